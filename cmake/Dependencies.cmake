@@ -1,0 +1,27 @@
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# conda-forge ships no CMake package for ANTLR.
+find_program(ANTLR_TOOL antlr4 REQUIRED)
+find_path(ANTLR_INCLUDE_DIR antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUIRED)
+if(PTXRUN_STATIC_RUNTIME)
+  find_library(ANTLR_LIBRARY libantlr4-runtime.a REQUIRED)
+else()
+  find_library(ANTLR_LIBRARY antlr4-runtime REQUIRED)
+endif()
+
+# Only the header is needed: the driver is loaded at run time.
+find_path(CUDA_INCLUDE_DIR cuda.h
+          HINTS ENV CUDA_HOME ENV CUDA_PATH ${CMAKE_PREFIX_PATH}
+          PATHS /usr/local/cuda
+          PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include
+          REQUIRED)
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR})

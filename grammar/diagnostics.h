@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "grammar/source.h"
+
+namespace ptxrun {
+
+/// An error in PTX, complete enough to outlive its source.
+struct Diagnostic {
+  std::string file;
+  uint32_t line = 0;
+  uint32_t column = 0;
+  std::string message;
+  std::string hint;
+  std::string excerpt;  ///< The line, and a caret under the culprit.
+};
+
+/// "file:line:column: error: ...", the excerpt and the hint.
+std::string to_string(const Diagnostic& diagnostic);
+
+/// Thrown to abandon one statement. Whoever walks the statements reports it and carries on.
+struct SourceError {
+  std::string_view where;
+  std::string message;
+  std::string hint = {};
+};
+
+class Diagnostics {
+ public:
+  /// Beyond this many, errors are mostly echoes of the earlier ones.
+  static constexpr size_t kMaxErrors = 100;
+
+  void report(const Source& source, const SourceError& error);
+  /// Orders the errors from number `first` on by position.
+  void sort_from(size_t first);
+
+  bool empty() const { return errors_.empty(); }
+  bool full() const { return errors_.size() >= kMaxErrors; }
+  const std::vector<Diagnostic>& errors() const { return errors_; }
+  std::string text() const;
+
+ private:
+  std::vector<Diagnostic> errors_;
+};
+
+/// The candidate that `word` is most likely a misspelling of, or nothing.
+std::string_view closest_spelling(std::string_view word, const std::vector<std::string_view>& candidates);
+
+}  // namespace ptxrun

@@ -1,0 +1,305 @@
+#include "grammar/parser.h"
+
+#include <fmt/format.h>
+
+#include "PtxLexer.h"
+#include "PtxParser.h"
+#include "grammar/streams.h"
+#include "grammar/syntax_hints.h"
+#include "grammar/tree_builder.h"
+
+namespace ptxrun::syntax {
+namespace {
+
+using generated::PtxLexer;
+using generated::PtxParser;
+
+constexpr size_t kMaxBraceDepth = 1024;
+constexpr size_t kEnd = antlr4::Token::EOF;
+
+/// The parser stands at a token that no rule allows.
+struct Unexpected {
+  antlr4::Token* token = nullptr;
+  antlr4::misc::IntervalSet expected;
+};
+struct TooDeep {};
+
+class GiveUpAtOnce final : public antlr4::DefaultErrorStrategy {
+ public:
+  void reportError(antlr4::Parser* /*parser*/, const antlr4::RecognitionException& error) override {
+    throw Unexpected{error.getOffendingToken(), error.getExpectedTokens()};
+  }
+  antlr4::Token* recoverInline(antlr4::Parser* parser) override {
+    throw Unexpected{parser->getCurrentToken(), parser->getExpectedTokens()};
+  }
+  void sync(antlr4::Parser* /*parser*/) override {}
+};
+
+class RuleParser final : public PtxParser {
+ public:
+  explicit RuleParser(antlr4::TokenStream* tokens) : PtxParser(tokens) {
+    removeErrorListeners();
+    setErrorHandler(std::make_shared<GiveUpAtOnce>());
+    getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
+  }
+
+  void forget_tree() {
+    _tracker.reset();
+    _ctx = nullptr;
+    setState(antlr4::atn::ATNState::INVALID_STATE_NUMBER);
+  }
+
+  void enterRule(antlr4::ParserRuleContext* context, size_t state, size_t rule) override {
+    if (rule == RuleScalar) limit_depth(context);
+    PtxParser::enterRule(context, state, rule);
+  }
+  using PtxParser::enterRecursionRule;
+  void enterRecursionRule(antlr4::ParserRuleContext* context, size_t state, size_t rule, int precedence) override {
+    limit_depth(context);
+    PtxParser::enterRecursionRule(context, state, rule, precedence);
+  }
+
+ private:
+  static void limit_depth(antlr4::ParserRuleContext* context) {
+    if (static_cast<size_t>(context->depth()) > kMaxExpressionDepth) throw TooDeep{};
+  }
+};
+
+/// Walks the unbounded rules of Ptx.g4, and recovers from errors at statement boundaries.
+class Driver {
+ public:
+  Driver(const Source& source, Diagnostics& diagnostics)
+      : source_(source),
+        diagnostics_(diagnostics),
+        bytes_(source.text()),
+        lexer_(&bytes_),
+        tokens_(&lexer_),
+        parser_(&tokens_),
+        build_(source.text()) {}
+
+  Module module() {
+    while (running()) {
+      if (!attempt([&] { item(); })) {
+        module_.lost_declarations = true;
+        accept(PtxLexer::CLOSE_BRACE);
+      }
+    }
+    return std::move(module_);
+  }
+
+  /// Reads statements up to the brace that closes the function, or to the end of the file.
+  std::vector<Statement> statements() {
+    std::vector<Statement> body;
+    size_t depth = 0;
+    while (running() && (depth > 0 || next() != PtxLexer::CLOSE_BRACE)) {
+      if (accept(PtxLexer::CLOSE_BRACE)) {
+        --depth;
+        body.emplace_back(CloseScope{});
+      } else if (accept(PtxLexer::OPEN_BRACE)) {
+        if (++depth > kMaxBraceDepth) give_up(fmt::format("braces are nested more than {} deep", kMaxBraceDepth));
+        body.emplace_back(OpenScope{});
+      } else if (starts_variable()) {
+        if (!attempt([&] { variables(body); })) module_.lost_declarations = true;
+      } else {
+        attempt([&] { body.push_back(build_.statement(parser_.statement())); });
+      }
+    }
+    return body;
+  }
+
+ private:
+  size_t next(ssize_t ahead = 1) { return tokens_.LA(ahead); }
+  bool running() { return next() != kEnd && !gave_up_ && !diagnostics_.full(); }
+  std::string_view last_text() { return build_.text(tokens_.LT(-1)); }
+
+  bool accept(size_t type) {
+    if (next() != type) return false;
+    tokens_.consume();
+    return true;
+  }
+  void expect(size_t type) {
+    if (!accept(type)) throw Unexpected{tokens_.LT(1), antlr4::misc::IntervalSet::of(static_cast<ssize_t>(type))};
+  }
+  void forget() {
+    parser_.forget_tree();
+    tokens_.forget_consumed();
+  }
+  void give_up(std::string message) {
+    diagnostics_.report(source_, {last_text(), std::move(message)});
+    gave_up_ = module_.lost_declarations = true;
+  }
+
+  /// Runs one statement's parse. On an error, reports it and moves to where the next statement should begin.
+  template <class Parse>
+  bool attempt(const Parse& parse) {
+    forget();
+    const std::string_view first = build_.text(tokens_.LT(1));
+    const size_t first_index = tokens_.index();
+    try {
+      parse();
+      return true;
+    } catch (const Unexpected& unexpected) {
+      tokens_.seek(first_index);
+      while (tokens_.LT(1) != unexpected.token && next() != kEnd) tokens_.consume();
+      recover_from(unexpected, first);
+    } catch (const SourceError& error) {
+      diagnostics_.report(source_, error);
+      if (last_text() != ";" && last_text() != ":") skip_statement(0);
+    } catch (const TooDeep&) {
+      give_up("this expression is nested too deeply");
+    }
+    return false;
+  }
+
+  void recover_from(const Unexpected& unexpected, std::string_view first) {
+    const std::string_view culprit = build_.text(unexpected.token);
+    const std::string_view before(first.begin(), culprit.begin());
+    if (!before.empty() && unexpected.expected.contains(size_t{PtxLexer::SEMICOLON}) &&
+        source_.position_of(last_text()).line < source_.position_of(culprit).line) {
+      diagnostics_.report(source_, {last_text().substr(last_text().size()), "expected ';'"});
+      return;
+    }
+    std::vector<std::string> expected;
+    for (const ssize_t type : unexpected.expected.toList()) {
+      if (type > 0) expected.push_back(parser_.getVocabulary().getDisplayName(static_cast<size_t>(type)));
+    }
+    diagnostics_.report(source_, explain_unexpected(before, culprit, expected));
+    skip_statement(std::ranges::count(before, '{') - std::ranges::count(before, '}'));
+  }
+
+  /// Skips past the next semicolon or function body, or up to the brace that closes the enclosing scope.
+  void skip_statement(ptrdiff_t open_braces) {
+    while (next() != kEnd && (open_braces > 0 || next() != PtxLexer::CLOSE_BRACE)) {
+      const size_t type = next();
+      tokens_.consume();
+      tokens_.forget_consumed();
+      if (type == PtxLexer::OPEN_BRACE) ++open_braces;
+      if (type == PtxLexer::CLOSE_BRACE && --open_braces == 0 && !in_function_ && next() != PtxLexer::SEMICOLON) return;
+      if (type == PtxLexer::SEMICOLON && (in_function_ || open_braces <= 0)) return;
+    }
+  }
+
+  bool starts_variable(ssize_t ahead = 1) {
+    switch (next(ahead)) {
+      case PtxLexer::REG:
+      case PtxLexer::GLOBAL:
+      case PtxLexer::SHARED:
+      case PtxLexer::LOCAL:
+      case PtxLexer::PARAM:
+      case PtxLexer::CONST:
+      case PtxLexer::TEX:
+      case PtxLexer::ALIGN: return true;
+      case PtxLexer::EXTERN:
+      case PtxLexer::VISIBLE:
+      case PtxLexer::WEAK:
+      case PtxLexer::COMMON: return ahead == 1 && starts_variable(2);
+      default: return false;
+    }
+  }
+
+  void item() {
+    auto& items = module_.items;
+    if (starts_variable()) return variables(items);
+    switch (next()) {
+      case PtxLexer::VERSION: items.emplace_back(Version{build_.text(parser_.version()->FLOAT())}); break;
+      case PtxLexer::TARGET: items.emplace_back(Target{build_.texts(parser_.target()->NAME())}); break;
+      case PtxLexer::ADDRESS_SIZE:
+        items.emplace_back(AddressSize{build_.text(parser_.addressSize()->INTEGER())});
+        break;
+      case PtxLexer::FILE_: items.emplace_back(build_.source_file(parser_.sourceFile())); break;
+      case PtxLexer::PRAGMA: items.emplace_back(Pragma{build_.texts(parser_.pragma()->STRING())}); break;
+      case PtxLexer::ALIAS: {
+        const auto names = build_.texts(parser_.alias()->NAME());
+        items.emplace_back(Alias{names[0], names[1]});
+        break;
+      }
+      case PtxLexer::SECTION: section(); break;
+      default: function();
+    }
+  }
+
+  void section() {
+    expect(PtxLexer::SECTION);
+    expect(PtxLexer::DOT_WORD);
+    module_.items.emplace_back(Section{last_text()});
+    expect(PtxLexer::OPEN_BRACE);
+    while (!accept(PtxLexer::CLOSE_BRACE)) {
+      forget();
+      parser_.sectionLine();
+    }
+  }
+
+  void function() {
+    Function function = build_.function_head(parser_.functionHead());
+    if (!accept(PtxLexer::SEMICOLON)) {
+      expect(PtxLexer::OPEN_BRACE);
+      const std::string_view opening = last_text();
+      in_function_ = true;
+      function.body = statements();
+      in_function_ = false;
+      if (!accept(PtxLexer::CLOSE_BRACE)) {
+        if (!gave_up_) diagnostics_.report(source_, {opening, "this '{' is never closed"});
+        module_.lost_declarations = true;
+      }
+    }
+    module_.items.emplace_back(std::move(function));
+  }
+
+  template <class List>
+  void variables(List& list) {
+    const Variable head = build_.variable_head(parser_.variableHead());
+    do {
+      forget();
+      Variable variable = build_.declarator(head, parser_.declarator());
+      if (accept(PtxLexer::EQUALS)) initializer(variable.initializer);
+      list.emplace_back(std::move(variable));
+    } while (accept(PtxLexer::COMMA));
+    expect(PtxLexer::SEMICOLON);
+  }
+
+  void initializer(std::vector<InitialItem>& items) {
+    size_t depth = 0;
+    do {
+      bool just_opened = false;
+      for (; accept(PtxLexer::OPEN_BRACE); ++depth, just_opened = true) {
+        items.push_back({.kind = InitialItem::Kind::kOpen, .text = last_text()});
+        forget();
+      }
+      if (!just_opened || next() != PtxLexer::CLOSE_BRACE) {
+        forget();
+        items.push_back(build_.initial_value(parser_.initialValue()));
+      }
+      for (; depth > 0 && accept(PtxLexer::CLOSE_BRACE); --depth) {
+        items.push_back({.kind = InitialItem::Kind::kClose, .text = last_text()});
+      }
+      if (depth > 0) expect(PtxLexer::COMMA);
+    } while (depth > 0);
+  }
+
+  const Source& source_;
+  Diagnostics& diagnostics_;
+  ByteStream bytes_;
+  PtxLexer lexer_;
+  ForgetfulTokenStream tokens_;
+  RuleParser parser_;
+  TreeBuilder build_;
+  Module module_;
+  bool in_function_ = false;
+  bool gave_up_ = false;
+};
+
+}  // namespace
+
+Module parse(const Source& source, Diagnostics& diagnostics) {
+  if (const auto error = explain_foreign_file(source.text())) {
+    diagnostics.report(source, *error);
+    return {.items = {}, .lost_declarations = true};
+  }
+  return Driver(source, diagnostics).module();
+}
+
+std::vector<Statement> parse_statements(const Source& source, Diagnostics& diagnostics) {
+  return Driver(source, diagnostics).statements();
+}
+
+}  // namespace ptxrun::syntax

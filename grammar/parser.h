@@ -1,0 +1,15 @@
+#pragma once
+
+#include "grammar/diagnostics.h"
+#include "grammar/source.h"
+#include "grammar/syntax.h"
+
+namespace ptxrun::syntax {
+
+/// Parses a file. A statement with a syntax error is reported and left out.
+Module parse(const Source& source, Diagnostics& diagnostics);
+
+/// Parses statements with no function around them.
+std::vector<Statement> parse_statements(const Source& source, Diagnostics& diagnostics);
+
+}  // namespace ptxrun::syntax

@@ -1,0 +1,29 @@
+#include "grammar/source.h"
+
+#include <algorithm>
+
+namespace ptxrun {
+
+Source::Source(std::string name, std::string text) : name_(std::move(name)), text_(std::move(text)) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text_.starts_with(kByteOrderMark)) text_.erase(0, kByteOrderMark.size());
+  text_.erase(text_.find_last_not_of('\0') + 1);
+
+  line_starts_.push_back(0);
+  for (size_t at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1)) {
+    line_starts_.push_back(at + 1);
+  }
+}
+
+Source::Position Source::position_of(std::string_view part) const {
+  const auto offset = static_cast<size_t>(part.data() - text_.data());
+  const auto next_line = std::ranges::upper_bound(line_starts_, offset);
+  return {static_cast<uint32_t>(next_line - line_starts_.begin()), static_cast<uint32_t>(offset - next_line[-1] + 1)};
+}
+
+std::string_view Source::line_of(std::string_view part) const {
+  const std::string_view rest = text().substr(line_starts_[position_of(part).line - 1]);
+  return rest.substr(0, rest.find_first_of("\r\n"));
+}
+
+}  // namespace ptxrun

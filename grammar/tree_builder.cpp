@@ -1,0 +1,286 @@
+#include "grammar/tree_builder.h"
+
+#include <bit>
+
+#include "grammar/constant.h"
+#include "grammar/diagnostics.h"
+
+namespace ptxrun::syntax {
+namespace {
+
+Scalar named(std::string_view dotted_name) {
+  Scalar scalar;
+  const size_t dot = dotted_name.find('.');
+  scalar.text = dotted_name;
+  scalar.name = dotted_name.substr(0, dot);
+  if (dot != std::string_view::npos) scalar.suffix = dotted_name.substr(dot + 1);
+  return scalar;
+}
+
+}  // namespace
+
+std::string_view TreeBuilder::text(const antlr4::Token* token) const {
+  if (token->getType() == antlr4::Token::EOF) return source_.substr(source_.size());
+  return source_.substr(token->getStartIndex(), token->getStopIndex() + 1 - token->getStartIndex());
+}
+
+std::string_view TreeBuilder::text(antlr4::tree::TerminalNode* node) const {
+  return node != nullptr ? text(node->getSymbol()) : std::string_view();
+}
+
+std::string_view TreeBuilder::text(const antlr4::ParserRuleContext* context) const {
+  if (context == nullptr) return {};
+  const size_t start = context->start->getStartIndex();
+  return source_.substr(start, context->stop->getStopIndex() + 1 - start);
+}
+
+std::vector<std::string_view> TreeBuilder::texts(const std::vector<antlr4::tree::TerminalNode*>& nodes) const {
+  std::vector<std::string_view> all;
+  all.reserve(nodes.size());
+  for (auto* node : nodes) all.push_back(text(node));
+  return all;
+}
+
+uint64_t TreeBuilder::integer(antlr4::tree::TerminalNode* node) const { return integer_literal(text(node)).bits; }
+
+std::string_view TreeBuilder::identifier(antlr4::tree::TerminalNode* node) const {
+  const std::string_view name = text(node);
+  if (name.find('.') != std::string_view::npos) throw SourceError{name, "a name cannot contain a dot"};
+  return name;
+}
+
+Constant TreeBuilder::constant(Parser::ExpressionContext* context, size_t depth) const {
+  if (context->literal != nullptr) {
+    switch (context->literal->getType()) {
+      case Parser::INTEGER: return integer_literal(text(context->literal));
+      case Parser::WARP_SZ: return {Constant::Kind::kSigned, 32};
+      default: return float_literal(text(context->literal));
+    }
+  }
+  if (depth > kMaxExpressionDepth) throw SourceError{text(context), "this expression is nested too deeply"};
+  const auto part = [&](size_t index) { return constant(context->expression(index), depth + 1); };
+  if (context->unary != nullptr) return apply(text(context->unary), part(0));
+  if (context->cast != nullptr) return apply(text(context->cast), part(0));
+  if (context->binary != nullptr) return apply(text(context->binary), part(0), part(1));
+  if (context->choice != nullptr) return choose(text(context->choice), part(0), part(1), part(2));
+  return part(0);
+}
+
+Constant TreeBuilder::integer_constant(Parser::ExpressionContext* context) const {
+  const Constant value = constant(context);
+  if (!value.is_integer()) throw SourceError{text(context), "expected an integer"};
+  return value;
+}
+
+Statement TreeBuilder::statement(Parser::StatementContext* context) const {
+  if (auto* found = context->instruction()) return instruction(found);
+  if (auto* found = context->sourceLine()) {
+    return SourceLine{static_cast<uint32_t>(integer(found->INTEGER(0))),
+                      static_cast<uint32_t>(integer(found->INTEGER(1)))};
+  }
+  if (auto* found = context->label()) return label(found);
+  if (auto* found = context->call()) return call(found);
+  return Pragma{texts(context->pragma()->STRING())};
+}
+
+Instruction TreeBuilder::instruction(Parser::InstructionContext* context) const {
+  const auto modifiers = context->modifier();
+  const std::string_view head = text(context->NAME());
+  const std::string_view last = modifiers.empty() ? head : text(modifiers.back());
+  Instruction built{text(context), guard(context->guard()), {head.begin(), last.end()}, words(head, modifiers), {}};
+  const auto operands = context->operand();
+  built.operands.reserve(operands.size());
+  for (auto* each : operands) built.operands.push_back(operand(each));
+  return built;
+}
+
+Call TreeBuilder::call(Parser::CallContext* context) const {
+  const auto list = [&](Parser::ArgumentsContext* arguments) {
+    return arguments != nullptr ? scalars(arguments->scalar()) : std::vector<Scalar>();
+  };
+  return {text(context),
+          guard(context->guard()),
+          words(text(context->CALL()), context->modifier()),
+          list(context->results),
+          text(context->callee),
+          list(context->inputs),
+          context->targets != nullptr ? text(context->targets) : std::string_view()};
+}
+
+Statement TreeBuilder::label(Parser::LabelContext* context) const {
+  const std::string_view name = identifier(context->NAME());
+  if (auto* targets = context->branchTargets()) {
+    BranchTargets built{name, {}};
+    for (auto* each : targets->declarator()) built.labels.push_back(declarator({}, each));
+    return built;
+  }
+  if (auto* targets = context->callTargets()) return CallTargets{name, texts(targets->NAME())};
+  if (auto* prototype = context->callPrototype()) {
+    return CallPrototype{name, signature(prototype->results, prototype->inputs, prototype->functionDirective())};
+  }
+  return Label{name};
+}
+
+std::optional<Scalar> TreeBuilder::guard(Parser::GuardContext* context) const {
+  if (context == nullptr) return std::nullopt;
+  Scalar predicate = named(text(context->NAME()));
+  if (context->negation != nullptr) predicate.sign = '!';
+  return predicate;
+}
+
+std::vector<std::string_view> TreeBuilder::words(std::string_view head,
+                                                 const std::vector<Parser::ModifierContext*>& rest) const {
+  std::vector<std::string_view> all;
+  for (size_t start = 0; start < head.size();) {
+    const std::string_view word = head.substr(start, head.find('.', start) - start);
+    all.push_back(word.substr(0, word.find('[')));  // Constant banks all lie in one space.
+    start += word.size() + 1;
+  }
+  for (auto* modifier : rest) all.push_back(text(modifier).substr(1));
+  return all;
+}
+
+Operand TreeBuilder::operand(Parser::OperandContext* context) const {
+  Operand built;
+  built.text = text(context);
+  if (auto* single = context->scalar()) {
+    built.elements.push_back(scalar(single));
+  } else if (auto* vector = context->vector()) {
+    built.kind = Operand::Kind::kVector;
+    built.elements = scalars(vector->scalar());
+  } else {
+    auto* address = context->address();
+    if (address->vector().size() > 1) throw SourceError{built.text, "an address holds at most one vector"};
+    built.kind = Operand::Kind::kAddress;
+    built.elements = scalars(address->scalar());
+    built.suffix = text(address->DOT_WORD());
+    if (auto* coordinates = address->vector(0)) built.extra = scalars(coordinates->scalar());
+  }
+  if (context->second != nullptr) built.extra.push_back(named(text(context->second)));
+  return built;
+}
+
+Scalar TreeBuilder::scalar(Parser::ScalarContext* context) const {
+  auto* name = context->name();
+  Scalar built = name != nullptr ? named(text(name)) : Scalar();
+  built.text = text(context);
+  if (context->sign != nullptr) built.sign = text(context->sign).front();
+  if (context->index != nullptr) {
+    const Scalar index = scalar(context->index);
+    if (index.subscripted || index.sign != 0 || !index.suffix.empty() ||
+        (index.constant && !index.constant->is_integer())) {
+      throw SourceError{index.text, "a subscript is an integer, a register, or a register plus an integer"};
+    }
+    built.subscripted = true;
+    built.index = index.name;
+    built.constant = index.constant;
+  } else if (auto* expression = context->expression()) {
+    built.constant = name != nullptr ? integer_constant(expression) : constant(expression);
+  }
+  return built;
+}
+
+std::vector<Scalar> TreeBuilder::scalars(const std::vector<Parser::ScalarContext*>& contexts) const {
+  std::vector<Scalar> all;
+  all.reserve(contexts.size());
+  for (auto* context : contexts) all.push_back(scalar(context));
+  return all;
+}
+
+Function TreeBuilder::function_head(Parser::FunctionHeadContext* context) const {
+  Function built{text(context->linkage()), context->ENTRY() != nullptr, identifier(context->NAME()),
+                 signature(context->results, context->inputs, context->functionDirective()), std::nullopt};
+  if (auto* attributes = context->attributes()) built.signature.directives.push_back({text(attributes->start), {}});
+  return built;
+}
+
+Signature TreeBuilder::signature(Parser::ParametersContext* results, Parser::ParametersContext* inputs,
+                                 const std::vector<Parser::FunctionDirectiveContext*>& directives) const {
+  Signature built{parameters(results), parameters(inputs), {}};
+  for (auto* directive : directives) {
+    built.directives.push_back({text(directive->start), {}});
+    for (auto* value : directive->INTEGER()) built.directives.back().values.push_back(integer(value));
+  }
+  return built;
+}
+
+template <class Context>
+Variable TreeBuilder::storage(Context* context) const {
+  const auto type_words = context->DOT_WORD();
+  Variable built;
+  built.space = text(context->space()->start);
+  built.type = text(type_words.back());
+  if (type_words.size() > 1) built.vector = text(type_words.front());
+  for (auto* alignment : context->alignment()) built.alignment = integer(alignment->INTEGER());
+  return built;
+}
+
+std::vector<Variable> TreeBuilder::parameters(Parser::ParametersContext* context) const {
+  std::vector<Variable> all;
+  if (context == nullptr) return all;
+  for (auto* parameter : context->parameter()) {
+    Variable& built = all.emplace_back(storage(parameter));
+    built.name = identifier(parameter->NAME() != nullptr ? parameter->NAME() : parameter->SINK());
+    built.pointee = text(parameter->pointee());
+    built.dimensions = dimensions(parameter->dimension());
+  }
+  return all;
+}
+
+Variable TreeBuilder::variable_head(Parser::VariableHeadContext* context) const {
+  Variable built = storage(context);
+  built.linkage = text(context->linkage());
+  for (auto* attributes : context->attributes()) {
+    for (auto* attribute : attributes->attribute()) built.attributes.push_back(text(attribute->DOT_WORD()));
+  }
+  return built;
+}
+
+Variable TreeBuilder::declarator(Variable head, Parser::DeclaratorContext* context) const {
+  head.name = identifier(context->NAME());
+  if (auto* range = context->INTEGER()) head.range = integer(range);
+  head.dimensions = dimensions(context->dimension());
+  return head;
+}
+
+std::vector<uint64_t> TreeBuilder::dimensions(const std::vector<Parser::DimensionContext*>& contexts) const {
+  std::vector<uint64_t> all;
+  all.reserve(contexts.size());
+  for (auto* context : contexts) all.push_back(context->INTEGER() != nullptr ? integer(context->INTEGER()) : 0);
+  return all;
+}
+
+InitialItem TreeBuilder::initial_value(Parser::InitialValueContext* context) const {
+  using enum InitialItem::Kind;
+  InitialItem item{.text = text(context)};
+  if (context->field != nullptr) {
+    item.kind = kField;
+  } else if (auto* address = context->symbolAddress()) {
+    const auto names = texts(address->NAME());
+    if (names.size() > 1 && names.front() != "generic") throw SourceError{names.front(), "expected 'generic'"};
+    item.kind = names.size() > 1 ? kGenericAddress : kAddress;
+    item.text = names.back();
+    if (auto* offset = address->expression()) item.bits = integer_constant(offset).bits;
+  } else {
+    auto* expression = context->expression();
+    const Constant value = context->mask != nullptr ? integer_constant(expression) : constant(expression);
+    item.constant_kind = value.kind;
+    item.bits = value.bits;
+  }
+  if (context->mask != nullptr) {
+    const uint64_t mask = integer_literal(text(context->mask)).bits;
+    const int byte = std::countr_zero(mask) / 8;
+    if (mask == 0 || mask != uint64_t{0xFF} << (8 * byte)) {
+      throw SourceError{text(context->mask), "a mask selects one whole byte: 0xFF, 0xFF00, and so on"};
+    }
+    item.byte = static_cast<uint8_t>(byte);
+  }
+  return item;
+}
+
+SourceFile TreeBuilder::source_file(Parser::SourceFileContext* context) const {
+  const std::string_view quoted = text(context->STRING());
+  return {static_cast<uint32_t>(integer(context->INTEGER(0))), quoted.substr(1, quoted.size() - 2)};
+}
+
+}  // namespace ptxrun::syntax

@@ -1,0 +1,3 @@
+add_subdirectory(numerics)
+add_subdirectory(isa)
+add_subdirectory(ir)

@@ -1,0 +1,241 @@
+#include "interp/ir/checker.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "grammar/parser.h"
+#include "interp/ir/body_checker.h"
+#include "interp/ir/directives.h"
+#include "support/bytes.h"
+#include "support/text.h"
+
+namespace ptxrun::ir {
+namespace {
+
+constexpr uint64_t kMaxConstantSize = uint64_t{64} * 1024;
+constexpr const char* kHeaderHint = "begin the file with '.version 8.0', '.target sm_90' and '.address_size 64'";
+
+class ModuleChecker {
+ public:
+  ModuleChecker(Module& module, Diagnostics& diagnostics)
+      : module_(module), diagnostics_(diagnostics), context_{module, scopes_} {}
+
+  void check(std::vector<syntax::Item>& all_items) {
+    std::span items(all_items);
+    attempt([&] { header(items); });
+    for (syntax::Item& item : items) {
+      attempt([&] { std::visit([this](const auto& each) { add(each); }, item); });
+      item = {};
+    }
+    for (const Function& function : module_.functions) attempt([&] { check_complete(function); });
+    attempt([&] { check_constant_size(); });
+    if (!debug_option_.empty() && !has_sections_) {
+      report({debug_option_, "the debug option needs DWARF sections, and this file has none"});
+    }
+  }
+
+ private:
+  void report(const SourceError& error) { diagnostics_.report(*module_.source, error); }
+
+  template <class Check>
+  void attempt(const Check& check) {
+    try {
+      check();
+    } catch (const SourceError& error) {
+      report(error);
+    }
+  }
+
+  template <class Directive>
+  static const Directive* take(std::span<syntax::Item>& items) {
+    const Directive* directive = items.empty() ? nullptr : std::get_if<Directive>(&items.front());
+    if (directive != nullptr) items = items.subspan(1);
+    return directive;
+  }
+
+  void header(std::span<syntax::Item>& items) {
+    const std::string_view start = module_.source->text().substr(0, 0);
+    const auto* version = take<syntax::Version>(items);
+    std::vector<const syntax::Target*> targets;
+    while (const auto* target = take<syntax::Target>(items)) targets.push_back(target);
+    const auto* address_size = take<syntax::AddressSize>(items);
+
+    if (version == nullptr) throw SourceError{start, "missing .version at the start of the file", kHeaderHint};
+    const auto number = isa::parse_version(version->text);
+    if (!number) {
+      throw SourceError{version->text, fmt::format("there is no PTX {}", version->text),
+                        fmt::format("ptxrun reads versions up to {}", isa::version_text(isa::kNewestVersion))};
+    }
+    module_.target.version = *number;
+    if (targets.empty()) throw SourceError{version->text, "missing .target after .version", kHeaderHint};
+    for (const syntax::Target* target : targets) set_target(*target);
+    if (address_size != nullptr) {
+      context_.require("2.3", address_size->text, ".address_size");
+      if (address_size->text != "64") {
+        throw SourceError{address_size->text, "the address size must be 64", "current GPUs have no 32-bit mode"};
+      }
+    }
+  }
+
+  void set_target(const syntax::Target& target) {
+    bool has_architecture = false;
+    for (const std::string_view name : target.names) {
+      if (const auto architecture = isa::parse_architecture(name)) {
+        context_.require(isa::version_text(isa::first_version_with(*architecture)), name, name);
+        module_.target.architecture = *architecture;
+        has_architecture = true;
+      } else if (name == "debug") {
+        context_.require("3.0", name, name);
+        debug_option_ = name;
+      } else if (name == "map_f64_to_f32") {
+        context_.require("/<13", name, name);
+        module_.maps_f64_to_f32 = true;
+      } else if (name == "texmode_independent") {
+        has_samplers_ = true;
+      } else if (name != "texmode_unified") {
+        throw SourceError{name, fmt::format("unknown target '{}'", name)};
+      }
+    }
+    if (!has_architecture) throw SourceError{target.names.front(), ".target needs an architecture, such as sm_90"};
+  }
+
+  static void add(const syntax::Version& version) { throw SourceError{version.text, ".version must come first, once"}; }
+  static void add(const syntax::Target& target) {
+    throw SourceError{target.names.front(), ".target must come right after .version"};
+  }
+  static void add(const syntax::AddressSize& size) {
+    throw SourceError{size.text, ".address_size must come right after .target, once"};
+  }
+  void add(const syntax::Pragma& pragma) { check_pragma(context_, pragma); }
+  void add(const syntax::Section& /*section*/) { has_sections_ = true; }
+
+  void add(const syntax::SourceFile& file) {
+    if (!module_.source_files.emplace(file.index, file.path).second) {
+      throw SourceError{file.path, fmt::format("file number {} is already taken", file.index)};
+    }
+  }
+
+  void add(const syntax::Variable& declaration) {
+    if (declaration.type == ".samplerref" && !has_samplers_) {
+      throw SourceError{declaration.type, "a sampler needs texmode_independent in .target"};
+    }
+    declare_variable(context_, declaration);
+  }
+
+  Function& func_named(std::string_view name) {
+    const Symbol* symbol = scopes_.find(name);
+    if (symbol == nullptr || symbol->function == nullptr || symbol->function->is_kernel) {
+      throw SourceError{name, fmt::format("'{}' is not a declared .func", name)};
+    }
+    return *symbol->function;
+  }
+
+  void add(const syntax::Alias& alias) {
+    context_.require("6.3/30", alias.name, ".alias");
+    Function& name = func_named(alias.name);
+    const Function& target = func_named(alias.target);
+    if (name.is_defined || name.alias_of != nullptr) throw SourceError{alias.name, "an alias cannot have a body of its own"};
+    if (target.linkage == Linkage::kWeak) throw SourceError{alias.target, "a .weak function cannot have an alias"};
+    if (!same_signature(name.signature, target.signature)) {
+      throw SourceError{alias.name, "an alias must have the same parameters as its function"};
+    }
+    name.alias_of = &target;
+  }
+
+  /// The function that an earlier prototype declared, or a new one.
+  Function& declare(const syntax::Function& written) {
+    const Linkage linkage = linkage_of(context_, written.linkage);
+    Signature signature = check_signature(context_, written.signature, written.is_kernel);
+    const Symbol* symbol = scopes_.find(written.name);
+    Function* function = symbol != nullptr ? symbol->function : nullptr;
+    if (function == nullptr) {
+      function = &module_.functions.emplace_back();
+      function->module = &module_;
+      function->linkage = linkage;
+      function->is_kernel = written.is_kernel;
+    } else if (function->is_defined) {
+      throw SourceError{written.name, fmt::format("'{}' is already defined", written.name)};
+    } else if (function->is_kernel != written.is_kernel || !same_signature(function->signature, signature) ||
+               (linkage != function->linkage && linkage != Linkage::kInternal)) {
+      throw SourceError{written.name, fmt::format("'{}' does not match its earlier declaration", written.name)};
+    }
+    function->name = written.name;
+    function->signature = std::move(signature);
+    function->is_defined = written.body.has_value();
+    if (symbol == nullptr || symbol->function == nullptr) scopes_.declare(written.name, {.function = function});
+    return *function;
+  }
+
+  void add(const syntax::Function& written) {
+    Function& function = declare(written);
+    attempt([&] { apply_directives(context_, written.signature, function); });
+    if (function.linkage == Linkage::kCommon) throw SourceError{written.linkage, "a function cannot be .common"};
+    if (!written.body) return;
+    if (function.linkage == Linkage::kExtern) throw SourceError{written.name, "an .extern function cannot have a body"};
+    const Context inside{module_, scopes_, &function};
+    scopes_.open();
+    attempt([&] {
+      declare_parameters(inside);
+      check_body(inside, *written.body, diagnostics_);
+    });
+    scopes_.close();
+  }
+
+  /// ptxas gives up its calling convention for modules that it cannot express.
+  bool uses_abi() const {
+    return module_.registers.empty() && std::ranges::count(module_.variables, Space::kLocal, &Variable::space) == 0 &&
+           std::ranges::all_of(module_.functions, [](const Function& each) { return each.signature.results.size() < 2; });
+  }
+
+  void check_complete(const Function& function) const {
+    const Function& meant = function.alias_of != nullptr ? *function.alias_of : function;
+    if (!meant.is_defined && (function.linkage != Linkage::kExtern || function.alias_of != nullptr)) {
+      throw SourceError{function.name, fmt::format("'{}' is declared but never defined", meant.name),
+                        "declare it .extern if another file defines it"};
+    }
+    if (function.is_kernel) return;
+    for (const auto* parameters : {&function.signature.results, &function.signature.inputs}) {
+      for (const Parameter& parameter : *parameters) {
+        const bool is_narrow = parameter.type == Type::kPred ||
+                               (isa::is_integer(parameter.type) && parameter.size < 4 && !parameter.is_array);
+        if (is_narrow && uses_abi()) {
+          throw SourceError{parameter.name, fmt::format("a .func cannot pass a .{}", isa::name_of(parameter.type)),
+                            "pass it in a .b32"};
+        }
+      }
+    }
+  }
+
+  void check_constant_size() const {
+    uint64_t size = 0;
+    for (const Variable& variable : module_.variables) {
+      if (variable.space != Space::kConst) continue;
+      size = align_up(size, variable.alignment) + variable.size;
+      if (size > kMaxConstantSize) throw SourceError{variable.where, "this file's .const variables exceed 64 KiB"};
+    }
+  }
+
+  Module& module_;
+  Diagnostics& diagnostics_;
+  Scopes scopes_;
+  Context context_;
+  std::string_view debug_option_;
+  bool has_sections_ = false;
+  bool has_samplers_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Module> check_module(std::string name, std::string text, Diagnostics& diagnostics) {
+  auto module = std::make_unique<Module>();
+  module->source = std::make_unique<Source>(std::move(name), std::move(text));
+  const size_t earlier_errors = diagnostics.errors().size();
+  syntax::Module tree = syntax::parse(*module->source, diagnostics);
+  if (!tree.lost_declarations) ModuleChecker(*module, diagnostics).check(tree.items);
+  diagnostics.sort_from(earlier_errors);
+  return diagnostics.errors().size() == earlier_errors && !diagnostics.full() ? std::move(module) : nullptr;
+}
+
+}  // namespace ptxrun::ir

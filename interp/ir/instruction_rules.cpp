@@ -1,0 +1,100 @@
+#include "interp/ir/instruction_rules.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "support/text.h"
+
+namespace ptxrun::ir {
+namespace {
+
+using isa::OperandForm;
+using Role = Variable::Role;
+
+void forbid(bool broken, const Instruction& instruction, const char* message, const char* hint = "") {
+  if (broken) throw SourceError{instruction.text, message, hint};
+}
+
+/// Hopper has no 32-bit addressing of global memory.
+void check_address_width(const Instruction& instruction) {
+  constexpr const char* kMessage = "a global or generic address needs 64 bits";
+  for (const Operand& operand : instruction.operands) {
+    if (operand.values.empty()) continue;
+    const Value& value = operand.values.front();
+    if (operand.form->kind == OperandForm::Kind::kAddress) {
+      forbid((operand.space == Space::kGlobal || operand.space == Space::kGeneric) &&
+                 value.kind == Value::Kind::kRegister && isa::bits_of(value.reg->type) == 32,
+             instruction, kMessage, "use a .u64 or .b64 register");
+    } else if (value.kind == Value::Kind::kVariable) {
+      forbid(value.variable->space == Space::kGlobal && isa::bits_of(operand.type) == 32, instruction, kMessage, "use .u64");
+    }
+  }
+  forbid(instruction.mnemonic->opcode() == "cvta" && instruction.mnemonic->type() == Type::kU32, instruction, kMessage,
+         "use .u64");
+}
+
+void check_parameter_access(const Instruction& instruction, bool is_store) {
+  const Variable* variable = instruction.operand("a")->values.front().variable;
+  if (variable == nullptr || variable->space != Space::kParam) return;
+  forbid(is_store && (variable->role == Role::kInput || variable->role == Role::kKernelInput), instruction,
+         "an input parameter cannot be written");
+  forbid(!is_store && variable->role == Role::kResult, instruction, "a return parameter cannot be read");
+  forbid(variable->role == Role::kOrdinary && instruction.guard, instruction,
+         "an access to a call's .param cannot have a guard");
+}
+
+void check_load_or_store(const Context& context, const Instruction& instruction) {
+  const isa::Mnemonic& mnemonic = *instruction.mnemonic;
+  const bool is_store = instruction.is("st");
+  const size_t count = instruction.operand(is_store ? "b" : "d")->values.size();
+  const size_t bits = count * isa::bits_of(mnemonic.type());
+  const bool is_global = mnemonic.space() == Space::kGlobal || mnemonic.space() == Space::kGeneric;
+  const bool is_wide = bits == 256 && count > 2 && is_global && !instruction.is("ldu");
+  if (is_wide) context.require("8.8/100", instruction.text, "a 256-bit access");
+  forbid(!is_wide && (bits > 128 || count == 8), instruction, "this vector is too wide for one access");
+  forbid(!is_wide && mnemonic.which({"L2::evict_normal", "L2::evict_first", "L2::evict_last"}), instruction,
+         "an L2 eviction priority needs a 256-bit access");
+  check_parameter_access(instruction, is_store);
+}
+
+}  // namespace
+
+void check_instruction_rules(const Context& context, const Instruction& instruction) {
+  const isa::Mnemonic& mnemonic = *instruction.mnemonic;
+  const std::string_view opcode = mnemonic.opcode();
+  const isa::Target& target = context.module.target;
+  check_address_width(instruction);
+  if (is_one_of(mnemonic.name(), {"ld", "ldu", "st", "atom", "red"})) {
+    if (mnemonic.space() == Space::kGeneric) context.require("2.0/20", instruction.text, "generic addressing");
+    if (mnemonic.type() == Type::kB128 && mnemonic.has("sys")) context.require("8.4", instruction.text, ".sys with .b128");
+    forbid(mnemonic.space() == Space::kShared && mnemonic.has("L2::cache_hint"), instruction,
+           "a cache hint applies only to global memory");
+    if (opcode != "atom" && opcode != "red") check_load_or_store(context, instruction);
+  } else if (opcode == "mov") {
+    forbid(instruction.operands[0].form->has(OperandForm::kPacked) && instruction.operands[0].values.size() > 1 &&
+               instruction.operands[1].values.size() > 1,
+           instruction, "mov packs or unpacks a vector, not both", "copy a vector with mov.v2 or mov.v4");
+  } else if (opcode == "vmad") {
+    const auto negated = [&](std::string_view name) { return instruction.operand(name)->values.front().negated; };
+    forbid(negated("a") != negated("b") && negated("c"), instruction, "vmad can negate the product or c, but not both");
+  } else if (opcode == "shfl" || opcode == "vote") {
+    forbid(!mnemonic.has("sync") && target.version >= 64 && target.architecture.sm >= 70, instruction,
+           "from .version 6.4 and sm_70 on, this instruction needs .sync",
+           "add .sync, and a mask of the lanes that take part as the last operand");
+  } else if (opcode == "wmma") {
+    forbid(!mnemonic.has("aligned") && target.version >= 63, instruction, "from .version 6.3 on, wmma needs .aligned");
+  } else if (opcode == "alloca") {
+    const Operand* alignment = instruction.operand("alignment");
+    forbid(alignment != nullptr && !std::has_single_bit(alignment->values.front().bits), instruction,
+           "alignment must be a power of two");
+  } else if (mnemonic.name() == "cp.async") {
+    forbid(instruction.operand("size")->values.front().bits == 12, instruction, "cp.async copies 4, 8 or 16 bytes");
+  } else if (mnemonic.name().starts_with("mbarrier.arrive")) {
+    forbid(mnemonic.has("shared::cluster") && instruction.operands[0].values.front().kind != Value::Kind::kSink,
+           instruction, "an arrival in .shared::cluster returns nothing", "make the destination '_'");
+  }
+}
+
+}  // namespace ptxrun::ir

@@ -1,0 +1,142 @@
+#include "interp/ir/link.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace ptxrun::ir {
+namespace {
+
+std::string_view place_of(const Function& function) { return function.name; }
+std::string_view place_of(const Variable& variable) { return variable.where; }
+
+bool outranks(const Function& a, const Function& b) { return a.linkage > b.linkage; }
+bool outranks(const Variable& a, const Variable& b) {
+  return a.linkage > b.linkage || (a.linkage == Linkage::kCommon && b.linkage == Linkage::kCommon &&
+                                   std::pair(a.size, a.initial.size()) > std::pair(b.size, b.initial.size()));
+}
+
+/// Keeps the strongest definition of each name.
+template <class Entity>
+void export_to(std::map<std::string_view, const Entity*>& table, const Entity& entity, Diagnostics& diagnostics) {
+  if (entity.linkage == Linkage::kInternal || entity.linkage == Linkage::kExtern) return;
+  const auto [entry, is_new] = table.emplace(entity.name, &entity);
+  const Entity& earlier = *entry->second;
+  if (!is_new && entity.linkage == Linkage::kVisible && earlier.linkage == Linkage::kVisible) {
+    diagnostics.report(*entity.module->source, {place_of(entity), fmt::format("'{}' is also defined in {}", entity.name,
+                                                                              earlier.module->source->name())});
+  }
+  if (outranks(entity, earlier)) entry->second = &entity;
+}
+
+/// Registers and .param variables of one size pass alike, so a hand-written function can serve a compiler's prototype.
+bool same_sizes(const Signature& a, const Signature& b) {
+  return std::ranges::equal(a.results, b.results, {}, &Parameter::size, &Parameter::size) &&
+         std::ranges::equal(a.inputs, b.inputs, {}, &Parameter::size, &Parameter::size);
+}
+
+template <class Entity>
+void report_undefined(const Entity& entity, Diagnostics& diagnostics) {
+  diagnostics.report(*entity.module->source, {place_of(entity), fmt::format("'{}' is used but not defined", entity.name),
+                                              "add the file that defines it as .visible"});
+}
+
+}  // namespace
+
+std::optional<SystemCall> system_call_named(std::string_view name) {
+  if (name == "vprintf") return SystemCall::kPrintf;
+  if (name == "malloc") return SystemCall::kMalloc;
+  if (name == "free") return SystemCall::kFree;
+  if (name == "__assertfail") return SystemCall::kAssertFail;
+  return std::nullopt;
+}
+
+std::unique_ptr<Program> Program::link(std::vector<std::unique_ptr<Module>> modules, Diagnostics& diagnostics) {
+  auto program = std::make_unique<Program>();
+  program->modules_ = std::move(modules);
+  for (const auto& module : program->modules_) {
+    for (const Function& function : module->functions) export_to(program->functions_, function, diagnostics);
+    for (const Variable& variable : module->variables) export_to(program->variables_, variable, diagnostics);
+  }
+  for (const auto& module : program->modules_) program->check_uses(*module, diagnostics);
+  return diagnostics.empty() ? std::move(program) : nullptr;
+}
+
+void Program::check_uses(const Module& module, Diagnostics& diagnostics) {
+  std::set<const void*> used;
+  const auto use = [&](const Variable* variable, const Function* function, bool is_called) {
+    used.insert(variable != nullptr ? static_cast<const void*>(variable) : function);
+    if (function == nullptr || is_called) return;
+    const Function* defined = &definition(*function);
+    if (std::ranges::find(address_taken_, defined) == address_taken_.end()) address_taken_.push_back(defined);
+  };
+  const auto use_initializers = [&](const std::deque<Variable>& variables) {
+    for (const Variable& variable : variables) {
+      for (const Relocation& relocation : variable.relocations) use(relocation.variable, relocation.function, false);
+    }
+  };
+  use_initializers(module.variables);
+  for (const Function& function : module.functions) {
+    use_initializers(function.variables);
+    for (const Instruction& instruction : function.body) {
+      for_each_value(instruction, [&](const Value& value, bool /*is_written*/) {
+        if (value.variable != nullptr || value.function != nullptr) use(value.variable, value.function, instruction.is_call());
+      });
+    }
+  }
+
+  for (const Function& function : module.functions) {
+    const Function& defined = definition(function);
+    if (!used.contains(&function)) continue;
+    if (!defined.is_defined && !system_call_named(function.name)) report_undefined(function, diagnostics);
+    if (!same_sizes(function.signature, defined.signature)) {
+      diagnostics.report(*module.source, {function.name, fmt::format("'{}' has other parameters in {}", function.name,
+                                                                     defined.module->source->name())});
+    }
+  }
+  for (const Variable& variable : module.variables) {
+    const Variable& defined = definition(variable);
+    if (!used.contains(&variable)) continue;
+    // With no other file to define it, the driver gives an .extern variable storage of its own.
+    const bool has_storage = defined.linkage != Linkage::kExtern || variable.space == Space::kShared ||
+                             (modules_.size() == 1 && variable.size != 0);
+    if (!has_storage) report_undefined(variable, diagnostics);
+    if (defined.space != variable.space) {
+      diagnostics.report(*module.source, {variable.where, fmt::format("'{}' is in .{} in {}", variable.name,
+                                                                      isa::name_of(defined.space), defined.module->source->name())});
+    }
+  }
+}
+
+const Function& Program::definition(const Function& function) const {
+  const auto found = function.linkage != Linkage::kInternal ? functions_.find(function.name) : functions_.end();
+  const Function& strongest = found != functions_.end() ? *found->second : function;
+  return strongest.alias_of != nullptr ? *strongest.alias_of : strongest;
+}
+
+const Variable& Program::definition(const Variable& variable) const {
+  const auto found = variable.linkage != Linkage::kInternal ? variables_.find(variable.name) : variables_.end();
+  return found != variables_.end() ? *found->second : variable;
+}
+
+std::vector<const Function*> Program::kernels() const {
+  std::vector<const Function*> kernels;
+  for (const auto& module : modules_) {
+    for (const Function& function : module->functions) {
+      if (function.is_kernel && function.is_defined && &definition(function) == &function) kernels.push_back(&function);
+    }
+  }
+  return kernels;
+}
+
+const Function* Program::function_named(std::string_view name) const {
+  for (const auto& module : modules_) {
+    for (const Function& function : module->functions) {
+      if (function.name == name && definition(function).is_defined) return &definition(function);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace ptxrun::ir

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "grammar/diagnostics.h"
+#include "interp/ir/program.h"
+
+namespace ptxrun::ir {
+
+/// Functions that the driver provides to every program.
+enum class SystemCall : uint8_t { kPrintf, kMalloc, kFree, kAssertFail };
+std::optional<SystemCall> system_call_named(std::string_view name);
+
+/// Modules whose external names have been resolved against each other.
+class Program {
+ public:
+  /// Null if a name is defined twice, or used and never defined.
+  static std::unique_ptr<Program> link(std::vector<std::unique_ptr<Module>> modules, Diagnostics& diagnostics);
+
+  const std::vector<std::unique_ptr<Module>>& modules() const { return modules_; }
+
+  /// The definition behind a declaration. System calls and dynamic shared memory have none, and stand for themselves.
+  const Function& definition(const Function& function) const;
+  const Variable& definition(const Variable& variable) const;
+
+  std::vector<const Function*> kernels() const;
+  /// A defined function of any linkage.
+  const Function* function_named(std::string_view name) const;
+  /// The functions that an indirect call may reach.
+  const std::vector<const Function*>& address_taken() const { return address_taken_; }
+
+ private:
+  void check_uses(const Module& module, Diagnostics& diagnostics);
+
+  std::vector<std::unique_ptr<Module>> modules_;
+  std::map<std::string_view, const Function*> functions_;
+  std::map<std::string_view, const Variable*> variables_;
+  std::vector<const Function*> address_taken_;
+};
+
+}  // namespace ptxrun::ir

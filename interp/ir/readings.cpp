@@ -1,0 +1,79 @@
+#include "interp/ir/readings.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "interp/isa/mnemonic_hints.h"
+#include "support/text.h"
+
+namespace ptxrun::ir {
+namespace {
+
+bool is_allowed(const isa::Mnemonic& mnemonic, const isa::OperandForm& operand) {
+  return operand.only_with.empty() ||
+         std::ranges::any_of(split(operand.only_with, '|'), [&](std::string_view word) { return mnemonic.has(word); });
+}
+
+std::optional<Reading> align_operands(const isa::Mnemonic& mnemonic, const syntax::Instruction& written) {
+  const auto& forms = mnemonic.form().operands;
+  const auto required = static_cast<size_t>(
+      std::ranges::count_if(forms, [&](const auto& form) { return !form.optional && is_allowed(mnemonic, form); }));
+  if (written.operands.size() < required) return std::nullopt;
+  size_t spare = written.operands.size() - required;
+  Reading reading{&mnemonic, {}};
+  reading.operands.reserve(forms.size());
+  const syntax::Operand* next = written.operands.data();
+  for (const isa::OperandForm& form : forms) {
+    const bool present = form.optional ? spare > 0 : is_allowed(mnemonic, form);
+    if (present && form.optional) --spare;
+    reading.operands.push_back(present ? next++ : nullptr);
+  }
+  if (spare > 0) return std::nullopt;
+  return reading;
+}
+
+std::string usage_of(const isa::Mnemonic& mnemonic) {
+  std::vector<std::string> operands;
+  for (const isa::OperandForm& form : mnemonic.form().operands) {
+    if (!is_allowed(mnemonic, form)) continue;
+    const std::string name = form.kind == isa::OperandForm::Kind::kAddress ? "[" + form.name + "]" : form.name;
+    operands.push_back(form.optional ? "optional " + name : name);
+  }
+  return fmt::format("write {}{}{};", mnemonic.text(), operands.empty() ? "" : " ", fmt::join(operands, ", "));
+}
+
+}  // namespace
+
+std::vector<Reading> find_readings(Module& module, const syntax::Instruction& written) {
+  const auto [entry, is_new] = module.mnemonics.try_emplace(written.mnemonic);
+  if (is_new) entry->second = isa::match(written.words);
+  const std::vector<isa::Mnemonic>& mnemonics = entry->second;
+  const bool all_obsolete = std::ranges::all_of(mnemonics, [&](const isa::Mnemonic& each) {
+    return contains(each.unavailable_on(module.target).value_or(""), "removed");
+  });
+  if (all_obsolete) throw isa::explain_mismatch(written.mnemonic, written.words);
+
+  std::vector<Reading> readings;
+  std::optional<std::string> unavailable;
+  for (const isa::Mnemonic& mnemonic : mnemonics) {
+    auto reading = align_operands(mnemonic, written);
+    if (!reading) continue;
+    if (auto why = mnemonic.unavailable_on(module.target)) {
+      if (!unavailable) unavailable = std::move(why);
+    } else {
+      readings.push_back(std::move(*reading));
+    }
+  }
+  if (!readings.empty()) return readings;
+  if (unavailable) {
+    throw SourceError{written.mnemonic, *unavailable,
+                      fmt::format("this file is .version {} with .target {}", isa::version_text(module.target.version),
+                                  module.target.architecture.name())};
+  }
+  throw SourceError{written.mnemonic, fmt::format("wrong number of operands for '{}'", written.mnemonic),
+                    usage_of(mnemonics.front())};
+}
+
+}  // namespace ptxrun::ir

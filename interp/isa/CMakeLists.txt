@@ -1,0 +1,13 @@
+# The table is compiled in, so that the binaries need no data files.
+file(GLOB form_files CONFIGURE_DEPENDS forms/*.forms)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${form_files})
+foreach(file IN LISTS form_files)
+  file(READ ${file} rows)
+  string(APPEND FORM_FILES "R\"forms(${rows})forms\",\n")
+endforeach()
+configure_file(form_files.cpp.in form_files.cpp @ONLY)
+
+ptxrun_layer(isa
+  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/form_files.cpp form_table.cpp mnemonic.cpp mnemonic_hints.cpp
+          special_registers.cpp target.cpp type.cpp
+  USES grammar)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "interp/isa/form.h"
+
+namespace ptxrun::isa {
+
+/// A written mnemonic, such as `add.rn.f32`, read as one form.
+class Mnemonic {
+ public:
+  /// Nothing if `words` do not spell `form`.
+  static std::optional<Mnemonic> match(const Form& form, std::span<const std::string_view> words);
+
+  const Form& form() const { return *form_; }
+  std::string_view opcode() const { return words_.front()->text; }
+  /// The words that must come first: "add", "mul.lo", "cp.async.bulk".
+  const std::string& name() const { return name_; }
+  std::string text() const;
+
+  /// Whether `word` follows the opcode.
+  bool has(std::string_view word) const;
+  /// The index of the first of `words` that is present.
+  std::optional<size_t> which(std::initializer_list<std::string_view> words) const;
+  const std::vector<Type>& types() const { return types_; }
+  Type type(size_t index = 0) const { return types_.at(index); }
+  /// Generic where the mnemonic names no such space.
+  Space space(size_t index = 0) const { return index < spaces_.size() ? spaces_[index] : Space::kGeneric; }
+
+  Type type_of(const OperandForm& operand) const;
+  Space space_of(const OperandForm& operand) const;
+  /// Elements of a vector operand, 0 for a scalar, or nothing where any number will do.
+  std::optional<uint32_t> count_of(const OperandForm& operand) const;
+
+  /// Why `target` does not have this instruction, as in "'.cluster' needs .target sm_90 or later".
+  std::optional<std::string> unavailable_on(const Target& target) const;
+
+ private:
+  /// The number between `prefix` and `suffix` in a word such as `v4`, `x2` or `3d`; 0 if there is no such word.
+  uint32_t number_in_word(std::string_view prefix, std::string_view suffix) const;
+
+  const Form* form_ = nullptr;
+  std::string name_;
+  std::vector<const Word*> words_;
+  std::vector<Type> types_;
+  std::vector<Space> spaces_;
+};
+
+/// Every form that `words` spell. They differ in their operands or targets.
+std::vector<Mnemonic> match(std::span<const std::string_view> words);
+
+/// Every spelling of `form`, with the words in table order.
+std::vector<Mnemonic> spellings_of(const Form& form);
+
+}  // namespace ptxrun::isa

@@ -1,0 +1,1 @@
+ptxrun_layer(numerics SOURCES soft_float.cpp)

@@ -1,0 +1,50 @@
+// Small string helpers that C++20 lacks.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace ptxrun {
+
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, word) != choices.end();
+}
+
+inline std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+/// The text before and after the first separator; all and nothing if there is none.
+inline std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator) {
+  const size_t at = std::min(text.find(separator), text.size());
+  return {text.substr(0, at), text.substr(std::min(at + 1, text.size()))};
+}
+
+/// Empty text has no parts.
+inline std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t start = 0; !text.empty() && start <= text.size(); start += parts.back().size() + 1) {
+    parts.push_back(split_once(text.substr(start), separator).first);
+  }
+  return parts;
+}
+
+/// Nothing unless all of `text` is a number that fits.
+template <class Integer>
+std::optional<Integer> parse_number(std::string_view text, int base = 10) {
+  Integer value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+}  // namespace ptxrun
