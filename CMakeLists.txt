@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(ptxrun VERSION 0.1.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
-option(PTXRUN_STATIC_RUNTIME "Link the ANTLR and C++ runtimes statically (needs a position-independent ANTLR)" OFF)
+option(PTXRUN_STATIC_RUNTIME "Link ANTLR, fmt and the C++ runtime statically (needs a position-independent ANTLR)" OFF)
 option(PTXRUN_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -24,8 +24,11 @@ target_include_directories(ptxrun_options INTERFACE ${PROJECT_SOURCE_DIR})
 # A contracted multiply and add would change result bits.
 target_compile_options(ptxrun_options INTERFACE -ffp-contract=off -Wall -Wextra -Wshadow
                        $<$<BOOL:${PTXRUN_WARNINGS_AS_ERRORS}>:-Werror>)
-target_link_options(ptxrun_options INTERFACE $<$<BOOL:${PTXRUN_STATIC_RUNTIME}>:-static-libstdc++ -static-libgcc>)
-target_link_libraries(ptxrun_options INTERFACE fmt::fmt-header-only)
+if(PTXRUN_STATIC_RUNTIME)
+  target_link_libraries(ptxrun_options INTERFACE fmt::fmt-header-only -static-libstdc++ -static-libgcc)
+else()
+  target_link_libraries(ptxrun_options INTERFACE fmt::fmt)
+endif()
 
 # ptxrun_layer(NAME SOURCES ... USES ...): a library that may include the layers it uses, and no others.
 function(ptxrun_layer name)
@@ -35,5 +38,14 @@ function(ptxrun_layer name)
   target_link_libraries(ptxrun_${name} PUBLIC ptxrun_options ${layer_USES})
 endfunction()
 
+add_subdirectory(support)
 add_subdirectory(grammar)
 add_subdirectory(interp)
+add_subdirectory(launch)
+add_subdirectory(gpu)
+add_subdirectory(dropin)
+add_subdirectory(cli)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,13 @@ class Diagnostics {
 
  private:
   std::vector<Diagnostic> errors_;
+};
+
+/// PTX with errors. what() is their text.
+struct InvalidPtx : std::runtime_error {
+  explicit InvalidPtx(const Diagnostics& diagnostics)
+      : runtime_error(diagnostics.text()), errors(diagnostics.errors()) {}
+  std::vector<Diagnostic> errors;
 };
 
 /// The candidate that `word` is most likely a misspelling of, or nothing.

@@ -1,3 +1,7 @@
 add_subdirectory(numerics)
 add_subdirectory(isa)
 add_subdirectory(ir)
+add_subdirectory(machine)
+add_subdirectory(ops)
+
+ptxrun_layer(interpreter SOURCES interpreter.cpp loaded_program.cpp USES ops launch)

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace ptxrun {
@@ -39,6 +40,11 @@ void store_as(std::byte* to, T value) {
   std::memcpy(to, &value, sizeof value);
 }
 
+inline std::span<const std::byte> as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 /// Up to 16 bytes as one number.
 inline Uint128 load_bits(std::span<const std::byte> from) {
   Uint128 bits = 0;
@@ -47,5 +53,10 @@ inline Uint128 load_bits(std::span<const std::byte> from) {
 }
 
 inline void store_bits(std::span<std::byte> to, Uint128 bits) { std::memcpy(to.data(), &bits, to.size()); }
+
+inline void append_bits(Bytes& to, Uint128 bits, size_t size) {
+  to.resize(to.size() + size);
+  store_bits(std::span(to).last(size), bits);
+}
 
 }  // namespace ptxrun

@@ -52,7 +52,8 @@ class BodyChecker {
         open.pop_back();
       } else if (const auto* label = std::get_if<syntax::Label>(&statement)) {
         if (!label_scopes_[open.back()].positions.emplace(label->name, function_.labels.size()).second) {
-          diagnostics_.report(*context_.module.source, {label->name, fmt::format("label '{}' is already defined", label->name)});
+          diagnostics_.report(*context_.module.source,
+                              {label->name, fmt::format("label '{}' is already defined", label->name)});
         }
         function_.labels.push_back({label->name, 0});
       }

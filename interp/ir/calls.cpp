@@ -56,7 +56,8 @@ std::vector<Value> named_argument(const Context& context, const syntax::Scalar& 
   return values;
 }
 
-Operand argument(const Context& context, const syntax::Scalar& written, const Parameter& formal, OperandForm::Kind kind) {
+Operand argument(const Context& context, const syntax::Scalar& written, const Parameter& formal,
+                 OperandForm::Kind kind) {
   Operand operand;
   operand.form = call_operand_form(kind);
   operand.type = formal.type;
@@ -92,10 +93,12 @@ Operand callee(const Context& context, const syntax::Call& call) {
   } else if (symbol->registers.size() == 1 && !call.targets.empty()) {
     context.require("2.1/20", call.callee, "an indirect call");
     const Register* pointer = symbol->registers.front();
-    if (!register_fits(pointer->type, Type::kU32, true)) throw register_mismatch(call.callee, pointer->type, Type::kU64);
+    if (!register_fits(pointer->type, Type::kU32, true))
+      throw register_mismatch(call.callee, pointer->type, Type::kU64);
     operand.values.push_back({.kind = Kind::kRegister, .reg = pointer});
   } else {
-    throw SourceError{call.callee, "call takes a function, or a register and then a .callprototype or .calltargets label"};
+    throw SourceError{call.callee,
+                      "call takes a function, or a register and then a .callprototype or .calltargets label"};
   }
   return operand;
 }
@@ -111,8 +114,9 @@ std::vector<Operand> check_call(const Context& context, const syntax::Call& call
   const size_t inputs = signature.inputs.size();
   const bool omits_unsized = inputs == call.inputs.size() + 1 && signature.inputs.back().size == 0;
   if (call.results.size() != signature.results.size() || (call.inputs.size() != inputs && !omits_unsized)) {
-    throw SourceError{call.callee, fmt::format("'{}' takes {} arguments and returns {}; this call has {} and {}", call.callee,
-                                               inputs, signature.results.size(), call.inputs.size(), call.results.size())};
+    throw SourceError{
+        call.callee, fmt::format("'{}' takes {} arguments and returns {}; this call has {} and {}", call.callee, inputs,
+                                 signature.results.size(), call.inputs.size(), call.results.size())};
   }
   std::vector<Operand> operands;
   operands.reserve(call.results.size() + 1 + call.inputs.size());

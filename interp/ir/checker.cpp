@@ -136,7 +136,8 @@ class ModuleChecker {
     context_.require("6.3/30", alias.name, ".alias");
     Function& name = func_named(alias.name);
     const Function& target = func_named(alias.target);
-    if (name.is_defined || name.alias_of != nullptr) throw SourceError{alias.name, "an alias cannot have a body of its own"};
+    if (name.is_defined || name.alias_of != nullptr)
+      throw SourceError{alias.name, "an alias cannot have a body of its own"};
     if (target.linkage == Linkage::kWeak) throw SourceError{alias.target, "a .weak function cannot have an alias"};
     if (!same_signature(name.signature, target.signature)) {
       throw SourceError{alias.name, "an alias must have the same parameters as its function"};
@@ -186,7 +187,8 @@ class ModuleChecker {
   /// ptxas gives up its calling convention for modules that it cannot express.
   bool uses_abi() const {
     return module_.registers.empty() && std::ranges::count(module_.variables, Space::kLocal, &Variable::space) == 0 &&
-           std::ranges::all_of(module_.functions, [](const Function& each) { return each.signature.results.size() < 2; });
+           std::ranges::all_of(module_.functions,
+                               [](const Function& each) { return each.signature.results.size() < 2; });
   }
 
   void check_complete(const Function& function) const {

@@ -104,7 +104,8 @@ ControlFlow build_control_flow(const Function& function) {
 
   ControlFlow flow;
   for (const Label& label : function.labels) {
-    flow.block_of_label.push_back(static_cast<uint32_t>(std::ranges::lower_bound(starts, label.position) - starts.begin()));
+    flow.block_of_label.push_back(
+        static_cast<uint32_t>(std::ranges::lower_bound(starts, label.position) - starts.begin()));
   }
   for (uint32_t index = 0; index + 1 < starts.size(); ++index) {
     BasicBlock block{starts[index], starts[index + 1], {}, std::nullopt};

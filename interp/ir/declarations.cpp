@@ -17,7 +17,8 @@ constexpr uint64_t kMaxVariableSize = uint64_t{1} << 40;
 uint32_t components_of(const syntax::Variable& declaration) {
   if (declaration.vector.empty()) return 1;
   if (is_one_of(declaration.vector, {".v2", ".v4"})) return static_cast<uint32_t>(declaration.vector.back() - '0');
-  throw SourceError{declaration.vector, fmt::format("expected .v2 or .v4 before the type, not '{}'", declaration.vector)};
+  throw SourceError{declaration.vector,
+                    fmt::format("expected .v2 or .v4 before the type, not '{}'", declaration.vector)};
 }
 
 bool is_opaque(const syntax::Variable& declaration) {
@@ -147,14 +148,22 @@ Parameter check_parameter(const Context& context, const syntax::Variable& declar
     context.require("2.2", declaration.pointee, ".ptr");
   }
   if (!is_kernel && variable.space == Space::kParam) context.require("2.0/20", declaration.space, "a .func's .param");
-  return {declaration.name,  variable.space, variable.type,      components_of(declaration),
-          variable.is_array, variable.size,  variable.alignment, {},
+  return {declaration.name,
+          variable.space,
+          variable.type,
+          components_of(declaration),
+          variable.is_array,
+          variable.size,
+          variable.alignment,
+          {},
           nullptr};
 }
 
 void check_kernel_parameter_size(const Context& context, const std::vector<Parameter>& inputs) {
   const isa::Target& target = context.module.target;
-  const uint64_t limit = target.version >= 81 && target.architecture.sm >= 70 ? 32764 : target.version >= 15 ? 4352 : 256;
+  const uint64_t limit = target.version >= 81 && target.architecture.sm >= 70 ? 32764
+                         : target.version >= 15                               ? 4352
+                                                                              : 256;
   uint64_t size = 0;
   for (const Parameter& input : inputs) {
     size = align_up(size, input.alignment) + input.size;
@@ -183,8 +192,9 @@ void declare_variable(const Context& context, const syntax::Variable& declaratio
   check_placement(context, declaration, variable);
   if (!declaration.initializer.empty()) initialize(context, declaration, variable);
   if (variable.size == 0 && variable.linkage != Linkage::kExtern) {
-    throw SourceError{declaration.name, fmt::format("'{}' needs a size", declaration.name),
-                      variable.space == Space::kShared ? "dynamic shared memory is declared .extern, outside functions" : ""};
+    throw SourceError{
+        declaration.name, fmt::format("'{}' needs a size", declaration.name),
+        variable.space == Space::kShared ? "dynamic shared memory is declared .extern, outside functions" : ""};
   }
   if (declaration.range) {
     context.scopes.declare_range(declaration.name, *declaration.range,

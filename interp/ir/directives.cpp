@@ -53,9 +53,13 @@ void check_directive(const Context& context, const syntax::Directive& directive,
   }
   context.require(form->requirement, name, name);
   if (directive.values.size() > form->most_values || directive.values.empty() != (form->most_values == 0)) {
-    throw SourceError{name, fmt::format("{} takes {}", name, form->most_values == 0 ? "no number" : form->most_values == 1 ? "one number" : "one to three numbers")};
+    throw SourceError{name, fmt::format("{} takes {}", name,
+                                        form->most_values == 0   ? "no number"
+                                        : form->most_values == 1 ? "one number"
+                                                                 : "one to three numbers")};
   }
-  if (is_kernel && std::ranges::count(directive.values, 0) > 0) throw SourceError{name, fmt::format("{} cannot be zero", name)};
+  if (is_kernel && std::ranges::count(directive.values, 0) > 0)
+    throw SourceError{name, fmt::format("{} cannot be zero", name)};
   if (std::ranges::count(signature.directives, form->conflicts_with, &syntax::Directive::name) > 0) {
     throw SourceError{name, fmt::format("{} conflicts with {}", name, form->conflicts_with)};
   }

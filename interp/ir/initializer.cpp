@@ -19,7 +19,8 @@ class Initializer {
   Initializer(const Context& context, const syntax::Variable& declaration, Variable& variable)
       : context_(context), variable_(variable), scalar_size_(isa::bytes_of(variable.type)) {
     for (const uint64_t dimension : declaration.dimensions) levels_.push_back({dimension});
-    if (!declaration.vector.empty()) levels_.push_back({.extent = variable.element_size / scalar_size_, .is_vector = true});
+    if (!declaration.vector.empty())
+      levels_.push_back({.extent = variable.element_size / scalar_size_, .is_vector = true});
     uint64_t stride = scalar_size_;
     for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
       level->stride = stride;
@@ -84,7 +85,8 @@ class Initializer {
     if (item.kind == ItemKind::kField) throw SourceError{item.text, "only textures and surfaces have fields"};
     const Symbol* symbol = context_.scopes.find(item.text);
     if (symbol == nullptr) {
-      throw SourceError{item.text, fmt::format("'{}' is not declared", item.text), "declare it before this initializer"};
+      throw SourceError{item.text, fmt::format("'{}' is not declared", item.text),
+                        "declare it before this initializer"};
     }
     const Variable* target = symbol->variable;
     if (symbol->function == nullptr &&

@@ -28,7 +28,8 @@ void check_address_width(const Instruction& instruction) {
                  value.kind == Value::Kind::kRegister && isa::bits_of(value.reg->type) == 32,
              instruction, kMessage, "use a .u64 or .b64 register");
     } else if (value.kind == Value::Kind::kVariable) {
-      forbid(value.variable->space == Space::kGlobal && isa::bits_of(operand.type) == 32, instruction, kMessage, "use .u64");
+      forbid(value.variable->space == Space::kGlobal && isa::bits_of(operand.type) == 32, instruction, kMessage,
+             "use .u64");
     }
   }
   forbid(instruction.mnemonic->opcode() == "cvta" && instruction.mnemonic->type() == Type::kU32, instruction, kMessage,
@@ -68,7 +69,8 @@ void check_instruction_rules(const Context& context, const Instruction& instruct
   check_address_width(instruction);
   if (is_one_of(mnemonic.name(), {"ld", "ldu", "st", "atom", "red"})) {
     if (mnemonic.space() == Space::kGeneric) context.require("2.0/20", instruction.text, "generic addressing");
-    if (mnemonic.type() == Type::kB128 && mnemonic.has("sys")) context.require("8.4", instruction.text, ".sys with .b128");
+    if (mnemonic.type() == Type::kB128 && mnemonic.has("sys"))
+      context.require("8.4", instruction.text, ".sys with .b128");
     forbid(mnemonic.space() == Space::kShared && mnemonic.has("L2::cache_hint"), instruction,
            "a cache hint applies only to global memory");
     if (opcode != "atom" && opcode != "red") check_load_or_store(context, instruction);

@@ -38,8 +38,9 @@ bool same_sizes(const Signature& a, const Signature& b) {
 
 template <class Entity>
 void report_undefined(const Entity& entity, Diagnostics& diagnostics) {
-  diagnostics.report(*entity.module->source, {place_of(entity), fmt::format("'{}' is used but not defined", entity.name),
-                                              "add the file that defines it as .visible"});
+  diagnostics.report(*entity.module->source,
+                     {place_of(entity), fmt::format("'{}' is used but not defined", entity.name),
+                      "add the file that defines it as .visible"});
 }
 
 }  // namespace
@@ -81,7 +82,8 @@ void Program::check_uses(const Module& module, Diagnostics& diagnostics) {
     use_initializers(function.variables);
     for (const Instruction& instruction : function.body) {
       for_each_value(instruction, [&](const Value& value, bool /*is_written*/) {
-        if (value.variable != nullptr || value.function != nullptr) use(value.variable, value.function, instruction.is_call());
+        if (value.variable != nullptr || value.function != nullptr)
+          use(value.variable, value.function, instruction.is_call());
       });
     }
   }
@@ -103,8 +105,9 @@ void Program::check_uses(const Module& module, Diagnostics& diagnostics) {
                              (modules_.size() == 1 && variable.size != 0);
     if (!has_storage) report_undefined(variable, diagnostics);
     if (defined.space != variable.space) {
-      diagnostics.report(*module.source, {variable.where, fmt::format("'{}' is in .{} in {}", variable.name,
-                                                                      isa::name_of(defined.space), defined.module->source->name())});
+      diagnostics.report(*module.source,
+                         {variable.where, fmt::format("'{}' is in .{} in {}", variable.name,
+                                                      isa::name_of(defined.space), defined.module->source->name())});
     }
   }
 }

@@ -17,7 +17,9 @@ struct Mentions {
 
   void note(const Register* reg, bool is_written, uint32_t block) {
     if (reg == nullptr || reg->module_scope) return;
-    const auto ends_with_block = [&](const std::vector<uint32_t>& blocks) { return !blocks.empty() && blocks.back() == block; };
+    const auto ends_with_block = [&](const std::vector<uint32_t>& blocks) {
+      return !blocks.empty() && blocks.back() == block;
+    };
     if (!is_written) is_read[reg->index] = true;
     auto& blocks = (is_written ? written_in : exposed_in)[reg->index];
     if (!ends_with_block(written_in[reg->index]) && !ends_with_block(blocks)) blocks.push_back(block);

@@ -131,7 +131,8 @@ class OperandChecker {
     if (form_.has(OperandForm::kPacked)) {
       const size_t bits = isa::bits_of(operand_.type) / size;
       if ((size != 1 && size != 2 && size != 4) || bits < 8) {
-        throw SourceError{written_.text, fmt::format("a .{} does not split into {} parts", isa::name_of(operand_.type), size)};
+        throw SourceError{written_.text,
+                          fmt::format("a .{} does not split into {} parts", isa::name_of(operand_.type), size)};
       }
       operand_.type = isa::type_with(isa::TypeKind::kBits, static_cast<uint32_t>(bits));
     } else if (count == 0 && (size != 1 || form_.count.empty())) {
@@ -200,8 +201,9 @@ class OperandChecker {
     if (const auto& range = form_.range) {
       const auto value = static_cast<int64_t>(given.bits);
       if (value < range->least || value > range->most || (value - range->least) % range->step != 0) {
-        throw SourceError{written.text, fmt::format("the {} must be from {} to {}{}", form_.name, range->least, range->most,
-                                                    range->step > 1 ? fmt::format(", in steps of {}", range->step) : "")};
+        throw SourceError{written.text,
+                          fmt::format("the {} must be from {} to {}{}", form_.name, range->least, range->most,
+                                      range->step > 1 ? fmt::format(", in steps of {}", range->step) : "")};
       }
     }
     return {.kind = Kind::kConstant, .bits = *bits};
@@ -210,7 +212,8 @@ class OperandChecker {
   void check_value(const Scalar& written, const Value& value, bool in_braces) const {
     if (value.kind == Kind::kRegister) return check_register(written, value.reg->type, in_braces);
     if (operand_.is_destination()) {
-      throw SourceError{written.text, fmt::format("'{}' cannot be written; the destination must be a register", written.name),
+      throw SourceError{written.text,
+                        fmt::format("'{}' cannot be written; the destination must be a register", written.name),
                         value.kind == Kind::kVariable ? fmt::format("store to it with st: [{}]", written.name) : ""};
     }
     if (value.kind == Kind::kSpecial) return check_special(written, *value.special, in_braces);
@@ -228,7 +231,9 @@ class OperandChecker {
 
   void check_register(const Scalar& written, Type declared, bool in_braces) const {
     // ptxas forgets the signedness of a vector's elements, and so takes them for bits.
-    const Type seen = in_braces && isa::is_integer(declared) ? isa::type_with(isa::TypeKind::kBits, isa::bits_of(declared)) : declared;
+    const Type seen = in_braces && isa::is_integer(declared)
+                          ? isa::type_with(isa::TypeKind::kBits, isa::bits_of(declared))
+                          : declared;
     if (register_fits(seen, operand_.type, form_.has(OperandForm::kWider))) return;
     if (form_.has(OperandForm::kAnyWidth) && register_fits(declared, Type::kU32, false)) return;
     throw register_mismatch(written.text, declared, operand_.type);
@@ -302,9 +307,11 @@ class OperandChecker {
     if (value.kind == Kind::kVariable) {
       const Space space = value.variable->space;
       const bool has_window = space == Space::kGlobal || space == Space::kShared || space == Space::kLocal;
-      if (space != operand_.space && (operand_.space != Space::kGeneric || !has_window)) wrong_space(written, *value.variable);
+      if (space != operand_.space && (operand_.space != Space::kGeneric || !has_window))
+        wrong_space(written, *value.variable);
     } else if (value.kind != Kind::kRegister || !can_hold_address(value.reg->type)) {
-      throw SourceError{written.text, fmt::format("'{}' cannot hold an address", written.name), "use a .u64 or .b64 register"};
+      throw SourceError{written.text, fmt::format("'{}' cannot hold an address", written.name),
+                        "use a .u64 or .b64 register"};
     }
     add_offset(context_, written, value);
     return value;

@@ -65,8 +65,8 @@ SourceError Scopes::undeclared(std::string_view name) const {
   std::vector<std::string_view> names;
   for (const Scope& scope : scopes_) {
     if (const auto range = scope.ranges.find(prefix); number && range != scope.ranges.end()) {
-      error.hint = fmt::format("{0}<{1}> stops short of {2}: declare {0}<{3}>", prefix, range->second.count, name,
-                               *number + 1);
+      error.hint =
+          fmt::format("{0}<{1}> stops short of {2}: declare {0}<{3}>", prefix, range->second.count, name, *number + 1);
       return error;
     }
     for (const auto& [known, symbol] : scope.symbols) names.push_back(known);

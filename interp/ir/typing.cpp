@@ -17,12 +17,13 @@ bool register_fits(Type declared, Type wanted, bool may_be_wider) {
   if (declared == Type::kPred || wanted == Type::kPred || bits_of(declared) < bits_of(wanted)) return false;
   const bool is_format = isa::kind_of(wanted) == isa::TypeKind::kFormat;
   if (bits_of(declared) > bits_of(wanted) && (!may_be_wider || is_format)) return false;
-  return is_bits(declared) || is_bits(wanted) || (is_integer(wanted) && (is_integer(declared) || declared == Type::kF16x2));
+  return is_bits(declared) || is_bits(wanted) ||
+         (is_integer(wanted) && (is_integer(declared) || declared == Type::kF16x2));
 }
 
 SourceError register_mismatch(std::string_view where, Type declared, Type wanted) {
-  SourceError error{where, fmt::format("'{}' is .{}, but this operand is .{}", where, isa::name_of(declared),
-                                       isa::name_of(wanted))};
+  SourceError error{
+      where, fmt::format("'{}' is .{}, but this operand is .{}", where, isa::name_of(declared), isa::name_of(wanted))};
   if (wanted == Type::kB128) {
     error.hint = "128 bits need a .b128 register, or use .v4.u32 with four 32-bit registers: {a, b, c, d}";
   } else if (wanted == Type::kPred) {

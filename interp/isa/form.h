@@ -64,11 +64,19 @@ struct OperandForm {
 };
 
 struct Form {
+  std::string_view family;          ///< The name of the file that holds the row: "integer".
   std::vector<WordSlot> name;       ///< Words that must come first, in order: `mul.lo`.
   std::vector<WordSlot> modifiers;  ///< Words in any order, except among types, among spaces and among layouts.
   std::vector<OperandForm> operands;
   Requirement requirement;
 };
+
+/// One file of the table.
+struct FormFile {
+  std::string_view family;
+  std::string_view text;
+};
+std::span<const FormFile> form_files();
 
 /// The forms whose first word is `opcode`, in table order.
 std::span<const Form> forms_of(std::string_view opcode);

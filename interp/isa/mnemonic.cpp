@@ -118,6 +118,11 @@ std::optional<std::string> Mnemonic::unavailable_on(const Target& target) const 
   return std::nullopt;
 }
 
+bool Mnemonic::exists_on(Architecture architecture) const {
+  return form_->requirement.is_within(architecture) &&
+         std::ranges::all_of(words_, [&](const Word* word) { return word->requirement.is_within(architecture); });
+}
+
 std::vector<Mnemonic> match(std::span<const std::string_view> words) {
   std::vector<Mnemonic> matches;
   for (const Form& form : forms_of(words.front())) {

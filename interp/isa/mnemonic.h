@@ -39,6 +39,9 @@ class Mnemonic {
   /// Why `target` does not have this instruction, as in "'.cluster' needs .target sm_90 or later".
   std::optional<std::string> unavailable_on(const Target& target) const;
 
+  /// Whether a GPU of this architecture can run it, given a module that is allowed to use it.
+  bool exists_on(Architecture architecture) const;
+
  private:
   /// The number between `prefix` and `suffix` in a word such as `v4`, `x2` or `3d`; 0 if there is no such word.
   uint32_t number_in_word(std::string_view prefix, std::string_view suffix) const;

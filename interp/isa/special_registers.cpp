@@ -56,7 +56,8 @@ constexpr auto kSpecialRegisters = std::to_array<SpecialRegister>({
 bool is_named(const SpecialRegister& special, std::string_view name) {
   if (special.numbered == 0) return special.name == name;
   const auto [prefix, suffix] = split_once(special.name, '#');
-  if (name.size() <= prefix.size() + suffix.size() || !name.starts_with(prefix) || !name.ends_with(suffix)) return false;
+  if (name.size() <= prefix.size() + suffix.size() || !name.starts_with(prefix) || !name.ends_with(suffix))
+    return false;
   const auto number = parse_number<uint32_t>(name.substr(prefix.size(), name.size() - prefix.size() - suffix.size()));
   return number && *number < special.numbered;
 }

@@ -46,6 +46,9 @@ class Requirement {
   /// Why `target` falls short, as in "needs .version 7.8 or later"; nothing if it does not.
   std::optional<std::string> unmet_by(const Target& target) const;
 
+  /// Whether some version allows it on this architecture, or did on an earlier one.
+  bool is_within(Architecture architecture) const;
+
  private:
   Version from_version_ = 0;
   Version before_version_ = 0;

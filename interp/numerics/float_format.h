@@ -8,8 +8,8 @@ namespace ptxrun::numerics {
 
 /// A binary floating-point format. Values are their bits, in the low end of a uint64_t.
 struct Format {
-  uint32_t exponent_bits;
-  uint32_t fraction_bits;
+  uint8_t exponent_bits = 0;
+  uint8_t fraction_bits = 0;
   /// e4m3 spends its top exponent on numbers, and keeps only the last pattern for NaN.
   bool has_infinity = true;
 

@@ -23,7 +23,8 @@ Uint128 shift_right_sticky(Uint128 value, int count) {
 Uint128 round_to_unit(const Unrounded& value, int unit, Rounding rounding) {
   const int dropped = unit - value.exponent;
   if (dropped <= 0) return value.significand << -dropped;
-  const Uint128 with_two_bits = dropped == 1 ? value.significand << 1 : shift_right_sticky(value.significand, dropped - 2);
+  const Uint128 with_two_bits =
+      dropped == 1 ? value.significand << 1 : shift_right_sticky(value.significand, dropped - 2);
   const Uint128 whole = with_two_bits >> 2;
   const auto quarters = static_cast<unsigned>(with_two_bits & 3);
   bool up = false;
@@ -37,12 +38,15 @@ Uint128 round_to_unit(const Unrounded& value, int unit, Rounding rounding) {
   return whole + (up ? 1 : 0);
 }
 
-uint64_t signed_as(Format format, bool negative, uint64_t magnitude) { return (negative ? format.sign_bit() : 0) | magnitude; }
+uint64_t signed_as(Format format, bool negative, uint64_t magnitude) {
+  return (negative ? format.sign_bit() : 0) | magnitude;
+}
 
 uint64_t beyond_range(Format format) { return format.has_infinity ? format.infinity() : format.canonical_nan(); }
 
 uint64_t overflow(Format format, bool negative, Rounding rounding) {
-  const bool stays_finite = rounding == Rounding::kTowardZero || rounding == (negative ? Rounding::kUp : Rounding::kDown);
+  const bool stays_finite =
+      rounding == Rounding::kTowardZero || rounding == (negative ? Rounding::kUp : Rounding::kDown);
   return signed_as(format, negative, stays_finite ? format.greatest() : beyond_range(format));
 }
 
@@ -97,8 +101,8 @@ uint64_t round_and_pack(Format format, Unrounded value, Fit fit) {
   const int least_exponent = 1 - format.bias();
   if (leading > format.bias() + 1) return overflow(format, value.negative, fit.rounding);
   if (fit.flush && leading < least_exponent) {
-    const bool reaches_normal =
-        leading == least_exponent - 1 && round_to_unit(value, leading - precision, fit.rounding) >> (precision + 1) != 0;
+    const bool reaches_normal = leading == least_exponent - 1 &&
+                                round_to_unit(value, leading - precision, fit.rounding) >> (precision + 1) != 0;
     return signed_as(format, value.negative, reaches_normal ? format.least_normal() : 0);
   }
   const int exponent = std::max(leading, least_exponent);
@@ -123,7 +127,8 @@ uint64_t multiply_add(Format format, uint64_t a, uint64_t b, uint64_t c, Fit fit
     return invalid ? format.canonical_nan() : infinite;
   }
   if (format.is_infinite(c)) return c;
-  return round_and_pack(format, sum(product(unpack(format, a), unpack(format, b)), unpack(format, c), fit.rounding), fit);
+  return round_and_pack(format, sum(product(unpack(format, a), unpack(format, b)), unpack(format, c), fit.rounding),
+                        fit);
 }
 
 uint64_t divide(Format format, uint64_t a, uint64_t b, Fit fit) {
@@ -137,7 +142,8 @@ uint64_t divide(Format format, uint64_t a, uint64_t b, Fit fit) {
   const Unrounded divisor = normalized(unpack(format, b), 63);
   const Uint128 quotient = dividend.significand / divisor.significand;
   const bool exact = quotient * divisor.significand == dividend.significand;
-  return round_and_pack(format, {format.is_negative(a ^ b), dividend.exponent - divisor.exponent, quotient | (exact ? 0 : 1)}, fit);
+  return round_and_pack(
+      format, {format.is_negative(a ^ b), dividend.exponent - divisor.exponent, quotient | (exact ? 0 : 1)}, fit);
 }
 
 uint64_t square_root(Format format, uint64_t a, Fit fit) {

@@ -1,0 +1,130 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "cli/harness.h"
+#include "interp/loaded_program.h"
+#include "launch/arguments.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace ptxrun::cli {
+namespace {
+
+using isa::Type;
+
+const ir::Function& find_function(const ir::Program& program, std::string_view name) {
+  const ir::Function* function = program.function_named(name);
+  if (function != nullptr && function->is_kernel) throw BadInput(fmt::format("{} is a kernel; use 'ptxrun run'", name));
+  if (function != nullptr) return *function;
+  std::vector<std::string_view> names;
+  for (const auto& module : program.modules()) {
+    for (const ir::Function& each : module->functions) {
+      if (each.is_defined && !each.is_kernel) names.push_back(each.name);
+    }
+  }
+  throw BadInput(fmt::format("there is no .func '{}'; the functions are: {}", name, fmt::join(names, ", ")));
+}
+
+/// A bare value takes the parameter's type. Compilers declare floats as bits, so a bit-size type follows the value.
+std::string typed_argument(const ir::Parameter& parameter, std::string_view text) {
+  if (text.find_first_of(":[{") != std::string_view::npos) return std::string(text);
+  Type type = parameter.type == Type::kPred ? Type::kU8 : parameter.type;
+  const bool is_real =
+      !text.starts_with("0x") && (text.find_first_of(".e") != std::string_view::npos || contains(text, "inf") ||
+                                  contains(text, "nan") || text.starts_with("0f") || text.starts_with("0d"));
+  if (is_real && (type == Type::kB32 || type == Type::kB64)) type = type == Type::kB32 ? Type::kF32 : Type::kF64;
+  return fmt::format("{}:{}", isa::name_of(type), text);
+}
+
+/// The caller's side of one of the function's parameters.
+struct Actual {
+  const ir::Parameter& formal;
+  std::string name;
+
+  Type piece_type() const {
+    return formal.is_array && formal.size % 4 == 0 && formal.alignment >= 4 && isa::bytes_of(formal.type) == 1
+               ? Type::kB32
+               : formal.type;
+  }
+  uint32_t piece_size() const { return isa::bytes_of(piece_type()); }
+  uint64_t pieces() const { return formal.size / piece_size(); }
+  std::string piece(uint64_t i) const {
+    if (formal.is_array) return fmt::format("{}${}", name, i);
+    return formal.components > 1 ? fmt::format("{}.{}", name, "xyzw"[i]) : name;
+  }
+
+  void declare(Harness& harness) const {
+    const std::string_view type = isa::name_of(formal.type);
+    if (!formal.is_array)
+      return harness.add_line(fmt::format(
+          ".reg {}.{} {};", formal.components > 1 ? fmt::format(".v{} ", formal.components) : "", type, name));
+    harness.add_line(fmt::format(".param .align {} .{} {}[{}]; .reg .{} {}$<{}>;", formal.alignment, type, name,
+                                 formal.size / isa::bytes_of(formal.type), isa::name_of(piece_type()), name, pieces()));
+  }
+
+  void load_from(Harness& harness, std::string_view parameter) const {
+    if (formal.type == Type::kPred) {
+      return harness.add_line(
+          fmt::format("{{ .reg .b16 ptxrun$flag; ld.param.u8 ptxrun$flag, [{}]; setp.ne.b16 {}, ptxrun$flag, 0; }}",
+                      parameter, name));
+    }
+    for (uint64_t i = 0; i < pieces(); ++i) {
+      harness.add_line(
+          fmt::format("ld.param.b{} {}, [{}+{}];", 8 * piece_size(), piece(i), parameter, i * piece_size()));
+      if (formal.is_array)
+        harness.add_line(fmt::format("st.param.b{} [{}+{}], {};", 8 * piece_size(), name, i * piece_size(), piece(i)));
+    }
+  }
+
+  void show(Harness& harness) const {
+    std::vector<std::string> registers;
+    for (uint64_t i = 0; i < pieces(); ++i) {
+      registers.push_back(piece(i));
+      if (formal.is_array)
+        harness.add_line(fmt::format("ld.param.b{} {}, [{}+{}];", 8 * piece_size(), piece(i), name, i * piece_size()));
+    }
+    harness.add_result(std::string(formal.name), piece_type(), registers);
+  }
+};
+
+}  // namespace
+
+ExitStatus call(const Flags& flags) {
+  Launch launch;
+  auto word = flags.inputs.begin();
+  for (; word != flags.inputs.end() && (launch.files.empty() || word->ends_with(".ptx")); ++word)
+    launch.files.push_back({*word, read_file(*word)});
+  const auto program = compile(launch.files);
+  const ir::Function& function = find_function(*program, word != flags.inputs.end() ? *word++ : "");
+  const std::span<const std::string> values(word, flags.inputs.end());
+  const auto& [results, inputs] = function.signature;
+  if (values.size() != inputs.size())
+    throw BadInput(fmt::format("{} takes {} arguments, not {}", function.name, inputs.size(), values.size()));
+
+  Harness harness(launch);
+  std::vector<std::string> input_names;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    add_argument(launch, typed_argument(inputs[i], values[i]), {});
+    ir::Parameter formal = inputs[i];
+    const size_t size = launch.arguments.back().bytes.size();
+    if (formal.size == 0) formal.size = size;
+    if (size != formal.size)
+      throw BadInput(
+          fmt::format("'{}' has {} bytes, but parameter {} has {}", values[i], size, formal.name, formal.size));
+    const Actual actual{formal, input_names.emplace_back(fmt::format("ptxrun$input{}", i))};
+    actual.declare(harness);
+    actual.load_from(harness, harness.add_parameter());
+  }
+  std::vector<std::string> result_names;
+  for (size_t i = 0; i < results.size(); ++i)
+    Actual{results[i], result_names.emplace_back(fmt::format("ptxrun$result{}", i))}.declare(harness);
+  harness.add_line(
+      fmt::format("call ({}), {}, ({});", fmt::join(result_names, ", "), function.name, fmt::join(input_names, ", ")));
+  for (size_t i = 0; i < results.size(); ++i) Actual{results[i], result_names[i]}.show(harness);
+  return harness.run(flags, *std::ranges::find(launch.files, function.module->source->name(), &PtxFile::name));
+}
+
+}  // namespace ptxrun::cli

@@ -1,0 +1,66 @@
+#include "cli/cases.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "gpu/recording.h"
+#include "launch/arguments.h"
+#include "support/errors.h"
+#include "support/text.h"
+
+namespace ptxrun::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+Dim3 parse_extent(std::string_view text, std::string_view flag) {
+  std::vector<uint64_t> sizes;
+  for (const std::string_view size : split(text, ',')) sizes.push_back(parse_number<uint64_t>(trim(size)).value_or(0));
+  return extent_of(sizes, flag);
+}
+
+Case overridden(Case launch, const Flags& flags) {
+  launch.kernel = flags.kernel.value_or(launch.kernel);
+  if (flags.grid) launch.grid = parse_extent(*flags.grid, "--grid");
+  if (flags.block) launch.block = parse_extent(*flags.block, "--block");
+  launch.shared_bytes = flags.shared_bytes.value_or(launch.shared_bytes);
+  launch.seed = flags.seed.value_or(launch.seed);
+  if (!flags.print.empty()) launch.print = flags.print;
+  if (!flags.arguments.empty()) launch.arguments = flags.arguments;
+  if (!flags.arguments.empty() && !launch.folder.empty()) {
+    // Files named on the command line are not relative to the case.
+    for (std::string& argument : launch.arguments) {
+      argument = with_files_renamed(argument, [](std::string_view name) { return fs::absolute(name).string(); });
+    }
+  }
+  return launch;
+}
+
+bool holds_cases(const fs::path& input) { return input.extension() == ".toml" || fs::is_directory(input); }
+
+}  // namespace
+
+std::vector<NamedCase> cases_of(const Flags& flags) {
+  if (std::ranges::none_of(flags.inputs, holds_cases)) {
+    Case launch;
+    launch.ptx = flags.inputs;
+    return {{{}, overridden(std::move(launch), flags)}};
+  }
+  std::vector<NamedCase> cases;
+  for (const std::string& input : flags.inputs) {
+    if (!holds_cases(input)) throw BadInput(fmt::format("{} is not a case; give either PTX files or cases", input));
+    const std::vector<fs::path> files = fs::is_directory(input) ? cases_in(input) : std::vector<fs::path>{input};
+    if (files.empty()) throw BadInput(fmt::format("there are no cases (.toml) in {}", input));
+    for (const fs::path& file : files) cases.push_back({file, overridden(read_case(file), flags)});
+  }
+  return cases;
+}
+
+Interpreter interpreter_for(const Flags& flags) { return Interpreter({.max_steps = flags.max_steps}); }
+
+Gpu gpu_for(const Flags& flags) {
+  return {{flags.driver, flags.jit_level}, std::chrono::duration<double>(flags.timeout)};
+}
+
+}  // namespace ptxrun::cli

@@ -1,0 +1,46 @@
+// The commands, apart from the parsing of their flags. They throw BadInput, InvalidPtx and CannotRunHere.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ptxrun::cli {
+
+enum ExitStatus : uint8_t { kFine = 0, kFinding = 1, kBadInput = 2, kCannotRunHere = 3 };
+
+/// Every flag of every command; each command has a few of them.
+struct Flags {
+  bool json = false;
+  std::vector<std::string> inputs;
+
+  // A launch. These override a case file's values.
+  std::optional<std::string> kernel;
+  std::optional<std::string> grid;
+  std::optional<std::string> block;
+  std::optional<uint32_t> shared_bytes;
+  std::optional<uint64_t> seed;
+  std::vector<std::string> arguments;
+
+  std::optional<uint64_t> max_steps;
+
+  std::vector<std::string> print;
+  std::vector<std::string> save;
+  std::string save_case;
+
+  std::string driver = "libcuda.so.1";
+  std::optional<unsigned> jit_level;
+  double timeout = 60;
+  std::string out;
+};
+
+ExitStatus run(const Flags& flags);
+ExitStatus check(const Flags& flags);
+ExitStatus call(const Flags& flags);
+ExitStatus eval(const Flags& flags);
+ExitStatus diff(const Flags& flags);
+ExitStatus record(const Flags& flags);
+ExitStatus replay(const Flags& flags);
+
+}  // namespace ptxrun::cli

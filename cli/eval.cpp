@@ -1,0 +1,119 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "cli/harness.h"
+#include "grammar/parser.h"
+#include "interp/ir/readings.h"
+#include "launch/values.h"
+#include "support/errors.h"
+#include "support/text.h"
+
+namespace ptxrun::cli {
+namespace {
+
+using isa::Type;
+
+bool is_floating(Type type) { return !isa::is_integer(type) && !isa::is_bits(type) && type != Type::kPred; }
+
+/// Declares a register for each name that an instruction writes, and moves into registers the float constants that
+/// PTX would refuse, such as the 1.5 of `add.f16 d, 1.5, 2`.
+class Evaluation {
+ public:
+  explicit Evaluation(Harness& harness) : harness_(harness) {}
+
+  void add(const syntax::Instruction& instruction) {
+    const ir::Reading reading = ir::find_readings(module_, instruction).front();
+    const auto& forms = reading.mnemonic->form().operands;
+    text_.clear();
+    copied_until_ = instruction.text.data();
+    for (size_t i = 0; i < forms.size(); ++i) {
+      const syntax::Operand* operand = reading.operands[i];
+      if (operand == nullptr || forms[i].kind > isa::OperandForm::Kind::kDestination) continue;
+      Type type = reading.mnemonic->type_of(forms[i]);
+      if (forms[i].has(isa::OperandForm::kPacked) && operand->elements.size() > 1) {
+        type = isa::type_with(
+            isa::TypeKind::kBits,
+            std::max(8U, std::bit_floor(isa::bits_of(type) / static_cast<uint32_t>(operand->elements.size()))));
+      }
+      for (const syntax::Scalar& scalar : operand->elements) {
+        forms[i].kind == isa::OperandForm::Kind::kDestination ? declare(scalar, type) : pass_constant(scalar, type);
+      }
+      for (const syntax::Scalar& predicate : operand->extra) declare(predicate, Type::kPred);
+    }
+    harness_.add_line(text_.append(copied_until_, instruction.text.data() + instruction.text.size()));
+  }
+
+  void show_results() {
+    for (const auto& [name, type] : registers_) harness_.add_result(std::string(name), type, {std::string(name)});
+  }
+
+ private:
+  void declare_register(std::string_view name, Type type) {
+    harness_.add_line(type == Type::kPred ? fmt::format(".reg .pred {};", name)
+                                          : fmt::format(".reg .b{} {};", isa::bits_of(type), name));
+  }
+
+  void declare(const syntax::Scalar& scalar, Type type) {
+    if (scalar.name.empty() || scalar.is_sink()) return;
+    const auto known = std::ranges::find(registers_, scalar.name, &std::pair<std::string_view, Type>::first);
+    if (known == registers_.end()) {
+      registers_.emplace_back(scalar.name, type);
+      declare_register(scalar.name, type);
+    } else if (isa::bits_of(known->second) == isa::bits_of(type)) {
+      known->second = type;
+    }
+  }
+
+  void pass_constant(const syntax::Scalar& scalar, Type type) {
+    const bool is_named_value = is_one_of(scalar.name, {"inf", "nan"});
+    const bool is_native =
+        (type == Type::kF32 || type == Type::kF64) && scalar.constant && !scalar.constant->is_integer();
+    if (!is_floating(type) || is_native || (!scalar.name.empty() && !is_named_value)) return;
+    const std::string name = fmt::format("ptxrun$constant{}", constants_++);
+    declare_register(name, type);
+    try {
+      harness_.add_line(
+          fmt::format("mov.b{} {}, {};", isa::bits_of(type), name, format_bits(type, parse_value(type, scalar.text))));
+    } catch (const BadInput& error) {
+      throw SourceError{scalar.text, error.what(), "give a decimal number, or the bits after 0x"};
+    }
+    text_.append(copied_until_, scalar.text.data()).append(name);
+    copied_until_ = scalar.text.data() + scalar.text.size();
+  }
+
+  Harness& harness_;
+  ir::Module module_;
+  std::vector<std::pair<std::string_view, Type>> registers_;
+  size_t constants_ = 0;
+  std::string text_;
+  const char* copied_until_ = nullptr;
+};
+
+}  // namespace
+
+ExitStatus eval(const Flags& flags) {
+  std::string text(trim(fmt::format("{}", fmt::join(flags.inputs, " "))));
+  const Source source("<eval>", text.ends_with(';') ? text : text + ";");
+  Diagnostics diagnostics;
+  Launch launch;
+  Harness harness(launch);
+  Evaluation evaluation(harness);
+  for (const syntax::Statement& statement : syntax::parse_statements(source, diagnostics)) {
+    const auto* instruction = std::get_if<syntax::Instruction>(&statement);
+    if (instruction == nullptr) throw BadInput("eval takes only instructions; it declares their registers itself");
+    try {
+      evaluation.add(*instruction);
+    } catch (const SourceError& error) {
+      diagnostics.report(source, error);
+    }
+  }
+  if (!diagnostics.empty()) throw InvalidPtx(diagnostics);
+  evaluation.show_results();
+  launch.files.push_back({source.name(), fmt::format(".version {} .target sm_90a .address_size 64",
+                                                     isa::version_text(isa::kNewestVersion))});
+  return harness.run(flags, launch.files.front());
+}
+
+}  // namespace ptxrun::cli

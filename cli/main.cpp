@@ -1,0 +1,120 @@
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+
+namespace {
+
+using namespace ptxrun::cli;
+
+/// Takes one value each time it is given, so that it does not swallow the file names after it.
+void add_repeated(CLI::App& command, const char* name, std::vector<std::string>& values, const char* type,
+                  const char* help) {
+  command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+void add_interpreter_flags(CLI::App& command, Flags& flags) {
+  command
+      .add_option("--max-steps", flags.max_steps,
+                  "Stop after N warp instructions (default: 10^9 with no block finishing)")
+      ->type_name("N")
+      ->envname("PTXRUN_MAX_STEPS")
+      ->check(CLI::PositiveNumber.description(""));
+}
+
+void add_launch_flags(CLI::App& command, Flags& flags) {
+  command.add_option("launch", flags.inputs, "PTX files to link, or a case file (.toml)")
+      ->type_name("FILE")
+      ->required();
+  command.add_option("--kernel", flags.kernel, "The kernel, if there are several")->type_name("NAME");
+  command.add_option("--grid", flags.grid, "Blocks in the grid (default 1)")->type_name("X[,Y[,Z]]");
+  command.add_option("--block", flags.block, "Threads in a block (default 1)")->type_name("X[,Y[,Z]]");
+  command.add_option("--shared", flags.shared_bytes, "Dynamic shared memory")->type_name("BYTES");
+  add_repeated(command, "--arg", flags.arguments, "ARG",
+               "The next argument: a scalar [NAME=]TYPE:VALUE, a buffer "
+               "[NAME=]TYPE[COUNT][:zeros|iota|random|V1,V2,...|@FILE], or a structure {ARG,ARG,...}");
+  command.add_option("--seed", flags.seed, "The seed of random buffers (default 0)")
+      ->type_name("N")
+      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
+}
+
+void add_gpu_flags(CLI::App& command, Flags& flags) {
+  command.add_option("--driver", flags.driver, "The Driver API library (default libcuda.so.1)")->type_name("LIB");
+  command.add_option("--level", flags.jit_level, "The driver's optimization level (default 4)")
+      ->check(CLI::Range(0, 4));
+  command.add_option("--timeout", flags.timeout, "The GPU's deadline for each launch (default 60)")
+      ->type_name("SECONDS")
+      ->check(CLI::PositiveNumber.description(""));
+}
+
+ExitStatus parse_and_run(int argc, char** argv) {
+  CLI::App app("Runs NVIDIA PTX on the CPU with the bits a GPU would produce, and compares it with a real one.",
+               "ptxrun");
+  app.set_version_flag("--version", "ptxrun " PTXRUN_VERSION);
+  app.footer(
+      "Exit status: 0 fine; 1 a fault, mismatch or hang; 2 bad input; 3 no GPU, or PTX that is not implemented.");
+  app.require_subcommand(0, 1);
+  Flags flags;
+  ExitStatus (*chosen)(const Flags&) = nullptr;
+  const auto add_command = [&](const char* name, ExitStatus (*command)(const Flags&), const char* help) -> CLI::App& {
+    CLI::App& added = *app.add_subcommand(name, help)->callback([&chosen, command] { chosen = command; });
+    added.add_flag("--json", flags.json, "Write the result as JSON");
+    return added;
+  };
+
+  CLI::App& run_command = add_command("run", run, "Run a kernel on the interpreter");
+  add_launch_flags(run_command, flags);
+  add_interpreter_flags(run_command, flags);
+  add_repeated(run_command, "--print", flags.print, "NAME", "Print a buffer afterward");
+  add_repeated(run_command, "--save", flags.save, "NAME=FILE", "Save a buffer afterward, as .npy or raw");
+  run_command.add_option("--save-case", flags.save_case, "Store this launch as a case")->type_name("FILE");
+
+  add_command("check", check, "Parse and verify PTX")
+      .add_option("files", flags.inputs, "PTX files, or - for standard input")
+      ->type_name("FILE")
+      ->required();
+
+  CLI::App& call_command = add_command("call", call, "Run one .func with no kernel around it");
+  call_command.add_option("words", flags.inputs, "PTX files, the function's name, then its arguments")
+      ->type_name("WORD")
+      ->required();
+  add_interpreter_flags(call_command, flags);
+
+  add_command("eval", eval, "Run instructions on constants")
+      .add_option("instructions", flags.inputs, "As in 'add.u32 d, 1, 2'")
+      ->type_name("PTX")
+      ->required();
+
+  CLI::App& diff_command =
+      add_command("diff", diff, "Compare the interpreter with a GPU, on a launch or on folders of cases");
+  add_launch_flags(diff_command, flags);
+  add_interpreter_flags(diff_command, flags);
+  add_gpu_flags(diff_command, flags);
+
+  CLI::App& record_command = add_command("record", record, "Store a GPU's answers to a launch or to folders of cases");
+  add_launch_flags(record_command, flags);
+  add_gpu_flags(record_command, flags);
+  record_command
+      .add_option("--out", flags.out, "Copy the launch here with its answers (default: beside the case, or in .)")
+      ->type_name("DIR");
+
+  CLI::App& replay_command = add_command("replay", replay, "Compare the interpreter with stored answers; needs no GPU");
+  replay_command.add_option("cases", flags.inputs, "Case files, or folders of them")->type_name("PATH")->required();
+  add_interpreter_flags(replay_command, flags);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kFine : kBadInput;
+  }
+  if (chosen == nullptr) {
+    std::cerr << app.help();
+    return kBadInput;
+  }
+  return reporting_errors(flags, [&] { return chosen(flags); });
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in the definitions above would throw.
+int main(int argc, char** argv) { return parse_and_run(argc, argv); }

@@ -1,0 +1,118 @@
+#include "cli/output.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <iostream>
+
+#include "launch/values.h"
+#include "support/errors.h"
+
+namespace ptxrun::cli {
+namespace {
+
+Json to_json(Dim3 position) { return {position.x, position.y, position.z}; }
+
+ExitStatus fail(const Flags& flags, ExitStatus status, std::string_view message) {
+  std::cerr << "ptxrun: " << message << '\n';
+  if (flags.json) print_json({{"status", status == kBadInput ? "bad input" : "cannot run here"}, {"error", message}});
+  return status;
+}
+
+std::string text_of(const Shown& shown) {
+  const size_t count = element_count(shown.type, shown.data);
+  std::string text;
+  for (size_t i = 0; i < count; ++i) {
+    text += (i > 0 ? ", " : "") +
+            (shown.is_buffer ? format_value : describe_value)(shown.type, element_of(shown.type, shown.data, i));
+  }
+  return shown.is_buffer ? "[" + text + "]" : count > 1 ? "{" + text + "}" : text;
+}
+
+Json json_of(const Shown& shown) {
+  Json values = Json::array();
+  Json bits = Json::array();
+  for (size_t i = 0; i < element_count(shown.type, shown.data); ++i) {
+    const Uint128 element = element_of(shown.type, shown.data, i);
+    values.push_back(cli::to_json(shown.type, element));
+    bits.push_back(format_bits(shown.type, element));
+  }
+  return {{"type", isa::name_of(shown.type)}, {"values", std::move(values)}, {"bits", std::move(bits)}};
+}
+
+}  // namespace
+
+void print_json(const Json& json) { std::cout << json.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n'; }
+
+Json to_json(const Fault& fault) {
+  Json stack = Json::array();
+  for (const Fault::Frame& frame : fault.stack) {
+    stack.push_back({{"function", frame.function},
+                     {"file", frame.file},
+                     {"line", frame.line},
+                     {"instruction", frame.instruction},
+                     {"source", frame.source}});
+  }
+  return {{"kind", name_of(fault.kind)},   {"message", fault.message},        {"kernel", fault.kernel},
+          {"block", to_json(fault.block)}, {"thread", to_json(fault.thread)}, {"stack", std::move(stack)}};
+}
+
+Json to_json(const std::vector<Diagnostic>& diagnostics) {
+  Json list = Json::array();
+  for (const Diagnostic& each : diagnostics) {
+    list.push_back({{"file", each.file},
+                    {"line", each.line},
+                    {"column", each.column},
+                    {"message", each.message},
+                    {"hint", each.hint}});
+  }
+  return list;
+}
+
+Json to_json(isa::Type type, Uint128 bits) {
+  if (isa::is_bits(type) && type != isa::Type::kB128) return static_cast<uint64_t>(bits);
+  const std::string text = format_value(type, bits);
+  Json number = Json::parse(text == "-0" ? "-0.0" : text, nullptr, false);
+  return number.is_number() ? number : Json(text);
+}
+
+ExitStatus status_of(const Outcome& outcome) {
+  if (outcome.finished()) return kFine;
+  return outcome.fault && outcome.fault->kind == FaultKind::kUnimplemented ? kCannotRunHere : kFinding;
+}
+
+ExitStatus reporting_errors(const Flags& flags, const std::function<ExitStatus()>& command) {
+  try {
+    const ExitStatus status = command();
+    if (!std::cout.flush()) throw BadInput("cannot write to standard output");
+    return status;
+  } catch (const InvalidPtx& error) {
+    std::cerr << error.what();
+    if (flags.json) print_json({{"status", "bad input"}, {"diagnostics", to_json(error.errors)}});
+    return kBadInput;
+  } catch (const BadInput& error) {
+    return fail(flags, kBadInput, error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    return fail(flags, kBadInput, fmt::format("{}: {}", error.path1().string(), error.code().message()));
+  } catch (const CannotRunHere& error) {
+    return fail(flags, kCannotRunHere, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(flags, kCannotRunHere, "out of memory");
+  }
+}
+
+ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<Shown>& values) {
+  if (flags.json) {
+    Json report = {{"status", outcome.finished() ? "ok" : "fault"}, {"printed", outcome.printed}};
+    if (outcome.fault) report["fault"] = to_json(*outcome.fault);
+    for (const Shown& shown : values) report["results"][shown.name] = json_of(shown);
+    print_json(report);
+  } else {
+    std::cout << outcome.printed;
+    for (const Shown& shown : values) std::cout << shown.name << " = " << text_of(shown) << '\n';
+  }
+  std::cerr << outcome.message;
+  return status_of(outcome);
+}
+
+}  // namespace ptxrun::cli

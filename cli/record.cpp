@@ -1,0 +1,58 @@
+#include <fmt/format.h>
+
+#include <iostream>
+
+#include "cli/cases.h"
+#include "cli/output.h"
+#include "gpu/recording.h"
+#include "support/errors.h"
+
+namespace ptxrun::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool changes_the_launch(const Flags& flags) {
+  return flags.kernel || flags.grid || flags.block || flags.shared_bytes || flags.seed || !flags.arguments.empty();
+}
+
+/// The case file to record beside: a new copy of the launch, unless the launch is already stored.
+fs::path store(const NamedCase& named, const Launch& launch, const Flags& flags) {
+  if (!named.file.empty() && flags.out.empty()) return named.file;
+  const fs::path folder = flags.out.empty() ? "." : flags.out;
+  fs::create_directories(folder);
+  const std::string stem = named.file.empty() ? launch.kernel.substr(0, 100) : named.file.stem().string();
+  fs::path file = folder / (stem + ".toml");
+  for (int number = 2; fs::exists(file); ++number) file = folder / fmt::format("{}-{}.toml", stem, number);
+  write_case(named.launch, file, InputFiles::kCopy);
+  return file;
+}
+
+}  // namespace
+
+ExitStatus record(const Flags& flags) {
+  Gpu gpu = gpu_for(flags);
+  ExitStatus status = kFine;
+  Json written = Json::array();
+  for (const NamedCase& named : cases_of(flags)) {
+    if (!named.file.empty() && flags.out.empty() && changes_the_launch(flags)) {
+      throw BadInput("these flags change the case, so its recording needs a folder of its own: add --out DIR");
+    }
+    Launch launch = prepare(named.launch);
+    verify(launch);
+    const Outcome outcome = gpu.run(launch);
+    if (!outcome.finished()) std::cerr << fmt::format("{}: GPU: {}\n", named.name(), outcome.message);
+    if (!outcome.finished() && outcome.status != Outcome::Status::kFaulted) {
+      status = kFinding;
+      continue;
+    }
+    const fs::path recording = recording_of(store(named, launch, flags));
+    write_recording(recording, launch, outcome);
+    written.push_back(recording.string());
+    if (!flags.json) std::cout << "recorded " << recording.string() << '\n';
+  }
+  if (flags.json) print_json({{"status", status == kFine ? "ok" : "finding"}, {"recordings", written}});
+  return status;
+}
+
+}  // namespace ptxrun::cli

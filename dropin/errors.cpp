@@ -1,0 +1,32 @@
+// The names of the results that this library returns.
+#include "dropin/state.h"
+
+#define PTXRUN_NAME(result) \
+  case result: return ptxrun::dropin::give(name, #result)
+
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  switch (error) {
+    PTXRUN_NAME(CUDA_SUCCESS);
+    PTXRUN_NAME(CUDA_ERROR_INVALID_VALUE);
+    PTXRUN_NAME(CUDA_ERROR_OUT_OF_MEMORY);
+    PTXRUN_NAME(CUDA_ERROR_NOT_INITIALIZED);
+    PTXRUN_NAME(CUDA_ERROR_INVALID_DEVICE);
+    PTXRUN_NAME(CUDA_ERROR_INVALID_CONTEXT);
+    PTXRUN_NAME(CUDA_ERROR_INVALID_PTX);
+    PTXRUN_NAME(CUDA_ERROR_FILE_NOT_FOUND);
+    PTXRUN_NAME(CUDA_ERROR_INVALID_HANDLE);
+    PTXRUN_NAME(CUDA_ERROR_NOT_FOUND);
+    PTXRUN_NAME(CUDA_ERROR_ILLEGAL_ADDRESS);
+    PTXRUN_NAME(CUDA_ERROR_LAUNCH_TIMEOUT);
+    PTXRUN_NAME(CUDA_ERROR_ASSERT);
+    PTXRUN_NAME(CUDA_ERROR_HARDWARE_STACK_ERROR);
+    PTXRUN_NAME(CUDA_ERROR_ILLEGAL_INSTRUCTION);
+    PTXRUN_NAME(CUDA_ERROR_MISALIGNED_ADDRESS);
+    PTXRUN_NAME(CUDA_ERROR_LAUNCH_FAILED);
+    PTXRUN_NAME(CUDA_ERROR_NOT_SUPPORTED);
+    PTXRUN_NAME(CUDA_ERROR_UNKNOWN);
+    default: ptxrun::dropin::give(name, nullptr); return CUDA_ERROR_INVALID_VALUE;
+  }
+}
+
+CUresult cuGetErrorString(CUresult error, const char** text) { return cuGetErrorName(error, text); }

@@ -1,0 +1,92 @@
+#include "gpu/comparison.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "launch/values.h"
+#include "support/text.h"
+
+namespace ptxrun {
+namespace {
+
+using Status = Outcome::Status;
+using Verdict = Comparison::Verdict;
+
+constexpr size_t kElementsShown = 8;
+
+BufferDifference compare_buffer(const Buffer& buffer, const Bytes& interpreter, const Bytes& gpu) {
+  BufferDifference difference{&buffer, 0, {}};
+  for (size_t i = 0; i < element_count(buffer.type, buffer.data); ++i) {
+    const BufferDifference::Element element{i, element_of(buffer.type, interpreter, i),
+                                            element_of(buffer.type, gpu, i)};
+    if (element.interpreter != element.gpu && difference.count++ < kElementsShown) difference.first.push_back(element);
+  }
+  return difference;
+}
+
+std::string first_line_only_in(std::string_view text, std::string_view other) {
+  std::vector<std::string_view> lines = split(text, '\n');
+  std::vector<std::string_view> other_lines = split(other, '\n');
+  std::ranges::sort(lines);
+  std::ranges::sort(other_lines);
+  std::vector<std::string_view> extra;
+  std::ranges::set_difference(lines, other_lines, std::back_inserter(extra));
+  return extra.empty() ? "" : fmt::format("\"{}\"", extra.back());
+}
+
+Verdict verdict_on_failure(const Outcome& interpreter, const Outcome& gpu) {
+  if (gpu.status == Status::kCrashed) return Verdict::kGpuCrash;
+  if (gpu.status == Status::kRejected) return Verdict::kGpuRejected;
+  if (!interpreter.finished()) return gpu.status == Status::kFaulted ? Verdict::kBothFault : Verdict::kInterpreterFault;
+  return gpu.status == Status::kTimedOut ? Verdict::kGpuHang : Verdict::kGpuFault;
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  constexpr std::array<std::string_view, 8> kNames = {
+      "agree",     "mismatch",         "both fault",   "interpreter fault",
+      "GPU fault", "driver rejection", "driver crash", "GPU hang"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+Comparison compare(const Launch& launch, const Outcome& interpreter, const Outcome& gpu) {
+  Comparison comparison;
+  if (!interpreter.finished() || !gpu.finished()) {
+    comparison.verdict = verdict_on_failure(interpreter, gpu);
+    return comparison;
+  }
+  for (size_t i = 0; i < launch.buffers.size(); ++i) {
+    if (interpreter.buffers[i] != gpu.buffers[i])
+      comparison.buffers.push_back(compare_buffer(launch.buffers[i], interpreter.buffers[i], gpu.buffers[i]));
+  }
+  std::pair printed(first_line_only_in(interpreter.printed, gpu.printed),
+                    first_line_only_in(gpu.printed, interpreter.printed));
+  if (!printed.first.empty() || !printed.second.empty()) comparison.printed = std::move(printed);
+  if (!comparison.buffers.empty() || comparison.printed) comparison.verdict = Verdict::kMismatch;
+  return comparison;
+}
+
+std::string details_of(const Comparison& comparison, const Outcome& interpreter, const Outcome& gpu) {
+  std::string text;
+  if (!interpreter.finished()) text += fmt::format("  interpreter: {}\n", trim(interpreter.message));
+  if (!gpu.finished()) text += fmt::format("  GPU: {}\n", gpu.message);
+  for (const auto& [buffer, count, first] : comparison.buffers) {
+    text +=
+        fmt::format("  {}: {} of {} elements differ\n", buffer->name, count, element_count(buffer->type, buffer->data));
+    for (const BufferDifference::Element& element : first) {
+      text += fmt::format("    {}[{}]: interpreter {}, GPU {}\n", buffer->name, element.index,
+                          describe_value(buffer->type, element.interpreter), describe_value(buffer->type, element.gpu));
+    }
+  }
+  if (comparison.printed) {
+    const auto& [ours, theirs] = *comparison.printed;
+    if (!ours.empty()) text += fmt::format("  only the interpreter printed {}\n", ours);
+    if (!theirs.empty()) text += fmt::format("  only the GPU printed {}\n", theirs);
+  }
+  return text;
+}
+
+}  // namespace ptxrun

@@ -1,0 +1,171 @@
+#include "gpu/driver.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <array>
+
+#include "grammar/source.h"
+#include "support/errors.h"
+#include "support/text.h"
+
+// cuda.h renames functions to their current versions, so each name is expanded before it is quoted.
+#define PTXRUN_QUOTE(symbol) #symbol
+#define PTXRUN_CALL(name, ...) call<decltype(name)>(PTXRUN_QUOTE(name) __VA_OPT__(, ) __VA_ARGS__)
+
+namespace ptxrun {
+namespace {
+
+struct CallFailed {
+  std::string message;
+};
+
+/// The options of a compilation, and the log that it fills.
+class JitOptions {
+ public:
+  explicit JitOptions(std::optional<unsigned> level)
+      // Naming a level above 0 makes the driver refuse debug PTX, so the default is left unsaid.
+      : count(level && *level != 4 ? 3 : 2),
+        values{log_.data(), as_value(log_.size() - 1), as_value(level.value_or(0))} {}
+
+  std::string_view log() const { return trim(log_.data()); }
+
+ private:
+  static void* as_value(size_t number) { return std::bit_cast<void*>(number); }
+  std::array<char, 4096> log_{};
+
+ public:
+  unsigned count;
+  std::array<CUjit_option, 3> keys = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+                                      CU_JIT_OPTIMIZATION_LEVEL};
+  std::array<void*, 3> values;
+};
+
+/// As the interpreter reads it: with no byte-order mark.
+std::string clean_text(const PtxFile& file) { return std::string(Source(file.name, file.text).text()); }
+
+}  // namespace
+
+struct Driver::Api {
+  void* library = nullptr;
+
+  template <class Function, class... Arguments>
+  void call(const char* name, Arguments... arguments) const {
+    auto* const function = reinterpret_cast<Function*>(dlsym(library, name));
+    if (function == nullptr) throw CannotRunHere(fmt::format("the driver has no {}", name));
+    const CUresult status = function(arguments...);
+    if (status == CUDA_SUCCESS) return;
+    const char* error = nullptr;
+    if (auto* const name_of = reinterpret_cast<decltype(&cuGetErrorName)>(dlsym(library, "cuGetErrorName")))
+      name_of(status, &error);
+    throw CallFailed{fmt::format("{} returned {}", name, error != nullptr ? error : std::to_string(status))};
+  }
+
+  std::string open_device() const {
+    CUdevice device = 0;
+    CUcontext context = nullptr;
+    std::array<char, 256> name{};
+    int version = 0;
+    PTXRUN_CALL(cuInit, 0U);
+    PTXRUN_CALL(cuDeviceGet, &device, 0);
+    PTXRUN_CALL(cuDevicePrimaryCtxRetain, &context, device);
+    PTXRUN_CALL(cuCtxSetCurrent, context);
+    // A driver that only launches will do.
+    if (dlsym(library, "cuDeviceGetName") == nullptr || dlsym(library, "cuDriverGetVersion") == nullptr) return "GPU";
+    PTXRUN_CALL(cuDeviceGetName, name.data(), static_cast<int>(name.size()), device);
+    PTXRUN_CALL(cuDriverGetVersion, &version);
+    return fmt::format("{}, CUDA {}.{}", name.data(), version / 1000, version % 1000 / 10);
+  }
+
+  CUmodule load(const std::vector<PtxFile>& files, JitOptions& jit) const {
+    CUmodule module = nullptr;
+    if (files.size() == 1) {
+      PTXRUN_CALL(cuModuleLoadDataEx, &module, clean_text(files.front()).c_str(), jit.count, jit.keys.data(),
+                  jit.values.data());
+      return module;
+    }
+    CUlinkState link = nullptr;
+    PTXRUN_CALL(cuLinkCreate, jit.count, jit.keys.data(), jit.values.data(), &link);
+    for (const PtxFile& file : files) {
+      std::string text = clean_text(file);
+      PTXRUN_CALL(cuLinkAddData, link, CU_JIT_INPUT_PTX, text.data(), text.size() + 1, file.name.c_str(), 0U, nullptr,
+                  nullptr);
+    }
+    void* image = nullptr;
+    size_t size = 0;
+    PTXRUN_CALL(cuLinkComplete, link, &image, &size);
+    PTXRUN_CALL(cuModuleLoadData, &module, image);
+    PTXRUN_CALL(cuLinkDestroy, link);
+    return module;
+  }
+
+  std::vector<uint64_t> upload(const std::vector<Buffer>& buffers) const {
+    std::vector<uint64_t> addresses;
+    for (const Buffer& buffer : buffers) {
+      CUdeviceptr address = 0;
+      PTXRUN_CALL(cuMemAlloc, &address, std::max<size_t>(buffer.data.size(), 1));
+      PTXRUN_CALL(cuMemcpyHtoD, address, buffer.data.data(), buffer.data.size());
+      addresses.push_back(address);
+    }
+    return addresses;
+  }
+
+  void start(CUmodule module, const Launch& launch, std::span<const uint64_t> addresses) const {
+    CUfunction function = nullptr;
+    PTXRUN_CALL(cuModuleGetFunction, &function, module, launch.kernel.c_str());
+    if (launch.shared_bytes != 0) {
+      PTXRUN_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                  static_cast<int>(launch.shared_bytes));
+    }
+    std::vector<Bytes> values;
+    std::vector<void*> pointers;
+    pointers.reserve(launch.arguments.size());
+    for (const Argument& argument : launch.arguments)
+      pointers.push_back(values.emplace_back(argument.with_addresses(addresses)).data());
+    PTXRUN_CALL(cuLaunchKernel, function, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y,
+                launch.block.z, launch.shared_bytes, nullptr, pointers.data(), nullptr);
+  }
+
+  std::vector<Bytes> finish(CUmodule module, const Launch& launch, std::span<const uint64_t> addresses) const {
+    PTXRUN_CALL(cuCtxSynchronize);
+    std::vector<Bytes> results;
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      Bytes& data = results.emplace_back(launch.buffers[i].data.size());
+      PTXRUN_CALL(cuMemcpyDtoH, data.data(), addresses[i], data.size());
+      PTXRUN_CALL(cuMemFree, addresses[i]);
+    }
+    PTXRUN_CALL(cuModuleUnload, module);
+    return results;
+  }
+};
+
+Driver::Driver(DriverOptions options) : api_(std::make_unique<Api>()), options_(std::move(options)) {
+  api_->library = dlopen(options_.library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (api_->library == nullptr) throw CannotRunHere(fmt::format("no GPU: {}", dlerror()));
+  try {
+    name_ = api_->open_device();
+  } catch (const CallFailed& failure) {
+    throw CannotRunHere("no GPU: " + failure.message);
+  }
+}
+
+Driver::~Driver() = default;
+
+Outcome Driver::run(const Launch& launch) {
+  JitOptions jit(options_.jit_level);
+  Outcome outcome{.status = Outcome::Status::kRejected, .device = name_};
+  try {
+    CUmodule module = api_->load(launch.files, jit);
+    const std::vector<uint64_t> addresses = api_->upload(launch.buffers);
+    api_->start(module, launch, addresses);
+    outcome.status = Outcome::Status::kFaulted;
+    outcome.buffers = api_->finish(module, launch, addresses);
+    outcome.status = Outcome::Status::kFinished;
+  } catch (const CallFailed& failure) {
+    outcome.message = jit.log().empty() ? failure.message : fmt::format("{}: {}", failure.message, jit.log());
+  }
+  return outcome;
+}
+
+}  // namespace ptxrun

@@ -1,0 +1,125 @@
+#include "gpu/recording.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "grammar/source.h"
+#include "launch/toml_file.h"
+#include "launch/values.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace ptxrun {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kRecordingFormat = 1;
+constexpr std::string_view kSuffix = ".gpu.toml";
+constexpr size_t kBytesPerLine = 32;
+
+/// Of everything that can change the answers, but the kernel's name, which a case may leave out.
+std::string digest_of(const Launch& launch) {
+  StableHash hash;
+  for (const PtxFile& file : launch.files) {
+    std::string text(Source(file.name, file.text).text());
+    std::erase(text, '\r');  // Git may change line endings.
+    hash.add(as_bytes(text));
+  }
+  for (const Dim3& extent : {launch.grid, launch.block}) {
+    for (const uint32_t size : {extent.x, extent.y, extent.z}) hash.add(size);
+  }
+  hash.add(launch.shared_bytes);
+  for (const Argument& argument : launch.arguments) hash.add(argument.bytes);
+  for (const Buffer& buffer : launch.buffers) hash.add(buffer.data);
+  return fmt::format("{:016x}", hash.value());
+}
+
+std::string to_hex(isa::Type type, const Bytes& data) {
+  std::string text;
+  for (size_t i = 0; i < element_count(type, data); ++i) {
+    text += i * isa::bytes_of(type) % kBytesPerLine == 0 ? '\n' : ' ';
+    text += format_bits(type, element_of(type, data, i)).substr(2);
+  }
+  return text;
+}
+
+Bytes from_hex(isa::Type type, const std::string& text) {
+  Bytes data;
+  std::istringstream words(text);
+  for (std::string word; words >> word;) append_bits(data, parse_value(type, "0x" + word), isa::bytes_of(type));
+  return data;
+}
+
+/// A kernel may print any bytes, and TOML holds only UTF-8: `%` and all that is not ASCII become `%XX`.
+std::string escape_bytes(std::string_view bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes)
+    text += byte == '%' || byte > '~' ? fmt::format("%{:02X}", byte) : std::string(1, static_cast<char>(byte));
+  return text;
+}
+
+std::string unescape_bytes(std::string_view text) {
+  std::string bytes;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto escaped = text[at] == '%' ? parse_number<uint8_t>(text.substr(at + 1, 2), 16) : std::nullopt;
+    bytes += escaped ? static_cast<char>(*escaped) : text[at];
+    if (escaped) at += 2;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+fs::path recording_of(const fs::path& case_file) { return fs::path(case_file).replace_extension(kSuffix); }
+
+std::vector<fs::path> cases_in(const fs::path& folder) {
+  std::vector<fs::path> cases;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.path().extension() == ".toml" && !entry.path().string().ends_with(kSuffix)) cases.push_back(entry.path());
+  }
+  std::ranges::sort(cases);
+  return cases;
+}
+
+void write_recording(const fs::path& path, const Launch& launch, const Outcome& outcome) {
+  std::string text = fmt::format("format = {}\nkernel = {}\nlaunch = \"{}\"\ndevice = {}\n", kRecordingFormat,
+                                 toml_string(launch.kernel), digest_of(launch), toml_string(outcome.device));
+  if (!outcome.finished()) text += fmt::format("fault = {}\n", toml_string(outcome.message));
+  if (!outcome.printed.empty()) text += fmt::format("printed = {}\n", toml_string(escape_bytes(outcome.printed)));
+  text += "\n[buffers]\n";
+  for (size_t i = 0; i < outcome.buffers.size(); ++i) {
+    const Buffer& buffer = launch.buffers[i];
+    const bool changed = outcome.buffers[i] != buffer.data;
+    text += fmt::format("{} = {}\n", toml_string(buffer.name),
+                        changed ? fmt::format("'''{}\n'''", to_hex(buffer.type, outcome.buffers[i])) : "\"unchanged\"");
+  }
+  write_file(path, text);
+}
+
+Outcome Recording::run(const Launch& launch) {
+  const TomlFile file(path_, kRecordingFormat, {"kernel", "launch", "device", "fault", "printed", "buffers"});
+  if (file.text("launch") != digest_of(launch) || (!launch.kernel.empty() && file.text("kernel") != launch.kernel)) {
+    throw BadInput(fmt::format("{}: the case has changed since this was recorded; record it again", path_.string()));
+  }
+  Outcome outcome{
+      .message = file.text("fault"), .printed = unescape_bytes(file.text("printed")), .device = file.text("device")};
+  if (!outcome.message.empty()) {
+    outcome.status = Outcome::Status::kFaulted;
+    return outcome;
+  }
+  for (const Buffer& buffer : launch.buffers) {
+    const toml::node* stored = toml::node_view(file.find("buffers"))[buffer.name].node();
+    if (stored == nullptr) throw BadInput(fmt::format("{}: buffer '{}' is missing", path_.string(), buffer.name));
+    const std::string text = file.as_text(*stored, buffer.name);
+    outcome.buffers.push_back(text == "unchanged" ? buffer.data : from_hex(buffer.type, text));
+    if (outcome.buffers.back().size() != buffer.data.size())
+      file.fail(*stored, fmt::format("buffer '{}' has the wrong size", buffer.name));
+  }
+  return outcome;
+}
+
+}  // namespace ptxrun

@@ -1,0 +1,31 @@
+// A GPU's answers to a case, stored beside it. docs/formats.md describes the file.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "launch/launch.h"
+
+namespace ptxrun {
+
+/// NAME.gpu.toml, for NAME.toml.
+std::filesystem::path recording_of(const std::filesystem::path& case_file);
+
+/// The case files in a folder and below it, in order.
+std::vector<std::filesystem::path> cases_in(const std::filesystem::path& folder);
+
+/// For a launch that finished or faulted.
+void write_recording(const std::filesystem::path& path, const Launch& launch, const Outcome& outcome);
+
+/// Plays a recording back in the GPU's place.
+class Recording final : public Device {
+ public:
+  explicit Recording(std::filesystem::path path) : path_(std::move(path)) {}
+  /// Throws BadInput if the recording is damaged, or was made from another launch.
+  Outcome run(const Launch& launch) override;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace ptxrun

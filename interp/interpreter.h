@@ -1,0 +1,27 @@
+#pragma once
+
+#include "interp/ops/options.h"
+#include "launch/launch.h"
+
+namespace ptxrun {
+
+struct InterpreterOptions {
+  ops::Options lowering = {};
+  std::optional<uint64_t> max_steps = {};
+};
+
+/// Runs each launch on a fresh device.
+class Interpreter final : public Device {
+ public:
+  explicit Interpreter(InterpreterOptions options = {}) : options_(options) {}
+  Outcome run(const Launch& launch) override;
+
+ private:
+  InterpreterOptions options_;
+};
+
+/// Checks the launch's PTX and arguments without running it, and names its kernel if it has only one.
+/// Throws InvalidPtx or BadInput.
+void verify(Launch& launch);
+
+}  // namespace ptxrun

@@ -1,0 +1,55 @@
+// From an address in a state space to host memory, with every bound checked.
+#pragma once
+
+#include "interp/machine/block.h"
+
+namespace ptxrun::machine {
+
+using isa::Space;
+
+constexpr uint64_t kWindowSize = uint64_t{1} << 32;
+constexpr uint64_t kSharedWindow = 0x0F00'0000'0000;
+constexpr uint64_t kLocalWindow = kSharedWindow + kWindowSize;
+
+/// What to add to an address in `space` to make it generic.
+uint64_t window_of(const Grid& grid, Space space);
+bool is_in_window(const Grid& grid, Space space, uint64_t generic_address);
+
+enum class Direction : uint8_t { kRead, kWrite, kAtomic };
+
+/// The accesses of one op. It remembers the last region used, which nearly always serves the next thread too.
+class Accessor {
+ public:
+  Accessor(const Step& step, Space space, Direction direction, uint32_t size)
+      : step_(step),
+        space_(space),
+        direction_(direction),
+        size_(size),
+        address_mask_(space == Space::kGeneric || space == Space::kGlobal ? ~uint64_t{0} : kWindowSize - 1) {}
+
+  /// The memory at `address`, which is aligned to the size of the access. Throws ThreadFault.
+  std::byte* at(uint32_t thread, uint64_t address) {
+    address &= address_mask_;
+    const uint64_t offset = address - region_.base;
+    if (offset < offset_limit_ && (address & (size_ - 1)) == 0) [[likely]]
+      return region_.host + offset;
+    return find(thread, address);
+  }
+
+ private:
+  std::byte* find(uint32_t thread, uint64_t address);
+  Region region_for(uint64_t address) const;
+  std::string describe(uint32_t thread, uint64_t address) const;
+  std::optional<uint32_t> local_address(uint64_t address) const;
+  uint32_t stack_pointer(uint32_t thread) const;
+
+  const Step& step_;
+  Space space_;
+  Direction direction_;
+  uint32_t size_;
+  uint64_t address_mask_;
+  Region region_;
+  uint64_t offset_limit_ = 0;
+};
+
+}  // namespace ptxrun::machine

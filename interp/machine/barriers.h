@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "interp/machine/scheduler.h"
+
+namespace ptxrun::machine {
+
+/// What a barrier op does. Its slots are the result of a reduction, the barrier's number, the thread count and the
+/// predicate to reduce.
+enum class BarrierAction : uint8_t { kSync, kArrive, kCount, kAll, kAny };
+
+/// Threads that are out of the schedule until others arrive, and why.
+struct Blocked {
+  Position position;
+  uint32_t thread = 0;
+  std::string reason;
+};
+
+/// A block's 16 named barriers. As on the hardware, they count warps: a warp arrives when all its live threads have.
+class Barriers {
+ public:
+  static constexpr uint32_t kCount = 16;
+
+  Barriers(Scheduler& scheduler, const ThreadSet& alive, uint32_t warps)
+      : scheduler_(scheduler), alive_(alive), warps_(warps) {}
+
+  void clear() {
+    for (Barrier& barrier : barriers_) barrier.arrived_warps = 0;
+  }
+  /// Running threads arrive at the barrier op at `position`.
+  void arrive(Position position, const ThreadSet& threads);
+  /// Threads that have exited are no longer waited for.
+  void on_exit();
+  void list_blocked(std::vector<Blocked>& blocked) const;
+
+ private:
+  struct Barrier {
+    uint32_t expected_warps = 0;  ///< Zero for the whole block.
+    uint32_t arrived_warps = 0;
+    std::vector<Group> gathering;  ///< Threads that wait for the rest of their warp.
+    std::vector<Group> waiting;
+  };
+
+  void settle(Barrier& barrier);
+  void admit(Barrier& barrier, const ThreadSet& warps);
+  bool awaits_only_exited(const Barrier& barrier) const;
+  void release(Barrier& barrier);
+
+  Scheduler& scheduler_;
+  const ThreadSet& alive_;
+  uint32_t warps_;
+  std::array<Barrier, kCount> barriers_;
+};
+
+}  // namespace ptxrun::machine

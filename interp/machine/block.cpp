@@ -1,0 +1,173 @@
+#include "interp/machine/block.h"
+
+#include <fmt/format.h>
+
+#include "interp/machine/profile.h"
+#include "support/text.h"
+
+namespace ptxrun::machine {
+namespace {
+
+uint32_t warps_of(const Grid& grid) {
+  return static_cast<uint32_t>((grid.threads.volume() + kWarpSize - 1) / kWarpSize);
+}
+
+/// On one line, with single spaces.
+std::string compact(std::string_view text) {
+  std::string line;
+  for (const char c : text) {
+    const bool is_space = contains(" \t\r\n", {&c, 1});
+    if (!is_space || !line.ends_with(' ')) line += is_space ? ' ' : c;
+  }
+  return line;
+}
+
+Fault::Frame frame_at(Position position) {
+  const ir::Function& function = *position.activation->code->function;
+  const ir::Module& module = *function.module;
+  const ir::Instruction* instruction = position.op().instruction;
+  const std::string_view text = instruction != nullptr ? instruction->text : function.name;
+  Fault::Frame frame{
+      std::string(function.name), module.source->name(), module.source->position_of(text).line, compact(text), {}};
+  if (instruction != nullptr && instruction->source_line.line != 0) {
+    if (const auto file = module.source_files.find(instruction->source_line.file); file != module.source_files.end()) {
+      frame.source = fmt::format("{}:{}", file->second, instruction->source_line.line);
+    }
+  }
+  return frame;
+}
+
+}  // namespace
+
+Block::Block(Grid& launch)
+    : grid(launch),
+      shared(launch.kernel.dynamic_shared_offset + launch.dynamic_shared_bytes - kHopper.reserved_shared_bytes),
+      local(warps_of(launch) * kWarpSize),
+      calls(launch.kernel, warps_of(launch)),
+      barriers(scheduler, alive_, warps_of(launch)),
+      meetings(scheduler, alive_) {}
+
+void Block::start(uint64_t linear_index) {
+  number = linear_index;
+  index = grid.blocks.position_of(linear_index);
+  alive_ = ThreadSet::first(static_cast<uint32_t>(grid.threads.volume()));
+  std::ranges::fill(shared, std::byte{0});
+  local.clear();
+  calls.clear();
+  barriers.clear();
+
+  const Code& entry = grid.kernel.entry();
+  here_ = {calls.enter({}, entry, alive_.size()), 0};
+  const Registers& registers = here_.activation->registers;
+  try {
+    const uint32_t frame =
+        push(0, LocalMemory::kTop, uint64_t{grid.kernel.module_local_bytes} + entry.frame_size, entry.frame_alignment);
+    registers.fill(entry.frame_pointer, alive_, frame);
+    registers.fill(entry.stack_pointer, alive_, frame);
+  } catch (const ThreadFault& fault) {
+    throw locate(fault);
+  }
+  for (const Slot& slot : entry.zeroed) registers.fill(slot, alive_, 0);
+  scheduler.resume(here_, alive_);
+}
+
+void Block::run_round() {
+  try {
+    scheduler.begin_round();
+    while (scheduler.choose()) run_group();
+    if (!finished() && scheduler.put_off().empty()) deadlock();
+  } catch (const ThreadFault& fault) {
+    throw locate(fault);
+  }
+}
+
+void Block::run_group() {
+  Group& group = scheduler.running();
+  const Registers& registers = group.position.activation->registers;
+  const Op* const ops = group.position.activation->code->ops.data();
+  const uint32_t warps = group.threads.warp_count();
+  do {
+    here_ = group.position;
+    const Op& op = ops[group.position.pc++];
+    grid.steps += warps;
+    if (grid.steps > grid.step_deadline) exceed_steps();
+    if (!op.guard) {
+      op.run(op, {*this, registers, group.threads});
+      continue;
+    }
+    Lanes passing = 0;
+    Lanes failing = 0;
+    for (const uint32_t warp : group.threads.warps()) {
+      passing |= group.threads[warp] & registers.mask(*op.guard, warp);
+      failing |= group.threads[warp] & ~registers.mask(*op.guard, warp);
+    }
+    if (failing == 0) {
+      op.run(op, {*this, registers, group.threads});
+    } else if (passing != 0) {
+      ThreadSet chosen;
+      for (const uint32_t warp : group.threads.warps())
+        chosen.assign(warp, group.threads[warp] & registers.mask(*op.guard, warp));
+      op.run(op, {*this, registers, chosen});
+    }
+  } while (scheduler.undisturbed());
+}
+
+void Block::exit(ThreadSet threads) {
+  scheduler.suspend(threads);
+  alive_.remove(threads);
+  const uint32_t size = threads.size();
+  for (Activation* activation = here_.activation; activation != nullptr; activation = activation->caller) {
+    calls.leave(activation, size);
+  }
+  meetings.on_exit();
+  barriers.on_exit();
+}
+
+uint32_t Block::push(uint32_t thread, uint32_t top, uint64_t size, uint32_t alignment) {
+  const uint32_t address = size <= kHopper.max_stack_bytes ? (top - static_cast<uint32_t>(size)) & ~(alignment - 1) : 0;
+  if (LocalMemory::kTop - address > kHopper.max_stack_bytes) {
+    throw ThreadFault{FaultKind::kStackOverflow, thread,
+                      fmt::format("a thread's stack holds {} KiB", kHopper.max_stack_bytes / 1024)};
+  }
+  local.reach(address);
+  return address;
+}
+
+void Block::exceed_steps() {
+  throw ThreadFault{FaultKind::kStepLimit, scheduler.running().threads.first_thread(),
+                    grid.max_steps
+                        ? fmt::format("the kernel ran more than {} warp instructions", *grid.max_steps)
+                        : fmt::format("no block finished in {} warp instructions; if the kernel is not stuck, "
+                                      "set a limit with --max-steps or PTXRUN_MAX_STEPS",
+                                      kWatchdogSteps)};
+}
+
+void Block::deadlock() {
+  constexpr size_t kMostListed = 8;
+  std::vector<Blocked> blocked;
+  barriers.list_blocked(blocked);
+  meetings.list_blocked(blocked);
+  std::string message = "every thread of the block is waiting";
+  for (const Blocked& each : std::span(blocked).first(std::min(blocked.size(), kMostListed))) {
+    const Dim3 thread = grid.threads.position_of(each.thread);
+    message += fmt::format("\n  thread ({},{},{}) waits at line {} for {}", thread.x, thread.y, thread.z,
+                           frame_at(each.position).line, each.reason);
+  }
+  here_ = blocked.front().position;
+  throw ThreadFault{FaultKind::kDeadlock, blocked.front().thread, message};
+}
+
+Fault Block::locate(const ThreadFault& fault) const {
+  Fault located{fault.kind,
+                fault.message,
+                std::string(grid.kernel.entry().function->name),
+                index,
+                grid.threads.position_of(fault.thread),
+                {}};
+  for (Position at = here_; at.activation != nullptr; at = {at.activation->caller, at.activation->call_pc}) {
+    located.stack.push_back(frame_at(at));
+  }
+  return located;
+}
+
+}  // namespace ptxrun::machine

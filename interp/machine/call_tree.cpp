@@ -1,0 +1,71 @@
+#include "interp/machine/call_tree.h"
+
+#include <algorithm>
+
+namespace ptxrun::machine {
+namespace {
+
+constexpr uint64_t kMaxRegisterBytes = uint64_t{2} << 30;
+
+size_t lines_for(uint64_t bytes) { return (bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine); }
+
+}  // namespace
+
+bool Position::is_before_across_calls(Position other) const {
+  struct Walk {
+    Position at;
+    const Code* inside = nullptr;
+    void up() { *this = {{at.activation->caller, at.activation->call_pc}, at.activation->code}; }
+    auto key() const { return std::pair(at.pc, inside != nullptr ? inside->number + 1 : 0); }
+  };
+  Walk a{*this};
+  Walk b{other};
+  while (a.at.activation != b.at.activation) (a.at.activation->depth >= b.at.activation->depth ? a : b).up();
+  return a.key() < b.key();
+}
+
+CallTree::CallTree(const Kernel& kernel, uint32_t warps)
+    : warps_(warps),
+      thread_registers_(lines_for(uint64_t{kernel.thread_register_bytes} * warps)),
+      unused_(kernel.functions.size()) {}
+
+void CallTree::clear() { std::ranges::fill(thread_registers_, CacheLine{}); }
+
+Activation* CallTree::enter(Position call, const Code& code, uint32_t threads) {
+  Activation* const caller = call.activation;
+  if (caller != nullptr) {
+    for (Activation* callee : caller->callees) {
+      if (callee->call_pc != call.pc || callee->code != &code) continue;
+      callee->threads += threads;
+      return callee;
+    }
+  }
+  std::vector<Activation*>& unused = unused_[code.number];
+  if (unused.empty()) {
+    const uint64_t bytes = uint64_t{code.register_bytes} * warps_;
+    if (caller != nullptr && register_bytes_ + bytes > kMaxRegisterBytes) return nullptr;
+    register_bytes_ += bytes;
+    Activation& made = activations_.emplace_back();
+    made.code = &code;
+    made.storage.resize(lines_for(bytes));
+    made.registers = Registers(made.storage.data(), thread_registers_.data(), code.constants.data(), warps_);
+    unused.push_back(&made);
+  }
+  Activation* const activation = unused.back();
+  unused.pop_back();
+  activation->caller = caller;
+  activation->call_pc = call.pc;
+  activation->depth = caller != nullptr ? caller->depth + 1 : 0;
+  activation->threads = threads;
+  if (caller != nullptr) caller->callees.push_back(activation);
+  return activation;
+}
+
+void CallTree::leave(Activation* activation, uint32_t threads) {
+  activation->threads -= threads;
+  if (activation->threads != 0) return;
+  if (activation->caller != nullptr) std::erase(activation->caller->callees, activation);
+  unused_[activation->code->number].push_back(activation);
+}
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "interp/machine/code.h"
+
+namespace ptxrun::machine {
+
+/// One call in progress, shared by all the threads of a block that came to it by the same chain of calls.
+struct Activation {
+  const Code* code = nullptr;
+  Activation* caller = nullptr;
+  uint32_t call_pc = 0;  ///< In the caller.
+  uint32_t depth = 0;
+  uint32_t threads = 0;  ///< In this call, or in calls made from it.
+  Registers registers;
+  std::vector<Activation*> callees;
+  std::vector<CacheLine> storage;
+};
+
+/// Where a thread stands.
+struct Position {
+  Activation* activation = nullptr;
+  uint32_t pc = 0;
+
+  bool operator==(const Position&) const = default;
+  const Op& op() const { return activation->code->ops[pc]; }
+  Position next() const { return {activation, pc + 1}; }
+  /// Program order, in which the inside of a call lies between the call and the op after it.
+  bool is_before(Position other) const {
+    return activation == other.activation ? pc < other.pc : is_before_across_calls(other);
+  }
+
+ private:
+  bool is_before_across_calls(Position other) const;
+};
+
+/// The calls in progress in one block, and their registers.
+class CallTree {
+ public:
+  CallTree(const Kernel& kernel, uint32_t warps);
+
+  /// Forgets the module-scope registers of the previous block.
+  void clear();
+  /// Adds `threads` threads to the call of `code` from `call`, which is null for the kernel itself.
+  /// Null if the calls in progress already hold too much memory.
+  Activation* enter(Position call, const Code& code, uint32_t threads);
+  void leave(Activation* activation, uint32_t threads);
+
+ private:
+  uint32_t warps_;
+  std::vector<CacheLine> thread_registers_;
+  std::deque<Activation> activations_;
+  std::vector<std::vector<Activation*>> unused_;  ///< By Code::number.
+  uint64_t register_bytes_ = 0;
+};
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,93 @@
+// A kernel lowered for execution: handlers and the slots they work on.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "interp/ir/link.h"
+#include "interp/machine/registers.h"
+
+namespace ptxrun::machine {
+
+class Block;
+struct Op;
+
+/// What a handler works on: the threads that stand at its op and pass its guard.
+struct Step {
+  Block& block;
+  const Registers& registers;
+  const ThreadSet& threads;
+};
+
+using Handler = void (*)(const Op&, const Step&);
+
+struct Op {
+  Handler run = nullptr;
+  std::optional<Slot> guard;
+  std::vector<Slot> slots;  ///< Results first.
+  const ir::Instruction* instruction = nullptr;
+
+  /// Whatever else the handler needs, as a small struct of its own.
+  template <class Parameters>
+  Parameters parameters() const {
+    return load_as<Parameters>(parameter_bytes_.data());
+  }
+  template <class Parameters>
+  void set_parameters(const Parameters& parameters) {
+    static_assert(sizeof(Parameters) <= sizeof(parameter_bytes_));
+    store_as(parameter_bytes_.data(), parameters);
+  }
+
+ private:
+  alignas(8) std::array<std::byte, 40> parameter_bytes_{};
+};
+
+/// Where an argument or result of a call lives: in registers, or else in the function's stack frame.
+struct Place {
+  std::vector<Slot> slots;
+  uint32_t frame_offset = 0;
+  uint32_t size = 0;  ///< Zero for a parameter that takes its size from the argument.
+};
+
+struct CallSite {
+  std::vector<Place> results;
+  std::vector<Place> inputs;
+};
+
+struct Code {
+  const ir::Function* function = nullptr;
+  uint32_t number = 0;  ///< Within its kernel.
+  std::optional<ir::SystemCall> system_call;
+  std::vector<Op> ops;
+  std::vector<Place> results;
+  std::vector<Place> inputs;
+  std::deque<CallSite> call_sites;
+  std::deque<std::vector<uint32_t>> branch_tables;
+
+  uint32_t register_bytes = 0;  ///< For one warp.
+  std::vector<CacheLine> constants;
+  /// Registers that may be read before they are written. They start as zero, so that runs repeat.
+  std::vector<Slot> zeroed;
+
+  uint32_t frame_size = 0;
+  uint32_t frame_alignment = 16;
+  Slot frame_pointer;  ///< The .local address of the frame's variables.
+  Slot stack_pointer;  ///< The lowest .local address in use; alloca moves it.
+};
+
+struct Kernel {
+  std::deque<Code> functions;  ///< The entry first.
+  std::unordered_map<uint64_t, const Code*> by_address;
+  uint32_t thread_register_bytes = 0;  ///< For one warp.
+  uint32_t module_local_bytes = 0;     ///< At the top of each thread's stack.
+  uint32_t dynamic_shared_offset = 0;  ///< The .shared address after the static variables.
+  std::vector<uint32_t> parameter_offsets;
+  uint32_t parameter_bytes = 0;
+  uint64_t constant_bank = 0;  ///< The generic address of .const address 0.
+
+  const Code& entry() const { return functions.front(); }
+};
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,81 @@
+#include "interp/machine/global_memory.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "interp/machine/profile.h"
+
+namespace ptxrun::machine {
+namespace {
+
+/// Wide enough that no 32-bit byte offset from a buffer reaches its neighbour.
+constexpr uint64_t kGap = uint64_t{1} << 32;
+constexpr uint64_t kHeapGranule = 16;
+
+}  // namespace
+
+std::optional<uint64_t> GlobalMemory::allocate(uint64_t size, Kind kind, std::string label, uint64_t alignment) {
+  if (size > kHopper.memory_bytes - used_) return std::nullopt;
+  const uint64_t heap_share = kind == Kind::kHeap ? align_up(size, kHeapGranule) : 0;
+  if (heap_share > kHopper.heap_bytes - heap_used_) return std::nullopt;
+  // calloc leaves the pages of a large buffer untouched until the kernel uses them.
+  std::unique_ptr<std::byte, Free> data(static_cast<std::byte*>(std::calloc(std::max<uint64_t>(size, 1), 1)));
+  if (data == nullptr) return std::nullopt;
+  const uint64_t address = align_up(next_address_, alignment);
+  next_address_ = align_up(address + size, kGap) + kGap;
+  used_ += size;
+  heap_used_ += heap_share;
+  allocations_.emplace(address, Allocation{std::move(data), size, kind, std::move(label)});
+  return address;
+}
+
+bool GlobalMemory::free(uint64_t address, Kind kind) {
+  const auto found = allocations_.find(address);
+  if (found == allocations_.end() || found->second.kind != kind) return false;
+  used_ -= found->second.size;
+  if (kind == Kind::kHeap) heap_used_ -= align_up(found->second.size, kHeapGranule);
+  allocations_.erase(found);
+  return true;
+}
+
+Region GlobalMemory::region_near(uint64_t address) const {
+  const auto after = allocations_.upper_bound(address);
+  if (after == allocations_.begin()) return {};
+  const auto& [base, allocation] = *std::prev(after);
+  return {base, allocation.size, allocation.data.get(), allocation.kind != Kind::kReadOnly};
+}
+
+std::string GlobalMemory::describe(uint64_t address) const {
+  const auto after = allocations_.upper_bound(address);
+  const auto name = [](const Allocation& allocation) {
+    return fmt::format("{} ({} bytes)", allocation.label, allocation.size);
+  };
+  if (after != allocations_.begin()) {
+    const auto& [base, allocation] = *std::prev(after);
+    const uint64_t offset = address - base;
+    if (offset < allocation.size) return fmt::format("offset {} of {}", offset, name(allocation));
+    if (offset - allocation.size < kGap / 2) {
+      return fmt::format("{} bytes past the end of {}", offset - allocation.size, name(allocation));
+    }
+  }
+  if (after != allocations_.end() && after->first - address < kGap / 2) {
+    return fmt::format("{} bytes before {}", after->first - address, name(after->second));
+  }
+  return address < kGap ? "a null pointer, or an address from another state space" : "in no live allocation";
+}
+
+OwnedAllocation::OwnedAllocation(GlobalMemory& memory, uint64_t size, GlobalMemory::Kind kind, std::string label,
+                                 uint64_t alignment)
+    : memory_(memory), kind_(kind) {
+  const auto address = memory.allocate(size, kind, std::move(label), alignment);
+  if (!address) throw std::bad_alloc();
+  address_ = *address;
+}
+
+std::span<std::byte> OwnedAllocation::bytes() const {
+  const Region region = memory_.region_near(address_);
+  return {region.host, region.size};
+}
+
+}  // namespace ptxrun::machine

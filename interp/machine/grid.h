@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "interp/machine/code.h"
+#include "interp/machine/global_memory.h"
+#include "support/dim3.h"
+
+namespace ptxrun::machine {
+
+/// One launch of a kernel: what all its blocks share.
+struct Grid {
+  const Kernel& kernel;
+  GlobalMemory& memory;
+  Dim3 blocks;
+  Dim3 threads;
+  uint32_t dynamic_shared_bytes = 0;
+  uint64_t parameters = 0;  ///< The generic address of the kernel's parameters.
+  uint64_t id = 0;
+  std::function<void(std::string_view)> print;
+  /// In warp instructions, over the whole launch. Without it, kWatchdogSteps applies.
+  std::optional<uint64_t> max_steps;
+
+  uint64_t steps = 0;
+  uint64_t step_deadline = 0;
+  uint64_t printed_bytes = 0;
+  /// %tid of each thread, which is the same in every block.
+  std::array<std::vector<uint32_t>, 3> thread_coordinates = {};
+};
+
+/// A launch is taken to hang when this many warp instructions pass with no block finishing.
+constexpr uint64_t kWatchdogSteps = 1'000'000'000;
+
+/// Runs every block to its end. Throws Fault.
+void run(Grid& grid);
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,61 @@
+#include "interp/machine/image.h"
+
+#include <algorithm>
+
+namespace ptxrun::machine {
+
+Image::Image(const ir::Program& program, GlobalMemory& memory) : program_(program), memory_(memory) {
+  std::vector<const ir::Variable*> variables;
+  const auto collect = [&](const std::deque<ir::Variable>& declared) {
+    for (const ir::Variable& variable : declared) {
+      const bool is_static = variable.space == isa::Space::kGlobal || variable.space == isa::Space::kConst;
+      if (is_static && &program.definition(variable) == &variable) variables.push_back(&variable);
+    }
+  };
+  for (const auto& module : program.modules()) {
+    collect(module->variables);
+    for (const ir::Function& function : module->functions) collect(function.variables);
+  }
+
+  uint64_t constant_size = 0;
+  for (const ir::Variable* variable : variables) {
+    if (variable->space == isa::Space::kConst) {
+      addresses_[variable] = align_up(constant_size, variable->alignment);
+      constant_size = addresses_[variable] + variable->size;
+    } else {
+      addresses_[variable] = allocations_
+                                 .emplace_back(memory, variable->size, GlobalMemory::Kind::kVariable,
+                                               "variable '" + variable->name + "'", variable->alignment)
+                                 .address();
+    }
+  }
+  constant_bank_ =
+      allocations_.emplace_back(memory, constant_size, GlobalMemory::Kind::kReadOnly, "constant memory").address();
+  for (const ir::Variable* variable : variables) initialize(*variable);
+}
+
+uint64_t Image::generic_address_of(const ir::Variable& variable) const {
+  return address_of(variable) + (variable.space == isa::Space::kConst ? constant_bank_ : 0);
+}
+
+uint64_t Image::address_of(const ir::Function& function) const {
+  // Small, because old PTX keeps function addresses in 32 bits.
+  constexpr uint64_t kSpacing = 16;
+  const auto& taken = program_.address_taken();
+  return kSpacing * static_cast<uint64_t>(std::ranges::find(taken, &program_.definition(function)) - taken.begin() + 1);
+}
+
+void Image::initialize(const ir::Variable& variable) {
+  const uint64_t address = generic_address_of(variable);
+  std::byte* const data = memory_.region_near(address).at(address);
+  std::ranges::copy(variable.initial, data);
+  for (const ir::Relocation& relocation : variable.relocations) {
+    const uint64_t target = relocation.function != nullptr ? address_of(*relocation.function)
+                            : relocation.generic           ? generic_address_of(*relocation.variable)
+                                                           : address_of(*relocation.variable);
+    store_bits({data + relocation.offset, relocation.size},
+               (target + relocation.addend) >> (8 * relocation.first_byte));
+  }
+}
+
+}  // namespace ptxrun::machine

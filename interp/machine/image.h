@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "interp/ir/link.h"
+#include "interp/machine/global_memory.h"
+
+namespace ptxrun::machine {
+
+/// A program's .global and .const variables, allocated and initialized for as long as it lives.
+class Image {
+ public:
+  /// Throws std::bad_alloc if they do not fit.
+  Image(const ir::Program& program, GlobalMemory& memory);
+
+  const ir::Program& program() const { return program_; }
+  uint64_t constant_bank() const { return constant_bank_; }
+  /// In the variable's own state space.
+  uint64_t address_of(const ir::Variable& variable) const { return addresses_.at(&program_.definition(variable)); }
+  uint64_t generic_address_of(const ir::Variable& variable) const;
+  uint64_t address_of(const ir::Function& function) const;
+
+ private:
+  void initialize(const ir::Variable& variable);
+
+  const ir::Program& program_;
+  GlobalMemory& memory_;
+  std::deque<OwnedAllocation> allocations_;
+  std::unordered_map<const ir::Variable*, uint64_t> addresses_;
+  uint64_t constant_bank_ = 0;
+};
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,131 @@
+// A register is an array with one cell for each thread of the block; a predicate is one mask for each warp.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "interp/machine/threads.h"
+#include "support/bytes.h"
+
+namespace ptxrun::machine {
+
+enum class Bank : uint8_t {
+  kFrame,     ///< A function's registers.
+  kThread,    ///< Registers of module scope.
+  kConstant,  ///< One warp's worth of cells that every warp reads.
+};
+
+/// Where a value lives. Values narrower than 32 bits take a 32-bit cell, whose upper bits mean nothing.
+struct Slot {
+  uint32_t offset = 0;  ///< As if the block had one warp.
+  uint16_t warp_stride = 0;
+  uint8_t cell_size = 0;  ///< 4, 8 or 16; 0 for a predicate.
+  Bank bank = Bank::kFrame;
+  bool inverted = false;
+
+  bool is_predicate() const { return cell_size == 0; }
+  static constexpr uint32_t warp_bytes(uint32_t cell_size) {
+    return cell_size == 0 ? sizeof(Lanes) : cell_size * kWarpSize;
+  }
+};
+
+template <class Cell>
+using WarpCells = std::array<Cell, kWarpSize>;
+
+/// Storage for registers, aligned for vector loads.
+struct alignas(64) CacheLine {
+  std::array<std::byte, 64> bytes;
+};
+
+/// The registers that one function call sees.
+class Registers {
+ public:
+  Registers() = default;
+  Registers(CacheLine* frame, CacheLine* thread, const CacheLine* constants, uint32_t warps)
+      : banks_{frame, thread, const_cast<CacheLine*>(constants)}, scales_{warps, warps, 1} {}
+
+  template <class Cell>
+  Cell* cells(const Slot& slot, uint32_t warp) const {
+    const auto bank = static_cast<size_t>(slot.bank);
+    return reinterpret_cast<Cell*>(reinterpret_cast<std::byte*>(banks_[bank]) + size_t{slot.offset} * scales_[bank] +
+                                   size_t{warp} * slot.warp_stride);
+  }
+
+  Lanes mask(const Slot& slot, uint32_t warp) const {
+    return *cells<Lanes>(slot, warp) ^ (slot.inverted ? kAllLanes : 0);
+  }
+  void set_mask(const Slot& slot, uint32_t warp, Lanes lanes, Lanes value) const {
+    Lanes& stored = *cells<Lanes>(slot, warp);
+    stored = (stored & ~lanes) | (value & lanes);
+  }
+
+  template <class Cell>
+  void set_cells(const Slot& slot, uint32_t warp, Lanes lanes, const WarpCells<Cell>& values) const {
+    Cell* const stored = cells<Cell>(slot, warp);
+    if (lanes == kAllLanes) {
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) stored[lane] = values[lane];
+      return;
+    }
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
+      const Cell chosen = -static_cast<Cell>((lanes & kLaneBits[lane]) != 0);
+      stored[lane] = (values[lane] & chosen) | (stored[lane] & ~chosen);
+    }
+  }
+
+  /// One thread's value, whatever the cell.
+  Uint128 read(const Slot& slot, uint32_t thread) const {
+    const uint32_t warp = thread / kWarpSize;
+    const uint32_t lane = thread % kWarpSize;
+    switch (slot.cell_size) {
+      case 4: return cells<uint32_t>(slot, warp)[lane];
+      case 8: return cells<uint64_t>(slot, warp)[lane];
+      case 16: return cells<Uint128>(slot, warp)[lane];
+      default: return mask(slot, warp) >> lane & 1;
+    }
+  }
+  uint32_t read32(const Slot& slot, uint32_t thread) const { return static_cast<uint32_t>(read(slot, thread)); }
+
+  void write(const Slot& slot, uint32_t thread, Uint128 value) const {
+    const uint32_t warp = thread / kWarpSize;
+    const uint32_t lane = thread % kWarpSize;
+    switch (slot.cell_size) {
+      case 4: cells<uint32_t>(slot, warp)[lane] = static_cast<uint32_t>(value); break;
+      case 8: cells<uint64_t>(slot, warp)[lane] = static_cast<uint64_t>(value); break;
+      case 16: cells<Uint128>(slot, warp)[lane] = value; break;
+      default: set_mask(slot, warp, Lanes{1} << lane, value != 0 ? kAllLanes : 0);
+    }
+  }
+
+  /// Gives all of `threads` one value.
+  void fill(const Slot& slot, const ThreadSet& threads, Uint128 value) const {
+    switch (slot.cell_size) {
+      case 4: return fill_cells(slot, threads, static_cast<uint32_t>(value));
+      case 8: return fill_cells(slot, threads, static_cast<uint64_t>(value));
+      case 16: return fill_cells(slot, threads, value);
+      default:
+        for (const uint32_t warp : threads.warps()) set_mask(slot, warp, threads[warp], value != 0 ? kAllLanes : 0);
+    }
+  }
+
+  /// Testing against a table vectorizes on hosts that cannot shift each element by its own count.
+  static constexpr WarpCells<Lanes> kLaneBits = [] {
+    WarpCells<Lanes> bits{};
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane) bits[lane] = Lanes{1} << lane;
+    return bits;
+  }();
+
+ private:
+  template <class Cell>
+  void fill_cells(const Slot& slot, const ThreadSet& threads, Cell value) const {
+    WarpCells<Cell> values;
+    values.fill(value);
+    for (const uint32_t warp : threads.warps()) set_cells(slot, warp, threads[warp], values);
+  }
+
+  std::array<CacheLine*, 3> banks_{};
+  std::array<uint32_t, 3> scales_{};
+};
+
+}  // namespace ptxrun::machine

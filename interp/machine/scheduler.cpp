@@ -1,0 +1,65 @@
+#include "interp/machine/scheduler.h"
+
+#include <utility>
+
+namespace ptxrun::machine {
+
+void Scheduler::begin_round() {
+  for (const Group& group : put_off_) resume(group.position, group.threads);
+  put_off_.clear();
+  fuel_ = kFuel;
+  polled_ = put_off_while_polling_ = false;
+}
+
+bool Scheduler::choose() {
+  if (running_.threads.empty() || (!ready_.empty() && !running_.position.is_before(ready_.back().position))) {
+    resume(running_.position, running_.threads);
+    if (ready_.empty()) return false;
+    running_ = ready_.back();
+    ready_.pop_back();
+  }
+  const bool meets_next = !ready_.empty() && ready_.back().position.activation == running_.position.activation;
+  run_until_ = meets_next ? ready_.back().position.pc : std::numeric_limits<uint32_t>::max();
+  return true;
+}
+
+void Scheduler::suspend(const ThreadSet& threads) {
+  running_.threads.remove(threads);
+  run_until_ = 0;
+}
+
+void Scheduler::resume(Position position, const ThreadSet& threads) {
+  if (threads.empty()) return;
+  run_until_ = 0;
+  auto place = ready_.end();
+  while (place != ready_.begin() && place[-1].position.is_before(position)) --place;
+  if (place != ready_.begin() && place[-1].position == position) {
+    place[-1].threads.add(threads);
+  } else {
+    ready_.insert(place, {position, threads});
+  }
+}
+
+void Scheduler::move(const ThreadSet& threads, Position to) {
+  if (&threads == &running_.threads) {
+    running_.position = to;
+    run_until_ = 0;
+    return;
+  }
+  resume(to, threads);
+  suspend(threads);
+}
+
+void Scheduler::branch(const ThreadSet& threads, uint32_t target) {
+  const Position to{running_.position.activation, target};
+  if (target >= running_.position.pc) return move(threads, to);
+  const bool polled = std::exchange(polled_, false);
+  fuel_ -= polled ? kFuelForPolling : 1;
+  if (fuel_ > 0) return move(threads, to);
+  put_off_while_polling_ |= polled;
+  fuel_ = kFuel;
+  put_off_.push_back({to, threads});
+  suspend(threads);
+}
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "interp/machine/call_tree.h"
+
+namespace ptxrun::machine {
+
+/// The threads of a block, from any warps, that stand at one position.
+struct Group {
+  Position position;
+  ThreadSet threads;
+};
+
+/// Chooses which threads of a block run next: those furthest behind in program order, so that divergent threads meet
+/// again. A group that loops for long is put off to the next round, so that whoever it waits for can run.
+class Scheduler {
+ public:
+  /// Makes the groups that were put off ready again.
+  void begin_round();
+  /// Updates running(); false when the round is over.
+  bool choose();
+
+  /// Its position is already past the op being run.
+  Group& running() { return running_; }
+  /// Whether running() may go on to its next op without choose().
+  bool undisturbed() const { return running_.position.pc < run_until_; }
+
+  /// Takes running threads out of the schedule.
+  void suspend(const ThreadSet& threads);
+  void resume(Position position, const ThreadSet& threads);
+  void move(const ThreadSet& threads, Position to);
+  /// A move within the running function.
+  void branch(const ThreadSet& threads, uint32_t target);
+
+  /// The running threads read something that another thread could change, so their loop may be a wait.
+  void note_polling() { polled_ = true; }
+  bool was_polling() const { return put_off_while_polling_; }
+  const std::vector<Group>& put_off() const { return put_off_; }
+
+ private:
+  static constexpr int32_t kFuel = 1 << 20;
+  static constexpr int32_t kFuelForPolling = kFuel / 64;
+
+  Group running_;
+  uint32_t run_until_ = 0;
+  std::vector<Group> ready_;  ///< The next to run is last.
+  std::vector<Group> put_off_;
+  int32_t fuel_ = kFuel;
+  bool polled_ = false;
+  bool put_off_while_polling_ = false;
+};
+
+}  // namespace ptxrun::machine

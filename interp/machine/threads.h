@@ -1,0 +1,89 @@
+// Sets of the threads of one block.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+namespace ptxrun::machine {
+
+constexpr uint32_t kWarpSize = 32;
+constexpr uint32_t kMaxWarps = 32;
+
+/// One bit for each thread of a warp.
+using Lanes = uint32_t;
+constexpr Lanes kAllLanes = ~Lanes{0};
+
+constexpr uint32_t lowest(uint32_t mask) { return static_cast<uint32_t>(std::countr_zero(mask)); }
+constexpr uint32_t count(uint32_t mask) { return static_cast<uint32_t>(std::popcount(mask)); }
+constexpr bool has_bit(uint32_t mask, uint32_t bit) { return (mask >> bit & 1) != 0; }
+
+/// The positions of a mask's set bits, for a range `for`.
+class SetBits {
+ public:
+  explicit constexpr SetBits(uint32_t mask) : mask_(mask) {}
+  constexpr SetBits begin() const { return *this; }
+  static constexpr SetBits end() { return SetBits(0); }
+  constexpr uint32_t operator*() const { return lowest(mask_); }
+  constexpr void operator++() { mask_ &= mask_ - 1; }
+  constexpr bool operator==(const SetBits&) const = default;
+
+ private:
+  uint32_t mask_;
+};
+
+class ThreadSet {
+ public:
+  static ThreadSet first(uint32_t threads) {
+    ThreadSet set;
+    for (uint32_t warp = 0; warp * kWarpSize < threads; ++warp) {
+      const uint32_t left = threads - warp * kWarpSize;
+      set.assign(warp, left >= kWarpSize ? kAllLanes : (Lanes{1} << left) - 1);
+    }
+    return set;
+  }
+  static ThreadSet of(uint32_t warp, Lanes lanes) {
+    ThreadSet set;
+    set.assign(warp, lanes);
+    return set;
+  }
+
+  bool empty() const { return warps_ == 0; }
+  /// The warps that have a thread in the set.
+  SetBits warps() const { return SetBits(warps_); }
+  uint32_t warp_count() const { return count(warps_); }
+  Lanes operator[](uint32_t warp) const { return lanes_[warp]; }
+  uint32_t first_thread() const { return lowest(warps_) * kWarpSize + lowest(lanes_[lowest(warps_)]); }
+  uint32_t size() const {
+    uint32_t total = 0;
+    for (const uint32_t warp : warps()) total += count(lanes_[warp]);
+    return total;
+  }
+
+  void assign(uint32_t warp, Lanes lanes) {
+    lanes_[warp] = lanes;
+    warps_ = (warps_ & ~(1U << warp)) | (lanes != 0 ? 1U << warp : 0);
+  }
+  void add(uint32_t thread) { assign(thread / kWarpSize, lanes_[thread / kWarpSize] | Lanes{1} << thread % kWarpSize); }
+  void add(const ThreadSet& other) {
+    for (const uint32_t warp : other.warps()) lanes_[warp] |= other[warp];
+    warps_ |= other.warps_;
+  }
+  void remove(const ThreadSet& other) {
+    for (const uint32_t warp : other.warps()) assign(warp, lanes_[warp] & ~other[warp]);
+  }
+
+  /// Calls `visit` with each thread's number in the block, in order.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const uint32_t warp : warps()) {
+      for (const uint32_t lane : SetBits(lanes_[warp])) visit(warp * kWarpSize + lane);
+    }
+  }
+
+ private:
+  uint32_t warps_ = 0;
+  std::array<Lanes, kMaxWarps> lanes_{};
+};
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,110 @@
+#include "interp/machine/warp_meetings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "interp/machine/thread_fault.h"
+
+namespace ptxrun::machine {
+namespace {
+
+enum SlotIndex : uint8_t { kD, kP, kA, kB, kC, kMembers };
+
+template <class Cell>
+void gather(const Registers& registers, const Slot& slot, uint32_t warp, Lanes lanes, WarpCells<Cell>& to) {
+  if (lanes == kAllLanes && slot.cell_size == sizeof(uint32_t)) {
+    std::copy_n(registers.cells<uint32_t>(slot, warp), kWarpSize, to.begin());
+    return;
+  }
+  for (const uint32_t lane : SetBits(lanes))
+    to[lane] = static_cast<Cell>(registers.read(slot, warp * kWarpSize + lane));
+}
+
+}  // namespace
+
+bool WarpMeetings::Party::meets(const Party& other) const {
+  return warp == other.warp && members == other.members &&
+         position.op().parameters<WarpOperation>() == other.position.op().parameters<WarpOperation>();
+}
+
+void WarpMeetings::run(std::span<const Party> parties) {
+  WarpInputs in{};
+  Lanes present = 0;
+  for (const auto& [position, warp, lanes, members] : parties) {
+    const Registers& registers = position.activation->registers;
+    gather(registers, position.op().slots[kA], warp, lanes, in.a);
+    gather(registers, position.op().slots[kB], warp, lanes, in.b);
+    gather(registers, position.op().slots[kC], warp, lanes, in.c);
+    present |= lanes;
+  }
+  WarpResults out{};
+  parties.front().position.op().parameters<WarpOperation>()(in, present, out);
+  for (const auto& [position, warp, lanes, members] : parties) {
+    const Registers& registers = position.activation->registers;
+    registers.set_cells(position.op().slots[kD], warp, lanes, out.d);
+    registers.set_mask(position.op().slots[kP], warp, lanes, out.p);
+  }
+}
+
+void WarpMeetings::run_with_present(Position position, const ThreadSet& threads) {
+  for (const uint32_t warp : threads.warps()) {
+    const Party party{position, warp, threads[warp], threads[warp]};
+    run({&party, 1});
+  }
+}
+
+void WarpMeetings::arrive(Position position, const ThreadSet& threads) {
+  for (const uint32_t warp : threads.warps()) {
+    const auto* masks = position.activation->registers.cells<Lanes>(position.op().slots[kMembers], warp);
+    for (Lanes left = threads[warp]; left != 0;) {
+      Party party{position, warp, 0, masks[lowest(left)]};
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane)
+        party.lanes |= masks[lane] == party.members ? Registers::kLaneBits[lane] : 0;
+      party.lanes &= left;
+      left &= ~party.lanes;
+      if (const Lanes outsiders = party.lanes & ~party.members; outsiders != 0) {
+        throw ThreadFault{
+            FaultKind::kIllegalInstruction, warp * kWarpSize + lowest(outsiders),
+            fmt::format("lane {} is not in its own member mask {:#010x}", lowest(outsiders), party.members)};
+      }
+      if ((party.members & alive_[warp]) == party.lanes) {
+        run({&party, 1});
+        continue;
+      }
+      scheduler_.suspend(ThreadSet::of(warp, party.lanes));
+      waiting_.push_back(party);
+      try_to_meet(party);
+    }
+  }
+}
+
+Lanes WarpMeetings::missing_for(const Party& party) const {
+  Lanes missing = party.members & alive_[party.warp];
+  for (const Party& other : waiting_) missing &= other.meets(party) ? ~other.lanes : kAllLanes;
+  return missing;
+}
+
+bool WarpMeetings::try_to_meet(Party party) {
+  if (missing_for(party) != 0) return false;
+  const auto meeting = std::ranges::stable_partition(waiting_, [&](const Party& other) { return !other.meets(party); });
+  run(meeting);
+  for (const Party& each : meeting) scheduler_.resume(each.position.next(), ThreadSet::of(each.warp, each.lanes));
+  waiting_.erase(meeting.begin(), meeting.end());
+  return true;
+}
+
+void WarpMeetings::on_exit() {
+  for (size_t i = 0; i < waiting_.size();) {
+    if (!try_to_meet(waiting_[i])) ++i;
+  }
+}
+
+void WarpMeetings::list_blocked(std::vector<Blocked>& blocked) const {
+  for (const Party& party : waiting_) {
+    blocked.push_back({party.position, party.warp * kWarpSize + lowest(party.lanes),
+                       fmt::format("lanes {:#010x} of its member mask {:#010x}", missing_for(party), party.members)});
+  }
+}
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "interp/machine/barriers.h"
+
+namespace ptxrun::machine {
+
+struct WarpInputs {
+  WarpCells<uint64_t> a;
+  WarpCells<uint32_t> b;
+  WarpCells<uint32_t> c;
+};
+
+struct WarpResults {
+  WarpCells<uint32_t> d;
+  Lanes p;
+};
+
+/// An operation across the `members` of a warp, as the parameters of its op. The op's slots are d, p, a, b, c and the
+/// member mask.
+using WarpOperation = void (*)(const WarpInputs& in, Lanes members, WarpResults& out);
+
+/// Runs `.sync` operations. Threads meet by operation and member mask, wherever in the program each of them stands.
+class WarpMeetings {
+ public:
+  WarpMeetings(Scheduler& scheduler, const ThreadSet& alive) : scheduler_(scheduler), alive_(alive) {}
+
+  /// Running threads arrive at the op at `position`.
+  void arrive(Position position, const ThreadSet& threads);
+  /// The same for an operation with no member mask, in which whoever is here takes part.
+  static void run_with_present(Position position, const ThreadSet& threads);
+  /// Threads that have exited are no longer waited for.
+  void on_exit();
+  void list_blocked(std::vector<Blocked>& blocked) const;
+
+ private:
+  struct Party {
+    Position position;
+    uint32_t warp = 0;
+    Lanes lanes = 0;
+    Lanes members = 0;
+
+    bool meets(const Party& other) const;
+  };
+
+  static void run(std::span<const Party> parties);
+  Lanes missing_for(const Party& party) const;
+  /// Runs the meeting that `party` waits for, if everyone is there.
+  bool try_to_meet(Party party);
+
+  Scheduler& scheduler_;
+  const ThreadSet& alive_;
+  std::vector<Party> waiting_;
+};
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,46 @@
+// Comparisons. A test is the set of relations for which it holds.
+#pragma once
+
+#include <utility>
+
+#include "interp/numerics/host_float.h"
+
+namespace ptxrun::numerics {
+
+enum Relation : uint32_t { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
+
+struct Test {
+  uint32_t relations = 0;
+  Format format = kF32;  ///< Only for floats.
+  bool flush = false;
+};
+
+template <class T>
+bool compare(T a, T b, Test test) {
+  const uint32_t relation = a < b ? kLess : a == b ? kEqual : a > b ? kGreater : kUnordered;
+  return (relation & test.relations) != 0;
+}
+
+template <class T>
+bool compare_on_host(T a, T b, Test test) {
+  return compare(host::real(a), host::real(b), test);
+}
+
+/// Compares the floats that lie `Shift` bits up in the operands.
+template <int Shift>
+bool compare_floats(uint64_t a, uint64_t b, Test test) {
+  const Format format = test.format;
+  if (format.is_nan(a >> Shift) || format.is_nan(b >> Shift)) return (test.relations & kUnordered) != 0;
+  const auto signed_value = [&](uint64_t bits) {
+    const auto magnitude = static_cast<int64_t>(format.magnitude(test.flush ? format.flush(bits) : bits));
+    return format.is_negative(bits) ? -magnitude : magnitude;
+  };
+  return compare(signed_value(a >> Shift), signed_value(b >> Shift), test);
+}
+
+template <class T>
+T select(T a, T b, bool takes_a) {
+  return takes_a ? a : b;
+}
+
+}  // namespace ptxrun::numerics

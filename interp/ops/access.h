@@ -1,0 +1,49 @@
+// The lane loop of every instruction that touches memory.
+#pragma once
+
+#include "interp/machine/addressing.h"
+#include "interp/ops/emitter.h"
+
+namespace ptxrun::ops {
+
+/// The part of a memory op's parameters that says where it reaches. The base of its address is its last slot.
+struct Reach {
+  uint64_t offset = 0;
+  Space space = Space::kGeneric;
+  uint8_t count = 1;  ///< Elements of the vector.
+  bool polls = false;
+};
+
+/// Adds the base of the instruction's address to `slots`.
+inline Reach reach_of(Emitter& e, size_t count, Slots& slots) {
+  const Address address = e.address(*e.instruction().operand("a"));
+  slots.push_back(address.base);
+  return {address.offset, address.space, static_cast<uint8_t>(count)};
+}
+
+using WarpPointers = machine::WarpCells<std::byte*>;
+
+/// Calls `visit(warp, lanes, pointers)` for each warp, once all of its addresses have been checked.
+template <class Visit>
+void for_each_warp_access(const Op& op, const Step& step, const Reach& reach, machine::Direction direction,
+                          uint32_t element_size, const Visit& visit) {
+  if (reach.polls) step.block.scheduler.note_polling();
+  machine::Accessor accessor(step, reach.space, direction, reach.count * element_size);
+  const Slot& base = op.slots.back();
+  for (const uint32_t warp : step.threads.warps()) {
+    WarpPointers pointers;
+    const auto resolve = [&](const auto* bases) {
+      for (const uint32_t lane : machine::SetBits(step.threads[warp])) {
+        pointers[lane] = accessor.at(warp * machine::kWarpSize + lane, bases[lane] + reach.offset);
+      }
+    };
+    if (base.cell_size == sizeof(uint64_t)) {
+      resolve(step.registers.cells<uint64_t>(base, warp));
+    } else {
+      resolve(step.registers.cells<uint32_t>(base, warp));
+    }
+    visit(warp, machine::SetBits(step.threads[warp]), pointers);
+  }
+}
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,71 @@
+#include "interp/numerics/atomic.h"
+
+#include "interp/ops/access.h"
+#include "interp/ops/families.h"
+#include "interp/ops/modifiers.h"
+
+namespace ptxrun::ops {
+namespace {
+
+using numerics::AtomicMode;
+
+struct AtomicAccess {
+  Reach reach;
+  AtomicMode mode;
+};
+
+/// slots: the results, b's elements, c and the address.
+template <class T>
+void update(const Op& op, const Step& step) {
+  const auto [reach, mode] = op.parameters<AtomicAccess>();
+  const size_t count = reach.count;
+  const Bytes& shared = step.block.shared;
+  const auto visit = [&, &mode = mode](uint32_t warp, machine::SetBits lanes, const WarpPointers& at) {
+    for (const uint32_t lane : lanes) {
+      const uint32_t thread = warp * machine::kWarpSize + lane;
+      const bool is_shared = !std::less<const std::byte*>()(at[lane], shared.data()) &&
+                             std::less<const std::byte*>()(at[lane], shared.data() + shared.size());
+      std::array<T, 8> old;
+      for (size_t i = 0; i < count; ++i) {
+        std::byte* const element = at[lane] + i * sizeof(T);
+        old[i] = load_as<T>(element);
+        store_as(element, static_cast<T>(numerics::atomic_update(
+                              old[i], step.registers.read(op.slots[count + i], thread),
+                              step.registers.read(op.slots[2 * count], thread), mode, is_shared)));
+      }
+      for (size_t i = 0; i < count; ++i) step.registers.write(op.slots[i], thread, old[i]);
+    }
+  };
+  for_each_warp_access(op, step, reach, machine::Direction::kAtomic, sizeof(T), visit);
+}
+
+void lower_atomic(Emitter& e) {
+  const Type type = e.type();
+  const size_t operation =
+      e.mnemonic().which({"and", "or", "xor", "exch", "cas", "add", "inc", "dec", "min", "max"}).value_or(0);
+  const bool is_float = !isa::is_integer(type) && !isa::is_bits(type);
+  const AtomicMode mode{static_cast<AtomicMode::Operation>(operation), integer_format_of(type), is_float, is_pair(type),
+                        is_float ? format_of(type) : numerics::Format()};
+  const Slots operands = e.slots("b");
+  Slots slots = e.slots("d");
+  slots.resize(operands.size(), e.temporary(type));
+  slots.insert(slots.end(), operands.begin(), operands.end());
+  slots.push_back(e.slot("c"));
+  Reach reach = reach_of(e, operands.size(), slots);
+  const ir::Operand* result = e.instruction().operand("d");
+  reach.polls =
+      result != nullptr && result->values.front().reg != nullptr && e.frame().is_read(*result->values.front().reg);
+
+  const uint32_t bits = isa::bits_of(type);
+  e.emit(bits == 16   ? update<uint16_t>
+         : bits == 32 ? update<uint32_t>
+         : bits == 64 ? update<uint64_t>
+                      : update<Uint128>,
+         slots, AtomicAccess{reach, mode});
+}
+
+}  // namespace
+
+Family atomic_family() { return {{"atom", lower_atomic}, {"red", lower_atomic}}; }
+
+}  // namespace ptxrun::ops

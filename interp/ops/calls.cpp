@@ -1,0 +1,181 @@
+#include "interp/ops/calls.h"
+
+#include <fmt/format.h>
+
+#include "interp/ir/calls.h"
+#include "interp/machine/system_calls.h"
+#include "interp/ops/partition.h"
+
+namespace ptxrun::ops {
+namespace {
+
+using machine::Activation;
+using machine::Block;
+using machine::CallSite;
+using machine::Code;
+using machine::Place;
+using machine::ThreadFault;
+using machine::ThreadSet;
+
+constexpr uint32_t kMaxCallDepth = 32768;
+
+struct Call {
+  const CallSite* site;
+  const Code* callee;  ///< Null for an indirect call, whose only slot holds the address.
+};
+
+/// A Place in one call in progress.
+class Holder {
+ public:
+  Holder(Block& block, const Activation& activation, const Place& place)
+      : block_(block), activation_(activation), place_(place) {}
+
+  bool in_memory() const { return place_.slots.empty(); }
+  std::byte* memory(uint32_t thread) const {
+    return block_.local.at(thread,
+                           activation_.registers.read32(activation_.code->frame_pointer, thread) + place_.frame_offset);
+  }
+
+  /// For up to 16 bytes, which is all that registers can hold.
+  Uint128 read(uint32_t thread) const {
+    if (in_memory()) return load_bits({memory(thread), std::min<size_t>(place_.size, sizeof(Uint128))});
+    Uint128 value = 0;
+    for (size_t i = 0; i < place_.slots.size(); ++i) {
+      const uint32_t unused = 128 - element_bits();
+      value |= activation_.registers.read(place_.slots[i], thread) << unused >> unused << (i * element_bits());
+    }
+    return value;
+  }
+  void write(uint32_t thread, Uint128 value) const {
+    if (in_memory()) return store_bits({memory(thread), std::min<size_t>(place_.size, sizeof(Uint128))}, value);
+    for (size_t i = 0; i < place_.slots.size(); ++i)
+      activation_.registers.write(place_.slots[i], thread, value >> (i * element_bits()));
+  }
+
+  void copy_to(const Holder& to, const ThreadSet& threads) const {
+    threads.for_each([&](uint32_t thread) {
+      if (in_memory() && to.in_memory()) {
+        std::memmove(to.memory(thread), memory(thread), place_.size);
+      } else {
+        to.write(thread, read(thread));
+      }
+    });
+  }
+
+ private:
+  uint32_t element_bits() const { return 8 * place_.size / static_cast<uint32_t>(place_.slots.size()); }
+
+  Block& block_;
+  const Activation& activation_;
+  const Place& place_;
+};
+
+bool is_discarded(const Place& result) { return result.size == 0; }
+
+/// The checker vouches only for direct calls, and only within a module.
+bool suits(const CallSite& site, const Code& callee) {
+  const auto fits = [](const Place& actual, const ir::Parameter& formal) {
+    return actual.size == formal.size || is_discarded(actual) || (formal.size == 0 && actual.slots.empty());
+  };
+  const ir::Signature& signature = callee.function->signature;
+  std::span inputs(signature.inputs);
+  if (inputs.size() == site.inputs.size() + 1 && inputs.back().size == 0) inputs = inputs.first(site.inputs.size());
+  return std::ranges::equal(site.inputs, inputs, fits) && std::ranges::equal(site.results, signature.results, fits);
+}
+
+void call_system(const CallSite& site, ir::SystemCall call, const Step& step, const ThreadSet& threads) {
+  const Activation& caller = *step.block.here().activation;
+  std::vector<uint64_t> arguments(site.inputs.size());
+  threads.for_each([&](uint32_t thread) {
+    for (size_t i = 0; i < arguments.size(); ++i)
+      arguments[i] = static_cast<uint64_t>(Holder(step.block, caller, site.inputs[i]).read(thread));
+    const uint64_t result = machine::run_system_call(call, step, thread, arguments);
+    for (const Place& place : site.results) Holder(step.block, caller, place).write(thread, result);
+  });
+}
+
+void enter(const CallSite& site, const Code& code, const Step& step, const ThreadSet& threads) {
+  if (code.system_call) return call_system(site, *code.system_call, step, threads);
+  Block& block = step.block;
+  const Activation& caller = *block.here().activation;
+  Activation* const callee =
+      caller.depth < kMaxCallDepth ? block.calls.enter(block.here(), code, threads.size()) : nullptr;
+  if (callee == nullptr) {
+    throw ThreadFault{FaultKind::kStackOverflow, threads.first_thread(),
+                      fmt::format("calls are nested {} deep", caller.depth)};
+  }
+  const bool passes_unsized = !site.inputs.empty() && code.inputs[site.inputs.size() - 1].size == 0;
+  const uint64_t frame_size = uint64_t{code.frame_size} + (passes_unsized ? site.inputs.back().size : 0);
+  threads.for_each([&](uint32_t thread) {
+    const uint32_t frame =
+        block.push(thread, step.registers.read32(caller.code->stack_pointer, thread), frame_size, code.frame_alignment);
+    callee->registers.write(code.frame_pointer, thread, frame);
+    callee->registers.write(code.stack_pointer, thread, frame);
+  });
+  for (const Slot& slot : code.zeroed) callee->registers.fill(slot, threads, 0);
+  for (size_t i = 0; i < site.inputs.size(); ++i) {
+    Holder(block, caller, site.inputs[i]).copy_to(Holder(block, *callee, code.inputs[i]), threads);
+  }
+  block.scheduler.move(threads, {callee, 0});
+}
+
+void call_directly(const Op& op, const Step& step) {
+  const auto [site, callee] = op.parameters<Call>();
+  enter(*site, *callee, step, step.threads);
+}
+
+void call_indirectly(const Op& op, const Step& step) {
+  const CallSite& site = *op.parameters<Call>().site;
+  const auto& functions = step.block.grid.kernel.by_address;
+  for_each_value_of(op.slots[0], step, [&](uint64_t address, const ThreadSet& threads) {
+    const auto found = functions.find(address);
+    if (found == functions.end()) {
+      throw ThreadFault{FaultKind::kOutOfBounds, threads.first_thread(),
+                        fmt::format("{:#x} is not the address of a function", address)};
+    }
+    if (!suits(site, *found->second)) {
+      throw ThreadFault{FaultKind::kIllegalInstruction, threads.first_thread(),
+                        fmt::format("'{}' does not match this call's prototype", found->second->function->name)};
+    }
+    enter(site, *found->second, step, threads);
+  });
+}
+
+Place place_of(Emitter& e, const ir::Operand& operand) {
+  const ir::Value& first = operand.values.front();
+  if (first.kind == ir::Value::Kind::kSink) return {};
+  if (first.variable != nullptr)
+    return {{}, e.frame().offset_of(*first.variable).value_or(0), static_cast<uint32_t>(first.variable->size)};
+  return {e.slots(operand), 0, static_cast<uint32_t>(operand.values.size()) * isa::bytes_of(operand.type)};
+}
+
+}  // namespace
+
+void lower_call(Emitter& emitter) {
+  const auto& operands = emitter.instruction().operands;
+  const size_t callee_index = ir::callee_index(emitter.instruction());
+  CallSite& site = emitter.code().call_sites.emplace_back();
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (i != callee_index) (i < callee_index ? site.results : site.inputs).push_back(place_of(emitter, operands[i]));
+  }
+  const ir::Value& callee = operands[callee_index].values.front();
+  if (callee.function == nullptr)
+    return emitter.emit(call_indirectly, {emitter.source(callee, Type::kU64)}, Call{&site, nullptr});
+  emitter.emit(call_directly, {}, Call{&site, &emitter.layout().code_of(*callee.function)});
+}
+
+void return_from_call(const Op& /*op*/, const Step& step) {
+  Block& block = step.block;
+  Activation* const callee = block.here().activation;
+  const machine::Position call{callee->caller, callee->call_pc};
+  const CallSite& site = *call.op().parameters<Call>().site;
+  for (size_t i = 0; i < site.results.size(); ++i) {
+    if (is_discarded(site.results[i])) continue;
+    Holder(block, *callee, callee->code->results[i])
+        .copy_to(Holder(block, *call.activation, site.results[i]), step.threads);
+  }
+  block.calls.leave(callee, step.threads.size());
+  block.scheduler.move(step.threads, call.next());
+}
+
+}  // namespace ptxrun::ops

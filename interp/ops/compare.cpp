@@ -1,0 +1,84 @@
+#include "interp/numerics/compare.h"
+
+#include "interp/numerics/bits.h"
+#include "interp/ops/families.h"
+#include "interp/ops/lanewise.h"
+#include "interp/ops/modifiers.h"
+
+namespace ptxrun::ops {
+namespace {
+
+using namespace numerics;
+
+bool is_floating(Type type) { return !isa::is_integer(type) && !isa::is_bits(type); }
+
+/// slots: the predicate, then the two values.
+void emit_compare(Emitter& e, const Slots& slots, Type type, uint32_t relations, bool upper_half = false) {
+  if (!is_floating(type)) return with_integer(type, [&]<class T> { lanewise<compare<T>>(e, slots, Test{relations}); });
+  const Test test{relations, format_of(type), flushes(e, type)};
+  if (upper_half) return threadwise<compare_floats<16>>(e, slots, test);
+  if (test.flush || test.format.width() == 16 || e.options().host_level == HostLevel::kReference) {
+    return threadwise<compare_floats<0>>(e, slots, test);
+  }
+  with_cell(type, [&]<class T> { lanewise<compare_on_host<T>>(e, slots, test); });
+}
+
+/// The instruction's test of `a` and `b`, joined with `c`. The second is that of the upper halves of a pair, or else
+/// that of the opposite test.
+std::array<Slot, 2> emit_tests(Emitter& e, Type type, bool wants_second) {
+  const Slot a = e.slot("a");
+  const Slot b = e.slot("b");
+  std::array<Slot, 2> tests = {e.temporary(Type::kPred), e.temporary(Type::kPred)};
+  const auto join = e.mnemonic().which({"and", "or", "xor"});
+  for (size_t i = 0; i < (wants_second ? 2 : 1); ++i) {
+    const bool opposite = i == 1 && !is_pair(type);
+    emit_compare(e, {tests[i], a, b}, type, opposite ? ~relations_of(e) : relations_of(e), i == 1 && !opposite);
+    if (!join) continue;
+    constexpr std::array kJoins = {maskwise<bit_and<uint32_t>>, maskwise<bit_or<uint32_t>>,
+                                   maskwise<bit_xor<uint32_t>>};
+    kJoins[*join](e, {tests[i], tests[i], e.slot("c")});
+  }
+  return tests;
+}
+
+void lower_setp(Emitter& e) {
+  const bool has_pair = e.instruction().operands.front().predicate.has_value();
+  if (!has_pair && e.instruction().operand("c") == nullptr)
+    return emit_compare(e, e.all_slots(), e.type(), relations_of(e));
+  const auto [first, second] = emit_tests(e, e.type(), has_pair);
+  if (has_pair) e.copy(e.paired_predicate(), second);
+  e.copy(e.slot("d"), first);
+}
+
+uint32_t truth_value(bool low, bool high, uint32_t if_low, uint32_t if_high) {
+  return (low ? if_low : 0) | (high ? if_high : 0);
+}
+
+void lower_set(Emitter& e) {
+  const bool paired = is_pair(e.type(1));
+  const uint64_t truth = is_floating(e.type()) ? format_of(e.type()).one() : low_bits(paired ? 16 : 32);
+  const auto [low, high] = emit_tests(e, e.type(1), paired);
+  lanewise<truth_value>(e, {e.slot("d"), low, paired ? high : low, e.constant(truth, Type::kB32),
+                            e.constant(paired ? truth << 16 : 0, Type::kB32)});
+}
+
+void lower_slct(Emitter& e) {
+  const Slot takes_a = e.temporary(Type::kPred);
+  emit_compare(e, {takes_a, e.slot("c"), e.constant(0, e.type(1))}, e.type(1), kGreater | kEqual);
+  with_cell(e.type(), [&]<class T> {
+    lanewise<numerics::select<T>>(e, {e.slot("d"), e.slot("a"), e.slot("b"), takes_a});
+  });
+}
+
+}  // namespace
+
+Family compare_family() {
+  return {
+      {"setp", lower_setp},
+      {"set", lower_set},
+      {"selp", [](Emitter& e) { with_cell(e.type(), [&]<class T> { lanewise<numerics::select<T>>(e); }); }},
+      {"slct", lower_slct},
+  };
+}
+
+}  // namespace ptxrun::ops

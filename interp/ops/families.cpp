@@ -1,0 +1,27 @@
+#include "interp/ops/families.h"
+
+namespace ptxrun::ops {
+
+Lowering find_lowering(const isa::Mnemonic& mnemonic) {
+  static const std::map<std::string_view, Family> kFamilies = {
+      {"approximate", approximate_family()},
+      {"atomic", atomic_family()},
+      {"barrier", barrier_family()},
+      {"bits", bits_family()},
+      {"compare", compare_family()},
+      {"control", control_family()},
+      {"convert", convert_family()},
+      {"float", float_family()},
+      {"integer", integer_family()},
+      {"memory", memory_family()},
+      {"move", move_family()},
+      {"video", video_family()},
+      {"warp", warp_family()},
+  };
+  const auto family = kFamilies.find(mnemonic.form().family);
+  if (family == kFamilies.end()) return nullptr;
+  const auto lowering = family->second.find(mnemonic.name());
+  return lowering != family->second.end() ? lowering->second : nullptr;
+}
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,161 @@
+#include "interp/ops/frame.h"
+
+#include <algorithm>
+
+namespace ptxrun::ops {
+namespace {
+
+using machine::Slot;
+using Role = ir::Variable::Role;
+
+bool is_in_frame(const ir::Variable& variable) {
+  return variable.space == ir::Space::kLocal ||
+         (variable.space == ir::Space::kParam && variable.role != Role::kKernelInput);
+}
+
+/// The instructions from a call's .param variable's first mention to its last.
+struct Span {
+  const ir::Variable* variable;
+  uint32_t block;
+  uint32_t first;
+  uint32_t last;
+  bool crosses_blocks;
+};
+
+/// In order of first mention.
+std::vector<Span> spans_of_call_parameters(const ir::Function& function, const ir::ControlFlow& flow) {
+  std::vector<Span> spans;
+  std::unordered_map<const ir::Variable*, size_t> span_of;
+  for (uint32_t block = 0; block < flow.blocks.size(); ++block) {
+    for (uint32_t i = flow.blocks[block].begin; i < flow.blocks[block].end; ++i) {
+      ir::for_each_value(function.body[i], [&](const ir::Value& value, bool /*is_written*/) {
+        if (value.variable == nullptr || value.variable->space != ir::Space::kParam ||
+            value.variable->role != Role::kOrdinary)
+          return;
+        const auto [entry, is_new] = span_of.emplace(value.variable, spans.size());
+        if (is_new) spans.push_back({value.variable, block, i, i, false});
+        Span& span = spans[entry->second];
+        span.last = i;
+        span.crosses_blocks |= span.block != block;
+      });
+    }
+  }
+  return spans;
+}
+
+}  // namespace
+
+Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code)
+    : function_(function),
+      code_(code),
+      liveness_(ir::analyze_liveness(function, flow)),
+      slots_(function.registers.size()),
+      lasting_(function.registers.size()),
+      last_mention_(function.registers.size()) {
+  code.frame_pointer = allocator_.take(sizeof(uint32_t));
+  code.stack_pointer = allocator_.take(sizeof(uint32_t));
+  carry_flag_ = allocator_.take(0);
+  place_variables(flow);
+
+  // These take their slots first, so that no short-lived register shares one.
+  for (const auto& live : liveness_.live_in) {
+    for (const uint32_t reg : live) lasting_[reg] = true;
+  }
+  for (const ir::Parameter& result : function.signature.results) code.results.push_back(place_of(result));
+  for (const ir::Parameter& input : function.signature.inputs) code.inputs.push_back(place_of(input));
+  for (const ir::Register& reg : function.registers) {
+    if (lasting_[reg.index]) slot_of(reg);
+  }
+  for (const uint32_t reg : liveness_.live_in.front()) code.zeroed.push_back(slot_of(function.registers[reg]));
+  code.zeroed.push_back(carry_flag_);
+}
+
+void Frame::place_variables(const ir::ControlFlow& flow) {
+  constexpr uint64_t kBeyondAnyStack = uint64_t{1} << 30;
+  uint64_t end = 0;
+  const auto place = [&](const ir::Variable& variable, uint64_t at) {
+    const uint64_t offset = std::min(align_up(at, variable.alignment), kBeyondAnyStack);
+    offsets_[&variable] = static_cast<uint32_t>(offset);
+    code_.frame_alignment =
+        static_cast<uint32_t>(std::clamp<uint64_t>(variable.alignment, code_.frame_alignment, kBeyondAnyStack));
+    end = std::max(end, std::min(offset + variable.size, kBeyondAnyStack));
+    return offset + variable.size;
+  };
+
+  // Compilers declare new variables for every call; those of different calls share their space.
+  uint64_t next = 0;
+  uint32_t busy_until = 0;
+  for (const Span& span : spans_of_call_parameters(function_, flow)) {
+    if (span.crosses_blocks) continue;
+    next = place(*span.variable, span.first > busy_until ? 0 : next);
+    busy_until = std::max(busy_until, span.last);
+  }
+  // An input of unknown size goes last, where the frame can grow to hold it.
+  for (const bool unsized : {false, true}) {
+    for (const ir::Variable& variable : function_.variables) {
+      if (is_in_frame(variable) && !offsets_.contains(&variable) && (variable.size == 0) == unsized) {
+        place(variable, unsized ? align_up(end, 16) : end);
+      }
+    }
+  }
+  code_.frame_size = static_cast<uint32_t>(end);
+}
+
+machine::Place Frame::place_of(const ir::Parameter& parameter) {
+  machine::Place place;
+  place.size = static_cast<uint32_t>(parameter.size);
+  if (parameter.variable != nullptr) place.frame_offset = offset_of(*parameter.variable).value_or(0);
+  for (const ir::Register* reg : parameter.registers) {
+    lasting_[reg->index] = true;
+    place.slots.push_back(slot_of(*reg));
+  }
+  return place;
+}
+
+Slot Frame::slot_of(const ir::Register& reg) {
+  std::optional<Slot>& slot = slots_[reg.index];
+  return slot ? *slot : slot.emplace(allocator_.take(cell_size_of(reg.type)));
+}
+
+Slot Frame::temporary(uint8_t cell_size) { return temporaries_.emplace_back(allocator_.take(cell_size)); }
+
+Slot Frame::constant(uint64_t bits, uint8_t cell_size) {
+  const auto [entry, is_new] = constants_.try_emplace({bits, cell_size});
+  if (!is_new) return entry->second;
+  constexpr size_t kLine = sizeof(machine::CacheLine);
+  entry->second = {static_cast<uint32_t>(code_.constants.size() * kLine), 0, cell_size, machine::Bank::kConstant};
+  code_.constants.resize(code_.constants.size() + align_up(Slot::warp_bytes(cell_size), kLine) / kLine);
+  machine::Registers(nullptr, nullptr, code_.constants.data(), 1)
+      .fill(entry->second, machine::ThreadSet::first(machine::kWarpSize), bits);
+  return entry->second;
+}
+
+std::optional<uint32_t> Frame::offset_of(const ir::Variable& variable) const {
+  const auto found = offsets_.find(&variable);
+  return found != offsets_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void Frame::begin_block(const ir::BasicBlock& block) {
+  for (uint32_t i = block.begin; i < block.end; ++i) {
+    ir::for_each_value(function_.body[i], [&](const ir::Value& value, bool /*is_written*/) {
+      if (value.reg != nullptr && !value.reg->module_scope) last_mention_[value.reg->index] = i;
+    });
+  }
+}
+
+void Frame::end_instruction(uint32_t index) {
+  for (const Slot& slot : temporaries_) allocator_.give_back(slot);
+  temporaries_.clear();
+  ir::for_each_value(function_.body[index], [&](const ir::Value& value, bool /*is_written*/) {
+    if (value.reg == nullptr || value.reg->module_scope) return;
+    const uint32_t reg = value.reg->index;
+    std::optional<Slot>& slot = slots_[reg];
+    if (lasting_[reg] || last_mention_[reg] != index || !slot) return;
+    allocator_.give_back(*slot);
+    slot.reset();
+  });
+}
+
+void Frame::finish() { code_.register_bytes = allocator_.bytes(); }
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+#include "interp/ir/liveness.h"
+#include "interp/machine/code.h"
+#include "interp/ops/slot_allocator.h"
+
+namespace ptxrun::ops {
+
+/// Places one function's registers, constants and stack variables.
+/// A register that lives within one basic block holds its slot only from its first mention there to its last.
+class Frame {
+ public:
+  Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code);
+
+  machine::Slot slot_of(const ir::Register& reg);
+  bool is_read(const ir::Register& reg) const { return reg.module_scope || liveness_.is_read[reg.index]; }
+  /// Lasts until the end of the instruction.
+  machine::Slot temporary(uint8_t cell_size);
+  machine::Slot constant(uint64_t bits, uint8_t cell_size);
+  machine::Slot carry_flag() const { return carry_flag_; }
+  /// From the frame pointer; nothing for a variable that lives elsewhere.
+  std::optional<uint32_t> offset_of(const ir::Variable& variable) const;
+
+  void begin_block(const ir::BasicBlock& block);
+  void end_instruction(uint32_t index);
+  /// Completes the Code's description of its frame.
+  void finish();
+
+ private:
+  void place_variables(const ir::ControlFlow& flow);
+  machine::Place place_of(const ir::Parameter& parameter);
+
+  const ir::Function& function_;
+  machine::Code& code_;
+  ir::Liveness liveness_;
+  SlotAllocator allocator_{machine::Bank::kFrame};
+  std::vector<std::optional<machine::Slot>> slots_;  ///< By register.
+  std::vector<bool> lasting_;
+  std::vector<uint32_t> last_mention_;
+  std::vector<machine::Slot> temporaries_;
+  machine::Slot carry_flag_;
+  std::map<std::pair<uint64_t, uint8_t>, machine::Slot> constants_;
+  std::unordered_map<const ir::Variable*, uint32_t> offsets_;
+};
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,111 @@
+#include "interp/ops/kernel_layout.h"
+
+#include <algorithm>
+
+#include "interp/ir/calls.h"
+#include "interp/machine/local_memory.h"
+#include "interp/machine/profile.h"
+#include "interp/ops/slot_allocator.h"
+
+namespace ptxrun::ops {
+namespace {
+
+using isa::Space;
+
+/// Sizes beyond any limit stay beyond it in 32 bits.
+uint32_t capped(uint64_t size) { return static_cast<uint32_t>(std::min<uint64_t>(size, uint64_t{1} << 31)); }
+
+}  // namespace
+
+KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entry, machine::Kernel& kernel)
+    : image_(image), kernel_(kernel) {
+  kernel.constant_bank = image.constant_bank();
+  reach(entry);
+  // NOLINTNEXTLINE(modernize-loop-convert): scanning adds functions.
+  for (size_t i = 0; i < kernel.functions.size(); ++i) scan(*kernel.functions[i].function);
+  place_variables();
+  place_parameters(entry);
+
+  SlotAllocator slots(machine::Bank::kThread);
+  for (const auto& module : image.program().modules()) {
+    for (const ir::Register& reg : module->registers) slots_[&reg] = slots.take(cell_size_of(reg.type));
+  }
+  kernel.thread_register_bytes = slots.bytes();
+}
+
+uint64_t KernelLayout::address_of(const ir::Variable& variable) const {
+  const auto found = addresses_.find(&image_.program().definition(variable));
+  return found != addresses_.end() ? found->second : image_.address_of(variable);
+}
+
+void KernelLayout::reach(const ir::Function& function) {
+  const ir::Function& defined = image_.program().definition(function);
+  if (codes_.contains(&defined)) return;
+  machine::Code& code = kernel_.functions.emplace_back();
+  code.function = &defined;
+  code.number = static_cast<uint32_t>(codes_.size());
+  if (!defined.is_defined) code.system_call = ir::system_call_named(defined.name);
+  codes_[&defined] = &code;
+}
+
+void KernelLayout::scan(const ir::Function& function) {
+  for (const ir::Instruction& instruction : function.body) {
+    ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
+      const ir::Variable* variable = value.variable;
+      if (variable != nullptr &&
+          (variable->space == Space::kShared || (variable->space == Space::kLocal && variable->module_scope))) {
+        addresses_.emplace(&image_.program().definition(*variable), 0);
+      }
+    });
+    if (!instruction.is_call()) continue;
+    if (const ir::Function* callee = instruction.operands[ir::callee_index(instruction)].values.front().function) {
+      reach(*callee);
+    } else if (kernel_.by_address.empty()) {
+      for (const ir::Function* target : image_.program().address_taken()) {
+        if (target->is_kernel) continue;
+        reach(*target);
+        kernel_.by_address[image_.address_of(*target)] = &code_of(*target);
+      }
+    }
+  }
+}
+
+void KernelLayout::place_variables() {
+  uint64_t shared_end = machine::kHopper.reserved_shared_bytes;
+  uint64_t local_size = 0;
+  uint64_t dynamic_alignment = 1;
+  std::vector<const ir::Variable*> dynamic;
+  const auto place = [&](const std::deque<ir::Variable>& variables) {
+    for (const ir::Variable& variable : variables) {
+      const auto used = addresses_.find(&variable);
+      if (used == addresses_.end()) continue;
+      if (variable.space == Space::kLocal) {
+        local_size = align_up(local_size + variable.size, variable.alignment);
+        used->second = machine::LocalMemory::kTop - local_size;
+      } else if (variable.size == 0) {
+        dynamic.push_back(&variable);
+        dynamic_alignment = std::max({dynamic_alignment, variable.alignment, uint64_t{16}});
+      } else {
+        used->second = align_up(shared_end, variable.alignment);
+        shared_end = used->second + variable.size;
+      }
+    }
+  };
+  for (const auto& module : image_.program().modules()) place(module->variables);
+  for (const machine::Code& code : kernel_.functions) place(code.function->variables);
+
+  kernel_.module_local_bytes = capped(local_size);
+  kernel_.dynamic_shared_offset = capped(align_up(shared_end, dynamic_alignment));
+  for (const ir::Variable* variable : dynamic) addresses_[variable] = kernel_.dynamic_shared_offset;
+}
+
+void KernelLayout::place_parameters(const ir::Function& entry) {
+  for (const ir::Parameter& parameter : entry.signature.inputs) {
+    const uint64_t address = align_up(machine::kHopper.parameter_base + kernel_.parameter_bytes, parameter.alignment);
+    addresses_[parameter.variable] = address;
+    kernel_.parameter_offsets.push_back(capped(address - machine::kHopper.parameter_base));
+    kernel_.parameter_bytes = capped(kernel_.parameter_offsets.back() + parameter.size);
+  }
+}
+
+}  // namespace ptxrun::ops

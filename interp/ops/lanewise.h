@@ -1,0 +1,229 @@
+// The lane loops of every instruction that is a pure function of one thread's operands.
+//
+// A function's arguments are read from the slots after its results. A bool is a predicate, a std::pair is two results,
+// and a last argument that is a struct or an enum is the op's parameters.
+#pragma once
+
+#include <stdexcept>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "interp/ops/emitter.h"
+
+namespace ptxrun::ops {
+namespace detail {
+
+using machine::kWarpSize;
+using machine::Lanes;
+using machine::Registers;
+
+template <class T>
+constexpr bool kIsParameters = std::is_class_v<T> || std::is_enum_v<T>;
+template <class T>
+using Cell = std::conditional_t<sizeof(T) <= 4, uint32_t, uint64_t>;
+template <class T>
+constexpr size_t kCellSize = std::is_same_v<T, bool> ? 0 : sizeof(Cell<T>);
+
+template <class T>
+constexpr size_t kResultCount = 1;
+template <class First, class Second>
+constexpr size_t kResultCount<std::pair<First, Second>> = 2;
+
+/// One argument, for a whole warp.
+template <class T>
+auto input(const Op& op, size_t index, const Registers& registers, uint32_t warp) {
+  if constexpr (kIsParameters<T>) {
+    return [value = op.parameters<T>()](uint32_t /*lane*/) { return value; };
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return [mask = registers.mask(op.slots[index], warp)](uint32_t lane) {
+      return (mask & Registers::kLaneBits[lane]) != 0;
+    };
+  } else {
+    return [cells = registers.cells<Cell<T>>(op.slots[index], warp)](uint32_t lane) {
+      return static_cast<T>(cells[lane]);
+    };
+  }
+}
+
+/// One result, for a whole warp. It is stored only once complete, since it may replace an argument.
+template <class T>
+struct Output {
+  machine::WarpCells<Cell<T>> cells;
+  void set(uint32_t lane, T value) { cells[lane] = static_cast<Cell<T>>(value); }
+  void store(const Slot* slots, const Registers& registers, uint32_t warp, Lanes lanes) const {
+    registers.set_cells(*slots, warp, lanes, cells);
+  }
+};
+template <>
+struct Output<bool> {
+  Lanes mask = 0;
+  void set(uint32_t lane, bool value) { mask |= Registers::kLaneBits[lane] & -static_cast<Lanes>(value); }
+  void store(const Slot* slots, const Registers& registers, uint32_t warp, Lanes lanes) const {
+    registers.set_mask(*slots, warp, lanes, mask);
+  }
+};
+template <class First, class Second>
+struct Output<std::pair<First, Second>> {
+  Output<First> first;
+  Output<Second> second;
+  void set(uint32_t lane, std::pair<First, Second> value) {
+    first.set(lane, value.first);
+    second.set(lane, value.second);
+  }
+  void store(const Slot* slots, const Registers& registers, uint32_t warp, Lanes lanes) const {
+    first.store(slots, registers, warp, lanes);
+    second.store(slots + 1, registers, warp, lanes);
+  }
+};
+
+template <auto Function, class Signature = std::decay_t<decltype(Function)>, class Indexes = void>
+struct Shape;
+
+template <auto Function, class Result, class... Arguments>
+struct Shape<Function, Result (*)(Arguments...), void>
+    : Shape<Function, Result (*)(Arguments...), std::index_sequence_for<Arguments...>> {};
+
+template <auto Function, class Result, class... Arguments, size_t... Index>
+struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> {
+  static constexpr size_t kResults = kResultCount<Result>;
+  static constexpr size_t kSlots = kResults + ((kIsParameters<Arguments> ? 0 : 1) + ...);
+
+  static bool cells_match(const Slots& slots) {
+    if constexpr (kResults == 2) {
+      if (slots[0].cell_size != kCellSize<typename Result::first_type> ||
+          slots[1].cell_size != kCellSize<typename Result::second_type>)
+        return false;
+    } else if (slots[0].cell_size != kCellSize<Result>) {
+      return false;
+    }
+    return ((kIsParameters<Arguments> || slots[kResults + Index].cell_size == kCellSize<Arguments>)&&...);
+  }
+
+  /// Computes idle lanes too, so that the compiler can vectorize the loop.
+  [[gnu::flatten]] static void all_lanes(const Op& op, const Step& step) {
+    for (const uint32_t warp : step.threads.warps()) {
+      const std::tuple inputs{input<Arguments>(op, kResults + Index, step.registers, warp)...};
+      Output<Result> output;
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) output.set(lane, Function(std::get<Index>(inputs)(lane)...));
+      output.store(op.slots.data(), step.registers, warp, step.threads[warp]);
+    }
+  }
+
+#ifdef __x86_64__
+  [[gnu::flatten, gnu::target("avx2,fma,bmi,bmi2,popcnt")]] static void all_lanes_avx2(const Op& op, const Step& step) {
+    all_lanes(op, step);
+  }
+#else
+  static constexpr Handler all_lanes_avx2 = nullptr;  // NOLINT(readability-identifier-naming)
+#endif
+
+  template <class T>
+  static T argument(const Op& op, size_t index, const Registers& registers, uint32_t thread) {
+    if constexpr (kIsParameters<T>) {
+      return op.parameters<T>();
+    } else {
+      return static_cast<T>(registers.read(op.slots[index], thread));
+    }
+  }
+
+  static void each_thread(const Op& op, const Step& step) {
+    step.threads.for_each([&](uint32_t thread) {
+      const Result result = Function(argument<Arguments>(op, kResults + Index, step.registers, thread)...);
+      if constexpr (kResults == 2) {
+        step.registers.write(op.slots[0], thread, static_cast<Uint128>(result.first));
+        step.registers.write(op.slots[1], thread, static_cast<Uint128>(result.second));
+      } else {
+        step.registers.write(op.slots[0], thread, static_cast<Uint128>(result));
+      }
+    });
+  }
+
+  static void each_mask(const Op& op, const Step& step) {
+    for (const uint32_t warp : step.threads.warps()) {
+      step.registers.set_mask(op.slots[0], warp, step.threads[warp],
+                              Function(step.registers.mask(op.slots[1 + Index], warp)...));
+    }
+  }
+};
+
+inline void require_match(bool matches) {
+  if (!matches) throw std::logic_error("an instruction's operands do not match its function");
+}
+
+}  // namespace detail
+
+/// For a function too branchy to vectorize. Its slots may have cells of any size.
+template <auto Function, class Parameters = NoParameters>
+void threadwise(Emitter& emitter, Slots slots, const Parameters& parameters = {}) {
+  detail::require_match(slots.size() == detail::Shape<Function>::kSlots);
+  emitter.emit(detail::Shape<Function>::each_thread, std::move(slots), parameters);
+}
+
+/// For a function that is cheap, and safe on any bits.
+template <auto Function, class Parameters = NoParameters>
+void lanewise(Emitter& emitter, Slots slots, const Parameters& parameters = {}) {
+  using Shape = detail::Shape<Function>;
+  detail::require_match(slots.size() == Shape::kSlots && Shape::cells_match(slots));
+  const std::array<Handler, 3> by_level = {Shape::each_thread, Shape::all_lanes, Shape::all_lanes_avx2};
+  emitter.emit(by_level[static_cast<size_t>(emitter.options().host_level)], std::move(slots), parameters);
+}
+
+/// For logic on predicates: the function takes and returns a warp's masks.
+template <auto Function>
+void maskwise(Emitter& emitter, Slots slots) {
+  detail::require_match(slots.size() == detail::Shape<Function>::kSlots);
+  emitter.emit(detail::Shape<Function>::each_mask, std::move(slots));
+}
+
+/// The usual case: the function takes the instruction's operands as they stand.
+template <auto Function>
+void lanewise(Emitter& emitter) {
+  lanewise<Function>(emitter, emitter.all_slots());
+}
+template <auto Function>
+void threadwise(Emitter& emitter) {
+  threadwise<Function>(emitter, emitter.all_slots());
+}
+
+// Each of these calls `visit.operator()<T>()` with the C++ type that stands for a PTX one.
+
+template <class Visit>
+void with_cell(uint8_t cell_size, const Visit& visit) {
+  if (cell_size == sizeof(uint32_t)) return visit.template operator()<uint32_t>();
+  visit.template operator()<uint64_t>();
+}
+
+/// For operations whose low bits do not depend on width or sign.
+template <class Visit>
+void with_cell(Type type, const Visit& visit) {
+  with_cell(cell_size_of(type), visit);
+}
+
+template <class Signed, class Visit>
+void with_sign(bool is_signed, const Visit& visit) {
+  if (is_signed) return visit.template operator()<Signed>();
+  visit.template operator()<std::make_unsigned_t<Signed>>();
+}
+
+/// Types of 32 and 64 bits.
+template <class Visit>
+void with_word(Type type, const Visit& visit) {
+  if (isa::bits_of(type) == 32) return with_sign<int32_t>(isa::is_signed(type), visit);
+  with_sign<int64_t>(isa::is_signed(type), visit);
+}
+
+/// Types of 16, 32 and 64 bits.
+template <class Visit>
+void with_integer(Type type, const Visit& visit) {
+  if (isa::bits_of(type) == 16) return with_sign<int16_t>(isa::is_signed(type), visit);
+  with_word(type, visit);
+}
+
+template <class Visit>
+void with_flag(bool flag, const Visit& visit) {
+  if (flag) return visit.template operator()<true>();
+  visit.template operator()<false>();
+}
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,58 @@
+#include "interp/ops/modifiers.h"
+
+#include "interp/numerics/compare.h"
+
+namespace ptxrun::ops {
+
+using namespace numerics;
+
+Format format_of(Type type) {
+  switch (type) {
+    case Type::kF64: return kF64;
+    case Type::kF32: return kF32;
+    case Type::kTf32: return kTf32;
+    case Type::kF16:
+    case Type::kF16x2: return kF16;
+    case Type::kBf16:
+    case Type::kBf16x2: return kBf16;
+    case Type::kE4m3x2: return kE4m3;
+    case Type::kE5m2x2: return kE5m2;
+    default: throw Unimplemented{};
+  }
+}
+
+bool is_pair(Type type) { return isa::name_of(type).ends_with("x2"); }
+
+Rounding rounding_of(const Emitter& emitter) {
+  const isa::Mnemonic& mnemonic = emitter.mnemonic();
+  return static_cast<Rounding>(mnemonic.which({"rn", "rz", "rm", "rp", "rna"})
+                                   .value_or(mnemonic.which({"rni", "rzi", "rmi", "rpi"}).value_or(0)));
+}
+
+bool flushes(const Emitter& emitter, Type type) {
+  return emitter.has("ftz") || (type == Type::kF32 && emitter.module().target.architecture.sm < 20);
+}
+
+FloatMode float_mode_of(const Emitter& emitter) {
+  return {.format = format_of(emitter.type()),
+          .rounding = rounding_of(emitter),
+          .packed = is_pair(emitter.type()),
+          .flush = flushes(emitter, emitter.type()),
+          .saturate = emitter.has("sat"),
+          .relu = emitter.has("relu"),
+          .zero_if_out_of_bounds = emitter.has("oob"),
+          .keep_nan = emitter.has("NaN"),
+          .xor_sign = emitter.has("xorsign")};
+}
+
+uint32_t relations_of(const Emitter& emitter) {
+  constexpr std::array<uint32_t, 6> kOrdered = {kLess,  kLess | kEqual,  kGreater, kGreater | kEqual,
+                                                kEqual, kLess | kGreater};
+  const isa::Mnemonic& mnemonic = emitter.mnemonic();
+  if (const auto test = mnemonic.which({"lt", "le", "gt", "ge", "eq", "ne"})) return kOrdered[*test];
+  if (const auto test = mnemonic.which({"lo", "ls", "hi", "hs"})) return kOrdered[*test];
+  if (const auto test = mnemonic.which({"ltu", "leu", "gtu", "geu", "equ", "neu"})) return kOrdered[*test] | kUnordered;
+  return mnemonic.has("nan") ? kUnordered : kLess | kEqual | kGreater;
+}
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,102 @@
+#include "interp/ops/special_registers.h"
+
+#include "interp/machine/block.h"
+#include "interp/machine/profile.h"
+
+namespace ptxrun::ops {
+namespace {
+
+using isa::Special;
+using machine::kHopper;
+using machine::kWarpSize;
+using enum Special;
+
+struct SpecialRead {
+  Special id;
+  uint8_t component;
+};
+
+uint32_t component_of(Dim3 vector, uint8_t component) {
+  return std::array{vector.x, vector.y, vector.z, 0U}[component];
+}
+
+/// Time is the count of warp instructions so far, so that it advances, and runs repeat.
+uint64_t read_clock(machine::Block& block) {
+  block.scheduler.note_polling();
+  return block.grid.steps;
+}
+
+uint64_t block_value(SpecialRead read, machine::Block& block) {
+  const machine::Grid& grid = block.grid;
+  const uint64_t shared_size = align_up(block.shared.size(), kHopper.shared_granule);
+  switch (read.id) {
+    case kNtid: return component_of(grid.threads, read.component);
+    case kCtaid:
+    case kClusterid: return component_of(block.index, read.component);
+    case kNctaid:
+    case kNclusterid: return component_of(grid.blocks, read.component);
+    case kClusterNctaid: return component_of({}, read.component);
+    case kClusterNctarank: return 1;
+    case kNwarpid: return kHopper.warps_per_multiprocessor;
+    case kSmid: return block.number % kHopper.multiprocessors;
+    case kNsmid: return kHopper.multiprocessors;
+    case kGridid: return grid.id;
+    case kClock:
+    case kClock64:
+    case kGlobaltimer:
+    case kGlobaltimerLo: return read_clock(block);
+    case kClockHi:
+    case kGlobaltimerHi: return read_clock(block) >> 32;
+    case kReservedSmemEnd:
+    case kReservedSmemCap: return kHopper.reserved_shared_bytes;
+    case kTotalSmemSize: return shared_size;
+    case kAggrSmemSize: return shared_size + kHopper.reserved_shared_bytes;
+    case kDynamicSmemSize: return grid.dynamic_shared_bytes;
+    // Zero in a plain launch: no cluster, no graph, no profiler, no cooperative launch.
+    default: return 0;
+  }
+}
+
+void read_for_block(const Op& op, const Step& step) {
+  step.registers.fill(op.slots[0], step.threads, block_value(op.parameters<SpecialRead>(), step.block));
+}
+
+uint32_t thread_value(Special id, uint32_t thread) {
+  const uint32_t self = 1U << thread % kWarpSize;
+  switch (id) {
+    case kLaneid: return thread % kWarpSize;
+    case kWarpid: return thread / kWarpSize;
+    case kLanemaskEq: return self;
+    case kLanemaskLt: return self - 1;
+    case kLanemaskLe: return self | (self - 1);
+    case kLanemaskGe: return ~(self - 1);
+    default: return ~(self | (self - 1));
+  }
+}
+
+void read_for_each_thread(const Op& op, const Step& step) {
+  const Special id = op.parameters<SpecialRead>().id;
+  step.threads.for_each([&](uint32_t thread) { step.registers.write(op.slots[0], thread, thread_value(id, thread)); });
+}
+
+void read_thread_index(const Op& op, const Step& step) {
+  const std::vector<uint32_t>& coordinates = step.block.grid.thread_coordinates[op.parameters<SpecialRead>().component];
+  for (const uint32_t warp : step.threads.warps()) {
+    machine::WarpCells<uint32_t> cells;
+    std::copy_n(&coordinates[size_t{warp} * kWarpSize], kWarpSize, cells.begin());
+    step.registers.set_cells(op.slots[0], warp, step.threads[warp], cells);
+  }
+}
+
+}  // namespace
+
+void read_special_register(Emitter& emitter, Slot to, const ir::Value& special) {
+  const SpecialRead read{special.special->id, special.component};
+  const bool varies = read.id == kLaneid || read.id == kWarpid || (read.id >= kLanemaskEq && read.id <= kLanemaskGt);
+  emitter.emit(read.id == kTid && read.component < 3 ? read_thread_index
+               : varies                              ? read_for_each_thread
+                                                     : read_for_block,
+               {to}, read);
+}
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,94 @@
+#include "interp/numerics/video.h"
+
+#include "interp/ops/families.h"
+#include "interp/ops/lanewise.h"
+#include "interp/ops/modifiers.h"
+
+namespace ptxrun::ops {
+namespace {
+
+using namespace numerics;
+using Operation = VideoMode::Operation;
+
+/// Selectors name the highest lane first. `first_default` is the part that lane 0 takes when there is none.
+VideoMode::Parts parts_of(std::string_view selector, uint32_t lanes, bool is_signed, uint32_t first_default) {
+  const uint32_t width = selector.empty() ? 32 / lanes : selector.front() == 'b' ? 8 : 16;
+  VideoMode::Parts parts{{static_cast<uint8_t>(width), is_signed}};
+  for (uint32_t lane = 0; lane < lanes; ++lane) {
+    parts.index[lane] = static_cast<uint8_t>(lane + 1 < selector.size() ? selector[selector.size() - 1 - lane] - '0'
+                                                                        : first_default + lane);
+  }
+  return parts;
+}
+
+VideoMode mode_of(const Emitter& e, Operation operation, uint32_t lanes) {
+  const ir::Operand& d = *e.instruction().operand("d");
+  const ir::Operand& a = *e.instruction().operand("a");
+  const ir::Operand& b = *e.instruction().operand("b");
+  // vset has no type for its result, which is unsigned.
+  const size_t a_type = operation == Operation::kCompare ? 0 : 1;
+  VideoMode mode{.operation = operation,
+                 .d = parts_of(d.selector, lanes, a_type == 1 && isa::is_signed(e.type(0)), 0),
+                 .a = parts_of(a.selector, lanes, isa::is_signed(e.type(a_type)), 0),
+                 .b = parts_of(b.selector, lanes, isa::is_signed(e.type(a_type + 1)), lanes == 1 ? 0 : lanes),
+                 .lane_mask = static_cast<uint8_t>(d.selector.empty() ? low_bits(lanes) : 0),
+                 .relations = static_cast<uint8_t>(relations_of(e)),
+                 .scale = static_cast<uint8_t>(e.has("shr7")    ? 7
+                                               : e.has("shr15") ? 15
+                                                                : 0),
+                 .saturate = e.has("sat"),
+                 .clamp_shift = e.has("clamp"),
+                 .plus_one = e.has("po"),
+                 .negate_product = a.values.front().negated != b.values.front().negated};
+  for (const char digit : d.selector.substr(d.selector.empty() ? 0 : 1)) mode.lane_mask |= 1 << (digit - '0');
+  if (const ir::Operand* c = e.instruction().operand("c")) mode.negate_c = c->values.front().negated;
+  if (const auto second = e.mnemonic().which({"add", "min", "max"})) {
+    mode.second = static_cast<VideoMode::Second>(*second + 1);
+  } else if (!d.selector.empty()) {
+    mode.second = VideoMode::Second::kMerge;
+  }
+  return mode;
+}
+
+template <auto Function, Operation Which, uint32_t Lanes>
+void lower(Emitter& e) {
+  threadwise<Function>(e, {e.slot("d"), e.slot("a"), e.slot("b"), e.slot("c")}, mode_of(e, Which, Lanes));
+}
+
+template <Operation Which>
+constexpr Lowering kScalar = lower<video_scalar, Which, 1>;
+template <Operation Which, uint32_t Lanes>
+constexpr Lowering kSimd = lower<video_simd, Which, Lanes>;
+
+}  // namespace
+
+Family video_family() {
+  using enum Operation;
+  return {
+      {"vadd", kScalar<kAdd>},
+      {"vadd2", kSimd<kAdd, 2>},
+      {"vadd4", kSimd<kAdd, 4>},
+      {"vsub", kScalar<kSubtract>},
+      {"vsub2", kSimd<kSubtract, 2>},
+      {"vsub4", kSimd<kSubtract, 4>},
+      {"vabsdiff", kScalar<kAbsoluteDifference>},
+      {"vabsdiff2", kSimd<kAbsoluteDifference, 2>},
+      {"vabsdiff4", kSimd<kAbsoluteDifference, 4>},
+      {"vmin", kScalar<kMinimum>},
+      {"vmin2", kSimd<kMinimum, 2>},
+      {"vmin4", kSimd<kMinimum, 4>},
+      {"vmax", kScalar<kMaximum>},
+      {"vmax2", kSimd<kMaximum, 2>},
+      {"vmax4", kSimd<kMaximum, 4>},
+      {"vset", kScalar<kCompare>},
+      {"vset2", kSimd<kCompare, 2>},
+      {"vset4", kSimd<kCompare, 4>},
+      {"vavrg2", kSimd<kAverage, 2>},
+      {"vavrg4", kSimd<kAverage, 4>},
+      {"vshl", kScalar<kShiftLeft>},
+      {"vshr", kScalar<kShiftRight>},
+      {"vmad", lower<video_multiply_add, kAdd, 1>},
+  };
+}
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,168 @@
+#include "launch/arguments.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "launch/npy.h"
+#include "launch/values.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace ptxrun {
+namespace {
+
+using isa::Type;
+
+constexpr uint64_t kMaxBufferBytes = uint64_t{80} << 30;
+constexpr size_t kMaxStructureDepth = 32;
+
+Bytes listed_values(Type type, std::string_view list) {
+  Bytes data;
+  for (const std::string_view text : split(list, ','))
+    append_bits(data, parse_value(type, trim(text)), isa::bytes_of(type));
+  return data;
+}
+
+Bytes file_values(Type type, const std::filesystem::path& path) {
+  const std::string content = read_file(path);
+  try {
+    if (is_npy(content)) return decode_npy(content, type);
+    if (path.extension() == ".npy") throw BadInput("it is not a .npy file");
+    if (content.size() % isa::bytes_of(type) != 0) {
+      throw BadInput(
+          fmt::format("its {} bytes are not a whole number of {} values", content.size(), isa::name_of(type)));
+    }
+    return {as_bytes(content).begin(), as_bytes(content).end()};
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("{}: {}", path.string(), error.what()));
+  }
+}
+
+/// Splits at the commas that begin a new member; the others separate one member's values.
+std::vector<std::string_view> members_of(std::string_view text) {
+  std::vector<std::string_view> members;
+  ptrdiff_t depth = 0;
+  for (const std::string_view piece : split(text, ',')) {
+    if (members.empty() || (depth == 0 && piece.find_first_of(":[{") != std::string_view::npos)) {
+      members.push_back(piece);
+    } else {
+      members.back() = {members.back().begin(), piece.end()};
+    }
+    depth += std::ranges::count(piece, '{') - std::ranges::count(piece, '}');
+  }
+  return members;
+}
+
+class ArgumentParser {
+ public:
+  ArgumentParser(Launch& launch, const ArgumentContext& context) : launch_(launch), context_(context) {}
+
+  struct Member {
+    Argument value;
+    size_t alignment = 1;
+  };
+
+  Member parse(std::string_view text, std::string name, size_t depth = 0) {
+    text = trim(text);
+    if (const size_t equals = text.find_first_of("=:[{"); equals != std::string_view::npos && text[equals] == '=') {
+      name = trim(text.substr(0, equals));
+      text = trim(text.substr(equals + 1));
+    }
+    if (text.starts_with('{')) return structure(text, name, depth);
+    const auto [head, contents] = split_once(text, ':');
+    const auto [type_name, count] = split_once(head, '[');
+    if (type_name.size() == text.size())
+      throw BadInput("expected TYPE:VALUE, as in u32:5, or TYPE[COUNT], as in f32[64]");
+    const Type type = parse_type(trim(type_name));
+    if (type_name.size() < head.size()) return buffer(std::move(name), type, trim(count), trim(contents));
+    if (contents.empty()) throw BadInput("expected a value after the colon");
+    return {{listed_values(type, contents), {}}, isa::bytes_of(type)};
+  }
+
+ private:
+  /// Laid out as C lays out a struct.
+  Member structure(std::string_view text, const std::string& name, size_t depth) {
+    if (!text.ends_with('}')) throw BadInput("expected '}' at the end of the structure");
+    if (depth == kMaxStructureDepth) throw BadInput("structures are nested too deeply");
+    Member whole;
+    Bytes& bytes = whole.value.bytes;
+    size_t number = 0;
+    for (const std::string_view member_text : members_of(text.substr(1, text.size() - 2))) {
+      const Member member = parse(member_text, fmt::format("{}.{}", name, number++), depth + 1);
+      bytes.resize(align_up(bytes.size(), member.alignment));
+      for (const auto& [offset, buffer] : member.value.pointers)
+        whole.value.pointers.push_back({bytes.size() + offset, buffer});
+      bytes.insert(bytes.end(), member.value.bytes.begin(), member.value.bytes.end());
+      whole.alignment = std::max(whole.alignment, member.alignment);
+    }
+    bytes.resize(align_up(bytes.size(), whole.alignment));
+    return whole;
+  }
+
+  Member buffer(std::string name, Type type, std::string_view bracketed, std::string_view contents) {
+    const auto count = parse_number<uint64_t>(trim(split_once(bracketed, ']').first));
+    if (!bracketed.ends_with(']') || (!count && bracketed != "]")) throw BadInput("expected a count in the brackets");
+    if (count > kMaxBufferBytes / isa::bytes_of(type)) throw BadInput("a buffer cannot be larger than 80 GiB");
+    if (std::ranges::count(launch_.buffers, name, &Buffer::name) > 0)
+      throw BadInput(fmt::format("there is already a buffer named '{}'", name));
+
+    Bytes data;
+    if (is_one_of(contents, {"", "zeros", "iota", "random"})) {
+      if (!count) throw BadInput("only a list of values or a file can leave out the count");
+      data = generated_values(type, *count, contents);
+    } else {
+      data = contents.starts_with('@') ? file_values(type, context_.folder / contents.substr(1))
+                                       : listed_values(type, contents);
+      if (count && element_count(type, data) != *count) {
+        throw BadInput(fmt::format("expected {} values, but there are {}", *count, element_count(type, data)));
+      }
+    }
+    launch_.buffers.push_back({std::move(name), type, std::move(data)});
+    return {{Bytes(sizeof(uint64_t)), {{0, launch_.buffers.size() - 1}}}, sizeof(uint64_t)};
+  }
+
+  Bytes generated_values(Type type, uint64_t count, std::string_view pattern) const {
+    const size_t size = isa::bytes_of(type);
+    Bytes data(count * size);
+    const bool is_random = pattern == "random";
+    if (!is_random && pattern != "iota") return data;
+    StableHash seed;
+    seed.add(context_.seed);
+    seed.add(launch_.buffers.size());
+    StableRandom random(seed.value());
+    for (uint64_t i = 0; i < count; ++i) {
+      store_bits(std::span(data).subspan(i * size, size),
+                 is_random ? random_value(type, random) : counting_value(type, i));
+    }
+    return data;
+  }
+
+  Launch& launch_;
+  const ArgumentContext& context_;
+};
+
+}  // namespace
+
+void add_argument(Launch& launch, std::string_view text, const ArgumentContext& context) {
+  try {
+    launch.arguments.push_back(
+        ArgumentParser(launch, context).parse(text, fmt::format("arg{}", launch.arguments.size())).value);
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("argument '{}': {}", text.substr(0, 200), error.what()));
+  }
+}
+
+std::string with_files_renamed(std::string_view text, const std::function<std::string(std::string_view)>& rename) {
+  const std::string_view ends = text.find('{') < text.find('@') ? ",}" : "";
+  std::string renamed;
+  for (size_t at = text.find('@'); at != std::string_view::npos; at = text.find('@')) {
+    const size_t end = std::min(text.find_first_of(ends, at), text.size());
+    renamed += std::string(text.substr(0, at + 1)) + rename(trim(text.substr(at + 1, end - at - 1)));
+    text.remove_prefix(end);
+  }
+  return renamed + std::string(text);
+}
+
+}  // namespace ptxrun

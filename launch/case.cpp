@@ -1,0 +1,89 @@
+#include "launch/case.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "launch/arguments.h"
+#include "launch/toml_file.h"
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace ptxrun {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kCaseFormat = 1;
+
+std::string list_of(std::vector<std::string> texts) {
+  for (std::string& text : texts) text = toml_string(text);
+  return texts.size() < 2 ? fmt::format("[{}]", fmt::join(texts, ""))
+                          : fmt::format("[\n  {},\n]", fmt::join(texts, ",\n  "));
+}
+
+std::string list_of(Dim3 extent) { return fmt::format("[{}, {}, {}]", extent.x, extent.y, extent.z); }
+
+}  // namespace
+
+Dim3 extent_of(std::span<const uint64_t> sizes, std::string_view what) {
+  if (sizes.size() > 3 || std::ranges::any_of(sizes, [](uint64_t size) { return size == 0 || size > UINT32_MAX; })) {
+    throw BadInput(fmt::format("{} takes one to three sizes, each at least 1 and below 2^32", what));
+  }
+  const auto size = [&](size_t axis) { return axis < sizes.size() ? static_cast<uint32_t>(sizes[axis]) : 1; };
+  return {size(0), size(1), size(2)};
+}
+
+Case read_case(const fs::path& path) {
+  const TomlFile file(path, kCaseFormat, {"ptx", "kernel", "grid", "block", "shared", "args", "seed", "print"});
+  const auto extent = [&](std::string_view key) {
+    return extent_of(file.numbers(key, UINT32_MAX), fmt::format("{}: '{}'", path.string(), key));
+  };
+  Case launch{path.parent_path(),  file.texts("ptx"),
+              file.text("kernel"), extent("grid"),
+              extent("block"),     static_cast<uint32_t>(file.number("shared", UINT32_MAX)),
+              file.texts("args"),  file.number("seed", INT64_MAX),
+              file.texts("print")};
+  if (launch.ptx.empty())
+    throw BadInput(fmt::format("{}: a case needs its PTX, as in ptx = \"kernel.ptx\"", path.string()));
+  return launch;
+}
+
+void write_case(const Case& launch, const fs::path& path, InputFiles inputs) {
+  const fs::path folder = fs::absolute(path).parent_path();
+  size_t copies = 0;
+  const auto refer_to = [&](std::string_view name) {
+    if (name == "-") throw BadInput("a stored case cannot read standard input");
+    const fs::path original = launch.folder / name;
+    if (inputs == InputFiles::kReferTo) return fs::proximate(original, folder).string();
+    std::string copy = fmt::format("{}.{}{}", path.stem().string(), copies++, original.extension().string());
+    write_file(folder / copy, read_file(original));
+    return copy;
+  };
+  std::vector<std::string> ptx = launch.ptx;
+  for (std::string& name : ptx) name = refer_to(name);
+  std::vector<std::string> arguments = launch.arguments;
+  for (std::string& argument : arguments) argument = with_files_renamed(argument, refer_to);
+
+  std::string text = fmt::format("format = {}\nptx = {}\n", kCaseFormat, list_of(ptx));
+  if (!launch.kernel.empty()) text += fmt::format("kernel = {}\n", toml_string(launch.kernel));
+  text += fmt::format("grid = {}\nblock = {}\n", list_of(launch.grid), list_of(launch.block));
+  if (launch.shared_bytes != 0) text += fmt::format("shared = {}\n", launch.shared_bytes);
+  text += fmt::format("args = {}\n", list_of(arguments));
+  if (launch.seed != 0) text += fmt::format("seed = {}\n", launch.seed);
+  if (!launch.print.empty()) text += fmt::format("print = {}\n", list_of(launch.print));
+  write_file(path, text);
+}
+
+Launch prepare(const Case& launch) {
+  Launch prepared{{}, launch.kernel, launch.grid, launch.block, launch.shared_bytes, {}, {}};
+  for (const std::string& name : launch.ptx) {
+    const fs::path path = launch.folder / name;
+    prepared.files.push_back({path.string(), read_file(path)});
+  }
+  for (const std::string& argument : launch.arguments) add_argument(prepared, argument, {launch.folder, launch.seed});
+  return prepared;
+}
+
+}  // namespace ptxrun

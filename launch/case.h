@@ -1,0 +1,35 @@
+// A launch as people write it: on the command line, or in a TOML file.
+#pragma once
+
+#include <filesystem>
+
+#include "launch/launch.h"
+
+namespace ptxrun {
+
+struct Case {
+  std::filesystem::path folder;  ///< What the names of files are relative to.
+  std::vector<std::string> ptx;
+  std::string kernel;
+  Dim3 grid;
+  Dim3 block;
+  uint32_t shared_bytes = 0;
+  std::vector<std::string> arguments;
+  uint64_t seed = 0;
+  std::vector<std::string> print;
+};
+
+// All of these throw BadInput.
+
+Case read_case(const std::filesystem::path& path);
+
+enum class InputFiles : uint8_t { kReferTo, kCopy };
+void write_case(const Case& launch, const std::filesystem::path& path, InputFiles inputs);
+
+/// Reads the case's files and fills its buffers.
+Launch prepare(const Case& launch);
+
+/// From one to three sizes.
+Dim3 extent_of(std::span<const uint64_t> sizes, std::string_view what);
+
+}  // namespace ptxrun

@@ -1,0 +1,75 @@
+// The one interface of the interpreter and the GPU: a launch in, an outcome out.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "interp/isa/type.h"
+#include "support/bytes.h"
+#include "support/dim3.h"
+#include "support/fault.h"
+
+namespace ptxrun {
+
+struct PtxFile {
+  std::string name;
+  std::string text;
+};
+
+struct Buffer {
+  std::string name;
+  isa::Type type = isa::Type::kB8;
+  Bytes data;
+};
+
+/// The value of one kernel parameter.
+struct Argument {
+  /// Eight of the bytes that will hold a buffer's address.
+  struct Pointer {
+    size_t offset = 0;
+    size_t buffer = 0;
+  };
+
+  Bytes bytes;
+  std::vector<Pointer> pointers;
+
+  /// The bytes, given where each of the launch's buffers lies.
+  Bytes with_addresses(std::span<const uint64_t> addresses) const {
+    Bytes filled = bytes;
+    for (const Pointer& pointer : pointers) store_as(&filled[pointer.offset], addresses[pointer.buffer]);
+    return filled;
+  }
+};
+
+struct Launch {
+  std::vector<PtxFile> files;
+  std::string kernel;
+  Dim3 grid;
+  Dim3 block;
+  uint32_t shared_bytes = 0;
+  std::vector<Argument> arguments;
+  std::vector<Buffer> buffers;
+};
+
+struct Outcome {
+  enum class Status : uint8_t { kFinished, kFaulted, kRejected, kCrashed, kTimedOut };
+
+  Status status = Status::kFinished;
+  std::string message = {};         ///< What went wrong.
+  std::optional<Fault> fault = {};  ///< Only the interpreter can say where.
+  std::vector<Bytes> buffers = {};  ///< Of a launch that finished, in the launch's order.
+  std::string printed = {};
+  std::string device = {};
+
+  bool finished() const { return status == Status::kFinished; }
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+  /// Throws BadInput, InvalidPtx or CannotRunHere where no kernel ran.
+  virtual Outcome run(const Launch& launch) = 0;
+};
+
+}  // namespace ptxrun

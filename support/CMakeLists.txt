@@ -1,0 +1,1 @@
+ptxrun_layer(support SOURCES fault.cpp files.cpp)

@@ -1,0 +1,35 @@
+#include "support/fault.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace ptxrun {
+
+std::string_view name_of(FaultKind kind) {
+  constexpr std::array<std::string_view, 9> kNames = {"out of bounds",    "misaligned address",  "stack overflow",
+                                                      "deadlock",         "step limit",          "trap",
+                                                      "assertion failed", "illegal instruction", "not implemented"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+std::string to_string(const Fault& fault) {
+  constexpr size_t kShownAtEachEnd = 8;
+  const auto& stack = fault.stack;
+  std::string text =
+      fmt::format("{}:{}: {}: {}\n  in kernel {}, block ({},{},{}), thread ({},{},{})\n", stack.front().file,
+                  stack.front().line, name_of(fault.kind), fault.message, fault.kernel, fault.block.x, fault.block.y,
+                  fault.block.z, fault.thread.x, fault.thread.y, fault.thread.z);
+  for (size_t depth = 0; depth < stack.size(); ++depth) {
+    if (depth == kShownAtEachEnd && stack.size() > 2 * kShownAtEachEnd + 1) {
+      text += fmt::format("  ... {} more calls\n", stack.size() - 2 * kShownAtEachEnd);
+      depth = stack.size() - kShownAtEachEnd;
+    }
+    const Fault::Frame& frame = stack[depth];
+    text += fmt::format("  #{} {} at {}:{}{}: {}\n", depth, frame.function, frame.file, frame.line,
+                        frame.source.empty() ? "" : fmt::format(" ({})", frame.source), frame.instruction);
+  }
+  return text;
+}
+
+}  // namespace ptxrun

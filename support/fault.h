@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/dim3.h"
+
+namespace ptxrun {
+
+enum class FaultKind : uint8_t {
+  kOutOfBounds,
+  kMisaligned,
+  kStackOverflow,
+  kDeadlock,
+  kStepLimit,
+  kTrap,
+  kAssertion,
+  kIllegalInstruction,
+  kUnimplemented,
+};
+
+/// Why the interpreter stopped a kernel, and where.
+struct Fault {
+  struct Frame {
+    std::string function;
+    std::string file;
+    uint32_t line = 0;
+    std::string instruction;
+    std::string source;  ///< "file.cu:12", from .loc; may be empty.
+  };
+
+  FaultKind kind = FaultKind::kTrap;
+  std::string message;
+  std::string kernel;
+  Dim3 block;
+  Dim3 thread;
+  std::vector<Frame> stack;  ///< Innermost first.
+};
+
+std::string_view name_of(FaultKind kind);
+std::string to_string(const Fault& fault);
+
+}  // namespace ptxrun
