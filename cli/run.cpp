@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cli/cases.h"
 #include "cli/output.h"
 #include "launch/npy.h"
@@ -10,17 +8,6 @@
 #include "support/text.h"
 
 namespace ptxrun::cli {
-namespace {
-
-size_t buffer_named(const Launch& launch, std::string_view name) {
-  const auto found = std::ranges::find(launch.buffers, name, &Buffer::name);
-  if (found != launch.buffers.end()) return static_cast<size_t>(found - launch.buffers.begin());
-  std::string names;
-  for (const Buffer& buffer : launch.buffers) names += (names.empty() ? "; the buffers are: " : ", ") + buffer.name;
-  throw BadInput(fmt::format("there is no buffer named '{}'{}", name, names));
-}
-
-}  // namespace
 
 ExitStatus run(const Flags& flags) {
   const std::vector<NamedCase> cases = cases_of(flags);

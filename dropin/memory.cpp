@@ -57,8 +57,9 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
 }
 
 CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) {
-  return call(Needs::kContext,
-              [&](State& state) { return copy_bytes(host_memory(state, to, size), host_memory(state, from, size), size); });
+  return call(Needs::kContext, [&](State& state) {
+    return copy_bytes(host_memory(state, to, size), host_memory(state, from, size), size);
+  });
 }
 
 CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) { return fill(to, value, count); }

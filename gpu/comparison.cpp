@@ -21,7 +21,8 @@ BufferDifference compare_buffer(const Buffer& buffer, const Bytes& interpreter, 
   for (size_t i = 0; i < element_count(buffer.type, buffer.data); ++i) {
     const BufferDifference::Element element{i, element_of(buffer.type, interpreter, i),
                                             element_of(buffer.type, gpu, i)};
-    if (element.interpreter != element.gpu && difference.count++ < kElementsShown) difference.first.push_back(element);
+    if (within_ulps(buffer.type, element.interpreter, element.gpu, buffer.tolerance)) continue;
+    if (difference.count++ < kElementsShown) difference.first.push_back(element);
   }
   return difference;
 }
@@ -59,8 +60,9 @@ Comparison compare(const Launch& launch, const Outcome& interpreter, const Outco
     return comparison;
   }
   for (size_t i = 0; i < launch.buffers.size(); ++i) {
-    if (interpreter.buffers[i] != gpu.buffers[i])
-      comparison.buffers.push_back(compare_buffer(launch.buffers[i], interpreter.buffers[i], gpu.buffers[i]));
+    if (interpreter.buffers[i] == gpu.buffers[i]) continue;
+    BufferDifference difference = compare_buffer(launch.buffers[i], interpreter.buffers[i], gpu.buffers[i]);
+    if (difference.count > 0) comparison.buffers.push_back(std::move(difference));
   }
   std::pair printed(first_line_only_in(interpreter.printed, gpu.printed),
                     first_line_only_in(gpu.printed, interpreter.printed));

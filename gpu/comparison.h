@@ -39,7 +39,8 @@ struct Comparison {
 
 std::string_view name_of(Comparison::Verdict verdict);
 
-/// Buffers must match bit for bit. Printed lines may come in any order, since warps print as they are scheduled.
+/// Buffers must match bit for bit, unless they have a tolerance. Printed lines may come in any order, since warps print
+/// as they are scheduled.
 Comparison compare(const Launch& launch, const Outcome& interpreter, const Outcome& gpu);
 
 /// The differences or failures, as indented lines; empty for an agreement.

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <optional>
 
 #include "grammar/diagnostics.h"
@@ -78,16 +79,16 @@ Constant integer_literal(std::string_view text) {
   std::string_view digits = text;
   const bool marked_unsigned = digits.ends_with('U');
   if (marked_unsigned) digits.remove_suffix(1);
-  int base = 10;
+  uint64_t base = 10;
   if (digits.size() > 1 && digits[0] == '0') {
     const char prefix = static_cast<char>(digits[1] | 0x20);
     base = prefix == 'x' ? 16 : prefix == 'b' ? 2 : 8;
     digits.remove_prefix(base == 8 ? 1 : 2);
   }
+  // As in ptxas, a literal beyond 64 bits wraps.
   uint64_t value = 0;
-  if (std::from_chars(digits.data(), digits.data() + digits.size(), value, base).ec != std::errc()) {
-    throw SourceError{text, "this constant does not fit in 64 bits"};
-  }
+  for (const char digit : digits)
+    value = value * base + static_cast<uint64_t>(digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10);
   return {marked_unsigned || static_cast<int64_t>(value) < 0 ? kUnsigned : kSigned, value};
 }
 
@@ -99,7 +100,7 @@ Constant float_literal(std::string_view text) {
     return value;
   }
   double value = 0;
-  if (std::from_chars(text.data(), end, value).ec != std::errc()) {
+  if (std::from_chars(text.data(), end, value).ec != std::errc() || std::fpclassify(value) == FP_SUBNORMAL) {
     throw SourceError{text, "this constant is outside the range of .f64"};
   }
   return real(value);

@@ -17,8 +17,7 @@ std::string excerpt_of(const Source& source, std::string_view where) {
   const size_t start = std::min<size_t>(column - 1, whole_line.size());
   const size_t skipped = start > kContext ? start - kContext : 0;
   std::string line(whole_line.substr(skipped, 2 * kContext));
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; }, '?');
+  std::ranges::replace_if(line, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; }, '?');
 
   std::string marker;
   for (const unsigned char c : line.substr(0, start - skipped)) {

@@ -36,7 +36,8 @@ Dim3 extent_of(std::span<const uint64_t> sizes, std::string_view what) {
 }
 
 Case read_case(const fs::path& path) {
-  const TomlFile file(path, kCaseFormat, {"ptx", "kernel", "grid", "block", "shared", "args", "seed", "print"});
+  const TomlFile file(path, kCaseFormat,
+                      {"ptx", "kernel", "grid", "block", "shared", "args", "seed", "print", "tolerance"});
   const auto extent = [&](std::string_view key) {
     return extent_of(file.numbers(key, UINT32_MAX), fmt::format("{}: '{}'", path.string(), key));
   };
@@ -44,7 +45,7 @@ Case read_case(const fs::path& path) {
               file.text("kernel"), extent("grid"),
               extent("block"),     static_cast<uint32_t>(file.number("shared", UINT32_MAX)),
               file.texts("args"),  file.number("seed", INT64_MAX),
-              file.texts("print")};
+              file.texts("print"), file.numbers_by_name("tolerance")};
   if (launch.ptx.empty())
     throw BadInput(fmt::format("{}: a case needs its PTX, as in ptx = \"kernel.ptx\"", path.string()));
   return launch;
@@ -73,7 +74,17 @@ void write_case(const Case& launch, const fs::path& path, InputFiles inputs) {
   text += fmt::format("args = {}\n", list_of(arguments));
   if (launch.seed != 0) text += fmt::format("seed = {}\n", launch.seed);
   if (!launch.print.empty()) text += fmt::format("print = {}\n", list_of(launch.print));
+  if (!launch.tolerances.empty()) text += "\n[tolerance]\n";
+  for (const auto& [name, ulps] : launch.tolerances) text += fmt::format("{} = {}\n", toml_string(name), ulps);
   write_file(path, text);
+}
+
+size_t buffer_named(const Launch& launch, std::string_view name) {
+  const auto found = std::ranges::find(launch.buffers, name, &Buffer::name);
+  if (found != launch.buffers.end()) return static_cast<size_t>(found - launch.buffers.begin());
+  std::string names;
+  for (const Buffer& buffer : launch.buffers) names += (names.empty() ? "; the buffers are: " : ", ") + buffer.name;
+  throw BadInput(fmt::format("there is no buffer named '{}'{}", name, names));
 }
 
 Launch prepare(const Case& launch) {
@@ -83,6 +94,7 @@ Launch prepare(const Case& launch) {
     prepared.files.push_back({path.string(), read_file(path)});
   }
   for (const std::string& argument : launch.arguments) add_argument(prepared, argument, {launch.folder, launch.seed});
+  for (const auto& [name, ulps] : launch.tolerances) prepared.buffers[buffer_named(prepared, name)].tolerance = ulps;
   return prepared;
 }
 

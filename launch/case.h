@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "launch/launch.h"
 
@@ -17,6 +18,7 @@ struct Case {
   std::vector<std::string> arguments;
   uint64_t seed = 0;
   std::vector<std::string> print;
+  std::map<std::string, uint64_t> tolerances;  ///< In ulps, by buffer.
 };
 
 // All of these throw BadInput.
@@ -28,6 +30,8 @@ void write_case(const Case& launch, const std::filesystem::path& path, InputFile
 
 /// Reads the case's files and fills its buffers.
 Launch prepare(const Case& launch);
+
+size_t buffer_named(const Launch& launch, std::string_view name);
 
 /// From one to three sizes.
 Dim3 extent_of(std::span<const uint64_t> sizes, std::string_view what);

@@ -21,6 +21,7 @@ struct Buffer {
   std::string name;
   isa::Type type = isa::Type::kB8;
   Bytes data;
+  uint64_t tolerance = 0;  ///< How many ulps a float may differ from the GPU's and still agree.
 };
 
 /// The value of one kernel parameter.

@@ -72,6 +72,15 @@ std::vector<uint64_t> TomlFile::numbers(std::string_view key, uint64_t most) con
   return all;
 }
 
+std::map<std::string, uint64_t> TomlFile::numbers_by_name(std::string_view key) const {
+  std::map<std::string, uint64_t> all;
+  const toml::node* table = find(key);
+  if (table == nullptr) return all;
+  if (!table->is_table()) fail(*table, fmt::format("'{}' takes a table of numbers", key));
+  for (const auto& [name, node] : *table->as_table()) all.emplace(name.str(), as_number(node, key, INT64_MAX));
+  return all;
+}
+
 std::string toml_string(std::string_view text) {
   std::ostringstream out;
   out << toml::toml_formatter(toml::value<std::string>(text), toml::format_flags::allow_unicode_strings);

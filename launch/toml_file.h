@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <initializer_list>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ class TomlFile {
   /// A list may be written as its only element.
   std::vector<std::string> texts(std::string_view key) const;
   std::vector<uint64_t> numbers(std::string_view key, uint64_t most) const;
+
+  std::map<std::string, uint64_t> numbers_by_name(std::string_view key) const;
 
   std::string as_text(const toml::node& node, std::string_view key) const;
   [[noreturn]] void fail(const toml::node& node, std::string_view message) const;

@@ -105,6 +105,12 @@ std::string describe_value(Type type, Uint128 bits) {
                                                         : fmt::format("{} ({})", value, format_bits(type, bits));
 }
 
+bool within_ulps(Type type, Uint128 a, Uint128 b, uint64_t ulps) {
+  const auto format = float_format(type);
+  const auto [low, high] = std::minmax({static_cast<uint64_t>(a), static_cast<uint64_t>(b)});
+  return a == b || (format && format->sign(low ^ high) == 0 && !format->is_nan(high) && high - low <= ulps);
+}
+
 Uint128 counting_value(Type type, uint64_t number) {
   const auto format = float_format(type);
   return format ? numerics::from_integer(*format, number, numerics::Rounding::kNearestEven) : number;

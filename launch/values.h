@@ -21,6 +21,9 @@ std::string format_bits(isa::Type type, Uint128 bits);
 /// The value, and its bits where those say more: "1.5 (0x3fc00000)".
 std::string describe_value(isa::Type type, Uint128 bits);
 
+/// Whether two values are the same bits, or floats at most `ulps` apart.
+bool within_ulps(isa::Type type, Uint128 a, Uint128 b, uint64_t ulps);
+
 /// `number`, converted to the type.
 Uint128 counting_value(isa::Type type, uint64_t number);
 /// Any bits for an integer; uniform in [-1, 1] for a float.

@@ -61,7 +61,7 @@ class BodyChecker {
   }
 
   template <class Map>
-  const typename Map::mapped_type* find_label(Map LabelScope::*map, std::string_view name) const {
+  const typename Map::mapped_type* find_label(Map LabelScope::* map, std::string_view name) const {
     for (auto scope = open_.rbegin(); scope != open_.rend(); ++scope) {
       const Map& labels = label_scopes_[*scope].*map;
       if (const auto found = labels.find(name); found != labels.end()) return &found->second;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "grammar/parser.h"
@@ -149,6 +150,8 @@ class ModuleChecker {
   Function& declare(const syntax::Function& written) {
     const Linkage linkage = linkage_of(context_, written.linkage);
     Signature signature = check_signature(context_, written.signature, written.is_kernel);
+    if (written.is_kernel && !signature.inputs.empty())
+      context_.require("1.4", written.name, "a kernel's parameter list");
     const Symbol* symbol = scopes_.find(written.name);
     Function* function = symbol != nullptr ? symbol->function : nullptr;
     if (function == nullptr) {
@@ -197,16 +200,43 @@ class ModuleChecker {
       throw SourceError{function.name, fmt::format("'{}' is declared but never defined", meant.name),
                         "declare it .extern if another file defines it"};
     }
-    if (function.is_kernel) return;
-    for (const auto* parameters : {&function.signature.results, &function.signature.inputs}) {
-      for (const Parameter& parameter : *parameters) {
-        const bool is_narrow = parameter.type == Type::kPred ||
-                               (isa::is_integer(parameter.type) && parameter.size < 4 && !parameter.is_array);
-        if (is_narrow && uses_abi()) {
-          throw SourceError{parameter.name, fmt::format("a .func cannot pass a .{}", isa::name_of(parameter.type)),
-                            "pass it in a .b32"};
-        }
+    for (const Instruction& instruction : function.body) {
+      if (instruction.is_call()) check_passed_types(instruction);
+    }
+    if (function.is_kernel) check_shared_size(function);
+  }
+
+  void check_passed_types(const Instruction& call) const {
+    for (const Operand& operand : call.operands) {
+      const Variable* variable = operand.values.front().variable;
+      const bool is_aggregate = operand.values.size() > 1 || (variable != nullptr && variable->is_array);
+      const bool is_narrow =
+          operand.type == Type::kPred || (isa::is_integer(operand.type) && isa::bits_of(operand.type) < 32);
+      if (is_narrow && !is_aggregate && uses_abi()) {
+        throw SourceError{call.text, fmt::format("a call cannot pass a .{}", isa::name_of(operand.type)),
+                          "pass it in a .b32"};
       }
+    }
+  }
+
+  /// Counts the kernel's own variables and those of the module that it names.
+  void check_shared_size(const Function& kernel) const {
+    const uint64_t limit = uint64_t{1024} * (module_.target.architecture.suffix == 'a' ? 227 : 48);
+    std::set<const Variable*> counted;
+    uint64_t size = 0;
+    const auto count = [&](const Variable* variable) {
+      if (variable != nullptr && variable->space == Space::kShared && counted.insert(variable).second)
+        size += variable->size;
+    };
+    for (const Variable& variable : kernel.variables) count(&variable);
+    for (const Instruction& instruction : kernel.body) {
+      for_each_value(instruction, [&](const Value& value, bool /*is_written*/) { count(value.variable); });
+    }
+    if (size > limit) {
+      throw SourceError{
+          kernel.name,
+          fmt::format("'{}' has {} bytes of static shared memory; the limit is {}", kernel.name, size, limit),
+          "more has to be dynamic: .extern .shared"};
     }
   }
 

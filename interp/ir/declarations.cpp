@@ -73,10 +73,12 @@ Variable describe(const Context& context, const syntax::Variable& declaration) {
     if (dimension == 0 && &dimension != &declaration.dimensions.front()) {
       throw SourceError{name, "only an array's first dimension can be left out"};
     }
-    if (__builtin_mul_overflow(variable.size, dimension, &variable.size) || variable.size > kMaxVariableSize) {
+    if (__builtin_mul_overflow(variable.size, std::max<uint64_t>(dimension, 1), &variable.size) ||
+        variable.size > kMaxVariableSize) {
       throw SourceError{name, fmt::format("'{}' is larger than 1 TiB", name)};
     }
   }
+  if (variable.is_array && declaration.dimensions.front() == 0) variable.size = 0;
   return variable;
 }
 

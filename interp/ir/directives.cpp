@@ -80,6 +80,13 @@ void apply_directives(const Context& context, const syntax::Signature& signature
 
 void check_pragma(const Context& context, const syntax::Pragma& pragma) {
   context.require("2.0", pragma.strings.front(), ".pragma");
+  if (context.function != nullptr) return;  // There, ptxas ignores what it does not know.
+  for (const std::string_view quoted : pragma.strings) {
+    const std::string_view name = split_once(quoted.substr(1, quoted.size() - 2), ' ').first;
+    if (!is_one_of(name, {"nounroll", "used_bytes_mask", "enable_smem_spilling", "frequency"})) {
+      throw SourceError{quoted, fmt::format("unknown pragma '{}'", name)};
+    }
+  }
 }
 
 }  // namespace ptxrun::ir

@@ -11,8 +11,8 @@ namespace {
 using syntax::InitialItem;
 using ItemKind = InitialItem::Kind;
 
-/// A sparse initializer of a huge array would otherwise allocate all the zeros before its last element.
-constexpr uint64_t kMaxInitializedSize = uint64_t{1} << 31;
+/// Keeps the arithmetic on sizes far from overflow.
+constexpr uint64_t kMaxInitializedSize = uint64_t{1} << 40;
 
 class Initializer {
  public:
@@ -24,25 +24,23 @@ class Initializer {
     uint64_t stride = scalar_size_;
     for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
       level->stride = stride;
-      if (__builtin_mul_overflow(stride, level->extent, &stride) || stride > kMaxInitializedSize) {
-        throw SourceError{declaration.name, "a variable with an initializer cannot be larger than 2 GiB"};
-      }
+      stride *= level->extent;
     }
   }
 
   void add(const InitialItem& item) {
     if (item.kind == ItemKind::kClose) return close(item);
-    const uint64_t offset = depth_ == 0 ? 0 : next_offset(item);
+    if (depth_ > 0) count_element(item);
     if (item.kind == ItemKind::kOpen) {
       if (depth_ == levels_.size()) throw SourceError{item.text, "too many braces for this variable's shape"};
-      levels_[depth_].start = offset;
+
       levels_[depth_++].count = 0;
     } else if (depth_ != levels_.size()) {
       throw SourceError{item.text, "expected '{'", "braces nest as the array's dimensions do"};
     } else if (item.kind == ItemKind::kConstant) {
-      store_constant(item, offset);
+      store_constant(item, next_offset());
     } else {
-      store_address(item, offset);
+      store_address(item, next_offset());
     }
   }
 
@@ -51,19 +49,20 @@ class Initializer {
     uint64_t extent = 0;
     bool is_vector = false;
     uint64_t stride = 0;
-    uint64_t start = 0;
+
     uint64_t count = 0;
   };
 
-  uint64_t next_offset(const InitialItem& item) {
+  void count_element(const InitialItem& item) {
     Level& level = levels_[depth_ - 1];
-    const uint64_t offset = level.start + level.count * level.stride;
-    if ((level.count == level.extent && level.extent != 0) || offset >= kMaxInitializedSize) {
+    if ((level.count == level.extent && level.extent != 0) || level.count * level.stride >= kMaxInitializedSize) {
       throw SourceError{item.text, fmt::format("too many values for '{}'", variable_.name)};
     }
     ++level.count;
-    return offset;
   }
+
+  /// The driver packs the values one after another, even where a short row should be padded with zeros.
+  uint64_t next_offset() { return values_++ * scalar_size_; }
 
   void close(const InitialItem& item) {
     const Level& level = levels_[--depth_];
@@ -75,7 +74,8 @@ class Initializer {
 
   void store_constant(const InitialItem& item, uint64_t offset) {
     const syntax::Constant constant{item.constant_kind, item.byte ? item.bits >> (8 * *item.byte) & 0xFF : item.bits};
-    const auto bits = element_bits(constant, variable_.type);
+    const auto bits =
+        element_bits(constant, variable_.type == Type::kB32 && !constant.is_integer() ? Type::kF32 : variable_.type);
     if (!bits) throw constant_mismatch(item.text, constant, variable_.type);
     variable_.initial.resize(offset + scalar_size_);
     store_bits(std::span(variable_.initial).subspan(offset), *bits);
@@ -107,6 +107,7 @@ class Initializer {
   uint32_t scalar_size_;
   std::vector<Level> levels_;
   size_t depth_ = 0;
+  uint64_t values_ = 0;
 };
 
 }  // namespace

@@ -46,6 +46,11 @@ void check_parameter_access(const Instruction& instruction, bool is_store) {
          "an access to a call's .param cannot have a guard");
 }
 
+size_t total_bits(const Instruction& instruction, std::string_view name) {
+  const Operand& operand = *instruction.operand(name);
+  return operand.values.size() * isa::bits_of(operand.type);
+}
+
 void check_load_or_store(const Context& context, const Instruction& instruction) {
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
   const bool is_store = instruction.is("st");
@@ -60,11 +65,51 @@ void check_load_or_store(const Context& context, const Instruction& instruction)
   check_parameter_access(instruction, is_store);
 }
 
+void check_async(const Context& context, const Instruction& instruction) {
+  const isa::Mnemonic& mnemonic = *instruction.mnemonic;
+  const bool is_remote = mnemonic.has("shared::cluster");
+  forbid(instruction.is("cp.async") && instruction.operand("size")->values.front().bits == 12, instruction,
+         "cp.async copies 4, 8 or 16 bytes");
+  forbid(mnemonic.name().starts_with("mbarrier.arrive") && is_remote &&
+             instruction.operands[0].values.front().kind != Value::Kind::kSink,
+         instruction, "an arrival in .shared::cluster returns nothing", "make the destination '_'");
+  forbid(mnemonic.has("multicast::cluster") && !is_remote, instruction, "a multicast goes to .shared::cluster");
+  forbid(instruction.is("st.async") && total_bits(instruction, "b") > 128, instruction,
+         "this vector is too wide for one access");
+  if (is_remote && mnemonic.which({"tile::gather4", "im2col::w"}))
+    context.require("/100f,110f", instruction.text, "this mode in .shared::cluster");
+}
+
+void check_multimem(const Instruction& instruction) {
+  const isa::Mnemonic& mnemonic = *instruction.mnemonic;
+  const size_t bits = total_bits(instruction, instruction.is("multimem.ld_reduce") ? "d" : "b");
+  forbid(bits < 32 || bits > 128, instruction, "multimem moves 32 to 128 bits");
+  forbid(mnemonic.which({"relaxed", "acquire", "release"}).has_value() !=
+             mnemonic.which({"cta", "cluster", "gpu", "sys"}).has_value(),
+         instruction, "an ordering and a scope go together");
+}
+
+void check_matrix(const Context& context, const Instruction& instruction) {
+  const isa::Mnemonic& mnemonic = *instruction.mnemonic;
+  forbid(mnemonic.opcode() == "wmma" && !mnemonic.has("aligned") && context.module.target.version >= 63, instruction,
+         "from .version 6.3 on, wmma needs .aligned");
+  if (mnemonic.opcode() == "wgmma" && mnemonic.has("s8") && mnemonic.has("u8"))
+    context.require("8.4", instruction.text, "mixing .s8 and .u8");
+  if (!instruction.is("tcgen05.mma")) return;
+  if (mnemonic.has("kind::mxf4") && !mnemonic.has("scale_vec::2X"))
+    context.require("8.8", instruction.text, "the default .block32");
+  if (instruction.operand("scale") == nullptr) return;
+  context.require("/100f", instruction.text, "scaling the accumulator");
+  forbid(!mnemonic.which({"kind::f16", "kind::tf32"}), instruction,
+         "only .kind::f16 and .kind::tf32 can scale the accumulator");
+}
+
 }  // namespace
 
 void check_instruction_rules(const Context& context, const Instruction& instruction) {
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
   const std::string_view opcode = mnemonic.opcode();
+  const std::string_view family = mnemonic.form().family;
   const isa::Target& target = context.module.target;
   check_address_width(instruction);
   if (is_one_of(mnemonic.name(), {"ld", "ldu", "st", "atom", "red"})) {
@@ -73,7 +118,13 @@ void check_instruction_rules(const Context& context, const Instruction& instruct
       context.require("8.4", instruction.text, ".sys with .b128");
     forbid(mnemonic.space() == Space::kShared && mnemonic.has("L2::cache_hint"), instruction,
            "a cache hint applies only to global memory");
-    if (opcode != "atom" && opcode != "red") check_load_or_store(context, instruction);
+    if (opcode != "atom" && opcode != "red") return check_load_or_store(context, instruction);
+    const bool is_wide = isa::bits_of(mnemonic.type()) == 64;
+    const bool is_shared = mnemonic.space() == Space::kShared;
+    context.require(is_shared && is_wide   ? "2.0/20"
+                    : is_shared || is_wide ? "/12"
+                                           : "/11",
+                    instruction.text, "this atomic");
   } else if (opcode == "mov") {
     forbid(instruction.operands[0].form->has(OperandForm::kPacked) && instruction.operands[0].values.size() > 1 &&
                instruction.operands[1].values.size() > 1,
@@ -85,17 +136,27 @@ void check_instruction_rules(const Context& context, const Instruction& instruct
     forbid(!mnemonic.has("sync") && target.version >= 64 && target.architecture.sm >= 70, instruction,
            "from .version 6.4 and sm_70 on, this instruction needs .sync",
            "add .sync, and a mask of the lanes that take part as the last operand");
-  } else if (opcode == "wmma") {
-    forbid(!mnemonic.has("aligned") && target.version >= 63, instruction, "from .version 6.3 on, wmma needs .aligned");
+  } else if (is_one_of(family, {"wmma", "wgmma", "tcgen05"})) {
+    check_matrix(context, instruction);
   } else if (opcode == "alloca") {
     const Operand* alignment = instruction.operand("alignment");
     forbid(alignment != nullptr && !std::has_single_bit(alignment->values.front().bits), instruction,
            "alignment must be a power of two");
-  } else if (mnemonic.name() == "cp.async") {
-    forbid(instruction.operand("size")->values.front().bits == 12, instruction, "cp.async copies 4, 8 or 16 bytes");
-  } else if (mnemonic.name().starts_with("mbarrier.arrive")) {
-    forbid(mnemonic.has("shared::cluster") && instruction.operands[0].values.front().kind != Value::Kind::kSink,
-           instruction, "an arrival in .shared::cluster returns nothing", "make the destination '_'");
+  } else if (const Operand* fraction = instruction.operand("fraction")) {
+    const Value& value = fraction->values.front();
+    const auto real = std::bit_cast<float>(static_cast<uint32_t>(value.bits));
+    forbid(value.kind == Value::Kind::kConstant && !(real > 0 && real <= 1), instruction,
+           "the fraction must be above 0 and at most 1");
+  } else if (family == "async") {
+    check_async(context, instruction);
+  } else if (family == "multimem") {
+    check_multimem(instruction);
+  } else if (family == "texture") {
+    for (const Operand& operand : instruction.operands) {
+      if (operand.space == Space::kOpaque && operand.values.front().kind == Value::Kind::kRegister) {
+        context.require("3.1/20", instruction.text, "a texture or surface in a register");
+      }
+    }
   }
 }
 

@@ -156,10 +156,16 @@ class OperandChecker {
       const Value& value = values.emplace_back(scalar(element, true));
       if (value.kind != Kind::kRegister) continue;
       const Type type = value.reg->type;
-      if (common && !register_fits(type, *common, false)) {
+      // A texture array's coordinates begin with an integer index.
+      if (common && !register_fits(type, *common, false) && operand_.space != Space::kOpaque) {
         throw SourceError{element.text, "the registers of a vector must have the same type"};
       }
       if (!common || !isa::is_bits(type)) common = type;
+    }
+    // Beside .f32 registers a float constant is an .f32, whatever the instruction's type.
+    for (size_t i = 0; i < values.size() && common == Type::kF32; ++i) {
+      if (written[i].name.empty())
+        values[i].bits = operand_bits(written[i].constant.value(), Type::kF32).value_or(values[i].bits);
     }
     if (std::ranges::all_of(written, &Scalar::is_sink)) {
       throw SourceError{written_.text, "at least one element must be a register"};
@@ -178,7 +184,8 @@ class OperandChecker {
     Value value = resolve_scalar(context_, written, has_selectors());
     check_value(written, value, in_braces);
     add_offset(context_, written, value);
-    if (written.constant && (operand_.is_destination() || !can_hold_address(operand_.type))) {
+    if (written.constant &&
+        (operand_.is_destination() || in_braces || !written.suffix.empty() || !can_hold_address(operand_.type))) {
       throw SourceError{written.text, "an offset is not allowed here"};
     }
     if (written.sign != 0) {
@@ -328,7 +335,7 @@ class OperandChecker {
     std::vector<Value> found;
     if (!written_.extra.empty()) {
       found = elements(written_.extra);
-    } else if (!rest.empty()) {
+    } else if (!rest.empty() && !count) {
       found = rest.back().name.empty() ? std::vector{scalar(rest.back())} : resolve(context_, rest.back());
       rest.pop_back();
     }

@@ -42,6 +42,10 @@ void Scopes::declare(std::string_view name, Symbol symbol) {
 }
 
 void Scopes::declare_range(std::string_view prefix, uint64_t count, Make make) {
+  for (const auto& [name, symbol] : scopes_.back().symbols) {
+    if (const Numbered member = split_number(name); member.prefix == prefix && member.number && *member.number < count)
+      duplicate(prefix);
+  }
   if (!scopes_.back().ranges.emplace(prefix, Range{count, std::move(make), {}}).second) duplicate(prefix);
 }
 

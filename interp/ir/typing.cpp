@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "interp/numerics/soft_float.h"
+#include "interp/numerics/convert.h"
 #include "support/bytes.h"
 
 namespace ptxrun::ir {
@@ -48,12 +48,14 @@ std::optional<uint64_t> operand_bits(syntax::Constant constant, Type wanted) {
   if (wanted == Type::kF64 || wanted == (is_single ? Type::kB32 : Type::kB64)) return constant.bits;
   if (wanted != Type::kF32) return std::nullopt;
   if (is_single) return constant.bits;
-  return numerics::convert(numerics::kF32, numerics::kF64, constant.bits, numerics::Rounding::kNearestEven);
+  numerics::Conversion narrowing;
+  narrowing.from = numerics::kF64;
+  return numerics::float_to_float(constant.bits, narrowing);
 }
 
 std::optional<uint64_t> element_bits(syntax::Constant constant, Type wanted) {
   if (constant.is_integer() || !is_bits(wanted)) return operand_bits(constant, wanted);
-  return operand_bits(constant, bits_of(wanted) == 32 ? Type::kF32 : Type::kF64).value() & low_bits(bits_of(wanted));
+  return constant.bits & low_bits(bits_of(wanted));
 }
 
 SourceError constant_mismatch(std::string_view where, syntax::Constant constant, Type wanted) {

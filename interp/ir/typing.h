@@ -14,7 +14,7 @@ SourceError register_mismatch(std::string_view where, Type declared, Type wanted
 
 /// The bits of a constant operand; nothing if it cannot have that type.
 std::optional<uint64_t> operand_bits(syntax::Constant constant, Type wanted);
-/// Within a vector or an initializer, a float also converts to a bit-size type of any width.
+/// Within a vector or an initializer, a float also suits a bit-size type of any width, which takes its low bits.
 std::optional<uint64_t> element_bits(syntax::Constant constant, Type wanted);
 SourceError constant_mismatch(std::string_view where, syntax::Constant constant, Type wanted);
 

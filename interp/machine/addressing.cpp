@@ -30,7 +30,9 @@ uint64_t window_of(const Grid& grid, Space space) {
 }
 
 bool is_in_window(const Grid& grid, Space space, uint64_t generic_address) {
-  if (space == Space::kGlobal) return generic_address - kSharedWindow >= 2 * kWindowSize;
+  if (space == Space::kGlobal) {
+    return generic_address - kSharedWindow >= 2 * kWindowSize && !is_in_window(grid, Space::kConst, generic_address);
+  }
   return generic_address - window_of(grid, space) < kWindowSize;
 }
 

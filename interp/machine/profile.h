@@ -13,6 +13,7 @@ struct Profile {
   uint32_t blocks_per_multiprocessor;
   uint32_t warps_per_multiprocessor;
   uint32_t reserved_shared_bytes;  ///< The system's; a block's variables come after them.
+  uint32_t reserved_shared_bytes_in_use;
   uint32_t shared_granule;
   uint32_t default_shared_bytes;  ///< More has to be asked for through the Driver API.
   uint32_t max_shared_bytes;
@@ -29,6 +30,7 @@ constexpr Profile kHopper = {
     .blocks_per_multiprocessor = 32,
     .warps_per_multiprocessor = 64,
     .reserved_shared_bytes = 1024,
+    .reserved_shared_bytes_in_use = 288,
     .shared_granule = 128,
     .default_shared_bytes = 48 * 1024,
     .max_shared_bytes = 227 * 1024,

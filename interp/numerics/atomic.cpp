@@ -12,7 +12,9 @@ uint64_t update_float(uint64_t old, uint64_t b, const AtomicMode& mode, bool in_
       .format = mode.format, .packed = mode.packed, .flush = mode.format == kF32 && !in_shared_memory};
   if (mode.operation == Operation::kMinimum) return float_minimum(old, b, arithmetic);
   if (mode.operation == Operation::kMaximum) return float_maximum(old, b, arithmetic);
-  return float_add(old, b, arithmetic);
+  // Global memory passes an f64 NaN on without making it quiet.
+  if (mode.format == kF64 && !in_shared_memory && (kF64.is_nan(old) || kF64.is_nan(b))) return kF64.is_nan(b) ? b : old;
+  return float_add(b, old, arithmetic);
 }
 
 }  // namespace

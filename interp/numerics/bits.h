@@ -88,8 +88,9 @@ uint32_t find_leading_bit(T a) {
 
 inline uint32_t find_nth_set(uint32_t mask, uint32_t base, int32_t offset) {
   if (offset == 0) return (shift_right(mask, base) & 1) != 0 ? base : kNotFound;
+  if (offset == std::numeric_limits<int32_t>::min()) return 0;  // The driver's routine overflows.
   auto left = static_cast<uint32_t>(absolute(offset));
-  for (uint32_t position = base; position<32; position += offset> 0 ? 1 : -1U) {
+  for (uint32_t position = base; position < 32; position += offset > 0 ? 1 : -1U) {
     if ((mask >> position & 1) != 0 && --left == 0) return position;
   }
   return kNotFound;

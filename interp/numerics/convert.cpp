@@ -6,10 +6,10 @@
 namespace ptxrun::numerics {
 namespace {
 
-/// .ftz applies only to the f32 side of a conversion.
+/// .ftz applies only to the f32 side of a conversion, and the driver drops it from a conversion to f16.
 uint64_t input(uint64_t a, const Conversion& how) {
   a &= low_bits(how.from.width());
-  return how.flush && how.from == kF32 ? kF32.flush(a) : a;
+  return how.flush && how.from == kF32 && how.to != kF16 ? kF32.flush(a) : a;
 }
 
 /// Conversions that pass through the f64 unit keep the sign and the top of the payload.
@@ -19,7 +19,10 @@ uint64_t carry_nan(Format to, Format from, uint64_t a) {
 }
 
 uint64_t convert_nan(uint64_t a, const Conversion& how) {
+  // An f32 is flushed by an instruction of its own, which loses the payload.
+  if (how.to == kF64 && how.flush) return carry_nan(kF64, kF32, kF32.canonical_nan());
   if (how.to == kF64 || how.from == kF64) return carry_nan(how.to, how.from, a);
+  if (how.to == kF32 && how.from == kBf16 && !how.flush) return a << 16;
   return how.to.canonical_nan();
 }
 
@@ -53,8 +56,10 @@ uint64_t float_to_float(uint64_t a, Conversion how) {
 
 uint64_t float_to_tf32(uint64_t a, Conversion how) {
   constexpr uint32_t kUnused = kF32.fraction_bits - kTf32.fraction_bits;
-  // .rna is integer arithmetic that leaves NaNs alone, even those whose payload is then cut off.
-  if (how.rounding == Rounding::kNearestAway && kF32.is_nan(a)) return clamp(a >> kUnused, how) << kUnused;
+  if (how.rounding == Rounding::kNearestAway && kF32.is_nan(a)) {
+    // .rna is integer arithmetic: it cuts a NaN's payload short, and .satfinite then steps it down.
+    return ((a >> kUnused) - (how.finite ? 1 : 0)) << kUnused;
+  }
   return float_to_float(a, how) << kUnused;
 }
 

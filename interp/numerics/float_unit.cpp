@@ -1,6 +1,7 @@
 #include "interp/numerics/float_unit.h"
 
 #include <initializer_list>
+#include <utility>
 
 #include "interp/numerics/soft_float.h"
 
@@ -50,11 +51,7 @@ uint64_t extreme(uint64_t first, uint64_t second, FloatMode mode, bool greater) 
 
 uint64_t float_add(uint64_t a, uint64_t b, FloatMode mode) {
   return for_each_element(
-      mode,
-      [&](uint64_t x, uint64_t y) {
-        return finish(mode, add(mode.format, x, y, fit_of(mode)), {y, x});
-      },
-      a, b);
+      mode, [&](uint64_t x, uint64_t y) { return finish(mode, add(mode.format, x, y, fit_of(mode)), {y, x}); }, a, b);
 }
 
 uint64_t float_subtract(uint64_t a, uint64_t b, FloatMode mode) {
@@ -68,11 +65,8 @@ uint64_t float_subtract(uint64_t a, uint64_t b, FloatMode mode) {
 
 uint64_t float_multiply(uint64_t a, uint64_t b, FloatMode mode) {
   return for_each_element(
-      mode,
-      [&](uint64_t x, uint64_t y) {
-        return finish(mode, multiply(mode.format, x, y, fit_of(mode)), {y, x});
-      },
-      a, b);
+      mode, [&](uint64_t x, uint64_t y) { return finish(mode, multiply(mode.format, x, y, fit_of(mode)), {y, x}); }, a,
+      b);
 }
 
 uint64_t float_multiply_add(uint64_t a, uint64_t b, uint64_t c, FloatMode mode) {
@@ -87,13 +81,18 @@ uint64_t float_multiply_add(uint64_t a, uint64_t b, uint64_t c, FloatMode mode) 
       a, b, c);
 }
 
+uint64_t bf16_directed_multiply_add(uint64_t a, uint64_t b, uint64_t c, FloatMode mode) {
+  const Rounding directed = std::exchange(mode.rounding, Rounding::kNearestEven);
+  if (mode.packed) return float_multiply_add(a, b, c, mode);
+  // The driver reads the operands as f16, rounds as asked in f32, and then to nearest in f16.
+  const auto widen = [](uint64_t half) { return convert(kF32, kF16, half & low_bits(16), {}); };
+  return convert(kF16, kF32, multiply_add(kF32, widen(a), widen(b), widen(c), directed), {});
+}
+
 uint64_t float_divide(uint64_t a, uint64_t b, FloatMode mode) {
   return for_each_element(
-      mode,
-      [&](uint64_t x, uint64_t y) {
-        return finish(mode, divide(mode.format, x, y, fit_of(mode)), {x, y});
-      },
-      a, b);
+      mode, [&](uint64_t x, uint64_t y) { return finish(mode, divide(mode.format, x, y, fit_of(mode)), {x, y}); }, a,
+      b);
 }
 
 uint64_t float_reciprocal(uint64_t a, FloatMode mode) { return float_divide(mode.format.one(), a, mode); }
@@ -104,13 +103,11 @@ uint64_t float_square_root(uint64_t a, FloatMode mode) {
 }
 
 uint64_t float_negate(uint64_t a, FloatMode mode) {
-  return for_each_element(
-      mode, [&](uint64_t x) { return finish(mode, x ^ mode.format.sign_bit(), {x}); }, a);
+  return for_each_element(mode, [&](uint64_t x) { return finish(mode, x ^ mode.format.sign_bit(), {x}); }, a);
 }
 
 uint64_t float_absolute(uint64_t a, FloatMode mode) {
-  return for_each_element(
-      mode, [&](uint64_t x) { return finish(mode, mode.format.magnitude(x), {x}); }, a);
+  return for_each_element(mode, [&](uint64_t x) { return finish(mode, mode.format.magnitude(x), {x}); }, a);
 }
 
 uint64_t float_minimum(uint64_t a, uint64_t b, FloatMode mode) { return extreme(a, b, mode, false); }

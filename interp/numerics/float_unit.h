@@ -22,6 +22,8 @@ uint64_t float_add(uint64_t a, uint64_t b, FloatMode mode);
 uint64_t float_subtract(uint64_t a, uint64_t b, FloatMode mode);
 uint64_t float_multiply(uint64_t a, uint64_t b, FloatMode mode);
 uint64_t float_multiply_add(uint64_t a, uint64_t b, uint64_t c, FloatMode mode);
+/// fma on bf16 with .rz, .rm or .rp, which the manual does not offer and ptxas accepts.
+uint64_t bf16_directed_multiply_add(uint64_t a, uint64_t b, uint64_t c, FloatMode mode);
 uint64_t float_divide(uint64_t a, uint64_t b, FloatMode mode);
 uint64_t float_reciprocal(uint64_t a, FloatMode mode);
 uint64_t float_square_root(uint64_t a, FloatMode mode);

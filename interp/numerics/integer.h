@@ -90,11 +90,11 @@ inline int32_t saturate32(int64_t value) {
   return static_cast<int32_t>(
       std::clamp<int64_t>(value, std::numeric_limits<int32_t>::min(), std::numeric_limits<int32_t>::max()));
 }
-inline int32_t add_saturated(int32_t a, int32_t b) { return saturate32(int64_t{a} + b); }
-inline int32_t subtract_saturated(int32_t a, int32_t b) { return saturate32(int64_t{a} - b); }
+inline int32_t add_saturated(int32_t a, int32_t b, bool carry) { return saturate32(int64_t{a} + b + (carry ? 1 : 0)); }
+inline int32_t subtract_saturated(int32_t a, int32_t b, bool carry) { return add_saturated(a, ~b, carry); }
 template <auto Multiply>
 int32_t multiply_then_add_saturated(int32_t a, int32_t b, int32_t c) {
-  return add_saturated(Multiply(a, b), c);
+  return add_saturated(Multiply(a, b), c, false);
 }
 
 /// The hardware's division routine gives all ones, as quotient and as remainder, for a divisor of zero.
@@ -134,6 +134,12 @@ std::pair<T, bool> subtract_with_carry(T a, T b, bool carry) {
 template <class T, auto Multiply, class Unsigned = std::make_unsigned_t<T>>
 std::pair<Unsigned, bool> multiply_add_with_carry(T a, T b, Unsigned c, bool carry) {
   return add_with_carry(static_cast<Unsigned>(Multiply(a, b)), c, carry);
+}
+
+/// madc.hi takes the high half of a product of 32 bits, even for 16-bit operands.
+template <class T>
+T multiply_high_as_words(T a, T b) {
+  return static_cast<T>(multiply_high<std::conditional_t<sizeof(T) == 2, Wide<T>, T>>(a, b));
 }
 
 /// A dot product of `Count` elements of `a` with the bytes of `b` from `FirstByte` on.

@@ -20,7 +20,7 @@ struct Fit {
   /// Flush to zero what is below the least normal number, once rounded as if the exponent had no limit.
   bool flush = false;
 
-  // NOLINTNEXTLINE(google-explicit-constructor): a rounding mode alone is the usual case.
+  // Implicit, since a rounding mode alone is the usual case.
   constexpr Fit(Rounding mode = Rounding::kNearestEven, bool flush_tiny = false) : rounding(mode), flush(flush_tiny) {}
 };
 

@@ -65,9 +65,8 @@ void lower_set(Emitter& e) {
 void lower_slct(Emitter& e) {
   const Slot takes_a = e.temporary(Type::kPred);
   emit_compare(e, {takes_a, e.slot("c"), e.constant(0, e.type(1))}, e.type(1), kGreater | kEqual);
-  with_cell(e.type(), [&]<class T> {
-    lanewise<numerics::select<T>>(e, {e.slot("d"), e.slot("a"), e.slot("b"), takes_a});
-  });
+  with_cell(e.type(),
+            [&]<class T> { lanewise<numerics::select<T>>(e, {e.slot("d"), e.slot("a"), e.slot("b"), takes_a}); });
 }
 
 }  // namespace

@@ -47,6 +47,8 @@ void lower_cvt(Emitter& e) {
   const Conversion how = conversion_of(e);
   if (isa::is_integer(from)) return lower_from_integer(e, how);
   if (isa::is_integer(to)) return threadwise<float_to_integer>(e, e.all_slots(), how);
+  if (to == from && isa::bits_of(to) > 16 && !how.to_integral && !how.flush && !how.saturate)
+    return e.copy(e.slot("d"), e.slot("a"));
   if (is_pair(from)) return threadwise<pair_to_pair>(e, e.all_slots(), how);
   if (is_pair(to)) return threadwise<floats_to_pair>(e, e.all_slots(), how);
   if (to == Type::kTf32) return threadwise<float_to_tf32>(e, e.all_slots(), how);

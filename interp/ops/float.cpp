@@ -23,6 +23,20 @@ void lower_either(Emitter& e) {
   lower_soft<Reference>(e);
 }
 
+void lower_fma(Emitter& e) {
+  const FloatMode mode = float_mode_of(e);
+  if (mode.format == kBf16 && mode.rounding != Rounding::kNearestEven) return lower_soft<bf16_directed_multiply_add>(e);
+  lower_either<float_multiply_add, host::multiply_add<uint32_t>, host::multiply_add<uint64_t>>(e);
+}
+
+/// rcp takes .ftz on f64, and ignores it.
+void lower_rcp(Emitter& e) {
+  FloatMode mode = float_mode_of(e);
+  if (mode.format == kF64 && std::exchange(mode.flush, false))
+    return threadwise<float_reciprocal>(e, e.all_slots(), mode);
+  lower_either<float_reciprocal, host::reciprocal<uint32_t>, host::reciprocal<uint64_t>>(e);
+}
+
 struct ClassTest {
   Format format;
   FloatClass wanted;
@@ -45,10 +59,10 @@ Family float_family() {
       {"add", lower_either<float_add, host::add<F32>, host::add<F64>>},
       {"sub", lower_either<float_subtract, host::subtract<F32>, host::subtract<F64>>},
       {"mul", lower_either<float_multiply, host::multiply<F32>, host::multiply<F64>>},
-      {"fma", lower_either<float_multiply_add, host::multiply_add<F32>, host::multiply_add<F64>>},
-      {"mad", lower_either<float_multiply_add, host::multiply_add<F32>, host::multiply_add<F64>>},
+      {"fma", lower_fma},
+      {"mad", lower_fma},
       {"div", lower_either<float_divide, host::divide<F32>, host::divide<F64>>},
-      {"rcp", lower_either<float_reciprocal, host::reciprocal<F32>, host::reciprocal<F64>>},
+      {"rcp", lower_rcp},
       {"sqrt", lower_either<float_square_root, host::square_root<F32>, host::square_root<F64>>},
       {"neg", lower_either<float_negate, host::negate<F32>, host::negate<F64>>},
       {"abs", lower_either<float_absolute, host::absolute<F32>, host::absolute<F64>>},

@@ -8,17 +8,22 @@ namespace {
 
 using namespace numerics;
 
+Slot carry_in(Emitter& e, bool reads_flag, bool first_carry) {
+  return reads_flag ? e.frame().carry_flag() : e.constant(first_carry ? 1 : 0, Type::kPred);
+}
+
 /// The operands, with the carry flag as a second result and a last argument.
 Slots with_carry(Emitter& e, bool reads_flag, bool first_carry) {
   Slots slots = e.all_slots();
   slots.insert(slots.begin() + 1, e.has("cc") ? e.frame().carry_flag() : e.temporary(Type::kPred));
-  slots.push_back(reads_flag ? e.frame().carry_flag() : e.constant(first_carry ? 1 : 0, Type::kPred));
+  slots.push_back(carry_in(e, reads_flag, first_carry));
   return slots;
 }
 
 void lower_add(Emitter& e) {
   const bool reads_carry = e.instruction().is("addc");
-  if (e.has("sat")) return threadwise<add_saturated>(e);
+  if (e.has("sat"))
+    return threadwise<add_saturated>(e, {e.slot("d"), e.slot("a"), e.slot("b"), carry_in(e, reads_carry, false)});
   if (e.type() == Type::kU16x2 || e.type() == Type::kS16x2) return lanewise<on_halves<uint16_t, add>>(e);
   with_cell(e.type(), [&]<class T> {
     if (reads_carry || e.has("cc")) return lanewise<add_with_carry<T>>(e, with_carry(e, reads_carry, false));
@@ -28,7 +33,8 @@ void lower_add(Emitter& e) {
 
 void lower_subtract(Emitter& e) {
   const bool reads_carry = e.instruction().is("subc");
-  if (e.has("sat")) return threadwise<subtract_saturated>(e);
+  if (e.has("sat"))
+    return threadwise<subtract_saturated>(e, {e.slot("d"), e.slot("a"), e.slot("b"), carry_in(e, reads_carry, true)});
   with_cell(e.type(), [&]<class T> {
     if (reads_carry || e.has("cc")) return lanewise<subtract_with_carry<T>>(e, with_carry(e, reads_carry, true));
     lanewise<subtract<T>>(e);
@@ -44,10 +50,16 @@ void lower_mad_low(Emitter& e) {
 }
 
 void lower_mad_high(Emitter& e) {
-  const bool reads_carry = e.instruction().is("madc.hi");
   if (e.has("sat")) return threadwise<multiply_then_add_saturated<multiply_high<int32_t>>>(e);
   with_integer(e.type(), [&]<class T> {
-    threadwise<multiply_add_with_carry<T, multiply_high<T>>>(e, with_carry(e, reads_carry, false));
+    threadwise<multiply_add_with_carry<T, multiply_high<T>>>(e, with_carry(e, false, false));
+  });
+}
+
+/// The driver takes .sat here, and ignores it.
+void lower_madc_high(Emitter& e) {
+  with_integer(e.type(), [&]<class T> {
+    threadwise<multiply_add_with_carry<T, multiply_high_as_words<T>>>(e, with_carry(e, true, false));
   });
 }
 
@@ -100,7 +112,7 @@ Family integer_family() {
       {"mad.lo", lower_mad_low},
       {"madc.lo", lower_mad_low},
       {"mad.hi", lower_mad_high},
-      {"madc.hi", lower_mad_high},
+      {"madc.hi", lower_madc_high},
       {"mad.wide",
        [](Emitter& e) {
          with_widenable(e.type(), [&]<class T> { lanewise<multiply_then_add<T, multiply_wide<T>>>(e); });

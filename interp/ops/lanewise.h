@@ -97,7 +97,7 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
     } else if (slots[0].cell_size != kCellSize<Result>) {
       return false;
     }
-    return ((kIsParameters<Arguments> || slots[kResults + Index].cell_size == kCellSize<Arguments>)&&...);
+    return ((kIsParameters<Arguments> || slots[kResults + Index].cell_size == kCellSize<Arguments>) && ...);
   }
 
   /// Computes idle lanes too, so that the compiler can vectorize the loop.
@@ -115,7 +115,7 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
     all_lanes(op, step);
   }
 #else
-  static constexpr Handler all_lanes_avx2 = nullptr;  // NOLINT(readability-identifier-naming)
+  static constexpr Handler all_lanes_avx2 = nullptr;
 #endif
 
   template <class T>

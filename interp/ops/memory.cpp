@@ -148,9 +148,7 @@ Family memory_family() {
        }},
       {"stacksave", [](Emitter& e) { e.resize(e.slot("d"), e.type(), e.code().stack_pointer, Type::kU32); }},
       {"stackrestore",
-       [](Emitter& e) {
-         e.emit(restore_stack, {e.code().stack_pointer, e.slot("a"), e.code().frame_pointer});
-       }},
+       [](Emitter& e) { e.emit(restore_stack, {e.code().stack_pointer, e.slot("a"), e.code().frame_pointer}); }},
       {"prefetch", no_effect},
       {"prefetchu", no_effect},
       {"applypriority", no_effect},

@@ -47,10 +47,10 @@ uint64_t block_value(SpecialRead read, machine::Block& block) {
     case kGlobaltimerLo: return read_clock(block);
     case kClockHi:
     case kGlobaltimerHi: return read_clock(block) >> 32;
-    case kReservedSmemEnd:
+    case kReservedSmemEnd: return kHopper.reserved_shared_bytes_in_use;
     case kReservedSmemCap: return kHopper.reserved_shared_bytes;
     case kTotalSmemSize: return shared_size;
-    case kAggrSmemSize: return shared_size + kHopper.reserved_shared_bytes;
+    case kAggrSmemSize: return block.shared.size() + kHopper.reserved_shared_bytes;
     case kDynamicSmemSize: return grid.dynamic_shared_bytes;
     // Zero in a plain launch: no cluster, no graph, no profiler, no cooperative launch.
     default: return 0;

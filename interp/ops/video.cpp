@@ -25,10 +25,10 @@ VideoMode mode_of(const Emitter& e, Operation operation, uint32_t lanes) {
   const ir::Operand& d = *e.instruction().operand("d");
   const ir::Operand& a = *e.instruction().operand("a");
   const ir::Operand& b = *e.instruction().operand("b");
-  // vset has no type for its result, which is unsigned.
+  // vset has no type for its result, and takes a's.
   const size_t a_type = operation == Operation::kCompare ? 0 : 1;
   VideoMode mode{.operation = operation,
-                 .d = parts_of(d.selector, lanes, a_type == 1 && isa::is_signed(e.type(0)), 0),
+                 .d = parts_of(d.selector, lanes, isa::is_signed(e.type(0)), 0),
                  .a = parts_of(a.selector, lanes, isa::is_signed(e.type(a_type)), 0),
                  .b = parts_of(b.selector, lanes, isa::is_signed(e.type(a_type + 1)), lanes == 1 ? 0 : lanes),
                  .lane_mask = static_cast<uint8_t>(d.selector.empty() ? low_bits(lanes) : 0),

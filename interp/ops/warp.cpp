@@ -118,10 +118,7 @@ Family warp_family() {
        [](Emitter& e) {
          emit_by_modifier(e, {"all", "any", "uni", "ballot"}, {vote_all, vote_any, vote_uniform, ballot});
        }},
-      {"match",
-       [](Emitter& e) {
-         emit_by_modifier(e, {"any", "all"}, {match_any, match_all});
-       }},
+      {"match", [](Emitter& e) { emit_by_modifier(e, {"any", "all"}, {match_any, match_all}); }},
       {"redux", [](Emitter& e) { (isa::is_signed(e.type()) ? emit_reduction<int32_t> : emit_reduction<uint32_t>)(e); }},
       {"elect", [](Emitter& e) { emit_operation(e, elect); }},
       {"activemask", [](Emitter& e) { emit_operation(e, active_mask); }},

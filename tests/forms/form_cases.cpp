@@ -22,8 +22,10 @@ constexpr uint32_t kBlockSize = 256;
 constexpr uint32_t kMemoryPerThread = 16;
 
 bool is_inert(std::string_view word) {
-  return contains(word, "::") || is_one_of(word, {"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "mmio", "cta",
-                                                  "cluster", "gpu", "sys", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "const", "param"});
+  return contains(word, "::") ||
+         is_one_of(word, {"weak", "volatile", "relaxed", "acquire", "release", "acq_rel", "mmio",
+                          "cta",  "cluster",  "gpu",     "sys",     "nc",      "ca",      "cg",
+                          "cs",   "lu",       "cv",      "wb",      "wt",      "const",   "param"});
 }
 
 /// The form without its inert modifiers; nothing if it must have one.
@@ -37,11 +39,15 @@ std::optional<isa::Form> essentials_of(isa::Form form) {
 
 bool is_testable(const Mnemonic& mnemonic) {
   const std::string_view family = mnemonic.form().family;
-  if (!ops::is_implemented(mnemonic) || mnemonic.unavailable_on({90, {90, 'a'}}) || is_one_of(family, {"control", "barrier"})) return false;
+  if (!ops::is_implemented(mnemonic) || mnemonic.unavailable_on({90, {90, 'a'}}) ||
+      is_one_of(family, {"control", "barrier"}))
+    return false;
   if (family == "warp") return mnemonic.has("sync") && mnemonic.name() != "bar.warp";
   if (family != "memory") return true;
-  return is_one_of(mnemonic.name(), {"ld", "st"}) &&
-         isa::bytes_of(mnemonic.type()) * (mnemonic.has("v4") ? 4 : mnemonic.has("v2") ? 2 : 1) <= kMemoryPerThread;
+  return is_one_of(mnemonic.name(), {"ld", "st"}) && isa::bytes_of(mnemonic.type()) * (mnemonic.has("v4")   ? 4
+                                                                                       : mnemonic.has("v2") ? 2
+                                                                                                            : 1) <=
+                                                         kMemoryPerThread;
 }
 
 /// Writes out one instruction. Variant 0 is the plainest; the others choose selectors, pairs and constants at random.
@@ -54,13 +60,15 @@ class CaseBuilder {
     std::vector<std::string> operands;
     for (const OperandForm& form : mnemonic_.form().operands) {
       const auto words = split(form.only_with, '|');
-      if (words.empty() || std::ranges::any_of(words, [&](std::string_view word) { return mnemonic_.has(word); })) operands.push_back(operand(form));
+      if (words.empty() || std::ranges::any_of(words, [&](std::string_view word) { return mnemonic_.has(word); }))
+        operands.push_back(operand(form));
     }
     built_.text = fmt::format("{} {};", mnemonic_.text(), fmt::join(operands, ", "));
     if (is_one_of(mnemonic_.opcode(), {"addc", "subc", "madc"})) {
       const std::string x = add(built_.sources, Type::kU32);
       const std::string y = add(built_.sources, Type::kU32);
-      built_.text = fmt::format("{}.cc.u32 {}, {}, {}; {}", variant_ % 2 == 0 ? "add" : "sub", add(built_.results, Type::kU32), x, y, built_.text);
+      built_.text = fmt::format("{}.cc.u32 {}, {}, {}; {}", variant_ % 2 == 0 ? "add" : "sub",
+                                add(built_.results, Type::kU32), x, y, built_.text);
     }
     if (mnemonic_.has("cc")) built_.text += fmt::format(" addc.u32 {}, 0, 0;", add(built_.results, Type::kU32));
     return std::move(built_);
@@ -75,18 +83,23 @@ class CaseBuilder {
   }
 
   std::string add(std::vector<FormCase::Register>& registers, Type type, std::string_view mark = "") const {
- registers.push_back({fmt::format("{}{}{}", &registers == &built_.sources ? 'a' : 'd', registers.size(), mark), type});
+    registers.push_back(
+        {fmt::format("{}{}{}", &registers == &built_.sources ? 'a' : 'd', registers.size(), mark), type});
     return registers.back().name;
   }
 
   std::string selector(const OperandForm& form, bool is_result) {
-    const uint32_t lanes = form.has(OperandForm::kPart) ? 1 : form.has(OperandForm::kHalves) ? 2 : form.has(OperandForm::kBytes) ? 4 : 0;
+    const uint32_t lanes = form.has(OperandForm::kPart)     ? 1
+                           : form.has(OperandForm::kHalves) ? 2
+                           : form.has(OperandForm::kBytes)  ? 4
+                                                            : 0;
     if (lanes == 0 || (!(lanes == 1 && is_result) && (variant_ == 0 || random_.next() % 4 == 0))) return "";
     if (lanes == 1) return std::array{".b0", ".b1", ".b2", ".b3", ".h0", ".h1"}[random_.next() % 6];
     std::string text = lanes == 2 ? ".h" : ".b";
     const uint64_t mask = 1 + random_.next() % low_bits(lanes);
     for (uint32_t lane = lanes; lane-- > 0;) {
-      if (!is_result || (mask >> lane & 1) != 0) text += std::to_string(is_result ? lane : random_.next() % (2 * uint64_t{lanes}));
+      if (!is_result || (mask >> lane & 1) != 0)
+        text += std::to_string(is_result ? lane : random_.next() % (2 * uint64_t{lanes}));
     }
     return text;
   }
@@ -100,15 +113,20 @@ class CaseBuilder {
     if (form.has(OperandForm::kConstant)) return std::to_string(random_.next() % 256);
     const bool is_result = form.kind == OperandForm::Kind::kDestination;
     Type type = mnemonic_.type_of(form);
-    const bool widened = form.has(OperandForm::kWider) && variant_ == 1 && isa::is_signed(type) && isa::bits_of(type) < 64;
- if (widened) type = Type::kB64;
+    const bool widened =
+        form.has(OperandForm::kWider) && variant_ == 1 && isa::is_signed(type) && isa::bits_of(type) < 64;
+    if (widened) type = Type::kB64;
     std::vector<std::string> names(std::max(1U, mnemonic_.count_of(form).value_or(0)));
-    for (std::string& name : names) name = add(is_result ? built_.results : built_.sources, type, widened ? "_b64" : "");
+    for (std::string& name : names)
+      name = add(is_result ? built_.results : built_.sources, type, widened ? "_b64" : "");
     if (names.size() > 1) return fmt::format("{{{}}}", fmt::join(names, ", "));
 
-    std::string text = names.front() + selector(form, is_result);
-    if (form.has(OperandForm::kPair) || form.has(OperandForm::kMayPair)) text += "|" + add(built_.results, Type::kPred);
-    if (form.has(OperandForm::kNegatable) && variant_ % 4 == static_cast<uint32_t>(form.name.front() - 'a' + 1)) text = "-" + text;
+    std::string text = names.front();
+    text += selector(form, is_result);
+    if (form.has(OperandForm::kPair) || form.has(OperandForm::kMayPair))
+      text += fmt::format("|{}", add(built_.results, Type::kPred));
+    if (form.has(OperandForm::kNegatable) && variant_ % 4 == static_cast<uint32_t>(form.name.front() - 'a' + 1))
+      text.insert(0, 1, '-');
     return text;
   }
 
@@ -126,7 +144,8 @@ uint32_t variants_of(const Mnemonic& mnemonic) {
 Bytes values_for_threads(Type type, uint32_t operand, uint32_t per_thread) {
   Bytes data;
   for (uint32_t thread = 0; thread < FormCase::kThreads; ++thread) {
-    for (uint32_t i = 0; i < per_thread; ++i) append_bits(data, operand_value(type, operand + 8 * i, thread), isa::bytes_of(type));
+    for (uint32_t i = 0; i < per_thread; ++i)
+      append_bits(data, operand_value(type, operand + 8 * i, thread), isa::bytes_of(type));
   }
   return data;
 }
@@ -137,7 +156,8 @@ std::pair<std::string, std::string> memory_code(Space space) {
   const std::string_view name = isa::name_of(space);
   const uint32_t stride = space == Space::kShared ? kMemoryPerThread : 0;
   return {fmt::format(".{0} .align 16 .b8 cells[{1}]; mov.u64 at, cells; mad.wide.u32 at, t, {2}, at;\n"
-                      "ld.global.v2.b64 {{low, high}}, [p]; st.{0}.v2.b64 [at], {{low, high}};\n", name, std::max(stride * kBlockSize, kMemoryPerThread), stride),
+                      "ld.global.v2.b64 {{low, high}}, [p]; st.{0}.v2.b64 [at], {{low, high}};\n",
+                      name, std::max(stride * kBlockSize, kMemoryPerThread), stride),
           fmt::format("ld.{}.v2.b64 {{low, high}}, [at]; st.global.v2.b64 [p], {{low, high}};\n", name)};
 }
 
@@ -156,7 +176,8 @@ Launch FormCase::launch() const {
   std::string before;
   std::string after;
   const auto declare = [&](const Register& reg) {
-    before += reg.type == Type::kPred ? fmt::format(".reg .pred {}; ", reg.name) : fmt::format(".reg .b{} {}; ", isa::bits_of(reg.type), reg.name);
+    before += reg.type == Type::kPred ? fmt::format(".reg .pred {}; ", reg.name)
+                                      : fmt::format(".reg .b{} {}; ", isa::bits_of(reg.type), reg.name);
   };
   for (uint32_t i = 0; i < sources.size(); ++i) {
     const auto& [name, type] = sources[i];
@@ -169,7 +190,8 @@ Launch FormCase::launch() const {
     const auto& [name, type] = result;
     declare(result);
     after += point_to(name, type, Bytes(size_t{kThreads} * isa::bytes_of(type)));
-    after += type == Type::kPred ? fmt::format("@{} st.global.u8 [p], 1;\n", name) : fmt::format("st.global.b{} [p], {};\n", isa::bits_of(type), name);
+    after += type == Type::kPred ? fmt::format("@{} st.global.u8 [p], 1;\n", name)
+                                 : fmt::format("st.global.b{} [p], {};\n", isa::bits_of(type), name);
   }
   if (memory) {
     const auto& [space, type] = *memory;
@@ -177,16 +199,18 @@ Launch FormCase::launch() const {
     before += point_to("memory", type, values_for_threads(type, 0, kMemoryPerThread / isa::bytes_of(type))) + fill;
     after = drain + after;
   }
-  launch.files.push_back({text, fmt::format(".version 9.0\n.target sm_90a\n.address_size 64\n.entry form({}) {{\n"
-                                            ".reg .b32 t, i, flag; .reg .b64 p, at, low, high;\n"
-                                            "mov.u32 t, %tid.x; mov.u32 i, %ctaid.x; mad.lo.u32 i, i, {}, t;\n{}\n{}\n{}}}\n",
-                                            fmt::join(parameters, ", "), kBlockSize, before, text, after)});
+  launch.files.push_back(
+      {text, fmt::format(".version 9.0\n.target sm_90a\n.address_size 64\n.entry form({}) {{\n"
+                         ".reg .b32 t, i, flag; .reg .b64 p, at, low, high;\n"
+                         "mov.u32 t, %tid.x; mov.u32 i, %ctaid.x; mad.lo.u32 i, i, {}, t;\n{}\n{}\n{}}}\n",
+                         fmt::join(parameters, ", "), kBlockSize, before, text, after)});
   return launch;
 }
 
 Bytes FormCase::answer(const Outcome& outcome) const {
   Bytes all;
-  for (const Bytes& buffer : std::span(outcome.buffers).subspan(sources.size())) all.insert(all.end(), buffer.begin(), buffer.end());
+  for (const Bytes& buffer : std::span(outcome.buffers).subspan(sources.size()))
+    all.insert(all.end(), buffer.begin(), buffer.end());
   return all;
 }
 

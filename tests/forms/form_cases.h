@@ -30,7 +30,8 @@ struct FormCase {
   Bytes answer(const Outcome& outcome) const;
 };
 
-/// Modifiers that only order memory or steer caches are left out, as are forms that are not functions of their operands.
+/// Modifiers that only order memory or steer caches are left out, as are forms that are not functions of their
+/// operands.
 std::vector<FormCase> form_cases();
 
 std::string digest_of(const Bytes& answer);

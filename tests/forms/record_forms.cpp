@@ -19,7 +19,8 @@ namespace ptxrun::testing {
 namespace {
 
 std::string hex_of(const Bytes& answer) {
-  return fmt::format("{:02x}", fmt::join(std::span(reinterpret_cast<const unsigned char*>(answer.data()), answer.size()), ""));
+  return fmt::format("{:02x}",
+                     fmt::join(std::span(reinterpret_cast<const unsigned char*>(answer.data()), answer.size()), ""));
 }
 
 void record(bool whole, size_t shard, size_t shards, unsigned level) {
@@ -43,7 +44,7 @@ void explain(const FormCase& form, std::string_view recorded) {
   std::cout << form.text;
   size_t differing = 0;
   for (size_t result = form.sources.size(); result < launch.buffers.size(); ++result) {
-    const auto& [name, type, initial] = launch.buffers[result];
+    const auto& [name, type, initial, tolerance] = launch.buffers[result];
     const size_t count = element_count(type, initial);
     for (size_t i = 0; i < count; ++i) {
       Uint128 theirs = 0;
@@ -86,6 +87,7 @@ int main(int argc, char** argv) try {
   }
   return 0;
 } catch (const std::exception& error) {
-  std::cerr << "record_forms: " << error.what() << "\nusage: record_forms digests|answers SHARD SHARDS [LEVEL] | explain FILE\n";
+  std::cerr << "record_forms: " << error.what()
+            << "\nusage: record_forms digests|answers SHARD SHARDS [LEVEL] | explain FILE\n";
   return 2;
 }

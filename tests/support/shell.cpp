@@ -1,0 +1,37 @@
+#include "tests/support/shell.h"
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+
+#include "support/files.h"
+
+namespace ptxrun::testing {
+
+Scratch::Scratch() {
+  std::string pattern = std::filesystem::temp_directory_path() / "ptxrun-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make a scratch folder");
+  folder_ = pattern;
+}
+
+Scratch::~Scratch() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+void Scratch::write(const std::string& name, std::string_view content) const { write_file(folder_ / name, content); }
+
+std::string Scratch::read(const std::string& name) const { return read_file(folder_ / name); }
+
+Finished Scratch::run(const std::string& command) const {
+  setenv("SCRATCH", folder_.c_str(), 1);
+  setenv("SOURCE", PTXRUN_SOURCE_DIR, 1);
+  setenv("BIN", PTXRUN_BIN_DIR, 1);
+  setenv("DROPIN", PTXRUN_DROPIN, 1);
+  setenv("FAULTY", PTXRUN_FAULTY_DRIVER, 1);
+  const std::string script = "cd \"$SCRATCH\" && PATH=\"$BIN:$PATH\" && {\n" + command + "\n} >.out 2>.err </dev/null";
+  const int status = std::system(script.c_str());
+  return {WEXITSTATUS(status), read(".out"), read(".err")};
+}
+
+}  // namespace ptxrun::testing

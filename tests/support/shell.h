@@ -1,0 +1,32 @@
+// Runs programs for tests, in a scratch folder.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace ptxrun::testing {
+
+struct Finished {
+  int status = 0;
+  std::string out;
+  std::string err;
+};
+
+class Scratch {
+ public:
+  Scratch();
+  ~Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  void write(const std::string& name, std::string_view content) const;
+  std::string read(const std::string& name) const;
+  /// Runs a shell command in the folder. `ptxrun` is on its PATH, $SOURCE is the repository, and $DROPIN and $FAULTY
+  /// are the two Driver API libraries.
+  Finished run(const std::string& command) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace ptxrun::testing
