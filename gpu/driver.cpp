@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "grammar/source.h"
@@ -16,6 +17,8 @@
 
 namespace ptxrun {
 namespace {
+
+constexpr size_t kStackBytes = size_t{8} << 10;
 
 struct CallFailed {
   std::string message;
@@ -76,6 +79,16 @@ struct Driver::Api {
     PTXRUN_CALL(cuDeviceGetName, name.data(), static_cast<int>(name.size()), device);
     PTXRUN_CALL(cuDriverGetVersion, &version);
     return fmt::format("{}, CUDA {}.{}", name.data(), version / 1000, version % 1000 / 10);
+  }
+
+  /// The driver cannot size the stack for recursion or alloca, and its default is only 1 KiB.
+  void make_room_for_calls(const Launch& launch) const {
+    const auto may_grow_stack = [](const PtxFile& file) {
+      return contains(file.text, "call") || contains(file.text, "alloca");
+    };
+    if (std::ranges::any_of(launch.files, may_grow_stack) && dlsym(library, "cuCtxSetLimit") != nullptr) {
+      PTXRUN_CALL(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, kStackBytes);
+    }
   }
 
   CUmodule load(const std::vector<PtxFile>& files, JitOptions& jit) const {
@@ -156,6 +169,7 @@ Outcome Driver::run(const Launch& launch) {
   JitOptions jit(options_.jit_level);
   Outcome outcome{.status = Outcome::Status::kRejected, .device = name_};
   try {
+    api_->make_room_for_calls(launch);
     CUmodule module = api_->load(launch.files, jit);
     const std::vector<uint64_t> addresses = api_->upload(launch.buffers);
     api_->start(module, launch, addresses);

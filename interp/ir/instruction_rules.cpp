@@ -96,9 +96,10 @@ void check_matrix(const Context& context, const Instruction& instruction) {
   if (mnemonic.opcode() == "wgmma" && mnemonic.has("s8") && mnemonic.has("u8"))
     context.require("8.4", instruction.text, "mixing .s8 and .u8");
   if (!instruction.is("tcgen05.mma")) return;
-  if (mnemonic.has("kind::mxf4") && !mnemonic.has("scale_vec::2X"))
+  if (mnemonic.which({"kind::mxf4", "kind::mxf8f6f4"}) && !mnemonic.which({"scale_vec::1X", "scale_vec::2X"}))
     context.require("8.8", instruction.text, "the default .block32");
-  if (instruction.operand("scale") == nullptr) return;
+  // The manual allows no scale with .kind::i8, but ptxas takes one.
+  if (instruction.operand("scale") == nullptr || mnemonic.has("kind::i8")) return;
   context.require("/100f", instruction.text, "scaling the accumulator");
   forbid(!mnemonic.which({"kind::f16", "kind::tf32"}), instruction,
          "only .kind::f16 and .kind::tf32 can scale the accumulator");

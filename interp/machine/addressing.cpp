@@ -12,7 +12,9 @@ Region rebased(Region region, uint64_t base) {
   return region;
 }
 
-Region shared_region(Block& block) { return {kHopper.reserved_shared_bytes, block.shared.size(), block.shared.data()}; }
+Region shared_region(Block& block) {
+  return {block.grid.kernel.shared_begin, block.shared.size(), block.shared.data()};
+}
 
 /// Kernel parameters lie at low .param addresses, and those of functions at their .local ones.
 bool is_function_parameter(uint64_t address) { return address >= LocalMemory::kTop - kHopper.max_stack_bytes; }
@@ -54,7 +56,7 @@ Region Accessor::region_for(uint64_t address) const {
     case Space::kParam: return rebased(grid.memory.region_near(grid.parameters), kHopper.parameter_base);
     default:
       if (space_ == Space::kGeneric && is_in_window(grid, Space::kShared, address)) {
-        return rebased(shared_region(step_.block), kSharedWindow + kHopper.reserved_shared_bytes);
+        return rebased(shared_region(step_.block), kSharedWindow + grid.kernel.shared_begin);
       }
       return grid.memory.region_near(address);
   }

@@ -41,7 +41,7 @@ Fault::Frame frame_at(Position position) {
 
 Block::Block(Grid& launch)
     : grid(launch),
-      shared(launch.kernel.dynamic_shared_offset + launch.dynamic_shared_bytes - kHopper.reserved_shared_bytes),
+      shared(launch.kernel.dynamic_shared_offset + launch.dynamic_shared_bytes - launch.kernel.shared_begin),
       local(warps_of(launch) * kWarpSize),
       calls(launch.kernel, warps_of(launch)),
       barriers(scheduler, alive_, warps_of(launch)),

@@ -31,7 +31,7 @@ class Block {
   Grid& grid;
   uint64_t number = 0;
   Dim3 index;
-  Bytes shared;  ///< From the first address that is not reserved.
+  Bytes shared;  ///< From the kernel's `shared_begin`.
   LocalMemory local;
   CallTree calls;
   Scheduler scheduler;

@@ -82,6 +82,7 @@ struct Kernel {
   std::unordered_map<uint64_t, const Code*> by_address;
   uint32_t thread_register_bytes = 0;  ///< For one warp.
   uint32_t module_local_bytes = 0;     ///< At the top of each thread's stack.
+  uint32_t shared_begin = 0;           ///< The lowest .shared address that the kernel may use.
   uint32_t dynamic_shared_offset = 0;  ///< The .shared address after the static variables.
   std::vector<uint32_t> parameter_offsets;
   uint32_t parameter_bytes = 0;

@@ -11,7 +11,11 @@ namespace {
 
 /// Wide enough that no 32-bit byte offset from a buffer reaches its neighbour.
 constexpr uint64_t kGap = uint64_t{1} << 32;
+/// Narrower, so that a kernel's many small blocks keep addresses below 2^48, as a GPU's do.
+constexpr uint64_t kHeapGap = uint64_t{1} << 16;
 constexpr uint64_t kHeapGranule = 16;
+
+uint64_t gap_around(GlobalMemory::Kind kind) { return kind == GlobalMemory::Kind::kHeap ? kHeapGap : kGap; }
 
 }  // namespace
 
@@ -22,8 +26,8 @@ std::optional<uint64_t> GlobalMemory::allocate(uint64_t size, Kind kind, std::st
   // calloc leaves the pages of a large buffer untouched until the kernel uses them.
   std::unique_ptr<std::byte, Free> data(static_cast<std::byte*>(std::calloc(std::max<uint64_t>(size, 1), 1)));
   if (data == nullptr) return std::nullopt;
-  const uint64_t address = align_up(next_address_, alignment);
-  next_address_ = align_up(address + size, kGap) + kGap;
+  const uint64_t address = align_up(next_address_, std::max(alignment, gap_around(kind)));
+  next_address_ = address + size + gap_around(kind);
   used_ += size;
   heap_used_ += heap_share;
   allocations_.emplace(address, Allocation{std::move(data), size, kind, std::move(label)});
@@ -55,11 +59,11 @@ std::string GlobalMemory::describe(uint64_t address) const {
     const auto& [base, allocation] = *std::prev(after);
     const uint64_t offset = address - base;
     if (offset < allocation.size) return fmt::format("offset {} of {}", offset, name(allocation));
-    if (offset - allocation.size < kGap / 2) {
+    if (offset - allocation.size < gap_around(allocation.kind) / 2) {
       return fmt::format("{} bytes past the end of {}", offset - allocation.size, name(allocation));
     }
   }
-  if (after != allocations_.end() && after->first - address < kGap / 2) {
+  if (after != allocations_.end() && after->first - address < gap_around(after->second.kind) / 2) {
     return fmt::format("{} bytes before {}", after->first - address, name(after->second));
   }
   return address < kGap ? "a null pointer, or an address from another state space" : "in no live allocation";

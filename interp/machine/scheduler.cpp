@@ -8,7 +8,7 @@ void Scheduler::begin_round() {
   for (const Group& group : put_off_) resume(group.position, group.threads);
   put_off_.clear();
   fuel_ = kFuel;
-  polled_ = put_off_while_polling_ = false;
+  polled_ = looped_while_polling_ = false;
 }
 
 bool Scheduler::choose() {
@@ -55,8 +55,8 @@ void Scheduler::branch(const ThreadSet& threads, uint32_t target) {
   if (target >= running_.position.pc) return move(threads, to);
   const bool polled = std::exchange(polled_, false);
   fuel_ -= polled ? kFuelForPolling : 1;
+  looped_while_polling_ |= polled;
   if (fuel_ > 0) return move(threads, to);
-  put_off_while_polling_ |= polled;
   fuel_ = kFuel;
   put_off_.push_back({to, threads});
   suspend(threads);

@@ -36,7 +36,7 @@ class Scheduler {
 
   /// The running threads read something that another thread could change, so their loop may be a wait.
   void note_polling() { polled_ = true; }
-  bool was_polling() const { return put_off_while_polling_; }
+  bool was_polling() const { return looped_while_polling_ && !put_off_.empty(); }
   const std::vector<Group>& put_off() const { return put_off_; }
 
  private:
@@ -49,7 +49,7 @@ class Scheduler {
   std::vector<Group> put_off_;
   int32_t fuel_ = kFuel;
   bool polled_ = false;
-  bool put_off_while_polling_ = false;
+  bool looped_while_polling_ = false;
 };
 
 }  // namespace ptxrun::machine

@@ -15,11 +15,17 @@ using isa::Space;
 /// Sizes beyond any limit stay beyond it in 32 bits.
 uint32_t capped(uint64_t size) { return static_cast<uint32_t>(std::min<uint64_t>(size, uint64_t{1} << 31)); }
 
+bool locates_reserved_shared(const ir::Value& value) {
+  return value.special != nullptr && value.special->id >= isa::Special::kReservedSmemBegin &&
+         value.special->id <= isa::Special::kReservedSmemOffset;
+}
+
 }  // namespace
 
 KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entry, machine::Kernel& kernel)
     : image_(image), kernel_(kernel) {
   kernel.constant_bank = image.constant_bank();
+  kernel.shared_begin = machine::kHopper.reserved_shared_bytes;
   reach(entry);
   // NOLINTNEXTLINE(modernize-loop-convert): scanning adds functions.
   for (size_t i = 0; i < kernel.functions.size(); ++i) scan(*kernel.functions[i].function);
@@ -51,6 +57,8 @@ void KernelLayout::reach(const ir::Function& function) {
 void KernelLayout::scan(const ir::Function& function) {
   for (const ir::Instruction& instruction : function.body) {
     ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
+      // Cooperative groups keep scratch data in the reserved area. For other kernels it is out of bounds.
+      if (locates_reserved_shared(value)) kernel_.shared_begin = 0;
       const ir::Variable* variable = value.variable;
       if (variable != nullptr &&
           (variable->space == Space::kShared || (variable->space == Space::kLocal && variable->module_scope))) {

@@ -28,7 +28,7 @@ uint64_t read_clock(machine::Block& block) {
 
 uint64_t block_value(SpecialRead read, machine::Block& block) {
   const machine::Grid& grid = block.grid;
-  const uint64_t shared_size = align_up(block.shared.size(), kHopper.shared_granule);
+  const uint64_t shared_end = uint64_t{grid.kernel.dynamic_shared_offset} + grid.dynamic_shared_bytes;
   switch (read.id) {
     case kNtid: return component_of(grid.threads, read.component);
     case kCtaid:
@@ -49,8 +49,8 @@ uint64_t block_value(SpecialRead read, machine::Block& block) {
     case kGlobaltimerHi: return read_clock(block) >> 32;
     case kReservedSmemEnd: return kHopper.reserved_shared_bytes_in_use;
     case kReservedSmemCap: return kHopper.reserved_shared_bytes;
-    case kTotalSmemSize: return shared_size;
-    case kAggrSmemSize: return block.shared.size() + kHopper.reserved_shared_bytes;
+    case kTotalSmemSize: return align_up(shared_end - kHopper.reserved_shared_bytes, kHopper.shared_granule);
+    case kAggrSmemSize: return shared_end;
     case kDynamicSmemSize: return grid.dynamic_shared_bytes;
     // Zero in a plain launch: no cluster, no graph, no profiler, no cooperative launch.
     default: return 0;

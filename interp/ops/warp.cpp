@@ -75,6 +75,18 @@ void elect(const WarpInputs& /*in*/, Lanes members, WarpResults& out) {
   out.p = members & -members;
 }
 
+/// Of an 8x8 matrix of 16-bit elements, of which each lane holds two neighbours in a row.
+void transpose(const WarpInputs& in, Lanes members, WarpResults& out) {
+  const auto element = [&](uint32_t row, uint32_t column) {
+    return uint32_t{static_cast<uint16_t>(in.a[row * 4 + column / 2] >> (column % 2 * 16))};
+  };
+  for (const uint32_t lane : SetBits(members)) {
+    const uint32_t row = lane / 4;
+    const uint32_t column = lane % 4 * 2;
+    out.d[lane] = element(column, row) | element(column + 1, row) << 16;
+  }
+}
+
 void meet(const Op& /*op*/, const Step& step) { step.block.meetings.arrive(step.block.here(), step.threads); }
 void run_with_present(const Op& /*op*/, const Step& step) {
   machine::WarpMeetings::run_with_present(step.block.here(), step.threads);
@@ -85,8 +97,8 @@ void emit_operation(Emitter& e, WarpOperation operation) {
   const bool gives_predicate = !results.empty() && results.front().is_predicate();
   const Slot d = results.empty() || gives_predicate ? e.temporary(Type::kB32) : results.front();
   const Slot p = gives_predicate ? results.front() : e.paired_predicate();
-  e.emit(e.has("sync") ? meet : run_with_present, {d, p, e.slot("a"), e.slot("b"), e.slot("c"), e.slot("members")},
-         operation);
+  e.emit(e.has("sync") ? meet : run_with_present,
+         {d, p, e.slot("a"), e.slot("b"), e.slot("c"), e.slot("members", Type::kB32, kAllLanes)}, operation);
 }
 
 /// Emits the operation that stands where the instruction's modifier does.
@@ -121,6 +133,7 @@ Family warp_family() {
       {"match", [](Emitter& e) { emit_by_modifier(e, {"any", "all"}, {match_any, match_all}); }},
       {"redux", [](Emitter& e) { (isa::is_signed(e.type()) ? emit_reduction<int32_t> : emit_reduction<uint32_t>)(e); }},
       {"elect", [](Emitter& e) { emit_operation(e, elect); }},
+      {"movmatrix", [](Emitter& e) { emit_operation(e, transpose); }},
       {"activemask", [](Emitter& e) { emit_operation(e, active_mask); }},
       {"bar.warp", [](Emitter& e) { emit_operation(e, only_wait); }},
   };
