@@ -124,7 +124,10 @@ ExitStatus call(const Flags& flags) {
   harness.add_line(
       fmt::format("call ({}), {}, ({});", fmt::join(result_names, ", "), function.name, fmt::join(input_names, ", ")));
   for (size_t i = 0; i < results.size(); ++i) Actual{results[i], result_names[i]}.show(harness);
-  return harness.run(flags, *std::ranges::find(launch.files, function.module->source->name(), &PtxFile::name));
+  PtxFile& home = *std::ranges::find(launch.files, function.module->source->name(), &PtxFile::name);
+  // A function with two results turns off the calling convention, under which a call cannot pass a .pred or a .u16.
+  harness.add_function(".func (.reg .b32 ptxrun$a, .reg .b32 ptxrun$b) ptxrun$two_results() { ret; }");
+  return harness.run(flags, home);
 }
 
 }  // namespace ptxrun::cli

@@ -50,6 +50,7 @@ class Evaluation {
   }
 
  private:
+  using Register = std::pair<std::string_view, Type>;
   void declare_register(std::string_view name, Type type) {
     harness_.add_line(type == Type::kPred ? fmt::format(".reg .pred {};", name)
                                           : fmt::format(".reg .b{} {};", isa::bits_of(type), name));
@@ -57,7 +58,7 @@ class Evaluation {
 
   void declare(const syntax::Scalar& scalar, Type type) {
     if (scalar.name.empty() || scalar.is_sink()) return;
-    const auto known = std::ranges::find(registers_, scalar.name, &std::pair<std::string_view, Type>::first);
+    const auto known = std::ranges::find(registers_, scalar.name, &Register::first);
     if (known == registers_.end()) {
       registers_.emplace_back(scalar.name, type);
       declare_register(scalar.name, type);
@@ -66,10 +67,19 @@ class Evaluation {
     }
   }
 
+  void require_known(const syntax::Scalar& scalar) const {
+    if (isa::special_register_named(scalar.name) != nullptr ||
+        std::ranges::count(registers_, scalar.name, &Register::first) > 0)
+      return;
+    throw SourceError{scalar.text, fmt::format("'{}' has no value", scalar.name),
+                      "give a constant, or a register that an earlier instruction wrote"};
+  }
+
   void pass_constant(const syntax::Scalar& scalar, Type type) {
     const bool is_named_value = is_one_of(scalar.name, {"inf", "nan"});
     const bool is_native =
         (type == Type::kF32 || type == Type::kF64) && scalar.constant && !scalar.constant->is_integer();
+    if (!scalar.name.empty() && !is_named_value) require_known(scalar);
     if (!is_floating(type) || is_native || (!scalar.name.empty() && !is_named_value)) return;
     const std::string name = fmt::format("ptxrun$constant{}", constants_++);
     declare_register(name, type);
@@ -79,13 +89,13 @@ class Evaluation {
     } catch (const BadInput& error) {
       throw SourceError{scalar.text, error.what(), "give a decimal number, or the bits after 0x"};
     }
-    text_.append(copied_until_, scalar.text.data()).append(name);
+    text_.append(copied_until_, std::to_address(scalar.text.begin())).append(name);
     copied_until_ = scalar.text.data() + scalar.text.size();
   }
 
   Harness& harness_;
   ir::Module module_;
-  std::vector<std::pair<std::string_view, Type>> registers_;
+  std::vector<Register> registers_;
   size_t constants_ = 0;
   std::string text_;
   const char* copied_until_ = nullptr;

@@ -12,6 +12,8 @@ using isa::Type;
 
 void Harness::add_line(std::string_view line) { body_ += fmt::format("  {}\n", line); }
 
+void Harness::add_function(std::string_view text) { functions_ += fmt::format("{}\n", text); }
+
 std::string Harness::add_parameter() {
   std::string name = fmt::format("ptxrun$parameter{}", launch_.arguments.size());
   parameters_ += fmt::format("{}.param .align 16 .b8 {}[{}]", parameters_.empty() ? "" : ", ", name,
@@ -35,9 +37,10 @@ void Harness::add_result(std::string name, Type type, const std::vector<std::str
 ExitStatus Harness::run(const Flags& flags, PtxFile& file) {
   launch_.kernel = "ptxrun$harness";
   file.text.erase(file.text.find_last_not_of('\0') + 1);
-  file.text += fmt::format("\n.entry {}({}) {{\n{}}}\n", launch_.kernel, parameters_, body_);
+  file.text += fmt::format("\n{}.entry {}({}) {{\n{}}}\n", functions_, launch_.kernel, parameters_, body_);
   const Outcome outcome = interpreter_for(flags).run(launch_);
   std::vector<Shown> shown;
+  shown.reserve(outcome.buffers.size());
   for (size_t i = 0; i < outcome.buffers.size(); ++i) {
     shown.push_back(
         {launch_.buffers[i].name, launch_.buffers[i].type, outcome.buffers[i], std::ranges::count(results_, i) == 0});

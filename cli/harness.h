@@ -14,6 +14,7 @@ class Harness {
   explicit Harness(Launch& launch) : launch_(launch) {}
 
   void add_line(std::string_view line);
+  void add_function(std::string_view text);
   /// Declares a parameter for the launch's last argument, and returns its name.
   std::string add_parameter();
   /// Stores `registers`, which are of `type`, to be shown as `name`.
@@ -24,6 +25,7 @@ class Harness {
 
  private:
   Launch& launch_;
+  std::string functions_;
   std::string parameters_;
   std::string body_;
   std::vector<size_t> results_;  ///< Indexes of buffers.

@@ -93,14 +93,14 @@ Constant integer_literal(std::string_view text) {
 }
 
 Constant float_literal(std::string_view text) {
-  const char* const end = text.data() + text.size();
   if (const char prefix = static_cast<char>(text[1] | 0x20); prefix == 'f' || prefix == 'd') {
     Constant value{prefix == 'f' ? kF32 : kF64, 0};
-    std::from_chars(text.data() + 2, end, value.bits, 16);
+    std::from_chars(text.data() + 2, text.data() + text.size(), value.bits, 16);
     return value;
   }
   double value = 0;
-  if (std::from_chars(text.data(), end, value).ec != std::errc() || std::fpclassify(value) == FP_SUBNORMAL) {
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc() ||
+      std::fpclassify(value) == FP_SUBNORMAL) {
     throw SourceError{text, "this constant is outside the range of .f64"};
   }
   return real(value);

@@ -88,6 +88,9 @@ TEST_F(Cli, CallsFunctionsOfEveryShape) {
   EXPECT_EQ(output_of("ptxrun call f.ptx swap -1,2"), "swapped = {2 (0x00000002), -1 (0xffffffff)}\nless = 1\n");
   EXPECT_EQ(output_of("ptxrun call f.ptx add '{f32:1,f32:0.5}' -0.25 'log=f32[1]'"),
             "log = [1.5]\nsum = 1.25 (0x3fa00000)\n");
+  write("narrow.ptx",
+        std::string(kHeader) + ".func (.reg .u16 r) pick(.reg .u16 a, .reg .pred p) { selp.u16 r, a, 7, p; }");
+  EXPECT_EQ(output_of("ptxrun call narrow.ptx pick 3 0"), "r = 7 (0x0007)\n");
   expect_failure("ptxrun call f.ptx swap", 2, "takes 1 arguments");
   expect_failure("ptxrun call f.ptx nothing", 2, "the functions are: swap, add");
 }
@@ -96,6 +99,8 @@ TEST_F(Cli, EvaluatesInstructions) {
   EXPECT_EQ(output_of("ptxrun eval 'lop3.b32 d, 0xF0, 0xCC, 0xAA, 0x96'"), "d = 150 (0x00000096)\n");
   EXPECT_EQ(output_of("ptxrun eval 'add.f16 h, 1.5, -2; setp.lt.f16 p, h, inf'"), "h = -0.5 (0xb800)\np = 1\n");
   EXPECT_EQ(output_of("ptxrun eval 'mov.b64 {lo, hi}, 0x100000002'"), "lo = 2 (0x00000002)\nhi = 1 (0x00000001)\n");
+  EXPECT_EQ(output_of("ptxrun eval 'mov.u32 t, %ntid.x; add.u32 t, t, WARP_SZ'"), "t = 33 (0x00000021)\n");
+  expect_failure("ptxrun eval 'add.u32 d, x, 1'", 2, "<eval>:1:12: error: 'x' has no value");
   expect_failure("ptxrun eval 'div.f32 d, 1.0, 3.0'", 2, "<eval>:1:1: error: 'div.f32' needs a rounding mode");
 }
 

@@ -27,7 +27,7 @@ class ModuleChecker {
     std::span items(all_items);
     attempt([&] { header(items); });
     for (syntax::Item& item : items) {
-      attempt([&] { std::visit([this](const auto& each) { add(each); }, item); });
+      attempt([&] { std::visit([this](const auto& each) { this->add(each); }, item); });
       item = {};
     }
     for (const Function& function : module_.functions) attempt([&] { check_complete(function); });

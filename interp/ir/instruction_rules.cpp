@@ -62,6 +62,9 @@ void check_load_or_store(const Context& context, const Instruction& instruction)
   forbid(!is_wide && (bits > 128 || count == 8), instruction, "this vector is too wide for one access");
   forbid(!is_wide && mnemonic.which({"L2::evict_normal", "L2::evict_first", "L2::evict_last"}), instruction,
          "an L2 eviction priority needs a 256-bit access");
+  if (is_store && mnemonic.space() == Space::kParam && instruction.operand("a")->values.front().variable == nullptr) {
+    context.require("2.0/20", instruction.text, "st.param through a register");
+  }
   check_parameter_access(instruction, is_store);
 }
 
@@ -96,6 +99,8 @@ void check_matrix(const Context& context, const Instruction& instruction) {
   if (mnemonic.opcode() == "wgmma" && mnemonic.has("s8") && mnemonic.has("u8"))
     context.require("8.4", instruction.text, "mixing .s8 and .u8");
   if (!instruction.is("tcgen05.mma")) return;
+  forbid(mnemonic.has("ashift") && mnemonic.which({"collector::a::fill", "collector::a::use"}), instruction,
+         "a shifted A cannot stay in the collector");
   if (mnemonic.which({"kind::mxf4", "kind::mxf8f6f4"}) && !mnemonic.which({"scale_vec::1X", "scale_vec::2X"}))
     context.require("8.8", instruction.text, "the default .block32");
   // The manual allows no scale with .kind::i8, but ptxas takes one.

@@ -39,7 +39,8 @@ std::vector<Value> resolve(const Context& context, const Scalar& written, bool s
     if (symbol->function != nullptr) values.push_back({.kind = Kind::kFunction, .function = symbol->function});
   } else if (const isa::SpecialRegister* special = isa::special_register_named(written.name)) {
     context.require(special->requirement, written.text, written.name);
-    for (uint8_t i = 0; i < (special->is_vector ? 4 : 1); ++i) {
+    const uint8_t components = special->is_vector ? 4 : 1;
+    for (uint8_t i = 0; i < components; ++i) {
       values.push_back({.kind = Kind::kSpecial, .component = i, .special = special});
     }
   } else {

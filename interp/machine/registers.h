@@ -27,7 +27,7 @@ struct Slot {
 
   bool is_predicate() const { return cell_size == 0; }
   static constexpr uint32_t warp_bytes(uint32_t cell_size) {
-    return cell_size == 0 ? sizeof(Lanes) : cell_size * kWarpSize;
+    return cell_size == 0 ? uint32_t{sizeof(Lanes)} : cell_size * kWarpSize;
   }
 };
 

@@ -16,7 +16,7 @@ namespace {
 using isa::OperandForm;
 using Kind = OperandForm::Kind;
 
-constexpr size_t kSamplesOfEachRow = 6;
+constexpr size_t kSamplesOfEachRow = 16;
 constexpr size_t kFirstStatementLine = 3;
 
 std::string register_of(isa::Type type, size_t number) {
@@ -66,10 +66,10 @@ std::optional<std::string> sample_statement(const isa::Form& form, StableRandom&
 }
 
 std::vector<std::string> sample_statements() {
-  StableRandom random(1);
   std::vector<std::string> statements;
   for (const std::string_view opcode : isa::opcodes()) {
     for (const isa::Form& form : isa::forms_of(opcode)) {
+      StableRandom random(1);  // For each row, so that a new row leaves the samples of others alone.
       for (size_t i = 0; i < kSamplesOfEachRow; ++i) {
         if (auto statement = sample_statement(form, random)) statements.push_back(std::move(*statement));
       }
