@@ -31,13 +31,13 @@ constexpr int64_t sign_extend(uint64_t bits, uint32_t width) {
 template <class T>
 T load_as(const std::byte* from) {
   T value;
-  std::memcpy(&value, from, sizeof value);
+  std::memcpy(static_cast<void*>(&value), from, sizeof value);
   return value;
 }
 
 template <class T>
 void store_as(std::byte* to, T value) {
-  std::memcpy(to, &value, sizeof value);
+  std::memcpy(to, static_cast<const void*>(&value), sizeof value);
 }
 
 inline std::span<const std::byte> as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }

@@ -7,7 +7,11 @@
 
 namespace ptxrun::numerics {
 
-enum Relation : uint32_t { kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8 };
+// Bits of Test::relations.
+constexpr uint32_t kLess = 1;
+constexpr uint32_t kEqual = 2;
+constexpr uint32_t kGreater = 4;
+constexpr uint32_t kUnordered = 8;
 
 struct Test {
   uint32_t relations = 0;

@@ -17,10 +17,10 @@ struct AtomicAccess {
 /// slots: the results, b's elements, c and the address.
 template <class T>
 void update(const Op& op, const Step& step) {
-  const auto [reach, mode] = op.parameters<AtomicAccess>();
-  const size_t count = reach.count;
+  const auto access = op.parameters<AtomicAccess>();
+  const size_t count = access.reach.count;
   const Bytes& shared = step.block.shared;
-  const auto visit = [&, &mode = mode](uint32_t warp, machine::SetBits lanes, const WarpPointers& at) {
+  const auto visit = [&](uint32_t warp, machine::SetBits lanes, const WarpPointers& at) {
     for (const uint32_t lane : lanes) {
       const uint32_t thread = warp * machine::kWarpSize + lane;
       const bool is_shared = !std::less<const std::byte*>()(at[lane], shared.data()) &&
@@ -31,12 +31,12 @@ void update(const Op& op, const Step& step) {
         old[i] = load_as<T>(element);
         store_as(element, static_cast<T>(numerics::atomic_update(
                               old[i], step.registers.read(op.slots[count + i], thread),
-                              step.registers.read(op.slots[2 * count], thread), mode, is_shared)));
+                              step.registers.read(op.slots[2 * count], thread), access.mode, is_shared)));
       }
       for (size_t i = 0; i < count; ++i) step.registers.write(op.slots[i], thread, old[i]);
     }
   };
-  for_each_warp_access(op, step, reach, machine::Direction::kAtomic, sizeof(T), visit);
+  for_each_warp_access(op, step, access.reach, machine::Direction::kAtomic, sizeof(T), visit);
 }
 
 void lower_atomic(Emitter& e) {

@@ -18,9 +18,10 @@ void load(const Op& op, const Step& step) {
                        [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
                          for (size_t i = 0; i < reach.count; ++i) {
                            auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
-                           // NOLINTNEXTLINE(bugprone-signed-char-misuse): .s8 extends its sign.
-                           for (const uint32_t lane : lanes)
+                           for (const uint32_t lane : lanes) {
+                             // NOLINTNEXTLINE(bugprone-signed-char-misuse): .s8 extends its sign.
                              cells[lane] = static_cast<CellFor<T>>(load_as<T>(at[lane] + i * sizeof(T)));
+                           }
                          }
                        });
 }

@@ -5,7 +5,6 @@
 namespace ptxrun::ops {
 namespace {
 
-using machine::has_bit;
 using machine::kAllLanes;
 using machine::Lanes;
 using machine::SetBits;
