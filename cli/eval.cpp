@@ -76,11 +76,11 @@ class Evaluation {
   }
 
   void pass_constant(const syntax::Scalar& scalar, Type type) {
-    const bool is_named_value = is_one_of(scalar.name, {"inf", "nan"});
+    if (!is_one_of(scalar.name, {"", "inf", "nan"})) return require_known(scalar);
     const bool is_native =
         (type == Type::kF32 || type == Type::kF64) && scalar.constant && !scalar.constant->is_integer();
-    if (!scalar.name.empty() && !is_named_value) require_known(scalar);
-    if (!is_floating(type) || is_native || (!scalar.name.empty() && !is_named_value)) return;
+
+    if (!is_floating(type) || is_native) return;
     const std::string name = fmt::format("ptxrun$constant{}", constants_++);
     declare_register(name, type);
     try {

@@ -8,10 +8,6 @@
 namespace ptxrun::machine {
 namespace {
 
-uint32_t warps_of(const Grid& grid) {
-  return static_cast<uint32_t>((grid.threads.volume() + kWarpSize - 1) / kWarpSize);
-}
-
 /// On one line, with single spaces.
 std::string compact(std::string_view text) {
   std::string line;
@@ -42,9 +38,9 @@ Fault::Frame frame_at(Position position) {
 Block::Block(Grid& launch)
     : grid(launch),
       shared(launch.kernel.dynamic_shared_offset + launch.dynamic_shared_bytes - launch.kernel.shared_begin),
-      local(warps_of(launch) * kWarpSize),
-      calls(launch.kernel, warps_of(launch)),
-      barriers(scheduler, alive_, warps_of(launch)),
+      local(launch.warps_per_block() * kWarpSize),
+      calls(launch.kernel, launch.warps_per_block()),
+      barriers(scheduler, alive_, launch.warps_per_block()),
       meetings(scheduler, alive_) {}
 
 void Block::start(uint64_t linear_index) {

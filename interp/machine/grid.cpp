@@ -12,9 +12,8 @@ namespace {
 
 /// At least as many as the hardware keeps resident, so blocks that wait for each other there can do so here.
 uint64_t most_resident_blocks(const Grid& grid) {
-  const uint64_t warps = (grid.threads.volume() + kWarpSize - 1) / kWarpSize;
-  return kHopper.multiprocessors *
-         std::min<uint64_t>(kHopper.blocks_per_multiprocessor, kHopper.warps_per_multiprocessor / warps);
+  return kHopper.multiprocessors * std::min<uint64_t>(kHopper.blocks_per_multiprocessor,
+                                                      kHopper.warps_per_multiprocessor / grid.warps_per_block());
 }
 
 void number_threads(Grid& grid) {

@@ -28,6 +28,8 @@ struct Grid {
   uint64_t printed_bytes = 0;
   /// %tid of each thread, which is the same in every block.
   std::array<std::vector<uint32_t>, 3> thread_coordinates = {};
+
+  uint32_t warps_per_block() const { return static_cast<uint32_t>((threads.volume() + kWarpSize - 1) / kWarpSize); }
 };
 
 /// A launch is taken to hang when this many warp instructions pass with no block finishing.

@@ -16,7 +16,6 @@ constexpr Lanes kAllLanes = ~Lanes{0};
 
 constexpr uint32_t lowest(uint32_t mask) { return static_cast<uint32_t>(std::countr_zero(mask)); }
 constexpr uint32_t count(uint32_t mask) { return static_cast<uint32_t>(std::popcount(mask)); }
-constexpr bool has_bit(uint32_t mask, uint32_t bit) { return (mask >> bit & 1) != 0; }
 
 /// The positions of a mask's set bits, for a range `for`.
 class SetBits {

@@ -43,7 +43,7 @@ void lower_atomic(Emitter& e) {
   const Type type = e.type();
   const size_t operation =
       e.mnemonic().which({"and", "or", "xor", "exch", "cas", "add", "inc", "dec", "min", "max"}).value_or(0);
-  const bool is_float = !isa::is_integer(type) && !isa::is_bits(type);
+  const bool is_float = is_floating(type);
   const AtomicMode mode{static_cast<AtomicMode::Operation>(operation), integer_format_of(type), is_float, is_pair(type),
                         is_float ? format_of(type) : numerics::Format()};
   const Slots operands = e.slots("b");

@@ -10,8 +10,6 @@ namespace {
 
 using namespace numerics;
 
-bool is_floating(Type type) { return !isa::is_integer(type) && !isa::is_bits(type); }
-
 /// slots: the predicate, then the two values.
 void emit_compare(Emitter& e, const Slots& slots, Type type, uint32_t relations, bool upper_half = false) {
   if (!is_floating(type)) return with_integer(type, [&]<class T> { lanewise<compare<T>>(e, slots, Test{relations}); });

@@ -8,11 +8,6 @@ namespace {
 
 using namespace numerics;
 
-template <auto Reference>
-void lower_soft(Emitter& e) {
-  threadwise<Reference>(e, e.all_slots(), float_mode_of(e));
-}
-
 template <auto Reference, auto HostF32, auto HostF64>
 void lower_either(Emitter& e) {
   const FloatMode mode = float_mode_of(e);
