@@ -30,10 +30,11 @@ else()
   target_link_libraries(ptxrun_options INTERFACE fmt::fmt)
 endif()
 
-# ptxrun_layer(NAME SOURCES ... USES ...): a library that may include the layers it uses, and no others.
+# ptxrun_layer(NAME USES ...): a library of the folder's sources, which may include the layers it uses and no others.
 function(ptxrun_layer name)
-  cmake_parse_arguments(layer "" "" "SOURCES;USES" ${ARGN})
-  add_library(ptxrun_${name} STATIC ${layer_SOURCES})
+  cmake_parse_arguments(layer "" "" "USES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(ptxrun_${name} STATIC ${sources})
   list(TRANSFORM layer_USES PREPEND ptxrun_)
   target_link_libraries(ptxrun_${name} PUBLIC ptxrun_options ${layer_USES})
 endfunction()

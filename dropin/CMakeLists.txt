@@ -1,4 +1,5 @@
-add_library(cuda SHARED devices.cpp errors.cpp launches.cpp memory.cpp modules.cpp state.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(cuda SHARED ${sources})
 target_link_libraries(cuda PRIVATE ptxrun_interpreter cuda_headers)
 # Symbolic, so that its calls to itself never land in NVIDIA's library when both are loaded.
 target_link_options(cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic

@@ -4,4 +4,4 @@ add_subdirectory(ir)
 add_subdirectory(machine)
 add_subdirectory(ops)
 
-ptxrun_layer(interpreter SOURCES interpreter.cpp loaded_program.cpp USES ops launch)
+ptxrun_layer(interpreter USES ops launch)

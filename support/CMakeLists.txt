@@ -1,1 +1,1 @@
-ptxrun_layer(support SOURCES fault.cpp files.cpp)
+ptxrun_layer(support)

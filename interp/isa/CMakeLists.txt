@@ -8,7 +8,5 @@ foreach(file IN LISTS form_files)
 endforeach()
 configure_file(form_files.cpp.in form_files.cpp @ONLY)
 
-ptxrun_layer(isa
-  SOURCES ${CMAKE_CURRENT_BINARY_DIR}/form_files.cpp form_table.cpp mnemonic.cpp mnemonic_hints.cpp
-          special_registers.cpp target.cpp type.cpp
-  USES grammar)
+ptxrun_layer(isa USES grammar)
+target_sources(ptxrun_isa PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/form_files.cpp)

@@ -13,8 +13,16 @@ enum class HostLevel : uint8_t {
 
 HostLevel best_host_level();
 
+/// When asynchronous copies and products take effect.
+enum class AsyncSchedule : uint8_t {
+  kEarly,  ///< At once.
+  kLate,   ///< Only when something waits for them, so that a missing wait shows.
+};
+
 struct Options {
   HostLevel host_level = best_host_level();
+  bool contract = true;  ///< Fuse `mul` with `add`, as the driver does above level 0.
+  AsyncSchedule async = AsyncSchedule::kEarly;
 };
 
 }  // namespace ptxrun::ops

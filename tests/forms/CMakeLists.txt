@@ -1,0 +1,1 @@
+ptxrun_layer(form_cases USES interpreter)
