@@ -24,6 +24,8 @@ Case overridden(Case launch, const Flags& flags) {
   launch.kernel = flags.kernel.value_or(launch.kernel);
   if (flags.grid) launch.grid = parse_extent(*flags.grid, "--grid");
   if (flags.block) launch.block = parse_extent(*flags.block, "--block");
+  if (flags.cluster) launch.cluster = parse_extent(*flags.cluster, "--cluster");
+  launch.cooperative |= flags.cooperative;
   launch.shared_bytes = flags.shared_bytes.value_or(launch.shared_bytes);
   launch.seed = flags.seed.value_or(launch.seed);
   if (!flags.print.empty()) launch.print = flags.print;
@@ -57,7 +59,11 @@ std::vector<NamedCase> cases_of(const Flags& flags) {
   return cases;
 }
 
-Interpreter interpreter_for(const Flags& flags) { return Interpreter({.max_steps = flags.max_steps}); }
+Interpreter interpreter_for(const Flags& flags) {
+  return Interpreter({{.contract = !flags.no_contraction && flags.jit_level != 0U,
+                       .async = flags.async == "late" ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly},
+                      flags.max_steps});
+}
 
 Gpu gpu_for(const Flags& flags) {
   return {{flags.driver, flags.jit_level}, std::chrono::duration<double>(flags.timeout)};

@@ -19,11 +19,15 @@ struct Flags {
   std::optional<std::string> kernel;
   std::optional<std::string> grid;
   std::optional<std::string> block;
+  std::optional<std::string> cluster;
+  bool cooperative = false;
   std::optional<uint32_t> shared_bytes;
   std::optional<uint64_t> seed;
   std::vector<std::string> arguments;
 
   std::optional<uint64_t> max_steps;
+  bool no_contraction = false;
+  std::string async = "early";
 
   std::vector<std::string> print;
   std::vector<std::string> save;

@@ -20,6 +20,10 @@ void add_interpreter_flags(CLI::App& command, Flags& flags) {
       ->type_name("N")
       ->envname("PTXRUN_MAX_STEPS")
       ->check(CLI::PositiveNumber.description(""));
+  command.add_flag("--no-contraction", flags.no_contraction, "Never fuse mul with add, as the driver does by default");
+  command.add_option("--async", flags.async, "When asynchronous work lands: at once (default), or as late as allowed")
+      ->type_name("early|late")
+      ->check(CLI::IsMember({"early", "late"}).description(""));
 }
 
 void add_launch_flags(CLI::App& command, Flags& flags) {
@@ -29,10 +33,13 @@ void add_launch_flags(CLI::App& command, Flags& flags) {
   command.add_option("--kernel", flags.kernel, "The kernel, if there are several")->type_name("NAME");
   command.add_option("--grid", flags.grid, "Blocks in the grid (default 1)")->type_name("X[,Y[,Z]]");
   command.add_option("--block", flags.block, "Threads in a block (default 1)")->type_name("X[,Y[,Z]]");
+  command.add_option("--cluster", flags.cluster, "Blocks in a cluster")->type_name("X[,Y[,Z]]");
+  command.add_flag("--cooperative", flags.cooperative, "Allow barriers across the grid");
   command.add_option("--shared", flags.shared_bytes, "Dynamic shared memory")->type_name("BYTES");
   add_repeated(command, "--arg", flags.arguments, "ARG",
                "The next argument: a scalar [NAME=]TYPE:VALUE, a buffer "
-               "[NAME=]TYPE[COUNT][:zeros|iota|random|V1,V2,...|@FILE], or a structure {ARG,ARG,...}");
+               "[NAME=]TYPE[COUNT][:zeros|iota|random|V1,V2,...|@FILE], a structure {ARG,ARG,...}, or an object such "
+               "as tensormap(BUFFER,KEY=VALUE,...)");
   command.add_option("--seed", flags.seed, "The seed of random buffers (default 0)")
       ->type_name("N")
       ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));

@@ -13,7 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 bool changes_the_launch(const Flags& flags) {
-  return flags.kernel || flags.grid || flags.block || flags.shared_bytes || flags.seed || !flags.arguments.empty();
+  return flags.kernel || flags.grid || flags.block || flags.cluster || flags.cooperative || flags.shared_bytes ||
+         flags.seed || !flags.arguments.empty();
 }
 
 /// The case file to record beside: a new copy of the launch, unless the launch is already stored.

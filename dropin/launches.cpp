@@ -70,40 +70,79 @@ std::optional<uint64_t> max_steps() {
 
 void print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
+void apply(const CUlaunchAttribute& attribute, KernelCall& launch) {
+  switch (attribute.id) {
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION: {
+      const auto [x, y, z] = attribute.value.clusterDim;
+      launch.cluster = {x, y, z};
+      break;
+    }
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE: launch.cooperative = attribute.value.cooperative != 0; break;
+    // These only steer caches, or the order of work that runs in order here.
+    case CU_LAUNCH_ATTRIBUTE_IGNORE:
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP: break;
+    default: throw CannotRunHere("cuLaunchKernelEx does not implement attribute " + std::to_string(attribute.id));
+  }
+}
+
+void check_against_attributes(const CUfunc_st& function, const KernelCall& launch) {
+  const uint32_t by_default =
+      kHopper.default_shared_bytes -
+      std::min(function.program->static_shared_bytes(*function.kernel), kHopper.default_shared_bytes);
+  if (launch.shared_bytes > function.max_dynamic_shared_bytes.value_or(by_default)) {
+    throw BadInput("this much shared memory needs CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES");
+  }
+  const Dim3 cluster = check_launch(*function.kernel, launch).cluster.value_or(Dim3());
+  if (cluster.volume() > kHopper.portable_cluster_blocks && !function.allows_large_clusters) {
+    throw BadInput("a cluster this large needs CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED");
+  }
+}
+
 }  // namespace
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
   return call_on(function, [&](State& /*state*/) {
-    if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) return CUDA_SUCCESS;
-    if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
-      throw CannotRunHere("cuFuncSetAttribute does not implement attribute " + std::to_string(attribute));
+    switch (attribute) {
+      case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+      case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: return CUDA_SUCCESS;
+      case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
+        return give(&function->allows_large_clusters, value != 0);
+      case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
+      case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
+      case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
+        if (value < 0) return CUDA_ERROR_INVALID_VALUE;
+        return give(&function->required_cluster[attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH], value);
+      case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+        if (value < 0 ||
+            int64_t{value} + function->program->static_shared_bytes(*function->kernel) > kHopper.max_shared_bytes)
+          return CUDA_ERROR_INVALID_VALUE;
+        return give(&function->max_dynamic_shared_bytes, static_cast<uint32_t>(value));
+      default: throw CannotRunHere("cuFuncSetAttribute does not implement attribute " + std::to_string(attribute));
     }
-    if (value < 0 ||
-        int64_t{value} + function->program->static_shared_bytes(*function->kernel) > kHopper.max_shared_bytes)
-      return CUDA_ERROR_INVALID_VALUE;
-    return give(&function->max_dynamic_shared_bytes, static_cast<uint32_t>(value));
   });
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream /*stream*/, void** pointers,
-                        void** extra) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** pointers, void** extra) {
   return call_on(function, [&](State& state) {
-    LoadedProgram& program = *function->program;
-    const ir::Function& kernel = *function->kernel;
-    const uint32_t by_default =
-        kHopper.default_shared_bytes - std::min(program.static_shared_bytes(kernel), kHopper.default_shared_bytes);
-    if (shared_bytes > function->max_dynamic_shared_bytes.value_or(by_default)) {
-      throw BadInput("this much shared memory needs CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES");
-    }
+    if (config == nullptr || (config->attrs == nullptr && config->numAttrs > 0)) return CUDA_ERROR_INVALID_VALUE;
+    const std::vector<Bytes> arguments = arguments_of(*function->kernel, pointers, extra);
+    KernelCall launch{{config->gridDimX, config->gridDimY, config->gridDimZ},
+                      {config->blockDimX, config->blockDimY, config->blockDimZ},
+                      config->sharedMemBytes,
+                      arguments,
+                      print,
+                      max_steps(),
+                      ++state.launches};
+    if (const auto [x, y, z] = function->required_cluster; (x | y | z) != 0) launch.cluster = {x, y, z};
+    for (const CUlaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) apply(attribute, launch);
+    check_against_attributes(*function, launch);
     try {
-      program.launch(kernel, {{grid_x, grid_y, grid_z},
-                              {block_x, block_y, block_z},
-                              shared_bytes,
-                              arguments_of(kernel, pointers, extra),
-                              print,
-                              max_steps(),
-                              ++state.launches});
+      function->program->launch(*function->kernel, launch);
     } catch (const Fault& fault) {
       // As on a GPU, the launch succeeds and whatever comes next fails.
       complain(to_string(fault));
@@ -112,4 +151,21 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     std::fflush(stdout);
     return CUDA_SUCCESS;
   });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** pointers,
+                        void** extra) {
+  const CUlaunchConfig config{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, nullptr, 0};
+  return cuLaunchKernelEx(&config, function, pointers, extra);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                                   CUstream stream, void** pointers) {
+  CUlaunchAttribute cooperative{};
+  cooperative.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+  cooperative.value.cooperative = 1;
+  const CUlaunchConfig config{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, &cooperative, 1};
+  return cuLaunchKernelEx(&config, function, pointers, nullptr);
 }

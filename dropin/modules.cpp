@@ -54,11 +54,23 @@ std::unique_ptr<ir::Program> compile_for_device(std::span<const PtxFile> files, 
   }
 }
 
+ops::Options options_from_environment() {
+  const auto is_set_to = [](const char* name, std::string_view chosen, std::string_view usual) {
+    const char* const value = std::getenv(name);
+    if (value != nullptr && value != chosen && value != usual)
+      throw BadInput(fmt::format("{} must be {} or {}", name, usual, chosen));
+    return value != nullptr && value == chosen;
+  };
+  return {.contract = !is_set_to("PTXRUN_CONTRACTION", "off", "on"),
+          .async = is_set_to("PTXRUN_ASYNC", "late", "early") ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly};
+}
+
 CUresult load(State& state, CUmodule* module, std::span<const PtxFile> files, const ErrorLog& log) {
   if (module == nullptr) return CUDA_ERROR_INVALID_VALUE;
   auto program = compile_for_device(files, log);
   if (program == nullptr) return CUDA_ERROR_INVALID_PTX;
-  state.modules.push_back({std::make_unique<LoadedProgram>(std::move(program), state.memory, ops::Options()), {}});
+  state.modules.push_back(
+      {std::make_unique<LoadedProgram>(std::move(program), state.memory, options_from_environment()), {}});
   return give(module, &state.modules.back());
 }
 

@@ -17,6 +17,8 @@ struct CUfunc_st {
   ptxrun::LoadedProgram* program = nullptr;
   const ptxrun::ir::Function* kernel = nullptr;
   std::optional<uint32_t> max_dynamic_shared_bytes;
+  bool allows_large_clusters = false;
+  std::array<uint32_t, 3> required_cluster = {};
 };
 
 struct CUmod_st {

@@ -48,6 +48,19 @@ class JitOptions {
 /// As the interpreter reads it: with no byte-order mark.
 std::string clean_text(const PtxFile& file) { return std::string(Source(file.name, file.text).text()); }
 
+std::vector<CUlaunchAttribute> attributes_of(const Launch& launch) {
+  std::vector<CUlaunchAttribute> attributes;
+  if (launch.cluster) {
+    attributes.emplace_back().id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attributes.back().value.clusterDim = {launch.cluster->x, launch.cluster->y, launch.cluster->z};
+  }
+  if (launch.cooperative) {
+    attributes.emplace_back().id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+    attributes.back().value.cooperative = 1;
+  }
+  return attributes;
+}
+
 }  // namespace
 
 struct Driver::Api {
@@ -113,41 +126,76 @@ struct Driver::Api {
     return module;
   }
 
-  std::vector<uint64_t> upload(const std::vector<Buffer>& buffers) const {
-    std::vector<uint64_t> addresses;
-    for (const Buffer& buffer : buffers) {
-      CUdeviceptr address = 0;
-      PTXRUN_CALL(cuMemAlloc, &address, std::max<size_t>(buffer.data.size(), 1));
-      PTXRUN_CALL(cuMemcpyHtoD, address, buffer.data.data(), buffer.data.size());
-      addresses.push_back(address);
-    }
-    return addresses;
+  uint64_t upload(const Bytes& data) const {
+    CUdeviceptr address = 0;
+    PTXRUN_CALL(cuMemAlloc, &address, std::max<size_t>(data.size(), 1));
+    PTXRUN_CALL(cuMemcpyHtoD, address, data.data(), data.size());
+    return address;
   }
 
-  void start(CUmodule module, const Launch& launch, std::span<const uint64_t> addresses) const {
+  /// What it allocates goes after the buffers in `addresses`.
+  Bytes make(const TensorMapArgument& argument, std::vector<uint64_t>& addresses) const {
+    const isa::TensorMap& map = argument.map;
+    const auto type = static_cast<CUtensorMapDataType>(isa::TensorMap::kElements[map.element].driver_code);
+    auto* const address = std::bit_cast<void*>(addresses[argument.buffer] + map.address);
+    const auto interleave = static_cast<CUtensorMapInterleave>(map.interleave);
+    const auto swizzle = static_cast<CUtensorMapSwizzle>(map.swizzle);
+    const auto fill = static_cast<CUtensorMapFloatOOBfill>(map.fills_with_nan);
+    CUtensorMap encoded{};
+    if (map.is_im2col) {
+      PTXRUN_CALL(cuTensorMapEncodeIm2col, &encoded, type, map.rank, address, map.sizes.data(), map.strides.data(),
+                  map.lower_corner.data(), map.upper_corner.data(), map.box[0], map.pixels, map.steps.data(),
+                  interleave, swizzle, CU_TENSOR_MAP_L2_PROMOTION_NONE, fill);
+    } else {
+      PTXRUN_CALL(cuTensorMapEncodeTiled, &encoded, type, map.rank, address, map.sizes.data(), map.strides.data(),
+                  map.box.data(), map.steps.data(), interleave, swizzle, CU_TENSOR_MAP_L2_PROMOTION_NONE, fill);
+    }
+    const Bytes bytes = bytes_holding(encoded);
+    return argument.by_address ? bytes_holding(addresses.emplace_back(upload(bytes))) : bytes;
+  }
+
+  void start(CUmodule module, const Launch& launch, std::vector<uint64_t>& addresses) const {
     CUfunction function = nullptr;
     PTXRUN_CALL(cuModuleGetFunction, &function, module, launch.kernel.c_str());
     if (launch.shared_bytes != 0) {
       PTXRUN_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                   static_cast<int>(launch.shared_bytes));
     }
-    std::vector<Bytes> values;
+    std::vector<Bytes> values = launch.argument_bytes(std::vector(addresses), [&](const DeviceObject& object) {
+      return std::visit([&](const auto& each) { return make(each, addresses); }, object);
+    });
     std::vector<void*> pointers;
-    pointers.reserve(launch.arguments.size());
-    for (const Argument& argument : launch.arguments)
-      pointers.push_back(values.emplace_back(argument.with_addresses(addresses)).data());
-    PTXRUN_CALL(cuLaunchKernel, function, launch.grid.x, launch.grid.y, launch.grid.z, launch.block.x, launch.block.y,
-                launch.block.z, launch.shared_bytes, nullptr, pointers.data(), nullptr);
+    pointers.reserve(values.size());
+    for (Bytes& value : values) pointers.push_back(value.data());
+    const Dim3 grid = launch.grid;
+    const Dim3 block = launch.block;
+    std::vector<CUlaunchAttribute> attributes = attributes_of(launch);
+    if (attributes.empty()) {
+      return PTXRUN_CALL(cuLaunchKernel, function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                         launch.shared_bytes, nullptr, pointers.data(), nullptr);
+    }
+    PTXRUN_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    const CUlaunchConfig config{grid.x,
+                                grid.y,
+                                grid.z,
+                                block.x,
+                                block.y,
+                                block.z,
+                                launch.shared_bytes,
+                                nullptr,
+                                attributes.data(),
+                                static_cast<unsigned>(attributes.size())};
+    PTXRUN_CALL(cuLaunchKernelEx, &config, function, pointers.data(), nullptr);
   }
 
   std::vector<Bytes> finish(CUmodule module, const Launch& launch, std::span<const uint64_t> addresses) const {
     PTXRUN_CALL(cuCtxSynchronize);
     std::vector<Bytes> results;
-    for (size_t i = 0; i < addresses.size(); ++i) {
+    for (size_t i = 0; i < launch.buffers.size(); ++i) {
       Bytes& data = results.emplace_back(launch.buffers[i].data.size());
       PTXRUN_CALL(cuMemcpyDtoH, data.data(), addresses[i], data.size());
-      PTXRUN_CALL(cuMemFree, addresses[i]);
     }
+    for (const uint64_t address : addresses) PTXRUN_CALL(cuMemFree, address);
     PTXRUN_CALL(cuModuleUnload, module);
     return results;
   }
@@ -171,7 +219,9 @@ Outcome Driver::run(const Launch& launch) {
   try {
     api_->make_room_for_calls(launch);
     CUmodule module = api_->load(launch.files, jit);
-    const std::vector<uint64_t> addresses = api_->upload(launch.buffers);
+    std::vector<uint64_t> addresses;
+    addresses.reserve(launch.buffers.size());
+    for (const Buffer& buffer : launch.buffers) addresses.push_back(api_->upload(buffer.data));
     api_->start(module, launch, addresses);
     outcome.status = Outcome::Status::kFaulted;
     outcome.buffers = api_->finish(module, launch, addresses);

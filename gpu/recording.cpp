@@ -33,7 +33,13 @@ std::string digest_of(const Launch& launch) {
     for (const uint32_t size : {extent.x, extent.y, extent.z}) hash.add(size);
   }
   hash.add(launch.shared_bytes);
-  for (const Argument& argument : launch.arguments) hash.add(argument.bytes);
+  if (launch.cluster) hash.add(std::as_bytes(std::span(&*launch.cluster, 1)));
+  if (launch.cooperative) hash.add(1);
+  for (const Argument& argument : launch.arguments) {
+    hash.add(argument.bytes);
+    for (const Argument::Object& each : argument.objects)
+      std::visit([&](const auto& object) { object.add_to(hash); }, each.object);
+  }
   for (const Buffer& buffer : launch.buffers) hash.add(buffer.data);
   return fmt::format("{:016x}", hash.value());
 }

@@ -25,32 +25,70 @@ const ir::Function& find_kernel(const ir::Program& program, std::string_view nam
                   fmt::join(names, ", ")));
 }
 
-std::vector<Bytes> argument_bytes(const Launch& launch, std::span<const uint64_t> addresses) {
-  std::vector<Bytes> all;
-  all.reserve(launch.arguments.size());
-  for (const Argument& argument : launch.arguments) all.push_back(argument.with_addresses(addresses));
-  return all;
+/// A launch's buffers and objects, in the interpreter's memory.
+class Uploads {
+ public:
+  Uploads(const Launch& launch, machine::GlobalMemory& memory) : launch_(launch), memory_(memory) {
+    for (const Buffer& buffer : launch.buffers)
+      addresses_.push_back(upload(buffer.data, fmt::format("buffer '{}'", buffer.name)));
+  }
+
+  std::vector<Bytes> arguments() {
+    return launch_.argument_bytes(addresses_, [&](const DeviceObject& object) {
+      return std::visit([&](const auto& each) { return make(each); }, object);
+    });
+  }
+
+  std::vector<Bytes> download() const {
+    std::vector<Bytes> buffers;
+    buffers.reserve(addresses_.size());
+    for (size_t i = 0; i < addresses_.size(); ++i)
+      buffers.emplace_back(allocations_[i].bytes().begin(), allocations_[i].bytes().end());
+    return buffers;
+  }
+
+ private:
+  uint64_t upload(std::span<const std::byte> data, std::string label) {
+    allocations_.emplace_back(memory_, data.size(), machine::GlobalMemory::Kind::kBuffer, std::move(label));
+    std::ranges::copy(data, allocations_.back().bytes().begin());
+    return allocations_.back().address();
+  }
+
+  Bytes make(const TensorMapArgument& argument) {
+    isa::TensorMap map = argument.map;
+    map.address += addresses_[argument.buffer];
+    return argument.by_address ? bytes_holding(upload(map.encode(), "a tensor map")) : bytes_holding(map.encode());
+  }
+
+  const Launch& launch_;
+  machine::GlobalMemory& memory_;
+  std::deque<machine::OwnedAllocation> allocations_;
+  std::vector<uint64_t> addresses_;  ///< Of the buffers.
+};
+
+KernelCall call_of(const Launch& launch, std::span<const Bytes> arguments) {
+  return {.grid = launch.grid,
+          .block = launch.block,
+          .shared_bytes = launch.shared_bytes,
+          .arguments = arguments,
+          .cluster = launch.cluster,
+          .cooperative = launch.cooperative};
 }
 
 }  // namespace
 
 Outcome Interpreter::run(const Launch& launch) {
   machine::GlobalMemory memory;
-  std::deque<machine::OwnedAllocation> buffers;
-  std::vector<uint64_t> addresses;
-  for (const Buffer& buffer : launch.buffers) {
-    buffers.emplace_back(memory, buffer.data.size(), machine::GlobalMemory::Kind::kBuffer,
-                         fmt::format("buffer '{}'", buffer.name));
-    std::ranges::copy(buffer.data, buffers.back().bytes().begin());
-    addresses.push_back(buffers.back().address());
-  }
+  Uploads uploads(launch, memory);
   LoadedProgram loaded(compile(launch.files), memory, options_.lowering);
   Outcome outcome{.device = "interpreter"};
+  const std::vector<Bytes> arguments = uploads.arguments();
+  KernelCall call = call_of(launch, arguments);
+  call.print = [&](std::string_view text) { outcome.printed += text; };
+  call.max_steps = options_.max_steps;
   try {
-    loaded.launch(find_kernel(loaded.program(), launch.kernel),
-                  {launch.grid, launch.block, launch.shared_bytes, argument_bytes(launch, addresses),
-                   [&](std::string_view text) { outcome.printed += text; }, options_.max_steps});
-    for (const auto& buffer : buffers) outcome.buffers.emplace_back(buffer.bytes().begin(), buffer.bytes().end());
+    loaded.launch(find_kernel(loaded.program(), launch.kernel), call);
+    outcome.buffers = uploads.download();
   } catch (const Fault& fault) {
     outcome.status = Outcome::Status::kFaulted;
     outcome.message = to_string(fault);
@@ -62,7 +100,9 @@ Outcome Interpreter::run(const Launch& launch) {
 void verify(Launch& launch) {
   const auto program = compile(launch.files);
   const ir::Function& kernel = find_kernel(*program, launch.kernel);
-  check_launch(kernel, launch.grid, launch.block, argument_bytes(launch, std::vector<uint64_t>(launch.buffers.size())));
+  std::vector<Bytes> arguments(launch.arguments.size());
+  std::ranges::transform(launch.arguments, arguments.begin(), &Argument::bytes);
+  check_launch(kernel, call_of(launch, arguments));
   launch.kernel = kernel.name;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "interp/kernel_call.h"
 #include "interp/machine/code.h"
 #include "interp/machine/image.h"
 #include "interp/ops/options.h"
@@ -13,19 +14,6 @@ namespace ptxrun {
 
 /// Checks and links. Throws InvalidPtx.
 std::unique_ptr<ir::Program> compile(std::span<const PtxFile> files);
-
-struct KernelCall {
-  Dim3 grid;
-  Dim3 block;
-  uint32_t shared_bytes = 0;
-  std::span<const Bytes> arguments;
-  std::function<void(std::string_view)> print;
-  std::optional<uint64_t> max_steps;
-  uint64_t id = 1;  ///< %gridid
-};
-
-/// Throws BadInput unless the GPU would start this launch.
-void check_launch(const ir::Function& kernel, Dim3 grid, Dim3 block, std::span<const Bytes> arguments);
 
 /// A program with its variables in device memory. Kernels are lowered when first launched.
 class LoadedProgram {

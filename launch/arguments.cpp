@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "launch/case.h"
 #include "launch/npy.h"
+#include "launch/tensor_map_argument.h"
 #include "launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -45,12 +47,13 @@ std::vector<std::string_view> members_of(std::string_view text) {
   std::vector<std::string_view> members;
   ptrdiff_t depth = 0;
   for (const std::string_view piece : split(text, ',')) {
-    if (members.empty() || (depth == 0 && piece.find_first_of(":[{") != std::string_view::npos)) {
+    if (members.empty() || (depth == 0 && piece.find_first_of(":[{(") != std::string_view::npos)) {
       members.push_back(piece);
     } else {
       members.back() = {members.back().begin(), piece.end()};
     }
     depth += std::ranges::count(piece, '{') - std::ranges::count(piece, '}');
+    depth += std::ranges::count(piece, '(') - std::ranges::count(piece, ')');
   }
   return members;
 }
@@ -66,11 +69,12 @@ class ArgumentParser {
 
   Member parse(std::string_view text, std::string name, size_t depth = 0) {
     text = trim(text);
-    if (const size_t equals = text.find_first_of("=:[{"); equals != std::string_view::npos && text[equals] == '=') {
+    if (const size_t equals = text.find_first_of("=:[{("); equals != std::string_view::npos && text[equals] == '=') {
       name = trim(text.substr(0, equals));
       text = trim(text.substr(equals + 1));
     }
     if (text.starts_with('{')) return structure(text, name, depth);
+    if (text.find('(') < text.find_first_of(":[")) return object(text, name, depth);
     const auto [head, contents] = split_once(text, ':');
     const auto [type_name, count] = split_once(head, '[');
     if (type_name.size() == text.size())
@@ -94,11 +98,36 @@ class ArgumentParser {
       bytes.resize(align_up(bytes.size(), member.alignment));
       for (const auto& [offset, buffer] : member.value.pointers)
         whole.value.pointers.push_back({bytes.size() + offset, buffer});
+      for (const auto& [offset, object] : member.value.objects)
+        whole.value.objects.push_back({bytes.size() + offset, object});
       bytes.insert(bytes.end(), member.value.bytes.begin(), member.value.bytes.end());
       whole.alignment = std::max(whole.alignment, member.alignment);
     }
     bytes.resize(align_up(bytes.size(), whole.alignment));
     return whole;
+  }
+
+  /// `KIND(BUFFER, KEY=VALUE, ...)`
+  Member object(std::string_view text, const std::string& name, size_t depth) {
+    const auto [kind, rest] = split_once(text, '(');
+    if (trim(kind) != "tensormap") throw BadInput(fmt::format("there is no '{}(...)'; try tensormap(...)", kind));
+    if (!rest.ends_with(')') || rest.size() == 1) throw BadInput("expected a buffer and its settings, then ')'");
+    const std::vector<std::string_view> pieces = split(rest.substr(0, rest.size() - 1), ',');
+    const auto first_setting =
+        std::find_if(pieces.begin() + 1, pieces.end(), [](auto piece) { return contains(piece, "="); });
+    const size_t buffer = buffer_of({pieces.front().begin(), first_setting[-1].end()}, name, depth);
+    const Settings settings({first_setting, pieces.end()});
+
+    const TensorMapArgument map = tensor_map_of(launch_, buffer, settings);
+    if (map.by_address) return {{Bytes(sizeof(uint64_t)), {}, {{0, map}}}, sizeof(uint64_t)};
+    return {{Bytes(isa::TensorMap::kBytes), {}, {{0, map}}}, isa::TensorMap::kAlignment};
+  }
+
+  /// A new buffer, or the name of an earlier one.
+  size_t buffer_of(std::string_view text, const std::string& name, size_t depth) {
+    if (text.find_first_of(":[{(") == std::string_view::npos) return buffer_named(launch_, trim(text));
+    if (text.find('[') >= text.find_first_of(":{(")) throw BadInput("expected a buffer, or the name of an earlier one");
+    return parse(text, name, depth + 1).value.pointers.front().buffer;
   }
 
   Member buffer(std::string name, Type type, std::string_view bracketed, std::string_view contents) {
@@ -155,7 +184,7 @@ void add_argument(Launch& launch, std::string_view text, const ArgumentContext& 
 }
 
 std::string with_files_renamed(std::string_view text, const std::function<std::string(std::string_view)>& rename) {
-  const std::string_view ends = text.find('{') < text.find('@') ? ",}" : "";
+  const std::string_view ends = text.find('(') < text.find('@') ? ",})" : text.find('{') < text.find('@') ? ",}" : "";
   std::string renamed;
   for (size_t at = text.find('@'); at != std::string_view::npos; at = text.find('@')) {
     const size_t end = std::min(text.find_first_of(ends, at), text.size());

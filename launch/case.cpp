@@ -36,8 +36,9 @@ Dim3 extent_of(std::span<const uint64_t> sizes, std::string_view what) {
 }
 
 Case read_case(const fs::path& path) {
-  const TomlFile file(path, kCaseFormat,
-                      {"ptx", "kernel", "grid", "block", "shared", "args", "seed", "print", "tolerance"});
+  const TomlFile file(
+      path, kCaseFormat,
+      {"ptx", "kernel", "grid", "block", "shared", "args", "seed", "print", "tolerance", "cluster", "cooperative"});
   const auto extent = [&](std::string_view key) {
     return extent_of(file.numbers(key, UINT32_MAX), fmt::format("{}: '{}'", path.string(), key));
   };
@@ -46,6 +47,8 @@ Case read_case(const fs::path& path) {
               extent("block"),     static_cast<uint32_t>(file.number("shared", UINT32_MAX)),
               file.texts("args"),  file.number("seed", INT64_MAX),
               file.texts("print"), file.numbers_by_name("tolerance")};
+  if (file.find("cluster") != nullptr) launch.cluster = extent("cluster");
+  launch.cooperative = file.flag("cooperative");
   if (launch.ptx.empty())
     throw BadInput(fmt::format("{}: a case needs its PTX, as in ptx = \"kernel.ptx\"", path.string()));
   return launch;
@@ -70,6 +73,8 @@ void write_case(const Case& launch, const fs::path& path, InputFiles inputs) {
   std::string text = fmt::format("format = {}\nptx = {}\n", kCaseFormat, list_of(ptx));
   if (!launch.kernel.empty()) text += fmt::format("kernel = {}\n", toml_string(launch.kernel));
   text += fmt::format("grid = {}\nblock = {}\n", list_of(launch.grid), list_of(launch.block));
+  if (launch.cluster) text += fmt::format("cluster = {}\n", list_of(*launch.cluster));
+  if (launch.cooperative) text += "cooperative = true\n";
   if (launch.shared_bytes != 0) text += fmt::format("shared = {}\n", launch.shared_bytes);
   text += fmt::format("args = {}\n", list_of(arguments));
   if (launch.seed != 0) text += fmt::format("seed = {}\n", launch.seed);
@@ -88,7 +93,8 @@ size_t buffer_named(const Launch& launch, std::string_view name) {
 }
 
 Launch prepare(const Case& launch) {
-  Launch prepared{{}, launch.kernel, launch.grid, launch.block, launch.shared_bytes, {}, {}};
+  Launch prepared{{}, launch.kernel,  launch.grid,       launch.block, launch.shared_bytes, {},
+                  {}, launch.cluster, launch.cooperative};
   for (const std::string& name : launch.ptx) {
     const fs::path path = launch.folder / name;
     prepared.files.push_back({path.string(), read_file(path)});

@@ -19,6 +19,8 @@ struct Case {
   uint64_t seed = 0;
   std::vector<std::string> print;
   std::map<std::string, uint64_t> tolerances;  ///< In ulps, by buffer.
+  std::optional<Dim3> cluster = {};
+  bool cooperative = false;
 };
 
 // All of these throw BadInput.

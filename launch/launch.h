@@ -1,14 +1,18 @@
 // The one interface of the interpreter and the GPU: a launch in, an outcome out.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "interp/isa/tensor_map.h"
 #include "interp/isa/type.h"
 #include "support/bytes.h"
 #include "support/dim3.h"
 #include "support/fault.h"
+#include "support/stable_hash.h"
 
 namespace ptxrun {
 
@@ -24,6 +28,17 @@ struct Buffer {
   uint64_t tolerance = 0;  ///< How many ulps a float may differ from the GPU's and still agree.
 };
 
+struct TensorMapArgument {
+  size_t buffer = 0;
+  isa::TensorMap map;       ///< Its address is an offset in the buffer.
+  bool by_address = false;  ///< The kernel gets the address of a copy in global memory.
+
+  void add_to(StableHash& hash) const;
+};
+
+/// A value that only the device can make.
+using DeviceObject = std::variant<TensorMapArgument>;
+
 /// The value of one kernel parameter.
 struct Argument {
   /// Eight of the bytes that will hold a buffer's address.
@@ -32,8 +47,14 @@ struct Argument {
     size_t buffer = 0;
   };
 
+  struct Object {
+    size_t offset = 0;
+    DeviceObject object;
+  };
+
   Bytes bytes;
   std::vector<Pointer> pointers;
+  std::vector<Object> objects = {};
 
   /// The bytes, given where each of the launch's buffers lies.
   Bytes with_addresses(std::span<const uint64_t> addresses) const {
@@ -51,6 +72,12 @@ struct Launch {
   uint32_t shared_bytes = 0;
   std::vector<Argument> arguments;
   std::vector<Buffer> buffers;
+  std::optional<Dim3> cluster = {};
+  bool cooperative = false;
+
+  /// Each argument, given where the buffers lie and how the device makes an object.
+  std::vector<Bytes> argument_bytes(std::span<const uint64_t> addresses,
+                                    const std::function<Bytes(const DeviceObject&)>& make) const;
 };
 
 struct Outcome {

@@ -60,6 +60,12 @@ uint64_t TomlFile::number(std::string_view key, uint64_t most) const {
   return find(key) != nullptr ? as_number(*find(key), key, most) : 0;
 }
 
+bool TomlFile::flag(std::string_view key) const {
+  const toml::node* node = find(key);
+  if (node != nullptr && !node->is_boolean()) fail(*node, fmt::format("'{}' takes true or false", key));
+  return node != nullptr && node->as_boolean()->get();
+}
+
 std::vector<std::string> TomlFile::texts(std::string_view key) const {
   std::vector<std::string> all;
   for (const toml::node* node : elements(key)) all.push_back(as_text(*node, key));

@@ -19,6 +19,7 @@ class TomlFile {
   const toml::node* find(std::string_view key) const { return table_.get(key); }
   std::string text(std::string_view key) const;
   uint64_t number(std::string_view key, uint64_t most) const;
+  bool flag(std::string_view key) const;
   /// A list may be written as its only element.
   std::vector<std::string> texts(std::string_view key) const;
   std::vector<uint64_t> numbers(std::string_view key, uint64_t most) const;

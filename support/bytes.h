@@ -40,6 +40,12 @@ void store_as(std::byte* to, T value) {
   std::memcpy(to, static_cast<const void*>(&value), sizeof value);
 }
 
+template <class T>
+Bytes bytes_holding(const T& value) {
+  const auto bytes = std::as_bytes(std::span(&value, 1));
+  return {bytes.begin(), bytes.end()};
+}
+
 inline std::span<const std::byte> as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};

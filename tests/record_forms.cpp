@@ -1,93 +1,172 @@
-// Records a GPU's answer to every form case, and explains where the interpreter departs from it.
-//   record_forms digests SHARD SHARDS [LEVEL]   lines for corpus/forms.digests
-//   record_forms answers SHARD SHARDS [LEVEL]   the same with whole answers
-//   record_forms explain FILE                   compares the interpreter with whole answers; needs no GPU
+// Runs the generated cases on a GPU. CONTRIBUTING.md describes the commands.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include <fstream>
+#include <atomic>
 #include <iostream>
-#include <map>
+#include <thread>
 
+#include "gpu/comparison.h"
 #include "gpu/driver.h"
 #include "interp/interpreter.h"
 #include "launch/values.h"
-#include "support/text.h"
-#include "tests/forms/form_cases.h"
+#include "support/files.h"
+#include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
 namespace {
 
-std::string hex_of(const Bytes& answer) {
-  return fmt::format("{:02x}",
-                     fmt::join(std::span(reinterpret_cast<const unsigned char*>(answer.data()), answer.size()), ""));
-}
+namespace fs = std::filesystem;
 
-void record(bool whole, size_t shard, size_t shards, unsigned level) {
-  Driver gpu({.jit_level = level});
-  const std::vector<FormCase> cases = form_cases();
-  for (size_t i = shard; i < cases.size(); i += shards) {
-    const Outcome outcome = gpu.run(cases[i].launch());
-    if (outcome.finished()) {
-      std::cout << (whole ? hex_of : digest_of)(cases[i].answer(outcome)) << ' ' << cases[i].text << '\n';
-    } else {
-      std::cerr << cases[i].text << ": " << outcome.message << '\n';
+constexpr unsigned kSecondsPerCase = 30;
+
+/// What the worker processes share.
+struct Progress {
+  std::atomic<size_t> next;
+  std::atomic<size_t> finished;
+  std::atomic<size_t> differing;
+  std::atomic<size_t> values;
+};
+
+using Job = std::function<void(size_t index, Driver& gpu, Progress& progress)>;
+
+/// A fault spoils a driver's context, so a job that meets one ends its worker, and another takes over.
+const Progress* run_in_workers(size_t count, const Job& job) {
+  void* const shared = mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  Progress& progress = *new (shared) Progress{};
+  const auto start_worker = [&] {
+    if (fork() != 0) return;
+    const char* const library = std::getenv("PTXRUN_DRIVER");
+    Driver gpu({.library = library != nullptr ? library : DriverOptions().library});
+    for (size_t i = 0; (i = progress.next++) < count;) {
+      alarm(kSecondsPerCase);
+      job(i, gpu, progress);
     }
+    _exit(0);
+  };
+  std::cout.flush();
+  for (size_t i = 0; i < std::min<size_t>(std::thread::hardware_concurrency(), count); ++i) start_worker();
+  while (wait(nullptr) > 0) {
+    if (progress.next > 0 && progress.next < count) start_worker();
   }
+  return &progress;
 }
 
-void explain(const FormCase& form, std::string_view recorded) {
-  constexpr size_t kShown = 3;
-  const Launch launch = form.launch();
+void finish_job(const RecordedCase& each, const Outcome& outcome, Progress& progress) {
+  if (!outcome.finished()) std::cout << fmt::format("{}: {}\n", each.name, outcome.message);
+  std::cout.flush();
+  ++progress.finished;
+  if (outcome.status == Outcome::Status::kFaulted) _exit(0);
+}
+
+fs::path answer_file(const fs::path& folder, std::string_view family, const RecordedCase& each) {
+  StableHash hash;
+  hash.add(as_bytes(each.name));
+  return folder / family / fmt::format("{:016x}", hash.value());
+}
+
+std::optional<Bytes> read_answer(const fs::path& file) {
+  if (!fs::exists(file)) return std::nullopt;
+  const std::string content = read_file(file);
+  return Bytes(as_bytes(content).begin(), as_bytes(content).end());
+}
+
+bool record(const fs::path& folder, std::string_view family) {
+  const std::vector<RecordedCase> cases = recorded_cases(family);
+  fs::remove_all(folder / family);
+  fs::create_directories(folder / family);
+  run_in_workers(cases.size(), [&](size_t i, Driver& gpu, Progress& progress) {
+    const Outcome outcome = gpu.run(cases[i].launch(0));
+    if (outcome.status != Outcome::Status::kRejected)
+      write_file(answer_file(folder, family, cases[i]), as_text(cases[i].answer(outcome)));
+    finish_job(cases[i], outcome, progress);
+  });
+  std::map<std::string, std::string> digests;
+  for (const RecordedCase& each : cases) {
+    if (const auto answer = read_answer(answer_file(folder, family, each))) digests[each.name] = digest_of(*answer);
+  }
+  std::string lines;
+  for (const auto& [name, digest] : digests) lines += fmt::format("{} {}\n", digest, name);
+  write_file(folder / fmt::format("{}.digests", family), lines);
+  std::cout << fmt::format("{}: recorded {} of {} cases\n", family, digests.size(), cases.size());
+  return digests.size() == cases.size();
+}
+
+bool agrees(const RecordedCase& each, const Launch& launch, const Outcome& gpu) {
   const Outcome ours = Interpreter().run(launch);
-  if (hex_of(form.answer(ours)) == recorded) return;
-  std::cout << form.text;
-  size_t differing = 0;
-  for (size_t result = form.sources.size(); result < launch.buffers.size(); ++result) {
-    const auto& [name, type, initial, tolerance] = launch.buffers[result];
-    const size_t count = element_count(type, initial);
-    for (size_t i = 0; i < count; ++i) {
-      Uint128 theirs = 0;
-      for (uint32_t byte = 0; byte < isa::bytes_of(type); ++byte, recorded.remove_prefix(2)) {
-        theirs |= Uint128{parse_number<uint8_t>(recorded.substr(0, 2), 16).value_or(0)} << (8 * byte);
-      }
-      if (theirs == element_of(type, ours.buffers[result], i) || differing++ >= kShown) continue;
-      const size_t thread = i * FormCase::kThreads / count;
-      std::cout << " |";
-      for (const Buffer& source : std::span(launch.buffers).first(form.sources.size())) {
-        std::cout << fmt::format(" {:x}", element_of(source.type, source.data, thread));
-      }
-      if (form.memory) std::cout << fmt::format(" [{:x}]", element_of(type, launch.buffers.back().data, i));
-      std::cout << fmt::format(": {} is {:x}, GPU {:x}", name, element_of(type, ours.buffers[result], i), theirs);
-    }
-  }
-  std::cout << " | " << differing << " differ\n";
+  if (each.answer(ours) == each.answer(gpu)) return true;
+  std::cout << each.name + '\n' + details_of(compare(launch, ours, gpu), ours, gpu);
+  return false;
 }
 
-void explain_file(const std::string& path) {
-  std::map<std::string, FormCase, std::less<>> cases;
-  for (const FormCase& form : form_cases()) cases.emplace(form.text, form);
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    const auto [answer, text] = split_once(line, ' ');
-    if (const auto found = cases.find(text); found != cases.end()) explain(found->second, answer);
+bool explain(const fs::path& folder, std::string_view family) {
+  size_t differing = 0;
+  for (const RecordedCase& each : recorded_cases(family)) {
+    const auto answer = read_answer(answer_file(folder, family, each));
+    if (!answer) continue;
+    const Launch launch = each.launch(0);
+    Outcome gpu{answer->empty() ? Outcome::Status::kFaulted : Outcome::Status::kFinished, "a fault"};
+    std::span<const std::byte> left = *answer;
+    for (size_t i = 0; i < launch.buffers.size() && gpu.finished(); ++i) {
+      Bytes& data = gpu.buffers.emplace_back(launch.buffers[i].data);
+      if (i < each.first_result) continue;
+      const size_t size = std::min(data.size(), left.size());
+      std::ranges::copy(left.first(size), data.begin());
+      left = left.subspan(size);
+    }
+    differing += agrees(each, launch, gpu) ? 0 : 1;
   }
+  std::cout << fmt::format("{}: {} cases differ\n", family, differing);
+  return differing == 0;
+}
+
+bool compare_live(size_t seeds, std::string_view family, std::string_view part_of_name) {
+  std::vector<RecordedCase> cases = recorded_cases(family);
+  std::erase_if(cases, [&](const RecordedCase& each) { return each.name.find(part_of_name) == std::string::npos; });
+  const Progress& total = *run_in_workers(cases.size() * seeds, [&](size_t i, Driver& gpu, Progress& progress) {
+    const RecordedCase& each = cases[i % cases.size()];
+    const Launch launch = each.launch(1 + i / cases.size());
+    const Outcome outcome = gpu.run(launch);
+    progress.differing += agrees(each, launch, outcome) ? 0 : 1;
+    for (const Buffer& buffer : std::span(launch.buffers).subspan(each.first_result))
+      progress.values += element_count(buffer.type, buffer.data);
+    finish_job(each, outcome, progress);
+  });
+  std::cout << fmt::format("{} '{}': {} of {} launches differ; {} values compared\n", family, part_of_name,
+                           total.differing.load(), total.finished.load(), total.values.load());
+  return total.differing == 0 && total.finished == cases.size() * seeds && !cases.empty();
+}
+
+bool run_command(std::span<const std::string_view> words) {
+  if (words.size() < 2) throw std::invalid_argument("too few arguments");
+  std::vector<std::string_view> families(words.begin() + 2, words.end());
+  if (families.empty()) families = recorded_families();
+  bool all_well = true;
+  for (const std::string_view family : families) {
+    if (words[0] == "record") {
+      all_well &= record(words[1], family);
+    } else if (words[0] == "explain") {
+      all_well &= explain(words[1], family);
+    } else if (words[0] == "compare") {
+      const size_t colon = std::min(family.find(':'), family.size());
+      all_well &= compare_live(std::stoul(std::string(words[1])), family.substr(0, colon),
+                               family.substr(std::min(colon + 1, family.size())));
+    } else {
+      throw std::invalid_argument("unknown command");
+    }
+  }
+  return all_well;
 }
 
 }  // namespace
 }  // namespace ptxrun::testing
 
 int main(int argc, char** argv) try {
-  const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.at(0) == "explain") {
-    ptxrun::testing::explain_file(words.at(1));
-  } else {
-    ptxrun::testing::record(words[0] == "answers", std::stoul(words.at(1)), std::stoul(words.at(2)),
-                            words.size() > 3 ? static_cast<unsigned>(std::stoul(words[3])) : 4);
-  }
-  return 0;
+  return ptxrun::testing::run_command(std::vector<std::string_view>(argv + 1, argv + argc)) ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << "record_forms: " << error.what()
-            << "\nusage: record_forms digests|answers SHARD SHARDS [LEVEL] | explain FILE\n";
+            << "\nusage: record_forms record|explain DIR [FAMILY...] | compare SEEDS [FAMILY[:TEXT]...]\n";
   return 2;
 }

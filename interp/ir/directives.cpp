@@ -75,6 +75,8 @@ void apply_directives(const Context& context, const syntax::Signature& signature
     if (directive.name == ".reqntid") function.required_threads = extent_of(directive);
     if (directive.name == ".reqnctapercluster") function.required_cluster = extent_of(directive);
     if (directive.name == ".explicitcluster") function.needs_cluster = true;
+    if (directive.name == ".maxclusterrank") function.max_cluster_blocks = directive.values.front();
+    if (directive.name == ".blocksareclusters") function.blocks_are_clusters = true;
   }
 }
 

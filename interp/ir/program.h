@@ -143,7 +143,9 @@ struct Function {
   std::optional<Extent> max_threads;
   std::optional<Extent> required_threads;
   std::optional<Extent> required_cluster;
+  std::optional<uint64_t> max_cluster_blocks;
   bool needs_cluster = false;
+  bool blocks_are_clusters = false;
 
   std::deque<Register> registers;
   std::deque<Variable> variables;

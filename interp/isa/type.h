@@ -36,7 +36,17 @@ inline bool is_bits(Type type) { return kind_of(type) == TypeKind::kBits; }
 /// The fundamental type of this kind and width, which must exist.
 Type type_with(TypeKind kind, uint32_t bits);
 
-enum class Space : uint8_t { kGeneric, kRegister, kGlobal, kShared, kLocal, kConst, kParam, kOpaque };
+enum class Space : uint8_t {
+  kGeneric,
+  kRegister,
+  kGlobal,
+  kShared,
+  kLocal,
+  kConst,
+  kParam,
+  kOpaque,
+  kCluster,  ///< Only for addresses being run: shared memory of any block of the cluster.
+};
 
 /// Takes sub-qualifiers too: "shared::cta".
 std::optional<Space> space_named(std::string_view name);

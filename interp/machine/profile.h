@@ -12,7 +12,9 @@ struct Profile {
   uint32_t multiprocessors;
   uint32_t blocks_per_multiprocessor;
   uint32_t warps_per_multiprocessor;
-  uint32_t reserved_shared_bytes;  ///< The system's; a block's variables come after them.
+  uint32_t max_cluster_blocks;
+  uint32_t portable_cluster_blocks;  ///< More has to be asked for through the Driver API.
+  uint32_t reserved_shared_bytes;    ///< The system's; a block's variables come after them.
   uint32_t reserved_shared_bytes_in_use;
   uint32_t shared_granule;
   uint32_t default_shared_bytes;  ///< More has to be asked for through the Driver API.
@@ -29,6 +31,8 @@ constexpr Profile kHopper = {
     .multiprocessors = 132,
     .blocks_per_multiprocessor = 32,
     .warps_per_multiprocessor = 64,
+    .max_cluster_blocks = 16,
+    .portable_cluster_blocks = 8,
     .reserved_shared_bytes = 1024,
     .reserved_shared_bytes_in_use = 288,
     .shared_granule = 128,

@@ -68,9 +68,11 @@ Slot Emitter::source(const ir::Value& value, Type type) {
     case Kind::kRegister: slot = register_as(*value.reg, type); break;
     case Kind::kSpecial: read_special_register(*this, slot = temporary(type), value); break;
     case Kind::kVariable: {
-      const Address address = address_of(value);
+      const Address address = with_block_rank(address_of(value), value.reg == nullptr ? type : Type::kU64);
       if (address.base.bank == machine::Bank::kConstant) return constant(address.offset, type);
-      resize(slot = temporary(type), type, address.base, address.base.cell_size == 4 ? Type::kU32 : Type::kU64);
+      slot = address.base;
+      if (slot.cell_size != cell_size_of(type))
+        resize(slot = temporary(type), type, address.base, address.base.cell_size == 4 ? Type::kU32 : Type::kU64);
       offset = address.offset;
     }
   }
@@ -140,10 +142,18 @@ Address Emitter::address_of(const ir::Value& value) {
 
 Address Emitter::address(const ir::Operand& operand) {
   const ir::Value& value = operand.values.front();
-  if (value.kind == Kind::kVariable) return address_of(value);
-  if (value.kind == Kind::kConstant) return {constant(0, Type::kU64), value.bits, operand.space};
-  return {register_as(*value.reg, isa::bits_of(value.reg->type) == 64 ? Type::kU64 : Type::kU32), value.bits,
-          operand.space};
+  const bool in_cluster = operand.space == Space::kShared && has("shared::cluster") && operand.form->space != "S1";
+  const Space space = in_cluster ? Space::kCluster : operand.space;
+  if (value.kind == Kind::kVariable) return address_of(value);  // Its own block's, whatever the space.
+  if (value.kind == Kind::kConstant) return {constant(0, Type::kU64), value.bits, space};
+  return {register_as(*value.reg, isa::bits_of(value.reg->type) == 64 ? Type::kU64 : Type::kU32), value.bits, space};
+}
+
+Address Emitter::with_block_rank(Address address, Type type) {
+  if (address.space != Space::kShared) return address;
+  const Slot own = temporary(type);
+  read_shared_address(*this, own, address.offset);
+  return {address.base.bank == machine::Bank::kConstant ? own : sum(own, address.base, type), 0, address.space};
 }
 
 void Emitter::copy(Slot to, Slot from) {

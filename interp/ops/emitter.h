@@ -80,6 +80,8 @@ class Emitter {
   Slot register_slot(const ir::Register& reg);
   Slot register_as(const ir::Register& reg, Type type, bool is_signed = false);
   Address address_of(const ir::Value& value);
+  /// As a value, a shared address says which block of the cluster it belongs to.
+  Address with_block_rank(Address address, Type type);
 
   const ir::Instruction& instruction_;
   Frame& frame_;

@@ -90,6 +90,13 @@ void read_thread_index(const Op& op, const Step& step) {
 
 }  // namespace
 
+void read_shared_address(Emitter& emitter, Slot to, uint64_t offset) {
+  const Handler read = [](const Op& op, const Step& step) {
+    step.registers.fill(op.slots[0], step.threads, op.parameters<uint64_t>());
+  };
+  emitter.emit(read, {to}, offset);
+}
+
 void read_special_register(Emitter& emitter, Slot to, const ir::Value& special) {
   const SpecialRead read{special.special->id, special.component};
   const bool varies = read.id == kLaneid || read.id == kWarpid || (read.id >= kLanemaskEq && read.id <= kLanemaskGt);

@@ -1,4 +1,5 @@
-#include "tests/forms/form_cases.h"
+// One small kernel for each form that computes something, generated from the form table. Modifiers that only order
+// memory or steer caches are left out, as are forms that are not functions of their operands.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,6 +10,7 @@
 #include "support/stable_hash.h"
 #include "support/text.h"
 #include "tests/forms/operand_values.h"
+#include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
 namespace {
@@ -20,6 +22,24 @@ using isa::Type;
 
 constexpr uint32_t kBlockSize = 256;
 constexpr uint32_t kMemoryPerThread = 16;
+
+struct FormCase {
+  static constexpr uint32_t kThreads = 2048;
+
+  struct Register {
+    std::string name;
+    isa::Type type;
+  };
+
+  std::string text;  ///< The instructions under test, which also name the case.
+  std::vector<Register> sources;
+  std::vector<Register> results;
+  /// For an instruction with an address: its space, and the type of what each thread finds there.
+  std::optional<std::pair<isa::Space, isa::Type>> memory;
+
+  /// The buffers are the sources, the results, and the memory if there is any.
+  Launch launch() const;
+};
 
 bool is_inert(std::string_view word) {
   return contains(word, "::") ||
@@ -39,9 +59,7 @@ std::optional<isa::Form> essentials_of(isa::Form form) {
 
 bool is_testable(const Mnemonic& mnemonic) {
   const std::string_view family = mnemonic.form().family;
-  if (!ops::is_implemented(mnemonic) || mnemonic.unavailable_on({90, {90, 'a'}}) ||
-      is_one_of(family, {"control", "barrier"}))
-    return false;
+  if (!ops::is_implemented(mnemonic) || mnemonic.unavailable_on({90, {90, 'a'}})) return false;
   if (family == "warp") return mnemonic.has("sync") && mnemonic.name() != "bar.warp";
   if (family != "memory") return true;
   return is_one_of(mnemonic.name(), {"ld", "st"}) && isa::bytes_of(mnemonic.type()) * (mnemonic.has("v4")   ? 4
@@ -56,7 +74,6 @@ class CaseBuilder {
   CaseBuilder(const Mnemonic& mnemonic, uint32_t variant) : mnemonic_(mnemonic), variant_(variant), random_(seed()) {}
 
   FormCase build() && {
-    built_.family = mnemonic_.form().family;
     std::vector<std::string> operands;
     for (const OperandForm& form : mnemonic_.form().operands) {
       const auto words = split(form.only_with, '|');
@@ -161,8 +178,6 @@ std::pair<std::string, std::string> memory_code(Space space) {
           fmt::format("ld.{}.v2.b64 {{low, high}}, [at]; st.global.v2.b64 [p], {{low, high}};\n", name)};
 }
 
-}  // namespace
-
 Launch FormCase::launch() const {
   Launch launch{{}, "form", {kThreads / kBlockSize, 1, 1}, {kBlockSize, 1, 1}, 0, {}, {}};
   std::vector<std::string> parameters;
@@ -207,36 +222,26 @@ Launch FormCase::launch() const {
   return launch;
 }
 
-Bytes FormCase::answer(const Outcome& outcome) const {
-  Bytes all;
-  for (const Bytes& buffer : std::span(outcome.buffers).subspan(sources.size()))
-    all.insert(all.end(), buffer.begin(), buffer.end());
-  return all;
-}
+}  // namespace
 
-std::vector<FormCase> form_cases() {
-  std::vector<FormCase> cases;
+std::vector<RecordedCase> form_cases(std::string_view family) {
+  std::vector<RecordedCase> cases;
   std::set<std::string> seen;
   for (const std::string_view opcode : isa::opcodes()) {
     for (const isa::Form& whole : isa::forms_of(opcode)) {
-      const auto form = essentials_of(whole);
+      const auto form = whole.family == family ? essentials_of(whole) : std::nullopt;
       if (!form) continue;
       for (const Mnemonic& mnemonic : isa::spellings_of(*form)) {
         if (mnemonic.opcode() != opcode || !is_testable(mnemonic)) continue;
         for (uint32_t variant = 0; variant < variants_of(mnemonic); ++variant) {
-          FormCase built = CaseBuilder(mnemonic, variant).build();
-          if (seen.insert(built.text).second) cases.push_back(std::move(built));
+          const FormCase built = CaseBuilder(mnemonic, variant).build();
+          if (!seen.insert(built.text).second) continue;
+          cases.push_back({built.text, [built](uint64_t /*seed*/) { return built.launch(); }, built.sources.size()});
         }
       }
     }
   }
   return cases;
-}
-
-std::string digest_of(const Bytes& answer) {
-  StableHash hash;
-  hash.add(answer);
-  return fmt::format("{:08x}", hash.value() >> 32);
 }
 
 }  // namespace ptxrun::testing

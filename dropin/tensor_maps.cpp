@@ -1,0 +1,91 @@
+// Encoding tensor maps.
+#include <algorithm>
+
+#include "dropin/state.h"
+#include "interp/isa/tensor_map.h"
+#include "support/errors.h"
+
+using namespace ptxrun;
+using namespace ptxrun::dropin;
+using isa::TensorMap;
+
+namespace {
+
+/// The arguments that both kinds of map take.
+struct Tensor {
+  CUtensorMapDataType type;
+  cuuint32_t rank;
+  void* address;
+  const cuuint64_t* sizes;
+  const cuuint64_t* strides;
+  const cuuint32_t* steps;
+  CUtensorMapInterleave interleave;
+  CUtensorMapSwizzle swizzle;
+  CUtensorMapFloatOOBfill fill;
+};
+
+template <class From, class To>
+void copy_axes(const From* from, uint32_t count, TensorMap::ByAxis<To>& to) {
+  if (from == nullptr && count > 0) throw BadInput("one of a tensor map's arrays is null");
+  std::copy_n(from, count, to.begin());
+}
+
+CUresult store(const TensorMap& map, CUtensorMap* encoded) {
+  if (const auto problem = map.problem()) throw BadInput(*problem);
+  store_as(reinterpret_cast<std::byte*>(encoded), map.encode());
+  return CUDA_SUCCESS;
+}
+
+CUresult encode(CUtensorMap* encoded, const Tensor& tensor, const std::function<void(TensorMap&)>& set_box) {
+  return call(Needs::kContext, [&](State& /*state*/) {
+    if (encoded == nullptr || tensor.rank == 0 || tensor.rank > TensorMap::kMaxRank) return CUDA_ERROR_INVALID_VALUE;
+    const auto& elements = TensorMap::kElements;
+    TensorMap map;
+    map.address = std::bit_cast<uint64_t>(tensor.address);
+    map.rank = tensor.rank;
+    map.element = static_cast<uint32_t>(
+        std::ranges::find(elements, static_cast<int>(tensor.type), &TensorMap::Element::driver_code) -
+        elements.begin());
+    map.interleave = tensor.interleave;
+    map.swizzle = tensor.swizzle;
+    map.fills_with_nan = tensor.fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
+    copy_axes(tensor.sizes, map.rank, map.sizes);
+    copy_axes(tensor.strides, map.rank - 1, map.strides);
+    copy_axes(tensor.steps, map.rank, map.steps);
+    set_box(map);
+    return store(map, encoded);
+  });
+}
+
+}  // namespace
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, void* address,
+                                const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box,
+                                const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
+  return encode(encoded, {type, rank, address, sizes, strides, steps, interleave, swizzle, fill},
+                [&](TensorMap& map) { copy_axes(box, rank, map.box); });
+}
+
+CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, void* address,
+                                 const cuuint64_t* sizes, const cuuint64_t* strides, const int* lower, const int* upper,
+                                 cuuint32_t channels, cuuint32_t pixels, const cuuint32_t* steps,
+                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                 CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
+  return encode(encoded, {type, rank, address, sizes, strides, steps, interleave, swizzle, fill}, [&](TensorMap& map) {
+    map.is_im2col = true;
+    map.box[0] = channels;
+    map.pixels = pixels;
+    copy_axes(lower, std::max(rank, 2U) - 2, map.lower_corner);
+    copy_axes(upper, std::max(rank, 2U) - 2, map.upper_corner);
+  });
+}
+
+CUresult cuTensorMapReplaceAddress(CUtensorMap* encoded, void* address) {
+  return call(Needs::kContext, [&](State& /*state*/) {
+    if (encoded == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    TensorMap map = TensorMap::decode(reinterpret_cast<const std::byte*>(encoded));
+    map.address = std::bit_cast<uint64_t>(address);
+    return store(map, encoded);
+  });
+}

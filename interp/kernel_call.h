@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "interp/ir/program.h"
+#include "support/bytes.h"
+#include "support/dim3.h"
+
+namespace ptxrun {
+
+struct KernelCall {
+  Dim3 grid;
+  Dim3 block;
+  uint32_t shared_bytes = 0;
+  std::span<const Bytes> arguments;
+  std::function<void(std::string_view)> print = {};
+  std::optional<uint64_t> max_steps = {};
+  uint64_t id = 1;  ///< %gridid
+  std::optional<Dim3> cluster = {};
+  bool cooperative = false;
+};
+
+/// A call's sizes in blocks, once the kernel's directives have had their say.
+struct LaunchShape {
+  Dim3 grid;
+  std::optional<Dim3> cluster;
+};
+
+/// Throws BadInput unless the GPU would start this launch.
+LaunchShape check_launch(const ir::Function& kernel, const KernelCall& call);
+
+}  // namespace ptxrun

@@ -1,0 +1,7 @@
+#include "interp/ops/families.h"
+
+namespace ptxrun::ops {
+
+Family async_family() { return {}; }
+
+}  // namespace ptxrun::ops

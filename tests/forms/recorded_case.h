@@ -1,0 +1,37 @@
+// Generated launches, whose GPU answers are stored as digests in corpus/forms/FAMILY.digests.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "launch/launch.h"
+
+namespace ptxrun::testing {
+
+struct RecordedCase {
+  std::string name;  ///< One line, unique in its family.
+  /// The stored digests are for seed 0. Other seeds give the same kernel other data, where the case has any to vary.
+  std::function<Launch(uint64_t seed)> launch;
+  size_t first_result = 0;  ///< The buffers before this one are only read.
+
+  /// The result buffers, one after the other; nothing for a fault.
+  Bytes answer(const Outcome& outcome) const;
+};
+
+std::vector<std::string_view> recorded_families();
+std::vector<RecordedCase> recorded_cases(std::string_view family);
+
+/// "fault" for an empty answer.
+std::string digest_of(const Bytes& answer);
+/// By the name of the case.
+std::map<std::string, std::string> stored_digests(std::string_view family);
+
+// The generators.
+
+/// For a family whose instructions are functions of one thread's or warp's operands.
+std::vector<RecordedCase> form_cases(std::string_view family);
+std::vector<RecordedCase> texture_cases();
+
+}  // namespace ptxrun::testing
