@@ -1,4 +1,4 @@
-// The soft-float and the approximate functions, against MPFR.
+// The soft-float, against MPFR.
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -7,7 +7,6 @@
 
 #include <mpfr.h>
 
-#include "interp/numerics/approximate.h"
 #include "interp/numerics/soft_float.h"
 #include "tests/forms/operand_values.h"
 
@@ -82,37 +81,6 @@ TEST(SoftFloat, RoundsAsMpfrDoes) {
              [&](mpfr_ptr r) { return mpfr_div(r, x.get(), y.get(), mode); });
       expect("sqrt", format, square_root(format, a, rounding), [&](mpfr_ptr r) { return mpfr_sqrt(r, x.get(), mode); });
       expect("cvt", kE5m2, convert(kE5m2, format, a, rounding), [&](mpfr_ptr r) { return mpfr_set(r, x.get(), mode); });
-    }
-  }
-}
-
-// The tightest bound that the manual gives any of them is 1 ulp.
-TEST(ApproximateFunctions, AreWithinAnUlp) {
-  using Reference = int (*)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
-  const Reference reciprocal = [](mpfr_ptr r, mpfr_srcptr x, mpfr_rnd_t mode) { return mpfr_ui_div(r, 1, x, mode); };
-  const std::vector<std::pair<uint64_t (*)(uint64_t, FloatMode), Reference>> functions = {
-      {approximate_reciprocal, reciprocal},
-      {approximate_square_root, mpfr_sqrt},
-      {approximate_reciprocal_root, mpfr_rec_sqrt},
-      {approximate_sine, mpfr_sin},
-      {approximate_cosine, mpfr_cos},
-      {approximate_log2, mpfr_log2},
-      {approximate_exp2, mpfr_exp2},
-      {approximate_tanh, mpfr_tanh}};
-  for (const auto& [type, format] : {std::pair(Type::kF16, kF16), {Type::kBf16, kBf16}, {Type::kF32, kF32}}) {
-    for (const auto& function : functions) {
-      for (uint32_t sample = 0; sample < 2000; ++sample) {
-        const auto a = static_cast<uint64_t>(testing::operand_value(type, 0, sample));
-        if (format.is_zero(a)) continue;  // MPFR's reciprocal root of -0 is positive.
-        Real x(value_of(format, a));
-        const double below =
-            reference(format, MPFR_RNDD, [&](mpfr_ptr r) { return function.second(r, x.get(), MPFR_RNDD); });
-        const double above =
-            reference(format, MPFR_RNDU, [&](mpfr_ptr r) { return function.second(r, x.get(), MPFR_RNDU); });
-        const double ours = value_of(format, function.first(a, {.format = format}));
-        EXPECT_TRUE(same(ours, below) || same(ours, above))
-            << "function " << &function - functions.data() << " of " << std::hex << a;
-      }
     }
   }
 }

@@ -26,10 +26,9 @@ TEST_P(RecordedForms, GiveTheGpusBitsAtEveryHostLevel) {
   }
 }
 
-// The approximate family is recorded too, but is not exact.
 INSTANTIATE_TEST_SUITE_P(Families, RecordedForms,
-                         ::testing::Values("atomic", "bits", "compare", "convert", "float", "integer", "memory", "move",
-                                           "video", "warp"),
+                         ::testing::Values("approximate", "atomic", "bits", "compare", "convert", "float", "integer",
+                                           "memory", "move", "video", "warp"),
                          [](const auto& each) { return std::string(each.param); });
 
 }  // namespace
