@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "interp/ir/contraction.h"
 #include "interp/machine/profile.h"
 #include "interp/machine/thread_fault.h"
 #include "interp/ops/calls.h"
@@ -21,9 +22,10 @@ void report_unimplemented(const Op& op, const Step& step) {
 
 class FunctionLowering {
  public:
-  FunctionLowering(machine::Code& code, const KernelLayout& layout, const Options& options)
+  FunctionLowering(machine::Code& code, const ir::Function& function, const KernelLayout& layout,
+                   const Options& options)
       : code_(code),
-        function_(*code.function),
+        function_(function),
         layout_(layout),
         options_(options),
         flow_(ir::build_control_flow(function_)),
@@ -88,6 +90,17 @@ class FunctionLowering {
   Frame frame_;
 };
 
+void lower_function(machine::Code& code, const KernelLayout& layout, const Options& options) {
+  const auto contracted = options.contract ? ir::contract(*code.function) : nullptr;
+  FunctionLowering(code, contracted ? contracted->function : *code.function, layout, options).lower();
+  if (!contracted) return;
+  // The rewritten function ends here, so ops may keep no other pointer into it.
+  for (Op& op : code.ops) {
+    if (op.instruction != nullptr)
+      op.instruction = contracted->origins[static_cast<size_t>(op.instruction - contracted->function.body.data())];
+  }
+}
+
 }  // namespace
 
 bool is_implemented(const isa::Mnemonic& mnemonic) {
@@ -99,7 +112,7 @@ std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const
   auto kernel = std::make_unique<machine::Kernel>();
   const KernelLayout layout(image, entry, *kernel);
   for (machine::Code& code : kernel->functions) {
-    if (!code.system_call) FunctionLowering(code, layout, options).lower();
+    if (!code.system_call) lower_function(code, layout, options);
   }
   return kernel;
 }

@@ -1,0 +1,283 @@
+#include "interp/ir/contraction.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "interp/ir/constant_folding.h"
+#include "interp/ir/value_flow.h"
+
+namespace ptxrun::ir {
+namespace {
+
+using numerics::kF32;
+
+bool is_float_arithmetic(const Instruction& instruction) {
+  return !instruction.is_call() &&
+         (instruction.mnemonic->form().family == "float" || is_approximate(*instruction.mnemonic));
+}
+
+bool may_change(const Instruction& instruction) {
+  return is_float_arithmetic(instruction) && (is_approximate(*instruction.mnemonic) ||
+                                              (instruction.is("mul") && leaves_rounding_open(*instruction.mnemonic)));
+}
+
+bool is_open_sum(const Instruction& instruction) {
+  return is_float_arithmetic(instruction) && (instruction.is("add") || instruction.is("sub")) &&
+         leaves_rounding_open(*instruction.mnemonic) && instruction.mnemonic->types().size() == 1;
+}
+
+/// For each sum that absorbs a product, which of its two operands that is.
+using Fusions = std::unordered_map<uint32_t, size_t>;
+
+class FusionChoice {
+ public:
+  FusionChoice(const Function& function, const ValueFlow& flow)
+      : body_(function.body), flow_(flow), products_(body_.size()) {
+    for (uint32_t user = 0; user < flow.nodes.size(); ++user) {
+      if (!flow.nodes[user].is_live) continue;
+      for (const Origin& input : flow.nodes[user].inputs) {
+        if (!is_product(input)) continue;
+        Product& product = products_[input.node];
+        product.is_needed |= !can_absorb(user, input) || !reaches(input.node, user);
+        const bool is_flushed = input.flushed_by && reaches(input.node, *input.flushed_by);
+        if (product.uses++ == 0 && is_flushed) product.sole_flush = input.flushed_by;
+        if (product.sole_flush != input.flushed_by) product.sole_flush.reset();
+      }
+    }
+  }
+
+  /// Products with one use go first. Where a sum has two, the loser must be computed, and so fuses nowhere afterward.
+  Fusions choose() && {
+    Fusions fusions;
+    for (const bool single_uses : {true, false}) {
+      for (const uint32_t sum : flow_.order) {
+        const std::vector<Origin>& terms = flow_.nodes[sum].inputs;
+        if (!flow_.nodes[sum].is_live || !is_open_sum(body_[sum]) || fusions.contains(sum)) continue;
+        const std::array<uint32_t, 2> costs = {cost_of_fusing(sum, terms[0]), cost_of_fusing(sum, terms[1])};
+        const size_t winner = costs[1] < costs[0] ? 1 : 0;
+        if (costs[winner] == kNever || (single_uses && costs[winner] > 1)) continue;
+        fusions[sum] = winner;
+        if (is_product(terms[1 - winner])) products_[terms[1 - winner].node].is_needed = true;
+      }
+    }
+    return fusions;
+  }
+
+ private:
+  static constexpr uint32_t kNever = std::numeric_limits<uint32_t>::max();
+
+  struct Product {
+    uint32_t uses = 0;
+    bool is_needed = false;  ///< Something needs it rounded.
+    /// A copy with .ftz that every use goes through. Each sum then gets a product of its own.
+    std::optional<uint32_t> sole_flush;
+  };
+
+  bool is_product(const Origin& origin) const {
+    return origin.node != Origin::kOutside && flow_.nodes[origin.node].is_product;
+  }
+
+  uint32_t cost_of_fusing(uint32_t sum, const Origin& term) const {
+    if (!is_product(term)) return kNever;
+    const Product& product = products_[term.node];
+    if (product.sole_flush) return can_absorb(sum, term) ? 1 : kNever;
+    return product.is_needed ? kNever : product.uses;
+  }
+
+  bool can_absorb(uint32_t user, const Origin& product) const {
+    if (user >= body_.size() || !is_open_sum(body_[user])) return false;
+    const std::vector<Origin>& terms = flow_.nodes[user].inputs;
+    const isa::Mnemonic& sum = *body_[user].mnemonic;
+    const isa::Mnemonic& multiplication = *body_[product.node].mnemonic;
+    return terms[0].node != terms[1].node && sum.type() == multiplication.type() &&
+           sum.has("ftz") == multiplication.has("ftz") && (sum.has("ftz") || !product.flushed_by);
+  }
+
+  /// A product leaves its run only where that keeps no more registers busy: one factor must need none.
+  bool reaches(uint32_t product, uint32_t user) const {
+    const ValueNode& node = flow_.nodes[product];
+    if (node.run == flow_.nodes[user].run) return true;
+    const auto division = DivisionScaling::of(*body_[product].mnemonic);
+    if (!division) return flow_.is_fixed(node.inputs[0]) || flow_.is_fixed(node.inputs[1]);
+    return node.inputs.back().constant || (!division->scales() && flow_.is_fixed(node.inputs[0]));
+  }
+
+  const std::vector<Instruction>& body_;
+  const ValueFlow& flow_;
+  std::vector<Product> products_;  ///< By instruction.
+};
+
+Value constant(uint64_t bits) { return {.kind = Value::Kind::kConstant, .bits = bits}; }
+
+const Value& scalar(const Instruction& instruction, size_t operand) { return instruction.operands[operand].values[0]; }
+
+/// `start`, then whichever of `modifiers` the instruction has, then its type.
+std::string spelled_like(const Instruction& instruction, std::string start,
+                         std::initializer_list<std::string_view> modifiers = {}) {
+  for (const std::string_view modifier : modifiers) {
+    if (instruction.mnemonic->has(modifier)) start += fmt::format(".{}", modifier);
+  }
+  return fmt::format("{}.{}", start, isa::name_of(instruction.mnemonic->type()));
+}
+
+/// DivisionScaling::scale_for, for a divisor that is known only at run time.
+Value add_scale(FunctionRewriter& out, DivisionScaling scaling, const Value& divisor) {
+  const Value magnitude = out.compute("and.b32", {divisor, constant(kF32.sign_bit() - 1)});
+  Value scale = constant(kF32.one());
+  const auto choose = [&](const std::string& test, uint64_t limit, uint64_t choice) {
+    scale = out.compute("selp.b32", {constant(choice), scale, out.compute(test, {magnitude, constant(limit)})});
+  };
+  if (scaling.scales_large) choose("setp.gt.u32", DivisionScaling::kLargeDivisor, DivisionScaling::kDown);
+  if (scaling.scales_subnormal) choose("setp.lt.u32", kF32.least_normal(), DivisionScaling::kUp);
+  return scale;
+}
+
+struct Factor {
+  Value value;
+  bool is_computed = false;  ///< It is a new register, written where the product stands.
+};
+using Factors = std::array<Factor, 2>;
+
+class Contraction {
+ public:
+  explicit Contraction(const Function& function)
+      : function_(function), flow_(analyze_value_flow(function)), fusions_(FusionChoice(function, flow_).choose()) {}
+
+  std::unique_ptr<RewrittenFunction> rewrite() && {
+    // Where there is nothing but constants, as in `ptxrun eval`, the hardware's approximation is what is asked for.
+    const bool folds = std::ranges::any_of(flow_.order, [&](uint32_t index) {
+      return flow_.nodes[index].is_live && is_float_arithmetic(function_.body[index]);
+    });
+    const auto is_folded = [&](uint32_t index) {
+      return folds && flow_.nodes[index].folded && is_approximate(*function_.body[index].mnemonic);
+    };
+    const auto changes = [&](uint32_t index) { return divides_by_constant(index) || is_folded(index); };
+    if (fusions_.empty() && std::ranges::none_of(flow_.order, changes)) return nullptr;
+    FunctionRewriter out(function_);
+    place_factors(out);
+    for (uint32_t index = 0; index < function_.body.size(); ++index) {
+      out.begin_instruction(index);
+      const Instruction& instruction = function_.body[index];
+      if (fusions_.contains(index)) {
+        add_fused(out, instruction, index);
+      } else if (factors_.contains(index)) {
+        add_product(out, instruction, index);
+      } else if (is_folded(index)) {
+        out.add("mov.b32", {scalar(instruction, 0), constant(*flow_.nodes[index].folded)}, instruction.guard);
+      } else {
+        out.add(instruction);
+      }
+    }
+    return std::move(out).finish();
+  }
+
+ private:
+  bool divides_by_constant(uint32_t index) const {
+    const ValueNode& node = flow_.nodes[index];
+    return node.is_product && function_.body[index].is("div") && node.inputs[1].constant;
+  }
+
+  void place_factors(FunctionRewriter& out) {
+    const auto place = [&](uint32_t product) {
+      if (!factors_.contains(product)) factors_[product] = factors_of(out, product);
+    };
+    for (const uint32_t index : flow_.order) {
+      if (divides_by_constant(index)) place(index);
+      if (const auto fusion = fusions_.find(index); fusion != fusions_.end())
+        place(flow_.nodes[index].inputs[fusion->second].node);
+    }
+  }
+
+  /// A factor is the product's own operand where nothing can overwrite that before the sums.
+  Factors factors_of(FunctionRewriter& out, uint32_t index) const {
+    const Instruction& product = function_.body[index];
+    const auto computed = [&] { return Factor{out.add_register(product.mnemonic->type()), true}; };
+    const auto operand = [&](size_t number) {
+      const Register* reg = scalar(product, number).reg;
+      const bool lasts = reg == nullptr || (!reg->module_scope && flow_.is_assigned_once[reg->index]);
+      return lasts ? Factor{scalar(product, number)} : computed();
+    };
+    if (product.is("mul")) return {operand(1), operand(2)};
+    if (!divides_by_constant(index)) return {computed(), computed()};
+    const DivisionScaling scaling = DivisionScaling::of(*product.mnemonic).value();
+    const uint64_t divisor = *flow_.nodes[index].inputs[1].constant;
+    return {scaling.scale_for(divisor) == kF32.one() ? operand(1) : computed(),
+            Factor{constant(scaling.reciprocal_of(divisor))}};
+  }
+
+  /// The product is computed even where every use is fused, so that its register holds what the source says.
+  void add_product(FunctionRewriter& out, const Instruction& product, uint32_t index) const {
+    const Factors& factors = factors_.at(index);
+    const std::string multiply = spelled_like(product, "mul", {"ftz"});
+    if (product.is("mul")) {
+      const std::string move = fmt::format("mov.b{}", bits_of(product.mnemonic->type()));
+      for (size_t i = 0; i < factors.size(); ++i) {
+        if (factors[i].is_computed) out.add(move, {factors[i].value, scalar(product, i + 1)});
+      }
+    } else {
+      const DivisionScaling scaling = DivisionScaling::of(*product.mnemonic).value();
+      const Value dividend = product.is("div") ? scalar(product, 1) : constant(kF32.one());
+      const Value& divisor = product.operands.back().values[0];
+      const Value scale = divides_by_constant(index)
+                              ? constant(scaling.scale_for(*flow_.nodes[index].inputs[1].constant))
+                              : add_scale(out, scaling, divisor);
+      if (factors[0].is_computed) out.add(multiply, {factors[0].value, dividend, scale});
+      if (factors[1].is_computed)
+        out.add("rcp.approx.ftz.f32", {factors[1].value, out.compute(multiply, {divisor, scale})});
+    }
+    out.add(multiply, {scalar(product, 0), factors[0].value, factors[1].value}, product.guard);
+  }
+
+  void add_fused(FunctionRewriter& out, const Instruction& sum, uint32_t index) const {
+    const size_t side = fusions_.at(index);
+    const Origin& product = flow_.nodes[index].inputs[side];
+    const Factors& factors = factors_.at(product.node);
+    const auto with_sign = [&](const Value& value, bool negate) {
+      return negate ? out.compute(spelled_like(sum, "neg"), {value}) : value;
+    };
+    const Value a = with_sign(factors[0].value, product.negated != (sum.is("sub") && side == 1));
+    const Value c = with_sign(scalar(sum, 2 - side), sum.is("sub") && side == 0);
+    out.add(spelled_like(sum, "fma.rn", {"ftz", "sat"}), {scalar(sum, 0), a, factors[1].value, c}, sum.guard);
+  }
+
+  const Function& function_;
+  ValueFlow flow_;
+  Fusions fusions_;
+  std::unordered_map<uint32_t, Factors> factors_;  ///< Of the products that are rewritten.
+};
+
+/// Whether the module's `.target` has the option `debug`, which turns the compiler's optimizations off.
+bool is_for_debugging(const Module& module) {
+  std::string_view text = module.source->text();
+  const auto skip_past = [&](std::string_view end) {
+    text.remove_prefix(std::min(std::min(text.find(end, 2), text.size()) + end.size(), text.size()));
+  };
+  // Only .version and .target come before the first other directive.
+  while (!text.empty() && !text.starts_with("debug")) {
+    if (text.starts_with("//")) {
+      skip_past("\n");
+    } else if (text.starts_with("/*")) {
+      skip_past("*/");
+    } else if (text.size() > 1 && text[0] == '.' && text[1] >= 'a' && !text.starts_with(".version") &&
+               !text.starts_with(".target")) {
+      return false;
+    } else {
+      text.remove_prefix(1);
+    }
+  }
+  return !text.empty();
+}
+
+}  // namespace
+
+std::unique_ptr<RewrittenFunction> contract(const Function& function) {
+  const Module& module = *function.module;
+  if (std::ranges::none_of(function.body, may_change) || module.maps_f64_to_f32 || is_for_debugging(module))
+    return nullptr;
+  return Contraction(function).rewrite();
+}
+
+}  // namespace ptxrun::ir
