@@ -143,6 +143,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
     check_against_attributes(*function, launch);
     try {
       function->program->launch(*function->kernel, launch);
+    } catch (const GridTooLarge& error) {
+      complain(error.what());
+      return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
     } catch (const Fault& fault) {
       // As on a GPU, the launch succeeds and whatever comes next fails.
       complain(to_string(fault));

@@ -6,6 +6,7 @@
 #include "interp/ir/program.h"
 #include "support/bytes.h"
 #include "support/dim3.h"
+#include "support/errors.h"
 
 namespace ptxrun {
 
@@ -19,6 +20,11 @@ struct KernelCall {
   uint64_t id = 1;  ///< %gridid
   std::optional<Dim3> cluster = {};
   bool cooperative = false;
+};
+
+/// For a cooperative launch.
+struct GridTooLarge : BadInput {
+  using BadInput::BadInput;
 };
 
 /// A call's sizes in blocks, once the kernel's directives have had their say.

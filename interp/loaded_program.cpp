@@ -15,6 +15,8 @@ namespace ptxrun {
 
 using machine::kHopper;
 
+constexpr uint64_t kWorkspaceBytes = 8;
+
 std::unique_ptr<ir::Program> compile(std::span<const PtxFile> files) {
   const DefaultFloatEnvironment for_constant_expressions;
   Diagnostics diagnostics;
@@ -39,11 +41,7 @@ uint32_t LoadedProgram::static_shared_bytes(const ir::Function& kernel) {
 }
 
 void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
-  if (check_launch(kernel, call).cluster || call.cooperative) {
-    throw CannotRunHere(fmt::format("{}:{}: not implemented: {} is launched in clusters, which ptxrun cannot run yet",
-                                    kernel.module->source->name(), kernel.module->source->position_of(kernel.name).line,
-                                    kernel.name));
-  }
+  const LaunchShape shape = check_launch(kernel, call);
   if (uint64_t{static_shared_bytes(kernel)} + call.shared_bytes > kHopper.max_shared_bytes) {
     throw BadInput(fmt::format("{} static and {} dynamic bytes of shared memory exceed a block's {}",
                                static_shared_bytes(kernel), call.shared_bytes, kHopper.max_shared_bytes));
@@ -53,8 +51,20 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
                                             "the kernel's parameters");
   for (size_t i = 0; i < call.arguments.size(); ++i)
     std::ranges::copy(call.arguments[i], &parameters.bytes()[code.parameter_offsets[i]]);
-  machine::Grid grid{code,    memory_,    call.grid,     call.block, call.shared_bytes, parameters.address(),
-                     call.id, call.print, call.max_steps};
+  machine::Grid grid{code,    memory_,    shape.grid,     call.block,   call.shared_bytes, parameters.address(),
+                     call.id, call.print, call.max_steps, shape.cluster};
+  grid.lands_late = options_.async == ops::AsyncSchedule::kLate;
+  std::optional<machine::OwnedAllocation> workspace;
+  if (call.cooperative) {
+    if (shape.grid.volume() > machine::most_resident_blocks(grid)) {
+      throw GridTooLarge(fmt::format("a cooperative launch must fit on the GPU at once, which holds {} of these blocks",
+                                     machine::most_resident_blocks(grid)));
+    }
+    grid.workspace = workspace
+                         .emplace(memory_, kWorkspaceBytes, machine::GlobalMemory::Kind::kVariable,
+                                  "the cooperative launch's workspace")
+                         .address();
+  }
   machine::run(grid);
 }
 

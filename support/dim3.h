@@ -12,6 +12,7 @@ struct Dim3 {
 
   bool operator==(const Dim3&) const = default;
   uint64_t volume() const { return uint64_t{x} * y * z; }
+  uint64_t index_of(Dim3 position) const { return (uint64_t{position.z} * y + position.y) * x + position.x; }
   /// The position with this linear index; x varies fastest.
   Dim3 position_of(uint64_t index) const {
     return {static_cast<uint32_t>(index % x), static_cast<uint32_t>(index / x % y),

@@ -153,9 +153,9 @@ void check_instruction_rules(const Context& context, const Instruction& instruct
     const auto real = std::bit_cast<float>(static_cast<uint32_t>(value.bits));
     forbid(value.kind == Value::Kind::kConstant && !(real > 0 && real <= 1), instruction,
            "the fraction must be above 0 and at most 1");
-  } else if (family == "async") {
+  } else if (is_one_of(family, {"async", "mbarrier", "tensor_copy"})) {
     check_async(context, instruction);
-  } else if (family == "multimem") {
+  } else if (family == "multimem" && !mnemonic.has("async")) {
     check_multimem(instruction);
   } else if (family == "texture") {
     for (const Operand& operand : instruction.operands) {

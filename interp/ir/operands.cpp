@@ -43,6 +43,9 @@ std::vector<Value> resolve(const Context& context, const Scalar& written, bool s
     for (uint8_t i = 0; i < components; ++i) {
       values.push_back({.kind = Kind::kSpecial, .component = i, .special = special});
     }
+    if (special->numbered != 0) {
+      values.front().component = isa::number_of(*special, written.name);
+    }
   } else {
     throw context.scopes.undeclared(written.name);
   }

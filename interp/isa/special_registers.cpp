@@ -64,6 +64,12 @@ bool is_named(const SpecialRegister& special, std::string_view name) {
 
 }  // namespace
 
+uint8_t number_of(const SpecialRegister& special, std::string_view name) {
+  uint8_t number = 0;
+  std::from_chars(name.data() + special.name.find('#'), name.data() + name.size(), number);
+  return number;
+}
+
 const SpecialRegister* special_register_named(std::string_view name) {
   for (const SpecialRegister& special : kSpecialRegisters) {
     if (is_named(special, name)) return &special;

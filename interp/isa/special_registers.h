@@ -31,5 +31,7 @@ struct SpecialRegister {
 };
 
 const SpecialRegister* special_register_named(std::string_view name);
+/// Which of a numbered register `name` is.
+uint8_t number_of(const SpecialRegister& special, std::string_view name);
 
 }  // namespace ptxrun::isa

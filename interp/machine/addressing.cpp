@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "interp/machine/cluster.h"
 #include "interp/machine/profile.h"
 
 namespace ptxrun::machine {
@@ -12,9 +13,7 @@ Region rebased(Region region, uint64_t base) {
   return region;
 }
 
-Region shared_region(Block& block) {
-  return {block.grid.kernel.shared_begin, block.shared.size(), block.shared.data()};
-}
+uint32_t rank_in(uint64_t shared_address) { return static_cast<uint32_t>(shared_address) >> kRankShift; }
 
 /// Kernel parameters lie at low .param addresses, and those of functions at their .local ones.
 bool is_function_parameter(uint64_t address) { return address >= LocalMemory::kTop - kHopper.max_stack_bytes; }
@@ -23,7 +22,8 @@ bool is_function_parameter(uint64_t address) { return address >= LocalMemory::kT
 
 uint64_t window_of(const Grid& grid, Space space) {
   switch (space) {
-    case Space::kShared: return kSharedWindow;
+    case Space::kShared:
+    case Space::kCluster: return kSharedWindow;
     case Space::kLocal: return kLocalWindow;
     case Space::kConst: return grid.kernel.constant_bank;
     case Space::kParam: return grid.parameters - kHopper.parameter_base;
@@ -31,11 +31,25 @@ uint64_t window_of(const Grid& grid, Space space) {
   }
 }
 
-bool is_in_window(const Grid& grid, Space space, uint64_t generic_address) {
+bool is_in_window(const Block& block, Space space, uint64_t generic_address) {
   if (space == Space::kGlobal) {
-    return generic_address - kSharedWindow >= 2 * kWindowSize && !is_in_window(grid, Space::kConst, generic_address);
+    return generic_address - kSharedWindow >= 2 * kWindowSize && !is_in_window(block, Space::kConst, generic_address);
   }
-  return generic_address - window_of(grid, space) < kWindowSize;
+  return generic_address - window_of(block.grid, space) < kWindowSize &&
+         (space != Space::kShared || rank_in(generic_address) == block.rank);
+}
+
+bool Accessor::is_shared(uint64_t address) const {
+  return space_ == Space::kShared || space_ == Space::kCluster ||
+         (space_ == Space::kGeneric && is_in_window(step_.block, Space::kCluster, address));
+}
+
+Block* Accessor::block_at(uint64_t address) const {
+  const uint32_t rank = rank_in(address);
+  if (space_ == Space::kShared) return rank == 0 || rank == step_.block.rank ? &step_.block : nullptr;
+  std::deque<Block>& blocks = step_.block.cluster.blocks;
+  // Whether a block outlives an access that nothing orders before its exit is luck, which the late schedule denies.
+  return rank < blocks.size() && !(step_.block.grid.lands_late && blocks[rank].finished()) ? &blocks[rank] : nullptr;
 }
 
 std::optional<uint32_t> Accessor::local_address(uint64_t address) const {
@@ -50,36 +64,44 @@ uint32_t Accessor::stack_pointer(uint32_t thread) const {
 
 Region Accessor::region_for(uint64_t address) const {
   const Grid& grid = step_.block.grid;
+  if (is_shared(address)) {
+    Block* const block = block_at(address);
+    if (block == nullptr) return {};
+    return {(address >> kRankShift << kRankShift) + grid.kernel.shared_begin, block->shared.size(),
+            block->shared.data()};
+  }
   switch (space_) {
-    case Space::kShared: return shared_region(step_.block);
     case Space::kConst: return rebased(grid.memory.region_near(grid.kernel.constant_bank), 0);
     case Space::kParam: return rebased(grid.memory.region_near(grid.parameters), kHopper.parameter_base);
-    default:
-      if (space_ == Space::kGeneric && is_in_window(grid, Space::kShared, address)) {
-        return rebased(shared_region(step_.block), kSharedWindow + grid.kernel.shared_begin);
-      }
-      return grid.memory.region_near(address);
+    default: return grid.memory.region_near(address);
   }
 }
 
-std::byte* Accessor::find(uint32_t thread, uint64_t address) {
+std::byte* Accessor::shared_at(uint32_t thread, uint64_t address) {
+  if (is_shared(address)) return at(thread, address);
+  throw ThreadFault{FaultKind::kOutOfBounds, thread,
+                    fmt::format("generic address {:#x} is not in shared memory", address)};
+}
+
+std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
   const auto fault = [&](FaultKind kind, std::string_view problem) {
     constexpr std::array<std::string_view, 3> kVerbs = {"read", "write", "atomic update"};
     return ThreadFault{kind, thread,
                        fmt::format("{} of {} bytes at {} address {:#x}{}, {}", kVerbs[static_cast<size_t>(direction_)],
-                                   size_, isa::name_of(space_), address, problem, describe(thread, address))};
+                                   bytes, isa::name_of(space_), address, problem, describe(thread, address))};
   };
-  if ((address & (size_ - 1)) != 0) throw fault(FaultKind::kMisaligned, "");
+  if ((address & (size_ - 1)) != 0)
+    throw fault(FaultKind::kMisaligned, bytes == size_ ? "" : fmt::format(", which must be a multiple of {}", size_));
   if (const auto local = local_address(address)) {
-    if (*local < stack_pointer(thread) || *local > LocalMemory::kTop - size_) throw fault(FaultKind::kOutOfBounds, "");
+    if (*local < stack_pointer(thread) || *local > LocalMemory::kTop - bytes) throw fault(FaultKind::kOutOfBounds, "");
     if (direction_ == Direction::kAtomic) throw fault(FaultKind::kIllegalInstruction, ", which is local memory");
     return step_.block.local.at(thread, *local);
   }
   const Region region = region_for(address);
-  if (!region.contains(address, size_)) throw fault(FaultKind::kOutOfBounds, "");
+  if (!region.contains(address, bytes)) throw fault(FaultKind::kOutOfBounds, "");
   if (!region.writable && direction_ != Direction::kRead) throw fault(FaultKind::kOutOfBounds, ", which is read-only");
   region_ = region;
-  offset_limit_ = region.size - size_ + 1;
+  offset_limit_ = region.size < size_ ? 0 : region.size - size_ + 1;
   return region.at(address);
 }
 
@@ -88,9 +110,14 @@ std::string Accessor::describe(uint32_t thread, uint64_t address) const {
     return fmt::format("where the thread's stack is {:#x} to {:#x}", stack_pointer(thread), LocalMemory::kTop);
   }
   const Grid& grid = step_.block.grid;
-  const bool is_shared =
-      space_ == Space::kShared || (space_ == Space::kGeneric && is_in_window(grid, Space::kShared, address));
-  if (!is_shared) return grid.memory.describe(address + window_of(grid, space_));
+  if (!is_shared(address)) return grid.memory.describe(address + window_of(grid, space_));
+  if (block_at(address) == nullptr) {
+    const uint32_t rank = rank_in(address);
+    return fmt::format("in the shared memory of rank {}, which {}", rank,
+                       rank >= step_.block.cluster.blocks.size() ? "the cluster does not have"
+                       : space_ == Space::kShared                ? "needs .shared::cluster"
+                                                                 : "has exited");
+  }
   const Region region = region_for(address);
   return fmt::format("offset {} of the block's shared memory ({} bytes, {} of them dynamic)",
                      static_cast<int64_t>(address - region.base), region.size, grid.dynamic_shared_bytes);

@@ -13,7 +13,7 @@ constexpr uint64_t kLocalWindow = kSharedWindow + kWindowSize;
 
 /// What to add to an address in `space` to make it generic.
 uint64_t window_of(const Grid& grid, Space space);
-bool is_in_window(const Grid& grid, Space space, uint64_t generic_address);
+bool is_in_window(const Block& block, Space space, uint64_t generic_address);
 
 enum class Direction : uint8_t { kRead, kWrite, kAtomic };
 
@@ -33,11 +33,22 @@ class Accessor {
     const uint64_t offset = address - region_.base;
     if (offset < offset_limit_ && (address & (size_ - 1)) == 0) [[likely]]
       return region_.host + offset;
-    return find(thread, address);
+    return find(thread, address, size_);
   }
+  /// The same for any count of bytes, with the size of the access as their alignment. Null if there are none.
+  std::byte* range(uint32_t thread, uint64_t address, uint32_t bytes) {
+    address &= address_mask_;
+    if (bytes == 0) return nullptr;
+    return region_.contains(address, bytes) && (address & (size_ - 1)) == 0 ? region_.at(address)
+                                                                            : find(thread, address, bytes);
+  }
+  /// For instructions that take a generic address only if it is one of shared memory.
+  std::byte* shared_at(uint32_t thread, uint64_t address);
 
  private:
-  std::byte* find(uint32_t thread, uint64_t address);
+  std::byte* find(uint32_t thread, uint64_t address, uint32_t bytes);
+  bool is_shared(uint64_t address) const;
+  Block* block_at(uint64_t address) const;
   Region region_for(uint64_t address) const;
   std::string describe(uint32_t thread, uint64_t address) const;
   std::optional<uint32_t> local_address(uint64_t address) const;

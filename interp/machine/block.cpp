@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "interp/machine/cluster.h"
 #include "interp/machine/profile.h"
 #include "support/text.h"
 
@@ -18,6 +19,8 @@ std::string compact(std::string_view text) {
   return line;
 }
 
+}  // namespace
+
 Fault::Frame frame_at(Position position) {
   const ir::Function& function = *position.activation->code->function;
   const ir::Module& module = *function.module;
@@ -33,19 +36,20 @@ Fault::Frame frame_at(Position position) {
   return frame;
 }
 
-}  // namespace
-
-Block::Block(Grid& launch)
+Block::Block(Grid& launch, Cluster& own_cluster, uint32_t own_rank)
     : grid(launch),
+      cluster(own_cluster),
+      rank(own_rank),
       shared(launch.kernel.dynamic_shared_offset + launch.dynamic_shared_bytes - launch.kernel.shared_begin),
       local(launch.warps_per_block() * kWarpSize),
       calls(launch.kernel, launch.warps_per_block()),
       barriers(scheduler, alive_, launch.warps_per_block()),
-      meetings(scheduler, alive_) {}
+      meetings(scheduler, alive_),
+      mbarriers(scheduler),
+      async(launch.lands_late) {}
 
-void Block::start(uint64_t linear_index) {
-  number = linear_index;
-  index = grid.blocks.position_of(linear_index);
+void Block::start(Dim3 position) {
+  index = position;
   alive_ = ThreadSet::first(static_cast<uint32_t>(grid.threads.volume()));
   std::ranges::fill(shared, std::byte{0});
   local.clear();
@@ -55,26 +59,22 @@ void Block::start(uint64_t linear_index) {
   const Code& entry = grid.kernel.entry();
   here_ = {calls.enter({}, entry, alive_.size()), 0};
   const Registers& registers = here_.activation->registers;
-  try {
-    const uint32_t frame =
-        push(0, LocalMemory::kTop, uint64_t{grid.kernel.module_local_bytes} + entry.frame_size, entry.frame_alignment);
-    registers.fill(entry.frame_pointer, alive_, frame);
-    registers.fill(entry.stack_pointer, alive_, frame);
-  } catch (const ThreadFault& fault) {
-    throw locate(fault);
-  }
+  const uint32_t frame = locating_faults([&] {
+    return push(0, LocalMemory::kTop, uint64_t{grid.kernel.module_local_bytes} + entry.frame_size,
+                entry.frame_alignment);
+  });
+  registers.fill(entry.frame_pointer, alive_, frame);
+  registers.fill(entry.stack_pointer, alive_, frame);
   for (const Slot& slot : entry.zeroed) registers.fill(slot, alive_, 0);
   scheduler.resume(here_, alive_);
 }
 
-void Block::run_round() {
-  try {
-    scheduler.begin_round();
-    while (scheduler.choose()) run_group();
-    if (!finished() && scheduler.put_off().empty()) deadlock();
-  } catch (const ThreadFault& fault) {
-    throw locate(fault);
-  }
+bool Block::run_ready_threads() {
+  return locating_faults([&] {
+    bool ran = false;
+    for (; scheduler.choose(); ran = true) run_group();
+    return ran;
+  });
 }
 
 void Block::run_group() {
@@ -117,6 +117,7 @@ void Block::exit(ThreadSet threads) {
   }
   meetings.on_exit();
   barriers.on_exit();
+  cluster.on_exit();
 }
 
 uint32_t Block::push(uint32_t thread, uint32_t top, uint64_t size, uint32_t alignment) {
@@ -138,29 +139,22 @@ void Block::exceed_steps() {
                                       kWatchdogSteps)};
 }
 
-void Block::deadlock() {
-  constexpr size_t kMostListed = 8;
-  std::vector<Blocked> blocked;
-  barriers.list_blocked(blocked);
-  meetings.list_blocked(blocked);
-  std::string message = "every thread of the block is waiting";
-  for (const Blocked& each : std::span(blocked).first(std::min(blocked.size(), kMostListed))) {
-    const Dim3 thread = grid.threads.position_of(each.thread);
-    message += fmt::format("\n  thread ({},{},{}) waits at line {} for {}", thread.x, thread.y, thread.z,
-                           frame_at(each.position).line, each.reason);
-  }
-  here_ = blocked.front().position;
-  throw ThreadFault{FaultKind::kDeadlock, blocked.front().thread, message};
+std::vector<Blocked> Block::blocked() const {
+  std::vector<Blocked> all;
+  barriers.list_blocked(all);
+  meetings.list_blocked(all);
+  mbarriers.list_blocked(all);
+  return all;
 }
 
-Fault Block::locate(const ThreadFault& fault) const {
+Fault Block::locate(const ThreadFault& fault, Position position) const {
   Fault located{fault.kind,
                 fault.message,
                 std::string(grid.kernel.entry().function->name),
                 index,
                 grid.threads.position_of(fault.thread),
                 {}};
-  for (Position at = here_; at.activation != nullptr; at = {at.activation->caller, at.activation->call_pc}) {
+  for (Position at = position; at.activation != nullptr; at = {at.activation->caller, at.activation->call_pc}) {
     located.stack.push_back(frame_at(at));
   }
   return located;

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "interp/machine/async_work.h"
 #include "interp/machine/barriers.h"
 #include "interp/machine/grid.h"
 #include "interp/machine/local_memory.h"
+#include "interp/machine/mbarriers.h"
 #include "interp/machine/thread_fault.h"
 #include "interp/machine/warp_meetings.h"
 
@@ -11,15 +13,26 @@ namespace ptxrun::machine {
 /// One resident block. Each op is dispatched once for all of the block's threads that stand at it.
 class Block {
  public:
-  explicit Block(Grid& launch);
+  Block(Grid& launch, Cluster& own_cluster, uint32_t own_rank);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
-  /// Becomes the block with this linear index.
-  void start(uint64_t linear_index);
-  /// Runs until every thread has exited, is blocked, or has been put off. Throws Fault.
-  void run_round();
+  /// Becomes the block at this position in the grid.
+  void start(Dim3 position);
+  /// Runs until every thread has exited, is blocked, or has been put off; false if none was ready. Throws Fault.
+  bool run_ready_threads();
+  const ThreadSet& alive() const { return alive_; }
   bool finished() const { return alive_.empty(); }
+  std::vector<Blocked> blocked() const;
+
+  Fault locate(const ThreadFault& fault, Position position) const;
+  /// Turns a ThreadFault from `work` into a Fault at the op being run.
+  template <class Work>
+  auto locating_faults(const Work& work) try {
+    return work();
+  } catch (const ThreadFault& fault) {
+    throw locate(fault, here_);
+  }
 
   /// The position of the op being run.
   Position here() const { return here_; }
@@ -29,7 +42,8 @@ class Block {
   uint32_t push(uint32_t thread, uint32_t top, uint64_t size, uint32_t alignment);
 
   Grid& grid;
-  uint64_t number = 0;
+  Cluster& cluster;
+  const uint32_t rank;
   Dim3 index;
   Bytes shared;  ///< From the kernel's `shared_begin`.
   LocalMemory local;
@@ -37,15 +51,17 @@ class Block {
   Scheduler scheduler;
   Barriers barriers;
   WarpMeetings meetings;
+  Mbarriers mbarriers;
+  AsyncWork async;
 
  private:
   void run_group();
   [[noreturn]] void exceed_steps();
-  [[noreturn]] void deadlock();
-  Fault locate(const ThreadFault& fault) const;
 
   ThreadSet alive_;
   Position here_;
 };
+
+Fault::Frame frame_at(Position position);
 
 }  // namespace ptxrun::machine

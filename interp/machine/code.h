@@ -41,7 +41,7 @@ struct Op {
   }
 
  private:
-  alignas(8) std::array<std::byte, 40> parameter_bytes_{};
+  alignas(8) std::array<std::byte, 48> parameter_bytes_{};
 };
 
 /// Where an argument or result of a call lives: in registers, or else in the function's stack frame.

@@ -1,20 +1,14 @@
 #include "interp/machine/grid.h"
 
 #include <algorithm>
-#include <memory>
+#include <deque>
 
-#include "interp/machine/block.h"
+#include "interp/machine/cluster.h"
 #include "interp/machine/profile.h"
 #include "support/float_environment.h"
 
 namespace ptxrun::machine {
 namespace {
-
-/// At least as many as the hardware keeps resident, so blocks that wait for each other there can do so here.
-uint64_t most_resident_blocks(const Grid& grid) {
-  return kHopper.multiprocessors * std::min<uint64_t>(kHopper.blocks_per_multiprocessor,
-                                                      kHopper.warps_per_multiprocessor / grid.warps_per_block());
-}
 
 void number_threads(Grid& grid) {
   for (uint64_t thread = 0; thread < align_up(grid.threads.volume(), kWarpSize); ++thread) {
@@ -27,30 +21,41 @@ void number_threads(Grid& grid) {
 
 }  // namespace
 
-// Blocks run one at a time, in order. Only when they all seem to be waiting do more become resident.
+uint64_t most_resident_blocks(const Grid& grid) {
+  const uint64_t shared_bytes =
+      align_up(uint64_t{grid.kernel.dynamic_shared_offset} + grid.dynamic_shared_bytes, kHopper.shared_granule);
+  return kHopper.multiprocessors *
+         std::min<uint64_t>({kHopper.blocks_per_multiprocessor,
+                             kHopper.warps_per_multiprocessor / grid.warps_per_block(),
+                             (kHopper.max_shared_bytes + kHopper.reserved_shared_bytes) / shared_bytes});
+}
+
+// Clusters run one at a time, in order. Only when they all seem to be waiting do more become resident.
 void run(Grid& grid) {
   const DefaultFloatEnvironment environment;
   number_threads(grid);
   grid.step_deadline = grid.max_steps.value_or(kWatchdogSteps);
-  const uint64_t total = grid.blocks.volume();
+  const uint64_t total = grid.clusters().volume();
+  const uint64_t most_resident = most_resident_blocks(grid) / grid.cluster_size().volume();
   uint64_t started = 0;
   uint64_t to_start = 1;
-  std::vector<std::unique_ptr<Block>> resident;
-  std::vector<std::unique_ptr<Block>> spare;
+  std::deque<Cluster> made;
+  std::vector<Cluster*> spare;
+  std::vector<Cluster*>& resident = grid.resident;
   while (started < total || !resident.empty()) {
-    for (; to_start > 0 && started < total && resident.size() < most_resident_blocks(grid); --to_start) {
-      if (spare.empty()) spare.push_back(std::make_unique<Block>(grid));
-      resident.push_back(std::move(spare.back()));
+    for (; to_start > 0 && started < total && resident.size() < most_resident; --to_start) {
+      if (spare.empty()) spare.push_back(&made.emplace_back(grid));
+      resident.push_back(spare.back());
       spare.pop_back();
       resident.back()->start(started++);
     }
     bool polling = false;
-    for (std::unique_ptr<Block>& block : resident) {
-      block->run_round();
-      polling |= block->scheduler.was_polling();
-      if (block->finished()) spare.push_back(std::move(block));
+    for (Cluster* cluster : resident) {
+      cluster->run_round();
+      polling |= cluster->was_polling();
+      if (cluster->finished()) spare.push_back(cluster);
     }
-    const size_t finished = std::erase(resident, nullptr);
+    const size_t finished = std::erase_if(resident, [](const Cluster* cluster) { return cluster->finished(); });
     if (finished > 0 && !grid.max_steps) grid.step_deadline = grid.steps + kWatchdogSteps;
     to_start = finished > 0 ? finished : polling ? resident.size() : 0;
   }

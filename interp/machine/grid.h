@@ -10,6 +10,8 @@
 
 namespace ptxrun::machine {
 
+class Cluster;
+
 /// One launch of a kernel: what all its blocks share.
 struct Grid {
   const Kernel& kernel;
@@ -23,17 +25,30 @@ struct Grid {
   /// In warp instructions, over the whole launch. Without it, kWatchdogSteps applies.
   std::optional<uint64_t> max_steps;
 
+  std::optional<Dim3> cluster = {};
+  /// For a cooperative launch, the address of the memory that its barriers use.
+  uint64_t workspace = 0;
+  bool lands_late = false;  ///< Asynchronous work does.
+
+  std::vector<Cluster*> resident = {};
   uint64_t steps = 0;
   uint64_t step_deadline = 0;
   uint64_t printed_bytes = 0;
   /// %tid of each thread, which is the same in every block.
   std::array<std::vector<uint32_t>, 3> thread_coordinates = {};
 
+  Dim3 cluster_size() const { return cluster.value_or(Dim3()); }
+  Dim3 clusters() const {
+    return {blocks.x / cluster_size().x, blocks.y / cluster_size().y, blocks.z / cluster_size().z};
+  }
   uint32_t warps_per_block() const { return static_cast<uint32_t>((threads.volume() + kWarpSize - 1) / kWarpSize); }
 };
 
 /// A launch is taken to hang when this many warp instructions pass with no block finishing.
 constexpr uint64_t kWatchdogSteps = 1'000'000'000;
+
+/// At least as many as the hardware keeps resident, so blocks that wait for each other there can do so here.
+uint64_t most_resident_blocks(const Grid& grid);
 
 /// Runs every block to its end. Throws Fault.
 void run(Grid& grid);

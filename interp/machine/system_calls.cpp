@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "interp/machine/addressing.h"
+#include "interp/machine/cluster.h"
 #include "support/text.h"
 
 namespace ptxrun::machine {
@@ -128,6 +129,8 @@ uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread,
     case ir::SystemCall::kMalloc:
       return memory.allocate(argument(0), GlobalMemory::Kind::kHeap, "a block from malloc").value_or(0);
     case ir::SystemCall::kFree:
+      // Work that has yet to land may point into the block.
+      for (Cluster* cluster : step.block.grid.resident) cluster->land_async_work();
       if (argument(0) == 0 || memory.free(argument(0), GlobalMemory::Kind::kHeap)) return 0;
       throw ThreadFault{FaultKind::kOutOfBounds, thread,
                         fmt::format("free of {:#x}, which is not a live block from malloc", argument(0))};

@@ -72,6 +72,12 @@ class ThreadSet {
     for (const uint32_t warp : other.warps()) assign(warp, lanes_[warp] & ~other[warp]);
   }
 
+  ThreadSet common_with(const ThreadSet& other) const {
+    ThreadSet common;
+    for (const uint32_t warp : warps()) common.assign(warp, lanes_[warp] & other[warp]);
+    return common;
+  }
+
   /// Calls `visit` with each thread's number in the block, in order.
   template <class Visit>
   void for_each(const Visit& visit) const {

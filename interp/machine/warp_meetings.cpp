@@ -79,6 +79,30 @@ void WarpMeetings::arrive(Position position, const ThreadSet& threads) {
   }
 }
 
+ThreadSet WarpMeetings::gather_warps(Position position, ThreadSet threads) {
+  for (const uint32_t warp : threads.warps()) {
+    if (threads[warp] == kAllLanes) continue;
+    if (alive_[warp] != kAllLanes) {
+      throw ThreadFault{
+          FaultKind::kIllegalInstruction, warp * kWarpSize + lowest(threads[warp]),
+          fmt::format("this instruction needs all 32 lanes, and the warp has only {:#010x}", alive_[warp])};
+    }
+    const auto is_here = [&](const Party& party) { return party.warp == warp && party.position == position; };
+    Lanes earlier = 0;
+    for (const Party& party : gathering_) earlier |= is_here(party) ? party.lanes : 0;
+    if ((earlier | threads[warp]) == kAllLanes) {
+      std::erase_if(gathering_, is_here);
+      scheduler_.resume(position.next(), ThreadSet::of(warp, earlier));
+      threads.assign(warp, kAllLanes);
+    } else {
+      gathering_.push_back({position, warp, threads[warp], kAllLanes});
+      scheduler_.suspend(ThreadSet::of(warp, threads[warp]));
+      threads.assign(warp, 0);
+    }
+  }
+  return threads;
+}
+
 Lanes WarpMeetings::missing_for(const Party& party) const {
   Lanes missing = party.members & alive_[party.warp];
   for (const Party& other : waiting_) missing &= other.meets(party) ? ~other.lanes : kAllLanes;
@@ -101,6 +125,8 @@ void WarpMeetings::on_exit() {
 }
 
 void WarpMeetings::list_blocked(std::vector<Blocked>& blocked) const {
+  for (const Party& party : gathering_)
+    blocked.push_back({party.position, party.warp * kWarpSize + lowest(party.lanes), "the rest of its warp"});
   for (const Party& party : waiting_) {
     blocked.push_back({party.position, party.warp * kWarpSize + lowest(party.lanes),
                        fmt::format("lanes {:#010x} of its member mask {:#010x}", missing_for(party), party.members)});

@@ -30,6 +30,9 @@ class WarpMeetings {
   void arrive(Position position, const ThreadSet& threads);
   /// The same for an operation with no member mask, in which whoever is here takes part.
   static void run_with_present(Position position, const ThreadSet& threads);
+  /// For an .aligned op: the warps whose lanes are now all at `position`, which the caller must run at once. The other
+  /// threads wait. Throws ThreadFault for a warp that has lost lanes.
+  ThreadSet gather_warps(Position position, ThreadSet threads);
   /// Threads that have exited are no longer waited for.
   void on_exit();
   void list_blocked(std::vector<Blocked>& blocked) const;
@@ -45,6 +48,7 @@ class WarpMeetings {
   };
 
   static void run(std::span<const Party> parties);
+
   Lanes missing_for(const Party& party) const;
   /// Runs the meeting that `party` waits for, if everyone is there.
   bool try_to_meet(Party party);
@@ -52,6 +56,7 @@ class WarpMeetings {
   Scheduler& scheduler_;
   const ThreadSet& alive_;
   std::vector<Party> waiting_;
+  std::vector<Party> gathering_;
 };
 
 }  // namespace ptxrun::machine

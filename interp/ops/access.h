@@ -21,6 +21,10 @@ inline Reach reach_of(Emitter& e, size_t count, Slots& slots) {
   return {address.offset, address.space, static_cast<uint8_t>(count)};
 }
 
+inline uint64_t address_in(const Step& step, const Slot& base, uint32_t thread) {
+  return static_cast<uint64_t>(step.registers.read(base, thread));
+}
+
 using WarpPointers = machine::WarpCells<std::byte*>;
 
 /// Calls `visit(warp, lanes, pointers)` for each warp, once all of its addresses have been checked.

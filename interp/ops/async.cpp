@@ -1,7 +1,161 @@
+#include <fmt/format.h>
+
 #include "interp/ops/families.h"
+#include "interp/ops/modifiers.h"
+#include "interp/ops/transfer.h"
 
 namespace ptxrun::ops {
+namespace {
 
-Family async_family() { return {}; }
+using machine::Direction;
+using machine::ThreadFault;
+using Queue = machine::AsyncWork::Queue;
+
+constexpr uint32_t kBulkGranule = 16;
+
+struct SmallCopy {
+  AddressOperand to;
+  AddressOperand from;
+  uint32_t size;
+};
+
+/// slots: the bytes to read, and whether to read none.
+void copy_small(const Op& op, const Step& step) {
+  const auto copy = op.parameters<SmallCopy>();
+  machine::Accessor destination(step, copy.to.space, Direction::kWrite, copy.size);
+  machine::Accessor source(step, copy.from.space, Direction::kRead, copy.size);
+  step.threads.for_each([&](uint32_t thread) {
+    const uint32_t read =
+        step.registers.read32(op.slots[1], thread) != 0 ? 0 : step.registers.read32(op.slots[0], thread);
+    if (read > copy.size) {
+      throw ThreadFault{FaultKind::kIllegalInstruction, thread,
+                        fmt::format("a source of {} bytes, for a copy of {}", read, copy.size)};
+    }
+    std::byte* const to = destination.at(thread, copy.to.value(op, step, thread));
+    const std::byte* const from = source.range(thread, copy.from.value(op, step, thread), read);
+    step.block.async.issue(Queue::kCopies, thread, [to, from, read, size = copy.size] {
+      std::fill(std::copy_n(from, read, to), to + size, std::byte{0});
+    });
+  });
+}
+
+void lower_small_copy(Emitter& e) {
+  const auto size = static_cast<uint32_t>(e.instruction().operand("size")->values.front().bits);
+  Slots slots = {e.slot("read", Type::kU32, size), e.slot("ignore", Type::kPred)};
+  const SmallCopy copy{AddressOperand::of(e, "to", slots), AddressOperand::of(e, "from", slots), size};
+  e.emit(copy_small, slots, copy);
+}
+
+struct Delivery {
+  AddressOperand to;
+  AddressOperand from = {};
+  std::optional<AddressOperand> barrier = {};
+  std::optional<numerics::AtomicMode> reduction = {};
+  bool multicast = false;
+
+  MbarrierPlace barrier_for(const Op& op, const Step& step, uint32_t thread) const {
+    return MbarrierPlace::of(step, thread, barrier->space, barrier->value(op, step, thread));
+  }
+};
+
+Delivery delivery_of(Emitter& e, std::string_view destination, Slots& slots) {
+  Delivery delivery{AddressOperand::of(e, destination, slots)};
+  if (e.instruction().operand("barrier") != nullptr) delivery.barrier = AddressOperand::of(e, "barrier", slots);
+  if (e.has("reduce") || e.mnemonic().opcode() == "red")
+    delivery.reduction = atomic_mode_of(atomic_operation_of(e), e.type());
+  return delivery;
+}
+
+/// slots: the size, and the blocks of a multicast.
+void copy_bulk(const Op& op, const Step& step) {
+  const auto delivery = op.parameters<Delivery>();
+  step.threads.for_each([&](uint32_t thread) {
+    const uint32_t size = step.registers.read32(op.slots[0], thread);
+    if (size % kBulkGranule != 0) {
+      throw ThreadFault{FaultKind::kIllegalInstruction, thread,
+                        fmt::format("a bulk copy of {} bytes, which is not a multiple of 16", size)};
+    }
+    Transfer transfer;
+    transfer.reduction = delivery.reduction;
+    const std::byte* const from = delivery.from.reach(op, step, thread, Direction::kRead, kBulkGranule, size);
+    transfer.add(delivery.to.reach(op, step, thread, Direction::kWrite, kBulkGranule, size), from, size);
+    if (!delivery.barrier) return std::move(transfer).send_in_group(step, thread);
+    const MbarrierPlace barrier = delivery.barrier_for(op, step, thread);
+    if (!delivery.multicast) return std::move(transfer).send_to(barrier, step, thread);
+    transfer.multicast(barrier, static_cast<uint16_t>(step.registers.read(op.slots[1], thread)), step, thread);
+  });
+}
+
+void lower_bulk_copy(Emitter& e) {
+  Slots slots = {e.slot("size"), e.slot("blocks")};
+  Delivery delivery = delivery_of(e, "to", slots);
+  delivery.from = AddressOperand::of(e, "from", slots);
+  delivery.multicast = e.has("multicast::cluster");
+  e.emit(copy_bulk, slots, delivery);
+}
+
+/// st.async and red.async. slots: the elements, then the addresses.
+void send_registers(const Op& op, const Step& step) {
+  const auto delivery = op.parameters<Delivery>();
+  step.threads.for_each([&](uint32_t thread) {
+    Bytes data;
+    for (const Slot& element : std::span(op.slots).first(delivery.to.slot))
+      append_bits(data, step.registers.read(element, thread), element.cell_size);
+    const auto size = static_cast<uint32_t>(data.size());
+    Transfer transfer;
+    transfer.reduction = delivery.reduction;
+    transfer.add(delivery.to.reach(op, step, thread, Direction::kWrite, size, size), data.data(), size);
+    transfer.stage();
+    std::move(transfer).send_to(delivery.barrier_for(op, step, thread), step, thread);
+  });
+}
+
+void lower_send(Emitter& e) {
+  Slots slots = e.slots("b");
+  const Delivery delivery = delivery_of(e, "a", slots);
+  e.emit(send_registers, slots, delivery);
+}
+
+template <Queue Which>
+void commit(const Op& /*op*/, const Step& step) {
+  step.threads.for_each([&](uint32_t thread) { step.block.async.commit(Which, thread); });
+}
+
+template <Queue Which, auto Wait = &machine::AsyncWork::wait>
+void wait(const Op& op, const Step& step) {
+  step.threads.for_each(
+      [&](uint32_t thread) { (step.block.async.*Wait)(Which, thread, step.registers.read32(op.slots[0], thread)); });
+}
+
+/// Groups mean nothing to work that lands at once.
+void emit_if_late(Emitter& e, Handler handler) {
+  if (e.options().async == AsyncSchedule::kLate) e.emit(handler, {e.slot("pending")});
+}
+
+}  // namespace
+
+Family async_family() {
+  return {
+      {"cp.async", lower_small_copy},
+      {"cp.async.commit_group", [](Emitter& e) { emit_if_late(e, commit<Queue::kCopies>); }},
+      {"cp.async.wait_group", [](Emitter& e) { emit_if_late(e, wait<Queue::kCopies>); }},
+      {"cp.async.wait_all",
+       [](Emitter& e) {
+         emit_if_late(e, commit<Queue::kCopies>);
+         emit_if_late(e, wait<Queue::kCopies>);
+       }},
+      {"cp.async.bulk", lower_bulk_copy},
+      {"cp.reduce.async.bulk", lower_bulk_copy},
+      {"cp.async.bulk.prefetch", no_effect},
+      {"cp.async.bulk.commit_group", [](Emitter& e) { emit_if_late(e, commit<Queue::kBulkCopies>); }},
+      {"cp.async.bulk.wait_group",
+       [](Emitter& e) {
+         emit_if_late(e, e.has("read") ? wait<Queue::kBulkCopies, &machine::AsyncWork::wait_for_reads>
+                                       : wait<Queue::kBulkCopies>);
+       }},
+      {"st.async", lower_send},
+      {"red.async", lower_send},
+  };
+}
 
 }  // namespace ptxrun::ops

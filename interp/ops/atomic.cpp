@@ -1,5 +1,6 @@
 #include "interp/numerics/atomic.h"
 
+#include "interp/machine/cluster.h"
 #include "interp/ops/access.h"
 #include "interp/ops/families.h"
 #include "interp/ops/modifiers.h"
@@ -19,12 +20,11 @@ template <class T>
 void update(const Op& op, const Step& step) {
   const auto access = op.parameters<AtomicAccess>();
   const size_t count = access.reach.count;
-  const Bytes& shared = step.block.shared;
+
   const auto visit = [&](uint32_t warp, machine::SetBits lanes, const WarpPointers& at) {
     for (const uint32_t lane : lanes) {
       const uint32_t thread = warp * machine::kWarpSize + lane;
-      const bool is_shared = !std::less<const std::byte*>()(at[lane], shared.data()) &&
-                             std::less<const std::byte*>()(at[lane], shared.data() + shared.size());
+      const bool is_shared = access.mode.is_float && step.block.cluster.owner_of(at[lane]) != nullptr;
       std::array<T, 8> old;
       for (size_t i = 0; i < count; ++i) {
         std::byte* const element = at[lane] + i * sizeof(T);
@@ -41,11 +41,7 @@ void update(const Op& op, const Step& step) {
 
 void lower_atomic(Emitter& e) {
   const Type type = e.type();
-  const size_t operation =
-      e.mnemonic().which({"and", "or", "xor", "exch", "cas", "add", "inc", "dec", "min", "max"}).value_or(0);
-  const bool is_float = is_floating(type);
-  const AtomicMode mode{static_cast<AtomicMode::Operation>(operation), integer_format_of(type), is_float, is_pair(type),
-                        is_float ? format_of(type) : numerics::Format()};
+  const AtomicMode mode = atomic_mode_of(atomic_operation_of(e), type);
   const Slots operands = e.slots("b");
   Slots slots = e.slots("d");
   slots.resize(operands.size(), e.temporary(type));

@@ -51,6 +51,7 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
       liveness_(ir::analyze_liveness(function, flow)),
       slots_(function.registers.size()),
       lasting_(function.registers.size()),
+      accumulates_(function.registers.size()),
       last_mention_(function.registers.size()) {
   code.frame_pointer = allocator_.take(sizeof(uint32_t));
   code.stack_pointer = allocator_.take(sizeof(uint32_t));
@@ -60,6 +61,13 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
   // These take their slots first, so that no short-lived register shares one.
   for (const auto& live : liveness_.live_in) {
     for (const uint32_t reg : live) lasting_[reg] = true;
+  }
+  // A product may land after the last mention of its sums.
+  for (const ir::Instruction& instruction : function.body) {
+    if (!instruction.is("wgmma.mma_async")) continue;
+    for (const ir::Value& sum : instruction.operands.front().values) {
+      if (sum.reg != nullptr && !sum.reg->module_scope) lasting_[sum.reg->index] = accumulates_[sum.reg->index] = true;
+    }
   }
   for (const ir::Parameter& result : function.signature.results) code.results.push_back(place_of(result));
   for (const ir::Parameter& input : function.signature.inputs) code.inputs.push_back(place_of(input));

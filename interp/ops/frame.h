@@ -18,6 +18,8 @@ class Frame {
 
   machine::Slot slot_of(const ir::Register& reg);
   bool is_read(const ir::Register& reg) const { return reg.module_scope || liveness_.is_read[reg.index]; }
+  /// Whether a wgmma writes it.
+  bool accumulates(const ir::Register& reg) const { return !reg.module_scope && accumulates_[reg.index]; }
   /// Lasts until the end of the instruction.
   machine::Slot temporary(uint8_t cell_size);
   machine::Slot constant(uint64_t bits, uint8_t cell_size);
@@ -40,6 +42,7 @@ class Frame {
   SlotAllocator allocator_{machine::Bank::kFrame};
   std::vector<std::optional<machine::Slot>> slots_;  ///< By register.
   std::vector<bool> lasting_;
+  std::vector<bool> accumulates_;
   std::vector<uint32_t> last_mention_;
   std::vector<machine::Slot> temporaries_;
   machine::Slot carry_flag_;

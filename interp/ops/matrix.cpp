@@ -1,7 +1,122 @@
+#include "interp/ops/access.h"
 #include "interp/ops/families.h"
+#include "interp/ops/products.h"
 
 namespace ptxrun::ops {
+namespace {
 
-Family matrix_family() { return {}; }
+using machine::Direction;
+using machine::kWarpSize;
+using numerics::Matrix;
+using Method = numerics::ProductMode::Method;
+
+struct RowAccess {
+  Reach reach;
+  bool transpose;
+};
+
+/// Each register is an 8x8 matrix of 16-bit elements, and each lane gives the address of one row.
+template <Direction Way>
+void move_rows(const Op& op, const Step& step) {
+  constexpr uint32_t kRowBytes = 16;
+  const auto [reach, transpose] = op.parameters<RowAccess>();
+  machine::Accessor accessor(step, reach.space, Way, kRowBytes);
+  for_each_whole_warp(step, [&, reach = reach, transpose = transpose](uint32_t warp) {
+    WarpPointers rows;
+    for (uint32_t lane = 0; lane < 8U * reach.count; ++lane) {
+      const uint32_t thread = warp * kWarpSize + lane;
+      rows[lane] = accessor.shared_at(thread, address_in(step, op.slots.back(), thread) + reach.offset);
+    }
+    for (uint32_t matrix = 0; matrix < reach.count; ++matrix) {
+      auto* const halves = reinterpret_cast<std::byte*>(step.registers.cells<uint32_t>(op.slots[matrix], warp));
+      for (size_t row = 0; row < 8; ++row) {
+        for (size_t column = 0; column < 8; ++column) {
+          std::byte* const in_memory = rows[size_t{8} * matrix + row] + 2 * column;
+          std::byte* const in_register = halves + 2 * (transpose ? 8 * column + row : 8 * row + column);
+          Way == Direction::kRead ? std::memcpy(in_register, in_memory, 2) : std::memcpy(in_memory, in_register, 2);
+        }
+      }
+    }
+  });
+}
+
+template <Direction Way>
+void lower_rows(Emitter& e) {
+  Slots slots = e.slots(Way == Direction::kRead ? "d" : "b");
+  const Reach reach = reach_of(e, slots.size(), slots);
+  e.emit(move_rows<Way>, slots, RowAccess{reach, e.has("trans")});
+}
+
+/// mma.m8n8k4 on f16: four products, each by lanes 4i to 4i+3 and the four that are 16 further on.
+struct QuadProduct {
+  numerics::ProductMode mode;
+  bool a_by_rows;
+  bool b_by_columns;
+};
+
+/// Calls `visit(lane, index, row, column)` for the sums of one product.
+template <class Visit>
+void for_each_quad_sum(uint32_t product, uint32_t bits, const Visit& visit) {
+  for (uint32_t member = 0; member < 8; ++member) {
+    const uint32_t lane = 4 * product + member % 4 + member / 4 * 16;
+    for (uint32_t i = 0; i < 8; ++i) {
+      bits == 16 ? visit(lane, i, member, i) : visit(lane, i, (member & 5) + (i & 2), (i & 5) + (member & 2));
+    }
+  }
+}
+
+Matrix read_quad_factor(const WarpVector& vector, uint32_t product, bool runs_along_k) {
+  Matrix matrix(8, 4);
+  for (uint32_t member = 0; member < 8; ++member) {
+    for (uint32_t i = 0; i < 4; ++i) {
+      (runs_along_k ? matrix(member, i) : matrix(member / 4 * 4 + i, member % 4)) =
+          vector.element(4 * product + member % 4 + member / 4 * 16, i, 16);
+    }
+  }
+  return matrix;
+}
+
+void multiply_by_quads(const Op& op, const Step& step) {
+  const auto quads = op.parameters<QuadProduct>();
+  const uint32_t c_bits = quads.mode.c.width();
+  const uint32_t d_bits = quads.mode.d.width();
+  for_each_whole_warp(step, [&](uint32_t warp) {
+    const auto from = [&](size_t first) {
+      return WarpVector{step.registers, std::span(op.slots).subspan(first), warp};
+    };
+    const size_t a = d_bits / 4;
+    for (uint32_t product = 0; product < 4; ++product) {
+      Matrix sums(8, 8);
+      for_each_quad_sum(product, c_bits, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t column) {
+        sums(row, column) = from(a + 4).element(lane, i, c_bits);
+      });
+      numerics::multiply_accumulate({read_quad_factor(from(a), product, quads.a_by_rows),
+                                     read_quad_factor(from(a + 2), product, quads.b_by_columns)},
+                                    sums, quads.mode);
+      for_each_quad_sum(product, d_bits, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t column) {
+        from(0).set_element(lane, i, d_bits, sums(row, column));
+      });
+    }
+  });
+}
+
+void lower_mma(Emitter& e) {
+  Product product = product_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
+  if (e.type(1) == Type::kF16 && e.has("m8n8k4")) {
+    product.mode.method = Method::kScalar;
+    const std::string text = e.mnemonic().text();
+    const bool a_by_rows = text.find(".row") < text.find(".col");
+    const bool b_by_columns = e.has("col") && (a_by_rows || !e.has("row"));
+    return e.emit(multiply_by_quads, e.all_slots(), QuadProduct{product.mode, a_by_rows, b_by_columns});
+  }
+  if (product.mode.method == Method::kFused && product.factor_bits == 8) product.mode.method = Method::kThroughHalf;
+  emit_product(e, product, e.slots("a"), e.slots("b"));
+}
+
+}  // namespace
+
+Family matrix_family() {
+  return {{"ldmatrix", lower_rows<Direction::kRead>}, {"stmatrix", lower_rows<Direction::kWrite>}, {"mma", lower_mma}};
+}
 
 }  // namespace ptxrun::ops

@@ -102,7 +102,7 @@ void test_window(const Op& op, const Step& step) {
   step.threads.for_each([&](uint32_t thread) {
     const auto address = static_cast<uint64_t>(step.registers.read(op.slots[1], thread));
     step.registers.write(op.slots[0], thread,
-                         machine::is_in_window(step.block.grid, op.parameters<Space>(), address) ? 1 : 0);
+                         machine::is_in_window(step.block, op.parameters<Space>(), address) ? 1 : 0);
   });
 }
 
@@ -142,7 +142,10 @@ Family memory_family() {
       {"st", lower_store},
       {"cvta", lower_cvta},
       {"cvta.to", lower_cvta},
-      {"isspacep", [](Emitter& e) { e.emit(test_window, e.all_slots(), e.mnemonic().space()); }},
+      {"isspacep",
+       [](Emitter& e) {
+         e.emit(test_window, e.all_slots(), e.has("shared::cluster") ? Space::kCluster : e.mnemonic().space());
+       }},
       {"alloca",
        [](Emitter& e) {
          e.emit(allocate_on_stack, {e.slot("d"), e.slot("size"), e.slot("alignment"), e.code().stack_pointer});

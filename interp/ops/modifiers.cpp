@@ -15,7 +15,9 @@ Format format_of(Type type) {
     case Type::kF16x2: return kF16;
     case Type::kBf16:
     case Type::kBf16x2: return kBf16;
+    case Type::kE4m3:
     case Type::kE4m3x2: return kE4m3;
+    case Type::kE5m2:
     case Type::kE5m2x2: return kE5m2;
     default: throw Unimplemented{};
   }
@@ -43,6 +45,16 @@ FloatMode float_mode_of(const Emitter& emitter) {
           .zero_if_out_of_bounds = emitter.has("oob"),
           .keep_nan = emitter.has("NaN"),
           .xor_sign = emitter.has("xorsign")};
+}
+
+AtomicMode::Operation atomic_operation_of(const Emitter& emitter) {
+  return static_cast<AtomicMode::Operation>(
+      emitter.mnemonic().which({"and", "or", "xor", "exch", "cas", "add", "inc", "dec", "min", "max"}).value_or(0));
+}
+
+AtomicMode atomic_mode_of(AtomicMode::Operation operation, Type type) {
+  const bool is_float = is_floating(type);
+  return {operation, integer_format_of(type), is_float, is_pair(type), is_float ? format_of(type) : Format()};
 }
 
 uint32_t relations_of(const Emitter& emitter) {

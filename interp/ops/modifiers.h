@@ -1,6 +1,7 @@
 // From an instruction's types and modifiers to the parameters of numerics.
 #pragma once
 
+#include "interp/numerics/atomic.h"
 #include "interp/numerics/convert.h"
 #include "interp/numerics/float_unit.h"
 #include "interp/ops/lanewise.h"
@@ -22,6 +23,9 @@ bool flushes(const Emitter& emitter, Type type);
 numerics::FloatMode float_mode_of(const Emitter& emitter);
 /// The relations for which the instruction's comparison holds.
 uint32_t relations_of(const Emitter& emitter);
+
+numerics::AtomicMode::Operation atomic_operation_of(const Emitter& emitter);
+numerics::AtomicMode atomic_mode_of(numerics::AtomicMode::Operation operation, Type type);
 
 /// For a function of the instruction's operands and its FloatMode.
 template <auto Function>

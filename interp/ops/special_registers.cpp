@@ -1,6 +1,6 @@
 #include "interp/ops/special_registers.h"
 
-#include "interp/machine/block.h"
+#include "interp/machine/cluster.h"
 #include "interp/machine/profile.h"
 
 namespace ptxrun::ops {
@@ -31,14 +31,19 @@ uint64_t block_value(SpecialRead read, machine::Block& block) {
   const uint64_t shared_end = uint64_t{grid.kernel.dynamic_shared_offset} + grid.dynamic_shared_bytes;
   switch (read.id) {
     case kNtid: return component_of(grid.threads, read.component);
-    case kCtaid:
-    case kClusterid: return component_of(block.index, read.component);
-    case kNctaid:
-    case kNclusterid: return component_of(grid.blocks, read.component);
-    case kClusterNctaid: return component_of({}, read.component);
-    case kClusterNctarank: return 1;
+    case kCtaid: return component_of(block.index, read.component);
+    case kNctaid: return component_of(grid.blocks, read.component);
+    case kIsExplicitCluster: return grid.cluster ? 1 : 0;
+    case kClusterid: return component_of(block.cluster.index, read.component);
+    case kNclusterid: return component_of(grid.clusters(), read.component);
+    case kClusterCtaid: return component_of(grid.cluster_size().position_of(block.rank), read.component);
+    case kClusterNctaid: return component_of(grid.cluster_size(), read.component);
+    case kClusterCtarank: return block.rank;
+    case kClusterNctarank: return grid.cluster_size().volume();
+    // Where cooperative groups look for the launch's workspace.
+    case kEnvreg: return read.component == 1 ? grid.workspace >> 32 : read.component == 2 ? grid.workspace : 0;
     case kNwarpid: return kHopper.warps_per_multiprocessor;
-    case kSmid: return block.number % kHopper.multiprocessors;
+    case kSmid: return grid.blocks.index_of(block.index) % kHopper.multiprocessors;
     case kNsmid: return kHopper.multiprocessors;
     case kGridid: return grid.id;
     case kClock:
@@ -52,7 +57,7 @@ uint64_t block_value(SpecialRead read, machine::Block& block) {
     case kTotalSmemSize: return align_up(shared_end - kHopper.reserved_shared_bytes, kHopper.shared_granule);
     case kAggrSmemSize: return shared_end;
     case kDynamicSmemSize: return grid.dynamic_shared_bytes;
-    // Zero in a plain launch: no cluster, no graph, no profiler, no cooperative launch.
+    // Zero with no graph and no profiler.
     default: return 0;
   }
 }
@@ -92,7 +97,8 @@ void read_thread_index(const Op& op, const Step& step) {
 
 void read_shared_address(Emitter& emitter, Slot to, uint64_t offset) {
   const Handler read = [](const Op& op, const Step& step) {
-    step.registers.fill(op.slots[0], step.threads, op.parameters<uint64_t>());
+    step.registers.fill(op.slots[0], step.threads,
+                        op.parameters<uint64_t>() + (step.block.rank << machine::kRankShift));
   };
   emitter.emit(read, {to}, offset);
 }

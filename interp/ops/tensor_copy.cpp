@@ -1,7 +1,191 @@
+#include <fmt/format.h>
+
+#include "interp/numerics/soft_float.h"
 #include "interp/ops/families.h"
+#include "interp/ops/modifiers.h"
+#include "interp/ops/tensor_walk.h"
+#include "interp/ops/transfer.h"
 
 namespace ptxrun::ops {
+namespace {
 
-Family tensor_copy_family() { return {}; }
+using isa::TensorMap;
+using machine::Accessor;
+using machine::Direction;
+using machine::ThreadFault;
+using Operation = numerics::AtomicMode::Operation;
+
+constexpr uint32_t kChunkBytes = 16;
+constexpr uint32_t kSharedAlignment = 128;
+/// What fma.oob takes for zero, in each half-word.
+constexpr uint64_t kOutOfBoundsNan = 0x7FF7'7FF7'7FF7'7FF7;
+
+std::byte* reach_map(const AddressOperand& map, const Op& op, const Step& step, uint32_t thread, Direction direction) {
+  return map.reach(op, step, thread, direction, kChunkBytes, TensorMap::kBytes);
+}
+
+struct TensorCopy {
+  AddressOperand map;
+  AddressOperand shared;
+  std::optional<AddressOperand> barrier;  ///< A load has one.
+  std::optional<Operation> reduction;
+  uint8_t rank;
+  uint8_t offsets;
+  bool is_im2col;
+  bool multicast;
+};
+
+template <bool Flush>
+uint32_t round_to_tf32(uint32_t word) {
+  using namespace numerics;
+  return static_cast<uint32_t>(convert(kTf32, kF32, Flush ? kF32.flush(word) : word, {}) << (32 - kTf32.width()));
+}
+
+numerics::AtomicMode reduction_of(Operation operation, const TensorMap::Element& element, uint32_t thread) {
+  const Type type = element.type == Type::kTf32 ? Type::kF32 : element.type;
+  const bool is_half = type == Type::kF16 || type == Type::kBf16;
+  const bool is_word = isa::is_integer(type) && isa::bits_of(type) >= 32;
+  const bool exists = operation == Operation::kAdd         ? is_floating(type) || (is_word && type != Type::kS64)
+                      : operation >= Operation::kMinimum   ? is_word || is_half
+                      : operation >= Operation::kIncrement ? type == Type::kU32
+                                                           : is_word && type != Type::kS64;
+  if (!exists)
+    throw ThreadFault{FaultKind::kIllegalInstruction, thread,
+                      fmt::format("a tensor of {} has no such reduction", element.name)};
+  return atomic_mode_of(operation, type);
+}
+
+Transfer transfer_of(const TensorCopy& copy, const TensorMap& map, const TensorRequest& request, const Step& step,
+                     uint32_t thread) {
+  const bool is_load = copy.barrier.has_value();
+  const TensorMap::Element& element = TensorMap::kElements[map.element];
+  Transfer transfer;
+  if (map.fills_with_nan) transfer.filling = kOutOfBoundsNan;
+  if (is_load && element.type == Type::kTf32)
+    transfer.convert_word = element.flush ? round_to_tf32<true> : round_to_tf32<false>;
+  if (copy.reduction) transfer.reduction = reduction_of(*copy.reduction, element, thread);
+  Accessor(step, copy.shared.space, is_load ? Direction::kWrite : Direction::kRead, kSharedAlignment)
+      .range(thread, request.shared_address, kChunkBytes);
+  Accessor shared(step, copy.shared.space, is_load ? Direction::kWrite : Direction::kRead, 1);
+  Accessor global(step, Space::kGlobal, is_load ? Direction::kRead : Direction::kWrite, 1);
+  walk_tensor(map, request, [&](const TensorPiece& piece) {
+    if (!is_load && !piece.global_address) return;
+    std::byte* const near = shared.range(thread, piece.shared_address, piece.size);
+    std::byte* const far = piece.global_address ? global.range(thread, *piece.global_address, piece.size) : nullptr;
+    is_load ? transfer.add(near, far, piece.size) : transfer.add(far, near, piece.size);
+  });
+  return transfer;
+}
+
+/// slots: the blocks of a multicast, the coordinates, im2col's offsets, then the addresses.
+void copy_tensor(const Op& op, const Step& step) {
+  const auto copy = op.parameters<TensorCopy>();
+  step.threads.for_each([&](uint32_t thread) {
+    const TensorMap map = TensorMap::decode(reach_map(copy.map, op, step, thread, Direction::kRead));
+    TensorRequest request{.shared_address = static_cast<uint32_t>(copy.shared.value(op, step, thread))};
+    for (size_t i = 0; i < copy.rank; ++i)
+      request.coordinates[i] = static_cast<int32_t>(step.registers.read(op.slots[1 + i], thread));
+    for (size_t i = 0; i < copy.offsets; ++i)
+      request.offsets[i] = static_cast<int64_t>(step.registers.read32(op.slots[1 + copy.rank + i], thread) &
+                                                low_bits(map.corner_bits()));
+    const auto problem =
+        map.rank != copy.rank || map.is_im2col != copy.is_im2col
+            ? fmt::format("the tensor map is for {} copies on {} axes", map.is_im2col ? "im2col" : "tiled", map.rank)
+            : problem_with(map, request, !copy.barrier);
+    if (problem) throw ThreadFault{FaultKind::kIllegalInstruction, thread, *problem};
+
+    Transfer transfer = transfer_of(copy, map, request, step, thread);
+    if (!copy.barrier) return std::move(transfer).send_in_group(step, thread);
+    const auto barrier = MbarrierPlace::of(step, thread, copy.barrier->space, copy.barrier->value(op, step, thread));
+    if (!copy.multicast) return std::move(transfer).send_to(barrier, step, thread);
+    transfer.multicast(barrier, static_cast<uint16_t>(step.registers.read(op.slots[0], thread)), step, thread);
+  });
+}
+
+void lower_copy(Emitter& e) {
+  const std::span coordinates = std::span(e.instruction().operand("map")->values).subspan(1);
+  const Slots offsets = e.slots("offsets");
+  Slots slots = {e.slot("blocks")};
+  for (const ir::Value& coordinate : coordinates) slots.push_back(e.source(coordinate, Type::kS32));
+  slots.insert(slots.end(), offsets.begin(), offsets.end());
+  const bool is_load = e.instruction().operand("to") != nullptr;
+  const TensorCopy copy{AddressOperand::of(e, "map", slots),
+                        AddressOperand::of(e, is_load ? "to" : "from", slots),
+                        is_load ? std::optional(AddressOperand::of(e, "barrier", slots)) : std::nullopt,
+                        e.has("reduce") ? std::optional(atomic_operation_of(e)) : std::nullopt,
+                        static_cast<uint8_t>(coordinates.size()),
+                        static_cast<uint8_t>(offsets.size()),
+                        e.has("im2col") || e.has("im2col_no_offs"),
+                        e.has("multicast::cluster")};
+  e.emit(copy_tensor, slots, copy);
+}
+
+enum class Field : uint8_t { kAddress, kRank, kBox, kSize, kStep, kStride, kElement, kInterleave, kSwizzle, kFill };
+
+void set_field(TensorMap& map, Field field, uint32_t axis, uint64_t value) {
+  const auto word = static_cast<uint32_t>(value);
+  switch (field) {
+    case Field::kAddress: map.address = value; break;
+    case Field::kRank: map.rank = word + 1; break;
+    case Field::kBox: map.box[axis] = word; break;
+    case Field::kSize: map.sizes[axis] = word; break;
+    case Field::kStep: map.steps[axis] = word; break;
+    case Field::kStride: map.strides[axis] = value; break;
+    case Field::kElement: map.element = word; break;
+    case Field::kInterleave: map.interleave = word; break;
+    case Field::kSwizzle: map.swizzle = word; break;
+    case Field::kFill: map.fills_with_nan = word != 0; break;
+  }
+}
+
+struct Replacement {
+  AddressOperand map;
+  Field field;
+};
+
+/// slots: the axis and the value.
+void replace(const Op& op, const Step& step) {
+  const auto replacement = op.parameters<Replacement>();
+  step.threads.for_each([&](uint32_t thread) {
+    std::byte* const encoded = reach_map(replacement.map, op, step, thread, Direction::kWrite);
+    TensorMap map = TensorMap::decode(encoded);
+    set_field(map, replacement.field, step.registers.read32(op.slots[0], thread),
+              static_cast<uint64_t>(step.registers.read(op.slots[1], thread)));
+    map.encode_into(encoded);
+  });
+}
+
+void lower_replace(Emitter& e) {
+  const auto field =
+      e.mnemonic().which({"global_address", "rank", "box_dim", "global_dim", "element_stride", "global_stride",
+                          "elemtype", "interleave_layout", "swizzle_mode", "fill_mode"});
+  Slots slots = {e.slot("axis"), e.slot("value")};
+  const Replacement replacement{AddressOperand::of(e, "a", slots), static_cast<Field>(*field)};
+  e.emit(replace, slots, replacement);
+}
+
+void publish(const Op& op, const Step& step) {
+  const auto maps = op.parameters<std::array<AddressOperand, 2>>();
+  step.threads.for_each([&](uint32_t thread) {
+    std::copy_n(reach_map(maps[1], op, step, thread, Direction::kRead), TensorMap::kBytes,
+                reach_map(maps[0], op, step, thread, Direction::kWrite));
+  });
+}
+
+void lower_publish(Emitter& e) {
+  Slots slots;
+  const std::array maps = {AddressOperand::of(e, "to", slots), AddressOperand::of(e, "from", slots)};
+  e.emit(publish, slots, maps);
+}
+
+}  // namespace
+
+Family tensor_copy_family() {
+  return {
+      {"cp.async.bulk.tensor", lower_copy},         {"cp.reduce.async.bulk.tensor", lower_copy},
+      {"cp.async.bulk.prefetch.tensor", no_effect}, {"tensormap.replace", lower_replace},
+      {"tensormap.cp_fenceproxy", lower_publish},
+  };
+}
 
 }  // namespace ptxrun::ops

@@ -1,7 +1,149 @@
+// Each warp of a warpgroup computes its own 16 rows.
+#include "interp/machine/addressing.h"
 #include "interp/ops/families.h"
+#include "interp/ops/products.h"
 
 namespace ptxrun::ops {
+namespace {
 
-Family wgmma_family() { return {}; }
+using machine::kWarpSize;
+using numerics::Matrix;
+using Queue = machine::AsyncWork::Queue;
+
+constexpr uint32_t kRowsPerWarp = 16;
+constexpr uint32_t kChunkBytes = 16;
+
+/// A matrix in shared memory, as the places of its chunks of 16 bytes.
+class SharedMatrix {
+ public:
+  SharedMatrix(const Step& step, uint32_t thread, uint64_t descriptor, uint32_t first_row, const Fragment& fragment,
+               bool transposed)
+      : fragment_(fragment), transposed_(transposed) {
+    const auto field = [&](uint32_t bit) { return static_cast<uint32_t>(descriptor >> bit & 0x3FFF) * kChunkBytes; };
+    const uint32_t leading = field(16);
+    const uint32_t stride = field(32);
+    const uint32_t width = std::array{1U, 8U, 4U, 2U}[descriptor >> 62];  // Of the swizzle's pattern, in chunks.
+    const auto base_offset = static_cast<uint32_t>(descriptor >> 49 & 7);
+    machine::Accessor accessor(step, Space::kShared, machine::Direction::kRead, kChunkBytes);
+    for_each_chunk([&](uint32_t row, uint32_t k) {
+      // A line is what runs through a chunk: along K, or along the rows if the matrix is transposed.
+      const uint32_t line = transposed ? k : first_row + row;
+      const uint32_t chunk = (transposed ? first_row + row : k) / per_chunk();
+      const uint32_t across = width > 1
+                                  ? chunk % width * kChunkBytes +
+                                        (transposed ? chunk / width * leading : chunk / width * width * kChunkBytes)
+                                  : chunk * (transposed ? stride : leading);
+      const uint32_t down = line % 8 * width * kChunkBytes + line / 8 * (transposed && width == 1 ? leading : stride);
+      const uint32_t address = (field(0) + across + down) & 0x3FFFF;
+      chunks_.push_back(accessor.at(thread, address ^ ((address >> 7) - base_offset) % width * kChunkBytes));
+    });
+  }
+
+  Matrix read() const {
+    Matrix matrix(fragment_.rows, fragment_.columns);
+    auto next = chunks_.begin();
+    for_each_chunk([&](uint32_t row, uint32_t k) {
+      auto bits = load_as<Uint128>(*next++);
+      for (uint32_t i = 0; i < per_chunk(); ++i, bits >>= fragment_.bits)
+        (transposed_ ? matrix(row + i, k) : matrix(row, k + i)) =
+            static_cast<uint64_t>(bits) & low_bits(fragment_.bits);
+    });
+    return matrix;
+  }
+
+ private:
+  uint32_t per_chunk() const { return 8 * kChunkBytes / fragment_.bits; }
+
+  template <class Visit>
+  void for_each_chunk(const Visit& visit) const {
+    const uint32_t elements = per_chunk();
+    for (uint32_t row = 0; row < fragment_.rows; row += transposed_ ? elements : 1) {
+      for (uint32_t k = 0; k < fragment_.columns; k += transposed_ ? 1 : elements) visit(row, k);
+    }
+  }
+
+  Fragment fragment_;
+  bool transposed_;
+  std::vector<const std::byte*> chunks_;
+};
+
+struct GroupProduct {
+  Product product;
+  bool transpose_a;
+  bool transpose_b;
+};
+
+/// Before the sums, which A follows.
+enum SlotIndex : uint8_t { kB, kAccumulate, kMetadata, kSelector, kSums };
+
+void issue(const Op& op, const Step& step) {
+  const auto group = op.parameters<GroupProduct>();
+  const Product& product = group.product;
+  const std::span slots = op.slots;
+  const std::span sum_slots = slots.subspan(kSums, product.d().registers());
+  const std::span a_slots = slots.subspan(kSums + sum_slots.size());
+  for_each_whole_warp(step, [&](uint32_t warp) {
+    const uint32_t thread = warp * kWarpSize;
+    const auto in_shared = [&](const Slot& descriptor, uint32_t first_row, const Fragment& fragment, bool transposed) {
+      return SharedMatrix(step, thread, static_cast<uint64_t>(step.registers.read(descriptor, thread)), first_row,
+                          fragment, transposed);
+    };
+    numerics::Factors factors;
+    std::optional<SharedMatrix> a;
+    if (a_slots.size() == 1) {
+      a = in_shared(a_slots.front(), warp % 4 * kRowsPerWarp, product.a(), group.transpose_a);
+    } else {
+      factors.a = WarpVector{step.registers, a_slots, warp}.read(product.a());
+    }
+    if (product.sparse)
+      factors.partners = read_partners({step.registers, slots.subspan(kMetadata, 2), warp}, product.a());
+    step.block.async.issue(Queue::kProducts, thread,
+                           [product, factors = std::move(factors), a = std::move(a),
+                            b = in_shared(slots[kB], 0, product.b(), group.transpose_b),
+                            accumulate = step.registers.read32(slots[kAccumulate], thread) != 0,
+                            vector = WarpVector{step.registers, sum_slots, warp}]() mutable {
+                             if (a) factors.a = a->read();
+                             factors.b = b.read();
+                             Matrix sums =
+                                 accumulate ? vector.read(product.c()) : Matrix(product.shape.m, product.shape.n);
+                             product.run(std::move(factors), sums);
+                             vector.write(product.d(), sums);
+                           });
+  });
+}
+
+void lower_product(Emitter& e) {
+  const auto constant = [&](std::string_view name) {
+    const ir::Operand* operand = e.instruction().operand(name);
+    return operand != nullptr ? static_cast<int32_t>(operand->values.front().bits) : 0;
+  };
+  Product product = product_of(e, e.type(0), e.type(1), e.type(2), e.type(0));
+  product.shape.m = kRowsPerWarp;
+  product.mode.negate = constant("sign_a") != constant("sign_b");
+  Slots slots = {e.slot("b"), e.slot("accumulate"), e.slot("metadata"), e.slot("selector")};
+  for (const Slots& more : {e.slots("d"), e.slots("a")}) slots.insert(slots.end(), more.begin(), more.end());
+  e.emit(issue, slots, GroupProduct{product, constant("transpose_a") != 0, constant("transpose_b") != 0});
+}
+
+void commit(const Op& /*op*/, const Step& step) {
+  for_each_whole_warp(step, [&](uint32_t warp) { step.block.async.commit(Queue::kProducts, warp * kWarpSize); });
+}
+
+void wait(const Op& op, const Step& step) {
+  for_each_whole_warp(step, [&](uint32_t warp) {
+    step.block.async.wait(Queue::kProducts, warp * kWarpSize, step.registers.read32(op.slots[0], warp * kWarpSize));
+  });
+}
+
+}  // namespace
+
+Family wgmma_family() {
+  return {
+      {"wgmma.mma_async", lower_product},
+      {"wgmma.fence", no_effect},
+      {"wgmma.commit_group", [](Emitter& e) { e.emit(commit, {}); }},
+      {"wgmma.wait_group", [](Emitter& e) { e.emit(wait, e.all_slots()); }},
+  };
+}
 
 }  // namespace ptxrun::ops

@@ -1,7 +1,95 @@
+// The fragments are those of mma, side by side. An m8n32 product is the transpose of an m32n8 one.
+#include "interp/ops/access.h"
 #include "interp/ops/families.h"
+#include "interp/ops/products.h"
 
 namespace ptxrun::ops {
+namespace {
 
-Family wmma_family() { return {}; }
+using machine::Direction;
+using machine::kWarpSize;
+
+struct FragmentAccess {
+  uint64_t offset;
+  Fragment fragment;
+  Space space;
+  bool stride_is_down;  ///< The stride leads to the fragment's next row, and not to its next column.
+  bool counts_bits;     ///< The stride is in single bits, of which an element has 32.
+};
+
+/// slots: the fragment, the stride and the address.
+template <Direction Way>
+void move_fragment(const Op& op, const Step& step) {
+  const auto access = op.parameters<FragmentAccess>();
+  const uint32_t bits = access.fragment.bits;
+  const uint32_t size = std::max(bits / 8, 1U);
+  const size_t registers = op.slots.size() - 2;
+  machine::Accessor accessor(step, access.space, Way, size);
+  for_each_whole_warp(step, [&](uint32_t warp) {
+    const WarpVector vector{step.registers, std::span(op.slots).first(registers), warp};
+    machine::WarpCells<uint64_t> bases;
+    machine::WarpCells<int64_t> strides;
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
+      bases[lane] = address_in(step, op.slots.back(), warp * kWarpSize + lane) + access.offset;
+      strides[lane] = int64_t{step.registers.read32(op.slots[registers], warp * kWarpSize + lane)} *
+                      (access.counts_bits ? 1 : bits);
+    }
+    access.fragment.for_each([&](uint32_t lane, uint32_t index, uint32_t row, uint32_t column) {
+      const int64_t bit =
+          (access.stride_is_down ? row : column) * strides[lane] + int64_t{access.stride_is_down ? column : row} * bits;
+      const std::span at(accessor.at(warp * kWarpSize + lane, bases[lane] + static_cast<uint64_t>(bit / 8)), size);
+      if (Way == Direction::kWrite) return store_bits(at, vector.element(lane, index, bits));
+      vector.set_element(lane, index, bits, static_cast<uint64_t>(load_bits(at)) >> bit % 8 & low_bits(bits));
+    });
+    // An f16 factor has eight registers whatever its shape, and repeats itself to fill them.
+    for (size_t i = access.fragment.registers(); i < registers; ++i) {
+      std::copy_n(step.registers.cells<uint32_t>(op.slots[i - access.fragment.registers()], warp), kWarpSize,
+                  step.registers.cells<uint32_t>(op.slots[i], warp));
+    }
+  });
+}
+
+bool is_transposed(ProductShape shape) { return shape.m < shape.n; }
+
+template <Direction Way>
+void lower_access(Emitter& e) {
+  const ProductShape shape = shape_of(e.mnemonic());
+  const bool counts_bits = e.type() == Type::kB1;
+  const uint32_t bits = counts_bits ? 32 : isa::bits_of(e.type());
+  const uint32_t k = counts_bits ? shape.k / 32U : shape.k;
+  const bool transposed = is_transposed(shape);
+  const Fragment fragment = e.has("a")   ? Fragment::factor(shape.m, k, bits, transposed ? 8 : 16)
+                            : e.has("b") ? Fragment::factor(shape.n, k, bits, transposed ? 16 : 8)
+                                         : Fragment::sums(std::max(shape.m, shape.n), std::min(shape.m, shape.n), bits);
+  const bool fragment_is_transposed = e.has("b") || (!e.has("a") && transposed);
+  const bool stride_is_down = e.has("row") != fragment_is_transposed;
+  const uint32_t packed_stride = (stride_is_down ? fragment.columns : fragment.rows) * (counts_bits ? 32 : 1);
+
+  Slots slots = e.slots(Way == Direction::kRead ? "d" : "b");
+  slots.push_back(e.slot("stride", Type::kU32, packed_stride));
+  const Reach reach = reach_of(e, 1, slots);
+  e.emit(move_fragment<Way>, slots, FragmentAccess{reach.offset, fragment, reach.space, stride_is_down, counts_bits});
+}
+
+void lower_product(Emitter& e) {
+  Product product = e.mnemonic().types().size() == 2 ? product_of(e, e.type(0), Type::kF16, Type::kF16, e.type(1))
+                                                     : product_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
+  if (e.type(1) == Type::kTf32) product.mode.products_per_step = 4;
+  if (!is_transposed(product.shape)) return emit_product(e, product, e.slots("a"), e.slots("b"));
+  std::swap(product.shape.m, product.shape.n);
+  emit_product(e, product, e.slots("b"), e.slots("a"));
+}
+
+}  // namespace
+
+Family wmma_family() {
+  return {
+      {"wmma.load.a", lower_access<Direction::kRead>},
+      {"wmma.load.b", lower_access<Direction::kRead>},
+      {"wmma.load.c", lower_access<Direction::kRead>},
+      {"wmma.store.d", lower_access<Direction::kWrite>},
+      {"wmma.mma", lower_product},
+  };
+}
 
 }  // namespace ptxrun::ops

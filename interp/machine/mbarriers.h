@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "interp/machine/barriers.h"
+
+namespace ptxrun::machine {
+
+/// The 64 bits of an mbarrier, or of the state that an arrival returns.
+struct Mbarrier {
+  static constexpr int64_t kMostCounted = (1 << 20) - 1;
+
+  int64_t expected = 0;
+  int64_t pending = 0;
+  int64_t bytes = 0;  ///< Expected and not yet landed; negative if they landed first.
+  bool phase = false;
+
+  static Mbarrier from_bits(uint64_t bits);
+  uint64_t bits() const;
+};
+
+/// What one step does to an mbarrier.
+struct MbarrierChange {
+  int64_t bytes = 0;
+  int64_t arrivals = 0;
+  int64_t drops = 0;
+};
+
+/// The mbarriers in one block's shared memory. A thread that tests an incomplete phase sleeps until the phase completes
+/// or nothing else can run, so that waiting costs no turns of its loop.
+class Mbarriers {
+ public:
+  explicit Mbarriers(Scheduler& scheduler) : scheduler_(scheduler) {}
+
+  /// Returns the state before the change. Throws ThreadFault.
+  Mbarrier change(std::byte* barrier, const MbarrierChange& change, uint32_t thread);
+
+  /// Running threads wait at the op at `position` for the current phase. The op's first slot takes the result.
+  void wait(const std::byte* barrier, uint64_t address, Position position, const ThreadSet& threads);
+  /// Lets every waiting thread go on with a false result.
+  void time_out();
+
+  std::vector<const std::byte*> awaited() const;
+  bool has_waiters() const { return !waiters_.empty(); }
+  uint64_t completed_phases() const { return completed_phases_; }
+  void list_blocked(std::vector<Blocked>& blocked) const;
+
+ private:
+  struct Waiter {
+    const std::byte* barrier;
+    uint64_t address;
+    Group group;
+  };
+
+  void wake(const Waiter& waiter, bool complete);
+
+  Scheduler& scheduler_;
+  std::vector<Waiter> waiters_;
+  uint64_t completed_phases_ = 0;
+};
+
+}  // namespace ptxrun::machine

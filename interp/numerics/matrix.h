@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace ptxrun::numerics {
+
+/// The bits of each element, by rows.
+struct Matrix {
+  Matrix() = default;
+  Matrix(uint32_t row_count, uint32_t column_count)
+      : rows(row_count), columns(column_count), elements(size_t{rows} * columns) {}
+
+  uint64_t& operator()(uint32_t row, uint32_t column) { return elements[size_t{row} * columns + column]; }
+  uint64_t operator()(uint32_t row, uint32_t column) const { return elements[size_t{row} * columns + column]; }
+
+  uint32_t rows = 0;
+  uint32_t columns = 0;
+  std::vector<uint64_t> elements;
+};
+
+/// The two sides of a product. Both have K along their rows, so `b` is the transpose of the manual's B.
+struct Factors {
+  Matrix a;
+  Matrix b;
+  /// For a sparse A, the column of `b` that each of its elements meets; otherwise empty.
+  Matrix partners = {};
+
+  uint32_t partner(uint32_t row, uint32_t k) const {
+    return partners.elements.empty() ? k : static_cast<uint32_t>(partners(row, k));
+  }
+};
+
+}  // namespace ptxrun::numerics

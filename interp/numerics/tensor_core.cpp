@@ -1,0 +1,111 @@
+#include "interp/numerics/tensor_core.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "interp/numerics/float_unit.h"
+#include "interp/numerics/fused_sum.h"
+#include "interp/numerics/soft_float.h"
+
+namespace ptxrun::numerics {
+namespace {
+
+using Method = ProductMode::Method;
+
+void convert_all(Matrix& matrix, Format to, Format from) {
+  if (to == from) return;
+  for (uint64_t& element : matrix.elements) element = convert(to, from, element, {});
+}
+
+void fused(const Factors& factors, Matrix& sums, const ProductMode& mode) {
+  const Format working = mode.c == mode.d ? mode.d : kF32;
+  convert_all(sums, working, mode.c);
+  const FusedProduct product(factors, mode.a, mode.b, mode.negate);
+  std::vector<uint32_t> positions(std::min<uint32_t>(mode.products_per_step, factors.a.columns));
+  for (uint32_t first = 0; first < factors.a.columns; first += static_cast<uint32_t>(positions.size())) {
+    std::iota(positions.begin(), positions.end(), first);
+    product.add_step(positions, sums, working);
+  }
+  convert_all(sums, mode.d, working);
+}
+
+/// One step for the lower half of each register and one for the upper; C is added last, by an ordinary addition.
+void through_half(Factors factors, Matrix& sums, const ProductMode& mode) {
+  convert_all(factors.a, kF16, mode.a);
+  convert_all(factors.b, kF16, mode.b);
+  const FusedProduct product(factors, kF16, kF16, false);
+  Matrix products(sums.rows, sums.columns);
+  std::vector<uint32_t> positions(factors.a.columns / 2);
+  for (const uint32_t half : {0U, 2U}) {
+    for (uint32_t i = 0; i < positions.size(); ++i) positions[i] = i / 2 * 4 + half + i % 2;
+    product.add_step(positions, products, mode.d);
+  }
+  for (size_t i = 0; i < sums.elements.size(); ++i)
+    sums.elements[i] = add(mode.d, sums.elements[i], products.elements[i], {});
+}
+
+/// Replaces each sum with `dot(c, pair)`, where `pair(k)` gives the two factors at a position.
+template <class Dot>
+void for_each_sum(const Factors& factors, Matrix& sums, const Dot& dot) {
+  for (uint32_t row = 0; row < sums.rows; ++row) {
+    for (uint32_t column = 0; column < sums.columns; ++column) {
+      sums(row, column) = dot(sums(row, column), [&](uint32_t k) {
+        return std::pair(factors.a(row, k), factors.b(column, factors.partner(row, k)));
+      });
+    }
+  }
+}
+
+void scalar(Factors factors, Matrix& sums, const ProductMode& mode) {
+  convert_all(factors.a, kF32, kF16);
+  convert_all(factors.b, kF32, kF16);
+  convert_all(sums, kF32, mode.c);
+  for_each_sum(factors, sums, [&](uint64_t c, const auto& pair) {
+    const auto chain = [&](uint64_t sum, uint32_t begin, uint32_t end) {
+      for (uint32_t k = begin; k < end; ++k) sum = multiply_add(kF32, pair(k).first, pair(k).second, sum, {});
+      return sum;
+    };
+    if (mode.d == kF32) return add(kF32, c, chain(0, 0, 4), {});
+    return add(kF32, add(kF32, c, chain(kF32.sign_bit(), 0, 2), {}), chain(kF32.sign_bit(), 2, 4), {});
+  });
+  convert_all(sums, mode.d, kF32);
+}
+
+void chain(const Factors& factors, Matrix& sums, const ProductMode& mode) {
+  for_each_sum(factors, sums, [&](uint64_t sum, const auto& pair) {
+    for (uint32_t k = 0; k < factors.a.columns; ++k)
+      sum = float_multiply_add(pair(k).first, pair(k).second, sum, {kF64, mode.rounding});
+    return sum;
+  });
+}
+
+template <class Combine>
+void integer(const Factors& factors, Matrix& sums, bool saturate, const Combine& combine) {
+  for_each_sum(factors, sums, [&](uint64_t c, const auto& pair) {
+    int64_t sum = static_cast<int32_t>(c);
+    for (uint32_t k = 0; k < factors.a.columns; ++k) sum += combine(pair(k).first, pair(k).second);
+    return static_cast<uint32_t>(saturate ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum);
+  });
+}
+
+}  // namespace
+
+void multiply_accumulate(const Factors& factors, Matrix& sums, const ProductMode& mode) {
+  switch (mode.method) {
+    case Method::kFused: return fused(factors, sums, mode);
+    case Method::kThroughHalf: return through_half(factors, sums, mode);
+    case Method::kScalar: return scalar(factors, sums, mode);
+    case Method::kChain: return chain(factors, sums, mode);
+    case Method::kInteger:
+      return integer(factors, sums, mode.saturate, [&](uint64_t a, uint64_t b) {
+        return static_cast<int64_t>(mode.integer_a.value(a)) * static_cast<int64_t>(mode.integer_b.value(b));
+      });
+    case Method::kAndCount:
+      return integer(factors, sums, false, [](uint64_t a, uint64_t b) { return std::popcount(a & b); });
+    case Method::kXorCount:
+      return integer(factors, sums, false, [](uint64_t a, uint64_t b) { return std::popcount(a ^ b); });
+  }
+}
+
+}  // namespace ptxrun::numerics

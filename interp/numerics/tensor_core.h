@@ -1,0 +1,32 @@
+// D = A * B + C, as Hopper computes it. docs/tensor-cores.md describes the arithmetic.
+#pragma once
+
+#include "interp/numerics/convert.h"
+#include "interp/numerics/matrix.h"
+
+namespace ptxrun::numerics {
+
+struct ProductMode {
+  enum class Method : uint8_t {
+    kFused,        ///< The tensor core's own sum of aligned products.
+    kThroughHalf,  ///< mma on fp8, which the compiler builds from f16 products.
+    kScalar,       ///< mma.m8n8k4 on f16, which the compiler builds from f32 arithmetic.
+    kChain,        ///< f64
+    kInteger,
+    kAndCount,  ///< For these two, an element is 32 of the manual's.
+    kXorCount,
+  };
+
+  Method method = Method::kFused;
+  Format a, b, c, d;
+  IntegerFormat integer_a, integer_b;
+  Rounding rounding = Rounding::kNearestEven;
+  uint8_t products_per_step = 16;
+  bool saturate = false;
+  bool negate = false;  ///< The product, not C.
+};
+
+/// Replaces C with D. The count of its columns is a multiple of 8.
+void multiply_accumulate(const Factors& factors, Matrix& sums, const ProductMode& mode);
+
+}  // namespace ptxrun::numerics

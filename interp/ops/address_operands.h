@@ -1,0 +1,54 @@
+// For instructions with several addresses, which each thread resolves by itself.
+#pragma once
+
+#include "interp/machine/cluster.h"
+#include "interp/ops/access.h"
+
+namespace ptxrun::ops {
+
+/// An address in an op's parameters.
+struct AddressOperand {
+  int32_t offset = 0;
+  uint8_t slot = 0;
+  Space space = Space::kGeneric;
+
+  /// Adds the base of the operand called `name` to `slots`.
+  static AddressOperand of(Emitter& e, std::string_view name, Slots& slots) {
+    Address address = e.address(*e.instruction().operand(name));
+    if (address.offset != static_cast<uint64_t>(static_cast<int32_t>(address.offset))) {
+      const Slot wide = e.temporary(Type::kU64);
+      e.resize(wide, Type::kU64, address.base, address.base.cell_size == 4 ? Type::kU32 : Type::kU64);
+      address = {e.sum(wide, e.constant(address.offset, Type::kU64), Type::kU64), 0, address.space};
+    }
+    slots.push_back(address.base);
+    return {static_cast<int32_t>(address.offset), static_cast<uint8_t>(slots.size() - 1), address.space};
+  }
+
+  uint64_t value(const Op& op, const Step& step, uint32_t thread) const {
+    return address_in(step, op.slots[slot], thread) + static_cast<uint64_t>(offset);
+  }
+  /// Throws ThreadFault.
+  std::byte* reach(const Op& op, const Step& step, uint32_t thread, machine::Direction direction, uint32_t alignment,
+                   uint32_t size) const {
+    return machine::Accessor(step, space, direction, alignment).range(thread, value(op, step, thread), size);
+  }
+};
+
+/// An mbarrier in any block of the cluster.
+struct MbarrierPlace {
+  machine::Block* block;
+  std::byte* at;
+
+  /// Throws ThreadFault.
+  static MbarrierPlace of(const Step& step, uint32_t thread, Space space, uint64_t address) {
+    std::byte* const at =
+        machine::Accessor(step, space, machine::Direction::kAtomic, sizeof(uint64_t)).shared_at(thread, address);
+    return {step.block.cluster.owner_of(at), at};
+  }
+
+  machine::Mbarrier change(const machine::MbarrierChange& how, uint32_t thread) const {
+    return block->mbarriers.change(at, how, thread);
+  }
+};
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,76 @@
+// How a warp's registers hold a matrix.
+#pragma once
+
+#include <span>
+
+#include "interp/numerics/matrix.h"
+#include "interp/ops/emitter.h"
+
+namespace ptxrun::ops {
+
+/// Each four lanes hold one of 8 rows, a run of neighbouring elements to a lane. A lane's next run lies 8 rows down,
+/// as far as the tile goes, and then further right. Tiles follow each other downward.
+struct Fragment {
+  uint32_t rows;
+  uint32_t columns;
+  uint32_t bits;  ///< Of an element.
+  uint32_t run;
+  uint32_t tile_rows;
+
+  /// With K along its rows; `tile_rows` is 16 for the left side of the hardware's product, and 8 for the right.
+  static Fragment factor(uint32_t rows, uint32_t k, uint32_t bits, uint32_t tile_rows) {
+    return {rows, k, bits, std::max(32 / bits, 1U), std::min(rows, tile_rows)};
+  }
+  static Fragment sums(uint32_t rows, uint32_t columns, uint32_t bits) {
+    return {rows, columns, bits, 2, std::min(rows, 16U)};
+  }
+
+  uint32_t elements_per_lane() const { return rows * columns / machine::kWarpSize; }
+  uint32_t registers() const { return elements_per_lane() * bits / std::max(bits, 32U); }
+
+  /// Calls `visit(lane, index, row, column)` for each element; `index` counts within the lane.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    uint32_t index = 0;
+    for (uint32_t tile = 0; tile < rows; tile += tile_rows) {
+      for (uint32_t left = 0; left < columns; left += 4 * run) {
+        for (uint32_t top = tile; top < tile + tile_rows; top += 8) {
+          for (uint32_t i = 0; i < run; ++i, ++index) {
+            for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane)
+              visit(lane, index, top + lane / 4, left + lane % 4 * run + i);
+          }
+        }
+      }
+    }
+  }
+};
+
+/// A vector operand of one warp.
+struct WarpVector {
+  const machine::Registers& registers;
+  std::span<const Slot> slots;
+  uint32_t warp;
+
+  uint64_t element(uint32_t lane, uint32_t index, uint32_t bits) const {
+    if (bits == 64) return registers.cells<uint64_t>(slots[index], warp)[lane];
+    return registers.cells<uint32_t>(slots[index * bits / 32], warp)[lane] >> (index * bits % 32) & low_bits(bits);
+  }
+  /// Elements that share a register are set in order.
+  void set_element(uint32_t lane, uint32_t index, uint32_t bits, uint64_t value) const {
+    if (bits == 64) {
+      registers.cells<uint64_t>(slots[index], warp)[lane] = value;
+      return;
+    }
+    uint32_t& cell = registers.cells<uint32_t>(slots[index * bits / 32], warp)[lane];
+    const uint32_t shift = index * bits % 32;
+    cell = static_cast<uint32_t>((cell & low_bits(shift)) | value << shift);
+  }
+
+  numerics::Matrix read(const Fragment& fragment) const;
+  void write(const Fragment& fragment, const numerics::Matrix& matrix) const;
+};
+
+/// Decodes the metadata of a sparse A, which `a` describes without its zeros. Throws ThreadFault.
+numerics::Matrix read_partners(const WarpVector& metadata_and_selector, const Fragment& a);
+
+}  // namespace ptxrun::ops

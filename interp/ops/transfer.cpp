@@ -1,0 +1,84 @@
+#include "interp/ops/transfer.h"
+
+#include <fmt/format.h>
+
+#include <memory>
+#include <utility>
+
+namespace ptxrun::ops {
+
+using machine::ThreadFault;
+
+void Transfer::add(std::byte* to, const std::byte* from, uint32_t size) {
+  if (size != 0) pieces_.push_back({to, from, size});
+}
+
+void Transfer::stage() {
+  staged_.emplace();
+  for (const Piece& piece : pieces_) {
+    if (piece.from != nullptr) staged_->insert(staged_->end(), piece.from, piece.from + piece.size);
+  }
+}
+
+void Transfer::land(bool in_shared_memory) const {
+  const std::byte* next = staged_ ? staged_->data() : nullptr;
+  for (const Piece& piece : pieces_) {
+    const bool is_staged = staged_ && piece.from != nullptr;
+    land(piece, is_staged ? std::exchange(next, next + piece.size) : piece.from, in_shared_memory);
+  }
+}
+
+void Transfer::land(const Piece& piece, const std::byte* from, bool in_shared_memory) const {
+  if (from == nullptr) {
+    for (uint32_t i = 0; i < piece.size; ++i) piece.to[i] = static_cast<std::byte>(filling >> (i % 8 * 8));
+  } else if (reduction) {
+    const uint32_t size = reduction->integer.width / 8;
+    for (uint32_t i = 0; i < piece.size; i += size) {
+      const std::span element(piece.to + i, size);
+      store_bits(element, numerics::atomic_update(load_bits(element), load_bits({from + i, size}), 0, *reduction,
+                                                  in_shared_memory));
+    }
+  } else if (convert_word != nullptr) {
+    for (uint32_t i = 0; i < piece.size; i += sizeof(uint32_t))
+      store_as(piece.to + i, convert_word(load_as<uint32_t>(from + i)));
+  } else {
+    std::memmove(piece.to, from, piece.size);
+  }
+}
+
+void Transfer::send_in_group(const Step& step, uint32_t thread) && {
+  const auto shared = std::make_shared<Transfer>(std::move(*this));
+  step.block.async.issue(
+      machine::AsyncWork::Queue::kBulkCopies, thread, [shared] { shared->land(false); }, [shared] { shared->stage(); });
+}
+
+void Transfer::send_to(const MbarrierPlace& barrier, const Step& step, uint32_t thread) && {
+  if (!pieces_.empty() && step.block.cluster.owner_of(pieces_.front().to) != barrier.block) {
+    throw ThreadFault{FaultKind::kIllegalInstruction, thread,
+                      "the mbarrier and the destination must be in one block's shared memory"};
+  }
+  int64_t bytes = 0;
+  for (const Piece& piece : pieces_) bytes += piece.size;
+  step.block.async.issue_for(barrier.at, [transfer = std::move(*this), barrier, bytes, thread] {
+    transfer.land(true);
+    barrier.change({.bytes = -bytes}, thread);
+  });
+}
+
+void Transfer::multicast(const MbarrierPlace& barrier, uint32_t ranks, const Step& step, uint32_t thread) const {
+  machine::Cluster& cluster = step.block.cluster;
+  if (ranks >> cluster.blocks.size() != 0) {
+    throw ThreadFault{
+        FaultKind::kOutOfBounds, thread,
+        fmt::format("a multicast to the mask {:#x}, in a cluster of {} blocks", ranks, cluster.blocks.size())};
+  }
+  for (const uint32_t rank : machine::SetBits(ranks)) {
+    machine::Block& block = cluster.blocks[rank];
+    const auto moved = [&](std::byte* at) { return block.shared.data() + (at - cluster.owner_of(at)->shared.data()); };
+    Transfer copy = *this;
+    for (Piece& piece : copy.pieces_) piece.to = moved(piece.to);
+    std::move(copy).send_to({&block, moved(barrier.at)}, step, thread);
+  }
+}
+
+}  // namespace ptxrun::ops
