@@ -21,19 +21,26 @@ uint64_t through_f32(uint64_t a, FloatMode mode, uint32_t (*unit)(uint32_t)) {
       a);
 }
 
-/// For a function whose result halves when its argument grows by `binades`, which is 1 or 2.
-uint64_t on_upper_word(uint64_t a, int binades, uint32_t (*unit)(uint32_t)) {
-  const uint64_t upper = kUpper.flush(a >> 32);
-  const bool is_normal = !kUpper.is_zero(upper) && kUpper.magnitude(upper) < kUpper.infinity();
-  // Brought near 1, the argument fits an f32.
+/// Moves a number to another format, and multiplies it by 2^shift. Truncates and flushes; must not overflow.
+constexpr uint64_t repack(Format to, Format from, uint64_t a, int shift) {
+  if (from.is_nan(a)) return to.canonical_nan();
+  const uint64_t sign = from.is_negative(a) ? to.sign_bit() : 0;
+  if (from.is_infinite(a)) return sign | to.infinity();
+  const auto field = static_cast<int>(from.magnitude(a) >> from.fraction_bits);
+  const int new_field = field - from.bias() + to.bias() + shift;
+  if (field == 0 || new_field <= 0) return sign;
+  const uint64_t fraction = (a & low_bits(from.fraction_bits)) << to.fraction_bits >> from.fraction_bits;
+  return sign | static_cast<uint64_t>(new_field) << to.fraction_bits | fraction;
+}
+
+/// For a unit whose result halves when its argument grows by `Binades`, which is 1 or 2.
+template <auto Unit, int Binades>
+[[gnu::flatten]] uint64_t on_upper_word(uint64_t a) {
+  const uint64_t upper = a >> 32;
   const int exponent = static_cast<int>(kUpper.magnitude(upper) >> kUpper.fraction_bits) - kUpper.bias();
-  const int periods = is_normal ? exponent >> (binades - 1) : 0;
-  const uint64_t reduced = upper - (static_cast<uint64_t>(periods * binades) << kUpper.fraction_bits);
-  const uint32_t result = unit(static_cast<uint32_t>(convert(kF32, kUpper, reduced, {})));
-  if (!is_normal || kF32.is_nan(result)) return convert(kUpper, kF32, result, {}) << 32;
-  Unrounded value = unpack(kF32, result);
-  value.exponent -= periods;
-  return round_and_pack(kUpper, value, {Rounding::kTowardZero, true}) << 32;
+  const int halvings = exponent >> (Binades - 1);
+  const auto near_one = static_cast<uint32_t>(repack(kF32, kUpper, upper, -halvings * Binades));
+  return repack(kUpper, kF32, Unit(near_one), -halvings) << 32;
 }
 
 /// One step of third order from the unit's estimate.
@@ -48,8 +55,8 @@ double refine_reciprocal_root(double x) {
 uint64_t narrow_exp2(uint64_t a, FloatMode mode) { return through_f32(a, mode, sfu::exp2); }
 uint64_t narrow_tanh(uint64_t a, FloatMode mode) { return through_f32(a, mode, sfu::tanh); }
 
-uint64_t upper_reciprocal(uint64_t a) { return on_upper_word(a, 1, sfu::reciprocal); }
-uint64_t upper_reciprocal_root(uint64_t a) { return on_upper_word(a, 2, sfu::reciprocal_root); }
+uint64_t upper_reciprocal(uint64_t a) { return on_upper_word<sfu::reciprocal, 1>(a); }
+uint64_t upper_reciprocal_root(uint64_t a) { return on_upper_word<sfu::reciprocal_root, 2>(a); }
 
 uint64_t refined_reciprocal_root(uint64_t a) {
   if (kF64.is_zero(a)) return a | kF64.infinity();

@@ -20,6 +20,11 @@ constexpr uint32_t factor_if(bool condition, int exponent) {
 /// The unit would flush the reciprocal.
 constexpr bool is_huge(uint32_t a) { return sfu::magnitude(a) > sfu::power_of_two(126); }
 
+/// A product for the unit, to which all NaNs are alike. Patching them would put a branch before its table lookup.
+inline uint32_t prescale(uint32_t a, uint32_t factor) {
+  return std::bit_cast<uint32_t>(host::real(a) * host::real(factor));
+}
+
 /// mul.f32, or mul.ftz.f32.
 template <bool Flush>
 uint32_t multiply(uint32_t a, uint32_t b) {
@@ -27,17 +32,19 @@ uint32_t multiply(uint32_t a, uint32_t b) {
   // Doubled, a product just below the least normal number rounds as if the exponent had no limit.
   const double exact = static_cast<double>(host::real(sfu::flush(a))) * host::real(sfu::flush(b));
   const bool is_tiny = std::fabs(static_cast<float>(2 * exact)) < 0x1p-125F;
-  return sfu::select(is_tiny, (a ^ b) & sfu::kSign, host::finish<uint32_t>(static_cast<float>(exact)));
+  const auto rounded = std::bit_cast<uint32_t>(static_cast<float>(exact));
+  return sfu::select(sfu::magnitude(rounded) > sfu::kInfinity, sfu::kNan,
+                     sfu::select(is_tiny, rounded & sfu::kSign, rounded));
 }
 
 template <bool Flush>
 uint32_t reciprocal(uint32_t a) {
   if constexpr (Flush) return sfu::reciprocal(a);
   const uint32_t factor = sfu::select(is_huge(a), sfu::power_of_two(-2), factor_if(sfu::is_tiny(a), kSubnormalShift));
-  return host::multiply(sfu::reciprocal(host::multiply(a, factor)), factor);
+  return host::multiply(sfu::reciprocal(prescale(a, factor)), factor);
 }
 
-inline uint32_t normalize(uint32_t a) { return host::multiply(a, factor_if(sfu::is_tiny(a), kSubnormalShift)); }
+inline uint32_t normalize(uint32_t a) { return prescale(a, factor_if(sfu::is_tiny(a), kSubnormalShift)); }
 
 template <bool Flush>
 uint32_t square_root(uint32_t a) {
@@ -82,7 +89,7 @@ uint32_t divide(uint32_t a, uint32_t b) {
   const uint32_t factor = sfu::select(FullRange && is_huge(b), sfu::power_of_two(-2),
                                       factor_if(!Flush && sfu::is_tiny(b), kSubnormalShift));
   if constexpr (Flush && !FullRange) return multiply<Flush>(a, sfu::reciprocal(b));
-  return multiply<Flush>(multiply<Flush>(a, factor), sfu::reciprocal(host::multiply(b, factor)));
+  return multiply<Flush>(multiply<Flush>(a, factor), sfu::reciprocal(prescale(b, factor)));
 }
 
 // On f16 and bf16, alone or in pairs.

@@ -24,12 +24,13 @@ constexpr uint32_t magnitude(uint32_t a) { return a & ~kSign; }
 constexpr uint32_t power_of_two(int exponent) { return kOne + (static_cast<uint32_t>(exponent) << kFractionBits); }
 constexpr int exponent_of(uint32_t a) { return static_cast<int>(magnitude(a) >> kFractionBits) - kF32.bias(); }
 constexpr bool is_tiny(uint32_t a) { return magnitude(a) < kLeastNormal; }
-constexpr uint32_t flush(uint32_t a) { return is_tiny(a) ? a & kSign : a; }
 
-/// `condition ? chosen : other`, which a compiler may turn into a branch around the table lookup.
+/// Stands in for `?:`, which a compiler would turn into a branch around the table lookup.
 constexpr uint32_t select(bool condition, uint32_t chosen, uint32_t other) {
   return other ^ ((chosen ^ other) & -static_cast<uint32_t>(condition));
 }
+
+constexpr uint32_t flush(uint32_t a) { return select(is_tiny(a), a & kSign, a); }
 
 constexpr double keep_fraction_bits(double value, uint32_t count) {
   return std::bit_cast<double>(std::bit_cast<uint64_t>(value) & ~low_bits(kF64.fraction_bits - count));
@@ -46,8 +47,11 @@ constexpr uint32_t scale(uint32_t a, int exponent) { return a + (static_cast<uin
 /// The low 32 bits of |a| * 2^fraction_bits, truncated.
 constexpr uint32_t to_fixed_point(uint32_t a, int fraction_bits) {
   const uint32_t significand = (a & kFraction) | kLeastNormal;
-  const int shift = exponent_of(a) + fraction_bits - static_cast<int>(kFractionBits);
-  return select(shift < 32, significand << std::clamp(shift, 0, 31) >> std::clamp(-shift, 0, 31), 0);
+  const uint32_t left = exponent_of(a) + fraction_bits - kFractionBits;
+  const uint32_t right = -left;
+  // Two comparisons here would become a branch.
+  const auto ones_if_below_32 = [](uint32_t shift) { return -((shift / 32 - 1) >> 31); };
+  return (significand << left % 32 & ones_if_below_32(left)) | (significand >> right % 32 & ones_if_below_32(right));
 }
 
 /// The roots' tables cover [1, 4): the exponent's parity, then the fraction.
