@@ -37,12 +37,19 @@ struct Flags {
   std::optional<unsigned> jit_level;
   double timeout = 60;
   std::string out;
+
+  std::optional<std::string> range;
+  std::optional<std::string> divisor_range;
+  uint64_t samples = 10'000'000;
+  bool exhaustive = false;
+  std::optional<std::string> svg;
 };
 
 ExitStatus run(const Flags& flags);
 ExitStatus check(const Flags& flags);
 ExitStatus call(const Flags& flags);
 ExitStatus eval(const Flags& flags);
+ExitStatus accuracy(const Flags& flags);
 ExitStatus diff(const Flags& flags);
 ExitStatus record(const Flags& flags);
 ExitStatus replay(const Flags& flags);

@@ -54,6 +54,23 @@ void add_gpu_flags(CLI::App& command, Flags& flags) {
       ->check(CLI::PositiveNumber.description(""));
 }
 
+void add_accuracy_flags(CLI::App& command, Flags& flags) {
+  command.add_option("instruction", flags.inputs, "With no operands, as in div.approx.f32")
+      ->type_name("FORM")
+      ->required();
+  command.add_option("--range", flags.range, "The operands to try (the default suits the function)")
+      ->type_name("LOW,HIGH");
+  command.add_option("--divisor-range", flags.divisor_range, "The same for div's second operand alone")
+      ->type_name("LOW,HIGH");
+  CLI::Option* const samples =
+      command.add_option("--samples", flags.samples, "How many inputs to try, if there are more (default 10000000)")
+          ->type_name("N")
+          ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
+  command.add_flag("--exhaustive", flags.exhaustive, "Try every input in the range, which may take minutes")
+      ->excludes(samples);
+  command.add_option("--svg", flags.svg, "Plot the errors")->type_name("FILE");
+}
+
 ExitStatus parse_and_run(int argc, char** argv) {
   CLI::App app("Runs NVIDIA PTX on the CPU with the bits a GPU would produce, and compares it with a real one.",
                "ptxrun");
@@ -91,6 +108,9 @@ ExitStatus parse_and_run(int argc, char** argv) {
       .add_option("instructions", flags.inputs, "As in 'add.u32 d, 1, 2'")
       ->type_name("PTX")
       ->required();
+
+  add_accuracy_flags(add_command("accuracy", accuracy, "Measure an instruction's error against the correct result"),
+                     flags);
 
   CLI::App& diff_command =
       add_command("diff", diff, "Compare the interpreter with a GPU, on a launch or on folders of cases");
