@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "interp/ir/constant_folding.h"
 #include "interp/ir/value_flow.h"
@@ -29,6 +30,12 @@ bool is_open_sum(const Instruction& instruction) {
          leaves_rounding_open(*instruction.mnemonic) && instruction.mnemonic->types().size() == 1;
 }
 
+/// Whether it is this approximate function with no scaling around it.
+bool is_bare_unit(const Instruction& instruction, std::string_view name) {
+  return instruction.is(name) && instruction.mnemonic->has("approx") && instruction.mnemonic->has("ftz") &&
+         instruction.mnemonic->type() == Type::kF32;
+}
+
 /// For each sum that absorbs a product, which of its two operands that is.
 using Fusions = std::unordered_map<uint32_t, size_t>;
 
@@ -43,7 +50,7 @@ class FusionChoice {
         Product& product = products_[input.node];
         product.is_needed |= !can_absorb(user, input) || !reaches(input.node, user);
         const bool is_flushed = input.flushed_by && reaches(input.node, *input.flushed_by);
-        if (product.uses++ == 0 && is_flushed) product.sole_flush = input.flushed_by;
+        if (!std::exchange(product.is_seen, true) && is_flushed) product.sole_flush = input.flushed_by;
         if (product.sole_flush != input.flushed_by) product.sole_flush.reset();
       }
     }
@@ -70,7 +77,7 @@ class FusionChoice {
   static constexpr uint32_t kNever = std::numeric_limits<uint32_t>::max();
 
   struct Product {
-    uint32_t uses = 0;
+    bool is_seen = false;
     bool is_needed = false;  ///< Something needs it rounded.
     /// A copy with .ftz that every use goes through. Each sum then gets a product of its own.
     std::optional<uint32_t> sole_flush;
@@ -84,7 +91,7 @@ class FusionChoice {
     if (!is_product(term)) return kNever;
     const Product& product = products_[term.node];
     if (product.sole_flush) return can_absorb(sum, term) ? 1 : kNever;
-    return product.is_needed ? kNever : product.uses;
+    return product.is_needed ? kNever : flow_.nodes[term.node].uses;
   }
 
   bool can_absorb(uint32_t user, const Origin& product) const {
@@ -135,6 +142,11 @@ Value add_scale(FunctionRewriter& out, DivisionScaling scaling, const Value& div
   return scale;
 }
 
+void add_inverse(FunctionRewriter& out, const Instruction& inverted, const Value& inverse) {
+  if (inverted.is("rcp")) return out.add("mul.ftz.f32", {inverse, scalar(inverted, 1), constant(kF32.one())});
+  out.add("ex2.approx.ftz.f32", {inverse, out.compute("neg.f32", {scalar(inverted, 1)})});
+}
+
 struct Factor {
   Value value;
   bool is_computed = false;  ///< It is a new register, written where the product stands.
@@ -154,17 +166,22 @@ class Contraction {
     const auto is_folded = [&](uint32_t index) {
       return folds && flow_.nodes[index].folded && is_approximate(*function_.body[index].mnemonic);
     };
-    const auto changes = [&](uint32_t index) { return divides_by_constant(index) || is_folded(index); };
+    const auto changes = [&](uint32_t index) {
+      return divides_by_constant(index) || inverted_by(index) || is_folded(index);
+    };
     if (fusions_.empty() && std::ranges::none_of(flow_.order, changes)) return nullptr;
     FunctionRewriter out(function_);
     place_factors(out);
     for (uint32_t index = 0; index < function_.body.size(); ++index) {
       out.begin_instruction(index);
       const Instruction& instruction = function_.body[index];
+      if (inverses_.contains(index)) add_inverse(out, instruction, inverses_.at(index));
       if (fusions_.contains(index)) {
         add_fused(out, instruction, index);
       } else if (factors_.contains(index)) {
         add_product(out, instruction, index);
+      } else if (const auto inverted = inverted_by(index)) {
+        out.add("mov.b32", {scalar(instruction, 0), inverses_.at(*inverted)}, instruction.guard);
       } else if (is_folded(index)) {
         out.add("mov.b32", {scalar(instruction, 0), constant(*flow_.nodes[index].folded)}, instruction.guard);
       } else {
@@ -180,12 +197,27 @@ class Contraction {
     return node.is_product && function_.body[index].is("div") && node.inputs[1].constant;
   }
 
+  /// The instruction whose reciprocal this one takes, where the compiler has a short cut: 1 / (1 / x) is x, and
+  /// 1 / 2^x is 2^-x if nothing else needs 2^x.
+  std::optional<uint32_t> inverted_by(uint32_t index) const {
+    const ValueNode& node = flow_.nodes[index];
+    if (!node.is_live || !(is_bare_unit(function_.body[index], "rcp") || is_bare_unit(function_.body[index], "div")))
+      return std::nullopt;
+    const uint32_t source = node.inputs.back().node;
+    if (source >= function_.body.size()) return std::nullopt;
+    const bool has_inverse = is_bare_unit(function_.body[source], "rcp") ||
+                             (is_bare_unit(function_.body[source], "ex2") && flow_.nodes[source].uses == 1);
+    return has_inverse ? std::optional(source) : std::nullopt;
+  }
+
   void place_factors(FunctionRewriter& out) {
     const auto place = [&](uint32_t product) {
       if (!factors_.contains(product)) factors_[product] = factors_of(out, product);
     };
     for (const uint32_t index : flow_.order) {
-      if (divides_by_constant(index)) place(index);
+      const std::optional<uint32_t> inverted = inverted_by(index);
+      if (inverted && !inverses_.contains(*inverted)) inverses_[*inverted] = out.add_register(Type::kF32);
+      if (divides_by_constant(index) || (inverted && function_.body[index].is("div"))) place(index);
       if (const auto fusion = fusions_.find(index); fusion != fusions_.end())
         place(flow_.nodes[index].inputs[fusion->second].node);
     }
@@ -201,6 +233,7 @@ class Contraction {
       return lasts ? Factor{scalar(product, number)} : computed();
     };
     if (product.is("mul")) return {operand(1), operand(2)};
+    if (const auto inverted = inverted_by(index)) return {operand(1), Factor{inverses_.at(*inverted)}};
     if (!divides_by_constant(index)) return {computed(), computed()};
     const DivisionScaling scaling = DivisionScaling::of(*product.mnemonic).value();
     const uint64_t divisor = *flow_.nodes[index].inputs[1].constant;
@@ -247,6 +280,7 @@ class Contraction {
   ValueFlow flow_;
   Fusions fusions_;
   std::unordered_map<uint32_t, Factors> factors_;  ///< Of the products that are rewritten.
+  std::unordered_map<uint32_t, Value> inverses_;   ///< Registers for the reciprocals of instructions' results.
 };
 
 /// Whether the module's `.target` has the option `debug`, which turns the compiler's optimizations off.

@@ -1,6 +1,7 @@
 #include "interp/ir/value_flow.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "interp/ir/constant_folding.h"
 #include "interp/ir/liveness.h"
@@ -255,6 +256,8 @@ class Analysis {
     // The compiler makes arithmetic of the other negations.
     if (name == "neg" && mnemonic.type() != Type::kBf16x2 && (mnemonic.type() == Type::kF32 || !mnemonic.has("ftz")))
       return signed_copy(index, inputs[0], true);
+    if (name == "abs" && mnemonic.type() == Type::kF32 && is_square(inputs[0]))
+      return signed_copy(index, inputs[0], inputs[0].negated);
     if (is_one_of(name, {"min", "max"}) && inputs.size() == 2 && inputs[0] == inputs[1] && !mnemonic.has("xorsign"))
       return signed_copy(index, inputs[0], false);
     if (!division && name != "mul") return std::nullopt;
@@ -268,12 +271,18 @@ class Analysis {
       if (division && i == 0) {
         // With no scaling, nothing is left to multiply the reciprocal by.
         if (!division->scales()) return std::nullopt;
-      } else if (is_open || (mnemonic.has("rn") && !is_negative)) {
+      } else if (is_open || (mnemonic.has("rn") && !mnemonic.has("ftz") && !is_negative)) {
         return signed_copy(index, inputs[1 - i], is_negative);
       }
     }
     node.is_product = is_open;
     return std::nullopt;
+  }
+
+  bool is_square(const Origin& origin) const {
+    if (origin.node >= function_.body.size() || !function_.body[origin.node].is("mul")) return false;
+    const std::vector<Origin>& factors = result_.nodes[origin.node].inputs;
+    return factors[0] == factors[1] && factors[0].node != Origin::kOutside;
   }
 
   std::optional<Origin> signed_copy(uint32_t index, Origin origin, bool negate) const {
@@ -293,7 +302,9 @@ class Analysis {
       work.pop_back();
       if (std::exchange(node.is_live, true)) continue;
       for (const Origin& input : node.inputs) {
-        if (input.node != Origin::kOutside) work.push_back(input.node);
+        if (input.node == Origin::kOutside) continue;
+        ++result_.nodes[input.node].uses;
+        work.push_back(input.node);
       }
     }
   }

@@ -31,6 +31,7 @@ struct ValueNode {
   uint32_t run = 0;
   /// It has an effect, or something that has needs its value. Copies and constants never are.
   bool is_live = false;
+  uint32_t uses = 0;  ///< By live nodes.
   /// It ends in a multiplication whose rounding is left open.
   bool is_product = false;
   /// Its results are constants, parameters or .const data, which machine instructions read without a register.
