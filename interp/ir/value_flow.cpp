@@ -211,7 +211,10 @@ class Analysis {
   std::vector<Origin> simplify(uint32_t index, size_t results) {
     const isa::Mnemonic& mnemonic = *function_.body[index].mnemonic;
     const std::vector<Origin>& inputs = result_.nodes[index].inputs;
-    if (mnemonic.name() == "mov") return simplify_move(inputs, results);
+    if (mnemonic.name() == "mov") {
+      const bool takes_address = function_.body[index].operands[1].values.front().variable != nullptr;
+      return takes_address ? std::vector<Origin>() : simplify_move(inputs, results);
+    }
     if (results != 1) return {};
     if (mnemonic.name() == "selp" && inputs[2].constant) return {inputs[*inputs[2].constant != 0 ? 0 : 1]};
     if (mnemonic.name() == "selp" && inputs[0] == inputs[1]) return {inputs[0]};
