@@ -123,7 +123,10 @@ ExitStatus eval(const Flags& flags) {
   evaluation.show_results();
   launch.files.push_back({source.name(), fmt::format(".version {} .target sm_90a .address_size 64",
                                                      isa::version_text(isa::kNewestVersion))});
-  return harness.run(flags, launch.files.front());
+  // The driver would work out instructions on constants itself, but the question is what the hardware gives.
+  Flags unfolded = flags;
+  unfolded.no_contraction = true;
+  return harness.run(unfolded, launch.files.front());
 }
 
 }  // namespace ptxrun::cli

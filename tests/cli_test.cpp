@@ -51,7 +51,7 @@ TEST_F(Cli, ReadsFilesAsPeopleSaveThem) {
 }
 
 TEST_F(Cli, ExitsWithTheDocumentedStatus) {
-  write("later.ptx", kernel_with("cp.async.wait_all;"));
+  write("later.ptx", kernel_with("multimem.st.b32 [out], t;"));
   write("typo.toml", "ptx = 'k.ptx'\nblocks = 4\n");
   write("newer.toml", "format = 2\n");
   expect_failure("ptxrun run k.ptx --block 2 --arg 'u32[1]'", 1, "out of bounds");
@@ -65,7 +65,7 @@ TEST_F(Cli, ExitsWithTheDocumentedStatus) {
   expect_failure("ptxrun check missing.ptx", 2, "No such file");
   expect_failure("ptxrun check typo.toml", 2, "typo.toml:1:1: error:");
   expect_failure("ptxrun --bogus", 2, "--bogus");
-  expect_failure("ptxrun run later.ptx --arg 'u32[1]'", 3, "later.ptx:7: not implemented: 'cp.async.wait_all'");
+  expect_failure("ptxrun run later.ptx --arg 'u32[1]'", 3, "later.ptx:7: not implemented: 'multimem.st.b32'");
 }
 
 TEST_F(Cli, WritesJsonForResultsAndErrors) {
@@ -135,8 +135,11 @@ TEST_F(Cli, RecordsAndReplays) {
 TEST_F(Cli, DocumentedExamplesGiveTheirOutput) {
   output_of("ln -s \"$SOURCE/examples\" \"$SOURCE/corpus\" .");
   size_t examples = 0;
-  for (const char* page : {"README.md", "docs/commands.md", "docs/launches.md"}) {
-    const std::string text = read_file(std::filesystem::path(PTXRUN_SOURCE_DIR) / page);
+  std::vector<std::filesystem::path> pages = {PTXRUN_SOURCE_DIR "/README.md"};
+  for (const auto& entry : std::filesystem::directory_iterator(PTXRUN_SOURCE_DIR "/docs"))
+    pages.push_back(entry.path());
+  for (const std::filesystem::path& page : pages) {
+    const std::string text = read_file(page);
     std::vector<std::pair<std::string, std::string>> transcripts;
     bool in_console = false;
     for (const std::string_view line : split(text, '\n')) {

@@ -4,17 +4,18 @@
 #include "gpu/recording.h"
 #include "interp/interpreter.h"
 #include "launch/case.h"
+#include "tests/support/schedules.h"
 
 namespace ptxrun::testing {
 namespace {
 
 class Corpus : public ::testing::TestWithParam<std::filesystem::path> {};
 
-TEST_P(Corpus, GivesTheGpusAnswersAtEveryHostLevel) {
+TEST_P(Corpus, GivesTheGpusAnswersHoweverItRuns) {
   const Launch launch = prepare(read_case(GetParam()));
   const Outcome gpu = Recording(recording_of(GetParam())).run(launch);
-  for (int level = 0; level <= static_cast<int>(ops::best_host_level()); ++level) {
-    const Outcome ours = Interpreter({.lowering = {static_cast<ops::HostLevel>(level)}}).run(launch);
+  for (const ops::Options& way : every_way_to_run()) {
+    const Outcome ours = Interpreter({.lowering = way}).run(launch);
     const Comparison comparison = compare(launch, ours, gpu);
     EXPECT_EQ(name_of(comparison.verdict), gpu.finished() ? "agree" : "both fault")
         << details_of(comparison, ours, gpu);

@@ -5,6 +5,11 @@
 #include <array>
 #include <cfenv>
 
+#include "gpu/driver.h"
+#include "gpu/recording.h"
+#include "launch/case.h"
+#include "support/text.h"
+#include "tests/forms/recorded_case.h"
 #include "tests/support/kernels.h"
 
 namespace ptxrun::testing {
@@ -45,6 +50,22 @@ TEST_F(Dropin, IgnoresAndKeepsTheHostsRoundingMode) {
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
   std::fesetround(FE_TONEAREST);
   EXPECT_EQ(word_at(out_), 0x3F80'0000);
+}
+
+// The corpus holds what a GPU made of the same calls.
+TEST(DropinAsDriver, TakesClustersCooperativeLaunchesAndTensorMaps) {
+  Driver dropin({.library = PTXRUN_DROPIN});
+  for (const char* name : {"geometry_of_sixteen", "grid_barrier"}) {
+    const auto file = std::filesystem::path(PTXRUN_SOURCE_DIR "/corpus/clusters") / (name + std::string(".toml"));
+    Launch launch = prepare(read_case(file));
+    verify(launch);
+    EXPECT_EQ(dropin.run(launch).buffers, Recording(recording_of(file)).run(launch).buffers) << name;
+  }
+  const auto digests = stored_digests("tensor_copy");
+  for (const RecordedCase& each : tensor_copy_cases()) {
+    if (!contains(each.name, ".4d.") || digests.at(each.name) == "fault") continue;
+    EXPECT_EQ(digest_of(each.answer(dropin.run(each.launch(0)))), digests.at(each.name)) << each.name;
+  }
 }
 
 TEST_F(Dropin, FindsModuleVariables) {

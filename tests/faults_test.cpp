@@ -60,7 +60,7 @@ TEST(Faults, StopEveryKindOfBadKernel) {
       {kIllegalInstruction, "mov.u32 r0, 16; bar.sync r0;", ""},
       {kIllegalInstruction, "mov.u64 d0, f; type: .callprototype _ (); call d0, type;", ".func f(.param .b8 x[64]) {}"},
       {kTrap, "trap;", ""},
-      {kUnimplemented, "cp.async.wait_all;", ""},
+      {kUnimplemented, "multimem.st.b32 [out], t;", ""},
   };
   for (const auto& [kind, body, functions] : kernels) {
     const Outcome outcome = Interpreter({.max_steps = 1'000'000}).run(launch_of(kernel_with(body, functions), 64));
@@ -75,8 +75,8 @@ TEST(Faults, SayWhoWaitsForWhat) {
 }
 
 TEST(Faults, SpareAnUnimplementedInstructionThatIsNotExecuted) {
-  const Outcome outcome =
-      Interpreter().run(launch_of(kernel_with("setp.ne.u32 p, t, 0; @p cp.async.wait_all; st.global.u32 [out], 7;")));
+  const Outcome outcome = Interpreter().run(
+      launch_of(kernel_with("setp.ne.u32 p, t, 0; @p multimem.st.b32 [out], t; st.global.u32 [out], 7;")));
   EXPECT_THAT(words_of(outcome.buffers.at(0)), ElementsAre(7, 0, 0, 0));
 }
 

@@ -8,6 +8,7 @@
 #include "interp/ir/checker.h"
 #include "support/stable_hash.h"
 #include "support/text.h"
+#include "tests/forms/kernel_text.h"
 #include "tests/support/shell.h"
 
 namespace ptxrun::testing {
@@ -57,9 +58,7 @@ std::optional<std::string> sample_statement(const isa::Form& form, StableRandom&
   std::vector<std::string> operands;
   for (const OperandForm& operand : form.operands) {
     if (operand.count == "any" || operand.kind == Kind::kLabelList) return std::nullopt;
-    const auto needed = split(operand.only_with, '|');
-    if (!needed.empty() && std::ranges::none_of(needed, [&](std::string_view word) { return mnemonic.has(word); }))
-      continue;
+    if (!is_written_with(operand, mnemonic)) continue;
     operands.push_back(sample_operand(mnemonic, operand));
   }
   return fmt::format("{} {};", mnemonic.text(), fmt::join(operands, ", "));

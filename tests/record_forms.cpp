@@ -13,6 +13,7 @@
 #include "interp/interpreter.h"
 #include "launch/values.h"
 #include "support/files.h"
+#include "support/text.h"
 #include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
@@ -25,9 +26,12 @@ constexpr unsigned kSecondsPerCase = 30;
 /// What the worker processes share.
 struct Progress {
   std::atomic<size_t> next;
-  std::atomic<size_t> finished;
-  std::atomic<size_t> differing;
-  std::atomic<size_t> values;
+  struct Tally {
+    std::atomic<size_t> launches;
+    std::atomic<size_t> differing;
+    std::atomic<size_t> values;
+  };
+  std::array<Tally, 64> by_selection;
 };
 
 using Job = std::function<void(size_t index, Driver& gpu, Progress& progress)>;
@@ -54,10 +58,10 @@ const Progress* run_in_workers(size_t count, const Job& job) {
   return &progress;
 }
 
-void finish_job(const RecordedCase& each, const Outcome& outcome, Progress& progress) {
+void finish_job(const RecordedCase& each, const Outcome& outcome) {
   if (!outcome.finished()) std::cout << fmt::format("{}: {}\n", each.name, outcome.message);
   std::cout.flush();
-  ++progress.finished;
+
   if (outcome.status == Outcome::Status::kFaulted) _exit(0);
 }
 
@@ -77,11 +81,11 @@ bool record(const fs::path& folder, std::string_view family) {
   const std::vector<RecordedCase> cases = recorded_cases(family);
   fs::remove_all(folder / family);
   fs::create_directories(folder / family);
-  run_in_workers(cases.size(), [&](size_t i, Driver& gpu, Progress& progress) {
+  run_in_workers(cases.size(), [&](size_t i, Driver& gpu, Progress& /*progress*/) {
     const Outcome outcome = gpu.run(cases[i].launch(0));
     if (outcome.status != Outcome::Status::kRejected)
       write_file(answer_file(folder, family, cases[i]), as_text(cases[i].answer(outcome)));
-    finish_job(cases[i], outcome, progress);
+    finish_job(cases[i], outcome);
   });
   std::map<std::string, std::string> digests;
   for (const RecordedCase& each : cases) {
@@ -122,41 +126,48 @@ bool explain(const fs::path& folder, std::string_view family) {
   return differing == 0;
 }
 
-bool compare_live(size_t seeds, std::string_view family, std::string_view part_of_name) {
-  std::vector<RecordedCase> cases = recorded_cases(family);
-  std::erase_if(cases, [&](const RecordedCase& each) { return each.name.find(part_of_name) == std::string::npos; });
-  const Progress& total = *run_in_workers(cases.size() * seeds, [&](size_t i, Driver& gpu, Progress& progress) {
-    const RecordedCase& each = cases[i % cases.size()];
-    const Launch launch = each.launch(1 + i / cases.size());
+/// Draws cases from each `FAMILY[:TEXT]`, with new data each time, until it has compared `values` results.
+bool compare_live(size_t values, std::span<const std::string_view> selections) {
+  constexpr size_t kMostLaunches = 100'000;
+  std::vector<std::vector<RecordedCase>> cases;
+  for (const std::string_view selection : selections) {
+    const auto [family, text] = split_once(selection, ':');
+    std::erase_if(cases.emplace_back(recorded_cases(family)),
+                  [text = text](const RecordedCase& each) { return !contains(each.name, text); });
+    if (cases.back().empty()) throw std::invalid_argument(fmt::format("no case is in '{}'", selection));
+  }
+  const Progress& total = *run_in_workers(cases.size() * kMostLaunches, [&](size_t i, Driver& gpu, Progress& progress) {
+    Progress::Tally& tally = progress.by_selection.at(i % cases.size());
+    if (tally.values >= values) return;
+    const std::vector<RecordedCase>& selected = cases[i % cases.size()];
+    const RecordedCase& each = selected[StableRandom(i).next() % selected.size()];
+    const Launch launch = each.launch(1 + i);
     const Outcome outcome = gpu.run(launch);
-    progress.differing += agrees(each, launch, outcome) ? 0 : 1;
+    ++tally.launches;
+    tally.differing += agrees(each, launch, outcome) ? 0 : 1;
     for (const Buffer& buffer : std::span(launch.buffers).subspan(each.first_result))
-      progress.values += element_count(buffer.type, buffer.data);
-    finish_job(each, outcome, progress);
+      tally.values += element_count(buffer.type, buffer.data);
+    finish_job(each, outcome);
   });
-  std::cout << fmt::format("{} '{}': {} of {} launches differ; {} values compared\n", family, part_of_name,
-                           total.differing.load(), total.finished.load(), total.values.load());
-  return total.differing == 0 && total.finished == cases.size() * seeds && !cases.empty();
+  bool all_well = true;
+  for (size_t i = 0; i < selections.size(); ++i) {
+    const Progress::Tally& tally = total.by_selection.at(i);
+    std::cout << fmt::format("{}: {} of {} launches differ; {} values compared\n", selections[i],
+                             tally.differing.load(), tally.launches.load(), tally.values.load());
+    all_well &= tally.differing == 0 && tally.values >= values;
+  }
+  return all_well;
 }
 
 bool run_command(std::span<const std::string_view> words) {
-  if (words.size() < 2) throw std::invalid_argument("too few arguments");
+  if (words.size() < 2 || !is_one_of(words[0], {"record", "explain", "compare"}))
+    throw std::invalid_argument("expected a command and its argument");
   std::vector<std::string_view> families(words.begin() + 2, words.end());
   if (families.empty()) families = recorded_families();
+  if (words[0] == "compare") return compare_live(std::stoul(std::string(words[1])), families);
   bool all_well = true;
-  for (const std::string_view family : families) {
-    if (words[0] == "record") {
-      all_well &= record(words[1], family);
-    } else if (words[0] == "explain") {
-      all_well &= explain(words[1], family);
-    } else if (words[0] == "compare") {
-      const size_t colon = std::min(family.find(':'), family.size());
-      all_well &= compare_live(std::stoul(std::string(words[1])), family.substr(0, colon),
-                               family.substr(std::min(colon + 1, family.size())));
-    } else {
-      throw std::invalid_argument("unknown command");
-    }
-  }
+  for (const std::string_view family : families)
+    all_well &= (words[0] == "record" ? record : explain)(words[1], family);
   return all_well;
 }
 
@@ -167,6 +178,6 @@ int main(int argc, char** argv) try {
   return ptxrun::testing::run_command(std::vector<std::string_view>(argv + 1, argv + argc)) ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << "record_forms: " << error.what()
-            << "\nusage: record_forms record|explain DIR [FAMILY...] | compare SEEDS [FAMILY[:TEXT]...]\n";
+            << "\nusage: record_forms record|explain DIR [FAMILY...] | compare VALUES [FAMILY[:TEXT]...]\n";
   return 2;
 }

@@ -90,6 +90,7 @@ class ModuleChecker {
       } else if (name == "debug") {
         context_.require("3.0", name, name);
         debug_option_ = name;
+        module_.is_for_debugging = true;
       } else if (name == "map_f64_to_f32") {
         context_.require("/<13", name, name);
         module_.maps_f64_to_f32 = true;

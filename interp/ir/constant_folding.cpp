@@ -26,16 +26,21 @@ std::optional<double> function_value(std::string_view name, double x) {
 
 std::optional<uint64_t> fold_approximation(const isa::Mnemonic& mnemonic, std::span<const uint64_t> operands,
                                            FloatMode mode) {
-  if (mnemonic.name() == "div") {
-    const DivisionScaling scaling = DivisionScaling::of(mnemonic).value();
-    return float_multiply(float_multiply(operands[0], scaling.scale_for(operands[1]), mode),
-                          scaling.reciprocal_of(operands[1]), mode);
+  if (const auto scaling = DivisionScaling::of(mnemonic)) {
+    const uint64_t dividend = operands.size() == 2 ? operands[0] : kF32.one();
+    const uint64_t reciprocal = scaling->reciprocal_of(operands.back());
+    // Beside an infinity, the compiler does not flush the dividend.
+    mode.flush &= !kF32.is_infinite(reciprocal);
+    return float_multiply(float_multiply(dividend, scaling->scale_for(operands.back()), mode), reciprocal, mode);
   }
   const DefaultFloatEnvironment environment;
-  const auto flush = [&](uint64_t bits) { return mode.flush ? kF32.flush(bits) : bits; };
-  const auto value = function_value(mnemonic.name(), std::bit_cast<float>(static_cast<uint32_t>(flush(operands[0]))));
+  const auto flush = [&](uint64_t bits) { return mode.flush || mnemonic.name() == "sin" ? kF32.flush(bits) : bits; };
+  const uint64_t x = flush(operands[0]);
+  // The compiler folds the scaling around the unit too, which rounds this one twice.
+  const int shift = mnemonic.name() == "lg2" && kF32.is_subnormal(x) ? 24 : 0;
+  const auto value = function_value(mnemonic.name(), std::ldexp(std::bit_cast<float>(static_cast<uint32_t>(x)), shift));
   if (!value || std::isnan(*value)) return std::nullopt;
-  return flush(std::bit_cast<uint32_t>(static_cast<float>(*value)));
+  return flush(std::bit_cast<uint32_t>(static_cast<float>(*value) - static_cast<float>(shift)));
 }
 
 std::optional<uint64_t> fold_conversion(const isa::Mnemonic& mnemonic, uint64_t operand) {

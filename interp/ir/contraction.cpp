@@ -159,12 +159,8 @@ class Contraction {
       : function_(function), flow_(analyze_value_flow(function)), fusions_(FusionChoice(function, flow_).choose()) {}
 
   std::unique_ptr<RewrittenFunction> rewrite() && {
-    // Where there is nothing but constants, as in `ptxrun eval`, the hardware's approximation is what is asked for.
-    const bool folds = std::ranges::any_of(flow_.order, [&](uint32_t index) {
-      return flow_.nodes[index].is_live && is_float_arithmetic(function_.body[index]);
-    });
     const auto is_folded = [&](uint32_t index) {
-      return folds && flow_.nodes[index].folded && is_approximate(*function_.body[index].mnemonic);
+      return flow_.nodes[index].folded && is_approximate(*function_.body[index].mnemonic);
     };
     const auto changes = [&](uint32_t index) {
       return divides_by_constant(index) || inverted_by(index) || is_folded(index);
@@ -283,33 +279,11 @@ class Contraction {
   std::unordered_map<uint32_t, Value> inverses_;   ///< Registers for the reciprocals of instructions' results.
 };
 
-/// Whether the module's `.target` has the option `debug`, which turns the compiler's optimizations off.
-bool is_for_debugging(const Module& module) {
-  std::string_view text = module.source->text();
-  const auto skip_past = [&](std::string_view end) {
-    text.remove_prefix(std::min(std::min(text.find(end, 2), text.size()) + end.size(), text.size()));
-  };
-  // Only .version and .target come before the first other directive.
-  while (!text.empty() && !text.starts_with("debug")) {
-    if (text.starts_with("//")) {
-      skip_past("\n");
-    } else if (text.starts_with("/*")) {
-      skip_past("*/");
-    } else if (text.size() > 1 && text[0] == '.' && text[1] >= 'a' && !text.starts_with(".version") &&
-               !text.starts_with(".target")) {
-      return false;
-    } else {
-      text.remove_prefix(1);
-    }
-  }
-  return !text.empty();
-}
-
 }  // namespace
 
 std::unique_ptr<RewrittenFunction> contract(const Function& function) {
   const Module& module = *function.module;
-  if (std::ranges::none_of(function.body, may_change) || module.maps_f64_to_f32 || is_for_debugging(module))
+  if (std::ranges::none_of(function.body, may_change) || module.maps_f64_to_f32 || module.is_for_debugging)
     return nullptr;
   return Contraction(function).rewrite();
 }

@@ -157,6 +157,7 @@ struct Module {
   std::unique_ptr<const Source> source;
   isa::Target target;
   bool maps_f64_to_f32 = false;
+  bool is_for_debugging = false;  ///< Then the driver does not optimize it.
   std::deque<Register> registers;
   std::deque<Variable> variables;
   std::deque<Function> functions;

@@ -75,7 +75,7 @@ std::optional<std::string> TensorMap::problem() const {
       return fmt::format("a stride is a multiple of {} bytes below 2^40, not {}", granule, strides[axis - 1]);
   }
   const uint32_t row = box[0] * element_bytes();
-  if (interleave == 0 && row % 16 != 0) return fmt::format("a row of the box is a multiple of 16 bytes, not {}", row);
+  if (row % 16 != 0) return fmt::format("a row of the box is a multiple of 16 bytes, not {}", row);
   if (interleave == 0 && swizzle != 0 && row > 16U << swizzle)
     return fmt::format("a row of the box has {} bytes, more than the swizzle's {}", row, 16U << swizzle);
   if (fills_with_nan && is_integer(kElements[element].type)) return "only floats can be filled with NaN";

@@ -46,7 +46,7 @@ bool Accessor::is_shared(uint64_t address) const {
 
 Block* Accessor::block_at(uint64_t address) const {
   const uint32_t rank = rank_in(address);
-  if (space_ == Space::kShared) return rank == 0 || rank == step_.block.rank ? &step_.block : nullptr;
+  if (space_ == Space::kShared) return rank == step_.block.rank ? &step_.block : nullptr;
   std::deque<Block>& blocks = step_.block.cluster.blocks;
   // Whether a block outlives an access that nothing orders before its exit is luck, which the late schedule denies.
   return rank < blocks.size() && !(step_.block.grid.lands_late && blocks[rank].finished()) ? &blocks[rank] : nullptr;

@@ -10,6 +10,9 @@
 
 namespace ptxrun::machine {
 
+/// A shared address has its block's rank above these bits.
+constexpr uint32_t kRankShift = 24;
+
 /// One resident block. Each op is dispatched once for all of the block's threads that stand at it.
 class Block {
  public:
@@ -34,6 +37,7 @@ class Block {
     throw locate(fault, here_);
   }
 
+  uint32_t shared_base() const { return rank << kRankShift; }
   /// The position of the op being run.
   Position here() const { return here_; }
   /// Ends running threads.

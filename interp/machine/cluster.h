@@ -6,9 +6,6 @@
 
 namespace ptxrun::machine {
 
-/// A shared address has its block's rank above these bits.
-constexpr uint32_t kRankShift = 24;
-
 /// Blocks that are resident together and reach each other's shared memory. With no clusters, each block is its own.
 class Cluster {
  public:

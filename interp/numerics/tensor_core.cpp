@@ -13,9 +13,9 @@ namespace {
 
 using Method = ProductMode::Method;
 
-void convert_all(Matrix& matrix, Format to, Format from) {
+void convert_all(Matrix& matrix, Format to, Format from, Rounding rounding = Rounding::kNearestEven) {
   if (to == from) return;
-  for (uint64_t& element : matrix.elements) element = convert(to, from, element, {});
+  for (uint64_t& element : matrix.elements) element = convert(to, from, element, rounding);
 }
 
 void fused(const Factors& factors, Matrix& sums, const ProductMode& mode) {
@@ -27,7 +27,7 @@ void fused(const Factors& factors, Matrix& sums, const ProductMode& mode) {
     std::iota(positions.begin(), positions.end(), first);
     product.add_step(positions, sums, working);
   }
-  convert_all(sums, mode.d, working);
+  convert_all(sums, mode.d, working, mode.saturate ? Rounding::kTowardZero : Rounding::kNearestEven);
 }
 
 /// One step for the lower half of each register and one for the upper; C is added last, by an ordinary addition.

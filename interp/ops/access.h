@@ -12,13 +12,22 @@ struct Reach {
   Space space = Space::kGeneric;
   uint8_t count = 1;  ///< Elements of the vector.
   bool polls = false;
+  bool names_shared_variable = false;
+
+  uint64_t offset_in(const Step& step) const { return offset + (names_shared_variable ? step.block.shared_base() : 0); }
 };
+
+inline bool names_shared_variable(const ir::Operand& address) {
+  const ir::Variable* variable = address.values.front().variable;
+  return variable != nullptr && variable->space == Space::kShared;
+}
 
 /// Adds the base of the instruction's address to `slots`.
 inline Reach reach_of(Emitter& e, size_t count, Slots& slots) {
   const Address address = e.address(*e.instruction().operand("a"));
   slots.push_back(address.base);
-  return {address.offset, address.space, static_cast<uint8_t>(count)};
+  return {address.offset, address.space, static_cast<uint8_t>(count), false,
+          names_shared_variable(*e.instruction().operand("a"))};
 }
 
 inline uint64_t address_in(const Step& step, const Slot& base, uint32_t thread) {
@@ -34,11 +43,12 @@ void for_each_warp_access(const Op& op, const Step& step, const Reach& reach, ma
   if (reach.polls) step.block.scheduler.note_polling();
   machine::Accessor accessor(step, reach.space, direction, reach.count * element_size);
   const Slot& base = op.slots.back();
+  const uint64_t offset = reach.offset_in(step);
   for (const uint32_t warp : step.threads.warps()) {
     WarpPointers pointers;
     const auto resolve = [&](const auto* bases) {
       for (const uint32_t lane : machine::SetBits(step.threads[warp])) {
-        pointers[lane] = accessor.at(warp * machine::kWarpSize + lane, bases[lane] + reach.offset);
+        pointers[lane] = accessor.at(warp * machine::kWarpSize + lane, bases[lane] + offset);
       }
     };
     if (base.cell_size == sizeof(uint64_t)) {

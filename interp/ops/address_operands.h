@@ -11,6 +11,7 @@ struct AddressOperand {
   int32_t offset = 0;
   uint8_t slot = 0;
   Space space = Space::kGeneric;
+  bool in_own_block = false;  ///< It names a shared variable.
 
   /// Adds the base of the operand called `name` to `slots`.
   static AddressOperand of(Emitter& e, std::string_view name, Slots& slots) {
@@ -21,11 +22,13 @@ struct AddressOperand {
       address = {e.sum(wide, e.constant(address.offset, Type::kU64), Type::kU64), 0, address.space};
     }
     slots.push_back(address.base);
-    return {static_cast<int32_t>(address.offset), static_cast<uint8_t>(slots.size() - 1), address.space};
+    return {static_cast<int32_t>(address.offset), static_cast<uint8_t>(slots.size() - 1), address.space,
+            names_shared_variable(*e.instruction().operand(name))};
   }
 
   uint64_t value(const Op& op, const Step& step, uint32_t thread) const {
-    return address_in(step, op.slots[slot], thread) + static_cast<uint64_t>(offset);
+    return address_in(step, op.slots[slot], thread) + static_cast<uint64_t>(offset) +
+           (in_own_block ? step.block.shared_base() : 0);
   }
   /// Throws ThreadFault.
   std::byte* reach(const Op& op, const Step& step, uint32_t thread, machine::Direction direction, uint32_t alignment,

@@ -25,7 +25,7 @@ void move_rows(const Op& op, const Step& step) {
     WarpPointers rows;
     for (uint32_t lane = 0; lane < 8U * reach.count; ++lane) {
       const uint32_t thread = warp * kWarpSize + lane;
-      rows[lane] = accessor.shared_at(thread, address_in(step, op.slots.back(), thread) + reach.offset);
+      rows[lane] = accessor.shared_at(thread, address_in(step, op.slots.back(), thread) + reach.offset_in(step));
     }
     for (uint32_t matrix = 0; matrix < reach.count; ++matrix) {
       auto* const halves = reinterpret_cast<std::byte*>(step.registers.cells<uint32_t>(op.slots[matrix], warp));

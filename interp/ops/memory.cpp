@@ -32,7 +32,7 @@ void load_uniform(const Op& op, const Step& step) {
   const auto reach = op.parameters<Reach>();
   if (reach.polls) step.block.scheduler.note_polling();
   machine::Accessor accessor(step, reach.space, Direction::kRead, reach.count * sizeof(T));
-  const std::byte* const at = accessor.at(step.threads.first_thread(), reach.offset);
+  const std::byte* const at = accessor.at(step.threads.first_thread(), reach.offset_in(step));
   for (size_t i = 0; i < reach.count; ++i)
     step.registers.fill(op.slots[i], step.threads, static_cast<Uint128>(load_as<T>(at + i * sizeof(T))));
 }

@@ -63,7 +63,6 @@ Product product_of(const Emitter& e, Type d, Type a, Type b, Type c) {
     mode.integer_a = integer_format_of(a);
     mode.integer_b = integer_format_of(b);
   } else {
-    if (mode.saturate) throw Unimplemented{};
     mode.method = d == Type::kF64 ? Method::kChain : Method::kFused;
     mode.a = format_of(a);
     mode.b = format_of(b);

@@ -97,8 +97,7 @@ void read_thread_index(const Op& op, const Step& step) {
 
 void read_shared_address(Emitter& emitter, Slot to, uint64_t offset) {
   const Handler read = [](const Op& op, const Step& step) {
-    step.registers.fill(op.slots[0], step.threads,
-                        op.parameters<uint64_t>() + (step.block.rank << machine::kRankShift));
+    step.registers.fill(op.slots[0], step.threads, op.parameters<uint64_t>() + step.block.shared_base());
   };
   emitter.emit(read, {to}, offset);
 }

@@ -35,10 +35,9 @@ struct TensorCopy {
   bool multicast;
 };
 
-template <bool Flush>
 uint32_t round_to_tf32(uint32_t word) {
   using namespace numerics;
-  return static_cast<uint32_t>(convert(kTf32, kF32, Flush ? kF32.flush(word) : word, {}) << (32 - kTf32.width()));
+  return static_cast<uint32_t>(convert(kTf32, kF32, word, {}) << (32 - kTf32.width()));
 }
 
 numerics::AtomicMode reduction_of(Operation operation, const TensorMap::Element& element, uint32_t thread) {
@@ -61,15 +60,14 @@ Transfer transfer_of(const TensorCopy& copy, const TensorMap& map, const TensorR
   const TensorMap::Element& element = TensorMap::kElements[map.element];
   Transfer transfer;
   if (map.fills_with_nan) transfer.filling = kOutOfBoundsNan;
-  if (is_load && element.type == Type::kTf32)
-    transfer.convert_word = element.flush ? round_to_tf32<true> : round_to_tf32<false>;
+  if (is_load && element.type == Type::kTf32) transfer.convert_word = round_to_tf32;
+  transfer.flush = element.flush;
   if (copy.reduction) transfer.reduction = reduction_of(*copy.reduction, element, thread);
   Accessor(step, copy.shared.space, is_load ? Direction::kWrite : Direction::kRead, kSharedAlignment)
       .range(thread, request.shared_address, kChunkBytes);
   Accessor shared(step, copy.shared.space, is_load ? Direction::kWrite : Direction::kRead, 1);
   Accessor global(step, Space::kGlobal, is_load ? Direction::kRead : Direction::kWrite, 1);
   walk_tensor(map, request, [&](const TensorPiece& piece) {
-    if (!is_load && !piece.global_address) return;
     std::byte* const near = shared.range(thread, piece.shared_address, piece.size);
     std::byte* const far = piece.global_address ? global.range(thread, *piece.global_address, piece.size) : nullptr;
     is_load ? transfer.add(near, far, piece.size) : transfer.add(far, near, piece.size);
@@ -82,7 +80,8 @@ void copy_tensor(const Op& op, const Step& step) {
   const auto copy = op.parameters<TensorCopy>();
   step.threads.for_each([&](uint32_t thread) {
     const TensorMap map = TensorMap::decode(reach_map(copy.map, op, step, thread, Direction::kRead));
-    TensorRequest request{.shared_address = static_cast<uint32_t>(copy.shared.value(op, step, thread))};
+    TensorRequest request{.shared_address = static_cast<uint32_t>(copy.shared.value(op, step, thread)),
+                          .is_store = !copy.barrier};
     for (size_t i = 0; i < copy.rank; ++i)
       request.coordinates[i] = static_cast<int32_t>(step.registers.read(op.slots[1 + i], thread));
     for (size_t i = 0; i < copy.offsets; ++i)
@@ -91,7 +90,7 @@ void copy_tensor(const Op& op, const Step& step) {
     const auto problem =
         map.rank != copy.rank || map.is_im2col != copy.is_im2col
             ? fmt::format("the tensor map is for {} copies on {} axes", map.is_im2col ? "im2col" : "tiled", map.rank)
-            : problem_with(map, request, !copy.barrier);
+            : problem_with(map, request);
     if (problem) throw ThreadFault{FaultKind::kIllegalInstruction, thread, *problem};
 
     Transfer transfer = transfer_of(copy, map, request, step, thread);

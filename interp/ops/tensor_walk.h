@@ -9,8 +9,9 @@ namespace ptxrun::ops {
 
 struct TensorRequest {
   isa::TensorMap::ByAxis<int64_t> coordinates = {};
-  isa::TensorMap::ByAxis<int64_t> offsets = {};  ///< For im2col; the first is that of axis 1.
+  isa::TensorMap::ByAxis<int64_t> offsets = {};  ///< For im2col, on the image's axes.
   uint32_t shared_address = 0;
+  bool is_store = false;
 };
 
 /// Up to 16 bytes that lie together on both sides.
@@ -21,7 +22,7 @@ struct TensorPiece {
 };
 
 /// Why the hardware would refuse this copy.
-std::optional<std::string> problem_with(const isa::TensorMap& map, const TensorRequest& request, bool is_store);
+std::optional<std::string> problem_with(const isa::TensorMap& map, const TensorRequest& request);
 
 void walk_tensor(const isa::TensorMap& map, const TensorRequest& request,
                  const std::function<void(const TensorPiece&)>& visit);

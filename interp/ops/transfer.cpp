@@ -20,23 +20,24 @@ void Transfer::stage() {
   }
 }
 
-void Transfer::land(bool in_shared_memory) const {
+void Transfer::land() const {
   const std::byte* next = staged_ ? staged_->data() : nullptr;
   for (const Piece& piece : pieces_) {
     const bool is_staged = staged_ && piece.from != nullptr;
-    land(piece, is_staged ? std::exchange(next, next + piece.size) : piece.from, in_shared_memory);
+    land(piece, is_staged ? std::exchange(next, next + piece.size) : piece.from);
   }
 }
 
-void Transfer::land(const Piece& piece, const std::byte* from, bool in_shared_memory) const {
+void Transfer::land(const Piece& piece, const std::byte* from) const {
   if (from == nullptr) {
     for (uint32_t i = 0; i < piece.size; ++i) piece.to[i] = static_cast<std::byte>(filling >> (i % 8 * 8));
   } else if (reduction) {
+    const bool like_shared_memory = reduction->format == numerics::kF32 && !flush;
     const uint32_t size = reduction->integer.width / 8;
     for (uint32_t i = 0; i < piece.size; i += size) {
       const std::span element(piece.to + i, size);
       store_bits(element, numerics::atomic_update(load_bits(element), load_bits({from + i, size}), 0, *reduction,
-                                                  in_shared_memory));
+                                                  like_shared_memory));
     }
   } else if (convert_word != nullptr) {
     for (uint32_t i = 0; i < piece.size; i += sizeof(uint32_t))
@@ -49,7 +50,7 @@ void Transfer::land(const Piece& piece, const std::byte* from, bool in_shared_me
 void Transfer::send_in_group(const Step& step, uint32_t thread) && {
   const auto shared = std::make_shared<Transfer>(std::move(*this));
   step.block.async.issue(
-      machine::AsyncWork::Queue::kBulkCopies, thread, [shared] { shared->land(false); }, [shared] { shared->stage(); });
+      machine::AsyncWork::Queue::kBulkCopies, thread, [shared] { shared->land(); }, [shared] { shared->stage(); });
 }
 
 void Transfer::send_to(const MbarrierPlace& barrier, const Step& step, uint32_t thread) && {
@@ -60,7 +61,7 @@ void Transfer::send_to(const MbarrierPlace& barrier, const Step& step, uint32_t 
   int64_t bytes = 0;
   for (const Piece& piece : pieces_) bytes += piece.size;
   step.block.async.issue_for(barrier.at, [transfer = std::move(*this), barrier, bytes, thread] {
-    transfer.land(true);
+    transfer.land();
     barrier.change({.bytes = -bytes}, thread);
   });
 }

@@ -24,6 +24,7 @@ class Transfer {
   void multicast(const MbarrierPlace& barrier, uint32_t ranks, const Step& step, uint32_t thread) const;
 
   std::optional<numerics::AtomicMode> reduction;
+  bool flush = false;                            ///< Unlike red, a reduction keeps f32 subnormals unless it is told.
   uint64_t filling = 0;                          ///< Repeated as often as it takes.
   uint32_t (*convert_word)(uint32_t) = nullptr;  ///< Applied to what is copied.
 
@@ -34,8 +35,8 @@ class Transfer {
     uint32_t size;
   };
 
-  void land(bool in_shared_memory) const;
-  void land(const Piece& piece, const std::byte* from, bool in_shared_memory) const;
+  void land() const;
+  void land(const Piece& piece, const std::byte* from) const;
 
   std::vector<Piece> pieces_;
   std::optional<Bytes> staged_;

@@ -29,13 +29,12 @@ class SharedMatrix {
       // A line is what runs through a chunk: along K, or along the rows if the matrix is transposed.
       const uint32_t line = transposed ? k : first_row + row;
       const uint32_t chunk = (transposed ? first_row + row : k) / per_chunk();
-      const uint32_t across = width > 1
-                                  ? chunk % width * kChunkBytes +
-                                        (transposed ? chunk / width * leading : chunk / width * width * kChunkBytes)
-                                  : chunk * (transposed ? stride : leading);
+      const uint32_t across =
+          width > 1 ? chunk % width * kChunkBytes + chunk / width * leading : chunk * (transposed ? stride : leading);
       const uint32_t down = line % 8 * width * kChunkBytes + line / 8 * (transposed && width == 1 ? leading : stride);
       const uint32_t address = (field(0) + across + down) & 0x3FFFF;
-      chunks_.push_back(accessor.at(thread, address ^ ((address >> 7) - base_offset) % width * kChunkBytes));
+      chunks_.push_back(accessor.at(
+          thread, step.block.shared_base() + (address ^ ((address >> 7) - base_offset) % width * kChunkBytes)));
     });
   }
 

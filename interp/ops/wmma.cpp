@@ -10,9 +10,8 @@ using machine::Direction;
 using machine::kWarpSize;
 
 struct FragmentAccess {
-  uint64_t offset;
+  Reach reach;
   Fragment fragment;
-  Space space;
   bool stride_is_down;  ///< The stride leads to the fragment's next row, and not to its next column.
   bool counts_bits;     ///< The stride is in single bits, of which an element has 32.
 };
@@ -24,13 +23,13 @@ void move_fragment(const Op& op, const Step& step) {
   const uint32_t bits = access.fragment.bits;
   const uint32_t size = std::max(bits / 8, 1U);
   const size_t registers = op.slots.size() - 2;
-  machine::Accessor accessor(step, access.space, Way, size);
+  machine::Accessor accessor(step, access.reach.space, Way, size);
   for_each_whole_warp(step, [&](uint32_t warp) {
     const WarpVector vector{step.registers, std::span(op.slots).first(registers), warp};
     machine::WarpCells<uint64_t> bases;
     machine::WarpCells<int64_t> strides;
     for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
-      bases[lane] = address_in(step, op.slots.back(), warp * kWarpSize + lane) + access.offset;
+      bases[lane] = address_in(step, op.slots.back(), warp * kWarpSize + lane) + access.reach.offset_in(step);
       strides[lane] = int64_t{step.registers.read32(op.slots[registers], warp * kWarpSize + lane)} *
                       (access.counts_bits ? 1 : bits);
     }
@@ -68,7 +67,7 @@ void lower_access(Emitter& e) {
   Slots slots = e.slots(Way == Direction::kRead ? "d" : "b");
   slots.push_back(e.slot("stride", Type::kU32, packed_stride));
   const Reach reach = reach_of(e, 1, slots);
-  e.emit(move_fragment<Way>, slots, FragmentAccess{reach.offset, fragment, reach.space, stride_is_down, counts_bits});
+  e.emit(move_fragment<Way>, slots, FragmentAccess{reach, fragment, stride_is_down, counts_bits});
 }
 
 void lower_product(Emitter& e) {

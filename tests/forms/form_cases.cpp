@@ -6,11 +6,10 @@
 
 #include <set>
 
-#include "interp/ops/lower.h"
 #include "support/stable_hash.h"
 #include "support/text.h"
+#include "tests/forms/kernel_text.h"
 #include "tests/forms/operand_values.h"
-#include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
 namespace {
@@ -48,18 +47,19 @@ bool is_inert(std::string_view word) {
                           "cs",   "lu",       "cv",      "wb",      "wt",      "const",   "param"});
 }
 
-/// The form without its inert modifiers; nothing if it must have one.
-std::optional<isa::Form> essentials_of(isa::Form form) {
+/// The form without its inert modifiers, but for the first of those that it must have.
+isa::Form essentials_of(isa::Form form) {
   for (isa::WordSlot& slot : form.modifiers) {
+    const isa::Word first = slot.choices.front();
     std::erase_if(slot.choices, [](const isa::Word& word) { return is_inert(word.text); });
-    if (slot.choices.empty() && !slot.optional) return std::nullopt;
+    if (slot.choices.empty() && !slot.optional) slot.choices = {first};
   }
   return form;
 }
 
 bool is_testable(const Mnemonic& mnemonic) {
   const std::string_view family = mnemonic.form().family;
-  if (!ops::is_implemented(mnemonic) || mnemonic.unavailable_on({90, {90, 'a'}})) return false;
+  if (!is_runnable(mnemonic)) return false;
   if (family == "warp") return mnemonic.has("sync") && mnemonic.name() != "bar.warp";
   if (family != "memory") return true;
   return is_one_of(mnemonic.name(), {"ld", "st"}) && isa::bytes_of(mnemonic.type()) * (mnemonic.has("v4")   ? 4
@@ -76,9 +76,7 @@ class CaseBuilder {
   FormCase build() && {
     std::vector<std::string> operands;
     for (const OperandForm& form : mnemonic_.form().operands) {
-      const auto words = split(form.only_with, '|');
-      if (words.empty() || std::ranges::any_of(words, [&](std::string_view word) { return mnemonic_.has(word); }))
-        operands.push_back(operand(form));
+      if (is_written_with(form, mnemonic_)) operands.push_back(operand(form));
     }
     built_.text = fmt::format("{} {};", mnemonic_.text(), fmt::join(operands, ", "));
     if (is_one_of(mnemonic_.opcode(), {"addc", "subc", "madc"})) {
@@ -229,9 +227,9 @@ std::vector<RecordedCase> form_cases(std::string_view family) {
   std::set<std::string> seen;
   for (const std::string_view opcode : isa::opcodes()) {
     for (const isa::Form& whole : isa::forms_of(opcode)) {
-      const auto form = whole.family == family ? essentials_of(whole) : std::nullopt;
-      if (!form) continue;
-      for (const Mnemonic& mnemonic : isa::spellings_of(*form)) {
+      if (whole.family != family) continue;
+      const isa::Form form = essentials_of(whole);
+      for (const Mnemonic& mnemonic : isa::spellings_of(form)) {
         if (mnemonic.opcode() != opcode || !is_testable(mnemonic)) continue;
         for (uint32_t variant = 0; variant < variants_of(mnemonic); ++variant) {
           const FormCase built = CaseBuilder(mnemonic, variant).build();

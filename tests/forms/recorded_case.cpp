@@ -10,7 +10,10 @@ namespace {
 
 const std::map<std::string_view, std::vector<RecordedCase> (*)()>& special_generators() {
   static const std::map<std::string_view, std::vector<RecordedCase> (*)()> kGenerators = {
-      {"texture", texture_cases},
+      {"async", async_cases},       {"matrix", matrix_cases},
+      {"mbarrier", mbarrier_cases}, {"tensor_copy", tensor_copy_cases},
+      {"texture", texture_cases},   {"wgmma", wgmma_cases},
+      {"wmma", wmma_cases},
   };
   return kGenerators;
 }

@@ -32,6 +32,12 @@ std::map<std::string, std::string> stored_digests(std::string_view family);
 
 /// For a family whose instructions are functions of one thread's or warp's operands.
 std::vector<RecordedCase> form_cases(std::string_view family);
+std::vector<RecordedCase> async_cases();
+std::vector<RecordedCase> matrix_cases();
+std::vector<RecordedCase> mbarrier_cases();
+std::vector<RecordedCase> tensor_copy_cases();
 std::vector<RecordedCase> texture_cases();
+std::vector<RecordedCase> wgmma_cases();
+std::vector<RecordedCase> wmma_cases();
 
 }  // namespace ptxrun::testing
