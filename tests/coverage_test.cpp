@@ -77,6 +77,17 @@ Recorded recorded() {
   return all;
 }
 
+/// The same for rows that differ only in their requirements, of which a module always matches the first it can.
+std::string outline_of(const isa::Form& form) {
+  std::string outline;
+  for (const isa::WordSlot& slot : form.modifiers) {
+    for (const isa::Word& word : slot.choices) outline += word.text + '.';
+  }
+  for (const isa::OperandForm& operand : form.operands)
+    outline += fmt::format(" {}:{}*{}", operand.name, operand.type, operand.count);
+  return outline;
+}
+
 struct Tally {
   size_t forms = 0;
   size_t on_hopper = 0;
@@ -100,7 +111,10 @@ void tally(const isa::Form& form, std::string_view opcode, const Recorded& seen,
         std::ranges::any_of(spellings, [](const auto& each) { return each.exists_on(machine::kHopper.architecture); });
     if (std::ranges::none_of(spellings, ops::is_implemented)) continue;
     ++row.executed;
-    if (seen.forms.contains({&form, name})) {
+    const auto is_twin = [&, &name = name](const NamedForm& other) {
+      return other.second == name && outline_of(*other.first) == outline_of(form);
+    };
+    if (std::ranges::any_of(seen.forms, is_twin)) {
       ++row.confirmed;
     } else {
       row.unconfirmed.push_back(fmt::format("{} with {} operands", spellings.front().text(), form.operands.size()));

@@ -10,7 +10,7 @@ namespace ptxrun::numerics {
 
 class FusedProduct {
  public:
-  /// The formats have at most 10 fraction bits.
+  /// The formats are f16, bf16, tf32 or fp8.
   FusedProduct(const Factors& factors, Format a, Format b, bool negate);
 
   /// Adds the products at up to 32 positions along K to each of `sums`, which is f32 or f16.
@@ -20,11 +20,16 @@ class FusedProduct {
   /// Each number is significand * 2^exponent, where a subnormal is left as it is. Infinities and NaNs count as zero.
   struct Terms {
     std::vector<float> significands;
-    std::vector<int32_t> exponents;
+    std::vector<int16_t> exponents;
     std::vector<bool> row_is_special;
   };
 
   static Terms terms_of(const Matrix& matrix, Format format, bool negate, bool transpose);
+  // With the format a constant, taking numbers apart costs a fraction of the time.
+  template <Format Factor>
+  static Terms terms_in(const Matrix& matrix, bool negate, bool transpose);
+  template <Format Sum>
+  void add_step(std::span<const uint32_t> positions, Matrix& sums) const;
   /// Zero unless an infinity or a NaN takes part.
   float special_sum(uint32_t row, uint32_t column, std::span<const uint32_t> positions, uint64_t c,
                     Format format) const;

@@ -30,10 +30,21 @@ void fused(const Factors& factors, Matrix& sums, const ProductMode& mode) {
   convert_all(sums, mode.d, working, mode.saturate ? Rounding::kTowardZero : Rounding::kNearestEven);
 }
 
+template <Format From>
+void widen_fp8(Matrix& matrix) {
+  static const auto kHalves = [] {
+    std::array<uint16_t, 256> halves{};
+    for (size_t bits = 0; bits < halves.size(); ++bits)
+      halves[bits] = static_cast<uint16_t>(convert(kF16, From, bits, {}));
+    return halves;
+  }();
+  for (uint64_t& element : matrix.elements) element = kHalves[element];
+}
+
 /// One step for the lower half of each register and one for the upper; C is added last, by an ordinary addition.
 void through_half(Factors factors, Matrix& sums, const ProductMode& mode) {
-  convert_all(factors.a, kF16, mode.a);
-  convert_all(factors.b, kF16, mode.b);
+  (mode.a == kE4m3 ? widen_fp8<kE4m3> : widen_fp8<kE5m2>)(factors.a);
+  (mode.b == kE4m3 ? widen_fp8<kE4m3> : widen_fp8<kE5m2>)(factors.b);
   const FusedProduct product(factors, kF16, kF16, false);
   Matrix products(sums.rows, sums.columns);
   std::vector<uint32_t> positions(factors.a.columns / 2);
