@@ -21,7 +21,9 @@ constexpr uint32_t kSharedAlignment = 128;
 constexpr uint64_t kOutOfBoundsNan = 0x7FF7'7FF7'7FF7'7FF7;
 
 std::byte* reach_map(const AddressOperand& map, const Op& op, const Step& step, uint32_t thread, Direction direction) {
-  return map.reach(op, step, thread, direction, kChunkBytes, TensorMap::kBytes);
+  // A parameter's generic address is aligned less than its .param one here.
+  const bool is_parameter = machine::is_in_window(step.block, Space::kParam, map.value(op, step, thread));
+  return map.reach(op, step, thread, direction, is_parameter ? kChunkBytes : TensorMap::kAlignment, TensorMap::kBytes);
 }
 
 struct TensorCopy {

@@ -74,7 +74,7 @@ void append_metadata(Bytes& to, size_t size, Type type, bool ordered, StableRand
   const auto nibble = [&]() -> uint32_t {
     if (type == Type::kTf32) return random.next() % 2 == 0 ? 0b0100 : 0b1110;
     const auto first = static_cast<uint32_t>(random.next() % 4);
-    const auto second = static_cast<uint32_t>(first + 1 + random.next() % 3) % 4;
+    const auto second = static_cast<uint32_t>(first + (ordered ? 1 + random.next() % 3 : random.next() % 4)) % 4;
     return ordered ? std::min(first, second) | std::max(first, second) << 2 : first | second << 2;
   };
   for (size_t i = 0; i < size; ++i) {

@@ -25,7 +25,7 @@ constexpr uint32_t kFlavours = 10;
 void append_matrix(Bytes& to, size_t size, isa::Type type, isa::Type sum_type, bool is_sum, Flavour flavour,
                    StableRandom& random);
 
-/// Appends sparsity metadata. Unless it is `ordered`, the two places of a chunk come in either order.
+/// Appends sparsity metadata. Unless it is `ordered`, the two places of a chunk come in either order, or are the same.
 void append_metadata(Bytes& to, size_t size, isa::Type type, bool ordered, StableRandom& random);
 
 }  // namespace ptxrun::testing
