@@ -15,6 +15,9 @@ CUresult call_on(CUdevice device, const std::function<CUresult(State&)>& body) {
 
 CUresult reset(State& state) {
   state.modules.clear();
+  state.views.clear();
+  state.arrays.clear();
+  state.mipmaps.clear();
   state.memory = {};
   state.sticky_error = CUDA_SUCCESS;
   return CUDA_SUCCESS;

@@ -76,8 +76,7 @@ CUresult load(State& state, CUmodule* module, std::span<const PtxFile> files, co
 
 CUresult call_on(CUmodule module, const std::function<CUresult(State&)>& body) {
   return call(Needs::kContext, [&](State& state) {
-    const bool is_loaded = std::ranges::any_of(state.modules, [&](const CUmod_st& each) { return &each == module; });
-    return is_loaded ? body(state) : CUDA_ERROR_INVALID_HANDLE;
+    return find_handle(state.modules, module) != nullptr ? body(state) : CUDA_ERROR_INVALID_HANDLE;
   });
 }
 

@@ -9,6 +9,7 @@
 #include <list>
 #include <map>
 
+#include "dropin/arrays.h"
 #include "interp/loaded_program.h"
 
 struct CUctx_st {};
@@ -24,6 +25,8 @@ struct CUfunc_st {
 struct CUmod_st {
   std::unique_ptr<ptxrun::LoadedProgram> program;
   std::map<const ptxrun::ir::Function*, CUfunc_st> functions;
+  std::map<std::string, CUtexref_st> textures = {};
+  std::map<std::string, CUsurfref_st> surfaces = {};
 };
 
 namespace ptxrun::dropin {
@@ -37,6 +40,9 @@ struct State {
   uint64_t launches = 0;
   machine::GlobalMemory memory;
   std::list<CUmod_st> modules;
+  std::list<CUarray_st> arrays;
+  std::list<CUmipmappedArray_st> mipmaps;
+  std::map<uint64_t, View> views;  ///< Texture and surface objects, by handle.
 };
 
 enum class Needs : uint8_t { kNothing, kInit, kContext };

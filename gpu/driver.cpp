@@ -1,28 +1,19 @@
 #include "gpu/driver.h"
 
-#include <cuda.h>
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
+#include "gpu/driver_textures.h"
 #include "grammar/source.h"
 #include "support/errors.h"
 #include "support/text.h"
-
-// cuda.h renames functions to their current versions, so each name is expanded before it is quoted.
-#define PTXRUN_QUOTE(symbol) #symbol
-#define PTXRUN_CALL(name, ...) call<decltype(name)>(PTXRUN_QUOTE(name) __VA_OPT__(, ) __VA_ARGS__)
 
 namespace ptxrun {
 namespace {
 
 constexpr size_t kStackBytes = size_t{8} << 10;
-
-struct CallFailed {
-  std::string message;
-};
 
 /// The options of a compilation, and the log that it fills.
 class JitOptions {
@@ -63,21 +54,7 @@ std::vector<CUlaunchAttribute> attributes_of(const Launch& launch) {
 
 }  // namespace
 
-struct Driver::Api {
-  void* library = nullptr;
-
-  template <class Function, class... Arguments>
-  void call(const char* name, Arguments... arguments) const {
-    auto* const function = reinterpret_cast<Function*>(dlsym(library, name));
-    if (function == nullptr) throw CannotRunHere(fmt::format("the driver has no {}", name));
-    const CUresult status = function(arguments...);
-    if (status == CUDA_SUCCESS) return;
-    const char* error = nullptr;
-    if (auto* const name_of = reinterpret_cast<decltype(&cuGetErrorName)>(dlsym(library, "cuGetErrorName")))
-      name_of(status, &error);
-    throw CallFailed{fmt::format("{} returned {}", name, error != nullptr ? error : std::to_string(status))};
-  }
-
+struct Driver::Api : DriverLibrary {
   std::string open_device() const {
     CUdevice device = 0;
     CUcontext context = nullptr;
@@ -154,7 +131,7 @@ struct Driver::Api {
     return argument.by_address ? bytes_holding(addresses.emplace_back(upload(bytes))) : bytes;
   }
 
-  void start(CUmodule module, const Launch& launch, std::vector<uint64_t>& addresses) const {
+  void start(CUmodule module, const Launch& launch, std::vector<uint64_t>& addresses, DriverTextures& textures) const {
     CUfunction function = nullptr;
     PTXRUN_CALL(cuModuleGetFunction, &function, module, launch.kernel.c_str());
     if (launch.shared_bytes != 0) {
@@ -162,8 +139,11 @@ struct Driver::Api {
                   static_cast<int>(launch.shared_bytes));
     }
     std::vector<Bytes> values = launch.argument_bytes(std::vector(addresses), [&](const DeviceObject& object) {
-      return std::visit([&](const auto& each) { return make(each, addresses); }, object);
+      const auto* const texture = std::get_if<TextureArgument>(&object);
+      return texture != nullptr ? bytes_holding(textures.make(*texture))
+                                : make(std::get<TensorMapArgument>(object), addresses);
     });
+    for (const Binding& binding : launch.bindings) textures.bind(module, binding);
     std::vector<void*> pointers;
     pointers.reserve(values.size());
     for (Bytes& value : values) pointers.push_back(value.data());
@@ -188,13 +168,15 @@ struct Driver::Api {
     PTXRUN_CALL(cuLaunchKernelEx, &config, function, pointers.data(), nullptr);
   }
 
-  std::vector<Bytes> finish(CUmodule module, const Launch& launch, std::span<const uint64_t> addresses) const {
+  std::vector<Bytes> finish(CUmodule module, const Launch& launch, std::span<const uint64_t> addresses,
+                            DriverTextures& textures) const {
     PTXRUN_CALL(cuCtxSynchronize);
     std::vector<Bytes> results;
     for (size_t i = 0; i < launch.buffers.size(); ++i) {
       Bytes& data = results.emplace_back(launch.buffers[i].data.size());
       PTXRUN_CALL(cuMemcpyDtoH, data.data(), addresses[i], data.size());
     }
+    textures.finish(results);
     for (const uint64_t address : addresses) PTXRUN_CALL(cuMemFree, address);
     PTXRUN_CALL(cuModuleUnload, module);
     return results;
@@ -222,9 +204,10 @@ Outcome Driver::run(const Launch& launch) {
     std::vector<uint64_t> addresses;
     addresses.reserve(launch.buffers.size());
     for (const Buffer& buffer : launch.buffers) addresses.push_back(api_->upload(buffer.data));
-    api_->start(module, launch, addresses);
+    DriverTextures textures(*api_, launch, addresses);
+    api_->start(module, launch, addresses, textures);
     outcome.status = Outcome::Status::kFaulted;
-    outcome.buffers = api_->finish(module, launch, addresses);
+    outcome.buffers = api_->finish(module, launch, addresses, textures);
     outcome.status = Outcome::Status::kFinished;
   } catch (const CallFailed& failure) {
     outcome.message = jit.log().empty() ? failure.message : fmt::format("{}: {}", failure.message, jit.log());

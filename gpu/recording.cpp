@@ -40,6 +40,10 @@ std::string digest_of(const Launch& launch) {
     for (const Argument::Object& each : argument.objects)
       std::visit([&](const auto& object) { object.add_to(hash); }, each.object);
   }
+  for (const Binding& binding : launch.bindings) {
+    hash.add(as_bytes(binding.name));
+    binding.texture.add_to(hash);
+  }
   for (const Buffer& buffer : launch.buffers) hash.add(buffer.data);
   return fmt::format("{:016x}", hash.value());
 }

@@ -1,4 +1,5 @@
 add_subdirectory(numerics)
+add_subdirectory(texture)
 add_subdirectory(isa)
 add_subdirectory(ir)
 add_subdirectory(machine)

@@ -39,17 +39,27 @@ class Uploads {
     });
   }
 
+  void bind(const machine::Image& image) {
+    for (const auto& [name, texture] : launch_.bindings) {
+      const uint64_t value = texture.descriptor.reference_to(handle_of(texture));
+      for (const uint64_t address : image.references_named(name))
+        store_as(memory_.region_near(address).at(address), value);
+    }
+  }
+
   std::vector<Bytes> download() const {
     std::vector<Bytes> buffers;
     buffers.reserve(addresses_.size());
     for (size_t i = 0; i < addresses_.size(); ++i)
       buffers.emplace_back(allocations_[i].bytes().begin(), allocations_[i].bytes().end());
+    for (const auto& [buffer, array] : surfaces_) std::ranges::copy(array, buffers[buffer].begin());
     return buffers;
   }
 
  private:
-  uint64_t upload(std::span<const std::byte> data, std::string label) {
-    allocations_.emplace_back(memory_, data.size(), machine::GlobalMemory::Kind::kBuffer, std::move(label));
+  uint64_t upload(std::span<const std::byte> data, std::string label,
+                  machine::GlobalMemory::Kind kind = machine::GlobalMemory::Kind::kBuffer) {
+    allocations_.emplace_back(memory_, data.size(), kind, std::move(label));
     std::ranges::copy(data, allocations_.back().bytes().begin());
     return allocations_.back().address();
   }
@@ -60,11 +70,37 @@ class Uploads {
     return argument.by_address ? bytes_holding(upload(map.encode(), "a tensor map")) : bytes_holding(map.encode());
   }
 
+  Bytes make(const TextureArgument& argument) { return bytes_holding(handle_of(argument)); }
+
+  uint64_t handle_of(const TextureArgument& argument) {
+    constexpr auto kReadOnly = machine::GlobalMemory::Kind::kReadOnly;
+    const Buffer& buffer = launch_.buffers[argument.buffer];
+    const std::string label = fmt::format("{} '{}'", argument.is_surface() ? "surface" : "texture", buffer.name);
+    texture::Descriptor descriptor = argument.descriptor;
+    descriptor.address = descriptor.image.memory == texture::Image::Memory::kArray
+                             ? upload(buffer.data, "the array of " + label, kReadOnly)
+                             : addresses_[argument.buffer];
+    if (argument.is_surface()) surfaces_.emplace_back(argument.buffer, allocations_.back().bytes());
+    return upload(bytes_holding(descriptor), label, kReadOnly);
+  }
+
   const Launch& launch_;
   machine::GlobalMemory& memory_;
   std::deque<machine::OwnedAllocation> allocations_;
-  std::vector<uint64_t> addresses_;  ///< Of the buffers.
+  std::vector<uint64_t> addresses_;                                      ///< Of the buffers.
+  std::vector<std::pair<size_t, std::span<const std::byte>>> surfaces_;  ///< Each one's buffer and array.
 };
+
+void check_bindings(const ir::Program& program, const Launch& launch) {
+  for (const Binding& binding : launch.bindings) {
+    const auto is_bound = [&](const ir::Variable& variable) {
+      return variable.space == isa::Space::kOpaque && variable.name == binding.name;
+    };
+    const auto declares = [&](const auto& module) { return std::ranges::any_of(module->variables, is_bound); };
+    if (std::ranges::none_of(program.modules(), declares))
+      throw BadInput(fmt::format("there is no .texref or .surfref '{}' to bind", binding.name));
+  }
+}
 
 KernelCall call_of(const Launch& launch, std::span<const Bytes> arguments) {
   return {.grid = launch.grid,
@@ -81,6 +117,8 @@ Outcome Interpreter::run(const Launch& launch) {
   machine::GlobalMemory memory;
   Uploads uploads(launch, memory);
   LoadedProgram loaded(compile(launch.files), memory, options_.lowering);
+  check_bindings(loaded.program(), launch);
+  uploads.bind(loaded.image());
   Outcome outcome{.device = "interpreter"};
   const std::vector<Bytes> arguments = uploads.arguments();
   KernelCall call = call_of(launch, arguments);
@@ -103,6 +141,7 @@ void verify(Launch& launch) {
   std::vector<Bytes> arguments(launch.arguments.size());
   std::ranges::transform(launch.arguments, arguments.begin(), &Argument::bytes);
   check_launch(kernel, call_of(launch, arguments));
+  check_bindings(*program, launch);
   launch.kernel = kernel.name;
 }
 

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "launch/case.h"
 #include "launch/npy.h"
 #include "launch/tensor_map_argument.h"
+#include "launch/texture_argument.h"
 #include "launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -69,12 +71,14 @@ class ArgumentParser {
 
   Member parse(std::string_view text, std::string name, size_t depth = 0) {
     text = trim(text);
-    if (const size_t equals = text.find_first_of("=:[{("); equals != std::string_view::npos && text[equals] == '=') {
+    const size_t equals = text.find_first_of("=:[{(");
+    const bool is_named = equals != std::string_view::npos && text[equals] == '=';
+    if (is_named) {
       name = trim(text.substr(0, equals));
       text = trim(text.substr(equals + 1));
     }
     if (text.starts_with('{')) return structure(text, name, depth);
-    if (text.find('(') < text.find_first_of(":[")) return object(text, name, depth);
+    if (text.find('(') < text.find_first_of(":[")) return object(text, name, is_named, depth);
     const auto [head, contents] = split_once(text, ':');
     const auto [type_name, count] = split_once(head, '[');
     if (type_name.size() == text.size())
@@ -108,19 +112,39 @@ class ArgumentParser {
   }
 
   /// `KIND(BUFFER, KEY=VALUE, ...)`
-  Member object(std::string_view text, const std::string& name, size_t depth) {
+  Member object(std::string_view text, const std::string& name, bool is_named, size_t depth) {
     const auto [kind, rest] = split_once(text, '(');
-    if (trim(kind) != "tensormap") throw BadInput(fmt::format("there is no '{}(...)'; try tensormap(...)", kind));
+    if (!is_one_of(trim(kind), {"tensormap", "texture", "surface"}))
+      throw BadInput(fmt::format("there is no '{}(...)'; try tensormap(...), texture(...) or surface(...)", kind));
     if (!rest.ends_with(')') || rest.size() == 1) throw BadInput("expected a buffer and its settings, then ')'");
     const std::vector<std::string_view> pieces = split(rest.substr(0, rest.size() - 1), ',');
     const auto first_setting =
         std::find_if(pieces.begin() + 1, pieces.end(), [](auto piece) { return contains(piece, "="); });
-    const size_t buffer = buffer_of({pieces.front().begin(), first_setting[-1].end()}, name, depth);
     const Settings settings({first_setting, pieces.end()});
+    const size_t buffer = buffer_of({pieces.front().begin(), first_setting[-1].end()},
+                                    is_named ? name : std::string(settings.text("bind").value_or(name)), depth);
+    if (trim(kind) != "tensormap") {
+      return handle(
+          trim(kind) == "texture" ? texture_of(launch_, buffer, settings) : surface_of(launch_, buffer, settings),
+          settings.text("bind"), depth);
+    }
 
     const TensorMapArgument map = tensor_map_of(launch_, buffer, settings);
     if (map.by_address) return {{Bytes(sizeof(uint64_t)), {}, {{0, map}}}, sizeof(uint64_t)};
     return {{Bytes(isa::TensorMap::kBytes), {}, {{0, map}}}, isa::TensorMap::kAlignment};
+  }
+
+  /// No bytes at all if it is bound to a variable.
+  Member handle(const TextureArgument& texture, std::optional<std::string_view> variable, size_t depth) {
+    Buffer& buffer = launch_.buffers[texture.buffer];
+    if (texture.is_surface() && std::exchange(buffer.backs_surface, true))
+      throw BadInput(fmt::format("buffer '{}' already belongs to a surface", buffer.name));
+    if (!variable) return {{Bytes(sizeof(uint64_t)), {}, {{0, texture}}}, sizeof(uint64_t)};
+    if (depth > 0) throw BadInput("a member of a structure cannot have bind=");
+    if (std::ranges::count(launch_.bindings, *variable, &Binding::name) > 0)
+      throw BadInput(fmt::format("'{}' is bound twice", *variable));
+    launch_.bindings.push_back({std::string(*variable), texture});
+    return {};
   }
 
   /// A new buffer, or the name of an earlier one.
@@ -176,8 +200,10 @@ class ArgumentParser {
 
 void add_argument(Launch& launch, std::string_view text, const ArgumentContext& context) {
   try {
-    launch.arguments.push_back(
-        ArgumentParser(launch, context).parse(text, fmt::format("arg{}", launch.arguments.size())).value);
+    const size_t bindings = launch.bindings.size();
+    Argument argument =
+        ArgumentParser(launch, context).parse(text, fmt::format("arg{}", launch.arguments.size())).value;
+    if (launch.bindings.size() == bindings) launch.arguments.push_back(std::move(argument));
   } catch (const BadInput& error) {
     throw BadInput(fmt::format("argument '{}': {}", text.substr(0, 200), error.what()));
   }

@@ -13,7 +13,7 @@ struct ArgumentContext {
   uint64_t seed = 0;
 };
 
-/// Adds one argument, and any buffers it points to. Throws BadInput.
+/// Adds one argument or binding, and any buffers it points to. Throws BadInput.
 void add_argument(Launch& launch, std::string_view text, const ArgumentContext& context);
 
 /// The same text with each @FILE replaced.

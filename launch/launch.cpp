@@ -9,6 +9,18 @@ void TensorMapArgument::add_to(StableHash& hash) const {
   hash.add(map.encode());
 }
 
+void TextureArgument::add_to(StableHash& hash) const {
+  const auto add = [&](auto... numbers) { (hash.add(static_cast<uint64_t>(numbers)), ...); };
+  const auto add_bytes = [&](const auto&... values) { (hash.add(bytes_holding(values)), ...); };
+  const texture::Image& image = descriptor.image;
+  const texture::Sampler& sampler = descriptor.sampler;
+  add(buffer, is_surface(), texture::driver_format(image, true), image.channels, image.memory, image.layers,
+      image.is_cube, image.levels, image.pitch);
+  add(sampler.normalized_coordinates, sampler.linear, sampler.linear_between_levels, sampler.srgb, sampler.seamless,
+      sampler.anisotropy);
+  add_bytes(image.size, sampler.address, sampler.bias, sampler.min_level, sampler.max_level, sampler.border);
+}
+
 std::vector<Bytes> Launch::argument_bytes(std::span<const uint64_t> addresses,
                                           const std::function<Bytes(const DeviceObject&)>& make) const {
   std::vector<Bytes> all;

@@ -9,6 +9,7 @@
 
 #include "interp/isa/tensor_map.h"
 #include "interp/isa/type.h"
+#include "interp/texture/texture.h"
 #include "support/bytes.h"
 #include "support/dim3.h"
 #include "support/fault.h"
@@ -26,6 +27,7 @@ struct Buffer {
   isa::Type type = isa::Type::kB8;
   Bytes data;
   uint64_t tolerance = 0;  ///< How many ulps a float may differ from the GPU's and still agree.
+  bool backs_surface = false;
 };
 
 struct TensorMapArgument {
@@ -36,8 +38,23 @@ struct TensorMapArgument {
   void add_to(StableHash& hash) const;
 };
 
+/// A texture or a surface. An array starts as a copy of the buffer, and a surface's is copied back after the launch.
+struct TextureArgument {
+  size_t buffer = 0;
+  texture::Descriptor descriptor;  ///< With no address.
+
+  bool is_surface() const { return descriptor.kind == texture::Descriptor::Kind::kSurface; }
+  void add_to(StableHash& hash) const;
+};
+
+/// What a .texref or .surfref stands for.
+struct Binding {
+  std::string name;
+  TextureArgument texture;
+};
+
 /// A value that only the device can make.
-using DeviceObject = std::variant<TensorMapArgument>;
+using DeviceObject = std::variant<TensorMapArgument, TextureArgument>;
 
 /// The value of one kernel parameter.
 struct Argument {
@@ -74,6 +91,7 @@ struct Launch {
   std::vector<Buffer> buffers;
   std::optional<Dim3> cluster = {};
   bool cooperative = false;
+  std::vector<Binding> bindings = {};
 
   /// Each argument, given where the buffers lie and how the device makes an object.
   std::vector<Bytes> argument_bytes(std::span<const uint64_t> addresses,

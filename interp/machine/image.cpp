@@ -8,7 +8,8 @@ Image::Image(const ir::Program& program, GlobalMemory& memory) : program_(progra
   std::vector<const ir::Variable*> variables;
   const auto collect = [&](const std::deque<ir::Variable>& declared) {
     for (const ir::Variable& variable : declared) {
-      const bool is_static = variable.space == isa::Space::kGlobal || variable.space == isa::Space::kConst;
+      const bool is_static = variable.space == isa::Space::kGlobal || variable.space == isa::Space::kConst ||
+                             (variable.space == isa::Space::kOpaque && variable.module_scope);
       if (is_static && &program.definition(variable) == &variable) variables.push_back(&variable);
     }
   };
@@ -23,8 +24,10 @@ Image::Image(const ir::Program& program, GlobalMemory& memory) : program_(progra
       addresses_[variable] = align_up(constant_size, variable->alignment);
       constant_size = addresses_[variable] + variable->size;
     } else {
+      // An old .tex variable may be declared narrower than a handle.
+      const uint64_t size = variable->space == isa::Space::kOpaque ? sizeof(uint64_t) : variable->size;
       addresses_[variable] = allocations_
-                                 .emplace_back(memory, variable->size, GlobalMemory::Kind::kVariable,
+                                 .emplace_back(memory, size, GlobalMemory::Kind::kVariable,
                                                "variable '" + variable->name + "'", variable->alignment)
                                  .address();
     }
@@ -43,6 +46,15 @@ uint64_t Image::address_of(const ir::Function& function) const {
   constexpr uint64_t kSpacing = 16;
   const auto& taken = program_.address_taken();
   return kSpacing * static_cast<uint64_t>(std::ranges::find(taken, &program_.definition(function)) - taken.begin() + 1);
+}
+
+std::vector<uint64_t> Image::references_named(std::string_view name) const {
+  std::vector<uint64_t> found;
+  for (const auto& [variable, address] : addresses_) {
+    if (variable->space == isa::Space::kOpaque && variable->name == name && !variable->is_array)
+      found.push_back(address);
+  }
+  return found;
 }
 
 void Image::initialize(const ir::Variable& variable) {

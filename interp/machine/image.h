@@ -8,7 +8,8 @@
 
 namespace ptxrun::machine {
 
-/// A program's .global and .const variables, allocated and initialized for as long as it lives.
+/// A program's .global and .const variables, allocated and initialized for as long as it lives. A .texref or .surfref
+/// is a variable that holds the handle that is bound to it.
 class Image {
  public:
   /// Throws std::bad_alloc if they do not fit.
@@ -20,6 +21,9 @@ class Image {
   uint64_t address_of(const ir::Variable& variable) const { return addresses_.at(&program_.definition(variable)); }
   uint64_t generic_address_of(const ir::Variable& variable) const;
   uint64_t address_of(const ir::Function& function) const;
+
+  /// The addresses of the .texref or .surfref variables of this name: each module may have its own.
+  std::vector<uint64_t> references_named(std::string_view name) const;
 
  private:
   void initialize(const ir::Variable& variable);

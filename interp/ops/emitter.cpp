@@ -1,6 +1,7 @@
 #include "interp/ops/emitter.h"
 
 #include "interp/numerics/bits.h"
+#include "interp/ops/handles.h"
 #include "interp/ops/lanewise.h"
 #include "interp/ops/modifiers.h"
 #include "interp/ops/special_registers.h"
@@ -68,6 +69,8 @@ Slot Emitter::source(const ir::Value& value, Type type) {
     case Kind::kRegister: slot = register_as(*value.reg, type); break;
     case Kind::kSpecial: read_special_register(*this, slot = temporary(type), value); break;
     case Kind::kVariable: {
+      if (value.variable->space == Space::kOpaque && isa::bits_of(type) == 64)
+        return read_reference(*this, *value.variable);
       const Address address = with_block_rank(address_of(value), value.reg == nullptr ? type : Type::kU64);
       if (address.base.bank == machine::Bank::kConstant) return constant(address.offset, type);
       slot = address.base;

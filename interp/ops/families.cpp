@@ -20,6 +20,7 @@ Lowering find_lowering(const isa::Mnemonic& mnemonic) {
       {"memory", memory_family()},
       {"move", move_family()},
       {"tensor_copy", tensor_copy_family()},
+      {"texture", texture_family()},
       {"video", video_family()},
       {"warp", warp_family()},
       {"wgmma", wgmma_family()},

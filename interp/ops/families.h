@@ -28,6 +28,7 @@ Family mbarrier_family();
 Family memory_family();
 Family move_family();
 Family tensor_copy_family();
+Family texture_family();
 Family video_family();
 Family warp_family();
 Family wgmma_family();

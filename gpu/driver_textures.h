@@ -1,0 +1,36 @@
+#pragma once
+
+#include "gpu/driver_library.h"
+#include "launch/launch.h"
+
+namespace ptxrun {
+
+/// One launch's textures and surfaces, on a driver's device. Its functions throw CallFailed.
+class DriverTextures : DriverLibrary {
+ public:
+  DriverTextures(DriverLibrary driver, const Launch& launch, std::vector<uint64_t> buffer_addresses)
+      : DriverLibrary(driver), launch_(launch), addresses_(std::move(buffer_addresses)) {}
+
+  /// The handle of a new object.
+  uint64_t make(const TextureArgument& argument);
+  void bind(CUmodule module, const Binding& binding);
+  /// Copies each surface to its buffer among `results`, and frees everything.
+  void finish(std::vector<Bytes>& results);
+
+ private:
+  struct Made {
+    TextureArgument argument;
+    CUDA_RESOURCE_DESC resource;
+    std::optional<uint64_t> handle;
+  };
+
+  Made& make_resource(const TextureArgument& argument);
+  void upload(CUarray array, const TextureArgument& argument, uint32_t level) const;
+  void bind_texture(CUtexref reference, const Made& made) const;
+
+  const Launch& launch_;
+  std::vector<uint64_t> addresses_;
+  std::vector<Made> made_;
+};
+
+}  // namespace ptxrun

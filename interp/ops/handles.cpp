@@ -1,0 +1,78 @@
+#include "interp/ops/handles.h"
+
+#include <fmt/format.h>
+
+#include "interp/machine/block.h"
+
+namespace ptxrun::ops {
+namespace {
+
+using machine::ThreadFault;
+using texture::Descriptor;
+
+struct Reference {
+  const ir::Variable* variable;
+  uint64_t address;
+};
+
+void load_reference(const Op& op, const Step& step) {
+  const auto [variable, address] = op.parameters<Reference>();
+  const auto value = load_as<uint64_t>(step.block.grid.memory.region_near(address).at(address));
+  if (value == 0) {
+    throw ThreadFault{FaultKind::kIllegalInstruction, step.threads.first_thread(),
+                      fmt::format("nothing is bound to '{}'", variable->name)};
+  }
+  step.registers.fill(op.slots[0], step.threads, value);
+}
+
+}  // namespace
+
+Slot read_reference(Emitter& emitter, const ir::Variable& variable) {
+  const Slot value = emitter.temporary(Type::kU64);
+  if (variable.module_scope && !variable.is_array) {
+    emitter.emit(load_reference, {value}, Reference{&variable, emitter.layout().image().address_of(variable)});
+  } else {
+    emit_unimplemented(emitter, "a .texref, .samplerref or .surfref that is a parameter or an array");
+  }
+  return value;
+}
+
+Slot handle_of(Emitter& emitter, const ir::Operand& operand) {
+  return emitter.source(operand.values.front(), Type::kU64);
+}
+
+void emit_unimplemented(Emitter& emitter, const char* what) {
+  const Handler stop = [](const Op& op, const Step& step) {
+    throw_unimplemented(step.threads.first_thread(), op.parameters<const char*>());
+  };
+  emitter.emit(stop, {}, what);
+}
+
+void throw_unimplemented(uint32_t thread, const char* what) {
+  throw ThreadFault{FaultKind::kUnimplemented, thread, fmt::format("ptxrun cannot run {}", what)};
+}
+
+const texture::Texture& Handles::of(uint32_t thread) {
+  const auto handle = static_cast<uint64_t>(step_.registers.read(slot_, thread));
+  if (handle == handle_) return texture_;
+  const machine::GlobalMemory& memory = step_.block.grid.memory;
+  const std::string_view noun = kind_ == Descriptor::Kind::kTexture ? "texture" : "surface";
+  const uint64_t address = handle & ~(Descriptor::kTexrefBit | Descriptor::kSurfrefBit);
+  const machine::Region home = memory.region_near(address);
+  if (home.writable || home.base != address || home.size != sizeof(Descriptor) ||
+      load_as<Descriptor::Kind>(home.host) != kind_) {
+    throw ThreadFault{FaultKind::kIllegalInstruction, thread,
+                      fmt::format("{:#x} is not the handle of a {}: it is {}", handle, noun, memory.describe(address))};
+  }
+  const auto descriptor = load_as<Descriptor>(home.host);
+  const machine::Region texels = memory.region_near(descriptor.address);
+  if (!texels.contains(descriptor.address, descriptor.image.bytes())) {
+    throw ThreadFault{FaultKind::kOutOfBounds, thread,
+                      fmt::format("the {} bytes of this {} are not all allocated; the first is {}",
+                                  descriptor.image.bytes(), noun, memory.describe(descriptor.address))};
+  }
+  handle_ = handle;
+  return texture_ = {descriptor, texels.at(descriptor.address)};
+}
+
+}  // namespace ptxrun::ops

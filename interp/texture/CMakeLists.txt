@@ -1,0 +1,1 @@
+ptxrun_layer(texture USES numerics support)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "launch/launch.h"
+#include "launch/settings.h"
+
+namespace ptxrun {
+
+// What `texture(BUFFER, SETTINGS)` and `surface(BUFFER, SETTINGS)` describe. They throw BadInput.
+TextureArgument texture_of(const Launch& launch, size_t buffer, const Settings& settings);
+TextureArgument surface_of(const Launch& launch, size_t buffer, const Settings& settings);
+
+}  // namespace ptxrun
