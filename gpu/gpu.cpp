@@ -55,6 +55,7 @@ Outcome decode(const json& report) {
   return outcome;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the worker must die, and not unwind into its parent's code.
 [[noreturn]] void work(const DriverOptions& options, const Launch& launch, const SharedFile& report,
                        const SharedFile& printed) noexcept {
   prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -20,7 +20,9 @@ using isa::Special;
 using NamedForm = std::pair<const isa::Form*, std::string>;
 
 /// Why some executed forms of these instructions have no recorded case.
-const std::map<std::string_view, std::string_view> kUnconfirmable = {};
+const std::map<std::string_view, std::string_view> kUnconfirmable = {
+    {"txq", "the driver loads only the queries of sizes, so the others stop the kernel"},
+};
 
 /// Why forms that Hopper has do not run.
 const std::map<std::string_view, std::string_view> kNotImplemented = {

@@ -110,6 +110,40 @@ void check_matrix(const Context& context, const Instruction& instruction) {
          "only .kind::f16 and .kind::tf32 can scale the accumulator");
 }
 
+void check_texture(const Context& context, const Instruction& instruction) {
+  const isa::Mnemonic& mnemonic = *instruction.mnemonic;
+  const auto image = std::ranges::find(instruction.operands, Space::kOpaque, &Operand::space);
+  if (image == instruction.operands.end()) return;
+  if (image->values.front().kind == Value::Kind::kRegister)
+    context.require("3.1/20", instruction.text, "a texture or surface in a register");
+  const auto geometry = mnemonic.which({"1d", "a1d", "2d", "a2d", "2dms", "a2dms", "3d", "cube", "acube"});
+  if (!geometry) return;
+  const size_t axes = std::array{1U, 1U, 2U, 2U, 2U, 2U, 4U, 4U, 4U}[*geometry];
+  const bool is_cube = mnemonic.which({"cube", "acube"}).has_value();
+  const bool has_samples = mnemonic.which({"2dms", "a2dms"}).has_value();
+  const auto holds = [](size_t count, size_t least) { return count >= least && count <= 4 && count != 3; };
+  forbid(
+      !holds(image->values.size() - 1, axes < 4 && (has_samples || mnemonic.which({"a1d", "a2d"})) ? axes + 1 : axes),
+      instruction, "these coordinates do not suit the geometry",
+      "give one for each axis, after any layer and sample, and pad three to four");
+  if (mnemonic.opcode().starts_with("su")) {
+    return forbid(mnemonic.has("v4") && mnemonic.has("b64"), instruction, "this vector is too wide for one access");
+  }
+  const bool is_integer = mnemonic.type(1) == Type::kS32;
+  forbid(is_cube && is_integer, instruction, "a cube takes .f32 coordinates");
+  forbid(has_samples && (!is_integer || mnemonic.which({"level", "grad"})), instruction,
+         "a multisample texture takes .s32 coordinates, and has no levels");
+  forbid(instruction.operand("depth") != nullptr && (is_integer || mnemonic.has("3d")), instruction,
+         "a depth comparison needs .f32 coordinates, and cannot be .3d");
+  const Operand* offset = instruction.operand("offset");
+  forbid(offset != nullptr && (is_cube || !holds(offset->values.size(), axes)), instruction,
+         "this offset does not suit the geometry");
+  for (const Operand* gradient : {instruction.operand("dx"), instruction.operand("dy")}) {
+    forbid(gradient != nullptr && (is_cube ? !holds(gradient->values.size(), 1) : gradient->values.size() != axes),
+           instruction, "this gradient does not suit the geometry");
+  }
+}
+
 }  // namespace
 
 void check_instruction_rules(const Context& context, const Instruction& instruction) {
@@ -158,11 +192,7 @@ void check_instruction_rules(const Context& context, const Instruction& instruct
   } else if (family == "multimem" && !mnemonic.has("async")) {
     check_multimem(instruction);
   } else if (family == "texture") {
-    for (const Operand& operand : instruction.operands) {
-      if (operand.space == Space::kOpaque && operand.values.front().kind == Value::Kind::kRegister) {
-        context.require("3.1/20", instruction.text, "a texture or surface in a register");
-      }
-    }
+    check_texture(context, instruction);
   }
 }
 

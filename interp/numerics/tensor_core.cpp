@@ -31,7 +31,7 @@ void fused(const Factors& factors, Matrix& sums, const ProductMode& mode) {
 }
 
 template <Format From>
-void widen_fp8(Matrix& matrix) {
+Matrix widened(Matrix matrix) {
   static const auto kHalves = [] {
     std::array<uint16_t, 256> halves{};
     for (size_t bits = 0; bits < halves.size(); ++bits)
@@ -39,12 +39,15 @@ void widen_fp8(Matrix& matrix) {
     return halves;
   }();
   for (uint64_t& element : matrix.elements) element = kHalves[element];
+  return matrix;
 }
 
 /// One step for the lower half of each register and one for the upper; C is added last, by an ordinary addition.
-void through_half(Factors factors, Matrix& sums, const ProductMode& mode) {
-  (mode.a == kE4m3 ? widen_fp8<kE4m3> : widen_fp8<kE5m2>)(factors.a);
-  (mode.b == kE4m3 ? widen_fp8<kE4m3> : widen_fp8<kE5m2>)(factors.b);
+void through_half(const Factors& narrow, Matrix& sums, const ProductMode& mode) {
+  const auto widen = [](const Matrix& matrix, Format from) {
+    return from == kE4m3 ? widened<kE4m3>(matrix) : widened<kE5m2>(matrix);
+  };
+  const Factors factors{widen(narrow.a, mode.a), widen(narrow.b, mode.b), narrow.partners};
   const FusedProduct product(factors, kF16, kF16, false);
   Matrix products(sums.rows, sums.columns);
   std::vector<uint32_t> positions(factors.a.columns / 2);

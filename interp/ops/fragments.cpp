@@ -33,8 +33,8 @@ Matrix read_partners(const WarpVector& metadata_and_selector, const Fragment& a)
       const uint32_t chunk = k / per_nibble;
       // Wide elements have two rows in each lane's word; narrow ones have a lane for each row.
       const uint32_t lane = row % 8 * 4 + first_lane + (a.bits >= 16 ? chunk / 4 : chunk / 8 * 2 + row / 8);
-      const uint64_t nibble =
-          metadata_and_selector.element(lane, a.bits >= 16 ? row / 8 * 4 + chunk % 4 : chunk % 8, 4);
+      const auto nibble = static_cast<uint32_t>(
+          metadata_and_selector.element(lane, a.bits >= 16 ? row / 8 * 4 + chunk % 4 : chunk % 8, 4));
       if (per_nibble > 1) {
         const uint32_t quarter = per_nibble / 2;
         partners(row, k) = (4 * chunk + (nibble >> (k / quarter % 2 * 2) & 3)) * quarter + k % quarter;

@@ -15,9 +15,11 @@ namespace ptxrun::ops {
 namespace {
 
 void report_unimplemented(const Op& op, const Step& step) {
+  const isa::Mnemonic& mnemonic = *op.instruction->mnemonic;
   throw machine::ThreadFault{
       FaultKind::kUnimplemented, step.threads.first_thread(),
-      fmt::format("'{}' is valid PTX that ptxrun cannot run yet", op.instruction->mnemonic->text())};
+      fmt::format("'{}' is valid PTX{} that ptxrun cannot run yet", mnemonic.text(),
+                  mnemonic.exists_on(machine::kHopper.architecture) ? "" : " for a GPU later than Hopper,")};
 }
 
 class FunctionLowering {

@@ -60,7 +60,9 @@ void walk_tile(const TensorMap& map, const Position& corner, RunWriter& runs) {
   for (uint32_t axis = 0; axis < map.rank;) {
     runs.add(at);
     for (axis = 0; axis < map.rank; ++axis) {
-      if (axis != channel_axis(map) && (at[axis] += map.steps[axis]) < corner[axis] + map.box[axis]) break;
+      if (axis == channel_axis(map)) continue;
+      at[axis] += map.steps[axis];
+      if (at[axis] < corner[axis] + map.box[axis]) break;
       at[axis] = corner[axis];
     }
   }

@@ -87,12 +87,12 @@ class ClusterKernel : public KernelText {
   }
 
   /// The mbarrier's own bits go to `r2` and `r3`.
-  Launch finish() && {
+  Launch store_answer() && {
     meet();
     line("@lead mbarrier.inval.shared.b64 [bar]; bar.sync 0; ld.volatile.shared.v2.b32 {{r2, r3}}, [bar];");
     copy_from_shared("tiles", "sh", kTileBytes);
     store_vector("r", Type::kB32, 4, 32);
-    return std::move(*this).KernelText::finish();
+    return std::move(*this).finish();
   }
 };
 
@@ -104,8 +104,8 @@ std::string name_of(const Mnemonic& mnemonic) {
 }
 
 template <class Build>
-void add_case(std::vector<RecordedCase>& cases, std::string name, Build build) {
-  cases.push_back({std::move(name), [build](uint64_t /*seed*/) { return build().finish(); }});
+void add_case(std::vector<RecordedCase>& cases, std::string name, const Build& build) {
+  cases.push_back({std::move(name), [build](uint64_t /*seed*/) { return build().store_answer(); }});
 }
 
 /// Half the lanes do it, at a barrier that `is_enough` for them to complete or is not.
