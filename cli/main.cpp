@@ -20,7 +20,8 @@ void add_interpreter_flags(CLI::App& command, Flags& flags) {
       ->type_name("N")
       ->envname("PTXRUN_MAX_STEPS")
       ->check(CLI::PositiveNumber.description(""));
-  command.add_flag("--no-contraction", flags.no_contraction, "Never fuse mul with add, as the driver does by default");
+  command.add_flag("--no-contraction", flags.no_contraction,
+                   "Do not fuse mul with add, which the driver does by default");
   command.add_option("--async", flags.async, "When asynchronous work lands: at once (default), or as late as allowed")
       ->type_name("early|late")
       ->check(CLI::IsMember({"early", "late"}).description(""));

@@ -39,6 +39,10 @@ class JitOptions {
 /// As the interpreter reads it: with no byte-order mark.
 std::string clean_text(const PtxFile& file) { return std::string(Source(file.name, file.text).text()); }
 
+bool mentions(const Launch& launch, std::string_view word) {
+  return std::ranges::any_of(launch.files, [&](const PtxFile& file) { return contains(file.text, word); });
+}
+
 std::vector<CUlaunchAttribute> attributes_of(const Launch& launch) {
   std::vector<CUlaunchAttribute> attributes;
   if (launch.cluster) {
@@ -73,10 +77,7 @@ struct Driver::Api : DriverLibrary {
 
   /// The driver cannot size the stack for recursion or alloca, and its default is only 1 KiB.
   void make_room_for_calls(const Launch& launch) const {
-    const auto may_grow_stack = [](const PtxFile& file) {
-      return contains(file.text, "call") || contains(file.text, "alloca");
-    };
-    if (std::ranges::any_of(launch.files, may_grow_stack) && dlsym(library, "cuCtxSetLimit") != nullptr) {
+    if ((mentions(launch, "call") || mentions(launch, "alloca")) && dlsym(library, "cuCtxSetLimit") != nullptr) {
       PTXRUN_CALL(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, kStackBytes);
     }
   }
@@ -138,6 +139,8 @@ struct Driver::Api : DriverLibrary {
       PTXRUN_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                   static_cast<int>(launch.shared_bytes));
     }
+    if (launch.cluster || mentions(launch, ".reqnctapercluster"))
+      PTXRUN_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
     std::vector<Bytes> values = launch.argument_bytes(std::vector(addresses), [&](const DeviceObject& object) {
       const auto* const texture = std::get_if<TextureArgument>(&object);
       return texture != nullptr ? bytes_holding(textures.make(*texture))
@@ -154,7 +157,7 @@ struct Driver::Api : DriverLibrary {
       return PTXRUN_CALL(cuLaunchKernel, function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                          launch.shared_bytes, nullptr, pointers.data(), nullptr);
     }
-    PTXRUN_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+
     const CUlaunchConfig config{grid.x,
                                 grid.y,
                                 grid.z,

@@ -59,13 +59,14 @@ TensorMapArgument tensor_map_of(const Launch& launch, size_t buffer, const Setti
   TensorMap map;
   map.element = element_of(settings, launch.buffers[buffer].type);
   map.address = static_cast<uint64_t>(settings.number("offset").value_or(0));
+  if (map.address > launch.buffers[buffer].data.size()) throw BadInput("the offset lies outside the buffer");
   map.swizzle = settings.choice("swizzle", {"none", "32", "64", "128"}).value_or(0);
   map.interleave = settings.choice("interleave", {"none", "16", "32"}).value_or(0);
   map.fills_with_nan = settings.choice("fill", {"zero", "nan"}) == 1U;
 
   map.rank = static_cast<uint32_t>(std::max<size_t>(settings.numbers("size").size(), 1));
   if (map.rank > TensorMap::kMaxRank) throw BadInput(*map.problem());
-  map.sizes[0] = launch.buffers[buffer].data.size() / map.element_bytes();
+  map.sizes[0] = (launch.buffers[buffer].data.size() - map.address) / map.element_bytes();
   read_axes(settings, "size", map.rank, map.sizes);
   uint64_t packed = map.interleave != 0 ? 8U << map.interleave : map.element_bytes();
   for (uint32_t axis = 0; axis + 1 < map.rank; ++axis) map.strides[axis] = packed *= map.sizes[axis];

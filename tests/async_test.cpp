@@ -155,6 +155,7 @@ TEST(TensorMapArguments, SayWhatIsWrong) {
            {"tensormap(f16[64], box=64, swizzle=64)", "more than the swizzle's 64"},
            {"tensormap(u8[64], box=16, fill=nan)", "only floats"},
            {"tensormap(u8[64], box=16, colour=red)", "unknown key 'colour'"},
+           {"tensormap(u8[64], box=16, offset=-16)", "outside the buffer"},
            {"tensormap(missing, box=16)", "no buffer named 'missing'"},
            {"tensormap(u8:1, box=16)", "expected a buffer"}}) {
     Launch launch;
