@@ -1,6 +1,8 @@
 // Kernels for mbarriers and asynchronous copies: one or more for every spelling, each in a cluster of two blocks.
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "launch/arguments.h"
 #include "tests/forms/kernel_text.h"
 #include "tests/forms/operand_values.h"
