@@ -93,12 +93,17 @@ size_t buffer_named(const Launch& launch, std::string_view name) {
 }
 
 Launch prepare(const Case& launch) {
-  Launch prepared{{}, launch.kernel,  launch.grid,       launch.block, launch.shared_bytes, {},
-                  {}, launch.cluster, launch.cooperative};
+  std::vector<PtxFile> files;
   for (const std::string& name : launch.ptx) {
     const fs::path path = launch.folder / name;
-    prepared.files.push_back({path.string(), read_file(path)});
+    files.push_back({path.string(), read_file(path)});
   }
+  return prepare(launch, std::move(files));
+}
+
+Launch prepare(const Case& launch, std::vector<PtxFile> files) {
+  Launch prepared{std::move(files), launch.kernel,     launch.grid, launch.block, launch.shared_bytes, {}, {},
+                  launch.cluster,   launch.cooperative};
   for (const std::string& argument : launch.arguments) add_argument(prepared, argument, {launch.folder, launch.seed});
   for (const auto& [name, ulps] : launch.tolerances) prepared.buffers[buffer_named(prepared, name)].tolerance = ulps;
   return prepared;

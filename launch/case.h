@@ -32,6 +32,8 @@ void write_case(const Case& launch, const std::filesystem::path& path, InputFile
 
 /// Reads the case's files and fills its buffers.
 Launch prepare(const Case& launch);
+/// The same, for PTX that is not in files.
+Launch prepare(const Case& launch, std::vector<PtxFile> files);
 
 size_t buffer_named(const Launch& launch, std::string_view name);
 

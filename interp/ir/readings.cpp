@@ -6,27 +6,22 @@
 #include <algorithm>
 
 #include "interp/isa/mnemonic_hints.h"
-#include "support/text.h"
+#include "interp/isa/operand_presence.h"
 
 namespace ptxrun::ir {
 namespace {
 
-bool is_allowed(const isa::Mnemonic& mnemonic, const isa::OperandForm& operand) {
-  return operand.only_with.empty() ||
-         std::ranges::any_of(split(operand.only_with, '|'), [&](std::string_view word) { return mnemonic.has(word); });
-}
-
 std::optional<Reading> align_operands(const isa::Mnemonic& mnemonic, const syntax::Instruction& written) {
   const auto& forms = mnemonic.form().operands;
-  const auto required = static_cast<size_t>(
-      std::ranges::count_if(forms, [&](const auto& form) { return !form.optional && is_allowed(mnemonic, form); }));
+  const auto required = static_cast<size_t>(std::ranges::count_if(
+      forms, [&](const auto& form) { return !form.optional && is_written_with(form, mnemonic); }));
   if (written.operands.size() < required) return std::nullopt;
   size_t spare = written.operands.size() - required;
   Reading reading{&mnemonic, {}};
   reading.operands.reserve(forms.size());
   const syntax::Operand* next = written.operands.data();
   for (const isa::OperandForm& form : forms) {
-    const bool present = form.optional ? spare > 0 : is_allowed(mnemonic, form);
+    const bool present = form.optional ? spare > 0 : is_written_with(form, mnemonic);
     if (present && form.optional) --spare;
     reading.operands.push_back(present ? next++ : nullptr);
   }
@@ -37,7 +32,7 @@ std::optional<Reading> align_operands(const isa::Mnemonic& mnemonic, const synta
 std::string usage_of(const isa::Mnemonic& mnemonic) {
   std::vector<std::string> operands;
   for (const isa::OperandForm& form : mnemonic.form().operands) {
-    if (!is_allowed(mnemonic, form)) continue;
+    if (!is_written_with(form, mnemonic)) continue;
     const std::string name = form.kind == isa::OperandForm::Kind::kAddress ? "[" + form.name + "]" : form.name;
     operands.push_back(form.optional ? "optional " + name : name);
   }

@@ -22,11 +22,6 @@ std::vector<isa::Mnemonic> runnable_spellings(std::string_view family) {
   return all;
 }
 
-bool is_written_with(const isa::OperandForm& operand, const isa::Mnemonic& mnemonic) {
-  const auto words = split(operand.only_with, '|');
-  return words.empty() || std::ranges::any_of(words, [&](std::string_view word) { return mnemonic.has(word); });
-}
-
 StableRandom random_for(std::string_view name, uint64_t seed) {
   StableHash hash;
   hash.add(as_bytes(name));

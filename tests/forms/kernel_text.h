@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "interp/isa/mnemonic.h"
+#include "interp/isa/operand_presence.h"
 #include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
@@ -11,9 +11,6 @@ namespace ptxrun::testing {
 /// Every spelling in a family that an H100 and the interpreter can both run.
 std::vector<isa::Mnemonic> runnable_spellings(std::string_view family);
 bool is_runnable(const isa::Mnemonic& mnemonic);
-
-/// Whether the form's operand is written, given the mnemonic's modifiers.
-bool is_written_with(const isa::OperandForm& operand, const isa::Mnemonic& mnemonic);
 
 StableRandom random_for(std::string_view name, uint64_t seed = 0);
 

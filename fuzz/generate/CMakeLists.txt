@@ -1,0 +1,1 @@
+ptxrun_layer(generate USES launch)

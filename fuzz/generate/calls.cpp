@@ -1,0 +1,157 @@
+// Functions, with every way to pass a value.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "fuzz/generate/features.h"
+
+namespace ptxrun::fuzz {
+namespace {
+
+using isa::Type;
+
+Formal random_formal(Random& random, bool without_convention) {
+  if (without_convention && random.percent(30)) return {random.pick({Type::kPred, Type::kB16})};
+  const Type type = random.pick({Type::kB32, Type::kB32, Type::kB64});
+  if (random.percent(40)) return {type, random.pick({1U, 2U, 2U, type == Type::kB32 ? 4U : 2U})};
+  if (without_convention || random.percent(40)) return {type};
+  return {random.pick({Type::kB8, Type::kB16, type, type}), random.pick({1U, 1U, 2U, 3U, 5U}), false};
+}
+
+std::string declaration_of(const Formal& formal, std::string_view name) {
+  const std::string_view type = isa::name_of(formal.type);
+  const uint32_t size = isa::bytes_of(formal.type);
+  if (formal.in_register)
+    return fmt::format(".reg{}{} .{} {}", formal.count > 1 ? " " : "", vector_suffix(formal.count), type, name);
+  if (formal.count == 1 && size >= 4) return fmt::format(".param .{} {}", type, name);
+  return fmt::format(".param .align {} .b8 {}[{}]", size, name, size * formal.count);
+}
+
+/// In parentheses. With no stem, the names are left out, as in a prototype.
+std::string list_of(const std::vector<Formal>& formals, std::string_view stem) {
+  Operands declarations;
+  for (const Formal& formal : formals)
+    declarations.push_back(declaration_of(formal, stem.empty() ? "_" : fmt::format("{}{}", stem, declarations.size())));
+  return fmt::format("({})", fmt::join(declarations, ", "));
+}
+
+std::string element_of(const Formal& formal, const std::string& name, uint32_t index) {
+  if (!formal.in_register) return address(name, int64_t{index} * isa::bytes_of(formal.type));
+  return formal.count > 1 ? fmt::format("{}.{}", name, "xyzw"[index]) : name;
+}
+
+Operands values_for(Builder& b, const Formal& formal) {
+  Operands values(formal.count);
+  for (std::string& value : values)
+    value = formal.type == Type::kB8 ? b.source_register(formal.type) : b.source(formal.type);
+  return values;
+}
+
+void put(Builder& b, const Formal& formal, const std::string& name, const Operands& values) {
+  for (uint32_t i = 0; i < formal.count; ++i)
+    b.emit(typed(formal.in_register ? "mov" : "st.param", formal.type), {element_of(formal, name, i), values[i]});
+}
+
+void take(Builder& b, const Formal& formal, const std::string& name) {
+  for (uint32_t i = 0; i < formal.count; ++i) {
+    const std::string element = element_of(formal, name, i);
+    b.offer(formal.in_register ? element : b.compute(typed("ld.param", formal.type), formal.type, {element}),
+            formal.type);
+  }
+}
+
+/// Writes a body for this signature, and returns the function's name.
+std::string define(const Builder& caller, const Callee& signature) {
+  Builder b(caller.draft, &caller);
+  for (size_t i = 0; i < signature.inputs.size(); ++i) take(b, signature.inputs[i], fmt::format("x{}", i));
+  b.end_statement();
+  b.prepare_to_nest();
+  const auto give_results = [&](bool is_last) {
+    for (size_t i = 0; i < signature.results.size(); ++i) {
+      const Formal& formal = signature.results[i];
+      Operands values = values_for(b, formal);
+      if (is_last && i == 0) values.back() = b.digest(formal.type);
+      put(b, formal, fmt::format("y{}", i), values);
+    }
+    b.emit("ret");
+  };
+  b.statements(b.random.between(1, 5));
+  if (b.random.percent(25)) {
+    const std::string rest = b.new_label();
+    b.emit(fmt::format("@{} bra", b.condition()), {rest});
+    b.nested(false, [&] { give_results(false); });
+    b.place(rest);
+    b.some_have_left = true;
+    b.statements(b.random.between(1, 2));
+  }
+  give_results(true);
+  std::string name = b.draft.new_name("f");
+  b.draft.declarations += fmt::format(".func {} {}{} {}\n", list_of(signature.results, "y"), name,
+                                      list_of(signature.inputs, "x"), b.text());
+  return name;
+}
+
+Callee new_callee(Builder& b) {
+  const bool several = b.mix.has_several_results;
+  Callee callee;
+  callee.needs_convergence = b.is_converged();
+  callee.results.resize(several ? b.random.between(2, 3) : 1);
+  callee.inputs.resize(b.random.between(1, 4));
+  for (Formal& formal : callee.results) formal = random_formal(b.random, several);
+  for (Formal& formal : callee.inputs) formal = random_formal(b.random, several);
+  callee.name = define(b, callee);
+  return b.draft.callees.emplace_back(callee);
+}
+
+/// `prototype` is for a call through a register.
+void call(Builder& b, const Callee& callee, const std::string& target, const std::string& prototype = "") {
+  std::vector<Operands> values;
+  values.reserve(callee.inputs.size());
+  for (const Formal& formal : callee.inputs) values.push_back(values_for(b, formal));
+  b.line("{");
+  const auto actuals = [&](const std::vector<Formal>& formals) {
+    Operands names;
+    for (const Formal& formal : formals) {
+      names.push_back(formal.in_register ? b.temporary(formal.type, formal.count) : "param" + b.new_label());
+      if (!formal.in_register) b.line(declaration_of(formal, names.back()) + ';');
+    }
+    return names;
+  };
+  const Operands inputs = actuals(callee.inputs);
+  const Operands results = actuals(callee.results);
+  Operands operands = {fmt::format("({})", fmt::join(results, ", ")), target,
+                       fmt::format("({})", fmt::join(inputs, ", "))};
+  if (!prototype.empty()) b.line(fmt::format("{}: {};", operands.emplace_back(b.new_label()), prototype));
+  for (size_t i = 0; i < inputs.size(); ++i) put(b, callee.inputs[i], inputs[i], values[i]);
+  b.emit(prototype.empty() && b.is_converged() && b.random.percent(50) ? "call.uni" : "call", operands);
+  for (size_t i = 0; i < results.size(); ++i) take(b, callee.results[i], results[i]);
+  b.line("}");
+}
+
+}  // namespace
+
+void write_call(Builder& b) {
+  std::vector<Callee> known;
+  for (const Callee& callee : b.draft.callees) {
+    if (b.is_converged() || !callee.needs_convergence) known.push_back(callee);
+  }
+  const Callee callee = !known.empty() && b.random.percent(50) ? b.random.pick(known) : new_callee(b);
+  call(b, callee, callee.name);
+}
+
+void write_indirect_call(Builder& b) {
+  Callee first;
+  std::string second;
+  b.nested(false, [&] {
+    first = new_callee(b);
+    second = define(b, first);
+  });
+  const std::string target = b.compute("selp.b64", Type::kB64,
+                                       {b.compute("mov.u64", Type::kB64, {first.name}),
+                                        b.compute("mov.u64", Type::kB64, {second}), b.source_register(Type::kPred)});
+  call(b, first, target,
+       b.random.percent(50)
+           ? fmt::format(".calltargets {}, {}", first.name, second)
+           : fmt::format(".callprototype {} _ {}", list_of(first.results, ""), list_of(first.inputs, "")));
+}
+
+}  // namespace ptxrun::fuzz

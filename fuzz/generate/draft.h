@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "fuzz/generate/forms.h"
+#include "fuzz/generate/mix.h"
+#include "fuzz/generate/numbers.h"
+
+namespace ptxrun::fuzz {
+
+/// A parameter or result of a .func.
+struct Formal {
+  isa::Type type = isa::Type::kB32;
+  uint32_t count = 1;  ///< Components of a vector register, or elements of an array.
+  bool in_register = true;
+};
+
+struct Callee {
+  std::string name;
+  std::vector<Formal> results;
+  std::vector<Formal> inputs;
+  bool needs_convergence = false;
+};
+
+/// What the functions of a program share while it is being written.
+class Draft {
+ public:
+  /// The output buffer begins with words that all threads update. A record for each thread follows.
+  static constexpr uint32_t kTallyBytes = 64;
+
+  Draft(uint64_t seed, uint64_t index);
+
+  /// A name at module scope. It has the program's number, so that many programs can share a module.
+  std::string new_name(std::string_view stem);
+  /// Adds a kernel parameter such as ".u64" or ".align 64 .b8 {}[128]", given an argument as `--arg` takes it.
+  std::string add_parameter(std::string_view declaration, std::string argument);
+
+  /// Both return an offset from the thread's own pointer. Each thread gets other numbers, unless they are `given`.
+  uint32_t add_input(isa::Type type, uint32_t count = 1, std::function<Uint128(uint32_t thread)> given = nullptr);
+  uint32_t add_output(uint32_t bytes);
+  uint32_t input_stride() const;
+  uint32_t output_stride() const;
+  /// Draws the inputs, so call it once the constants are all known.
+  std::string input_argument();
+  std::string output_argument() const;
+
+  /// Mostly one of this program's favourites.
+  isa::Mnemonic pick(const Forms& forms);
+
+  const std::string kernel;
+  Random random;
+  const Mix mix;
+  Numbers numbers;
+  int statements_left;
+
+  std::string declarations;  ///< Variables and functions, in order.
+  std::vector<Callee> callees;
+  std::vector<std::string> parameters;
+  std::vector<std::string> arguments;
+  uint32_t tally_bytes_used = 0;
+  bool needs_sm_90a = false;
+
+ private:
+  struct Input {
+    isa::Type type;
+    uint32_t offset;
+    std::function<Uint128(uint32_t)> given;
+  };
+
+  std::vector<Input> inputs_;
+  uint32_t input_bytes_ = 0;
+  uint32_t output_bytes_ = 0;
+  uint32_t names_ = 0;
+};
+
+}  // namespace ptxrun::fuzz

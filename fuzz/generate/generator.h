@@ -1,0 +1,28 @@
+// Random programs that are valid, that end, and whose results the manual fixes. docs/fuzzing.md says what they hold.
+#pragma once
+
+#include <span>
+
+#include "launch/case.h"
+
+namespace ptxrun::fuzz {
+
+struct Generated {
+  Case launch;  ///< Its PTX file is `INDEX.ptx`.
+  std::string header;
+  std::string definitions;
+  bool has_convention = true;
+
+  std::string text() const { return header + definitions; }
+  Launch prepared() const { return prepare(launch, {{launch.ptx.front(), text()}}); }
+  bool can_share_module_with(const Generated& other) const {
+    return header == other.header && has_convention == other.has_convention;
+  }
+  /// Writes `INDEX.ptx` and `INDEX.toml`, and returns the latter.
+  std::filesystem::path write_to(const std::filesystem::path& folder) const;
+};
+
+/// The same for the same numbers, on any machine, within a release.
+Generated generate(uint64_t seed, uint64_t index);
+
+}  // namespace ptxrun::fuzz

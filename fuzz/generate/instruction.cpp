@@ -1,0 +1,166 @@
+#include "fuzz/generate/instruction.h"
+
+#include <algorithm>
+
+#include "interp/isa/operand_presence.h"
+#include "support/text.h"
+
+namespace ptxrun::fuzz {
+namespace {
+
+using isa::Mnemonic;
+using isa::OperandForm;
+using isa::Type;
+
+Reading reading_of(const Mnemonic& mnemonic) {
+  const bool sees_nan_bits = mnemonic.opcode() == "copysign" || mnemonic.which({"xorsign", "oob", "tf32"});
+  const bool computes = is_one_of(mnemonic.form().family, {"float", "compare", "convert", "move"});
+  return computes && !sees_nan_bits ? Reading::kNumber : Reading::kBits;
+}
+
+class OperandWriter {
+ public:
+  OperandWriter(Builder& b, const Mnemonic& mnemonic, bool is_guarded)
+      : b_(b), random_(b.random), mnemonic_(mnemonic), is_guarded_(is_guarded) {}
+
+  std::string source(const OperandForm& form) {
+    if (form.name == "policy") return cache_policy(b_);
+    if (form.name == "members") return "-1";
+    if (form.has(OperandForm::kConstant)) return constant(form);
+    if (form.range)
+      return b_.masked(std::min(random_.pick({15U, 31U, 63U, 255U}), static_cast<uint32_t>(form.range->most)));
+    const Type type = type_of(form);
+    if (const uint32_t count = count_of(form); count > 0) {
+      if (count > 1) return b_.source_vector(type, count);
+      return braced({b_.source_register(type)});
+    }
+    if (type == Type::kPred) return mnemonic_.opcode() == "selp" || form.name != "c" ? b_.source(type) : b_.condition();
+    if (lanes_of(form) > 0) return video_source(form);
+    // A constant has the instruction's type, so only a register can be wider.
+    if (type != mnemonic_.type_of(form) || isa::bits_of(type) == 8) return b_.source_register(type);
+    if (is_count(form) && random_.percent(70)) return b_.masked(random_.pick({15U, 31U, 31U, 63U}));
+    if (is_first_source(form) && !random_.percent(b_.mix.constant_operands))
+      return b_.source_register(type, reading_of(mnemonic_));
+    return b_.source(type, reading_of(mnemonic_));
+  }
+
+  std::string destination(const OperandForm& form) {
+    const Type type = type_of(form);
+    const uint32_t count = count_of(form);
+    if (count > 1 && !is_guarded_) return b_.result_vector(type, count);
+    if (count > 0) {
+      Operands elements(count);
+      for (std::string& element : elements) element = result(type);
+      return braced(elements);
+    }
+    if (lanes_of(form) > 0) {
+      // A selector cannot follow a vector's component, which a variable may be.
+      std::string name = is_guarded_ ? b_.compute("mov.b32", type, {b_.source(type)}) : b_.temporary(type);
+      b_.offer(name, type);
+      return name + selector(form);
+    }
+    const bool is_pair = form.has(OperandForm::kPair) || (form.has(OperandForm::kMayPair) && random_.percent(35)) ||
+                         (mnemonic_.opcode() == "setp" && isa::name_of(mnemonic_.type()).ends_with("x2"));
+    if (!is_pair) return result(type);
+    const std::string first = form.has(OperandForm::kSink) && random_.percent(15) ? "_" : result(type);
+    return first + '|' + result(Type::kPred);
+  }
+
+ private:
+  static uint32_t lanes_of(const OperandForm& form) {
+    return form.has(OperandForm::kPart)     ? 1
+           : form.has(OperandForm::kHalves) ? 2
+           : form.has(OperandForm::kBytes)  ? 4
+                                            : 0;
+  }
+  static bool is_count(const OperandForm& form) { return is_one_of(form.name, {"count", "width", "start"}); }
+  static bool is_first_source(const OperandForm& form) { return form.name == "a"; }
+
+  uint32_t count_of(const OperandForm& form) const { return mnemonic_.count_of(form).value_or(0); }
+  std::string result(Type type) { return is_guarded_ ? b_.variable(type) : b_.result(type); }
+
+  Type type_of(const OperandForm& form) {
+    const Type type = mnemonic_.type_of(form);
+    const bool may_widen = form.has(OperandForm::kWider) && isa::is_integer(type) && isa::bits_of(type) < 64 &&
+                           !mnemonic_.which({"bf16", "bf16x2"});
+    if (!may_widen || !random_.percent(isa::bits_of(type) == 8 ? 85 : 25)) return type;
+    return isa::type_with(isa::kind_of(type), std::max(random_.pick({16U, 32U, 32U, 64U}), isa::bits_of(type)));
+  }
+
+  std::string constant(const OperandForm& form) {
+    const auto [least, most, step] = form.range.value_or(OperandForm::Range{0, 255, 1});
+    return std::to_string(least + step * random_.below(static_cast<uint64_t>((most - least) / step + 1)));
+  }
+
+  std::string video_source(const OperandForm& form) {
+    std::string text = random_.percent(b_.mix.constant_operands)
+                           ? b_.compute("mov.b32", Type::kB32, {b_.constant(Type::kB32)})
+                           : b_.scalar_register(Type::kB32);
+    if (random_.percent(60)) text += selector(form);
+    return form.has(OperandForm::kNegatable) && random_.percent(25) ? '-' + text : text;
+  }
+
+  std::string selector(const OperandForm& form) {
+    const uint32_t lanes = lanes_of(form);
+    if (lanes == 1) return random_.pick({".b0", ".b1", ".b2", ".b3", ".h0", ".h1"});
+    const bool is_result = form.kind == OperandForm::Kind::kDestination;
+    const uint32_t written = random_.between(1, (1U << lanes) - 1);
+    std::string text = lanes == 2 ? ".h" : ".b";
+    for (uint32_t lane = lanes; lane-- > 0;) {
+      if (!is_result || (written >> lane & 1) != 0)
+        text += std::to_string(is_result ? lane : random_.below(2ULL * lanes));
+    }
+    return text;
+  }
+
+  Builder& b_;
+  Random& random_;
+  const Mnemonic& mnemonic_;
+  bool is_guarded_;
+};
+
+}  // namespace
+
+Operands operands_for(Builder& b, const Mnemonic& mnemonic, const GivenOperands& given, bool is_guarded) {
+  if (mnemonic.unavailable_on({kTarget.version, {kTarget.architecture.sm}})) b.draft.needs_sm_90a = true;
+  OperandWriter writer(b, mnemonic, is_guarded);
+  const std::vector<OperandForm>& forms = mnemonic.form().operands;
+  Operands operands(forms.size());
+  for (const bool results : {false, true}) {
+    for (size_t i = 0; i < forms.size(); ++i) {
+      const OperandForm& form = forms[i];
+      if ((form.kind == OperandForm::Kind::kDestination) != results || !is_written_with(form, mnemonic)) continue;
+      if (given.contains(form.name)) {
+        operands[i] = given.at(form.name);
+      } else if (!form.optional) {
+        operands[i] = results ? writer.destination(form) : writer.source(form);
+      }
+    }
+  }
+  std::erase(operands, "");
+  return operands;
+}
+
+void write_instruction(Builder& b, const Mnemonic& mnemonic, const GivenOperands& given) {
+  b.emit(mnemonic.text(), operands_for(b, mnemonic, given));
+}
+
+void write_guardable(Builder& b, const Mnemonic& mnemonic, const GivenOperands& given) {
+  const std::string guard = b.maybe_guard();
+  b.emit(guard + mnemonic.text(), operands_for(b, mnemonic, given, !guard.empty()));
+}
+
+std::string cache_policy(Builder& b) {
+  static const Forms forms("memory", named({"createpolicy.range", "createpolicy.fractional"}));
+  const Mnemonic mnemonic = forms.pick(b.random);
+  std::string policy = b.temporary(Type::kB64);
+  write_instruction(b, mnemonic,
+                    {{"d", policy},
+                     {"a", address(b.input_buffer())},
+                     {"primary", "128"},
+                     {"total", "256"},
+                     {"fraction", b.random.pick({"", "0.5", "1.0"})}});
+  return policy;
+}
+
+}  // namespace ptxrun::fuzz

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "fuzz/generate/builder.h"
+
+namespace ptxrun::fuzz {
+
+/// Operands by their names in the form table. An empty one is left out.
+using GivenOperands = std::map<std::string_view, std::string>;
+
+/// The operands of a mnemonic: those given, which must include any address, and for the rest the program's values.
+Operands operands_for(Builder& b, const isa::Mnemonic& mnemonic, const GivenOperands& given = {},
+                      bool is_guarded = false);
+
+/// Emits the instruction with those operands.
+void write_instruction(Builder& b, const isa::Mnemonic& mnemonic, const GivenOperands& given = {});
+/// The same, perhaps under a guard.
+void write_guardable(Builder& b, const isa::Mnemonic& mnemonic, const GivenOperands& given = {});
+
+/// An operand for .L2::cache_hint.
+std::string cache_policy(Builder& b);
+
+}  // namespace ptxrun::fuzz

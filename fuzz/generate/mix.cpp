@@ -1,0 +1,70 @@
+#include "fuzz/generate/mix.h"
+
+#include <array>
+
+#include "fuzz/generate/features.h"
+
+namespace ptxrun::fuzz {
+namespace {
+
+using enum Feature::Need;
+
+// clang-format off
+constexpr auto kFeatures = std::to_array<Feature>({
+    {"common integer",      write_common_integer,         1000, 6},
+    {"integer",             write_integer,                 350, 8},
+    {"bits",                write_bits,                    350, 8},
+    {"logic",               write_logic,                   250, 6},
+    {"integer comparison",  write_integer_comparison,      400, 6},
+    {"integer conversion",  write_integer_conversion,      300, 6},
+    {"move",                write_move,                    250, 4},
+    {"video",               write_video,                    60, 6},
+    {"carry chain",         write_carry_chain,             120, 3},
+    {"float",               write_float,                   250, 14},
+    {"float comparison",    write_float_comparison,        150, 6},
+    {"float conversion",    write_float_conversion,        150, 8},
+    {"approximate",         write_approximate,              40, 3, kKernel},
+    {"branch",              write_branch,                  350, 3, kNesting},
+    {"loop",                write_loop,                    250, 2, kNesting},
+    {"maze",                write_maze,                    120, 2, kNesting},
+    {"early end",           write_early_end,                80, 1},
+    {"call",                write_call,                    120, 2, kNesting},
+    {"indirect call",       write_indirect_call,            20, 1, kNesting | kConvention},
+    {"access",              write_access,                  180, 8, kKernel},
+    {"atomic",              write_atomic,                   60, 3, kKernel},
+    {"tally",               write_tally,                    60, 2, kKernel},
+    {"alloca",              write_alloca,                   15, 1, kConvention},
+    {"hint",                write_hint,                     40, 2, kKernel},
+    {"warp",                write_warp_operation,          120, 4, kConverged},
+    {"partial warp",        write_partial_warp_operation,   40, 2, kConverged},
+    {"exchange",            write_exchange,                 60, 2, kKernel | kConverged},
+});
+// clang-format on
+
+}  // namespace
+
+Mix::Mix(Random& random)
+    : statements(random.pick({6U, 10U, 14U, 18U, 24U, 32U})),
+      threads(random.pick({32U, 64U, 64U, 96U})),
+      blocks(random.percent(10) ? 2 : 1),
+      has_several_results(random.below(1000) < 4),
+      taste(random.bits()),
+      favourites(random.between(2, 8)),
+      constant_operands(random.pick({5U, 20U, 30U, 40U, 60U})),
+      fresh_operands(random.pick({3U, 8U, 20U})),
+      uniform_inputs(random.pick({0U, 0U, 10U, 50U, 95U})),
+      guards(random.pick({0U, 0U, 0U, 10U, 30U})),
+      vector_registers(random.pick({0U, 0U, 50U})) {
+  for (Feature feature : kFeatures) {
+    const bool is_drawn = random.below(1000) < feature.per_mille;
+    const bool is_implied = has_several_results && feature.write == write_call;
+    if (!(is_drawn || is_implied) || (has_several_results && (feature.needs & kConvention) != 0)) continue;
+    feature.weight *= random.between(1, 4);
+    features.push_back(feature);
+    if ((feature.needs & kWarpgroup) != 0) threads = 128;
+    has_cluster |= (feature.needs & kCluster) != 0;
+  }
+  if (has_cluster) blocks = 2;
+}
+
+}  // namespace ptxrun::fuzz

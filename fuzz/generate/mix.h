@@ -1,0 +1,53 @@
+// The policy of the generator: which features a program has, and in what measure.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "fuzz/generate/random.h"
+
+namespace ptxrun::fuzz {
+
+class Builder;
+
+/// A kind of statement.
+struct Feature {
+  enum Need : uint8_t {
+    kKernel = 1U << 0,      ///< Buffers and shared memory, which functions are not given.
+    kConverged = 1U << 1,   ///< Every thread of the block gets here, the same number of times.
+    kNesting = 1U << 2,     ///< It holds other statements.
+    kConvention = 1U << 3,  ///< The calling convention, which a function with several results turns off.
+    kWarpgroup = 1U << 4,   ///< A block of 128 threads.
+    kCluster = 1U << 5,     ///< A cluster of two blocks.
+  };
+
+  std::string_view name;
+  void (*write)(Builder&);
+  uint32_t per_mille;  ///< Of programs that have it.
+  uint32_t weight;     ///< Among the statements of those programs.
+  uint8_t needs = 0;
+};
+
+/// Each program has few features and leans on a few forms. That brings instructions together which an even mixture of
+/// everything would seldom put side by side.
+struct Mix {
+  explicit Mix(Random& random);
+
+  std::vector<Feature> features;
+  uint32_t statements;
+  uint32_t threads;
+  uint32_t blocks;
+  bool has_cluster = false;
+  bool has_several_results;
+  uint64_t taste;  ///< Chooses the favourite forms of each selection.
+  uint32_t favourites;
+
+  // In percent.
+  uint32_t constant_operands;
+  uint32_t fresh_operands;
+  uint32_t uniform_inputs;
+  uint32_t guards;
+  uint32_t vector_registers;
+};
+
+}  // namespace ptxrun::fuzz

@@ -1,0 +1,205 @@
+// The builder's choice of operands.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fuzz/generate/builder.h"
+#include "support/text.h"
+
+namespace ptxrun::fuzz {
+namespace {
+
+using isa::Type;
+
+Type value_type(Type type) { return type == Type::kTf32 ? Type::kF32 : float_format_of(type) ? type : bits_type(type); }
+
+bool has_literals(Type type) {
+  return type == Type::kF32 || type == Type::kF64 || isa::is_integer(type) ||
+         (isa::is_bits(type) && type != Type::kB128);
+}
+
+bool fits_a_vector_register(Type type, uint32_t count) {
+  return (count == 2 || count == 4) && isa::bits_of(type) >= 16 && count * isa::bits_of(type) <= 128;
+}
+
+}  // namespace
+
+std::string Builder::source(Type type, Reading reading) {
+  const uint32_t rate = type == Type::kPred ? mix.constant_operands / 8 : mix.constant_operands;
+  return random.percent(rate) ? constant(type) : source_register(type, reading);
+}
+
+std::string Builder::source_register(Type type, Reading reading) {
+  const auto suits = [&](const Value& value) {
+    return value.type == bits_type(type) || value.type == value_type(type);
+  };
+  if (values_.empty() || random.percent(mix.fresh_operands)) return fresh(type);
+  if (!values_.back().is_read && !suits(values_.back()) && random.percent(20))
+    return read(values_.size() - 1, type, reading);
+  if (const auto index = choose(suits)) return read(*index, type, reading);
+  return type != Type::kPred && is_kernel_ && random.percent(60) ? fresh(type)
+                                                                 : read(random.below(values_.size()), type, reading);
+}
+
+std::string Builder::scalar_register(Type type) {
+  const std::string name = source_register(type);
+  return contains(name, ".") ? compute(typed("mov", bits_type(type)), bits_type(type), {name}) : name;
+}
+
+std::string Builder::source_vector(Type type, uint32_t count) {
+  if (count == 1) return source_register(type);
+  Operands elements;
+  for (uint32_t i = 0; i < count; ++i) elements.push_back(i > 0 && count <= 4 ? source(type) : source_register(type));
+  if (!fits_a_vector_register(type, count) || !random.percent(mix.vector_registers)) return braced(elements);
+  std::string vector = temporary(type, count);
+  emit(typed("mov" + vector_suffix(count), bits_type(type)), {vector, braced(elements)});
+  return vector;
+}
+
+std::string Builder::constant(Type type) {
+  if (type == Type::kPred) return compute("mov.pred", type, {std::to_string(random.below(2))});
+  if (type == Type::kB128) return compute("mov.b128", type, {braced({fresh(Type::kB64), constant(Type::kB64)})});
+  const uint64_t bits = draft.numbers.constant(type);
+  if (has_literals(type)) return literal(type, bits);
+  return compute(typed("mov", bits_type(type)), bits_type(type), {literal(bits_type(type), bits)});
+}
+
+std::string Builder::masked(uint32_t mask) {
+  if (random.percent(std::min(2 * mix.constant_operands, 80U)))
+    return std::to_string(draft.numbers.constant(Type::kU32) & mask);
+  return compute("and.b32", Type::kB32, {source_register(Type::kB32), std::to_string(mask)});
+}
+
+std::string Builder::condition() {
+  const std::string name = source_register(Type::kPred);
+  return random.percent(30) ? '!' + name : name;
+}
+
+std::string Builder::maybe_guard() { return random.percent(mix.guards) ? '@' + condition() + ' ' : ""; }
+
+std::string Builder::load_input(Type type, bool is_uniform) {
+  const Type bits = bits_type(type);
+  if (is_uniform && isa::bits_of(type) <= 64 && random.percent(50)) {
+    const std::string argument =
+        fmt::format("{}:{:#x}", isa::name_of(bits), static_cast<uint64_t>(draft.numbers.input(type)));
+    return compute(typed("ld.param", bits), bits, {address(draft.add_parameter(typed("", bits), argument))});
+  }
+  const std::string base = is_uniform ? input_buffer() : own_input();
+  return compute(typed("ld.global", bits), bits, {address(base, draft.add_input(type))});
+}
+
+std::string Builder::fresh(Type type) {
+  std::string name;
+  if (is_kernel_ && type != Type::kPred && !random.percent(4)) {
+    name = load_input(type, random.percent(mix.uniform_inputs));
+  } else if (is_kernel_ && type == Type::kPred) {
+    name = convert(fresh(Type::kU32), Type::kB32, type);
+  } else {
+    const char* const special = random.pick({"%tid.x", "%tid.x", "%laneid", "%ntid.x", "%ctaid.x", "%nctaid.x",
+                                             "%tid.y", "%lanemask_lt", "%lanemask_ge", "%lanemask_eq"});
+    name = convert(compute("mov.u32", Type::kB32, {special}), Type::kB32, bits_type(type));
+  }
+  values_.push_back({name, bits_type(type), false, true});
+  return name;
+}
+
+bool Builder::follows_on(Type type) const {
+  return !values_.empty() && !values_.back().is_read && values_.back().type == value_type(type);
+}
+
+// Unread values come first, to make chains; then recent ones, to make diamonds.
+std::optional<size_t> Builder::choose(const std::function<bool(const Value&)>& suits) {
+  std::vector<size_t> suitable;
+  for (size_t i = values_.size(); i-- > 0;) {
+    if (!suits(values_[i])) continue;
+    if (!values_[i].is_read && random.percent(65)) return i;
+    suitable.push_back(i);
+  }
+  if (suitable.empty()) return std::nullopt;
+  return suitable[random.below(1 + random.below(suitable.size()))];
+}
+
+std::string Builder::read(size_t index, Type type, Reading reading) {
+  values_[index].is_read = true;
+  const Value value = values_[index];
+  if (reading == Reading::kNumber && value.type == type) return value.name;
+  return convert(exact(value.name, value.type), bits_type(value.type), bits_type(type));
+}
+
+std::string Builder::exact(const std::string& name, Type type) {
+  if (!float_format_of(type)) return name;
+  const Type bits = bits_type(type);
+  if (type == Type::kF64)
+    return compute("selp.b64", bits, {"-1", name, compute("setp.nan.f64", Type::kPred, {name, name})});
+  const std::string ones = compute(typed(bits == Type::kB16 ? "set.nan.u16" : "set.nan.u32", type), bits, {name, name});
+  return compute(typed("or", bits), bits, {name, ones});
+}
+
+std::string Builder::convert(const std::string& name, Type from, Type to) {
+  if (from == to) return name;
+  if (from == Type::kB128 || (from == Type::kB64 && to == Type::kB32 && random.percent(70))) {
+    const Type half = from == Type::kB128 ? Type::kB64 : Type::kB32;
+    const Operands halves = {temporary(half), temporary(half)};
+    emit(typed("mov", from), {braced(halves), name});
+    return convert(compute(typed("xor", half), half, halves), half, to);
+  }
+  if (to == Type::kB128) {
+    const std::string half = convert(name, from, Type::kB64);
+    return compute("mov.b128", to, {braced({half, compute("not.b64", Type::kB64, {half})})});
+  }
+  if ((from == Type::kB8 && to == Type::kPred) || (from == Type::kPred && to == Type::kB8))
+    return convert(convert(name, from, Type::kB16), Type::kB16, to);
+  if (from == Type::kPred) return compute(typed("selp", to), to, {constant(to), constant(to), name});
+  const auto kind = random.pick({isa::TypeKind::kSigned, isa::TypeKind::kUnsigned});
+  const Type integer = isa::type_with(kind, isa::bits_of(from));
+  if (to != Type::kPred)
+    return compute(typed(typed("cvt", isa::type_with(kind, isa::bits_of(to))), integer), to, {name});
+  const std::string test = random.pick({"setp.lt", "setp.le", "setp.gt", "setp.ge", "setp.eq", "setp.ne"});
+  return compute(typed(test, integer), to, {name, constant(integer)});
+}
+
+std::optional<std::string> Builder::free_variable(Type type) {
+  const auto index = choose([&](const Value& value) {
+    return value.is_variable && value.type == value_type(type) && std::ranges::count(written_, value.name) == 0;
+  });
+  if (!index) return std::nullopt;
+  values_[*index].is_read = false;
+  return written_.emplace_back(values_[*index].name);
+}
+
+std::string Builder::result(Type type) {
+  if (random.percent(depth_ > 0 ? 45 : 8)) {
+    if (auto name = free_variable(type)) return *name;
+  }
+  std::string name = temporary(value_type(type));
+  results_.push_back({name, value_type(type), random.percent(4)});
+  return name;
+}
+
+std::string Builder::result_vector(Type type, uint32_t count) {
+  if (count == 1) return result(type);
+  if (fits_a_vector_register(type, count) && random.percent(mix.vector_registers)) {
+    std::string vector = temporary(type, count);
+    for (uint32_t i = 0; i < count; ++i)
+      results_.push_back({fmt::format("{}.{}", vector, "xyzw"[i]), value_type(type), random.percent(20)});
+    return vector;
+  }
+  Operands elements(count);
+  for (std::string& element : elements) element = result(type);
+  return braced(elements);
+}
+
+std::string Builder::variable(Type type) {
+  if (random.percent(60)) {
+    if (auto name = free_variable(type)) return *name;
+  }
+  const Type held = bits_type(type);
+  const std::string first = held == Type::kB8 ? source_register(held) : source(type, Reading::kNumber);
+  std::string name = compute(held == Type::kB8 ? "cvt.u8.u8" : typed("mov", held), held, {first});
+  values_.push_back({name, value_type(type), true});
+  return written_.emplace_back(name);
+}
+
+void Builder::offer(std::string name, Type type) { results_.push_back({std::move(name), value_type(type)}); }
+
+}  // namespace ptxrun::fuzz
