@@ -36,6 +36,12 @@ class ErrorLog {
   size_t size_ = 0;
 };
 
+/// The driver fuses nothing at level 0.
+bool optimizes(unsigned count, const CUjit_option* keys, void* const* values) {
+  const CUjit_option* const level = std::find(keys, keys + count, CU_JIT_OPTIMIZATION_LEVEL);
+  return level == keys + count || static_cast<unsigned>(std::bit_cast<size_t>(values[level - keys])) != 0;
+}
+
 /// Null if the driver would refuse the PTX.
 std::unique_ptr<ir::Program> compile_for_device(std::span<const PtxFile> files, const ErrorLog& log) {
   try {
@@ -65,12 +71,13 @@ ops::Options options_from_environment() {
           .async = is_set_to("PTXRUN_ASYNC", "late", "early") ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly};
 }
 
-CUresult load(State& state, CUmodule* module, std::span<const PtxFile> files, const ErrorLog& log) {
+CUresult load(State& state, CUmodule* module, std::span<const PtxFile> files, const ErrorLog& log, bool optimize) {
   if (module == nullptr) return CUDA_ERROR_INVALID_VALUE;
   auto program = compile_for_device(files, log);
   if (program == nullptr) return CUDA_ERROR_INVALID_PTX;
-  state.modules.push_back(
-      {std::make_unique<LoadedProgram>(std::move(program), state.memory, options_from_environment()), {}});
+  ops::Options options = options_from_environment();
+  options.contract &= optimize;
+  state.modules.push_back({std::make_unique<LoadedProgram>(std::move(program), state.memory, options), {}});
   return give(module, &state.modules.back());
 }
 
@@ -80,11 +87,12 @@ CUresult call_on(CUmodule module, const std::function<CUresult(State&)>& body) {
   });
 }
 
-// A linked image is this mark, then each file's name and text, then an empty name: all of them ending in NUL.
+// A linked image is one of these marks, then each file's name and text, then an empty name: all of them ending in NUL.
 constexpr std::string_view kLinkedImage = "ptxrun linked image 1";
+constexpr std::string_view kLinkedImageAtLevel0 = "ptxrun linked image 1, level 0";
 
 std::vector<PtxFile> files_in(const char* image) {
-  if (image != kLinkedImage) return {{"<module>", image}};
+  if (image != kLinkedImage && image != kLinkedImageAtLevel0) return {{"<module>", image}};
   const auto next = [&image] { return image += std::strlen(image) + 1; };
   std::vector<PtxFile> files;
   while (*next() != '\0') files.push_back({image, next()});
@@ -95,6 +103,7 @@ std::vector<PtxFile> files_in(const char* image) {
 
 struct CUlinkState_st {
   ErrorLog log;
+  bool optimize;
   std::vector<PtxFile> files;
   std::string image;
 };
@@ -102,7 +111,9 @@ struct CUlinkState_st {
 CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* keys, void** values) {
   return call(Needs::kContext, [&](State& state) {
     if (image == nullptr) return CUDA_ERROR_INVALID_VALUE;
-    return load(state, module, files_in(static_cast<const char*>(image)), ErrorLog(count, keys, values));
+    const auto* const text = static_cast<const char*>(image);
+    return load(state, module, files_in(text), ErrorLog(count, keys, values),
+                optimizes(count, keys, values) && text != kLinkedImageAtLevel0);
   });
 }
 
@@ -114,7 +125,7 @@ CUresult cuModuleLoad(CUmodule* module, const char* path) {
   return call(Needs::kContext, [&](State& state) {
     if (path == nullptr) return CUDA_ERROR_INVALID_VALUE;
     if (!std::filesystem::exists(path)) return CUDA_ERROR_FILE_NOT_FOUND;
-    return load(state, module, std::vector<PtxFile>{{path, read_file(path)}}, ErrorLog(0, nullptr, nullptr));
+    return load(state, module, std::vector<PtxFile>{{path, read_file(path)}}, ErrorLog(0, nullptr, nullptr), true);
   });
 }
 
@@ -154,7 +165,8 @@ CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* size, CUmodule module, 
 
 CUresult cuLinkCreate(unsigned count, CUjit_option* keys, void** values, CUlinkState* link) {
   return call(Needs::kContext, [&](State& /*state*/) {
-    return link != nullptr ? give(link, new CUlinkState_st{{count, keys, values}, {}, {}}) : CUDA_ERROR_INVALID_VALUE;
+    if (link == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    return give(link, new CUlinkState_st{{count, keys, values}, optimizes(count, keys, values), {}, {}});
   });
 }
 
@@ -174,7 +186,7 @@ CUresult cuLinkComplete(CUlinkState link, void** image, size_t* size) {
   return call(Needs::kContext, [&](State& /*state*/) {
     if (link == nullptr) return CUDA_ERROR_INVALID_VALUE;
     if (compile_for_device(link->files, link->log) == nullptr) return CUDA_ERROR_INVALID_PTX;
-    link->image = std::string(kLinkedImage) + '\0';
+    link->image = std::string(link->optimize ? kLinkedImage : kLinkedImageAtLevel0) + '\0';
     for (const PtxFile& file : link->files) link->image += file.name + '\0' + file.text + '\0';
     link->image += '\0';
     give(size, link->image.size());

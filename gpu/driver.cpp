@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
+#include "gpu/driver_memory.h"
 #include "gpu/driver_textures.h"
-#include "grammar/source.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -18,10 +19,9 @@ constexpr size_t kStackBytes = size_t{8} << 10;
 /// The options of a compilation, and the log that it fills.
 class JitOptions {
  public:
-  explicit JitOptions(std::optional<unsigned> level)
+  explicit JitOptions(unsigned level)
       // Naming a level above 0 makes the driver refuse debug PTX, so the default is left unsaid.
-      : count(level && *level != 4 ? 3 : 2),
-        values{log_.data(), as_value(log_.size() - 1), as_value(level.value_or(0))} {}
+      : count(level != 4 ? 3 : 2), values{log_.data(), as_value(log_.size() - 1), as_value(level)} {}
 
   std::string_view log() const { return trim(log_.data()); }
 
@@ -36,11 +36,13 @@ class JitOptions {
   std::array<void*, 3> values;
 };
 
-/// As the interpreter reads it: with no byte-order mark.
-std::string clean_text(const PtxFile& file) { return std::string(Source(file.name, file.text).text()); }
+bool mentions(const ModuleImage& image, std::string_view word) {
+  return std::ranges::any_of(image.files, [&](const PtxFile& file) { return contains(file.text, word); });
+}
 
-bool mentions(const Launch& launch, std::string_view word) {
-  return std::ranges::any_of(launch.files, [&](const PtxFile& file) { return contains(file.text, word); });
+/// What the driver reads of one file: its cubin, or else its text. Either ends in the string's NUL.
+std::string input_of(const ModuleImage& image, size_t file) {
+  return std::string(image.cubins.empty() ? image.files[file].clean_text() : as_text(image.cubins[file]));
 }
 
 std::vector<CUlaunchAttribute> attributes_of(const Launch& launch) {
@@ -59,60 +61,85 @@ std::vector<CUlaunchAttribute> attributes_of(const Launch& launch) {
 }  // namespace
 
 struct Driver::Api : DriverLibrary {
-  std::string open_device() const {
+  explicit Api(DriverLibrary driver) : DriverLibrary(driver), memory(driver) {}
+
+  DriverMemory memory;
+  bool has_room_for_calls = false;
+  // What the run in progress must release.
+  CUlinkState link = nullptr;
+  CUmodule module = nullptr;
+  std::vector<DriverTextures> textures;
+
+  DeviceInfo open_device() const {
     CUdevice device = 0;
     CUcontext context = nullptr;
-    std::array<char, 256> name{};
-    int version = 0;
     PTXRUN_CALL(cuInit, 0U);
     PTXRUN_CALL(cuDeviceGet, &device, 0);
+    // Spinning would take a core from the other workers' compilers.
+    if (PTXRUN_HAS(cuDevicePrimaryCtxSetFlags))
+      PTXRUN_CALL(cuDevicePrimaryCtxSetFlags, device, unsigned{CU_CTX_SCHED_BLOCKING_SYNC});
     PTXRUN_CALL(cuDevicePrimaryCtxRetain, &context, device);
     PTXRUN_CALL(cuCtxSetCurrent, context);
+    return describe(device);
+  }
+
+  DeviceInfo describe(CUdevice device) const {
     // A driver that only launches will do.
-    if (dlsym(library, "cuDeviceGetName") == nullptr || dlsym(library, "cuDriverGetVersion") == nullptr) return "GPU";
+    if (!PTXRUN_HAS(cuDeviceGetName) || !PTXRUN_HAS(cuDriverGetVersion)) return {};
+    std::array<char, 256> name{};
+    int version = 0;
+    int major = 0;
+    int minor = 0;
     PTXRUN_CALL(cuDeviceGetName, name.data(), static_cast<int>(name.size()), device);
     PTXRUN_CALL(cuDriverGetVersion, &version);
-    return fmt::format("{}, CUDA {}.{}", name.data(), version / 1000, version % 1000 / 10);
+    if (PTXRUN_HAS(cuDeviceGetAttribute)) {
+      PTXRUN_CALL(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+      PTXRUN_CALL(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    }
+    return {name.data(), fmt::format("{}.{}", version / 1000, version % 1000 / 10),
+            static_cast<unsigned>(10 * major + minor)};
   }
 
   /// The driver cannot size the stack for recursion or alloca, and its default is only 1 KiB.
-  void make_room_for_calls(const Launch& launch) const {
-    if ((mentions(launch, "call") || mentions(launch, "alloca")) && dlsym(library, "cuCtxSetLimit") != nullptr) {
-      PTXRUN_CALL(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, kStackBytes);
-    }
+  void make_room_for_calls(const ModuleImage& image) {
+    if (has_room_for_calls || !(mentions(image, "call") || mentions(image, "alloca"))) return;
+    if (PTXRUN_HAS(cuCtxSetLimit)) PTXRUN_CALL(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, kStackBytes);
+    has_room_for_calls = true;
   }
 
-  CUmodule load(const std::vector<PtxFile>& files, JitOptions& jit) const {
-    CUmodule module = nullptr;
-    if (files.size() == 1) {
-      PTXRUN_CALL(cuModuleLoadDataEx, &module, clean_text(files.front()).c_str(), jit.count, jit.keys.data(),
+  void load(const ModuleImage& image, JitOptions& jit) {
+    CUmodule loaded = nullptr;
+    if (image.files.size() == 1) {
+      PTXRUN_CALL(cuModuleLoadDataEx, &loaded, input_of(image, 0).c_str(), jit.count, jit.keys.data(),
                   jit.values.data());
-      return module;
+    } else {
+      PTXRUN_CALL(cuLinkCreate, jit.count, jit.keys.data(), jit.values.data(), &link);
+      for (size_t i = 0; i < image.files.size(); ++i) {
+        std::string input = input_of(image, i);
+        PTXRUN_CALL(cuLinkAddData, link, image.cubins.empty() ? CU_JIT_INPUT_PTX : CU_JIT_INPUT_CUBIN, input.data(),
+                    input.size() + 1, image.files[i].name.c_str(), 0U, nullptr, nullptr);
+      }
+      void* linked = nullptr;
+      size_t size = 0;
+      PTXRUN_CALL(cuLinkComplete, link, &linked, &size);
+      PTXRUN_CALL(cuModuleLoadData, &loaded, linked);
     }
-    CUlinkState link = nullptr;
-    PTXRUN_CALL(cuLinkCreate, jit.count, jit.keys.data(), jit.values.data(), &link);
-    for (const PtxFile& file : files) {
-      std::string text = clean_text(file);
-      PTXRUN_CALL(cuLinkAddData, link, CU_JIT_INPUT_PTX, text.data(), text.size() + 1, file.name.c_str(), 0U, nullptr,
-                  nullptr);
-    }
-    void* image = nullptr;
-    size_t size = 0;
-    PTXRUN_CALL(cuLinkComplete, link, &image, &size);
-    PTXRUN_CALL(cuModuleLoadData, &module, image);
-    PTXRUN_CALL(cuLinkDestroy, link);
-    return module;
+    module = loaded;
   }
 
-  uint64_t upload(const Bytes& data) const {
-    CUdeviceptr address = 0;
-    PTXRUN_CALL(cuMemAlloc, &address, std::max<size_t>(data.size(), 1));
-    PTXRUN_CALL(cuMemcpyHtoD, address, data.data(), data.size());
-    return address;
+  CUfunction function_for(const Launch& launch, bool may_require_clusters) const {
+    CUfunction function = nullptr;
+    PTXRUN_CALL(cuModuleGetFunction, &function, module, launch.kernel.c_str());
+    if (launch.shared_bytes != 0) {
+      PTXRUN_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                  static_cast<int>(launch.shared_bytes));
+    }
+    if (launch.cluster || may_require_clusters)
+      PTXRUN_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    return function;
   }
 
-  /// What it allocates goes after the buffers in `addresses`.
-  Bytes make(const TensorMapArgument& argument, std::vector<uint64_t>& addresses) const {
+  Bytes make(const TensorMapArgument& argument, std::span<const uint64_t> addresses) {
     const isa::TensorMap& map = argument.map;
     const auto type = static_cast<CUtensorMapDataType>(isa::TensorMap::kElements[map.element].driver_code);
     auto* const address = std::bit_cast<void*>(addresses[argument.buffer] + map.address);
@@ -129,24 +156,17 @@ struct Driver::Api : DriverLibrary {
                   map.box.data(), map.steps.data(), interleave, swizzle, CU_TENSOR_MAP_L2_PROMOTION_NONE, fill);
     }
     const Bytes bytes = bytes_holding(encoded);
-    return argument.by_address ? bytes_holding(addresses.emplace_back(upload(bytes))) : bytes;
+    return argument.by_address ? bytes_holding(memory.place(bytes)) : bytes;
   }
 
-  void start(CUmodule module, const Launch& launch, std::vector<uint64_t>& addresses, DriverTextures& textures) const {
-    CUfunction function = nullptr;
-    PTXRUN_CALL(cuModuleGetFunction, &function, module, launch.kernel.c_str());
-    if (launch.shared_bytes != 0) {
-      PTXRUN_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                  static_cast<int>(launch.shared_bytes));
-    }
-    if (launch.cluster || mentions(launch, ".reqnctapercluster"))
-      PTXRUN_CALL(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
-    std::vector<Bytes> values = launch.argument_bytes(std::vector(addresses), [&](const DeviceObject& object) {
+  void start(CUfunction function, const Launch& launch, const std::vector<uint64_t>& addresses) {
+    DriverTextures& own = textures.emplace_back(*this, launch, addresses);
+    std::vector<Bytes> values = launch.argument_bytes(addresses, [&](const DeviceObject& object) {
       const auto* const texture = std::get_if<TextureArgument>(&object);
-      return texture != nullptr ? bytes_holding(textures.make(*texture))
+      return texture != nullptr ? bytes_holding(own.make(*texture))
                                 : make(std::get<TensorMapArgument>(object), addresses);
     });
-    for (const Binding& binding : launch.bindings) textures.bind(module, binding);
+    for (const Binding& binding : launch.bindings) own.bind(module, binding);
     std::vector<void*> pointers;
     pointers.reserve(values.size());
     for (Bytes& value : values) pointers.push_back(value.data());
@@ -171,26 +191,56 @@ struct Driver::Api : DriverLibrary {
     PTXRUN_CALL(cuLaunchKernelEx, &config, function, pointers.data(), nullptr);
   }
 
-  std::vector<Bytes> finish(CUmodule module, const Launch& launch, std::span<const uint64_t> addresses,
-                            DriverTextures& textures) const {
-    PTXRUN_CALL(cuCtxSynchronize);
-    std::vector<Bytes> results;
-    for (size_t i = 0; i < launch.buffers.size(); ++i) {
-      Bytes& data = results.emplace_back(launch.buffers[i].data.size());
-      PTXRUN_CALL(cuMemcpyDtoH, data.data(), addresses[i], data.size());
+  /// Nothing for a variable that the driver has dropped.
+  std::optional<Bytes> read(const Buffer& global) const {
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    try {
+      if (PTXRUN_HAS(cuModuleGetGlobal)) PTXRUN_CALL(cuModuleGetGlobal, &address, &size, module, global.name.c_str());
+    } catch (const CallFailed&) {
+      return std::nullopt;
     }
-    textures.finish(results);
-    for (const uint64_t address : addresses) PTXRUN_CALL(cuMemFree, address);
-    PTXRUN_CALL(cuModuleUnload, module);
-    return results;
+    if (size != global.data.size()) return std::nullopt;
+    Bytes data(size);
+    PTXRUN_CALL(cuMemcpyDtoH, data.data(), address, size);
+    return data;
+  }
+
+  void finish(std::span<const Launch> launches, std::span<Outcome> outcomes) {
+    PTXRUN_CALL(cuCtxSynchronize);
+    std::vector<std::vector<Bytes>> results = memory.download(launches);
+    for (size_t i = 0; i < launches.size(); ++i) {
+      outcomes[i].buffers = std::move(results[i]);
+      textures[i].download(outcomes[i].buffers);
+      for (const Buffer& global : launches[i].globals) {
+        if (std::optional<Bytes> data = read(global)) outcomes[i].globals[global.name] = std::move(*data);
+      }
+    }
+  }
+
+  void release() {
+    for (DriverTextures& each : std::exchange(textures, {})) each.release();
+    if (link != nullptr) PTXRUN_CALL(cuLinkDestroy, std::exchange(link, nullptr));
+    if (module != nullptr) PTXRUN_CALL(cuModuleUnload, std::exchange(module, nullptr));
+  }
+
+  /// A launch may have been refused because an earlier one had faulted, which only waiting for them shows.
+  void clean_up_after(Outcome& failure) try {
+    if (failure.status == Outcome::Status::kFaulted) return;
+    if (textures.size() > 1) PTXRUN_CALL(cuCtxSynchronize);
+    release();
+  } catch (const CallFailed& fault) {
+    failure.status = Outcome::Status::kFaulted;
+    failure.message = fault.message;
   }
 };
 
-Driver::Driver(DriverOptions options) : api_(std::make_unique<Api>()), options_(std::move(options)) {
-  api_->library = dlopen(options_.library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (api_->library == nullptr) throw CannotRunHere(fmt::format("no GPU: {}", dlerror()));
+Driver::Driver(DriverOptions options) : options_(std::move(options)) {
+  void* const library = dlopen(options_.library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw CannotRunHere(fmt::format("no GPU: {}", dlerror()));
+  api_ = std::make_unique<Api>(DriverLibrary{library});
   try {
-    name_ = api_->open_device();
+    info_ = api_->open_device();
   } catch (const CallFailed& failure) {
     throw CannotRunHere("no GPU: " + failure.message);
   }
@@ -199,23 +249,36 @@ Driver::Driver(DriverOptions options) : api_(std::make_unique<Api>()), options_(
 Driver::~Driver() = default;
 
 Outcome Driver::run(const Launch& launch) {
-  JitOptions jit(options_.jit_level);
-  Outcome outcome{.status = Outcome::Status::kRejected, .device = name_};
+  return std::move(run({launch.files, {}, options_.jit_level.value_or(4)}, {&launch, 1}, [] {}).front());
+}
+
+std::vector<Outcome> Driver::run(const ModuleImage& image, std::span<const Launch> launches,
+                                 const std::function<void()>& when_compiled) {
+  JitOptions jit(image.level);
+  Outcome failure{
+      .status = Outcome::Status::kRejected, .device = info_.description(), .stage = Outcome::Stage::kCompiling};
   try {
-    api_->make_room_for_calls(launch);
-    CUmodule module = api_->load(launch.files, jit);
-    std::vector<uint64_t> addresses;
-    addresses.reserve(launch.buffers.size());
-    for (const Buffer& buffer : launch.buffers) addresses.push_back(api_->upload(buffer.data));
-    DriverTextures textures(*api_, launch, addresses);
-    api_->start(module, launch, addresses, textures);
-    outcome.status = Outcome::Status::kFaulted;
-    outcome.buffers = api_->finish(module, launch, addresses, textures);
-    outcome.status = Outcome::Status::kFinished;
-  } catch (const CallFailed& failure) {
-    outcome.message = jit.log().empty() ? failure.message : fmt::format("{}: {}", failure.message, jit.log());
+    api_->make_room_for_calls(image);
+    api_->load(image, jit);
+    const bool may_require_clusters = mentions(image, ".reqnctapercluster");
+    std::vector<CUfunction> functions;
+    functions.reserve(launches.size());
+    for (const Launch& launch : launches) functions.push_back(api_->function_for(launch, may_require_clusters));
+    when_compiled();
+
+    failure.stage = Outcome::Stage::kRunning;
+    const std::vector<std::vector<uint64_t>> addresses = api_->memory.upload(launches);
+    for (size_t i = 0; i < launches.size(); ++i) api_->start(functions[i], launches[i], addresses[i]);
+    failure.status = Outcome::Status::kFaulted;
+    std::vector<Outcome> outcomes(launches.size(), {.device = failure.device});
+    api_->finish(launches, outcomes);
+    api_->release();
+    return outcomes;
+  } catch (const CallFailed& call) {
+    failure.message = jit.log().empty() ? call.message : fmt::format("{}: {}", call.message, jit.log());
+    api_->clean_up_after(failure);
+    return {launches.size(), failure};
   }
-  return outcome;
 }
 
 }  // namespace ptxrun

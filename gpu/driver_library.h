@@ -11,6 +11,7 @@
 // cuda.h renames functions to their current versions, so each name is expanded before it is quoted.
 #define PTXRUN_QUOTE(symbol) #symbol
 #define PTXRUN_CALL(name, ...) call<decltype(name)>(PTXRUN_QUOTE(name) __VA_OPT__(, ) __VA_ARGS__)
+#define PTXRUN_HAS(name) (dlsym(library, PTXRUN_QUOTE(name)) != nullptr)
 
 namespace ptxrun {
 

@@ -138,19 +138,22 @@ void DriverTextures::bind_texture(CUtexref reference, const Made& made) const {
   PTXRUN_CALL(cuTexRefSetBorderColor, reference, sampler.borderColor);
 }
 
-void DriverTextures::finish(std::vector<Bytes>& results) {
+void DriverTextures::download(std::vector<Bytes>& results) const {
+  for (const Made& made : made_) {
+    if (!made.argument.is_surface()) continue;
+    CUDA_MEMCPY3D copy = copy_of(made.argument.descriptor.image, 0);
+    copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
+    copy.srcArray = made.resource.res.array.hArray;
+    copy.dstMemoryType = CU_MEMORYTYPE_HOST;
+    copy.dstHost = results[made.argument.buffer].data();
+    PTXRUN_CALL(cuMemcpy3D, &copy);
+  }
+}
+
+void DriverTextures::release() {
   for (const auto& [argument, resource, handle] : made_) {
-    if (argument.is_surface()) {
-      CUDA_MEMCPY3D copy = copy_of(argument.descriptor.image, 0);
-      copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
-      copy.srcArray = resource.res.array.hArray;
-      copy.dstMemoryType = CU_MEMORYTYPE_HOST;
-      copy.dstHost = results[argument.buffer].data();
-      PTXRUN_CALL(cuMemcpy3D, &copy);
-      if (handle) PTXRUN_CALL(cuSurfObjectDestroy, *handle);
-    } else if (handle) {
-      PTXRUN_CALL(cuTexObjectDestroy, *handle);
-    }
+    if (handle && argument.is_surface()) PTXRUN_CALL(cuSurfObjectDestroy, *handle);
+    if (handle && !argument.is_surface()) PTXRUN_CALL(cuTexObjectDestroy, *handle);
     if (resource.resType == CU_RESOURCE_TYPE_ARRAY) PTXRUN_CALL(cuArrayDestroy, resource.res.array.hArray);
     if (resource.resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY)
       PTXRUN_CALL(cuMipmappedArrayDestroy, resource.res.mipmap.hMipmappedArray);

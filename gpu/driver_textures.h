@@ -14,8 +14,9 @@ class DriverTextures : DriverLibrary {
   /// The handle of a new object.
   uint64_t make(const TextureArgument& argument);
   void bind(CUmodule module, const Binding& binding);
-  /// Copies each surface to its buffer among `results`, and frees everything.
-  void finish(std::vector<Bytes>& results);
+  /// Copies each surface to its buffer among `results`.
+  void download(std::vector<Bytes>& results) const;
+  void release();
 
  private:
   struct Made {

@@ -1,113 +1,181 @@
 #include "gpu/gpu.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <cstring>
-#include <nlohmann/json.hpp>
-#include <thread>
+#include <algorithm>
+#include <array>
 
+#include "gpu/crash_site.h"
+#include "gpu/ptxas.h"
+#include "gpu/wire.h"
 #include "support/errors.h"
-#include "support/files.h"
 
 namespace ptxrun {
 namespace {
 
-using nlohmann::json;
+using Stage = Outcome::Stage;
+using Status = Outcome::Status;
 
-/// A file in memory that a worker writes and its parent reads afterward. Unlike a pipe, it never fills.
-class SharedFile {
- public:
-  SharedFile() : descriptor_(memfd_create("ptxrun", MFD_CLOEXEC)) {
-    if (descriptor_ < 0) throw CannotRunHere(fmt::format("cannot start a worker: {}", std::strerror(errno)));
+/// Making a context takes seconds on a busy machine, however quick the kernel.
+constexpr Seconds kLeastTimeToStart{30};
+
+/// The first byte of a worker's message.
+enum class Reply : uint8_t { kStarted, kCompiled, kDone, kCannotRun };
+
+void serve(const DriverOptions& options, Channel parent) try {
+  // A cached compilation would hide a crash, and a lazy one would pass for a part of the run.
+  setenv("CUDA_CACHE_DISABLE", "1", 1);
+  setenv("CUDA_MODULE_LOADING", "EAGER", 1);
+  Driver driver(options);
+  parent.send(wire::pack(Reply::kStarted, driver.info()));
+  while (const std::optional<std::string> request = parent.receive()) {
+    std::string_view rest = *request;
+    const auto image = wire::take<ModuleImage>(rest);
+    const auto launches = wire::take<std::vector<Launch>>(rest);
+    const auto outcomes = driver.run(image, launches, [&] { parent.send(wire::pack(Reply::kCompiled)); });
+    std::fflush(stdout);
+    parent.send(wire::pack(Reply::kDone, outcomes));
   }
-  ~SharedFile() { close(descriptor_); }
-  SharedFile(const SharedFile&) = delete;
-  SharedFile& operator=(const SharedFile&) = delete;
-
-  int descriptor() const { return descriptor_; }
-  std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
-
- private:
-  int descriptor_;
-};
-
-json encode(const Outcome& outcome) {
-  json buffers = json::array();
-  for (const Bytes& buffer : outcome.buffers) buffers.push_back(as_text(buffer));
-  return {{"status", outcome.status},
-          {"message", outcome.message},
-          {"device", outcome.device},
-          {"buffers", std::move(buffers)}};
+} catch (const CannotRunHere& error) {
+  parent.send(wire::pack(Reply::kCannotRun, std::string(error.what())));
 }
 
-Outcome decode(const json& report) {
-  if (report.is_string()) throw CannotRunHere(report.get<std::string>());
-  Outcome outcome{.status = report["status"], .message = report["message"], .device = report["device"]};
-  for (const json& buffer : report["buffers"]) {
-    const auto bytes = as_bytes(buffer.get_ref<const std::string&>());
-    outcome.buffers.emplace_back(bytes.begin(), bytes.end());
-  }
-  return outcome;
-}
-
-// NOLINTNEXTLINE(bugprone-exception-escape): the worker must die, and not unwind into its parent's code.
-[[noreturn]] void work(const DriverOptions& options, const Launch& launch, const SharedFile& report,
-                       const SharedFile& printed) noexcept {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  dup2(printed.descriptor(), STDOUT_FILENO);
-  json result;
-  try {
-    result = encode(Driver(options).run(launch));
-  } catch (const CannotRunHere& error) {
-    result = error.what();
-  }
-  std::fflush(stdout);
-  std::string packed;
-  json::to_msgpack(result, packed);
-  write_file(report.path(), packed);
-  _exit(0);
-}
-
-/// The worker's status, or nothing if it had to be killed.
-std::optional<int> wait_for(pid_t worker, std::chrono::duration<double> limit) {
-  const auto deadline = std::chrono::steady_clock::now() + limit;
-  int status = 0;
-  while (waitpid(worker, &status, WNOHANG) == 0) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      kill(worker, SIGKILL);
-      waitpid(worker, &status, 0);
-      return std::nullopt;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
-  return status;
+/// The device's heap and its count of grids last as long as the context.
+bool sees_earlier_launches(const Launch& launch) {
+  return std::ranges::any_of(launch.files, [](const PtxFile& file) {
+    return contains(file.text, "malloc") || contains(file.text, "%gridid");
+  });
 }
 
 }  // namespace
 
-Outcome Gpu::run(const Launch& launch) {
-  const SharedFile report;
-  const SharedFile printed;
-  std::fflush(nullptr);  // Or the worker would write our buffered output again.
-  const pid_t worker = fork();
-  if (worker < 0) throw CannotRunHere(fmt::format("cannot start a worker: {}", std::strerror(errno)));
-  if (worker == 0) work(options_, launch, report, printed);
+/// Its functions throw the Outcome of a crash or a hang, or CannotRunHere. It is of no use after that.
+class Gpu::Worker {
+ public:
+  explicit Worker(const DriverOptions& options)
+      : process_({&printed_, &crash_site_}, [&](Channel parent) {
+          dup2(printed_.descriptor(), STDOUT_FILENO);
+          report_crash_sites_to(crash_site_.descriptor());
+          serve(options, parent);
+        }) {}
 
-  const std::optional<int> status = wait_for(worker, deadline_);
-  if (!status) return {Outcome::Status::kTimedOut, fmt::format("no answer in {} s", deadline_.count())};
-  const json result = json::from_msgpack(read_file(report.path()), true, false);
-  if (result.is_discarded()) {
-    return {Outcome::Status::kCrashed,
-            WIFSIGNALED(*status) ? strsignal(WTERMSIG(*status)) : fmt::format("exit status {}", WEXITSTATUS(*status))};
+  /// An idle worker says nothing, unless it was killed.
+  bool is_ready() const { return process_.is_ours() && !process_.channel().stirs_within({}); }
+  bool is_used() const { return is_used_; }
+
+  DeviceInfo wait_for_start(Seconds deadline) {
+    next_reply(Stage::kStarting, deadline);
+    return wire::take<DeviceInfo>(rest_);
   }
-  Outcome outcome = decode(result);
-  outcome.printed = read_file(printed.path());
-  return outcome;
+
+  std::vector<Outcome> run(const ModuleImage& image, std::span<const Launch> launches, Seconds deadline) {
+    is_used_ = true;
+    process_.channel().send(wire::pack(image, launches));
+    if (next_reply(Stage::kCompiling, deadline) == Reply::kCompiled) next_reply(Stage::kRunning, deadline);
+    auto outcomes = wire::take<std::vector<Outcome>>(rest_);
+    const std::string printed = printed_.take();
+    for (Outcome& outcome : outcomes) outcome.printed = printed;
+    return outcomes;
+  }
+
+ private:
+  Reply next_reply(Stage stage, Seconds deadline) {
+    if (!process_.channel().stirs_within(deadline)) {
+      throw Outcome{
+          .status = Status::kTimedOut, .message = fmt::format("no answer in {} s", deadline.count()), .stage = stage};
+    }
+    std::optional<std::string> message = process_.channel().receive();
+    if (!message) {
+      throw Outcome{.status = Status::kCrashed,
+                    .message = describe_exit(process_.wait()),
+                    .stage = stage,
+                    .crash_site = crash_site_.take()};
+    }
+    rest_ = message_ = std::move(*message);
+    const auto reply = wire::take<Reply>(rest_);
+    if (reply == Reply::kCannotRun) throw CannotRunHere(wire::take<std::string>(rest_));
+    return reply;
+  }
+
+  MemoryFile printed_;
+  MemoryFile crash_site_;
+  ChildProcess process_;
+  bool is_used_ = false;
+  std::string message_;
+  std::string_view rest_;  ///< Of the last message.
+};
+
+Gpu::Gpu(DriverOptions options, Seconds deadline) : options_(std::move(options)), deadline_(deadline) {}
+Gpu::Gpu(Gpu&&) noexcept = default;
+Gpu::~Gpu() = default;
+
+Outcome Gpu::run(const Launch& launch) { return run(launch, {options_.jit_level.value_or(Compilation().level)}); }
+
+Outcome Gpu::run(const Launch& launch, const Compilation& compilation) {
+  if (worker_ != nullptr && worker_->is_used() && sees_earlier_launches(launch)) worker_.reset();
+  return std::move(run_all(launch.files, {&launch, 1}, compilation).front());
+}
+
+std::vector<Outcome> Gpu::run_together(const PtxFile& module, std::span<const Launch> launches,
+                                       const Compilation& compilation) {
+  return launches.empty() ? std::vector<Outcome>() : run_all({&module, 1}, launches, compilation);
+}
+
+const DeviceInfo& Gpu::info() try {
+  if (!info_) start_worker();
+  return *info_;
+} catch (const Outcome& failure) {
+  throw CannotRunHere("the driver did not start: " + failure.message);
+}
+
+void Gpu::start_worker() {
+  worker_.reset();
+  auto worker = std::make_unique<Worker>(options_);
+  info_ = worker->wait_for_start(std::max(deadline_, kLeastTimeToStart));
+  worker_ = std::move(worker);
+}
+
+ModuleImage Gpu::image_of(std::span<const PtxFile> files, const Compilation& compilation) const {
+  ModuleImage image{{files.begin(), files.end()}, {}, compilation.level};
+  if (compilation.ptxas.empty()) return image;
+  const Ptxas ptxas{compilation.ptxas, compilation.level, info_->sm, files.size() > 1, deadline_};
+  for (const PtxFile& file : files) {
+    std::variant<Bytes, Outcome> result = ptxas.compile(file);
+    if (std::holds_alternative<Outcome>(result)) throw std::get<Outcome>(std::move(result));
+    image.cubins.push_back(std::get<Bytes>(std::move(result)));
+  }
+  return image;
+}
+
+std::vector<Outcome> Gpu::run_all(std::span<const PtxFile> files, std::span<const Launch> launches,
+                                  const Compilation& compilation) try {
+  if (worker_ == nullptr || !worker_->is_ready()) start_worker();
+  const ModuleImage image = image_of(files, compilation);
+  std::unique_ptr<Worker> worker = std::move(worker_);  // It comes back only if it is still sound.
+  std::vector<Outcome> outcomes = worker->run(image, launches, deadline_);
+  if (outcomes.front().status != Status::kFaulted) worker_ = std::move(worker);
+  return outcomes;
+} catch (Outcome& failure) {
+  if (info_) failure.device = info_->description();
+  return {launches.size(), failure};
+}
+
+std::string driver_release() {
+  // nvml.h is not among the headers that the build needs.
+  void* const nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (nvml == nullptr) return "";
+  const auto succeeds = [&](const char* name, auto... arguments) {
+    auto* const function = reinterpret_cast<int (*)(decltype(arguments)...)>(dlsym(nvml, name));
+    return function != nullptr && function(arguments...) == 0;
+  };
+  std::array<char, 96> release{};
+  if (succeeds("nvmlInit_v2")) {
+    succeeds("nvmlSystemGetDriverVersion", release.data(), unsigned{release.size() - 1});
+    succeeds("nvmlShutdown");
+  }
+  return release.data();
 }
 
 }  // namespace ptxrun

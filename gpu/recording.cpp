@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <sstream>
 
-#include "grammar/source.h"
 #include "launch/toml_file.h"
 #include "launch/values.h"
 #include "support/errors.h"
@@ -25,7 +24,7 @@ constexpr size_t kBytesPerLine = 32;
 std::string digest_of(const Launch& launch) {
   StableHash hash;
   for (const PtxFile& file : launch.files) {
-    std::string text(Source(file.name, file.text).text());
+    std::string text(file.clean_text());
     std::erase(text, '\r');  // Git may change line endings.
     hash.add(as_bytes(text));
   }
@@ -82,6 +81,21 @@ std::string unescape_bytes(std::string_view text) {
   return bytes;
 }
 
+std::string line_of(const Buffer& buffer, const Bytes& result) {
+  return fmt::format("{} = {}\n", toml_string(buffer.name),
+                     result != buffer.data ? fmt::format("'''{}\n'''", to_hex(buffer.type, result)) : "\"unchanged\"");
+}
+
+std::optional<Bytes> stored_result(const TomlFile& file, std::string_view table, const Buffer& buffer) {
+  const toml::node* stored = toml::node_view(file.find(table))[buffer.name].node();
+  if (stored == nullptr) return std::nullopt;
+  const std::string text = file.as_text(*stored, buffer.name);
+  Bytes result = text == "unchanged" ? buffer.data : from_hex(buffer.type, text);
+  if (result.size() != buffer.data.size())
+    file.fail(*stored, fmt::format("buffer '{}' has the wrong size", buffer.name));
+  return result;
+}
+
 }  // namespace
 
 fs::path recording_of(const fs::path& case_file) { return fs::path(case_file).replace_extension(kSuffix); }
@@ -101,17 +115,17 @@ void write_recording(const fs::path& path, const Launch& launch, const Outcome& 
   if (!outcome.finished()) text += fmt::format("fault = {}\n", toml_string(outcome.message));
   if (!outcome.printed.empty()) text += fmt::format("printed = {}\n", toml_string(escape_bytes(outcome.printed)));
   text += "\n[buffers]\n";
-  for (size_t i = 0; i < outcome.buffers.size(); ++i) {
-    const Buffer& buffer = launch.buffers[i];
-    const bool changed = outcome.buffers[i] != buffer.data;
-    text += fmt::format("{} = {}\n", toml_string(buffer.name),
-                        changed ? fmt::format("'''{}\n'''", to_hex(buffer.type, outcome.buffers[i])) : "\"unchanged\"");
+  for (size_t i = 0; i < outcome.buffers.size(); ++i) text += line_of(launch.buffers[i], outcome.buffers[i]);
+  if (!outcome.globals.empty()) text += "\n[globals]\n";
+  for (const Buffer& global : launch.globals) {
+    if (outcome.globals.contains(global.name)) text += line_of(global, outcome.globals.at(global.name));
   }
   write_file(path, text);
 }
 
 Outcome Recording::run(const Launch& launch) {
-  const TomlFile file(path_, kRecordingFormat, {"kernel", "launch", "device", "fault", "printed", "buffers"});
+  const TomlFile file(path_, kRecordingFormat,
+                      {"kernel", "launch", "device", "fault", "printed", "buffers", "globals"});
   if (file.text("launch") != digest_of(launch) || (!launch.kernel.empty() && file.text("kernel") != launch.kernel)) {
     throw BadInput(fmt::format("{}: the case has changed since this was recorded; record it again", path_.string()));
   }
@@ -122,12 +136,12 @@ Outcome Recording::run(const Launch& launch) {
     return outcome;
   }
   for (const Buffer& buffer : launch.buffers) {
-    const toml::node* stored = toml::node_view(file.find("buffers"))[buffer.name].node();
-    if (stored == nullptr) throw BadInput(fmt::format("{}: buffer '{}' is missing", path_.string(), buffer.name));
-    const std::string text = file.as_text(*stored, buffer.name);
-    outcome.buffers.push_back(text == "unchanged" ? buffer.data : from_hex(buffer.type, text));
-    if (outcome.buffers.back().size() != buffer.data.size())
-      file.fail(*stored, fmt::format("buffer '{}' has the wrong size", buffer.name));
+    std::optional<Bytes> result = stored_result(file, "buffers", buffer);
+    if (!result) throw BadInput(fmt::format("{}: buffer '{}' is missing", path_.string(), buffer.name));
+    outcome.buffers.push_back(std::move(*result));
+  }
+  for (const Buffer& global : launch.globals) {
+    if (auto result = stored_result(file, "globals", global)) outcome.globals[global.name] = std::move(*result);
   }
   return outcome;
 }

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "support/text.h"
+
 namespace ptxrun {
 
 Source::Source(std::string name, std::string text) : name_(std::move(name)), text_(std::move(text)) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text_.starts_with(kByteOrderMark)) text_.erase(0, kByteOrderMark.size());
-  text_.erase(text_.find_last_not_of('\0') + 1);
-
+  text_ = without_file_marks(text_);
   line_starts_.push_back(0);
   for (size_t at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1)) {
     line_starts_.push_back(at + 1);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "interp/globals.h"
 #include "interp/loaded_program.h"
 #include "support/errors.h"
 
@@ -127,6 +128,7 @@ Outcome Interpreter::run(const Launch& launch) {
   try {
     loaded.launch(find_kernel(loaded.program(), launch.kernel), call);
     outcome.buffers = uploads.download();
+    outcome.globals = read_globals(launch.globals, loaded.image(), memory);
   } catch (const Fault& fault) {
     outcome.status = Outcome::Status::kFaulted;
     outcome.message = to_string(fault);
@@ -143,6 +145,7 @@ void verify(Launch& launch) {
   check_launch(kernel, call_of(launch, arguments));
   check_bindings(*program, launch);
   launch.kernel = kernel.name;
+  launch.globals = globals_of(*program);
 }
 
 }  // namespace ptxrun

@@ -20,8 +20,8 @@ class Interpreter final : public Device {
   InterpreterOptions options_;
 };
 
-/// Checks the launch's PTX and arguments without running it, and names its kernel if it has only one.
-/// Throws InvalidPtx or BadInput.
+/// Checks the launch's PTX and arguments without running it, names its kernel if it has only one, and lists its
+/// globals. Throws InvalidPtx or BadInput.
 void verify(Launch& launch);
 
 }  // namespace ptxrun

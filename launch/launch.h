@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -14,12 +15,16 @@
 #include "support/dim3.h"
 #include "support/fault.h"
 #include "support/stable_hash.h"
+#include "support/text.h"
 
 namespace ptxrun {
 
 struct PtxFile {
   std::string name;
   std::string text;
+
+  /// As the parser reads it: with no byte-order mark or trailing NULs.
+  std::string_view clean_text() const { return without_file_marks(text); }
 };
 
 struct Buffer {
@@ -92,6 +97,7 @@ struct Launch {
   std::optional<Dim3> cluster = {};
   bool cooperative = false;
   std::vector<Binding> bindings = {};
+  std::vector<Buffer> globals = {};  ///< The .global variables to read back, with their initial values.
 
   /// Each argument, given where the buffers lie and how the device makes an object.
   std::vector<Bytes> argument_bytes(std::span<const uint64_t> addresses,
@@ -100,6 +106,7 @@ struct Launch {
 
 struct Outcome {
   enum class Status : uint8_t { kFinished, kFaulted, kRejected, kCrashed, kTimedOut };
+  enum class Stage : uint8_t { kStarting, kCompiling, kRunning };
 
   Status status = Status::kFinished;
   std::string message = {};         ///< What went wrong.
@@ -107,6 +114,9 @@ struct Outcome {
   std::vector<Bytes> buffers = {};  ///< Of a launch that finished, in the launch's order.
   std::string printed = {};
   std::string device = {};
+  std::map<std::string, Bytes> globals = {};  ///< Those of the launch's that the device kept.
+  Stage stage = Stage::kRunning;              ///< How far it got.
+  std::string crash_site = {};                ///< "libfoo.so+0x1234", if known.
 
   bool finished() const { return status == Status::kFinished; }
 };

@@ -23,6 +23,13 @@ inline std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+/// A file's text less any byte-order mark and trailing NULs.
+inline std::string_view without_file_marks(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  return text.substr(0, text.find_last_not_of('\0') + 1);
+}
+
 /// The text before and after the first separator; all and nothing if there is none.
 inline std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator) {
   const size_t at = std::min(text.find(separator), text.size());

@@ -9,6 +9,11 @@ target_link_libraries(record_forms PRIVATE ptxrun_form_cases ptxrun_gpu)
 add_library(faulty_driver MODULE support/faulty_driver.cpp)
 target_link_libraries(faulty_driver PRIVATE ptxrun_options cuda_headers)
 
+# What it does not define, dlsym finds in our libcuda; an RPATH keeps LD_LIBRARY_PATH from bringing in NVIDIA's.
+add_library(buggy_driver MODULE support/buggy_driver.cpp)
+target_link_libraries(buggy_driver PRIVATE ptxrun_options cuda cuda_headers ${CMAKE_DL_LIBS})
+target_link_options(buggy_driver PRIVATE LINKER:--disable-new-dtags)
+
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 add_executable(ptxrun_tests ${tests} support/shell.cpp)
 target_include_directories(ptxrun_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
@@ -16,10 +21,11 @@ target_link_libraries(ptxrun_tests PRIVATE ptxrun_form_cases ptxrun_gpu cuda cud
                       ${MPFR_LIBRARY} Eigen3::Eigen GTest::gmock GTest::gtest_main)
 target_compile_definitions(ptxrun_tests PRIVATE
   PTXRUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PTXRUN_BIN_DIR="$<TARGET_FILE_DIR:ptxrun>"
-  PTXRUN_DROPIN="$<TARGET_FILE:cuda>" PTXRUN_FAULTY_DRIVER="$<TARGET_FILE:faulty_driver>")
+  PTXRUN_DROPIN="$<TARGET_FILE:cuda>" PTXRUN_FAULTY_DRIVER="$<TARGET_FILE:faulty_driver>"
+  PTXRUN_BUGGY_DRIVER="$<TARGET_FILE:buggy_driver>")
 # Test bodies gain nothing from the optimizer, and compile in half the time without it.
 target_compile_options(ptxrun_tests PRIVATE -O0)
-add_dependencies(ptxrun_tests ptxrun faulty_driver)
+add_dependencies(ptxrun_tests ptxrun faulty_driver buggy_driver)
 
 include(GoogleTest)
 gtest_discover_tests(ptxrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)

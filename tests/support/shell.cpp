@@ -29,6 +29,7 @@ Finished Scratch::run(const std::string& command) const {
   setenv("BIN", PTXRUN_BIN_DIR, 1);
   setenv("DROPIN", PTXRUN_DROPIN, 1);
   setenv("FAULTY", PTXRUN_FAULTY_DRIVER, 1);
+  setenv("BUGGY", PTXRUN_BUGGY_DRIVER, 1);
   const std::string script = "cd \"$SCRATCH\" && PATH=\"$BIN:$PATH\" && {\n" + command + "\n} >.out 2>.err </dev/null";
   // NOLINTNEXTLINE(bugprone-command-processor): the tests are written as shell commands.
   const int status = std::system(script.c_str());

@@ -21,8 +21,8 @@ class Scratch {
 
   void write(const std::string& name, std::string_view content) const;
   std::string read(const std::string& name) const;
-  /// Runs a shell command in the folder. `ptxrun` is on its PATH, $SOURCE is the repository, and $DROPIN and $FAULTY
-  /// are the two Driver API libraries.
+  /// Runs a shell command in the folder. `ptxrun` is on its PATH, $SOURCE is the repository, and $DROPIN, $FAULTY
+  /// and $BUGGY are Driver API libraries: our own, faulty_driver.cpp and buggy_driver.cpp.
   Finished run(const std::string& command) const;
 
  private:

@@ -1,0 +1,76 @@
+// Processes that may crash or hang, and the files that they share with their parent.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ptxrun {
+
+using Seconds = std::chrono::duration<double>;
+
+/// A file in memory. Unlike a pipe, it never fills.
+class MemoryFile {
+ public:
+  MemoryFile();
+  ~MemoryFile();
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+
+  int descriptor() const { return descriptor_; }
+  std::string path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+  /// Returns the content, and empties the file.
+  std::string take() const;
+
+ private:
+  int descriptor_;
+};
+
+/// One end of a connection that carries whole messages.
+class Channel {
+ public:
+  explicit Channel(int descriptor) : descriptor_(descriptor) {}
+
+  /// To an end that has closed, the message is lost.
+  void send(std::string_view message) const;
+  /// Nothing if the other end has closed.
+  std::optional<std::string> receive() const;
+  /// Whether a message comes, or the other end closes, in that time.
+  bool stirs_within(Seconds limit) const;
+
+  int descriptor() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
+/// A fork that runs `body` and exits. It dies with this object, and with the thread that made it.
+class ChildProcess {
+ public:
+  /// The child has only the standard streams, its end of the channel and `files` open, and they survive an exec.
+  /// Throws CannotRunHere.
+  ChildProcess(const std::vector<const MemoryFile*>& files, const std::function<void(Channel)>& body);
+  ~ChildProcess();
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+
+  const Channel& channel() const { return channel_; }
+  /// False in a fork of its parent, which must leave it alone.
+  bool is_ours() const;
+  /// Its status as waitpid gives it. Call this once the channel has closed.
+  int wait();
+
+ private:
+  pid_t parent_;
+  pid_t child_ = 0;
+  Channel channel_{-1};
+};
+
+/// "Segmentation fault", or "exit status 1".
+std::string describe_exit(int status);
+
+}  // namespace ptxrun

@@ -1,0 +1,85 @@
+#include "gpu/ptxas.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace ptxrun {
+namespace {
+
+using Status = Outcome::Status;
+
+/// What follows "sm_" in the file's .target, as in "90a".
+std::string_view target_of(std::string_view text) {
+  const auto skip_past = [&](std::string_view end) {
+    text.remove_prefix(std::min(text.find(end), text.size() - end.size()) + end.size());
+  };
+  for (bool in_target = false; text.size() > 3;) {
+    if (in_target && text.starts_with("sm_")) return text.substr(3, text.find_first_not_of("0123456789af", 3) - 3);
+    in_target |= text.starts_with(".target");
+    skip_past(text.starts_with("//") ? "\n" : text.starts_with("/*") ? "*/" : text.substr(0, 1));
+  }
+  return "";
+}
+
+/// A cubin runs only on its own architecture, so the device's wins unless the PTX is tied to one.
+std::string architecture_for(std::string_view text, unsigned sm) {
+  const std::string_view target = target_of(text);
+  const bool is_tied = target.ends_with('a') || target.ends_with('f');
+  return sm == 0 || is_tied ? fmt::format("sm_{}", target) : fmt::format("sm_{}", sm);
+}
+
+Outcome failure(Status status, std::string message) {
+  return {.status = status, .message = std::move(message), .stage = Outcome::Stage::kCompiling};
+}
+
+/// A script that wraps ptxas reports its signal as the shell does. ptxas reports a failed assertion itself.
+bool is_crash(int status, std::string_view log) {
+  return WIFSIGNALED(status) || (WEXITSTATUS(status) > 128 && WEXITSTATUS(status) < 160) ||
+         contains(log, "Internal compiler error");
+}
+
+}  // namespace
+
+std::variant<Bytes, Outcome> Ptxas::compile(const PtxFile& file) const {
+  const MemoryFile input;
+  const MemoryFile output;
+  const MemoryFile log;
+  write_file(input.path(), file.clean_text());
+  std::vector<std::string> words = {program, "-arch=" + architecture_for(file.clean_text(), sm),
+                                    fmt::format("-O{}", level)};
+  if (relocatable) words.emplace_back("-c");
+  words.insert(words.end(), {"-o", output.path(), input.path()});
+
+  ChildProcess child({&input, &output, &log}, [&](Channel parent) {
+    dup2(log.descriptor(), STDOUT_FILENO);
+    dup2(log.descriptor(), STDERR_FILENO);
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    execvp(arguments.front(), arguments.data());
+    parent.send(std::strerror(errno));
+  });
+  if (!child.channel().stirs_within(deadline))
+    return failure(Status::kTimedOut, fmt::format("no answer in {} s", deadline.count()));
+  if (const auto error = child.channel().receive())
+    throw CannotRunHere(fmt::format("cannot run {}: {}", program, *error));
+
+  const int status = child.wait();
+  if (status == 0) {
+    const std::string cubin = output.take();
+    return Bytes(as_bytes(cubin).begin(), as_bytes(cubin).end());
+  }
+  std::string said(trim(log.take()));
+  for (size_t at = 0; (at = said.find(input.path(), at)) != std::string::npos; at += file.name.size())
+    said.replace(at, input.path().size(), file.name);
+  return failure(is_crash(status, said) ? Status::kCrashed : Status::kRejected,
+                 describe_exit(status) + (said.empty() ? "" : ": " + said));
+}
+
+}  // namespace ptxrun

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "gpu/child_process.h"
+#include "launch/launch.h"
+
+namespace ptxrun {
+
+/// NVIDIA's offline compiler, or a program with its flags. It needs no GPU.
+struct Ptxas {
+  std::string program;  ///< A path, or a name on $PATH.
+  unsigned level = 4;
+  unsigned sm = 0;  ///< The GPU to compile for, as in 90; zero for the file's .target.
+  bool relocatable = false;
+  Seconds deadline{60};
+
+  /// The cubin, or the rejection, crash or hang. Throws CannotRunHere if the program cannot be started.
+  std::variant<Bytes, Outcome> compile(const PtxFile& file) const;
+};
+
+}  // namespace ptxrun

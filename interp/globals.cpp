@@ -1,0 +1,53 @@
+#include "interp/globals.h"
+
+#include <algorithm>
+
+namespace ptxrun {
+namespace {
+
+constexpr uint64_t kMostBytes = uint64_t{64} << 20;
+
+/// A name that several files define is left out.
+std::map<std::string_view, const ir::Variable*> variables_by_name(const ir::Program& program) {
+  std::map<std::string_view, const ir::Variable*> variables;
+  for (const auto& module : program.modules()) {
+    for (const ir::Variable& variable : module->variables) {
+      if (&program.definition(variable) != &variable) continue;
+      const auto [entry, is_new] = variables.emplace(variable.name, &variable);
+      if (!is_new) entry->second = nullptr;
+    }
+  }
+  std::erase_if(variables, [](const auto& entry) {
+    return entry.second == nullptr || entry.second->space != isa::Space::kGlobal;
+  });
+  return variables;
+}
+
+}  // namespace
+
+std::vector<Buffer> globals_of(const ir::Program& program) {
+  std::vector<Buffer> globals;
+  for (const auto& [name, variable] : variables_by_name(program)) {
+    if (variable->size == 0 || variable->size > kMostBytes || !variable->relocations.empty()) continue;
+    globals.push_back({variable->name, variable->type, variable->initial});
+    globals.back().data.resize(variable->size);
+  }
+  return globals;
+}
+
+std::map<std::string, Bytes> read_globals(std::span<const Buffer> globals, const machine::Image& image,
+                                          const machine::GlobalMemory& memory) {
+  if (globals.empty()) return {};
+  const auto variables = variables_by_name(image.program());
+  std::map<std::string, Bytes> values;
+  for (const Buffer& global : globals) {
+    const auto found = variables.find(global.name);
+    if (found == variables.end() || found->second->size != global.data.size()) continue;
+    const uint64_t address = image.address_of(*found->second);
+    const std::byte* const data = memory.region_near(address).at(address);
+    values[global.name].assign(data, data + global.data.size());
+  }
+  return values;
+}
+
+}  // namespace ptxrun
