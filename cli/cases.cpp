@@ -61,7 +61,8 @@ std::vector<NamedCase> cases_of(const Flags& flags) {
 
 Interpreter interpreter_for(const Flags& flags) {
   return Interpreter({{.contract = !flags.no_contraction && flags.jit_level != 0U,
-                       .async = flags.async == "late" ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly},
+                       .async = flags.async == "late" ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
+                       .schedule = flags.schedule},
                       flags.max_steps});
 }
 

@@ -28,6 +28,7 @@ struct Flags {
   std::optional<uint64_t> max_steps;
   bool no_contraction = false;
   std::string async = "early";
+  uint64_t schedule = 0;
 
   std::vector<std::string> print;
   std::vector<std::string> save;

@@ -25,6 +25,10 @@ void add_interpreter_flags(CLI::App& command, Flags& flags) {
   command.add_option("--async", flags.async, "When asynchronous work lands: at once (default), or as late as allowed")
       ->type_name("early|late")
       ->check(CLI::IsMember({"early", "late"}).description(""));
+  command
+      .add_option("--schedule", flags.schedule, "Run threads and blocks in another legal order (default 0: the usual)")
+      ->type_name("SEED")
+      ->check(CLI::NonNegativeNumber.description(""));
 }
 
 void add_launch_flags(CLI::App& command, Flags& flags) {

@@ -8,6 +8,7 @@
 #include "interp/machine/profile.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/text.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
@@ -67,8 +68,12 @@ ops::Options options_from_environment() {
       throw BadInput(fmt::format("{} must be {} or {}", name, usual, chosen));
     return value != nullptr && value == chosen;
   };
+  const char* const seed = std::getenv("PTXRUN_SCHEDULE");
+  const auto schedule = parse_number<uint64_t>(seed != nullptr ? seed : "0");
+  if (!schedule) throw BadInput("PTXRUN_SCHEDULE must be a whole number");
   return {.contract = !is_set_to("PTXRUN_CONTRACTION", "off", "on"),
-          .async = is_set_to("PTXRUN_ASYNC", "late", "early") ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly};
+          .async = is_set_to("PTXRUN_ASYNC", "late", "early") ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
+          .schedule = *schedule};
 }
 
 CUresult load(State& state, CUmodule* module, std::span<const PtxFile> files, const ErrorLog& log, bool optimize) {

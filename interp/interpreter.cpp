@@ -114,10 +114,12 @@ KernelCall call_of(const Launch& launch, std::span<const Bytes> arguments) {
 
 }  // namespace
 
-Outcome Interpreter::run(const Launch& launch) {
-  machine::GlobalMemory memory;
+Outcome Interpreter::run(const Launch& launch) { return run(launch, compile(launch.files)); }
+
+Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program) const {
+  machine::GlobalMemory memory{machine::Variation(options_.lowering.variation)};
   Uploads uploads(launch, memory);
-  LoadedProgram loaded(compile(launch.files), memory, options_.lowering);
+  LoadedProgram loaded(std::move(program), memory, options_.lowering);
   check_bindings(loaded.program(), launch);
   uploads.bind(loaded.image());
   Outcome outcome{.device = "interpreter"};

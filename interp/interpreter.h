@@ -1,9 +1,14 @@
 #pragma once
 
+#include <memory>
+
 #include "interp/ops/options.h"
 #include "launch/launch.h"
 
 namespace ptxrun {
+namespace ir {
+class Program;
+}
 
 struct InterpreterOptions {
   ops::Options lowering = {};
@@ -15,6 +20,8 @@ class Interpreter final : public Device {
  public:
   explicit Interpreter(InterpreterOptions options = {}) : options_(options) {}
   Outcome run(const Launch& launch) override;
+  /// For several runs that parse once: `program` is `compile(launch.files)`.
+  Outcome run(const Launch& launch, std::shared_ptr<const ir::Program> program) const;
 
  private:
   InterpreterOptions options_;

@@ -27,7 +27,8 @@ std::unique_ptr<ir::Program> compile(std::span<const PtxFile> files) {
   return program;
 }
 
-LoadedProgram::LoadedProgram(std::unique_ptr<ir::Program> program, machine::GlobalMemory& memory, ops::Options options)
+LoadedProgram::LoadedProgram(std::shared_ptr<const ir::Program> program, machine::GlobalMemory& memory,
+                             ops::Options options)
     : program_(std::move(program)), memory_(memory), options_(options), image_(*program_, memory) {}
 
 const machine::Kernel& LoadedProgram::lowered(const ir::Function& kernel) {
@@ -36,9 +37,7 @@ const machine::Kernel& LoadedProgram::lowered(const ir::Function& kernel) {
   return *entry;
 }
 
-uint32_t LoadedProgram::static_shared_bytes(const ir::Function& kernel) {
-  return lowered(kernel).dynamic_shared_offset - kHopper.reserved_shared_bytes;
-}
+uint32_t LoadedProgram::static_shared_bytes(const ir::Function& kernel) { return lowered(kernel).static_shared_bytes; }
 
 void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
   const LaunchShape shape = check_launch(kernel, call);
@@ -54,6 +53,8 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
   machine::Grid grid{code,    memory_,    shape.grid,     call.block,   call.shared_bytes, parameters.address(),
                      call.id, call.print, call.max_steps, shape.cluster};
   grid.lands_late = options_.async == ops::AsyncSchedule::kLate;
+  grid.schedule = machine::Variation(options_.schedule);
+  grid.variation = machine::Variation(options_.variation);
   std::optional<machine::OwnedAllocation> workspace;
   if (call.cooperative) {
     if (shape.grid.volume() > machine::most_resident_blocks(grid)) {
@@ -62,7 +63,7 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
     }
     grid.workspace = workspace
                          .emplace(memory_, kWorkspaceBytes, machine::GlobalMemory::Kind::kVariable,
-                                  "the cooperative launch's workspace")
+                                  "the cooperative launch's workspace", kWorkspaceBytes)
                          .address();
   }
   machine::run(grid);

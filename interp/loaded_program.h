@@ -18,7 +18,8 @@ std::unique_ptr<ir::Program> compile(std::span<const PtxFile> files);
 /// A program with its variables in device memory. Kernels are lowered when first launched.
 class LoadedProgram {
  public:
-  LoadedProgram(std::unique_ptr<ir::Program> program, machine::GlobalMemory& memory, ops::Options options);
+  /// `memory` must have the options' variation.
+  LoadedProgram(std::shared_ptr<const ir::Program> program, machine::GlobalMemory& memory, ops::Options options);
 
   const ir::Program& program() const { return *program_; }
   const machine::Image& image() const { return image_; }
@@ -30,7 +31,7 @@ class LoadedProgram {
  private:
   const machine::Kernel& lowered(const ir::Function& kernel);
 
-  std::unique_ptr<ir::Program> program_;
+  std::shared_ptr<const ir::Program> program_;
   machine::GlobalMemory& memory_;
   ops::Options options_;
   machine::Image image_;

@@ -100,6 +100,7 @@ struct Instruction {
   /// One for each operand of the form. For `call`: the results, the callee, the inputs.
   std::vector<Operand> operands;
   syntax::SourceLine source_line;
+  bool is_uniform_call = false;  ///< `call.uni`
 
   bool is_call() const { return mnemonic == nullptr; }
   bool is(std::string_view name) const { return !is_call() && mnemonic->name() == name; }

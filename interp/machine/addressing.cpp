@@ -23,17 +23,18 @@ bool is_function_parameter(uint64_t address) { return address >= LocalMemory::kT
 uint64_t window_of(const Grid& grid, Space space) {
   switch (space) {
     case Space::kShared:
-    case Space::kCluster: return kSharedWindow;
-    case Space::kLocal: return kLocalWindow;
+    case Space::kCluster: return grid.shared_window;
+    case Space::kLocal: return grid.shared_window + kWindowSize;
     case Space::kConst: return grid.kernel.constant_bank;
-    case Space::kParam: return grid.parameters - kHopper.parameter_base;
+    case Space::kParam: return grid.parameters - grid.kernel.parameter_base;
     default: return 0;
   }
 }
 
 bool is_in_window(const Block& block, Space space, uint64_t generic_address) {
   if (space == Space::kGlobal) {
-    return generic_address - kSharedWindow >= 2 * kWindowSize && !is_in_window(block, Space::kConst, generic_address);
+    return generic_address - block.grid.shared_window >= 2 * kWindowSize &&
+           !is_in_window(block, Space::kConst, generic_address);
   }
   return generic_address - window_of(block.grid, space) < kWindowSize &&
          (space != Space::kShared || rank_in(generic_address) == block.rank);
@@ -54,7 +55,7 @@ Block* Accessor::block_at(uint64_t address) const {
 
 std::optional<uint32_t> Accessor::local_address(uint64_t address) const {
   const bool is_local = space_ == Space::kLocal || (space_ == Space::kParam && is_function_parameter(address)) ||
-                        (space_ == Space::kGeneric && address - kLocalWindow < kWindowSize);
+                        (space_ == Space::kGeneric && is_in_window(step_.block, Space::kLocal, address));
   return is_local ? std::optional(static_cast<uint32_t>(address)) : std::nullopt;
 }
 
@@ -72,7 +73,7 @@ Region Accessor::region_for(uint64_t address) const {
   }
   switch (space_) {
     case Space::kConst: return rebased(grid.memory.region_near(grid.kernel.constant_bank), 0);
-    case Space::kParam: return rebased(grid.memory.region_near(grid.parameters), kHopper.parameter_base);
+    case Space::kParam: return rebased(grid.memory.region_near(grid.parameters), grid.kernel.parameter_base);
     default: return grid.memory.region_near(address);
   }
 }

@@ -8,8 +8,6 @@ namespace ptxrun::machine {
 using isa::Space;
 
 constexpr uint64_t kWindowSize = uint64_t{1} << 32;
-constexpr uint64_t kSharedWindow = 0x0F00'0000'0000;
-constexpr uint64_t kLocalWindow = kSharedWindow + kWindowSize;
 
 /// What to add to an address in `space` to make it generic.
 uint64_t window_of(const Grid& grid, Space space);

@@ -9,6 +9,8 @@
 namespace ptxrun::machine {
 namespace {
 
+constexpr uint64_t kMostStackGap = 512;
+
 /// On one line, with single spaces.
 std::string compact(std::string_view text) {
   std::string line;
@@ -17,6 +19,11 @@ std::string compact(std::string_view text) {
     if (!is_space || !line.ends_with(' ')) line += is_space ? ' ' : c;
   }
   return line;
+}
+
+std::optional<Turns> turns_in(const Grid& grid) {
+  if (!grid.schedule) return std::nullopt;
+  return Turns(grid.schedule, grid.kernel.entry().function->module->target.architecture.sm < 70);
 }
 
 }  // namespace
@@ -43,29 +50,33 @@ Block::Block(Grid& launch, Cluster& own_cluster, uint32_t own_rank)
       shared(launch.kernel.dynamic_shared_offset + launch.dynamic_shared_bytes - launch.kernel.shared_begin),
       local(launch.warps_per_block() * kWarpSize),
       calls(launch.kernel, launch.warps_per_block()),
+      scheduler(turns_in(launch)),
       barriers(scheduler, alive_, launch.warps_per_block()),
-      meetings(scheduler, alive_),
-      mbarriers(scheduler),
+      meetings(scheduler, alive_, launch.variation),
+      mbarriers(scheduler, static_cast<bool>(launch.schedule)),
       async(launch.lands_late) {}
 
 void Block::start(Dim3 position) {
   index = position;
   alive_ = ThreadSet::first(static_cast<uint32_t>(grid.threads.volume()));
-  std::ranges::fill(shared, std::byte{0});
+  grid.variation.fill(shared, grid.steps);
   local.clear();
-  calls.clear();
+  calls.clear(grid.variation);
   barriers.clear();
 
   const Code& entry = grid.kernel.entry();
   here_ = {calls.enter({}, entry, alive_.size()), 0};
   const Registers& registers = here_.activation->registers;
-  const uint32_t frame = locating_faults([&] {
-    return push(0, LocalMemory::kTop, uint64_t{grid.kernel.module_local_bytes} + entry.frame_size,
+  const auto push_frame = [&](uint32_t thread) {
+    const uint64_t gap = grid.variation.bits() % kMostStackGap;
+    return push(thread, LocalMemory::kTop, gap + grid.kernel.module_local_bytes + entry.frame_size,
                 entry.frame_alignment);
-  });
+  };
+  const uint32_t frame = locating_faults([&] { return push_frame(0); });
+  if (grid.variation) alive_.for_each(push_frame);
   registers.fill(entry.frame_pointer, alive_, frame);
   registers.fill(entry.stack_pointer, alive_, frame);
-  for (const Slot& slot : entry.zeroed) registers.fill(slot, alive_, 0);
+  preset_registers(*here_.activation, alive_);
   scheduler.resume(here_, alive_);
 }
 
@@ -127,7 +138,19 @@ uint32_t Block::push(uint32_t thread, uint32_t top, uint64_t size, uint32_t alig
                       fmt::format("a thread's stack holds {} KiB", kHopper.max_stack_bytes / 1024)};
   }
   local.reach(address);
+  if (grid.variation && size != 0) grid.variation.fill({local.at(thread, address), top - address}, grid.steps + thread);
   return address;
+}
+
+void Block::preset_registers(const Activation& activation, const ThreadSet& threads) const {
+  for (const Slot& slot : activation.code->unset) {
+    activation.registers.fill(slot, threads, 0);
+    if (!grid.variation) continue;
+    threads.for_each([&](uint32_t thread) {
+      const uint64_t bits = grid.variation.bits(grid.steps, slot.offset, thread);
+      activation.registers.write(slot, thread, slot.is_predicate() ? bits & 1 : Uint128{bits} << 64 | bits);
+    });
+  }
 }
 
 void Block::exceed_steps() {

@@ -44,6 +44,8 @@ class Block {
   void exit(ThreadSet threads);
   /// Sets aside `size` bytes of stack below `top`, and returns their address.
   uint32_t push(uint32_t thread, uint32_t top, uint64_t size, uint32_t alignment);
+  /// For threads that enter a call: gives a value to the registers that may be read before they are written.
+  void preset_registers(const Activation& activation, const ThreadSet& threads) const;
 
   Grid& grid;
   Cluster& cluster;

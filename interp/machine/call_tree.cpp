@@ -29,7 +29,7 @@ CallTree::CallTree(const Kernel& kernel, uint32_t warps)
       thread_registers_(lines_for(uint64_t{kernel.thread_register_bytes} * warps)),
       unused_(kernel.functions.size()) {}
 
-void CallTree::clear() { std::ranges::fill(thread_registers_, CacheLine{}); }
+void CallTree::clear(Variation variation) { variation.fill(std::as_writable_bytes(std::span(thread_registers_)), 0); }
 
 Activation* CallTree::enter(Position call, const Code& code, uint32_t threads) {
   Activation* const caller = call.activation;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "interp/machine/code.h"
+#include "interp/machine/variation.h"
 
 namespace ptxrun::machine {
 
@@ -42,7 +43,7 @@ class CallTree {
   CallTree(const Kernel& kernel, uint32_t warps);
 
   /// Forgets the module-scope registers of the previous block.
-  void clear();
+  void clear(Variation variation);
   /// Adds `threads` threads to the call of `code` from `call`, which is null for the kernel itself.
   /// Null if the calls in progress already hold too much memory.
   Activation* enter(Position call, const Code& code, uint32_t threads);

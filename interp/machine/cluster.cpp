@@ -13,7 +13,8 @@ constexpr uint32_t kMostIdleRounds = 1 << 16;
 
 }  // namespace
 
-Cluster::Cluster(Grid& grid) : grid_(grid), attendance_(grid.cluster_size().volume()) {
+Cluster::Cluster(Grid& grid)
+    : grid_(grid), attendance_(grid.cluster_size().volume()), order_(grid.schedule.order(attendance_.size())) {
   for (uint32_t rank = 0; rank < attendance_.size(); ++rank) blocks.emplace_back(grid, *this, rank);
 }
 
@@ -40,12 +41,13 @@ void Cluster::run_round() {
   }
   // A loop may be polling the very memory that the work will write.
   if (finished() || was_polling()) land_async_work();
-  if (!finished()) end_round();
+  const bool is_paused = std::ranges::any_of(blocks, [](const Block& block) { return block.scheduler.is_paused(); });
+  if (!finished() && !is_paused) end_round();
 }
 
 bool Cluster::run_ready_threads() {
   bool ran = false;
-  for (Block& block : blocks) ran |= block.run_ready_threads();
+  for (const uint32_t rank : order_) ran |= blocks[rank].run_ready_threads();
   return ran;
 }
 

@@ -49,6 +49,7 @@ class Cluster {
 
   Grid& grid_;
   std::vector<Attendance> attendance_;
+  std::vector<uint32_t> order_;  ///< Of ranks.
   uint64_t completed_phases_ = 0;
   uint32_t idle_rounds_ = 0;
 };

@@ -68,8 +68,9 @@ struct Code {
 
   uint32_t register_bytes = 0;  ///< For one warp.
   std::vector<CacheLine> constants;
-  /// Registers that may be read before they are written. They start as zero, so that runs repeat.
-  std::vector<Slot> zeroed;
+  /// Registers that may be read before they are written. They start as zero or as a variation says, so that runs
+  /// repeat.
+  std::vector<Slot> unset;
 
   uint32_t frame_size = 0;
   uint32_t frame_alignment = 16;
@@ -84,6 +85,8 @@ struct Kernel {
   uint32_t module_local_bytes = 0;     ///< At the top of each thread's stack.
   uint32_t shared_begin = 0;           ///< The lowest .shared address that the kernel may use.
   uint32_t dynamic_shared_offset = 0;  ///< The .shared address after the static variables.
+  uint32_t static_shared_bytes = 0;    ///< Without the gaps that a variation adds.
+  uint32_t parameter_base = 0;         ///< The .param address of the first parameter.
   std::vector<uint32_t> parameter_offsets;
   uint32_t parameter_bytes = 0;
   uint64_t constant_bank = 0;  ///< The generic address of .const address 0.

@@ -9,6 +9,7 @@
 namespace ptxrun::machine {
 namespace {
 
+constexpr uint64_t kFirstAddress = 0x1000'0000'0000;
 /// Wide enough that no 32-bit byte offset from a buffer reaches its neighbour.
 constexpr uint64_t kGap = uint64_t{1} << 32;
 /// Narrower, so that a kernel's many small blocks keep addresses below 2^48, as a GPU's do.
@@ -17,7 +18,17 @@ constexpr uint64_t kHeapGranule = 16;
 
 uint64_t gap_around(GlobalMemory::Kind kind) { return kind == GlobalMemory::Kind::kHeap ? kHeapGap : kGap; }
 
+/// All that a kernel may count on.
+uint64_t promised_alignment(GlobalMemory::Kind kind, uint64_t asked) {
+  constexpr uint64_t kOfBuffers = 256;
+  if (kind == GlobalMemory::Kind::kVariable) return asked;
+  return std::max(asked, kind == GlobalMemory::Kind::kHeap ? kHeapGranule : kOfBuffers);
+}
+
 }  // namespace
+
+GlobalMemory::GlobalMemory(Variation variation)
+    : variation_(variation), next_address_(kFirstAddress + variation.bits() % (2 * kFirstAddress)) {}
 
 std::optional<uint64_t> GlobalMemory::allocate(uint64_t size, Kind kind, std::string label, uint64_t alignment) {
   if (size > kHopper.memory_bytes - used_) return std::nullopt;
@@ -26,7 +37,12 @@ std::optional<uint64_t> GlobalMemory::allocate(uint64_t size, Kind kind, std::st
   // calloc leaves the pages of a large buffer untouched until the kernel uses them.
   std::unique_ptr<std::byte, Free> data(static_cast<std::byte*>(std::calloc(std::max<uint64_t>(size, 1), 1)));
   if (data == nullptr) return std::nullopt;
-  const uint64_t address = align_up(next_address_, std::max(alignment, gap_around(kind)));
+  uint64_t address = align_up(next_address_, std::max(alignment, gap_around(kind)));
+  if (variation_) {
+    address = variation_.place(address + variation_.bits(allocations_.size()) % gap_around(kind),
+                               promised_alignment(kind, alignment));
+    if (kind == Kind::kHeap) variation_.fill({data.get(), size}, address);
+  }
   next_address_ = address + size + gap_around(kind);
   used_ += size;
   heap_used_ += heap_share;
@@ -67,6 +83,19 @@ std::string GlobalMemory::describe(uint64_t address) const {
     return fmt::format("{} bytes before {}", after->first - address, name(after->second));
   }
   return address < kGap ? "a null pointer, or an address from another state space" : "in no live allocation";
+}
+
+void GlobalMemory::remember() {
+  for (auto& [address, allocation] : allocations_)
+    allocation.remembered.assign(allocation.data.get(), allocation.data.get() + allocation.size);
+}
+
+bool GlobalMemory::has_changed(uint64_t address, uint64_t size) const {
+  const auto after = allocations_.upper_bound(address);
+  if (after == allocations_.begin()) return false;
+  const auto& [base, allocation] = *std::prev(after);
+  return Region{base, allocation.remembered.size()}.contains(address, size) &&
+         std::memcmp(allocation.data.get() + (address - base), &allocation.remembered[address - base], size) != 0;
 }
 
 OwnedAllocation::OwnedAllocation(GlobalMemory& memory, uint64_t size, GlobalMemory::Kind kind, std::string label,

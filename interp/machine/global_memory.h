@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "interp/machine/variation.h"
 #include "support/bytes.h"
 
 namespace ptxrun::machine {
@@ -27,6 +28,10 @@ class GlobalMemory {
  public:
   enum class Kind : uint8_t { kBuffer, kVariable, kReadOnly, kHeap };
 
+  /// A variation moves the allocations, and fills the blocks from malloc.
+  explicit GlobalMemory(Variation variation = {});
+  Variation variation() const { return variation_; }
+
   /// Zeroed memory, or nothing if it does not fit. `label` names it in faults: "buffer 'x'".
   std::optional<uint64_t> allocate(uint64_t size, Kind kind, std::string label, uint64_t alignment = 1);
   /// False unless `address` is the start of a live allocation of this kind.
@@ -37,6 +42,11 @@ class GlobalMemory {
   /// Where `address` lies, for a fault: "8 bytes past the end of buffer 'x' (64 bytes)".
   std::string describe(uint64_t address) const;
 
+  /// Keeps a copy of every allocation, for has_changed().
+  void remember();
+  /// False where nothing was remembered.
+  bool has_changed(uint64_t address, uint64_t size) const;
+
  private:
   struct Free {
     void operator()(std::byte* data) const { std::free(data); }
@@ -46,10 +56,12 @@ class GlobalMemory {
     uint64_t size = 0;
     Kind kind = Kind::kBuffer;
     std::string label;
+    Bytes remembered = {};
   };
 
+  Variation variation_;
   std::map<uint64_t, Allocation> allocations_;
-  uint64_t next_address_ = 0x1000'0000'0000;
+  uint64_t next_address_;
   uint64_t used_ = 0;
   uint64_t heap_used_ = 0;
 };

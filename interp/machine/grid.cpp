@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <deque>
 
+#include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
 #include "interp/machine/profile.h"
 #include "support/float_environment.h"
 
 namespace ptxrun::machine {
 namespace {
+
+constexpr uint64_t kInterleavedClusters = 4;
 
 void number_threads(Grid& grid) {
   for (uint64_t thread = 0; thread < align_up(grid.threads.volume(), kWarpSize); ++thread) {
@@ -19,11 +22,23 @@ void number_threads(Grid& grid) {
   }
 }
 
+/// A seeded schedule shuffles only clusters that can be resident together, since one may wait for those before it.
+uint64_t cluster_to_start(const Grid& grid, uint64_t started, uint64_t most_resident) {
+  constexpr uint64_t kMostShuffled = 32;
+  if (!grid.schedule) return started;
+  const uint64_t batch = std::min(kMostShuffled, most_resident);
+  const uint64_t first = started / batch * batch;
+  return first + grid.schedule.order(std::min(batch, grid.clusters().volume() - first), first)[started - first];
+}
+
 }  // namespace
 
+uint64_t Grid::shared_bytes_per_block() const {
+  return uint64_t{kHopper.reserved_shared_bytes} + kernel.static_shared_bytes + dynamic_shared_bytes;
+}
+
 uint64_t most_resident_blocks(const Grid& grid) {
-  const uint64_t shared_bytes =
-      align_up(uint64_t{grid.kernel.dynamic_shared_offset} + grid.dynamic_shared_bytes, kHopper.shared_granule);
+  const uint64_t shared_bytes = align_up(grid.shared_bytes_per_block(), kHopper.shared_granule);
   return kHopper.multiprocessors *
          std::min<uint64_t>({kHopper.blocks_per_multiprocessor,
                              kHopper.warps_per_multiprocessor / grid.warps_per_block(),
@@ -34,11 +49,13 @@ uint64_t most_resident_blocks(const Grid& grid) {
 void run(Grid& grid) {
   const DefaultFloatEnvironment environment;
   number_threads(grid);
+  grid.shared_window -= grid.variation.bits() % 1024 * kWindowSize;
+  if (grid.variation) grid.memory.remember();
   grid.step_deadline = grid.max_steps.value_or(kWatchdogSteps);
   const uint64_t total = grid.clusters().volume();
   const uint64_t most_resident = most_resident_blocks(grid) / grid.cluster_size().volume();
   uint64_t started = 0;
-  uint64_t to_start = 1;
+  uint64_t to_start = Turns::interleaves(grid.schedule) ? kInterleavedClusters : 1;
   std::deque<Cluster> made;
   std::vector<Cluster*> spare;
   std::vector<Cluster*>& resident = grid.resident;
@@ -47,7 +64,7 @@ void run(Grid& grid) {
       if (spare.empty()) spare.push_back(&made.emplace_back(grid));
       resident.push_back(spare.back());
       spare.pop_back();
-      resident.back()->start(started++);
+      resident.back()->start(cluster_to_start(grid, started++, most_resident));
     }
     bool polling = false;
     for (Cluster* cluster : resident) {

@@ -29,6 +29,9 @@ struct Grid {
   /// For a cooperative launch, the address of the memory that its barriers use.
   uint64_t workspace = 0;
   bool lands_late = false;  ///< Asynchronous work does.
+  Variation schedule = {};
+  Variation variation = {};
+  uint64_t shared_window = 0x0F00'0000'0000;  ///< The generic address of .shared address 0. That of .local comes next.
 
   std::vector<Cluster*> resident = {};
   uint64_t steps = 0;
@@ -37,6 +40,8 @@ struct Grid {
   /// %tid of each thread, which is the same in every block.
   std::array<std::vector<uint32_t>, 3> thread_coordinates = {};
 
+  /// As the GPU counts it, with the system's share.
+  uint64_t shared_bytes_per_block() const;
   Dim3 cluster_size() const { return cluster.value_or(Dim3()); }
   Dim3 clusters() const {
     return {blocks.x / cluster_size().x, blocks.y / cluster_size().y, blocks.z / cluster_size().z};

@@ -21,15 +21,17 @@ Image::Image(const ir::Program& program, GlobalMemory& memory) : program_(progra
   uint64_t constant_size = 0;
   for (const ir::Variable* variable : variables) {
     if (variable->space == isa::Space::kConst) {
-      addresses_[variable] = align_up(constant_size, variable->alignment);
+      addresses_[variable] = memory.variation().place(constant_size, variable->alignment);
       constant_size = addresses_[variable] + variable->size;
     } else {
       // An old .tex variable may be declared narrower than a handle.
-      const uint64_t size = variable->space == isa::Space::kOpaque ? sizeof(uint64_t) : variable->size;
-      addresses_[variable] = allocations_
-                                 .emplace_back(memory, size, GlobalMemory::Kind::kVariable,
-                                               "variable '" + variable->name + "'", variable->alignment)
-                                 .address();
+      const bool is_handle = variable->space == isa::Space::kOpaque;
+      const uint64_t size = is_handle ? sizeof(uint64_t) : variable->size;
+      addresses_[variable] =
+          allocations_
+              .emplace_back(memory, size, GlobalMemory::Kind::kVariable, "variable '" + variable->name + "'",
+                            is_handle ? size : variable->alignment)
+              .address();
     }
   }
   constant_bank_ =
@@ -45,7 +47,8 @@ uint64_t Image::address_of(const ir::Function& function) const {
   // Small, because old PTX keeps function addresses in 32 bits.
   constexpr uint64_t kSpacing = 16;
   const auto& taken = program_.address_taken();
-  return kSpacing * static_cast<uint64_t>(std::ranges::find(taken, &program_.definition(function)) - taken.begin() + 1);
+  const auto index = static_cast<uint64_t>(std::ranges::find(taken, &program_.definition(function)) - taken.begin());
+  return kSpacing * (index + 1) * (1 + memory_.variation().bits() % 256);
 }
 
 std::vector<uint64_t> Image::references_named(std::string_view name) const {

@@ -16,6 +16,7 @@ class Image {
   Image(const ir::Program& program, GlobalMemory& memory);
 
   const ir::Program& program() const { return program_; }
+  Variation variation() const { return memory_.variation(); }
   uint64_t constant_bank() const { return constant_bank_; }
   /// In the variable's own state space.
   uint64_t address_of(const ir::Variable& variable) const { return addresses_.at(&program_.definition(variable)); }

@@ -56,8 +56,15 @@ Mbarrier Mbarriers::change(std::byte* barrier, const MbarrierChange& change, uin
 }
 
 void Mbarriers::wait(const std::byte* barrier, uint64_t address, Position position, const ThreadSet& threads) {
-  waiters_.push_back({barrier, address, {position, threads}});
-  scheduler_.suspend(waiters_.back().group.threads);
+  const ThreadSet sleepers = fails_first_ ? threads.common_with(failed_) : threads;
+  if (fails_first_) {
+    position.activation->registers.fill(position.op().slots.front(), threads, 0);
+    failed_.add(threads);
+    failed_.remove(sleepers);
+  }
+  if (sleepers.empty()) return;
+  waiters_.push_back({barrier, address, {position, sleepers}});
+  scheduler_.suspend(sleepers);
 }
 
 void Mbarriers::wake(const Waiter& waiter, bool complete) {

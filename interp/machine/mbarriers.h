@@ -30,13 +30,16 @@ struct MbarrierChange {
 /// or nothing else can run, so that waiting costs no turns of its loop.
 class Mbarriers {
  public:
-  explicit Mbarriers(Scheduler& scheduler) : scheduler_(scheduler) {}
+  /// With `fails_first`, a thread sleeps only at its second test, so that a wait with no loop shows.
+  Mbarriers(Scheduler& scheduler, bool fails_first) : scheduler_(scheduler), fails_first_(fails_first) {}
 
   /// Returns the state before the change. Throws ThreadFault.
   Mbarrier change(std::byte* barrier, const MbarrierChange& change, uint32_t thread);
 
   /// Running threads wait at the op at `position` for the current phase. The op's first slot takes the result.
   void wait(const std::byte* barrier, uint64_t address, Position position, const ThreadSet& threads);
+  /// These running threads found their phase complete.
+  void pass(const ThreadSet& threads) { failed_.remove(threads); }
   /// Lets every waiting thread go on with a false result.
   void time_out();
 
@@ -55,6 +58,8 @@ class Mbarriers {
   void wake(const Waiter& waiter, bool complete);
 
   Scheduler& scheduler_;
+  bool fails_first_;
+  ThreadSet failed_;
   std::vector<Waiter> waiters_;
   uint64_t completed_phases_ = 0;
 };

@@ -1,10 +1,12 @@
 #include "interp/machine/scheduler.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace ptxrun::machine {
 
 void Scheduler::begin_round() {
+  if (std::exchange(paused_, false)) return;
   for (const Group& group : put_off_) resume(group.position, group.threads);
   put_off_.clear();
   fuel_ = kFuel;
@@ -12,6 +14,7 @@ void Scheduler::begin_round() {
 }
 
 bool Scheduler::choose() {
+  if (turns_) return choose_in_turn();
   if (running_.threads.empty() || (!ready_.empty() && !running_.position.is_before(ready_.back().position))) {
     resume(running_.position, running_.threads);
     if (ready_.empty()) return false;
@@ -21,6 +24,37 @@ bool Scheduler::choose() {
   const bool meets_next = !ready_.empty() && ready_.back().position.activation == running_.position.activation;
   run_until_ = meets_next ? ready_.back().position.pc : std::numeric_limits<uint32_t>::max();
   return true;
+}
+
+bool Scheduler::choose_in_turn() {
+  const bool has_run = !running_.threads.empty();
+  resume(running_.position, std::exchange(running_.threads, {}));
+  if (has_run) paused_ = turns_->pass();
+  if (paused_ || ready_.empty()) return false;
+
+  ThreadSet all;
+  for (const Group& group : ready_) all.add(group.threads);
+  const uint32_t warp = turns_->first_warp_of(all);
+  const Lanes unhindered = all[warp] & ~converging_[warp];
+  const Lanes lanes = unhindered != 0 ? turns_->first_lanes_of(unhindered) : all[warp];
+  const auto takes_part = [&](const Group& group) { return (group.threads[warp] & lanes) != 0; };
+  const auto behind = std::find_if(ready_.rbegin(), ready_.rend(), takes_part);
+  running_ = {behind->position, ThreadSet::of(warp, behind->threads[warp] & lanes)};
+  converging_.remove(running_.threads);
+
+  run_until_ = running_.position.pc + (unhindered != 0 ? turns_->stretch() : 1);
+  const auto next = std::find_if(behind + 1, ready_.rend(), [&](const Group& group) {
+    return takes_part(group) && group.position.activation == running_.position.activation;
+  });
+  if (next != ready_.rend()) run_until_ = std::min(run_until_, next->position.pc);
+  behind->threads.remove(running_.threads);
+  if (behind->threads.empty()) ready_.erase(std::next(behind).base());
+  return true;
+}
+
+void Scheduler::converge(const ThreadSet& threads) {
+  converging_.add(threads);
+  run_until_ = 0;
 }
 
 void Scheduler::suspend(const ThreadSet& threads) {

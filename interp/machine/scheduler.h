@@ -1,9 +1,11 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "interp/machine/call_tree.h"
+#include "interp/machine/turns.h"
 
 namespace ptxrun::machine {
 
@@ -17,6 +19,9 @@ struct Group {
 /// again. A group that loops for long is put off to the next round, so that whoever it waits for can run.
 class Scheduler {
  public:
+  /// With `turns`, threads run ahead of each other instead.
+  explicit Scheduler(std::optional<Turns> turns) : turns_(std::move(turns)) {}
+
   /// Makes the groups that were put off ready again.
   void begin_round();
   /// Updates running(); false when the round is over.
@@ -38,10 +43,20 @@ class Scheduler {
   void note_polling() { polled_ = true; }
   bool was_polling() const { return looped_while_polling_ && !put_off_.empty(); }
   const std::vector<Group>& put_off() const { return put_off_; }
+  const std::vector<Group>& ready() const { return ready_; }
+
+  // These are for seeded schedules.
+  const Turns& turns() const { return *turns_; }
+  /// The running threads' next op sees which lanes are active, so they let the rest of their warp catch up.
+  void converge(const ThreadSet& threads);
+  /// Whether the round has only paused, for other blocks to run.
+  bool is_paused() const { return paused_; }
 
  private:
   static constexpr int32_t kFuel = 1 << 20;
   static constexpr int32_t kFuelForPolling = kFuel / 64;
+
+  bool choose_in_turn();
 
   Group running_;
   uint32_t run_until_ = 0;
@@ -50,6 +65,9 @@ class Scheduler {
   int32_t fuel_ = kFuel;
   bool polled_ = false;
   bool looped_while_polling_ = false;
+  std::optional<Turns> turns_;
+  ThreadSet converging_;
+  bool paused_ = false;
 };
 
 }  // namespace ptxrun::machine

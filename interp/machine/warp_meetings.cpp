@@ -28,8 +28,9 @@ bool WarpMeetings::Party::meets(const Party& other) const {
          position.op().parameters<WarpOperation>() == other.position.op().parameters<WarpOperation>();
 }
 
-void WarpMeetings::run(std::span<const Party> parties) {
+void WarpMeetings::run(std::span<const Party> parties) const {
   WarpInputs in{};
+  if (absent_value_ != 0) in.a.fill(absent_value_);
   Lanes present = 0;
   for (const auto& [position, warp, lanes, members] : parties) {
     const Registers& registers = position.activation->registers;
@@ -47,7 +48,7 @@ void WarpMeetings::run(std::span<const Party> parties) {
   }
 }
 
-void WarpMeetings::run_with_present(Position position, const ThreadSet& threads) {
+void WarpMeetings::run_with_present(Position position, const ThreadSet& threads) const {
   for (const uint32_t warp : threads.warps()) {
     const Party party{position, warp, threads[warp], threads[warp]};
     run({&party, 1});

@@ -24,12 +24,13 @@ using WarpOperation = void (*)(const WarpInputs& in, Lanes members, WarpResults&
 /// Runs `.sync` operations. Threads meet by operation and member mask, wherever in the program each of them stands.
 class WarpMeetings {
  public:
-  WarpMeetings(Scheduler& scheduler, const ThreadSet& alive) : scheduler_(scheduler), alive_(alive) {}
+  WarpMeetings(Scheduler& scheduler, const ThreadSet& alive, Variation variation)
+      : scheduler_(scheduler), alive_(alive), absent_value_(variation.bits()) {}
 
   /// Running threads arrive at the op at `position`.
   void arrive(Position position, const ThreadSet& threads);
   /// The same for an operation with no member mask, in which whoever is here takes part.
-  static void run_with_present(Position position, const ThreadSet& threads);
+  void run_with_present(Position position, const ThreadSet& threads) const;
   /// For an .aligned op: the warps whose lanes are now all at `position`, which the caller must run at once. The other
   /// threads wait. Throws ThreadFault for a warp that has lost lanes.
   ThreadSet gather_warps(Position position, ThreadSet threads);
@@ -47,7 +48,7 @@ class WarpMeetings {
     bool meets(const Party& other) const;
   };
 
-  static void run(std::span<const Party> parties);
+  void run(std::span<const Party> parties) const;
 
   Lanes missing_for(const Party& party) const;
   /// Runs the meeting that `party` waits for, if everyone is there.
@@ -55,6 +56,7 @@ class WarpMeetings {
 
   Scheduler& scheduler_;
   const ThreadSet& alive_;
+  uint64_t absent_value_;  ///< What is read from a lane that takes no part.
   std::vector<Party> waiting_;
   std::vector<Party> gathering_;
 };

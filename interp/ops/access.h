@@ -60,4 +60,20 @@ void for_each_warp_access(const Op& op, const Step& step, const Reach& reach, ma
   }
 }
 
+/// Runs a handler that writes memory for one lane at a time, in a seeded schedule's order.
+template <Handler Write>
+void lane_by_lane(const Op& op, const Step& step) {
+  for (const uint32_t warp : step.threads.warps()) {
+    for (const uint32_t lane : step.block.scheduler.turns().lane_order()) {
+      if ((step.threads[warp] >> lane & 1) != 0)
+        Write(op, {step.block, step.registers, machine::ThreadSet::of(warp, machine::Lanes{1} << lane)});
+    }
+  }
+}
+
+template <Handler Write>
+Handler in_scheduled_order(const Emitter& e) {
+  return e.options().schedule != 0 ? lane_by_lane<Write> : Write;
+}
+
 }  // namespace ptxrun::ops

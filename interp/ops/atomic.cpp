@@ -53,10 +53,10 @@ void lower_atomic(Emitter& e) {
       result != nullptr && result->values.front().reg != nullptr && e.frame().is_read(*result->values.front().reg);
 
   const uint32_t bits = isa::bits_of(type);
-  e.emit(bits == 16   ? update<uint16_t>
-         : bits == 32 ? update<uint32_t>
-         : bits == 64 ? update<uint64_t>
-                      : update<Uint128>,
+  e.emit(bits == 16   ? in_scheduled_order<update<uint16_t>>(e)
+         : bits == 32 ? in_scheduled_order<update<uint32_t>>(e)
+         : bits == 64 ? in_scheduled_order<update<uint64_t>>(e)
+                      : in_scheduled_order<update<Uint128>>(e),
          slots, AtomicAccess{reach, mode});
 }
 

@@ -112,7 +112,7 @@ void enter(const CallSite& site, const Code& code, const Step& step, const Threa
     callee->registers.write(code.frame_pointer, thread, frame);
     callee->registers.write(code.stack_pointer, thread, frame);
   });
-  for (const Slot& slot : code.zeroed) callee->registers.fill(slot, threads, 0);
+  block.preset_registers(*callee, threads);
   for (size_t i = 0; i < site.inputs.size(); ++i) {
     Holder(block, caller, site.inputs[i]).copy_to(Holder(block, *callee, code.inputs[i]), threads);
   }

@@ -45,7 +45,8 @@ std::vector<Span> spans_of_call_parameters(const ir::Function& function, const i
 
 }  // namespace
 
-Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code)
+Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code,
+             machine::Variation variation)
     : function_(function),
       code_(code),
       liveness_(ir::analyze_liveness(function, flow)),
@@ -56,7 +57,7 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
   code.frame_pointer = allocator_.take(sizeof(uint32_t));
   code.stack_pointer = allocator_.take(sizeof(uint32_t));
   carry_flag_ = allocator_.take(0);
-  place_variables(flow);
+  place_variables(flow, variation);
 
   // These take their slots first, so that no short-lived register shares one.
   for (const auto& live : liveness_.live_in) {
@@ -74,15 +75,17 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
   for (const ir::Register& reg : function.registers) {
     if (lasting_[reg.index]) slot_of(reg);
   }
-  for (const uint32_t reg : liveness_.live_in.front()) code.zeroed.push_back(slot_of(function.registers[reg]));
-  code.zeroed.push_back(carry_flag_);
+  for (const uint32_t reg : liveness_.live_in.front()) code.unset.push_back(slot_of(function.registers[reg]));
+  code.unset.push_back(carry_flag_);
 }
 
-void Frame::place_variables(const ir::ControlFlow& flow) {
+void Frame::place_variables(const ir::ControlFlow& flow, machine::Variation variation) {
   constexpr uint64_t kBeyondAnyStack = uint64_t{1} << 30;
   uint64_t end = 0;
   const auto place = [&](const ir::Variable& variable, uint64_t at) {
-    const uint64_t offset = std::min(align_up(at, variable.alignment), kBeyondAnyStack);
+    const uint64_t offset = std::min(variable.space == ir::Space::kLocal ? variation.place(at, variable.alignment)
+                                                                         : align_up(at, variable.alignment),
+                                     kBeyondAnyStack);
     offsets_[&variable] = static_cast<uint32_t>(offset);
     code_.frame_alignment =
         static_cast<uint32_t>(std::clamp<uint64_t>(variable.alignment, code_.frame_alignment, kBeyondAnyStack));
@@ -90,11 +93,12 @@ void Frame::place_variables(const ir::ControlFlow& flow) {
     return offset + variable.size;
   };
 
-  // Compilers declare new variables for every call; those of different calls share their space.
+  // Compilers declare new variables for every call; those of different calls share their space, unless a
+  // variation is to show an argument that was never stored.
   uint64_t next = 0;
   uint32_t busy_until = 0;
   for (const Span& span : spans_of_call_parameters(function_, flow)) {
-    if (span.crosses_blocks) continue;
+    if (span.crosses_blocks || variation) continue;
     next = place(*span.variable, span.first > busy_until ? 0 : next);
     busy_until = std::max(busy_until, span.last);
   }

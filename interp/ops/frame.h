@@ -6,6 +6,7 @@
 
 #include "interp/ir/liveness.h"
 #include "interp/machine/code.h"
+#include "interp/machine/variation.h"
 #include "interp/ops/slot_allocator.h"
 
 namespace ptxrun::ops {
@@ -14,7 +15,7 @@ namespace ptxrun::ops {
 /// A register that lives within one basic block holds its slot only from its first mention there to its last.
 class Frame {
  public:
-  Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code);
+  Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code, machine::Variation variation);
 
   machine::Slot slot_of(const ir::Register& reg);
   bool is_read(const ir::Register& reg) const { return reg.module_scope || liveness_.is_read[reg.index]; }
@@ -33,7 +34,7 @@ class Frame {
   void finish();
 
  private:
-  void place_variables(const ir::ControlFlow& flow);
+  void place_variables(const ir::ControlFlow& flow, machine::Variation variation);
   machine::Place place_of(const ir::Parameter& parameter);
 
   const ir::Function& function_;

@@ -29,7 +29,9 @@ KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entr
   reach(entry);
   // NOLINTNEXTLINE(modernize-loop-convert): scanning adds functions.
   for (size_t i = 0; i < kernel.functions.size(); ++i) scan(*kernel.functions[i].function);
-  place_variables();
+  place_variables({});
+  kernel.static_shared_bytes = kernel.dynamic_shared_offset - machine::kHopper.reserved_shared_bytes;
+  if (image.variation()) place_variables(image.variation());
   place_parameters(entry);
 
   SlotAllocator slots(machine::Bank::kThread);
@@ -78,8 +80,11 @@ void KernelLayout::scan(const ir::Function& function) {
   }
 }
 
-void KernelLayout::place_variables() {
-  uint64_t shared_end = machine::kHopper.reserved_shared_bytes;
+void KernelLayout::place_variables(machine::Variation variation) {
+  // Compilers count on dynamic shared memory starting at a multiple of this, if it is all there is.
+  const uint32_t granule = machine::kHopper.reserved_shared_bytes;
+  uint64_t shared_end = granule * (1 + variation.bits() % 8);
+  if (kernel_.shared_begin != 0) kernel_.shared_begin = capped(shared_end);
   uint64_t local_size = 0;
   uint64_t dynamic_alignment = 1;
   std::vector<const ir::Variable*> dynamic;
@@ -88,13 +93,13 @@ void KernelLayout::place_variables() {
       const auto used = addresses_.find(&variable);
       if (used == addresses_.end()) continue;
       if (variable.space == Space::kLocal) {
-        local_size = align_up(local_size + variable.size, variable.alignment);
+        local_size = variation.place(local_size + variable.size, variable.alignment);
         used->second = machine::LocalMemory::kTop - local_size;
       } else if (variable.size == 0) {
         dynamic.push_back(&variable);
         dynamic_alignment = std::max({dynamic_alignment, variable.alignment, uint64_t{16}});
       } else {
-        used->second = align_up(shared_end, variable.alignment);
+        used->second = variation.place(shared_end, variable.alignment);
         shared_end = used->second + variable.size;
       }
     }
@@ -108,10 +113,13 @@ void KernelLayout::place_variables() {
 }
 
 void KernelLayout::place_parameters(const ir::Function& entry) {
+  constexpr uint32_t kBeyondAnyAlignment = 4096;
+  const uint32_t base = machine::kHopper.parameter_base + capped(image_.variation().bits() % 8 * kBeyondAnyAlignment);
+  kernel_.parameter_base = base;
   for (const ir::Parameter& parameter : entry.signature.inputs) {
-    const uint64_t address = align_up(machine::kHopper.parameter_base + kernel_.parameter_bytes, parameter.alignment);
+    const uint64_t address = align_up(base + kernel_.parameter_bytes, parameter.alignment);
     addresses_[parameter.variable] = address;
-    kernel_.parameter_offsets.push_back(capped(address - machine::kHopper.parameter_base));
+    kernel_.parameter_offsets.push_back(capped(address - base));
     kernel_.parameter_bytes = capped(kernel_.parameter_offsets.back() + parameter.size);
   }
 }

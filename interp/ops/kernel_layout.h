@@ -17,6 +17,7 @@ class KernelLayout {
   const machine::Code& code_of(const ir::Function& function) const {
     return *codes_.at(&image_.program().definition(function));
   }
+  const std::deque<machine::Code>& functions() const { return kernel_.functions; }
   /// For any variable that is not in a stack frame; in its own state space.
   uint64_t address_of(const ir::Variable& variable) const;
   /// For a register of module scope.
@@ -25,7 +26,7 @@ class KernelLayout {
  private:
   void reach(const ir::Function& function);
   void scan(const ir::Function& function);
-  void place_variables();
+  void place_variables(machine::Variation variation);
   void place_parameters(const ir::Function& entry);
 
   const machine::Image& image_;

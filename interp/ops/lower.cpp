@@ -10,6 +10,8 @@
 #include "interp/ops/calls.h"
 #include "interp/ops/control.h"
 #include "interp/ops/families.h"
+#include "interp/ops/open_results.h"
+#include "interp/ops/promises.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -31,7 +33,7 @@ class FunctionLowering {
         layout_(layout),
         options_(options),
         flow_(ir::build_control_flow(function_)),
-        frame_(function_, flow_, code) {}
+        frame_(function_, flow_, code, machine::Variation(options.variation)) {}
 
   void lower() {
     const std::vector<uint32_t> order = ir::reconvergent_order(flow_);
@@ -68,8 +70,9 @@ class FunctionLowering {
     const ir::Instruction& instruction = function_.body[index];
     Emitter emitter(instruction, frame_, layout_, code_, options_);
     try {
-      lowering_of(instruction)(emitter);
-      emitter.finish();
+      const Lowering lowering = lowering_of(instruction);
+      if (options_.variation != 0) check_promises(emitter);
+      lower_with_open_results(emitter, lowering);
     } catch (const Unimplemented&) {
       emitter.emit(report_unimplemented, {});
     }

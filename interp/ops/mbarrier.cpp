@@ -77,6 +77,7 @@ void test(const Op& op, const Step& step) {
     left.remove(complete);
     left.remove(waiting);
     step.registers.fill(op.slots[kResult], complete, 1);
+    step.block.mbarriers.pass(complete);
     if (!waiting.empty()) step.block.mbarriers.wait(place.at, address, step.block.here(), waiting);
   }
 }

@@ -71,7 +71,7 @@ void lower_load(Emitter& e) {
 void lower_store(Emitter& e) {
   Slots slots = e.slots("b");
   const Reach reach = reach_of(e, slots.size(), slots);
-  with_memory_type(e.type(), [&]<class T> { e.emit(store<T>, slots, reach); });
+  with_memory_type(e.type(), [&]<class T> { e.emit(in_scheduled_order<store<T>>(e), slots, reach); });
 }
 
 struct WindowShift {

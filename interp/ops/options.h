@@ -23,6 +23,10 @@ struct Options {
   HostLevel host_level = best_host_level();
   bool contract = true;  ///< Fuse `mul` with `add`, as the driver does above level 0.
   AsyncSchedule async = AsyncSchedule::kEarly;
+  // Seeds; 0 makes the usual choices. See machine/variation.h.
+  uint64_t schedule = 0;       ///< Of the order in which threads and blocks run.
+  uint64_t variation = 0;      ///< Of the values that PTX leaves open. Broken promises, such as .uni, then fault.
+  uint64_t nan_variation = 0;  ///< Of the sign and payload of NaN results.
 };
 
 }  // namespace ptxrun::ops

@@ -23,12 +23,14 @@ uint32_t component_of(Dim3 vector, uint8_t component) {
 /// Time is the count of warp instructions so far, so that it advances, and runs repeat.
 uint64_t read_clock(machine::Block& block) {
   block.scheduler.note_polling();
-  return block.grid.steps;
+  const uint64_t noise = block.grid.variation.bits();
+  return block.grid.steps * (1 + noise % 4) + (noise >> 16);
 }
 
 uint64_t block_value(SpecialRead read, machine::Block& block) {
   const machine::Grid& grid = block.grid;
-  const uint64_t shared_end = uint64_t{grid.kernel.dynamic_shared_offset} + grid.dynamic_shared_bytes;
+  const uint64_t shared_end = grid.shared_bytes_per_block();
+  const uint64_t noise = grid.variation.bits(read.id) % 256;
   switch (read.id) {
     case kNtid: return component_of(grid.threads, read.component);
     case kCtaid: return component_of(block.index, read.component);
@@ -43,9 +45,12 @@ uint64_t block_value(SpecialRead read, machine::Block& block) {
     // Where cooperative groups look for the launch's workspace.
     case kEnvreg: return read.component == 1 ? grid.workspace >> 32 : read.component == 2 ? grid.workspace : 0;
     case kNwarpid: return kHopper.warps_per_multiprocessor;
-    case kSmid: return grid.blocks.index_of(block.index) % kHopper.multiprocessors;
-    case kNsmid: return kHopper.multiprocessors;
-    case kGridid: return grid.id;
+    case kSmid:
+      return (grid.blocks.index_of(block.index) + grid.variation.bits(grid.blocks.index_of(block.index)) % 256) %
+             kHopper.multiprocessors;
+    case kNsmid: return kHopper.multiprocessors + noise;
+    case kGridid: return grid.id + noise;
+    case kPerformanceCounter: return noise;
     case kClock:
     case kClock64:
     case kGlobaltimer:
@@ -57,7 +62,7 @@ uint64_t block_value(SpecialRead read, machine::Block& block) {
     case kTotalSmemSize: return align_up(shared_end - kHopper.reserved_shared_bytes, kHopper.shared_granule);
     case kAggrSmemSize: return shared_end;
     case kDynamicSmemSize: return grid.dynamic_shared_bytes;
-    // Zero with no graph and no profiler.
+    // Zero with no graph.
     default: return 0;
   }
 }
@@ -66,11 +71,12 @@ void read_for_block(const Op& op, const Step& step) {
   step.registers.fill(op.slots[0], step.threads, block_value(op.parameters<SpecialRead>(), step.block));
 }
 
-uint32_t thread_value(Special id, uint32_t thread) {
+uint32_t thread_value(Special id, uint32_t thread, machine::Variation variation) {
   const uint32_t self = 1U << thread % kWarpSize;
   switch (id) {
     case kLaneid: return thread % kWarpSize;
-    case kWarpid: return thread / kWarpSize;
+    case kWarpid:
+      return (thread / kWarpSize ^ static_cast<uint32_t>(variation.bits())) % kHopper.warps_per_multiprocessor;
     case kLanemaskEq: return self;
     case kLanemaskLt: return self - 1;
     case kLanemaskLe: return self | (self - 1);
@@ -81,7 +87,9 @@ uint32_t thread_value(Special id, uint32_t thread) {
 
 void read_for_each_thread(const Op& op, const Step& step) {
   const Special id = op.parameters<SpecialRead>().id;
-  step.threads.for_each([&](uint32_t thread) { step.registers.write(op.slots[0], thread, thread_value(id, thread)); });
+  step.threads.for_each([&](uint32_t thread) {
+    step.registers.write(op.slots[0], thread, thread_value(id, thread, step.block.grid.variation));
+  });
 }
 
 void read_thread_index(const Op& op, const Step& step) {

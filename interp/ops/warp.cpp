@@ -69,9 +69,11 @@ void reduce(const WarpInputs& in, Lanes members, WarpResults& out) {
   out.d.fill(static_cast<uint32_t>(total));
 }
 
+/// The GPU elects the lowest lane, and the manual allows any.
+template <bool Lowest>
 void elect(const WarpInputs& /*in*/, Lanes members, WarpResults& out) {
-  out.d.fill(machine::lowest(members));
-  out.p = members & -members;
+  out.p = Lowest ? members & -members : std::bit_floor(members);
+  out.d.fill(machine::lowest(out.p));
 }
 
 /// Of an 8x8 matrix of 16-bit elements, of which each lane holds two neighbours in a row.
@@ -88,16 +90,18 @@ void transpose(const WarpInputs& in, Lanes members, WarpResults& out) {
 
 void meet(const Op& /*op*/, const Step& step) { step.block.meetings.arrive(step.block.here(), step.threads); }
 void run_with_present(const Op& /*op*/, const Step& step) {
-  machine::WarpMeetings::run_with_present(step.block.here(), step.threads);
+  step.block.meetings.run_with_present(step.block.here(), step.threads);
 }
+void converge(const Op& /*op*/, const Step& step) { step.block.scheduler.converge(step.threads); }
 
 void emit_operation(Emitter& e, WarpOperation operation) {
   const Slots results = e.slots("d");
   const bool gives_predicate = !results.empty() && results.front().is_predicate();
   const Slot d = results.empty() || gives_predicate ? e.temporary(Type::kB32) : results.front();
   const Slot p = gives_predicate ? results.front() : e.paired_predicate();
-  e.emit(e.has("sync") ? meet : run_with_present,
-         {d, p, e.slot("a"), e.slot("b"), e.slot("c"), e.slot("members", Type::kB32, kAllLanes)}, operation);
+  const Slots slots = {d, p, e.slot("a"), e.slot("b"), e.slot("c"), e.slot("members", Type::kB32, kAllLanes)};
+  if (!e.has("sync") && e.options().schedule != 0) e.emit(converge, {});
+  e.emit(e.has("sync") ? meet : run_with_present, slots, operation);
 }
 
 /// Emits the operation that stands where the instruction's modifier does.
@@ -131,7 +135,7 @@ Family warp_family() {
        }},
       {"match", [](Emitter& e) { emit_by_modifier(e, {"any", "all"}, {match_any, match_all}); }},
       {"redux", [](Emitter& e) { (isa::is_signed(e.type()) ? emit_reduction<int32_t> : emit_reduction<uint32_t>)(e); }},
-      {"elect", [](Emitter& e) { emit_operation(e, elect); }},
+      {"elect", [](Emitter& e) { emit_operation(e, e.options().variation % 2 == 0 ? elect<true> : elect<false>); }},
       {"movmatrix", [](Emitter& e) { emit_operation(e, transpose); }},
       {"activemask", [](Emitter& e) { emit_operation(e, active_mask); }},
       {"bar.warp", [](Emitter& e) { emit_operation(e, only_wait); }},

@@ -1,0 +1,1 @@
+ptxrun_layer(verdict USES interpreter gpu)
