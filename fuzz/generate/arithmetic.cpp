@@ -51,8 +51,11 @@ void write_from(Builder& b, const Forms& forms) {
     given["b"] = divisor(b, mnemonic.type());
   if (mnemonic.opcode() == "fns")
     given = {{"base", b.masked(31)}, {"offset", b.compute("sub.s32", Type::kS32, {b.masked(31), "16"})}};
-  if (mnemonic.opcode() == "vmad") given["c"] = b.scalar_register(Type::kB32);
+  if (mnemonic.form().family == "video") given["c"] = b.source_register(Type::kB32);
+  b.allows_components = is_one_of(
+      mnemonic.opcode(), {"add", "sub", "mul", "and", "or", "xor", "not", "shl", "shr", "min", "max", "lop3", "selp"});
   write_guardable(b, mnemonic, given);
+  b.allows_components = false;
 }
 
 /// mov between a register and its parts.

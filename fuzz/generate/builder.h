@@ -35,11 +35,9 @@ class Builder : public Body {
 
   /// A register or a constant.
   std::string source(isa::Type type, Reading reading = Reading::kBits);
-  /// It may be a vector's component.
   std::string source_register(isa::Type type, Reading reading = Reading::kBits);
-  std::string scalar_register(isa::Type type);
   /// In braces, or a vector register.
-  std::string source_vector(isa::Type type, uint32_t count);
+  std::string source_vector(isa::Type type, uint32_t count, bool may_be_register = true);
   /// Held in a register if the type has no literals.
   std::string constant(isa::Type type);
   /// A u32 from 0 to `mask`, which is one less than a power of two.
@@ -83,6 +81,8 @@ class Builder : public Body {
   Draft& draft;
   Random& random;
   const Mix& mix;
+  /// Whether operands may be components, as in `v.x`. ptxas rejects them in the instructions that it expands as text.
+  bool allows_components = false;
   bool in_loop = false;
   bool some_have_left = false;
 

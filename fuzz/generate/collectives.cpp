@@ -22,6 +22,7 @@ void write_election(Builder& b, const std::string& members) {
 void write_among(Builder& b, const Mnemonic& mnemonic, const std::string& members) {
   if (mnemonic.opcode() == "elect") return write_election(b, members);
   GivenOperands given = {{"members", members}};
+  if (mnemonic.opcode() == "movmatrix") given["a"] = b.source_register(Type::kB32);
   if (mnemonic.opcode() == "shfl") {
     const uint32_t segments = b.random.pick({0U, 0U, 16U, 24U, 30U});
     const uint32_t clamp = b.random.percent(20) ? b.random.below(32) : mnemonic.has("up") ? 0 : 31;

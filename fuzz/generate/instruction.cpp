@@ -31,7 +31,7 @@ class OperandWriter {
       return b_.masked(std::min(random_.pick({15U, 31U, 63U, 255U}), static_cast<uint32_t>(form.range->most)));
     const Type type = type_of(form);
     if (const uint32_t count = count_of(form); count > 0) {
-      if (count > 1) return b_.source_vector(type, count);
+      if (count > 1) return b_.source_vector(type, count, mnemonic_.form().family != "atomic" || b_.mix.risks_crashes);
       return braced({b_.source_register(type)});
     }
     if (type == Type::kPred) return mnemonic_.opcode() == "selp" || form.name != "c" ? b_.source(type) : b_.condition();
@@ -47,22 +47,22 @@ class OperandWriter {
   std::string destination(const OperandForm& form) {
     const Type type = type_of(form);
     const uint32_t count = count_of(form);
-    if (count > 1 && !is_guarded_) return b_.result_vector(type, count);
+    if (count > 1 && !is_guarded_ && (mnemonic_.opcode() != "atom" || b_.mix.risks_crashes))
+      return b_.result_vector(type, count);
     if (count > 0) {
       Operands elements(count);
       for (std::string& element : elements) element = result(type);
       return braced(elements);
     }
     if (lanes_of(form) > 0) {
-      // A selector cannot follow a vector's component, which a variable may be.
-      std::string name = is_guarded_ ? b_.compute("mov.b32", type, {b_.source(type)}) : b_.temporary(type);
-      b_.offer(name, type);
+      const std::string name = result(type);
       return name + selector(form);
     }
     const bool is_pair = form.has(OperandForm::kPair) || (form.has(OperandForm::kMayPair) && random_.percent(35)) ||
                          (mnemonic_.opcode() == "setp" && isa::name_of(mnemonic_.type()).ends_with("x2"));
     if (!is_pair) return result(type);
-    const std::string first = form.has(OperandForm::kSink) && random_.percent(15) ? "_" : result(type);
+    const bool may_sink = form.has(OperandForm::kSink) && (!is_guarded_ || b_.mix.risks_crashes);
+    const std::string first = may_sink && random_.percent(15) ? "_" : result(type);
     return first + '|' + result(Type::kPred);
   }
 
@@ -95,7 +95,7 @@ class OperandWriter {
   std::string video_source(const OperandForm& form) {
     std::string text = random_.percent(b_.mix.constant_operands)
                            ? b_.compute("mov.b32", Type::kB32, {b_.constant(Type::kB32)})
-                           : b_.scalar_register(Type::kB32);
+                           : b_.source_register(Type::kB32);
     if (random_.percent(60)) text += selector(form);
     return form.has(OperandForm::kNegatable) && random_.percent(25) ? '-' + text : text;
   }

@@ -48,6 +48,7 @@ Mix::Mix(Random& random)
       threads(random.pick({32U, 64U, 64U, 96U})),
       blocks(random.percent(10) ? 2 : 1),
       has_several_results(random.below(1000) < 4),
+      risks_crashes(random.percent(3)),
       taste(random.bits()),
       favourites(random.between(2, 8)),
       constant_operands(random.pick({5U, 20U, 30U, 40U, 60U})),

@@ -41,16 +41,12 @@ std::string Builder::source_register(Type type, Reading reading) {
                                                                  : read(random.below(values_.size()), type, reading);
 }
 
-std::string Builder::scalar_register(Type type) {
-  const std::string name = source_register(type);
-  return contains(name, ".") ? compute(typed("mov", bits_type(type)), bits_type(type), {name}) : name;
-}
-
-std::string Builder::source_vector(Type type, uint32_t count) {
+std::string Builder::source_vector(Type type, uint32_t count, bool may_be_register) {
   if (count == 1) return source_register(type);
   Operands elements;
   for (uint32_t i = 0; i < count; ++i) elements.push_back(i > 0 && count <= 4 ? source(type) : source_register(type));
-  if (!fits_a_vector_register(type, count) || !random.percent(mix.vector_registers)) return braced(elements);
+  if (!may_be_register || !fits_a_vector_register(type, count) || !random.percent(mix.vector_registers))
+    return braced(elements);
   std::string vector = temporary(type, count);
   emit(typed("mov" + vector_suffix(count), bits_type(type)), {vector, braced(elements)});
   return vector;
@@ -121,7 +117,9 @@ std::optional<size_t> Builder::choose(const std::function<bool(const Value&)>& s
 
 std::string Builder::read(size_t index, Type type, Reading reading) {
   values_[index].is_read = true;
-  const Value value = values_[index];
+  Value value = values_[index];
+  if (contains(value.name, ".") && !allows_components)
+    value.name = compute(typed("mov", bits_type(value.type)), value.type, {value.name});
   if (reading == Reading::kNumber && value.type == type) return value.name;
   return convert(exact(value.name, value.type), bits_type(value.type), bits_type(type));
 }
@@ -160,7 +158,8 @@ std::string Builder::convert(const std::string& name, Type from, Type to) {
 
 std::optional<std::string> Builder::free_variable(Type type) {
   const auto index = choose([&](const Value& value) {
-    return value.is_variable && value.type == value_type(type) && std::ranges::count(written_, value.name) == 0;
+    return value.is_variable && value.type == value_type(type) && std::ranges::count(written_, value.name) == 0 &&
+           (allows_components || !contains(value.name, "."));
   });
   if (!index) return std::nullopt;
   values_[*index].is_read = false;
