@@ -1,0 +1,255 @@
+#include "fuzz/reduce/sweep.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "fuzz/reduce/traits.h"
+
+namespace ptxrun::reduce {
+namespace {
+
+using Kind = Statement::Kind;
+using Hold = Statement::Hold;
+
+bool is_pinned(const Statement& statement) { return statement.hold == Hold::kPinned || statement.declaration.pinned; }
+
+/// Whether a call does nothing but give results. `depth` cuts recursion short.
+bool is_pure_call(const Draft& draft, const Function& caller, const Statement& call, int depth = 3) {
+  const Function* callee = draft.definition(call.callee(), caller);
+  if (callee == nullptr || depth == 0) return false;
+  return std::ranges::all_of(callee->body, [&](const Statement& each) {
+    if (is_pinned(each) && each.is_instruction()) return false;
+    if (each.opcode() == "call") return is_pure_call(draft, *callee, each, depth - 1);
+    if (each.mnemonic().starts_with("st.param")) return true;
+    return !has_effect(each) && std::ranges::all_of(each.operands, [&](const Operand& operand) {
+      return !operand.is_destination() || callee->register_named(operand.terms[0].name) != nullptr;
+    });
+  });
+}
+
+/// Finds the instructions that effects depend on, and the branches that choose among them (Amtoft and Banerjee's
+/// weak slice). Any other branch may as well head straight for the one needed statement that comes next.
+class Needs {
+ public:
+  Needs(const Draft& draft, const Flow& flow) : flow_(flow), needed_(flow.end() + 1) {
+    std::vector<uint32_t> more = {flow.end()};
+    for (uint32_t i = 0; i < flow.end(); ++i) {
+      if (flow[i].is_reachable && stays_for_effect(draft, flow, i)) more.push_back(i);
+    }
+    for (; !more.empty(); more = deciding_branches()) flow.add_slice(more, needed_);
+  }
+
+  bool is_needed(uint32_t index) const { return needed_[index]; }
+  /// Which successor of a needless branch is on the shortest way to a needed statement.
+  size_t way_on(uint32_t index) const {
+    const std::vector<uint32_t>& successors = flow_[index].successors;
+    return static_cast<size_t>(std::ranges::find(successors, step_[index]) - successors.begin());
+  }
+
+ private:
+  static constexpr uint32_t kNowhere = UINT32_MAX;
+
+  std::vector<uint32_t> deciding_branches() {
+    std::vector<uint32_t> next_needed(needed_.size(), kNowhere);
+    step_.assign(needed_.size(), kNowhere);
+    std::deque<uint32_t> queue;
+    for (uint32_t i = 0; i < needed_.size(); ++i) {
+      if (needed_[i]) queue.push_back(next_needed[i] = i);
+    }
+    std::vector<uint32_t> deciding;
+    for (; !queue.empty(); queue.pop_front()) {
+      const uint32_t to = queue.front();
+      for (const uint32_t from : flow_[to].predecessors) {
+        if (next_needed[from] == kNowhere) {
+          next_needed[from] = next_needed[to];
+          step_[from] = to;
+          queue.push_back(from);
+        } else if (!needed_[from] && next_needed[from] != next_needed[to]) {
+          deciding.push_back(from);
+        }
+      }
+    }
+    // A loop with no way out stays as it is.
+    for (uint32_t i = 0; i < flow_.end(); ++i) {
+      if (flow_[i].is_reachable && next_needed[i] == kNowhere) deciding.push_back(i);
+    }
+    return deciding;
+  }
+
+  const Flow& flow_;
+  std::vector<bool> needed_;
+  std::vector<uint32_t> step_;
+};
+
+void remove_dead_instructions(Draft& draft, Function& function) {
+  std::set<uint32_t> dead;
+  std::vector<std::pair<size_t, size_t>> decisions;
+  const Flow flow(function);
+  const Needs needs(draft, flow);
+  for (uint32_t i = flow.end(); i-- > 0;) {
+    const Statement& statement = function.body[i];
+    if (!statement.is_instruction() || is_pinned(statement) || needs.is_needed(i)) continue;
+    if (!flow[i].is_reachable || !transfers_control(statement)) {
+      dead.insert(statement.id);
+    } else if (is_conditional_transfer(statement)) {
+      decisions.emplace_back(i, needs.way_on(i));
+    }
+  }
+  for (const auto& [index, choice] : decisions) decide(draft, {&function, index}, choice);
+  std::erase_if(function.body, [&](const Statement& statement) { return dead.contains(statement.id); });
+}
+
+/// Whether no instruction stands between the statement and a later label of this name.
+bool falls_into(const std::vector<Statement>& body, size_t index, const std::string& label) {
+  for (size_t i = index + 1; i < body.size() && !body[i].is_instruction(); ++i) {
+    if (body[i].kind == Kind::kLabel && body[i].declaration.name == label) return true;
+  }
+  return false;
+}
+
+void remove_idle_jumps(Function& function) {
+  for (size_t i = function.body.size(); i-- > 0;) {
+    const Statement& jump = function.body[i];
+    if (jump.opcode() == "bra" && !is_pinned(jump) && falls_into(function.body, i, jump.operands[0].terms[0].name))
+      Place{&function, i}.erase();
+  }
+}
+
+void remove_unused_declarations(Function& function) {
+  const Names used = names_used_in(function);
+  std::erase_if(function.body, [&](const Statement& statement) {
+    const bool declares = statement.kind == Kind::kLabel || statement.kind == Kind::kDeclaration;
+    return declares && !is_pinned(statement) && !used.contains(statement.declaration.name);
+  });
+  std::set<uint32_t> idle_braces;
+  std::vector<std::pair<uint32_t, bool>> open;  // Each brace, and whether it has a reason to stay.
+  for (const Statement& statement : function.body) {
+    if (statement.kind == Kind::kOpen) open.emplace_back(statement.id, is_pinned(statement));
+    if (statement.kind == Kind::kDeclaration && !open.empty()) open.back().second = true;
+    if (statement.kind != Kind::kClose) continue;
+    if (!open.back().second) idle_braces.insert({open.back().first, statement.id});
+    open.pop_back();
+  }
+  std::erase_if(function.body, [&](const Statement& statement) { return idle_braces.contains(statement.id); });
+}
+
+const std::string& name_of(const Module::Item& item) {
+  return std::visit([](const auto& each) -> const std::string& { return each.name; }, item);
+}
+
+bool is_pinned(const Module::Item& item) {
+  return std::visit([](const auto& each) { return each.pinned; }, item);
+}
+
+void remove_unused_items(Draft& draft) {
+  std::multimap<std::string_view, const Module::Item*> unseen;
+  std::vector<std::string> work = {draft.launch.kernel};
+  for (const Module& module : draft.modules) {
+    for (const Module::Item& item : module.items) {
+      unseen.emplace(name_of(item), &item);
+      if (is_pinned(item)) work.push_back(name_of(item));
+    }
+  }
+  Names used;
+  while (!work.empty()) {
+    const auto [name, is_new] = used.insert(work.back());
+    work.pop_back();
+    for (auto [each, end] = unseen.equal_range(*name); is_new && each != end; ++each) {
+      if (const auto* function = std::get_if<Function>(each->second)) {
+        std::ranges::copy(names_used_in(*function), std::back_inserter(work));
+      } else {
+        std::ranges::copy(std::get<Declaration>(*each->second).mentions, std::back_inserter(work));
+      }
+    }
+  }
+  used.erase("");
+  for (Module& module : draft.modules) {
+    std::erase_if(module.items,
+                  [&](const Module::Item& item) { return !is_pinned(item) && !used.contains(name_of(item)); });
+  }
+  std::erase_if(draft.modules, [](const Module& module) { return module.items.empty(); });
+  std::erase_if(draft.launch.bindings, [&](const Binding& binding) { return !used.contains(binding.name); });
+}
+
+template <class Visit>
+void for_each_buffer_number(Launch& launch, const Visit& visit) {
+  for (Argument& argument : launch.arguments) {
+    for (Argument::Pointer& pointer : argument.pointers) visit(pointer.buffer);
+    for (Argument::Object& each : argument.objects)
+      std::visit([&](auto& object) { visit(object.buffer); }, each.object);
+  }
+  for (Binding& binding : launch.bindings) visit(binding.texture.buffer);
+}
+
+void remove_unused_arguments(Draft& draft) {
+  Function& kernel = draft.kernel();
+  Launch& launch = draft.launch;
+  const Names used = names_used_in(kernel);
+  for (auto i = std::ssize(kernel.inputs); i-- > 0;) {
+    const auto parameter = kernel.inputs.begin() + i;
+    if (parameter->pinned || used.contains(parameter->name)) continue;
+    kernel.inputs.erase(parameter);
+    launch.arguments.erase(launch.arguments.begin() + i);
+  }
+  std::map<size_t, size_t> renumbered;
+  for_each_buffer_number(launch, [&](size_t number) { renumbered[number] = 0; });
+  std::vector<Buffer> kept;
+  for (auto& [old_number, number] : renumbered) {
+    number = kept.size();
+    kept.push_back(std::move(launch.buffers[old_number]));
+  }
+  launch.buffers = std::move(kept);
+  for_each_buffer_number(launch, [&](size_t& number) { number = renumbered[number]; });
+}
+
+size_t count_statements(const Draft& draft) {
+  size_t count = 0;
+  for (const Function* function : draft.functions()) {
+    count +=
+        function->body.size() + static_cast<size_t>(std::ranges::count_if(function->body, is_conditional_transfer));
+  }
+  return count;
+}
+
+}  // namespace
+
+bool stays_for_effect(const Draft& draft, const Flow& flow, uint32_t index) {
+  const Statement& statement = flow.function().body[index];
+  if (statement.hold != Hold::kNormal) return statement.hold == Hold::kPinned && statement.is_instruction();
+  if (flow[index].writes_outside) return true;
+  if (statement.opcode() == "call") return !is_pure_call(draft, flow.function(), statement);
+  if (statement.opcode() == "exit") return !flow.function().is_kernel;
+  const bool passes_argument = statement.opcode() == "st" && !flow[index].writes.empty();
+  return has_effect(statement) && !passes_argument;
+}
+
+void decide(Draft& draft, Place place, size_t choice) {
+  Statement& statement = place.statement();
+  if (statement.opcode() == "brx") {
+    const std::string& list = statement.operands[1].terms[0].name;
+    const auto declared =
+        std::ranges::find(place.function->body, list, [](const Statement& each) { return each.declaration.name; });
+    const std::vector<std::string>& labels = declared->declaration.mentions;
+    if (choice >= labels.size()) return place.erase();
+    statement = draft.make("bra", {scalar({labels[choice]})});
+  } else if (choice == 0) {
+    statement.guard.reset();
+  } else {
+    place.erase();
+  }
+}
+
+void sweep(Draft& draft) {
+  for (size_t before = SIZE_MAX, now = 0; (now = count_statements(draft)) < before; before = now) {
+    remove_unused_items(draft);
+    for (Function* function : draft.functions()) {
+      if (!function->is_defined) continue;
+      remove_dead_instructions(draft, *function);
+      remove_idle_jumps(*function);
+      remove_unused_declarations(*function);
+    }
+  }
+  remove_unused_arguments(draft);
+}
+
+}  // namespace ptxrun::reduce
