@@ -60,6 +60,7 @@ class Draft {
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
   uint32_t tally_bytes_used = 0;
+  uint32_t shared_bytes = 0;  ///< Dynamic.
   bool needs_sm_90a = false;
 
  private:

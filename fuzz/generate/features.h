@@ -42,4 +42,29 @@ void write_warp_operation(Builder& b);
 void write_partial_warp_operation(Builder& b);
 void write_exchange(Builder& b);
 
+// matrices.cpp, wmma.cpp and wgmma.cpp
+void write_mma(Builder& b);
+void write_matrix_move(Builder& b);
+void write_wmma(Builder& b);
+void write_wgmma(Builder& b);
+
+// mbarriers.cpp and clusters.cpp
+void write_mbarrier(Builder& b);
+void write_cluster_exchange(Builder& b);
+
+// copies.cpp
+void write_small_copy(Builder& b);
+void write_bulk_copy(Builder& b);
+void write_cluster_copy(Builder& b);
+void write_remote_store(Builder& b);
+
+// tensors.cpp
+void write_tensor_copy(Builder& b);
+void write_map_change(Builder& b);
+
+// textures.cpp
+void write_texture_lookup(Builder& b);
+void write_image_query(Builder& b);
+void write_surface_access(Builder& b);
+
 }  // namespace ptxrun::fuzz

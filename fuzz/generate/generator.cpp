@@ -57,6 +57,7 @@ Generated generate(uint64_t seed, uint64_t index) {
   launch.kernel = draft.kernel;
   launch.grid.x = draft.mix.blocks;
   launch.block.x = draft.mix.threads;
+  launch.shared_bytes = draft.shared_bytes;
   launch.arguments = std::move(draft.arguments);
   if (draft.mix.has_cluster) launch.cluster = launch.grid;
   return generated;

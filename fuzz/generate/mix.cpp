@@ -38,6 +38,21 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"warp",                write_warp_operation,          120, 4, kConverged},
     {"partial warp",        write_partial_warp_operation,   40, 2, kConverged},
     {"exchange",            write_exchange,                 60, 2, kKernel | kConverged},
+    {"mma",                 write_mma,                      30, 2, kConverged},
+    {"matrix move",         write_matrix_move,               6, 1, kKernel | kConverged},
+    {"wmma",                write_wmma,                     12, 1, kKernel | kConverged},
+    {"wgmma",               write_wgmma,                    12, 1, kKernel | kConverged | kWarpgroup},
+    {"mbarrier",            write_mbarrier,                 10, 1, kKernel | kConverged},
+    {"cluster exchange",    write_cluster_exchange,          5, 1, kKernel | kConverged | kCluster},
+    {"small copy",          write_small_copy,                6, 1, kKernel | kConverged},
+    {"bulk copy",           write_bulk_copy,                 6, 1, kKernel | kConverged},
+    {"cluster copy",        write_cluster_copy,              4, 1, kKernel | kConverged | kCluster},
+    {"remote store",        write_remote_store,              4, 1, kKernel | kConverged | kCluster},
+    {"tensor copy",         write_tensor_copy,               6, 1, kKernel | kConverged},
+    {"map change",          write_map_change,                4, 1, kKernel | kConverged},
+    {"texture lookup",      write_texture_lookup,            8, 2, kKernel},
+    {"image query",         write_image_query,               3, 1, kKernel},
+    {"surface access",      write_surface_access,            6, 2, kKernel},
 });
 // clang-format on
 

@@ -1,0 +1,148 @@
+// cp.async, bulk copies and reductions, st.async and red.async.
+#include "fuzz/generate/copies.h"
+
+#include "fuzz/generate/features.h"
+
+namespace ptxrun::fuzz {
+namespace {
+
+using isa::Mnemonic;
+using isa::Space;
+using isa::Type;
+
+constexpr uint32_t kChunkBytes = 16;
+constexpr uint32_t kTileBytes = 256;
+
+bool is_bulk(const Mnemonic& mnemonic) { return mnemonic.has("bulk") && mnemonic.form().operands.size() > 1; }
+bool needs_peer(const Mnemonic& copy) { return copy.has("multicast::cluster") || !copy.has("global"); }
+
+void await_small_copies(Builder& b) {
+  if (b.random.percent(40)) return b.emit("cp.async.wait_all");
+  const uint32_t empty_groups = b.random.below(3);
+  for (uint32_t i = 0; i <= empty_groups; ++i) b.emit("cp.async.commit_group");
+  b.emit("cp.async.wait_group", {std::to_string(empty_groups)});
+}
+
+void write_bulk(Builder& b, const Mnemonic& copy) {
+  const Type type = copy.has("reduce") ? copy.type() : Type::kB32;
+  const uint32_t bytes = kChunkBytes * b.random.between(1, kTileBytes / kChunkBytes);
+  GivenOperands given = {{"size", std::to_string(bytes)}};
+  if (b.random.percent(30)) given["size"] = b.compute("mov.u32", Type::kB32, {given["size"]});
+  if (copy.has("prefetch")) {
+    given["size"] = std::to_string(kChunkBytes);
+    given["from"] = address(b.input_buffer());
+    return write_guardable(b, copy, given);
+  }
+  Scratch scratch(b, reach_of(b, copy));
+  const Tile from = scratch.take_filled(copy.space(1), kTileBytes, type, false);
+  const Tile to = scratch.take_filled(copy.space(0), kTileBytes, type, false);
+  given["from"] = address(scratch.pointer(from, from.space));
+  if (to.space == Space::kShared) return copy_to_shared(b, scratch, copy, given, to, bytes);
+
+  given["to"] = address(to.base);
+  scratch.meet_async_proxy();
+  const Operands operands = operands_for(b, copy, given);
+  b.emit(first_thread_guard(b) + copy.text(), operands);
+  await_bulk_copies(b);
+  scratch.meet();
+  scratch.sample(to, type);
+  scratch.hide_nans(to, type);
+  scratch.meet();
+}
+
+}  // namespace
+
+Scratch::Reach reach_of(const Builder& b, const Mnemonic& copy) {
+  return b.mix.has_cluster && copy.has("shared::cluster") ? Scratch::Reach::kCluster : Scratch::Reach::kBlock;
+}
+
+void copy_to_shared(Builder& b, Scratch& scratch, const Mnemonic& copy, GivenOperands given, const Tile& to,
+                    uint32_t bytes) {
+  Mbarrier barrier(b, scratch, 1);
+  barrier.expect(std::to_string(bytes));
+  scratch.meet_async_proxy();
+  // One block sends to both, or else each sends to the other.
+  const bool is_multicast = copy.has("multicast::cluster");
+  const auto place = [&](const Tile& tile) {
+    return address(scratch.pointer(is_multicast ? tile : scratch.in_peer(tile), Space::kShared));
+  };
+  given.insert({{"to", place(to)}, {"barrier", place(barrier.tile())}, {"blocks", "3"}});
+  const Operands operands = operands_for(b, copy, given);
+  b.emit((is_multicast ? first_of_all_guard(b) : first_thread_guard(b)) + copy.text(), operands);
+  barrier.await();
+  scratch.sample(to, Type::kB32);
+  barrier.finish();
+}
+
+void await_bulk_copies(Builder& b) {
+  b.emit("cp.async.bulk.commit_group");
+  if (b.random.percent(30)) b.emit("cp.async.bulk.wait_group.read", {"0"});
+  b.emit("cp.async.bulk.wait_group", {"0"});
+}
+
+void write_small_copy(Builder& b) {
+  static const Forms forms("async", named({"cp.async"}));
+  static const Forms arrivals("mbarrier", named({"cp.async.mbarrier.arrive"}));
+  const Mnemonic copy = b.draft.pick(forms);
+  const uint32_t size = copy.has("cg") ? kChunkBytes : b.random.pick({4U, 8U, 16U});
+  Scratch scratch(b);
+  const Tile tile = scratch.take(Space::kShared, size * b.mix.threads);
+  std::optional<Mbarrier> barrier;
+  if (b.random.percent(30)) {
+    barrier.emplace(b, scratch, b.mix.threads);
+    scratch.meet();
+  }
+  const Tile own{tile.space, b.compute("mad.wide.u32", Type::kB64, {b.thread_index(), std::to_string(size), tile.base}),
+                 size};
+  write_instruction(b, copy,
+                    {{"to", address(scratch.pointer(own, own.space))},
+                     {"from", address(b.own_input(), b.draft.add_input(Type::kB32, size / 4))},
+                     {"size", std::to_string(size)},
+                     {"read", b.random.percent(60) ? b.masked(size - 1) : ""},
+                     {"ignore", copy.form().operands.at(3).name == "ignore" ? b.source_register(Type::kPred) : ""}});
+  if (!barrier) {
+    await_small_copies(b);
+    scratch.sample(own, Type::kB32);
+    return scratch.meet();
+  }
+  const Mnemonic arrival = arrivals.pick(b.random);
+  barrier->apply(arrival, {});
+  if (!arrival.has("noinc")) b.emit("mbarrier.arrive.shared.b64", {"_", address(barrier->tile().base)});
+  barrier->await();
+  scratch.sample({tile.space, tile.base, std::bit_floor(tile.bytes)}, Type::kB32);
+  barrier->finish();
+}
+
+void write_bulk_copy(Builder& b) {
+  static const Forms forms("async", [](const Mnemonic& copy) { return is_bulk(copy) && !needs_peer(copy); });
+  write_bulk(b, b.draft.pick(forms));
+}
+
+void write_cluster_copy(Builder& b) {
+  static const Forms forms("async", [](const Mnemonic& copy) { return is_bulk(copy) && copy.has("shared::cluster"); });
+  write_bulk(b, b.draft.pick(forms));
+}
+
+// Each thread sends to its own place in the other block.
+void write_remote_store(Builder& b) {
+  static const Forms forms("async", [](const Mnemonic& each) {
+    return each.opcode() != "cp" && !(each.has("v4") && isa::bits_of(each.type()) == 64);
+  });
+  const Mnemonic send = b.draft.pick(forms);
+  const uint32_t size = isa::bytes_of(send.type()) << send.which({"", "v2", "v4"}).value_or(0);
+  Scratch scratch(b, Scratch::Reach::kCluster);
+  const Tile tile = scratch.take_filled(Space::kShared, size * std::bit_ceil(b.mix.threads), Type::kB32, false);
+  Mbarrier barrier(b, scratch, 1);
+  barrier.expect(std::to_string(size * b.mix.threads));
+  scratch.meet_async_proxy();
+  const Tile own{tile.space, b.compute("mad.wide.u32", Type::kB64, {b.thread_index(), std::to_string(size), tile.base}),
+                 size};
+  write_instruction(b, send,
+                    {{"a", address(scratch.pointer(scratch.in_peer(own), send.space()))},
+                     {"barrier", address(scratch.pointer(scratch.in_peer(barrier.tile()), send.space()))}});
+  barrier.await();
+  scratch.sample(tile, Type::kB32);
+  barrier.finish();
+}
+
+}  // namespace ptxrun::fuzz

@@ -1,0 +1,84 @@
+// mma, ldmatrix and stmatrix.
+#include "fuzz/generate/matrices.h"
+
+#include <algorithm>
+
+#include "fuzz/generate/features.h"
+#include "fuzz/generate/scratch.h"
+
+namespace ptxrun::fuzz {
+
+using isa::Mnemonic;
+using isa::Space;
+using isa::Type;
+
+const isa::OperandForm* operand_named(const Mnemonic& mnemonic, std::string_view name) {
+  const auto& operands = mnemonic.form().operands;
+  const auto found = std::ranges::find(operands, name, &isa::OperandForm::name);
+  return found != operands.end() ? &*found : nullptr;
+}
+
+Operands fragment_for(Builder& b, const Mnemonic& mnemonic, std::string_view name, Type type, bool is_finite) {
+  constexpr size_t kMostDifferent = 4;
+  Operands registers(mnemonic.count_of(*operand_named(mnemonic, name)).value_or(0));
+  for (size_t i = 0; i < registers.size(); ++i)
+    registers[i] = i < kMostDifferent ? matrix_register(b, type, is_finite) : registers[b.random.below(i)];
+  return registers;
+}
+
+std::string result_list(Builder& b, const Mnemonic& mnemonic) {
+  const isa::OperandForm& form = *operand_named(mnemonic, "d");
+  Operands registers(mnemonic.count_of(form).value_or(0));
+  for (std::string& each : registers) each = b.result(mnemonic.type_of(form));
+  return braced(registers);
+}
+
+// A nibble holds two different indexes, the first in its low bits.
+std::string sparsity_metadata(Builder& b, const Mnemonic& mnemonic) {
+  const std::string bits = b.source(Type::kB32);
+  if (mnemonic.type(1) == Type::kTf32 || b.random.percent(30)) {
+    const std::string choices = b.compute("and.b32", Type::kB32, {bits, "0x11111111"});
+    return b.compute("mad.lo.u32", Type::kB32, {choices, "10", "0x44444444"});
+  }
+  const bool descends = mnemonic.opcode() == "mma" && mnemonic.has("sp") && b.random.percent(50);
+  const std::string choices = b.compute("and.b32", Type::kB32, {bits, "0x55555555"});
+  return b.compute("or.b32", Type::kB32, {choices, descends ? "0x22222222" : "0x88888888"});
+}
+
+void write_mma(Builder& b) {
+  static const Forms forms("matrix", named({"mma"}));
+  const Mnemonic mnemonic = b.draft.pick(forms);
+  const bool is_finite = b.random.percent(85);
+  GivenOperands given = {{"a", braced(fragment_for(b, mnemonic, "a", mnemonic.type(1), is_finite))},
+                         {"b", braced(fragment_for(b, mnemonic, "b", mnemonic.type(2), is_finite))},
+                         {"c", braced(fragment_for(b, mnemonic, "c", mnemonic.type(3), is_finite))}};
+  if (operand_named(mnemonic, "metadata") != nullptr) given["metadata"] = sparsity_metadata(b, mnemonic);
+  // A vector register here crashes ptxas, or hangs it.
+  if (!b.mix.risks_crashes) given["d"] = result_list(b, mnemonic);
+  write_instruction(b, mnemonic, given);
+}
+
+void write_matrix_move(Builder& b) {
+  constexpr uint32_t kRowBytes = 16;
+  static const Forms forms("matrix", named({"ldmatrix", "stmatrix"}));
+  const Mnemonic mnemonic = b.draft.pick(forms);
+  const bool loads = mnemonic.opcode() == "ldmatrix";
+  const uint32_t rows = loads ? 32 : std::bit_ceil(b.mix.threads);
+  Scratch scratch(b);
+  const Tile tile = scratch.take_filled(Space::kShared, rows * kRowBytes, Type::kB32, false);
+  scratch.meet();
+  // Loads may repeat a row; stores must not.
+  const std::string row =
+      loads ? b.masked(rows - 1)
+            : b.compute("xor.b32", Type::kB32, {b.thread_index(), std::to_string(b.random.below(rows))});
+  const Tile place{tile.space, b.compute("mad.wide.u32", Type::kB64, {row, std::to_string(kRowBytes), tile.base}),
+                   kRowBytes};
+  write_instruction(b, mnemonic, {{"a", address(scratch.pointer(place, mnemonic.space()))}});
+  if (!loads) {
+    scratch.meet();
+    scratch.sample(tile, Type::kB32);
+  }
+  scratch.meet();
+}
+
+}  // namespace ptxrun::fuzz

@@ -1,0 +1,188 @@
+// Copies through tensor maps. Each statement has a tensor of its own, and only one thread of the grid writes to it.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "fuzz/generate/copies.h"
+#include "fuzz/generate/features.h"
+
+namespace ptxrun::fuzz {
+namespace {
+
+using isa::Mnemonic;
+using isa::Space;
+using isa::Type;
+
+constexpr uint32_t kChunkBytes = 16;
+constexpr uint32_t kSwizzleAlignment = 1024;
+constexpr uint32_t kMapBytes = 128;
+
+uint32_t rank_of(const Mnemonic& copy) {
+  return 1 + static_cast<uint32_t>(copy.which({"1d", "2d", "3d", "4d", "5d"}).value_or(0));
+}
+bool is_im2col(const Mnemonic& copy) { return copy.has("im2col") || copy.has("im2col_no_offs"); }
+bool is_store(const Mnemonic& copy) { return copy.has("bulk_group"); }
+
+Type element_for(Random& random, const Mnemonic& copy) {
+  using enum Type;
+  if (!copy.has("reduce")) return random.pick({kU8, kU16, kU32, kU64, kF16, kF32, kF64});
+  if (copy.has("add")) return random.pick({kU32, kS32, kU64, kF16, kBf16, kF32});
+  if (copy.which({"min", "max"})) return random.pick({kU32, kS32, kU64, kS64, kF16, kBf16});
+  return copy.which({"inc", "dec"}) ? kU32 : random.pick({kU32, kU64});
+}
+
+struct Tensor {
+  Type element;
+  uint32_t elements;
+  uint32_t box_bytes;
+  std::string settings;
+};
+
+Tensor tensor_for(Random& random, const Mnemonic& copy) {
+  const Type element = element_for(random, copy);
+  const uint32_t rank = rank_of(copy);
+  const uint32_t row_bytes = kChunkBytes << random.below(4);
+  std::vector<uint32_t> box = {row_bytes / isa::bytes_of(element)};
+  std::vector<uint32_t> sizes = {(row_bytes + kChunkBytes * random.below(2)) / isa::bytes_of(element)};
+  Tensor tensor{element, sizes.front(), row_bytes, ""};
+  for (uint32_t axis = 1; axis < rank; ++axis) {
+    tensor.elements *= sizes.emplace_back(3);
+    if (!is_im2col(copy)) tensor.box_bytes *= box.emplace_back(random.between(1, 2));
+  }
+  tensor.settings = fmt::format("size={}", fmt::join(sizes, "x"));
+  if (row_bytes > kChunkBytes && rank > 1 && random.percent(40))
+    tensor.settings += fmt::format(", swizzle={}", row_bytes);
+  if (!is_im2col(copy)) {
+    tensor.settings += fmt::format(", box={}", fmt::join(box, "x"));
+    return tensor;
+  }
+  const uint32_t pixels = random.between(1, 8);
+  tensor.box_bytes *= pixels;
+  tensor.settings += fmt::format(", channels={}, pixels={}", box.front(), pixels);
+  for (const std::string_view corner : {"lower", "upper"}) {
+    if (!is_store(copy) && random.percent(50))
+      tensor.settings += fmt::format(", {}={}", corner, fmt::join(std::vector(rank - 2, -1), "x"));
+  }
+  return tensor;
+}
+
+/// Returns the map's generic address.
+std::string add_map(Builder& b, const Tensor& tensor, bool in_global_memory) {
+  const std::string argument = fmt::format("tensormap({}[{}]:random, {}{})", isa::name_of(tensor.element),
+                                           tensor.elements, tensor.settings, in_global_memory ? ", pass=address" : "");
+  const std::string name = b.draft.add_parameter(in_global_memory ? ".u64" : ".align 64 .b8 {}[128]", argument);
+  if (!in_global_memory) return b.compute("cvta.param.u64", Type::kB64, {b.compute("mov.u64", Type::kB64, {name})});
+  return b.compute("ld.param.u64", Type::kB64, {address(name)});
+}
+
+void acquire_map(Builder& b, const std::string& map, const std::string& guard) {
+  b.emit(guard + "fence.proxy.tensormap::generic.acquire.sys", {address(map), std::to_string(kMapBytes)});
+}
+
+/// A tiled load may start outside the tensor, and any copy may end there.
+std::string place_in(Builder& b, const Mnemonic& copy, const std::string& map, Type element) {
+  Operands coordinates = {
+      b.compute("mul.lo.u32", Type::kB32, {b.masked(1), std::to_string(kChunkBytes / isa::bytes_of(element))})};
+  while (coordinates.size() < rank_of(copy)) {
+    const bool may_be_outside = !is_store(copy) && !is_im2col(copy) && b.random.percent(30);
+    coordinates.push_back(may_be_outside ? b.compute("sub.s32", Type::kB32, {b.masked(3), "1"}) : b.masked(1));
+  }
+  return fmt::format("[{}, {}]", map, braced(coordinates));
+}
+
+void store(Builder& b, Scratch& scratch, const Mnemonic& copy, const std::string& map, const Tensor& tensor) {
+  // Finite, since nothing reads the tensor back to make its NaNs exact.
+  const Tile tile = scratch.take_filled(Space::kShared, tensor.box_bytes, tensor.element, true, kSwizzleAlignment);
+  scratch.meet_async_proxy();
+  const Operands operands = operands_for(
+      b, copy, {{"map", place_in(b, copy, map, tensor.element)}, {"from", address(scratch.pointer(tile, tile.space))}});
+  b.emit(first_of_all_guard(b) + copy.text(), operands);
+  await_bulk_copies(b);
+  scratch.meet();
+}
+
+/// A new value for a field of the map in write_map_change().
+std::string value_for(Builder& b, const Mnemonic& change, uint32_t elements) {
+  if (change.has("global_address")) {
+    const std::string other = b.draft.add_parameter(".u64", fmt::format("u32[{}]", elements));
+    return b.compute("ld.param.u64", Type::kB64, {address(other)});
+  }
+  if (change.has("rank")) return "1";
+  if (change.has("global_stride")) return b.random.pick({"256", "384", "512"});
+  if (change.has("elemtype")) return b.random.pick({"2", "3", "7"});
+  if (change.has("swizzle_mode")) return b.random.pick({"0", "1"});
+  if (change.which({"interleave_layout", "fill_mode"})) return "0";
+  return b.compute("add.u32", Type::kB32, {b.masked(1), change.has("global_dim") ? "3" : "1"});
+}
+
+/// The first warp edits a copy in shared memory, and publishes it.
+void change_in_shared(Builder& b, Scratch& scratch, const Mnemonic& change, GivenOperands given,
+                      const std::string& map) {
+  static const Forms publications("tensor_copy", named({"tensormap.cp_fenceproxy"}));
+  const Tile copy = scratch.take(Space::kShared, kMapBytes, kMapBytes);
+  const std::string rank = b.compute("mad.lo.u32", Type::kB32, {block_index(b), "32", b.thread_index()});
+  const std::string in_first_warp = fmt::format("@{} ", b.compute("setp.lt.u32", Type::kPred, {rank, "32"}));
+  const auto own_word = [&](const std::string& base) {
+    return address(b.compute("mad.wide.u32", Type::kB64, {b.thread_index(), "4", base}));
+  };
+  const std::string word = b.temporary(Type::kB32);
+  b.emit(in_first_warp + "ld.global.b32", {word, own_word(map)});
+  b.emit(in_first_warp + "st.shared.b32", {own_word(copy.base), word});
+  scratch.meet();
+  given["a"] = address(scratch.pointer(copy, change.space()));
+  b.emit(first_of_all_guard(b) + change.text(), operands_for(b, change, given));
+  scratch.meet();
+  b.emit(in_first_warp + publications.pick(b.random).text(),
+         {address(map), address(copy.base), std::to_string(kMapBytes)});
+}
+
+}  // namespace
+
+void write_tensor_copy(Builder& b) {
+  static const Forms forms("tensor_copy", [](const Mnemonic& copy) {
+    return copy.opcode() == "cp" && (!copy.has("multicast::cluster") || copy.has("shared::cluster"));
+  });
+  Mnemonic copy = b.draft.pick(forms);
+  while (copy.has("multicast::cluster") && !b.mix.has_cluster) copy = forms.pick(b.random);
+  const Tensor tensor = tensor_for(b.random, copy);
+  const bool in_global_memory = b.random.percent(40);
+  const std::string map = add_map(b, tensor, in_global_memory);
+  if (in_global_memory) acquire_map(b, map, "");
+  if (!in_global_memory && b.random.percent(30)) b.emit("prefetch.tensormap", {address(map)});
+  Scratch scratch(b, reach_of(b, copy));
+  if (is_store(copy)) return store(b, scratch, copy, map, tensor);
+
+  Operands offsets(copy.has("im2col") ? rank_of(copy) - 2 : 0);
+  for (std::string& offset : offsets) offset = b.compute("cvt.u16.u32", Type::kB16, {b.masked(1)});
+  const GivenOperands given = {{"map", place_in(b, copy, map, tensor.element)}, {"offsets", braced(offsets)}};
+  if (copy.has("prefetch")) return write_guardable(b, copy, given);
+  const Tile tile =
+      scratch.take_filled(Space::kShared, std::bit_ceil(tensor.box_bytes), Type::kB32, false, kSwizzleAlignment);
+  copy_to_shared(b, scratch, copy, given, tile, tensor.box_bytes);
+}
+
+// Replaces one field, and stores through the map.
+void write_map_change(Builder& b) {
+  static const Forms changes("tensor_copy", named({"tensormap.replace"}));
+  static const Forms stores("tensor_copy", [](const Mnemonic& copy) {
+    return is_store(copy) && !is_im2col(copy) && !copy.has("reduce") && copy.which({"2d", "3d"});
+  });
+  const Mnemonic change = b.draft.pick(changes);
+  const Tensor tensor{Type::kU32, 384, 256, "size=16x4x3, box=8x2x2"};
+  const std::string map = add_map(b, tensor, true);
+  GivenOperands given = {{"axis", "1"}, {"value", value_for(b, change, tensor.elements)}, {"a", address(map)}};
+  const std::string guard = first_of_all_guard(b);
+  Scratch scratch(b);
+  if (change.space() == Space::kShared || (change.space() == Space::kGeneric && b.random.percent(50))) {
+    change_in_shared(b, scratch, change, given, map);
+  } else {
+    b.emit(guard + change.text(), operands_for(b, change, given));
+    b.emit(guard + "fence.proxy.tensormap::generic.release.gpu");
+  }
+  scratch.meet();
+  acquire_map(b, map, guard);
+  Mnemonic copy = stores.pick(b.random);
+  while (copy.has("2d") != change.has("rank")) copy = stores.pick(b.random);
+  store(b, scratch, copy, map, tensor);
+}
+
+}  // namespace ptxrun::fuzz
