@@ -28,7 +28,7 @@ void add_interpreter_flags(CLI::App& command, Flags& flags) {
   command
       .add_option("--schedule", flags.schedule, "Run threads and blocks in another legal order (default 0: the usual)")
       ->type_name("SEED")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
 }
 
 void add_launch_flags(CLI::App& command, Flags& flags) {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "gpu/recording.h"
 #include "interp/loaded_program.h"
+#include "launch/case.h"
 #include "tests/support/kernels.h"
 
 namespace ptxrun::testing {
@@ -14,7 +16,7 @@ using enum Dependence::Kind;
 
 Dependence dependence_of(const Launch& launch) {
   const std::shared_ptr<const ir::Program> program = compile(launch.files);
-  const InterpreterOptions options{.max_steps = 100'000};
+  const InterpreterOptions options{.max_steps = 1'000'000};
   const Outcome plain = Interpreter(options).run(launch, program);
   EXPECT_TRUE(plain.finished()) << plain.message;
   return dependence_of(launch, program, plain, options);
@@ -76,6 +78,10 @@ const std::vector<Flaw> kFlaws = {
      ".func f() { ret; }"},
     {"skipped_barrier", kUndefined, "mov.b32 r0, 0; setp.eq.u32 p, t, 0; <<@p ret;>> @p bra L; bar.sync 0; L:", 32},
     {"noncoherent", kUndefined, "st.global.u32 [out], 9; ld.global.nc.u32 r0, [out<<+4>>];"},
+    {"proxy_fence", kUndefined,
+     "mov.b32 r0, 0; st.shared.v4.u32 [s], {t, t, t, t}; <<fence.proxy.async;>>"
+     "cp.async.bulk.global.shared::cta.bulk_group [out], [s], 16; cp.async.bulk.commit_group; cp.async.bulk.wait_group "
+     "0;"},
     {"warps", kSchedule, "st.shared.u32 s[t], t; <<bar.sync 0;>> xor.b32 r2, t, 32; ld.shared.u32 r0, s[r2];", 64},
     {"lanes", kSchedule, "st.shared.u32 s[t], t; <<bar.warp.sync 3;>> xor.b32 r2, t, 1; ld.shared.u32 r0, s[r2];", 2},
     {"overwrite", kSchedule,
@@ -106,6 +112,13 @@ TEST_P(Flaws, AreFoundUnlessMended) {
 
 INSTANTIATE_TEST_SUITE_P(Dependence, Flaws, ::testing::ValuesIn(kFlaws),
                          [](const auto& each) { return each.param.name; });
+
+TEST(Dependence, CompiledKernelsHaveNone) {
+  for (const std::string folder : {"clang", "triton"}) {
+    for (const auto& file : cases_in(PTXRUN_SOURCE_DIR "/corpus/" + folder))
+      EXPECT_EQ(dependence_of(prepare(read_case(file))).reason, "") << file;
+  }
+}
 
 TEST(Dependence, NamesTheElementsThatVary) {
   const Dependence dependence = dependence_of(launch_of(kernel_with("st.u32 [out], 1; st.u8 [out+8], r0;")));

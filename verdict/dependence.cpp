@@ -81,9 +81,9 @@ Dependence dependence_of(const Launch& launch, const std::shared_ptr<const ir::P
                          const InterpreterOptions& options) {
   Dependence dependence;
   for (const Buffer& buffer : launch.buffers) dependence.varied.emplace_back(buffer.data.size());
+  // It would only run out of steps again, more slowly.
+  if (plain.fault && plain.fault->kind == FaultKind::kStepLimit) return dependence;
   for (const Trial& trial : kTrials) {
-    // It would only run out of steps again, more slowly.
-    if (plain.fault && plain.fault->kind == FaultKind::kStepLimit) break;
     const Outcome other = Interpreter(options_for(trial, options)).run(launch, program);
     if (!plain.finished() && !other.finished()) continue;
     const Comparison comparison = compare(launch, plain, other);

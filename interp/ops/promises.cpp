@@ -70,8 +70,9 @@ void require_whole_warpgroups(const Op& /*op*/, const Step& step) {
   }
 }
 
-void report_missing_fence(const Op& /*op*/, const Step& step) {
-  throw ThreadFault{FaultKind::kIllegalInstruction, step.threads.first_thread(), "no wgmma.fence comes before this"};
+void report_missing_fence(const Op& op, const Step& step) {
+  throw ThreadFault{FaultKind::kIllegalInstruction, step.threads.first_thread(),
+                    fmt::format("this needs {}, and the kernel has none", op.parameters<std::string_view>())};
 }
 
 void require_unwritten(const Op& op, const Step& step) {
@@ -116,18 +117,39 @@ void check_convergence(Emitter& e) {
   if (is_aligned(e.mnemonic())) e.emit(require_whole_warps, {});
 }
 
+bool kernel_has(const Emitter& e, bool (*is_wanted)(const isa::Mnemonic&)) {
+  return std::ranges::any_of(e.layout().functions(), [&](const machine::Code& code) {
+    return std::ranges::any_of(
+        code.function->body, [&](const ir::Instruction& each) { return !each.is_call() && is_wanted(*each.mnemonic); });
+  });
+}
+
+bool is_product_fence(const isa::Mnemonic& mnemonic) { return mnemonic.name() == "wgmma.fence"; }
+bool is_proxy_fence(const isa::Mnemonic& mnemonic) {
+  return mnemonic.name() == "fence.proxy" && mnemonic.which({"async", "async::generic"});
+}
+/// Triton, for one, puts no fence between cp.async and wgmma.
+bool is_async_load(const isa::Mnemonic& mnemonic) {
+  return mnemonic.opcode() == "cp" && mnemonic.space(1) == Space::kGlobal;
+}
+
+/// Memory is sequentially consistent here, so only a fence that is nowhere in the kernel is known to be missing.
+void check_fences(Emitter& e) {
+  const bool is_product = e.instruction().is("wgmma.mma_async");
+  if (is_product && !kernel_has(e, is_product_fence)) e.emit(report_missing_fence, {}, std::string_view("wgmma.fence"));
+  // What the asynchronous proxy reads from shared memory, was copied there or else stored by threads.
+  const bool reads_shared = is_product || (e.has("bulk") && e.mnemonic().space(1) == Space::kShared);
+  if (reads_shared && !kernel_has(e, is_async_load) && !kernel_has(e, is_proxy_fence))
+    e.emit(report_missing_fence, {}, std::string_view("fence.proxy.async"));
+}
+
 }  // namespace
 
 void check_promises(Emitter& emitter) {
   // Only the usual schedule keeps together the lanes that a GPU would.
   if (emitter.options().schedule == 0) check_convergence(emitter);
-  if (emitter.instruction().is("wgmma.mma_async")) {
-    emitter.emit(require_whole_warpgroups, {});
-    const auto has_fence = [](const machine::Code& code) {
-      return std::ranges::any_of(code.function->body, [](const auto& each) { return each.is("wgmma.fence"); });
-    };
-    if (std::ranges::none_of(emitter.layout().functions(), has_fence)) emitter.emit(report_missing_fence, {});
-  }
+  if (emitter.instruction().is("wgmma.mma_async")) emitter.emit(require_whole_warpgroups, {});
+  if (!emitter.instruction().is_call()) check_fences(emitter);
   if ((emitter.instruction().is("ld") && emitter.has("nc")) || emitter.instruction().is("ldu")) {
     Slots slots;
     const Reach reach = reach_of(emitter, emitter.instruction().operands.front().values.size(), slots);
