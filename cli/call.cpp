@@ -39,6 +39,11 @@ std::string typed_argument(const ir::Parameter& parameter, std::string_view text
   return fmt::format("{}:{}", isa::name_of(type), text);
 }
 
+bool is_narrow(const ir::Parameter& parameter) {
+  return !parameter.is_array && parameter.components == 1 &&
+         (parameter.type == Type::kPred || (isa::is_integer(parameter.type) && isa::bits_of(parameter.type) < 32));
+}
+
 /// The caller's side of one of the function's parameters.
 struct Actual {
   const ir::Parameter& formal;
@@ -126,8 +131,9 @@ ExitStatus call(const Flags& flags) {
   for (size_t i = 0; i < results.size(); ++i) Actual{results[i], result_names[i]}.show(harness);
   PtxFile& home = *std::ranges::find(launch.files, function.module->source->name(), &PtxFile::name);
   // A function with two results turns off the calling convention, under which a call cannot pass a .pred or a .u16.
-  harness.add_function(".func (.reg .b32 ptxrun$a, .reg .b32 ptxrun$b) ptxrun$two_results() { ret; }");
-  return harness.run(flags, home);
+  if (results.size() < 2 && (std::ranges::any_of(results, is_narrow) || std::ranges::any_of(inputs, is_narrow)))
+    harness.add_function(".func (.reg .b32 ptxrun$a, .reg .b32 ptxrun$b) ptxrun$two_results() { ret; }");
+  return flags.cross_check ? harness.cross_check(flags, home, std::string(function.name)) : harness.run(flags, home);
 }
 
 }  // namespace ptxrun::cli

@@ -59,15 +59,19 @@ std::vector<NamedCase> cases_of(const Flags& flags) {
   return cases;
 }
 
-Interpreter interpreter_for(const Flags& flags) {
-  return Interpreter({{.contract = !flags.no_contraction && flags.jit_level != 0U,
-                       .async = flags.async == "late" ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
-                       .schedule = flags.schedule},
-                      flags.max_steps});
+InterpreterOptions interpreter_options_for(const Flags& flags) {
+  return {{.contract = !flags.no_contraction && flags.jit_level != 0U,
+           .async = flags.async == "late" ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
+           .schedule = flags.schedule},
+          flags.max_steps};
 }
 
-Gpu gpu_for(const Flags& flags) {
-  return {{flags.driver, flags.jit_level}, std::chrono::duration<double>(flags.timeout)};
+JudgeOptions judge_options_for(const Flags& flags) {
+  JudgeOptions options{.ptxas = flags.ptxas, .interpreter = interpreter_options_for(flags), .watch = !flags.no_watch};
+  if (!flags.levels.empty()) options.levels = flags.levels;
+  return options;
 }
+
+Gpu gpu_for(const Flags& flags) { return {{flags.driver, flags.jit_level}, Seconds(flags.timeout)}; }
 
 }  // namespace ptxrun::cli

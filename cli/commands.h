@@ -36,7 +36,12 @@ struct Flags {
 
   std::string driver = "libcuda.so.1";
   std::optional<unsigned> jit_level;
+  std::vector<unsigned> levels;
+  std::string ptxas;
   double timeout = 60;
+  bool cross_check = false;
+  bool no_watch = false;
+  std::string junit;
   std::string out;
 
   std::optional<std::string> range;

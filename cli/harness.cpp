@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/cases.h"
+#include "cli/report.h"
 
 namespace ptxrun::cli {
 
@@ -34,18 +35,38 @@ void Harness::add_result(std::string name, Type type, const std::vector<std::str
   add_line("}");
 }
 
-ExitStatus Harness::run(const Flags& flags, PtxFile& file) {
+void Harness::append_to(PtxFile& file) {
   launch_.kernel = "ptxrun$harness";
   file.text.erase(file.text.find_last_not_of('\0') + 1);
   file.text += fmt::format("\n{}.entry {}({}) {{\n{}}}\n", functions_, launch_.kernel, parameters_, body_);
-  const Outcome outcome = interpreter_for(flags).run(launch_);
+}
+
+std::vector<Shown> Harness::shown_of(const Outcome& outcome) const {
   std::vector<Shown> shown;
   shown.reserve(outcome.buffers.size());
   for (size_t i = 0; i < outcome.buffers.size(); ++i) {
     shown.push_back(
         {launch_.buffers[i].name, launch_.buffers[i].type, outcome.buffers[i], std::ranges::count(results_, i) == 0});
   }
-  return show_outcome(flags, outcome, shown);
+  return shown;
+}
+
+ExitStatus Harness::run(const Flags& flags, PtxFile& file) {
+  append_to(file);
+  const Outcome outcome = interpreter_for(flags).run(launch_);
+  return show_outcome(flags, outcome, shown_of(outcome));
+}
+
+ExitStatus Harness::cross_check(const Flags& flags, PtxFile& file, const std::string& name) {
+  append_to(file);
+  verify(launch_);
+  Report report(flags, "call");
+  Gpu gpu = gpu_for(flags);
+  const Judgement judgement = Judge(gpu, judge_options_for(flags)).judge(launch_);
+  const Outcome& outcome = judgement.expected;
+  if (!flags.json && outcome.finished()) show_outcome(flags, outcome, shown_of(outcome));
+  report.add(name, judgement);
+  return report.finish(to_json(outcome, shown_of(outcome)));
 }
 
 }  // namespace ptxrun::cli

@@ -22,8 +22,13 @@ class Harness {
 
   /// Appends the kernel to `file`, runs the launch, and shows the results and any other buffers.
   ExitStatus run(const Flags& flags, PtxFile& file);
+  /// The same, and then the GPU's verdict, under `name`.
+  ExitStatus cross_check(const Flags& flags, PtxFile& file, const std::string& name);
 
  private:
+  void append_to(PtxFile& file);
+  std::vector<Shown> shown_of(const Outcome& outcome) const;
+
   Launch& launch_;
   std::string functions_;
   std::string parameters_;

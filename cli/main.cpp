@@ -50,13 +50,33 @@ void add_launch_flags(CLI::App& command, Flags& flags) {
       ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
 }
 
-void add_gpu_flags(CLI::App& command, Flags& flags) {
+void add_driver_flags(CLI::App& command, Flags& flags) {
   command.add_option("--driver", flags.driver, "The Driver API library (default libcuda.so.1)")->type_name("LIB");
-  command.add_option("--level", flags.jit_level, "The driver's optimization level (default 4)")
-      ->check(CLI::Range(0, 4));
-  command.add_option("--timeout", flags.timeout, "The GPU's deadline for each launch (default 60)")
+  command.add_option("--timeout", flags.timeout, "The GPU's deadline to compile, and again to run (default 60)")
       ->type_name("SECONDS")
       ->check(CLI::PositiveNumber.description(""));
+}
+
+void add_gpu_flags(CLI::App& command, Flags& flags) {
+  add_driver_flags(command, flags);
+  command.add_option("--level", flags.jit_level, "The driver's optimization level (default 4)")
+      ->check(CLI::Range(0, 4));
+}
+
+void add_junit_flag(CLI::App& command, Flags& flags) {
+  command.add_option("--junit", flags.junit, "Also write the report as JUnit XML")->type_name("FILE");
+}
+
+void add_verdict_flags(CLI::App& command, Flags& flags) {
+  add_driver_flags(command, flags);
+  command.add_option("--level", flags.levels, "The optimization levels to compare (default 0,4)")
+      ->type_name("N[,N...]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(0, 4).description(""));
+  command.add_option("--ptxas", flags.ptxas, "Compile with this ptxas, in place of the driver")->type_name("PATH");
+  command.add_flag("--no-watch", flags.no_watch, "Do not look for the first instruction that differs");
+  add_junit_flag(command, flags);
 }
 
 void add_accuracy_flags(CLI::App& command, Flags& flags) {
@@ -108,6 +128,10 @@ ExitStatus parse_and_run(int argc, char** argv) {
       ->type_name("WORD")
       ->required();
   add_interpreter_flags(call_command, flags);
+  call_command.add_flag("--diff", flags.cross_check, "Compare with a GPU too; the flags below imply this");
+  add_verdict_flags(call_command, flags);
+  for (const char* name : {"--driver", "--timeout", "--level", "--ptxas", "--no-watch", "--junit"})
+    call_command.get_option(name)->each([&flags](const std::string& /*value*/) { flags.cross_check = true; });
 
   add_command("eval", eval, "Run instructions on constants")
       .add_option("instructions", flags.inputs, "As in 'add.u32 d, 1, 2'")
@@ -121,7 +145,7 @@ ExitStatus parse_and_run(int argc, char** argv) {
       add_command("diff", diff, "Compare the interpreter with a GPU, on a launch or on folders of cases");
   add_launch_flags(diff_command, flags);
   add_interpreter_flags(diff_command, flags);
-  add_gpu_flags(diff_command, flags);
+  add_verdict_flags(diff_command, flags);
 
   CLI::App& record_command = add_command("record", record, "Store a GPU's answers to a launch or to folders of cases");
   add_launch_flags(record_command, flags);
@@ -133,6 +157,7 @@ ExitStatus parse_and_run(int argc, char** argv) {
   CLI::App& replay_command = add_command("replay", replay, "Compare the interpreter with stored answers; needs no GPU");
   replay_command.add_option("cases", flags.inputs, "Case files, or folders of them")->type_name("PATH")->required();
   add_interpreter_flags(replay_command, flags);
+  add_junit_flag(replay_command, flags);
 
   try {
     app.parse(argc, argv);

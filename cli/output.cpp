@@ -11,8 +11,6 @@
 namespace ptxrun::cli {
 namespace {
 
-Json to_json(Dim3 position) { return {position.x, position.y, position.z}; }
-
 ExitStatus fail(const Flags& flags, ExitStatus status, std::string_view message) {
   std::cerr << "ptxrun: " << message << '\n';
   if (flags.json) print_json({{"status", status == kBadInput ? "bad input" : "cannot run here"}, {"error", message}});
@@ -43,6 +41,8 @@ Json json_of(const Shown& shown) {
 }  // namespace
 
 void print_json(const Json& json) { std::cout << json.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n'; }
+
+Json to_json(Dim3 position) { return {position.x, position.y, position.z}; }
 
 Json to_json(const Fault& fault) {
   Json stack = Json::array();
@@ -101,12 +101,16 @@ ExitStatus reporting_errors(const Flags& flags, const std::function<ExitStatus()
   }
 }
 
+Json to_json(const Outcome& outcome, const std::vector<Shown>& values) {
+  Json report = {{"status", outcome.finished() ? "ok" : "fault"}, {"printed", outcome.printed}};
+  if (outcome.fault) report["fault"] = to_json(*outcome.fault);
+  for (const Shown& shown : values) report["results"][shown.name] = json_of(shown);
+  return report;
+}
+
 ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<Shown>& values) {
   if (flags.json) {
-    Json report = {{"status", outcome.finished() ? "ok" : "fault"}, {"printed", outcome.printed}};
-    if (outcome.fault) report["fault"] = to_json(*outcome.fault);
-    for (const Shown& shown : values) report["results"][shown.name] = json_of(shown);
-    print_json(report);
+    print_json(to_json(outcome, values));
   } else {
     std::cout << outcome.printed;
     for (const Shown& shown : values) std::cout << shown.name << " = " << text_of(shown) << '\n';

@@ -13,6 +13,7 @@ namespace ptxrun::cli {
 using Json = nlohmann::ordered_json;
 
 void print_json(const Json& json);
+Json to_json(Dim3 position);
 Json to_json(const Fault& fault);
 Json to_json(const std::vector<Diagnostic>& diagnostics);
 /// A number where JSON has one for the value; otherwise its text.
@@ -32,6 +33,7 @@ struct Shown {
   bool is_buffer = true;
 };
 
+Json to_json(const Outcome& outcome, const std::vector<Shown>& values);
 /// Writes what the kernel printed, then its fault or the values.
 ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<Shown>& values);
 

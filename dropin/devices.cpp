@@ -18,7 +18,7 @@ CUresult reset(State& state) {
   state.views.clear();
   state.arrays.clear();
   state.mipmaps.clear();
-  state.memory = machine::GlobalMemory();
+  state.memory = ptxrun::machine::GlobalMemory();
   state.sticky_error = CUDA_SUCCESS;
   return CUDA_SUCCESS;
 }

@@ -16,6 +16,10 @@ using Verdict = Comparison::Verdict;
 
 constexpr size_t kElementsShown = 8;
 
+bool is_global(const Buffer& buffer, const Launch& launch) {
+  return std::ranges::none_of(launch.buffers, [&](const Buffer& each) { return &each == &buffer; });
+}
+
 BufferDifference compare_buffer(const Buffer& buffer, const Bytes& interpreter, const Bytes& gpu) {
   BufferDifference difference{&buffer, 0, {}};
   for (size_t i = 0; i < element_count(buffer.type, buffer.data); ++i) {
@@ -53,15 +57,32 @@ std::string_view name_of(Verdict verdict) {
   return kNames[static_cast<size_t>(verdict)];
 }
 
+std::vector<const Buffer*> compared_in(const Launch& launch) {
+  std::vector<const Buffer*> all;
+  for (const std::vector<Buffer>* list : {&launch.buffers, &launch.globals}) {
+    for (const Buffer& buffer : *list) all.push_back(&buffer);
+  }
+  return all;
+}
+
+const Bytes* result_for(const Buffer& buffer, const Launch& launch, const Outcome& outcome) {
+  if (!is_global(buffer, launch)) return &outcome.buffers[static_cast<size_t>(&buffer - launch.buffers.data())];
+  const auto found = outcome.globals.find(buffer.name);
+  return found != outcome.globals.end() ? &found->second : nullptr;
+}
+
 Comparison compare(const Launch& launch, const Outcome& interpreter, const Outcome& gpu) {
   Comparison comparison;
   if (!interpreter.finished() || !gpu.finished()) {
     comparison.verdict = verdict_on_failure(interpreter, gpu);
     return comparison;
   }
-  for (size_t i = 0; i < launch.buffers.size(); ++i) {
-    if (interpreter.buffers[i] == gpu.buffers[i]) continue;
-    BufferDifference difference = compare_buffer(launch.buffers[i], interpreter.buffers[i], gpu.buffers[i]);
+  for (const Buffer* buffer : compared_in(launch)) {
+    const Bytes* const ours = result_for(*buffer, launch, interpreter);
+    const Bytes* const theirs = result_for(*buffer, launch, gpu);
+    if (ours == nullptr || theirs == nullptr || *ours == *theirs) continue;
+    BufferDifference difference = compare_buffer(*buffer, *ours, *theirs);
+    difference.is_global = is_global(*buffer, launch);
     if (difference.count > 0) comparison.buffers.push_back(std::move(difference));
   }
   std::pair printed(first_line_only_in(interpreter.printed, gpu.printed),
@@ -75,9 +96,9 @@ std::string details_of(const Comparison& comparison, const Outcome& interpreter,
   std::string text;
   if (!interpreter.finished()) text += fmt::format("  interpreter: {}\n", trim(interpreter.message));
   if (!gpu.finished()) text += fmt::format("  GPU: {}\n", gpu.message);
-  for (const auto& [buffer, count, first] : comparison.buffers) {
-    text +=
-        fmt::format("  {}: {} of {} elements differ\n", buffer->name, count, element_count(buffer->type, buffer->data));
+  for (const auto& [buffer, count, first, in_module] : comparison.buffers) {
+    text += fmt::format("  {}{}: {} of {} elements differ\n", in_module ? "global " : "", buffer->name, count,
+                        element_count(buffer->type, buffer->data));
     for (const BufferDifference::Element& element : first) {
       text += fmt::format("    {}[{}]: interpreter {}, GPU {}\n", buffer->name, element.index,
                           describe_value(buffer->type, element.interpreter), describe_value(buffer->type, element.gpu));

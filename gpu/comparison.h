@@ -17,6 +17,7 @@ struct BufferDifference {
   const Buffer* buffer = nullptr;
   size_t count = 0;
   std::vector<Element> first;
+  bool is_global = false;
 };
 
 struct Comparison {
@@ -39,8 +40,13 @@ struct Comparison {
 
 std::string_view name_of(Comparison::Verdict verdict);
 
-/// Buffers must match bit for bit, unless they have a tolerance. Printed lines may come in any order, since warps print
-/// as they are scheduled.
+/// The launch's buffers, then its globals.
+std::vector<const Buffer*> compared_in(const Launch& launch);
+/// What became of one of those in a finished outcome. Null for a global that the device did not keep.
+const Bytes* result_for(const Buffer& buffer, const Launch& launch, const Outcome& outcome);
+
+/// Buffers, and the globals that both sides kept, must match bit for bit unless they have a tolerance. Printed lines
+/// may come in any order, since warps print as they are scheduled.
 Comparison compare(const Launch& launch, const Outcome& interpreter, const Outcome& gpu);
 
 /// The differences or failures, as indented lines; empty for an agreement.
