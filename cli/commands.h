@@ -49,6 +49,19 @@ struct Flags {
   uint64_t samples = 10'000'000;
   bool exhaustive = false;
   std::optional<std::string> svg;
+
+  struct Fuzz {
+    std::optional<uint64_t> count;
+    std::string shard = "0/1";
+    std::optional<std::string> emit;
+    std::optional<unsigned> jobs;
+    std::optional<double> time;
+    double reduce_time = 20;
+    bool no_gpu = false;
+    std::string ptxas;
+    std::vector<std::string> known;
+    std::vector<std::string> merge;
+  } fuzz;
 };
 
 ExitStatus run(const Flags& flags);
@@ -59,5 +72,6 @@ ExitStatus accuracy(const Flags& flags);
 ExitStatus diff(const Flags& flags);
 ExitStatus record(const Flags& flags);
 ExitStatus replay(const Flags& flags);
+ExitStatus run_fuzzer(const Flags& flags);
 
 }  // namespace ptxrun::cli

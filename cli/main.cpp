@@ -96,6 +96,39 @@ void add_accuracy_flags(CLI::App& command, Flags& flags) {
   command.add_option("--svg", flags.svg, "Plot the errors")->type_name("FILE");
 }
 
+void add_fuzz_flags(CLI::App& command, Flags& flags) {
+  const auto whole = CLI::Range(int64_t{0}, INT64_MAX).description("");
+  command.add_option("--seed", flags.seed, "Chooses the programs (default 0)")->type_name("S")->check(whole);
+  command.add_option("--count", flags.fuzz.count, "Programs 0 to N-1 (default 1000, or no end with --time)")
+      ->type_name("N")
+      ->check(whole);
+  command.add_option("--shard", flags.fuzz.shard, "Only those whose number leaves I when divided by N")
+      ->type_name("I/N");
+  CLI::Option* const emit =
+      command.add_option("--emit", flags.fuzz.emit, "Only write the programs, as N.ptx and N.toml; needs no GPU")
+          ->type_name("DIR");
+  command.add_option("--out", flags.out, "Keep the campaign here, or resume it (default fuzz-S)")->type_name("DIR");
+  command.add_option("--jobs", flags.fuzz.jobs, "Programs to compile at once (default: one for each core)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1024).description(""));
+  command.add_option("--time", flags.fuzz.time, "Stop after this long")
+      ->type_name("SECONDS")
+      ->check(CLI::PositiveNumber.description(""));
+  command
+      .add_option("--reduce-time", flags.fuzz.reduce_time,
+                  "For reducing each finding to its signature (default 20; 0 for none)")
+      ->type_name("SECONDS")
+      ->check(CLI::NonNegativeNumber.description(""));
+  add_repeated(command, "--known", flags.fuzz.known, "FILE", "Bugs that are not to count as findings");
+  command.add_flag("--no-gpu", flags.fuzz.no_gpu,
+                   "Test the interpreter's paths and schedules against each other, and that --ptxas compiles");
+  command.add_option("--merge", flags.fuzz.merge, "Only gather these campaigns into --out")
+      ->type_name("DIR")
+      ->excludes(emit);
+  command.add_option("--ptxas", flags.fuzz.ptxas);
+  add_gpu_flags(command, flags);
+}
+
 ExitStatus parse_and_run(int argc, char** argv) {
   CLI::App app("Runs NVIDIA PTX on the CPU with the bits a GPU would produce, and compares it with a real one.",
                "ptxrun");
@@ -158,6 +191,8 @@ ExitStatus parse_and_run(int argc, char** argv) {
   replay_command.add_option("cases", flags.inputs, "Case files, or folders of them")->type_name("PATH")->required();
   add_interpreter_flags(replay_command, flags);
   add_junit_flag(replay_command, flags);
+
+  add_fuzz_flags(add_command("fuzz", run_fuzzer, "Look for driver bugs with random programs"), flags);
 
   try {
     app.parse(argc, argv);

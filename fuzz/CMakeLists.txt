@@ -1,2 +1,6 @@
 add_subdirectory(generate)
 add_subdirectory(reduce)
+
+ptxrun_layer(fuzz USES generate reduce)
+target_link_libraries(ptxrun_fuzz PRIVATE nlohmann_json::nlohmann_json)
+target_compile_options(ptxrun_fuzz PRIVATE -O1)

@@ -15,7 +15,7 @@ target_link_libraries(buggy_driver PRIVATE ptxrun_options cuda cuda_headers ${CM
 target_link_options(buggy_driver PRIVATE LINKER:--disable-new-dtags)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
-add_executable(ptxrun_tests ${tests} support/shell.cpp)
+add_executable(ptxrun_tests ${tests} support/named_forms.cpp support/shell.cpp)
 target_include_directories(ptxrun_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
 target_link_libraries(ptxrun_tests PRIVATE ptxrun_form_cases ptxrun_reduce ptxrun_verdict cuda cuda_headers nlohmann_json::nlohmann_json
                       ${MPFR_LIBRARY} Eigen3::Eigen GTest::gmock GTest::gtest_main)

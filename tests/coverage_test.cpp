@@ -7,18 +7,15 @@
 
 #include "gpu/recording.h"
 #include "interp/loaded_program.h"
-#include "interp/machine/profile.h"
-#include "interp/ops/lower.h"
 #include "launch/case.h"
 #include "support/files.h"
-#include "tests/forms/kernel_text.h"
+#include "tests/forms/recorded_case.h"
+#include "tests/support/named_forms.h"
 
 namespace ptxrun::testing {
 namespace {
 
 using isa::Special;
-/// A row of the table under one of its names.
-using NamedForm = std::pair<const isa::Form*, std::string>;
 
 /// Why some executed forms of these instructions have no recorded case.
 const std::map<std::string_view, std::string_view> kUnconfirmable = {
@@ -44,51 +41,18 @@ const std::map<Special, std::string_view> kUnconfirmableRegisters = {
     {Special::kPerformanceCounter, "`%pm0` and its kin | a profiler's counters; here zero"},
 };
 
-struct Recorded {
-  std::set<NamedForm> forms;
-  std::set<Special> registers;
-  bool has_call = false;
-
-  void add(const Launch& launch) {
-    const auto program = compile(launch.files);
-    for (const auto& module : program->modules()) {
-      for (const ir::Function& function : module->functions)
-        std::ranges::for_each(function.body, [&](const auto& each) { add(each); });
-    }
-  }
-
-  void add(const ir::Instruction& instruction) {
-    has_call |= instruction.is_call();
-    if (!instruction.is_call()) forms.emplace(&instruction.mnemonic->form(), instruction.mnemonic->name());
-    ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
-      if (value.special != nullptr) registers.insert(value.special->id);
-    });
-  }
-};
-
-Recorded recorded() {
-  Recorded all;
+FormsSeen recorded() {
+  FormsSeen all;
   for (const auto& file : cases_in(PTXRUN_SOURCE_DIR "/corpus")) {
-    if (std::filesystem::exists(recording_of(file))) all.add(prepare(read_case(file)));
+    if (std::filesystem::exists(recording_of(file))) all.add(*compile(prepare(read_case(file)).files));
   }
   for (const std::string_view family : recorded_families()) {
     const auto digests = stored_digests(family);
     for (const RecordedCase& each : recorded_cases(family)) {
-      if (digests.contains(each.name) && digests.at(each.name) != "fault") all.add(each.launch(0));
+      if (digests.contains(each.name) && digests.at(each.name) != "fault") all.add(*compile(each.launch(0).files));
     }
   }
   return all;
-}
-
-/// The same for rows that differ only in their requirements, of which a module always matches the first it can.
-std::string outline_of(const isa::Form& form) {
-  std::string outline;
-  for (const isa::WordSlot& slot : form.modifiers) {
-    for (const isa::Word& word : slot.choices) outline += word.text + '.';
-  }
-  for (const isa::OperandForm& operand : form.operands)
-    outline += fmt::format(" {}:{}*{}", operand.name, operand.type, operand.count);
-  return outline;
 }
 
 struct Tally {
@@ -97,33 +61,16 @@ struct Tally {
   size_t executed = 0;
   size_t confirmed = 0;
   std::vector<std::string> unconfirmed;
-};
 
-void tally(const isa::Form& form, std::string_view opcode, const Recorded& seen,
-           std::map<std::string, Tally>& tallies) {
-  isa::Form required = form;
-  std::erase_if(required.modifiers, [](const isa::WordSlot& slot) { return slot.optional; });
-  std::map<std::string, std::vector<isa::Mnemonic>> by_name;
-  for (const isa::Mnemonic& mnemonic : isa::spellings_of(required)) {
-    if (mnemonic.opcode() == opcode) by_name[mnemonic.name()].push_back(mnemonic);
+  void add(const NamedForm& form, bool is_recorded) {
+    ++forms;
+    on_hopper += form.is_on_hopper();
+    if (!form.is_executed()) return;
+    ++executed;
+    confirmed += is_recorded;
+    if (!is_recorded) unconfirmed.push_back(form.example());
   }
-  for (const auto& [name, spellings] : by_name) {
-    Tally& row = tallies[name];
-    ++row.forms;
-    row.on_hopper +=
-        std::ranges::any_of(spellings, [](const auto& each) { return each.exists_on(machine::kHopper.architecture); });
-    if (std::ranges::none_of(spellings, ops::is_implemented)) continue;
-    ++row.executed;
-    const auto is_twin = [&, &name = name](const NamedForm& other) {
-      return other.second == name && outline_of(*other.first) == outline_of(form);
-    };
-    if (std::ranges::any_of(seen.forms, is_twin)) {
-      ++row.confirmed;
-    } else {
-      row.unconfirmed.push_back(fmt::format("{} with {} operands", spellings.front().text(), form.operands.size()));
-    }
-  }
-}
+};
 
 std::string remark_on(const std::string& name, const Tally& row) {
   std::vector<std::string_view> remarks;
@@ -147,11 +94,9 @@ Within the forms for textures, [a few uses](textures.md#limits) do not run.
 )";
 
 TEST(Coverage, EveryExecutedFormIsRecordedAndThePageSaysSo) {
-  const Recorded seen = recorded();
+  const FormsSeen seen = recorded();
   std::map<std::string, Tally> tallies = {{"call", {1, 1, 1, seen.has_call ? 1U : 0U, {}}}};
-  for (const std::string_view opcode : isa::opcodes()) {
-    for (const isa::Form& form : isa::forms_of(opcode)) tally(form, opcode, seen, tallies);
-  }
+  for (const NamedForm& form : named_forms()) tallies[form.name].add(form, seen.contains(form));
   std::string rows;
   Tally total;
   for (const auto& [name, row] : tallies) {

@@ -1,1 +1,2 @@
 ptxrun_layer(generate USES launch)
+target_compile_options(ptxrun_generate PRIVATE -O1)

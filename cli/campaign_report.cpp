@@ -1,0 +1,94 @@
+#include "cli/campaign_report.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "cli/output.h"
+
+namespace ptxrun::cli {
+namespace {
+
+using fuzz::Finding;
+using fuzz::Group;
+
+constexpr std::string_view kClearLine = "\r\033[K";
+
+std::string example_of(const Group& group, const fuzz::Journal& journal) {
+  return (journal.folder() / group.findings.front().folder()).string();
+}
+
+Json json_of(const Group& group, const fuzz::Journal& journal) {
+  Json programs = Json::array();
+  for (const Finding& finding : group.findings)
+    programs.push_back({{"seed", finding.seed}, {"program", finding.program}});
+  const Finding& first = group.findings.front();
+  return {{"name", group.name},
+          {"known", group.is_known},
+          {"signature", first.signature()},
+          {"symptom", first.symptom},
+          {"instructions", first.instructions},
+          {"example", example_of(group, journal)},
+          {"count", group.findings.size()},
+          {"programs", std::move(programs)}};
+}
+
+}  // namespace
+
+Progress::Progress(const fuzz::KnownBugs& known, uint64_t tested_before, uint64_t total)
+    : known_(known), tested_before_(tested_before), total_(total), on_terminal_(isatty(STDERR_FILENO) == 1) {
+  if (tested_before > 0) std::cerr << fmt::format("resuming after {} programs\n", tested_before);
+}
+
+void Progress::add(const fuzz::Batch& batch) {
+  tested_ += batch.programs.size();
+  findings_ += batch.findings.size();
+  for (const Finding& finding : batch.findings) {
+    if (!signatures_.insert(finding.signature()).second || !known_.name_of(finding).empty()) continue;
+    std::cerr << fmt::format("{}program {}: {}\n", on_terminal_ ? kClearLine : "", finding.program,
+                             finding.signature());
+  }
+  if (seconds() - last_shown_ < (on_terminal_ ? 0.2 : 10)) return;
+  last_shown_ = seconds();
+  std::cerr << fmt::format("{}{}{} programs, {:.0f} a second, {} findings{}", on_terminal_ ? kClearLine : "",
+                           tested_before_ + tested_, total_ < UINT32_MAX ? fmt::format(" of {}", total_) : "",
+                           static_cast<double>(tested_) / seconds(), findings_, on_terminal_ ? "" : "\n");
+}
+
+Progress::Run Progress::finish() {
+  if (on_terminal_) std::cerr << kClearLine;
+  return {tested_, seconds()};
+}
+
+ExitStatus report_campaign(const Flags& flags, const fuzz::Journal& journal, const fuzz::KnownBugs& known,
+                           std::optional<Progress::Run> run) {
+  const std::vector<Group> groups = groups_in(journal, known);
+  const auto fresh = std::ranges::count(groups, false, &Group::is_known);
+  if (flags.json) {
+    Json report = {{"status", fresh > 0 ? "finding" : "ok"},
+                   {"settings", journal.settings()},
+                   {"folder", journal.folder().string()},
+                   {"programs", journal.programs()},
+                   {"groups", Json::array()}};
+    if (run) report["run"] = {{"programs", run->programs}, {"seconds", run->seconds}};
+    for (const Group& group : groups) report["groups"].push_back(json_of(group, journal));
+    print_json(report);
+    return fresh > 0 ? kFinding : kFine;
+  }
+  for (const Group& group : groups) {
+    std::cout << fmt::format("{:<5} {:>6}  {}\n", group.is_known ? "known" : "new", group.findings.size(), group.name);
+    if (!group.is_known) std::cout << fmt::format("{:14}{}\n", "", example_of(group, journal));
+  }
+  std::cout << fmt::format("{} programs on {}: {} new and {} known groups of findings\n", journal.programs(),
+                           journal.settings(), fresh, std::ssize(groups) - fresh);
+  if (run && run->programs > 0) {
+    std::cerr << fmt::format("{} programs in {:.1f} s, {:.0f} a second; the campaign is in {}\n", run->programs,
+                             run->seconds, static_cast<double>(run->programs) / run->seconds,
+                             journal.folder().string());
+  }
+  return fresh > 0 ? kFinding : kFine;
+}
+
+}  // namespace ptxrun::cli

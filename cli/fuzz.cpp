@@ -1,0 +1,121 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sched.h>
+
+#include <iostream>
+
+#include "cli/campaign_report.h"
+#include "cli/output.h"
+#include "fuzz/campaign.h"
+#include "fuzz/generate/generator.h"
+#include "support/errors.h"
+
+namespace ptxrun::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using fuzz::Journal;
+using fuzz::Programs;
+
+Programs programs_of(const Flags& flags) {
+  const auto [shard, shards] = split_once(flags.fuzz.shard, '/');
+  const bool is_endless = flags.fuzz.time && !flags.fuzz.emit;
+  const Programs programs{flags.seed.value_or(0), flags.fuzz.count.value_or(is_endless ? INT64_MAX : 1000),
+                          parse_number<uint32_t>(shard).value_or(UINT32_MAX),
+                          parse_number<uint32_t>(shards).value_or(0)};
+  if (programs.shard >= programs.shards)
+    throw BadInput(fmt::format("--shard takes I/N, with I from 0 to N-1, not '{}'", flags.fuzz.shard));
+  return programs;
+}
+
+ExitStatus emit(const Flags& flags) {
+  const Programs programs = programs_of(flags);
+  const fs::path folder = *flags.fuzz.emit;
+  fs::create_directories(folder);
+  for (uint64_t i = 0; i < programs.size(); ++i) fuzz::generate(programs.seed, programs[i]).write_to(folder);
+  if (flags.json) {
+    print_json({{"status", "ok"}, {"programs", programs.size()}, {"folder", folder.string()}});
+  } else {
+    std::cout << fmt::format("wrote {} programs to {}\n", programs.size(), folder.string());
+  }
+  return kFine;
+}
+
+ExitStatus merge(const Flags& flags, const fuzz::KnownBugs& known) {
+  if (flags.out.empty()) throw BadInput("--merge needs a folder to merge into: add --out DIR");
+  std::optional<Journal> merged;
+  for (const std::string& folder : flags.fuzz.merge) {
+    const Journal part(folder);
+    if (part.programs() == 0) continue;
+    if (!merged) merged.emplace(flags.out, part.settings());
+    if (part.settings() != merged->settings())
+      throw BadInput(fmt::format("{} holds a campaign on {}, not on {}", folder, part.settings(), merged->settings()));
+    merged->merge(part);
+  }
+  if (!merged) throw BadInput("these campaigns have tested no programs");
+  return report_campaign(flags, *merged, known, std::nullopt);
+}
+
+uint64_t count_tested(const Journal& journal, const Programs& programs) {
+  uint64_t tested = 0;
+  for (const fuzz::Batch& batch : journal.batches()) {
+    for (const uint64_t program : batch.programs)
+      tested += batch.seed == programs.seed && program < programs.count && program % programs.shards == programs.shard;
+  }
+  return tested;
+}
+
+/// A new folder, unless this very campaign was cut short in an earlier one.
+fs::path default_folder(const Programs& programs, const std::string& settings) {
+  const std::string stem =
+      fmt::format("fuzz-{}{}", programs.seed, programs.shards > 1 ? fmt::format("-shard{}", programs.shard) : "");
+  for (int number = 1;; ++number) {
+    fs::path folder = number == 1 ? stem : fmt::format("{}-{}", stem, number);
+    if (!fs::exists(folder)) return folder;
+    if (!fs::exists(Journal::path_in(folder))) continue;
+    const Journal earlier(folder);
+    const uint64_t tested = count_tested(earlier, programs);
+    if (earlier.settings() == settings && tested == earlier.programs() && tested < programs.size()) return folder;
+  }
+}
+
+/// The machine's count would overstate a batch job's share.
+unsigned usable_cores() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  return static_cast<unsigned>(std::max(CPU_COUNT(&cores), 1));
+}
+
+}  // namespace
+
+ExitStatus run_fuzzer(const Flags& flags) {
+  if (flags.fuzz.emit) return emit(flags);
+  fuzz::KnownBugs known;
+  for (const std::string& file : flags.fuzz.known) known.read(file);
+  if (!flags.fuzz.merge.empty()) return merge(flags, known);
+
+  const std::vector<unsigned> levels = {0, 4};
+  const std::string ptxas = flags.fuzz.ptxas;
+  const Seconds deadline(flags.timeout);
+  const auto make_gpu = [&] { return std::make_shared<Gpu>(DriverOptions{flags.driver}, deadline); };
+  fuzz::Campaign campaign;
+  campaign.programs = programs_of(flags);
+  campaign.jobs = flags.fuzz.jobs.value_or(usable_cores());
+  if (flags.fuzz.time) campaign.time_budget = Seconds(*flags.fuzz.time);
+  campaign.time_to_reduce = Seconds(flags.fuzz.reduce_time);
+  campaign.make_subjects = [&] {
+    return flags.fuzz.no_gpu ? fuzz::host_subjects(levels, ptxas, deadline)
+                             : fuzz::gpu_subjects(make_gpu(), levels, ptxas);
+  };
+
+  std::string settings = flags.fuzz.no_gpu ? "the interpreter" : make_gpu()->info().description();
+  if (!ptxas.empty()) settings += " with " + ptxas;
+  if (!ptxas.empty() || !flags.fuzz.no_gpu) settings += fmt::format(" at level {}", fmt::join(levels, " and "));
+  Journal journal(flags.out.empty() ? default_folder(campaign.programs, settings) : fs::path(flags.out), settings);
+  Progress progress(known, count_tested(journal, campaign.programs), campaign.programs.size());
+  campaign.on_batch = [&](const fuzz::Batch& batch) { progress.add(batch); };
+  campaign.run(journal);
+  return report_campaign(flags, journal, known, progress.finish());
+}
+
+}  // namespace ptxrun::cli

@@ -1,0 +1,117 @@
+#include "fuzz/campaign.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <list>
+
+#include "fuzz/tester.h"
+#include "gpu/wire.h"
+#include "support/errors.h"
+
+namespace ptxrun::fuzz {
+namespace {
+
+/// Enough to spread the cost of a module, and few enough to run one by one when it fails.
+constexpr uint64_t kLargestBatch = 48;
+
+/// Answers each request with a batch, or with why it cannot.
+void serve(const Campaign& campaign, const std::filesystem::path& folder, Channel parent) try {
+  Tester tester(campaign.make_subjects(), folder, campaign.time_to_reduce);
+  while (const std::optional<std::string> request = parent.receive()) {
+    std::string_view rest = *request;
+    Batch batch{campaign.programs.seed, wire::take<std::vector<uint64_t>>(rest)};
+    for (const std::string& site : wire::take<std::vector<std::string>>(rest)) tester.reduced_crashes.insert(site);
+    batch.findings = tester.test(batch.seed, batch.programs);
+    parent.send(batch.encode());
+  }
+} catch (const std::exception& error) {
+  parent.send(error.what());
+}
+
+/// Hands out batches to processes, each with its own interpreter and GPU worker, so that they share no locks.
+class Dispatcher {
+ public:
+  Dispatcher(const Campaign& campaign, Journal& journal)
+      : campaign_(campaign),
+        journal_(journal),
+        batch_size_(std::min(campaign.programs.size() / campaign.jobs + 1, kLargestBatch)) {
+    for (const Batch& batch : journal.batches()) note_crashes(batch);
+  }
+
+  void run() {
+    for (unsigned i = 0; i < campaign_.jobs; ++i) {
+      if (!give_work(jobs_.emplace_back(campaign_, journal_.folder()))) jobs_.pop_back();
+    }
+    while (!jobs_.empty() && wait()) {
+      jobs_.remove_if([&](Job& job) {
+        if (!job.process.channel().stirs_within({})) return false;
+        collect(job);
+        return !give_work(job);
+      });
+    }
+  }
+
+ private:
+  struct Job {
+    Job(const Campaign& campaign, const std::filesystem::path& folder)
+        : process({}, [&](Channel parent) { serve(campaign, folder, parent); }) {}
+
+    ChildProcess process;
+    std::vector<uint64_t> programs;
+  };
+
+  bool give_work(Job& job) {
+    const Programs& all = campaign_.programs;
+    job.programs.clear();
+    for (; next_ < all.size() && job.programs.size() < batch_size_; ++next_) {
+      if (!journal_.has(all.seed, all[next_])) job.programs.push_back(all[next_]);
+    }
+    if (!job.programs.empty()) job.process.channel().send(wire::pack(job.programs, reduced_crashes_));
+    return !job.programs.empty();
+  }
+
+  /// For an answer; false when time is up.
+  bool wait() const {
+    std::vector<pollfd> channels;
+    for (const Job& job : jobs_) channels.push_back({job.process.channel().descriptor(), POLLIN, 0});
+    const Seconds left = campaign_.time_budget.value_or(Seconds::max()) - (std::chrono::steady_clock::now() - start_);
+    if (left <= Seconds()) return false;
+    poll(channels.data(), channels.size(), static_cast<int>(std::min(left.count(), 60.0) * 1000) + 1);
+    return true;
+  }
+
+  void collect(Job& job) {
+    const std::optional<std::string> answer = job.process.channel().receive();
+    if (!answer) {
+      throw CannotRunHere(fmt::format("the job on programs {} to {} ended with {}", job.programs.front(),
+                                      job.programs.back(), describe_exit(job.process.wait())));
+    }
+    std::optional<Batch> batch = Batch::decode(*answer);
+    if (!batch) throw CannotRunHere(*answer);
+    note_crashes(*batch);
+    journal_.add(std::move(*batch));
+    campaign_.on_batch(journal_.batches().back());
+  }
+
+  void note_crashes(const Batch& batch) {
+    for (const Finding& finding : batch.findings) {
+      if (finding.has_crash_site() && !finding.instructions.empty()) reduced_crashes_.push_back(finding.symptom);
+    }
+  }
+
+  const Campaign& campaign_;
+  Journal& journal_;
+  const uint64_t batch_size_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  uint64_t next_ = 0;  ///< A position among the campaign's programs.
+  std::list<Job> jobs_;
+  std::vector<std::string> reduced_crashes_;
+};
+
+}  // namespace
+
+void Campaign::run(Journal& journal) const { Dispatcher(*this, journal).run(); }
+
+}  // namespace ptxrun::fuzz

@@ -1,0 +1,35 @@
+#include "fuzz/finding.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "interp/isa/type.h"
+#include "support/text.h"
+
+namespace ptxrun::fuzz {
+namespace {
+
+/// The opcode and the last type. One bug shows under many modifiers.
+std::string outline_of(std::string_view instruction) {
+  if (instruction.starts_with('@')) instruction = split_once(instruction, ' ').second;
+  const std::vector<std::string_view> words = split(split_once(instruction, ' ').first, '.');
+  return isa::type_named(words.back()) ? fmt::format("{}.{}", words.front(), words.back()) : std::string(words.front());
+}
+
+}  // namespace
+
+bool Finding::has_crash_site() const { return contains(symptom, "+0x"); }
+
+std::string Finding::signature() const {
+  if (has_crash_site()) return symptom;
+  std::set<std::string> outlines;
+  for (const std::string& instruction : instructions) outlines.insert(outline_of(instruction));
+  return fmt::format("{} at {}{}{}", symptom, fmt::join(subjects, " and "), outlines.empty() ? "" : ": ",
+                     fmt::join(outlines, " "));
+}
+
+std::filesystem::path Finding::folder() const { return fmt::format("findings/{}-{}", seed, program); }
+
+}  // namespace ptxrun::fuzz

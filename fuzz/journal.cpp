@@ -1,0 +1,111 @@
+#include "fuzz/journal.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace ptxrun::fuzz {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+constexpr int kJournalFormat = 1;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, seed, program, symptom, subjects, instructions, reduction_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Batch, seed, programs, findings)
+
+namespace {
+
+std::string one_line(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+}  // namespace
+
+std::string Batch::encode() const { return one_line(*this); }
+
+std::optional<Batch> Batch::decode(std::string_view text) try {
+  return json::parse(text).get<Batch>();
+} catch (const json::exception&) {
+  return std::nullopt;
+}
+
+Journal::Journal(fs::path folder) : folder_(std::move(folder)) { read(); }
+
+Journal::Journal(fs::path folder, const std::string& settings) : folder_(std::move(folder)), settings_(settings) {
+  fs::create_directories(folder_);
+  const fs::path path = path_in(folder_);
+  descriptor_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) throw BadInput(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    throw BadInput(fmt::format("another campaign is running in {}", folder_.string()));
+  const size_t whole = read();
+  if (settings_ != settings)
+    throw BadInput(fmt::format("{} holds a campaign on {}, not on {}; choose another folder", folder_.string(),
+                               settings_, settings));
+  fs::resize_file(path, whole);
+  if (whole == 0) append(one_line({{"format", kJournalFormat}, {"settings", settings_}}));
+}
+
+Journal::~Journal() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+size_t Journal::read() {
+  const std::string path = path_in(folder_).string();
+  const std::string text = read_file(path);
+  // What follows the last line ending was cut short by a kill.
+  const size_t whole = text.rfind('\n') + 1;
+  size_t number = 0;
+  for (const std::string_view line : split(std::string_view(text).substr(0, whole), '\n')) {
+    if (++number == 1) {
+      const json header = json::parse(line, nullptr, false);
+      if (!header.contains("format") || !header.contains("settings") || !header["settings"].is_string())
+        throw BadInput(fmt::format("{} is not the journal of a campaign", path));
+      if (header["format"] != kJournalFormat) throw BadInput(fmt::format("{} needs a newer ptxrun", path));
+      settings_ = header["settings"];
+    } else if (std::optional<Batch> batch = Batch::decode(line)) {
+      remember(std::move(*batch));
+    } else if (!trim(line).empty()) {
+      throw BadInput(
+          fmt::format("{}:{}: this line is damaged; delete it, and its programs will run again", path, number));
+    }
+  }
+  return whole;
+}
+
+void Journal::append(const std::string& line) const {
+  if (dprintf(descriptor_, "%s\n", line.c_str()) < 0)
+    throw BadInput(fmt::format("cannot write {}: {}", path_in(folder_).string(), std::strerror(errno)));
+}
+
+void Journal::remember(Batch batch) {
+  for (const uint64_t program : batch.programs) tested_.emplace(batch.seed, program);
+  batches_.push_back(std::move(batch));
+}
+
+void Journal::add(Batch batch) {
+  append(batch.encode());
+  remember(std::move(batch));
+}
+
+void Journal::merge(const Journal& other) {
+  for (Batch batch : other.batches_) {
+    std::erase_if(batch.programs, [&](uint64_t program) { return has(batch.seed, program); });
+    std::erase_if(batch.findings, [&](const Finding& finding) { return has(finding.seed, finding.program); });
+    for (const Finding& finding : batch.findings) {
+      fs::create_directories(folder_ / finding.folder());
+      fs::copy(other.folder_ / finding.folder(), folder_ / finding.folder(),
+               fs::copy_options::recursive | fs::copy_options::skip_existing);
+    }
+    if (!batch.programs.empty()) add(std::move(batch));
+  }
+}
+
+}  // namespace ptxrun::fuzz

@@ -1,0 +1,27 @@
+// Findings that need no more attention. docs/formats.md describes the file.
+#pragma once
+
+#include <regex>
+
+#include "fuzz/finding.h"
+
+namespace ptxrun::fuzz {
+
+class KnownBugs {
+ public:
+  /// Throws BadInput.
+  void read(const std::filesystem::path& path);
+  /// The first that matches; empty if none does.
+  std::string name_of(const Finding& finding) const;
+
+ private:
+  struct Bug {
+    std::string name;
+    std::string signature;
+    std::vector<std::regex> patterns;
+  };
+
+  std::vector<Bug> bugs_;
+};
+
+}  // namespace ptxrun::fuzz

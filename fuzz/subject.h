@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "gpu/gpu.h"
+
+namespace ptxrun::fuzz {
+
+/// One way to run programs, to be held against a plain run of the interpreter.
+struct Subject {
+  std::string name;
+  /// The launches' kernels are all in the module. A subject that only compiles returns no buffers.
+  std::function<std::vector<Outcome>(const PtxFile& module, std::span<const Launch> launches)> run;
+};
+
+/// The GPU at each level.
+std::vector<Subject> gpu_subjects(const std::shared_ptr<Gpu>& gpu, std::span<const unsigned> levels,
+                                  const std::string& ptxas);
+/// The interpreter's other paths and schedules, and ptxas at each level if there is one.
+std::vector<Subject> host_subjects(std::span<const unsigned> levels, const std::string& ptxas, Seconds deadline);
+
+}  // namespace ptxrun::fuzz

@@ -1,0 +1,144 @@
+#include "fuzz/tester.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fuzz/reduce/reducer.h"
+#include "grammar/diagnostics.h"
+#include "interp/interpreter.h"
+#include "support/files.h"
+
+namespace ptxrun::fuzz {
+namespace {
+
+using Status = Outcome::Status;
+
+constexpr std::string_view kOnlyTogether = "failure only in a module with others";
+
+/// Empty if all is well.
+std::string symptom_of(const Outcome& expected, const Outcome& actual) {
+  const bool is_compiling = actual.stage == Outcome::Stage::kCompiling;
+  switch (actual.status) {
+    case Status::kFinished: return actual.buffers.empty() || actual.buffers == expected.buffers ? "" : "wrong code";
+    case Status::kFaulted: return "fault";
+    case Status::kRejected: return "rejection";
+    case Status::kTimedOut: return is_compiling ? "compiler hang" : "kernel hang";
+    case Status::kCrashed: break;
+  }
+  return fmt::format("{} crash{}{}", is_compiling ? "compiler" : "driver", actual.crash_site.empty() ? "" : " in ",
+                     actual.crash_site);
+}
+
+Outcome interpret(const Launch& launch) try { return Interpreter().run(launch); } catch (const InvalidPtx& error) {
+  return {Status::kRejected, error.what()};
+}
+
+}  // namespace
+
+struct Tester::Trial {
+  uint64_t seed;
+  uint64_t index;
+  Generated program;
+  Launch launch;
+  Outcome expected;
+  std::vector<std::string> symptoms;  ///< By subject.
+  bool spoils_modules = false;
+  std::string guilty_module = {};  ///< For a failure that needs the other programs.
+};
+
+std::vector<Finding> Tester::test(uint64_t seed, std::span<const uint64_t> programs) {
+  std::vector<Trial> trials;
+  for (const uint64_t index : programs) {
+    Generated program = generate(seed, index);
+    Launch launch = program.prepared();
+    Outcome expected = interpret(launch);
+    trials.push_back({seed, index, std::move(program), std::move(launch), std::move(expected), {subjects_.size(), ""}});
+  }
+  for (size_t subject = 0; subject < subjects_.size(); ++subject) {
+    std::vector<std::vector<Trial*>> modules;
+    for (Trial& trial : trials) {
+      if (!trial.expected.finished()) continue;
+      const auto home = std::ranges::find_if(modules, [&](const std::vector<Trial*>& module) {
+        return !trial.spoils_modules && !module.front()->spoils_modules &&
+               trial.program.can_share_module_with(module.front()->program);
+      });
+      (home != modules.end() ? *home : modules.emplace_back()).push_back(&trial);
+    }
+    for (const std::vector<Trial*>& module : modules) run(subject, module);
+  }
+  std::vector<Finding> findings;
+  for (const Trial& trial : trials) investigate(trial, findings);
+  return findings;
+}
+
+// Whatever fails in company is run again alone. Halving a module would be quicker, but for the workers that it costs.
+void Tester::run(size_t subject, std::span<Trial* const> trials) const {
+  PtxFile module{"fuzz.ptx", trials.front()->program.header};
+  std::vector<Launch> launches;
+  for (const Trial* trial : trials) {
+    module.text += trial->program.definitions;
+    launches.push_back(trial->launch);
+  }
+  const std::vector<Outcome> outcomes = subjects_[subject].run(module, launches);
+  std::vector<Trial*> unexplained;
+  bool has_culprit = false;
+  for (size_t i = 0; i < trials.size(); ++i) {
+    Trial& trial = *trials[i];
+    std::string& symptom = trial.symptoms[subject];
+    symptom = symptom_of(trial.expected, outcomes[i]);
+    if (symptom.empty()) continue;
+    trials.size() == 1 ? void(trial.spoils_modules |= !outcomes[i].finished()) : run(subject, trials.subspan(i, 1));
+    has_culprit |= !symptom.empty() && trial.spoils_modules;
+    if (symptom.empty() && (outcomes[i].finished() || unexplained.empty())) unexplained.push_back(&trial);
+  }
+  if (has_culprit && !outcomes.front().finished()) return;
+  for (Trial* trial : unexplained) {
+    trial->symptoms[subject] = kOnlyTogether;
+    trial->guilty_module = module.text;
+  }
+}
+
+std::string Tester::symptom_under(size_t subject, const Launch& launch) const {
+  return symptom_of(interpret(launch), subjects_[subject].run(launch.files.front(), {&launch, 1}).front());
+}
+
+void Tester::investigate(const Trial& trial, std::vector<Finding>& findings) {
+  const size_t first = findings.size();
+  if (!trial.expected.finished()) findings.push_back({trial.seed, trial.index, "fault", {"the interpreter"}});
+  std::vector<std::string> symptoms = trial.symptoms;
+  for (size_t subject = symptoms.size(); subject-- > 0;) {
+    if (symptoms[subject].empty()) continue;
+    Finding finding{trial.seed, trial.index, symptoms[subject], {subjects_[subject].name}};
+    // Each step in reducing a hang would hold the device for the whole deadline.
+    const bool reduces = time_to_reduce_ > Seconds() && !finding.symptom.ends_with("hang") &&
+                         finding.symptom != kOnlyTogether &&
+                         (!finding.has_crash_site() || reduced_crashes.insert(finding.symptom).second);
+    std::optional<Launch> reduced;
+    if (reduces) {
+      const auto still_fails = [&](const Launch& launch) { return symptom_under(subject, launch) == finding.symptom; };
+      reduce::Reduction reduction = reduce::reduce(trial.launch, still_fails, {time_to_reduce_});
+      finding.instructions = reduce::essential_instructions(reduction.launch);
+      finding.reduction_seconds = reduction.seconds;
+      reduced = std::move(reduction.launch);
+      std::filesystem::create_directories(folder_ / finding.folder());
+      write_file(folder_ / finding.folder() / fmt::format("reduced-{}.ptx", findings.size() - first),
+                 reduced->files.front().text);
+    }
+    // The same symptom elsewhere is another bug if the reduced program lacks it.
+    for (size_t other = subject; other-- > 0;) {
+      if (symptoms[other] != finding.symptom) continue;
+      if (reduced && !finding.has_crash_site() && symptom_under(other, *reduced) != finding.symptom) continue;
+      finding.subjects.insert(finding.subjects.begin(), subjects_[other].name);
+      symptoms[other].clear();
+    }
+    findings.push_back(std::move(finding));
+  }
+  if (findings.size() == first) return;
+  const std::filesystem::path folder = folder_ / findings.back().folder();
+  std::filesystem::create_directories(folder);
+  trial.program.write_to(folder);
+  if (!trial.guilty_module.empty()) write_file(folder / trial.program.launch.ptx.front(), trial.guilty_module);
+}
+
+}  // namespace ptxrun::fuzz
