@@ -1,12 +1,15 @@
 #include "cli/campaign_report.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <iostream>
 
+#include "cli/junit.h"
 #include "cli/output.h"
+#include "support/files.h"
 
 namespace ptxrun::cli {
 namespace {
@@ -33,6 +36,20 @@ Json json_of(const Group& group, const fuzz::Journal& journal) {
           {"example", example_of(group, journal)},
           {"count", group.findings.size()},
           {"programs", std::move(programs)}};
+}
+
+/// A known bug is a skipped test, and the programs with no finding are one that passed.
+std::string junit_of(const std::vector<Group>& groups, const fuzz::Journal& journal) {
+  std::vector<JunitCase> cases(1);
+  cases.front().name = "programs with no finding";
+  for (const Group& group : groups) {
+    const Finding& first = group.findings.front();
+    cases.push_back({group.name, group.is_known ? JunitCase::Result::kSkipped : JunitCase::Result::kFailed,
+                     first.symptom,
+                     fmt::format("{} programs, such as {}", group.findings.size(), example_of(group, journal)),
+                     fmt::format("{}", fmt::join(first.instructions, "\n"))});
+  }
+  return junit_report("ptxrun fuzz", cases);
 }
 
 }  // namespace
@@ -66,6 +83,7 @@ ExitStatus report_campaign(const Flags& flags, const fuzz::Journal& journal, con
                            std::optional<Progress::Run> run) {
   const std::vector<Group> groups = groups_in(journal, known);
   const auto fresh = std::ranges::count(groups, false, &Group::is_known);
+  if (!flags.junit.empty()) write_file(flags.junit, junit_of(groups, journal));
   if (flags.json) {
     Json report = {{"status", fresh > 0 ? "finding" : "ok"},
                    {"settings", journal.settings()},

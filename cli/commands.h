@@ -58,7 +58,6 @@ struct Flags {
     std::optional<double> time;
     double reduce_time = 20;
     bool no_gpu = false;
-    std::string ptxas;
     std::vector<std::string> known;
     std::vector<std::string> merge;
   } fuzz;

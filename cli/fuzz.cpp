@@ -17,6 +17,9 @@ namespace fs = std::filesystem;
 using fuzz::Journal;
 using fuzz::Programs;
 
+/// Level 0 compiles hardly faster than level 4, and few bugs show there alone.
+constexpr uint32_t kOneInAtLevel0 = 4;
+
 Programs programs_of(const Flags& flags) {
   const auto [shard, shards] = split_once(flags.fuzz.shard, '/');
   const bool is_endless = flags.fuzz.time && !flags.fuzz.emit;
@@ -94,8 +97,9 @@ ExitStatus run_fuzzer(const Flags& flags) {
   for (const std::string& file : flags.fuzz.known) known.read(file);
   if (!flags.fuzz.merge.empty()) return merge(flags, known);
 
-  const std::vector<unsigned> levels = {0, 4};
-  const std::string ptxas = flags.fuzz.ptxas;
+  const std::set<unsigned> levels =
+      flags.levels.empty() ? std::set{0U, 4U} : std::set(flags.levels.begin(), flags.levels.end());
+  const std::string& ptxas = flags.ptxas;
   const Seconds deadline(flags.timeout);
   const auto make_gpu = [&] { return std::make_shared<Gpu>(DriverOptions{flags.driver}, deadline); };
   fuzz::Campaign campaign;
@@ -104,13 +108,16 @@ ExitStatus run_fuzzer(const Flags& flags) {
   if (flags.fuzz.time) campaign.time_budget = Seconds(*flags.fuzz.time);
   campaign.time_to_reduce = Seconds(flags.fuzz.reduce_time);
   campaign.make_subjects = [&] {
-    return flags.fuzz.no_gpu ? fuzz::host_subjects(levels, ptxas, deadline)
-                             : fuzz::gpu_subjects(make_gpu(), levels, ptxas);
+    auto subjects = flags.fuzz.no_gpu ? fuzz::host_subjects(levels, ptxas, deadline)
+                                      : fuzz::gpu_subjects(make_gpu(), levels, ptxas);
+    if (flags.levels.empty() && !flags.fuzz.no_gpu) subjects.front().one_in = kOneInAtLevel0;
+    return subjects;
   };
 
   std::string settings = flags.fuzz.no_gpu ? "the interpreter" : make_gpu()->info().description();
   if (!ptxas.empty()) settings += " with " + ptxas;
-  if (!ptxas.empty() || !flags.fuzz.no_gpu) settings += fmt::format(" at level {}", fmt::join(levels, " and "));
+  if (!ptxas.empty() || !flags.fuzz.no_gpu)
+    settings += fmt::format(" at level{} {}", levels.size() > 1 ? "s" : "", fmt::join(levels, " and "));
   Journal journal(flags.out.empty() ? default_folder(campaign.programs, settings) : fs::path(flags.out), settings);
   Progress progress(known, count_tested(journal, campaign.programs), campaign.programs.size());
   campaign.on_batch = [&](const fuzz::Batch& batch) { progress.add(batch); };

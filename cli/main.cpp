@@ -125,8 +125,9 @@ void add_fuzz_flags(CLI::App& command, Flags& flags) {
   command.add_option("--merge", flags.fuzz.merge, "Only gather these campaigns into --out")
       ->type_name("DIR")
       ->excludes(emit);
-  command.add_option("--ptxas", flags.fuzz.ptxas);
-  add_gpu_flags(command, flags);
+  add_verdict_flags(command, flags);
+  command.remove_option(command.get_option("--no-watch"));
+  command.get_option("--level")->description("The optimization levels (default 4, and 0 for one program in four)");
 }
 
 ExitStatus parse_and_run(int argc, char** argv) {

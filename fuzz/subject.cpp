@@ -19,7 +19,7 @@ Subject interpreter_subject(std::string name, const ops::Options& options) {
 
 }  // namespace
 
-std::vector<Subject> gpu_subjects(const std::shared_ptr<Gpu>& gpu, std::span<const unsigned> levels,
+std::vector<Subject> gpu_subjects(const std::shared_ptr<Gpu>& gpu, const std::set<unsigned>& levels,
                                   const std::string& ptxas) {
   std::vector<Subject> subjects;
   for (const unsigned level : levels) {
@@ -30,7 +30,7 @@ std::vector<Subject> gpu_subjects(const std::shared_ptr<Gpu>& gpu, std::span<con
   return subjects;
 }
 
-std::vector<Subject> host_subjects(std::span<const unsigned> levels, const std::string& ptxas, Seconds deadline) {
+std::vector<Subject> host_subjects(const std::set<unsigned>& levels, const std::string& ptxas, Seconds deadline) {
   std::vector<Subject> subjects = {
       interpreter_subject("reference path", {.host_level = ops::HostLevel::kReference}),
       interpreter_subject("portable path", {.host_level = ops::HostLevel::kPortable}),
@@ -38,7 +38,8 @@ std::vector<Subject> host_subjects(std::span<const unsigned> levels, const std::
       interpreter_subject("another schedule", {.schedule = 1}),
       interpreter_subject("other open values", {.variation = 1, .nan_variation = 1}),
   };
-  for (const unsigned level : ptxas.empty() ? levels.first(0) : levels) {
+  if (ptxas.empty()) return subjects;
+  for (const unsigned level : levels) {
     const Ptxas compiler{ptxas, level, kTarget.architecture.sm, false, deadline};
     subjects.push_back(
         {fmt::format("level {}", level), [compiler](const PtxFile& module, std::span<const Launch> launches) {

@@ -45,6 +45,8 @@ struct Tester::Trial {
   std::vector<std::string> symptoms;  ///< By subject.
   bool spoils_modules = false;
   std::string guilty_module = {};  ///< For a failure that needs the other programs.
+
+  bool has_failed() const { return !std::ranges::all_of(symptoms, &std::string::empty); }
 };
 
 std::vector<Finding> Tester::test(uint64_t seed, std::span<const uint64_t> programs) {
@@ -53,12 +55,14 @@ std::vector<Finding> Tester::test(uint64_t seed, std::span<const uint64_t> progr
     Generated program = generate(seed, index);
     Launch launch = program.prepared();
     Outcome expected = interpret(launch);
-    trials.push_back({seed, index, std::move(program), std::move(launch), std::move(expected), {subjects_.size(), ""}});
+    trials.push_back({seed, index, std::move(program), std::move(launch), std::move(expected),
+                      std::vector<std::string>(subjects_.size())});
   }
-  for (size_t subject = 0; subject < subjects_.size(); ++subject) {
+  for (size_t subject = subjects_.size(); subject-- > 0;) {
     std::vector<std::vector<Trial*>> modules;
     for (Trial& trial : trials) {
-      if (!trial.expected.finished()) continue;
+      const bool is_chosen = StableRandom(trial.index).next() % subjects_[subject].one_in == 0 || trial.has_failed();
+      if (!trial.expected.finished() || !is_chosen) continue;
       const auto home = std::ranges::find_if(modules, [&](const std::vector<Trial*>& module) {
         return !trial.spoils_modules && !module.front()->spoils_modules &&
                trial.program.can_share_module_with(module.front()->program);

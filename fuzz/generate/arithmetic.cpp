@@ -40,7 +40,9 @@ std::string divisor(Builder& b, Type type) {
 Mnemonic next_of(Builder& b, const Forms& forms) {
   for (int attempt = 0;; ++attempt) {
     Mnemonic mnemonic = b.draft.pick(forms);
-    if (attempt == 2 || b.follows_on(mnemonic.type_of(mnemonic.form().operands[1]))) return mnemonic;
+    const bool is_known_to_fail = is_one_of(mnemonic.opcode(), {"abs", "neg"}) && mnemonic.has("s16");
+    if (is_known_to_fail && !b.mix.provokes_known_bugs && b.random.percent(80)) continue;
+    if (attempt >= 2 || b.follows_on(mnemonic.type_of(mnemonic.form().operands[1]))) return mnemonic;
   }
 }
 
@@ -52,8 +54,8 @@ void write_from(Builder& b, const Forms& forms) {
   if (mnemonic.opcode() == "fns")
     given = {{"base", b.masked(31)}, {"offset", b.compute("sub.s32", Type::kS32, {b.masked(31), "16"})}};
   if (mnemonic.form().family == "video") given["c"] = b.source_register(Type::kB32);
-  b.allows_components = is_one_of(
-      mnemonic.opcode(), {"add", "sub", "mul", "and", "or", "xor", "not", "shl", "shr", "min", "max", "lop3", "selp"});
+  b.allows_components = is_one_of(mnemonic.opcode(),
+                                  {"add", "sub", "mul", "and", "or", "xor", "not", "shl", "shr", "min", "max", "selp"});
   write_guardable(b, mnemonic, given);
   b.allows_components = false;
 }

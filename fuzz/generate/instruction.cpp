@@ -31,7 +31,8 @@ class OperandWriter {
       return b_.masked(std::min(random_.pick({15U, 31U, 63U, 255U}), static_cast<uint32_t>(form.range->most)));
     const Type type = type_of(form);
     if (const uint32_t count = count_of(form); count > 0) {
-      if (count > 1) return b_.source_vector(type, count, mnemonic_.form().family != "atomic" || b_.mix.risks_crashes);
+      if (count > 1)
+        return b_.source_vector(type, count, mnemonic_.form().family != "atomic" || b_.mix.provokes_known_bugs);
       return braced({b_.source_register(type)});
     }
     if (type == Type::kPred) return mnemonic_.opcode() == "selp" || form.name != "c" ? b_.source(type) : b_.condition();
@@ -39,6 +40,8 @@ class OperandWriter {
     // A constant has the instruction's type, so only a register can be wider.
     if (type != mnemonic_.type_of(form) || isa::bits_of(type) == 8) return b_.source_register(type);
     if (is_count(form) && random_.percent(70)) return b_.masked(random_.pick({15U, 31U, 31U, 63U}));
+    if (is_count(form) && isa::bits_of(mnemonic_.type()) == 16 && !b_.mix.provokes_known_bugs)
+      return b_.source_register(type);
     if (is_first_source(form) && !random_.percent(b_.mix.constant_operands))
       return b_.source_register(type, reading_of(mnemonic_));
     return b_.source(type, reading_of(mnemonic_));
@@ -47,7 +50,7 @@ class OperandWriter {
   std::string destination(const OperandForm& form) {
     const Type type = type_of(form);
     const uint32_t count = count_of(form);
-    if (count > 1 && !is_guarded_ && (mnemonic_.opcode() != "atom" || b_.mix.risks_crashes))
+    if (count > 1 && !is_guarded_ && (mnemonic_.opcode() != "atom" || b_.mix.provokes_known_bugs))
       return b_.result_vector(type, count);
     if (count > 0) {
       Operands elements(count);
@@ -61,7 +64,7 @@ class OperandWriter {
     const bool is_pair = form.has(OperandForm::kPair) || (form.has(OperandForm::kMayPair) && random_.percent(35)) ||
                          (mnemonic_.opcode() == "setp" && isa::name_of(mnemonic_.type()).ends_with("x2"));
     if (!is_pair) return result(type);
-    const bool may_sink = form.has(OperandForm::kSink) && (!is_guarded_ || b_.mix.risks_crashes);
+    const bool may_sink = form.has(OperandForm::kSink) && (!is_guarded_ || b_.mix.provokes_known_bugs);
     const std::string first = may_sink && random_.percent(15) ? "_" : result(type);
     return first + '|' + result(Type::kPred);
   }
@@ -110,7 +113,7 @@ class OperandWriter {
       if (!is_result || (written >> lane & 1) != 0)
         text += std::to_string(is_result ? lane : random_.below(2ULL * lanes));
     }
-    return text;
+    return text == ".b1024" ? "" : text;  // ptxas reads that one as a type.
   }
 
   Builder& b_;
@@ -146,7 +149,9 @@ void write_instruction(Builder& b, const Mnemonic& mnemonic, const GivenOperands
 }
 
 void write_guardable(Builder& b, const Mnemonic& mnemonic, const GivenOperands& given) {
-  const std::string guard = b.maybe_guard();
+  const bool is_known_to_fail =
+      is_one_of(mnemonic.opcode(), {"set", "testp"}) || (mnemonic.opcode() == "lop3" && mnemonic.which({"and", "or"}));
+  const std::string guard = is_known_to_fail && !b.mix.provokes_known_bugs ? "" : b.maybe_guard();
   b.emit(guard + mnemonic.text(), operands_for(b, mnemonic, given, !guard.empty()));
 }
 

@@ -54,7 +54,7 @@ void write_mma(Builder& b) {
                          {"c", braced(fragment_for(b, mnemonic, "c", mnemonic.type(3), is_finite))}};
   if (operand_named(mnemonic, "metadata") != nullptr) given["metadata"] = sparsity_metadata(b, mnemonic);
   // A vector register here crashes ptxas, or hangs it.
-  if (!b.mix.risks_crashes) given["d"] = result_list(b, mnemonic);
+  if (!b.mix.provokes_known_bugs) given["d"] = result_list(b, mnemonic);
   write_instruction(b, mnemonic, given);
 }
 

@@ -59,11 +59,11 @@ constexpr auto kFeatures = std::to_array<Feature>({
 }  // namespace
 
 Mix::Mix(Random& random)
-    : statements(random.pick({6U, 10U, 14U, 18U, 24U, 32U})),
+    : statements(random.pick({6U, 9U, 12U, 16U, 20U, 28U})),
       threads(random.pick({32U, 64U, 64U, 96U})),
       blocks(random.percent(10) ? 2 : 1),
-      has_several_results(random.below(1000) < 4),
-      risks_crashes(random.percent(3)),
+      has_several_results(random.below(1000) < 2),
+      provokes_known_bugs(random.percent(4)),
       taste(random.bits()),
       favourites(random.between(2, 8)),
       constant_operands(random.pick({5U, 20U, 30U, 40U, 60U})),

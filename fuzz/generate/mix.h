@@ -39,8 +39,8 @@ struct Mix {
   uint32_t blocks;
   bool has_cluster = false;
   bool has_several_results;
-  /// It may use the syntax that is known to crash compilers. Few programs do, since a crash costs a worker.
-  bool risks_crashes;
+  /// Some bugs show nearly every time, and would hide others and spend workers. Few programs may have what they need.
+  bool provokes_known_bugs;
   uint64_t taste;  ///< Chooses the favourite forms of each selection.
   uint32_t favourites;
 
