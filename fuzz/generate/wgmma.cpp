@@ -67,6 +67,8 @@ GivenOperands factors_for(Builder& b, Scratch& scratch, const Mnemonic& product,
   const uint32_t depth = product.has("sp") ? 4 : 2;
   given["b"] =
       describe(b, scratch, {product.type(2), columns_of(product), depth, transposes("transpose_b")}, is_finite);
+  // ptxas often negates registers as integers here, which would hide whatever else is wrong.
+  if (!a.empty() && b.random.percent(80)) given["sign_a"] = "1";
   if (product.has("sp")) given["metadata"] = sparsity_metadata(b, product);
   return given;
 }
