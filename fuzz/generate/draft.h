@@ -62,6 +62,7 @@ class Draft {
   uint32_t tally_bytes_used = 0;
   uint32_t shared_bytes = 0;  ///< Dynamic.
   bool needs_sm_90a = false;
+  bool needs_many_registers = false;  ///< For one instruction, so that spilling cannot help.
 
  private:
   struct Input {

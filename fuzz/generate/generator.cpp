@@ -17,7 +17,8 @@ void fill_in(std::string& text, std::string_view placeholder, uint32_t value) {
 /// Bounds on threads feed the compiler's analysis of ranges, and bounds on registers make it spill.
 std::string directives_for(Draft& draft) {
   if (draft.random.percent(15)) return fmt::format(".maxntid {} ", draft.mix.threads);
-  return !draft.needs_sm_90a && draft.callees.empty() && draft.random.percent(5) ? ".maxnreg 32 " : "";
+  const bool may_limit = !draft.needs_sm_90a && !draft.needs_many_registers && draft.callees.empty();
+  return may_limit && draft.random.percent(5) ? ".maxnreg 32 " : "";
 }
 
 }  // namespace

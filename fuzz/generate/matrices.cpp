@@ -48,6 +48,7 @@ std::string sparsity_metadata(Builder& b, const Mnemonic& mnemonic) {
 void write_mma(Builder& b) {
   static const Forms forms("matrix", named({"mma"}));
   const Mnemonic mnemonic = b.draft.pick(forms);
+  if (mnemonic.type() == Type::kF64) b.draft.needs_many_registers = true;
   const bool is_finite = b.random.percent(85);
   GivenOperands given = {{"a", braced(fragment_for(b, mnemonic, "a", mnemonic.type(1), is_finite))},
                          {"b", braced(fragment_for(b, mnemonic, "b", mnemonic.type(2), is_finite))},
