@@ -43,6 +43,7 @@ struct Flags {
   bool no_watch = false;
   std::string junit;
   std::string out;
+  std::optional<double> time;
 
   std::optional<std::string> range;
   std::optional<std::string> divisor_range;
@@ -72,5 +73,6 @@ ExitStatus diff(const Flags& flags);
 ExitStatus record(const Flags& flags);
 ExitStatus replay(const Flags& flags);
 ExitStatus run_fuzzer(const Flags& flags);
+ExitStatus reduce(const Flags& flags);
 
 }  // namespace ptxrun::cli

@@ -194,6 +194,16 @@ ExitStatus parse_and_run(int argc, char** argv) {
   add_junit_flag(replay_command, flags);
 
   add_fuzz_flags(add_command("fuzz", run_fuzzer, "Look for driver bugs with random programs"), flags);
+  CLI::App& reduce_command =
+      add_command("reduce", reduce, "Shrink a launch that the GPU gets wrong, and write a report");
+  add_launch_flags(reduce_command, flags);
+  add_interpreter_flags(reduce_command, flags);
+  add_verdict_flags(reduce_command, flags);
+  reduce_command.remove_option(reduce_command.get_option("--junit"));
+  reduce_command.add_option("--out", flags.out, "A new folder for the report (default: reduced)")->type_name("DIR");
+  reduce_command.add_option("--time", flags.time, "Stop with the best so far after this long (default 300)")
+      ->type_name("SECONDS")
+      ->check(CLI::PositiveNumber.description(""));
 
   try {
     app.parse(argc, argv);

@@ -10,6 +10,17 @@ CUarray_format format_of(const TextureArgument& argument) {
   return static_cast<CUarray_format>(texture::driver_format(argument.descriptor.image, argument.is_surface()));
 }
 
+/// Of one whole level, packed on the host. Its two ends are left to fill in.
+CUDA_MEMCPY3D copy_of(const Image& image, uint32_t level) {
+  CUDA_MEMCPY3D copy{};
+  copy.WidthInBytes = copy.srcPitch = copy.dstPitch = image.row_bytes(level);
+  copy.Height = copy.srcHeight = copy.dstHeight = image.extent(level)[1];
+  copy.Depth = image.extent(level)[2];
+  return copy;
+}
+
+}  // namespace
+
 CUDA_ARRAY3D_DESCRIPTOR shape_of(const TextureArgument& argument) {
   const Image& image = argument.descriptor.image;
   const unsigned flags = (image.layers != 0 ? CUDA_ARRAY3D_LAYERED : 0U) | (image.is_cube ? CUDA_ARRAY3D_CUBEMAP : 0U) |
@@ -36,17 +47,6 @@ CUDA_TEXTURE_DESC sampler_of(const texture::Descriptor& texture) {
   std::memcpy(described.borderColor, sampler.border.data(), sizeof described.borderColor);
   return described;
 }
-
-/// Of one whole level, packed on the host. Its two ends are left to fill in.
-CUDA_MEMCPY3D copy_of(const Image& image, uint32_t level) {
-  CUDA_MEMCPY3D copy{};
-  copy.WidthInBytes = copy.srcPitch = copy.dstPitch = image.row_bytes(level);
-  copy.Height = copy.srcHeight = copy.dstHeight = image.extent(level)[1];
-  copy.Depth = image.extent(level)[2];
-  return copy;
-}
-
-}  // namespace
 
 void DriverTextures::upload(CUarray array, const TextureArgument& argument, uint32_t level) const {
   const Image& image = argument.descriptor.image;

@@ -5,6 +5,10 @@
 
 namespace ptxrun {
 
+// How the Driver API describes a texture or a surface.
+CUDA_ARRAY3D_DESCRIPTOR shape_of(const TextureArgument& argument);
+CUDA_TEXTURE_DESC sampler_of(const texture::Descriptor& texture);
+
 /// One launch's textures and surfaces, on a driver's device. Its functions throw CallFailed.
 class DriverTextures : DriverLibrary {
  public:

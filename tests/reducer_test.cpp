@@ -90,7 +90,7 @@ TEST(Reducer, LeavesOneInstructionBetweenALoadAndAStore) {
   ld.param.u64 d1, [out0];
   ld.global.b32 r0, [d0];
   popc.b32 r0, r0;
-  st.global.b32 [d1], r0;
+  st.global.u32 [d1], r0;
   ret;
 }
 )");

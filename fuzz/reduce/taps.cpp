@@ -7,6 +7,7 @@
 #include "fuzz/reduce/edits.h"
 #include "fuzz/reduce/roles.h"
 #include "fuzz/reduce/traits.h"
+#include "interp/ir/typing.h"
 #include "launch/values.h"
 
 namespace ptxrun::reduce {
@@ -20,13 +21,18 @@ struct Tapped {
   Type type = Type::kB32;
 
   Type in_memory() const { return type == Type::kPred ? Type::kU32 : type; }
+  /// As `ld` and `st` spell it.
+  std::string_view moved_as() const {
+    return type == Type::kF16 || type == Type::kF16x2 ? untyped(type) : isa::name_of(in_memory());
+  }
 };
 
 std::optional<Tapped> tapped(const Flow& flow, const Access& access) {
   const Cell& cell = flow.cell(access.cell);
   if (cell.reg == nullptr) return std::nullopt;
   const Type used = access.operand->type;
-  const bool says_more = isa::is_fundamental(used) && isa::bits_of(used) == isa::bits_of(cell.reg->type);
+  const bool says_more =
+      isa::is_fundamental(used) && !isa::is_bits(used) && ir::register_fits(cell.reg->type, used, false);
   return Tapped{cell.term, says_more ? used : cell.reg->type};
 }
 
@@ -123,13 +129,13 @@ class Plumber {
       to.push_back(draft_.make("selp.u32", {word, constant(1), constant(0), scalar(value.term)}));
     }
     const Operand element = element_of_new_buffer("out", type, Bytes(thread_count() * isa::bytes_of(type)));
-    to.push_back(draft_.make(fmt::format("st.global.{}", untyped(type)), {element, word}));
+    to.push_back(draft_.make(fmt::format("st.global.{}", value.moved_as()), {element, word}));
   }
 
   void load(const Tapped& value, Bytes data, std::vector<Statement>& to) {
     const Type type = value.in_memory();
     const Operand word = scalar(value.type == Type::kPred ? draft_.add_register(kernel_, Type::kB32) : value.term);
-    to.push_back(draft_.make(fmt::format("ld.global.{}", untyped(type)),
+    to.push_back(draft_.make(fmt::format("ld.global.{}", value.moved_as()),
                              {word, element_of_new_buffer("in", type, std::move(data))}));
     if (value.type == Type::kPred) to.push_back(draft_.make("setp.ne.u32", {scalar(value.term), word, constant(0)}));
   }

@@ -1,0 +1,81 @@
+#include "fuzz/reduce/finding.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "fuzz/reduce/stored_launch.h"
+
+namespace ptxrun::reduce {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Without line numbers and quoted names, which change as the kernel shrinks.
+std::string gist_of(std::string_view message) {
+  std::string gist;
+  bool is_quoted = false;
+  for (const char c : message.substr(0, message.find('\n'))) {
+    is_quoted ^= c == '\'';
+    if (!is_quoted && std::isalpha(static_cast<unsigned char>(c)) != 0) gist += c;
+  }
+  return gist;
+}
+
+bool fails_alike(const Judgement& a, const Judgement& b) {
+  const bool says_why = a.diagnosis == Diagnosis::kRejection || a.diagnosis == Diagnosis::kGpuFault;
+  return a.diagnosis == b.diagnosis && a.actual.crash_site == b.actual.crash_site &&
+         (!says_why || gist_of(a.actual.message) == gist_of(b.actual.message));
+}
+
+}  // namespace
+
+bool is_reducible(const Judgement& judgement) {
+  const bool never_ends = judgement.diagnosis == Diagnosis::kKernelHang && !judgement.expected.finished();
+  return blames_the_driver(judgement.diagnosis) && !never_ends;
+}
+
+Finding reduce_finding(Gpu& gpu, Launch launch, const Judgement& judgement, const JudgeOptions& judging,
+                       const Options& options) {
+  const Clock::time_point start = Clock::now();
+  name_files_for_storing(launch);
+  JudgeOptions unwatched = judging;
+  unwatched.watch = false;
+  JudgeOptions at_one_level = unwatched;
+  at_one_level.levels = {judgement.level};
+  at_one_level.search_levels = false;
+  // One level cannot tell the two kinds of wrong result apart.
+  Judgement there = judgement;
+  if (there.diagnosis == Diagnosis::kAllLevelsDiffer) there.diagnosis = Diagnosis::kMiscompile;
+
+  std::vector<Launch> steps = {launch};
+  Options quick = options;
+  quick.on_progress = [&](const Launch& smaller) {
+    steps.push_back(smaller);
+    if (options.on_progress) options.on_progress(smaller);
+  };
+  Reduction reduction = reduce(
+      std::move(launch), [&](const Launch& each) { return fails_alike(Judge(gpu, at_one_level).judge(each), there); },
+      quick);
+
+  const auto conclude = [&] {
+    name_files_for_storing(reduction.launch);
+    return Judge(gpu, judging).judge(reduction.launch);
+  };
+  Judgement last = conclude();
+  if (!fails_alike(last, judgement) && steps.size() > 1) {
+    // Some step changed what another level does. Go on from the one before it, and ask every level.
+    const auto holds = [&](const Launch& each) { return fails_alike(Judge(gpu, unwatched).judge(each), judgement); };
+    Options strict = options;
+    strict.time_limit -= Clock::now() - start;
+    strict.max_tests -= reduction.tests;
+    const Reduction first = std::move(reduction);
+    reduction = reduce(std::partition_point(steps.begin() + 1, steps.end() - 1, holds)[-1], holds, strict);
+    reduction.tests += first.tests;
+    reduction.discarded += first.discarded;
+    last = conclude();
+  }
+  reduction.seconds = Seconds(Clock::now() - start).count();
+  return {std::move(reduction), std::move(last)};
+}
+
+}  // namespace ptxrun::reduce

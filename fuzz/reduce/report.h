@@ -1,0 +1,20 @@
+// A folder that is ready to send to the driver's vendor. docs/reduce.md lists its files.
+#pragma once
+
+#include <filesystem>
+
+#include "fuzz/reduce/finding.h"
+
+namespace ptxrun::reduce {
+
+/// What a finding was made with.
+struct Setup {
+  DeviceInfo device;
+  std::string ptxas = {};
+  Seconds deadline{60};
+};
+
+/// Makes the folder if need be, replaces any earlier report in it, and returns its case file. Throws BadInput.
+std::filesystem::path write_report(const std::filesystem::path& folder, const Finding& finding, const Setup& setup);
+
+}  // namespace ptxrun::reduce

@@ -1,0 +1,16 @@
+// Writes a launch that exists only in memory as a case.
+#pragma once
+
+#include <filesystem>
+
+#include "launch/launch.h"
+
+namespace ptxrun::reduce {
+
+/// "reduced.ptx", then "reduced.1.ptx" and so on.
+void name_files_for_storing(Launch& launch);
+
+/// Writes `reduced.toml`, which prints the buffers named in `print`, and the PTX and inputs that it refers to.
+std::filesystem::path store_launch(Launch launch, const std::filesystem::path& folder, std::vector<std::string> print);
+
+}  // namespace ptxrun::reduce
