@@ -53,8 +53,12 @@ Json json_of(const FirstDifference& difference) {
 
 Report::Report(const Flags& flags, std::string_view command)
     : flags_(flags), suite_(fmt::format("ptxrun.{}", command)) {
+  if (flags.junit.empty()) return;
+  const std::filesystem::path file = std::filesystem::absolute(flags.junit);
+  if (!is_directory(file.parent_path()) || is_directory(file))
+    throw BadInput(fmt::format("cannot write {}", flags.junit));
   // `--junit k.ptx` is a slip that must not cost the kernel.
-  if (is_one_of(std::filesystem::path(flags.junit).extension().string(), {".ptx", ".toml"}))
+  if (is_one_of(file.extension().string(), {".ptx", ".toml"}))
     throw BadInput(fmt::format("--junit would overwrite {}; give it a file for the report", flags.junit));
 }
 

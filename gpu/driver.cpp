@@ -19,21 +19,27 @@ constexpr size_t kStackBytes = size_t{8} << 10;
 /// The options of a compilation, and the log that it fills.
 class JitOptions {
  public:
-  explicit JitOptions(unsigned level)
-      // Naming a level above 0 makes the driver refuse debug PTX, so the default is left unsaid.
-      : count(level != 4 ? 3 : 2), values{log_.data(), as_value(log_.size() - 1), as_value(level)} {}
+  explicit JitOptions(const ModuleImage& image) {
+    add(CU_JIT_ERROR_LOG_BUFFER, std::bit_cast<size_t>(log_.data()));
+    add(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, log_.size() - 1);
+    // Naming a level above 0 makes the driver refuse debug PTX, so the default is left unsaid.
+    if (image.level != 4) add(CU_JIT_OPTIMIZATION_LEVEL, image.level);
+    if (image.max_registers != 0) add(CU_JIT_MAX_REGISTERS, image.max_registers);
+  }
 
   std::string_view log() const { return trim(log_.data()); }
 
- private:
-  static void* as_value(size_t number) { return std::bit_cast<void*>(number); }
-  std::array<char, 4096> log_{};
+  unsigned count = 0;
+  std::array<CUjit_option, 4> keys{};
+  std::array<void*, 4> values{};
 
- public:
-  unsigned count;
-  std::array<CUjit_option, 3> keys = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-                                      CU_JIT_OPTIMIZATION_LEVEL};
-  std::array<void*, 3> values;
+ private:
+  void add(CUjit_option key, size_t value) {
+    keys[count] = key;
+    values[count++] = std::bit_cast<void*>(value);
+  }
+
+  std::array<char, 4096> log_{};
 };
 
 bool mentions(const ModuleImage& image, std::string_view word) {
@@ -254,7 +260,7 @@ Outcome Driver::run(const Launch& launch) {
 
 std::vector<Outcome> Driver::run(const ModuleImage& image, std::span<const Launch> launches,
                                  const std::function<void()>& when_compiled) {
-  JitOptions jit(image.level);
+  JitOptions jit(image);
   Outcome failure{
       .status = Outcome::Status::kRejected, .device = info_.description(), .stage = Outcome::Stage::kCompiling};
   try {

@@ -27,6 +27,7 @@ struct ModuleImage {
   std::vector<PtxFile> files;
   std::vector<Bytes> cubins;  ///< One for each file, if they are already compiled.
   unsigned level = 4;
+  unsigned max_registers = 0;  ///< For each thread; zero for no limit.
 };
 
 /// The first device of a Driver API library, in this process. The driver can crash or hang the process, and a fault

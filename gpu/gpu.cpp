@@ -49,6 +49,11 @@ bool sees_earlier_launches(const Launch& launch) {
   });
 }
 
+/// A multiprocessor has 65,536, in four equal parts, and deals them to a warp eight at a time.
+unsigned registers_for_each_thread(Dim3 block) {
+  return static_cast<unsigned>(std::min<uint64_t>(65536 / align_up(block.volume(), 128) / 8 * 8, 255));
+}
+
 }  // namespace
 
 /// Its functions throw the Outcome of a crash or a hang, or CannotRunHere. It is of no use after that.
@@ -115,7 +120,10 @@ Outcome Gpu::run(const Launch& launch) { return run(launch, {options_.jit_level.
 
 Outcome Gpu::run(const Launch& launch, const Compilation& compilation) {
   if (worker_ != nullptr && worker_->is_used() && sees_earlier_launches(launch)) worker_.reset();
-  return std::move(run_all(launch.files, {&launch, 1}, compilation).front());
+  std::vector<Outcome> outcomes = run_all(launch.files, {&launch, 1}, compilation);
+  if (compilation.may_limit_registers && contains(outcomes.front().message, "LAUNCH_OUT_OF_RESOURCES"))
+    outcomes = run_all(launch.files, {&launch, 1}, compilation, registers_for_each_thread(launch.block));
+  return std::move(outcomes.front());
 }
 
 std::vector<Outcome> Gpu::run_together(const PtxFile& module, std::span<const Launch> launches,
@@ -137,10 +145,11 @@ void Gpu::start_worker() {
   worker_ = std::move(worker);
 }
 
-ModuleImage Gpu::image_of(std::span<const PtxFile> files, const Compilation& compilation) const {
-  ModuleImage image{{files.begin(), files.end()}, {}, compilation.level};
+ModuleImage Gpu::image_of(std::span<const PtxFile> files, const Compilation& compilation,
+                          unsigned max_registers) const {
+  ModuleImage image{{files.begin(), files.end()}, {}, compilation.level, max_registers};
   if (compilation.ptxas.empty()) return image;
-  const Ptxas ptxas{compilation.ptxas, compilation.level, info_->sm, files.size() > 1, deadline_};
+  const Ptxas ptxas{compilation.ptxas, compilation.level, info_->sm, files.size() > 1, deadline_, max_registers};
   for (const PtxFile& file : files) {
     std::variant<Bytes, Outcome> result = ptxas.compile(file);
     if (std::holds_alternative<Outcome>(result)) throw std::get<Outcome>(std::move(result));
@@ -150,9 +159,9 @@ ModuleImage Gpu::image_of(std::span<const PtxFile> files, const Compilation& com
 }
 
 std::vector<Outcome> Gpu::run_all(std::span<const PtxFile> files, std::span<const Launch> launches,
-                                  const Compilation& compilation) try {
+                                  const Compilation& compilation, unsigned max_registers) try {
   if (worker_ == nullptr || !worker_->is_ready()) start_worker();
-  const ModuleImage image = image_of(files, compilation);
+  const ModuleImage image = image_of(files, compilation, max_registers);
   std::unique_ptr<Worker> worker = std::move(worker_);  // It comes back only if it is still sound.
   std::vector<Outcome> outcomes = worker->run(image, launches, deadline_);
   if (outcomes.front().status != Status::kFaulted) worker_ = std::move(worker);

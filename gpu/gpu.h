@@ -8,6 +8,8 @@ namespace ptxrun {
 struct Compilation {
   unsigned level = 4;
   std::string ptxas = {};  ///< A program to compile with, in place of the driver's own compiler.
+  /// If a lone launch's block needs more registers than there are, compile again with fewer.
+  bool may_limit_registers = false;
 };
 
 /// A Driver in a worker process, so that a crash or a hang is only an outcome. The worker starts on first use, and
@@ -34,10 +36,10 @@ class Gpu final : public Device {
   class Worker;
 
   std::vector<Outcome> run_all(std::span<const PtxFile> files, std::span<const Launch> launches,
-                               const Compilation& compilation);
+                               const Compilation& compilation, unsigned max_registers = 0);
   /// These throw the Outcome of a failure.
   void start_worker();
-  ModuleImage image_of(std::span<const PtxFile> files, const Compilation& compilation) const;
+  ModuleImage image_of(std::span<const PtxFile> files, const Compilation& compilation, unsigned max_registers) const;
 
   DriverOptions options_;
   Seconds deadline_;

@@ -55,6 +55,7 @@ std::variant<Bytes, Outcome> Ptxas::compile(const PtxFile& file) const {
   std::vector<std::string> words = {program, "-arch=" + architecture_for(file.clean_text(), sm),
                                     fmt::format("-O{}", level)};
   if (relocatable) words.emplace_back("-c");
+  if (max_registers != 0) words.push_back(fmt::format("--maxrregcount={}", max_registers));
   words.insert(words.end(), {"-o", output.path(), input.path()});
 
   ChildProcess child({&input, &output, &log}, [&](Channel parent) {

@@ -12,6 +12,7 @@ struct Ptxas {
   unsigned sm = 0;  ///< The GPU to compile for, as in 90; zero for the file's .target.
   bool relocatable = false;
   Seconds deadline{60};
+  unsigned max_registers = 0;  ///< For each thread; zero for no limit.
 
   /// The cubin, or the rejection, crash or hang. Throws CannotRunHere if the program cannot be started.
   std::variant<Bytes, Outcome> compile(const PtxFile& file) const;

@@ -40,8 +40,8 @@ auto members_of(Is<Outcome> auto& outcome) {
   return std::tie(status, message, buffers, printed, device, globals, stage, crash_site);
 }
 auto members_of(Is<ModuleImage> auto& image) {
-  auto& [files, cubins, level] = image;
-  return std::tie(files, cubins, level);
+  auto& [files, cubins, level, max_registers] = image;
+  return std::tie(files, cubins, level, max_registers);
 }
 auto members_of(Is<DeviceInfo> auto& info) {
   auto& [name, cuda_version, sm] = info;

@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "gpu/comparison.h"
-#include "gpu/driver.h"
+#include "gpu/gpu.h"
 #include "interp/interpreter.h"
 #include "launch/values.h"
 #include "support/files.h"
@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr unsigned kSecondsPerCase = 30;
+constexpr Seconds kDeadline{30};
 
 /// What the worker processes share.
 struct Progress {
@@ -34,26 +34,21 @@ struct Progress {
   std::array<Tally, 64> by_selection;
 };
 
-using Job = std::function<void(size_t index, Driver& gpu, Progress& progress)>;
+using Job = std::function<void(size_t index, Gpu& gpu, Progress& progress)>;
 
-/// A fault spoils a driver's context, so a job that meets one ends its worker, and another takes over.
+/// One process for each core, with a GPU worker of its own.
 const Progress* run_in_workers(size_t count, const Job& job) {
   void* const shared = mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   Progress& progress = *new (shared) Progress{};
-  const auto start_worker = [&] {
-    if (fork() != 0) return;
-    const char* const library = std::getenv("PTXRUN_DRIVER");
-    Driver gpu({.library = library != nullptr ? library : DriverOptions().library});
-    for (size_t i = 0; (i = progress.next++) < count;) {
-      alarm(kSecondsPerCase);
-      job(i, gpu, progress);
-    }
-    _exit(0);
-  };
   std::cout.flush();
-  for (size_t i = 0; i < std::min<size_t>(std::thread::hardware_concurrency(), count); ++i) start_worker();
+  for (size_t worker = 0; worker < std::min<size_t>(std::thread::hardware_concurrency(), count); ++worker) {
+    if (fork() != 0) continue;
+    const char* const library = std::getenv("PTXRUN_DRIVER");
+    Gpu gpu({.library = library != nullptr ? library : DriverOptions().library}, kDeadline);
+    for (size_t i = 0; (i = progress.next++) < count;) job(i, gpu, progress);
+    _exit(0);
+  }
   while (wait(nullptr) > 0) {
-    if (progress.next > 0 && progress.next < count) start_worker();
   }
   return &progress;
 }
@@ -61,8 +56,6 @@ const Progress* run_in_workers(size_t count, const Job& job) {
 void finish_job(const RecordedCase& each, const Outcome& outcome) {
   if (!outcome.finished()) std::cout << fmt::format("{}: {}\n", each.name, outcome.message);
   std::cout.flush();
-
-  if (outcome.status == Outcome::Status::kFaulted) _exit(0);
 }
 
 fs::path answer_file(const fs::path& folder, std::string_view family, const RecordedCase& each) {
@@ -81,9 +74,9 @@ bool record(const fs::path& folder, std::string_view family) {
   const std::vector<RecordedCase> cases = recorded_cases(family);
   fs::remove_all(folder / family);
   fs::create_directories(folder / family);
-  run_in_workers(cases.size(), [&](size_t i, Driver& gpu, Progress& /*progress*/) {
+  run_in_workers(cases.size(), [&](size_t i, Gpu& gpu, Progress& /*progress*/) {
     const Outcome outcome = gpu.run(cases[i].launch(0));
-    if (outcome.status != Outcome::Status::kRejected)
+    if (outcome.finished() || outcome.status == Outcome::Status::kFaulted)
       write_file(answer_file(folder, family, cases[i]), as_text(cases[i].answer(outcome)));
     finish_job(cases[i], outcome);
   });
@@ -136,7 +129,7 @@ bool compare_live(size_t values, std::span<const std::string_view> selections) {
                   [text = text](const RecordedCase& each) { return !contains(each.name, text); });
     if (cases.back().empty()) throw std::invalid_argument(fmt::format("no case is in '{}'", selection));
   }
-  const Progress& total = *run_in_workers(cases.size() * kMostLaunches, [&](size_t i, Driver& gpu, Progress& progress) {
+  const Progress& total = *run_in_workers(cases.size() * kMostLaunches, [&](size_t i, Gpu& gpu, Progress& progress) {
     Progress::Tally& tally = progress.by_selection.at(i % cases.size());
     if (tally.values >= values) return;
     const std::vector<RecordedCase>& selected = cases[i % cases.size()];

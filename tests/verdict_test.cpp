@@ -113,8 +113,12 @@ TEST_F(Verdicts, ComparesGlobalsThatHoldNoAddress) {
 }
 
 TEST_F(Verdicts, NeverAsksToOptimizeADebugBuild) {
-  run("sed -i 's/sm_90/sm_90, debug/' k.ptx");
+  run("sed -i 's/sm_90/sm_90, debug/' k.ptx && echo '.section .debug_info {}' >>k.ptx");
   EXPECT_EQ(summary("BUG=reject BUG_LEVELS=123", "--level 0,1,2,3,4"), "agreement");
+}
+
+TEST_F(Verdicts, MakesABlockFitOnlyBelowTheDefaultLevel) {
+  EXPECT_EQ(summary("BUG=many_registers"), "rejection from level 4");
 }
 
 TEST_F(Verdicts, CrossChecksAFunction) {
@@ -147,6 +151,7 @@ print(json.dumps([[suite.get(key) for key in ("tests", "failures", "skipped")], 
 
   run("ptxrun replay \"$SOURCE/corpus/bits\" --junit replay.xml");
   EXPECT_THAT(read("replay.xml"), HasSubstr("failures=\"0\""));
+  EXPECT_EQ(diff("", "--junit nowhere/report.xml").out, "");
   EXPECT_EQ(diff("", "--junit k.ptx").status, 2);
   EXPECT_THAT(read("k.ptx"), Not(HasSubstr("xml")));
 }

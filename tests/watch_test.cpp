@@ -23,7 +23,7 @@ TEST_F(Watch, NamesTheInstructionThreadAndValues) {
   kernel("shl.b32 r1, t, 4;\nadd.u32 r1, r1, 1; min.u32\n  r2, r1, 100; add.u32 r0, r2, r2;");
   EXPECT_THAT(diff(replacing("r1, 100", "r1, 32")).out,
               HasSubstr("  first difference: k.ptx:8: min.u32 r2, r1, 100;\n"
-                        "    block (0,0,0), thread (2,0,0): r2: interpreter 0x00000021, GPU 0x00000020\n"));
+                        "    block (0,0,0), thread (2,0,0): r2: interpreter 33 (0x00000021), GPU 32 (0x00000020)\n"));
 }
 
 TEST_F(Watch, FollowsLoopsCallsGuardsAndCarries) {

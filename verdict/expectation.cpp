@@ -1,6 +1,7 @@
 #include "verdict/expectation.h"
 
 #include <algorithm>
+#include <array>
 
 #include "interp/numerics/float_format.h"
 #include "launch/values.h"
@@ -9,6 +10,11 @@ namespace ptxrun {
 namespace {
 
 using Kind = Dependence::Kind;
+
+/// Each is set to 1, and to its opposite.
+constexpr std::array kSeeds = {&ops::Options::variation, &ops::Options::nan_variation, &ops::Options::schedule};
+/// A seeded schedule runs each lane alone.
+constexpr uint64_t kRerunSlowdown = 256;
 
 /// A NaN's payload is open, but not its being a NaN. Outside a float buffer, only the hardware's own NaN is known as
 /// one.
@@ -41,23 +47,28 @@ bool restore_varied(const Buffer& buffer, const std::vector<bool>& varied, Kind 
 
 }  // namespace
 
+InterpreterOptions with_more_steps(InterpreterOptions options, uint64_t factor) {
+  if (options.max_steps) options.max_steps = std::min(*options.max_steps, UINT64_MAX / factor) * factor;
+  return options;
+}
+
 Expectation::Expectation(const Launch& launch, std::shared_ptr<const ir::Program> program, InterpreterOptions options)
     : launch_(launch),
       program_(std::move(program)),
       options_(options),
       outcome_(Interpreter(options).run(launch, program_)) {}
 
-const std::vector<Outcome>& Expectation::reruns() {
-  if (!reruns_.empty()) return reruns_;
-  for (const auto seed : {&ops::Options::variation, &ops::Options::schedule, &ops::Options::nan_variation}) {
-    for (const uint64_t value : {1, 2}) {
-      InterpreterOptions options = options_;
-      options.lowering.*seed = value;
-      if (options.lowering.schedule == 1) options.lowering.async = ops::AsyncSchedule::kLate;
-      reruns_.push_back(Interpreter(options).run(launch_, program_));
-    }
+std::span<const Outcome> Expectation::quick_reruns() { return first_reruns(2 * (kSeeds.size() - 1)); }
+std::span<const Outcome> Expectation::reruns() { return first_reruns(2 * kSeeds.size()); }
+
+std::span<const Outcome> Expectation::first_reruns(size_t count) {
+  for (size_t i = reruns_.size(); i < count; ++i) {
+    InterpreterOptions options = with_more_steps(options_, kRerunSlowdown);
+    options.lowering.*kSeeds[i / 2] = 1 + i % 2;
+    if (options.lowering.schedule == 1) options.lowering.async = ops::AsyncSchedule::kLate;
+    reruns_.push_back(Interpreter(options).run(launch_, program_));
   }
-  return reruns_;
+  return std::span(reruns_).first(count);
 }
 
 const Dependence& Expectation::dependence() {

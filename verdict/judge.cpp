@@ -65,7 +65,8 @@ class Hearing {
   Compilation compilation_at(unsigned level) const {
     const bool is_debug = std::ranges::any_of(program_->modules(), &ir::Module::is_for_debugging);
     const bool is_refused = is_debug && (level < kHighestLevel || !options_.ptxas.empty());
-    return {is_refused ? 0 : level, options_.ptxas};
+    // A launch was sized for the default level, and lower ones need more registers.
+    return {is_refused ? 0 : level, options_.ptxas, level < kHighestLevel};
   }
 
   bool contracts_at(unsigned level) const { return level > 0 && options_.interpreter.lowering.contract; }

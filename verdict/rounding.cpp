@@ -1,6 +1,8 @@
 #include "verdict/rounding.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "gpu/comparison.h"
 #include "interp/ir/contraction.h"
@@ -12,8 +14,8 @@ namespace {
 
 using isa::Type;
 
-/// How much further than the trials the GPU may have moved an element, counted in its last place.
-constexpr unsigned kSlackBits = 10;
+/// How many times further than the trials the GPU may have moved an element.
+constexpr double kSlack = 1024;
 constexpr uint64_t kTrials = 4;
 
 bool leaves_rounding_open(const ir::Instruction& instruction) {
@@ -39,7 +41,25 @@ std::vector<const ir::Instruction*> open_products(const ir::Program& program) {
   return products;
 }
 
-Uint128 distance(Uint128 a, Uint128 b) { return std::max(a, b) - std::min(a, b); }
+/// Whether `actual` lies about as close to `expected` as the trials do. Any buffer may hold floats.
+bool is_near(size_t size, Uint128 expected, std::span<const Uint128> trials, Uint128 actual) {
+  // What a cancellation leaves is far apart in bits, so it is measured by value. Its last bits are zeros.
+  const auto is_short = [](Uint128 bits) { return static_cast<uint8_t>(bits) == 0; };
+  const bool by_value = (size == 4 || size == 8) && is_short(expected) && std::ranges::all_of(trials, is_short);
+  const auto value_of = [&](Uint128 bits) -> double {
+    return size == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits))
+                     : std::bit_cast<double>(static_cast<uint64_t>(bits));
+  };
+  const auto steps_to = [&](Uint128 bits) {
+    return static_cast<double>(std::max(bits, expected) - std::min(bits, expected));
+  };
+  const auto distance_to = [&](Uint128 bits) {
+    return by_value ? std::abs(value_of(bits) - value_of(expected)) : steps_to(bits);
+  };
+  return steps_to(actual) <= kSlack || std::ranges::any_of(trials, [&](Uint128 trial) {
+           return !(distance_to(actual) > kSlack * distance_to(trial));
+         });
+}
 
 }  // namespace
 
@@ -91,9 +111,9 @@ bool is_within_rounding(const Launch& launch, const ir::Program& program, const 
         return element_of(buffer->type, *result_for(*buffer, launch, outcome), i);
       };
       if (in(actual) == in(expected)) continue;
-      Uint128 reach = 1;
-      for (const Outcome& trial : trials) reach = std::max(reach, distance(in(trial), in(expected)));
-      near_less_far += distance(in(actual), in(expected)) >> kSlackBits <= reach ? 1 : -1;
+      std::array<Uint128, kTrials> tried{};
+      std::ranges::transform(trials, tried.begin(), in);
+      near_less_far += is_near(isa::bytes_of(buffer->type), in(expected), tried, in(actual)) ? 1 : -1;
     }
   }
   return near_less_far >= 0;

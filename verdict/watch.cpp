@@ -88,10 +88,12 @@ class Watcher {
   };
 
   InterpreterOptions options_with_probes() const {
-    InterpreterOptions options = expectation_.options();
-    if (options.max_steps)
-      options.max_steps = std::min(*options.max_steps, UINT64_MAX / kStepsPerProbedStep) * kStepsPerProbedStep;
-    return options;
+    return with_more_steps(expectation_.options(), kStepsPerProbedStep);
+  }
+
+  Outcome run(const Launch& watched, Compilation compilation) {
+    compilation.may_limit_registers = true;
+    return gpu_.run(watched, compilation);
   }
 
   /// A guess, for the many kernels in which each thread writes its own part of a buffer.
@@ -126,7 +128,7 @@ class Watcher {
     std::optional<Departure> best;
     for (const LogLayout& layout : layouts_) {
       if (runs_++ >= kMostRuns || std::chrono::steady_clock::now() - start_ > kMostTime) {
-        if (!was_hidden_ && obstacle_.empty()) obstacle_ = "there are too many threads to watch them all";
+        if (!was_hidden_ && obstacle_.empty()) obstacle_ = "watching every thread would take too long";
         break;
       }
       const auto [shows_the_bug, departure] = look(probes, layout);
@@ -142,7 +144,7 @@ class Watcher {
 
   Sighting look(std::span<const Probe> probes, const LogLayout& layout) {
     const Launch watched = with_probes(launch_, expectation_.program(), probes, layout);
-    const Outcome actual = gpu_.run(watched, failing_);
+    const Outcome actual = run(watched, failing_);
     if (!has_logs(actual)) {
       obstacle_ =
           actual.finished() ? "the driver does not give globals back" : "the watched kernel fails: " + actual.message;
@@ -157,26 +159,33 @@ class Watcher {
       obstacle_ = "the interpreter cannot finish the watched kernel";
       return {};
     }
-    std::vector<const Outcome*> right;
-    for (const Outcome& rerun : expected.reruns()) {
-      if (has_logs(rerun)) right.push_back(&rerun);
-    }
-    const Outcome passed = passing_ ? gpu_.run(watched, *passing_) : Outcome();
-    if (has_logs(passed) && !expectation_.is_contradicted_by(passed)) right.push_back(&passed);
+    Outcome passed = passing_ ? run(watched, *passing_) : Outcome();
+    if (has_logs(passed) && expectation_.is_contradicted_by(passed)) passed = {};
+    const auto departure_given = [&](std::span<const Outcome> reruns) {
+      std::vector<const Outcome*> right = {&passed};
+      for (const Outcome& rerun : reruns) right.push_back(&rerun);
+      std::erase_if(right, [](const Outcome* outcome) { return !has_logs(*outcome); });
+      return likeliest_departure(probes, layout, expected.outcome(), right, actual);
+    };
+    return {true, departure_given(expected.quick_reruns()) ? departure_given(expected.reruns()) : std::nullopt};
+  }
 
-    Sighting sighting{true};
+  std::optional<Departure> likeliest_departure(std::span<const Probe> probes, const LogLayout& layout,
+                                               const Outcome& expected, std::span<const Outcome* const> right,
+                                               const Outcome& actual) {
+    std::optional<Departure> best;
     for (uint32_t thread = 0; thread < layout.threads; ++thread) {
       const auto log_in = [&](const Outcome* outcome) { return log_of(thread, *outcome, probes, layout); };
-      const ThreadLog ours = log_in(&expected.outcome());
+      const ThreadLog ours = log_in(&expected);
       if (ours.length > layout.capacity) obstacle_ = "a thread runs too long to watch it to its end";
       std::vector<ThreadLog> others(right.size());
       std::ranges::transform(right, others.begin(), log_in);
       std::optional<Departure> departure = first_departure(probes, ours, others, log_in(&actual));
       if (!departure) continue;
       departure->thread = layout.first_thread + thread;
-      if (!sighting.departure || departure->rank() < sighting.departure->rank()) sighting.departure = departure;
+      if (!best || departure->rank() < best->rank()) best = departure;
     }
-    return sighting;
+    return best;
   }
 
   Gpu& gpu_;

@@ -1,6 +1,6 @@
 // Our own libcuda, with a bug that the environment describes.
 //
-//   BUG          crash, compiler_hang, reject, kernel_hang, fault, flip or replace
+//   BUG          crash, compiler_hang, reject, kernel_hang, fault, flip, replace or many_registers
 //   BUG_IF       only in modules that contain this text
 //   BUG_LEVELS   only at these optimization levels, as in "234"
 //   BUG_OLD      for replace: the text that is compiled as if it were BUG_NEW
@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <csignal>
 #include <cstdlib>
@@ -57,6 +58,7 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
   if (bug == "crash") std::raise(SIGSEGV);
   if (bug == "compiler_hang") hang();
   if (bug == "reject") return CUDA_ERROR_INVALID_PTX;
+  if (bug == "many_registers" && std::count(keys, keys + count, CU_JIT_MAX_REGISTERS) > 0) bug_in_last_module = "";
   if (bug == "replace") replace_all(text, setting("BUG_OLD"), setting("BUG_NEW"));
   return REAL(cuModuleLoadDataEx)(module, text.c_str(), count, keys, values);
 }
@@ -64,14 +66,21 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** pointers,
                         void** extra) {
+  if (bug_in_last_module == "many_registers") return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
   const CUresult result = REAL(cuLaunchKernel)(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
                                                shared_bytes, stream, pointers, extra);
-  if (result != CUDA_SUCCESS || bug_in_last_module != "flip") return result;
+  if (result != CUDA_SUCCESS || bug_in_last_module != "flip" || pointers == nullptr) return result;
   const size_t argument = ptxrun::parse_number<size_t>(setting("BUG_BUFFER")).value_or(0);
   const CUdeviceptr address = *static_cast<const CUdeviceptr*>(pointers[argument]);
   unsigned char byte = 0;
   cuMemcpyDtoH(&byte, address, 1);
   return cuMemsetD8(address, byte ^ 1U, 1);
+}
+
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  if (error != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) return REAL(cuGetErrorName)(error, name);
+  *name = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES";
+  return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSynchronize() {
