@@ -127,6 +127,8 @@ void add_fuzz_flags(CLI::App& command, Flags& flags) {
       ->excludes(emit);
   add_verdict_flags(command, flags);
   command.remove_option(command.get_option("--no-watch"));
+  command.preparse_callback([&flags](size_t /*words*/) { flags.timeout = 10; });
+  command.get_option("--timeout")->description("The deadline to compile, and again to run (default 10)");
   command.get_option("--level")->description("The optimization levels (default 4, and 0 for one program in four)");
 }
 

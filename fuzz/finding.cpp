@@ -32,4 +32,10 @@ std::string Finding::signature() const {
 
 std::filesystem::path Finding::folder() const { return fmt::format("findings/{}-{}", seed, program); }
 
+std::filesystem::path Finding::reduced_folder() const {
+  std::string subject = subjects.empty() ? "" : subjects.back();
+  std::erase_if(subject, [](unsigned char c) { return std::isalnum(c) == 0; });
+  return fmt::format("reduced/{}-{}-{}", seed, program, subject);
+}
+
 }  // namespace ptxrun::fuzz

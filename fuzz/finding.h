@@ -20,8 +20,9 @@ struct Finding {
   /// Equal for most duplicates: "wrong code at level 4: abs.s16 cvt.s16". A crash's site is enough.
   std::string signature() const;
   bool has_crash_site() const;
-  /// Where the program is stored, within the campaign's folder.
+  /// Within the campaign's folder: where the program is stored, and where its reduced form is.
   std::filesystem::path folder() const;
+  std::filesystem::path reduced_folder() const;
 };
 
 }  // namespace ptxrun::fuzz

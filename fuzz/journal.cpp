@@ -100,9 +100,11 @@ void Journal::merge(const Journal& other) {
     std::erase_if(batch.programs, [&](uint64_t program) { return has(batch.seed, program); });
     std::erase_if(batch.findings, [&](const Finding& finding) { return has(finding.seed, finding.program); });
     for (const Finding& finding : batch.findings) {
-      fs::create_directories(folder_ / finding.folder());
-      fs::copy(other.folder_ / finding.folder(), folder_ / finding.folder(),
-               fs::copy_options::recursive | fs::copy_options::skip_existing);
+      for (const fs::path& part : {finding.folder(), finding.reduced_folder()}) {
+        if (!fs::exists(other.folder_ / part)) continue;
+        fs::create_directories(folder_ / part);
+        fs::copy(other.folder_ / part, folder_ / part, fs::copy_options::recursive | fs::copy_options::skip_existing);
+      }
     }
     if (!batch.programs.empty()) add(std::move(batch));
   }

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "fuzz/reduce/reducer.h"
+#include "fuzz/reduce/stored_launch.h"
+#include "gpu/recording.h"
 #include "grammar/diagnostics.h"
 #include "interp/interpreter.h"
 #include "support/files.h"
@@ -14,13 +16,14 @@ namespace {
 
 using Status = Outcome::Status;
 
+constexpr std::string_view kWrongCode = "wrong code";
 constexpr std::string_view kOnlyTogether = "failure only in a module with others";
 
 /// Empty if all is well.
 std::string symptom_of(const Outcome& expected, const Outcome& actual) {
   const bool is_compiling = actual.stage == Outcome::Stage::kCompiling;
   switch (actual.status) {
-    case Status::kFinished: return actual.buffers.empty() || actual.buffers == expected.buffers ? "" : "wrong code";
+    case Status::kFinished: return actual.buffers.empty() || actual.buffers == expected.buffers ? "" : std::string(kWrongCode);
     case Status::kFaulted: return "fault";
     case Status::kRejected: return "rejection";
     case Status::kTimedOut: return is_compiling ? "compiler hang" : "kernel hang";
@@ -96,7 +99,8 @@ void Tester::run(size_t subject, std::span<Trial* const> trials) const {
     has_culprit |= !symptom.empty() && trial.spoils_modules;
     if (symptom.empty() && (outcomes[i].finished() || unexplained.empty())) unexplained.push_back(&trial);
   }
-  if (has_culprit && !outcomes.front().finished()) return;
+  // A whole module may miss a deadline that each program keeps.
+  if (outcomes.front().status == Status::kTimedOut || (has_culprit && !outcomes.front().finished())) return;
   for (Trial* trial : unexplained) {
     trial->symptoms[subject] = kOnlyTogether;
     trial->guilty_module = module.text;
@@ -105,6 +109,23 @@ void Tester::run(size_t subject, std::span<Trial* const> trials) const {
 
 std::string Tester::symptom_under(size_t subject, const Launch& launch) const {
   return symptom_of(interpret(launch), subjects_[subject].run(launch.files.front(), {&launch, 1}).front());
+}
+
+Launch Tester::reduce(size_t subject, const Launch& launch, Finding& finding) const {
+  const auto still_fails = [&](const Launch& smaller) { return symptom_under(subject, smaller) == finding.symptom; };
+  reduce::Reduction reduction = reduce::reduce(launch, still_fails, {time_to_reduce_});
+  finding.instructions = reduce::essential_instructions(reduction.launch);
+  finding.reduction_seconds = reduction.seconds;
+
+  const std::filesystem::path folder = folder_ / finding.reduced_folder();
+  std::filesystem::create_directories(folder);
+  const std::filesystem::path file = reduce::store_launch(reduction.launch, folder, {});
+  if (finding.symptom == kWrongCode) {
+    const Launch stored = prepare(read_case(file));
+    const Outcome wrong = subjects_[subject].run(stored.files.front(), {&stored, 1}).front();
+    if (wrong.finished()) write_recording(recording_of(file), stored, wrong);
+  }
+  return std::move(reduction.launch);
 }
 
 void Tester::investigate(const Trial& trial, std::vector<Finding>& findings) {
@@ -118,17 +139,7 @@ void Tester::investigate(const Trial& trial, std::vector<Finding>& findings) {
     const bool reduces = time_to_reduce_ > Seconds() && !finding.symptom.ends_with("hang") &&
                          finding.symptom != kOnlyTogether &&
                          (!finding.has_crash_site() || reduced_crashes.insert(finding.symptom).second);
-    std::optional<Launch> reduced;
-    if (reduces) {
-      const auto still_fails = [&](const Launch& launch) { return symptom_under(subject, launch) == finding.symptom; };
-      reduce::Reduction reduction = reduce::reduce(trial.launch, still_fails, {time_to_reduce_});
-      finding.instructions = reduce::essential_instructions(reduction.launch);
-      finding.reduction_seconds = reduction.seconds;
-      reduced = std::move(reduction.launch);
-      std::filesystem::create_directories(folder_ / finding.folder());
-      write_file(folder_ / finding.folder() / fmt::format("reduced-{}.ptx", findings.size() - first),
-                 reduced->files.front().text);
-    }
+    const auto reduced = reduces ? std::optional(reduce(subject, trial.launch, finding)) : std::nullopt;
     // The same symptom elsewhere is another bug if the reduced program lacks it.
     for (size_t other = subject; other-- > 0;) {
       if (symptoms[other] != finding.symptom) continue;

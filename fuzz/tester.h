@@ -24,7 +24,9 @@ class Tester {
   struct Trial;
 
   void run(size_t subject, std::span<Trial* const> trials) const;
-  void investigate(const Trial& trial, std::vector<Finding>& findings);
+  /// Fills in the finding, and stores the result as a case, with the wrong answers as its recording.
+  Launch reduce(size_t subject, const Launch& launch, Finding& finding) const;
+ void investigate(const Trial& trial, std::vector<Finding>& findings);
   std::string symptom_under(size_t subject, const Launch& launch) const;
 
   std::vector<Subject> subjects_;
