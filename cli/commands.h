@@ -56,7 +56,6 @@ struct Flags {
     std::string shard = "0/1";
     std::optional<std::string> emit;
     std::optional<unsigned> jobs;
-    std::optional<double> time;
     double reduce_time = 20;
     bool no_gpu = false;
     std::vector<std::string> known;

@@ -22,7 +22,7 @@ constexpr uint32_t kOneInAtLevel0 = 4;
 
 Programs programs_of(const Flags& flags) {
   const auto [shard, shards] = split_once(flags.fuzz.shard, '/');
-  const bool is_endless = flags.fuzz.time && !flags.fuzz.emit;
+  const bool is_endless = flags.time && !flags.fuzz.emit;
   const Programs programs{flags.seed.value_or(0), flags.fuzz.count.value_or(is_endless ? INT64_MAX : 1000),
                           parse_number<uint32_t>(shard).value_or(UINT32_MAX),
                           parse_number<uint32_t>(shards).value_or(0)};
@@ -105,7 +105,7 @@ ExitStatus run_fuzzer(const Flags& flags) {
   fuzz::Campaign campaign;
   campaign.programs = programs_of(flags);
   campaign.jobs = flags.fuzz.jobs.value_or(usable_cores());
-  if (flags.fuzz.time) campaign.time_budget = Seconds(*flags.fuzz.time);
+  if (flags.time) campaign.time_budget = Seconds(*flags.time);
   campaign.time_to_reduce = Seconds(flags.fuzz.reduce_time);
   campaign.make_subjects = [&] {
     auto subjects = flags.fuzz.no_gpu ? fuzz::host_subjects(levels, ptxas, deadline)

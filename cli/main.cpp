@@ -111,7 +111,7 @@ void add_fuzz_flags(CLI::App& command, Flags& flags) {
   command.add_option("--jobs", flags.fuzz.jobs, "Programs to compile at once (default: one for each core)")
       ->type_name("N")
       ->check(CLI::Range(1, 1024).description(""));
-  command.add_option("--time", flags.fuzz.time, "Stop after this long")
+  command.add_option("--time", flags.time, "Stop after this long")
       ->type_name("SECONDS")
       ->check(CLI::PositiveNumber.description(""));
   command

@@ -37,7 +37,7 @@ jobs:
       - name: Fuzz
         run: >
           build/bin/ptxrun fuzz --seed "${SEED:-$(date -u +%Y%m%d)}" --time "$BUDGET"
-          --known corpus/driver-bugs/known.toml --out campaign --junit campaign.xml
+          --known fuzz/known-bugs.toml --out campaign --junit campaign.xml
       - uses: actions/upload-artifact@v4
         if: always()
         with:
