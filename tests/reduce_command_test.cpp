@@ -116,6 +116,7 @@ TEST_F(ReduceCommand, StoresEveryKindOfArgument) {
     // By name, because the buffers may come in another order.
     const auto describe = [](const Launch& each) {
       std::vector<uint64_t> contents;
+      contents.reserve(each.buffers.size());
       for (const Buffer& buffer : each.buffers)
         contents.push_back(std::hash<std::string>()(buffer.name + std::string(as_text(buffer.data))) +
                            buffer.tolerance);

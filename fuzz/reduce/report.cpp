@@ -22,6 +22,8 @@ namespace fs = std::filesystem;
 
 /// The README shows the PTX up to this size.
 constexpr size_t kMostShownBytes = 8000;
+/// For a driver that does not say what its GPU is.
+constexpr unsigned kHopperSm = 90;
 
 /// As a Markdown code block, in which nothing has a meaning.
 std::string indented(std::string_view text) {
@@ -106,12 +108,13 @@ std::string commands_for(const Finding& finding, const Setup& setup) {
   std::string text = "g++ -std=c++17 -I/usr/local/cuda/include reproduce.cpp -o reproduce -lcuda\n";
   if (setup.ptxas.empty()) return text + fmt::format("./reproduce {}\n", level);
   const size_t count = finding.launch().files.size();
+  const unsigned sm = setup.device.sm != 0 ? setup.device.sm : kHopperSm;
   std::string cubins;
   for (const PtxFile& file : finding.launch().files) {
     const std::string cubin = fs::path(file.name).replace_extension(".cubin").string();
-    const bool is_tied = contains(file.text, fmt::format("sm_{}a", setup.device.sm));
-    text += fmt::format("ptxas -arch=sm_{}{} -O{}{} {} -o {}\n", setup.device.sm, is_tied ? "a" : "", level,
-                        count > 1 ? " -c" : "", file.name, cubin);
+    const bool is_tied = contains(file.text, fmt::format("sm_{}a", sm));
+    text += fmt::format("ptxas -arch=sm_{}{} -O{}{} {} -o {}\n", sm, is_tied ? "a" : "", level, count > 1 ? " -c" : "",
+                        file.name, cubin);
     cubins += " " + cubin;
   }
   return text + fmt::format("./reproduce {}{}\n", level, cubins);

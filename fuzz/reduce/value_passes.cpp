@@ -143,7 +143,7 @@ std::vector<Edit> bypasses_of(const Site& site, const Runner& run) {
   const std::vector<uint32_t> used = site.flow.used_results(site.index);
   if (!is_essential(site) || !is_replaceable(site) || used.size() != 1) return {};
   std::vector<Edit> edits;
-  const auto add = [&](auto edit) {
+  const auto add = [&](const auto& edit) {
     edits.emplace_back([=](Draft& draft) {
       const Place place = draft.find(id);
       return place && edit(draft, place);
@@ -180,6 +180,11 @@ bool is_droppable(std::string_view word) {
   return is_one_of(word, {"ftz",  "sat",   "satfinite", "relu", "NaN", "uni", "nc", "weak", "shiftamt", "trans", "po",
                           "shr7", "shr15", "oob",       "ca",   "cg",  "cs",  "lu", "cv",   "wb",       "wt"}) ||
          word.starts_with("L1::") || word.starts_with("L2::");
+}
+
+bool is_zero_or_one(std::string_view constant) {
+  const bool has_prefix = is_one_of(constant.substr(0, 2), {"0x", "0f", "0d"});
+  return parse_number<uint64_t>(constant.substr(has_prefix ? 2 : 0)).value_or(2) < 2;
 }
 
 struct Respelling {
@@ -288,9 +293,7 @@ void simplify_spellings(Search& search) {
     return std::nullopt;
   });
   const std::vector<Source> constants = sources_where(search.best(), [](const Site& site, const Term& term) {
-    const std::string_view digits = std::string_view(term.constant).substr(term.constant.starts_with("0") ? 1 : 0);
-    const bool is_zero = digits.find_first_not_of("0", digits.find_first_not_of("xfd")) == std::string_view::npos;
-    return term.is_constant() && !is_zero && term.constant != "1" && !site.roles.delicate[site.index];
+    return term.is_constant() && !is_zero_or_one(term.constant) && !site.roles.delicate[site.index];
   });
   for (const Source& source : constants) {
     search.attempt({.may_grow = true}, [&](Draft& draft) {
