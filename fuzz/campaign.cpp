@@ -22,7 +22,6 @@ void serve(const Campaign& campaign, const std::filesystem::path& folder, Channe
   while (const std::optional<std::string> request = parent.receive()) {
     std::string_view rest = *request;
     Batch batch{campaign.programs.seed, wire::take<std::vector<uint64_t>>(rest)};
-    for (const std::string& site : wire::take<std::vector<std::string>>(rest)) tester.reduced_crashes.insert(site);
     batch.findings = tester.test(batch.seed, batch.programs);
     parent.send(batch.encode());
   }
@@ -36,9 +35,7 @@ class Dispatcher {
   Dispatcher(const Campaign& campaign, Journal& journal)
       : campaign_(campaign),
         journal_(journal),
-        batch_size_(std::min(campaign.programs.size() / campaign.jobs + 1, kLargestBatch)) {
-    for (const Batch& batch : journal.batches()) note_crashes(batch);
-  }
+        batch_size_(std::min(campaign.programs.size() / campaign.jobs + 1, kLargestBatch)) {}
 
   void run() {
     for (unsigned i = 0; i < campaign_.jobs; ++i) {
@@ -68,7 +65,7 @@ class Dispatcher {
     for (; next_ < all.size() && job.programs.size() < batch_size_; ++next_) {
       if (!journal_.has(all.seed, all[next_])) job.programs.push_back(all[next_]);
     }
-    if (!job.programs.empty()) job.process.channel().send(wire::pack(job.programs, reduced_crashes_));
+    if (!job.programs.empty()) job.process.channel().send(wire::pack(job.programs));
     return !job.programs.empty();
   }
 
@@ -90,15 +87,9 @@ class Dispatcher {
     }
     std::optional<Batch> batch = Batch::decode(*answer);
     if (!batch) throw CannotRunHere(*answer);
-    note_crashes(*batch);
+    
     journal_.add(std::move(*batch));
     campaign_.on_batch(journal_.batches().back());
-  }
-
-  void note_crashes(const Batch& batch) {
-    for (const Finding& finding : batch.findings) {
-      if (finding.has_crash_site() && !finding.instructions.empty()) reduced_crashes_.push_back(finding.symptom);
-    }
   }
 
   const Campaign& campaign_;
@@ -107,7 +98,7 @@ class Dispatcher {
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   uint64_t next_ = 0;  ///< A position among the campaign's programs.
   std::list<Job> jobs_;
-  std::vector<std::string> reduced_crashes_;
+  
 };
 
 }  // namespace

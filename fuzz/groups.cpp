@@ -13,12 +13,9 @@ std::vector<Group> groups_in(const Journal& journal, const KnownBugs& known) {
     return std::tuple(each.instructions.empty(), each.instructions.size(), each.seed, each.program);
   });
 
-  // Only the first crashes at a site are reduced, and they speak for the rest.
-  std::map<std::string, std::string> known_sites;
   std::map<std::pair<bool, std::string>, std::vector<Finding>> by_name;
   for (const Finding& finding : findings) {
-    std::string name = known.name_of(finding);
-    if (finding.has_crash_site()) name = known_sites.emplace(finding.symptom, name).first->second;
+    const std::string name = known.name_of(finding);
     by_name[{!name.empty(), name.empty() ? finding.signature() : name}].push_back(finding);
   }
   std::vector<Group> groups;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
+
 
 #include "launch/toml_file.h"
 
@@ -39,14 +39,12 @@ void KnownBugs::read(const std::filesystem::path& path) {
 
 std::string KnownBugs::name_of(const Finding& finding) const {
   const std::string signature = finding.signature();
-  std::vector<std::string> lines = finding.instructions;
-  lines.push_back(fmt::format("{} at {}", finding.symptom, fmt::join(finding.subjects, " and ")));
-  const auto is_found = [&](const std::regex& pattern) {
-    return std::ranges::any_of(lines, [&](const std::string& line) { return std::regex_search(line, pattern); });
-  };
+  std::vector<std::string> lines = {fmt::format("{} at {}", finding.symptom, fmt::join(finding.subjects, " and "))};
+  lines.insert(lines.end(), finding.instructions.begin(), finding.instructions.end());
   for (const Bug& bug : bugs_) {
-    if (bug.patterns.empty() ? bug.signature == signature : std::ranges::all_of(bug.patterns, is_found))
-      return bug.name;
+    auto pattern = bug.patterns.begin();
+    for (const std::string& line : lines) pattern += pattern != bug.patterns.end() && std::regex_search(line, *pattern) ? 1 : 0;
+    if (bug.patterns.empty() ? bug.signature == signature : pattern == bug.patterns.end()) return bug.name;
   }
   return "";
 }

@@ -135,15 +135,14 @@ void Tester::investigate(const Trial& trial, std::vector<Finding>& findings) {
   for (size_t subject = symptoms.size(); subject-- > 0;) {
     if (symptoms[subject].empty()) continue;
     Finding finding{trial.seed, trial.index, symptoms[subject], {subjects_[subject].name}};
-    // Each step in reducing a hang would hold the device for the whole deadline.
-    const bool reduces = time_to_reduce_ > Seconds() && !finding.symptom.ends_with("hang") &&
-                         finding.symptom != kOnlyTogether &&
-                         (!finding.has_crash_site() || reduced_crashes.insert(finding.symptom).second);
+    // Each step would last until the deadline for a hang, and cost a worker for a crash.
+    const bool reduces = time_to_reduce_ > Seconds() && !finding.symptom.ends_with("hang") && !finding.has_crash_site() &&
+                         finding.symptom != kOnlyTogether;
     const auto reduced = reduces ? std::optional(reduce(subject, trial.launch, finding)) : std::nullopt;
     // The same symptom elsewhere is another bug if the reduced program lacks it.
     for (size_t other = subject; other-- > 0;) {
       if (symptoms[other] != finding.symptom) continue;
-      if (reduced && !finding.has_crash_site() && symptom_under(other, *reduced) != finding.symptom) continue;
+      if (reduced && symptom_under(other, *reduced) != finding.symptom) continue;
       finding.subjects.insert(finding.subjects.begin(), subjects_[other].name);
       symptoms[other].clear();
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+
 
 #include "fuzz/finding.h"
 #include "fuzz/generate/generator.h"
@@ -16,9 +16,6 @@ class Tester {
       : subjects_(std::move(subjects)), folder_(std::move(folder)), time_to_reduce_(time_to_reduce) {}
 
   std::vector<Finding> test(uint64_t seed, std::span<const uint64_t> programs);
-
-  /// Crashes at these sites are not reduced again, since each step would cost a worker.
-  std::set<std::string> reduced_crashes;
 
  private:
   struct Trial;

@@ -83,7 +83,8 @@ void await_bulk_copies(Builder& b) {
 void write_small_copy(Builder& b) {
   static const Forms forms("async", named({"cp.async"}));
   static const Forms arrivals("mbarrier", named({"cp.async.mbarrier.arrive"}));
-  const Mnemonic copy = b.draft.pick(forms);
+  Mnemonic copy = b.draft.pick(forms);
+  while (copy.has("L2::cache_hint") && !b.mix.provokes_known_bugs) copy = forms.pick(b.random);
   const uint32_t size = copy.has("cg") ? kChunkBytes : b.random.pick({4U, 8U, 16U});
   Scratch scratch(b);
   const Tile tile = scratch.take(Space::kShared, size * b.mix.threads);

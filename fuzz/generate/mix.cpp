@@ -62,7 +62,7 @@ Mix::Mix(Random& random)
     : statements(random.pick({6U, 9U, 12U, 16U, 20U, 28U})),
       threads(random.pick({32U, 64U, 64U, 96U})),
       blocks(random.percent(10) ? 2 : 1),
-      has_several_results(random.below(1000) < 2),
+      has_several_results(random.below(1000) < 1),
       provokes_known_bugs(random.percent(4)),
       taste(random.bits()),
       favourites(random.between(2, 8)),
