@@ -34,7 +34,7 @@ Json json_of(const Group& group, const fuzz::Journal& journal) {
           {"symptom", first.symptom},
           {"instructions", first.instructions},
           {"example", example_of(group, journal)},
- {"reduced", first.instructions.empty() ? Json() : Json((journal.folder() / first.reduced_folder()).string())},
+          {"reduced", first.is_reduced() ? Json((journal.folder() / first.reduced_folder()).string()) : Json()},
           {"count", group.findings.size()},
           {"programs", std::move(programs)}};
 }

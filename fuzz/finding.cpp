@@ -25,7 +25,9 @@ bool Finding::has_crash_site() const { return contains(symptom, "+0x"); }
 std::string Finding::signature() const {
   if (has_crash_site()) return symptom;
   std::set<std::string> outlines;
-  for (const std::string& instruction : instructions) outlines.insert(outline_of(instruction));
+  for (const std::string& instruction : instructions) {
+    if (is_reduced()) outlines.insert(outline_of(instruction));
+  }
   return fmt::format("{} at {}{}{}", symptom, fmt::join(subjects, " and "), outlines.empty() ? "" : ": ",
                      fmt::join(outlines, " "));
 }

@@ -10,7 +10,7 @@ std::vector<Group> groups_in(const Journal& journal, const KnownBugs& known) {
   for (const Batch& batch : journal.batches())
     findings.insert(findings.end(), batch.findings.begin(), batch.findings.end());
   std::ranges::sort(findings, {}, [](const Finding& each) {
-    return std::tuple(each.instructions.empty(), each.instructions.size(), each.seed, each.program);
+    return std::tuple(!each.is_reduced(), each.instructions.size(), each.seed, each.program);
   });
 
   std::map<std::pair<bool, std::string>, std::vector<Finding>> by_name;

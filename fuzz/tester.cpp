@@ -23,7 +23,8 @@ constexpr std::string_view kOnlyTogether = "failure only in a module with others
 std::string symptom_of(const Outcome& expected, const Outcome& actual) {
   const bool is_compiling = actual.stage == Outcome::Stage::kCompiling;
   switch (actual.status) {
-    case Status::kFinished: return actual.buffers.empty() || actual.buffers == expected.buffers ? "" : std::string(kWrongCode);
+    case Status::kFinished:
+      return actual.buffers.empty() || actual.buffers == expected.buffers ? "" : std::string(kWrongCode);
     case Status::kFaulted: return "fault";
     case Status::kRejected: return "rejection";
     case Status::kTimedOut: return is_compiling ? "compiler hang" : "kernel hang";
@@ -136,9 +137,10 @@ void Tester::investigate(const Trial& trial, std::vector<Finding>& findings) {
     if (symptoms[subject].empty()) continue;
     Finding finding{trial.seed, trial.index, symptoms[subject], {subjects_[subject].name}};
     // Each step would last until the deadline for a hang, and cost a worker for a crash.
-    const bool reduces = time_to_reduce_ > Seconds() && !finding.symptom.ends_with("hang") && !finding.has_crash_site() &&
+    const bool reduces = time_to_reduce_ > Seconds() && !finding.is_hang() && !finding.has_crash_site() &&
                          finding.symptom != kOnlyTogether;
     const auto reduced = reduces ? std::optional(reduce(subject, trial.launch, finding)) : std::nullopt;
+    if (finding.is_hang()) finding.instructions = reduce::essential_instructions(trial.launch);
     // The same symptom elsewhere is another bug if the reduced program lacks it.
     for (size_t other = subject; other-- > 0;) {
       if (symptoms[other] != finding.symptom) continue;
