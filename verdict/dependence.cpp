@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "gpu/comparison.h"
 #include "launch/values.h"
@@ -12,42 +11,18 @@ namespace ptxrun {
 namespace {
 
 using Kind = Dependence::Kind;
+using Varied = Reruns::Varied;
 
-/// A seeded schedule runs each lane alone, and every waiting lane polls by itself.
-constexpr uint64_t kScheduleSlowdown = 256;
-/// For the ops that check and vary.
-constexpr uint64_t kVariationSlowdown = 8;
-
-struct Trial {
-  Kind kind;
-  uint64_t seed;
-  bool lands_late = false;
-};
-
-/// The gravest first.
-constexpr std::array<Trial, 7> kTrials = {{{Kind::kUndefined, 1},
-                                           {Kind::kUndefined, 2},
-                                           {Kind::kSchedule, 1, true},
-                                           {Kind::kSchedule, 2},
-                                           {Kind::kSchedule, 3, true},
-                                           {Kind::kNanPayload, 1},
-                                           {Kind::kNanPayload, 2}}};
-
-InterpreterOptions options_for(const Trial& trial, InterpreterOptions options) {
-  ops::Options& lowering = options.lowering;
-  (trial.kind == Kind::kUndefined  ? lowering.variation
-   : trial.kind == Kind::kSchedule ? lowering.schedule
-                                   : lowering.nan_variation) = trial.seed;
-  lowering.async = trial.lands_late ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly;
-  const uint64_t slowdown = lowering.schedule != 0 ? kScheduleSlowdown : kVariationSlowdown;
-  if (options.max_steps) options.max_steps = std::min(*options.max_steps, UINT64_MAX / slowdown) * slowdown;
-  return options;
+Kind kind_of(const Reruns::Choice& choice) {
+  return choice.varied == Varied::kValues ? Kind::kUndefined
+         : choice.varied == Varied::kNans ? Kind::kNanPayload
+                                          : Kind::kSchedule;
 }
 
-std::string cause_of(const Trial& trial) {
-  if (trial.kind == Kind::kUndefined) return "other choices of the values that PTX leaves undefined";
-  if (trial.kind == Kind::kNanPayload) return "other signs and payloads of NaN results";
-  return fmt::format("--schedule {}{}", trial.seed, trial.lands_late ? " --async late" : "");
+std::string cause_of(const Reruns::Choice& choice) {
+  if (choice.varied == Varied::kValues) return "other choices of the values that PTX leaves undefined";
+  if (choice.varied == Varied::kNans) return "other signs and payloads of NaN results";
+  return fmt::format("--schedule {}{}", choice.seed, choice.lands_late ? " --async late" : "");
 }
 
 std::string effect_of(const Comparison& comparison, const Outcome& other) {
@@ -79,18 +54,24 @@ void mark_varied(const Launch& launch, const Outcome& plain, const Outcome& othe
 
 Dependence dependence_of(const Launch& launch, const std::shared_ptr<const ir::Program>& program, const Outcome& plain,
                          const InterpreterOptions& options) {
+  Reruns reruns(launch, program, options);
+  return dependence_of(launch, plain, reruns);
+}
+
+Dependence dependence_of(const Launch& launch, const Outcome& plain, Reruns& reruns) {
   Dependence dependence;
   for (const Buffer& buffer : launch.buffers) dependence.varied.emplace_back(buffer.data.size());
   // It would only run out of steps again, more slowly.
   if (plain.fault && plain.fault->kind == FaultKind::kStepLimit) return dependence;
-  for (const Trial& trial : kTrials) {
-    const Outcome other = Interpreter(options_for(trial, options)).run(launch, program);
+  for (size_t i = 0; i < Reruns::kChoices.size(); ++i) {
+    const Reruns::Choice& choice = Reruns::kChoices[i];
+    const Outcome& other = reruns.first(i + 1).back();
     if (!plain.finished() && !other.finished()) continue;
     const Comparison comparison = compare(launch, plain, other);
     if (comparison.verdict == Comparison::Verdict::kAgree) continue;
-    if (!dependence) {
-      dependence.kind = trial.kind;
-      dependence.reason = fmt::format("{} with {}", effect_of(comparison, other), cause_of(trial));
+    if (kind_of(choice) > dependence.kind) {
+      dependence.kind = kind_of(choice);
+      dependence.reason = fmt::format("{} with {}", effect_of(comparison, other), cause_of(choice));
     }
     mark_varied(launch, plain, other, dependence);
     if (!plain.finished() || !other.finished()) break;

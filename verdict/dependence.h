@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "interp/interpreter.h"
+#include "verdict/reruns.h"
 
 namespace ptxrun {
 
@@ -31,5 +31,7 @@ struct Dependence {
 /// runs. Set `options.max_steps` where speed matters: a loop that an undefined value keeps going runs to that limit.
 Dependence dependence_of(const Launch& launch, const std::shared_ptr<const ir::Program>& program, const Outcome& plain,
                          const InterpreterOptions& options = {});
+/// The same, sharing runs with others. It looks at what `launch` reads back, which may be less than they hold.
+Dependence dependence_of(const Launch& launch, const Outcome& plain, Reruns& reruns);
 
 }  // namespace ptxrun

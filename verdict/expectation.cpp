@@ -1,7 +1,6 @@
 #include "verdict/expectation.h"
 
 #include <algorithm>
-#include <array>
 
 #include "interp/numerics/float_format.h"
 #include "launch/values.h"
@@ -10,11 +9,6 @@ namespace ptxrun {
 namespace {
 
 using Kind = Dependence::Kind;
-
-/// Each is set to 1, and to its opposite.
-constexpr std::array kSeeds = {&ops::Options::variation, &ops::Options::nan_variation, &ops::Options::schedule};
-/// A seeded schedule runs each lane alone.
-constexpr uint64_t kRerunSlowdown = 256;
 
 /// A NaN's payload is open, but not its being a NaN. Outside a float buffer, only the hardware's own NaN is known as
 /// one.
@@ -47,35 +41,18 @@ bool restore_varied(const Buffer& buffer, const std::vector<bool>& varied, Kind 
 
 }  // namespace
 
-InterpreterOptions with_more_steps(InterpreterOptions options, uint64_t factor) {
-  if (options.max_steps) options.max_steps = std::min(*options.max_steps, UINT64_MAX / factor) * factor;
-  return options;
-}
-
 Expectation::Expectation(const Launch& launch, std::shared_ptr<const ir::Program> program, InterpreterOptions options)
     : launch_(launch),
       program_(std::move(program)),
       options_(options),
-      outcome_(Interpreter(options).run(launch, program_)) {}
-
-std::span<const Outcome> Expectation::quick_reruns() { return first_reruns(2 * (kSeeds.size() - 1)); }
-std::span<const Outcome> Expectation::reruns() { return first_reruns(2 * kSeeds.size()); }
-
-std::span<const Outcome> Expectation::first_reruns(size_t count) {
-  for (size_t i = reruns_.size(); i < count; ++i) {
-    InterpreterOptions options = with_more_steps(options_, kRerunSlowdown);
-    options.lowering.*kSeeds[i / 2] = 1 + i % 2;
-    if (options.lowering.schedule == 1) options.lowering.async = ops::AsyncSchedule::kLate;
-    reruns_.push_back(Interpreter(options).run(launch_, program_));
-  }
-  return std::span(reruns_).first(count);
-}
+      outcome_(Interpreter(options).run(launch, program_)),
+      reruns_(launch, program_, options) {}
 
 const Dependence& Expectation::dependence() {
   if (!dependence_) {
     Launch without_globals = launch_;
     without_globals.globals.clear();
-    dependence_ = dependence_of(without_globals, program_, outcome_, options_);
+    dependence_ = dependence_of(without_globals, outcome_, reruns_);
   }
   return *dependence_;
 }
@@ -94,7 +71,7 @@ Comparison Expectation::compare_steady(Outcome& actual) {
   std::erase_if(actual.globals, [&](const auto& global) {
     const auto expected = outcome_.globals.find(global.first);
     if (expected == outcome_.globals.end() || expected->second == global.second) return false;
-    return std::ranges::any_of(reruns(), [&](const Outcome& rerun) {
+    return std::ranges::any_of(reruns().all(), [&](const Outcome& rerun) {
       return !rerun.finished() || rerun.globals.at(global.first) != expected->second;
     });
   });
@@ -112,7 +89,7 @@ Expectation::Excuse Expectation::excuse_differences(Outcome& actual) {
   const auto prints_otherwise = [&](const Outcome& rerun) {
     return !rerun.finished() || compare(launch_, outcome_, rerun).printed;
   };
-  if (comparison.printed && std::ranges::any_of(reruns(), prints_otherwise)) {
+  if (comparison.printed && std::ranges::any_of(reruns().all(), prints_otherwise)) {
     actual.printed = outcome_.printed;
     excused = true;
   }
@@ -122,7 +99,7 @@ Expectation::Excuse Expectation::excuse_differences(Outcome& actual) {
 Expectation::Excuse Expectation::excuse_failure() {
   // A kernel that waits for a clock may outlast the limit with another clock.
   const auto faults = [](const Outcome& rerun) { return rerun.fault && rerun.fault->kind != FaultKind::kStepLimit; };
-  return std::ranges::any_of(reruns(), faults) ? excuse_from_dependence() : Excuse();
+  return std::ranges::any_of(reruns().all(), faults) ? excuse_from_dependence() : Excuse();
 }
 
 bool Expectation::is_contradicted_by(Outcome actual) {

@@ -6,9 +6,6 @@
 
 namespace ptxrun {
 
-/// With any limit on steps multiplied by `factor`.
-InterpreterOptions with_more_steps(InterpreterOptions options, uint64_t factor);
-
 /// What the interpreter makes of a launch, and how far another device may depart from that. It runs the launch again
 /// only when there is a difference to explain.
 class Expectation {
@@ -25,10 +22,7 @@ class Expectation {
   const ir::Program& program() const { return *program_; }
   const InterpreterOptions& options() const { return options_; }
   const Outcome& outcome() const { return outcome_; }
-  /// The outcomes with other choices of what PTX leaves open.
-  std::span<const Outcome> quick_reruns();
-  /// Those, and the outcomes under other schedules, which are far slower.
-  std::span<const Outcome> reruns();
+  Reruns& reruns() { return reruns_; }
 
   /// Takes out of `actual` the globals that differ because they hold addresses, times or the like, and compares.
   Comparison compare_steady(Outcome& actual);
@@ -40,7 +34,6 @@ class Expectation {
   bool is_contradicted_by(Outcome actual);
 
  private:
-  std::span<const Outcome> first_reruns(size_t count);
   const Dependence& dependence();
   Excuse excuse_from_dependence();
 
@@ -48,8 +41,8 @@ class Expectation {
   std::shared_ptr<const ir::Program> program_;
   InterpreterOptions options_;
   Outcome outcome_;
+  Reruns reruns_;
   std::optional<Dependence> dependence_;
-  std::vector<Outcome> reruns_;
 };
 
 }  // namespace ptxrun

@@ -54,6 +54,9 @@ FirstDifference describe(const Departure& departure, const Launch& launch) {
   difference.type = is_half ? isa::Type::kB64 : probe.reg->type;
   difference.expected = departure.expected;
   difference.actual = departure.actual;
+  // A few schedules do not give every thread another place in the order.
+  if (probe.instruction->is("atom"))
+    difference.note = "if threads contend here, this may only be another order of them";
   return difference;
 }
 
@@ -167,7 +170,7 @@ class Watcher {
       std::erase_if(right, [](const Outcome* outcome) { return !has_logs(*outcome); });
       return likeliest_departure(probes, layout, expected.outcome(), right, actual);
     };
-    return {true, departure_given(expected.quick_reruns()) ? departure_given(expected.reruns()) : std::nullopt};
+    return {true, departure_given(expected.reruns().quick()) ? departure_given(expected.reruns().all()) : std::nullopt};
   }
 
   std::optional<Departure> likeliest_departure(std::span<const Probe> probes, const LogLayout& layout,
