@@ -87,7 +87,7 @@ class Dispatcher {
     }
     std::optional<Batch> batch = Batch::decode(*answer);
     if (!batch) throw CannotRunHere(*answer);
-    
+
     journal_.add(std::move(*batch));
     campaign_.on_batch(journal_.batches().back());
   }
@@ -98,7 +98,6 @@ class Dispatcher {
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   uint64_t next_ = 0;  ///< A position among the campaign's programs.
   std::list<Job> jobs_;
-  
 };
 
 }  // namespace

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-
-
 #include "launch/toml_file.h"
 
 namespace ptxrun::fuzz {
@@ -43,7 +41,9 @@ std::string KnownBugs::name_of(const Finding& finding) const {
   lines.insert(lines.end(), finding.instructions.begin(), finding.instructions.end());
   for (const Bug& bug : bugs_) {
     auto pattern = bug.patterns.begin();
-    for (const std::string& line : lines) pattern += pattern != bug.patterns.end() && std::regex_search(line, *pattern) ? 1 : 0;
+    for (const std::string& line : lines) {
+      if (pattern != bug.patterns.end() && std::regex_search(line, *pattern)) ++pattern;
+    }
     if (bug.patterns.empty() ? bug.signature == signature : pattern == bug.patterns.end()) return bug.name;
   }
   return "";

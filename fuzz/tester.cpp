@@ -96,7 +96,11 @@ void Tester::run(size_t subject, std::span<Trial* const> trials) const {
     std::string& symptom = trial.symptoms[subject];
     symptom = symptom_of(trial.expected, outcomes[i]);
     if (symptom.empty()) continue;
-    trials.size() == 1 ? void(trial.spoils_modules |= !outcomes[i].finished()) : run(subject, trials.subspan(i, 1));
+    if (trials.size() == 1) {
+      trial.spoils_modules |= !outcomes[i].finished();
+      return;
+    }
+    run(subject, trials.subspan(i, 1));
     has_culprit |= !symptom.empty() && trial.spoils_modules;
     if (symptom.empty() && (outcomes[i].finished() || unexplained.empty())) unexplained.push_back(&trial);
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-
-
 #include "fuzz/finding.h"
 #include "fuzz/generate/generator.h"
 #include "fuzz/subject.h"
@@ -23,7 +21,7 @@ class Tester {
   void run(size_t subject, std::span<Trial* const> trials) const;
   /// Fills in the finding, and stores the result as a case, with the wrong answers as its recording.
   Launch reduce(size_t subject, const Launch& launch, Finding& finding) const;
- void investigate(const Trial& trial, std::vector<Finding>& findings);
+  void investigate(const Trial& trial, std::vector<Finding>& findings);
   std::string symptom_under(size_t subject, const Launch& launch) const;
 
   std::vector<Subject> subjects_;

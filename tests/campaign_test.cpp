@@ -43,7 +43,8 @@ TEST_F(Campaign, EmitsCasesThatRunAndShardsThatMakeTheWhole) {
                 "diff -r whole parts && ls whole | wc -l && ptxrun run whole/6.toml")
                 .out,
             "wrote 7 programs to whole\n14\n");
-  EXPECT_EQ(run("ptxrun fuzz --seed 5 --count 7 --shard 1/3 --emit one >/dev/null; ls one").out, "1.ptx\n1.toml\n4.ptx\n4.toml\n");
+  EXPECT_EQ(run("ptxrun fuzz --seed 5 --count 7 --shard 1/3 --emit one >/dev/null; ls one").out,
+            "1.ptx\n1.toml\n4.ptx\n4.toml\n");
 }
 
 TEST_F(Campaign, FindsNothingInACorrectDriver) {
@@ -58,7 +59,8 @@ TEST_F(Campaign, PathsAndSchedulesOfTheInterpreterAgree) {
 
 TEST_F(Campaign, PtxasAcceptsThePrograms) {
   if (!contains(run("ptxas --version").out, "release 13.0")) GTEST_SKIP() << "needs ptxas 13.0 on the PATH";
-  const json report = report_of("ptxrun fuzz --seed 12 --count 300 --no-gpu --ptxas ptxas --known \"$SOURCE/fuzz/known-bugs.toml\"", 0);
+  const json report =
+      report_of("ptxrun fuzz --seed 12 --count 300 --no-gpu --ptxas ptxas --known \"$SOURCE/fuzz/known-bugs.toml\"", 0);
   EXPECT_EQ(report["programs"], 300);
 }
 
@@ -75,7 +77,8 @@ TEST_F(Campaign, ReducesGroupsAndSuppressesAMiscompile) {
   EXPECT_GT(group["count"], 1);
   EXPECT_THAT(read("c.xml"), HasSubstr("<failure"));
   const std::string example = group["example"];
-  EXPECT_THAT(run("BUG=replace BUG_OLD=popc.b BUG_NEW=clz.b ptxrun diff --driver \"$BUGGY\" " + example).out, HasSubstr("mismatch"));
+  EXPECT_THAT(run("BUG=replace BUG_OLD=popc.b BUG_NEW=clz.b ptxrun diff --driver \"$BUGGY\" " + example).out,
+              HasSubstr("mismatch"));
   EXPECT_THAT(run("ptxrun replay " + group["reduced"].get<std::string>()).out, HasSubstr("mismatch"));
 
   write("exact.toml", "[[bug]]\nname = 'counting'\nsignature = '" + group["signature"].get<std::string>() + "'\n");
@@ -88,9 +91,14 @@ TEST_F(Campaign, ReducesGroupsAndSuppressesAMiscompile) {
 }
 
 TEST_F(Campaign, BlamesOnlyTheProgramThatCrashesOrHangs) {
-  for (const auto& [bug, symptom] : {std::pair("crash", "compiler crash"), {"compiler_hang", "compiler hang"},
-                                     {"kernel_hang", "kernel hang"}, {"fault", "fault"}, {"reject", "rejection"}}) {
-    const json report = report_of(std::string("BUG_IF='k5(' BUG_LEVELS=4 BUG=") + bug + ' ' + kFuzz + "--count 12 --timeout 2 --reduce-time 0", 1);
+  for (const auto& [bug, symptom] : {std::pair("crash", "compiler crash"),
+                                     {"compiler_hang", "compiler hang"},
+                                     {"kernel_hang", "kernel hang"},
+                                     {"fault", "fault"},
+                                     {"reject", "rejection"}}) {
+    const json report = report_of(
+        std::string("BUG_IF='k5(' BUG_LEVELS=4 BUG=") + bug + ' ' + kFuzz + "--count 12 --timeout 2 --reduce-time 0",
+        1);
     EXPECT_EQ(report["programs"], 12);
     ASSERT_EQ(report["groups"].size(), 1) << report;
     EXPECT_THAT(report["groups"][0]["symptom"].get<std::string>(), ::testing::StartsWith(symptom));
@@ -103,7 +111,8 @@ TEST_F(Campaign, LosesNothingToAKillOrToSharding) {
   const json whole = findings_in(report_of(campaign + "--out whole", 1));
 
   // Program 200 hangs, so the campaign is still going when it is killed.
-  run("BUG=compiler_hang BUG_IF='k200(' " + kFuzz + "--count 240 --timeout 500 --out cut &\n"
+  run("BUG=compiler_hang BUG_IF='k200(' " + kFuzz +
+      "--count 240 --timeout 500 --out cut &\n"
       "until [ \"$(cat cut/journal.jsonl | wc -l)\" -ge 5 ]; do sleep 0.1; done; kill -9 $!; wait");
   const json resumed = report_of(kFuzz + "--count 240 --out cut", 0);
   EXPECT_EQ(resumed["programs"], 240);

@@ -16,7 +16,8 @@ class KnownBugs : public ::testing::Test {
  protected:
   KnownBugs() { known_.read(kFile); }
 
-  std::string name_of(std::string symptom, std::vector<std::string> levels, std::vector<std::string> instructions) const {
+  std::string name_of(std::string symptom, std::vector<std::string> levels,
+                      std::vector<std::string> instructions) const {
     return known_.name_of({0, 0, std::move(symptom), std::move(levels), std::move(instructions)});
   }
 
@@ -42,8 +43,9 @@ TEST_F(KnownBugs, EachCaseIsDocumentedAndMatchesItsOwnPatterns) {
     const Launch launch = prepare(read_case(file));
     if (contains(launch.files.front().text, "crashes on")) continue;  // Those are known by their sites.
     const std::vector<std::string> instructions = reduce::essential_instructions(launch);
-    const std::vector names = {name_of("wrong code", {"level 4"}, instructions), name_of("wrong code", {"level 0", "level 4"}, instructions),
-                               name_of("fault", {"level 4"}, instructions), name_of("compiler hang", {"level 4"}, instructions)};
+    const std::vector names = {
+        name_of("wrong code", {"level 4"}, instructions), name_of("wrong code", {"level 0", "level 4"}, instructions),
+        name_of("fault", {"level 4"}, instructions), name_of("compiler hang", {"level 4"}, instructions)};
     EXPECT_THAT(names, ::testing::Contains(name));
   }
 }

@@ -173,7 +173,9 @@ void check_instruction_rules(const Context& context, const Instruction& instruct
     const auto negated = [&](std::string_view name) { return instruction.operand(name)->values.front().negated; };
     forbid(negated("a") != negated("b") && negated("c"), instruction, "vmad can negate the product or c, but not both");
   } else if (opcode == "movmatrix" || (family == "video" && (opcode.ends_with('2') || opcode.ends_with('4')))) {
-    const auto is_constant = [](const Operand& operand) { return operand.values.front().kind == Value::Kind::kConstant; };
+    const auto is_constant = [](const Operand& operand) {
+      return operand.values.front().kind == Value::Kind::kConstant;
+    };
     forbid(std::ranges::any_of(instruction.operands, is_constant), instruction, "this instruction takes no constants",
            "put the value in a register with mov");
   } else if (opcode == "shfl" || opcode == "vote") {

@@ -173,7 +173,8 @@ class OperandChecker {
     }
     const auto component = std::ranges::find_if(written, [](const Scalar& each) { return !each.suffix.empty(); });
     if (component != written.end() && std::ranges::count(values, Kind::kConstant, &Value::kind) > 0) {
-      throw SourceError{component->text, "a vector with a constant in it cannot hold a component", "copy it to a register first"};
+      throw SourceError{component->text, "a vector with a constant in it cannot hold a component",
+                        "copy it to a register first"};
     }
     if (std::ranges::all_of(written, &Scalar::is_sink)) {
       throw SourceError{written_.text, "at least one element must be a register"};
