@@ -22,6 +22,7 @@ Subject interpreter_subject(std::string name, const ops::Options& options) {
 std::vector<Subject> gpu_subjects(const std::shared_ptr<Gpu>& gpu, const std::set<unsigned>& levels,
                                   const std::string& ptxas) {
   std::vector<Subject> subjects;
+  subjects.reserve(levels.size());
   for (const unsigned level : levels) {
     subjects.push_back({fmt::format("level {}", level), [=](const PtxFile& module, std::span<const Launch> launches) {
                           return gpu->run_together(module, launches, {level, ptxas});

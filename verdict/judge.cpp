@@ -101,7 +101,7 @@ class Hearing {
       return {actual.status == Status::kTimedOut ? kKernelHang : kStepLimit};
     if (fault) return {kUndefined, std::string(name_of(fault->kind))};
     if (actual.finished()) return explain_results(actual, judgement.level);
-    const Excuse excuse = expectation(contracts_at(judgement.level)).excuse_failure();
+    Excuse excuse = expectation(contracts_at(judgement.level)).excuse_failure();
     if (!is_fine(excuse.diagnosis)) return excuse;
     return {actual.status == Status::kTimedOut ? kKernelHang : kGpuFault};
   }
@@ -109,7 +109,7 @@ class Hearing {
   Excuse explain_results(const Outcome& actual, unsigned level) {
     Expectation& expected = expectation(contracts_at(level));
     Outcome rest = actual;
-    const Excuse excuse = expected.excuse_differences(rest);
+    Excuse excuse = expected.excuse_differences(rest);
     if (compare(launch_, expected.outcome(), rest).verdict == Comparison::Verdict::kAgree) return excuse;
     Expectation& otherwise = expectation(!contracts_at(level));
     const bool is_fused_otherwise = (otherwise.outcome().finished() && !otherwise.is_contradicted_by(actual)) ||

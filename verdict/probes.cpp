@@ -100,12 +100,13 @@ std::string append_entry(size_t index, const Probe& probe, const LogLayout& layo
 
 void insert(size_t index, const Probe& probe, const LogLayout& layout, Insertions& insertions) {
   const std::string_view text = probe.after->text;
-  if (probe.reg == nullptr) return insertions.add(text.data(), append_entry(index, probe, layout, "1"));
+  const char* const before = &text.front();
+  if (probe.reg == nullptr) return insertions.add(before, append_entry(index, probe, layout, "1"));
   const std::optional<ir::Value>& guard = probe.after->guard;
   const bool is_guarded = guard && guard->reg != nullptr;
   // Beforehand, since the instruction may write its own guard.
   if (is_guarded) {
-    insertions.add(text.data(),
+    insertions.add(before,
                    fmt::format("selp.u32 ptxrun$ran, {}, {}; ", guard->negated ? "0, 1" : "1, 0", guard->reg->name));
   }
   insertions.add(text.data() + text.size(), append_entry(index, probe, layout, is_guarded ? "ptxrun$ran" : "1"));

@@ -30,7 +30,9 @@ void Builder::statement() {
   const Feature* chosen = &mix.features.front();
   uint32_t total = 0;
   for (const Feature& feature : mix.features) {
-    if ((feature.needs & lacking) == 0 && random.below(total += feature.weight) < feature.weight) chosen = &feature;
+    if ((feature.needs & lacking) != 0) continue;
+    total += feature.weight;
+    if (random.below(total) < feature.weight) chosen = &feature;
   }
   chosen->write(*this);
   end_statement();

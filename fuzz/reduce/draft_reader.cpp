@@ -138,7 +138,7 @@ class BodyReader {
     const std::span<const syntax::Statement> statements(*written.body);
     declare_labels(statements);
     for (size_t i = 0; i < statements.size(); ++i) {
-      std::visit([this](const auto& each) { add(each); }, statements[i]);
+      std::visit([this](const auto& each) { this->add(each); }, statements[i]);
       if (std::holds_alternative<syntax::OpenScope>(statements[i])) declare_labels(statements.subspan(i + 1));
     }
   }
@@ -301,7 +301,7 @@ class ModuleReader {
     module_.name = checked_.source->name();
     Diagnostics none;
     for (const syntax::Item& item : syntax::parse(*checked_.source, none).items)
-      std::visit([this](const auto& each) { add(each); }, item);
+      std::visit([this](const auto& each) { this->add(each); }, item);
     // The debug option turns optimization off, and needs a section.
     if (checked_.is_for_debugging) module_.header += ".section .debug_info { }\n";
     return std::move(module_);
