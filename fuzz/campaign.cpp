@@ -87,7 +87,6 @@ class Dispatcher {
     }
     std::optional<Batch> batch = Batch::decode(*answer);
     if (!batch) throw CannotRunHere(*answer);
-
     journal_.add(std::move(*batch));
     campaign_.on_batch(journal_.batches().back());
   }
