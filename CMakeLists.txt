@@ -25,7 +25,7 @@ target_include_directories(ptxrun_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(ptxrun_options INTERFACE -ffp-contract=off -Wall -Wextra -Wshadow
                        $<$<BOOL:${PTXRUN_WARNINGS_AS_ERRORS}>:-Werror>)
 if(PTXRUN_STATIC_RUNTIME)
-  target_link_libraries(ptxrun_options INTERFACE fmt::fmt-header-only -static-libstdc++ -static-libgcc)
+  target_link_libraries(ptxrun_options INTERFACE static_fmt -static-libstdc++ -static-libgcc)
 else()
   target_link_libraries(ptxrun_options INTERFACE fmt::fmt)
 endif()

@@ -26,3 +26,13 @@ find_path(CUDA_INCLUDE_DIR cuda.h
           REQUIRED)
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR})
+
+# conda-forge has no static fmt, and as a header-only library it doubles the time to compile each file that uses it.
+if(PTXRUN_STATIC_RUNTIME)
+  file(CONFIGURE OUTPUT static_fmt.cpp CONTENT "#include <fmt/format.h>\n")
+  add_library(static_fmt STATIC ${PROJECT_BINARY_DIR}/static_fmt.cpp)
+  target_compile_definitions(static_fmt PRIVATE FMT_HEADER_ONLY)
+  target_compile_options(static_fmt PRIVATE -O2 -fkeep-inline-functions -ffunction-sections)
+  target_link_options(static_fmt INTERFACE LINKER:--gc-sections)
+  target_include_directories(static_fmt SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+endif()
