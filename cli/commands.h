@@ -34,6 +34,25 @@ struct Flags {
   std::vector<std::string> save;
   std::string save_case;
 
+  bool sanitize = false;
+  bool stats = false;
+  struct Trace {
+    bool wanted = false;
+    std::string file;
+    std::vector<std::string> filters;
+  } trace;
+
+  struct Debug {
+    bool batch = false;
+    bool dap = false;
+    /// From -ex and -x, in the order given.
+    struct Input {
+      bool is_file;
+      std::string text;
+    };
+    std::vector<Input> inputs;
+  } debug;
+
   std::string driver = "libcuda.so.1";
   std::optional<unsigned> jit_level;
   std::vector<unsigned> levels;

@@ -137,7 +137,7 @@ ExitStatus parse_and_run(int argc, char** argv) {
                "ptxrun");
   app.set_version_flag("--version", "ptxrun " PTXRUN_VERSION);
   app.footer(
-      "Exit status: 0 fine; 1 a fault, mismatch or hang; 2 bad input; 3 no GPU, or PTX that is not implemented.");
+      "Exit status: 0 fine; 1 a fault, mismatch, hang or race; 2 bad input; 3 no GPU, or PTX that is not implemented.");
   app.require_subcommand(0, 1);
   Flags flags;
   ExitStatus (*chosen)(const Flags&) = nullptr;
@@ -153,6 +153,7 @@ ExitStatus parse_and_run(int argc, char** argv) {
   add_repeated(run_command, "--print", flags.print, "NAME", "Print a buffer afterward");
   add_repeated(run_command, "--save", flags.save, "NAME=FILE", "Save a buffer afterward, as .npy or raw");
   run_command.add_option("--save-case", flags.save_case, "Store this launch as a case")->type_name("FILE");
+  run_command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values, leaks and misused barriers");
 
   add_command("check", check, "Parse and verify PTX")
       .add_option("files", flags.inputs, "PTX files, or - for standard input")

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "interp/sanitize/report.h"
 #include "launch/values.h"
 #include "support/errors.h"
 
@@ -38,6 +39,14 @@ Json json_of(const Shown& shown) {
   return {{"type", isa::name_of(shown.type)}, {"values", std::move(values)}, {"bits", std::move(bits)}};
 }
 
+Json json_of(const Fault::Frame& frame) {
+  return {{"function", frame.function},
+          {"file", frame.file},
+          {"line", frame.line},
+          {"instruction", frame.instruction},
+          {"source", frame.source}};
+}
+
 }  // namespace
 
 void print_json(const Json& json) { std::cout << json.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n'; }
@@ -46,15 +55,22 @@ Json to_json(Dim3 position) { return {position.x, position.y, position.z}; }
 
 Json to_json(const Fault& fault) {
   Json stack = Json::array();
-  for (const Fault::Frame& frame : fault.stack) {
-    stack.push_back({{"function", frame.function},
-                     {"file", frame.file},
-                     {"line", frame.line},
-                     {"instruction", frame.instruction},
-                     {"source", frame.source}});
-  }
+  for (const Fault::Frame& frame : fault.stack) stack.push_back(json_of(frame));
   return {{"kind", name_of(fault.kind)},   {"message", fault.message},        {"kernel", fault.kernel},
           {"block", to_json(fault.block)}, {"thread", to_json(fault.thread)}, {"stack", std::move(stack)}};
+}
+
+Json to_json(const sanitize::Report& report) {
+  Json sides = Json::array();
+  for (const auto& [role, block, thread, frame] : report.sides) {
+    sides.push_back({{"role", role}, {"block", to_json(block)}, {"thread", to_json(thread)}});
+    sides.back().update(json_of(frame));
+  }
+  return {{"kind", name_of(report.kind)},
+          {"message", report.message},
+          {"sides", std::move(sides)},
+          {"hint", report.hint},
+          {"count", report.count}};
 }
 
 Json to_json(const std::vector<Diagnostic>& diagnostics) {
@@ -108,9 +124,12 @@ Json to_json(const Outcome& outcome, const std::vector<Shown>& values) {
   return report;
 }
 
-ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<Shown>& values) {
+ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<Shown>& values,
+                        const Json& more) {
   if (flags.json) {
-    print_json(to_json(outcome, values));
+    Json report = to_json(outcome, values);
+    report.update(more);
+    print_json(report);
   } else {
     std::cout << outcome.printed;
     for (const Shown& shown : values) std::cout << shown.name << " = " << text_of(shown) << '\n';

@@ -8,6 +8,10 @@
 #include "grammar/diagnostics.h"
 #include "launch/launch.h"
 
+namespace ptxrun::sanitize {
+struct Report;
+}
+
 namespace ptxrun::cli {
 
 using Json = nlohmann::ordered_json;
@@ -15,6 +19,7 @@ using Json = nlohmann::ordered_json;
 void print_json(const Json& json);
 Json to_json(Dim3 position);
 Json to_json(const Fault& fault);
+Json to_json(const sanitize::Report& report);
 Json to_json(const std::vector<Diagnostic>& diagnostics);
 /// A number where JSON has one for the value; otherwise its text.
 Json to_json(isa::Type type, Uint128 bits);
@@ -34,7 +39,8 @@ struct Shown {
 };
 
 Json to_json(const Outcome& outcome, const std::vector<Shown>& values);
-/// Writes what the kernel printed, then its fault or the values.
-ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<Shown>& values);
+/// Writes what the kernel printed, then its fault or the values. `more` has further keys for --json.
+ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<Shown>& values,
+                        const Json& more = Json::object());
 
 }  // namespace ptxrun::cli

@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
+#include <iostream>
+
 #include "cli/cases.h"
 #include "cli/output.h"
+#include "interp/sanitize/sanitizer.h"
 #include "launch/npy.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -25,8 +28,22 @@ ExitStatus run(const Flags& flags) {
   }
   if (!flags.save_case.empty()) write_case(described, flags.save_case, InputFiles::kReferTo);
 
-  const Outcome outcome = interpreter_for(flags).run(launch);
-  if (!outcome.finished()) return show_outcome(flags, outcome, {});
+  InterpreterOptions options = interpreter_options_for(flags);
+  sanitize::Sanitizer sanitizer;
+  sanitizer.reports.on_new = [](const sanitize::Report& report) { std::cerr << to_string(report); };
+  if (flags.sanitize) options.observers = sanitizer.observers();
+  const Outcome outcome = Interpreter(options).run(launch);
+
+  const std::vector<sanitize::Report>& reports = sanitizer.reports.all();
+  const auto show = [&](const std::vector<Shown>& values) {
+    Json more = Json::object();
+    if (flags.sanitize) more["reports"] = Json::array();
+    for (const sanitize::Report& report : reports) more["reports"].push_back(to_json(report));
+    if (outcome.finished() && !reports.empty()) more["status"] = "reported";
+    const ExitStatus status = show_outcome(flags, outcome, values, more);
+    return reports.empty() ? status : kFinding;
+  };
+  if (!outcome.finished()) return show({});
   for (const auto& [index, file] : saves) {
     const Bytes& data = outcome.buffers[index];
     write_file(file,
@@ -37,7 +54,7 @@ ExitStatus run(const Flags& flags) {
     const size_t index = buffer_named(launch, name);
     shown.push_back({name, launch.buffers[index].type, outcome.buffers[index]});
   }
-  return show_outcome(flags, outcome, shown);
+  return show(shown);
 }
 
 }  // namespace ptxrun::cli

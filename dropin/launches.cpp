@@ -141,6 +141,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
     if (const auto [x, y, z] = function->required_cluster; (x | y | z) != 0) launch.cluster = {x, y, z};
     for (const CUlaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) apply(attribute, launch);
     check_against_attributes(*function, launch);
+    if (function->sanitizer != nullptr) launch.observers = function->sanitizer->observers();
     try {
       function->program->launch(*function->kernel, launch);
     } catch (const GridTooLarge& error) {

@@ -73,7 +73,8 @@ ops::Options options_from_environment() {
   if (!schedule) throw BadInput("PTXRUN_SCHEDULE must be a whole number");
   return {.contract = !is_set_to("PTXRUN_CONTRACTION", "off", "on"),
           .async = is_set_to("PTXRUN_ASYNC", "late", "early") ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
-          .schedule = *schedule};
+          .schedule = *schedule,
+          .observed = is_set_to("PTXRUN_SANITIZE", "on", "off")};
 }
 
 CUresult load(State& state, CUmodule* module, std::span<const PtxFile> files, const ErrorLog& log, bool optimize) {
@@ -83,6 +84,10 @@ CUresult load(State& state, CUmodule* module, std::span<const PtxFile> files, co
   ops::Options options = options_from_environment();
   options.contract &= optimize;
   state.modules.push_back({std::make_unique<LoadedProgram>(std::move(program), state.memory, options), {}});
+  if (options.observed) {
+    auto& sanitizer = state.modules.back().sanitizer = std::make_unique<sanitize::Sanitizer>(false);
+    sanitizer->reports.on_new = [](const sanitize::Report& report) { complain(to_string(report)); };
+  }
   return give(module, &state.modules.back());
 }
 
@@ -146,8 +151,11 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
     if (name == nullptr) return CUDA_ERROR_INVALID_VALUE;
     const ir::Function* kernel = module->program->program().function_named(name);
     if (kernel == nullptr || !kernel->is_kernel) return CUDA_ERROR_NOT_FOUND;
-    return give(function,
-                &module->functions.try_emplace(kernel, CUfunc_st{module->program.get(), kernel, {}}).first->second);
+    const CUfunc_st made{.program = module->program.get(),
+                         .kernel = kernel,
+                         .max_dynamic_shared_bytes = {},
+                         .sanitizer = module->sanitizer.get()};
+    return give(function, &module->functions.try_emplace(kernel, made).first->second);
   });
 }
 

@@ -11,6 +11,7 @@
 
 #include "dropin/arrays.h"
 #include "interp/loaded_program.h"
+#include "interp/sanitize/sanitizer.h"
 
 struct CUctx_st {};
 
@@ -20,6 +21,7 @@ struct CUfunc_st {
   std::optional<uint32_t> max_dynamic_shared_bytes;
   bool allows_large_clusters = false;
   std::array<uint32_t, 3> required_cluster = {};
+  const ptxrun::sanitize::Sanitizer* sanitizer = nullptr;
 };
 
 struct CUmod_st {
@@ -27,6 +29,7 @@ struct CUmod_st {
   std::map<const ptxrun::ir::Function*, CUfunc_st> functions;
   std::map<std::string, CUtexref_st> textures = {};
   std::map<std::string, CUsurfref_st> surfaces = {};
+  std::unique_ptr<ptxrun::sanitize::Sanitizer> sanitizer = {};
 };
 
 namespace ptxrun::dropin {

@@ -4,5 +4,7 @@ add_subdirectory(isa)
 add_subdirectory(ir)
 add_subdirectory(machine)
 add_subdirectory(ops)
+add_subdirectory(observe)
+add_subdirectory(sanitize)
 
-ptxrun_layer(interpreter USES ops launch)
+ptxrun_layer(interpreter USES ops sanitize launch)

@@ -30,8 +30,10 @@ const ir::Function& find_kernel(const ir::Program& program, std::string_view nam
 class Uploads {
  public:
   Uploads(const Launch& launch, machine::GlobalMemory& memory) : launch_(launch), memory_(memory) {
-    for (const Buffer& buffer : launch.buffers)
+    for (const Buffer& buffer : launch.buffers) {
       addresses_.push_back(upload(buffer.data, fmt::format("buffer '{}'", buffer.name)));
+      if (buffer.is_undefined) memory.mark_undefined(addresses_.back());
+    }
   }
 
   std::vector<Bytes> arguments() {
@@ -119,7 +121,9 @@ Outcome Interpreter::run(const Launch& launch) { return run(launch, compile(laun
 Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program) const {
   machine::GlobalMemory memory{machine::Variation(options_.lowering.variation)};
   Uploads uploads(launch, memory);
-  LoadedProgram loaded(std::move(program), memory, options_.lowering);
+  ops::Options lowering = options_.lowering;
+  lowering.observed = !options_.observers.empty();
+  LoadedProgram loaded(std::move(program), memory, lowering);
   check_bindings(loaded.program(), launch);
   uploads.bind(loaded.image());
   Outcome outcome{.device = "interpreter"};
@@ -127,6 +131,7 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
   KernelCall call = call_of(launch, arguments);
   call.print = [&](std::string_view text) { outcome.printed += text; };
   call.max_steps = options_.max_steps;
+  call.observers = options_.observers;
   try {
     loaded.launch(find_kernel(loaded.program(), launch.kernel), call);
     outcome.buffers = uploads.download();

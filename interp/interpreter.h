@@ -9,16 +9,20 @@ namespace ptxrun {
 namespace ir {
 class Program;
 }
+namespace machine {
+class Observer;
+}
 
 struct InterpreterOptions {
   ops::Options lowering = {};
   std::optional<uint64_t> max_steps = {};
+  std::vector<machine::Observer*> observers = {};  ///< Each event goes to them in this order.
 };
 
 /// Runs each launch on a fresh device.
 class Interpreter final : public Device {
  public:
-  explicit Interpreter(InterpreterOptions options = {}) : options_(options) {}
+  explicit Interpreter(InterpreterOptions options = {}) : options_(std::move(options)) {}
   Outcome run(const Launch& launch) override;
   /// For several runs that parse once: `program` is `compile(launch.files)`.
   Outcome run(const Launch& launch, std::shared_ptr<const ir::Program> program) const;

@@ -9,6 +9,9 @@
 #include "support/errors.h"
 
 namespace ptxrun {
+namespace machine {
+class Observer;
+}
 
 struct KernelCall {
   Dim3 grid;
@@ -20,6 +23,7 @@ struct KernelCall {
   uint64_t id = 1;  ///< %gridid
   std::optional<Dim3> cluster = {};
   bool cooperative = false;
+  std::vector<machine::Observer*> observers = {};  ///< The program must have been loaded as observed.
 };
 
 /// For a cooperative launch.

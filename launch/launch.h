@@ -33,6 +33,7 @@ struct Buffer {
   Bytes data;
   uint64_t tolerance = 0;  ///< How many ulps a float may differ from the GPU's and still agree.
   bool backs_surface = false;
+  bool is_undefined = false;  ///< It holds zeros, which the sanitizer takes for memory that nothing has written.
 };
 
 struct TensorMapArgument {

@@ -19,10 +19,6 @@ constexpr uint32_t kMostEntriesPerThread = 1U << 18;
 constexpr uint32_t kThreadsMeasured = 1U << 16;
 constexpr uint64_t kStepsPerProbedStep = 32;
 
-Dim3 position_in(Dim3 extent, uint32_t index) {
-  return {index % extent.x, index / extent.x % extent.y, index / extent.x / extent.y};
-}
-
 /// One line, whatever its layout in the file.
 std::string single_spaced(std::string_view text) {
   std::string line;
@@ -44,8 +40,8 @@ FirstDifference describe(const Departure& departure, const Launch& launch) {
                              .file = source.name(),
                              .line = source.position_of(probe.instruction->text).line,
                              .instruction = single_spaced(probe.instruction->text),
-                             .block = position_in(launch.grid, departure.thread / block_threads),
-                             .thread = position_in(launch.block, departure.thread % block_threads),
+                             .block = launch.grid.position_of(departure.thread / block_threads),
+                             .thread = launch.block.position_of(departure.thread % block_threads),
                              .execution = departure.execution};
   if (departure.kind == Departure::Kind::kPath) return difference;
   const bool is_half = probe.reg->type == isa::Type::kB128;

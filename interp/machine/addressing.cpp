@@ -40,6 +40,18 @@ bool is_in_window(const Block& block, Space space, uint64_t generic_address) {
          (space != Space::kShared || rank_in(generic_address) == block.rank);
 }
 
+void announce(const Step& step, uint32_t thread, Direction direction, std::span<std::byte> bytes,
+              std::optional<Uint128> stored) {
+  if (!step.block.grid.observers) return;
+  const size_t lane = thread % kWarpSize;
+  WarpCells<std::byte*> at;
+  at[lane] = bytes.data();
+  std::array<std::byte, kWarpSize * sizeof(Uint128)> values;
+  if (stored) store_bits({&values[lane * bytes.size()], bytes.size()}, *stored);
+  announce(step, {direction, static_cast<uint32_t>(bytes.size()), thread / kWarpSize, Lanes{1} << lane, at,
+                  stored ? values.data() : nullptr});
+}
+
 bool Accessor::is_shared(uint64_t address) const {
   return space_ == Space::kShared || space_ == Space::kCluster ||
          (space_ == Space::kGeneric && is_in_window(step_.block, Space::kCluster, address));

@@ -13,7 +13,18 @@ constexpr uint64_t kWindowSize = uint64_t{1} << 32;
 uint64_t window_of(const Grid& grid, Space space);
 bool is_in_window(const Block& block, Space space, uint64_t generic_address);
 
-enum class Direction : uint8_t { kRead, kWrite, kAtomic };
+/// Tells the observers, if there are any, of an access by the op being run.
+inline void announce(const Step& step, const WarpAccess& access) {
+  if (step.block.grid.observers)
+    step.block.grid.observers.tell<&Observer::on_access>(*step.block.here().op().site, step, access);
+}
+/// The same for one thread. A write is of at most 16 bytes.
+void announce(const Step& step, uint32_t thread, Direction direction, std::span<std::byte> bytes,
+              std::optional<Uint128> stored = {});
+inline void announce(const Step& step, const AsyncCopy& copy) {
+  if (step.block.grid.observers)
+    step.block.grid.observers.tell<&Observer::on_copy>(*step.block.here().op().site, step, copy);
+}
 
 /// The accesses of one op. It remembers the last region used, which nearly always serves the next thread too.
 class Accessor {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "interp/machine/thread_fault.h"
+#include "interp/machine/block.h"
 
 namespace ptxrun::machine {
 namespace {
@@ -20,6 +20,9 @@ ThreadSet threads_of(const std::vector<Group>& groups) {
 }
 
 }  // namespace
+
+Barriers::Barriers(Block& block)
+    : block_(block), scheduler_(block.scheduler), alive_(block.alive()), warps_(block.grid.warps_per_block()) {}
 
 void Barriers::arrive(Position position, const ThreadSet& threads) {
   const Op& op = position.op();
@@ -77,6 +80,7 @@ void Barriers::admit(Barrier& barrier, const ThreadSet& warps) {
     if (admitted.threads.empty()) continue;
     group.threads.remove(admitted.threads);
     if (action_at(group.position) == BarrierAction::kArrive) {
+      block_.grid.observers.tell<&Observer::on_barrier_arrival>(block_, number_of(barrier), admitted);
       scheduler_.resume(group.position.next(), admitted.threads);
     } else {
       barrier.waiting.push_back(admitted);
@@ -86,6 +90,7 @@ void Barriers::admit(Barrier& barrier, const ThreadSet& warps) {
 }
 
 void Barriers::release(Barrier& barrier) {
+  block_.grid.observers.tell<&Observer::on_barrier_release>(block_, number_of(barrier), barrier.waiting);
   uint32_t voters = 0;
   uint32_t votes = 0;
   for (const auto& [position, threads] : barrier.waiting) {
@@ -118,11 +123,11 @@ void Barriers::list_blocked(std::vector<Blocked>& blocked) const {
     const Barrier& barrier = barriers_[number];
     const uint32_t expected = barrier.expected_warps != 0 ? barrier.expected_warps : alive_.warp_count();
     for (const auto& [position, threads] : barrier.gathering) {
-      blocked.push_back({position, threads.first_thread(), fmt::format("the rest of its warp at barrier {}", number)});
+      blocked.push_back({position, threads, fmt::format("the rest of its warp at barrier {}", number)});
     }
     for (const auto& [position, threads] : barrier.waiting) {
       blocked.push_back(
-          {position, threads.first_thread(),
+          {position, threads,
            fmt::format("barrier {}, which {} of {} warps have reached", number, barrier.arrived_warps, expected)});
     }
   }

@@ -15,7 +15,7 @@ enum class BarrierAction : uint8_t { kSync, kArrive, kCount, kAll, kAny };
 /// Threads that are out of the schedule until others arrive, and why.
 struct Blocked {
   Position position;
-  uint32_t thread = 0;
+  ThreadSet threads;
   std::string reason;
 };
 
@@ -24,8 +24,7 @@ class Barriers {
  public:
   static constexpr uint32_t kCount = 16;
 
-  Barriers(Scheduler& scheduler, const ThreadSet& alive, uint32_t warps)
-      : scheduler_(scheduler), alive_(alive), warps_(warps) {}
+  explicit Barriers(Block& block);
 
   void clear() {
     for (Barrier& barrier : barriers_) barrier.arrived_warps = 0;
@@ -44,11 +43,13 @@ class Barriers {
     std::vector<Group> waiting;
   };
 
+  uint32_t number_of(const Barrier& barrier) const { return static_cast<uint32_t>(&barrier - barriers_.data()); }
   void settle(Barrier& barrier);
   void admit(Barrier& barrier, const ThreadSet& warps);
   bool awaits_only_exited(const Barrier& barrier) const;
   void release(Barrier& barrier);
 
+  Block& block_;
   Scheduler& scheduler_;
   const ThreadSet& alive_;
   uint32_t warps_;

@@ -28,10 +28,8 @@ std::optional<Turns> turns_in(const Grid& grid) {
 
 }  // namespace
 
-Fault::Frame frame_at(Position position) {
-  const ir::Function& function = *position.activation->code->function;
+Fault::Frame frame_at(const ir::Function& function, const ir::Instruction* instruction) {
   const ir::Module& module = *function.module;
-  const ir::Instruction* instruction = position.op().instruction;
   const std::string_view text = instruction != nullptr ? instruction->text : function.name;
   Fault::Frame frame{
       std::string(function.name), module.source->name(), module.source->position_of(text).line, compact(text), {}};
@@ -51,9 +49,9 @@ Block::Block(Grid& launch, Cluster& own_cluster, uint32_t own_rank)
       local(launch.warps_per_block() * kWarpSize),
       calls(launch.kernel, launch.warps_per_block()),
       scheduler(turns_in(launch)),
-      barriers(scheduler, alive_, launch.warps_per_block()),
-      meetings(scheduler, alive_, launch.variation),
-      mbarriers(scheduler, static_cast<bool>(launch.schedule)),
+      barriers(*this),
+      meetings(*this),
+      mbarriers(*this),
       async(launch.lands_late) {}
 
 void Block::start(Dim3 position) {
@@ -83,11 +81,21 @@ void Block::start(Dim3 position) {
 bool Block::run_ready_threads() {
   return locating_faults([&] {
     bool ran = false;
-    for (; scheduler.choose(); ran = true) run_group();
+    const bool observed = !grid.kernel.sites.empty();
+    for (; scheduler.choose(); ran = true) observed ? run_group<true>() : run_group<false>();
     return ran;
   });
 }
 
+void Block::tell_before(const Site& site) {
+  const ThreadSet& present = scheduler.running().threads;
+  const Registers& registers = here_.activation->registers;
+  if (!site.guard) return grid.observers.tell<&Observer::before>(site, Step{*this, registers, present});
+  const ThreadSet passing = registers.holding(*site.guard, present);
+  grid.observers.tell<&Observer::before>(site, Step{*this, registers, passing});
+}
+
+template <bool Observed>
 void Block::run_group() {
   Group& group = scheduler.running();
   const Registers& registers = group.position.activation->registers;
@@ -95,8 +103,10 @@ void Block::run_group() {
   const uint32_t warps = group.threads.warp_count();
   do {
     here_ = group.position;
-    const Op& op = ops[group.position.pc++];
-    grid.steps += warps;
+    const Op& op = ops[group.position.pc];
+    if (Observed && op.begins_site) tell_before(*op.site);
+    ++group.position.pc;
+    if (!Observed || !op.ends_site) grid.steps += warps;
     if (grid.steps > grid.step_deadline) exceed_steps();
     if (!op.guard) {
       op.run(op, {*this, registers, group.threads});
@@ -111,15 +121,13 @@ void Block::run_group() {
     if (failing == 0) {
       op.run(op, {*this, registers, group.threads});
     } else if (passing != 0) {
-      ThreadSet chosen;
-      for (const uint32_t warp : group.threads.warps())
-        chosen.assign(warp, group.threads[warp] & registers.mask(*op.guard, warp));
-      op.run(op, {*this, registers, chosen});
+      op.run(op, {*this, registers, registers.holding(*op.guard, group.threads)});
     }
   } while (scheduler.undisturbed());
 }
 
 void Block::exit(ThreadSet threads) {
+  grid.observers.tell<&Observer::on_exit>(*this, threads);
   scheduler.suspend(threads);
   alive_.remove(threads);
   const uint32_t size = threads.size();
@@ -160,14 +168,6 @@ void Block::exceed_steps() {
                         : fmt::format("no block finished in {} warp instructions; if the kernel is not stuck, "
                                       "set a limit with --max-steps or PTXRUN_MAX_STEPS",
                                       kWatchdogSteps)};
-}
-
-std::vector<Blocked> Block::blocked() const {
-  std::vector<Blocked> all;
-  barriers.list_blocked(all);
-  meetings.list_blocked(all);
-  mbarriers.list_blocked(all);
-  return all;
 }
 
 Fault Block::locate(const ThreadFault& fault, Position position) const {

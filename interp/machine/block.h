@@ -26,7 +26,6 @@ class Block {
   bool run_ready_threads();
   const ThreadSet& alive() const { return alive_; }
   bool finished() const { return alive_.empty(); }
-  std::vector<Blocked> blocked() const;
 
   Fault locate(const ThreadFault& fault, Position position) const;
   /// Turns a ThreadFault from `work` into a Fault at the op being run.
@@ -61,13 +60,19 @@ class Block {
   AsyncWork async;
 
  private:
+  template <bool Observed>
   void run_group();
+  void tell_before(const Site& site);
   [[noreturn]] void exceed_steps();
 
   ThreadSet alive_;
   Position here_;
 };
 
-Fault::Frame frame_at(Position position);
+/// With no instruction, at the function's name.
+Fault::Frame frame_at(const ir::Function& function, const ir::Instruction* instruction);
+inline Fault::Frame frame_at(Position position) {
+  return frame_at(*position.activation->code->function, position.op().instruction);
+}
 
 }  // namespace ptxrun::machine

@@ -27,6 +27,7 @@ void Cluster::start(uint64_t linear_index) {
     const Dim3 within = size.position_of(block.rank);
     block.start({index.x * size.x + within.x, index.y * size.y + within.y, index.z * size.z + within.z});
   }
+  for (Block& block : blocks) grid_.observers.tell<&Observer::on_block_start>(block);
 }
 
 bool Cluster::finished() const { return std::ranges::all_of(blocks, &Block::finished); }
@@ -42,7 +43,11 @@ void Cluster::run_round() {
   // A loop may be polling the very memory that the work will write.
   if (finished() || was_polling()) land_async_work();
   const bool is_paused = std::ranges::any_of(blocks, [](const Block& block) { return block.scheduler.is_paused(); });
-  if (!finished() && !is_paused) end_round();
+  if (finished()) {
+    for (Block& block : blocks) grid_.observers.tell<&Observer::on_block_end>(block);
+  } else if (!is_paused) {
+    end_round();
+  }
 }
 
 bool Cluster::run_ready_threads() {
@@ -117,6 +122,7 @@ void Cluster::settle_barrier() {
     missing.remove(attendance_[block.rank].arrived);
     if (!missing.empty()) return;
   }
+  grid_.observers.tell<&Observer::on_cluster_barrier>(*this);
   for (Block& block : blocks) {
     Attendance& attendance = attendance_[block.rank];
     attendance.released = std::exchange(attendance.arrived, {});
@@ -128,24 +134,33 @@ void Cluster::settle_barrier() {
   }
 }
 
+std::vector<Blocked> Cluster::blocked(const Block& block) const {
+  std::vector<Blocked> all;
+  block.barriers.list_blocked(all);
+  block.meetings.list_blocked(all);
+  block.mbarriers.list_blocked(all);
+  for (const auto& [position, threads] : attendance_[block.rank].waiting)
+    all.push_back({position, threads, "the cluster's barrier"});
+  return all;
+}
+
 void Cluster::deadlock() {
   constexpr size_t kMostListed = 8;
   std::string message = fmt::format("every thread of the {} is waiting", grid_.cluster ? "cluster" : "block");
   std::optional<std::pair<Block*, Blocked>> first;
   for (Block& block : blocks) {
-    std::vector<Blocked> blocked = block.blocked();
-    for (const auto& [position, threads] : attendance_[block.rank].waiting)
-      blocked.push_back({position, threads.first_thread(), "the cluster's barrier"});
+    std::vector<Blocked> blocked = this->blocked(block);
     blocked.resize(std::min(blocked.size(), std::max<size_t>(kMostListed / blocks.size(), 1)));
     for (const Blocked& each : blocked) {
       if (!first) first = {&block, each};
-      const Dim3 thread = grid_.threads.position_of(each.thread);
+      const Dim3 thread = grid_.threads.position_of(each.threads.first_thread());
       message += fmt::format("\n  thread ({},{},{}){} waits at line {} for {}", thread.x, thread.y, thread.z,
                              grid_.cluster ? fmt::format(" of rank {}", block.rank) : "", frame_at(each.position).line,
                              each.reason);
     }
   }
-  throw first->first->locate({FaultKind::kDeadlock, first->second.thread, message}, first->second.position);
+  throw first->first->locate({FaultKind::kDeadlock, first->second.threads.first_thread(), message},
+                             first->second.position);
 }
 
 }  // namespace ptxrun::machine

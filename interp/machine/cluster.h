@@ -21,6 +21,9 @@ class Cluster {
   bool was_polling() const;
   void land_async_work();
 
+  /// The threads of one of its blocks that wait, and for what.
+  std::vector<Blocked> blocked(const Block& block) const;
+
   /// Null unless `at` is in a block's shared memory.
   Block* owner_of(const std::byte* at);
 

@@ -12,6 +12,8 @@
 namespace ptxrun::machine {
 
 class Block;
+class Image;
+struct Code;
 struct Op;
 
 /// What a handler works on: the threads that stand at its op and pass its guard.
@@ -23,11 +25,22 @@ struct Step {
 
 using Handler = void (*)(const Op&, const Step&);
 
+/// One instruction of the source, in a kernel that was lowered as observed.
+struct Site {
+  const ir::Instruction* instruction = nullptr;
+  const Code* code = nullptr;
+  uint32_t number = 0;  ///< Its index in Kernel::sites.
+  std::optional<Slot> guard;
+};
+
 struct Op {
   Handler run = nullptr;
   std::optional<Slot> guard;
   std::vector<Slot> slots;  ///< Results first.
   const ir::Instruction* instruction = nullptr;
+  const Site* site = nullptr;  ///< Null for a jump or a return that the source only implies.
+  bool begins_site = false;
+  bool ends_site = false;  ///< It only tells the observers, and does not count as a step.
 
   /// Whatever else the handler needs, as a small struct of its own.
   template <class Parameters>
@@ -76,6 +89,10 @@ struct Code {
   uint32_t frame_alignment = 16;
   Slot frame_pointer;  ///< The .local address of the frame's variables.
   Slot stack_pointer;  ///< The lowest .local address in use; alloca moves it.
+
+  // Only where the kernel is observed. Then no two registers share a slot.
+  std::vector<Slot> register_slots;  ///< By index in the function.
+  std::unordered_map<const ir::Variable*, uint32_t> frame_offsets;
 };
 
 struct Kernel {
@@ -91,6 +108,16 @@ struct Kernel {
   uint32_t parameter_bytes = 0;
   uint64_t constant_bank = 0;  ///< The generic address of .const address 0.
 
+  const Image* image = nullptr;
+  /// Of shared variables, the kernel's parameters and module-scope local variables, each in its own state space.
+  std::unordered_map<const ir::Variable*, uint64_t> addresses;
+  std::unordered_map<const ir::Register*, Slot> module_registers;
+  std::deque<Site> sites;  ///< Empty unless it is observed.
+
+  /// For an observed kernel.
+  Slot slot_of(const ir::Register& reg, const Code& code) const {
+    return reg.module_scope ? module_registers.at(&reg) : code.register_slots[reg.index];
+  }
   const Code& entry() const { return functions.front(); }
 };
 

@@ -46,7 +46,8 @@ std::optional<uint64_t> GlobalMemory::allocate(uint64_t size, Kind kind, std::st
   next_address_ = address + size + gap_around(kind);
   used_ += size;
   heap_used_ += heap_share;
-  allocations_.emplace(address, Allocation{std::move(data), size, kind, std::move(label)});
+  addresses_by_host_[data.get()] = address;
+  allocations_.emplace(address, Allocation{std::move(data), size, kind, std::move(label), kind == Kind::kHeap});
   return address;
 }
 
@@ -55,6 +56,7 @@ bool GlobalMemory::free(uint64_t address, Kind kind) {
   if (found == allocations_.end() || found->second.kind != kind) return false;
   used_ -= found->second.size;
   if (kind == Kind::kHeap) heap_used_ -= align_up(found->second.size, kHeapGranule);
+  addresses_by_host_.erase(found->second.data.get());
   allocations_.erase(found);
   return true;
 }
@@ -83,6 +85,23 @@ std::string GlobalMemory::describe(uint64_t address) const {
     return fmt::format("{} bytes before {}", after->first - address, name(after->second));
   }
   return address < kGap ? "a null pointer, or an address from another state space" : "in no live allocation";
+}
+
+std::vector<GlobalMemory::Listing> GlobalMemory::list() const {
+  std::vector<Listing> all;
+  all.reserve(allocations_.size());
+  for (const auto& [address, allocation] : allocations_) all.push_back(allocation.listing(address));
+  return all;
+}
+
+std::optional<GlobalMemory::Listing> GlobalMemory::holding(const std::byte* host) const {
+  const auto after = addresses_by_host_.upper_bound(host);
+  if (after == addresses_by_host_.begin()) return std::nullopt;
+  const uint64_t address = std::prev(after)->second;
+  const Listing found = allocations_.at(address).listing(address);
+  return std::less()(host, static_cast<const std::byte*>(found.region.at(address + found.region.size)))
+             ? std::optional(found)
+             : std::nullopt;
 }
 
 void GlobalMemory::remember() {

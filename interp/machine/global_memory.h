@@ -42,6 +42,18 @@ class GlobalMemory {
   /// Where `address` lies, for a fault: "8 bytes past the end of buffer 'x' (64 bytes)".
   std::string describe(uint64_t address) const;
 
+  struct Listing {
+    Region region;
+    Kind kind;
+    std::string_view label;
+    bool starts_undefined;
+  };
+  std::vector<Listing> list() const;
+  /// The allocation whose memory `host` points into.
+  std::optional<Listing> holding(const std::byte* host) const;
+  /// For the sanitizer: nothing has been written to the allocation at `address`.
+  void mark_undefined(uint64_t address) { allocations_.at(address).starts_undefined = true; }
+
   /// Keeps a copy of every allocation, for has_changed().
   void remember();
   /// False where nothing was remembered.
@@ -56,11 +68,17 @@ class GlobalMemory {
     uint64_t size = 0;
     Kind kind = Kind::kBuffer;
     std::string label;
+    bool starts_undefined = false;
     Bytes remembered = {};
+
+    Listing listing(uint64_t address) const {
+      return {{address, size, data.get(), kind != Kind::kReadOnly}, kind, label, starts_undefined};
+    }
   };
 
   Variation variation_;
   std::map<uint64_t, Allocation> allocations_;
+  std::map<const std::byte*, uint64_t> addresses_by_host_;
   uint64_t next_address_;
   uint64_t used_ = 0;
   uint64_t heap_used_ = 0;

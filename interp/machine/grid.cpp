@@ -31,32 +31,12 @@ uint64_t cluster_to_start(const Grid& grid, uint64_t started, uint64_t most_resi
   return first + grid.schedule.order(std::min(batch, grid.clusters().volume() - first), first)[started - first];
 }
 
-}  // namespace
-
-uint64_t Grid::shared_bytes_per_block() const {
-  return uint64_t{kHopper.reserved_shared_bytes} + kernel.static_shared_bytes + dynamic_shared_bytes;
-}
-
-uint64_t most_resident_blocks(const Grid& grid) {
-  const uint64_t shared_bytes = align_up(grid.shared_bytes_per_block(), kHopper.shared_granule);
-  return kHopper.multiprocessors *
-         std::min<uint64_t>({kHopper.blocks_per_multiprocessor,
-                             kHopper.warps_per_multiprocessor / grid.warps_per_block(),
-                             (kHopper.max_shared_bytes + kHopper.reserved_shared_bytes) / shared_bytes});
-}
-
-// Clusters run one at a time, in order. Only when they all seem to be waiting do more become resident.
-void run(Grid& grid) {
-  const DefaultFloatEnvironment environment;
-  number_threads(grid);
-  grid.shared_window -= grid.variation.bits() % 1024 * kWindowSize;
-  if (grid.variation) grid.memory.remember();
-  grid.step_deadline = grid.max_steps.value_or(kWatchdogSteps);
+/// One at a time, in order. Only when they all seem to be waiting do more become resident.
+void run_clusters(Grid& grid, std::deque<Cluster>& made) {
   const uint64_t total = grid.clusters().volume();
   const uint64_t most_resident = most_resident_blocks(grid) / grid.cluster_size().volume();
   uint64_t started = 0;
   uint64_t to_start = Turns::interleaves(grid.schedule) ? kInterleavedClusters : 1;
-  std::deque<Cluster> made;
   std::vector<Cluster*> spare;
   std::vector<Cluster*>& resident = grid.resident;
   while (started < total || !resident.empty()) {
@@ -76,6 +56,37 @@ void run(Grid& grid) {
     if (finished > 0 && !grid.max_steps) grid.step_deadline = grid.steps + kWatchdogSteps;
     to_start = finished > 0 ? finished : polling ? resident.size() : 0;
   }
+}
+
+}  // namespace
+
+uint64_t Grid::shared_bytes_per_block() const {
+  return uint64_t{kHopper.reserved_shared_bytes} + kernel.static_shared_bytes + dynamic_shared_bytes;
+}
+
+uint64_t most_resident_blocks(const Grid& grid) {
+  const uint64_t shared_bytes = align_up(grid.shared_bytes_per_block(), kHopper.shared_granule);
+  return kHopper.multiprocessors *
+         std::min<uint64_t>({kHopper.blocks_per_multiprocessor,
+                             kHopper.warps_per_multiprocessor / grid.warps_per_block(),
+                             (kHopper.max_shared_bytes + kHopper.reserved_shared_bytes) / shared_bytes});
+}
+
+void run(Grid& grid) {
+  const DefaultFloatEnvironment environment;
+  number_threads(grid);
+  grid.shared_window -= grid.variation.bits() % 1024 * kWindowSize;
+  if (grid.variation) grid.memory.remember();
+  grid.step_deadline = grid.max_steps.value_or(kWatchdogSteps);
+  grid.observers.tell<&Observer::on_launch>(grid);
+  std::deque<Cluster> clusters;
+  try {
+    run_clusters(grid, clusters);
+  } catch (const Fault& fault) {
+    grid.observers.tell<&Observer::on_fault>(grid, fault);
+    throw;
+  }
+  grid.observers.tell<&Observer::on_finish>(grid);
 }
 
 }  // namespace ptxrun::machine

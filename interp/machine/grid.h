@@ -6,11 +6,10 @@
 
 #include "interp/machine/code.h"
 #include "interp/machine/global_memory.h"
+#include "interp/machine/observer.h"
 #include "support/dim3.h"
 
 namespace ptxrun::machine {
-
-class Cluster;
 
 /// One launch of a kernel: what all its blocks share.
 struct Grid {
@@ -31,6 +30,7 @@ struct Grid {
   bool lands_late = false;  ///< Asynchronous work does.
   Variation schedule = {};
   Variation variation = {};
+  Observers observers = {};
   uint64_t shared_window = 0x0F00'0000'0000;  ///< The generic address of .shared address 0. That of .local comes next.
 
   std::vector<Cluster*> resident = {};

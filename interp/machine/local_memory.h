@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "support/bytes.h"
 
@@ -31,6 +32,13 @@ class LocalMemory {
   /// `address` must have been reached.
   std::byte* at(uint32_t thread, uint32_t address) {
     return bytes_.data() + (thread + 1) * stack_size_ - (kTop - address);
+  }
+
+  /// The inverse of at(); nothing if `host` is not in this thread's stack.
+  std::optional<uint32_t> address_of(uint32_t thread, const std::byte* host) const {
+    const auto below_top =
+        reinterpret_cast<uintptr_t>(bytes_.data() + (thread + 1) * stack_size_) - reinterpret_cast<uintptr_t>(host);
+    return below_top - 1 < stack_size_ ? std::optional(kTop - static_cast<uint32_t>(below_top)) : std::nullopt;
   }
 
  private:

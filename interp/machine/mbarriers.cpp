@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "interp/machine/thread_fault.h"
+#include "interp/machine/block.h"
 
 namespace ptxrun::machine {
 namespace {
@@ -30,6 +30,8 @@ uint64_t Mbarrier::bits() const {
          negated(pending, kCountWidth) << kPendingBit | uint64_t{phase} << kPhaseBit;
 }
 
+Mbarriers::Mbarriers(Block& block) : block_(block), scheduler_(block.scheduler), fails_first_(block.grid.schedule) {}
+
 Mbarrier Mbarriers::change(std::byte* barrier, const MbarrierChange& change, uint32_t thread) {
   const Mbarrier before = Mbarrier::from_bits(load_as<uint64_t>(barrier));
   Mbarrier after{before.expected - change.drops, before.pending - change.arrivals, before.bytes + change.bytes,
@@ -46,6 +48,7 @@ Mbarrier Mbarriers::change(std::byte* barrier, const MbarrierChange& change, uin
     after.pending = after.expected;
     after.phase = !after.phase;
     ++completed_phases_;
+    block_.grid.observers.tell<&Observer::on_mbarrier_phase>(block_, barrier);
     std::erase_if(waiters_, [&](const Waiter& waiter) {
       if (waiter.barrier == barrier) wake(waiter, true);
       return waiter.barrier == barrier;
@@ -87,7 +90,7 @@ std::vector<const std::byte*> Mbarriers::awaited() const {
 void Mbarriers::list_blocked(std::vector<Blocked>& blocked) const {
   for (const auto& [barrier, address, group] : waiters_) {
     const Mbarrier state = Mbarrier::from_bits(load_as<uint64_t>(barrier));
-    blocked.push_back({group.position, group.threads.first_thread(),
+    blocked.push_back({group.position, group.threads,
                        fmt::format("the mbarrier at {:#x}, which lacks {} of {} arrivals and {} bytes", address,
                                    state.pending, state.expected, state.bytes)});
   }

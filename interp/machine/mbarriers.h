@@ -30,8 +30,7 @@ struct MbarrierChange {
 /// or nothing else can run, so that waiting costs no turns of its loop.
 class Mbarriers {
  public:
-  /// With `fails_first`, a thread sleeps only at its second test, so that a wait with no loop shows.
-  Mbarriers(Scheduler& scheduler, bool fails_first) : scheduler_(scheduler), fails_first_(fails_first) {}
+  explicit Mbarriers(Block& block);
 
   /// Returns the state before the change. Throws ThreadFault.
   Mbarrier change(std::byte* barrier, const MbarrierChange& change, uint32_t thread);
@@ -57,8 +56,9 @@ class Mbarriers {
 
   void wake(const Waiter& waiter, bool complete);
 
+  Block& block_;
   Scheduler& scheduler_;
-  bool fails_first_;
+  bool fails_first_;  ///< A thread sleeps only at its second test, so that a wait with no loop shows.
   ThreadSet failed_;
   std::vector<Waiter> waiters_;
   uint64_t completed_phases_ = 0;

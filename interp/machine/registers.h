@@ -56,6 +56,12 @@ class Registers {
   Lanes mask(const Slot& slot, uint32_t warp) const {
     return *cells<Lanes>(slot, warp) ^ (slot.inverted ? kAllLanes : 0);
   }
+  /// Those of `threads` whose predicate is true.
+  ThreadSet holding(const Slot& slot, const ThreadSet& threads) const {
+    ThreadSet chosen;
+    for (const uint32_t warp : threads.warps()) chosen.assign(warp, threads[warp] & mask(slot, warp));
+    return chosen;
+  }
   void set_mask(const Slot& slot, uint32_t warp, Lanes lanes, Lanes value) const {
     Lanes& stored = *cells<Lanes>(slot, warp);
     stored = (stored & ~lanes) | (value & lanes);

@@ -4,6 +4,18 @@
 #include <utility>
 
 namespace ptxrun::machine {
+namespace {
+
+/// Ops that only tell observers are free, so that a seed gives the same turns with and without them.
+uint32_t pc_after(Position from, uint32_t steps) {
+  const Code& code = *from.activation->code;
+  if (code.register_slots.empty()) return from.pc + steps;
+  uint32_t pc = from.pc;
+  for (; pc < code.ops.size() && (steps > 0 || code.ops[pc].ends_site); ++pc) steps -= code.ops[pc].ends_site ? 0 : 1;
+  return pc;
+}
+
+}  // namespace
 
 void Scheduler::begin_round() {
   if (std::exchange(paused_, false)) return;
@@ -42,7 +54,7 @@ bool Scheduler::choose_in_turn() {
   running_ = {behind->position, ThreadSet::of(warp, behind->threads[warp] & lanes)};
   converging_.remove(running_.threads);
 
-  run_until_ = running_.position.pc + (unhindered != 0 ? turns_->stretch() : 1);
+  run_until_ = pc_after(running_.position, unhindered != 0 ? turns_->stretch() : 1);
   const auto next = std::find_if(behind + 1, ready_.rend(), [&](const Group& group) {
     return takes_part(group) && group.position.activation == running_.position.activation;
   });

@@ -17,7 +17,9 @@ std::string read_string(const Step& step, uint32_t thread, uint64_t address, siz
   Accessor memory(step, Space::kGeneric, Direction::kRead, 1);
   std::string text;
   while (text.size() < most) {
-    const auto c = static_cast<char>(*memory.at(thread, address++));
+    std::byte* const at = memory.at(thread, address++);
+    announce(step, thread, Direction::kRead, {at, 1});
+    const auto c = static_cast<char>(*at);
     if (c == '\0') break;
     text += c;
   }
@@ -56,7 +58,9 @@ class Printer {
   T argument() {
     ++used_;
     next_ = align_up(next_, sizeof(T)) + sizeof(T);
-    return load_as<T>(Accessor(step_, Space::kGeneric, Direction::kRead, sizeof(T)).at(thread_, next_ - sizeof(T)));
+    std::byte* const at = Accessor(step_, Space::kGeneric, Direction::kRead, sizeof(T)).at(thread_, next_ - sizeof(T));
+    announce(step_, thread_, Direction::kRead, {at, sizeof(T)});
+    return load_as<T>(at);
   }
 
   int number(std::string_view& format) {
@@ -126,9 +130,13 @@ uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread,
   const auto argument = [&](size_t index) { return index < arguments.size() ? arguments[index] : 0; };
   switch (call) {
     case ir::SystemCall::kPrintf: return print(step, thread, argument(0), argument(1));
-    case ir::SystemCall::kMalloc:
-      return memory.allocate(argument(0), GlobalMemory::Kind::kHeap, "a block from malloc").value_or(0);
+    case ir::SystemCall::kMalloc: {
+      const auto address = memory.allocate(argument(0), GlobalMemory::Kind::kHeap, "a block from malloc");
+      if (address) step.block.grid.observers.tell<&Observer::on_malloc>(step, thread, *address);
+      return address.value_or(0);
+    }
     case ir::SystemCall::kFree:
+      if (argument(0) != 0) step.block.grid.observers.tell<&Observer::on_free>(step, thread, argument(0));
       // Work that has yet to land may point into the block.
       for (Cluster* cluster : step.block.grid.resident) cluster->land_async_work();
       if (argument(0) == 0 || memory.free(argument(0), GlobalMemory::Kind::kHeap)) return 0;

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
-#include "interp/machine/thread_fault.h"
+#include "interp/machine/block.h"
 
 namespace ptxrun::machine {
 namespace {
@@ -21,16 +22,8 @@ void gather(const Registers& registers, const Slot& slot, uint32_t warp, Lanes l
     to[lane] = static_cast<Cell>(registers.read(slot, warp * kWarpSize + lane));
 }
 
-}  // namespace
-
-bool WarpMeetings::Party::meets(const Party& other) const {
-  return warp == other.warp && members == other.members &&
-         position.op().parameters<WarpOperation>() == other.position.op().parameters<WarpOperation>();
-}
-
-void WarpMeetings::run(std::span<const Party> parties) const {
-  WarpInputs in{};
-  if (absent_value_ != 0) in.a.fill(absent_value_);
+/// Returns the lanes that are there.
+Lanes gather(std::span<const WarpParty> parties, WarpInputs& in) {
   Lanes present = 0;
   for (const auto& [position, warp, lanes, members] : parties) {
     const Registers& registers = position.activation->registers;
@@ -39,6 +32,33 @@ void WarpMeetings::run(std::span<const Party> parties) const {
     gather(registers, position.op().slots[kC], warp, lanes, in.c);
     present |= lanes;
   }
+  return present;
+}
+
+}  // namespace
+
+bool WarpParty::meets(const WarpParty& other) const {
+  return warp == other.warp && members == other.members &&
+         position.op().parameters<WarpOperation>() == other.position.op().parameters<WarpOperation>();
+}
+
+WarpCells<uint32_t> shuffle_sources(std::span<const WarpParty> parties) {
+  WarpInputs in{};
+  const Lanes present = gather(parties, in);
+  std::iota(in.a.begin(), in.a.end(), 0);
+  WarpResults out{};
+  parties.front().position.op().parameters<WarpOperation>()(in, present, out);
+  return out.d;
+}
+
+WarpMeetings::WarpMeetings(Block& block)
+    : block_(block), scheduler_(block.scheduler), alive_(block.alive()), absent_value_(block.grid.variation.bits()) {}
+
+void WarpMeetings::run(std::span<const Party> parties) const {
+  block_.grid.observers.tell<&Observer::on_meeting>(block_, parties);
+  WarpInputs in{};
+  if (absent_value_ != 0) in.a.fill(absent_value_);
+  const Lanes present = gather(parties, in);
   WarpResults out{};
   parties.front().position.op().parameters<WarpOperation>()(in, present, out);
   for (const auto& [position, warp, lanes, members] : parties) {
@@ -127,9 +147,9 @@ void WarpMeetings::on_exit() {
 
 void WarpMeetings::list_blocked(std::vector<Blocked>& blocked) const {
   for (const Party& party : gathering_)
-    blocked.push_back({party.position, party.warp * kWarpSize + lowest(party.lanes), "the rest of its warp"});
+    blocked.push_back({party.position, ThreadSet::of(party.warp, party.lanes), "the rest of its warp"});
   for (const Party& party : waiting_) {
-    blocked.push_back({party.position, party.warp * kWarpSize + lowest(party.lanes),
+    blocked.push_back({party.position, ThreadSet::of(party.warp, party.lanes),
                        fmt::format("lanes {:#010x} of its member mask {:#010x}", missing_for(party), party.members)});
   }
 }

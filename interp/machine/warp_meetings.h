@@ -21,11 +21,23 @@ struct WarpResults {
 /// member mask.
 using WarpOperation = void (*)(const WarpInputs& in, Lanes members, WarpResults& out);
 
+/// Lanes that come to an operation at one position, with one member mask.
+struct WarpParty {
+  Position position;
+  uint32_t warp = 0;
+  Lanes lanes = 0;
+  Lanes members = 0;
+
+  bool meets(const WarpParty& other) const;
+};
+
+/// For a shuffle that is about to run: the lane that each lane will read.
+WarpCells<uint32_t> shuffle_sources(std::span<const WarpParty> parties);
+
 /// Runs `.sync` operations. Threads meet by operation and member mask, wherever in the program each of them stands.
 class WarpMeetings {
  public:
-  WarpMeetings(Scheduler& scheduler, const ThreadSet& alive, Variation variation)
-      : scheduler_(scheduler), alive_(alive), absent_value_(variation.bits()) {}
+  explicit WarpMeetings(Block& block);
 
   /// Running threads arrive at the op at `position`.
   void arrive(Position position, const ThreadSet& threads);
@@ -39,14 +51,7 @@ class WarpMeetings {
   void list_blocked(std::vector<Blocked>& blocked) const;
 
  private:
-  struct Party {
-    Position position;
-    uint32_t warp = 0;
-    Lanes lanes = 0;
-    Lanes members = 0;
-
-    bool meets(const Party& other) const;
-  };
+  using Party = WarpParty;
 
   void run(std::span<const Party> parties) const;
 
@@ -54,6 +59,7 @@ class WarpMeetings {
   /// Runs the meeting that `party` waits for, if everyone is there.
   bool try_to_meet(Party party);
 
+  Block& block_;
   Scheduler& scheduler_;
   const ThreadSet& alive_;
   uint64_t absent_value_;  ///< What is read from a lane that takes no part.

@@ -36,6 +36,9 @@ inline uint64_t address_in(const Step& step, const Slot& base, uint32_t thread) 
 
 using WarpPointers = machine::WarpCells<std::byte*>;
 
+/// Tells the observers. A store's elements are the op's first slots.
+void announce_elements(const Op& op, const Step& step, machine::WarpAccess access, uint32_t elements);
+
 /// Calls `visit(warp, lanes, pointers)` for each warp, once all of its addresses have been checked.
 template <class Visit>
 void for_each_warp_access(const Op& op, const Step& step, const Reach& reach, machine::Direction direction,
@@ -56,6 +59,9 @@ void for_each_warp_access(const Op& op, const Step& step, const Reach& reach, ma
     } else {
       resolve(step.registers.cells<uint32_t>(base, warp));
     }
+    if (op.site != nullptr) [[unlikely]]
+      announce_elements(op, step, {direction, reach.count * element_size, warp, step.threads[warp], pointers},
+                        reach.count);
     visit(warp, machine::SetBits(step.threads[warp]), pointers);
   }
 }

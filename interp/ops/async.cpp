@@ -33,6 +33,8 @@ void copy_small(const Op& op, const Step& step) {
     }
     std::byte* const to = destination.at(thread, copy.to.value(op, step, thread));
     const std::byte* const from = source.range(thread, copy.from.value(op, step, thread), read);
+    if (read != 0) announce(step, machine::AsyncCopy{thread, to, from, read});
+    if (read != copy.size) announce(step, machine::AsyncCopy{thread, to + read, nullptr, copy.size - read});
     step.block.async.issue(Queue::kCopies, thread, [to, from, read, size = copy.size] {
       std::fill(std::copy_n(from, read, to), to + size, std::byte{0});
     });

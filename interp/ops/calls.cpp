@@ -116,6 +116,7 @@ void enter(const CallSite& site, const Code& code, const Step& step, const Threa
   for (size_t i = 0; i < site.inputs.size(); ++i) {
     Holder(block, caller, site.inputs[i]).copy_to(Holder(block, *callee, code.inputs[i]), threads);
   }
+  block.grid.observers.tell<&machine::Observer::on_call>(Step{block, step.registers, threads}, *callee, site);
   block.scheduler.move(threads, {callee, 0});
 }
 
@@ -174,6 +175,7 @@ void return_from_call(const Op& /*op*/, const Step& step) {
     Holder(block, *callee, callee->code->results[i])
         .copy_to(Holder(block, *call.activation, site.results[i]), step.threads);
   }
+  block.grid.observers.tell<&machine::Observer::on_return>(step, site);
   block.calls.leave(callee, step.threads.size());
   block.scheduler.move(step.threads, call.next());
 }

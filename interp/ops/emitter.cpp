@@ -1,5 +1,6 @@
 #include "interp/ops/emitter.h"
 
+#include "interp/machine/block.h"
 #include "interp/numerics/bits.h"
 #include "interp/ops/handles.h"
 #include "interp/ops/lanewise.h"
@@ -13,6 +14,10 @@ using Kind = ir::Value::Kind;
 
 /// For registers of 128 bits, which only the relaxed operands of ld, st and cvt convert to or from.
 Uint128 resize_widest(uint64_t a, numerics::IntegerFormat from) { return static_cast<Uint128>(from.value(a)); }
+
+void tell_after(const Op& op, const Step& step) {
+  step.block.grid.observers.tell<&machine::Observer::after>(*op.site, step);
+}
 
 }  // namespace
 
@@ -41,6 +46,8 @@ Op& Emitter::add_op(Handler handler, Slots slots) {
   op.instruction = &instruction_;
   return op;
 }
+
+void Emitter::end_site() { add_op(tell_after, {}).ends_site = true; }
 
 void Emitter::finish() {
   for (const auto& step : epilogue_) step();

@@ -72,6 +72,8 @@ class Emitter {
   /// A slot of `type` that holds `a + b`.
   Slot sum(Slot a, Slot b, Type type);
 
+  /// Emits the op that tells observers that the instruction is done.
+  void end_site();
   /// Emits what has to follow the instruction's own ops.
   void finish();
 

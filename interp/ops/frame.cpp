@@ -79,6 +79,16 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
   code.unset.push_back(carry_flag_);
 }
 
+void Frame::expose(const ir::Function& source) {
+  for (const ir::Register& reg : source.registers) {
+    lasting_[reg.index] = true;
+    code_.register_slots.push_back(slot_of(reg));
+  }
+  for (size_t i = 0; i < source.variables.size(); ++i) {
+    if (const auto offset = offset_of(function_.variables[i])) code_.frame_offsets[&source.variables[i]] = *offset;
+  }
+}
+
 void Frame::place_variables(const ir::ControlFlow& flow, machine::Variation variation) {
   constexpr uint64_t kBeyondAnyStack = uint64_t{1} << 30;
   uint64_t end = 0;

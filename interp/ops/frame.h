@@ -17,6 +17,10 @@ class Frame {
  public:
   Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code, machine::Variation variation);
 
+  /// Gives every register of `source`, which the function is or was rewritten from, a slot for good, and says in the
+  /// Code where they and its variables are.
+  void expose(const ir::Function& source);
+
   machine::Slot slot_of(const ir::Register& reg);
   bool is_read(const ir::Register& reg) const { return reg.module_scope || liveness_.is_read[reg.index]; }
   /// Whether a wgmma writes it.

@@ -24,6 +24,7 @@ bool locates_reserved_shared(const ir::Value& value) {
 
 KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entry, machine::Kernel& kernel)
     : image_(image), kernel_(kernel) {
+  kernel.image = &image;
   kernel.constant_bank = image.constant_bank();
   kernel.shared_begin = machine::kHopper.reserved_shared_bytes;
   reach(entry);
@@ -36,14 +37,15 @@ KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entr
 
   SlotAllocator slots(machine::Bank::kThread);
   for (const auto& module : image.program().modules()) {
-    for (const ir::Register& reg : module->registers) slots_[&reg] = slots.take(cell_size_of(reg.type));
+    for (const ir::Register& reg : module->registers)
+      kernel.module_registers[&reg] = slots.take(cell_size_of(reg.type));
   }
   kernel.thread_register_bytes = slots.bytes();
 }
 
 uint64_t KernelLayout::address_of(const ir::Variable& variable) const {
-  const auto found = addresses_.find(&image_.program().definition(variable));
-  return found != addresses_.end() ? found->second : image_.address_of(variable);
+  const auto found = kernel_.addresses.find(&image_.program().definition(variable));
+  return found != kernel_.addresses.end() ? found->second : image_.address_of(variable);
 }
 
 void KernelLayout::reach(const ir::Function& function) {
@@ -64,7 +66,7 @@ void KernelLayout::scan(const ir::Function& function) {
       const ir::Variable* variable = value.variable;
       if (variable != nullptr &&
           (variable->space == Space::kShared || (variable->space == Space::kLocal && variable->module_scope))) {
-        addresses_.emplace(&image_.program().definition(*variable), 0);
+        kernel_.addresses.emplace(&image_.program().definition(*variable), 0);
       }
     });
     if (!instruction.is_call()) continue;
@@ -90,8 +92,8 @@ void KernelLayout::place_variables(machine::Variation variation) {
   std::vector<const ir::Variable*> dynamic;
   const auto place = [&](const std::deque<ir::Variable>& variables) {
     for (const ir::Variable& variable : variables) {
-      const auto used = addresses_.find(&variable);
-      if (used == addresses_.end()) continue;
+      const auto used = kernel_.addresses.find(&variable);
+      if (used == kernel_.addresses.end()) continue;
       if (variable.space == Space::kLocal) {
         local_size = variation.place(local_size + variable.size, variable.alignment);
         used->second = machine::LocalMemory::kTop - local_size;
@@ -109,7 +111,7 @@ void KernelLayout::place_variables(machine::Variation variation) {
 
   kernel_.module_local_bytes = capped(local_size);
   kernel_.dynamic_shared_offset = capped(align_up(shared_end, dynamic_alignment));
-  for (const ir::Variable* variable : dynamic) addresses_[variable] = kernel_.dynamic_shared_offset;
+  for (const ir::Variable* variable : dynamic) kernel_.addresses[variable] = kernel_.dynamic_shared_offset;
 }
 
 void KernelLayout::place_parameters(const ir::Function& entry) {
@@ -118,7 +120,7 @@ void KernelLayout::place_parameters(const ir::Function& entry) {
   kernel_.parameter_base = base;
   for (const ir::Parameter& parameter : entry.signature.inputs) {
     const uint64_t address = align_up(base + kernel_.parameter_bytes, parameter.alignment);
-    addresses_[parameter.variable] = address;
+    kernel_.addresses[parameter.variable] = address;
     kernel_.parameter_offsets.push_back(capped(address - base));
     kernel_.parameter_bytes = capped(kernel_.parameter_offsets.back() + parameter.size);
   }

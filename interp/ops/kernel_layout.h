@@ -21,7 +21,7 @@ class KernelLayout {
   /// For any variable that is not in a stack frame; in its own state space.
   uint64_t address_of(const ir::Variable& variable) const;
   /// For a register of module scope.
-  machine::Slot slot_of(const ir::Register& reg) const { return slots_.at(&reg); }
+  machine::Slot slot_of(const ir::Register& reg) const { return kernel_.module_registers.at(&reg); }
 
  private:
   void reach(const ir::Function& function);
@@ -32,8 +32,6 @@ class KernelLayout {
   const machine::Image& image_;
   machine::Kernel& kernel_;
   std::unordered_map<const ir::Function*, const machine::Code*> codes_;
-  std::unordered_map<const ir::Variable*, uint64_t> addresses_;
-  std::unordered_map<const ir::Register*, machine::Slot> slots_;
 };
 
 }  // namespace ptxrun::ops

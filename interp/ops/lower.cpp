@@ -12,6 +12,7 @@
 #include "interp/ops/families.h"
 #include "interp/ops/open_results.h"
 #include "interp/ops/promises.h"
+#include "support/text.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -24,16 +25,25 @@ void report_unimplemented(const Op& op, const Step& step) {
                   mnemonic.exists_on(machine::kHopper.architecture) ? "" : " for a GPU later than Hopper,")};
 }
 
+bool transfers_control(const ir::Instruction& instruction) {
+  return !instruction.is_call() && is_one_of(instruction.mnemonic->name(), {"bra", "brx.idx", "ret", "exit"});
+}
+
 class FunctionLowering {
  public:
-  FunctionLowering(machine::Code& code, const ir::Function& function, const KernelLayout& layout,
-                   const Options& options)
-      : code_(code),
-        function_(function),
+  /// `rewritten` stands in for the Code's function, unless it is null.
+  FunctionLowering(machine::Kernel& kernel, machine::Code& code, const ir::RewrittenFunction* rewritten,
+                   const KernelLayout& layout, const Options& options)
+      : kernel_(kernel),
+        code_(code),
+        rewritten_(rewritten),
+        function_(rewritten != nullptr ? rewritten->function : *code.function),
         layout_(layout),
         options_(options),
         flow_(ir::build_control_flow(function_)),
-        frame_(function_, flow_, code, machine::Variation(options.variation)) {}
+        frame_(function_, flow_, code, machine::Variation(options.variation)) {
+    if (options.observed) frame_.expose(*code.function);
+  }
 
   void lower() {
     const std::vector<uint32_t> order = ir::reconvergent_order(flow_);
@@ -48,7 +58,7 @@ class FunctionLowering {
         add_op(function_.is_kernel ? exit_threads : return_from_call, nullptr);
       } else if (block.fallthrough && (i + 1 == order.size() || order[i + 1] != *block.fallthrough)) {
         jumps.emplace_back(code_.ops.size(), *block.fallthrough);
-        add_op(branch, &function_.body[block.end - 1]);
+        add_op(branch, origin_of(block.end - 1));
       }
     }
     for (std::vector<uint32_t>& table : code_.branch_tables) {
@@ -66,8 +76,15 @@ class FunctionLowering {
     op.instruction = instruction;
   }
 
+  /// The instruction of the source that this one stands for; null outside the body.
+  const ir::Instruction* origin_of(uint32_t index) const {
+    if (index >= function_.body.size()) return nullptr;
+    return rewritten_ != nullptr ? rewritten_->origins[index] : &function_.body[index];
+  }
+
   void lower_instruction(uint32_t index) {
     const ir::Instruction& instruction = function_.body[index];
+    const size_t first_op = code_.ops.size();
     Emitter emitter(instruction, frame_, layout_, code_, options_);
     try {
       const Lowering lowering = lowering_of(instruction);
@@ -76,7 +93,27 @@ class FunctionLowering {
     } catch (const Unimplemented&) {
       emitter.emit(report_unimplemented, {});
     }
+    if (options_.observed) {
+      if (origin_of(index + 1) != origin_of(index) && !transfers_control(instruction)) emitter.end_site();
+      assign_site(index, std::span(code_.ops).subspan(first_op));
+    }
+    // A rewritten function ends with the lowering, so ops may keep no pointer into it.
+    for (Op& op : std::span(code_.ops).subspan(first_op)) op.instruction = origin_of(index);
     frame_.end_instruction(index);
+  }
+
+  void assign_site(uint32_t index, std::span<Op> ops) {
+    const ir::Instruction* const origin = origin_of(index);
+    if (origin_of(index - 1) != origin) {
+      machine::Site site{origin, &code_, static_cast<uint32_t>(kernel_.sites.size()), {}};
+      if (origin->guard) {
+        site.guard = kernel_.slot_of(*origin->guard->reg, code_);
+        site.guard->inverted = origin->guard->negated;
+      }
+      kernel_.sites.push_back(site);
+      ops.front().begins_site = true;
+    }
+    for (Op& op : ops) op.site = &kernel_.sites.back();
   }
 
   Lowering lowering_of(const ir::Instruction& instruction) const {
@@ -87,24 +124,15 @@ class FunctionLowering {
     return find_lowering(mnemonic);
   }
 
+  machine::Kernel& kernel_;
   machine::Code& code_;
+  const ir::RewrittenFunction* rewritten_;
   const ir::Function& function_;
   const KernelLayout& layout_;
   const Options& options_;
   ir::ControlFlow flow_;
   Frame frame_;
 };
-
-void lower_function(machine::Code& code, const KernelLayout& layout, const Options& options) {
-  const auto contracted = options.contract ? ir::contract(*code.function) : nullptr;
-  FunctionLowering(code, contracted ? contracted->function : *code.function, layout, options).lower();
-  if (!contracted) return;
-  // The rewritten function ends here, so ops may keep no other pointer into it.
-  for (Op& op : code.ops) {
-    if (op.instruction != nullptr)
-      op.instruction = contracted->origins[static_cast<size_t>(op.instruction - contracted->function.body.data())];
-  }
-}
 
 }  // namespace
 
@@ -117,7 +145,9 @@ std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const
   auto kernel = std::make_unique<machine::Kernel>();
   const KernelLayout layout(image, entry, *kernel);
   for (machine::Code& code : kernel->functions) {
-    if (!code.system_call) lower_function(code, layout, options);
+    if (code.system_call) continue;
+    const auto contracted = options.contract ? ir::contract(*code.function) : nullptr;
+    FunctionLowering(*kernel, code, contracted.get(), layout, options).lower();
   }
   return kernel;
 }

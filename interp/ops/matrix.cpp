@@ -19,6 +19,7 @@ struct RowAccess {
 template <Direction Way>
 void move_rows(const Op& op, const Step& step) {
   constexpr uint32_t kRowBytes = 16;
+  constexpr bool kLoads = Way == Direction::kRead;
   const auto [reach, transpose] = op.parameters<RowAccess>();
   machine::Accessor accessor(step, reach.space, Way, kRowBytes);
   for_each_whole_warp(step, [&, reach = reach, transpose = transpose](uint32_t warp) {
@@ -27,16 +28,26 @@ void move_rows(const Op& op, const Step& step) {
       const uint32_t thread = warp * kWarpSize + lane;
       rows[lane] = accessor.shared_at(thread, address_in(step, op.slots.back(), thread) + reach.offset_in(step));
     }
-    for (uint32_t matrix = 0; matrix < reach.count; ++matrix) {
-      auto* const halves = reinterpret_cast<std::byte*>(step.registers.cells<uint32_t>(op.slots[matrix], warp));
-      for (size_t row = 0; row < 8; ++row) {
-        for (size_t column = 0; column < 8; ++column) {
-          std::byte* const in_memory = rows[size_t{8} * matrix + row] + 2 * column;
-          std::byte* const in_register = halves + 2 * (transpose ? 8 * column + row : 8 * row + column);
-          Way == Direction::kRead ? std::memcpy(in_register, in_memory, 2) : std::memcpy(in_memory, in_register, 2);
+    std::array<std::array<std::byte, kRowBytes>, kWarpSize> data;
+    const auto exchange_with_registers = [&] {
+      for (uint32_t matrix = 0; matrix < reach.count; ++matrix) {
+        auto* const halves = step.registers.cells<std::byte>(op.slots[matrix], warp);
+        for (size_t row = 0; row < 8; ++row) {
+          for (size_t column = 0; column < 8; ++column) {
+            std::byte* const in_row = &data[size_t{8} * matrix + row][2 * column];
+            std::byte* const in_register = halves + 2 * (transpose ? 8 * column + row : 8 * row + column);
+            kLoads ? std::memcpy(in_register, in_row, 2) : std::memcpy(in_row, in_register, 2);
+          }
         }
       }
-    }
+    };
+    if (!kLoads) exchange_with_registers();
+    announce(step, {Way, kRowBytes, warp, static_cast<machine::Lanes>(low_bits(8 * reach.count)), rows,
+                    kLoads ? nullptr : data.front().data()});
+    for (uint32_t lane = 0; lane < 8U * reach.count; ++lane)
+      kLoads ? std::memcpy(data[lane].data(), rows[lane], kRowBytes)
+             : std::memcpy(rows[lane], data[lane].data(), kRowBytes);
+    if (kLoads) exchange_with_registers();
   });
 }
 

@@ -7,6 +7,7 @@
 namespace ptxrun::ops {
 namespace {
 
+using machine::Direction;
 using machine::Mbarrier;
 using machine::ThreadFault;
 
@@ -24,6 +25,13 @@ struct BarrierUse {
   MbarrierPlace place(const Op& op, const Step& step, uint32_t thread) const {
     return MbarrierPlace::of(step, thread, address.space, address.value(op, step, thread));
   }
+  /// The same, and tells the observers.
+  MbarrierPlace access(const Op& op, const Step& step, uint32_t thread,
+                       Direction direction = Direction::kAtomic) const {
+    const MbarrierPlace found = place(op, step, thread);
+    announce(step, thread, direction, {found.at, sizeof(uint64_t)});
+    return found;
+  }
 };
 
 void initialize(const Op& op, const Step& step) {
@@ -34,20 +42,20 @@ void initialize(const Op& op, const Step& step) {
       throw ThreadFault{FaultKind::kIllegalInstruction, thread,
                         fmt::format("an mbarrier expects 1 to {} arrivals, not {}", Mbarrier::kMostCounted, count)};
     }
-    store_as(use.place(op, step, thread).at, Mbarrier{count, count}.bits());
+    store_as(use.access(op, step, thread, Direction::kWrite).at, Mbarrier{count, count}.bits());
   });
 }
 
 /// The hardware only drops its cached copy.
 void invalidate(const Op& op, const Step& step) {
-  step.threads.for_each([&](uint32_t thread) { op.parameters<BarrierUse>().place(op, step, thread); });
+  step.threads.for_each([&](uint32_t thread) { op.parameters<BarrierUse>().access(op, step, thread); });
 }
 
 void change(const Op& op, const Step& step) {
   const auto use = op.parameters<BarrierUse>();
   step.threads.for_each([&](uint32_t thread) {
     const int64_t count = step.registers.read32(op.slots[kOperand], thread);
-    const Mbarrier before = use.place(op, step, thread)
+    const Mbarrier before = use.access(op, step, thread)
                                 .change({use.fixed.bytes + count * use.bytes, use.fixed.arrivals + count * use.arrivals,
                                          use.fixed.drops + count * use.drops},
                                         thread);
@@ -74,6 +82,14 @@ void test(const Op& op, const Step& step) {
       const bool awaited = use.by_parity ? (operand & 1) != 0 : Mbarrier::from_bits(operand).phase;
       (awaited != current ? complete : waiting).add(thread);
     });
+    if (op.site != nullptr) {
+      WarpPointers at;
+      at.fill(place.at);
+      for (const uint32_t warp : left.warps()) {
+        if (const machine::Lanes lanes = complete[warp] | waiting[warp]; lanes != 0)
+          announce(step, {Direction::kRead, sizeof(uint64_t), warp, lanes, at});
+      }
+    }
     left.remove(complete);
     left.remove(waiting);
     step.registers.fill(op.slots[kResult], complete, 1);
@@ -87,7 +103,7 @@ void arrive_after_copies(const Op& op, const Step& step) {
   const auto use = op.parameters<BarrierUse>();
   machine::AsyncWork& async = step.block.async;
   step.threads.for_each([&](uint32_t thread) {
-    const MbarrierPlace place = use.place(op, step, thread);
+    const MbarrierPlace place = use.access(op, step, thread);
     if (use.fixed.arrivals != 0) place.change(use.fixed, thread);
     async.issue_for(place.at,
                     [place, thread, land_copies = async.landing_of(machine::AsyncWork::Queue::kCopies, thread)] {

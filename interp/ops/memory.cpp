@@ -32,7 +32,13 @@ void load_uniform(const Op& op, const Step& step) {
   const auto reach = op.parameters<Reach>();
   if (reach.polls) step.block.scheduler.note_polling();
   machine::Accessor accessor(step, reach.space, Direction::kRead, reach.count * sizeof(T));
-  const std::byte* const at = accessor.at(step.threads.first_thread(), reach.offset_in(step));
+  std::byte* const at = accessor.at(step.threads.first_thread(), reach.offset_in(step));
+  if (op.site != nullptr) [[unlikely]] {
+    WarpPointers pointers;
+    pointers.fill(at);
+    for (const uint32_t warp : step.threads.warps())
+      announce(step, {Direction::kRead, reach.count * uint32_t{sizeof(T)}, warp, step.threads[warp], pointers});
+  }
   for (size_t i = 0; i < reach.count; ++i)
     step.registers.fill(op.slots[i], step.threads, static_cast<Uint128>(load_as<T>(at + i * sizeof(T))));
 }

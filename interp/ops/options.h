@@ -27,6 +27,7 @@ struct Options {
   uint64_t schedule = 0;       ///< Of the order in which threads and blocks run.
   uint64_t variation = 0;      ///< Of the values that PTX leaves open. Broken promises, such as .uni, then fault.
   uint64_t nan_variation = 0;  ///< Of the sign and payload of NaN results.
+  bool observed = false;       ///< See machine/observer.h.
 };
 
 }  // namespace ptxrun::ops

@@ -20,6 +20,13 @@ void Transfer::stage() {
   }
 }
 
+void Transfer::announce(const Step& step, uint32_t thread, const std::byte* barrier) const {
+  if (!step.block.grid.observers) return;
+  // What is staged this early came from registers.
+  for (const auto& [to, from, size] : pieces_)
+    machine::announce(step, {thread, to, staged_ ? nullptr : from, size, reduction.has_value(), barrier});
+}
+
 void Transfer::land() const {
   const std::byte* next = staged_ ? staged_->data() : nullptr;
   for (const Piece& piece : pieces_) {
@@ -48,6 +55,7 @@ void Transfer::land(const Piece& piece, const std::byte* from) const {
 }
 
 void Transfer::send_in_group(const Step& step, uint32_t thread) && {
+  announce(step, thread, nullptr);
   const auto shared = std::make_shared<Transfer>(std::move(*this));
   step.block.async.issue(
       machine::AsyncWork::Queue::kBulkCopies, thread, [shared] { shared->land(); }, [shared] { shared->stage(); });
@@ -58,6 +66,7 @@ void Transfer::send_to(const MbarrierPlace& barrier, const Step& step, uint32_t 
     throw ThreadFault{FaultKind::kIllegalInstruction, thread,
                       "the mbarrier and the destination must be in one block's shared memory"};
   }
+  announce(step, thread, barrier.at);
   int64_t bytes = 0;
   for (const Piece& piece : pieces_) bytes += piece.size;
   step.block.async.issue_for(barrier.at, [transfer = std::move(*this), barrier, bytes, thread] {

@@ -35,6 +35,7 @@ class Transfer {
     uint32_t size;
   };
 
+  void announce(const Step& step, uint32_t thread, const std::byte* barrier) const;
   void land() const;
   void land(const Piece& piece, const std::byte* from) const;
 

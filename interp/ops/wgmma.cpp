@@ -35,6 +35,7 @@ class SharedMatrix {
       const uint32_t address = (field(0) + across + down) & 0x3FFFF;
       chunks_.push_back(accessor.at(
           thread, step.block.shared_base() + (address ^ ((address >> 7) - base_offset) % width * kChunkBytes)));
+      if (step.block.grid.observers) announce(step, thread, machine::Direction::kRead, {chunks_.back(), kChunkBytes});
     });
   }
 
@@ -63,7 +64,7 @@ class SharedMatrix {
 
   Fragment fragment_;
   bool transposed_;
-  std::vector<const std::byte*> chunks_;
+  std::vector<std::byte*> chunks_;
 };
 
 struct GroupProduct {

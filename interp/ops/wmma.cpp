@@ -37,6 +37,10 @@ void move_fragment(const Op& op, const Step& step) {
       const int64_t bit =
           (access.stride_is_down ? row : column) * strides[lane] + int64_t{access.stride_is_down ? column : row} * bits;
       const std::span at(accessor.at(warp * kWarpSize + lane, bases[lane] + static_cast<uint64_t>(bit / 8)), size);
+      if (op.site != nullptr) [[unlikely]] {
+        announce(step, warp * kWarpSize + lane, Way, at,
+                 Way == Direction::kWrite ? std::optional<Uint128>(vector.element(lane, index, bits)) : std::nullopt);
+      }
       if (Way == Direction::kWrite) return store_bits(at, vector.element(lane, index, bits));
       vector.set_element(lane, index, bits, static_cast<uint64_t>(load_bits(at)) >> bit % 8 & low_bits(bits));
     });

@@ -1,0 +1,1 @@
+ptxrun_layer(observe USES ops)

@@ -1,0 +1,72 @@
+#include "interp/observe/area.h"
+
+#include <fmt/format.h>
+
+#include "interp/machine/cluster.h"
+
+namespace ptxrun::observe {
+namespace {
+
+using isa::Space;
+using machine::Block;
+
+std::string describe_shared(const machine::Kernel& kernel, uint64_t address) {
+  const ir::Variable* found = nullptr;
+  for (const auto& [variable, start] : kernel.addresses) {
+    if (variable->space != Space::kShared || address < start) continue;
+    // Arrays of unknown size all lie at one address, and any of their names will do if the choice repeats.
+    if ((variable->size == 0 || address - start < variable->size) && (found == nullptr || variable->name < found->name))
+      found = variable;
+  }
+  if (found == nullptr) return fmt::format("shared address {:#x}", address);
+  return fmt::format("offset {} of shared variable '{}'", address - kernel.addresses.at(found), found->name);
+}
+
+std::string describe_local(const Block& block, uint32_t thread, uint32_t address) {
+  for (const machine::Activation* call = block.here().activation; call != nullptr; call = call->caller) {
+    const uint32_t frame = call->registers.read32(call->code->frame_pointer, thread);
+    for (const ir::Variable& variable : call->code->function->variables) {
+      const auto offset = call->code->frame_offsets.find(&variable);
+      if (offset == call->code->frame_offsets.end() || address - frame - offset->second >= variable.size) continue;
+      return fmt::format("offset {} of {} variable '{}'", address - frame - offset->second,
+                         isa::name_of(variable.space), variable.name);
+    }
+  }
+  return fmt::format("local address {:#x}", address);
+}
+
+}  // namespace
+
+std::optional<Area> area_of(Block& block, const std::byte* at) {
+  const machine::Grid& grid = block.grid;
+  if (Block* const owner = block.cluster.owner_of(at)) {
+    return Area{Space::kShared,
+                {owner->shared_base() + grid.kernel.shared_begin, owner->shared.size(), owner->shared.data()},
+                owner,
+                true};
+  }
+  const auto allocation = grid.memory.holding(at);
+  if (!allocation) return std::nullopt;
+  Area area{Space::kGlobal, allocation->region, nullptr, allocation->starts_undefined};
+  if (area.region.base == grid.parameters) {
+    area.space = Space::kParam;
+    area.region.base = grid.kernel.parameter_base;
+  } else if (area.region.base == grid.kernel.constant_bank) {
+    area.space = Space::kConst;
+    area.region.base = 0;
+  }
+  return area;
+}
+
+std::string describe(Block& block, uint32_t thread, const std::byte* at) {
+  if (const auto local = block.local.address_of(thread, at)) return describe_local(block, thread, *local);
+  if (const Block* const owner = block.cluster.owner_of(at)) {
+    const machine::Kernel& kernel = block.grid.kernel;
+    return describe_shared(kernel, kernel.shared_begin + static_cast<uint64_t>(at - owner->shared.data())) +
+           (block.cluster.blocks.size() > 1 ? fmt::format(" in rank {}", owner->rank) : "");
+  }
+  const machine::Region region = block.grid.memory.holding(at).value().region;
+  return block.grid.memory.describe(region.base + static_cast<uint64_t>(at - region.host));
+}
+
+}  // namespace ptxrun::observe

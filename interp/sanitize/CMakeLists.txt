@@ -1,0 +1,1 @@
+ptxrun_layer(sanitize USES observe)
