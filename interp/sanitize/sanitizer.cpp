@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "interp/sanitize/races.h"
+
 namespace ptxrun::sanitize {
 
-Sanitizer::Sanitizer(bool /*ends_program*/) {}
+Sanitizer::Sanitizer(bool /*ends_program*/) : checks_(race_checks(reports)) {}
 
 std::vector<machine::Observer*> Sanitizer::observers() const {
   std::vector<machine::Observer*> all(checks_.size());

@@ -1,0 +1,114 @@
+// Which accesses come before a thread's next one, in causality order.
+#pragma once
+
+#include <array>
+#include <unordered_map>
+#include <vector>
+
+#include "interp/machine/grid.h"
+#include "interp/sanitize/clock.h"
+#include "interp/sanitize/semantics.h"
+
+namespace ptxrun::sanitize {
+
+/// What a release passes to an acquire.
+struct View {
+  Clock accesses;
+  Clock proxied;  ///< Those of them that fence.proxy.async has followed.
+
+  explicit operator bool() const { return accesses || proxied; }
+  bool operator==(const View&) const = default;
+  void join(const View& other) {
+    accesses.join(other.accesses);
+    proxied.join(other.proxied);
+  }
+};
+
+/// What a barrier passes on. With `fence.sc`, a pattern may have its fence in one thread and its access in another.
+struct Knowledge {
+  View known;
+  std::array<View, kScopes> fenced;    ///< What a strong write releases, thanks to an earlier fence.
+  std::array<View, kScopes> observed;  ///< What a fence acquires, thanks to an earlier strong read.
+
+  bool operator==(const Knowledge&) const = default;
+  void join(const Knowledge& other) {
+    known.join(other.known);
+    for (size_t scope = 0; scope < kScopes; ++scope) {
+      fenced[scope].join(other.fenced[scope]);
+      observed[scope].join(other.observed[scope]);
+    }
+  }
+};
+
+/// The knowledge of one block's threads. Barriers of the block or of a whole warp only move a floor, below which all of
+/// its accesses are known, so most kernels need no clocks.
+class BlockKnowledge {
+ public:
+  BlockKnowledge(Party party, uint32_t warps) : party_(party), warps_(warps) {}
+
+  Party party() const { return party_; }
+  /// For an access that is made now.
+  Time now() const { return now_; }
+  Time floor() const { return floor_; }
+  /// For an access that is part of the warp's latest meeting, and so known to all its lanes.
+  Time before_meeting(uint32_t warp) const { return warp_floors_[warp] - 1; }
+  bool has_clocks() const { return !threads_.empty(); }
+
+  /// Those of a warp's `lanes` whose accesses at `time` are not known to come before `thread`'s next.
+  Lanes unknown(uint32_t thread, Party party, uint32_t warp, Lanes lanes, Time time) const {
+    if (party == party_) {
+      if (time < floor_) return 0;
+      if (warp == thread / machine::kWarpSize) {
+        lanes &= ~(Lanes{1} << thread % machine::kWarpSize);
+        if (lanes == 0 || time < warp_floors_[warp]) return 0;
+      }
+    }
+    return threads_.empty() ? lanes : of(thread).known.accesses.unknown(party, warp, lanes, time);
+  }
+
+  const Knowledge& of(uint32_t thread) const;
+  /// Adds to `clock` what the threads know only by the floors, and all that they have done.
+  void add_own_accesses(const machine::ThreadSet& threads, Clock& clock);
+  /// Adds to `into` all that the threads know or have done.
+  void pass_on(const machine::ThreadSet& threads, Knowledge& into);
+
+  /// Calls `change(Knowledge&)`, once for each run of threads that know the same.
+  template <class Change>
+  void update(const machine::ThreadSet& threads, const Change& change) {
+    threads_.resize(size_t{warps_} * machine::kWarpSize);
+    std::optional<Shared> before;
+    Shared after;
+    threads.for_each([&](uint32_t thread) {
+      if (before != threads_[thread]) {
+        before = threads_[thread];
+        Knowledge changed = of(thread);
+        change(changed);
+        after = changed == of(thread) ? *before : std::make_shared<const Knowledge>(std::move(changed));
+      }
+      threads_[thread] = after;
+    });
+  }
+
+  /// Each of them learns what the others know or have done.
+  void synchronize(const machine::ThreadSet& threads, Knowledge from_others = {});
+  /// The same for a whole warp or block, threads that have exited included.
+  void synchronize_warp(uint32_t warp);
+  void synchronize_block();
+
+ private:
+  using Shared = std::shared_ptr<const Knowledge>;
+
+  /// Of whole warps. True if they already know the same.
+  bool agree(uint32_t first_warp, uint32_t count) const;
+  void gather(const machine::ThreadSet& threads, Knowledge& into) const;
+  void share(const machine::ThreadSet& threads, Knowledge knowledge);
+
+  Party party_;
+  uint32_t warps_;
+  Time now_ = 0;
+  Time floor_ = 0;
+  std::array<Time, machine::kMaxWarps> warp_floors_{};
+  std::vector<Shared> threads_;  ///< Empty, or null, until there is something to know.
+};
+
+}  // namespace ptxrun::sanitize

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "interp/machine/observer.h"
+#include "interp/sanitize/report.h"
+
+namespace ptxrun::sanitize {
+
+/// The observers that together find races, in the order in which they must hear each event.
+std::vector<std::unique_ptr<machine::Observer>> race_checks(Reports& reports);
+
+}  // namespace ptxrun::sanitize

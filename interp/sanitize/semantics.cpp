@@ -1,0 +1,123 @@
+#include "interp/sanitize/semantics.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "support/text.h"
+
+namespace ptxrun::sanitize {
+namespace {
+
+using isa::Mnemonic;
+using Role = Semantics::Role;
+using Queue = Semantics::Queue;
+
+Scope scope_of(const Mnemonic& mnemonic) {
+  return mnemonic.has("cta") ? Scope::kBlock : mnemonic.has("cluster") ? Scope::kCluster : Scope::kDevice;
+}
+
+Semantics of_access(const ir::Instruction& instruction, const std::vector<bool>& is_read) {
+  const Mnemonic& mnemonic = *instruction.mnemonic;
+  const bool is_atomic = is_one_of(mnemonic.name(), {"atom", "red"});
+  const bool is_ordered = mnemonic.which({"relaxed", "acquire", "release", "acq_rel"}).has_value();
+  Semantics access{.scope = scope_of(mnemonic), .is_strong = is_atomic || is_ordered || mnemonic.has("volatile")};
+  access.acquires = mnemonic.has("acquire") || mnemonic.has("acq_rel");
+  access.releases = mnemonic.has("release") || mnemonic.has("acq_rel");
+  access.observes = access.is_strong && instruction.operand("d") != nullptr;
+  access.is_non_coherent = mnemonic.has("nc") || mnemonic.name() == "ldu";
+  access.reads_constants = mnemonic.space() == isa::Space::kConst || mnemonic.space() == isa::Space::kParam;
+  if (mnemonic.name() == "atom") {
+    const ir::Register* const result = instruction.operands.front().values.front().reg;
+    const ir::Value& operand = instruction.operand("b")->values.front();
+    const bool adds_zero = mnemonic.has("add") && operand.kind == ir::Value::Kind::kConstant && operand.bits == 0;
+    access.is_ticket = !is_ordered && mnemonic.which({"add", "inc", "dec"}) && !adds_zero && result != nullptr &&
+                       (result->module_scope || is_read[result->index]);
+  }
+  return access;
+}
+
+Semantics of_fence(const Mnemonic& mnemonic) {
+  return {.role = Role::kFence,
+          .scope = scope_of(mnemonic),
+          .acquires = !mnemonic.has("release"),
+          .releases = !mnemonic.has("acquire")};
+}
+
+// Libraries leave the scope at .cta for another block's mbarrier too, and the hardware has only one.
+Semantics of_mbarrier(const Mnemonic& mnemonic) {
+  const std::string& name = mnemonic.name();
+  if (name == "mbarrier.init") return {.role = Role::kMbarrierInit};
+  if (name == "cp.async.mbarrier.arrive")
+    return {.role = Role::kMbarrierAfterCopies, .is_strong = true, .observes = true};
+  const bool tests = contains(name, "_wait");
+  return {.role = tests ? Role::kMbarrierTest : Role::kMbarrierChange,
+          .is_strong = true,
+          .acquires = tests && !mnemonic.has("relaxed"),
+          .releases = contains(name, "arrive") && !mnemonic.has("relaxed"),
+          .observes = true};
+}
+
+Semantics of_async(const ir::Instruction& instruction) {
+  const Mnemonic& mnemonic = *instruction.mnemonic;
+  const std::string& name = mnemonic.name();
+  const bool is_product = mnemonic.opcode() == "wgmma";
+  const bool is_bulk = contains(name, "bulk");
+  Semantics work{.queue = is_product ? Queue::kProducts : is_bulk ? Queue::kBulkCopies : Queue::kCopies};
+  work.role = name.ends_with("commit_group") ? Role::kCommit
+              : name.ends_with("wait_group") ? Role::kWait
+              : name.ends_with("wait_all")   ? Role::kCommitAndWait
+                                             : Role::kOther;
+  work.is_strong = mnemonic.has("reduce") || mnemonic.opcode() == "red";
+  work.by_whole_warp = is_product;
+  work.is_async_proxy = is_product || is_bulk;
+  work.waits_for_reads = mnemonic.has("read");
+  if (const ir::Operand* pending = instruction.operand("pending"))
+    work.pending = static_cast<uint32_t>(pending->values.front().bits);
+  return work;
+}
+
+Semantics of_instruction(const ir::Instruction& instruction, const std::vector<bool>& is_read) {
+  if (instruction.is_call()) return {};
+  const Mnemonic& mnemonic = *instruction.mnemonic;
+  const std::string& name = mnemonic.name();
+  const std::string_view family = mnemonic.form().family;
+  if (is_one_of(name, {"ld", "ldu", "st", "atom", "red"})) return of_access(instruction, is_read);
+  if (is_one_of(name, {"fence", "membar"})) return of_fence(mnemonic);
+  if (name == "fence.proxy" && mnemonic.which({"async", "async::generic"})) return {.role = Role::kProxyFence};
+  if (name == "bar.warp") return {.role = Role::kWarpBarrier};
+  if (name == "barrier.cluster.arrive") return {.role = Role::kClusterArrival, .releases = !mnemonic.has("relaxed")};
+  if (name == "barrier.cluster.wait") return {.role = Role::kClusterWait};
+  if (family == "mbarrier") return of_mbarrier(mnemonic);
+  if (is_one_of(family, {"async", "tensor_copy", "wgmma"})) return of_async(instruction);
+  return {.by_whole_warp = is_one_of(family, {"matrix", "wmma"})};
+}
+
+/// By index, for the function's own registers.
+std::vector<bool> registers_read_in(const ir::Function& function) {
+  std::vector<bool> is_read(function.registers.size());
+  const auto note = [&](const ir::Register* reg) {
+    if (reg != nullptr && !reg->module_scope) is_read[reg->index] = true;
+  };
+  for (const ir::Instruction& instruction : function.body) {
+    ir::for_each_value(instruction,
+                       [&](const ir::Value& value, bool is_written) { note(is_written ? nullptr : value.reg); });
+  }
+  for (const ir::Parameter& result : function.signature.results) std::ranges::for_each(result.registers, note);
+  return is_read;
+}
+
+}  // namespace
+
+std::vector<Semantics> semantics_of(const machine::Kernel& kernel) {
+  std::vector<Semantics> all;
+  all.reserve(kernel.sites.size());
+  const machine::Code* code = nullptr;
+  std::vector<bool> is_read;
+  for (const machine::Site& site : kernel.sites) {
+    if (std::exchange(code, site.code) != site.code) is_read = registers_read_in(*code->function);
+    all.push_back(of_instruction(*site.instruction, is_read));
+  }
+  return all;
+}
+
+}  // namespace ptxrun::sanitize
