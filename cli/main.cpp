@@ -41,10 +41,11 @@ void add_launch_flags(CLI::App& command, Flags& flags) {
   command.add_option("--cluster", flags.cluster, "Blocks in a cluster")->type_name("X[,Y[,Z]]");
   command.add_flag("--cooperative", flags.cooperative, "Allow barriers across the grid");
   command.add_option("--shared", flags.shared_bytes, "Dynamic shared memory")->type_name("BYTES");
-  add_repeated(command, "--arg", flags.arguments, "ARG",
-               "The next argument: a scalar [NAME=]TYPE:VALUE, a buffer "
-               "[NAME=]TYPE[COUNT][:zeros|iota|random|V1,V2,...|@FILE], a structure {ARG,ARG,...}, or an object such "
-               "as tensormap(BUFFER,KEY=VALUE,...)");
+  add_repeated(
+      command, "--arg", flags.arguments, "ARG",
+      "The next argument: a scalar [NAME=]TYPE:VALUE, a buffer "
+      "[NAME=]TYPE[COUNT][:zeros|undefined|iota|random|V1,V2,...|@FILE], a structure {ARG,ARG,...}, or an object such "
+      "as tensormap(BUFFER,KEY=VALUE,...)");
   command.add_option("--seed", flags.seed, "The seed of random buffers (default 0)")
       ->type_name("N")
       ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));

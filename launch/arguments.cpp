@@ -162,7 +162,7 @@ class ArgumentParser {
       throw BadInput(fmt::format("there is already a buffer named '{}'", name));
 
     Bytes data;
-    if (is_one_of(contents, {"", "zeros", "iota", "random"})) {
+    if (is_one_of(contents, {"", "zeros", "undefined", "iota", "random"})) {
       if (!count) throw BadInput("only a list of values or a file can leave out the count");
       data = generated_values(type, *count, contents);
     } else {
@@ -173,6 +173,7 @@ class ArgumentParser {
       }
     }
     launch_.buffers.push_back({std::move(name), type, std::move(data)});
+    launch_.buffers.back().is_undefined = contents == "undefined";
     return {{Bytes(sizeof(uint64_t)), {{0, launch_.buffers.size() - 1}}}, sizeof(uint64_t)};
   }
 

@@ -26,14 +26,7 @@ constexpr uint32_t kWarpsInGroup = 4;
 void require_uniform(const Op& op, const Step& step) {
   const ThreadSet& active = step.block.scheduler.running().threads;
   for (const uint32_t warp : step.threads.warps()) {
-    const uint32_t first = warp * kWarpSize + machine::lowest(step.threads[warp]);
-    Lanes agreeing = step.threads[warp];
-    for (const Slot& slot : op.slots) {
-      for (const uint32_t lane : machine::SetBits(agreeing)) {
-        if (step.registers.read(slot, warp * kWarpSize + lane) != step.registers.read(slot, first))
-          agreeing &= ~(Lanes{1} << lane);
-      }
-    }
+    const Lanes agreeing = agreeing_lanes(step, op.slots, warp);
     if (agreeing != active[warp]) {
       report(
           warp, agreeing,
@@ -86,35 +79,14 @@ void require_unwritten(const Op& op, const Step& step) {
   });
 }
 
-bool is_aligned(const isa::Mnemonic& mnemonic) { return mnemonic.has("aligned") || mnemonic.name() == "bar"; }
-
-/// The operands that every lane must give alike.
-Slots uniform_operands(Emitter& e) {
-  Slots slots;
-  const auto add = [&](std::string_view name) {
-    const ir::Operand* operand = e.instruction().operand(name);
-    const ir::Register* reg = operand != nullptr ? operand->values.front().reg : nullptr;
-    if (reg == nullptr || operand->values.size() != 1 || isa::bits_of(reg->type) == 16) return;
-    slots.push_back(e.source({.kind = ir::Value::Kind::kRegister, .reg = reg}, reg->type));
-  };
-  for (const std::string_view name : {"index", "id", "threads", "stride", "accumulate"}) add(name);
-  if (e.instruction().is("wgmma.mma_async")) add("b");
-  if (e.instruction().is("wgmma.mma_async") || (e.mnemonic().opcode() == "wmma" && !e.instruction().is("wmma.mma")))
-    add("a");
-  return slots;
-}
-
 void check_convergence(Emitter& e) {
   const ir::Instruction& instruction = e.instruction();
-  if (instruction.is_call()) {
-    if (!instruction.is_uniform_call) return;
-    const ir::Value& callee = instruction.operands[ir::callee_index(instruction)].values.front();
-    return e.emit(require_uniform, {e.source(callee, Type::kU64)});
-  }
-  const bool is_uniform = e.has("uni") && e.mnemonic().form().family == "control";
-  if (!is_uniform && !is_aligned(e.mnemonic())) return;
-  if (const Slots slots = uniform_operands(e); instruction.guard || !slots.empty()) e.emit(require_uniform, slots);
-  if (is_aligned(e.mnemonic())) e.emit(require_whole_warps, {});
+  if (!promises_uniformity(instruction)) return;
+  Slots slots;
+  for (const ir::Register* reg : uniform_registers(instruction))
+    slots.push_back(e.source({.kind = ir::Value::Kind::kRegister, .reg = reg}, reg->type));
+  if (instruction.guard || !slots.empty()) e.emit(require_uniform, slots);
+  if (is_aligned(instruction)) e.emit(require_whole_warps, {});
 }
 
 bool kernel_has(const Emitter& e, bool (*is_wanted)(const isa::Mnemonic&)) {
@@ -144,6 +116,45 @@ void check_fences(Emitter& e) {
 }
 
 }  // namespace
+
+bool is_aligned(const ir::Instruction& instruction) {
+  return !instruction.is_call() && (instruction.mnemonic->has("aligned") || instruction.is("bar"));
+}
+
+bool promises_uniformity(const ir::Instruction& instruction) {
+  if (instruction.is_call()) return instruction.is_uniform_call;
+  return is_aligned(instruction) ||
+         (instruction.mnemonic->has("uni") && instruction.mnemonic->form().family == "control");
+}
+
+std::vector<const ir::Register*> uniform_registers(const ir::Instruction& instruction) {
+  std::vector<const ir::Register*> registers;
+  const auto add = [&](const ir::Operand* operand) {
+    const ir::Register* reg = operand != nullptr ? operand->values.front().reg : nullptr;
+    if (reg != nullptr && operand->values.size() == 1 && isa::bits_of(reg->type) != 16) registers.push_back(reg);
+  };
+  if (instruction.is_call()) {
+    add(&instruction.operands[ir::callee_index(instruction)]);
+    return registers;
+  }
+  for (const std::string_view name : {"index", "id", "threads", "stride", "accumulate"}) add(instruction.operand(name));
+  const bool has_descriptors = instruction.is("wgmma.mma_async");
+  if (has_descriptors) add(instruction.operand("b"));
+  if (has_descriptors || (instruction.mnemonic->opcode() == "wmma" && !instruction.is("wmma.mma")))
+    add(instruction.operand("a"));
+  return registers;
+}
+
+Lanes agreeing_lanes(const Step& step, std::span<const Slot> slots, uint32_t warp) {
+  Lanes agreeing = step.threads[warp];
+  for (const Slot& slot : slots) {
+    const Uint128 first = step.registers.read(slot, warp * kWarpSize + machine::lowest(agreeing));
+    for (const uint32_t lane : machine::SetBits(agreeing)) {
+      if (step.registers.read(slot, warp * kWarpSize + lane) != first) agreeing &= ~(Lanes{1} << lane);
+    }
+  }
+  return agreeing;
+}
 
 void check_promises(Emitter& emitter) {
   // Only the usual schedule keeps together the lanes that a GPU would.

@@ -2,11 +2,17 @@
 
 #include <algorithm>
 
+#include "interp/sanitize/checks.h"
 #include "interp/sanitize/races.h"
 
 namespace ptxrun::sanitize {
 
-Sanitizer::Sanitizer(bool /*ends_program*/) : checks_(race_checks(reports)) {}
+Sanitizer::Sanitizer(bool ends_program) : checks_(race_checks(reports)) {
+  checks_.push_back(undefined_value_check(reports));
+  checks_.push_back(heap_check(reports, ends_program));
+  checks_.push_back(divergence_check(reports));
+  checks_.push_back(member_mask_check(reports));
+}
 
 std::vector<machine::Observer*> Sanitizer::observers() const {
   std::vector<machine::Observer*> all(checks_.size());

@@ -1,0 +1,113 @@
+#include "interp/sanitize/memory_taints.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ptxrun::sanitize {
+
+using isa::Space;
+
+size_t MemoryTaints::Shadow::count_tainted(uint64_t address, size_t size) const {
+  const uint8_t* const first = &bits_[address - base];
+  if (size != kWord) return size - static_cast<size_t>(std::count(first, first + size, 0));
+  return size_t{first[0] != 0} + size_t{first[1] != 0} + size_t{first[2] != 0} + size_t{first[3] != 0};
+}
+
+void MemoryTaints::Shadow::fill(uint64_t address, size_t size, uint8_t bits) {
+  bits_.resize(size_);
+  tainted_bytes_ += (bits != 0 ? size : 0) - count_tainted(address, size);
+  std::fill_n(&bits_[address - base], size, bits);
+}
+
+void MemoryTaints::Shadow::grow_down_to(uint64_t address) {
+  const uint64_t more = std::max(base - address, size_);
+  bits_.insert(bits_.begin(), more, 0);
+  base -= more;
+  size_ += more;
+}
+
+void MemoryTaints::switch_to(const machine::Block& block) {
+  stacks_owner_ = &block;
+  current_stacks_ = &stacks_[&block];
+  current_stacks_->resize(block.grid.threads.volume());
+}
+
+bool MemoryTaints::may_be_tainted(machine::Block& block, Space space) {
+  switch (space) {
+    case Space::kConst: return false;
+    case Space::kGlobal: return has_tainted_global_;
+    case Space::kShared:
+      return block.cluster.blocks.size() > 1 || shadows_.find(block, block.shared.data())->shadow.has_taints();
+    default: return true;
+  }
+}
+
+Origin MemoryTaints::origin_of(const Spot& spot, const machine::Site& site) {
+  const uint64_t address = spot.address;
+  const auto note = spot.shadow->notes.find(address / kWord * kWord);
+  if (note != spot.shadow->notes.end() && (note->second.bytes >> address % kWord & 1) != 0) return note->second.origin;
+  const Actor reader{&site, spot.block->index, spot.thread};
+  if (spot.shadow->space == Space::kGlobal) return {reader, Origin::GlobalAddress{address}};
+  std::string& name = names_[{&site, address}];
+  if (name.empty()) name = observe::describe(*spot.block, spot.thread, spot.host);
+  return {reader, &name};
+}
+
+Taint MemoryTaints::read(const Spot& spot, size_t size, const machine::Site& site) {
+  Taint taint;
+  for (size_t i = 0; i < size; ++i) {
+    const uint8_t bits = spot.shadow->bits_at(spot.address + i);
+    if (bits != 0 && !taint) taint.origin = origin_of(spot + i, site);
+    taint.bits |= Uint128{bits} << (8 * i);
+  }
+  return taint;
+}
+
+void MemoryTaints::write(const Spot& spot, size_t size, const Taint& taint, const machine::Site& site) {
+  Shadow& shadow = *spot.shadow;
+  shadow.define(spot.address, size);
+  if ((taint.bits & every_bit_of(8 * static_cast<uint32_t>(size))) == 0) return;
+  for (size_t i = 0; i < size; ++i) {
+    const auto bits = static_cast<uint8_t>(taint.bits >> (8 * i));
+    if (bits == 0) continue;
+    const uint64_t address = spot.address + i;
+    shadow.fill(address, 1, bits);
+    Note& note = shadow.notes[address / kWord * kWord];
+    note = {taint.origin, {&site, spot.block->index, spot.thread}, note.bytes | 1U << address % kWord};
+  }
+  if (shadow.space != Space::kGlobal || std::exchange(shadow.is_listed, true)) return;
+  has_tainted_global_ = true;
+  if (spot.block->grid.memory.holding(spot.host)->kind != machine::GlobalMemory::Kind::kHeap)
+    outputs_.push_back(&shadow);
+}
+
+void MemoryTaints::copy(const Spot& from, const Spot& to, size_t size, const machine::Site& site) {
+  if (is_defined(from, size)) return define(to, size);
+  for (size_t i = 0; i < size; i += kWord) {
+    const size_t part = std::min<size_t>(kWord, size - i);
+    write(to + i, part, read(from + i, part, site), site);
+  }
+}
+
+void MemoryTaints::forget(const Spot& spot, size_t size) {
+  Shadow& shadow = *spot.shadow;
+  shadow.fill(spot.address, size, 0xFF);
+  if (!shadow.notes.empty())
+    shadow.notes.erase(shadow.notes.lower_bound(spot.address), shadow.notes.lower_bound(spot.address + size));
+  has_tainted_global_ |= shadow.space == Space::kGlobal;
+}
+
+void MemoryTaints::for_each_tainted_output(
+    const std::function<void(const Actor& writer, uint64_t address, const Origin& origin)>& visit) const {
+  for (const Shadow* shadow : outputs_) {
+    for (const auto& [word, note] : shadow->notes) {
+      for (const uint32_t byte : machine::SetBits(note.bytes)) {
+        if (shadow->bits_at(word + byte) == 0) continue;
+        visit(note.writer, word + byte, note.origin);
+        break;
+      }
+    }
+  }
+}
+
+}  // namespace ptxrun::sanitize

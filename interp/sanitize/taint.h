@@ -1,0 +1,46 @@
+// Which bits of a value are undefined, and why.
+#pragma once
+
+#include <variant>
+
+#include "interp/sanitize/actor.h"
+
+namespace ptxrun::sanitize {
+
+constexpr Uint128 kEveryBit = ~Uint128{0};
+
+/// The lowest `width` bits, for a width up to 128.
+constexpr Uint128 every_bit_of(uint32_t width) { return width >= 128 ? kEveryBit : (Uint128{1} << width) - 1; }
+
+/// The read that brought an undefined value into the program.
+struct Origin {
+  struct GlobalAddress {
+    uint64_t address;
+  };
+  struct AbsentLane {
+    uint32_t lane;
+    machine::Lanes members;
+  };
+
+  Actor reader;
+  /// The string names a place in shared or local memory.
+  std::variant<const ir::Register*, const std::string*, GlobalAddress, AbsentLane> read;
+};
+
+struct Taint {
+  Uint128 bits = 0;
+  Origin origin = {};
+
+  explicit operator bool() const { return bits != 0; }
+  /// Other bits, for the same reason.
+  Taint with(Uint128 other_bits) const { return {other_bits, origin}; }
+  /// What is left of a value that mixes all of its bits.
+  Taint smeared() const { return with(bits != 0 ? kEveryBit : 0); }
+  Taint& operator|=(const Taint& other) {
+    if (bits == 0) origin = other.origin;
+    bits |= other.bits;
+    return *this;
+  }
+};
+
+}  // namespace ptxrun::sanitize

@@ -1,0 +1,176 @@
+#include "interp/sanitize/taint_plan.h"
+
+#include <algorithm>
+#include <set>
+
+#include "interp/ir/calls.h"
+#include "interp/machine/profile.h"
+#include "interp/sanitize/register_taints.h"
+#include "support/text.h"
+
+namespace ptxrun::sanitize {
+namespace {
+
+using Action = TaintPlan::Action;
+using Kind = isa::OperandForm::Kind;
+
+bool only_computes(const isa::Mnemonic& mnemonic) {
+  return is_one_of(mnemonic.form().family,
+                   {"integer", "bits", "compare", "convert", "float", "approximate", "video", "move"}) ||
+         is_one_of(mnemonic.opcode(), {"cvta", "isspacep", "mapa", "getctarank", "createpolicy", "tex", "tld4"});
+}
+
+Action action_of(const ir::Instruction& instruction) {
+  if (instruction.is_call()) return Action::kCall;
+  const isa::Mnemonic& mnemonic = *instruction.mnemonic;
+  const std::string& name = mnemonic.name();
+  if (only_computes(mnemonic)) return Action::kCompute;
+  if (name == "ld" || name == "ldu") return Action::kLoad;
+  if (name == "st") return Action::kStore;
+  if (name == "atom" || name == "red") return Action::kAtomic;
+  if (name == "ldmatrix") return Action::kLoadRows;
+  if (name == "stmatrix") return Action::kStoreRows;
+  if (name.starts_with("wmma.load")) return Action::kLoadFragment;
+  if (name.starts_with("wmma.store")) return Action::kStoreFragment;
+  if (name == "st.async" || name == "red.async") return Action::kSend;
+  if (mnemonic.form().family == "warp") return Action::kMeet;
+  if (mnemonic.form().family == "barrier" && mnemonic.has("red")) return Action::kReduceAtBarrier;
+  if (name == "mma" || name == "wmma.mma") return Action::kProduct;
+  if (name == "wgmma.mma_async") return Action::kGroupProduct;
+  if (name == "alloca") return Action::kAllocate;
+  return name == "discard" ? Action::kDiscard : Action::kOther;
+}
+
+/// How a source operand is used; empty for data, whose taint is only passed on.
+std::string_view use_of(const ir::Instruction& instruction, Action action, const ir::Operand& operand) {
+  const std::string& name = operand.form->name;
+  if (action == Action::kCompute) return {};
+  if (action == Action::kCall)
+    return &operand == &instruction.operands[ir::callee_index(instruction)] ? "an indirect call" : "";
+  if (operand.form->kind == Kind::kAddress || name == "stride") return "an address";
+  if (name == "index") return "a branch";
+  if (name == "members") return "a member mask";
+  if (name == "id" || name == "threads") return "a barrier";
+  if (action == Action::kGroupProduct && operand.type == isa::Type::kB64) return "a matrix descriptor";
+  if (instruction.mnemonic->form().family == "texture") return "a surface";
+  return action != Action::kOther && is_one_of(name, {"a", "b", "c"}) ? "" : "an operand";
+}
+
+/// ldmatrix and stmatrix take the address of each row from one lane, and sparse metadata comes from some lanes only.
+machine::Lanes lanes_giving(const ir::Instruction& instruction, const ir::Operand& operand) {
+  if (instruction.is("ldmatrix") || instruction.is("stmatrix"))
+    return static_cast<machine::Lanes>(low_bits(8U << instruction.mnemonic->which({"x1", "x2", "x4"}).value()));
+  if (operand.form->name != "metadata") return machine::kAllLanes;
+  constexpr machine::Lanes kFirstOfEachQuad = 0x1111'1111;
+  const ir::Operand& selector = *instruction.operand("selector");
+  const auto per_quad = 4 / static_cast<uint32_t>(selector.form->range->most + 1);
+  return kFirstOfEachQuad * static_cast<uint32_t>(low_bits(per_quad)) << (selector.values.front().bits * per_quad);
+}
+
+void add_operand(TaintPlan& plan, const ir::Instruction& instruction, const ir::Operand& operand) {
+  if (operand.is_destination()) {
+    for (const ir::Value& value : operand.values) plan.results.push_back(value.reg);
+    if (operand.predicate) plan.results.push_back(operand.predicate->reg);
+    return;
+  }
+  if (operand.form->name == "policy") return;  // It only steers caches.
+  const bool is_address = operand.form->kind == Kind::kAddress;
+  if (is_address && operand.present()) {
+    const ir::Variable* variable = operand.values.front().variable;
+    const bool is_read_only = variable != nullptr && variable->role == ir::Variable::Role::kKernelInput;
+    plan.space = is_read_only ? isa::Space::kConst : operand.space;
+  }
+  const std::string_view use = use_of(instruction, plan.action, operand);
+  for (const ir::Value& value : operand.values) {
+    const TaintPlan::Input input{&value, is_address ? kEveryBit : every_bit_of(isa::bits_of(operand.type))};
+    if (use.empty()) {
+      plan.inputs.push_back(input);
+    } else if (value.reg != nullptr) {
+      plan.uses.push_back({input, use, lanes_giving(instruction, operand)});
+    }
+  }
+}
+
+void add_carry_flag(TaintPlan& plan, const isa::Mnemonic& mnemonic) {
+  static const ir::Value kCarry{.kind = ir::Value::Kind::kSpecial, .reg = &kCarryFlag};
+  const bool reads = is_one_of(mnemonic.opcode(), {"addc", "subc", "madc"});
+  if (reads) plan.inputs.push_back({&kCarry, 1});
+  if (mnemonic.has("cc")) plan.results.push_back(&kCarryFlag);
+  if (reads || mnemonic.has("cc")) plan.registers.push_back(&kCarryFlag);
+}
+
+/// Whether the instruction gives all of a call's parameter its value.
+bool fills(const ir::Instruction& instruction, const ir::Variable& variable) {
+  if (instruction.guard || !instruction.is("st")) return false;
+  const ir::Operand& stored = *instruction.operand("b");
+  return stored.values.size() * isa::bytes_of(stored.type) == variable.size;
+}
+
+}  // namespace
+
+TaintPlans::TaintPlans(const machine::Kernel& kernel) : plans_(kernel.sites.size()), unset_(kernel.functions.size()) {
+  for (const machine::Code& code : kernel.functions) {
+    if (code.system_call) continue;
+    std::set<uint32_t> offsets;
+    for (const machine::Slot& slot : code.unset) offsets.insert(slot.offset);
+    for (const ir::Register& reg : code.function->registers) {
+      if (offsets.contains(code.register_slots[reg.index].offset)) unset_[code.number].push_back(&reg);
+    }
+    find_new_parameters(code);
+  }
+}
+
+// Parameters share space only if each lives within one basic block, so the first mention is also the first to run.
+void TaintPlans::find_new_parameters(const machine::Code& code) {
+  std::map<uint64_t, uint32_t> owners_by_byte;
+  const auto is_parameter = [](const ir::Variable* variable) {
+    return variable != nullptr && variable->space == isa::Space::kParam &&
+           variable->role == ir::Variable::Role::kOrdinary;
+  };
+  const auto bytes_of = [&](const ir::Variable* variable) {
+    const uint64_t first = code.frame_offsets.at(variable);
+    return std::pair(first, first + std::min<uint64_t>(variable->size, machine::kHopper.max_stack_bytes));
+  };
+  for (const auto& [variable, offset] : code.frame_offsets) {
+    if (!is_parameter(variable)) continue;
+    for (auto [byte, end] = bytes_of(variable); byte < end; ++byte) ++owners_by_byte[byte];
+  }
+  std::set<const ir::Variable*> seen;
+  for (const ir::Instruction& instruction : code.function->body) {
+    ir::for_each_value(instruction, [&](const ir::Value& value, bool is_written) {
+      if (!is_parameter(value.variable) || !seen.insert(value.variable).second) return;
+      if (is_written || fills(instruction, *value.variable)) return;
+      const auto [first, end] = bytes_of(value.variable);
+      if (std::any_of(owners_by_byte.lower_bound(first), owners_by_byte.lower_bound(end),
+                      [](const auto& entry) { return entry.second > 1; }))
+        new_parameters_[&instruction].push_back(value.variable);
+    });
+  }
+}
+
+TaintPlan TaintPlans::make(const ir::Instruction& instruction) const {
+  TaintPlan plan;
+  plan.action = action_of(instruction);
+  ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
+    if (value.reg != nullptr) plan.registers.push_back(value.reg);
+  });
+  if (instruction.guard && plan.action == Action::kCompute) {
+    plan.guard = {&*instruction.guard, 1};
+  } else if (instruction.guard) {
+    const bool branches = !instruction.is_call() && instruction.mnemonic->form().family == "control";
+    plan.uses.push_back({{&*instruction.guard, 1}, branches ? "a branch" : "a guard"});
+  }
+  for (const ir::Operand& operand : instruction.operands) add_operand(plan, instruction, operand);
+  if (plan.action == Action::kCompute) {
+    add_carry_flag(plan, *instruction.mnemonic);
+    plan.rule = taint_rule_of(instruction);
+  }
+  if (const auto found = new_parameters_.find(&instruction); found != new_parameters_.end())
+    plan.new_parameters = found->second;
+  plan.always_acts = !plan.new_parameters.empty() || plan.action == Action::kCall || plan.action == Action::kProduct ||
+                     plan.action == Action::kGroupProduct || plan.action == Action::kAllocate ||
+                     plan.action == Action::kDiscard;
+  return plan;
+}
+
+}  // namespace ptxrun::sanitize
