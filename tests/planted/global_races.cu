@@ -44,7 +44,9 @@ PLANTED(total_cleared_in_kernel) {
 }
 
 PLANTED(peek_before_atomic) {
-  const int seen = Bug ? *out : *static_cast<volatile int*>(out);
+  int seen;
+  if (Bug) seen = *out;
+  else seen = *static_cast<volatile int*>(out);
   if (in[gid] > seen) atomicMax(out, in[gid]);
 }
 
