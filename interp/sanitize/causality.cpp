@@ -235,8 +235,12 @@ void Causality::on_exit(Block& block, const ThreadSet& threads) {
 }
 
 void Causality::on_meeting(Block& block, std::span<const machine::WarpParty> parties) {
-  if (semantics(parties.front().position.op().site->number).role != Role::kWarpBarrier) return;
   const machine::WarpParty& first = parties.front();
+  if (semantics(first.position.op().site->number).role != Role::kWarpBarrier) {
+    // Libraries let one lane acquire, and the others learn of it by a shuffle or a vote.
+    if (knowledge(block).has_clocks()) knowledge(block).compare_notes(ThreadSet::of(first.warp, first.members));
+    return;
+  }
   if (first.members == machine::kAllLanes) return knowledge(block).synchronize_warp(first.warp);
   knowledge(block).synchronize(ThreadSet::of(first.warp, first.members));
 }

@@ -13,8 +13,18 @@ namespace ptxrun::sanitize {
 struct AreaHistory {
   explicit AreaHistory(const observe::Area& area) : reads(area.region.size), writes(area.region.size) {}
 
+  void note_write(Stamp stamp) {
+    const bool is_alone = !is_written || (only_writer && only_writer->party == stamp.party);
+    only_writer = is_alone ? std::optional(Stamp{stamp.party, std::max(stamp.time, only_writer.value_or(stamp).time)})
+                           : std::nullopt;
+    is_written = true;
+  }
+
   Histories reads;
   Histories writes;
+  /// Of the latest write, as long as one party has made them all.
+  std::optional<Stamp> only_writer;
+  bool is_written = false;
   std::unordered_map<size_t, Released> released;  ///< By offset.
 };
 
@@ -64,16 +74,25 @@ class AccessJudge {
  private:
   template <class Visit>
   void for_each_word(size_t offset, size_t size, const Visit& visit);
+  /// For a coalesced access by a whole warp. False if it has to be judged word by word.
+  bool access_lines(AreaHistory& history, size_t offset, const machine::WarpAccess& access);
+  Lanes read_words(AreaHistory& history, const observe::Area& area, const machine::WarpAccess& access, Lanes lanes);
+  bool overwrite(AreaHistory& history, size_t word, const Record& common);
   void read_word(AreaHistory& history, size_t word);
   void write_word(AreaHistory& history, size_t word, Value value);
   void check_read(AreaHistory& history, size_t word);
-  void remember_read(Histories& reads, Histories::Word& word);
+  /// Leaves the word's latest record free.
+  void make_room(Histories& reads, Histories::Word& word);
   /// True if the write only repeats that of another thread.
   bool check_writes(AreaHistory& history, size_t word, Value value);
   void check_reads(AreaHistory& history, size_t word);
 
   Lanes unordered(const Record& earlier) const {
     return block_.unknown(thread_, earlier.party, earlier.warp, earlier.lanes, earlier.time);
+  }
+  bool is_plain() const { return !meaning_.is_strong && meaning_.queue == Semantics::Queue::kNone; }
+  bool is_behind_barrier(const Record& earlier) const {
+    return earlier.party == block_.party() && earlier.time < block_.floor();
   }
   bool is_morally_strong(const Record& earlier) const;
   bool is_observed(AreaHistory& history, size_t word, const Record& write) const;

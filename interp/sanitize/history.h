@@ -13,6 +13,8 @@
 namespace ptxrun::sanitize {
 
 constexpr size_t kWordBytes = 4;
+constexpr uint32_t kLineWords = 32;
+constexpr size_t kLineBytes = kLineWords * kWordBytes;
 constexpr uint32_t kSiteBits = 21;
 
 /// What some lanes of one warp did to one word, at one instruction and time.
@@ -45,15 +47,28 @@ class Histories {
     uint32_t older;  ///< From 1, in the lists; 0 for none.
   };
 
-  explicit Histories(size_t bytes) : size_(bytes / kWordBytes + 1) {}
+  /// 32 words. While only coalesced accesses come, one record serves them all: its lanes share the words out in order.
+  struct Line {
+    Record whole;
+    bool is_split;
+    uint32_t settled;  ///< A bit for each word that needs no further record.
+  };
 
-  bool empty() const { return words_ == nullptr; }
-  /// Must come before any word is used. The pages of a large area stay untouched until then.
-  void prepare() {
-    if (words_ == nullptr) words_.reset(static_cast<Word*>(std::calloc(size_, sizeof(Word))));
-    if (words_ == nullptr) throw std::bad_alloc();
+  explicit Histories(size_t bytes)
+      : lines_(zeroed<Line>(bytes / kLineBytes + 1)), words_(zeroed<Word>((bytes / kLineBytes + 1) * kLineWords)) {}
+
+  Line& line(size_t index) { return lines_.get()[index]; }
+  Word& operator[](size_t word) {
+    if (!line(word / kLineWords).is_split) [[unlikely]]
+      split(word / kLineWords);
+    return words_.get()[word];
   }
-  Word& operator[](size_t word) { return words_.get()[word]; }
+  /// Null if the word has no record.
+  Word* find(size_t word) {
+    const Line& holder = line(word / kLineWords);
+    return (holder.is_split || holder.whole.lanes != 0) && (*this)[word].latest.lanes != 0 ? &words_.get()[word]
+                                                                                           : nullptr;
+  }
 
   /// Calls `keep(Record&)` for each of the word's records, and drops those for which it is false.
   template <class Keep>
@@ -74,13 +89,20 @@ class Histories {
   }
 
   template <class Test>
-  bool any(const Word& word, const Test& test) const {
+  bool any(Word& word, const Test& test) {
     return word.latest.lanes != 0 &&
            (test(word.latest) || (word.older != 0 && std::ranges::any_of(lists_[word.older - 1], test)));
   }
 
   size_t count(const Word& word) const {
     return word.latest.lanes == 0 ? 0 : word.older == 0 ? 1 : 1 + lists_[word.older - 1].size();
+  }
+
+  void clear(Word& word) {
+    word.latest.lanes = 0;
+    if (word.older == 0) return;
+    lists_[word.older - 1].clear();
+    unused_.push_back(std::exchange(word.older, 0));
   }
 
   void add(Word& word, const Record& record) {
@@ -95,8 +117,28 @@ class Histories {
 
  private:
   struct Free {
-    void operator()(Word* words) const { std::free(words); }
+    void operator()(void* memory) const { std::free(memory); }
   };
+  template <class T>
+  using Array = std::unique_ptr<T, Free>;
+
+  /// The pages of a large array stay untouched until they are used.
+  template <class T>
+  static Array<T> zeroed(size_t count) {
+    Array<T> array(static_cast<T*>(std::calloc(count, sizeof(T))));
+    if (array == nullptr) throw std::bad_alloc();
+    return array;
+  }
+
+  [[gnu::noinline]] void split(size_t index) {
+    const Record whole = std::exchange(line(index), {{}, true, 0}).whole;
+    if (whole.lanes == 0) return;
+    const uint32_t words_per_lane = kLineWords / machine::count(whole.lanes);
+    for (uint32_t i = 0; i < kLineWords; ++i) {
+      Record& record = words_.get()[index * kLineWords + i].latest = whole;
+      record.lanes = (whole.lanes & -whole.lanes) << i / words_per_lane;
+    }
+  }
 
   uint32_t take_list() {
     if (unused_.empty()) {
@@ -108,8 +150,8 @@ class Histories {
     return list;
   }
 
-  size_t size_;
-  std::unique_ptr<Word, Free> words_;
+  Array<Line> lines_;
+  Array<Word> words_;
   std::vector<std::vector<Record>> lists_;
   std::vector<uint32_t> unused_;
 };

@@ -34,24 +34,23 @@ void BlockKnowledge::synchronize(const ThreadSet& threads, Knowledge from_others
 
 void BlockKnowledge::synchronize_warp(uint32_t warp) {
   warp_floors_[warp] = ++now_;
-  if (agree(warp, 1)) return;
-  Knowledge all;
-  gather(ThreadSet::of(warp, kAllLanes), all);
-  share(ThreadSet::of(warp, kAllLanes), std::move(all));
+  compare_notes(ThreadSet::of(warp, kAllLanes));
 }
 
 void BlockKnowledge::synchronize_block() {
   floor_ = ++now_;
-  if (agree(0, warps_)) return;
-  Knowledge all;
-  gather(ThreadSet::first(warps_ * kWarpSize), all);
-  share(ThreadSet::first(warps_ * kWarpSize), std::move(all));
+  compare_notes(ThreadSet::first(warps_ * kWarpSize));
 }
 
-bool BlockKnowledge::agree(uint32_t first_warp, uint32_t count) const {
-  if (threads_.empty()) return true;
-  const auto threads = std::span(threads_).subspan(size_t{first_warp} * kWarpSize, size_t{count} * kWarpSize);
-  return std::ranges::adjacent_find(threads, std::not_equal_to()) == threads.end();
+void BlockKnowledge::compare_notes(const ThreadSet& threads) {
+  if (threads_.empty()) return;
+  const Shared& first = threads_[threads.first_thread()];
+  bool agree = true;
+  threads.for_each([&](uint32_t thread) { agree &= threads_[thread] == first; });
+  if (agree) return;
+  Knowledge all;
+  gather(threads, all);
+  share(threads, std::move(all));
 }
 
 void BlockKnowledge::gather(const ThreadSet& threads, Knowledge& into) const {

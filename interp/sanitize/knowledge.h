@@ -94,12 +94,12 @@ class BlockKnowledge {
   /// The same for a whole warp or block, threads that have exited included.
   void synchronize_warp(uint32_t warp);
   void synchronize_block();
+  /// They learn what the others know, but not what they have done.
+  void compare_notes(const machine::ThreadSet& threads);
 
  private:
   using Shared = std::shared_ptr<const Knowledge>;
 
-  /// Of whole warps. True if they already know the same.
-  bool agree(uint32_t first_warp, uint32_t count) const;
   void gather(const machine::ThreadSet& threads, Knowledge& into) const;
   void share(const machine::ThreadSet& threads, Knowledge knowledge);
 
