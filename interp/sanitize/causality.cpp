@@ -22,9 +22,15 @@ ThreadSet only(uint32_t thread) { return ThreadSet::of(thread / kWarpSize, Lanes
 size_t scopes_within(Scope scope) { return static_cast<size_t>(scope) + 1; }
 
 /// What an arrival at an mbarrier or at the cluster's barrier passes on.
-void arrive(BlockKnowledge& block, const ThreadSet& threads, bool releases, Knowledge& barrier) {
+void arrive(BlockKnowledge& block, const ThreadSet& threads, bool releases, Scope reach, Knowledge& barrier) {
   if (releases) return block.pass_on(threads, barrier);
-  threads.for_each([&](uint32_t thread) { barrier.known.join(block.of(thread).fenced.front()); });
+  threads.for_each([&](uint32_t thread) {
+    const Knowledge& own = block.of(thread);
+    barrier.known.join(own.fenced[static_cast<size_t>(reach)]);
+    barrier.known.ended.join(own.known.accesses);
+    barrier.known.ended.join(own.known.ended);
+  });
+  block.add_own_accesses(threads, barrier.known.ended);
 }
 
 }  // namespace
@@ -171,7 +177,7 @@ void Causality::before(const Site& site, const Step& step) {
         });
       });
     case Role::kClusterArrival:
-      return arrive(block, step.threads, meaning.releases, cluster_barrier(step.block).arrived);
+      return arrive(block, step.threads, meaning.releases, Scope::kCluster, cluster_barrier(step.block).arrived);
     case Role::kCommit:
     case Role::kWait:
     case Role::kCommitAndWait: return use_groups(state, step.threads, meaning);
@@ -183,7 +189,7 @@ void Causality::after(const Site& site, const Step& step) {
   const Role role = semantics(site.number).role;
   if (role == Role::kMbarrierTest) return wait_for_mbarriers(site, step);
   if (role != Role::kClusterWait) return;
-  const Knowledge& completed = cluster_barrier(step.block).completed;
+  const Knowledge& completed = *cluster_barrier(step.block).completed;
   knowledge(step.block).update(step.threads, [&](Knowledge& knowledge) { knowledge.join(completed); });
 }
 
@@ -192,15 +198,22 @@ void Causality::wait_for_mbarriers(const Site& site, const Step& step) {
   BlockState& state = state_of(step.block);
   for (ThreadSet left = step.registers.holding(step.block.grid.kernel.slot_of(*result, *site.code), step.threads);
        !left.empty();) {
-    const std::byte* const mbarrier = state.tested[left.first_thread()];
+    const auto& phases = state.tested[left.first_thread()];
     ThreadSet same;
     left.for_each([&](uint32_t thread) {
-      if (state.tested[thread] == mbarrier) same.add(thread);
+      if (state.tested[thread] == phases) same.add(thread);
     });
     left.remove(same);
-    const Knowledge& completed = state.mbarriers[mbarrier].completed;
     state.knowledge.update(same, [&](Knowledge& knowledge) {
-      semantics(site.number).acquires ? knowledge.join(completed) : knowledge.observed.front().join(completed.known);
+      for (const auto& phase : phases) {
+        if (semantics(site.number).acquires) {
+          knowledge.join(*phase);
+        } else {
+          knowledge.observed.front().join(phase->known);
+          knowledge.known.ended.join(phase->known.accesses);
+          knowledge.known.ended.join(phase->known.ended);
+        }
+      }
     });
   }
 }
@@ -211,16 +224,16 @@ void Causality::on_access(const Site& site, const Step& step, const machine::War
   BlockState& state = state_of(step.block);
   for (const uint32_t lane : machine::SetBits(access.lanes)) {
     const uint32_t thread = access.warp * kWarpSize + lane;
+    Phases& phases = mbarrier_at(step.block, access.at[lane]);
     if (meaning.role == Role::kMbarrierTest) {
       state.tested.resize(step.block.grid.threads.volume());
-      state.tested[thread] = access.at[lane];
-      continue;
-    }
-    Phases& phases = mbarrier_at(step.block, access.at[lane]);
-    if (meaning.role == Role::kMbarrierInit) {
+      state.tested[thread] = {phases.completed, phases.current};
+    } else if (meaning.role == Role::kMbarrierInit) {
       phases = {.count = phases.count + 1};
     } else if (meaning.role == Role::kMbarrierChange) {
-      arrive(state.knowledge, only(thread), meaning.releases, phases.arrived);
+      const bool is_own = step.block.cluster.owner_of(access.at[lane]) == &step.block;
+      arrive(state.knowledge, only(thread), meaning.releases && (is_own || meaning.reaches_cluster),
+             is_own ? Scope::kBlock : Scope::kCluster, phases.arrived);
     } else {
       state.knowledge.pass_on(only(thread), phases.arrived);
       phases.arrived.known.accesses.raise(async_party(state, Queue::kCopies, false), access.warp, Lanes{1} << lane,

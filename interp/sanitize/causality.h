@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "interp/machine/barriers.h"
 #include "interp/sanitize/knowledge.h"
@@ -73,11 +74,14 @@ class Causality final : public machine::Observer {
   /// An mbarrier, or a cluster's barrier.
   struct Phases {
     Knowledge arrived = {};
-    Knowledge completed = {};
+    /// What the last phase passes on, and what the current one will once it is complete.
+    std::shared_ptr<Knowledge> completed = std::make_shared<Knowledge>();
+    std::shared_ptr<Knowledge> current = std::make_shared<Knowledge>();
     Time count = 0;
 
     void complete() {
-      completed = arrived;
+      *current = arrived;
+      completed = std::exchange(current, std::make_shared<Knowledge>());
       ++count;
     }
   };
@@ -95,7 +99,9 @@ class Causality final : public machine::Observer {
     Phases cluster_barrier = {};  ///< That of rank 0 serves the cluster.
     std::map<std::tuple<Semantics::Queue, bool, const std::byte*>, Party> async_parties = {};
     std::unordered_map<uint32_t, Groups> groups = {};
-    std::vector<const std::byte*> tested = {};  ///< Each thread's latest mbarrier.
+    /// The last and the current phase of each thread's latest mbarrier, as it began to wait. More may have passed by
+    /// the time it goes on.
+    std::vector<std::array<std::shared_ptr<const Knowledge>, 2>> tested = {};
   };
 
   BlockState& state_of(const machine::Block& block) {

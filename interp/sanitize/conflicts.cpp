@@ -14,10 +14,20 @@ void AccessJudge::for_each_word(size_t offset, size_t size, const Visit& visit) 
   }
 }
 
-// A scope that is too narrow is all that keeps two strong accesses from being morally strong.
+Lanes AccessJudge::unordered(const Record& earlier) const {
+  return causality_.semantics(earlier.site).stores
+             ? block_.unknown(thread_, earlier.party, earlier.warp, earlier.lanes, earlier.time)
+             : block_.not_ended(thread_, earlier.party, earlier.warp, earlier.lanes, earlier.time);
+}
+
+// Atomic updates are atomic whatever their sizes.
+bool AccessJudge::differs_in_size(const Semantics& other) const {
+  return meaning_.element_size != other.element_size && meaning_.element_size != 0 && other.element_size != 0;
+}
+
 bool AccessJudge::is_morally_strong(const Record& earlier) const {
   const Semantics& other = causality_.semantics(earlier.site);
-  return meaning_.is_strong && other.is_strong &&
+  return meaning_.is_strong && other.is_strong && !differs_in_size(other) &&
          std::min(meaning_.scope, other.scope) >= causality_.distance(earlier.party, record_.party);
 }
 
@@ -57,8 +67,9 @@ bool AccessJudge::repeats(const Record& earlier, Value value) const {
 }
 
 void AccessJudge::report(Cause cause, Record earlier, Lanes lanes, bool earlier_writes, size_t word) const {
-  if (cause == Cause::kUnordered && meaning_.is_strong && causality_.semantics(earlier.site).is_strong)
-    cause = Cause::kNarrowScope;
+  const Semantics& other = causality_.semantics(earlier.site);
+  if (cause == Cause::kUnordered && meaning_.is_strong && other.is_strong)
+    cause = differs_in_size(other) ? Cause::kMixedSizes : Cause::kNarrowScope;
   earlier.lanes = lanes;
   listener_({cause, earlier, earlier_writes, word * kWordBytes + machine::lowest(earlier.bytes & record_.bytes),
              record_.party},

@@ -29,7 +29,7 @@ struct AreaHistory {
 };
 
 struct Conflict {
-  enum class Cause : uint8_t { kUnordered, kNarrowScope, kNoProxyFence, kNonCoherent };
+  enum class Cause : uint8_t { kUnordered, kNarrowScope, kMixedSizes, kNoProxyFence, kNonCoherent };
 
   Cause cause;
   Record earlier;  ///< With only the lanes that race.
@@ -87,13 +87,12 @@ class AccessJudge {
   bool check_writes(AreaHistory& history, size_t word, Value value);
   void check_reads(AreaHistory& history, size_t word);
 
-  Lanes unordered(const Record& earlier) const {
-    return block_.unknown(thread_, earlier.party, earlier.warp, earlier.lanes, earlier.time);
-  }
+  Lanes unordered(const Record& earlier) const;
   bool is_plain() const { return !meaning_.is_strong && meaning_.queue == Semantics::Queue::kNone; }
   bool is_behind_barrier(const Record& earlier) const {
     return earlier.party == block_.party() && earlier.time < block_.floor();
   }
+  bool differs_in_size(const Semantics& other) const;
   bool is_morally_strong(const Record& earlier) const;
   bool is_observed(AreaHistory& history, size_t word, const Record& write) const;
   bool repeats(const Record& earlier, Value value) const;

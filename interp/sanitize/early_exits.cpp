@@ -12,21 +12,7 @@ void EarlyExits::note(const CurrentAccess& access, Stamp stamp, uint32_t warp, L
   const Block& owner = *access.area->owner;
   const Visit visit{access.site, access.block, stamp, warp, lanes, access.direction != machine::Direction::kRead, at};
   if (owner.finished()) return report(owner, visit);
-  // An arrival that releases nothing is never known, even to a block that waited for it.
-  const Semantics& meaning = causality_.semantics(access.site->number);
-  if (meaning.is_mbarrier() && !meaning.releases) return;
   hosts_[&owner].visits.insert_or_assign({access.site->number, stamp.party, warp, lanes}, visit);
-}
-
-// Even a relaxed arrival at the cluster's barrier tells the others that a thread's own accesses are over.
-void EarlyExits::before(const machine::Site& site, const machine::Step& step) {
-  if (hosts_.empty() || causality_.semantics(site.number).role != Semantics::Role::kClusterArrival) return;
-  const Party party = causality_.knowledge(step.block).party();
-  for (const Block& owner : step.block.cluster.blocks) {
-    for (auto& [key, visit] : hosts_[&owner].visits) {
-      if (visit.stamp.party == party) visit.lanes &= ~step.threads[visit.warp];
-    }
-  }
 }
 
 void EarlyExits::on_exit(Block& block, const machine::ThreadSet& threads) {
@@ -42,7 +28,7 @@ void EarlyExits::on_block_end(Block& block) {
   BlockKnowledge& knowledge = causality_.knowledge(block);
   knowledge.synchronize_block();
   for (auto [key, visit] : host->second.visits) {
-    visit.lanes = knowledge.unknown(0, visit.stamp.party, visit.warp, visit.lanes, visit.stamp.time);
+    visit.lanes = knowledge.not_ended(0, visit.stamp.party, visit.warp, visit.lanes, visit.stamp.time);
     if (visit.lanes != 0) report(block, visit);
   }
   hosts_.erase(host);

@@ -13,7 +13,6 @@ class EarlyExits final : public machine::Observer {
   void note(const CurrentAccess& access, Stamp stamp, uint32_t warp, Lanes lanes, const std::byte* at);
 
   void on_launch(machine::Grid& /*grid*/) override { hosts_.clear(); }
-  void before(const machine::Site& site, const machine::Step& step) override;
   void on_exit(machine::Block& block, const machine::ThreadSet& threads) override;
   void on_block_end(machine::Block& block) override;
 

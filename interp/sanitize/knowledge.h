@@ -16,11 +16,16 @@ struct View {
   Clock accesses;
   Clock proxied;  ///< Those of them that fence.proxy.async has followed.
 
-  explicit operator bool() const { return accesses || proxied; }
+  /// Accesses that are over, though nothing has released what they stored. Libraries hand a buffer back to another
+  /// block by an arrival that is relaxed, or of the block's scope.
+  Clock ended;
+
+  explicit operator bool() const { return accesses || proxied || ended; }
   bool operator==(const View&) const = default;
   void join(const View& other) {
     accesses.join(other.accesses);
     proxied.join(other.proxied);
+    ended.join(other.ended);
   }
 };
 
@@ -64,6 +69,12 @@ class BlockKnowledge {
       }
     }
     return threads_.empty() ? lanes : of(thread).known.accesses.unknown(party, warp, lanes, time);
+  }
+
+  /// The same, where it is enough that the accesses are over.
+  Lanes not_ended(uint32_t thread, Party party, uint32_t warp, Lanes lanes, Time time) const {
+    lanes = unknown(thread, party, warp, lanes, time);
+    return lanes == 0 || threads_.empty() ? lanes : of(thread).known.ended.unknown(party, warp, lanes, time);
   }
 
   const Knowledge& of(uint32_t thread) const;

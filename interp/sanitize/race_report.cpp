@@ -22,6 +22,7 @@ std::string hint_for(const Causality& causality, const CurrentAccess& access, ui
     case Cause::kNarrowScope:
       return fmt::format("both are strong, but each needs a scope of at least {}",
                          distance == Scope::kCluster ? ".cluster" : ".gpu");
+    case Cause::kMixedSizes: return "both are strong, but they also have to be of one size";
     case Cause::kNoProxyFence: return "the write needs fence.proxy.async before the asynchronous read";
     case Cause::kNonCoherent: return "a non-coherent load may miss what the kernel itself has written";
     case Cause::kUnordered: break;

@@ -21,6 +21,8 @@ Semantics of_access(const ir::Instruction& instruction, const std::vector<bool>&
   const bool is_atomic = is_one_of(mnemonic.name(), {"atom", "red"});
   const bool is_ordered = mnemonic.which({"relaxed", "acquire", "release", "acq_rel"}).has_value();
   Semantics access{.scope = scope_of(mnemonic), .is_strong = is_atomic || is_ordered || mnemonic.has("volatile")};
+  access.stores = is_atomic || mnemonic.name() == "st";
+  if (!is_atomic) access.element_size = static_cast<uint8_t>(isa::bytes_of(mnemonic.type()));
   access.acquires = mnemonic.has("acquire") || mnemonic.has("acq_rel");
   access.releases = mnemonic.has("release") || mnemonic.has("acq_rel");
   access.observes = access.is_strong && instruction.operand("d") != nullptr;
@@ -43,10 +45,9 @@ Semantics of_fence(const Mnemonic& mnemonic) {
           .releases = !mnemonic.has("acquire")};
 }
 
-// Libraries leave the scope at .cta for another block's mbarrier too, and the hardware has only one.
 Semantics of_mbarrier(const Mnemonic& mnemonic) {
   const std::string& name = mnemonic.name();
-  if (name == "mbarrier.init") return {.role = Role::kMbarrierInit};
+  if (name == "mbarrier.init") return {.role = Role::kMbarrierInit, .stores = true};
   if (name == "cp.async.mbarrier.arrive")
     return {.role = Role::kMbarrierAfterCopies, .is_strong = true, .observes = true};
   const bool tests = contains(name, "_wait");
@@ -54,7 +55,8 @@ Semantics of_mbarrier(const Mnemonic& mnemonic) {
           .is_strong = true,
           .acquires = tests && !mnemonic.has("relaxed"),
           .releases = contains(name, "arrive") && !mnemonic.has("relaxed"),
-          .observes = true};
+          .observes = true,
+          .reaches_cluster = mnemonic.has("cluster")};
 }
 
 Semantics of_async(const ir::Instruction& instruction) {
@@ -89,7 +91,8 @@ Semantics of_instruction(const ir::Instruction& instruction, const std::vector<b
   if (name == "barrier.cluster.wait") return {.role = Role::kClusterWait};
   if (family == "mbarrier") return of_mbarrier(mnemonic);
   if (is_one_of(family, {"async", "tensor_copy", "wgmma"})) return of_async(instruction);
-  return {.by_whole_warp = is_one_of(family, {"matrix", "wmma"})};
+  return {.stores = name == "stmatrix" || name.starts_with("wmma.store"),
+          .by_whole_warp = is_one_of(family, {"matrix", "wmma"})};
 }
 
 /// By index, for the function's own registers.

@@ -32,9 +32,12 @@ struct Semantics {
   Queue queue = Queue::kNone;
   Scope scope = Scope::kDevice;
   bool is_strong = false;
+  bool stores = false;       ///< By the thread itself, so that others need a release to see it.
+  uint8_t element_size = 0;  ///< Of a strong `ld` or `st`.
   bool acquires = false;
   bool releases = false;
   bool observes = false;         ///< A strong read whose value the thread sees, unlike that of `red`.
+  bool reaches_cluster = false;  ///< The release of an arrival at an mbarrier does.
   bool is_ticket = false;        ///< It counts with no stated order, and is taken to acquire.
   bool by_whole_warp = false;    ///< A matrix instruction, whose lanes all wait for each other.
   bool is_async_proxy = false;   ///< It sees what threads stored only after fence.proxy.async.
