@@ -58,32 +58,16 @@ void lower_rows(Emitter& e) {
   e.emit(move_rows<Way>, slots, RowAccess{reach, e.has("trans")});
 }
 
-/// mma.m8n8k4 on f16: four products, each by lanes 4i to 4i+3 and the four that are 16 further on.
 struct QuadProduct {
   numerics::ProductMode mode;
-  bool a_by_rows;
-  bool b_by_columns;
+  Quads layout;
 };
-
-/// Calls `visit(lane, index, row, column)` for the sums of one product.
-template <class Visit>
-void for_each_quad_sum(uint32_t product, uint32_t bits, const Visit& visit) {
-  for (uint32_t member = 0; member < 8; ++member) {
-    const uint32_t lane = 4 * product + member % 4 + member / 4 * 16;
-    for (uint32_t i = 0; i < 8; ++i) {
-      bits == 16 ? visit(lane, i, member, i) : visit(lane, i, (member & 5) + (i & 2), (i & 5) + (member & 2));
-    }
-  }
-}
 
 Matrix read_quad_factor(const WarpVector& vector, uint32_t product, bool runs_along_k) {
   Matrix matrix(8, 4);
-  for (uint32_t member = 0; member < 8; ++member) {
-    for (uint32_t i = 0; i < 4; ++i) {
-      (runs_along_k ? matrix(member, i) : matrix(member / 4 * 4 + i, member % 4)) =
-          vector.element(4 * product + member % 4 + member / 4 * 16, i, 16);
-    }
-  }
+  Quads::for_each_factor(product, runs_along_k, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t k) {
+    matrix(row, k) = vector.element(lane, i, 16);
+  });
   return matrix;
 }
 
@@ -98,13 +82,13 @@ void multiply_by_quads(const Op& op, const Step& step) {
     const size_t a = d_bits / 4;
     for (uint32_t product = 0; product < 4; ++product) {
       Matrix sums(8, 8);
-      for_each_quad_sum(product, c_bits, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t column) {
+      Quads::for_each_sum(product, c_bits, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t column) {
         sums(row, column) = from(a + 4).element(lane, i, c_bits);
       });
-      numerics::multiply_accumulate({read_quad_factor(from(a), product, quads.a_by_rows),
-                                     read_quad_factor(from(a + 2), product, quads.b_by_columns)},
+      numerics::multiply_accumulate({read_quad_factor(from(a), product, quads.layout.a_by_rows),
+                                     read_quad_factor(from(a + 2), product, quads.layout.b_by_columns)},
                                     sums, quads.mode);
-      for_each_quad_sum(product, d_bits, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t column) {
+      Quads::for_each_sum(product, d_bits, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t column) {
         from(0).set_element(lane, i, d_bits, sums(row, column));
       });
     }
@@ -115,10 +99,7 @@ void lower_mma(Emitter& e) {
   Product product = product_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
   if (e.type(1) == Type::kF16 && e.has("m8n8k4")) {
     product.mode.method = Method::kScalar;
-    const std::string text = e.mnemonic().text();
-    const bool a_by_rows = text.find(".row") < text.find(".col");
-    const bool b_by_columns = e.has("col") && (a_by_rows || !e.has("row"));
-    return e.emit(multiply_by_quads, e.all_slots(), QuadProduct{product.mode, a_by_rows, b_by_columns});
+    return e.emit(multiply_by_quads, e.all_slots(), QuadProduct{product.mode, quads_of(e.mnemonic())});
   }
   if (product.mode.method == Method::kFused && product.factor_bits == 8) product.mode.method = Method::kThroughHalf;
   emit_product(e, product, e.slots("a"), e.slots("b"));

@@ -41,6 +41,12 @@ ProductShape shape_of(const isa::Mnemonic& mnemonic) {
   return {};
 }
 
+Quads quads_of(const isa::Mnemonic& mnemonic) {
+  const std::string text = mnemonic.text();
+  const bool a_by_rows = text.find(".row") < text.find(".col");
+  return {a_by_rows, mnemonic.has("col") && (a_by_rows || !mnemonic.has("row"))};
+}
+
 void Product::run(numerics::Factors factors, numerics::Matrix& sums) const {
   if (mode.a == numerics::kTf32) {
     for (numerics::Matrix* matrix : {&factors.a, &factors.b}) {

@@ -33,6 +33,40 @@ struct Product {
   void run(numerics::Factors factors, numerics::Matrix& sums) const;
 };
 
+/// mma.m8n8k4 on f16: four products, each by lanes 4i to 4i+3 and the four that are 16 further on.
+struct Quads {
+  bool a_by_rows;
+  bool b_by_columns;
+
+  /// These call `visit(lane, index, row, column)` for one product. A factor has K along its rows.
+  template <class Visit>
+  static void for_each_sum(uint32_t product, uint32_t bits, const Visit& visit) {
+    for (uint32_t member = 0; member < 8; ++member) {
+      const uint32_t lane = lane_of(product, member);
+      for (uint32_t i = 0; i < 8; ++i)
+        bits == 16 ? visit(lane, i, member, i) : visit(lane, i, (member & 5) + (i & 2), (i & 5) + (member & 2));
+    }
+  }
+  template <class Visit>
+  static void for_each_factor(uint32_t product, bool runs_along_k, const Visit& visit) {
+    for (uint32_t member = 0; member < 8; ++member) {
+      const uint32_t lane = lane_of(product, member);
+      for (uint32_t i = 0; i < 4; ++i)
+        runs_along_k ? visit(lane, i, member, i) : visit(lane, i, member / 4 * 4 + i, member % 4);
+    }
+  }
+  static uint32_t lane_of(uint32_t product, uint32_t member) { return 4 * product + member % 4 + member / 4 * 16; }
+};
+Quads quads_of(const isa::Mnemonic& mnemonic);
+
+/// A matrix of wmma's.
+struct WmmaFragment {
+  Fragment fragment;
+  bool is_transposed;  ///< The fragment's rows are the manual's columns.
+};
+/// `matrix` is 'a', 'b', 'c' or 'd'. Single bits go 32 to an element.
+WmmaFragment wmma_fragment(ProductShape shape, char matrix, Type type);
+
 Product product_of(const Emitter& emitter, Type d, Type a, Type b, Type c);
 
 /// For a product whose operands are all in registers. `a` and `b` may have more registers than they need.

@@ -21,13 +21,12 @@ uint32_t component_of(Dim3 vector, uint8_t component) {
 }
 
 /// Time is the count of warp instructions so far, so that it advances, and runs repeat.
-uint64_t read_clock(machine::Block& block) {
-  block.scheduler.note_polling();
+uint64_t read_clock(const machine::Block& block) {
   const uint64_t noise = block.grid.variation.bits();
   return block.grid.steps * (1 + noise % 4) + (noise >> 16);
 }
 
-uint64_t block_value(SpecialRead read, machine::Block& block) {
+uint64_t block_value(SpecialRead read, const machine::Block& block) {
   const machine::Grid& grid = block.grid;
   const uint64_t shared_end = grid.shared_bytes_per_block();
   const uint64_t noise = grid.variation.bits(read.id) % 256;
@@ -68,8 +67,12 @@ uint64_t block_value(SpecialRead read, machine::Block& block) {
 }
 
 void read_for_block(const Op& op, const Step& step) {
-  step.registers.fill(op.slots[0], step.threads, block_value(op.parameters<SpecialRead>(), step.block));
+  const auto read = op.parameters<SpecialRead>();
+  if (read.id >= kClock && read.id <= kGlobaltimerHi) step.block.scheduler.note_polling();
+  step.registers.fill(op.slots[0], step.threads, block_value(read, step.block));
 }
+
+bool varies_by_thread(Special id) { return id == kLaneid || id == kWarpid || (id >= kLanemaskEq && id <= kLanemaskGt); }
 
 uint32_t thread_value(Special id, uint32_t thread, machine::Variation variation) {
   const uint32_t self = 1U << thread % kWarpSize;
@@ -112,11 +115,15 @@ void read_shared_address(Emitter& emitter, Slot to, uint64_t offset) {
 
 void read_special_register(Emitter& emitter, Slot to, const ir::Value& special) {
   const SpecialRead read{special.special->id, special.component};
-  const bool varies = read.id == kLaneid || read.id == kWarpid || (read.id >= kLanemaskEq && read.id <= kLanemaskGt);
   emitter.emit(read.id == kTid && read.component < 3 ? read_thread_index
-               : varies                              ? read_for_each_thread
+               : varies_by_thread(read.id)           ? read_for_each_thread
                                                      : read_for_block,
                {to}, read);
+}
+
+uint64_t special_value(Special id, uint8_t component, const machine::Block& block, uint32_t thread) {
+  if (id == kTid && component < 3) return block.grid.thread_coordinates[component][thread];
+  return varies_by_thread(id) ? thread_value(id, thread, block.grid.variation) : block_value({id, component}, block);
 }
 
 }  // namespace ptxrun::ops

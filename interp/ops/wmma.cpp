@@ -56,15 +56,9 @@ bool is_transposed(ProductShape shape) { return shape.m < shape.n; }
 
 template <Direction Way>
 void lower_access(Emitter& e) {
-  const ProductShape shape = shape_of(e.mnemonic());
   const bool counts_bits = e.type() == Type::kB1;
-  const uint32_t bits = counts_bits ? 32 : isa::bits_of(e.type());
-  const uint32_t k = counts_bits ? shape.k / 32U : shape.k;
-  const bool transposed = is_transposed(shape);
-  const Fragment fragment = e.has("a")   ? Fragment::factor(shape.m, k, bits, transposed ? 8 : 16)
-                            : e.has("b") ? Fragment::factor(shape.n, k, bits, transposed ? 16 : 8)
-                                         : Fragment::sums(std::max(shape.m, shape.n), std::min(shape.m, shape.n), bits);
-  const bool fragment_is_transposed = e.has("b") || (!e.has("a") && transposed);
+  const char matrix = e.mnemonic().name().back();
+  const auto [fragment, fragment_is_transposed] = wmma_fragment(shape_of(e.mnemonic()), matrix, e.type());
   const bool stride_is_down = e.has("row") != fragment_is_transposed;
   const uint32_t packed_stride = (stride_is_down ? fragment.columns : fragment.rows) * (counts_bits ? 32 : 1);
 
@@ -84,6 +78,15 @@ void lower_product(Emitter& e) {
 }
 
 }  // namespace
+
+WmmaFragment wmma_fragment(ProductShape shape, char matrix, Type type) {
+  const uint32_t bits = type == Type::kB1 ? 32 : isa::bits_of(type);
+  const uint32_t k = type == Type::kB1 ? shape.k / 32U : shape.k;
+  const bool transposed = is_transposed(shape);
+  if (matrix == 'a') return {Fragment::factor(shape.m, k, bits, transposed ? 8 : 16), false};
+  if (matrix == 'b') return {Fragment::factor(shape.n, k, bits, transposed ? 16 : 8), true};
+  return {Fragment::sums(std::max(shape.m, shape.n), std::min(shape.m, shape.n), bits), transposed};
+}
 
 Family wmma_family() {
   return {
