@@ -1,0 +1,29 @@
+// C's conversions and operators, on values of PTX's types. Mistakes throw BadInput.
+#pragma once
+
+#include <string_view>
+
+#include "debug/inspect/value.h"
+
+namespace ptxrun::debug {
+
+// clang-format off
+enum class Operator : uint8_t {
+  kMultiply, kDivide, kRemainder, kAdd, kSubtract, kShiftLeft, kShiftRight, kAnd, kXor, kOr,
+  kLess, kLessOrEqual, kGreater, kGreaterOrEqual, kEqual, kUnequal,
+  kNegate, kComplement, kNot,
+};
+// clang-format on
+
+/// An array as a pointer to its first element; anything else as it is.
+Value decayed(const Value& value);
+bool is_true(const Value& value);
+/// Of an integer, a predicate or a pointer.
+Int128 integer_of(const Value& value);
+/// A cast. It keeps the number, unless either type is only bits or is packed: then it keeps the bits.
+Value convert(const Value& value, isa::Type type);
+
+Value apply(Operator op, const Value& a);
+Value apply(Operator op, const Value& a, const Value& b);
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,105 @@
+#include "debug/inspect/examiner.h"
+
+#include <fmt/format.h>
+
+#include "debug/inspect/arithmetic.h"
+#include "debug/inspect/expression.h"
+#include "debug/inspect/memory.h"
+#include "debug/inspect/named_values.h"
+#include "support/errors.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using isa::Space;
+using isa::Type;
+using isa::TypeKind;
+
+constexpr uint64_t kMostUnits = 1 << 20;
+
+struct Target {
+  MemoryPlace place;
+  std::optional<Type> type;  ///< Of what lies there, if that is known to be more than bytes.
+};
+
+Target target_of(const Viewpoint& view, std::string_view text) {
+  const Value value = decayed(Expression(text).evaluate(view));
+  if (!value.type.is_pointer() && (!value.type.is_scalar() || is_real(value.type.scalar)))
+    throw BadInput(fmt::format("'{0}' is a value of type {1}, not an address: try &{0}", text, value.type.name()));
+  const MemoryPlace place{value.type.space, static_cast<uint64_t>(integer_of(value)), 0, view.thread};
+  if (value.type.indirections > 1) return {place, Type::kU64};
+  if (value.type.is_pointer() && value.type.scalar != Type::kB8) return {place, value.type.scalar};
+  const std::optional<Landmark> landmark = landmark_at(view, place);
+  return {place, landmark ? landmark->type : std::nullopt};
+}
+
+/// What is left out follows the memory's own type, or else the last format, as in gdb.
+Format completed(Format asked, std::optional<Type> known, const Format& last) {
+  if (asked.type) return asked;
+  if (asked.letter == 0 && asked.unit == 0) {
+    return known ? Format{.letter = isa::is_bits(*known) ? 'x' : '\0', .type = known, .count = asked.count}
+                 : Format{.letter = last.letter, .type = last.type, .count = asked.count};
+  }
+  if (asked.letter == 0) asked.letter = last.letter != 0 && last.letter != 's' ? last.letter : 'x';
+  if (asked.unit == 0 && (asked.letter == 'c' || asked.letter == 's')) asked.unit = 1;
+  if (asked.unit == 0 && asked.letter == 'a') asked.unit = 8;
+  const bool last_suits = asked.letter != 'f' || isa::bytes_of(*last.type) > 1;
+  asked.type = asked.unit != 0 ? isa::type_with(TypeKind::kBits, 8 * asked.unit)
+                               : known.value_or(last_suits ? *last.type : Type::kB32);
+  return asked;
+}
+
+std::string label_of(const Viewpoint& view, const MemoryPlace& place) {
+  const std::optional<Landmark> landmark = landmark_at(view, place);
+  const bool is_generic = place.space == Space::kGeneric || place.space == Space::kGlobal;
+  return fmt::format("{}{}{:#x}{}:", is_generic ? "" : isa::name_of(place.space), is_generic ? "" : " ", place.address,
+                     landmark ? ' ' + landmark->text() : "");
+}
+
+uint64_t units_per_line(const Format& how) {
+  const uint32_t size = isa::bytes_of(*how.type);
+  return how.letter == 's' ? 1 : std::clamp<uint32_t>(16 / size, 1, 8);
+}
+
+/// Moves `place` on.
+std::string take_unit(const Viewpoint& view, MemoryPlace& place, const Format& how) {
+  const Value value = load(view, {*how.type}, place);
+  size_t size = value.type.size();
+  const std::string text = how.letter == 's' ? format_string(locate_rest(view, place)->bytes, size)
+                           : how.letter == 't'
+                               ? fmt::format("{:0{}b}", value.bits, 8 * size)
+                               : format_briefly(view, value, {how.letter == 'x' ? 'z' : how.letter, how.type});
+  place.address += size;
+  return text;
+}
+
+}  // namespace
+
+std::string Examiner::examine(const Viewpoint& view, std::string_view arguments) {
+  const bool has_format = trim(arguments).starts_with('/');
+  const Format asked = take_examine_format(arguments);
+  if (asked.type && padded_bits(*asked.type) < 8)
+    throw BadInput(fmt::format("x reads whole bytes, and {} is less", isa::name_of(*asked.type)));
+  if (asked.count > kMostUnits) throw BadInput(fmt::format("x shows at most {} values at once", kMostUnits));
+  if (arguments.empty() && !next_) throw BadInput("x needs an address, as in 'x/4f &y[0]'");
+
+  auto [place, known] = arguments.empty() ? Target{*next_, {}} : target_of(view, arguments);
+  place.thread = view.thread;
+  const Format how = arguments.empty() && !has_format ? last_ : completed(asked, known, last_);
+  std::string text;
+  for (uint64_t i = 0; i < how.count.value_or(1); ++i) {
+    const std::string start = i % units_per_line(how) != 0 ? "" : (i == 0 ? "" : "\n") + label_of(view, place);
+    try {
+      text += fmt::format("{}\t{}", start, take_unit(view, place, how));
+    } catch (const BadInput& error) {
+      if (i == 0) throw;
+      text += fmt::format("\n{}", error.what());
+      break;
+    }
+  }
+  last_ = how;
+  next_ = place;
+  return text + '\n';
+}
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "debug/inspect/viewpoint.h"
+
+namespace ptxrun::debug {
+
+struct Node;
+
+/// An expression in C's syntax, as docs/expressions.md describes. It remembers what its names stood for at the last
+/// instruction, so it is cheap to evaluate for thread after thread, and must not outlive the ir::Program.
+class Expression {
+ public:
+  /// Throws BadInput, as does everything below.
+  explicit Expression(std::string_view text);
+
+  const std::string& text() const { return text_; }
+  /// Whether it is `a = b`, `a += b` or the like, which only assign() takes.
+  bool is_assignment() const;
+
+  /// For a condition, before the kernel gets there: every name must be known at this instruction.
+  void check_names(const Symbols& symbols, const ir::Function& function, const ir::Instruction* instruction) const;
+
+  Value evaluate(const Viewpoint& view) const;
+  bool holds(const Viewpoint& view) const;
+  /// The registers and the memory that it stands for, for `why`: several for a vector register, none for `a + b`.
+  std::vector<Place> places(const Viewpoint& view) const;
+  /// Those, and all others that its value depends on, for `watch`.
+  std::vector<Place> places_read(const Viewpoint& view) const;
+  /// Those that assign() would change: none for a `$variable`.
+  std::vector<Place> places_assigned(const Viewpoint& view) const;
+  /// Makes the change, and gives the new value.
+  Value assign(const Viewpoint& view) const;
+
+ private:
+  std::string text_;
+  std::shared_ptr<const Node> root_;
+};
+
+/// Every name that an expression could use here, for completion. Without a function, those of module scope.
+std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Function* function);
+
+}  // namespace ptxrun::debug

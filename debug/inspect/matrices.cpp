@@ -1,0 +1,265 @@
+#include "debug/inspect/matrices.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "debug/inspect/expression.h"
+#include "debug/inspect/standings.h"
+#include "interp/machine/profile.h"
+#include "interp/ops/products.h"
+#include "support/errors.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using isa::Type;
+using machine::kWarpSize;
+using ops::Fragment;
+
+constexpr uint32_t kColumnsAtOnce = 16;
+constexpr uint32_t kWarpsInGroup = 4;
+
+struct Element {
+  uint32_t thread;
+  uint32_t index;  ///< Among the thread's elements.
+};
+
+/// One matrix in an operand's registers.
+struct Layout {
+  std::string name;
+  Type type = Type::kB16;  ///< Single bits are shown 32 at a time.
+  uint32_t rows = 0;
+  uint32_t columns = 0;
+  std::vector<Element> elements = std::vector<Element>(size_t{rows} * columns);
+
+  /// For a fragment's `for_each`.
+  auto placing(uint32_t warp, bool transposed, uint32_t first_row = 0, uint32_t first_index = 0) {
+    return [=, this](uint32_t lane, uint32_t index, uint32_t row, uint32_t column) {
+      if (transposed) std::swap(row, column);
+      elements[size_t{first_row + row} * columns + column] = {warp * kWarpSize + lane, first_index + index};
+    };
+  }
+};
+
+/// An operand of a matrix instruction.
+struct Use {
+  const ir::Instruction* instruction;
+  const ir::Operand* operand;
+
+  const isa::Mnemonic& mnemonic() const { return *instruction->mnemonic; }
+  /// 'a' to 'd' of D = A * B + C.
+  char role() const {
+    return mnemonic().opcode() == "wmma" && !is_product() ? mnemonic().name().back() : operand->form->name[0];
+  }
+  bool is_product() const { return is_one_of(mnemonic().name(), {"mma", "wmma.mma", "wgmma.mma_async"}); }
+  bool only_moves_rows() const { return mnemonic().opcode().ends_with("matrix"); }
+  bool has(const ir::Register* reg) const { return std::ranges::count(operand->values, reg, &ir::Value::reg) != 0; }
+};
+
+/// Those of the instruction at `here` first, and then by distance.
+std::vector<Use> uses_near(const ir::Function& function, const ir::Instruction* here) {
+  std::vector<Use> uses;
+  for (const ir::Instruction& instruction : function.body) {
+    if (instruction.is_call() ||
+        !is_one_of(instruction.mnemonic->opcode(), {"mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix"}))
+      continue;
+    for (const std::string_view name : {"a", "b", "c", "d"}) {
+      const ir::Operand* operand = instruction.operand(name);
+      if (operand == nullptr || operand->form->kind == isa::OperandForm::Kind::kAddress) continue;
+      const bool is_descriptor = instruction.mnemonic->opcode() == "wgmma" && operand->type == Type::kB64;
+      if (!is_descriptor) uses.push_back({&instruction, operand});
+    }
+  }
+  if (here == nullptr) here = function.body.data() + function.body.size();
+  // The one that has just run comes before the one that is next.
+  std::ranges::stable_sort(uses, {}, [&](const Use& use) { return std::abs(use.instruction - here); });
+  return uses;
+}
+
+Type element_type(const Use& use) {
+  const std::vector<Type>& types = use.mnemonic().types();
+  const auto role = static_cast<size_t>(std::string_view("dabc").find(use.role()));
+  if (types.size() == 1) return types[0];
+  if (types.size() == 2) return role == 0 ? types[0] : role == 3 ? types[1] : Type::kF16;
+  return types[role];
+}
+
+Layout layout_of(std::string name, Type type, const Fragment& fragment, bool transposed, uint32_t warp) {
+  Layout layout{std::move(name), type == Type::kB1 ? Type::kB32 : type, transposed ? fragment.columns : fragment.rows,
+                transposed ? fragment.rows : fragment.columns};
+  fragment.for_each(layout.placing(warp, transposed));
+  return layout;
+}
+
+/// Each register of ldmatrix and the like is 8 rows of 16 bytes.
+std::vector<Layout> row_layouts(const Use& use, Type type, uint32_t warp) {
+  const uint32_t bits = padded_bits(type);
+  if (bits > 32) throw BadInput("these registers hold elements of at most 32 bits");
+  std::vector<Layout> layouts;
+  for (uint32_t i = 0; i < use.operand->values.size(); ++i) {
+    Layout& layout = layouts.emplace_back(Layout{fmt::format("Matrix {}", i), type, 8, 128 / bits});
+    Fragment::factor(8, layout.columns, bits, 8).for_each(layout.placing(warp, false, 0, i * 32 / bits));
+  }
+  return layouts;
+}
+
+std::vector<Layout> quad_layouts(const Use& use, const std::string& name, uint32_t warp) {
+  const ops::Quads quads = ops::quads_of(use.mnemonic());
+  const char role = use.role();
+  std::vector<Layout> layouts;
+  for (uint32_t product = 0; product < 4; ++product) {
+    Layout& layout = layouts.emplace_back(
+        Layout{fmt::format("{} {}", name, product), element_type(use), role == 'b' ? 4U : 8U, role == 'a' ? 4U : 8U});
+    const auto place = layout.placing(warp, role == 'b');
+    role <= 'b' ? ops::Quads::for_each_factor(product, role == 'a' ? quads.a_by_rows : quads.b_by_columns, place)
+                : ops::Quads::for_each_sum(product, isa::bits_of(layout.type), place);
+  }
+  return layouts;
+}
+
+std::vector<Layout> product_layouts(const Use& use, uint32_t warp) {
+  const isa::Mnemonic& mnemonic = use.mnemonic();
+  const char role = use.role();
+  const Type type = element_type(use);
+  const bool is_sparse = role == 'a' && (mnemonic.has("sp") || mnemonic.has("sp::ordered_metadata"));
+  const std::string name =
+      std::string(1, static_cast<char>(role - 'a' + 'A')) + (is_sparse ? " without its zeros" : "");
+  const ops::ProductShape shape = ops::shape_of(mnemonic);
+  if (mnemonic.opcode() == "wmma") {
+    const auto [fragment, transposed] = ops::wmma_fragment(shape, role, type);
+    return {layout_of(name, type, fragment, transposed, warp)};
+  }
+  if (mnemonic.has("m8n8k4") && mnemonic.type(1) == Type::kF16) return quad_layouts(use, name, warp);
+
+  const bool is_of_group = mnemonic.opcode() == "wgmma";
+  const auto bits = static_cast<uint8_t>(type == Type::kB1 ? 32 : isa::bits_of(type));
+  ops::Product product{{}, shape, bits, bits, bits, is_sparse};
+  if (type == Type::kB1) product.shape.k /= 32;
+  if (is_of_group) product.shape.m /= kWarpsInGroup;
+  const Fragment fragment = role == 'a' ? product.a() : role == 'b' ? product.b() : product.c();
+  if (!is_of_group) return {layout_of(name, type, fragment, role == 'b', warp)};
+  Layout layout{name, type == Type::kB1 ? Type::kB32 : type, shape.m, fragment.columns};
+  for (uint32_t i = 0; i < kWarpsInGroup; ++i)
+    fragment.for_each(layout.placing(warp - warp % kWarpsInGroup + i, false, i * fragment.rows));
+  return {layout};
+}
+
+class MatrixPrinter {
+ public:
+  MatrixPrinter(const Viewpoint& view, const Format& how)
+      : view_(view), how_(how), uses_(uses_near(*code().function, view.position.op().instruction)) {}
+
+  std::string text_for(std::string_view what) const {
+    if (uses_.empty()) throw BadInput(fmt::format("{} has no matrix instruction", code().function->name));
+    if (what.empty()) return nearest_instruction();
+    if (what.size() == 1 && contains("abcdABCD", what)) {
+      const auto use = std::ranges::find_if(
+          uses_, [&](const Use& each) { return !each.only_moves_rows() && each.role() == (what[0] | ('a' - 'A')); });
+      if (use != uses_.end()) return text_of(*use);
+      if (what[0] < 'a' ||
+          std::ranges::none_of(code().function->registers, [&](const ir::Register& reg) { return reg.name == what; }))
+        throw BadInput(fmt::format("no instruction of {} has matrix {} in registers", code().function->name, what));
+    }
+    const std::vector<Place> places = Expression(what).places(view_);
+    const auto* place = places.empty() ? nullptr : std::get_if<RegisterPlace>(&places.front());
+    const Use* const use = place != nullptr ? use_of(place->reg) : nullptr;
+    if (use == nullptr) throw BadInput(fmt::format("'{}' is not a register of any matrix instruction", what));
+    return text_of(*use);
+  }
+
+ private:
+  const machine::Code& code() const { return *view_.position.activation->code; }
+
+  /// One that says what the matrix is, before one that only moves rows.
+  const Use* use_of(const ir::Register* reg) const {
+    auto use = std::ranges::find_if(uses_, [&](const Use& each) { return each.has(reg) && !each.only_moves_rows(); });
+    if (use == uses_.end()) use = std::ranges::find_if(uses_, [&](const Use& each) { return each.has(reg); });
+    return use != uses_.end() ? &*use : nullptr;
+  }
+
+  /// A product's result is left out until it has been passed, and C after that if it was overwritten.
+  std::string nearest_instruction() const {
+    const ir::Instruction* const nearest = uses_.front().instruction;
+    const ir::Instruction* const here = view_.position.op().instruction;
+    const bool is_past = here == nullptr || nearest < here;
+    std::string text;
+    for (const Use& use : uses_) {
+      if (use.instruction != nearest) continue;
+      const bool has_c = nearest->operand("c") != nullptr;
+      if (has_c && use.role() == 'd' && !is_past) continue;
+      if (has_c && use.role() == 'c' && is_past && use.has(nearest->operand("d")->values.front().reg)) continue;
+      text += text_of(use);
+    }
+    return text;
+  }
+
+  std::string text_of(const Use& use) const {
+    const Fault::Frame frame = machine::frame_at(*code().function, use.instruction);
+    if (!use.mnemonic().exists_on(machine::kHopper.architecture))
+      throw BadInput(fmt::format("the layouts of '{}' are not implemented", use.mnemonic().text()));
+    std::vector<Layout> layouts;
+    if (use.only_moves_rows()) {
+      const Use* const typed = use_of(use.operand->values.front().reg);
+      const bool is_typed = !typed->only_moves_rows() && element_type(*typed) != Type::kB1;
+      layouts = row_layouts(use, how_.type.value_or(is_typed ? element_type(*typed) : Type::kB16), view_.warp());
+    } else {
+      layouts = product_layouts(use, view_.warp());
+    }
+    std::string text;
+    for (const Layout& layout : layouts) {
+      const Type type = how_.type.value_or(layout.type);
+      if (padded_bits(type) != padded_bits(layout.type))
+        throw BadInput(fmt::format("the elements of {} have {} bits", layout.name, isa::bits_of(layout.type)));
+      text += fmt::format("\n{}, {}x{} {}, of {} at line {}:{}", layout.name, layout.rows, layout.columns,
+                          isa::name_of(type), use.mnemonic().opcode(), frame.line, table(use, layout, type));
+    }
+    return text;
+  }
+
+  std::string cell(const Use& use, Element element, Type type) const {
+    if (element.thread >= view_.grid->threads.volume() ||
+        seen_from(view_, element.thread).position.activation == nullptr)
+      return "-";
+    const uint32_t register_bits = std::max(padded_bits(type), 32U);
+    const uint32_t first_bit = element.index * padded_bits(type);
+    const ir::Value& value = use.operand->values[first_bit / register_bits];
+    if (value.kind == ir::Value::Kind::kSink) return "_";
+    const Uint128 bits = value.reg == nullptr ? value.bits
+                                              : view_.position.activation->registers.read(
+                                                    view_.grid->kernel.slot_of(*value.reg, code()), element.thread);
+    return format_briefly(view_, scalar(type, bits >> first_bit % register_bits), {how_.letter, type});
+  }
+
+  std::string table(const Use& use, const Layout& layout, Type type) const {
+    std::vector<std::string> cells;
+    size_t width = std::to_string(layout.columns - 1).size();
+    for (const Element element : layout.elements)
+      width = std::max(width, cells.emplace_back(cell(use, element, type)).size());
+    std::string text;
+    for (uint32_t left = 0; left < layout.columns; left += kColumnsAtOnce) {
+      const uint32_t right = std::min(left + kColumnsAtOnce, layout.columns);
+      text += "\n   ";
+      for (uint32_t column = left; column < right; ++column) text += fmt::format(" {:>{}}", column, width);
+      for (uint32_t row = 0; row < layout.rows; ++row) {
+        text += fmt::format("\n{:2}:", row);
+        for (uint32_t column = left; column < right; ++column)
+          text += fmt::format(" {:>{}}", cells[size_t{row} * layout.columns + column], width);
+      }
+    }
+    return text;
+  }
+
+  const Viewpoint& view_;
+  const Format& how_;
+  std::vector<Use> uses_;
+};
+
+}  // namespace
+
+std::string format_matrices(const Viewpoint& view, std::string_view what, const Format& how) {
+  if (view.position.activation == nullptr) throw BadInput("matrices are in the registers of threads that are running");
+  return MatrixPrinter(view, how).text_for(what);
+}
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,13 @@
+// Fragments in a warp's registers, put together as matrices.
+#pragma once
+
+#include "debug/inspect/format.h"
+
+namespace ptxrun::debug {
+
+/// For `print/m`. `what` is a register, whose fragment takes its layout from the nearest matrix instruction that has
+/// it; or `a`, `b`, `c` or `d` of the nearest matrix instruction; or nothing, for all its operands. Each line
+/// begins with a newline.
+std::string format_matrices(const Viewpoint& view, std::string_view what, const Format& how = {});
+
+}  // namespace ptxrun::debug

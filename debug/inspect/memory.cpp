@@ -1,0 +1,207 @@
+#include "debug/inspect/memory.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "debug/inspect/arithmetic.h"
+#include "interp/machine/addressing.h"
+#include "interp/machine/cluster.h"
+#include "interp/machine/profile.h"
+#include "support/errors.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using isa::Space;
+using isa::Type;
+using machine::kRankShift;
+using machine::LocalMemory;
+using machine::Region;
+
+/// A longer array goes into the history as a pointer.
+constexpr uint64_t kLongestSnapshot = 4096;
+
+/// The state space that an address really lies in, and what it is there.
+MemoryPlace resolved(const machine::Grid& grid, MemoryPlace place) {
+  if (place.space == Space::kCluster) place.space = Space::kShared;
+  if (place.space == Space::kParam && place.address >= LocalMemory::kTop - machine::kHopper.max_stack_bytes)
+    place.space = Space::kLocal;
+  if (place.space != Space::kGeneric && place.space != Space::kGlobal) return place;
+  const uint64_t base = grid.memory.region_near(place.address).base;
+  const auto is_in = [&](Space space) { return place.address - window_of(grid, space) < machine::kWindowSize; };
+  place.space = is_in(Space::kShared)                                       ? Space::kShared
+                : is_in(Space::kLocal)                                      ? Space::kLocal
+                : base == grid.parameters && is_in(Space::kParam)           ? Space::kParam
+                : base == grid.kernel.constant_bank && is_in(Space::kConst) ? Space::kConst
+                                                                            : Space::kGlobal;
+  place.address -= window_of(grid, place.space);
+  return place;
+}
+
+/// The piece of memory that a resolved place is in or near; empty if there is none.
+Region region_for(const Viewpoint& view, const MemoryPlace& place) {
+  const machine::Grid& grid = *view.grid;
+  if (place.space == Space::kShared) {
+    const uint64_t rank = place.address >> kRankShift;
+    if (view.block == nullptr || rank >= view.block->cluster.blocks.size()) return {};
+    machine::Block& owner = view.block->cluster.blocks[rank];
+    return {owner.shared_base() + grid.kernel.shared_begin, owner.shared.size(), owner.shared.data()};
+  }
+  if (place.space == Space::kLocal) {
+    const machine::Activation* const call = view.position.activation;
+    if (call == nullptr) return {};
+    const uint32_t bottom = call->registers.read32(call->code->stack_pointer, place.thread);
+    return {bottom, LocalMemory::kTop - bottom, view.block->local.at(place.thread, bottom)};
+  }
+  const uint64_t window = window_of(grid, place.space);
+  Region region = grid.memory.region_near(place.space == Space::kParam   ? grid.parameters
+                                          : place.space == Space::kConst ? window
+                                                                         : place.address);
+  region.base -= window;
+  return region;
+}
+
+std::string why_not(const Viewpoint& view, const MemoryPlace& asked) {
+  if (view.grid == nullptr) return "the kernel has not been started";
+  const MemoryPlace place = resolved(*view.grid, asked);
+  const Region region = region_for(view, place);
+  if (place.space == Space::kGlobal) {
+    const bool is_small = asked.space == Space::kGeneric && place.address < machine::kWindowSize && place.address != 0;
+    const uint64_t first_bad = region.contains(place.address, 1) ? region.base + region.size : place.address;
+    return is_small ? fmt::format("name its state space, as in 'shared {:#x}'", place.address)
+                    : "that is " + view.grid->memory.describe(first_bad);
+  }
+  if (region.size == 0) return fmt::format("there is no such {} memory here", isa::name_of(place.space));
+  return fmt::format("{} memory is {:#x} to {:#x}", isa::name_of(place.space), region.base, region.base + region.size);
+}
+
+/// Part of a scalar, from `first_bit` on.
+Value part_of(const Value& whole, Type type, uint32_t first_bit) {
+  Value part = scalar(type, whole.bits >> first_bit);
+  if (!whole.place) return part;
+  if (const auto* reg = std::get_if<RegisterPlace>(&*whole.place)) {
+    part.place = RegisterPlace{reg->reg, reg->activation, reg->slot, reg->thread, reg->first_bit + first_bit};
+  } else if (padded_bits(type) >= 8) {
+    const auto& memory = std::get<MemoryPlace>(*whole.place);
+    part.place = MemoryPlace{memory.space, memory.address + first_bit / 8, padded_bits(type) / 8, memory.thread};
+  }
+  return part;
+}
+
+uint32_t width_of(const ValueType& type) { return type.is_pointer() ? 64 : padded_bits(type.scalar); }
+
+}  // namespace
+
+std::optional<Located> locate_rest(const Viewpoint& view, const MemoryPlace& place) {
+  if (view.grid == nullptr) return std::nullopt;
+  const MemoryPlace own = resolved(*view.grid, place);
+  const Region region = region_for(view, own);
+  if (!region.contains(own.address, 1)) return std::nullopt;
+  return Located{own, {region.at(own.address), region.base + region.size - own.address}};
+}
+
+Located locate(const Viewpoint& view, const MemoryPlace& place) {
+  const std::optional<Located> rest = locate_rest(view, place);
+  if (rest && place.size <= rest->bytes.size()) return {rest->place, rest->bytes.first(place.size)};
+  throw BadInput(fmt::format("cannot access {} bytes at {} address {:#x}: {}", place.size, isa::name_of(place.space),
+                             place.address, why_not(view, place)));
+}
+
+uint64_t generic_address(const Viewpoint& view, const MemoryPlace& place) {
+  if (view.grid == nullptr) return place.address;
+  const MemoryPlace own = resolved(*view.grid, place);
+  return own.address + window_of(*view.grid, own.space);
+}
+
+Value load(const Viewpoint& view, const ValueType& type, MemoryPlace place) {
+  place.size = type.size();
+  if (type.is_array()) return {type, 0, place};
+  const Located located = locate(view, place);
+  if (type.is_pointer()) return {type, load_bits(located.bytes), located.place};
+  if (type.is_scalar()) return {type, truncated(load_bits(located.bytes), isa::bits_of(type.scalar)), located.place};
+  Value vector{type, 0, located.place};
+  for (uint32_t i = 0; i < type.components; ++i, place.address += type.element().size())
+    vector.parts.push_back(load(view, type.element(), place));
+  return vector;
+}
+
+uint64_t length_of(const Value& value) {
+  if (value.type.is_array()) return *value.type.length;
+  if (!value.type.is_scalar()) return value.parts.size();
+  const std::optional<Type> part = unpacked(value.type.scalar);
+  return part ? isa::bits_of(value.type.scalar) / padded_bits(*part) : 0;
+}
+
+Value element_of(const Viewpoint& view, const Value& value, uint64_t index) {
+  if (value.type.is_array()) {
+    MemoryPlace place = std::get<MemoryPlace>(*value.place);
+    place.address += index * value.type.element().size();
+    return load(view, value.type.element(), place);
+  }
+  if (index >= length_of(value)) {
+    throw BadInput(fmt::format("a value of type {} has {} components", value.type.name(),
+                               length_of(value) == 0 ? "no" : fmt::format("only {}", length_of(value))));
+  }
+  if (!value.parts.empty()) return value.parts[index];
+  const Type part = *unpacked(value.type.scalar);
+  return part_of(value, part, static_cast<uint32_t>(index) * padded_bits(part));
+}
+
+Value reinterpret(const Viewpoint& view, const Value& value, Type type) {
+  const uint32_t width = padded_bits(type);
+  if (value.type.is_array()) {
+    if (width < 8) throw BadInput(fmt::format("an array cannot have elements of type {}", isa::name_of(type)));
+    return load(view, {.scalar = type, .length = value.type.size() / (width / 8)}, std::get<MemoryPlace>(*value.place));
+  }
+  std::vector<Value> parts;
+  if (value.parts.empty()) {
+    if (width_of(value.type) < width) return scalar(type, value.bits);
+    for (uint32_t bit = 0; bit < width_of(value.type); bit += width) parts.push_back(part_of(value, type, bit));
+  } else if (width > width_of(value.parts.front().type)) {
+    const Bytes bytes = bytes_of(view, value);
+    for (size_t at = 0; at < bytes.size(); at += width / 8)
+      parts.push_back(
+          scalar(type, load_bits(std::span(bytes).subspan(at, std::min<size_t>(width / 8, bytes.size() - at)))));
+  } else {
+    for (const Value& part : value.parts) {
+      const Value pieces = reinterpret(view, part, type);
+      if (pieces.parts.empty()) parts.push_back(pieces);
+      parts.insert(parts.end(), pieces.parts.begin(), pieces.parts.end());
+    }
+  }
+  return parts.size() == 1 ? parts.front() : list_of(std::move(parts));
+}
+
+Value snapshot(const Viewpoint& view, const Value& value) {
+  if (value.type.is_array() && (length_of(value) > kLongestSnapshot || length_of(value) < 2)) return decayed(value);
+  if (!value.type.is_array() && value.parts.empty()) return {value.type, value.bits, {}, {}, value.origin};
+  std::vector<Value> parts;
+  for (uint64_t i = 0; i < length_of(value); ++i) parts.push_back(snapshot(view, element_of(view, value, i)));
+  return list_of(std::move(parts));
+}
+
+Bytes bytes_of(const Viewpoint& view, const Value& value) {
+  if (value.type.is_array()) {
+    const std::span bytes = locate(view, std::get<MemoryPlace>(*value.place)).bytes;
+    return {bytes.begin(), bytes.end()};
+  }
+  Bytes bytes;
+  if (value.parts.empty()) append_bits(bytes, value.bits, value.type.size());
+  for (const Value& part : value.parts) std::ranges::copy(bytes_of(view, part), std::back_inserter(bytes));
+  return bytes;
+}
+
+void store(const Viewpoint& view, const Value& target, const Value& value) {
+  for (size_t i = 0; i < value.parts.size(); ++i) store(view, element_of(view, target, i), value.parts[i]);
+  if (!value.parts.empty()) return;
+  if (const auto* memory = std::get_if<MemoryPlace>(&*target.place))
+    return store_bits(locate(view, *memory).bytes, value.bits);
+  const auto& place = std::get<RegisterPlace>(*target.place);
+  const machine::Registers& registers = place.activation->registers;
+  const Uint128 kept =
+      registers.read(place.slot, place.thread) & ~(truncated(~Uint128{0}, width_of(target.type)) << place.first_bit);
+  registers.write(place.slot, place.thread, kept | value.bits << place.first_bit);
+}
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,176 @@
+#include "debug/inspect/names.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+
+#include "debug/inspect/expression.h"
+#include "debug/inspect/registers.h"
+#include "support/errors.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using isa::Type;
+using Locals = std::vector<std::pair<std::string, Meaning>>;
+
+constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"threadIdx", "%tid"},
+    {"blockDim", "%ntid"},
+    {"blockIdx", "%ctaid"},
+    {"gridDim", "%nctaid"},
+    {"clusterIdx", "%clusterid"},
+    {"clusterDim", "%cluster_nctaid"},
+    {"lane", "%laneid"},
+});
+// In the order of Ordinal.
+constexpr auto kOrdinals = std::to_array<std::string_view>({"warp", "thread", "block"});
+
+std::string_view name_of(const ir::Register& reg) { return split_once(reg.name, '.').first; }
+
+/// The components of a vector follow each other, from `.x` on.
+void add_registers(Locals& locals, const std::deque<ir::Register>& registers, const std::vector<ValueType>& types) {
+  for (const ir::Register& reg : registers) {
+    if (name_of(reg) == reg.name || reg.name.ends_with(".x")) locals.emplace_back(name_of(reg), RegisterName());
+    std::get<RegisterName>(locals.back().second)
+        .push_back({&reg, types.empty() ? ValueType{reg.type} : types[reg.index]});
+  }
+}
+
+/// For each register and variable that is mentioned, how soon: the less, the more visible it is at `here`.
+std::unordered_map<const void*, size_t> first_mentions(const ir::Function& function, const ir::Instruction* here) {
+  std::unordered_map<const void*, size_t> mentions;
+  for (const ir::Instruction* instruction : by_visibility(function, here)) {
+    ir::for_each_value(*instruction, [&](const ir::Value& value, bool /*is_written*/) {
+      mentions.emplace(value.reg, mentions.size());
+      mentions.emplace(value.variable, mentions.size());
+    });
+  }
+  return mentions;
+}
+
+size_t first_mention(const std::unordered_map<const void*, size_t>& mentions, const Meaning& meaning) {
+  size_t first = std::numeric_limits<size_t>::max();
+  const auto consider = [&](const void* named) {
+    if (const auto found = mentions.find(named); found != mentions.end()) first = std::min(first, found->second);
+  };
+  if (const auto* registers = std::get_if<RegisterName>(&meaning)) {
+    for (const TypedRegister& each : *registers) consider(each.reg);
+  } else {
+    consider(std::get<const ir::Variable*>(meaning));
+  }
+  return first;
+}
+
+/// The function's own module comes first.
+Locals module_names(const Symbols& symbols, const ir::Function* function) {
+  Locals names;
+  const auto add = [&](const ir::Module& module) {
+    add_registers(names, module.registers, {});
+    for (const ir::Variable& variable : module.variables) names.emplace_back(variable.name, &variable);
+  };
+  if (function != nullptr) add(*function->module);
+  if (symbols.program == nullptr) return names;
+  for (const auto& module : symbols.program->modules()) {
+    if (function == nullptr || module.get() != function->module) add(*module);
+  }
+  return names;
+}
+
+std::optional<Meaning> built_in(std::string_view name) {
+  const auto* alias = std::ranges::find(kAliases, name, &decltype(kAliases)::value_type::first);
+  const std::string special_name(alias != kAliases.end() ? alias->second : name);
+  if (const isa::SpecialRegister* special = isa::special_register_named(special_name))
+    return SpecialName{special, special->numbered != 0 ? isa::number_of(*special, special_name) : uint8_t{0}};
+  if (const auto* ordinal = std::ranges::find(kOrdinals, name); ordinal != kOrdinals.end())
+    return static_cast<Ordinal>(ordinal - kOrdinals.begin());
+  if (name == "true" || name == "false") return scalar(Type::kPred, name == "true" ? 1 : 0);
+  if (name == "warpSize" || name == "WARP_SZ") return scalar(Type::kS32, machine::kWarpSize);
+  if (name == "inf") return scalar(Type::kF32, from_double(Type::kF32, std::numeric_limits<double>::infinity()));
+  if (name == "nan") return scalar(Type::kF32, from_double(Type::kF32, std::numeric_limits<double>::quiet_NaN()));
+  return std::nullopt;
+}
+
+bool is_history(std::string_view name) {
+  return name.starts_with('$') && name.find_first_not_of("0123456789", name.starts_with("$$") ? 2 : 1) == name.npos;
+}
+
+bool is_kernel_pointer(const Meaning& meaning) {
+  const auto* variable = std::get_if<const ir::Variable*>(&meaning);
+  return variable != nullptr && (*variable)->role == ir::Variable::Role::kKernelInput &&
+         (*variable)->size == sizeof(uint64_t) && !isa::is_float((*variable)->type);
+}
+
+[[noreturn]] void fail_to_find(std::string_view name, const Symbols& symbols, const ir::Function* function) {
+  const std::vector<std::string> names = names_in_scope(symbols, function);
+  const std::vector<std::string_view> candidates(names.begin(), names.end());
+  std::string_view guess = closest_spelling(name, candidates);
+  if (guess.empty()) guess = closest_spelling(fmt::format("%{}", name), candidates);
+  std::string message = function != nullptr ? fmt::format("there is no '{}' in {}", name, function->name)
+                                            : fmt::format("there is no '{}' here, where no function is running", name);
+  if (!guess.empty()) message += fmt::format("; did you mean '{}'?", guess);
+  throw BadInput(message);
+}
+
+}  // namespace
+
+Locals locals_at(const ir::Function& function, const ir::Instruction* here) {
+  Locals all;
+  add_registers(all, function.registers, register_types(function, here));
+  for (const ir::Variable& variable : function.variables) all.emplace_back(variable.name, &variable);
+
+  const auto mentions = first_mentions(function, here);
+  Locals visible;
+  std::unordered_map<std::string_view, size_t> places;
+  for (const auto& [name, meaning] : all) {
+    const auto [place, is_new] = places.emplace(name, visible.size());
+    if (is_new) visible.emplace_back(name, meaning);
+    Meaning& chosen = visible[place->second].second;
+    if (first_mention(mentions, meaning) < first_mention(mentions, chosen)) chosen = meaning;
+  }
+  return visible;
+}
+
+Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function* function,
+                   const ir::Instruction* here) {
+  if (is_history(name) || symbols.variables.contains(name)) return SessionName{std::string(name)};
+  const bool is_global = name.starts_with("::");
+  if (is_global) name.remove_prefix(2);
+  Locals names = function != nullptr && !is_global ? locals_at(*function, here) : Locals();
+  std::ranges::move(module_names(symbols, function), std::back_inserter(names));
+
+  const std::string bare(name.substr(name.starts_with('$') || name.starts_with('%') ? 1 : 0));
+  for (const std::string& spelling : {std::string(name), '%' + bare, bare}) {
+    const auto declared = std::ranges::find(names, spelling, &Locals::value_type::first);
+    const auto buffer = std::ranges::find(symbols.buffers, spelling, &Buffer::name);
+    // A buffer is often named after the parameter that points to it, and says more.
+    if (buffer != symbols.buffers.end() && (declared == names.end() || is_kernel_pointer(declared->second)))
+      return BufferName{&*buffer};
+    if (declared != names.end()) return declared->second;
+  }
+  for (const std::string& spelling : {'%' + bare, bare}) {
+    if (auto meaning = built_in(spelling)) return *std::move(meaning);
+  }
+  fail_to_find(name, symbols, function);
+}
+
+std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Function* function) {
+  std::vector<std::string> names = {"%tid",    "%ntid", "%ctaid", "%nctaid",    "%laneid",
+                                    "%warpid", "%smid", "%clock", "%clusterid", "%cluster_ctarank"};
+  for (const auto& [alias, special] : kAliases) names.emplace_back(alias);
+  names.insert(names.end(), kOrdinals.begin(), kOrdinals.end());
+  if (function != nullptr) {
+    for (const ir::Register& reg : function->registers) names.emplace_back(name_of(reg));
+    for (const ir::Variable& variable : function->variables) names.push_back(variable.name);
+  }
+  for (const auto& [name, meaning] : module_names(symbols, function)) names.push_back(name);
+  for (const Buffer& buffer : symbols.buffers) names.push_back(buffer.name);
+  for (const auto& [name, value] : symbols.variables) names.push_back(name);
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,42 @@
+// What names stand for, which only the program's text decides.
+#pragma once
+
+#include "debug/inspect/viewpoint.h"
+
+namespace ptxrun::debug {
+
+struct TypedRegister {
+  const ir::Register* reg = nullptr;
+  ValueType type = {};
+};
+/// One, or the components of a vector.
+using RegisterName = std::vector<TypedRegister>;
+
+struct SpecialName {
+  const isa::SpecialRegister* special = nullptr;
+  uint8_t number = 0;
+};
+
+/// `warp`, `thread` and `block`, which number things from zero in the order that they lie in.
+enum class Ordinal : uint8_t { kWarp, kThread, kBlock };
+
+struct BufferName {
+  const Buffer* buffer = nullptr;
+  mutable uint64_t address = 0;  ///< Once it has been found. Every run of a launch has the same.
+};
+
+/// `$1` or `$name`, which is looked up each time.
+struct SessionName {
+  std::string name;
+};
+
+/// What a name stands for at some instruction. A Value is a constant.
+using Meaning = std::variant<RegisterName, const ir::Variable*, SpecialName, Ordinal, BufferName, SessionName, Value>;
+
+/// A function's registers and variables that names reach at one of its instructions, in the order of declaration.
+std::vector<std::pair<std::string, Meaning>> locals_at(const ir::Function& function, const ir::Instruction* here);
+/// `function` may be null. Throws BadInput, with a guess at what was meant.
+Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function* function,
+                   const ir::Instruction* here);
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,102 @@
+#include "debug/inspect/printing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "debug/inspect/matrices.h"
+#include "debug/inspect/memory.h"
+#include "debug/inspect/standings.h"
+#include "support/errors.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using machine::kWarpSize;
+using machine::Lanes;
+
+constexpr size_t kGridWidth = 110;
+
+struct Cell {
+  std::string text;
+  bool is_elsewhere = false;
+};
+
+std::string format_cells(const std::vector<Cell>& cells) {
+  size_t width = 0;
+  for (const Cell& cell : cells) width = std::max(width, cell.text.size());
+  const size_t columns = std::clamp<size_t>(std::bit_floor(kGridWidth / (width + 2)), 1, 8);
+  std::string text;
+  for (size_t first = 0; first < cells.size(); first += columns) {
+    std::string line = fmt::format("lane {:2}:", first);
+    for (size_t lane = first; lane < std::min(first + columns, cells.size()); ++lane)
+      line += fmt::format(" {:>{}}{}", cells[lane].text, width, cells[lane].is_elsewhere ? '*' : ' ');
+    text += fmt::format("\n{}", trim(line));
+  }
+  return text;
+}
+
+std::string format_grid(Viewpoint view, const Expression& expression, const Format& how) {
+  if (view.block == nullptr) throw BadInput("there is no warp while no block is running");
+  const uint32_t first = view.warp() * kWarpSize;
+  const Lanes alive = view.block->alive()[view.warp()];
+  if (alive == 0) throw BadInput(fmt::format("warp {} has exited", view.warp()));
+  if (view.position.activation == nullptr)
+    view = viewpoint_of(*view.symbols, *view.block, first + machine::lowest(alive));
+
+  std::vector<Cell> cells(std::min<uint64_t>(view.grid->threads.volume() - first, kWarpSize), Cell{"-"});
+  Lanes elsewhere = 0;
+  Lanes outside = 0;
+  Lanes failed = 0;
+  std::string failure;
+  for (const uint32_t lane : machine::SetBits(alive)) {
+    const Viewpoint own = seen_from(view, first + lane);
+    if (own.position.activation == nullptr) {
+      outside |= 1U << lane;
+      cells[lane].text = ".";
+      continue;
+    }
+    const std::vector<machine::Position> stack = call_stack(standing_of(*view.block, own.thread).position);
+    cells[lane].is_elsewhere = std::ranges::count(stack, view.position) == 0;
+    if (cells[lane].is_elsewhere) elsewhere |= 1U << lane;
+    try {
+      cells[lane].text = format_briefly(own, expression.evaluate(own), how);
+    } catch (const BadInput& error) {
+      if (failed == 0) failure = error.what();
+      failed |= 1U << lane;
+      cells[lane].text = "?";
+    }
+  }
+  if (failed == (alive & ~outside)) throw BadInput(failure);
+
+  std::string text = format_cells(cells);
+  const auto explain = [&](char mark, Lanes lanes, std::string_view meaning) {
+    if (lanes != 0) text += fmt::format("\n{} {}: {}", mark, format_lanes(lanes), meaning);
+  };
+  explain('*', elsewhere, "at another instruction");
+  explain('.', outside, "not in this call");
+  explain('-', static_cast<Lanes>(low_bits(static_cast<uint32_t>(cells.size()))) & ~alive, "exited");
+  explain('?', failed, failure);
+  return text;
+}
+
+}  // namespace
+
+std::string show(const Viewpoint& view, std::string_view expression, const Format& how) {
+  switch (how.layout) {
+    case Format::Layout::kWarp: return format_grid(view, Expression(expression), how);
+    case Format::Layout::kMatrix: return format_matrices(view, trim(expression), how);
+    default: return format(view, Expression(expression).evaluate(view), how);
+  }
+}
+
+std::string print(const Viewpoint& view, std::string_view arguments) {
+  const Format how = take_print_format(arguments);
+  if (how.layout != Format::Layout::kThread) return show(view, arguments, how).substr(1) + '\n';
+  const Value value = Expression(arguments.empty() ? "$" : arguments).evaluate(view);
+  const std::string text = format(view, value, how);
+  view.symbols->history.push_back(snapshot(view, value));
+  return fmt::format("${} = {}\n", view.symbols->history.size(), text);
+}
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,15 @@
+// The `print` command.
+#pragma once
+
+#include "debug/inspect/expression.h"
+#include "debug/inspect/format.h"
+
+namespace ptxrun::debug {
+
+/// For `print` and `display`: the text after "$1 = ", in any layout. A grid or a matrix begins with a newline.
+std::string show(const Viewpoint& view, std::string_view expression, const Format& how);
+/// All of `print ARGUMENTS` but assignments: "$1 = 42", which joins the history; or a grid, or matrices.
+/// It ends in a newline.
+std::string print(const Viewpoint& view, std::string_view arguments);
+
+}  // namespace ptxrun::debug

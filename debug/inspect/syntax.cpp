@@ -1,0 +1,374 @@
+#include "debug/inspect/syntax.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "launch/values.h"
+#include "support/errors.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using isa::Space;
+using isa::Type;
+using Kind = Node::Kind;
+using enum Operator;
+
+/// It bounds the depth of the tree, and so of the host's stack.
+constexpr uint32_t kMostOperands = 512;
+
+struct Infix {
+  std::string_view text;
+  int precedence;
+  Kind kind;
+  std::optional<Operator> op = {};
+};
+
+// Each comes before any that it starts with.
+constexpr auto kInfixes = std::to_array<Infix>({
+    {"||", 1, Kind::kEither},
+    {"&&", 2, Kind::kBoth},
+    {"|", 3, Kind::kBinary, kOr},
+    {"^", 4, Kind::kBinary, kXor},
+    {"&", 5, Kind::kBinary, kAnd},
+    {"==", 6, Kind::kBinary, kEqual},
+    {"!=", 6, Kind::kBinary, kUnequal},
+    {"<<", 8, Kind::kBinary, kShiftLeft},
+    {">>", 8, Kind::kBinary, kShiftRight},
+    {"<=", 7, Kind::kBinary, kLessOrEqual},
+    {">=", 7, Kind::kBinary, kGreaterOrEqual},
+    {"<", 7, Kind::kBinary, kLess},
+    {">", 7, Kind::kBinary, kGreater},
+    {"@", 9, Kind::kRepeat},
+    {"+", 10, Kind::kBinary, kAdd},
+    {"-", 10, Kind::kBinary, kSubtract},
+    {"*", 11, Kind::kBinary, kMultiply},
+    {"/", 11, Kind::kBinary, kDivide},
+    {"%", 11, Kind::kBinary, kRemainder},
+});
+
+// clang-format off
+constexpr auto kCTypes = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"char", "s8"}, {"short", "s16"}, {"int", "s32"}, {"long", "s64"}, {"float", "f32"}, {"double", "f64"},
+    {"bool", "u8"}, {"void", "b8"}, {"size_t", "u64"}, {"uint", "u32"},
+    {"int8_t", "s8"}, {"int16_t", "s16"}, {"int32_t", "s32"}, {"int64_t", "s64"},
+    {"uint8_t", "u8"}, {"uint16_t", "u16"}, {"uint32_t", "u32"}, {"uint64_t", "u64"},
+    {"half", "f16"}, {"__half", "f16"}, {"half2", "f16x2"}, {"__half2", "f16x2"},
+    {"__nv_bfloat16", "bf16"}, {"__nv_bfloat162", "bf16x2"},
+    {"float2", "v2.f32"}, {"float4", "v4.f32"}, {"double2", "v2.f64"},
+    {"int2", "v2.s32"}, {"int4", "v4.s32"}, {"uint2", "v2.u32"}, {"uint4", "v4.u32"},
+});
+
+constexpr auto kIntrinsics = std::to_array<std::pair<std::string_view, Type>>({
+    {"__float_as_int", Type::kS32}, {"__float_as_uint", Type::kU32}, {"__double_as_longlong", Type::kS64},
+    {"__int_as_float", Type::kF32}, {"__uint_as_float", Type::kF32}, {"__longlong_as_double", Type::kF64},
+});
+// clang-format on
+
+template <class Table>
+auto entry_in(const Table& table, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &Table::value_type::first);
+  return found != table.end() ? std::optional(found->second) : std::nullopt;
+}
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool continues_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$'; }
+
+template <class... Operands>
+Node node(Kind kind, Operands... operands) {
+  Node made{kind};
+  (made.operands.push_back(std::move(operands)), ...);
+  return made;
+}
+
+Node with_type(Node made, ValueType type) {
+  made.value.type = type;
+  return made;
+}
+
+Node with_operator(Node made, std::optional<Operator> op) {
+  made.op = op;
+  return made;
+}
+
+Node literal(Type type, Uint128 bits, Value::Origin origin = Value::Origin::kTyped) {
+  Node made{Kind::kLiteral, {}, scalar(type, bits)};
+  made.value.origin = origin;
+  return made;
+}
+
+Node integer_literal(std::string_view text) {
+  const std::string_view digits = text.substr(0, text.find_last_not_of("uUlL") + 1);
+  const std::string_view suffix = text.substr(digits.size());
+  const bool is_hexadecimal = digits.starts_with("0x") || digits.starts_with("0X");
+  const bool is_binary = digits.starts_with("0b") || digits.starts_with("0B");
+  const int base = is_binary ? 2 : digits.starts_with('0') ? 8 : 10;
+  std::optional<Uint128> bits = parse_number<uint64_t>(digits.substr(is_binary ? 2 : 0), base);
+  if (is_hexadecimal) bits = parse_value(Type::kB128, digits);
+  if (!bits) throw BadInput(fmt::format("'{}' is not a number", text));
+  const auto has = [&](std::string_view letters) { return suffix.find_first_of(letters) != std::string_view::npos; };
+  Type chosen = Type::kB128;
+  for (const Type type : {Type::kU64, Type::kS64, Type::kU32, Type::kS32}) {
+    const bool fits = *bits >> (isa::bits_of(type) - (isa::is_signed(type) ? 1 : 0)) == 0;
+    if (fits && !(has("uU") && isa::is_signed(type)) && !(has("lL") && isa::bits_of(type) == 32)) chosen = type;
+  }
+  return literal(chosen, *bits, is_hexadecimal ? Value::Origin::kHexadecimal : Value::Origin::kDecimal);
+}
+
+Node number_literal(std::string_view text) {
+  if (text.size() == 10 || text.size() == 18) {
+    const bool is_single = text.size() == 10;
+    const auto bits = parse_number<uint64_t>(text.substr(2), 16);
+    if (bits && text[0] == '0' && std::tolower(text[1]) == (is_single ? 'f' : 'd'))
+      return literal(is_single ? Type::kF32 : Type::kF64, *bits);
+  }
+  if (text.find_first_of("xX") != std::string_view::npos || text.find_first_of(".eE") == std::string_view::npos)
+    return integer_literal(text);
+  if (text.ends_with('f') || text.ends_with('F'))
+    return literal(Type::kF32, parse_value(Type::kF32, text.substr(0, text.size() - 1)));
+  return literal(Type::kF64, parse_value(Type::kF64, text), Value::Origin::kDecimal);
+}
+
+/// It works on characters, since `%` starts a name where an operand is due and is an operator elsewhere.
+class Parser {
+ public:
+  explicit Parser(std::string_view text) : text_(trim(text)), rest_(text_) {}
+
+  Node parse() {
+    if (text_.empty()) throw BadInput("an expression is needed");
+    Node root = choice();
+    const Infix* const compound = peek_infix();
+    if (take(fmt::format("{}=", compound != nullptr ? compound->text : ""))) {
+      root = with_operator(node(Kind::kAssign, std::move(root), choice()),
+                           compound != nullptr ? compound->op : std::nullopt);
+    }
+    if (!trim(rest_).empty()) fail("an operator");
+    return root;
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view expected) const {
+    const std::string_view rest = trim(rest_);
+    if (rest.empty()) throw BadInput(fmt::format("expected {} after '{}'", expected, text_));
+    throw BadInput(fmt::format("expected {} at '{}'{}", expected, rest, rest[0] == '=' ? "; '==' compares" : ""));
+  }
+
+  bool take(std::string_view token) {
+    rest_ = trim(rest_);
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+  void expect(std::string_view token) {
+    if (!take(token)) fail(fmt::format("'{}'", token));
+  }
+  std::string_view take_length(size_t length) { return std::exchange(rest_, rest_.substr(length)).substr(0, length); }
+
+  std::string_view word() {
+    rest_ = trim(rest_);
+    size_t length = rest_.starts_with('%') ? 1 : 0;
+    while (length < rest_.size() && continues_name(rest_[length])) ++length;
+    return take_length(length);
+  }
+
+  /// Goes back unless `read` gives something.
+  template <class Read>
+  auto attempt(const Read& read) {
+    const std::string_view start = rest_;
+    auto result = read();
+    if (!result) rest_ = start;
+    return result;
+  }
+
+  const Infix* peek_infix() {
+    rest_ = trim(rest_);
+    const auto* found = std::ranges::find_if(kInfixes, [&](const Infix& each) { return rest_.starts_with(each.text); });
+    return found != kInfixes.end() ? found : nullptr;
+  }
+
+  Node choice() {
+    Node condition = binary(1);
+    if (!take("?")) return condition;
+    Node chosen = choice();
+    expect(":");
+    return node(Kind::kChoice, std::move(condition), std::move(chosen), choice());
+  }
+
+  Node binary(int least_precedence) {
+    Node left = unary();
+    for (const Infix* infix = peek_infix(); infix != nullptr; infix = peek_infix()) {
+      const bool assigns = infix->kind == Kind::kBinary && rest_.substr(infix->text.size()).starts_with('=');
+      if (infix->precedence < least_precedence || (assigns && infix->op < kLess)) break;
+      take(infix->text);
+      left = with_operator(node(infix->kind, std::move(left), binary(infix->precedence + 1)), infix->op);
+    }
+    return left;
+  }
+
+  Node unary() {
+    if (++operands_ > kMostOperands) throw BadInput("the expression is too long");
+    for (const auto& [token, op] : {std::pair("-", kNegate), {"~", kComplement}, {"!", kNot}}) {
+      if (take(token)) return with_operator(node(Kind::kUnary, unary()), op);
+    }
+    if (take("+")) return unary();
+    if (take("*")) return node(Kind::kDereference, unary());
+    if (take("&")) return node(Kind::kAddress, unary());
+    if (const auto type = attempt([&] { return cast(); })) return with_type(node(Kind::kCast, unary()), *type);
+    if (const auto space = attempt([&] { return space_prefix(); }))
+      return with_type(node(Kind::kInSpace, unary()), {.space = *space});
+    return postfix(primary());
+  }
+
+  bool starts_operand(std::string_view also) const {
+    const std::string_view rest = trim(rest_);
+    return !rest.empty() && (continues_name(rest[0]) || contains(also, rest.substr(0, 1)));
+  }
+
+  std::optional<Space> space_name() {
+    std::ignore = take("@") || take(".");
+    const std::string_view name = word();
+    if (name == "shared" && take("::cluster")) return Space::kCluster;
+    if (name == "shared") take("::cta");
+    if (name == "generic") return Space::kGeneric;
+    if (name == "constant") return Space::kConst;
+    if (name == "parameter") return Space::kParam;
+    return is_one_of(name, {"global", "shared", "local", "const", "param"}) ? isa::space_named(name) : std::nullopt;
+  }
+
+  /// A buffer may be called `shared`, so the word is a prefix only where no operator could follow it.
+  std::optional<Space> space_prefix() {
+    const bool is_marked = trim(rest_).starts_with('@') || trim(rest_).starts_with('.');
+    const std::optional<Space> space = space_name();
+    const bool is_unary = (rest_.starts_with(" %") || rest_.starts_with(" &")) && rest_.find_first_of(" &", 2) != 2;
+    if (!space || (rest_.starts_with(':') && take(":"))) return space;
+    return is_marked || is_unary || starts_operand("(") ? space : std::nullopt;
+  }
+
+  std::optional<ValueType> element_type() {
+    take(".");
+    std::string_view name = word();
+    if (name == "unsigned" || name == "signed") {
+      const ValueType base = attempt([&] { return element_type(); }).value_or(ValueType{Type::kS32});
+      if (!isa::is_signed(base.scalar)) return std::nullopt;
+      return name == "signed" ? base : ValueType{isa::type_with(isa::TypeKind::kUnsigned, isa::bits_of(base.scalar))};
+    }
+    if (name == "long") take("long");
+    if (name == "long" || name == "short") take("int");
+    std::string_view vector;
+    if (const auto spelled = entry_in(kCTypes, name)) {
+      std::tie(vector, name) = contains(*spelled, ".") ? split_once(*spelled, '.') : std::pair("", *spelled);
+    } else if ((name == "v2" || name == "v4") && take(".")) {
+      vector = std::exchange(name, word());
+    }
+    const auto type = isa::type_named(name);
+    if (!type) return std::nullopt;
+    return ValueType{*type, vector.empty() ? 1U : vector == "v2" ? 2U : 4U};
+  }
+
+  /// `(f32)`, `(unsigned long)`, `(@shared float *)`.
+  std::optional<ValueType> parenthesized_type() {
+    if (!take("(")) return std::nullopt;
+    const std::optional<Space> space = attempt([&] { return space_name(); });
+    std::optional<ValueType> type = element_type();
+    if (!type) return std::nullopt;
+    type->space = space.value_or(kUnnamedSpace);
+    while (type->indirections < 8 && take("*")) ++type->indirections;
+    return take(")") ? type : std::nullopt;
+  }
+
+  /// A register may be called `f32`, so it is a cast only if an operand follows.
+  std::optional<ValueType> cast() {
+    const std::optional<ValueType> type = parenthesized_type();
+    return starts_operand("%(*&-+~![{.@:'") ? type : std::nullopt;
+  }
+
+  Node postfix(Node operand) {
+    for (; ++operands_ <= kMostOperands;) {
+      if (take("[")) {
+        operand = node(Kind::kIndex, std::move(operand), choice());
+        expect("]");
+      } else if (take(".")) {
+        operand = member(std::move(operand), word());
+      } else {
+        return operand;
+      }
+    }
+    throw BadInput("the expression is too long");
+  }
+
+  static Node member(Node operand, std::string_view name) {
+    if (const auto type = isa::type_named(name))
+      return with_type(node(Kind::kReinterpret, std::move(operand)), {*type});
+    const size_t component = std::string_view("xyzwrgba").find(name);
+    if (name.size() != 1 || component == std::string_view::npos)
+      throw BadInput(fmt::format("'.{}' is neither a component, such as .x, nor a type, such as .f32", name));
+    Node made = node(Kind::kMember, std::move(operand));
+    made.component = component % 4;
+    return made;
+  }
+
+  Node primary() {
+    if (take("(")) return closed(choice(), ")");
+    if (take("[")) return closed(node(Kind::kDereference, choice()), "]");
+    if (take("{")) {
+      Node list = node(Kind::kList, choice());
+      while (take(",")) list.operands.push_back(choice());
+      return closed(list.operands.size() > 1 ? std::move(list) : std::move(list.operands.front()), "}");
+    }
+    if (rest_.size() >= 3 && rest_[0] == '\'' && rest_[2] == '\'') return literal(Type::kS8, take_length(3)[1]);
+    if (!rest_.empty() && is_digit(rest_[rest_.size() > 1 && rest_[0] == '.' ? 1 : 0])) return number();
+    const std::string prefix = take("::") ? "::" : "";
+    const std::string_view start = rest_;
+    const std::string_view name = word();
+    if (name.empty() || name == "%") {
+      rest_ = start;
+      fail("a value");
+    }
+    if (name == "sizeof") return size();
+    if (take("(")) return closed(call(name), ")");
+    return {.kind = Kind::kName, .name = prefix + std::string(name)};
+  }
+
+  Node closed(Node inside, std::string_view bracket) {
+    expect(bracket);
+    return inside;
+  }
+
+  Node number() {
+    const bool is_decimal = rest_.size() < 2 || !contains("xXfFdD", rest_.substr(1, 1));
+    size_t length = 1;
+    for (; length < rest_.size(); ++length) {
+      const char c = rest_[length];
+      const bool signs_exponent = (c == '+' || c == '-') && std::tolower(rest_[length - 1]) == 'e';
+      if (!continues_name(c) && !(is_decimal && (c == '.' || signs_exponent))) break;
+    }
+    return number_literal(take_length(length));
+  }
+
+  Node size() {
+    if (const auto type = attempt([&] { return parenthesized_type(); })) return literal(Type::kU64, type->size());
+    return node(Kind::kSize, unary());
+  }
+
+  Node call(std::string_view name) {
+    if (const auto type = entry_in(kIntrinsics, name)) return with_type(node(Kind::kReinterpret, choice()), {*type});
+    if (name == "isnan") return node(Kind::kIsNan, choice());
+    if (name != "lane" && name != "thread")
+      throw BadInput(
+          fmt::format("'{}' cannot be called; there are lane(N, VALUE), thread(N, VALUE) and isnan(VALUE)", name));
+    Node number = closed(choice(), ",");
+    return node(name == "lane" ? Kind::kOfLane : Kind::kOfThread, std::move(number), choice());
+  }
+
+  std::string_view text_;
+  std::string_view rest_;
+  uint32_t operands_ = 0;
+};
+
+}  // namespace
+
+Node parse_expression(std::string_view text) { return Parser(text).parse(); }
+
+}  // namespace ptxrun::debug

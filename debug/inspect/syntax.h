@@ -1,0 +1,52 @@
+// The tree of an expression.
+#pragma once
+
+#include <unordered_map>
+
+#include "debug/inspect/arithmetic.h"
+#include "debug/inspect/names.h"
+
+namespace ptxrun::debug {
+
+/// In a cast to a pointer that names no state space, and so keeps that of its operand.
+constexpr isa::Space kUnnamedSpace = isa::Space::kRegister;
+
+struct Node {
+  enum class Kind : uint8_t {
+    kLiteral,
+    kName,
+    kMember,  ///< `a.x`
+    kIndex,
+    kList,
+    kUnary,
+    kBinary,
+    kBoth,
+    kEither,
+    kChoice,
+    kDereference,
+    kAddress,
+    kCast,
+    kReinterpret,  ///< `a.f32`
+    kInSpace,      ///< `shared a`
+    kRepeat,       ///< `a@4`
+    kSize,
+    kIsNan,
+    kOfLane,  ///< `lane(3, a)`
+    kOfThread,
+    kAssign,
+  };
+
+  Kind kind = Kind::kLiteral;
+  std::vector<Node> operands = {};
+  Value value = {};  ///< A literal; or only a type, or only a state space.
+  std::string name = {};
+  std::optional<Operator> op = {};
+  uint32_t component = 0;
+  /// What the name stands for at each instruction where it has been evaluated.
+  mutable std::unordered_map<const void*, Meaning> meanings = {};
+};
+
+/// Throws BadInput.
+Node parse_expression(std::string_view text);
+
+}  // namespace ptxrun::debug

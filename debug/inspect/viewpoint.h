@@ -1,0 +1,34 @@
+// Where a stopped machine is looked at from. Nothing in this layer runs or faults the kernel; a mistake of the user's
+// throws BadInput.
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "debug/inspect/value.h"
+#include "interp/machine/block.h"
+#include "launch/launch.h"
+
+namespace ptxrun::debug {
+
+/// The names that hold for a whole debugging session.
+struct Symbols {
+  const ir::Program* program = nullptr;
+  std::span<const Buffer> buffers = {};                      ///< The launch's, for their names and types.
+  std::vector<Value> history = {};                           ///< `$1` and on.
+  std::map<std::string, Value, std::less<>> variables = {};  ///< `$name`
+};
+
+struct Viewpoint {
+  Symbols* symbols = nullptr;
+  machine::Grid* grid = nullptr;    ///< Null if there is no launch: then only constants have values.
+  machine::Block* block = nullptr;  ///< Null if no block is chosen: then global memory has too.
+  uint32_t thread = 0;
+  /// Where the thread stands, or one of the calls that led there. It has no activation once the thread has exited.
+  machine::Position position = {};
+
+  uint32_t warp() const { return thread / machine::kWarpSize; }
+  uint32_t lane() const { return thread % machine::kWarpSize; }
+};
+
+}  // namespace ptxrun::debug
