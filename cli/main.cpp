@@ -155,6 +155,11 @@ ExitStatus parse_and_run(int argc, char** argv) {
   add_repeated(run_command, "--save", flags.save, "NAME=FILE", "Save a buffer afterward, as .npy or raw");
   run_command.add_option("--save-case", flags.save_case, "Store this launch as a case")->type_name("FILE");
   run_command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values, leaks and misused barriers");
+  run_command.add_flag("--stats", flags.stats, "Count instructions, divergence, sectors and bank conflicts by line");
+  run_command.add_flag("--trace", flags.trace.wanted, "Write a line for each warp instruction");
+  run_command.add_option("--trace-file", flags.trace.file, "Trace, into this file")->type_name("FILE");
+  add_repeated(run_command, "--trace-filter", flags.trace.filters, "KEY=VALUE",
+               "Trace only this block, warp, thread, line, source, function or op, as in line=10-20");
 
   add_command("check", check, "Parse and verify PTX")
       .add_option("files", flags.inputs, "PTX files, or - for standard input")

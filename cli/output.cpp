@@ -39,7 +39,15 @@ Json json_of(const Shown& shown) {
   return {{"type", isa::name_of(shown.type)}, {"values", std::move(values)}, {"bits", std::move(bits)}};
 }
 
-Json json_of(const Fault::Frame& frame) {
+}  // namespace
+
+void print_json(const Json& json, std::ostream& out) {
+  out << json.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+Json to_json(Dim3 position) { return {position.x, position.y, position.z}; }
+
+Json to_json(const Fault::Frame& frame) {
   return {{"function", frame.function},
           {"file", frame.file},
           {"line", frame.line},
@@ -47,15 +55,9 @@ Json json_of(const Fault::Frame& frame) {
           {"source", frame.source}};
 }
 
-}  // namespace
-
-void print_json(const Json& json) { std::cout << json.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n'; }
-
-Json to_json(Dim3 position) { return {position.x, position.y, position.z}; }
-
 Json to_json(const Fault& fault) {
   Json stack = Json::array();
-  for (const Fault::Frame& frame : fault.stack) stack.push_back(json_of(frame));
+  for (const Fault::Frame& frame : fault.stack) stack.push_back(to_json(frame));
   return {{"kind", name_of(fault.kind)},   {"message", fault.message},        {"kernel", fault.kernel},
           {"block", to_json(fault.block)}, {"thread", to_json(fault.thread)}, {"stack", std::move(stack)}};
 }
@@ -64,7 +66,7 @@ Json to_json(const sanitize::Report& report) {
   Json sides = Json::array();
   for (const auto& [role, block, thread, frame] : report.sides) {
     sides.push_back({{"role", role}, {"block", to_json(block)}, {"thread", to_json(thread)}});
-    sides.back().update(json_of(frame));
+    sides.back().update(to_json(frame));
   }
   return {{"kind", name_of(report.kind)},
           {"message", report.message},

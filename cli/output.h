@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
@@ -16,8 +17,9 @@ namespace ptxrun::cli {
 
 using Json = nlohmann::ordered_json;
 
-void print_json(const Json& json);
+void print_json(const Json& json, std::ostream& out = std::cout);
 Json to_json(Dim3 position);
+Json to_json(const Fault::Frame& frame);
 Json to_json(const Fault& fault);
 Json to_json(const sanitize::Report& report);
 Json to_json(const std::vector<Diagnostic>& diagnostics);

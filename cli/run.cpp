@@ -4,6 +4,8 @@
 
 #include "cli/cases.h"
 #include "cli/output.h"
+#include "cli/tracing.h"
+#include "interp/observe/counter.h"
 #include "interp/sanitize/sanitizer.h"
 #include "launch/npy.h"
 #include "support/errors.h"
@@ -32,7 +34,13 @@ ExitStatus run(const Flags& flags) {
   sanitize::Sanitizer sanitizer;
   sanitizer.reports.on_new = [](const sanitize::Report& report) { std::cerr << to_string(report); };
   if (flags.sanitize) options.observers = sanitizer.observers();
+  observe::Counter counter;
+  if (flags.stats) options.observers.push_back(&counter);
+  std::optional<TraceWriter> trace;
+  if (flags.trace.wanted || !flags.trace.file.empty() || !flags.trace.filters.empty())
+    options.observers.push_back(&trace.emplace(flags, cases.front()).observer());
   const Outcome outcome = Interpreter(options).run(launch);
+  if (trace) trace->finish();
 
   const std::vector<sanitize::Report>& reports = sanitizer.reports.all();
   const auto show = [&](const std::vector<Shown>& values) {
@@ -40,7 +48,9 @@ ExitStatus run(const Flags& flags) {
     if (flags.sanitize) more["reports"] = Json::array();
     for (const sanitize::Report& report : reports) more["reports"].push_back(to_json(report));
     if (outcome.finished() && !reports.empty()) more["status"] = "reported";
+    if (flags.stats && flags.json) more["stats"] = to_json(counter.statistics());
     const ExitStatus status = show_outcome(flags, outcome, values, more);
+    if (flags.stats && !flags.json) std::cout << to_string(counter.statistics());
     return reports.empty() ? status : kFinding;
   };
   if (!outcome.finished()) return show({});

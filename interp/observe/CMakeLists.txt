@@ -1,1 +1,1 @@
-ptxrun_layer(observe USES ops)
+ptxrun_layer(observe USES ops launch)

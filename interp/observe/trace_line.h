@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "interp/observe/touches.h"
+
+namespace ptxrun::observe {
+
+/// One instruction of one warp.
+struct TraceLine {
+  enum class State : uint8_t {
+    kDone,
+    kPending,  ///< Others run before it ends, as at a call or a barrier.
+    kResumed,  ///< The results of one that was pending.
+    kFaulted,
+  };
+
+  struct Register {
+    std::string_view name;
+    isa::Type type = isa::Type::kB32;
+    std::vector<Uint128> values;  ///< One for each of `lanes`.
+  };
+
+  const Fault::Frame* frame = nullptr;
+  Dim3 block;
+  uint32_t warp = 0;
+  machine::Lanes lanes = 0;
+  machine::Lanes guarded_off = 0;
+  State state = State::kDone;
+  std::vector<Register> registers = {};  ///< Those that it wrote, or that it stored.
+  std::vector<Touch> touches = {};
+};
+
+/// Touches that are alike but for their lanes and addresses, in the order of their lanes.
+std::vector<std::vector<Touch>> accesses_of(const TraceLine& line);
+
+std::string_view name_of(TraceLine::State state);
+std::string_view name_of(machine::Direction direction);
+std::string_view space_of(const Touch& touch);
+/// With its newline.
+std::string to_string(const TraceLine& line);
+
+}  // namespace ptxrun::observe

@@ -1,0 +1,151 @@
+#include "interp/observe/tracer.h"
+
+#include <algorithm>
+
+#include "interp/machine/block.h"
+#include "support/text.h"
+
+namespace ptxrun::observe {
+namespace {
+
+using machine::Site;
+using machine::Step;
+using State = TraceLine::State;
+
+/// Compilers declare registers as bits, and move floats as bits, so either of the two may say more.
+isa::Type type_to_show(isa::Type of_operand, const ir::Register& reg) {
+  const bool is_number = isa::is_fundamental(of_operand) ? !isa::is_bits(of_operand) : of_operand == isa::Type::kBf16;
+  return is_number && isa::bits_of(of_operand) <= isa::bits_of(reg.type) ? of_operand : reg.type;
+}
+
+void add_register(TraceLine& line, const Site& site, const Step& step, const ir::Value& value, isa::Type type) {
+  if (value.kind != ir::Value::Kind::kRegister || line.lanes == 0) return;
+  TraceLine::Register shown{value.reg->name, type_to_show(type, *value.reg), {}};
+  const machine::Slot slot = step.block.grid.kernel.slot_of(*value.reg, *site.code);
+  const Uint128 mask = ~Uint128{0} >> (128 - isa::bits_of(shown.type));
+  for (const uint32_t lane : machine::SetBits(line.lanes))
+    shown.values.push_back(step.registers.read(slot, line.warp * machine::kWarpSize + lane) & mask);
+  line.registers.push_back(std::move(shown));
+}
+
+void add_results(TraceLine& line, const Site& site, const Step& step) {
+  for (const ir::Operand& operand : site.instruction->operands) {
+    if (operand.is_destination()) {
+      for (const ir::Value& value : operand.values) add_register(line, site, step, value, operand.type);
+    }
+    if (operand.predicate) add_register(line, site, step, *operand.predicate, isa::Type::kPred);
+  }
+}
+
+void add_stored(TraceLine& line, const Site& site, const Step& step) {
+  if (!site.instruction->is("st")) return;
+  const ir::Operand& stored = *site.instruction->operand("b");
+  for (const ir::Value& value : stored.values) add_register(line, site, step, value, stored.type);
+}
+
+}  // namespace
+
+void Tracer::on_launch(machine::Grid& grid) {
+  threads_ = filter_.threads_taken(grid.threads);
+  frames_.clear();
+  for (const Site& site : grid.kernel.sites) {
+    const ir::Instruction& instruction = *site.instruction;
+    std::optional<Fault::Frame> frame = machine::frame_at(*site.code->function, &instruction);
+    if (!filter_.takes_instruction(*frame, instruction.is_call() ? "call" : instruction.mnemonic->text()))
+      frame.reset();
+    frames_.push_back(std::move(frame));
+  }
+}
+
+void Tracer::on_finish(machine::Grid& /*grid*/) { flush(); }
+
+void Tracer::on_fault(machine::Grid& grid, const Fault& fault) {
+  const uint64_t warp = grid.threads.index_of(fault.thread) / machine::kWarpSize;
+  const auto is_guilty = [&](const TraceLine& line) {
+    const Fault::Frame& frame = fault.stack.at(0);
+    return line.frame->line == frame.line && line.frame->instruction == frame.instruction &&
+           line.block == fault.block && line.warp == warp;
+  };
+  if (const auto guilty = std::ranges::find_if(lines_, is_guilty); guilty != lines_.end()) {
+    guilty->state = State::kFaulted;
+    // The warps after it never came to run.
+    if (fault.kind != FaultKind::kDeadlock) lines_.erase(guilty + 1, lines_.end());
+  }
+  flush();
+}
+
+void Tracer::before(const Site& site, const Step& step) {
+  flush();
+  if (!takes(site, step.block)) return;
+  const ir::Instruction& instruction = *site.instruction;
+  const bool ends_at_once =
+      !instruction.is_call() && is_one_of(instruction.mnemonic->name(), {"bra", "brx.idx", "ret", "exit"});
+  open(site, step, step.block.scheduler.running().threads, ends_at_once ? State::kDone : State::kPending);
+  for (TraceLine& line : lines_) {
+    if (line.lanes == 0) line.state = State::kDone;
+    add_stored(line, site, step);
+  }
+}
+
+void Tracer::after(const Site& site, const Step& step) {
+  if (!takes(site, step.block)) return;
+  for (TraceLine& line : lines_for(site, step)) {
+    if (step.threads[line.warp] == 0) continue;
+    if (line.state == State::kPending) line.state = State::kDone;
+    add_results(line, site, step);
+  }
+  flush();
+}
+
+void Tracer::on_access(const Site& site, const Step& step, const machine::WarpAccess& access) {
+  touch(site, step, access.warp, access);
+}
+
+void Tracer::on_copy(const Site& site, const Step& step, const machine::AsyncCopy& copy) {
+  touch(site, step, copy.thread / machine::kWarpSize, copy);
+}
+
+template <class Event>
+void Tracer::touch(const Site& site, const Step& step, uint32_t warp, const Event& event) {
+  // What printf reads is not the kernel's doing.
+  if (!takes(site, step.block) || site.instruction->is_call()) return;
+  std::vector<TraceLine>& lines = lines_for(site, step);
+  const auto line = std::ranges::find(lines, warp, &TraceLine::warp);
+  if (line != lines.end()) add_touches(line->touches, step.block, event);
+}
+
+bool Tracer::takes(const Site& site, const machine::Block& block) const {
+  return frames_[site.number] && filter_.takes_block(block.index);
+}
+
+void Tracer::open(const Site& site, const Step& step, const machine::ThreadSet& present, State state) {
+  site_ = &site;
+  block_ = &step.block;
+  const machine::ThreadSet shown = present.common_with(threads_);
+  for (const uint32_t warp : shown.warps()) {
+    lines_.push_back({&frames_[site.number].value(), step.block.index, warp, shown[warp] & step.threads[warp],
+                      shown[warp] & ~step.threads[warp], state});
+  }
+}
+
+std::vector<TraceLine>& Tracer::lines_for(const Site& site, const Step& step) {
+  machine::ThreadSet unlisted = step.threads.common_with(threads_);
+  if (site_ == &site && block_ == &step.block) {
+    for (const TraceLine& line : lines_) unlisted.assign(line.warp, unlisted[line.warp] & ~line.lanes);
+    if (unlisted.empty()) return lines_;
+  }
+  flush();
+  open(site, step, step.threads, State::kResumed);
+  return lines_;
+}
+
+void Tracer::flush() {
+  for (TraceLine& line : lines_) {
+    std::erase_if(line.touches, [&](const Touch& touch) { return (threads_[line.warp] >> touch.lane & 1) == 0; });
+    if (line.state != State::kResumed || !line.registers.empty() || !line.touches.empty()) write_(line);
+  }
+  lines_.clear();
+  site_ = nullptr;
+}
+
+}  // namespace ptxrun::observe

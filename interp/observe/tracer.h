@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+
+#include "interp/observe/trace_filter.h"
+#include "interp/observe/trace_line.h"
+
+namespace ptxrun::observe {
+
+/// Passes on a line for each warp instruction, as soon as it is complete.
+class Tracer final : public machine::Observer {
+ public:
+  Tracer(TraceFilter filter, std::function<void(const TraceLine&)> write)
+      : filter_(std::move(filter)), write_(std::move(write)) {}
+
+  void on_launch(machine::Grid& grid) override;
+  void on_finish(machine::Grid& grid) override;
+  void on_fault(machine::Grid& grid, const Fault& fault) override;
+  void before(const machine::Site& site, const machine::Step& step) override;
+  void after(const machine::Site& site, const machine::Step& step) override;
+  void on_access(const machine::Site& site, const machine::Step& step, const machine::WarpAccess& access) override;
+  void on_copy(const machine::Site& site, const machine::Step& step, const machine::AsyncCopy& copy) override;
+
+ private:
+  bool takes(const machine::Site& site, const machine::Block& block) const;
+  void open(const machine::Site& site, const machine::Step& step, const machine::ThreadSet& present,
+            TraceLine::State state);
+  /// The open lines, which are new ones unless they are these threads'.
+  std::vector<TraceLine>& lines_for(const machine::Site& site, const machine::Step& step);
+  template <class Event>
+  void touch(const machine::Site& site, const machine::Step& step, uint32_t warp, const Event& event);
+  void flush();
+
+  TraceFilter filter_;
+  std::function<void(const TraceLine&)> write_;
+  machine::ThreadSet threads_;
+  std::vector<std::optional<Fault::Frame>> frames_;  ///< Of the sites that are traced.
+
+  // The instruction being run, for each of its warps.
+  const machine::Site* site_ = nullptr;
+  const machine::Block* block_ = nullptr;
+  std::vector<TraceLine> lines_;
+};
+
+}  // namespace ptxrun::observe
