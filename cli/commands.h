@@ -83,6 +83,7 @@ struct Flags {
 };
 
 ExitStatus run(const Flags& flags);
+ExitStatus run_debugger(const Flags& flags);
 ExitStatus check(const Flags& flags);
 ExitStatus call(const Flags& flags);
 ExitStatus eval(const Flags& flags);

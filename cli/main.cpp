@@ -133,6 +133,36 @@ void add_fuzz_flags(CLI::App& command, Flags& flags) {
   command.get_option("--level")->description("The optimization levels (default 4, and 0 for one program in four)");
 }
 
+void add_debug_flags(CLI::App& command, Flags& flags) {
+  add_launch_flags(command, flags);
+  add_interpreter_flags(command, flags);
+  command.get_option("launch")->description("PTX files, a case, or a finding of diff, reduce or fuzz");
+  command.add_flag("--sanitize", flags.sanitize, "Stop at races, uninitialized values, leaks and misused barriers");
+  command.add_flag("--batch", flags.debug.batch, "Exit after the commands of -x and -ex");
+  const auto add_input = [&](const char* names, bool is_file, const char* help) {
+    const auto take = [&flags, is_file](const std::string& text) { flags.debug.inputs.push_back({is_file, text}); };
+    command.add_option_function<std::string>(names, take, help)
+        ->type_name(is_file ? "SCRIPT" : "COMMAND")
+        ->trigger_on_parse();
+  };
+  add_input("-x,--command", true, "Run the commands in a file");
+  add_input("--ex,--eval-command", false, "Run a command; -ex is the same");
+  command.add_flag("--diff", flags.cross_check, "Begin where a GPU first differs; the flags below imply this");
+  add_verdict_flags(command, flags);
+  command.remove_option(command.get_option("--junit"));
+  for (const char* name : {"--driver", "--timeout", "--level", "--ptxas", "--no-watch"})
+    command.get_option(name)->each([&flags](const std::string& /*value*/) { flags.cross_check = true; });
+}
+
+/// In CLI11's order, which is backward. It knows no long flag with one dash, as gdb's are.
+std::vector<std::string> words_of(int argc, char** argv) {
+  std::vector<std::string> words(std::reverse_iterator(argv + argc), std::reverse_iterator(argv + 1));
+  for (std::string& word : words) {
+    if (words.back() == "debug" && (word == "-ex" || word == "-batch")) word.insert(0, "-");
+  }
+  return words;
+}
+
 ExitStatus parse_and_run(int argc, char** argv) {
   CLI::App app("Runs NVIDIA PTX on the CPU with the bits a GPU would produce, and compares it with a real one.",
                "ptxrun");
@@ -160,6 +190,8 @@ ExitStatus parse_and_run(int argc, char** argv) {
   run_command.add_option("--trace-file", flags.trace.file, "Trace, into this file")->type_name("FILE");
   add_repeated(run_command, "--trace-filter", flags.trace.filters, "KEY=VALUE",
                "Trace only this block, warp, thread, line, source, function or op, as in line=10-20");
+
+  add_debug_flags(add_command("debug", run_debugger, "Step through a kernel, forward and backward"), flags);
 
   add_command("check", check, "Parse and verify PTX")
       .add_option("files", flags.inputs, "PTX files, or - for standard input")
@@ -215,7 +247,7 @@ ExitStatus parse_and_run(int argc, char** argv) {
       ->check(CLI::PositiveNumber.description(""));
 
   try {
-    app.parse(argc, argv);
+    app.parse(words_of(argc, argv));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kFine : kBadInput;
   }

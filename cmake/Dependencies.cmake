@@ -27,6 +27,9 @@ find_path(CUDA_INCLUDE_DIR cuda.h
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR})
 
+# The same goes for libedit.
+find_path(LIBEDIT_INCLUDE_DIR histedit.h REQUIRED)
+
 # conda-forge has no static fmt, and as a header-only library it doubles the time to compile each file that uses it.
 if(PTXRUN_STATIC_RUNTIME)
   file(CONFIGURE OUTPUT static_fmt.cpp CONTENT "#include <fmt/format.h>\n")

@@ -47,6 +47,23 @@ std::optional<std::string> receive_exactly(int socket, size_t size) {
   return data;
 }
 
+std::array<int, 2> connected_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) cannot_start();
+  return ends;
+}
+
+/// A message of one byte, with a descriptor beside it.
+struct Parcel {
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{nullptr, 0, &data, 1, control.data(), control.size(), 0};
+
+  cmsghdr& rights() { return *reinterpret_cast<cmsghdr*>(control.data()); }
+  std::byte* descriptor() { return reinterpret_cast<std::byte*>(CMSG_DATA(&rights())); }
+};
+
 /// A child that held its parent's other pipes and locks would keep them from closing.
 void keep_only(const std::vector<int>& kept) {
   std::vector<int> open;
@@ -100,6 +117,25 @@ std::optional<std::string> Channel::receive() const {
   return size ? receive_exactly(descriptor_, load_as<size_t>(as_bytes(*size).data())) : std::nullopt;
 }
 
+Channel Channel::send_channel() const {
+  const std::array<int, 2> ends = connected_pair();
+  Parcel parcel;
+  parcel.rights().cmsg_len = CMSG_LEN(sizeof(int));
+  parcel.rights().cmsg_level = SOL_SOCKET;
+  parcel.rights().cmsg_type = SCM_RIGHTS;
+  store_as(parcel.descriptor(), ends[1]);
+  TEMP_FAILURE_RETRY(sendmsg(descriptor_, &parcel.header, MSG_NOSIGNAL));
+  close(ends[1]);
+  return Channel(ends[0]);
+}
+
+Channel Channel::receive_channel() const {
+  Parcel parcel;
+  store_as(parcel.descriptor(), -1);
+  TEMP_FAILURE_RETRY(recvmsg(descriptor_, &parcel.header, MSG_CMSG_CLOEXEC));
+  return Channel(load_as<int>(parcel.descriptor()));
+}
+
 bool Channel::stirs_within(Seconds limit) const {
   constexpr double kLongestPollMs = 1e9;
   const auto start = std::chrono::steady_clock::now();
@@ -113,8 +149,7 @@ bool Channel::stirs_within(Seconds limit) const {
 
 ChildProcess::ChildProcess(const std::vector<const MemoryFile*>& files, const std::function<void(Channel)>& body)
     : parent_(getpid()) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) cannot_start();
+  const std::array<int, 2> ends = connected_pair();
   std::fflush(nullptr);  // Or the child would write our buffered output again.
   child_ = fork();
   if (child_ == 0) live(parent_, Channel(ends[1]), files, body);

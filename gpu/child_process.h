@@ -39,6 +39,10 @@ class Channel {
   void send(std::string_view message) const;
   /// Nothing if the other end has closed.
   std::optional<std::string> receive() const;
+  /// Makes a new connection, and hands its far end to this one's, where receive_channel() takes it. The caller closes
+  /// the result. Throws CannotRunHere.
+  Channel send_channel() const;
+  Channel receive_channel() const;
   /// Whether a message comes, or the other end closes, in that time.
   bool stirs_within(Seconds limit) const;
 

@@ -49,15 +49,20 @@ auto members_of(Is<DeviceInfo> auto& info) {
 }
 
 template <class T>
-concept List = requires(T list) { list.size(); };
+concept List = requires(T list) { list.begin(); };
 template <class T>
 concept Flat = std::is_trivially_copyable_v<T> && !List<T>;
+template <class T>
+concept Optional = requires(T optional) { optional.has_value(); };
 using BytesByName = std::map<std::string, Bytes>;
 
 template <class T>
 void put(std::string& message, const T& value) {
   if constexpr (Flat<T>) {
     message += as_text(std::as_bytes(std::span(&value, 1)));
+  } else if constexpr (Optional<T>) {
+    put(message, value.has_value());
+    if (value) put(message, *value);
   } else if constexpr (!List<T>) {
     std::apply([&](const auto&... members) { (put(message, members), ...); }, members_of(value));
   } else {
@@ -83,6 +88,8 @@ T take(std::string_view& message) {
   const auto assign = [&]<class Part>(Part& part) { part = take<Part>(message); };
   if constexpr (Flat<T>) {
     fill(std::as_writable_bytes(std::span(&value, 1)));
+  } else if constexpr (Optional<T>) {
+    if (take<bool>(message)) value = take<typename T::value_type>(message);
   } else if constexpr (!List<T>) {
     std::apply([&](auto&... members) { (assign(members), ...); }, members_of(value));
   } else if constexpr (Is<T, BytesByName>) {

@@ -1,0 +1,119 @@
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+#include <sstream>
+
+#include "cli/findings.h"
+#include "cli/output.h"
+#include "debug/console.h"
+#include "debug/line_editor.h"
+
+namespace ptxrun::cli {
+namespace {
+
+using debug::Console;
+
+/// Feeds commands to a console, from wherever they come.
+class Reader {
+ public:
+  Reader(const Flags& flags, const Opened& opened)
+      : flags_(flags),
+        session_(debug::target_for(opened.launch, opened.options), flags.sanitize,
+                 [this](std::string_view printed) { out() << printed << std::flush; }),
+        console_(session_, out()) {
+    console_.finding = opened.finding;
+  }
+
+  ExitStatus run() {
+    if (console_.finding) execute("finding");
+    for (const auto& [is_file, text] : flags_.debug.inputs) {
+      if (!console_.has_quit) execute(is_file ? "source " + text : text);
+    }
+    const bool is_batch = flags_.debug.batch || flags_.json;
+    if (isatty(STDIN_FILENO) != 0) {
+      if (!is_batch) converse();
+    } else if (!is_batch || flags_.debug.inputs.empty()) {
+      read_input(!is_batch);
+    }
+    const ExitStatus status = has_erred_                     ? kBadInput
+                              : session_.met_finding()       ? kFinding
+                              : session_.met_unimplemented() ? kCannotRunHere
+                                                             : kFine;
+    constexpr std::array<std::string_view, 4> kStatuses = {"ok", "finding", "bad input", "cannot run here"};
+    if (flags_.json) print_json({{"status", kStatuses[status]}, {"commands", commands_}});
+    return status;
+  }
+
+ private:
+  std::ostream& out() { return flags_.json ? captured_ : std::cout; }
+  std::string prompt() const { return console_.awaits_end ? "> " : "(ptxrun) "; }
+
+  /// A mistake ends its command or script, and not the session.
+  void execute(std::string_view line, void (Console::*how)(std::string_view) = &Console::execute) {
+    Json entry = {{"command", line}, {"output", ""}};
+    debug::interrupt_requested = false;
+    try {
+      (console_.*how)(line);
+    } catch (const BadInput& error) {
+      std::cerr << "error: " << error.what() << '\n';
+      entry["error"] = error.what();
+      has_erred_ = true;
+    }
+    std::cout.flush();
+    entry["output"] = std::exchange(captured_, {}).str();
+    if (flags_.json) commands_.push_back(std::move(entry));
+  }
+
+  void converse() {
+    std::optional<debug::LineEditor> editor;
+    try {
+      editor.emplace(console_);
+    } catch (const CannotRunHere& error) {
+      std::cerr << "ptxrun: " << error.what() << '\n';
+    }
+    while (!console_.has_quit) {
+      const std::optional<std::string> line = editor ? editor->read(prompt()) : read_line(prompt());
+      if (!line) std::cout << "quit\n";
+      execute(line.value_or("quit"), &Console::enter);
+      if (!line) break;
+    }
+    // Whoever typed the mistakes has seen them.
+    has_erred_ = false;
+  }
+
+  /// With `echoes`, the output reads as a terminal's would.
+  void read_input(bool echoes) {
+    while (!console_.has_quit) {
+      const std::optional<std::string> line = read_line(echoes ? prompt() : "");
+      if (echoes) std::cout << line.value_or("quit") << '\n';
+      if (!line) break;
+      execute(*line, echoes ? &Console::enter : &Console::execute);
+    }
+  }
+
+  static std::optional<std::string> read_line(std::string_view prompt) {
+    std::cout << prompt;
+    std::string line;
+    if (!std::getline(std::cin, line)) return std::nullopt;
+    return std::string(trim(without_file_marks(line)));
+  }
+
+  const Flags& flags_;
+  std::ostringstream captured_;
+  debug::Session session_;
+  Console console_;
+  Json commands_ = Json::array();
+  bool has_erred_ = false;
+};
+
+}  // namespace
+
+ExitStatus run_debugger(const Flags& flags) {
+  const Opened opened = open_for_debugging(flags);
+  Reader reader(flags, opened);
+  std::signal(SIGINT, [](int /*signal*/) { debug::interrupt_requested = true; });
+  return reader.run();
+}
+
+}  // namespace ptxrun::cli

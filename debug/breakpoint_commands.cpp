@@ -1,0 +1,138 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "debug/command.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using Kind = Breakpoint::Kind;
+
+constexpr std::string_view kId = "a breakpoint's number";
+
+/// "SUBJECT [block B] [warp W] [lane L] [thread T] [if CONDITION]"
+struct Request {
+  std::string_view subject;
+  Breakpoint::Filter only = {};
+  std::string_view condition = {};
+};
+
+/// A register may well be called `thread`, so such a word begins a filter only before a number.
+bool begins_clause(std::string_view text) {
+  const std::string_view word = text.substr(0, text.find_first_of(" \t("));
+  const std::string_view rest = trim(text.substr(word.size()));
+  return word == "if" ||
+         (is_one_of(word, {"block", "warp", "lane", "thread"}) && rest.find_first_of("(0123456789") == 0);
+}
+
+Request parse_request(const Shape& shape, std::string_view arguments) {
+  std::string_view rest = arguments;
+  while (!rest.empty() && !begins_clause(rest)) take_word(rest);
+  Request request{trim(arguments.substr(0, arguments.size() - rest.size())), take_filter(shape, rest)};
+  if (rest.empty()) return request;
+  if (!begins_clause(rest)) throw BadInput(fmt::format("'{}' is not a condition, which begins with 'if'", rest));
+  request.condition = required(trim(rest.substr(2)), "a condition after 'if'");
+  return request;
+}
+
+template <bool Temporary>
+void set_breakpoint(Console& console, std::string_view arguments) {
+  const auto [location, only, condition] = parse_request(console.session.shape(), arguments);
+  const Breakpoint& made = console.session.add(
+      {.text = std::string(location), .places = console.places_at(location), .only = only, .temporary = Temporary},
+      condition);
+  const Frame first = made.places.front();
+  console.out << fmt::format("{} in {} at {}{}\n", made.title(), plain_name(*first.function), describe_lines(first),
+                             made.places.size() > 1 ? fmt::format(" ({} locations)", made.places.size()) : "");
+}
+
+template <Kind Which>
+void set_watchpoint(Console& console, std::string_view arguments) {
+  // A place in memory is always watched as gdb's -location does.
+  if (std::string_view rest = arguments; is_one_of(take_word(rest), {"-l", "-location"})) arguments = rest;
+  const auto [expression, only, condition] = parse_request(console.session.shape(), arguments);
+  Breakpoint& made =
+      console.session.add_watchpoint(std::string(required(expression, "an expression")), Which, condition);
+  made.only = only;
+  console.out << fmt::format("{}: {}\n", made.title(), made.text);
+}
+
+/// All of them if none is named. Nothing is done to any unless all exist.
+std::vector<uint32_t> ids_in(Session& session, std::string_view arguments) {
+  if (std::string_view rest = arguments; take_word(rest) == "breakpoints") arguments = rest;
+  const std::vector<uint32_t> named = numbers_in(arguments, kId);
+  for (const uint32_t id : named) session.breakpoint(id);
+  std::vector<uint32_t> ids;
+  for (const Breakpoint& each : session.breakpoints()) {
+    if (named.empty() || std::ranges::count(named, each.id) != 0) ids.push_back(each.id);
+  }
+  return ids;
+}
+
+void remove(Console& console, std::string_view arguments) {
+  for (const uint32_t id : ids_in(console.session, arguments)) console.session.remove_breakpoint(id);
+}
+
+void clear(Console& console, std::string_view location) {
+  const std::vector<Frame> places = console.places_at(location);
+  const size_t removed = std::erase_if(console.session.breakpoints(), [&](const Breakpoint& each) {
+    const bool is_there = std::ranges::find_first_of(each.places, places) != each.places.end();
+    if (is_there) console.out << fmt::format("Deleted breakpoint {}\n", each.id);
+    return is_there;
+  });
+  if (removed == 0) throw BadInput(fmt::format("there is no breakpoint at {}", describe_lines(places.front())));
+}
+
+template <bool Enabled>
+void enable(Console& console, std::string_view arguments) {
+  for (const uint32_t id : ids_in(console.session, arguments)) console.session.breakpoint(id).enabled = Enabled;
+}
+
+void set_condition(Console& console, std::string_view arguments) {
+  Breakpoint& breakpoint = console.session.breakpoint(number_in(take_word(arguments), kId));
+  console.session.set_condition(breakpoint, arguments);
+  if (arguments.empty()) console.out << fmt::format("Breakpoint {} now unconditional.\n", breakpoint.id);
+}
+
+void ignore(Console& console, std::string_view arguments) {
+  Breakpoint& breakpoint = console.session.breakpoint(number_in(take_word(arguments), kId));
+  breakpoint.ignore = number_in(arguments, "a count");
+  console.out << fmt::format("Will ignore next {} crossings of breakpoint {}.\n", breakpoint.ignore, breakpoint.id);
+}
+
+void begin_actions(Console& console, std::string_view arguments) {
+  Session& session = console.session;
+  if (session.breakpoints().empty()) throw BadInput("there are no breakpoints");
+  const uint32_t id =
+      arguments.empty() ? session.breakpoints().back().id : session.breakpoint(number_in(arguments, kId)).id;
+  console.actions[id].clear();
+  console.awaits_end = id;
+}
+
+}  // namespace
+
+const Commands& breakpoint_commands() {
+  using enum Command::Takes;
+  constexpr std::string_view kBreak = "[LOCATION] [THREADS] [if CONDITION]";
+  constexpr std::string_view kWatch = "EXPRESSION [THREADS] [if CONDITION]";
+  static const Commands commands = {
+      {"break b br bre", kBreak, "Stop at LINE, FILE:LINE, LABEL or FUNCTION; THREADS is as in 'block 1 thread 5'",
+       set_breakpoint<false>, kLocation},
+      {"tbreak tb", kBreak, "The same, once", set_breakpoint<true>, kLocation},
+      {"watch wa", kWatch, "Stop when a register, memory or an expression changes", set_watchpoint<Kind::kWrite>,
+       kExpression},
+      {"rwatch", kWatch, "Stop when memory is read", set_watchpoint<Kind::kRead>, kExpression},
+      {"awatch", kWatch, "Stop when memory is read or written", set_watchpoint<Kind::kAccess>, kExpression},
+      {"delete d", "[N...]", "Delete breakpoints and watchpoints, or all of them", remove},
+      {"clear", "[LOCATION]", "Delete the breakpoints at a location", clear, kLocation},
+      {"enable en", "[N...]", "Turn them on", enable<true>},
+      {"disable dis", "[N...]", "Turn them off", enable<false>},
+      {"condition", "N [CONDITION]", "Give one a condition, or take it away", set_condition, kExpression},
+      {"ignore", "N COUNT", "Pass one COUNT times", ignore},
+      {"commands", "[N]", "Run the next lines, up to 'end', each time it stops", begin_actions},
+  };
+  return commands;
+}
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,73 @@
+// The command language: docs/debugging.md.
+#pragma once
+
+#include <filesystem>
+#include <ostream>
+
+#include "debug/finding.h"
+#include "debug/listing.h"
+#include "debug/session.h"
+
+namespace ptxrun::debug {
+
+/// Runs commands. The public members are what the commands keep between them.
+class Console {
+ public:
+  Console(Session& debugged, std::ostream& output) : session(debugged), out(output), listing(debugged.program()) {}
+
+  /// Runs one line. Throws BadInput.
+  void execute(std::string_view line);
+  /// The same for a line that was typed: an empty one repeats the last.
+  void enter(std::string_view line);
+  /// Runs a script, up to its first error. Throws BadInput.
+  void source(const std::filesystem::path& script);
+  /// The words that could take the place of the line's last, which begins at word_start().
+  std::vector<std::string> complete(std::string_view line) const;
+  static size_t word_start(std::string_view line);
+
+  /// Says why the kernel has stopped, and where.
+  void announce(const Stop& stop);
+  bool has_stopped_at(uint32_t breakpoint) const;
+  /// The focus's frame and line.
+  void show_frame();
+  void show_display(uint32_t number, bool with_error);
+  void show_displays();
+
+  /// In the PTX or in its source, as `stride` has it.
+  Line line_of(Frame frame) const;
+  /// With no location, the focus's instruction.
+  std::vector<Frame> places_at(std::string_view location) const;
+  template <class Query, class... Arguments>
+  auto ask(Query query, const Arguments&... arguments) const {
+    return session.ask(session.focus(), query, arguments...);
+  }
+
+  Session& session;
+  std::ostream& out;
+  Listing listing;
+  std::optional<Stop> last_stop;  ///< Each command that moves in time sets it.
+  bool has_quit = false;
+  Stride stride = Stride::kPtxLine;  ///< Of `step` and `next`.
+  std::optional<Finding> finding;
+  std::vector<Hit> origins;  ///< From the last `why`.
+  std::map<uint32_t, std::string> displays;
+  uint32_t last_display = 0;
+  std::map<uint32_t, std::vector<std::string>> actions;  ///< By breakpoint, from `commands`.
+  std::optional<uint32_t> awaits_end;                    ///< The breakpoint whose actions are being given.
+
+ private:
+  /// A thread's call, by its function and depth.
+  using Call = std::tuple<ThreadId, const ir::Function*, size_t>;
+
+  void dispatch(std::string_view line);
+  void show_place(std::string_view prefix, bool even_if_same);
+
+  std::string repeated_;
+  std::optional<std::vector<std::string>> due_actions_;  ///< Set by each stop.
+  uint32_t script_depth_ = 0;
+  // What was last shown, which a step need not say again.
+  Call shown_call_;
+  std::optional<Line> shown_source_;
+};
+
+}  // namespace ptxrun::debug

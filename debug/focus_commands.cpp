@@ -1,0 +1,108 @@
+// Commands that choose a thread and a frame.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "debug/command.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using machine::kWarpSize;
+
+void show_focus(Console& console, std::string_view verb) {
+  const ThreadId id = console.session.focus().thread;
+  console.out << fmt::format("[{} {}, warp {}, lane {}]\n", verb, console.session.shape().name_of(id),
+                             id.thread / kWarpSize, id.thread % kWarpSize);
+}
+
+void choose(Console& console, std::string_view arguments) {
+  Session& session = console.session;
+  // cuda-gdb asks with `cuda block thread`.
+  if (arguments.find_first_of("0123456789") == std::string_view::npos) {
+    while (!arguments.empty()) {
+      if (const std::string_view word = take_word(arguments);
+          !is_one_of(word, {"kernel", "block", "warp", "lane", "thread"}))
+        throw BadInput(fmt::format("'{}' is not a number, or (X,Y,Z)", word));
+    }
+    return show_focus(console, "Current focus is");
+  }
+  if (arguments.starts_with("kernel 0")) arguments = trim(arguments.substr(std::string_view("kernel 0").size()));
+  const auto [block, warp, lane, thread] = take_filter(session.shape(), arguments);
+  if (!arguments.empty()) throw BadInput(fmt::format("'{}' is not block, warp, lane or thread", take_word(arguments)));
+  const ThreadId old = session.focus().thread;
+  const uint32_t number = thread.value_or(warp.value_or(old.thread / kWarpSize) * kWarpSize +
+                                          lane.value_or(warp ? 0 : old.thread % kWarpSize));
+  if (number >= session.shape().threads.volume())
+    throw BadInput(fmt::format("warp {} has no lane {}", number / kWarpSize, number % kWarpSize));
+  const std::optional<Stop> stop = session.visit({block.value_or(old.block), number});
+  if (!stop || stop->reason == Stop::Reason::kStep) show_focus(console, "Switching focus to");
+  stop ? console.announce(*stop) : console.show_frame();
+}
+
+void choose_by(Console& console, std::string_view word, std::string_view arguments) {
+  choose(console, fmt::format("{} {}", word, arguments));
+}
+
+std::vector<Frame> stack_of(Console& console) {
+  std::vector<Frame> stack = console.session.backtrace(console.session.focus().thread);
+  if (stack.empty())
+    throw BadInput(console.session.has_ended() ? "no stack: the kernel has ended" : "no stack: this thread has exited");
+  return stack;
+}
+
+void backtrace(Console& console, std::string_view arguments) {
+  const std::vector<Frame> stack = stack_of(console);
+  const bool is_outermost = arguments.starts_with('-');
+  const size_t count =
+      arguments.empty() || arguments == "full"
+          ? stack.size()
+          : std::min<size_t>(number_in(arguments.substr(is_outermost ? 1 : 0), "a count"), stack.size());
+  for (size_t i = is_outermost ? stack.size() - count : 0, end = i + count; i < end; ++i)
+    console.out << fmt::format("#{:<2} {} at {}\n", i, plain_name(*stack[i].function), describe_instruction(stack[i]));
+}
+
+void choose_frame(Console& console, std::string_view arguments) {
+  const size_t depth = stack_of(console).size();
+  const uint32_t number = arguments.empty() ? console.session.focus().frame : number_in(arguments, "a frame's number");
+  if (number >= depth) throw BadInput(fmt::format("there is no frame {}: the outermost is {}", number, depth - 1));
+  console.session.select_frame(number);
+  console.show_frame();
+}
+
+template <int Sign>
+void shift_frame(Console& console, std::string_view arguments) {
+  const auto outermost = static_cast<int64_t>(stack_of(console).size()) - 1;
+  const int64_t old = console.session.focus().frame;
+  if (old == (Sign > 0 ? outermost : 0))
+    throw BadInput(fmt::format("this is the {} frame", Sign > 0 ? "outermost" : "innermost"));
+  const int64_t count = arguments.empty() ? 1 : number_in(arguments, "a count");
+  console.session.select_frame(static_cast<uint32_t>(std::clamp<int64_t>(old + Sign * count, 0, outermost)));
+  console.show_frame();
+}
+
+}  // namespace
+
+const Commands& focus_commands() {
+  using Words = std::string_view;
+  constexpr auto kNothing = Command::Takes::kNothing;
+  constexpr auto kRepeat = Command::OnEnter::kRepeat;
+  static const Commands commands = {
+      {"block", "[N|(X,Y,Z)]", "Choose a block, going to a time when it runs",
+       [](Console& console, Words rest) { choose_by(console, "block", rest); }},
+      {"warp", "[N]", "Choose a warp of the block",
+       [](Console& console, Words rest) { choose_by(console, "warp", rest); }},
+      {"lane", "[N]", "Choose a lane of the warp",
+       [](Console& console, Words rest) { choose_by(console, "lane", rest); }},
+      {"thread t", "[N|(X,Y,Z)]", "Choose a thread of the block",
+       [](Console& console, Words rest) { choose_by(console, "thread", rest); }},
+      {"cuda", "[THREADS]", "The same as in cuda-gdb: cuda block (1,0,0) thread (5,0,0)", choose},
+      {"backtrace bt where", "[N]", "Show the thread's calls", backtrace},
+      {"frame f", "[N]", "Choose or show a frame", choose_frame},
+      {"up", "[N]", "Choose the caller's frame", shift_frame<1>, kNothing, kRepeat},
+      {"down", "[N]", "Choose the callee's frame", shift_frame<-1>, kNothing, kRepeat},
+  };
+  return commands;
+}
+
+}  // namespace ptxrun::debug

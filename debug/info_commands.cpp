@@ -1,0 +1,234 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "debug/command.h"
+#include "debug/inspect/listings.h"
+#include "debug/inspect/standings.h"
+#include "interp/machine/cluster.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using Words = std::string_view;
+
+const Viewpoint& in_block(const Viewpoint& view) {
+  if (view.block == nullptr) throw BadInput("no block is running: the kernel has ended");
+  return view;
+}
+
+const Viewpoint& in_frame(const Viewpoint& view) {
+  if (in_block(view).position.activation == nullptr) throw BadInput("this thread has exited");
+  return view;
+}
+
+std::string describe_filter(const Shape& shape, const Breakpoint::Filter& only) {
+  std::string text;
+  if (only.block) text += " block " + coordinates(shape.blocks.position_of(*only.block));
+  if (only.warp) text += fmt::format(" warp {}", *only.warp);
+  if (only.lane) text += fmt::format(" lane {}", *only.lane);
+  if (only.thread) text += " thread " + coordinates(shape.threads.position_of(*only.thread));
+  return text;
+}
+
+template <bool OnlyWatchpoints>
+void breakpoints(Console& console, Words arguments) {
+  constexpr std::array<std::string_view, 4> kTypes = {"breakpoint", "watchpoint", "read watchpoint", "acc watchpoint"};
+  constexpr std::string_view kRow = "{:<4} {:<15} {:<4} {:<3} {}\n";
+  const std::vector<uint32_t> named = numbers_in(arguments, "a breakpoint's number");
+  std::string text;
+  for (const Breakpoint& each : console.session.breakpoints()) {
+    const bool is_on_code = each.kind == Breakpoint::Kind::kCode;
+    if ((OnlyWatchpoints && is_on_code) || (!named.empty() && std::ranges::count(named, each.id) == 0)) continue;
+    const auto describe = [](Frame place) {
+      return fmt::format("in {} at {}", plain_name(*place.function), describe_lines(place));
+    };
+    text += fmt::format(kRow, each.id, kTypes[static_cast<size_t>(each.kind)], each.temporary ? "del" : "keep",
+                        each.enabled ? "y" : "n", is_on_code ? describe(each.places.front()) : each.text);
+    for (size_t i = 1; i < each.places.size(); ++i) text += fmt::format(kRow, "", "", "", "", describe(each.places[i]));
+    if (const std::string only = describe_filter(console.session.shape(), each.only); !only.empty())
+      text += fmt::format("\tstop only in{}\n", only);
+    if (!each.condition.empty()) text += fmt::format("\tstop only if {}\n", each.condition);
+    if (each.hits != 0)
+      text += fmt::format("\tbreakpoint already hit {} time{}\n", each.hits, each.hits > 1 ? "s" : "");
+    if (each.ignore != 0) text += fmt::format("\tignore next {} hits\n", each.ignore);
+    for (const std::string& action : console.actions[each.id]) text += fmt::format("\t  {}\n", action);
+  }
+  console.out << (text.empty() ? OnlyWatchpoints ? "No watchpoints.\n" : "No breakpoints or watchpoints.\n"
+                               : fmt::format(kRow, "Num", "Type", "Disp", "Enb", "What") + text);
+}
+
+template <bool WithSpecial>
+void registers(Console& console, Words arguments) {
+  const auto list = [](const Viewpoint& view, const std::string& names) {
+    std::vector<Named> all;
+    for (std::string_view rest = names; !rest.empty();) {
+      const std::string_view name = take_word(rest);
+      all.push_back({std::string(name), Expression(name).evaluate(view)});
+    }
+    if (names.empty()) all = registers_of(in_frame(view));
+    if (WithSpecial) std::ranges::copy(special_registers_of(view), std::back_inserter(all));
+    return format_registers(view, all);
+  };
+  console.out << console.ask(list, std::string(arguments));
+}
+
+template <std::vector<Named> (*List)(const Viewpoint&)>
+void values(Console& console, Words /*arguments*/) {
+  const std::string text = console.ask([](const Viewpoint& view) { return format_named(view, List(view)); });
+  console.out << (text.empty() ? "None.\n" : text);
+}
+
+std::vector<Named> arguments_of(const Viewpoint& view) { return parameters_of(in_frame(view)); }
+
+std::vector<Named> locals_of(const Viewpoint& view) {
+  std::vector<Named> all = registers_of(in_frame(view));
+  const std::vector<Named> parameters = parameters_of(view);
+  std::erase_if(all, [&](const Named& each) { return std::ranges::count(parameters, each.name, &Named::name) != 0; });
+  std::ranges::copy(variables_of(view), std::back_inserter(all));
+  return all;
+}
+
+/// "0-15,32-47"
+std::string format_threads(const machine::ThreadSet& threads) {
+  std::vector<std::pair<uint32_t, uint32_t>> runs;
+  threads.for_each([&](uint32_t thread) {
+    if (runs.empty() || runs.back().second + 1 != thread) runs.emplace_back(thread, thread);
+    runs.back().second = thread;
+  });
+  std::string text;
+  for (const auto& [first, last] : runs)
+    text += fmt::format("{}{}{}", text.empty() ? "" : ",", first, first == last ? "" : fmt::format("-{}", last));
+  return text;
+}
+
+std::string describe_threads(const Viewpoint& view) {
+  std::string text = fmt::format("Block {}:\n", coordinates(in_block(view).block->index));
+  for (const Standing& each : standings_of(*view.block)) {
+    const Frame frame = each.position.activation != nullptr ? frame_of(each.position) : Frame();
+    text += fmt::format("{} thread{} {}{}: {}\n", (each.threads[view.warp()] >> view.lane() & 1) != 0 ? '*' : ' ',
+                        each.threads.size() > 1 ? "s" : "", format_threads(each.threads),
+                        frame.function != nullptr
+                            ? fmt::format(" in {} at {}", plain_name(*frame.function), describe_lines(frame))
+                            : "",
+                        describe_state(each));
+  }
+  return text;
+}
+
+void blocks(Console& console, Words /*arguments*/) {
+  const auto describe = [](Worker& worker, uint64_t chosen) {
+    const Scene& scene = worker.scene;
+    std::string text;
+    uint64_t resident = 0;
+    for (machine::Cluster* cluster : scene.grid->resident) {
+      for (machine::Block& block : cluster->blocks) {
+        text += fmt::format("{} block {}: {} of {} threads alive{}\n", scene.index_of(block) == chosen ? '*' : ' ',
+                            coordinates(block.index), block.alive().size(), scene.grid->threads.volume(),
+                            scene.site != nullptr && scene.block == &block ? ", running" : "");
+        ++resident;
+      }
+    }
+    const auto started = static_cast<uint64_t>(std::count(scene.started.begin(), scene.started.end(), true));
+    return text + fmt::format("{} finished, {} resident, {} not started.\n", started - resident, resident,
+                              scene.grid->blocks.volume() - started);
+  };
+  console.out << console.session.timeline().present().call(describe, console.session.focus().thread.block);
+}
+
+void frame(Console& console, Words /*arguments*/) {
+  console.ask([](const Viewpoint& view) { in_frame(view); });
+  const Focus focus = console.session.focus();
+  const std::vector<Frame> stack = console.session.backtrace(focus.thread);
+  const auto describe = [&](size_t number) {
+    return fmt::format("{} at {}", full_name(*stack[number].function), describe_lines(stack[number]));
+  };
+  console.out << fmt::format("Frame {} of {}: {}\n", focus.frame, console.session.shape().name_of(focus.thread),
+                             describe(focus.frame));
+  if (focus.frame + 1 < stack.size()) console.out << fmt::format("Called by {}\n", describe(focus.frame + 1));
+  console.out << console.ask([](const Viewpoint& view) { return format_named(view, parameters_of(view)); });
+}
+
+void line(Console& console, Words location) {
+  for (const Frame place : console.places_at(location))
+    console.out << fmt::format("In {} at {}\n", plain_name(*place.function), describe_instruction(place));
+}
+
+void functions(Console& console, Words part) {
+  for (const ir::Function* function : defined_functions(console.session.program())) {
+    const std::string name = full_name(*function);
+    if (!contains(name, part) && !contains(function->name, part)) continue;
+    const Source& source = *function->module->source;
+    console.out << fmt::format("{}:{}: {} {}{}\n", source.name(), source.position_of(function->name).line,
+                               function->is_kernel ? ".entry" : ".func", function->name,
+                               name == function->name ? "" : ", which is " + name);
+  }
+}
+
+void sources(Console& console, Words /*arguments*/) {
+  for (const std::string_view file : files_of(console.session.program()))
+    console.out << file << (console.listing.text_of({file, 1}) ? "\n" : " (not found)\n");
+}
+
+void displays(Console& console, Words /*arguments*/) {
+  if (console.displays.empty()) console.out << "No displays.\n";
+  for (const auto& [number, text] : console.displays) console.out << fmt::format("{}: {}\n", number, text);
+}
+
+void kernel(Console& console, Words /*arguments*/) {
+  const Session& session = console.session;
+  console.out << fmt::format("Kernel {}, grid {}, block {}, {} the sanitizers.\n", full_name(*session.shape().kernel),
+                             coordinates(session.shape().blocks), coordinates(session.shape().threads),
+                             session.is_sanitizing() ? "with" : "without");
+  console.out << fmt::format("It has run {} warp instructions{}.\n",
+                             console.ask([](const Viewpoint& view) { return view.grid->steps; }),
+                             session.has_ended() ? ", and ended" : "");
+}
+
+void reports(Console& console, Words /*arguments*/) {
+  const std::string text = console.session.timeline().present().call([](Worker& worker) {
+    std::string all;
+    for (const sanitize::Report& report : *worker.scene.reports) all += to_string(report);
+    return all;
+  });
+  console.out << (text.empty() ? "No reports before this point.\n" : text);
+}
+
+}  // namespace
+
+const Commands& info_commands() {
+  using enum Command::Takes;
+  static const Commands commands = {
+      {"breakpoints b", "[N...]", "Breakpoints and watchpoints", breakpoints<false>},
+      {"watchpoints", "[N...]", "Only watchpoints", breakpoints<true>},
+      {"registers r re", "[NAME...]", "The frame's registers", registers<false>, kExpression},
+      {"all-registers", "", "Those, and the special registers", registers<true>},
+      {"args", "", "The frame's parameters", values<arguments_of>},
+      {"locals", "", "Its other registers, and its local and shared variables", values<locals_of>},
+      {"variables", "", "Buffers, and global and constant variables", values<globals_of>},
+      {"threads", "", "Where the block's threads stand",
+       [](Console& console, Words) {
+         console.out << console.ask([](const Viewpoint& view) { return describe_threads(view); });
+       }},
+      {"warps", "", "The same by warp",
+       [](Console& console, Words) {
+         console.out << console.ask([](const Viewpoint& view) { return format_warps(in_block(view)); });
+       }},
+      {"lanes divergence", "", "Which lanes of the warp have diverged, and what each waits for",
+       [](Console& console, Words) {
+         console.out << console.ask([](const Viewpoint& view) { return format_divergence(in_block(view)); });
+       }},
+      {"blocks", "", "The resident blocks", blocks},
+      {"frame f", "", "The frame, its caller and its parameters", frame},
+      {"line", "[LOCATION]", "The instructions at a location", line, kLocation},
+      {"functions", "[TEXT]", "The functions, or those with TEXT in their name", functions},
+      {"sources source", "", "The PTX and source files", sources},
+      {"display", "", "What is printed at every stop", displays},
+      {"kernels program", "", "The launch, and how far it has got", kernel},
+      {"reports", "", "What the sanitizers have found so far", reports},
+  };
+  return commands;
+}
+
+}  // namespace ptxrun::debug

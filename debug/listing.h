@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "debug/locations.h"
+
+namespace ptxrun::debug {
+
+/// The text of a program's PTX and source files, and where `list` is in it.
+class Listing {
+ public:
+  explicit Listing(const ir::Program& program) : program_(program) {}
+
+  /// Nothing if the file cannot be read, or is shorter.
+  std::optional<std::string_view> text_of(Line line);
+
+  // These give numbered lines, and throw BadInput.
+  std::string around(Line line);
+  std::string from(Line first);
+  std::string between(Line first, uint32_t last);
+  /// What follows or precedes the last listing; at first, the lines around `here`.
+  std::string more(Way way, Line here);
+
+  /// The next listing starts afresh.
+  void forget_place() { first_.reset(); }
+  std::optional<std::string_view> listed_file() const { return first_ ? std::optional(first_->file) : std::nullopt; }
+
+  uint32_t length = 10;
+  std::vector<std::string> folders;  ///< Where else to look for source files.
+
+ private:
+  const std::vector<std::string>* lines_of(std::string_view file);
+  std::optional<std::string> read(std::string_view file) const;
+
+  const ir::Program& program_;
+  std::map<std::string_view, std::vector<std::string>> files_;
+  std::optional<Line> first_;
+  uint32_t last_ = 0;
+};
+
+}  // namespace ptxrun::debug

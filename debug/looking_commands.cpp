@@ -1,0 +1,159 @@
+// Commands that show and change values and text.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "debug/command.h"
+
+namespace ptxrun::debug {
+namespace {
+
+std::string assign(Console& console, std::string_view assignment, const Format& how = {}) {
+  console.origins.clear();  // They may lie in a future that is no more.
+  return console.session.assign(console.session.focus(), std::string(assignment), how);
+}
+
+void print_value(Console& console, std::string_view arguments) {
+  std::string_view expression = arguments;
+  const Format how = take_print_format(expression);
+  if (how.layout == Format::Layout::kThread && !trim(expression).empty() && Expression(expression).is_assignment()) {
+    console.out << assign(console, expression, how) << '\n';
+  } else {
+    console.out << console.ask([](const Viewpoint& view, const std::string& text) { return print(view, text); },
+                               std::string(arguments));
+  }
+}
+
+void examine(Console& console, std::string_view arguments) {
+  console.out << console.session.timeline().present().call(
+      [](Worker& worker, Focus focus, const std::string& text) {
+        return worker.scene.examiner.examine(worker.scene.view(focus), text);
+      },
+      console.session.focus(), std::string(arguments));
+}
+
+void show_type(Console& console, std::string_view expression) {
+  const auto type_of = [](const Viewpoint& view, const std::string& text) {
+    return Expression(text).evaluate(view).type.name();
+  };
+  console.out << "type = " << console.ask(type_of, std::string(required(expression, "an expression"))) << '\n';
+}
+
+void display(Console& console, std::string_view arguments) {
+  if (arguments.empty()) return console.show_displays();
+  std::string_view expression = arguments;
+  // One that makes no sense here may elsewhere, but one that cannot be read never will.
+  if (take_print_format(expression).layout != Format::Layout::kMatrix) std::ignore = Expression(expression);
+  console.displays[++console.last_display] = arguments;
+  console.show_display(console.last_display, true);
+}
+
+void undisplay(Console& console, std::string_view arguments) {
+  if (arguments.empty()) console.displays.clear();
+  for (const uint32_t number : numbers_in(arguments, "a display's number")) {
+    if (console.displays.erase(number) == 0) throw BadInput(fmt::format("there is no display {}", number));
+  }
+}
+
+/// Unlike a breakpoint's, this line need not have code.
+Line line_named(Console& console, std::string_view location, std::string_view file) {
+  location = trim(location);
+  const size_t colon = location.rfind(':');
+  const bool has_file = colon != std::string_view::npos;
+  if (const auto number = parse_number<uint32_t>(location.substr(has_file ? colon + 1 : 0)))
+    return {has_file ? file_named(console.session.program(), location.substr(0, colon)) : file, *number};
+  return console.line_of(console.places_at(location).front());
+}
+
+void list(Console& console, std::string_view arguments) {
+  Listing& listing = console.listing;
+  const Frame here = console.session.here();
+  const std::string_view file = listing.listed_file().value_or(console.line_of(here).file);
+  if (is_one_of(arguments, {"", "+", "-"})) {
+    console.out << listing.more(arguments == "-" ? Way::kBackward : Way::kForward, console.line_of(here));
+  } else if (is_one_of(arguments, {".", "ptx"})) {
+    console.out << listing.around(arguments == "." ? console.line_of(here) : ptx_line(here));
+  } else if (arguments == "source") {
+    if (!source_line(here)) throw BadInput("this instruction has no .loc; nvcc writes them with -lineinfo");
+    console.out << listing.around(*source_line(here));
+  } else if (const auto [from, to] = split_once(arguments, ','); from.size() == arguments.size()) {
+    console.out << listing.around(line_named(console, from, file));
+  } else if (from.empty()) {
+    const Line last = line_named(console, to, file);
+    console.out << listing.between({last.file, std::max(last.number, listing.length) - listing.length + 1},
+                                   last.number);
+  } else {
+    const Line first = line_named(console, from, file);
+    console.out << (to.empty() ? listing.from(first)
+                               : listing.between(first, line_named(console, to, first.file).number));
+  }
+}
+
+bool is_on(std::string_view word) {
+  if (!is_one_of(word, {"", "on", "off"})) throw BadInput(fmt::format("'{}' is neither 'on' nor 'off'", word));
+  return word != "off";
+}
+
+void set_stepping(Console& console, std::string_view word) {
+  if (!is_one_of(word, {"ptx", "source"})) throw BadInput("'set stepping' takes 'ptx' or 'source'");
+  console.stride = word == "ptx" ? Stride::kPtxLine : Stride::kSourceLine;
+  console.listing.forget_place();
+}
+
+void set(Console& console, std::string_view arguments) {
+  std::string_view rest = required(arguments, "an assignment or a setting");
+  const std::string_view word = take_word(rest);
+  const bool is_assignment =
+      contains(arguments, "=") && !(is_one_of(word, {"var", "variable"}) && !rest.starts_with('='));
+  if (is_assignment) return static_cast<void>(assign(console, arguments));
+  const Command& setting = take_command(settings(), arguments, "set ");
+  run_command(setting, console, arguments);
+}
+
+void info(Console& console, std::string_view arguments) {
+  if (std::string_view rest = arguments; take_word(rest) == "cuda") arguments = rest;
+  const Command& topic = take_command(info_commands(), arguments, "info ");
+  run_command(topic, console, arguments);
+}
+
+}  // namespace
+
+const Commands& settings() {
+  using Words = std::string_view;
+  static const Commands commands = {
+      {"variable var", "TARGET = VALUE", "Change a register or memory; 'variable' may be left out",
+       [](Console& console, Words rest) { assign(console, rest); }, Command::Takes::kExpression},
+      {"sanitize", "on|off", "Stop at races, uninitialized values, leaks and misused barriers",
+       [](Console& console, Words word) { console.session.set_sanitizing(is_on(word)); }},
+      {"stepping", "ptx|source", "Which lines 'step', 'next', 'list' and bare numbers go by", set_stepping},
+      {"listsize", "N", "How many lines 'list' shows",
+       [](Console& console, Words count) { console.listing.length = std::max(number_in(count, "a count"), 1U); }},
+      {"pagination confirm height width print breakpoint", "...", "Nothing; for scripts that were written for gdb",
+       [](Console&, Words) {}},
+  };
+  return commands;
+}
+
+const Commands& looking_commands() {
+  using enum Command::Takes;
+  static const Commands commands = {
+      {"print p inspect", "[/FORMAT] EXPRESSION",
+       "Show a value: /x in hexadecimal, /f32 as a type, /w for the warp, /m as a matrix", print_value, kExpression},
+      {"x", "[/FORMAT] ADDRESS", "Show memory of any state space: x/4f32 y, x/8xw shared 0x400", examine, kExpression,
+       Command::OnEnter::kGoOn},
+      {"whatis ptype", "EXPRESSION", "Show a value's type", show_type, kExpression},
+      {"display disp", "[/FORMAT] [EXPRESSION]", "Print it at every stop", display, kExpression},
+      {"undisplay", "[N...]", "Stop that", undisplay},
+      {"set", "TARGET = VALUE | SETTING", "Change a register, memory or a setting", set, kExpression, {}, settings},
+      {"list l", "[LOCATION | FIRST,LAST | - | ptx | source]", "Show lines of PTX or of its source", list, kLocation,
+       Command::OnEnter::kGoOn},
+      {"directory", "FOLDER", "Look there too for source files",
+       [](Console& console, std::string_view folder) {
+         console.listing.folders.emplace_back(required(folder, "a folder"));
+       }},
+      {"info i", "TOPIC", "Show breakpoints, registers, threads and more", info, kNothing, {}, info_commands},
+  };
+  return commands;
+}
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,125 @@
+// Commands that move in time.
+#include <fmt/format.h>
+
+#include "debug/command.h"
+#include "debug/why.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using enum Way;
+using enum Calls;
+using Reason = Stop::Reason;
+
+uint32_t count_in(std::string_view arguments) { return arguments.empty() ? 1 : number_in(arguments, "a count"); }
+
+void run(Console& console, std::string_view /*arguments*/) {
+  console.session.restart();
+  console.announce(console.session.resume(kForward));
+}
+
+void start(Console& console, std::string_view /*arguments*/) { console.announce(console.session.start()); }
+
+template <Way Direction>
+void resume(Console& console, std::string_view arguments) {
+  Session& session = console.session;
+  const uint32_t count = count_in(arguments);
+  if (Direction == kForward) {
+    for (Breakpoint& breakpoint : session.breakpoints()) {
+      if (count > 1 && console.has_stopped_at(breakpoint.id)) breakpoint.ignore = count - 1;
+    }
+    return console.announce(session.resume(kForward));
+  }
+  Stop stop = session.resume(kBackward);
+  for (uint32_t i = 1; i < count && !stop.breakpoints.empty(); ++i) stop = session.resume(kBackward);
+  console.announce(stop);
+}
+
+template <Way Direction, Calls Depth, bool ByInstruction = false>
+void step(Console& console, std::string_view arguments) {
+  Stop stop;
+  for (uint32_t left = count_in(arguments); left > 0 && stop.reason == Reason::kStep; --left)
+    stop = console.session.step(Direction, ByInstruction ? Stride::kInstruction : console.stride, Depth);
+  console.announce(stop);
+}
+
+template <Way Direction>
+void finish(Console& console, std::string_view /*arguments*/) {
+  console.announce(console.session.finish(Direction));
+}
+
+template <Calls Depth>
+void advance(Console& console, std::string_view location) {
+  if (Depth == kEnter) required(location, "a location");
+  console.announce(
+      console.session.advance_to(location.empty() ? std::vector<Frame>() : console.places_at(location), Depth));
+}
+
+void why(Console& console, std::string_view expression) {
+  Explanation explanation = explain(console.session, std::string(required(expression, "a register or memory")));
+  console.out << explanation.text;
+  console.origins = std::move(explanation.steps);
+}
+
+void origin(Console& console, std::string_view arguments) {
+  if (console.origins.empty()) throw BadInput("'origin' goes to an instruction that 'why' has named");
+  const size_t number = arguments.empty() ? console.origins.size() : number_in(arguments, "a number from 'why'");
+  if (number - 1 >= console.origins.size())
+    throw BadInput(fmt::format("'why' named steps 1 to {}", console.origins.size()));
+  console.announce(console.session.go_to(console.origins[number - 1]));
+}
+
+void go_to_finding(Console& console, std::string_view /*arguments*/) {
+  if (!console.finding)
+    throw BadInput("no finding is open; give 'ptxrun debug' a folder or a report from diff, reduce or fuzz");
+  const Finding& finding = *console.finding;
+  Session& session = console.session;
+  console.out << finding.description;
+  if (!finding.location.empty()) {
+    const ThreadId thread{session.shape().blocks.index_of(finding.block),
+                          static_cast<uint32_t>(session.shape().threads.index_of(finding.thread))};
+    return console.announce(session.reach(resolve(session.program(), finding.location, {}), thread, finding.execution));
+  }
+  if (finding.element.empty()) return console.announce(session.start());
+  const Stop end = session.run_to_end();
+  if (end.reason != Reason::kEnd) return console.announce(end);
+  why(console, finding.element);
+  console.announce(console.origins.empty() ? end : session.go_to(console.origins.back()));
+}
+
+}  // namespace
+
+const Commands& running_commands() {
+  using enum Command::Takes;
+  constexpr auto kRepeat = Command::OnEnter::kRepeat;
+  static const Commands commands = {
+      {"run r", "", "Run the kernel from its start", run},
+      {"start starti", "", "Go to the kernel's first instruction", start},
+      {"continue c cont fg", "[N]", "Run on; with N, to the Nth hit of this breakpoint", resume<kForward>, kNothing,
+       kRepeat},
+      {"step s", "[N]", "Run the thread to its next line, entering calls", step<kForward, kEnter>, kNothing, kRepeat},
+      {"next n", "[N]", "The same, passing over calls", step<kForward, kPass>, kNothing, kRepeat},
+      {"stepi si", "[N]", "Run one instruction of the thread", step<kForward, kEnter, true>, kNothing, kRepeat},
+      {"nexti ni", "[N]", "The same, passing over calls", step<kForward, kPass, true>, kNothing, kRepeat},
+      {"finish fin", "", "Run until the frame returns, and show its results", finish<kForward>, kNothing, kRepeat},
+      {"until u", "[LOCATION]", "Run the thread to a later line or a location, in this frame", advance<kPass>,
+       kLocation, kRepeat},
+      {"advance", "LOCATION", "Run the thread to a location, or out of this frame", advance<kEnter>, kLocation,
+       kRepeat},
+      {"reverse-continue rc", "[N]", "Go back to the last breakpoint or watchpoint", resume<kBackward>, kNothing,
+       kRepeat},
+      {"reverse-step rs", "[N]", "Go back to the thread's previous line", step<kBackward, kEnter>, kNothing, kRepeat},
+      {"reverse-next rn", "[N]", "The same, passing over calls", step<kBackward, kPass>, kNothing, kRepeat},
+      {"reverse-stepi rsi", "[N]", "Go back one instruction of the thread", step<kBackward, kEnter, true>, kNothing,
+       kRepeat},
+      {"reverse-nexti rni", "[N]", "The same, passing over calls", step<kBackward, kPass, true>, kNothing, kRepeat},
+      {"reverse-finish", "", "Go back to the call of this frame", finish<kBackward>, kNothing, kRepeat},
+      {"why", "EXPRESSION", "Say which instruction and thread produced a register or memory", why, kExpression},
+      {"origin", "[N]", "Go to step N of the last 'why', or to its last", origin},
+      {"finding", "", "Go to where the GPU first differs", go_to_finding},
+      {"record", "[full]", "Nothing: going back always works", [](Console&, std::string_view) {}},
+  };
+  return commands;
+}
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "debug/inspect/examiner.h"
+#include "debug/inspect/printing.h"
+#include "debug/state.h"
+#include "interp/sanitize/report.h"
+
+namespace ptxrun::debug {
+
+/// The machine at one tick, in the process that runs it.
+struct Scene {
+  Symbols symbols;
+  Examiner examiner = {};
+  const std::vector<sanitize::Report>* reports = nullptr;
+
+  machine::Grid* grid = nullptr;
+  Tick tick = 0;
+  const machine::Site* site = nullptr;  ///< About to run; null after a block, and at the end.
+  machine::Block* block = nullptr;      ///< The site's.
+  bool has_ended = false;
+  std::optional<Fault> fault = {};
+  ThreadId last_to_exit = {};
+  std::vector<bool> started = {};  ///< By block, as far as any has.
+
+  Shape shape() const { return {grid->kernel.entry().function, grid->blocks, grid->threads}; }
+  uint64_t index_of(const machine::Block& of) const { return grid->blocks.index_of(of.index); }
+  /// Null unless the block is resident.
+  machine::Block* find(uint64_t index) const;
+
+  // These need a site. The threads that are about to run it include those that will fail its guard.
+  const machine::ThreadSet& running() const { return block->scheduler.running().threads; }
+  Frame frame() const { return {site->code->function, site->instruction}; }
+  uint32_t depth() const { return block->here().activation->depth; }
+
+  bool holds(const machine::Block& in, const machine::ThreadSet& threads, ThreadId thread) const {
+    return (threads[thread.thread / machine::kWarpSize] >> thread.thread % machine::kWarpSize & 1) != 0 &&
+           index_of(in) == thread.block;
+  }
+  bool is_about_to_run(ThreadId thread) const { return site != nullptr && holds(*block, running(), thread); }
+  /// `preferred` if it is about to run; or else another that is, or the last that ran.
+  ThreadId thread_to_show(ThreadId preferred) const;
+
+  Viewpoint view(Focus focus);
+  /// Of the call at this depth; it has no activation if the thread is in none.
+  Viewpoint view_at_depth(ThreadId thread, uint32_t depth);
+  /// For a thread that is at the op being run. This is much cheaper.
+  Viewpoint view_here(machine::Block& in, uint32_t thread) { return {&symbols, grid, &in, thread, in.here()}; }
+
+  Cell cell_of(const Viewpoint& view, const Place& place) const;
+  /// Where the parts of a value lie. Empty if one of them was computed.
+  std::vector<TypedCell> cells_of(const Viewpoint& view, const Value& value) const;
+  /// For a pointer that a thread uses.
+  Cell cell_at(machine::Block& in, uint32_t thread, const std::byte* at, uint64_t size) const;
+  /// Empty while that memory does not exist.
+  std::span<std::byte> memory_of(const Cell& cell) const;
+  /// "%r1", "shared [tile+8]"
+  std::string name_of(const Cell& cell);
+
+  /// Empty while the cell does not exist.
+  Bytes read(const Cell& cell);
+  /// The cell must exist, and a register must be whole.
+  void write(const Cell& cell, std::span<const std::byte> bytes);
+
+  /// The value history, the user's variables and where `x` left off, for another process to carry on with.
+  std::string notes() const;
+  void take_notes(std::string_view notes);
+};
+
+inline Frame frame_of(machine::Position position) {
+  return {position.activation->code->function, position.op().instruction};
+}
+/// All of the register.
+Cell register_cell(const ir::Register& reg, ThreadId thread, uint32_t depth);
+/// Empty unless `call` has that register.
+Bytes read_register(const machine::Kernel& kernel, const machine::Activation& call, const Cell& cell);
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,308 @@
+#include "debug/session.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "debug/inspect/standings.h"
+#include "debug/stopper.h"
+#include "interp/machine/cluster.h"
+
+namespace ptxrun::debug {
+namespace {
+
+using Reason = Stop::Reason;
+
+constexpr std::string_view kNoHistory = "No more reverse-execution history.\n";
+
+struct Assignment {
+  std::vector<Edit> edits;
+  std::string value;
+};
+
+auto members_of(wire::Is<Assignment> auto& assignment) {
+  auto& [edits, value] = assignment;
+  return std::tie(edits, value);
+}
+
+Timeline::Aim aim_at(const std::vector<Breakpoint>& breakpoints, const std::optional<Errand>& errand, ThreadId focus,
+                     size_t reports_shown = 0) {
+  return [=](Replica& replica) {
+    replica.call(
+        [](Worker& worker, const auto&... plan) { worker.aim(std::make_unique<Stopper>(worker.scene, plan...)); },
+        breakpoints, errand, focus, reports_shown);
+  };
+}
+
+}  // namespace
+
+Session::Session(Target target, bool sanitize, Timeline::Print print)
+    : target_(std::move(target)),
+      print_(std::move(print)),
+      is_sanitizing_(sanitize),
+      timeline_(std::make_unique<Timeline>(target_, sanitize, print_)),
+      shape_(present().call([](Worker& worker) { return worker.scene.shape(); })) {
+  focus_on_running();
+}
+
+void Session::set_sanitizing(bool wanted) {
+  if (wanted == is_sanitizing_) return;
+  auto other = std::make_unique<Timeline>(target_, wanted, print_);
+  other->catch_up_with(*timeline_);
+  timeline_ = std::move(other);
+  is_sanitizing_ = wanted;
+  reports_shown_ = is_fresh_ ? 0 : reports_made();
+}
+
+Stop Session::restart() {
+  timeline_->restart();
+  is_fresh_ = true;
+  reports_shown_ = 0;
+  for (Breakpoint& breakpoint : breakpoints_) breakpoint.hits = 0;
+  focus_ = {};
+  focus_on_running();
+  return {Reason::kStart};
+}
+
+Stop Session::start() {
+  restart();
+  is_fresh_ = false;
+  return {Reason::kStart};
+}
+
+Stop Session::resume(Way way) { return move(way, std::nullopt, breakpoints_); }
+
+Stop Session::step(Way way, Stride stride, Calls calls) {
+  Errand errand = errand_for_focus();
+  const bool lacks_source = stride == Stride::kSourceLine && !source_line(errand.start);
+  errand.stride = lacks_source ? Stride::kPtxLine : stride;
+  errand.calls = calls;
+  return move(way, errand, breakpoints_);
+}
+
+Stop Session::finish(Way way) {
+  Errand errand = errand_for_focus();
+  if (errand.depth == 0) throw BadInput("'finish' has no meaning in the outermost frame");
+  errand.shows_result = way == Way::kForward;
+  return move(way, errand, breakpoints_);
+}
+
+Stop Session::advance_to(std::vector<Frame> places, Calls calls) {
+  Errand errand = errand_for_focus();
+  errand.calls = calls;
+  errand.only_later_lines = places.empty();
+  if (places.empty()) errand.stride = Stride::kPtxLine;
+  errand.places = std::move(places);
+  return move(Way::kForward, errand, breakpoints_);
+}
+
+Stop Session::run_to_end() {
+  restart();
+  std::vector<Breakpoint> none;
+  return move(Way::kForward, std::nullopt, none);
+}
+
+Stop Session::reach(std::vector<Frame> places, ThreadId thread, uint64_t execution) {
+  restart();
+  std::vector<Breakpoint> one = {
+      {.places = std::move(places), .only = {.block = thread.block, .thread = thread.thread}, .ignore = execution - 1}};
+  Stop stop = move(Way::kForward, std::nullopt, one);
+  return stop.reason == Reason::kBreakpoint ? Stop{Reason::kStep} : stop;
+}
+
+Stop Session::go_to(const Hit& hit) {
+  timeline_->go_to(hit.tick);
+  focus_ = {hit.thread};
+  is_fresh_ = false;
+  reports_shown_ = reports_made();
+  return hit.stop;
+}
+
+std::optional<Stop> Session::visit(ThreadId thread) {
+  if (std::ranges::count(resident_blocks(), thread.block) != 0) {
+    focus_ = {thread};
+    return std::nullopt;
+  }
+  const bool has_run = present().call(
+      [](Worker& worker, uint64_t block) { return block < worker.scene.started.size() && worker.scene.started[block]; },
+      thread.block);
+  const Errand last_instruction{thread, 0, Stride::kInstruction, Calls::kEnter};
+  Errand errand = last_instruction;
+  if (const std::vector<Frame> stack = backtrace(focus_.thread); !stack.empty())
+    errand = {.thread = thread, .calls = Calls::kEnter, .places = {stack.front()}};
+
+  std::vector<Breakpoint> none;
+  Stop stop = move(has_run ? Way::kBackward : Way::kForward, errand, none);
+  if (stop.reason == Reason::kStart || stop.reason == Reason::kExit || stop.reason == Reason::kEnd)
+    stop = move(Way::kBackward, last_instruction, none);
+  if (stop.reason == Reason::kStep) {
+    stop.message = fmt::format("[Block {} {}]\n", coordinates(shape_.blocks.position_of(thread.block)),
+                               has_run ? "had finished, so this is earlier" : "had not started, so this is later");
+  }
+  return stop;
+}
+
+std::vector<uint64_t> Session::resident_blocks() const {
+  return present().call([](Worker& worker) {
+    std::vector<uint64_t> blocks;
+    for (const machine::Cluster* cluster : worker.scene.grid->resident) {
+      for (const machine::Block& block : cluster->blocks) blocks.push_back(worker.scene.index_of(block));
+    }
+    return blocks;
+  });
+}
+
+std::vector<Frame> Session::backtrace(ThreadId thread) const {
+  return ask({thread}, [](const Viewpoint& view) {
+    std::vector<Frame> frames;
+    for (const machine::Position position : call_stack(view.position)) frames.push_back(frame_of(position));
+    return frames;
+  });
+}
+
+Frame Session::here() const {
+  const std::vector<Frame> stack = backtrace(focus_.thread);
+  if (focus_.frame < stack.size()) return stack[focus_.frame];
+  return {shape_.kernel, shape_.kernel->body.empty() ? nullptr : &shape_.kernel->body.front()};
+}
+
+std::string Session::assign(Focus focus, const std::string& assignment, const Format& how) {
+  const auto make = [](Worker& worker, Focus from, const std::string& text, const Format& format_wanted) {
+    Scene& scene = worker.scene;
+    const Viewpoint view = scene.view(from);
+    const Expression expression(text);
+    Assignment made;
+    for (const Place& place : expression.places_assigned(view))
+      made.edits.push_back({scene.tick, scene.cell_of(view, place), {}});
+    made.value = format(view, expression.assign(view), format_wanted);
+    for (Edit& edit : made.edits) edit.bytes = scene.read(edit.cell);
+    return made;
+  };
+  const Assignment made = present().call(make, focus, assignment, how);
+  if (!made.edits.empty()) timeline_->record(made.edits);
+  return made.value;
+}
+
+Errand Session::errand_for_focus() const {
+  const std::vector<Frame> stack = backtrace(focus_.thread);
+  if (stack.empty()) return {focus_.thread};
+  return {.thread = focus_.thread,
+          .depth = static_cast<uint32_t>(stack.size() - 1 - focus_.frame),
+          .start = stack[focus_.frame]};
+}
+
+Stop Session::move(Way way, const std::optional<Errand>& errand, std::vector<Breakpoint>& breakpoints) try {
+  if (way == Way::kForward && errand && errand->thread == focus_.thread && !has_ended() &&
+      backtrace(focus_.thread).empty())
+    throw BadInput("this thread has exited; choose another, or continue");
+  const Timeline::Aim aim = aim_at(breakpoints, errand, focus_.thread, reports_shown_);
+  Stop stop = way == Way::kForward ? move_forward(aim, errand.has_value(), breakpoints)
+                                   : move_backward(aim, errand.has_value());
+  std::erase_if(breakpoints, [&](const Breakpoint& each) {
+    return each.temporary && std::ranges::count(stop.breakpoints, each.id) != 0;
+  });
+  return stop;
+} catch (const Interrupted&) {
+  return {Reason::kInterrupt};
+}
+
+Stop Session::move_forward(const Timeline::Aim& aim, bool is_errand, std::vector<Breakpoint>& breakpoints) {
+  const bool counting_now = has_ended() || (std::exchange(is_fresh_, false) && !is_errand);
+  const std::optional<Hit> hit = timeline_->advance(aim, counting_now);
+  breakpoints = present().call([](Worker& worker) { return static_cast<Stopper&>(worker.goal()).breakpoints(); });
+  if (!hit) {
+    focus_on_running();
+    return {Reason::kInterrupt};
+  }
+  focus_ = {hit->thread};
+  if (hit->stop.reason == Reason::kReport || hit->stop.reason == Reason::kFault) return_to_blame(*hit);
+  return hit->stop;
+}
+
+/// Trouble shows during its instruction, or later. Before it, the registers are whole and `set` can still avert it.
+void Session::return_to_blame(const Hit& hit) {
+  reports_shown_ = std::max(reports_shown_, reports_made());
+  const std::optional<FaultKind> fault =
+      hit.stop.reason == Reason::kReport
+          ? std::nullopt
+          : present().call([](Worker& worker) { return std::optional(worker.scene.fault->kind); });
+  (fault == FaultKind::kUnimplemented ? met_unimplemented_ : met_finding_) = true;
+  if (fault == FaultKind::kDeadlock || hit.blamed.empty()) return;
+  // A check that looks before an instruction has made its report by the time of the tick.
+  const auto is_about_to_run = [](Worker& worker, ThreadId thread, const std::vector<Frame>& blamed) {
+    return worker.scene.is_about_to_run(thread) && std::ranges::count(blamed, worker.scene.frame()) != 0;
+  };
+  if (present().call(is_about_to_run, hit.thread, hit.blamed)) return;
+  const Errand errand{.thread = hit.thread, .calls = Calls::kEnter, .places = hit.blamed};
+  const std::optional<Hit> guilty = timeline_->search_back(aim_at({}, errand, hit.thread), timeline_->now());
+  if (guilty && guilty->stop.reason == Reason::kStep) timeline_->go_to(guilty->tick);
+}
+
+Stop Session::move_backward(const Timeline::Aim& aim, bool is_errand) {
+  const std::optional<Hit> hit = timeline_->search_back(aim, timeline_->now());
+  if (hit && hit->stop.reason != Reason::kStart) return go_to(*hit);
+  if (!is_errand) {
+    go_to({kFirstTick, focus_.thread, {}});
+    focus_on_running();
+  }
+  return {Reason::kStart, std::string(kNoHistory)};
+}
+
+size_t Session::reports_made() const {
+  return present().call([](Worker& worker) { return worker.scene.reports->size(); });
+}
+
+void Session::focus_on_running() {
+  focus_ = {present().call([](Worker& worker, ThreadId preferred) { return worker.scene.thread_to_show(preferred); },
+                           focus_.thread)};
+}
+
+Breakpoint& Session::breakpoint(uint32_t id) {
+  const auto found = std::ranges::find(breakpoints_, id, &Breakpoint::id);
+  if (found == breakpoints_.end()) throw BadInput(fmt::format("there is no breakpoint {}", id));
+  return *found;
+}
+
+Breakpoint& Session::add_breakpoint(std::string_view location, std::string_view condition) {
+  return add({.text = std::string(location), .places = resolve(program(), location, ptx_line(here()))}, condition);
+}
+
+Breakpoint& Session::add_watchpoint(const std::string& expression, Breakpoint::Kind kind, std::string_view condition) {
+  const auto place = [](Worker& worker, Focus from, Breakpoint made) {
+    Scene& scene = worker.scene;
+    const Viewpoint view = scene.view(from);
+    const Expression parsed(made.text);
+    made.watched = scene.cells_of(view, parsed.evaluate(view));
+    if (!made.watched.empty()) return made;
+    made.computed_in = {from.thread, view.position.activation != nullptr ? view.position.activation->depth : 0};
+    for (const Place& each : parsed.places_read(view)) made.watched.push_back({scene.cell_of(view, each), {}});
+    return made;
+  };
+  const Breakpoint made = present().call(place, focus_, Breakpoint{.kind = kind, .text = expression});
+  if (made.watched.empty()) throw BadInput(fmt::format("'{}' depends on no register and no memory", expression));
+  if (kind != Breakpoint::Kind::kWrite && std::ranges::all_of(made.watched, &Cell::is_register, &TypedCell::cell))
+    throw BadInput("reads can be watched only in memory");
+  return add(made, condition);
+}
+
+Breakpoint& Session::add(Breakpoint breakpoint, std::string_view condition) {
+  set_condition(breakpoint, condition);
+  breakpoint.id = ++last_id_;
+  return breakpoints_.emplace_back(std::move(breakpoint));
+}
+
+void Session::set_condition(Breakpoint& breakpoint, std::string_view condition) const {
+  const auto check = [](const Viewpoint& view, const std::string& text, const std::vector<Frame>& places) {
+    const Expression parsed(text);
+    for (const Frame& place : places) parsed.check_names(*view.symbols, *place.function, place.instruction);
+  };
+  const std::string text(trim(condition));
+  if (!text.empty()) ask(focus_, check, text, breakpoint.places.empty() ? std::vector{here()} : breakpoint.places);
+  breakpoint.condition = text;
+}
+
+void Session::remove_breakpoint(uint32_t id) {
+  breakpoints_.erase(breakpoints_.begin() + (&breakpoint(id) - breakpoints_.data()));
+}
+
+}  // namespace ptxrun::debug

@@ -1,0 +1,100 @@
+// What a debugger's front end can do with a launch, be it the prompt or an editor.
+#pragma once
+
+#include "debug/locations.h"
+#include "debug/timeline.h"
+
+namespace ptxrun::debug {
+
+struct Errand;
+
+/// It begins before the kernel's first instruction. The thread that makes it must outlive it, and `interrupt_requested`
+/// stops a kernel that is running. Everything here throws BadInput for a mistake of the user's.
+class Session {
+ public:
+  Session(Target target, bool sanitize, Timeline::Print print);
+
+  const ir::Program& program() const { return *target_.program; }
+  const Shape& shape() const { return shape_; }
+  Timeline& timeline() const { return *timeline_; }
+  bool has_ended() const { return present().progress().has_ended; }
+  /// Whether a fault or a report has been met, and whether an instruction that is not implemented has.
+  bool met_finding() const { return met_finding_; }
+  bool met_unimplemented() const { return met_unimplemented_; }
+
+  bool is_sanitizing() const { return is_sanitizing_; }
+  void set_sanitizing(bool wanted);
+
+  /// Back to the first instruction, with no edits. A breakpoint there will stop resume().
+  Stop restart();
+  /// The same, but that counts as the stop.
+  Stop start();
+  Stop resume(Way way);
+  // These follow the focus, from its chosen frame.
+  Stop step(Way way, Stride stride, Calls calls);
+  Stop finish(Way way);
+  /// To one of the places, or out of the frame. With none, to a later line.
+  Stop advance_to(std::vector<Frame> places, Calls calls);
+  /// From the start, past every breakpoint.
+  Stop run_to_end();
+  /// From the start, to the `execution`th time (from 1) that the thread comes to one of the places.
+  Stop reach(std::vector<Frame> places, ThreadId thread, uint64_t execution);
+  Stop go_to(const Hit& hit);
+  /// Chooses a thread. If its block is not resident, goes to when it comes to the focus's instruction, or else its
+  /// last.
+  std::optional<Stop> visit(ThreadId thread);
+
+  Focus focus() const { return focus_; }
+  void select_frame(uint32_t frame) { focus_.frame = frame; }
+  std::vector<uint64_t> resident_blocks() const;
+  /// Innermost first. Empty if the thread has exited, or its block is not resident.
+  std::vector<Frame> backtrace(ThreadId thread) const;
+  /// The focus's chosen frame; or the start of the kernel, if it has none.
+  Frame here() const;
+
+  /// Runs `query(viewpoint, arguments...)` where the machine is, as Replica::call does. It must not change the machine.
+  template <class Query, class... Arguments>
+  auto ask(Focus focus, Query /*query*/, const Arguments&... arguments) const {
+    return present().call([](Worker& worker, Focus from,
+                             const Arguments&... passed) { return Query()(worker.scene.view(from), passed...); },
+                          focus, arguments...);
+  }
+  /// Makes an assignment, such as `r1 = 5`, that replays repeat. Gives the new value.
+  std::string assign(Focus focus, const std::string& assignment, const Format& how = {});
+
+  /// In order of their ids.
+  std::vector<Breakpoint>& breakpoints() { return breakpoints_; }
+  Breakpoint& breakpoint(uint32_t id);
+  /// Takes a location as resolve() does, with lines of the PTX unless it names a file.
+  Breakpoint& add_breakpoint(std::string_view location, std::string_view condition = {});
+  Breakpoint& add(Breakpoint breakpoint, std::string_view condition);
+  /// On what the expression stands for from the focus.
+  Breakpoint& add_watchpoint(const std::string& expression, Breakpoint::Kind kind, std::string_view condition = {});
+  void set_condition(Breakpoint& breakpoint, std::string_view condition) const;
+  void remove_breakpoint(uint32_t id);
+
+ private:
+  Replica& present() const { return timeline_->present(); }
+  Errand errand_for_focus() const;
+  Stop move(Way way, const std::optional<Errand>& errand, std::vector<Breakpoint>& breakpoints);
+  Stop move_forward(const Timeline::Aim& aim, bool is_errand, std::vector<Breakpoint>& breakpoints);
+  Stop move_backward(const Timeline::Aim& aim, bool is_errand);
+  void return_to_blame(const Hit& hit);
+  size_t reports_made() const;
+  void focus_on_running();
+
+  Target target_;
+  Timeline::Print print_;
+  bool is_sanitizing_;
+  std::unique_ptr<Timeline> timeline_;
+  Shape shape_;
+  Focus focus_;
+  std::vector<Breakpoint> breakpoints_;
+  uint32_t last_id_ = 0;
+  bool is_fresh_ = true;      ///< Nothing has stopped at the first instruction, so a breakpoint there still will.
+  size_t reports_shown_ = 0;  ///< Going on from a guilty instruction does not stop for its report again.
+  bool met_finding_ = false;
+  bool met_unimplemented_ = false;
+};
+
+}  // namespace ptxrun::debug

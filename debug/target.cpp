@@ -1,0 +1,16 @@
+#include "debug/target.h"
+
+#include "interp/loaded_program.h"
+
+namespace ptxrun::debug {
+
+Target target_for(const Launch& launch, InterpreterOptions options) {
+  const std::shared_ptr<const ir::Program> program = compile(launch.files);
+  return {program, launch.buffers,
+          [&launch, program, options = std::move(options)](const std::vector<machine::Observer*>& observers) mutable {
+            options.observers = observers;
+            Interpreter(options).run(launch, program);
+          }};
+}
+
+}  // namespace ptxrun::debug
