@@ -1,1 +1,3 @@
 ptxrun_layer(sanitize USES observe)
+file(GLOB race_sources CONFIGURE_DEPENDS races/*.cpp)
+target_sources(ptxrun_sanitize PRIVATE ${race_sources})

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "interp/sanitize/checks.h"
-#include "interp/sanitize/races.h"
+#include "interp/sanitize/races/races.h"
 
 namespace ptxrun::sanitize {
 

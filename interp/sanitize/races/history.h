@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "interp/sanitize/clock.h"
+#include "interp/sanitize/races/clock.h"
 
 namespace ptxrun::sanitize {
 

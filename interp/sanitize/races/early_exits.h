@@ -1,6 +1,6 @@
 #pragma once
 
-#include "interp/sanitize/race_report.h"
+#include "interp/sanitize/races/race_report.h"
 
 namespace ptxrun::sanitize {
 

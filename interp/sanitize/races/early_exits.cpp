@@ -1,4 +1,4 @@
-#include "interp/sanitize/early_exits.h"
+#include "interp/sanitize/races/early_exits.h"
 
 #include <fmt/format.h>
 

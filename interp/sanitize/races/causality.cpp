@@ -1,4 +1,4 @@
-#include "interp/sanitize/causality.h"
+#include "interp/sanitize/races/causality.h"
 
 #include <algorithm>
 #include <utility>
@@ -18,19 +18,15 @@ using Role = Semantics::Role;
 
 constexpr size_t kExpectedThreadsSlot = 2;  ///< Of a barrier's op.
 
-ThreadSet only(uint32_t thread) { return ThreadSet::of(thread / kWarpSize, Lanes{1} << thread % kWarpSize); }
 size_t scopes_within(Scope scope) { return static_cast<size_t>(scope) + 1; }
 
 /// What an arrival at an mbarrier or at the cluster's barrier passes on.
 void arrive(BlockKnowledge& block, const ThreadSet& threads, bool releases, Scope reach, Knowledge& barrier) {
   if (releases) return block.pass_on(threads, barrier);
-  threads.for_each([&](uint32_t thread) {
-    const Knowledge& own = block.of(thread);
-    barrier.known.join(own.fenced[static_cast<size_t>(reach)]);
-    barrier.known.ended.join(own.known.accesses);
-    barrier.known.ended.join(own.known.ended);
-  });
-  block.add_own_accesses(threads, barrier.known.ended);
+  threads.for_each([&](uint32_t thread) { barrier.known.join(block.fenced(thread, static_cast<size_t>(reach))); });
+  Knowledge unreleased;
+  block.pass_on(threads, unreleased);
+  barrier.known.join_as_ended(unreleased.known);
 }
 
 }  // namespace
@@ -38,6 +34,7 @@ void arrive(BlockKnowledge& block, const ThreadSet& threads, bool releases, Scop
 void Causality::on_launch(machine::Grid& grid) {
   *this = {};
   semantics_ = semantics_of(grid.kernel);
+  for (const Semantics& each : semantics_) scopes_ |= 1U << static_cast<uint32_t>(each.scope);
   has_cluster_barrier_ = std::ranges::count(semantics_, Role::kClusterWait, &Semantics::role) > 0;
 }
 
@@ -67,23 +64,31 @@ Causality::Phases& Causality::cluster_barrier(Block& block) {
   return state_of(block.cluster.blocks.front()).cluster_barrier;
 }
 
+machine::SetBits Causality::scopes_in_use(Scope widest) const {
+  return machine::SetBits(scopes_ & ((1U << scopes_within(widest)) - 1));
+}
+
 uint64_t Causality::audience(Party party, size_t scope) const {
   const std::array<uint64_t, kScopes> members = {party, info(party).cluster, 0};
   return members[scope] * kScopes + scope;
 }
 
-void Causality::read(BlockKnowledge& block, uint32_t thread, const Semantics& access, const Released& location) const {
-  std::array<const View*, kScopes> views{};
-  for (size_t scope = 0; scope < scopes_within(access.scope); ++scope) {
+void Causality::read(BlockKnowledge& block, const ThreadSet& threads, const Semantics& access, const Released& location) {
+  for (const uint32_t scope : scopes_in_use(access.scope)) {
     const auto found = location.by_audience.find(audience(block.party(), scope));
-    if (found != location.by_audience.end()) views[scope] = &found->second;
+    if (found == location.by_audience.end()) continue;
+    const auto learning = [&](auto& knowledge) -> auto& { return access.acquires || access.is_ticket ? knowledge.known : knowledge.observed[scope]; };
+    // A loop that polls reads the same again and again.
+    auto& [released, result] = last_reads_[scope];
+    bool is_news = released != found->second;
+    threads.for_each([&](uint32_t thread) { is_news = is_news || learning(block.of(thread)) != result; });
+    if (!is_news) continue;
+    released = found->second;
+    block.update(threads, [&, &last = result](Knowledge& knowledge) {
+      learning(knowledge).join(found->second);
+      last = learning(knowledge);
+    });
   }
-  block.update(only(thread), [&](Knowledge& knowledge) {
-    for (size_t scope = 0; scope < kScopes; ++scope) {
-      if (views[scope] != nullptr)
-        (access.acquires || access.is_ticket ? knowledge.known : knowledge.observed[scope]).join(*views[scope]);
-    }
-  });
 }
 
 void Causality::write(BlockKnowledge& block, uint32_t thread, const Semantics& access, bool is_atomic,
@@ -93,13 +98,12 @@ void Causality::write(BlockKnowledge& block, uint32_t thread, const Semantics& a
   if (!is_atomic && location.last_releaser != writer) location.by_audience.clear();
   View own;
   if (access.releases) {
-    own = block.of(thread).known;
-    block.add_own_accesses(only(thread), own.accesses);
+    own = block.view_of(thread);
     location.last_releaser = writer;
     parties_[info(block.party()).cluster].has_released |= access.scope == Scope::kDevice;
   }
-  for (size_t scope = 0; scope < scopes_within(access.scope); ++scope) {
-    const View& view = access.releases ? own : block.of(thread).fenced[scope];
+  for (const uint32_t scope : scopes_in_use(access.scope)) {
+    const View view = access.releases ? own : block.fenced(thread, scope);
     if (view) location.by_audience[audience(block.party(), scope)].join(view);
   }
 }
@@ -114,13 +118,7 @@ void Causality::fence(BlockKnowledge& block, const ThreadSet& threads, const Sem
   }
   if (!fence.releases) return;
   parties_[info(block.party()).cluster].has_released |= fence.scope == Scope::kDevice;
-  threads.for_each([&](uint32_t thread) {
-    block.update(only(thread), [&](Knowledge& knowledge) {
-      View view = knowledge.known;
-      block.add_own_accesses(only(thread), view.accesses);
-      std::fill_n(knowledge.fenced.begin(), scopes, view);
-    });
-  });
+  block.fence(threads, scopes);
 }
 
 Party Causality::async_party(BlockState& state, Queue queue, bool reads, const std::byte* mbarrier) {
@@ -171,10 +169,8 @@ void Causality::before(const Site& site, const Step& step) {
     case Role::kFence: return fence(block, step.threads, meaning);
     case Role::kProxyFence:
       return step.threads.for_each([&](uint32_t thread) {
-        block.update(only(thread), [&](Knowledge& knowledge) {
-          knowledge.known.proxied.join(knowledge.known.accesses);
-          block.add_own_accesses(only(thread), knowledge.known.proxied);
-        });
+        block.update(only(thread),
+                     [&](Knowledge& knowledge) { knowledge.known.proxied.join(block.view_of(thread).accesses); });
       });
     case Role::kClusterArrival:
       return arrive(block, step.threads, meaning.releases, Scope::kCluster, cluster_barrier(step.block).arrived);
@@ -210,8 +206,7 @@ void Causality::wait_for_mbarriers(const Site& site, const Step& step) {
           knowledge.join(*phase);
         } else {
           knowledge.observed.front().join(phase->known);
-          knowledge.known.ended.join(phase->known.accesses);
-          knowledge.known.ended.join(phase->known.ended);
+          knowledge.known.join_as_ended(phase->known);
         }
       }
     });
@@ -249,11 +244,8 @@ void Causality::on_exit(Block& block, const ThreadSet& threads) {
 
 void Causality::on_meeting(Block& block, std::span<const machine::WarpParty> parties) {
   const machine::WarpParty& first = parties.front();
-  if (semantics(first.position.op().site->number).role != Role::kWarpBarrier) {
-    // Libraries let one lane acquire, and the others learn of it by a shuffle or a vote.
-    if (knowledge(block).has_clocks()) knowledge(block).compare_notes(ThreadSet::of(first.warp, first.members));
-    return;
-  }
+  if (semantics(first.position.op().site->number).role != Role::kWarpBarrier)
+    return knowledge(block).meet(first.warp, first.members);
   if (first.members == machine::kAllLanes) return knowledge(block).synchronize_warp(first.warp);
   knowledge(block).synchronize(ThreadSet::of(first.warp, first.members));
 }

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "interp/machine/barriers.h"
-#include "interp/sanitize/knowledge.h"
+#include "interp/sanitize/races/knowledge.h"
 
 namespace ptxrun::sanitize {
 
@@ -54,7 +54,7 @@ class Causality final : public machine::Observer {
               const std::byte* mbarrier);
 
   /// The two halves of a strong access to a location.
-  void read(BlockKnowledge& block, uint32_t thread, const Semantics& access, const Released& location) const;
+  void read(BlockKnowledge& block, const machine::ThreadSet& threads, const Semantics& access, const Released& location);
   void write(BlockKnowledge& block, uint32_t thread, const Semantics& access, bool is_atomic, Released& location);
 
   void on_launch(machine::Grid& grid) override;
@@ -112,6 +112,7 @@ class Causality final : public machine::Observer {
   Phases& cluster_barrier(machine::Block& block);
   Party async_party(BlockState& state, Semantics::Queue queue, bool reads, const std::byte* mbarrier = nullptr);
   static Groups& groups_of(BlockState& state, Semantics::Queue queue, uint32_t thread);
+  machine::SetBits scopes_in_use(Scope widest) const;
   uint64_t audience(Party party, size_t scope) const;
 
   void fence(BlockKnowledge& block, const machine::ThreadSet& threads, const Semantics& fence);
@@ -119,8 +120,10 @@ class Causality final : public machine::Observer {
   void wait_for_mbarriers(const machine::Site& site, const machine::Step& step);
 
   std::vector<Semantics> semantics_;
+  uint32_t scopes_ = 0;  ///< A bit for each that the kernel names; no other needs keeping track of.
   bool has_cluster_barrier_ = false;
-  std::vector<PartyInfo> parties_;
+  std::array<std::pair<View, View>, kScopes> last_reads_;  ///< What was released, and what the reader then had.
+ std::vector<PartyInfo> parties_;
   std::unordered_map<const machine::Block*, BlockState> states_;
   const machine::Block* recent_block_ = nullptr;
   BlockState* recent_state_ = nullptr;

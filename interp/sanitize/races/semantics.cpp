@@ -1,4 +1,4 @@
-#include "interp/sanitize/semantics.h"
+#include "interp/sanitize/races/semantics.h"
 
 #include <algorithm>
 #include <utility>

@@ -32,7 +32,7 @@ class Clock {
   struct Node;
 
  private:
-  std::shared_ptr<const Node> root_;
+  std::shared_ptr<Node> root_;
 };
 
 }  // namespace ptxrun::sanitize

@@ -1,4 +1,4 @@
-#include "interp/sanitize/race_report.h"
+#include "interp/sanitize/races/race_report.h"
 
 #include <fmt/format.h>
 

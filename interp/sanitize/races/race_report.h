@@ -1,6 +1,6 @@
 #pragma once
 
-#include "interp/sanitize/conflicts.h"
+#include "interp/sanitize/races/conflicts.h"
 #include "interp/sanitize/report.h"
 
 namespace ptxrun::sanitize {

@@ -1,13 +1,13 @@
-#include "interp/sanitize/races.h"
+#include "interp/sanitize/races/races.h"
 
 #include <fmt/format.h>
 
 #include <utility>
 
 #include "interp/machine/cluster.h"
-#include "interp/sanitize/conflicts.h"
-#include "interp/sanitize/early_exits.h"
-#include "interp/sanitize/race_report.h"
+#include "interp/sanitize/races/conflicts.h"
+#include "interp/sanitize/races/early_exits.h"
+#include "interp/sanitize/races/race_report.h"
 #include "interp/sanitize/shadows.h"
 #include "support/errors.h"
 
@@ -41,43 +41,14 @@ class RaceDetector final : public machine::Observer {
     BlockKnowledge& block = causality_.knowledge(step.block);
     if (meaning.by_whole_warp || in_lockstep_) synchronize_once(step, access.warp, block);
     for (Lanes lanes = access.lanes; lanes != 0;) {
-      const uint32_t thread = access.warp * kWarpSize + machine::lowest(lanes);
-      const std::byte* const at = access.at[machine::lowest(lanes)];
-      Entry* const entry = histories_.find(step.block, at);
+      Entry* const entry = histories_.find(step.block, access.at[machine::lowest(lanes)]);
       if (entry == nullptr || !entry->area.region.writable) {
         lanes &= lanes - 1;
         continue;
       }
       current_ = {&site, &step.block, &entry->area, access.direction};
-      auto& released = entry->shadow.released;
-      // Each lane may learn from the one before it.
-      const bool orders =
-          meaning.is_strong && !meaning.is_mbarrier() && (!released.empty() || meaning.releases || block.has_clocks());
-      const Lanes turn = orders ? lanes & -lanes : lanes;
-      const size_t offset = entry->area.offset_of(at);
-      if (orders && meaning.observes) {
-        if (const auto location = released.find(offset); location != released.end())
-          causality_.read(block, thread, meaning, location->second);
-      }
-
-      const Stamp stamp =
-          meaning.queue != Queue::kNone
-              ? causality_.issue(step.block, thread, meaning.queue, true, nullptr)
-              : Stamp{block.party(), meaning.by_whole_warp ? block.before_meeting(access.warp) : block.now()};
-      const Lanes done = turn & ~AccessJudge(causality_, block, meaning, site.number, stamp, listener_)
-                                     .access(entry->shadow, entry->area, access, turn);
-      lanes &= ~done;
-      if (entry->area.owner != nullptr && entry->area.owner != &step.block)
-        exits_.note(current_, stamp, access.warp, done, at);
-
-      if (access.direction == Direction::kRead) continue;
-      if (orders) {
-        Released& location = released[offset];
-        causality_.write(block, thread, meaning, access.direction == Direction::kAtomic, location);
-        if (location.by_audience.empty()) released.erase(offset);
-      } else if (!released.empty()) {
-        for (const uint32_t lane : machine::SetBits(done)) released.erase(entry->area.offset_of(access.at[lane]));
-      }
+      const bool may_order = meaning.is_strong && !meaning.is_mbarrier() && (!entry->shadow.released.empty() || meaning.releases || block.has_clocks());
+      lanes &= ~(may_order ? access_in_order(*entry, access, lanes) : access_without_order(*entry, access, lanes));
     }
   }
 
@@ -105,6 +76,42 @@ class RaceDetector final : public machine::Observer {
 
  private:
   using Entry = Shadows<AreaHistory>::Entry;
+
+  /// These three take as many of `lanes` as they can at once, and return them.
+  Lanes judge(Entry& entry, const machine::WarpAccess& access, Lanes lanes) {
+    const Semantics& meaning = causality_.semantics(current_.site->number);
+    const BlockKnowledge& block = causality_.knowledge(*current_.block);
+    const uint32_t first = machine::lowest(lanes);
+    Stamp stamp{block.party(), meaning.by_whole_warp ? block.before_meeting(access.warp) : block.now()};
+    if (meaning.queue != Queue::kNone) stamp = causality_.issue(*current_.block, access.warp * kWarpSize + first, meaning.queue, true, nullptr);
+    lanes &= ~AccessJudge(causality_, block, meaning, current_.site->number, stamp, listener_).access(entry.shadow, entry.area, access, lanes);
+    if (entry.area.owner != nullptr && entry.area.owner != current_.block) exits_.note(current_, stamp, access.warp, lanes, access.at[first]);
+    return lanes;
+  }
+
+  Lanes access_without_order(Entry& entry, const machine::WarpAccess& access, Lanes lanes) {
+    lanes = judge(entry, access, lanes);
+    if (access.direction == Direction::kRead || entry.shadow.released.empty()) return lanes;
+    for (const uint32_t lane : machine::SetBits(lanes)) entry.shadow.released.erase(entry.area.offset_of(access.at[lane]));
+    return lanes;
+  }
+
+  /// Lanes that write go one by one, since each may learn from the one before it.
+  Lanes access_in_order(Entry& entry, const machine::WarpAccess& access, Lanes lanes) {
+    const Semantics& meaning = causality_.semantics(current_.site->number);
+    BlockKnowledge& block = causality_.knowledge(*current_.block);
+    const bool writes = access.direction != Direction::kRead;
+    const uint32_t first = machine::lowest(lanes);
+    for (const uint32_t lane : machine::SetBits(lanes & (lanes - 1))) {
+      if (writes || access.at[lane] != access.at[first]) lanes &= ~(Lanes{1} << lane);
+    }
+    const auto location = entry.shadow.released.try_emplace(entry.area.offset_of(access.at[first])).first;
+    if (meaning.observes) causality_.read(block, machine::ThreadSet::of(access.warp, lanes), meaning, location->second);
+    judge(entry, access, lanes);
+    if (writes) causality_.write(block, access.warp * kWarpSize + first, meaning, access.direction == Direction::kAtomic, location->second);
+    if (location->second.by_audience.empty()) entry.shadow.released.erase(location);
+    return lanes;
+  }
 
   /// An instruction may announce many accesses.
   void synchronize_once(const Step& step, uint32_t warp, BlockKnowledge& block) {

@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "interp/observe/area.h"
-#include "interp/sanitize/causality.h"
-#include "interp/sanitize/history.h"
+#include "interp/sanitize/races/causality.h"
+#include "interp/sanitize/races/history.h"
 
 namespace ptxrun::sanitize {
 
