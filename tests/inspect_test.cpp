@@ -59,7 +59,7 @@ void expect_errors(const Viewpoint& view, const Table& table) {
 /// Thread 2 of block 1 stops, with something in every state space.
 Launch sampler() {
   return launch_of(kernel_with(R"(
-    .reg .b32 %r<4>, %f1, %h; .reg .v4 .s32 v; .reg .b128 q; .reg .b16 %rs;
+    .reg .b32 %r<4>, %f1, %h; .reg .v4 .s32 v; .reg .b128 q; .reg .b16 %rs, ntid;
     .shared .align 4 .b8 tile[16]; .local .u16 stack[2];
     sub.s32 %r1, t, 7; cvt.rn.f32.u32 %f1, t; div.rn.f32 %f1, %f1, 20.0; mov.b32 %h, 0xC0003C00; mov.b16 %rs, 0x38FF;
     mov.v4.s32 v, {1, -2, 3, 4}; mov.b64 d0, 1; mov.b64 d1, 2; mov.b128 q, {d0, d1};
@@ -192,7 +192,7 @@ TEST(Expressions, ReachEveryStateSpaceAndNeverFault) {
 TEST(Expressions, AssignAllOrNothing) {
   const Outcome outcome = look(sampler(), [](const Viewpoint& view) {
     for (const char* text : {"%r1 += 47", "%f1 = 2", "%h.f16[0] = 0.5", "v = {v.w, v.z, v.y, v.x}", "y[0]@2 = {7, 8}",
-                             "lane(3, t) = 1.0", "p = true", "$kept = y[0]@2", "y[0] = 6"})
+                             "lane(3, t) = 1.0", "p = true", "$kept = y[0]@2", "y[0]@1 = {6}"})
       debug::Expression(text).assign(view);
     for (const char* text : {"v = {0, 0, 0, v}", "v = 1", "%rs = 65536", "tid.x = 0", "y[23]@2 = {1, 1}"})
       EXPECT_THROW(debug::Expression(text).assign(view), BadInput) << text;

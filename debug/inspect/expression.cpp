@@ -280,7 +280,8 @@ Value Expression::assign(const Viewpoint& view) const {
   Value value = evaluation.of(root_->operands[1]);
   if (root_->op) value = apply(*root_->op, evaluation.of(target), value);
   if (names_session_variable(target, view)) return view.symbols->variables[target.name] = snapshot(view, value);
-  const Value old = evaluation.of(target);
+  Value old = evaluation.of(target);
+  if (length_of(old) == 1) old = element_of(view, old, 0);
   value = fitted(view, old, value);
   store(view, old, value);
   if (value.parts.empty()) value.type = old.type;

@@ -20,7 +20,7 @@ using machine::LocalMemory;
 using machine::Region;
 
 /// A longer array goes into the history as a pointer.
-constexpr uint64_t kLongestSnapshot = 4096;
+constexpr uint64_t kLongestSnapshot = 1024;
 
 /// The state space that an address really lies in, and what it is there.
 MemoryPlace resolved(const machine::Grid& grid, MemoryPlace place) {
@@ -170,11 +170,11 @@ Value reinterpret(const Viewpoint& view, const Value& value, Type type) {
       parts.insert(parts.end(), pieces.parts.begin(), pieces.parts.end());
     }
   }
-  return parts.size() == 1 ? parts.front() : list_of(std::move(parts));
+  return list_of(std::move(parts));
 }
 
 Value snapshot(const Viewpoint& view, const Value& value) {
-  if (value.type.is_array() && (length_of(value) > kLongestSnapshot || length_of(value) < 2)) return decayed(value);
+  if (value.type.is_array() && (length_of(value) > kLongestSnapshot || length_of(value) == 0)) return decayed(value);
   if (!value.type.is_array() && value.parts.empty()) return {value.type, value.bits, {}, {}, value.origin};
   std::vector<Value> parts;
   for (uint64_t i = 0; i < length_of(value); ++i) parts.push_back(snapshot(view, element_of(view, value, i)));

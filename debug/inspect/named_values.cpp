@@ -46,6 +46,7 @@ Value read(const TypedRegister& typed, const Viewpoint& view) {
 Value read(const RegisterName& registers, const Viewpoint& view) {
   if (registers.size() == 1) return read(registers.front(), view);
   std::vector<Value> parts;
+  parts.reserve(registers.size());
   for (const TypedRegister& each : registers) parts.push_back(read(each, view));
   return list_of(std::move(parts));
 }

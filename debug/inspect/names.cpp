@@ -136,6 +136,8 @@ Locals locals_at(const ir::Function& function, const ir::Instruction* here) {
 Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function* function,
                    const ir::Instruction* here) {
   if (is_history(name) || symbols.variables.contains(name)) return SessionName{std::string(name)};
+  // Even where a register is called `tid`.
+  if (isa::special_register_named(name) != nullptr) return *built_in(name);
   const bool is_global = name.starts_with("::");
   if (is_global) name.remove_prefix(2);
   Locals names = function != nullptr && !is_global ? locals_at(*function, here) : Locals();

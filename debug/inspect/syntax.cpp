@@ -315,7 +315,7 @@ class Parser {
     if (take("{")) {
       Node list = node(Kind::kList, choice());
       while (take(",")) list.operands.push_back(choice());
-      return closed(list.operands.size() > 1 ? std::move(list) : std::move(list.operands.front()), "}");
+      return closed(std::move(list), "}");
     }
     if (rest_.size() >= 3 && rest_[0] == '\'' && rest_[2] == '\'') return literal(Type::kS8, take_length(3)[1]);
     if (!rest_.empty() && is_digit(rest_[rest_.size() > 1 && rest_[0] == '.' ? 1 : 0])) return number();

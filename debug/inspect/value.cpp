@@ -64,6 +64,7 @@ std::string ValueType::name() const {
 }
 
 Value list_of(std::vector<Value> parts) {
+  if (parts.size() == 1) return parts.front();
   return {{parts.front().type.scalar, static_cast<uint32_t>(parts.size())}, 0, {}, std::move(parts)};
 }
 

@@ -67,6 +67,7 @@ struct Value {
 
 inline Uint128 truncated(Uint128 bits, uint32_t width) { return bits & ~Uint128{0} >> (128 - width); }
 inline Value scalar(isa::Type type, Uint128 bits) { return {{type}, truncated(bits, isa::bits_of(type))}; }
+/// A list of one is that one.
 Value list_of(std::vector<Value> parts);
 Value pointer_to(ValueType type, const MemoryPlace& place);
 
