@@ -18,7 +18,6 @@ using enum Operator;
 Value truth(bool holds) { return scalar(Type::kPred, holds ? 1 : 0); }
 bool is_comparison(Operator op) { return op >= kLess && op <= kUnequal; }
 bool is_bitwise(Operator op) { return (op >= kShiftLeft && op <= kOr) || op == kComplement; }
-bool is_real(const Value& value) { return value.type.is_scalar() && debug::is_real(value.type.scalar); }
 bool is_address(const Value& value) { return value.type.is_array() || value.type.is_pointer(); }
 Type bits_type(Type type) { return isa::type_with(TypeKind::kBits, std::max(padded_bits(type), 8U)); }
 
@@ -28,7 +27,7 @@ void require_number(const Value& value) {
 }
 
 double real_of(const Value& value) {
-  if (is_real(value)) return to_double(value.type.scalar, value.bits);
+  if (holds_real(value)) return to_double(value.type.scalar, value.bits);
   return isa::is_signed(value.type.scalar) ? static_cast<double>(integer_of(value))
                                            : static_cast<double>(static_cast<Uint128>(integer_of(value)));
 }
@@ -47,7 +46,9 @@ Type common_integer(Type a, Type b) {
 }
 
 /// A float's bits, and otherwise the number.
-Int128 operand_of(const Value& value) { return is_real(value) ? static_cast<Int128>(value.bits) : integer_of(value); }
+Int128 operand_of(const Value& value) {
+  return holds_real(value) ? static_cast<Int128>(value.bits) : integer_of(value);
+}
 
 template <class Number>
 bool compare(Operator op, Number a, Number b) {
@@ -65,7 +66,7 @@ Value apply_to_reals(Operator op, const Value& a, const Value& b) {
   // A literal goes with what it meets, so that `f == 0.1` can hold for an f32.
   const auto is_wide = [](const Value& value, const Value& other) {
     return value.type.scalar == Type::kF64 &&
-           (value.origin != Origin::kDecimal || !is_real(other) || other.type.scalar == Type::kF64);
+           (value.origin != Origin::kDecimal || !holds_real(other) || other.type.scalar == Type::kF64);
   };
   const Type type = is_wide(a, b) || is_wide(b, a) ? Type::kF64 : Type::kF32;
   const auto rounded = [&](const Value& value, const Value& other) {
@@ -127,13 +128,13 @@ Value decayed(const Value& value) {
   return value.type.is_array() ? pointer_to(value.type.element(), std::get<MemoryPlace>(*value.place)) : value;
 }
 
-bool is_true(const Value& value) { return is_real(value) ? real_of(value) != 0 : integer_of(value) != 0; }
+bool is_true(const Value& value) { return holds_real(value) ? real_of(value) != 0 : integer_of(value) != 0; }
 
 Int128 integer_of(const Value& value) {
   require_number(value);
   if (is_address(value)) return static_cast<Int128>(decayed(value).bits);
   const Type type = value.type.scalar;
-  if (is_real(value)) throw BadInput(fmt::format("an integer is needed here, not an {}", isa::name_of(type)));
+  if (holds_real(value)) throw BadInput(fmt::format("an integer is needed here, not an {}", isa::name_of(type)));
   return isa::is_signed(type) ? sign_extend(static_cast<uint64_t>(value.bits), isa::bits_of(type))
                               : static_cast<Int128>(value.bits);
 }
@@ -142,22 +143,22 @@ Value convert(const Value& value, Type type) {
   require_number(value);
   if (type == Type::kPred) return truth(is_true(value));
   const Type from = is_address(value) ? Type::kU64 : value.type.scalar;
-  if (isa::is_integer(type) && is_real(value)) {
+  if (isa::is_integer(type) && holds_real(value)) {
     // As cvt.rzi does.
     const auto greatest = static_cast<Int128>(low_bits(isa::bits_of(type) - (isa::is_signed(type) ? 1 : 0)));
     const double number = std::isnan(real_of(value)) ? 0 : std::clamp(real_of(value), -0x1p65, 0x1p65);
     return scalar(type, std::clamp(static_cast<Int128>(number), isa::is_signed(type) ? -greatest - 1 : 0, greatest));
   }
   const bool is_only_bits = isa::is_bits(from) || unpacked(from) || value.origin == Origin::kHexadecimal;
-  if (!debug::is_real(type) || is_only_bits || from == type) return scalar(type, operand_of(value));
+  if (!is_real(type) || is_only_bits || from == type) return scalar(type, operand_of(value));
   return scalar(type, from_double(type, real_of(value)));
 }
 
 Value apply(Operator op, const Value& a) {
   if (op == kNot) return truth(!is_true(a));
   if (op == kComplement) return scalar(promoted(a), ~operand_of(a));
-  Value negated = is_real(a) ? scalar(a.type.scalar, from_double(a.type.scalar, -real_of(a)))
-                             : scalar(promoted(a), -static_cast<Uint128>(integer_of(a)));
+  Value negated = holds_real(a) ? scalar(a.type.scalar, from_double(a.type.scalar, -real_of(a)))
+                                : scalar(promoted(a), -static_cast<Uint128>(integer_of(a)));
   if (a.origin != Origin::kDecimal) return negated;
   // -3000000000 is negative, though 3000000000 is a u32.
   if (a.type.scalar == Type::kU32 || a.type.scalar == Type::kU64) negated = scalar(Type::kS64, -a.bits);
@@ -175,7 +176,7 @@ Value apply(Operator op, const Value& a, const Value& b) {
   if (op == kShiftLeft || op == kShiftRight) return shift(op, a, b);
   if ((op == kAdd || op == kSubtract) && is_address(a)) return offset_pointer(op, decayed(a), b);
   if (op == kAdd && is_address(b)) return offset_pointer(op, decayed(b), a);
-  if (!is_bitwise(op) && (is_real(a) || is_real(b))) return apply_to_reals(op, a, b);
+  if (!is_bitwise(op) && (holds_real(a) || holds_real(b))) return apply_to_reals(op, a, b);
   Value result = apply_to_integers(op, a, b);
   if (!is_comparison(op)) result.type.space = a.type.space != isa::Space::kGeneric ? a.type.space : b.type.space;
   return result;

@@ -17,18 +17,11 @@ using isa::Space;
 using isa::Type;
 using Kind = Node::Kind;
 
-const ir::Function* function_of(const Viewpoint& view) {
-  if (view.position.activation != nullptr) return view.position.activation->code->function;
-  return view.grid != nullptr ? view.grid->kernel.entry().function : nullptr;
-}
-
-const ir::Instruction* instruction_of(const Viewpoint& view) {
-  return view.position.activation != nullptr ? view.position.op().instruction : nullptr;
-}
-
 const Meaning& meaning_in(const Node& name, const Viewpoint& view) {
-  const ir::Function* const function = function_of(view);
-  const ir::Instruction* const here = instruction_of(view);
+  // A thread that has exited still knows the kernel's variables.
+  const ir::Function* function = view.function();
+  if (function == nullptr && view.grid != nullptr) function = view.grid->kernel.entry().function;
+  const ir::Instruction* const here = view.instruction();
   const void* const key = here != nullptr ? static_cast<const void*>(here) : function;
   if (const auto found = name.meanings.find(key); found != name.meanings.end()) return found->second;
   return name.meanings.emplace(key, meaning_of(name.name, *view.symbols, function, here)).first->second;
@@ -206,7 +199,7 @@ Value fitted(const Viewpoint& view, const Value& target, const Value& value) {
   }
   if (!target.place) throw BadInput("only a register, memory or a $variable can be assigned to");
   const Type type = target.type.is_pointer() ? Type::kU64 : target.type.scalar;
-  const bool is_float = value.type.is_scalar() && is_real(value.type.scalar);
+  const bool is_float = holds_real(value);
   const bool is_literal = value.origin == Value::Origin::kDecimal || value.origin == Value::Origin::kHexadecimal;
   if (is_literal && !is_float && (!is_real(type) || value.origin == Value::Origin::kHexadecimal))
     require_fit(value, type);

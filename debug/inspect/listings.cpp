@@ -11,14 +11,9 @@ namespace ptxrun::debug {
 namespace {
 
 using isa::Space;
-using Locals = std::vector<std::pair<std::string, Meaning>>;
-
-const ir::Function* function_of(const Viewpoint& view) {
-  return view.position.activation != nullptr ? view.position.activation->code->function : nullptr;
-}
 
 Locals locals_of(const Viewpoint& view) {
-  return function_of(view) != nullptr ? locals_at(*function_of(view), view.position.op().instruction) : Locals();
+  return view.function() != nullptr ? locals_at(*view.function(), view.instruction()) : Locals();
 }
 
 /// %r2 comes before %r10.
@@ -53,9 +48,9 @@ std::vector<Named> registers_of(const Viewpoint& view) {
 
 std::vector<Named> parameters_of(const Viewpoint& view) {
   std::vector<Named> named;
-  if (function_of(view) == nullptr) return named;
+  if (view.function() == nullptr) return named;
   const Locals locals = locals_of(view);
-  for (const ir::Parameter& parameter : function_of(view)->signature.inputs) {
+  for (const ir::Parameter& parameter : view.function()->signature.inputs) {
     const auto local = std::ranges::find(locals, parameter.name, &Locals::value_type::first);
     const Meaning meaning = parameter.variable != nullptr ? parameter.variable : local->second;
     named.push_back({std::string(parameter.name), value_of(meaning, view)});
@@ -71,7 +66,7 @@ std::vector<Named> variables_of(const Viewpoint& view) {
     const bool is_result = (*variable)->role == ir::Variable::Role::kResult;
     if ((*variable)->space != Space::kParam || is_result) named.push_back({name, value_of(meaning, view)});
   }
-  if (function_of(view) != nullptr) add_statics(view, {Space::kShared, Space::kLocal}, named);
+  if (view.function() != nullptr) add_statics(view, {Space::kShared, Space::kLocal}, named);
   return named;
 }
 

@@ -148,7 +148,7 @@ std::vector<Layout> product_layouts(const Use& use, uint32_t warp) {
 class MatrixPrinter {
  public:
   MatrixPrinter(const Viewpoint& view, const Format& how)
-      : view_(view), how_(how), uses_(uses_near(*code().function, view.position.op().instruction)) {}
+      : view_(view), how_(how), uses_(uses_near(*view.function(), view.instruction())) {}
 
   std::string text_for(std::string_view what) const {
     if (uses_.empty()) throw BadInput(fmt::format("{} has no matrix instruction", code().function->name));
@@ -181,7 +181,7 @@ class MatrixPrinter {
   /// A product's result is left out until it has been passed, and C after that if it was overwritten.
   std::string nearest_instruction() const {
     const ir::Instruction* const nearest = uses_.front().instruction;
-    const ir::Instruction* const here = view_.position.op().instruction;
+    const ir::Instruction* const here = view_.instruction();
     const bool is_past = here == nullptr || nearest < here;
     std::string text;
     for (const Use& use : uses_) {

@@ -14,7 +14,6 @@ namespace ptxrun::debug {
 namespace {
 
 using isa::Type;
-using Locals = std::vector<std::pair<std::string, Meaning>>;
 
 constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"threadIdx", "%tid"},
@@ -28,12 +27,12 @@ constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_
 // In the order of Ordinal.
 constexpr auto kOrdinals = std::to_array<std::string_view>({"warp", "thread", "block"});
 
-std::string_view name_of(const ir::Register& reg) { return split_once(reg.name, '.').first; }
+std::string_view vector_name(const ir::Register& reg) { return split_once(reg.name, '.').first; }
 
 /// The components of a vector follow each other, from `.x` on.
 void add_registers(Locals& locals, const std::deque<ir::Register>& registers, const std::vector<ValueType>& types) {
   for (const ir::Register& reg : registers) {
-    if (name_of(reg) == reg.name || reg.name.ends_with(".x")) locals.emplace_back(name_of(reg), RegisterName());
+    if (vector_name(reg) == reg.name || reg.name.ends_with(".x")) locals.emplace_back(vector_name(reg), RegisterName());
     std::get<RegisterName>(locals.back().second)
         .push_back({&reg, types.empty() ? ValueType{reg.type} : types[reg.index]});
   }
@@ -164,7 +163,7 @@ std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Functi
   for (const auto& [alias, special] : kAliases) names.emplace_back(alias);
   names.insert(names.end(), kOrdinals.begin(), kOrdinals.end());
   if (function != nullptr) {
-    for (const ir::Register& reg : function->registers) names.emplace_back(name_of(reg));
+    for (const ir::Register& reg : function->registers) names.emplace_back(vector_name(reg));
     for (const ir::Variable& variable : function->variables) names.push_back(variable.name);
   }
   for (const auto& [name, meaning] : module_names(symbols, function)) names.push_back(name);

@@ -33,8 +33,10 @@ struct SessionName {
 /// What a name stands for at some instruction. A Value is a constant.
 using Meaning = std::variant<RegisterName, const ir::Variable*, SpecialName, Ordinal, BufferName, SessionName, Value>;
 
+using Locals = std::vector<std::pair<std::string, Meaning>>;
+
 /// A function's registers and variables that names reach at one of its instructions, in the order of declaration.
-std::vector<std::pair<std::string, Meaning>> locals_at(const ir::Function& function, const ir::Instruction* here);
+Locals locals_at(const ir::Function& function, const ir::Instruction* here);
 /// `function` may be null. Throws BadInput, with a guess at what was meant.
 Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function* function,
                    const ir::Instruction* here);

@@ -14,7 +14,6 @@ namespace {
 using isa::Space;
 using isa::Type;
 using Kind = Node::Kind;
-using enum Operator;
 
 /// It bounds the depth of the tree, and so of the host's stack.
 constexpr uint32_t kMostOperands = 512;
@@ -30,23 +29,23 @@ struct Infix {
 constexpr auto kInfixes = std::to_array<Infix>({
     {"||", 1, Kind::kEither},
     {"&&", 2, Kind::kBoth},
-    {"|", 3, Kind::kBinary, kOr},
-    {"^", 4, Kind::kBinary, kXor},
-    {"&", 5, Kind::kBinary, kAnd},
-    {"==", 6, Kind::kBinary, kEqual},
-    {"!=", 6, Kind::kBinary, kUnequal},
-    {"<<", 8, Kind::kBinary, kShiftLeft},
-    {">>", 8, Kind::kBinary, kShiftRight},
-    {"<=", 7, Kind::kBinary, kLessOrEqual},
-    {">=", 7, Kind::kBinary, kGreaterOrEqual},
-    {"<", 7, Kind::kBinary, kLess},
-    {">", 7, Kind::kBinary, kGreater},
+    {"|", 3, Kind::kBinary, Operator::kOr},
+    {"^", 4, Kind::kBinary, Operator::kXor},
+    {"&", 5, Kind::kBinary, Operator::kAnd},
+    {"==", 6, Kind::kBinary, Operator::kEqual},
+    {"!=", 6, Kind::kBinary, Operator::kUnequal},
+    {"<<", 8, Kind::kBinary, Operator::kShiftLeft},
+    {">>", 8, Kind::kBinary, Operator::kShiftRight},
+    {"<=", 7, Kind::kBinary, Operator::kLessOrEqual},
+    {">=", 7, Kind::kBinary, Operator::kGreaterOrEqual},
+    {"<", 7, Kind::kBinary, Operator::kLess},
+    {">", 7, Kind::kBinary, Operator::kGreater},
     {"@", 9, Kind::kRepeat},
-    {"+", 10, Kind::kBinary, kAdd},
-    {"-", 10, Kind::kBinary, kSubtract},
-    {"*", 11, Kind::kBinary, kMultiply},
-    {"/", 11, Kind::kBinary, kDivide},
-    {"%", 11, Kind::kBinary, kRemainder},
+    {"+", 10, Kind::kBinary, Operator::kAdd},
+    {"-", 10, Kind::kBinary, Operator::kSubtract},
+    {"*", 11, Kind::kBinary, Operator::kMultiply},
+    {"/", 11, Kind::kBinary, Operator::kDivide},
+    {"%", 11, Kind::kBinary, Operator::kRemainder},
 });
 
 // clang-format off
@@ -200,7 +199,7 @@ class Parser {
     Node left = unary();
     for (const Infix* infix = peek_infix(); infix != nullptr; infix = peek_infix()) {
       const bool assigns = infix->kind == Kind::kBinary && rest_.substr(infix->text.size()).starts_with('=');
-      if (infix->precedence < least_precedence || (assigns && infix->op < kLess)) break;
+      if (infix->precedence < least_precedence || (assigns && infix->op < Operator::kLess)) break;
       take(infix->text);
       left = with_operator(node(infix->kind, std::move(left), binary(infix->precedence + 1)), infix->op);
     }
@@ -209,7 +208,8 @@ class Parser {
 
   Node unary() {
     if (++operands_ > kMostOperands) throw BadInput("the expression is too long");
-    for (const auto& [token, op] : {std::pair("-", kNegate), {"~", kComplement}, {"!", kNot}}) {
+    for (const auto& [token, op] :
+         {std::pair("-", Operator::kNegate), {"~", Operator::kComplement}, {"!", Operator::kNot}}) {
       if (take(token)) return with_operator(node(Kind::kUnary, unary()), op);
     }
     if (take("+")) return unary();

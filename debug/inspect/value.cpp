@@ -17,7 +17,7 @@ using isa::Type;
 bool is_tiny(Type type) { return type >= Type::kE3m2; }
 
 /// A tf32 lies in the upper bits of an f32.
-numerics::Format format_of(Type type) { return ops::format_of(type == Type::kTf32 ? Type::kF32 : type); }
+numerics::Format stored_format(Type type) { return ops::format_of(type == Type::kTf32 ? Type::kF32 : type); }
 
 double decode_tiny(Type type, uint32_t bits) {
   if (type == Type::kUe4m3) return to_double(Type::kE4m3, bits);
@@ -85,7 +85,8 @@ bool is_real(Type type) {
 double to_double(Type type, Uint128 bits) {
   const auto low = static_cast<uint64_t>(bits);
   if (is_tiny(type)) return decode_tiny(type, static_cast<uint32_t>(low));
-  return std::bit_cast<double>(type == Type::kF64 ? low : numerics::convert(numerics::kF64, format_of(type), low, {}));
+  return std::bit_cast<double>(type == Type::kF64 ? low
+                                                  : numerics::convert(numerics::kF64, stored_format(type), low, {}));
 }
 
 Uint128 from_double(Type type, double number) {

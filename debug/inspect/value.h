@@ -77,6 +77,7 @@ inline uint32_t padded_bits(isa::Type type) { return std::bit_ceil(isa::bits_of(
 std::optional<isa::Type> unpacked(isa::Type type);
 /// Whether it is one floating-point number, of any format.
 bool is_real(isa::Type type);
+inline bool holds_real(const Value& value) { return value.type.is_scalar() && is_real(value.type.scalar); }
 /// `bits` is 16, 32 or 64.
 inline isa::Type float_with(uint32_t bits) {
   return bits == 16 ? isa::Type::kF16 : bits == 32 ? isa::Type::kF32 : isa::Type::kF64;

@@ -27,6 +27,13 @@ struct Viewpoint {
   /// Where the thread stands, or one of the calls that led there. It has no activation once the thread has exited.
   machine::Position position = {};
 
+  /// These are null without an activation.
+  const ir::Function* function() const {
+    return position.activation != nullptr ? position.activation->code->function : nullptr;
+  }
+  const ir::Instruction* instruction() const {
+    return position.activation != nullptr ? position.op().instruction : nullptr;
+  }
   uint32_t warp() const { return thread / machine::kWarpSize; }
   uint32_t lane() const { return thread % machine::kWarpSize; }
 };
