@@ -7,12 +7,17 @@
 #include "cli/findings.h"
 #include "cli/output.h"
 #include "debug/console.h"
+#include "debug/dap/adapter.h"
 #include "debug/line_editor.h"
 
 namespace ptxrun::cli {
 namespace {
 
 using debug::Console;
+
+std::string command_for(const Flags::Debug::Input& input) {
+  return input.is_file ? "source " + input.text : input.text;
+}
 
 /// Feeds commands to a console, from wherever they come.
 class Reader {
@@ -27,8 +32,8 @@ class Reader {
 
   ExitStatus run() {
     if (console_.finding) execute("finding");
-    for (const auto& [is_file, text] : flags_.debug.inputs) {
-      if (!console_.has_quit) execute(is_file ? "source " + text : text);
+    for (const Flags::Debug::Input& input : flags_.debug.inputs) {
+      if (!console_.has_quit) execute(command_for(input));
     }
     const bool is_batch = flags_.debug.batch || flags_.json;
     if (isatty(STDIN_FILENO) != 0) {
@@ -107,9 +112,24 @@ class Reader {
   bool has_erred_ = false;
 };
 
+debug::dap::Debuggee debuggee_for(const Flags& flags) {
+  if (flags.inputs.empty()) throw BadInput("the launch request needs a 'program': a PTX file, a case or a finding");
+  if (std::ranges::count(flags.inputs, "-") != 0) throw BadInput("standard input is the editor's, so it holds no PTX");
+  Opened opened = open_for_debugging(flags);
+  const auto launch = std::make_shared<const Launch>(std::move(opened.launch));
+  debug::dap::Debuggee debuggee{launch, debug::target_for(*launch, opened.options), flags.sanitize, opened.finding};
+  std::ranges::transform(flags.debug.inputs, std::back_inserter(debuggee.commands), command_for);
+  return debuggee;
+}
+
 }  // namespace
 
 ExitStatus run_debugger(const Flags& flags) {
+  if (flags.debug.dap) {
+    debug::dap::serve([&](const auto& words) { return debuggee_for(with_debug_words(flags, words)); });
+    return kFine;
+  }
+  if (flags.inputs.empty()) throw BadInput("name a launch: PTX files, a case or a finding");
   const Opened opened = open_for_debugging(flags);
   Reader reader(flags, opened);
   std::signal(SIGINT, [](int /*signal*/) { debug::interrupt_requested = true; });

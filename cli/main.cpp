@@ -1,7 +1,9 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "cli/findings.h"
 #include "cli/output.h"
+#include "support/errors.h"
 
 namespace {
 
@@ -136,7 +138,8 @@ void add_fuzz_flags(CLI::App& command, Flags& flags) {
 void add_debug_flags(CLI::App& command, Flags& flags) {
   add_launch_flags(command, flags);
   add_interpreter_flags(command, flags);
-  command.get_option("launch")->description("PTX files, a case, or a finding of diff, reduce or fuzz");
+  command.get_option("launch")->description("PTX files, a case, or a finding of diff, reduce or fuzz")->required(false);
+  command.add_flag("--dap", flags.debug.dap, "Serve an editor on standard input and output; it may name the launch");
   command.add_flag("--sanitize", flags.sanitize, "Stop at races, uninitialized values, leaks and misused barriers");
   command.add_flag("--batch", flags.debug.batch, "Exit after the commands of -x and -ex");
   const auto add_input = [&](const char* names, bool is_file, const char* help) {
@@ -259,6 +262,20 @@ ExitStatus parse_and_run(int argc, char** argv) {
 }
 
 }  // namespace
+
+Flags ptxrun::cli::with_debug_words(Flags flags, const std::vector<std::string>& words) {
+  CLI::App command;
+  command.set_help_flag();
+  add_debug_flags(command, flags);
+  std::vector<std::string> backward(words.rbegin(), words.rend());
+  std::ranges::replace(backward, "-ex", "--ex");
+  try {
+    command.parse(backward);
+  } catch (const CLI::ParseError& error) {
+    throw BadInput(error.what());
+  }
+  return flags;
+}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in the definitions above would throw.
 int main(int argc, char** argv) { return parse_and_run(argc, argv); }

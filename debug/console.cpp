@@ -137,6 +137,14 @@ void Console::source(const std::filesystem::path& script) {
   --script_depth_;
 }
 
+bool Console::is_command(std::string_view line) const try {
+  line = trim(line);
+  if (!awaits_end && !line.empty() && !line.starts_with('#')) take_command(all_commands(), line, "");
+  return true;
+} catch (const BadInput&) {
+  return false;
+}
+
 size_t Console::word_start(std::string_view line) {
   const bool is_command = line.find_first_of(" /") == std::string_view::npos;
   return is_command ? 0 : line.find_last_of(" \t()[]{}+*/&|^<>=!~,@?") + 1;

@@ -21,6 +21,8 @@ class Console {
   void enter(std::string_view line);
   /// Runs a script, up to its first error. Throws BadInput.
   void source(const std::filesystem::path& script);
+  /// Whether execute() would find a command in it, or take it as an action of `commands`.
+  bool is_command(std::string_view line) const;
   /// The words that could take the place of the line's last, which begins at word_start().
   std::vector<std::string> complete(std::string_view line) const;
   static size_t word_start(std::string_view line);

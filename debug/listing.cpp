@@ -11,21 +11,26 @@ namespace ptxrun::debug {
 
 namespace fs = std::filesystem;
 
-std::optional<std::string> Listing::read(std::string_view file) const {
+std::optional<fs::path> Listing::path_of(std::string_view file) const {
   std::vector<fs::path> candidates = {file};
   std::vector<fs::path> places(folders.begin(), folders.end());
-  for (const auto& module : program_.modules()) {
-    if (module->source->name() == file) return std::string(module->source->text());
-    places.push_back(fs::path(module->source->name()).parent_path());
-  }
+  for (const auto& module : program_.modules()) places.push_back(fs::path(module->source->name()).parent_path());
   places.emplace_back(".");
   for (const fs::path& place : places)
     candidates.insert(candidates.end(), {place / file, place / fs::path(file).filename()});
   std::error_code unreadable;
   for (const fs::path& candidate : candidates) {
-    if (fs::is_regular_file(candidate, unreadable)) return std::string(without_file_marks(read_file(candidate)));
+    if (fs::is_regular_file(candidate, unreadable)) return candidate;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> Listing::read(std::string_view file) const {
+  for (const auto& module : program_.modules()) {
+    if (module->source->name() == file) return std::string(module->source->text());
+  }
+  const std::optional<fs::path> path = path_of(file);
+  return path ? std::optional(std::string(without_file_marks(read_file(*path)))) : std::nullopt;
 }
 
 const std::vector<std::string>* Listing::lines_of(std::string_view file) {

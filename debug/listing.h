@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 
 #include "debug/locations.h"
@@ -11,6 +12,8 @@ class Listing {
  public:
   explicit Listing(const ir::Program& program) : program_(program) {}
 
+  /// Where it is now, which need not be where it was compiled.
+  std::optional<std::filesystem::path> path_of(std::string_view file) const;
   /// Nothing if the file cannot be read, or is shorter.
   std::optional<std::string_view> text_of(Line line);
 

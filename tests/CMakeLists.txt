@@ -31,3 +31,9 @@ add_dependencies(ptxrun_tests ptxrun faulty_driver buggy_driver)
 
 include(GoogleTest)
 gtest_discover_tests(ptxrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+
+find_package(Python3 3.11)
+if(Python3_FOUND)
+  add_test(NAME Editor COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/editor_test.py $<TARGET_FILE:ptxrun>)
+  set_tests_properties(Editor PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endif()

@@ -1,0 +1,23 @@
+// The Debug Adapter Protocol: docs/editors.md.
+#pragma once
+
+#include "debug/finding.h"
+#include "debug/target.h"
+
+namespace ptxrun::debug::dap {
+
+struct Debuggee {
+  std::shared_ptr<const Launch> launch;  ///< Which the target refers to.
+  Target target;
+  bool sanitize = false;
+  std::optional<Finding> finding = {};
+  std::vector<std::string> commands = {};  ///< To run before the kernel does.
+};
+
+/// Takes the words that a `launch` request adds to the command line. Throws BadInput, InvalidPtx or CannotRunHere.
+using Opener = std::function<Debuggee(const std::vector<std::string>& words)>;
+
+/// Serves one editor on standard input and output, until it leaves.
+void serve(const Opener& open);
+
+}  // namespace ptxrun::debug::dap

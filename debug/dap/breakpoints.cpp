@@ -1,0 +1,149 @@
+#include "debug/dap/breakpoints.h"
+
+#include <fmt/format.h>
+
+namespace ptxrun::debug::dap {
+namespace {
+
+/// "5" and ">= 5" pass over four hits, and "> 5" over five.
+uint64_t hits_to_ignore(std::string_view condition) {
+  condition = trim(condition);
+  if (condition.empty()) return 0;
+  const size_t sign = condition.starts_with(">=") ? 2 : condition.starts_with('>') ? 1 : 0;
+  const std::optional<uint64_t> count = parse_number<uint64_t>(trim(condition.substr(sign)));
+  if (!count) throw BadInput(fmt::format("'{}' is not a hit count such as 5, >= 5 or > 5", condition));
+  return sign == 1 || *count == 0 ? *count : *count - 1;
+}
+
+}  // namespace
+
+Json Breakpoints::replace(const std::string& command, const Json& arguments) {
+  const std::string file = command == "setBreakpoints" ? arguments.at("source").at("path") : "";
+  const auto is_replaced = [&](const Entry& entry) { return entry.command == command && entry.file == file; };
+  auto wishes = member<std::vector<Json>>(arguments, "breakpoints");
+  for (const Json& line : wishes.empty() ? member<Json>(arguments, "lines") : Json())
+    wishes.push_back({{"line", line}});
+
+  // One that stays keeps its count of hits, and a watchpoint its place.
+  std::vector<Entry> wanted;
+  for (const Json& wish : wishes) {
+    const auto same =
+        std::ranges::find_if(entries_, [&](const Entry& each) { return is_replaced(each) && each.wish == wish; });
+    if (same != entries_.end()) {
+      wanted.push_back(*same);
+      entries_.erase(same);
+    } else {
+      place(wanted.emplace_back(Entry{++last_id_, command, file, wish}));
+    }
+  }
+  for (const Entry& entry : entries_) {
+    if (is_replaced(entry) && console_ != nullptr)
+      std::erase_if(console_->session.breakpoints(), [&](const Breakpoint& each) { return each.id == entry.placed; });
+  }
+  std::erase_if(entries_, is_replaced);
+  Json states = Json::array();
+  for (const Entry& entry : wanted) states.push_back(entries_.emplace_back(entry).state);
+  return {{"breakpoints", states}};
+}
+
+std::vector<Json> Breakpoints::move_to(Console& console) {
+  console_ = &console;
+  std::vector<Json> changed;
+  for (Entry& entry : entries_) {
+    const Json before = entry.state;
+    place(entry);
+    if (entry.state != before) changed.push_back(entry.state);
+  }
+  return changed;
+}
+
+void Breakpoints::place(Entry& entry) {
+  entry.placed = 0;
+  entry.state = {{"id", entry.id}, {"verified", false}};
+  try {
+    if (console_ == nullptr) throw BadInput("the kernel has not been launched yet");
+    const auto condition = member<std::string>(entry.wish, "condition");
+    const uint64_t ignore = hits_to_ignore(member<std::string>(entry.wish, "hitCondition"));
+    Breakpoint& made = entry.command == "setBreakpoints" ? place_on_line(entry, condition)
+                       : entry.command == "setDataBreakpoints"
+                           ? place_on_data(entry, condition)
+                           : console_->session.add_breakpoint(entry.wish.at("name").get<std::string>(), condition);
+    made.ignore = ignore;
+    entry.placed = made.id;
+    entry.state["verified"] = true;
+  } catch (const std::exception& error) {
+    entry.state["message"] = error.what();
+  }
+}
+
+Breakpoint& Breakpoints::place_on_line(Entry& entry, const std::string& condition) {
+  Session& session = console_->session;
+  const int64_t number = int64_t{entry.wish.at("line").get<int32_t>()} + 1 - numbering_.first_line;
+  if (number < 1) throw BadInput("there is no such line");
+  // The editor has the file where the debugger found it, which need not be where it was compiled.
+  const std::vector<std::string_view> files = files_of(session.program());
+  const auto found = std::ranges::find_if(files, [&](std::string_view each) {
+    std::error_code unreadable;
+    return std::filesystem::equivalent(console_->listing.path_of(each).value_or(""), entry.file, unreadable);
+  });
+  const std::string_view file = found != files.end() ? *found : file_named(session.program(), entry.file);
+  Breakpoint& made = session.add({.text = fmt::format("{}:{}", file, number),
+                                  .places = resolve(session.program(), std::to_string(number), {file})},
+                                 condition);
+  const Frame first = made.places.front();
+  const bool is_in_ptx = ptx_line(first).file == file;
+  entry.stride = is_in_ptx ? Stride::kPtxLine : Stride::kSourceLine;
+  entry.state["line"] = (is_in_ptx ? ptx_line(first) : *source_line(first)).number - 1 + numbering_.first_line;
+  return made;
+}
+
+Breakpoint& Breakpoints::place_on_data(const Entry& entry, const std::string& condition) {
+  using enum Breakpoint::Kind;
+  Session& session = console_->session;
+  const auto [focus, expression] = Views::watched_by(entry.wish.at("dataId"), session.shape());
+  const auto access = member<std::string>(entry.wish, "accessType");
+  choose(session, focus);
+  return session.add_watchpoint(expression,
+                                access == "read"        ? kRead
+                                : access == "readWrite" ? kAccess
+                                                        : kWrite,
+                                condition);
+}
+
+Breakpoints::Hits Breakpoints::hits_at(const Stop& stop) const {
+  Hits hits;
+  size_t logs = 0;
+  for (const Entry& entry : entries_) {
+    if (std::ranges::count(stop.breakpoints, entry.placed) == 0) continue;
+    if (const Json message = member<Json>(entry.wish, "logMessage"); message.is_string() && message != "") {
+      hits.log += filled_in(message.get<std::string>()) + '\n';
+      ++logs;
+      continue;
+    }
+    hits.ids.push_back(entry.id);
+    hits.are_on_functions = entry.command == "setFunctionBreakpoints";
+    if (entry.stride) hits.stride = entry.stride;
+  }
+  hits.only_logs = stop.reason == Stop::Reason::kBreakpoint && logs == stop.breakpoints.size() && stop.message.empty();
+  return hits;
+}
+
+/// Each `{expression}` becomes its value.
+std::string Breakpoints::filled_in(std::string_view message) const {
+  const auto shown = [](const Viewpoint& view, const std::string& text) { return evaluate(view, text, {}).value; };
+  std::string text;
+  while (message.find('}', message.find('{')) != std::string_view::npos) {
+    const auto [plain, rest] = split_once(message, '{');
+    const auto [expression, after] = split_once(rest, '}');
+    text += plain;
+    try {
+      text += console_->ask(shown, std::string(expression));
+    } catch (const BadInput& error) {
+      text += fmt::format("<{}>", error.what());
+    }
+    message = after;
+  }
+  return text + std::string(message);
+}
+
+}  // namespace ptxrun::debug::dap
