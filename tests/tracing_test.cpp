@@ -20,7 +20,7 @@ using ::testing::ElementsAre;
 using ::testing::EndsWith;
 using ::testing::HasSubstr;
 
-/// kernel_with() runs two instructions before these.
+/// Of the body that kernel_with() is given. Two instructions come before it.
 constexpr uint32_t kFirstLine = 7;
 
 observe::Statistics statistics_of(const Launch& launch) {
@@ -173,6 +173,17 @@ TEST_F(Tracing, ShowsLanesResultsAndAddresses) {
   EXPECT_THAT(trace, HasSubstr("twice, (t); | resumed | r0 = [0, -2, -4]\n"));
   EXPECT_THAT(trace, EndsWith("[out], r0; | r0 = [0, -2, -4] | write global 4 bytes at "
                               "[0x100000000000, 0x100000000004, 0x100000000008]\nx = [0, -2, -4]\n"));
+}
+
+TEST_F(Tracing, ShowsNoResultForLanesThatStillWait) {
+  // Lane 0 meets only itself, and lane 1 waits for lane 2, which comes by another instruction.
+  write("masks.ptx", kernel_with(R"(setp.eq.u32 p, t, 0; selp.b32 r1, 1, 6, p; setp.eq.u32 p, t, 2; @p bra late;
+    redux.sync.add.u32 r0, 5, r1; ret;
+    late: redux.sync.add.u32 r0, 7, r1;)"));
+  const std::string trace = run("ptxrun run masks.ptx --block 3 --arg 'u32[1]' --trace").out;
+  EXPECT_THAT(trace, HasSubstr("lanes 0-1 | masks.ptx:8: redux.sync.add.u32 r0, 5, r1; | pending\n"));
+  EXPECT_THAT(trace, HasSubstr("lanes 0 | masks.ptx:8: redux.sync.add.u32 r0, 5, r1; | resumed | r0 = 5\n"));
+  EXPECT_THAT(trace, HasSubstr("lanes 1 | masks.ptx:8: redux.sync.add.u32 r0, 5, r1; | resumed | r0 = 12\n"));
 }
 
 TEST_F(Tracing, Filters) {

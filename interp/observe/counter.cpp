@@ -65,6 +65,7 @@ class LineSums {
   }
   std::vector<Statistics::Line> in_order() const {
     std::vector<Statistics::Line> lines;
+    lines.reserve(lines_.size());
     for (const auto& [place, line] : lines_) lines.push_back(line);
     return lines;
   }

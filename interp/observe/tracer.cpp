@@ -89,6 +89,11 @@ void Tracer::before(const Site& site, const Step& step) {
 
 void Tracer::after(const Site& site, const Step& step) {
   if (!takes(site, step.block)) return;
+  // Lanes with different member masks may end at different times.
+  const auto ends_in_part = [&](const TraceLine& line) {
+    return step.threads[line.warp] != 0 && (line.lanes & ~step.threads[line.warp]) != 0;
+  };
+  if (std::ranges::any_of(lines_, ends_in_part)) flush();
   for (TraceLine& line : lines_for(site, step)) {
     if (step.threads[line.warp] == 0) continue;
     if (line.state == State::kPending) line.state = State::kDone;
