@@ -64,7 +64,10 @@ KERNEL(groups_tiles_of_two_warps) {
   const auto tile = cg::tiled_partition<64>(cg::this_thread_block());
   words[tid] = cg::reduce(tile, in[tid], cg::plus<int>());
   tile.sync();
-  out[tid] = cg::inclusive_scan(tile, words[tid ^ 63]) + tile.shfl(in[tid], 40);
+  const int sum = cg::inclusive_scan(tile, words[tid ^ 63]);
+  // Without this, lanes can overtake the one that resets the library's barrier, and the shuffle reads a stale slot.
+  __syncwarp();
+  out[tid] = sum + tile.shfl(in[tid], 40);
 }
 
 KERNEL(groups_aggregated_atomic) {

@@ -20,6 +20,16 @@ KERNEL(threadfence_reduction) {
   }
 }
 
+// The widespread form with plain results and no second fence. The manual asks for one, but sanitizers must let it pass.
+KERNEL(threadfence_reduction_of_plain_sums) {
+  __shared__ bool is_last;
+  if (tid == 0) unwritten[bid] = in[bid];
+  __threadfence();
+  if (tid == 0) is_last = atomicInc(reinterpret_cast<unsigned*>(state), gridDim.x) == gridDim.x - 1;
+  __syncthreads();
+  if (is_last && tid < gridDim.x) atomicAdd(out, unwritten[tid]);
+}
+
 // Every thread fences its own plain results, and one takes the ticket.
 KERNEL(threadfence_reduction_of_rows) {
   __shared__ bool is_last;
