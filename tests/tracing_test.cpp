@@ -73,7 +73,7 @@ TEST(Statistics, CountRequestsAsTheGpusProfilerDoes) {
     EXPECT_EQ((std::array{counts.sectors, counts.wavefronts, counts.bank_conflicts}), measured) << instruction << line;
     ++rows;
   }
-  EXPECT_GT(rows, 150);
+  EXPECT_GT(rows, 200);
 }
 
 TEST(Statistics, SetSectorsAgainstTheFewestThatHoldTheBytes) {

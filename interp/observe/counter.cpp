@@ -49,6 +49,11 @@ bool scatters(const Site& site, const Step& step, uint32_t warp) {
   return false;
 }
 
+Sharing sharing_in(const ir::Instruction& instruction) {
+  if (instruction.is("atom") || instruction.is("red")) return Sharing::kNone;
+  return instruction.is("ld") ? Sharing::kPairs : Sharing::kWords;
+}
+
 std::vector<Touch> in_space(std::vector<Touch> touches, isa::Space space) {
   std::erase_if(touches, [&](const Touch& touch) { return touch.space != space; });
   return touches;
@@ -153,8 +158,7 @@ void Counter::count_request() {
     const uint32_t width = instruction.is("cp.async")
                                ? static_cast<uint32_t>(instruction.operand("size")->values.front().bits)
                                : shared.front().size;
-    const Cost wavefronts =
-        wavefronts_of(shared, width, instruction.is("ld") ? Pairing::kOfEqualAddresses : Pairing::kNever);
+    const Cost wavefronts = wavefronts_of(shared, width, sharing_in(instruction));
     ++counts.shared_requests;
     counts.wavefronts += wavefronts.actual;
     counts.bank_conflicts += wavefronts.actual - wavefronts.ideal;

@@ -1,6 +1,7 @@
 #include "interp/observe/requests.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace ptxrun::observe {
 namespace {
@@ -11,13 +12,18 @@ constexpr uint32_t kSectorBytes = 32;
 constexpr uint32_t kBanks = 32;
 constexpr uint32_t kBankBytes = 4;
 
-/// The numbers of the aligned units that are touched, each once.
+/// The numbers of the aligned units that are touched.
 std::vector<uint64_t> units_of(std::span<const Touch> touches, uint32_t unit_bytes) {
   std::vector<uint64_t> units;
   for (const Touch& touch : touches) {
     for (uint64_t unit = touch.address / unit_bytes; unit * unit_bytes < touch.address + touch.size; ++unit)
       units.push_back(unit);
   }
+  return units;
+}
+
+std::vector<uint64_t> distinct_units_of(std::span<const Touch> touches, uint32_t unit_bytes) {
+  std::vector<uint64_t> units = units_of(touches, unit_bytes);
   std::ranges::sort(units);
   units.erase(std::unique(units.begin(), units.end()), units.end());
   return units;
@@ -32,10 +38,11 @@ bool pair_up(std::span<const Touch> touches, uint32_t bit) {
   });
 }
 
-/// The most different words that are wanted of one bank.
-uint32_t deepest_bank(std::span<const Touch> touches) {
+/// The most turns that one bank needs.
+uint32_t deepest_bank(std::span<const Touch> touches, Sharing sharing) {
   std::array<uint32_t, kBanks> depths{};
-  for (const uint64_t word : units_of(touches, kBankBytes)) ++depths[word % kBanks];
+  const std::vector<uint64_t> words = (sharing == Sharing::kNone ? units_of : distinct_units_of)(touches, kBankBytes);
+  for (const uint64_t word : words) ++depths[word % kBanks];
   return std::ranges::max(depths);
 }
 
@@ -45,15 +52,14 @@ Cost sectors_of(std::span<const Touch> touches) {
   // Every touch is a whole number of these.
   uint32_t unit = kSectorBytes;
   for (const Touch& touch : touches) unit = std::min(unit, 1U << std::countr_zero(touch.size));
-  const size_t bytes = units_of(touches, unit).size() * unit;
-  return {static_cast<uint32_t>(units_of(touches, kSectorBytes).size()),
+  const size_t bytes = distinct_units_of(touches, unit).size() * unit;
+  return {static_cast<uint32_t>(distinct_units_of(touches, kSectorBytes).size()),
           static_cast<uint32_t>((bytes + kSectorBytes - 1) / kSectorBytes)};
 }
 
-Cost wavefronts_of(std::span<const Touch> touches, uint32_t bytes_per_lane, Pairing pairing) {
+Cost wavefronts_of(std::span<const Touch> touches, uint32_t bytes_per_lane, Sharing sharing) {
   uint32_t lanes_per_pass = kBanks * kBankBytes / std::max(bytes_per_lane, kBankBytes);
-  if (lanes_per_pass < kWarpSize && pairing == Pairing::kOfEqualAddresses &&
-      (pair_up(touches, 1) || pair_up(touches, 2)))
+  if (lanes_per_pass < kWarpSize && sharing == Sharing::kPairs && (pair_up(touches, 1) || pair_up(touches, 2)))
     lanes_per_pass *= 2;
   Cost cost;
   std::vector<Touch> pass;
@@ -61,7 +67,7 @@ Cost wavefronts_of(std::span<const Touch> touches, uint32_t bytes_per_lane, Pair
     pass.clear();
     std::ranges::copy_if(touches, std::back_inserter(pass),
                          [&](const Touch& touch) { return touch.lane / lanes_per_pass == number; });
-    cost.actual += deepest_bank(pass);
+    cost.actual += deepest_bank(pass, sharing);
     cost.ideal += pass.empty() ? 0 : 1;
   }
   return cost;
