@@ -232,6 +232,21 @@ TEST(Races, AFenceReleasesOnlyWhatItsThreadKnows) {
   EXPECT_FALSE(races("@p membar.gl; bar.sync 0;"));
 }
 
+TEST(Races, OnTheSumsOfAProductInFlight) {
+  const auto races = [](std::string_view wait) {
+    std::string text = kernel_with(
+        fmt::format(".shared .align 1024 .b8 tiles[4096]; .reg .f32 s<4>; mov.u64 d0, 64; wgmma.fence.sync.aligned;\n"
+                    "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {{s0, s1, s2, s3}}, d0, d0, 0, 1, 1, 0, 0;\n"
+                    "{} neg.f32 s0, s3; mov.u32 r0, tiles;",
+                    wait));
+    text.replace(text.find("sm_90"), 5, "sm_90a");
+    return !races_in(launch_of(text, 128)).empty();
+  };
+  EXPECT_FALSE(races("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"));
+  EXPECT_TRUE(races("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;"));
+  EXPECT_TRUE(races("wgmma.wait_group.sync.aligned 0;"));
+}
+
 TEST(Races, AreReportedOnceWithBothSides) {
   const auto races =
       races_in(launch_of(kernel_with("setp.eq.u32 p, t, 33;\n@p st.b16 [out+6], 1;\n@!p ld.b32 r0, [out+4];"), 40, 3));

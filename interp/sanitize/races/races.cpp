@@ -47,7 +47,8 @@ class RaceDetector final : public machine::Observer {
         continue;
       }
       current_ = {&site, &step.block, &entry->area, access.direction};
-      const bool may_order = meaning.is_strong && !meaning.is_mbarrier() && (!entry->shadow.released.empty() || meaning.releases || block.has_clocks());
+      const bool may_order = meaning.is_strong && !meaning.is_mbarrier() &&
+                             (!entry->shadow.released.empty() || meaning.releases || block.has_clocks());
       lanes &= ~(may_order ? access_in_order(*entry, access, lanes) : access_without_order(*entry, access, lanes));
     }
   }
@@ -83,16 +84,20 @@ class RaceDetector final : public machine::Observer {
     const BlockKnowledge& block = causality_.knowledge(*current_.block);
     const uint32_t first = machine::lowest(lanes);
     Stamp stamp{block.party(), meaning.by_whole_warp ? block.before_meeting(access.warp) : block.now()};
-    if (meaning.queue != Queue::kNone) stamp = causality_.issue(*current_.block, access.warp * kWarpSize + first, meaning.queue, true, nullptr);
-    lanes &= ~AccessJudge(causality_, block, meaning, current_.site->number, stamp, listener_).access(entry.shadow, entry.area, access, lanes);
-    if (entry.area.owner != nullptr && entry.area.owner != current_.block) exits_.note(current_, stamp, access.warp, lanes, access.at[first]);
+    if (meaning.queue != Queue::kNone)
+      stamp = causality_.issue(*current_.block, access.warp * kWarpSize + first, meaning.queue, true, nullptr);
+    lanes &= ~AccessJudge(causality_, block, meaning, current_.site->number, stamp, listener_)
+                  .access(entry.shadow, entry.area, access, lanes);
+    if (entry.area.owner != nullptr && entry.area.owner != current_.block)
+      exits_.note(current_, stamp, access.warp, lanes, access.at[first]);
     return lanes;
   }
 
   Lanes access_without_order(Entry& entry, const machine::WarpAccess& access, Lanes lanes) {
     lanes = judge(entry, access, lanes);
     if (access.direction == Direction::kRead || entry.shadow.released.empty()) return lanes;
-    for (const uint32_t lane : machine::SetBits(lanes)) entry.shadow.released.erase(entry.area.offset_of(access.at[lane]));
+    for (const uint32_t lane : machine::SetBits(lanes))
+      entry.shadow.released.erase(entry.area.offset_of(access.at[lane]));
     return lanes;
   }
 
@@ -108,7 +113,9 @@ class RaceDetector final : public machine::Observer {
     const auto location = entry.shadow.released.try_emplace(entry.area.offset_of(access.at[first])).first;
     if (meaning.observes) causality_.read(block, machine::ThreadSet::of(access.warp, lanes), meaning, location->second);
     judge(entry, access, lanes);
-    if (writes) causality_.write(block, access.warp * kWarpSize + first, meaning, access.direction == Direction::kAtomic, location->second);
+    if (writes)
+      causality_.write(block, access.warp * kWarpSize + first, meaning, access.direction == Direction::kAtomic,
+                       location->second);
     if (location->second.by_audience.empty()) entry.shadow.released.erase(location);
     return lanes;
   }
@@ -170,6 +177,7 @@ std::vector<std::unique_ptr<machine::Observer>> race_checks(Reports& reports) {
   checks.push_back(std::make_unique<RaceDetector>(*causality, *exits, reports));
   checks.push_back(std::move(causality));
   checks.push_back(std::move(exits));
+  checks.push_back(product_register_check(reports));
   return checks;
 }
 
