@@ -183,6 +183,12 @@ TEST(Reducer, NeverTradesTheBugForUndefinedBehaviour) {
   EXPECT_THAT(essential_instructions(small), Contains(StartsWith("st.shared")));
 }
 
+TEST(Reducer, KeepsAStoreWhoseAbsenceRerunsWouldMiss) {
+  const Launch launch = worker(R"(.shared .b32 cells[64]; st.shared.b32 cells[t], a; red.shared.max.u32 cells[t], 0xFFFFFFFF;
+                                  ld.shared.b32 r0, cells[t];)");
+  EXPECT_THAT(essential_instructions(reduced(launch, miscompiles("shared.max", "shared.min"), 100)), Contains(StartsWith("st.shared")));
+}
+
 TEST(Reducer, StopsAtItsLimitsWithTheBestSoFar) {
   const Launch launch = worker("popc.b32 r1, r1;");
   const reduce::Reduction early = reduce::reduce(launch, kWrongCount, {.max_tests = 2});

@@ -5,6 +5,7 @@
 #include "fuzz/reduce/roles.h"
 #include "fuzz/reduce/sweep.h"
 #include "interp/loaded_program.h"
+#include "interp/sanitize/sanitizer.h"
 #include "support/errors.h"
 #include "verdict/dependence.h"
 
@@ -45,6 +46,14 @@ Survey survey(const Draft& draft, const Launch& printed) {
   return found;
 }
 
+/// Varied reruns only sample what is undefined, and a large operand can hide it.
+bool has_reports(const Launch& launch, const std::shared_ptr<const ir::Program>& program, InterpreterOptions options) {
+  const sanitize::Sanitizer sanitizer(false);
+  options.observers = sanitizer.observers();
+  Interpreter(options).run(launch, program);
+  return !sanitizer.reports.all().empty();
+}
+
 /// Covers all that edits change.
 uint64_t key_of(const Launch& launch) {
   StableHash hash;
@@ -80,7 +89,8 @@ void Search::study_original() try {
     if (outcome.fault && outcome.fault->kind == FaultKind::kStepLimit) continue;
     finishes_ = outcome.finished();
     is_defined_ = finishes_ && !dependence_of(launch, program, outcome, interpreter_);
-    return;
+ is_clean_ = finishes_ && !has_reports(launch, program, interpreter_);
+ return;
   }
   interpreter_.max_steps = kFewestSteps;
 } catch (const CannotRunHere&) {
@@ -109,7 +119,7 @@ Search::Result Search::judge(Launch& candidate, bool is_risky) {
   } catch (const CannotRunHere&) {
     return Result::kDiscarded;
   }
-  const auto became_undefined = [&] { return is_defined_ && dependence_of(candidate, program, outcome, interpreter_); };
+  const auto became_undefined = [&] { return (is_clean_ && has_reports(candidate, program, interpreter_)) || (is_defined_ && dependence_of(candidate, program, outcome, interpreter_)); };
   if (!outcome.finished() || (is_risky && became_undefined())) return Result::kDiscarded;
   if (reduction_.tests == options_.max_tests) throw Stopped();
   ++reduction_.tests;
