@@ -23,13 +23,23 @@ std::string describe_shared(const machine::Kernel& kernel, uint64_t address) {
 }
 
 std::string describe_local(const Block& block, uint32_t thread, uint32_t address) {
-  for (const machine::Activation* call = block.here().activation; call != nullptr; call = call->caller) {
-    const uint32_t frame = call->registers.read32(call->code->frame_pointer, thread);
-    for (const ir::Variable& variable : call->code->function->variables) {
-      const auto offset = call->code->frame_offsets.find(&variable);
-      if (offset == call->code->frame_offsets.end() || address - frame - offset->second >= variable.size) continue;
-      return fmt::format("offset {} of {} variable '{}'", address - frame - offset->second,
-                         isa::name_of(variable.space), variable.name);
+  for (machine::Position at = block.here(); at.activation != nullptr;
+       at = {at.activation->caller, at.activation->call_pc}) {
+    const machine::Code& code = *at.activation->code;
+    const uint32_t in_frame = address - at.activation->registers.read32(code.frame_pointer, thread);
+    const ir::Variable* found = nullptr;
+    const auto consider = [&](const ir::Variable* variable) {
+      const auto offset = code.frame_offsets.find(variable);
+      if (found == nullptr && offset != code.frame_offsets.end() && in_frame - offset->second < variable->size)
+        found = variable;
+    };
+    // The parameters of different calls share their space, so those that the instruction names come first.
+    if (const ir::Instruction* instruction = at.op().instruction)
+      ir::for_each_value(*instruction, [&](const ir::Value& value, bool /*is_written*/) { consider(value.variable); });
+    for (const ir::Variable& variable : code.function->variables) consider(&variable);
+    if (found != nullptr) {
+      return fmt::format("offset {} of {} variable '{}'", in_frame - code.frame_offsets.at(found),
+                         isa::name_of(found->space), found->name);
     }
   }
   return fmt::format("local address {:#x}", address);

@@ -108,7 +108,8 @@ class Divergence final : public machine::Observer {
       return;
     if (fault.kind == FaultKind::kDeadlock) return explain_deadlock(block->cluster);
     const Actor faulting = Actor::in(*block, static_cast<uint32_t>(grid.threads.index_of(fault.thread)));
-    if (fault.kind == FaultKind::kIllegalInstruction && needs_all_lanes(*faulting.site->instruction) &&
+    if (fault.kind == FaultKind::kIllegalInstruction && faulting.site != nullptr &&
+        needs_all_lanes(*faulting.site->instruction) &&
         block->alive()[faulting.thread / kWarpSize] != machine::kAllLanes)
       report_alone(*block, faulting, name_of(*faulting.site) + " needs all 32 lanes of the warp");
   }

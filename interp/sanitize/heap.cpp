@@ -39,7 +39,7 @@ class Heap final : public machine::Observer {
   // Addresses are never used twice, so any access to a freed block faults.
   void on_fault(machine::Grid& grid, const Fault& fault) override {
     const machine::Block* const block = block_of(fault, grid);
-    if (block == nullptr || fault.kind != FaultKind::kOutOfBounds) return;
+    if (block == nullptr || fault.kind != FaultKind::kOutOfBounds || block->here().op().site == nullptr) return;
     const auto thread = static_cast<uint32_t>(grid.threads.index_of(fault.thread));
     for (const ir::Operand& operand : block->here().op().instruction->operands) {
       if (operand.form->kind != isa::OperandForm::Kind::kAddress || !operand.present()) continue;

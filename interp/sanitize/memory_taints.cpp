@@ -7,23 +7,19 @@ namespace ptxrun::sanitize {
 
 using isa::Space;
 
-size_t MemoryTaints::Shadow::count_tainted(uint64_t address, size_t size) const {
-  const uint8_t* const first = &bits_[address - base];
-  if (size != kWord) return size - static_cast<size_t>(std::count(first, first + size, 0));
-  return size_t{first[0] != 0} + size_t{first[1] != 0} + size_t{first[2] != 0} + size_t{first[3] != 0};
-}
-
-void MemoryTaints::Shadow::fill(uint64_t address, size_t size, uint8_t bits) {
-  bits_.resize(size_);
-  tainted_bytes_ += (bits != 0 ? size : 0) - count_tainted(address, size);
-  std::fill_n(&bits_[address - base], size, bits);
-}
-
 void MemoryTaints::Shadow::grow_down_to(uint64_t address) {
   const uint64_t more = std::max(base - address, size_);
-  bits_.insert(bits_.begin(), more, 0);
+  bits_.insert(bits_.begin(), more, std::byte{0});
   base -= more;
   size_ += more;
+}
+
+Hole MemoryTaints::Shadow::hole_around(uint64_t address) const {
+  constexpr uint64_t kMost = 16;
+  Hole hole{address, address};
+  while (hole.begin > std::max(base, address - kMost) && bits_at(hole.begin - 1) == 0xFF) --hole.begin;
+  while (hole.end < std::min(base + size_, address + kMost) && bits_at(hole.end) == 0xFF) ++hole.end;
+  return hole;
 }
 
 void MemoryTaints::switch_to(const machine::Block& block) {
@@ -97,13 +93,12 @@ void MemoryTaints::forget(const Spot& spot, size_t size) {
   has_tainted_global_ |= shadow.space == Space::kGlobal;
 }
 
-void MemoryTaints::for_each_tainted_output(
-    const std::function<void(const Actor& writer, uint64_t address, const Origin& origin)>& visit) const {
+void MemoryTaints::for_each_tainted_output(const OutputVisit& visit) const {
   for (const Shadow* shadow : outputs_) {
     for (const auto& [word, note] : shadow->notes) {
       for (const uint32_t byte : machine::SetBits(note.bytes)) {
         if (shadow->bits_at(word + byte) == 0) continue;
-        visit(note.writer, word + byte, note.origin);
+        visit(note.writer, word + byte, shadow->hole_around(word + byte), note.origin);
         break;
       }
     }

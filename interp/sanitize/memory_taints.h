@@ -3,6 +3,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "interp/sanitize/padding.h"
 #include "interp/sanitize/shadows.h"
 #include "interp/sanitize/taint.h"
 
@@ -50,8 +51,8 @@ class MemoryTaints {
   void free(const std::byte* host) { shadows_.forget(host); }
 
   /// Visits each word of a buffer or a global variable in which a thread has left a taint.
-  void for_each_tainted_output(
-      const std::function<void(const Actor& writer, uint64_t address, const Origin& origin)>& visit) const;
+  using OutputVisit = std::function<void(const Actor& writer, uint64_t address, Hole around, const Origin& origin)>;
+  void for_each_tainted_output(const OutputVisit& visit) const;
 
  private:
   static constexpr uint64_t kWord = 4;
@@ -70,13 +71,19 @@ class MemoryTaints {
     explicit Shadow(const observe::Area& area) : space(area.space), base(area.region.base), size_(area.region.size) {}
 
     bool has_taints() const { return tainted_bytes_ != 0; }
-    uint8_t bits_at(uint64_t address) const { return has_taints() ? bits_[address - base] : 0; }
+    uint8_t bits_at(uint64_t address) const { return has_taints() ? load_as<uint8_t>(&bits_[address - base]) : 0; }
     bool is_defined(uint64_t address, size_t size) const { return !has_taints() || count_tainted(address, size) == 0; }
     void define(uint64_t address, size_t size) {
       if (!is_defined(address, size)) fill(address, size, 0);
     }
-    void fill(uint64_t address, size_t size, uint8_t bits);
+    void fill(uint64_t address, size_t size, uint8_t bits) {
+      if (bits_.empty()) bits_.resize(size_);
+      tainted_bytes_ += (bits != 0 ? size : 0) - count_tainted(address, size);
+      in_words(address, size, [&](size_t at, auto word) { std::memset(&bits_[at], bits, sizeof word); });
+    }
     void grow_down_to(uint64_t address);
+    /// As far as any padding could reach.
+    Hole hole_around(uint64_t address) const;
 
     isa::Space space;
     uint64_t base;
@@ -84,10 +91,24 @@ class MemoryTaints {
     bool is_listed = false;
 
    private:
-    size_t count_tainted(uint64_t address, size_t size) const;
+    /// Calls `visit(index, word)` with as wide words as fit, so that the usual few bytes need no call or loop.
+    template <class Visit>
+    void in_words(uint64_t address, size_t size, const Visit& visit) const {
+      size_t at = address - base;
+      for (; size >= kWord; size -= kWord, at += kWord) visit(at, load_as<uint32_t>(&bits_[at]));
+      for (; size > 0; --size, ++at) visit(at, load_as<uint8_t>(&bits_[at]));
+    }
+    size_t count_tainted(uint64_t address, size_t size) const {
+      size_t count = 0;
+      in_words(address, size, [&](size_t /*at*/, uint32_t word) {
+        const uint32_t nonzero = (((word & 0x7F7F'7F7F) + 0x7F7F'7F7F) | word) & 0x8080'8080;
+        count += (nonzero >> 7) * 0x0101'0101 >> 24;
+      });
+      return count;
+    }
 
     uint64_t size_ = 0;
-    std::vector<uint8_t> bits_;  ///< Empty until the first taint.
+    Bytes bits_;  ///< Empty until the first taint.
     size_t tainted_bytes_ = 0;
   };
 

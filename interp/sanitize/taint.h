@@ -25,6 +25,7 @@ struct Origin {
   Actor reader;
   /// The string names a place in shared or local memory.
   std::variant<const ir::Register*, const std::string*, GlobalAddress, AbsentLane> read;
+  bool is_only_copied = true;  ///< Since then. Padding is.
 };
 
 struct Taint {
@@ -35,7 +36,7 @@ struct Taint {
   /// Other bits, for the same reason.
   Taint with(Uint128 other_bits) const { return {other_bits, origin}; }
   /// What is left of a value that mixes all of its bits.
-  Taint smeared() const { return with(bits != 0 ? kEveryBit : 0); }
+  Taint smeared() const { return {bits != 0 ? kEveryBit : 0, {origin.reader, origin.read, false}}; }
   Taint& operator|=(const Taint& other) {
     if (bits == 0) origin = other.origin;
     bits |= other.bits;

@@ -20,6 +20,12 @@ bool only_computes(const isa::Mnemonic& mnemonic) {
          is_one_of(mnemonic.opcode(), {"cvta", "isspacep", "mapa", "getctarank", "createpolicy", "tex", "tld4"});
 }
 
+/// These are what compilers pack and copy structures with.
+bool only_moves_bits(const isa::Mnemonic& mnemonic) {
+  return is_one_of(mnemonic.opcode(), {"mov", "selp", "prmt", "bfi", "bfe", "shl", "shr", "and", "or"}) ||
+         (mnemonic.name() == "cvt" && std::ranges::all_of(mnemonic.types(), isa::is_integer));
+}
+
 Action action_of(const ir::Instruction& instruction) {
   if (instruction.is_call()) return Action::kCall;
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
@@ -164,6 +170,7 @@ TaintPlan TaintPlans::make(const ir::Instruction& instruction) const {
   if (plan.action == Action::kCompute) {
     add_carry_flag(plan, *instruction.mnemonic);
     plan.rule = taint_rule_of(instruction);
+    plan.only_moves_bits = only_moves_bits(*instruction.mnemonic);
   }
   if (const auto found = new_parameters_.find(&instruction); found != new_parameters_.end())
     plan.new_parameters = found->second;

@@ -46,6 +46,7 @@ struct TaintPlan {
   std::vector<Use> uses;
   std::optional<Input> guard;  ///< Of an instruction that only computes; any other's is a use.
   TaintRule rule;
+  bool only_moves_bits = false;
   isa::Space space = isa::Space::kGeneric;  ///< Of the memory that it reaches.
   /// Parameters of a call that begin their life here, in space that another call's have had.
   std::vector<const ir::Variable*> new_parameters;

@@ -16,8 +16,6 @@ using ops::Fragment;
 using Action = TaintPlan::Action;
 using Spot = MemoryTaints::Spot;
 
-constexpr uint32_t kChunkBytes = 16;
-
 /// The taint of any, all or the count of some predicates.
 class Poll {
  public:
@@ -37,38 +35,75 @@ class Poll {
   std::array<bool, 2> is_certain_{};  ///< That some thread votes false, and that some thread votes true.
 };
 
-/// A warp's product, as the hardware sees it: wmma's m8n32 is the transpose of an m32n8.
-struct Shape {
-  uint32_t rows;
-  uint32_t columns;
-  uint32_t a_registers;
-  uint32_t b_registers;
-  bool is_swapped;
+/// Part of a register.
+struct Element {
+  const ir::Register* reg;
+  Uint128 bits;
+};
 
-  explicit Shape(const isa::Mnemonic& mnemonic) {
+/// Which row and column of a warp's product each part of its registers belongs to. wmma's m8n32 is the transpose of an
+/// m32n8, and the four products of mma.m8n8k4 lie along a diagonal.
+class ProductLayout {
+ public:
+  explicit ProductLayout(const ir::Instruction& instruction) : instruction_(instruction) {
+    const isa::Mnemonic& mnemonic = *instruction.mnemonic;
     const ops::ProductShape shape = ops::shape_of(mnemonic);
     const bool is_group = mnemonic.opcode() == "wgmma";
     const uint32_t bits = mnemonic.types().size() == 2 ? 16 : std::min(isa::bits_of(mnemonic.type(1)), 32U);
-    is_swapped = !is_group && shape.m < shape.n;
-    rows = is_group ? 16 : std::max(shape.m, shape.n);
-    columns = is_swapped ? shape.m : shape.n;
-    const uint32_t words = shape.k * bits / 32;
-    a_registers = rows * words / kWarpSize / (mnemonic.which({"sp", "sp::ordered_metadata"}) ? 2 : 1);
-    b_registers = columns * words / kWarpSize;
+    if (shape.m == 8 && bits == 16 && instruction.is("mma")) quads_ = ops::quads_of(mnemonic);
+    is_swapped_ = !is_group && shape.m < shape.n;
+    rows = quads_ ? kWarpSize : is_group ? 16 : std::max(shape.m, shape.n);
+    columns = quads_ ? kWarpSize : is_swapped_ ? shape.m : shape.n;
+    words_in_column = shape.k * bits / 32;
+    words_in_row = words_in_column / (mnemonic.which({"sp", "sp::ordered_metadata"}) ? 2 : 1);
   }
-};
 
-/// Calls `visit(lane, register, bits, row, column)` for each sum.
-template <class Visit>
-void for_each_sum(const Shape& shape, const ir::Operand& sums, const Visit& visit) {
-  const uint32_t bits = sums.type == isa::Type::kF16x2 ? 16 : isa::bits_of(sums.type);
-  const uint32_t per_register = bits == 16 ? 2 : 1;
-  Fragment::sums(shape.rows, shape.columns, bits)
-      .for_each([&](uint32_t lane, uint32_t index, uint32_t row, uint32_t column) {
-        visit(lane, sums.values[index / per_register].reg, every_bit_of(bits) << (index % per_register * bits), row,
-              column);
-      });
-}
+  /// Calls `visit(lane, element, row or column)` for each part of a factor, unless it is in shared memory.
+  template <class Visit>
+  void for_each_in_factor(bool is_left, const Visit& visit) const {
+    const ir::Operand& factor = *instruction_.operand(is_left != is_swapped_ ? "a" : "b");
+    if (factor.type == isa::Type::kB64) return;
+    for (uint32_t quad = 0; quads_ && quad < 4; ++quad) {
+      ops::Quads::for_each_factor(quad, is_left ? quads_->a_by_rows : quads_->b_by_columns,
+                                  [&](uint32_t lane, uint32_t index, uint32_t line, uint32_t /*k*/) {
+                                    visit(lane, element_of(factor, index, 16), 8 * quad + line);
+                                  });
+    }
+    if (quads_) return;
+    (is_left ? Fragment::factor(rows, words_in_row, 32, 16) : Fragment::factor(columns, words_in_column, 32, 8))
+        .for_each([&](uint32_t lane, uint32_t index, uint32_t line, uint32_t /*k*/) {
+          visit(lane, Element{factor.values[index].reg, kEveryBit}, line);
+        });
+  }
+
+  /// Calls `visit(lane, element, row, column)` for each of the sums in the operand of this name.
+  template <class Visit>
+  void for_each_sum(std::string_view name, const Visit& visit) const {
+    const ir::Operand& sums = *instruction_.operand(name);
+    const uint32_t bits = sums.type == isa::Type::kF16x2 ? 16 : isa::bits_of(sums.type);
+    for (uint32_t quad = 0; quad < (quads_ ? 4 : 1); ++quad) {
+      const auto place = [&](uint32_t lane, uint32_t index, uint32_t row, uint32_t column) {
+        visit(lane, element_of(sums, index, bits), 8 * quad + row, 8 * quad + column);
+      };
+      quads_ ? ops::Quads::for_each_sum(quad, bits, place) : Fragment::sums(rows, columns, bits).for_each(place);
+    }
+  }
+
+  uint32_t rows;
+  uint32_t columns;
+  uint32_t words_in_row;     ///< Of the left factor.
+  uint32_t words_in_column;  ///< Of the right.
+
+ private:
+  static Element element_of(const ir::Operand& vector, uint32_t index, uint32_t bits) {
+    const uint32_t per_register = bits == 16 ? 2 : 1;
+    return {vector.values[index / per_register].reg, every_bit_of(bits) << (index % per_register * bits)};
+  }
+
+  const ir::Instruction& instruction_;
+  std::optional<ops::Quads> quads_;
+  bool is_swapped_;
+};
 
 }  // namespace
 
@@ -205,80 +240,58 @@ void UndefinedValues::gather_product(const TaintPlan& plan, const Site& site, co
 
 // An undefined element of A spoils its row of sums, and one of B its column.
 void UndefinedValues::multiply(const TaintPlan& plan, const Site& site, const Block& block, uint32_t warp) {
-  const ir::Instruction& instruction = *site.instruction;
-  const Shape shape(*instruction.mnemonic);
+  const ProductLayout layout(*site.instruction);
   RegisterTaints& registers = registers_of(block);
   const uint32_t first = warp * kWarpSize;
-  const bool is_group = plan.action == Action::kGroupProduct;
-
-  // mma.m8n8k4 on f16 is four products, which are not told apart.
-  if (instruction.is("mma") && instruction.mnemonic->has("m8n8k4") &&
-      instruction.mnemonic->type(1) == isa::Type::kF16) {
-    Taint any;
-    for (uint32_t thread = first; thread < first + kWarpSize; ++thread) {
-      for (const TaintPlan::Input& input : plan.inputs) any |= read(input, block, thread);
-    }
-    for (uint32_t thread = first; thread < first + kWarpSize; ++thread) {
-      for (const ir::Register* result : plan.results) registers.write(result, thread, any.smeared());
-    }
-    return;
-  }
-
-  const auto lines_of = [&](std::string_view name, uint32_t count, uint32_t lines, uint32_t tile) {
-    std::vector<Taint> taints(lines);
-    const ir::Operand& factor = *instruction.operand(name);
-    if (is_group && factor.type == isa::Type::kB64) return taints;
-    Fragment::factor(lines, count * kWarpSize / lines, 32, tile)
-        .for_each([&](uint32_t lane, uint32_t index, uint32_t line, uint32_t /*k*/) {
-          taints[line] |= registers.read(factor.values[index].reg, first + lane, site);
-        });
-    return taints;
+  const auto taint_of = [&](uint32_t lane, Element element) {
+    const Taint taint = registers.read(element.reg, first + lane, site);
+    return taint.with(taint.bits & element.bits);
   };
-  const std::vector<Taint> rows = lines_of(shape.is_swapped ? "b" : "a", shape.a_registers, shape.rows, 16);
-  const std::vector<Taint> columns = lines_of(shape.is_swapped ? "a" : "b", shape.b_registers, shape.columns, 8);
-  std::vector<Taint> sums(size_t{shape.rows} * shape.columns);
-  if (!is_group || value_of(instruction.operand("accumulate")->values.front(), block, first) != 0) {
-    for_each_sum(shape, *instruction.operand(is_group ? "d" : "c"),
-                 [&](uint32_t lane, const ir::Register* reg, Uint128 bits, uint32_t row, uint32_t column) {
-                   const Taint taint = registers.read(reg, first + lane, site);
-                   sums[row * shape.columns + column] = taint.with(taint.bits & bits);
-                 });
+  std::vector<Taint> rows(layout.rows);
+  std::vector<Taint> columns(layout.columns);
+  std::vector<Taint> sums(rows.size() * columns.size());
+  layout.for_each_in_factor(true, [&](uint32_t lane, Element a, uint32_t row) { rows[row] |= taint_of(lane, a); });
+  layout.for_each_in_factor(false,
+                            [&](uint32_t lane, Element b, uint32_t column) { columns[column] |= taint_of(lane, b); });
+  const ir::Operand* const accumulate = site.instruction->operand("accumulate");
+  if (accumulate == nullptr || value_of(accumulate->values.front(), block, first) != 0) {
+    layout.for_each_sum(accumulate == nullptr ? "c" : "d",
+                        [&](uint32_t lane, Element c, uint32_t row, uint32_t column) {
+                          sums[row * columns.size() + column] = taint_of(lane, c);
+                        });
   }
   for (const ir::Register* result : plan.results) registers.define(result, warp, kAllLanes);
-  for_each_sum(shape, *instruction.operand("d"),
-               [&](uint32_t lane, const ir::Register* reg, Uint128 bits, uint32_t row, uint32_t column) {
-                 Taint taint = sums[row * shape.columns + column];
-                 taint |= rows[row];
-                 taint |= columns[column];
-                 if (taint) registers.add(reg, first + lane, taint.with(bits));
-               });
+  layout.for_each_sum("d", [&](uint32_t lane, Element d, uint32_t row, uint32_t column) {
+    Taint taint = sums[row * columns.size() + column];
+    taint |= rows[row];
+    taint |= columns[column];
+    if (taint) registers.add(d.reg, first + lane, taint.smeared().with(d.bits));
+  });
 }
 
 // wgmma reads the chunks of A, if that is in shared memory, and then those of B. A chunk lies along K, or if the
 // matrix is transposed, across 8 of its lines.
 void UndefinedValues::multiply_chunk(const Site& site, const Spot& chunk, uint32_t index) {
-  constexpr uint32_t kChunksOfA = 32;
+  constexpr uint32_t kChunkWords = 4;
   const ir::Instruction& instruction = *site.instruction;
-  const Shape shape(*instruction.mnemonic);
-  const bool reads_a = instruction.operand("a")->values.size() == 1;
-  const bool is_of_a = reads_a && index < kChunksOfA;
-  if (reads_a && !is_of_a) index -= kChunksOfA;
-  const uint32_t chunks_per_line =
-      (is_of_a ? shape.a_registers * 8 / shape.rows : shape.b_registers * 8 / shape.columns);
+  const ProductLayout layout(instruction);
+  const uint32_t chunks_of_a =
+      instruction.operand("a")->type == isa::Type::kB64 ? layout.rows * layout.words_in_row / kChunkWords : 0;
+  const bool is_of_a = index < chunks_of_a;
+  const uint32_t line = (is_of_a ? index / (layout.words_in_row / kChunkWords)
+                                 : (index - chunks_of_a) / (layout.words_in_column / kChunkWords));
   const ir::Operand* const transpose = instruction.operand(is_of_a ? "transpose_a" : "transpose_b");
   const bool is_transposed = transpose != nullptr && transpose->values.front().bits != 0;
-  const uint32_t first_line = is_transposed ? index / (8 * chunks_per_line) * 8 : index / chunks_per_line;
 
-  const Taint taint = launch_->memory.read(chunk, kChunkBytes, site);
-  const auto spoils = [&](uint32_t line) {
-    if (!is_transposed) return line == first_line;
-    return line - first_line < 8 && static_cast<uint16_t>(taint.bits >> (16 * (line - first_line))) != 0;
+  const Taint taint = launch_->memory.read(chunk, kChunkWords * sizeof(uint32_t), site);
+  const auto spoils = [&](uint32_t other) {
+    if (!is_transposed) return other == line;
+    return other / 8 == line / 8 && static_cast<uint16_t>(taint.bits >> (other % 8 * 16)) != 0;
   };
   RegisterTaints& registers = registers_of(*chunk.block);
-  for_each_sum(shape, *instruction.operand("d"),
-               [&](uint32_t lane, const ir::Register* reg, Uint128 bits, uint32_t row, uint32_t column) {
-                 if (spoils(is_of_a ? row : column)) registers.add(reg, chunk.thread + lane, taint.with(bits));
-               });
+  layout.for_each_sum("d", [&](uint32_t lane, Element d, uint32_t row, uint32_t column) {
+    if (spoils(is_of_a ? row : column)) registers.add(d.reg, chunk.thread + lane, taint.smeared().with(d.bits));
+  });
 }
 
 }  // namespace ptxrun::sanitize

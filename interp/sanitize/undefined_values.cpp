@@ -81,7 +81,12 @@ void UndefinedValues::begin_call(const Block& block, const machine::Activation& 
 }
 
 void UndefinedValues::on_finish(machine::Grid& grid) {
-  launch_->memory.for_each_tainted_output([&](const Actor& writer, uint64_t address, const Origin& origin) {
+  launch_->memory.for_each_tainted_output([&](const Actor& writer, uint64_t address, Hole hole, const Origin& origin) {
+    const bool is_from_memory = std::holds_alternative<const std::string*>(origin.read) ||
+                                std::holds_alternative<Origin::GlobalAddress>(origin.read);
+    if (is_from_memory && origin.is_only_copied &&
+        looks_like_padding(hole, address, *writer.site->code->function, *writer.site->instruction))
+      return;
     report(writer, "the output at " + grid.memory.describe(address), origin);
   });
   launch_.reset();
@@ -190,8 +195,9 @@ void UndefinedValues::compute_in(const TaintPlan& plan, const Block& block, uint
   const bool has_taint = std::ranges::any_of(bits_, &Bits::undefined);
   for (size_t i = 0; i < plan.results.size(); ++i) {
     const Uint128 undefined = has_taint ? plan.rule(bits_, i) : 0;
-    registers_of(block).write(plan.results[i], thread,
-                              undefined != 0 ? Taint{undefined, origin_of(i, undefined)} : Taint());
+    Taint taint = undefined != 0 ? Taint{undefined, origin_of(i, undefined)} : Taint();
+    taint.origin.is_only_copied &= plan.only_moves_bits;
+    registers_of(block).write(plan.results[i], thread, taint);
   }
 }
 
