@@ -69,7 +69,8 @@ Launch sampler() {
     pmevent 0;
     st.global.u32 [d3], %r1;
     DONE: ret;)",
-                               ".const .s16 table[3] = {-1, 2, 3}; .global .b8 word[4] = {104, 105, 10, 0};"),
+                               ".const .s16 table[3] = {-1, 2, 3}; .global .b8 word[4] = {104, 105, 10, 0};"
+                               ".global .u32 _ZZ1kvE5count = 7;"),
                    4, 2, "y=u32[24]:10,11,12,13,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,9");
 }
 
@@ -119,6 +120,7 @@ TEST(Expressions, FollowTheRulesOfC) {
                              {"1 + * ", "expected a value"},
                              {"09", "'09' is not a number"},
                              {"1 << -1", "negative"},
+                             {"(1).b1.u4", "cannot be joined"},
                              {"f(1)", "'f' cannot be called"},
                              {"/q 1", "'/q' is not a format"},
                              {"*16", "has not been started"},
@@ -175,6 +177,7 @@ TEST(Expressions, ReachEveryStateSpaceAndNeverFault) {
                          {"*(generic &stack[1])", "6"},
                          {"table", "{-1, 2, 3}"},
                          {"*const 2", "2"},
+                         {"count", "7"},
                          {"*(@param u64 *)&buffer == y", "1"},
                          {"/s word", R"("hi\n")"}});
     EXPECT_THAT(shown(view, "d3"), ::testing::EndsWith(" <y+8>"));

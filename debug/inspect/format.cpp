@@ -45,7 +45,9 @@ Format take_format(std::string_view& arguments, bool is_for_print) {
       format.layout = letter == 'w' ? Format::Layout::kWarp : Format::Layout::kMatrix;
     } else if (!is_for_print && contains(kUnits, {&letter, 1})) {
       format.unit = 1U << kUnits.find(letter);
-    } else if (letter != '.') {
+    } else if (letter == 'i') {
+      throw BadInput("instructions are not in memory here; 'list' shows them");
+    } else if (letter != '.' && letter != '/') {
       throw BadInput(
           fmt::format("'{}' is not a format: it takes a count, a letter of xduotfcazs, {}, and a type such as f16",
                       written, is_for_print ? "w for the warp or m for a matrix" : "a size of bhwg"));

@@ -171,24 +171,27 @@ class MatrixPrinter {
  private:
   const machine::Code& code() const { return *view_.position.activation->code; }
 
+  bool is_past(const Use& use) const { return view_.instruction() == nullptr || use.instruction < view_.instruction(); }
+
   /// One that says what the matrix is, before one that only moves rows.
   const Use* use_of(const ir::Register* reg) const {
     auto use = std::ranges::find_if(uses_, [&](const Use& each) { return each.has(reg) && !each.only_moves_rows(); });
     if (use == uses_.end()) use = std::ranges::find_if(uses_, [&](const Use& each) { return each.has(reg); });
-    return use != uses_.end() ? &*use : nullptr;
+    if (use == uses_.end()) return nullptr;
+    // Sums are C before their product, and D after it.
+    const bool is_overwritten = use->role() == 'c' && use->is_product() && is_past(*use) && use[1].has(reg);
+    return &use[is_overwritten ? 1 : 0];
   }
 
   /// A product's result is left out until it has been passed, and C after that if it was overwritten.
   std::string nearest_instruction() const {
     const ir::Instruction* const nearest = uses_.front().instruction;
-    const ir::Instruction* const here = view_.instruction();
-    const bool is_past = here == nullptr || nearest < here;
     std::string text;
     for (const Use& use : uses_) {
       if (use.instruction != nearest) continue;
       const bool has_c = nearest->operand("c") != nullptr;
-      if (has_c && use.role() == 'd' && !is_past) continue;
-      if (has_c && use.role() == 'c' && is_past && use.has(nearest->operand("d")->values.front().reg)) continue;
+      if (has_c && use.role() == 'd' && !is_past(use)) continue;
+      if (has_c && use.role() == 'c' && is_past(use) && use.has(nearest->operand("d")->values.front().reg)) continue;
       text += text_of(use);
     }
     return text;

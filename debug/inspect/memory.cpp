@@ -159,6 +159,7 @@ Value reinterpret(const Viewpoint& view, const Value& value, Type type) {
     if (width_of(value.type) < width) return scalar(type, value.bits);
     for (uint32_t bit = 0; bit < width_of(value.type); bit += width) parts.push_back(part_of(value, type, bit));
   } else if (width > width_of(value.parts.front().type)) {
+    if (width_of(value.parts.front().type) < 8) throw BadInput("parts of less than a byte cannot be joined again");
     const Bytes bytes = bytes_of(view, value);
     for (size_t at = 0; at < bytes.size(); at += width / 8)
       parts.push_back(

@@ -102,6 +102,22 @@ bool is_kernel_pointer(const Meaning& meaning) {
          (*variable)->size == sizeof(uint64_t) && !isa::is_float((*variable)->type);
 }
 
+/// C++ turns a kernel's `__shared__ float tile[8]` into `_ZZ6kernelvE4tile`. Other kernels may have one too.
+std::optional<Meaning> mangled(std::string_view name, Locals names, const ir::Function* function) {
+  const std::string tail = fmt::format("{}{}", name.size(), name);
+  std::erase_if(names, [&](const Locals::value_type& each) {
+    const std::string& symbol = each.first;
+    return !symbol.starts_with("_Z") ||
+           !(symbol.ends_with('E' + tail) || symbol.ends_with(tail + 'E') || symbol == "_ZL" + tail);
+  });
+  if (names.size() > 1 && function != nullptr) {
+    const auto mentions = first_mentions(*function, nullptr);
+    std::erase_if(
+        names, [&](const Locals::value_type& each) { return first_mention(mentions, each.second) > mentions.size(); });
+  }
+  return names.size() == 1 ? std::optional(names.front().second) : std::nullopt;
+}
+
 [[noreturn]] void fail_to_find(std::string_view name, const Symbols& symbols, const ir::Function* function) {
   const std::vector<std::string> names = names_in_scope(symbols, function);
   const std::vector<std::string_view> candidates(names.begin(), names.end());
@@ -154,6 +170,7 @@ Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Func
   for (const std::string& spelling : {'%' + bare, bare}) {
     if (auto meaning = built_in(spelling)) return *std::move(meaning);
   }
+  if (auto meaning = mangled(name, std::move(names), function)) return *std::move(meaning);
   fail_to_find(name, symbols, function);
 }
 
