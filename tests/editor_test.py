@@ -122,7 +122,7 @@ class EditorTest(unittest.TestCase):
             check_schema(each)
 
     def ask(self, command: str, **arguments: object) -> Json:
-        return dict(self.channel.request(command, arguments))
+        return dict(self.channel.request(command, arguments) or {})
 
     def refusal(self, command: str, **arguments: object) -> str:
         with self.assertRaises(messaging.MessageHandlingError) as refused:
@@ -172,7 +172,8 @@ class EditorTest(unittest.TestCase):
         return {each["name"]: each for each in variables}
 
     def scope(self, name: str) -> Json:
-        return next(s for s in self.ask("scopes", frameId=self.frames[0]["id"])["scopes"] if s["name"] == name)
+        scopes: list[Json] = self.ask("scopes", frameId=self.frames[0]["id"])["scopes"]
+        return next(each for each in scopes if each["name"] == name)
 
     def test_steps_forward_and_backward(self) -> None:
         self.launch()

@@ -103,11 +103,10 @@ void Connection::attending(const std::function<bool(const Request&)>& is_urgent,
 }
 
 void Connection::respond(const Request& request, Json body) {
-  send({{"type", "response"},
-        {"request_seq", request.seq},
-        {"command", request.command},
-        {"success", true},
-        {"body", body.is_null() ? Json::object() : std::move(body)}});
+  Json response = {{"type", "response"}, {"request_seq", request.seq}, {"command", request.command}, {"success", true}};
+  // Helix takes even an empty body for a mistake, where it expects none.
+  if (!body.is_null()) response["body"] = std::move(body);
+  send(std::move(response));
 }
 
 void Connection::refuse(const Request& request, const std::string& reason) {

@@ -1,0 +1,197 @@
+#include "debug/dap/debugging.h"
+
+#include "debug/inspect/expression.h"
+
+namespace ptxrun::debug::dap {
+namespace {
+
+using Reason = Stop::Reason;
+
+bool ends_run(const Request& request) {
+  return is_one_of(request.command, {"pause", "restart", "terminate", "disconnect"});
+}
+
+bool is_trouble(const Stop& stop) { return stop.reason == Reason::kFault || stop.reason == Reason::kReport; }
+
+std::string_view reason_for(const Stop& stop, const Breakpoints::Hits& hits) {
+  switch (stop.reason) {
+    case Reason::kStart: return "entry";
+    case Reason::kBreakpoint: return hits.are_on_functions ? "function breakpoint" : "breakpoint";
+    case Reason::kWatchpoint: return "data breakpoint";
+    case Reason::kInterrupt:
+    case Reason::kEnd: return "pause";
+    default: return is_trouble(stop) ? "exception" : "step";
+  }
+}
+
+}  // namespace
+
+void Editor::write(std::string_view category, std::string_view text) {
+  if (!text.empty()) connection.announce("output", {{"category", category}, {"output", text}});
+}
+
+Debugging::Debugging(Editor& editor, Debuggee debuggee, Settings settings)
+    : editor_(editor),
+      debuggee_(std::move(debuggee)),
+      settings_(settings),
+      session_(debuggee_.target, debuggee_.sanitize || editor.wants_sanitizer,
+               [&editor](std::string_view text) { editor.write("stdout", text); }) {}
+
+void Debugging::begin() {
+  console_.finding = debuggee_.finding;
+  editor_.connection.attending(ends_run, [&] {
+    if (console_.finding) console_.execute("finding");
+    for (const std::string& command : debuggee_.commands) console_.execute(command);
+  });
+  editor_.write("console", take_output());
+  if (console_.last_stop) return announce(*console_.last_stop);
+  if (settings_.is_plain_run) session_.breakpoints().clear();
+  settings_.stops_on_entry && !settings_.is_plain_run ? announce(session_.start()) : run_on();
+}
+
+void Debugging::update_sanitizer() {
+  editor_.connection.attending(ends_run,
+                               [&] { session_.set_sanitizing(debuggee_.sanitize || editor_.wants_sanitizer); });
+}
+
+void Debugging::run_on() {
+  const Stop stop = travel([](const Request& /*request*/) { return true; }, [&] { return past_logs(Way::kForward); });
+  if (stop.reason == Reason::kInterrupt) state_ = State::kContinuing;
+}
+
+Stop Debugging::past_logs(Way way) {
+  while (true) {
+    Stop stop = session_.resume(way);
+    const Breakpoints::Hits hits = editor_.breakpoints.hits_at(stop);
+    if (!hits.only_logs) return stop;
+    editor_.write("console", hits.log);
+  }
+}
+
+/// After an interruption, the request that caused it says what follows.
+Stop Debugging::travel(const std::function<bool(const Request&)>& is_urgent, const std::function<Stop()>& move) {
+  Stop stop;
+  views_.forget();
+  editor_.connection.attending(is_urgent, [&] { stop = move(); });
+  state_ = State::kInterrupted;
+  if (stop.reason == Reason::kInterrupt) return stop;
+  editor_.write(is_trouble(stop) ? "stderr" : "console", stop.message);
+  console_.show_displays();
+  editor_.write("console", editor_.breakpoints.hits_at(stop).log + take_output());
+  announce(stop);
+  return stop;
+}
+
+void Debugging::travel_after_response(const std::function<Stop()>& move) {
+  editor_.sequel = [this, move] { travel(ends_run, move); };
+}
+
+void Debugging::announce(const Stop& stop) {
+  const bool is_fault = stop.reason == Reason::kFault;
+  const Tick tick = session_.timeline().now();
+  const bool faults_again = is_fault && stop_.reason == Reason::kFault && stop_tick_ == tick;
+  if ((stop.reason == Reason::kEnd || faults_again) && !settings_.stops_at_end) return end();
+  if (is_fault && settings_.is_plain_run) return end();
+
+  const Breakpoints::Hits hits = editor_.breakpoints.hits_at(stop);
+  console_.stride = hits.stride.value_or(console_.stride);
+  console_.last_stop = stop_ = stop;
+  stop_tick_ = tick;
+  views_.forget();
+  state_ = State::kStopped;
+  Json body = {{"reason", reason_for(stop_, hits)},
+               {"threadId", id_of(session_.focus().thread, session_.shape())},
+               {"allThreadsStopped", true}};
+  if (!hits.ids.empty()) body["hitBreakpointIds"] = hits.ids;
+  if (stop_.reason == Reason::kEnd) body["description"] = "The kernel has finished";
+  if (is_trouble(stop_)) body["text"] = split_once(stop_.message, '\n').first;
+  editor_.connection.announce("stopped", body);
+}
+
+/// The exit code is that of `ptxrun run`.
+void Debugging::end() {
+  state_ = State::kStopped;
+  editor_.connection.announce("exited", {{"exitCode", session_.met_finding()         ? 1
+                                                      : session_.met_unimplemented() ? 3
+                                                                                     : 0}});
+  editor_.connection.announce("terminated");
+}
+
+Json Debugging::resume(const Json& /*arguments*/) {
+  editor_.sequel = [this] { run_on(); };
+  return {{"allThreadsContinued", true}};
+}
+
+Json Debugging::reverse_continue(const Json& /*arguments*/) {
+  travel_after_response([this] { return past_logs(Way::kBackward); });
+  return {};
+}
+
+Json Debugging::step(const Json& arguments, Way way, Calls calls) {
+  const bool by_instruction = member<std::string>(arguments, "granularity") == "instruction";
+  const Stride stride = by_instruction ? Stride::kInstruction : console_.stride;
+  choose(session_, {thread_with(arguments.at("threadId"), session_.shape())});
+  travel_after_response([=, this] { return session_.step(way, stride, calls); });
+  return {};
+}
+
+Json Debugging::step_out(const Json& arguments) {
+  const ThreadId thread = thread_with(arguments.at("threadId"), session_.shape());
+  if (session_.backtrace(thread).size() < 2) throw BadInput("the thread is in no call to step out of");
+  choose(session_, {thread});
+  travel_after_response([this] { return session_.finish(Way::kForward); });
+  return {};
+}
+
+Json Debugging::pause(const Json& /*arguments*/) {
+  if (state_ != State::kStopped) editor_.sequel = [this] { announce({Reason::kInterrupt}); };
+  return {};
+}
+
+Json Debugging::terminate(const Json& /*arguments*/) {
+  state_ = State::kStopped;
+  editor_.sequel = [this] { editor_.connection.announce("terminated"); };
+  return {};
+}
+
+Json Debugging::exception_info(const Json& /*arguments*/) {
+  if (!is_trouble(stop_)) throw BadInput("this stop is for no fault or report");
+  return {{"exceptionId", stop_.reason == Reason::kFault ? "fault" : "sanitizer"},
+          {"description", trim(stop_.message)},
+          {"breakMode", "always"}};
+}
+
+/// The console takes commands, and what is none as an expression.
+Json Debugging::evaluate(const Json& arguments) {
+  if (member<std::string>(arguments, "context") != "repl") return views_.evaluate(arguments);
+  const std::string line = arguments.at("expression");
+  choose(session_, views_.focus_in(arguments));
+  const auto shown = [this] { return std::tuple(session_.focus().thread, session_.timeline().now(), console_.stride); };
+  editor_.sequel = [this, shown, before = shown(), edits = session_.timeline().edits().size()] {
+    editor_.write("console", take_output());
+    if (console_.has_quit) return end();
+    if (console_.last_stop || shown() != before) return announce(console_.last_stop.value_or(Stop()));
+    console_.last_stop = stop_;
+    if (editor_.takes_invalidation && edits != session_.timeline().edits().size())
+      editor_.connection.announce("invalidated", {{"areas", {"variables"}}});
+  };
+  console_.last_stop.reset();
+  if (!console_.is_command(line)) {
+    if (!Expression(line).is_assignment()) return views_.evaluate(arguments);
+    return {{"result", session_.assign(session_.focus(), line)}, {"variablesReference", 0}};
+  }
+  editor_.connection.attending(ends_run, [&] { console_.execute(line); });
+  const std::string text = take_output();
+  return {{"result", text.substr(0, text.find_last_not_of('\n') + 1)}, {"variablesReference", 0}};
+}
+
+Json Debugging::completions(const Json& arguments) {
+  const int64_t length = arguments.at("column").get<int32_t>() - editor_.numbering.first_column;
+  const std::string line = arguments.at("text").get<std::string>().substr(0, static_cast<size_t>(length));
+  Json targets = Json::array();
+  for (const std::string& word : console_.complete(line))
+    targets.push_back({{"label", word}, {"length", line.size() - Console::word_start(line)}});
+  return {{"targets", targets}};
+}
+
+}  // namespace ptxrun::debug::dap
