@@ -97,7 +97,7 @@ Json json_of(const std::vector<observe::Statistics::Line>& lines) {
 TraceWriter::TraceWriter(const Flags& flags, const NamedCase& traced)
     : flags_(flags),
       tracer_(observe::TraceFilter(flags.trace.filters), [this](const observe::TraceLine& line) { write(line); }) {
-  if (flags.trace.file.empty()) return;
+  if (!has_file()) return;
   refuse_inputs(flags.trace.file, traced);
   file_.open(flags.trace.file, std::ios::binary);
   check();
@@ -109,7 +109,7 @@ void TraceWriter::finish() {
   if (is_empty_ && !flags_.trace.filters.empty()) std::cerr << "ptxrun: nothing that ran passes the trace's filters\n";
 }
 
-std::ostream& TraceWriter::out() { return flags_.trace.file.empty() ? std::cout : file_; }
+std::ostream& TraceWriter::out() { return has_file() ? file_ : std::cout; }
 
 void TraceWriter::write(const observe::TraceLine& line) {
   is_empty_ = false;
@@ -123,8 +123,8 @@ void TraceWriter::write(const observe::TraceLine& line) {
 
 void TraceWriter::check() {
   if (out()) return;
-  throw BadInput(fmt::format("cannot write the trace to {}: {}",
-                             flags_.trace.file.empty() ? "standard output" : flags_.trace.file, std::strerror(errno)));
+  throw BadInput(fmt::format("cannot write the trace to {}: {}", has_file() ? flags_.trace.file : "standard output",
+                             std::strerror(errno)));
 }
 
 Json to_json(const observe::Statistics& statistics) {

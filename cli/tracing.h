@@ -21,6 +21,7 @@ class TraceWriter {
   void finish();
 
  private:
+  bool has_file() const { return !flags_.trace.file.empty() && flags_.trace.file != "-"; }
   std::ostream& out();
   void write(const observe::TraceLine& line);
   void check();

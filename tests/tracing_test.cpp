@@ -218,6 +218,7 @@ TEST_F(Tracing, GoesUpToAFault) {
 TEST_F(Tracing, WritesToAFileButNotOverAnInput) {
   EXPECT_EQ(launch("--print x --trace-file 'a trace'").out, "x = [0, 0, 0]\n");
   EXPECT_EQ(read("a trace"), launch("--trace").out);
+  EXPECT_EQ(read("a trace"), launch("--trace-file -").out);
   write("x.bin", "123456789012");
   for (const std::string file : {"./k.ptx", "x.bin", "no/folder", "/dev/full"})
     EXPECT_EQ(run("ptxrun run k.ptx --arg 's32[]:@x.bin' --trace-file " + file).status, 2) << file;
