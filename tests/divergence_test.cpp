@@ -24,6 +24,15 @@ const std::vector<Twins> kTwins = {
      "mov.b32 r0, t; L: bar.sync 0; st.global.b32 [out], 0; add.u32 r0, r0, 64; setp.lt.u32 p, r0, 96; @p bra L;"
      "<<st.global.b32 [out+4], 0;~>>",
      64, "", true},
+    {"skipped_in_one_turn", "part of the warp skips bar.sync in one turn of a loop",
+     "mov.b32 r0, 0; L: setp.eq.u32 p, r0, <<t~1>>; @p bra NEXT; bar.sync 0; NEXT: add.u32 r0, r0, 1;"
+     "setp.lt.u32 p, r0, 3; @p bra L;",
+     32, "", true},
+    {"ways_back_differ", "skips bar.sync",
+     "mov.b32 r0, 0; L: add.u32 r0, r0, 1; setp.gt.u32 p, r0, 8; @p ret; setp.ne.u32 p, r0, <<t~5>>; @p bra NEXT; "
+     "bar.sync 0;"
+     "NEXT: setp.lt.u32 p, t, r0; @p bra L; st.global.b32 [out], 0; bra L;",
+     32, "", true},
     {"two_instructions", "part of the block runs bar.sync, and part runs another",
      kBelow32 + "@p bra A; <<bar~barrier>>.sync 0; ret; A: <<bar~barrier>>.sync 0;", 64},
     {"two_instructions_in_a_warp", "part of the warp runs",

@@ -47,8 +47,9 @@ const std::vector<Twins> kTwins = {
     {"padding_is_no_output", "the output at offset 4 .*offset 4 of shared",
      kShared + "st.shared.u8 [s], t; <<~st.shared.b32 [s+4], t;>> ld.shared.v2.b32 {r0, r1}, [s];"
                "st.global.b32 [out], <<t~r0>>; st.global.b32 [out+4], r1;"},
-    {"lone_word_has_no_padding", "the output at offset 1",
-     kShared + "st.shared.u8 [s], t; ld.shared.b32 r0, [s]; st.global.b32 [out], r0; <<~st.global.b32 [out+4], t;>>"},
+    {"lone_word_has_no_padding", "the output at offset 3",
+     kShared + "st.shared.u16 [s], t; st.shared.u8 [s+2], t; ld.shared.b32 r0, [s]; st.global.b32 [out], r0; "
+               "<<~st.global.b32 [out+4], t;>>"},
     {"last_element_is_no_padding", "the output at offset 12",
      kShared + "st.shared.b64 [s], out; st.shared.b32 [s+8], t; ld.shared.v4.b32 {r0, r1, r2, r3}, [s];"
                "st.global.v4.b32 [out], {<<r0, r1, r2, r3~r2, r3, r0, r1>>};"},

@@ -35,6 +35,11 @@ bool has_effect(const ir::Instruction& instruction) {
 
 }  // namespace
 
+bool Absence::has_come_round(const machine::Block& block, uint32_t thread) const {
+  return (ahead[thread / machine::kWarpSize] >> thread % machine::kWarpSize & 1) != 0 &&
+         calls_to(block.here()) == calls;
+}
+
 void Absence::note_bypass(const machine::Block& block, ThreadSet threads, std::string_view role) {
   for (const Bypass& earlier : bypasses) threads.remove(earlier.threads);
   if (!threads.empty()) bypasses.push_back({Actor::in(block, threads.first_thread()), std::string(role), threads});

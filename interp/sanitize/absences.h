@@ -25,14 +25,17 @@ struct Absence {
 
   Actor first;  ///< A thread that did come.
   machine::ThreadSet missing;
-  /// These belong to the check: what kind of gathering this is, and the operands that `first` gave.
+  /// These three belong to the check: what kind of gathering this is, and the operands that `first` gave.
   uint32_t tag = 0;
   std::vector<Uint128> operands = {};
+  bool is_in_same_turn = false;  ///< Of every loop, as all the missing.
 
   std::vector<Place> calls = {};  ///< From the kernel in to the instruction.
   machine::ThreadSet ahead = {};  ///< Those of the missing that are known not to be merely late.
   std::vector<Bypass> bypasses = {};
 
+  /// Whether this thread, which has now come to the same place, had been beyond it and has gone round a loop.
+  bool has_come_round(const machine::Block& block, uint32_t thread) const;
   /// The first time for each thread, at the op being run.
   void note_bypass(const machine::Block& block, machine::ThreadSet threads, std::string_view role);
 };

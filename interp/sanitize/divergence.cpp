@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "interp/ops/control.h"
 #include "interp/ops/promises.h"
 #include "interp/sanitize/absences.h"
 #include "interp/sanitize/checks.h"
@@ -39,6 +40,7 @@ std::string name_of(const Site& site) {
 struct Promises {
   bool is_uniform = false;
   bool is_barrier = false;
+  bool begins_loop = false;
   std::vector<uint32_t> scopes;         ///< In which it is aligned.
   std::vector<machine::Slot> operands;  ///< Those that a warp's lanes give alike.
 
@@ -65,6 +67,8 @@ class Divergence final : public machine::Observer {
     blocks_.clear();
     promises_.clear();
     for (const Site& site : grid.kernel.sites) promises_.emplace_back(site, grid.kernel);
+    if (std::ranges::all_of(promises_, [](const Promises& each) { return each.scopes.empty(); })) return;
+    for (const machine::Code& code : grid.kernel.functions) find_loops(code);
   }
 
   void on_block_start(Block& block) override { blocks_[&block] = {}; }
@@ -72,9 +76,12 @@ class Divergence final : public machine::Observer {
   void before(const Site& site, const Step& step) override {
     if (!absences_.empty()) absences_.before(site, step);
     const Promises& promises = promises_[site.number];
+    if (promises.begins_loop)
+      blocks_[&step.block].turns_differ |= !is_whole(step.block.scheduler.running().threads, step.block);
     if (promises.is_uniform && (site.guard || !promises.operands.empty())) check_lanes(site, promises, step);
     if (step.threads.empty()) return;
     for (const uint32_t scope : promises.scopes) attend(promises, step, scope);
+    if (!promises.scopes.empty() && is_whole(step.threads, step.block)) blocks_[&step.block].turns_differ = false;
     if (promises.is_barrier) check_phase(site, step);
   }
 
@@ -131,10 +138,31 @@ class Divergence final : public machine::Observer {
     std::array<Exit, machine::kMaxWarps> exits;  ///< The latest that left part of each warp behind.
     bool is_out_of_step = false;                 ///< Then everything that follows would be reported too.
     bool has_report = false;
+    /// Whether threads have begun a turn of a loop apart, since they were last all at one aligned instruction.
+    bool turns_differ = false;
   };
 
   static bool needs_all_lanes(const ir::Instruction& instruction) {
     return !instruction.is_call() && is_one_of(instruction.mnemonic->form().family, {"matrix", "wmma", "wgmma"});
+  }
+
+  static bool is_whole(const ThreadSet& threads, const Block& block) {
+    for (const uint32_t warp : block.alive().warps()) {
+      if (threads[warp] != block.alive()[warp]) return false;
+    }
+    return true;
+  }
+
+  void find_loops(const machine::Code& code) {
+    for (uint32_t pc = 0; pc < code.ops.size(); ++pc) {
+      const machine::Op& op = code.ops[pc];
+      const bool is_last_of_site =
+          op.site != nullptr && (pc + 1 == code.ops.size() || code.ops[pc + 1].site != op.site);
+      if (op.run != ops::branch && !(is_last_of_site && op.instruction->is("brx.idx"))) continue;
+      for (const uint32_t target : *op.parameters<ops::BranchTargets>().targets) {
+        if (target <= pc) promises_[code.ops[target].site->number].begins_loop = true;
+      }
+    }
   }
 
   void check_lanes(const Site& site, const Promises& promises, const Step& step) {
@@ -179,7 +207,8 @@ class Divergence final : public machine::Observer {
       for (uint32_t each = next_warp - scope; each < next_warp; ++each) any_missing |= missing_in(each);
       if (any_missing == 0) continue;
       const uint32_t first = warp * kWarpSize + lowest(left[warp]);
-      Absence absence{Actor::in(block, first), {}, scope, operands_of(promises, step, first)};
+      Absence absence{
+          Actor::in(block, first), {}, scope, operands_of(promises, step, first), !blocks_[&block].turns_differ};
       for (uint32_t each = next_warp - scope; each < next_warp; ++each) absence.missing.assign(each, missing_in(each));
       absences_.open(block, std::move(absence));
     }
@@ -199,6 +228,11 @@ class Divergence final : public machine::Observer {
       report(step.block, absence.first, "arrival", late, "arrival",
              fmt::format("part of the {} runs {}, and part runs another aligned instruction",
                          name_of_scope(absence.tag), name));
+      return false;
+    }
+    if (absence.is_in_same_turn && absence.has_come_round(step.block, thread)) {
+      report(step.block, absence.first, "arrival", late, "arrival in a later turn",
+             fmt::format("part of the {} skips {} in one turn of a loop", name_of_scope(absence.tag), name));
       return false;
     }
     if (absence.tag != kWarp || operands_of(promises, step, thread) == absence.operands) return true;

@@ -57,11 +57,12 @@ bool looks_like_padding(Hole hole, uint64_t address, const ir::Function& functio
   // Padding follows one member, and aligns another that is larger than itself.
   const uint64_t size = hole.end - hole.begin;
   const uint64_t alignment = std::bit_ceil(size + 1);
+  const uint64_t element = isa::bytes_of(store.mnemonic->type());
   if (hole.begin <= record.begin || alignment > kMostAlignment || hole.end % alignment != 0 ||
-      record.end - record.begin < 2 * alignment)
+      record.end - record.begin < 2 * std::max(alignment, element))
     return false;
   // A whole word at the end is more likely the last element of an array.
-  return size < sizeof(uint32_t) || hole.end < record.end || hole.begin % isa::bytes_of(store.mnemonic->type()) != 0;
+  return size < sizeof(uint32_t) || hole.end < record.end || hole.begin % element != 0;
 }
 
 }  // namespace ptxrun::sanitize
