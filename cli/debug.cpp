@@ -28,6 +28,7 @@ class Reader {
                  [this](std::string_view printed) { out() << printed << std::flush; }),
         console_(session_, out()) {
     console_.finding = opened.finding;
+    console_.results = opened.print;
   }
 
   ExitStatus run() {

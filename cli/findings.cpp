@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <iostream>
 
 #include "cli/cases.h"
 #include "cli/output.h"
 #include "gpu/recording.h"
 #include "interp/loaded_program.h"
+#include "launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "verdict/expectation.h"
@@ -91,7 +90,9 @@ Account account_in_json(const Json& report) {
     const auto position = [&](const char* key) {
       return Dim3{first.at(key).at(0), first.at(key).at(1), first.at(key).at(2)};
     };
-    const auto bits = [&](const char* key) { return std::stoull(first.value(key, "0"), nullptr, 0); };
+    const auto bits = [&](const char* key) {
+      return static_cast<uint64_t>(parse_value(isa::Type::kB64, first.value(key, "0")));
+    };
     using Kind = FirstDifference::Kind;
     account.text += to_string(FirstDifference{
         first.contains("register") ? Kind::kValue : Kind::kPath, first.value("note", ""), first.at("file"),
@@ -165,12 +166,14 @@ Opened open_for_debugging(const Flags& flags) {
   if (described.inputs.empty()) described.inputs = {account.case_name};
 
   const NamedCase named = only_case(described);
-  Opened opened{prepare(named.launch), interpreter_options_for(flags), {}};
+  Opened opened{prepare(named.launch), interpreter_options_for(flags), named.launch.print, {}};
   verify(opened.launch);
+  for (const std::string& name : opened.print) buffer_named(opened.launch, name);
   const fs::path readme = named.file.parent_path() / "README.md";
   if (flags.cross_check) account = account_from_gpu(flags, opened.launch);
   if (account.text.empty() && named.file.filename() == "reduced.toml" && fs::exists(readme))
     account = account_in_readme(read_file(readme));
+  // The driver fuses nothing at level 0, which a campaign names in the folder of a reduced case.
   if (account.is_unoptimized || fs::absolute(named.file / "..").lexically_normal().string().ends_with("-level0/"))
     opened.options.lowering.contract = false;
   if (account.text.empty() && !named.file.empty() && fs::exists(recording_of(named.file)))

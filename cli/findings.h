@@ -10,6 +10,7 @@ namespace ptxrun::cli {
 struct Opened {
   Launch launch;
   InterpreterOptions options;
+  std::vector<std::string> print;
   std::optional<debug::Finding> finding;
 };
 

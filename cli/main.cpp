@@ -141,6 +141,7 @@ void add_debug_flags(CLI::App& command, Flags& flags) {
   command.get_option("launch")->description("PTX files, a case, or a finding of diff, reduce or fuzz")->required(false);
   command.add_flag("--dap", flags.debug.dap, "Serve an editor on standard input and output; it may name the launch");
   command.add_flag("--sanitize", flags.sanitize, "Stop at races, uninitialized values, leaks and misused barriers");
+  add_repeated(command, "--print", flags.print, "NAME", "Print a buffer when the kernel finishes");
   command.add_flag("--batch", flags.debug.batch, "Exit after the commands of -x and -ex");
   const auto add_input = [&](const char* names, bool is_file, const char* help) {
     const auto take = [&flags, is_file](const std::string& text) { flags.debug.inputs.push_back({is_file, text}); };

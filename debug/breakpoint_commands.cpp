@@ -52,9 +52,18 @@ void set_watchpoint(Console& console, std::string_view arguments) {
   // A place in memory is always watched as gdb's -location does.
   if (std::string_view rest = arguments; is_one_of(take_word(rest), {"-l", "-location"})) arguments = rest;
   const auto [expression, only, condition] = parse_request(console.session.shape(), arguments);
+  const ThreadId chosen = chosen_by(only, console.session);
   Breakpoint& made =
       console.session.add_watchpoint(std::string(required(expression, "an expression")), Which, condition);
   made.only = only;
+  // `watch r1 thread 5` is about that thread's register.
+  for (auto& [cell, type] : made.watched) {
+    if (cell.is_in_block() && only.block) cell.owner.block = chosen.block;
+    if (cell.is_in_block() && cell.space != isa::Space::kShared &&
+        cell.owner.thread == console.session.focus().thread.thread)
+      cell.owner.thread = chosen.thread;
+  }
+  if (made.computed_in) made.computed_in->thread = chosen;
   console.out << fmt::format("{}: {}\n", made.title(), made.text);
 }
 

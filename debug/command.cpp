@@ -29,7 +29,7 @@ uint64_t take_position(std::string_view& text, std::string_view what, Dim3 exten
 }  // namespace
 
 const Command& take_command(const Commands& commands, std::string_view& line, std::string_view kind) {
-  const auto ends_name = [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '_'; };
+  const auto ends_name = [](unsigned char c) { return std::isalnum(c) == 0 && c < 0x80 && c != '-' && c != '_'; };
   const std::string_view word(line.begin(), std::find_if(line.begin() + (line.empty() ? 0 : 1), line.end(), ends_name));
   line = trim(line.substr(word.size()));
   std::vector<std::string_view> names;
@@ -98,6 +98,16 @@ Breakpoint::Filter take_filter(const Shape& shape, std::string_view& text) {
       filter.warp = take_position(text, word, {(threads + machine::kWarpSize - 1) / machine::kWarpSize});
     if (word == "lane") filter.lane = take_position(text, word, {std::min(threads, machine::kWarpSize)});
   }
+}
+
+ThreadId chosen_by(const Breakpoint::Filter& filter, const Session& session) {
+  using machine::kWarpSize;
+  const ThreadId old = session.focus().thread;
+  const uint32_t lane = filter.lane.value_or(filter.warp ? 0 : old.thread % kWarpSize);
+  const uint32_t thread = filter.thread.value_or(filter.warp.value_or(old.thread / kWarpSize) * kWarpSize + lane);
+  if (thread >= session.shape().threads.volume())
+    throw BadInput(fmt::format("warp {} has no lane {}", thread / kWarpSize, lane));
+  return {filter.block.value_or(old.block), thread};
 }
 
 }  // namespace ptxrun::debug

@@ -45,5 +45,7 @@ std::vector<uint32_t> numbers_in(std::string_view text, std::string_view what);
 std::string_view required(std::string_view arguments, std::string_view what);
 /// Takes any number of `block B`, `warp W`, `lane L` and `thread T` off the front of `text`.
 Breakpoint::Filter take_filter(const Shape& shape, std::string_view& text);
+/// The focus, with whatever the filter names changed.
+ThreadId chosen_by(const Breakpoint::Filter& filter, const Session& session);
 
 }  // namespace ptxrun::debug

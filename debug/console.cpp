@@ -7,6 +7,8 @@
 #include <set>
 
 #include "debug/command.h"
+#include "debug/formatted.h"
+#include "debug/inspect/listings.h"
 #include "support/files.h"
 
 namespace ptxrun::debug {
@@ -58,11 +60,12 @@ void help(Console& console, std::string_view arguments) {
 
 void echo(Console& console, std::string_view text) {
   if (text.size() > 1 && text.starts_with('"') && text.ends_with('"')) text = text.substr(1, text.size() - 2);
-  for (size_t i = 0; i < text.size(); ++i) {
-    const bool is_escaped = text[i] == '\\' && i + 1 < text.size();
-    const char c = text[is_escaped ? ++i : i];
-    console.out << (is_escaped && c == 'n' ? '\n' : is_escaped && c == 't' ? '\t' : c);
-  }
+  console.out << unescaped(text);
+}
+
+void print_formatted(Console& console, std::string_view arguments) {
+  console.out << console.ask([](const Viewpoint& view, const std::string& text) { return formatted(view, text); },
+                             std::string(arguments));
 }
 
 const Commands& general_commands() {
@@ -72,7 +75,8 @@ const Commands& general_commands() {
       {"source", "FILE", "Run the commands in a file",
        [](Console& console, Words file) { console.source(required(file, "a file")); }},
       {"echo", "TEXT", "Write text, in which \\n ends a line", echo},
-      {"quit q exit kill", "", "Leave the debugger", [](Console& console, Words) { console.has_quit = true; }},
+      {"printf", "\"FORMAT\", EXPRESSION...", "Write numbers as C does", print_formatted, Command::Takes::kExpression},
+      {"quit q exit", "", "Leave the debugger", [](Console& console, Words) { console.has_quit = true; }},
   };
   return commands;
 }
@@ -192,11 +196,20 @@ void Console::announce(const Stop& stop) {
   const bool comes_last = stop.message.starts_with("Value returned");
   if (!comes_last) out << stop.message;
   if (stop.reason == Reason::kInterrupt) out << "Interrupted.\n";
-  if (stop.reason == Reason::kEnd) out << "[The kernel has finished]\n";
+  if (stop.reason == Reason::kEnd) show_results();
   if (stop.reason != Reason::kEnd)
     show_place(stop.title.empty() ? "" : stop.title + ", ", stop.reason != Reason::kStep);
   if (comes_last) out << stop.message;
   show_displays();
+}
+
+void Console::show_results() {
+  const auto buffer = [](const Viewpoint& view, const std::string& name) {
+    const std::vector<Named> all = globals_of(view);
+    return format(view, std::ranges::find(all, name, &Named::name)->value);
+  };
+  out << "[The kernel has finished]\n";
+  for (const std::string& name : results) out << fmt::format("{} = {}\n", name, ask(buffer, name));
 }
 
 bool Console::has_stopped_at(uint32_t breakpoint) const {

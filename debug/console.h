@@ -51,7 +51,8 @@ class Console {
   bool has_quit = false;
   Stride stride = Stride::kPtxLine;  ///< Of `step` and `next`.
   std::optional<Finding> finding;
-  std::vector<Hit> origins;  ///< From the last `why`.
+  std::vector<std::string> results;  ///< The buffers to show when the kernel finishes.
+  std::vector<Hit> origins;          ///< From the last `why`.
   std::map<uint32_t, std::string> displays;
   uint32_t last_display = 0;
   std::map<uint32_t, std::vector<std::string>> actions;  ///< By breakpoint, from `commands`.
@@ -62,6 +63,7 @@ class Console {
   using Call = std::tuple<ThreadId, const ir::Function*, size_t>;
 
   void dispatch(std::string_view line);
+  void show_results();
   void show_place(std::string_view prefix, bool even_if_same);
 
   std::string repeated_;

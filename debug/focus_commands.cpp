@@ -28,20 +28,48 @@ void choose(Console& console, std::string_view arguments) {
     return show_focus(console, "Current focus is");
   }
   if (arguments.starts_with("kernel 0")) arguments = trim(arguments.substr(std::string_view("kernel 0").size()));
-  const auto [block, warp, lane, thread] = take_filter(session.shape(), arguments);
+  const ThreadId chosen = chosen_by(take_filter(session.shape(), arguments), session);
   if (!arguments.empty()) throw BadInput(fmt::format("'{}' is not block, warp, lane or thread", take_word(arguments)));
-  const ThreadId old = session.focus().thread;
-  const uint32_t number = thread.value_or(warp.value_or(old.thread / kWarpSize) * kWarpSize +
-                                          lane.value_or(warp ? 0 : old.thread % kWarpSize));
-  if (number >= session.shape().threads.volume())
-    throw BadInput(fmt::format("warp {} has no lane {}", number / kWarpSize, number % kWarpSize));
-  const std::optional<Stop> stop = session.visit({block.value_or(old.block), number});
+  const std::optional<Stop> stop = session.visit(chosen);
   if (!stop || stop->reason == Stop::Reason::kStep) show_focus(console, "Switching focus to");
   stop ? console.announce(*stop) : console.show_frame();
 }
 
 void choose_by(Console& console, std::string_view word, std::string_view arguments) {
   choose(console, fmt::format("{} {}", word, arguments));
+}
+
+/// "all COMMAND", or "0-3 8 COMMAND"
+void apply(Console& console, std::string_view arguments) {
+  Session& session = console.session;
+  const Focus old = session.focus();
+  std::string_view command =
+      arguments.substr(std::min(arguments.find_first_not_of("0123456789- \t"), arguments.size()));
+  std::vector<uint32_t> threads = numbers_in(trim(arguments.substr(0, arguments.size() - command.size())), "a thread");
+  if (threads.empty() && take_word(command) != "all")
+    throw BadInput("'thread apply' takes 'all' or numbers, and a command");
+  if (threads.empty()) threads = numbers_in(fmt::format("0-{}", session.shape().threads.volume() - 1), "a thread");
+  required(command, "a command");
+  const Tick now = session.timeline().now();
+  try {
+    for (const uint32_t thread : threads) {
+      if (thread >= session.shape().threads.volume()) throw BadInput(fmt::format("there is no thread {}", thread));
+      if (session.backtrace({old.thread.block, thread}).empty()) continue;
+      session.select({{old.thread.block, thread}});
+      console.out << fmt::format("Thread {}:\n", coordinates(session.shape().threads.position_of(thread)));
+      console.execute(command);
+      if (session.timeline().now() != now) return;
+    }
+  } catch (const BadInput&) {
+    if (session.timeline().now() == now) session.select(old);
+    throw;
+  }
+  session.select(old);
+}
+
+void choose_thread(Console& console, std::string_view arguments) {
+  std::string_view rest = arguments;
+  take_word(rest) == "apply" ? apply(console, rest) : choose_by(console, "thread", arguments);
 }
 
 std::vector<Frame> stack_of(Console& console) {
@@ -66,7 +94,7 @@ void choose_frame(Console& console, std::string_view arguments) {
   const size_t depth = stack_of(console).size();
   const uint32_t number = arguments.empty() ? console.session.focus().frame : number_in(arguments, "a frame's number");
   if (number >= depth) throw BadInput(fmt::format("there is no frame {}: the outermost is {}", number, depth - 1));
-  console.session.select_frame(number);
+  console.session.select({console.session.focus().thread, number});
   console.show_frame();
 }
 
@@ -77,7 +105,8 @@ void shift_frame(Console& console, std::string_view arguments) {
   if (old == (Sign > 0 ? outermost : 0))
     throw BadInput(fmt::format("this is the {} frame", Sign > 0 ? "outermost" : "innermost"));
   const int64_t count = arguments.empty() ? 1 : number_in(arguments, "a count");
-  console.session.select_frame(static_cast<uint32_t>(std::clamp<int64_t>(old + Sign * count, 0, outermost)));
+  console.session.select(
+      {console.session.focus().thread, static_cast<uint32_t>(std::clamp<int64_t>(old + Sign * count, 0, outermost))});
   console.show_frame();
 }
 
@@ -94,8 +123,8 @@ const Commands& focus_commands() {
        [](Console& console, Words rest) { choose_by(console, "warp", rest); }},
       {"lane", "[N]", "Choose a lane of the warp",
        [](Console& console, Words rest) { choose_by(console, "lane", rest); }},
-      {"thread t", "[N|(X,Y,Z)]", "Choose a thread of the block",
-       [](Console& console, Words rest) { choose_by(console, "thread", rest); }},
+      {"thread t", "[N|(X,Y,Z)] | apply all|N... COMMAND", "Choose a thread of the block, or run a command for several",
+       choose_thread},
       {"cuda", "[THREADS]", "The same as in cuda-gdb: cuda block (1,0,0) thread (5,0,0)", choose},
       {"backtrace bt where", "[N]", "Show the thread's calls", backtrace},
       {"frame f", "[N]", "Choose or show a frame", choose_frame},

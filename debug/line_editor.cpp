@@ -2,8 +2,11 @@
 
 #include <dlfcn.h>
 #include <histedit.h>
+#include <termios.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <clocale>
 #include <iostream>
 
@@ -15,6 +18,13 @@ namespace {
 constexpr int kHistoryLength = 1000;
 constexpr size_t kMostListed = 200;
 
+/// These keys do what they do in gdb.
+constexpr std::array<std::pair<const char*, const char*>, 5> kKeys = {{{"^I", "complete"},
+                                                                       {"^C", "drop-line"},
+                                                                       {"^R", "em-inc-search-prev"},
+                                                                       {"^W", "ed-delete-prev-word"},
+                                                                       {"\\e[3~", "ed-delete-next-char"}}};
+
 void* open_libedit() {
   // Debian numbers it differently from everyone else.
   for (const char* name : {"libedit.so.0", "libedit.so.2"}) {
@@ -23,7 +33,15 @@ void* open_libedit() {
   throw CannotRunHere("libedit is not installed, so there is no line editing");
 }
 
-void list(const std::vector<std::string>& words) {
+/// As a signal, Ctrl-C is lost if it comes between two of libedit's reads. libedit undoes this when the line ends.
+void make_interrupt_a_key() {
+  termios modes{};
+  if (tcgetattr(STDIN_FILENO, &modes) != 0 || (modes.c_lflag & ICANON) != 0) return;
+  modes.c_cc[VINTR] = _POSIX_VDISABLE;
+  tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+}
+
+void show_choices(const std::vector<std::string>& words) {
   constexpr size_t kWidth = 80;
   const size_t column = std::ranges::max(words, {}, &std::string::size).size() + 2;
   const size_t columns = std::max<size_t>(kWidth / column, 1);
@@ -67,7 +85,7 @@ struct LineEditor::Library {
     if (words.size() == 1 && !common.ends_with(':')) common += ' ';
     const size_t typed = line.size() - Console::word_start(line);
     if (common.size() > typed) return el_insertstr(editor, &common[typed]) == 0 ? CC_REFRESH : CC_ERROR;
-    list(words);
+    show_choices(words);
     return CC_REDISPLAY;
   }
 };
@@ -86,12 +104,12 @@ LineEditor::LineEditor(const Console& console) {
   edit.el_set(
       edit.editor, EL_ADDFN, "complete", "Complete a word",
       +[](EditLine*, int) { return Library::current->complete(); });
-  // The last three make these keys do what they do in gdb.
-  for (const auto& [key, action] : {std::pair("^I", "complete"),
-                                    {"^R", "em-inc-search-prev"},
-                                    {"^W", "ed-delete-prev-word"},
-                                    {"\\e[3~", "ed-delete-next-char"}})
-    edit.el_set(edit.editor, EL_BIND, key, action, nullptr);
+  edit.el_set(
+      edit.editor, EL_ADDFN, "drop-line", "Drop the line", +[](EditLine*, int) -> unsigned char {
+        interrupt_requested = true;
+        return CC_EOF;
+      });
+  for (const auto& [key, action] : kKeys) edit.el_set(edit.editor, EL_BIND, key, action, nullptr);
   edit.el_source(edit.editor, nullptr);
 }
 
@@ -106,6 +124,9 @@ std::optional<std::string> LineEditor::read(const std::string& prompt) {
   while (true) {
     int count = 0;
     interrupt_requested = false;
+    // Or it would show the prompt first, and the quickest keys would find the terminal unready.
+    edit.el_set(edit.editor, EL_PREP_TERM, 1);
+    make_interrupt_a_key();
     if (const char* const typed = edit.el_gets(edit.editor, &count); typed != nullptr && count > 0) {
       const std::string line(trim(typed));
       HistEvent event;

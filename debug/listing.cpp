@@ -62,6 +62,7 @@ std::string Listing::between(Line first, uint32_t last) {
     throw BadInput(fmt::format("cannot find {}; 'directory' names a folder to look in", first.file));
   if (first.number - 1 >= lines->size())
     throw BadInput(fmt::format("there is no line {}: {} has {} lines", first.number, first.file, lines->size()));
+  if (last < first.number) throw BadInput(fmt::format("line {} comes before line {}", last, first.number));
   first_ = first;
   last_ = std::min(last, static_cast<uint32_t>(lines->size()));
   std::string text;

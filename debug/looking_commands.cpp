@@ -8,9 +8,9 @@
 namespace ptxrun::debug {
 namespace {
 
-std::string assign(Console& console, std::string_view assignment, const Format& how = {}) {
+std::string assign(Console& console, std::string_view assignment, std::optional<Format> printed_as = {}) {
   console.origins.clear();  // They may lie in a future that is no more.
-  return console.session.assign(console.session.focus(), std::string(assignment), how);
+  return console.session.assign(console.session.focus(), std::string(assignment), printed_as);
 }
 
 void print_value(Console& console, std::string_view arguments) {
@@ -137,7 +137,7 @@ const Commands& settings() {
 const Commands& looking_commands() {
   using enum Command::Takes;
   static const Commands commands = {
-      {"print p inspect", "[/FORMAT] EXPRESSION",
+      {"print p pr pri prin inspect", "[/FORMAT] EXPRESSION",
        "Show a value: /x in hexadecimal, /f32 as a type, /w for the warp, /m as a matrix", print_value, kExpression},
       {"x", "[/FORMAT] ADDRESS", "Show memory of any state space: x/4f32 y, x/8xw shared 0x400", examine, kExpression,
        Command::OnEnter::kGoOn},

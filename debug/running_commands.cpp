@@ -14,6 +14,7 @@ using Reason = Stop::Reason;
 uint32_t count_in(std::string_view arguments) { return arguments.empty() ? 1 : number_in(arguments, "a count"); }
 
 void run(Console& console, std::string_view /*arguments*/) {
+  console.origins.clear();
   console.session.restart();
   console.announce(console.session.resume(kForward));
 }
@@ -83,7 +84,7 @@ void go_to_finding(Console& console, std::string_view /*arguments*/) {
   if (finding.element.empty()) return console.announce(session.start());
   const Stop end = session.run_to_end();
   if (end.reason != Reason::kEnd) return console.announce(end);
-  why(console, finding.element);
+  why(console, "::" + finding.element);
   console.announce(console.origins.empty() ? end : session.go_to(console.origins.back()));
 }
 
@@ -95,6 +96,8 @@ const Commands& running_commands() {
   static const Commands commands = {
       {"run r", "", "Run the kernel from its start", run},
       {"start starti", "", "Go to the kernel's first instruction", start},
+      {"kill", "", "Put the kernel back at its start",
+       [](Console& console, std::string_view) { console.session.restart(); }},
       {"continue c cont fg", "[N]", "Run on; with N, to the Nth hit of this breakpoint", resume<kForward>, kNothing,
        kRepeat},
       {"step s", "[N]", "Run the thread to its next line, entering calls", step<kForward, kEnter>, kNothing, kRepeat},

@@ -106,7 +106,8 @@ std::span<std::byte> Scene::memory_of(const Cell& cell) const {
   machine::Block* const owner = cell.is_register() ? nullptr : find(cell.owner.block);
   if (owner == nullptr) return {};
   if (cell.space == Space::kShared)
-    return std::span(owner->shared).subspan(cell.address - owner->shared_base() - grid->kernel.shared_begin, cell.size);
+    return std::span(owner->shared)
+        .subspan((cell.address & low_bits(machine::kRankShift)) - grid->kernel.shared_begin, cell.size);
   std::byte* const at = owner->local.at(cell.owner.thread, static_cast<uint32_t>(cell.address));
   if (!owner->local.address_of(cell.owner.thread, at)) return {};
   return {at, cell.size};

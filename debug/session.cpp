@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "debug/inspect/memory.h"
 #include "debug/inspect/standings.h"
 #include "debug/stopper.h"
 #include "interp/machine/cluster.h"
@@ -70,7 +71,10 @@ Stop Session::start() {
   return {Reason::kStart};
 }
 
-Stop Session::resume(Way way) { return move(way, std::nullopt, breakpoints_); }
+Stop Session::resume(Way way) {
+  if (way == Way::kBackward && std::ranges::none_of(breakpoints_, &Breakpoint::enabled)) return rewind();
+  return move(way, std::nullopt, breakpoints_);
+}
 
 Stop Session::step(Way way, Stride stride, Calls calls) {
   Errand errand = errand_for_focus();
@@ -166,19 +170,24 @@ Frame Session::here() const {
   return {shape_.kernel, shape_.kernel->body.empty() ? nullptr : &shape_.kernel->body.front()};
 }
 
-std::string Session::assign(Focus focus, const std::string& assignment, const Format& how) {
-  const auto make = [](Worker& worker, Focus from, const std::string& text, const Format& format_wanted) {
+std::string Session::assign(Focus focus, const std::string& assignment, std::optional<Format> printed_as) {
+  const auto make = [](Worker& worker, Focus from, const std::string& text, const std::optional<Format>& how) {
     Scene& scene = worker.scene;
     const Viewpoint view = scene.view(from);
     const Expression expression(text);
     Assignment made;
     for (const Place& place : expression.places_assigned(view))
       made.edits.push_back({scene.tick, scene.cell_of(view, place), {}});
-    made.value = format(view, expression.assign(view), format_wanted);
+    const Value value = expression.assign(view);
+    made.value = format(view, value, how.value_or(Format()));
+    if (how) {
+      scene.symbols.history.push_back(snapshot(view, value));
+      made.value.insert(0, fmt::format("${} = ", scene.symbols.history.size()));
+    }
     for (Edit& edit : made.edits) edit.bytes = scene.read(edit.cell);
     return made;
   };
-  const Assignment made = present().call(make, focus, assignment, how);
+  const Assignment made = present().call(make, focus, assignment, printed_as);
   if (!made.edits.empty()) timeline_->record(made.edits);
   return made.value;
 }
@@ -241,10 +250,12 @@ void Session::return_to_blame(const Hit& hit) {
 Stop Session::move_backward(const Timeline::Aim& aim, bool is_errand) {
   const std::optional<Hit> hit = timeline_->search_back(aim, timeline_->now());
   if (hit && hit->stop.reason != Reason::kStart) return go_to(*hit);
-  if (!is_errand) {
-    go_to({kFirstTick, focus_.thread, {}});
-    focus_on_running();
-  }
+  return is_errand ? Stop{Reason::kStart, std::string(kNoHistory)} : rewind();
+}
+
+Stop Session::rewind() {
+  go_to({kFirstTick, focus_.thread, {}});
+  focus_on_running();
   return {Reason::kStart, std::string(kNoHistory)};
 }
 

@@ -45,7 +45,8 @@ class Session {
   std::optional<Stop> visit(ThreadId thread);
 
   Focus focus() const { return focus_; }
-  void select_frame(uint32_t frame) { focus_.frame = frame; }
+  /// Of a resident block.
+  void select(Focus focus) { focus_ = focus; }
   std::vector<uint64_t> resident_blocks() const;
   /// Innermost first. Empty if the thread has exited, or its block is not resident.
   std::vector<Frame> backtrace(ThreadId thread) const;
@@ -59,8 +60,8 @@ class Session {
                              const Arguments&... passed) { return Query()(worker.scene.view(from), passed...); },
                           focus, arguments...);
   }
-  /// Makes an assignment, such as `r1 = 5`, that replays repeat. Gives the new value.
-  std::string assign(Focus focus, const std::string& assignment, const Format& how = {});
+  /// Makes an assignment, such as `r1 = 5`, that replays repeat. Gives the new value; with a format, as `print` would.
+  std::string assign(Focus focus, const std::string& assignment, std::optional<Format> printed_as = {});
 
   /// In order of their ids.
   std::vector<Breakpoint>& breakpoints() { return breakpoints_; }
@@ -79,6 +80,7 @@ class Session {
   Stop move(Way way, const std::optional<Errand>& errand, std::vector<Breakpoint>& breakpoints);
   Stop move_forward(const Timeline::Aim& aim, bool is_errand, std::vector<Breakpoint>& breakpoints);
   Stop move_backward(const Timeline::Aim& aim, bool is_errand);
+  Stop rewind();
   void return_to_blame(const Hit& hit);
   size_t reports_made() const;
   void focus_on_running();

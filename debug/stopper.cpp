@@ -159,7 +159,11 @@ void Stopper::offer(Hit hit) {
     const Stop& lesser = found->stop;
     hit.stop.message += lesser.message;
     hit.stop.breakpoints.insert(hit.stop.breakpoints.end(), lesser.breakpoints.begin(), lesser.breakpoints.end());
-    if (hit.stop.title.empty() && hit.thread == found->thread) hit.stop.title = lesser.title;
+    if (hit.stop.title.empty() && hit.thread == found->thread) {
+      hit.stop.title = lesser.title;
+    } else if (!lesser.title.empty()) {
+      hit.stop.message += fmt::format("[{} is hit too, by {}]\n", lesser.title, scene_.shape().name_of(found->thread));
+    }
   }
   found = std::move(hit);
 }
@@ -192,6 +196,7 @@ void Stopper::on_copy(const machine::Site& /*site*/, const machine::Step& step, 
 }
 
 void Stopper::on_return(const machine::Step& step, const machine::CallSite& /*places*/) {
+  expect_results();
   const machine::Activation& callee = *step.block.here().activation;
   if (!errand_ || !errand_->shows_result || callee.depth != errand_->depth ||
       !scene_.holds(step.block, step.threads, errand_->thread))
@@ -199,6 +204,19 @@ void Stopper::on_return(const machine::Step& step, const machine::CallSite& /*pl
   const Viewpoint view = scene_.view_here(step.block, errand_->thread.thread);
   for (const ir::Parameter& result : callee.code->function->signature.results)
     result_ += "Value returned is " + print(view, result.name);
+}
+
+void Stopper::on_meeting(machine::Block& /*block*/, std::span<const machine::WarpParty> /*parties*/) {
+  expect_results();
+}
+
+void Stopper::on_barrier_release(machine::Block& /*block*/, uint32_t /*barrier*/,
+                                 std::span<const machine::Group> /*waiting*/) {
+  expect_results();
+}
+
+void Stopper::expect_results() {
+  for (Trap* trap : watchpoints_) trap->watcher->expect_results();
 }
 
 void Stopper::on_exit(machine::Block& block, const machine::ThreadSet& threads) {

@@ -147,7 +147,6 @@ void Timeline::thin_out(Seconds newest) {
   auto victim = checkpoints_.end();
   double least = 0;
   for (auto each = std::next(checkpoints_.begin()); std::next(each) != checkpoints_.end(); ++each) {
-    if (age_of(each) == newest) continue;
     const Seconds distance = std::min(abs(age_of(each) - newest), abs(age_of(each) - present_->progress().age));
     const double loss = abs(age_of(std::next(each)) - age_of(std::prev(each))) / (distance + kLeastSpacing);
     if (victim == checkpoints_.end() || loss < least) std::tie(victim, least) = std::pair(each, loss);

@@ -104,7 +104,9 @@ bool Watcher::touch(Watched& watched, std::span<const std::byte> memory, const m
 
 std::optional<Watcher::Change> Watcher::take_change(const Admits& admits) {
   std::optional<Change> first;
+  const bool rereads = std::exchange(expects_results_, false);
   for (Watched& watched : watched_) {
+    if (rereads && watched.cell.is_register()) watched.latest = scene_.read(watched.cell);
     const std::span<const std::byte> now = watched.cell.is_register() ? watched.latest : scene_.memory_of(watched.cell);
     if (watched.old.size() != now.size()) {
       watched.old.assign(now.begin(), now.end());

@@ -33,6 +33,8 @@ class Watcher {
   void after(const machine::Step& step);
   void on_access(const machine::Step& step, const machine::WarpAccess& access);
   void on_copy(const machine::Step& step, const machine::AsyncCopy& copy);
+  /// Threads may be getting results now, though their `after` is many ticks away.
+  void expect_results() { expects_results_ = true; }
   /// The first since the last tick whose thread is admitted.
   std::optional<Change> take_change(const Admits& admits);
 
@@ -64,6 +66,7 @@ class Watcher {
   const Breakpoint& watchpoint_;
   std::vector<Watched> watched_;
   Deed last_run_;
+  bool expects_results_ = false;
   std::optional<Expression> expression_;
   std::optional<std::string> computed_;
 };

@@ -1,8 +1,6 @@
 run
 print/w other
-x/4u32 staged
-thread 3
-why staged[0]
-reverse-step 2
+why staged[other]
+origin 1
 x/4u32 staged
 quit

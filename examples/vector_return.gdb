@@ -5,11 +5,12 @@ print pair
 finish
 step
 backtrace
-print pair.y
 watch out[0]
 continue
 why out[0]
 origin
 set first = 20
+delete
 continue
+print out
 quit

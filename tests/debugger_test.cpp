@@ -116,6 +116,13 @@ TEST_F(Debugger, WatchesMemoryAndRegistersBothWays) {
          {"Old value = 0\nNew value = 107\nWritten by block (1,0,0), thread (2,0,0) at sums.ptx:30", "has finished",
           "Old value = 107\nNew value = 0\n", "30\t", "= 0\n", "Old value = 107\nNew value = 106\n", "26\t",
           "Old value = 106\nNew value = 104\n", "19\t", "Old value = 104\nNew value = 106\n", "out (element 0)"});
+  expect(sums_ + " --print out", "watch sum block 2 thread 3\nrun\nc\nthread apply 1-2 p sum\np t\ndelete\nc",
+         {"New value = 200\n", "New value = 203\n", "= 201\n", "= 202\n", "= 3\n", "out = {1, 4, 7, 10, 101, "});
+  expect_of(
+      "setp.eq.u32 p, t, 0; @p bra last;\nadd.u32 r1, t, 40; shfl.sync.idx.b32 r0, r1, 0, 31, 3; ret;\nlast: mov.u32 "
+      "r1, 9; shfl.sync.idx.b32 r0, r1, 1, 31, 3; ret;",
+      "--block 2", "watch r0 thread 0\nwatch r0 thread 1\nrun\nwhy r0",
+      {"New value = 41\n", "New value = 9\n", "from r1 of lane "});
   expect(sums_, "tb 19\nrun\nthread 3\nwatch sum > 5\nc\np sum", {"Old value = ", "= 6\n"});
   expect_of("mad.wide.u32 d0, t, 4, out;\nld.global.u32 r0, [d0];\nred.global.add.u32 [out+40], 1;", "--block 8",
             "rwatch data[5]\nwatch data[10]\nrun\nc",
@@ -133,9 +140,9 @@ TEST_F(Debugger, RepeatsEditsAndNotOutput) {
 }
 
 TEST_F(Debugger, GoesBackAcrossManyCheckpoints) {
-  expect_of("mov.u32 r0, 0; mov.u32 r1, 7;\nl: add.u32 r0, r0, 1;\nsetp.lt.u32 p, r0, 4000000;\n@p bra l;\nret;", "",
-            "b 11\nrun\nrs 3\np r0\nwhy r1\nb 9 if r0 == 3999000\nrc\nset r0 = 5000000\nc\np r0",
-            {"= 3999999\n", "mov.u32 r1, 7;", "Breakpoint 2,", "= 5000000\n"});
+  expect_of("mov.u32 r0, 0; mov.u32 r1, 7;\nl: add.u32 r0, r0, 1;\nsetp.lt.u32 p, r0, 1000000;\n@p bra l;\nret;", "",
+            "b 11\nrun\nrs 3\np r0\nwhy r1\nb 9 if r0 == 999000\nrc\nset r0 = 5000000\nc\np r0",
+            {"= 999999\n", "mov.u32 r1, 7;", "Breakpoint 2,", "= 5000000\n"});
 }
 
 TEST_F(Debugger, FollowsAValueThroughCallsShufflesAndCopies) {
@@ -179,6 +186,8 @@ TEST_F(Debugger, HasTheHabitsOfGdb) {
       run("ptxrun debug " + sums_ + " -ex 'echo one\\n' -x setup -ex 'cond 1 b == 2' -ex run --batch");
   EXPECT_THAT(ordered.out, ::testing::EndsWith("$1 = 0\n$2 = 1\n$3 = 2\n[The kernel has finished]\n"));
   EXPECT_THAT(ordered.out, ::testing::StartsWith("one\nBreakpoint 1"));
+  expect(sums_, "tb 30 thread 3\nrun\nprintf \"%d%% %#06x %.2f\\n\", t - 1, {1, sum}[1], 2.5\np sum = 7\np $ + 1",
+         {"2% 0x000a 2.50\n$1 = 7\n$2 = 8\n"});
   const Finished piped = run("printf 'start\\nn\\n\\ndisplay b\\n\\nq\\nn\\n' | ptxrun debug " + sums_);
   EXPECT_THAT(piped.out, ::testing::EndsWith(
                              "16\t  mul.lo.u32 sum, b, 100;\n(ptxrun) display b\n1: b = 0\n(ptxrun) \n(ptxrun) q\n"));

@@ -55,8 +55,7 @@ ThreadId thread_with(int64_t id, const Shape& shape) {
 
 void choose(Session& session, Focus focus) {
   if (std::ranges::count(session.resident_blocks(), focus.thread.block) != 0) {
-    session.visit(focus.thread);
-    session.select_frame(focus.frame);
+    session.select(focus);
   } else if (focus.thread != session.focus().thread) {
     throw BadInput(fmt::format("{} is not running", session.shape().name_of(focus.thread)));
   }

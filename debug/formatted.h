@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "debug/inspect/viewpoint.h"
+
+namespace ptxrun::debug {
+
+/// With `\n` and `\t` as in C. Any other character after a backslash stands for itself.
+std::string unescaped(std::string_view text);
+/// For gdb's `printf "FORMAT", EXPRESSION...`, with numbers. Throws BadInput.
+std::string formatted(const Viewpoint& view, std::string_view arguments);
+
+}  // namespace ptxrun::debug
