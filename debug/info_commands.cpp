@@ -13,12 +13,12 @@ namespace {
 
 using Words = std::string_view;
 
-const Viewpoint& in_block(const Viewpoint& view) {
+Viewpoint in_block(const Viewpoint& view) {
   if (view.block == nullptr) throw BadInput("no block is running: the kernel has ended");
   return view;
 }
 
-const Viewpoint& in_frame(const Viewpoint& view) {
+Viewpoint in_frame(const Viewpoint& view) {
   if (in_block(view).position.activation == nullptr) throw BadInput("this thread has exited");
   return view;
 }

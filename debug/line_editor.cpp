@@ -53,6 +53,7 @@ void show_choices(const std::vector<std::string>& words) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the name is being declared.
 #define PTXRUN_LOAD(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(dlsym(handle, #name))
 
 struct LineEditor::Library {
@@ -92,7 +93,7 @@ struct LineEditor::Library {
 
 LineEditor::LineEditor(const Console& console) {
   std::setlocale(LC_CTYPE, "");
-  library_.reset(new Library{console});
+  library_ = std::make_unique<Library>(Library{console});
   Library& edit = *(Library::current = library_.get());
   HistEvent event;
   edit.history(edit.lines, &event, H_SETSIZE, kHistoryLength);
@@ -128,7 +129,7 @@ std::optional<std::string> LineEditor::read(const std::string& prompt) {
     edit.el_set(edit.editor, EL_PREP_TERM, 1);
     make_interrupt_a_key();
     if (const char* const typed = edit.el_gets(edit.editor, &count); typed != nullptr && count > 0) {
-      const std::string line(trim(typed));
+      std::string line(trim(typed));
       HistEvent event;
       if (!line.empty()) edit.history(edit.lines, &event, H_ENTER, line.c_str());
       return line;

@@ -41,7 +41,7 @@ Stopper::Stopper(Scene& scene, std::vector<Breakpoint> breakpoints, std::optiona
 }
 
 void Stopper::look() {
-  if (!is_backward() && look_for_trouble()) return;
+  if (!is_backward() && (scene_.fault || scene_.reports->size() > reports_shown_)) return report_trouble();
   for (Trap* trap : watchpoints_) look_at_watchpoint(*trap);
   if (scene_.site != nullptr) {
     for (Trap* trap : traps_by_site_[scene_.site->number]) look_at_breakpoint(*trap);
@@ -50,17 +50,17 @@ void Stopper::look() {
   if (scene_.has_ended && !found) offer({scene_.tick, scene_.last_to_exit, {Reason::kEnd}});
 }
 
-bool Stopper::look_for_trouble() {
+void Stopper::report_trouble() {
   const std::vector<sanitize::Report>& reports = *scene_.reports;
   if (reports.size() > reports_shown_) {
     Stop stop{Reason::kReport};
     for (size_t i = reports_shown_; i < reports.size(); ++i) stop.message += to_string(reports[i]);
     const sanitize::Report::Side& guilty = reports[reports_shown_].sides.front();
     found = blaming(std::move(stop), guilty.block, guilty.thread, guilty.frame);
-  } else if (const std::optional<Fault>& fault = scene_.fault) {
+  } else {
+    const std::optional<Fault>& fault = scene_.fault;
     found = blaming({Reason::kFault, to_string(*fault)}, fault->block, fault->thread, fault->stack.front());
   }
-  return found.has_value();
 }
 
 Hit Stopper::blaming(Stop stop, Dim3 block, Dim3 thread, const Fault::Frame& frame) const {

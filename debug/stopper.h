@@ -56,7 +56,7 @@ class Stopper final : public Goal {
   };
 
   void expect_results();
-  bool look_for_trouble();
+  void report_trouble();
   void look_at_errand();
   void look_at_breakpoint(Trap& trap);
   void look_at_watchpoint(Trap& trap);
