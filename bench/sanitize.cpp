@@ -24,7 +24,8 @@ double seconds_to_run(const Workload& workload, const std::shared_ptr<const ir::
   StableRandom random(1);
   for (size_t at = 0; at < in.bytes().size(); at += sizeof(uint32_t)) {
     const auto bits = static_cast<uint32_t>(random.next());
-    store_as(&in.bytes()[at], workload.takes_floats ? std::bit_cast<uint32_t>(static_cast<float>(bits >> 8) * 0x1p-24F) : bits);
+    store_as(&in.bytes()[at],
+             workload.takes_floats ? std::bit_cast<uint32_t>(static_cast<float>(bits >> 8) * 0x1p-24F) : bits);
   }
   // Page faults are no part of either run.
   std::ranges::fill(out.bytes(), std::byte{0});
@@ -56,7 +57,8 @@ void run(std::string_view only) {
       plain = std::min(plain, seconds_to_run(workload, program, false));
       sanitized = std::min(sanitized, seconds_to_run(workload, program, true));
     }
-    fmt::print("{:<11}{:8.0f} ms plain{:8.0f} ms sanitized{:6.1f}x\n", workload.kernel, plain * 1e3, sanitized * 1e3, sanitized / plain);
+    fmt::print("{:<11}{:8.0f} ms plain{:8.0f} ms sanitized{:6.1f}x\n", workload.kernel, plain * 1e3, sanitized * 1e3,
+               sanitized / plain);
     logs += std::log(sanitized / plain);
     ++count;
   }

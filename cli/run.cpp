@@ -47,7 +47,7 @@ ExitStatus run(const Flags& flags) {
     Json more = Json::object();
     if (flags.sanitize) more["reports"] = Json::array();
     for (const sanitize::Report& report : reports) more["reports"].push_back(to_json(report));
-    if (outcome.finished() && !reports.empty()) more["status"] = "reported";
+    if (outcome.finished() && !reports.empty()) more["status"] = "finding";
     if (flags.stats && flags.json) more["stats"] = to_json(counter.statistics());
     const ExitStatus status = show_outcome(flags, outcome, values, more);
     if (flags.stats && !flags.json) std::cout << to_string(counter.statistics());

@@ -13,6 +13,19 @@
 #include "support/errors.h"
 
 namespace ptxrun::debug {
+namespace {
+
+/// A register that is yet to be written would otherwise show what an earlier block or call left there.
+void clear_registers(const machine::Activation& call, const machine::ThreadSet& threads) {
+  std::vector<machine::Slot> slots = call.code->register_slots;
+  for (const machine::Place& input : call.code->inputs) {
+    for (const machine::Slot& passed : input.slots)
+      std::erase_if(slots, [&](const machine::Slot& slot) { return slot.offset == passed.offset; });
+  }
+  for (const machine::Slot& slot : slots) call.registers.fill(slot, threads, 0);
+}
+
+}  // namespace
 
 Worker::Worker(const Target& target, Channel channel)
     : scene{{target.program.get(), target.buffers}}, channel_(channel) {}
@@ -81,7 +94,13 @@ void Worker::on_launch(machine::Grid& grid) {
   leg_start_ = Clock::now();
 }
 
+void Worker::on_call(const machine::Step& step, const machine::Activation& callee,
+                     const machine::CallSite& /*places*/) {
+  clear_registers(callee, step.threads);
+}
+
 void Worker::on_block_start(machine::Block& block) {
+  clear_registers(*block.here().activation, block.alive());
   const uint64_t index = scene.index_of(block);
   if (index >= scene.started.size()) scene.started.resize(index + 1);
   scene.started[index] = true;

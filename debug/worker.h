@@ -75,6 +75,7 @@ class Worker final : public machine::Observer {
 
   void on_launch(machine::Grid& grid) override;
   void on_block_start(machine::Block& block) override;
+  void on_call(const machine::Step& step, const machine::Activation& callee, const machine::CallSite& places) override;
   void on_exit(machine::Block& block, const machine::ThreadSet& threads) override;
   void before(const machine::Site& site, const machine::Step& step) override;
   void on_block_end(machine::Block& block) override;

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -21,6 +22,16 @@ inline std::string_view trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+/// On one line, whatever its layout in the file.
+inline std::string single_spaced(std::string_view text) {
+  std::string line;
+  for (const char each : text) {
+    const bool is_space = static_cast<unsigned char>(each) <= ' ';
+    if (!is_space || !line.ends_with(' ')) line += is_space ? ' ' : each;
+  }
+  return line;
 }
 
 /// A file's text less any byte-order mark and trailing NULs.

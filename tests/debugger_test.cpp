@@ -76,6 +76,10 @@ class Debugger : public ::testing::Test, public Scratch {
   const std::string sums_ = "sums.ptx --grid 3 --block 4 --arg 'out=u32[12]'";
 };
 
+TEST_F(Debugger, ShowsNothingOfAnEarlierBlockOrCall) {
+  expect(sums_, "b 17 if b == 2\nr\np sum\nb 7\nc\np v", {"$1 = 0\n", "$2 = 0\n"});
+}
+
 TEST_F(Debugger, BreaksAtEveryKindOfLocation) {
   expect(sums_,
          "b 14\nb again\nb demo::next\nb sums.cu:4\ntb sums.ptx:30\nb _ZN4demo4nextEi\ndelete 6\n"

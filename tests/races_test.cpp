@@ -263,7 +263,7 @@ TEST(Races, AreFindingsOfTheCommandAndOfTheLibrary) {
   const std::string launch = "$SOURCE/examples/missing_barrier.ptx --block 4 --arg 'words=u32[4]:iota'";
   const Finished run = scratch.run("ptxrun run --sanitize --json " + launch);
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.out, HasSubstr(R"("status":"reported")"));
+  EXPECT_THAT(run.out, HasSubstr(R"("status":"finding")"));
   EXPECT_THAT(run.out, HasSubstr(R"({"role":"earlier write","block":[0,0,0],"thread":[3,0,0],"function":"reverse")"));
   EXPECT_THAT(scratch.run("ptxrun run --sanitize --json $SOURCE/examples/saxpy.toml").out,
               HasSubstr(R"("reports":[])"));

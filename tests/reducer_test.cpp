@@ -184,9 +184,11 @@ TEST(Reducer, NeverTradesTheBugForUndefinedBehaviour) {
 }
 
 TEST(Reducer, KeepsAStoreWhoseAbsenceRerunsWouldMiss) {
-  const Launch launch = worker(R"(.shared .b32 cells[64]; st.shared.b32 cells[t], a; red.shared.max.u32 cells[t], 0xFFFFFFFF;
+  const Launch launch =
+      worker(R"(.shared .b32 cells[64]; st.shared.b32 cells[t], a; red.shared.max.u32 cells[t], 0xFFFFFFFF;
                                   ld.shared.b32 r0, cells[t];)");
-  EXPECT_THAT(essential_instructions(reduced(launch, miscompiles("shared.max", "shared.min"), 100)), Contains(StartsWith("st.shared")));
+  EXPECT_THAT(essential_instructions(reduced(launch, miscompiles("shared.max", "shared.min"), 100)),
+              Contains(StartsWith("st.shared")));
 }
 
 TEST(Reducer, StopsAtItsLimitsWithTheBestSoFar) {

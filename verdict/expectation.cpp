@@ -44,9 +44,9 @@ bool restore_varied(const Buffer& buffer, const std::vector<bool>& varied, Kind 
 Expectation::Expectation(const Launch& launch, std::shared_ptr<const ir::Program> program, InterpreterOptions options)
     : launch_(launch),
       program_(std::move(program)),
-      options_(options),
-      outcome_(Interpreter(options).run(launch, program_)),
-      reruns_(launch, program_, options) {}
+      options_(std::move(options)),
+      outcome_(Interpreter(options_).run(launch, program_)),
+      reruns_(launch, program_, options_) {}
 
 const Dependence& Expectation::dependence() {
   if (!dependence_) {

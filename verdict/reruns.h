@@ -23,7 +23,7 @@ class Reruns {
 
   /// `program` is `compile(launch.files)`. The launch must outlive this.
   Reruns(const Launch& launch, std::shared_ptr<const ir::Program> program, InterpreterOptions options)
-      : launch_(launch), program_(std::move(program)), options_(options) {}
+      : launch_(launch), program_(std::move(program)), options_(std::move(options)) {}
 
   /// For the first `count` choices.
   std::span<const Outcome> first(size_t count);

@@ -19,19 +19,6 @@ constexpr uint32_t kMostEntriesPerThread = 1U << 18;
 constexpr uint32_t kThreadsMeasured = 1U << 16;
 constexpr uint64_t kStepsPerProbedStep = 32;
 
-/// One line, whatever its layout in the file.
-std::string single_spaced(std::string_view text) {
-  std::string line;
-  for (const char each : text) {
-    if (static_cast<unsigned char>(each) > ' ') {
-      line += each;
-    } else if (!line.ends_with(' ')) {
-      line += ' ';
-    }
-  }
-  return line;
-}
-
 FirstDifference describe(const Departure& departure, const Launch& launch) {
   const Probe& probe = *departure.probe;
   const Source& source = *probe.function->module->source;

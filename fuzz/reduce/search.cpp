@@ -89,8 +89,8 @@ void Search::study_original() try {
     if (outcome.fault && outcome.fault->kind == FaultKind::kStepLimit) continue;
     finishes_ = outcome.finished();
     is_defined_ = finishes_ && !dependence_of(launch, program, outcome, interpreter_);
- is_clean_ = finishes_ && !has_reports(launch, program, interpreter_);
- return;
+    is_clean_ = finishes_ && !has_reports(launch, program, interpreter_);
+    return;
   }
   interpreter_.max_steps = kFewestSteps;
 } catch (const CannotRunHere&) {
@@ -119,7 +119,10 @@ Search::Result Search::judge(Launch& candidate, bool is_risky) {
   } catch (const CannotRunHere&) {
     return Result::kDiscarded;
   }
-  const auto became_undefined = [&] { return (is_clean_ && has_reports(candidate, program, interpreter_)) || (is_defined_ && dependence_of(candidate, program, outcome, interpreter_)); };
+  const auto became_undefined = [&] {
+    return (is_clean_ && has_reports(candidate, program, interpreter_)) ||
+           (is_defined_ && dependence_of(candidate, program, outcome, interpreter_));
+  };
   if (!outcome.finished() || (is_risky && became_undefined())) return Result::kDiscarded;
   if (reduction_.tests == options_.max_tests) throw Stopped();
   ++reduction_.tests;

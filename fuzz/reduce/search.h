@@ -74,7 +74,7 @@ class Search {
   InterpreterOptions interpreter_;
   bool finishes_ = false;
   bool is_defined_ = false;
- bool is_clean_ = false;  ///< To the sanitizer.
+  bool is_clean_ = false;  ///< To the sanitizer.
 
   std::unordered_map<uint64_t, Result> results_;
   std::set<std::pair<std::string_view, uint64_t>> spent_;

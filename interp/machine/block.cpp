@@ -11,16 +11,6 @@ namespace {
 
 constexpr uint64_t kMostStackGap = 512;
 
-/// On one line, with single spaces.
-std::string compact(std::string_view text) {
-  std::string line;
-  for (const char c : text) {
-    const bool is_space = contains(" \t\r\n", {&c, 1});
-    if (!is_space || !line.ends_with(' ')) line += is_space ? ' ' : c;
-  }
-  return line;
-}
-
 std::optional<Turns> turns_in(const Grid& grid) {
   if (!grid.schedule) return std::nullopt;
   return Turns(grid.schedule, grid.kernel.entry().function->module->target.architecture.sm < 70);
@@ -31,8 +21,11 @@ std::optional<Turns> turns_in(const Grid& grid) {
 Fault::Frame frame_at(const ir::Function& function, const ir::Instruction* instruction) {
   const ir::Module& module = *function.module;
   const std::string_view text = instruction != nullptr ? instruction->text : function.name;
-  Fault::Frame frame{
-      std::string(function.name), module.source->name(), module.source->position_of(text).line, compact(text), {}};
+  Fault::Frame frame{std::string(function.name),
+                     module.source->name(),
+                     module.source->position_of(text).line,
+                     single_spaced(text),
+                     {}};
   if (instruction != nullptr && instruction->source_line.line != 0) {
     if (const auto file = module.source_files.find(instruction->source_line.file); file != module.source_files.end()) {
       frame.source = fmt::format("{}:{}", file->second, instruction->source_line.line);

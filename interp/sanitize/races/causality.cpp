@@ -73,11 +73,14 @@ uint64_t Causality::audience(Party party, size_t scope) const {
   return members[scope] * kScopes + scope;
 }
 
-void Causality::read(BlockKnowledge& block, const ThreadSet& threads, const Semantics& access, const Released& location) {
+void Causality::read(BlockKnowledge& block, const ThreadSet& threads, const Semantics& access,
+                     const Released& location) {
   for (const uint32_t scope : scopes_in_use(access.scope)) {
     const auto found = location.by_audience.find(audience(block.party(), scope));
     if (found == location.by_audience.end()) continue;
-    const auto learning = [&](auto& knowledge) -> auto& { return access.acquires || access.is_ticket ? knowledge.known : knowledge.observed[scope]; };
+    const auto learning = [&](auto& knowledge) -> auto& {
+      return access.acquires || access.is_ticket ? knowledge.known : knowledge.observed[scope];
+    };
     // A loop that polls reads the same again and again.
     auto& [released, result] = last_reads_[scope];
     bool is_news = released != found->second;

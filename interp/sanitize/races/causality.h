@@ -54,7 +54,8 @@ class Causality final : public machine::Observer {
               const std::byte* mbarrier);
 
   /// The two halves of a strong access to a location.
-  void read(BlockKnowledge& block, const machine::ThreadSet& threads, const Semantics& access, const Released& location);
+  void read(BlockKnowledge& block, const machine::ThreadSet& threads, const Semantics& access,
+            const Released& location);
   void write(BlockKnowledge& block, uint32_t thread, const Semantics& access, bool is_atomic, Released& location);
 
   void on_launch(machine::Grid& grid) override;
@@ -123,7 +124,7 @@ class Causality final : public machine::Observer {
   uint32_t scopes_ = 0;  ///< A bit for each that the kernel names; no other needs keeping track of.
   bool has_cluster_barrier_ = false;
   std::array<std::pair<View, View>, kScopes> last_reads_;  ///< What was released, and what the reader then had.
- std::vector<PartyInfo> parties_;
+  std::vector<PartyInfo> parties_;
   std::unordered_map<const machine::Block*, BlockState> states_;
   const machine::Block* recent_block_ = nullptr;
   BlockState* recent_state_ = nullptr;

@@ -49,8 +49,8 @@ bool AccessJudge::replaces(const Record& earlier) const {
 
 // Everything from now on is unordered with a lost access, so another record would show no further race.
 bool AccessJudge::adds_nothing_to(const Record& latest) const {
-  return !meaning_.observes && latest.party != record_.party && causality_.info(latest.party).is_lost && latest.covers(record_) &&
-         (latest.site == record_.site || !causality_.semantics(latest.site).is_strong);
+  return !meaning_.observes && latest.party != record_.party && causality_.info(latest.party).is_lost &&
+         latest.covers(record_) && (latest.site == record_.site || !causality_.semantics(latest.site).is_strong);
 }
 
 bool AccessJudge::repeats(const Record& earlier, Value value) const {
@@ -84,9 +84,9 @@ void AccessJudge::check_read(AreaHistory& history, size_t word) {
   };
   writes.any(writes[word], [&](const Record& write) {
     if ((write.bytes & record_.bytes) == 0 || is_morally_strong(write)) return false;
- if (const Lanes lanes = unordered(write); lanes != 0) {
-      const bool is_safe = (write.is_repeated != 0 && writes.any(writes[word], follows_repeat)) ||
-                           is_observed(history, word, write);
+    if (const Lanes lanes = unordered(write); lanes != 0) {
+      const bool is_safe =
+          (write.is_repeated != 0 && writes.any(writes[word], follows_repeat)) || is_observed(history, word, write);
       if (!is_safe) report(Cause::kUnordered, write, lanes, true, word);
     } else if (meaning_.is_non_coherent) {
       report(Cause::kNonCoherent, write, write.lanes, true, word);

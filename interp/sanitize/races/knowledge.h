@@ -66,7 +66,7 @@ class BlockKnowledge {
   /// For an access that is part of the warp's latest meeting, and so known to all its lanes.
   Time before_meeting(uint32_t warp) const { return warp_floors_[warp] - 1; }
   /// False while no thread has fenced, or knows more than the floors say.
- bool has_clocks() const { return !threads_.empty(); }
+  bool has_clocks() const { return !threads_.empty(); }
 
   /// Those of a warp's `lanes` whose accesses at `time` are not known to come before `thread`'s next.
   Lanes unknown(uint32_t thread, Party party, uint32_t warp, Lanes lanes, Time time) const {

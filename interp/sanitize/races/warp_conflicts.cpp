@@ -28,9 +28,9 @@ bool AccessJudge::access_lines(AreaHistory& history, size_t offset, const machin
     if (reads && last_read.whole.lanes != 0 && adds_nothing_to(last_read.whole)) continue;
     if (!is_ordered(last_read)) return false;
     if (!reads) {
- history.note_write({record_.party, record_.time});
- last_read.whole.lanes = 0;
- }
+      history.note_write({record_.party, record_.time});
+      last_read.whole.lanes = 0;
+    }
     (reads ? last_read : last_write).whole = record_;
   }
   return true;
