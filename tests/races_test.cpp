@@ -6,6 +6,7 @@
 #include <set>
 
 #include "fuzz/generate/random.h"
+#include "interp/loaded_program.h"
 #include "interp/sanitize/races/clock.h"
 #include "interp/sanitize/sanitizer.h"
 
@@ -245,6 +246,18 @@ TEST(Races, OnTheSumsOfAProductInFlight) {
   EXPECT_FALSE(races("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"));
   EXPECT_TRUE(races("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;"));
   EXPECT_TRUE(races("wgmma.wait_group.sync.aligned 0;"));
+}
+
+TEST(Races, CarryNothingOverToTheNextLaunch) {
+  const Launch launch =
+      launch_of(kernel_with(".shared .align 16 .b32 rows[32]; mov.u32 r0, rows; mad.lo.u32 r0, t, 16, r0;"
+                            "stmatrix.sync.aligned.m8n8.x1.shared.b16 [r0], {t}; ld.shared.b32 r1, rows[t];"),
+                32);
+  const std::shared_ptr<const ir::Program> program = compile(launch.files);
+  const sanitize::Sanitizer sanitizer;
+  for (int i = 0; i < 2; ++i)
+    ASSERT_TRUE(Interpreter({.observers = sanitizer.observers()}).run(launch, program).finished());
+  EXPECT_THAT(sanitizer.reports.all(), ::testing::IsEmpty());
 }
 
 TEST(Races, AreReportedOnceWithBothSides) {

@@ -46,7 +46,6 @@ const Leaf* find(const Node* node, uint64_t key) {
 /// Those of `lanes` that stand at `time` or before it.
 Lanes not_past(const Leaf* leaf, Lanes lanes, Time time) {
   if (leaf == nullptr) return lanes;
-
   Lanes behind = 0;
   for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane)
     behind |= leaf->times[lane] <= time ? machine::Registers::kLaneBits[lane] : 0;

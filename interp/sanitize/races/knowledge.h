@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <unordered_map>
+#include <optional>
 #include <vector>
 
 #include "interp/machine/grid.h"
@@ -19,7 +19,6 @@ inline machine::ThreadSet only(uint32_t thread) {
 struct View {
   Clock accesses;
   Clock proxied;  ///< Those of them that fence.proxy.async has followed.
-
   /// Accesses that are over, though nothing has released what they stored. Libraries hand a buffer back to another
   /// block by an arrival that is relaxed, or of the block's scope.
   Clock ended;
@@ -140,6 +139,7 @@ class BlockKnowledge {
   void add_floors(uint32_t warp, View& view) const;
   void gather(const machine::ThreadSet& threads, Knowledge& into) const;
   void gather_fences(const machine::ThreadSet& threads, Knowledge& into) const;
+  /// Goes through the fences only if there has been one since `last_shared`.
   void share_all(const machine::ThreadSet& threads, Time last_shared);
   void compare_notes(const machine::ThreadSet& threads);
   void share(const machine::ThreadSet& threads, Knowledge knowledge);
@@ -153,8 +153,7 @@ class BlockKnowledge {
   std::array<Time, machine::kMaxWarps> met_at_{};  ///< The whole warp.
   std::vector<Meeting> partial_meetings_;          ///< Each thread's latest.
   std::vector<Shared> threads_;                    ///< Empty, or null, until there is something to know.
-  /// When each thread last fenced. It is kept out of `threads_`, so that threads that fence together still know the
-  /// same.
+  /// When each thread last fenced. It is kept apart, so that threads that fence together still know the same.
   std::array<std::vector<Time>, kScopes> fenced_at_;
 };
 

@@ -31,6 +31,7 @@ class RaceDetector final : public machine::Observer {
       throw CannotRunHere(fmt::format("the sanitizer takes kernels of at most {} instructions", 1 << kSiteBits));
     in_lockstep_ = grid.kernel.entry().function->module->target.architecture.sm < 70;
     histories_ = {};
+    last_meeting_ = 0;
   }
   void on_finish(machine::Grid& /*grid*/) override { histories_ = {}; }
   void on_block_end(Block& block) override { histories_.forget(block.shared.data()); }
