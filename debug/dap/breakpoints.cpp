@@ -63,6 +63,7 @@ void Breakpoints::place(Entry& entry) {
   try {
     if (console_ == nullptr) throw BadInput("the kernel has not been launched yet");
     const auto condition = member<std::string>(entry.wish, "condition");
+    entry.log = member<std::string>(entry.wish, "logMessage");
     const uint64_t ignore = hits_to_ignore(member<std::string>(entry.wish, "hitCondition"));
     Breakpoint& made = entry.command == "setBreakpoints" ? place_on_line(entry, condition)
                        : entry.command == "setDataBreakpoints"
@@ -115,8 +116,8 @@ Breakpoints::Hits Breakpoints::hits_at(const Stop& stop) const {
   size_t logs = 0;
   for (const Entry& entry : entries_) {
     if (std::ranges::count(stop.breakpoints, entry.placed) == 0) continue;
-    if (const Json message = member<Json>(entry.wish, "logMessage"); message.is_string() && message != "") {
-      hits.log += filled_in(message.get<std::string>()) + '\n';
+    if (!entry.log.empty()) {
+      hits.log += filled_in(entry.log) + '\n';
       ++logs;
       continue;
     }

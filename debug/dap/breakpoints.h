@@ -31,6 +31,7 @@ class Breakpoints {
     Json wish;
     uint32_t placed = 0;  ///< Its number in the session.
     std::optional<Stride> stride = {};
+    std::string log = {};
     Json state = {};
   };
 

@@ -44,7 +44,7 @@ class Connection {
 /// A member that may be missing or null.
 template <class T>
 T member(const Json& object, const char* key, T otherwise = {}) {
-  return object.contains(key) && !object[key].is_null() ? object[key].get<T>() : otherwise;
+  return object.contains(key) && !object[key].is_null() ? object[key].get<T>() : std::move(otherwise);
 }
 
 }  // namespace ptxrun::debug::dap

@@ -192,6 +192,7 @@ Value fitted(const Viewpoint& view, const Value& target, const Value& value) {
       throw BadInput(fmt::format("a {} takes {} values, in braces", target.type.name(), length_of(target)));
     }
     std::vector<Value> parts;
+    parts.reserve(value.parts.size());
     for (uint64_t i = 0; i < length_of(target); ++i)
       parts.push_back(fitted(view, element_of(view, target, i), element_of(view, value, i)));
     if (parts.empty()) throw BadInput("the array has no elements");

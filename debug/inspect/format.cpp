@@ -59,7 +59,7 @@ Format take_format(std::string_view& arguments, bool is_for_print) {
 std::string escaped(uint8_t c, char quote) {
   if (c == '\n' || c == '\t') return c == '\n' ? "\\n" : "\\t";
   if (c < ' ' || c > '~') return fmt::format("\\{:03o}", c);
-  return fmt::format("{}{}", c == '\\' || c == quote ? "\\" : "", static_cast<char>(c));
+  return fmt::format("{}{}", c == '\\' || c == static_cast<uint8_t>(quote) ? "\\" : "", static_cast<char>(c));
 }
 
 Int128 signed_value(Uint128 bits, uint32_t width) {

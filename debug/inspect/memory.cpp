@@ -178,6 +178,7 @@ Value snapshot(const Viewpoint& view, const Value& value) {
   if (value.type.is_array() && (length_of(value) > kLongestSnapshot || length_of(value) == 0)) return decayed(value);
   if (!value.type.is_array() && value.parts.empty()) return {value.type, value.bits, {}, {}, value.origin};
   std::vector<Value> parts;
+  parts.reserve(length_of(value));
   for (uint64_t i = 0; i < length_of(value); ++i) parts.push_back(snapshot(view, element_of(view, value, i)));
   return list_of(std::move(parts));
 }
