@@ -129,7 +129,7 @@ Party Causality::async_party(BlockState& state, Queue queue, bool reads, const s
   const bool is_read_half = reads && queue == Queue::kBulkCopies && mbarrier == nullptr;
   const auto [entry, is_new] =
       state.async_parties.try_emplace({queue, is_read_half, mbarrier}, static_cast<Party>(parties_.size()));
-  if (is_new) parties_.push_back(PartyInfo(info(state.knowledge.party())));
+  if (is_new) parties_.push_back(info(state.knowledge.party()));
   return entry->second;
 }
 
