@@ -77,7 +77,7 @@ class Debugger : public ::testing::Test, public Scratch {
 };
 
 TEST_F(Debugger, ShowsNothingOfAnEarlierBlockOrCall) {
-  expect(sums_, "b 17 if b == 2\nr\np sum\nb 7\nc\np v", {"$1 = 0\n", "$2 = 0\n"});
+  expect(sums_, "b 16 if b == 2\nr\np sum\nb 7\nc\np v", {"$1 = 0\n", "$2 = 0\n"});
 }
 
 TEST_F(Debugger, BreaksAtEveryKindOfLocation) {
