@@ -18,8 +18,8 @@ auto members_of(Is<PtxFile> auto& file) {
   return std::tie(name, text);
 }
 auto members_of(Is<Buffer> auto& buffer) {
-  auto& [name, type, data, tolerance, backs_surface, is_undefined] = buffer;
-  return std::tie(name, type, data, tolerance, backs_surface, is_undefined);
+  auto& [name, type, data, tolerance, backs_surface, is_undefined, pointers, variable] = buffer;
+  return std::tie(name, type, data, tolerance, backs_surface, is_undefined, pointers, variable);
 }
 auto members_of(Is<Binding> auto& binding) {
   auto& [name, texture] = binding;

@@ -10,8 +10,9 @@
 
 namespace ptxrun {
 namespace machine {
+class Host;
 class Observer;
-}
+}  // namespace machine
 
 struct KernelCall {
   Dim3 grid;
@@ -24,6 +25,7 @@ struct KernelCall {
   std::optional<Dim3> cluster = {};
   bool cooperative = false;
   std::vector<machine::Observer*> observers = {};  ///< The program must have been loaded as observed.
+  machine::Host* host = nullptr;
 };
 
 /// For a cooperative launch.

@@ -56,6 +56,7 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
   grid.schedule = machine::Variation(options_.schedule);
   grid.variation = machine::Variation(options_.variation);
   grid.observers = {call.observers};
+  grid.host = call.host;
   std::optional<machine::OwnedAllocation> workspace;
   if (call.cooperative) {
     if (shape.grid.volume() > machine::most_resident_blocks(grid)) {

@@ -23,14 +23,13 @@ class LoadedProgram {
 
   const ir::Program& program() const { return *program_; }
   const machine::Image& image() const { return image_; }
+  const machine::Kernel& lowered(const ir::Function& kernel);
   uint32_t static_shared_bytes(const ir::Function& kernel);
 
   /// Runs to the end. Throws BadInput, CannotRunHere or Fault.
   void launch(const ir::Function& kernel, const KernelCall& call);
 
  private:
-  const machine::Kernel& lowered(const ir::Function& kernel);
-
   std::shared_ptr<const ir::Program> program_;
   machine::GlobalMemory& memory_;
   ops::Options options_;

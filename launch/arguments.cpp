@@ -100,8 +100,8 @@ class ArgumentParser {
     for (const std::string_view member_text : members_of(text.substr(1, text.size() - 2))) {
       const Member member = parse(member_text, fmt::format("{}.{}", name, number++), depth + 1);
       bytes.resize(align_up(bytes.size(), member.alignment));
-      for (const auto& [offset, buffer] : member.value.pointers)
-        whole.value.pointers.push_back({bytes.size() + offset, buffer});
+      for (const auto& [offset, buffer, addend] : member.value.pointers)
+        whole.value.pointers.push_back({bytes.size() + offset, buffer, addend});
       for (const auto& [offset, object] : member.value.objects)
         whole.value.objects.push_back({bytes.size() + offset, object});
       bytes.insert(bytes.end(), member.value.bytes.begin(), member.value.bytes.end());

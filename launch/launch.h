@@ -27,6 +27,13 @@ struct PtxFile {
   std::string_view clean_text() const { return without_file_marks(text); }
 };
 
+/// Eight bytes, of an argument or a buffer, that will hold an address in a buffer.
+struct Pointer {
+  size_t offset = 0;
+  size_t buffer = 0;
+  int64_t addend = 0;
+};
+
 struct Buffer {
   std::string name;
   isa::Type type = isa::Type::kB8;
@@ -34,6 +41,8 @@ struct Buffer {
   uint64_t tolerance = 0;  ///< How many ulps a float may differ from the GPU's and still agree.
   bool backs_surface = false;
   bool is_undefined = false;  ///< It holds zeros, which the sanitizer takes for memory that nothing has written.
+  std::vector<Pointer> pointers = {};
+  std::string variable = {};  ///< The .global or .const variable that it gives a value to, and lives in.
 };
 
 struct TensorMapArgument {
@@ -64,11 +73,7 @@ using DeviceObject = std::variant<TensorMapArgument, TextureArgument>;
 
 /// The value of one kernel parameter.
 struct Argument {
-  /// Eight of the bytes that will hold a buffer's address.
-  struct Pointer {
-    size_t offset = 0;
-    size_t buffer = 0;
-  };
+  using Pointer = ptxrun::Pointer;
 
   struct Object {
     size_t offset = 0;
@@ -82,7 +87,8 @@ struct Argument {
   /// The bytes, given where each of the launch's buffers lies.
   Bytes with_addresses(std::span<const uint64_t> addresses) const {
     Bytes filled = bytes;
-    for (const Pointer& pointer : pointers) store_as(&filled[pointer.offset], addresses[pointer.buffer]);
+    for (const Pointer& pointer : pointers)
+      store_as(&filled[pointer.offset], addresses[pointer.buffer] + static_cast<uint64_t>(pointer.addend));
     return filled;
   }
 };

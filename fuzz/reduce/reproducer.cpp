@@ -122,7 +122,7 @@ class MainWriter {
       const size_t size = argument.bytes.size();
       line("arguments[{}] = {};", i,
            argument.bytes == Bytes(size) ? fmt::format("Bytes({})", size) : values_of(word, argument.bytes) + ".bytes");
-      for (const auto& [offset, buffer] : argument.pointers)
+      for (const auto& [offset, buffer, addend] : argument.pointers)
         line("put(arguments[{}], {}, buffer{});", i, offset, buffer);
       for (const auto& [offset, object] : argument.objects) {
         const std::string made = std::visit([&](const auto& each) { return make(each); }, object);

@@ -49,6 +49,7 @@ Variable describe(const Context& context, const syntax::Variable& declaration) {
   variable.module = &context.module;
   variable.module_scope = context.function == nullptr;
   variable.linkage = linkage_of(context, declaration.linkage);
+  variable.is_managed = std::ranges::count(declaration.attributes, ".managed") != 0;
   variable.space = is_opaque(declaration) ? Space::kOpaque : isa::space_named(declaration.space.substr(1)).value();
   variable.type = type_of(context, declaration);
   variable.is_array = !declaration.dimensions.empty();

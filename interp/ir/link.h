@@ -11,8 +11,8 @@
 
 namespace ptxrun::ir {
 
-/// Functions that the driver provides to every program.
-enum class SystemCall : uint8_t { kPrintf, kMalloc, kFree, kAssertFail };
+/// Functions that the driver provides to every program. Those of the device runtime are told apart by name.
+enum class SystemCall : uint8_t { kPrintf, kMalloc, kFree, kAssertFail, kDeviceRuntime };
 std::optional<SystemCall> system_call_named(std::string_view name);
 
 /// Modules whose external names have been resolved against each other.

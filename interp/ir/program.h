@@ -58,6 +58,7 @@ struct Variable {
   Space space = Space::kGlobal;
   Type type = Type::kB8;
   bool is_array = false;
+  bool is_managed = false;
   uint32_t element_size = 1;
   uint64_t size = 0;  ///< Zero for an array of unknown size.
   uint64_t alignment = 1;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "interp/machine/profile.h"
 
@@ -10,13 +11,15 @@ namespace ptxrun::machine {
 namespace {
 
 constexpr uint64_t kFirstAddress = 0x1000'0000'0000;
+/// Linux puts a program, its heap and its libraries above this, or below the first.
+constexpr uint64_t kEndAddress = 0x5000'0000'0000;
 /// Wide enough that no 32-bit byte offset from a buffer reaches its neighbour.
 constexpr uint64_t kGap = uint64_t{1} << 32;
+/// Once the addresses have all been used, so that millions of allocations can be live.
+constexpr uint64_t kLaterGap = uint64_t{1} << 22;
 /// Narrower, so that a kernel's many small blocks keep addresses below 2^48, as a GPU's do.
 constexpr uint64_t kHeapGap = uint64_t{1} << 16;
 constexpr uint64_t kHeapGranule = 16;
-
-uint64_t gap_around(GlobalMemory::Kind kind) { return kind == GlobalMemory::Kind::kHeap ? kHeapGap : kGap; }
 
 /// All that a kernel may count on.
 uint64_t promised_alignment(GlobalMemory::Kind kind, uint64_t asked) {
@@ -28,37 +31,107 @@ uint64_t promised_alignment(GlobalMemory::Kind kind, uint64_t asked) {
 }  // namespace
 
 GlobalMemory::GlobalMemory(Variation variation)
-    : variation_(variation), next_address_(kFirstAddress + variation.bits() % (2 * kFirstAddress)) {}
+    : variation_(variation),
+      next_address_(kFirstAddress + variation.bits() % (2 * kFirstAddress)),
+      gap_(kGap),
+      heap_limit_(kHopper.heap_bytes) {}
+
+bool GlobalMemory::is_device_address(uint64_t address) { return address >= kFirstAddress && address < kEndAddress; }
+
+uint64_t GlobalMemory::gap_around(Kind kind) const { return kind == Kind::kHeap ? kHeapGap : gap_; }
+
+std::optional<uint64_t> GlobalMemory::find_addresses(uint64_t size, Kind kind, uint64_t alignment) {
+  if (std::max(size, alignment) > kEndAddress - kFirstAddress) return std::nullopt;
+  for (bool has_wrapped = false;;) {
+    const uint64_t gap = gap_around(kind);
+    uint64_t address = align_up(next_address_, std::max(alignment, gap));
+    if (variation_)
+      address =
+          variation_.place(address + variation_.bits(allocations_.size()) % gap, promised_alignment(kind, alignment));
+    const uint64_t end = address + size + gap;
+    if (end > kEndAddress) {
+      if (std::exchange(has_wrapped, true)) return std::nullopt;
+      next_address_ = kFirstAddress;
+      gap_ = kLaterGap;
+      continue;
+    }
+    const Region before = region_near(end - 1);
+    uint64_t taken = before.base + before.size;
+    if (const auto after = reservations_.lower_bound(end); after != reservations_.begin())
+      taken = std::max(taken, std::prev(after)->second);
+    const bool is_free = taken + gap <= address || taken + kHeapGap <= next_address_;
+    next_address_ = is_free ? end : taken + gap;
+    if (is_free) return address;
+  }
+}
 
 std::optional<uint64_t> GlobalMemory::allocate(uint64_t size, Kind kind, std::string label, uint64_t alignment) {
   if (size > kHopper.memory_bytes - used_) return std::nullopt;
   const uint64_t heap_share = kind == Kind::kHeap ? align_up(size, kHeapGranule) : 0;
-  if (heap_share > kHopper.heap_bytes - heap_used_) return std::nullopt;
+  if (heap_share > 0 && heap_used_ + heap_share > heap_limit_) return std::nullopt;
   // calloc leaves the pages of a large buffer untouched until the kernel uses them.
-  std::unique_ptr<std::byte, Free> data(static_cast<std::byte*>(std::calloc(std::max<uint64_t>(size, 1), 1)));
-  if (data == nullptr) return std::nullopt;
-  uint64_t address = align_up(next_address_, std::max(alignment, gap_around(kind)));
-  if (variation_) {
-    address = variation_.place(address + variation_.bits(allocations_.size()) % gap_around(kind),
-                               promised_alignment(kind, alignment));
-    if (kind == Kind::kHeap) variation_.fill({data.get(), size}, address);
-  }
-  next_address_ = address + size + gap_around(kind);
+  std::shared_ptr<std::byte> data(static_cast<std::byte*>(std::calloc(std::max<uint64_t>(size, 1), 1)), std::free);
+  const auto address = data != nullptr ? find_addresses(size, kind, alignment) : std::nullopt;
+  if (!address) return std::nullopt;
+  if (variation_ && kind == Kind::kHeap) variation_.fill({data.get(), size}, *address);
   used_ += size;
   heap_used_ += heap_share;
-  addresses_by_host_[data.get()] = address;
-  allocations_.emplace(address, Allocation{std::move(data), size, kind, std::move(label), kind == Kind::kHeap});
+  addresses_by_host_[data.get()] = *address;
+  allocations_.emplace(*address, Allocation{std::move(data), size, kind, std::move(label), kind == Kind::kHeap});
   return address;
+}
+
+std::optional<uint64_t> GlobalMemory::reserve(uint64_t size, uint64_t alignment) {
+  const auto address = find_addresses(size, Kind::kBuffer, alignment);
+  if (address) reservations_[*address] = *address + size;
+  return address;
+}
+
+void GlobalMemory::map(uint64_t address, std::shared_ptr<std::byte> data, uint64_t size, Kind kind, std::string label) {
+  addresses_by_host_[data.get()] = address;
+  allocations_[address] = {
+      .data = std::move(data), .size = size, .kind = kind, .label = std::move(label), .is_mapped = true};
+}
+
+void GlobalMemory::move(uint64_t address, std::shared_ptr<std::byte> data) {
+  Allocation& allocation = allocations_.at(address);
+  std::memcpy(data.get(), allocation.data.get(), allocation.size);
+  addresses_by_host_.erase(allocation.data.get());
+  addresses_by_host_[data.get()] = address;
+  allocation.data = std::move(data);
+  // Others can now write it unseen.
+  allocation.unwritten.clear();
 }
 
 bool GlobalMemory::free(uint64_t address, Kind kind) {
   const auto found = allocations_.find(address);
   if (found == allocations_.end() || found->second.kind != kind) return false;
-  used_ -= found->second.size;
+  if (!found->second.is_mapped) used_ -= found->second.size;
   if (kind == Kind::kHeap) heap_used_ -= align_up(found->second.size, kHeapGranule);
   addresses_by_host_.erase(found->second.data.get());
   allocations_.erase(found);
   return true;
+}
+
+void GlobalMemory::mark_undefined(uint64_t address) {
+  Allocation& allocation = allocations_.at(address);
+  allocation.starts_undefined = true;
+  allocation.unwritten = {{0, allocation.size}};
+}
+
+void GlobalMemory::mark_written(uint64_t address, uint64_t size) {
+  auto& [base, allocation] = *std::prev(allocations_.upper_bound(address));
+  Ranges& ranges = allocation.unwritten;
+  const uint64_t begin = address - base;
+  const uint64_t end = begin + size;
+  auto range = ranges.upper_bound(begin);
+  if (range != ranges.begin() && std::prev(range)->second > begin) --range;
+  while (range != ranges.end() && range->first < end) {
+    const auto [first, last] = *range;
+    range = ranges.erase(range);
+    if (first < begin) ranges[first] = begin;
+    if (last > end) ranges[end] = last;
+  }
 }
 
 Region GlobalMemory::region_near(uint64_t address) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdlib>
 #include <map>
 #include <memory>
 #include <optional>
@@ -23,7 +22,7 @@ struct Region {
 };
 
 /// The device's memory. Its addresses are not the host's, so a kernel can reach nothing but allocations. They are
-/// the same on every run, far apart, and never used twice, so a stray or stale pointer faults.
+/// the same on every run, far apart, and used again only after thousands of others, so a stray or stale pointer faults.
 class GlobalMemory {
  public:
   enum class Kind : uint8_t { kBuffer, kVariable, kReadOnly, kHeap };
@@ -34,25 +33,45 @@ class GlobalMemory {
 
   /// Zeroed memory, or nothing if it does not fit. `label` names it in faults: "buffer 'x'".
   std::optional<uint64_t> allocate(uint64_t size, Kind kind, std::string label, uint64_t alignment = 1);
+  /// Addresses with no memory behind them, or nothing if there are no more.
+  std::optional<uint64_t> reserve(uint64_t size, uint64_t alignment);
+  void release(uint64_t address) { reservations_.erase(address); }
+  /// Makes an allocation of the caller's memory. `address` is reserved, or is the host's own address of it.
+  void map(uint64_t address, std::shared_ptr<std::byte> data, uint64_t size, Kind kind, std::string label);
+  /// Moves the contents of the allocation at `address` to other host memory.
+  void move(uint64_t address, std::shared_ptr<std::byte> data);
   /// False unless `address` is the start of a live allocation of this kind.
   bool free(uint64_t address, Kind kind);
+
+  /// Whether `address` is among those that allocations take, where the host has nothing of its own.
+  static bool is_device_address(uint64_t address);
+  /// What `allocate` has given out.
+  uint64_t used() const { return used_; }
+  uint64_t heap_limit() const { return heap_limit_; }
+  void set_heap_limit(uint64_t bytes) { heap_limit_ = bytes; }
 
   /// The last allocation that starts at or before `address`; empty if there is none.
   Region region_near(uint64_t address) const;
   /// Where `address` lies, for a fault: "8 bytes past the end of buffer 'x' (64 bytes)".
   std::string describe(uint64_t address) const;
 
+  /// Offsets in an allocation: the end of each range, by its start.
+  using Ranges = std::map<uint64_t, uint64_t>;
+
   struct Listing {
     Region region;
     Kind kind;
     std::string_view label;
     bool starts_undefined;
+    const Ranges* unwritten;
   };
   std::vector<Listing> list() const;
   /// The allocation whose memory `host` points into.
   std::optional<Listing> holding(const std::byte* host) const;
   /// For the sanitizer: nothing has been written to the allocation at `address`.
-  void mark_undefined(uint64_t address) { allocations_.at(address).starts_undefined = true; }
+  void mark_undefined(uint64_t address);
+  /// For the sanitizer of a later launch: these bytes, which lie in one allocation, now hold a value.
+  void mark_written(uint64_t address, uint64_t size);
 
   /// Keeps a copy of every allocation, for has_changed().
   void remember();
@@ -60,26 +79,31 @@ class GlobalMemory {
   bool has_changed(uint64_t address, uint64_t size) const;
 
  private:
-  struct Free {
-    void operator()(std::byte* data) const { std::free(data); }
-  };
   struct Allocation {
-    std::unique_ptr<std::byte, Free> data;
+    std::shared_ptr<std::byte> data;
     uint64_t size = 0;
     Kind kind = Kind::kBuffer;
     std::string label;
     bool starts_undefined = false;
+    bool is_mapped = false;
+    Ranges unwritten = {};
     Bytes remembered = {};
 
     Listing listing(uint64_t address) const {
-      return {{address, size, data.get(), kind != Kind::kReadOnly}, kind, label, starts_undefined};
+      return {{address, size, data.get(), kind != Kind::kReadOnly}, kind, label, starts_undefined, &unwritten};
     }
   };
+
+  std::optional<uint64_t> find_addresses(uint64_t size, Kind kind, uint64_t alignment);
+  uint64_t gap_around(Kind kind) const;
 
   Variation variation_;
   std::map<uint64_t, Allocation> allocations_;
   std::map<const std::byte*, uint64_t> addresses_by_host_;
+  Ranges reservations_;  ///< Of addresses, here.
   uint64_t next_address_;
+  uint64_t gap_;
+  uint64_t heap_limit_;
   uint64_t used_ = 0;
   uint64_t heap_used_ = 0;
 };

@@ -5,6 +5,7 @@
 
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
+#include "interp/machine/host.h"
 #include "interp/machine/profile.h"
 #include "support/float_environment.h"
 
@@ -12,6 +13,8 @@ namespace ptxrun::machine {
 namespace {
 
 constexpr uint64_t kInterleavedClusters = 4;
+/// Enough for every block that can be resident to have started, and for most waits inside a grid to end.
+constexpr uint64_t kPatientRounds = 64;
 
 void number_threads(Grid& grid) {
   for (uint64_t thread = 0; thread < align_up(grid.threads.volume(), kWarpSize); ++thread) {
@@ -37,6 +40,7 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
   const uint64_t most_resident = most_resident_blocks(grid) / grid.cluster_size().volume();
   uint64_t started = 0;
   uint64_t to_start = Turns::interleaves(grid.schedule) ? kInterleavedClusters : 1;
+  uint64_t polling_rounds = 0;
   std::vector<Cluster*> spare;
   std::vector<Cluster*>& resident = grid.resident;
   while (started < total || !resident.empty()) {
@@ -55,6 +59,8 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
     const size_t finished = std::erase_if(resident, [](const Cluster* cluster) { return cluster->finished(); });
     if (finished > 0 && !grid.max_steps) grid.step_deadline = grid.steps + kWatchdogSteps;
     to_start = finished > 0 ? finished : polling ? resident.size() : 0;
+    polling_rounds = finished == 0 && polling ? polling_rounds + 1 : 0;
+    if (polling_rounds > kPatientRounds && grid.host != nullptr) grid.host->let_others_run();
   }
 }
 

@@ -11,6 +11,8 @@
 
 namespace ptxrun::machine {
 
+class Host;
+
 /// One launch of a kernel: what all its blocks share.
 struct Grid {
   const Kernel& kernel;
@@ -31,6 +33,7 @@ struct Grid {
   Variation schedule = {};
   Variation variation = {};
   Observers observers = {};
+  Host* host = nullptr;                       ///< Null where the launch is all that the device does.
   uint64_t shared_window = 0x0F00'0000'0000;  ///< The generic address of .shared address 0. That of .local comes next.
 
   std::vector<Cluster*> resident = {};

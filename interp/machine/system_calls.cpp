@@ -142,6 +142,7 @@ uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread,
       if (argument(0) == 0 || memory.free(argument(0), GlobalMemory::Kind::kHeap)) return 0;
       throw ThreadFault{FaultKind::kOutOfBounds, thread,
                         fmt::format("free of {:#x}, which is not a live block from malloc", argument(0))};
+    case ir::SystemCall::kDeviceRuntime:
     case ir::SystemCall::kAssertFail: break;
   }
   const auto text = [&](size_t index) {

@@ -57,8 +57,8 @@ void UndefinedValues::on_block_start(Block& block) {
   };
   if (launch_->blocks.empty()) {
     // Nothing is known of what the host or other launches have written to older blocks from malloc.
-    for (const auto& [region, kind, label, starts_undefined] : grid.memory.list()) {
-      if (starts_undefined && kind != machine::GlobalMemory::Kind::kHeap) forget(region.host, region.size);
+    for (const auto& allocation : grid.memory.list()) {
+      for (const auto& [begin, end] : *allocation.unwritten) forget(allocation.region.host + begin, end - begin);
     }
   }
   launch_->blocks[&block] = {};
