@@ -1,7 +1,16 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(cuda SHARED ${sources})
-target_link_libraries(cuda PRIVATE ptxrun_interpreter cuda_headers)
-# Symbolic, so that its calls to itself never land in NVIDIA's library when both are loaded.
-target_link_options(cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic
-                    LINKER:--no-undefined)
-set_target_properties(cuda PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxrun)
+# ptxrun_list_from_headers(FILE PATTERN LINE HEADER...): writes LINE, in which \\1 is a group of PATTERN, for each match in
+# CUDA's headers. So the lists of calls and errors are always those of the toolkit that we were built with.
+function(ptxrun_list_from_headers file pattern line)
+  set(lines)
+  foreach(header IN LISTS ARGN)
+    file(READ ${CUDA_INCLUDE_DIR}/${header} text)
+    string(REGEX MATCHALL "${pattern}" matches "${text}")
+    list(APPEND lines ${matches})
+  endforeach()
+  list(TRANSFORM lines REPLACE "${pattern}" "${line}")
+  list(REMOVE_DUPLICATES lines)
+  list(JOIN lines "\n" text)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${file} CONTENT "${text}\n" @ONLY)
+endfunction()
+
+add_subdirectory(driver)

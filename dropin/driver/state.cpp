@@ -1,4 +1,4 @@
-#include "dropin/state.h"
+#include "dropin/driver/state.h"
 
 #include <cstdio>
 #include <mutex>

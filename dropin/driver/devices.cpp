@@ -1,7 +1,7 @@
 // Initialization, the device and its primary context.
 #include <cstdio>
 
-#include "dropin/state.h"
+#include "dropin/driver/state.h"
 #include "interp/machine/profile.h"
 
 using namespace ptxrun::dropin;

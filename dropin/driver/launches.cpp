@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "dropin/state.h"
+#include "dropin/driver/state.h"
 #include "interp/machine/profile.h"
 #include "support/errors.h"
 #include "support/text.h"

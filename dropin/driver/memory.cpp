@@ -1,7 +1,7 @@
 // Device memory and copies.
 #include <cstring>
 
-#include "dropin/state.h"
+#include "dropin/driver/state.h"
 
 using namespace ptxrun::dropin;
 using ptxrun::machine::GlobalMemory;

@@ -9,7 +9,7 @@
 #include <list>
 #include <map>
 
-#include "dropin/arrays.h"
+#include "dropin/driver/arrays.h"
 #include "interp/loaded_program.h"
 #include "interp/sanitize/sanitizer.h"
 

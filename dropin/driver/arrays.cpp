@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "dropin/state.h"
+#include "dropin/driver/state.h"
 #include "support/errors.h"
 
 using namespace ptxrun;

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "dropin/state.h"
+#include "dropin/driver/state.h"
 #include "interp/machine/profile.h"
 #include "support/errors.h"
 #include "support/files.h"

@@ -1,7 +1,7 @@
 // Texture and surface objects, and the references that came before them.
 #include <algorithm>
 
-#include "dropin/state.h"
+#include "dropin/driver/state.h"
 #include "support/errors.h"
 
 using namespace ptxrun;

@@ -1,5 +1,5 @@
 // The names of the results that this library returns.
-#include "dropin/state.h"
+#include "dropin/driver/state.h"
 
 #define PTXRUN_NAME(result) \
   case result: return ptxrun::dropin::give(name, #result)

@@ -1,7 +1,7 @@
 // Encoding tensor maps.
 #include <algorithm>
 
-#include "dropin/state.h"
+#include "dropin/driver/state.h"
 #include "interp/isa/tensor_map.h"
 #include "support/errors.h"
 
