@@ -17,7 +17,8 @@ using Verdict = Comparison::Verdict;
 constexpr size_t kElementsShown = 8;
 
 bool is_global(const Buffer& buffer, const Launch& launch) {
-  return std::ranges::none_of(launch.buffers, [&](const Buffer& each) { return &each == &buffer; });
+  const Buffer* const first = launch.globals.data();
+  return !std::less()(&buffer, first) && std::less()(&buffer, first + launch.globals.size());
 }
 
 BufferDifference compare_buffer(const Buffer& buffer, const Bytes& interpreter, const Bytes& gpu) {

@@ -8,6 +8,7 @@
 
 #include "gpu/driver_memory.h"
 #include "gpu/driver_textures.h"
+#include "launch/addresses.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -75,6 +76,7 @@ struct Driver::Api : DriverLibrary {
   CUlinkState link = nullptr;
   CUmodule module = nullptr;
   std::vector<DriverTextures> textures;
+  std::vector<Placement> placements;
 
   DeviceInfo open_device() const {
     CUdevice device = 0;
@@ -165,14 +167,41 @@ struct Driver::Api : DriverLibrary {
     return argument.by_address ? bytes_holding(memory.place(bytes)) : bytes;
   }
 
-  void start(CUfunction function, const Launch& launch, const std::vector<uint64_t>& addresses) {
+  /// Nothing for a variable that the driver has dropped.
+  std::optional<uint64_t> address_of(const std::string& variable, size_t expected_size) const try {
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    PTXRUN_CALL(cuModuleGetGlobal, &address, &size, module, variable.c_str());
+    return size == expected_size ? std::optional<uint64_t>(address) : std::nullopt;
+  } catch (const CallFailed&) {
+    return std::nullopt;
+  }
+
+  /// Gives the variables their values and the buffers their pointers, makes the objects, and returns the arguments.
+  std::vector<Bytes> complete(const Launch& launch, std::vector<uint64_t> addresses) {
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      const Buffer& buffer = launch.buffers[i];
+      if (!buffer.variable.empty())
+        addresses[i] = address_of(buffer.variable, buffer.data.size()).value_or(addresses[i]);
+    }
     DriverTextures& own = textures.emplace_back(*this, launch, addresses);
-    std::vector<Bytes> values = launch.argument_bytes(addresses, [&](const DeviceObject& object) {
+    Placement& placement = placements.emplace_back(launch, addresses);
+    const auto maker = [&](const DeviceObject& object) {
       const auto* const texture = std::get_if<TextureArgument>(&object);
       return texture != nullptr ? bytes_holding(own.make(*texture))
                                 : make(std::get<TensorMapArgument>(object), addresses);
-    });
+    };
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      if (!Placement::is_special(launch.buffers[i])) continue;
+      const Bytes contents = placement.contents_of(i, maker);
+      PTXRUN_CALL(cuMemcpyHtoD, addresses[i], contents.data(), contents.size());
+    }
+    std::vector<Bytes> values = launch.argument_bytes(addresses, maker);
     for (const Binding& binding : launch.bindings) own.bind(module, binding);
+    return values;
+  }
+
+  void start(CUfunction function, const Launch& launch, std::vector<Bytes> values) const {
     std::vector<void*> pointers;
     pointers.reserve(values.size());
     for (Bytes& value : values) pointers.push_back(value.data());
@@ -197,16 +226,7 @@ struct Driver::Api : DriverLibrary {
     PTXRUN_CALL(cuLaunchKernelEx, &config, function, pointers.data(), nullptr);
   }
 
-  /// Nothing for a variable that the driver has dropped.
-  std::optional<Bytes> read(const Buffer& global) const {
-    CUdeviceptr address = 0;
-    size_t size = 0;
-    try {
-      if (PTXRUN_HAS(cuModuleGetGlobal)) PTXRUN_CALL(cuModuleGetGlobal, &address, &size, module, global.name.c_str());
-    } catch (const CallFailed&) {
-      return std::nullopt;
-    }
-    if (size != global.data.size()) return std::nullopt;
+  Bytes read(uint64_t address, size_t size) const {
     Bytes data(size);
     PTXRUN_CALL(cuMemcpyDtoH, data.data(), address, size);
     return data;
@@ -217,14 +237,22 @@ struct Driver::Api : DriverLibrary {
     std::vector<std::vector<Bytes>> results = memory.download(launches);
     for (size_t i = 0; i < launches.size(); ++i) {
       outcomes[i].buffers = std::move(results[i]);
+      for (size_t number = 0; number < launches[i].buffers.size(); ++number) {
+        const Buffer& buffer = launches[i].buffers[number];
+        if (!buffer.variable.empty())
+          outcomes[i].buffers[number] = read(placements[i].addresses()[number], buffer.data.size());
+      }
       textures[i].download(outcomes[i].buffers);
       for (const Buffer& global : launches[i].globals) {
-        if (std::optional<Bytes> data = read(global)) outcomes[i].globals[global.name] = std::move(*data);
+        const auto address = PTXRUN_HAS(cuModuleGetGlobal) ? address_of(global.name, global.data.size()) : std::nullopt;
+        if (address) outcomes[i].globals[global.name] = read(*address, global.data.size());
       }
+      placements[i].make_portable(outcomes[i]);
     }
   }
 
   void release() {
+    placements.clear();
     for (DriverTextures& each : std::exchange(textures, {})) each.release();
     if (link != nullptr) PTXRUN_CALL(cuLinkDestroy, std::exchange(link, nullptr));
     if (module != nullptr) PTXRUN_CALL(cuModuleUnload, std::exchange(module, nullptr));
@@ -274,7 +302,8 @@ std::vector<Outcome> Driver::run(const ModuleImage& image, std::span<const Launc
 
     failure.stage = Outcome::Stage::kRunning;
     const std::vector<std::vector<uint64_t>> addresses = api_->memory.upload(launches);
-    for (size_t i = 0; i < launches.size(); ++i) api_->start(functions[i], launches[i], addresses[i]);
+    for (size_t i = 0; i < launches.size(); ++i)
+      api_->start(functions[i], launches[i], api_->complete(launches[i], addresses[i]));
     failure.status = Outcome::Status::kFaulted;
     std::vector<Outcome> outcomes(launches.size(), {.device = failure.device});
     api_->finish(launches, outcomes);

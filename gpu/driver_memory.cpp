@@ -7,7 +7,17 @@ namespace {
 
 constexpr size_t kAlignment = 512;  // What a texture needs.
 
-size_t room_for(const Buffer& buffer) { return align_up(std::max<size_t>(buffer.data.size(), 1), kAlignment); }
+/// Allocations tend to start at round addresses, which data can equal by chance. This is far enough from one.
+constexpr size_t kUnlikelyOffset = 0x0B5A'3C00;
+
+bool has_own_allocations(std::span<const Launch> launches) {
+  return launches.size() == 1 && !launches.front().portable_addresses;
+}
+
+/// A portable address must tell one buffer's end from the next one's start.
+size_t room_for(const Buffer& buffer, const Launch& launch) {
+  return align_up(std::max<size_t>(buffer.data.size() + (launch.portable_addresses ? 1 : 0), 1), kAlignment);
+}
 
 }  // namespace
 
@@ -30,7 +40,7 @@ uint64_t DriverMemory::place(const Bytes& data) {
 std::vector<std::vector<uint64_t>> DriverMemory::upload(std::span<const Launch> launches) {
   singles_in_use_ = 0;
   std::vector<std::vector<uint64_t>> addresses(launches.size());
-  if (launches.size() == 1) {
+  if (has_own_allocations(launches)) {
     for (const Buffer& buffer : launches.front().buffers) addresses.front().push_back(place(buffer.data));
     return addresses;
   }
@@ -38,34 +48,36 @@ std::vector<std::vector<uint64_t>> DriverMemory::upload(std::span<const Launch> 
   for (size_t i = 0; i < launches.size(); ++i) {
     for (const Buffer& buffer : launches[i].buffers) {
       const size_t offset = addresses[i].emplace_back(arena_copy_.size());
-      arena_copy_.resize(offset + room_for(buffer));
+      arena_copy_.resize(offset + room_for(buffer, launches[i]));
       std::ranges::copy(buffer.data, &arena_copy_[offset]);
     }
   }
   if (arena_copy_.empty()) return addresses;
-  if (arena_copy_.size() > arena_.size) resize(arena_, std::bit_ceil(arena_copy_.size()));
-  PTXRUN_CALL(cuMemcpyHtoD, arena_.address, arena_copy_.data(), arena_copy_.size());
+  const size_t unused = std::ranges::any_of(launches, &Launch::portable_addresses) ? kUnlikelyOffset : 0;
+  if (unused + arena_copy_.size() > arena_.size) resize(arena_, unused + std::bit_ceil(arena_copy_.size()));
+  arena_start_ = arena_.address + unused;
+  PTXRUN_CALL(cuMemcpyHtoD, arena_start_, arena_copy_.data(), arena_copy_.size());
   for (std::vector<uint64_t>& offsets : addresses) {
-    for (uint64_t& offset : offsets) offset += arena_.address;
+    for (uint64_t& offset : offsets) offset += arena_start_;
   }
   return addresses;
 }
 
 std::vector<std::vector<Bytes>> DriverMemory::download(std::span<const Launch> launches) {
   std::vector<std::vector<Bytes>> results(launches.size());
-  if (launches.size() == 1) {
+  if (has_own_allocations(launches)) {
     for (size_t i = 0; i < launches.front().buffers.size(); ++i) {
       Bytes& data = results.front().emplace_back(launches.front().buffers[i].data.size());
       PTXRUN_CALL(cuMemcpyDtoH, data.data(), singles_[i].address, data.size());
     }
     return results;
   }
-  if (!arena_copy_.empty()) PTXRUN_CALL(cuMemcpyDtoH, arena_copy_.data(), arena_.address, arena_copy_.size());
+  if (!arena_copy_.empty()) PTXRUN_CALL(cuMemcpyDtoH, arena_copy_.data(), arena_start_, arena_copy_.size());
   const std::byte* next = arena_copy_.data();
   for (size_t i = 0; i < launches.size(); ++i) {
     for (const Buffer& buffer : launches[i].buffers) {
       results[i].emplace_back(next, next + buffer.data.size());
-      next += room_for(buffer);
+      next += room_for(buffer, launches[i]);
     }
   }
   return results;

@@ -12,7 +12,7 @@ class DriverMemory : DriverLibrary {
   explicit DriverMemory(DriverLibrary driver) : DriverLibrary(driver) {}
 
   /// Returns each launch's buffers' addresses. Several launches share one allocation and one copy. A lone launch's
-  /// buffers have an exact allocation each, so that a driver that checks bounds can.
+  /// buffers have an exact allocation each, so that a driver that checks bounds can, unless its addresses are portable.
   std::vector<std::vector<uint64_t>> upload(std::span<const Launch> launches);
   /// Each launch's buffers, given the same launches.
   std::vector<std::vector<Bytes>> download(std::span<const Launch> launches);
@@ -28,6 +28,7 @@ class DriverMemory : DriverLibrary {
   void resize(Allocation& allocation, size_t size) const;
 
   Allocation arena_;
+  CUdeviceptr arena_start_ = 0;
   Bytes arena_copy_;
   std::vector<Allocation> singles_;
   size_t singles_in_use_ = 0;

@@ -61,7 +61,7 @@ void DriverTextures::upload(CUarray array, const TextureArgument& argument, uint
 DriverTextures::Made& DriverTextures::make_resource(const TextureArgument& argument) {
   const Image& image = argument.descriptor.image;
   const CUDA_ARRAY3D_DESCRIPTOR shape = shape_of(argument);
-  const uint64_t address = addresses_[argument.buffer];
+  const uint64_t address = addresses_[argument.buffer] + argument.descriptor.address;
   CUDA_RESOURCE_DESC resource{};
   if (image.memory == Image::Memory::kLinear) {
     resource.resType = CU_RESOURCE_TYPE_LINEAR;

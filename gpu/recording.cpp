@@ -20,6 +20,19 @@ constexpr int64_t kRecordingFormat = 1;
 constexpr std::string_view kSuffix = ".gpu.toml";
 constexpr size_t kBytesPerLine = 32;
 
+void add_pointers(const Launch& launch, StableHash& hash) {
+  const auto add = [&](const std::vector<Pointer>& pointers) { hash.add(std::as_bytes(std::span(pointers))); };
+  for (const Argument& argument : launch.arguments) add(argument.pointers);
+  for (const Buffer& buffer : launch.buffers) {
+    hash.add(as_bytes(buffer.variable));
+    add(buffer.pointers);
+    for (const auto& [offset, made] : buffer.objects) {
+      hash.add(offset);
+      std::visit([&](const auto& object) { object.add_to(hash); }, made);
+    }
+  }
+}
+
 /// Of everything that can change the answers, but the kernel's name, which a case may leave out.
 std::string digest_of(const Launch& launch) {
   StableHash hash;
@@ -44,6 +57,7 @@ std::string digest_of(const Launch& launch) {
     binding.texture.add_to(hash);
   }
   for (const Buffer& buffer : launch.buffers) hash.add(buffer.data);
+  if (launch.portable_addresses) add_pointers(launch, hash);
   return fmt::format("{:016x}", hash.value());
 }
 

@@ -18,8 +18,8 @@ auto members_of(Is<PtxFile> auto& file) {
   return std::tie(name, text);
 }
 auto members_of(Is<Buffer> auto& buffer) {
-  auto& [name, type, data, tolerance, backs_surface, is_undefined, pointers, variable] = buffer;
-  return std::tie(name, type, data, tolerance, backs_surface, is_undefined, pointers, variable);
+  auto& [name, type, data, tolerance, backs_surface, is_undefined, pointers, variable, objects] = buffer;
+  return std::tie(name, type, data, tolerance, backs_surface, is_undefined, pointers, variable, objects);
 }
 auto members_of(Is<Binding> auto& binding) {
   auto& [name, texture] = binding;
@@ -31,8 +31,9 @@ auto members_of(Is<Argument> auto& argument) {
 }
 /// The files travel apart, as a ModuleImage.
 auto members_of(Is<Launch> auto& launch) {
-  auto& [files, kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals] = launch;
-  return std::tie(kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals);
+  auto& [files, kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals, portable] =
+      launch;
+  return std::tie(kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals, portable);
 }
 /// A GPU has no Fault to tell of.
 auto members_of(Is<Outcome> auto& outcome) {

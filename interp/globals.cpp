@@ -1,14 +1,18 @@
 #include "interp/globals.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "support/errors.h"
 
 namespace ptxrun {
 namespace {
 
 constexpr uint64_t kMostBytes = uint64_t{64} << 20;
 
-/// A name that several files define is left out.
-std::map<std::string_view, const ir::Variable*> variables_by_name(const ir::Program& program) {
+/// Null for a name that several files define.
+std::map<std::string_view, const ir::Variable*> definitions_by_name(const ir::Program& program) {
   std::map<std::string_view, const ir::Variable*> variables;
   for (const auto& module : program.modules()) {
     for (const ir::Variable& variable : module->variables) {
@@ -17,6 +21,11 @@ std::map<std::string_view, const ir::Variable*> variables_by_name(const ir::Prog
       if (!is_new) entry->second = nullptr;
     }
   }
+  return variables;
+}
+
+std::map<std::string_view, const ir::Variable*> variables_by_name(const ir::Program& program) {
+  auto variables = definitions_by_name(program);
   std::erase_if(variables, [](const auto& entry) {
     return entry.second == nullptr || entry.second->space != isa::Space::kGlobal;
   });
@@ -33,6 +42,28 @@ std::vector<Buffer> globals_of(const ir::Program& program) {
     globals.back().data.resize(variable->size);
   }
   return globals;
+}
+
+std::map<size_t, const ir::Variable*> homes_of(std::span<const Buffer> buffers, const ir::Program& program) {
+  if (std::ranges::all_of(buffers, &std::string::empty, &Buffer::variable)) return {};
+  const auto variables = definitions_by_name(program);
+  std::map<size_t, const ir::Variable*> homes;
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    const std::string& name = buffers[i].variable;
+    if (name.empty()) continue;
+    const auto found = variables.find(name);
+    if (found != variables.end() && found->second == nullptr)
+      throw BadInput(fmt::format("several files have a variable '{}'; rename the one that gets a value", name));
+    if (found == variables.end() ||
+        (found->second->space != isa::Space::kGlobal && found->second->space != isa::Space::kConst))
+      throw BadInput(fmt::format("there is no .global or .const variable '{}' outside functions", name));
+    if (found->second->size != buffers[i].data.size()) {
+      throw BadInput(fmt::format("variable '{}' has {} bytes, but its value has {}", name, found->second->size,
+                                 buffers[i].data.size()));
+    }
+    homes[i] = found->second;
+  }
+  return homes;
 }
 
 std::map<std::string, Bytes> read_globals(std::span<const Buffer> globals, const machine::Image& image,

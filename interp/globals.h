@@ -1,4 +1,4 @@
-// The .global variables that are part of a launch's outcome.
+// The module's variables that a launch gives values to, or reads back.
 #pragma once
 
 #include "interp/machine/image.h"
@@ -8,6 +8,9 @@ namespace ptxrun {
 
 /// Those that a driver can find by name, less any that start with an address in them or exceed 64 MiB.
 std::vector<Buffer> globals_of(const ir::Program& program);
+
+/// The variable that each buffer lives in, by the buffer's number, for those that name one. Throws BadInput.
+std::map<size_t, const ir::Variable*> homes_of(std::span<const Buffer> buffers, const ir::Program& program);
 
 /// The present values of those of `globals` that the program has.
 std::map<std::string, Bytes> read_globals(std::span<const Buffer> globals, const machine::Image& image,

@@ -7,6 +7,8 @@
 
 #include "interp/globals.h"
 #include "interp/loaded_program.h"
+#include "interp/unlikely_addresses.h"
+#include "launch/addresses.h"
 #include "support/errors.h"
 
 namespace ptxrun {
@@ -31,16 +33,28 @@ class Uploads {
  public:
   Uploads(const Launch& launch, machine::GlobalMemory& memory) : launch_(launch), memory_(memory) {
     for (const Buffer& buffer : launch.buffers) {
-      addresses_.push_back(upload(buffer.data, fmt::format("buffer '{}'", buffer.name)));
+      addresses_.push_back(buffer.variable.empty() ? upload(buffer.data, fmt::format("buffer '{}'", buffer.name)) : 0);
       if (buffer.is_undefined) memory.mark_undefined(addresses_.back());
     }
   }
 
-  std::vector<Bytes> arguments() {
-    return launch_.argument_bytes(addresses_, [&](const DeviceObject& object) {
-      return std::visit([&](const auto& each) { return make(each); }, object);
-    });
+  /// Gives the variables their values, and the buffers their pointers and objects.
+  Placement complete(const machine::Image& image) {
+    for (const auto& [buffer, variable] : homes_of(launch_.buffers, image.program()))
+      addresses_[buffer] = image.generic_address_of(*variable);
+    Placement placement(launch_, addresses_);
+    for (size_t i = 0; i < addresses_.size(); ++i) {
+      const Buffer& buffer = launch_.buffers[i];
+      if (!Placement::is_special(buffer)) continue;
+      std::ranges::copy(placement.contents_of(i, maker()), bytes_of(i).begin());
+      for (const Pointer& pointer : buffer.pointers)
+        memory_.mark_written(addresses_[i] + pointer.offset, sizeof(uint64_t));
+      for (const auto& [offset, object] : buffer.objects) memory_.mark_written(addresses_[i] + offset, size_of(object));
+    }
+    return placement;
   }
+
+  std::vector<Bytes> arguments() { return launch_.argument_bytes(addresses_, maker()); }
 
   void bind(const machine::Image& image) {
     for (const auto& [name, texture] : launch_.bindings) {
@@ -53,13 +67,21 @@ class Uploads {
   std::vector<Bytes> download() const {
     std::vector<Bytes> buffers;
     buffers.reserve(addresses_.size());
-    for (size_t i = 0; i < addresses_.size(); ++i)
-      buffers.emplace_back(allocations_[i].bytes().begin(), allocations_[i].bytes().end());
+    for (size_t i = 0; i < addresses_.size(); ++i) buffers.emplace_back(bytes_of(i).begin(), bytes_of(i).end());
     for (const auto& [buffer, array] : surfaces_) std::ranges::copy(array, buffers[buffer].begin());
     return buffers;
   }
 
  private:
+  std::span<std::byte> bytes_of(size_t buffer) const {
+    return {memory_.region_near(addresses_[buffer]).at(addresses_[buffer]), launch_.buffers[buffer].data.size()};
+  }
+
+  std::function<Bytes(const DeviceObject&)> maker() {
+    return
+        [this](const DeviceObject& object) { return std::visit([&](const auto& each) { return make(each); }, object); };
+  }
+
   uint64_t upload(std::span<const std::byte> data, std::string label,
                   machine::GlobalMemory::Kind kind = machine::GlobalMemory::Kind::kBuffer) {
     allocations_.emplace_back(memory_, data.size(), kind, std::move(label));
@@ -82,7 +104,7 @@ class Uploads {
     texture::Descriptor descriptor = argument.descriptor;
     descriptor.address = descriptor.image.memory == texture::Image::Memory::kArray
                              ? upload(buffer.data, "the array of " + label, kReadOnly)
-                             : addresses_[argument.buffer];
+                             : addresses_[argument.buffer] + descriptor.address;
     if (argument.is_surface()) surfaces_.emplace_back(argument.buffer, allocations_.back().bytes());
     return upload(bytes_holding(descriptor), label, kReadOnly);
   }
@@ -120,11 +142,13 @@ Outcome Interpreter::run(const Launch& launch) { return run(launch, compile(laun
 
 Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program) const {
   machine::GlobalMemory memory{machine::Variation(options_.lowering.variation)};
+  if (launch.portable_addresses) use_unlikely_addresses(memory);
   Uploads uploads(launch, memory);
   ops::Options lowering = options_.lowering;
   lowering.observed = !options_.observers.empty();
   LoadedProgram loaded(std::move(program), memory, lowering);
   check_bindings(loaded.program(), launch);
+  const Placement placement = uploads.complete(loaded.image());
   uploads.bind(loaded.image());
   Outcome outcome{.device = "interpreter"};
   const std::vector<Bytes> arguments = uploads.arguments();
@@ -136,6 +160,7 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
     loaded.launch(find_kernel(loaded.program(), launch.kernel), call);
     outcome.buffers = uploads.download();
     outcome.globals = read_globals(launch.globals, loaded.image(), memory);
+    placement.make_portable(outcome);
   } catch (const Fault& fault) {
     outcome.status = Outcome::Status::kFaulted;
     outcome.message = to_string(fault);
@@ -153,6 +178,9 @@ void verify(Launch& launch) {
   check_bindings(*program, launch);
   launch.kernel = kernel.name;
   launch.globals = globals_of(*program);
+  // These come back as buffers.
+  for (const auto& home : homes_of(launch.buffers, *program))
+    std::erase_if(launch.globals, [&](const Buffer& global) { return global.name == home.second->name; });
 }
 
 }  // namespace ptxrun

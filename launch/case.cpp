@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "launch/arguments.h"
+#include "launch/inner_pointers.h"
 #include "launch/toml_file.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -15,7 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kCaseFormat = 1;
+constexpr int64_t kCaseFormat = 2;
+constexpr size_t kMostNamesListed = 20;
 
 std::string list_of(std::vector<std::string> texts) {
   for (std::string& text : texts) text = toml_string(text);
@@ -24,6 +25,18 @@ std::string list_of(std::vector<std::string> texts) {
 }
 
 std::string list_of(Dim3 extent) { return fmt::format("[{}, {}, {}]", extent.x, extent.y, extent.z); }
+
+bool lists_memory(const Case& launch) {
+  return !launch.buffers.empty() || !launch.variables.empty() || !launch.pointers.empty();
+}
+
+/// The lowest that will do, so that older releases read what they can.
+int64_t format_for(const Case& launch) {
+  const auto has_pointer = [](const std::string& argument) {
+    return contains(with_files_renamed(argument, [](std::string_view) { return ""; }), "&");
+  };
+  return lists_memory(launch) || std::ranges::any_of(launch.arguments, has_pointer) ? 2 : 1;
+}
 
 }  // namespace
 
@@ -36,9 +49,9 @@ Dim3 extent_of(std::span<const uint64_t> sizes, std::string_view what) {
 }
 
 Case read_case(const fs::path& path) {
-  const TomlFile file(
-      path, kCaseFormat,
-      {"ptx", "kernel", "grid", "block", "shared", "args", "seed", "print", "tolerance", "cluster", "cooperative"});
+  const TomlFile file(path, kCaseFormat,
+                      {"ptx", "kernel", "grid", "block", "shared", "args", "seed", "print", "tolerance", "cluster",
+                       "cooperative", "buffers", "variables", "pointers"});
   const auto extent = [&](std::string_view key) {
     return extent_of(file.numbers(key, UINT32_MAX), fmt::format("{}: '{}'", path.string(), key));
   };
@@ -49,6 +62,9 @@ Case read_case(const fs::path& path) {
               file.texts("print"), file.numbers_by_name("tolerance")};
   if (file.find("cluster") != nullptr) launch.cluster = extent("cluster");
   launch.cooperative = file.flag("cooperative");
+  launch.buffers = file.texts("buffers");
+  launch.variables = file.texts("variables");
+  launch.pointers = file.texts("pointers");
   if (launch.ptx.empty())
     throw BadInput(fmt::format("{}: a case needs its PTX, as in ptx = \"kernel.ptx\"", path.string()));
   return launch;
@@ -65,30 +81,39 @@ void write_case(const Case& launch, const fs::path& path, InputFiles inputs) {
     write_file(folder / copy, read_file(original));
     return copy;
   };
-  std::vector<std::string> ptx = launch.ptx;
-  for (std::string& name : ptx) name = refer_to(name);
-  std::vector<std::string> arguments = launch.arguments;
-  for (std::string& argument : arguments) argument = with_files_renamed(argument, refer_to);
+  Case moved = launch;
+  for (std::string& name : moved.ptx) name = refer_to(name);
+  for (auto* list : {&moved.buffers, &moved.variables, &moved.arguments, &moved.pointers}) {
+    for (std::string& text : *list) text = with_files_renamed(text, refer_to);
+  }
+  write_file(path, to_toml(moved));
+}
 
-  std::string text = fmt::format("format = {}\nptx = {}\n", kCaseFormat, list_of(ptx));
+std::string to_toml(const Case& launch) {
+  std::string text = fmt::format("format = {}\nptx = {}\n", format_for(launch), list_of(launch.ptx));
   if (!launch.kernel.empty()) text += fmt::format("kernel = {}\n", toml_string(launch.kernel));
   text += fmt::format("grid = {}\nblock = {}\n", list_of(launch.grid), list_of(launch.block));
   if (launch.cluster) text += fmt::format("cluster = {}\n", list_of(*launch.cluster));
   if (launch.cooperative) text += "cooperative = true\n";
   if (launch.shared_bytes != 0) text += fmt::format("shared = {}\n", launch.shared_bytes);
-  text += fmt::format("args = {}\n", list_of(arguments));
+  if (!launch.buffers.empty()) text += fmt::format("buffers = {}\n", list_of(launch.buffers));
+  if (!launch.variables.empty()) text += fmt::format("variables = {}\n", list_of(launch.variables));
+  text += fmt::format("args = {}\n", list_of(launch.arguments));
+  if (!launch.pointers.empty()) text += fmt::format("pointers = {}\n", list_of(launch.pointers));
   if (launch.seed != 0) text += fmt::format("seed = {}\n", launch.seed);
   if (!launch.print.empty()) text += fmt::format("print = {}\n", list_of(launch.print));
   if (!launch.tolerances.empty()) text += "\n[tolerance]\n";
   for (const auto& [name, ulps] : launch.tolerances) text += fmt::format("{} = {}\n", toml_string(name), ulps);
-  write_file(path, text);
+  return text;
 }
 
 size_t buffer_named(const Launch& launch, std::string_view name) {
   const auto found = std::ranges::find(launch.buffers, name, &Buffer::name);
   if (found != launch.buffers.end()) return static_cast<size_t>(found - launch.buffers.begin());
   std::string names;
-  for (const Buffer& buffer : launch.buffers) names += (names.empty() ? "; the buffers are: " : ", ") + buffer.name;
+  for (const Buffer& buffer : std::span(launch.buffers).first(std::min(launch.buffers.size(), kMostNamesListed)))
+    names += (names.empty() ? "; the buffers are: " : ", ") + buffer.name;
+  if (launch.buffers.size() > kMostNamesListed) names += ", ...";
   throw BadInput(fmt::format("there is no buffer named '{}'{}", name, names));
 }
 
@@ -104,7 +129,16 @@ Launch prepare(const Case& launch) {
 Launch prepare(const Case& launch, std::vector<PtxFile> files) {
   Launch prepared{std::move(files), launch.kernel,     launch.grid, launch.block, launch.shared_bytes, {}, {},
                   launch.cluster,   launch.cooperative};
-  for (const std::string& argument : launch.arguments) add_argument(prepared, argument, {launch.folder, launch.seed});
+  prepared.portable_addresses = lists_memory(launch);
+  ArgumentParser parser(prepared, {launch.folder, launch.seed});
+  for (const std::string& buffer : launch.buffers) parser.add_buffer(buffer);
+  for (const std::string& variable : launch.variables) {
+    Buffer& buffer = parser.add_buffer(variable);
+    if (buffer.is_undefined) throw BadInput(fmt::format("variable '{}' cannot be undefined", buffer.name));
+    buffer.variable = buffer.name;
+  }
+  for (const std::string& argument : launch.arguments) parser.add_argument(argument);
+  add_inner_pointers(prepared, parser, launch.pointers, launch.folder);
   for (const auto& [name, ulps] : launch.tolerances) prepared.buffers[buffer_named(prepared, name)].tolerance = ulps;
   return prepared;
 }

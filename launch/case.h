@@ -21,6 +21,9 @@ struct Case {
   std::map<std::string, uint64_t> tolerances;  ///< In ulps, by buffer.
   std::optional<Dim3> cluster = {};
   bool cooperative = false;
+  std::vector<std::string> buffers = {};    ///< Made before the arguments, which may point into them.
+  std::vector<std::string> variables = {};  ///< Buffers that are the module's variables of the same names.
+  std::vector<std::string> pointers = {};   ///< Inside buffers.
 };
 
 // All of these throw BadInput.
@@ -29,6 +32,8 @@ Case read_case(const std::filesystem::path& path);
 
 enum class InputFiles : uint8_t { kReferTo, kCopy };
 void write_case(const Case& launch, const std::filesystem::path& path, InputFiles inputs);
+/// The text of its file, with the names of other files as they are.
+std::string to_toml(const Case& launch);
 
 /// Reads the case's files and fills its buffers.
 Launch prepare(const Case& launch);

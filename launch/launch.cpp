@@ -19,6 +19,7 @@ void TextureArgument::add_to(StableHash& hash) const {
   add(sampler.normalized_coordinates, sampler.linear, sampler.linear_between_levels, sampler.srgb, sampler.seamless,
       sampler.anisotropy);
   add_bytes(image.size, sampler.address, sampler.bias, sampler.min_level, sampler.max_level, sampler.border);
+  if (descriptor.address != 0) add(descriptor.address);
 }
 
 std::vector<Bytes> Launch::argument_bytes(std::span<const uint64_t> addresses,

@@ -34,17 +34,6 @@ struct Pointer {
   int64_t addend = 0;
 };
 
-struct Buffer {
-  std::string name;
-  isa::Type type = isa::Type::kB8;
-  Bytes data;
-  uint64_t tolerance = 0;  ///< How many ulps a float may differ from the GPU's and still agree.
-  bool backs_surface = false;
-  bool is_undefined = false;  ///< It holds zeros, which the sanitizer takes for memory that nothing has written.
-  std::vector<Pointer> pointers = {};
-  std::string variable = {};  ///< The .global or .const variable that it gives a value to, and lives in.
-};
-
 struct TensorMapArgument {
   size_t buffer = 0;
   isa::TensorMap map;       ///< Its address is an offset in the buffer.
@@ -56,7 +45,7 @@ struct TensorMapArgument {
 /// A texture or a surface. An array starts as a copy of the buffer, and a surface's is copied back after the launch.
 struct TextureArgument {
   size_t buffer = 0;
-  texture::Descriptor descriptor;  ///< With no address.
+  texture::Descriptor descriptor;  ///< Its address is an offset in the buffer.
 
   bool is_surface() const { return descriptor.kind == texture::Descriptor::Kind::kSurface; }
   void add_to(StableHash& hash) const;
@@ -71,14 +60,28 @@ struct Binding {
 /// A value that only the device can make.
 using DeviceObject = std::variant<TensorMapArgument, TextureArgument>;
 
+/// Bytes, of an argument or a buffer, that will hold such a value.
+struct PlacedObject {
+  size_t offset = 0;
+  DeviceObject object;
+};
+
+struct Buffer {
+  std::string name;
+  isa::Type type = isa::Type::kB8;
+  Bytes data;
+  uint64_t tolerance = 0;  ///< How many ulps a float may differ from the GPU's and still agree.
+  bool backs_surface = false;
+  bool is_undefined = false;  ///< It holds zeros, which the sanitizer takes for memory that nothing has written.
+  std::vector<Pointer> pointers = {};
+  std::string variable = {};  ///< The .global or .const variable that it gives a value to, and lives in.
+  std::vector<PlacedObject> objects = {};
+};
+
 /// The value of one kernel parameter.
 struct Argument {
   using Pointer = ptxrun::Pointer;
-
-  struct Object {
-    size_t offset = 0;
-    DeviceObject object;
-  };
+  using Object = PlacedObject;
 
   Bytes bytes;
   std::vector<Pointer> pointers;
@@ -105,6 +108,7 @@ struct Launch {
   bool cooperative = false;
   std::vector<Binding> bindings = {};
   std::vector<Buffer> globals = {};  ///< The .global variables to read back, with their initial values.
+  bool portable_addresses = false;   ///< The outcome's addresses are those of launch/addresses.h, on any device.
 
   /// Each argument, given where the buffers lie and how the device makes an object.
   std::vector<Bytes> argument_bytes(std::span<const uint64_t> addresses,

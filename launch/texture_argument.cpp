@@ -60,8 +60,19 @@ texture::AddressMode address_mode_named(std::string_view name) {
   return static_cast<texture::AddressMode>(found - kNames.begin());
 }
 
+uint64_t read_offset(const Buffer& buffer, const Settings& settings) {
+  const auto offset = static_cast<uint64_t>(settings.number("offset").value_or(0));
+  if (offset != 0 && settings.text("memory").value_or("array") == "array")
+    throw BadInput("'offset' needs memory=linear or memory=pitched");
+  if (offset > buffer.data.size()) throw BadInput("the offset lies outside the buffer");
+  if (offset % Image::kAlignment != 0) throw BadInput(fmt::format("'offset' is a multiple of {}", Image::kAlignment));
+  return offset;
+}
+
 Image read_image(const Buffer& buffer, const Settings& settings, bool is_normalized, bool is_surface) {
-  Image image{.element = element_for(buffer.type), .channels = read_count(settings, "channels", 1)};
+  const Type type = settings.has("type") ? parse_type(*settings.text("type")) : buffer.type;
+  const auto data = std::span(buffer.data).subspan(read_offset(buffer, settings));
+  Image image{.element = element_for(type), .channels = read_count(settings, "channels", 1)};
   image.is_normalized = is_normalized;
   image.memory = static_cast<Image::Memory>(settings.choice("memory", {"array", "linear", "pitched"}).value_or(0));
   image.layers = read_count(settings, "layers", 0);
@@ -73,7 +84,7 @@ Image read_image(const Buffer& buffer, const Settings& settings, bool is_normali
   for (size_t axis = 0; axis < size.size(); ++axis) image.size[axis] = positive("size", size[axis]);
   if (size.empty()) {
     if (image.is_cube || image.levels != 0 || image.memory == Image::Memory::kPitched) throw BadInput("add size=");
-    const size_t texels = element_count(buffer.type, buffer.data) / image.channels / std::max(image.layers, 1U);
+    const size_t texels = element_count(type, data) / image.channels / std::max(image.layers, 1U);
     image.size[0] = static_cast<uint32_t>(std::clamp<size_t>(texels, 1, UINT32_MAX));
   }
   if (image.memory == Image::Memory::kPitched) {
@@ -82,11 +93,9 @@ Image read_image(const Buffer& buffer, const Settings& settings, bool is_normali
     throw BadInput("'pitch' needs memory=pitched");
   }
   if (const auto problem = image.problem(is_surface)) throw BadInput(*problem);
-  if (image.memory == Image::Memory::kArray ? buffer.data.size() != image.bytes()
-                                            : buffer.data.size() < image.bytes()) {
+  if (image.memory == Image::Memory::kArray ? data.size() != image.bytes() : data.size() < image.bytes()) {
     throw BadInput(fmt::format("an image like this has {} values, but buffer '{}' has {}",
-                               image.bytes() / isa::bytes_of(buffer.type), buffer.name,
-                               element_count(buffer.type, buffer.data)));
+                               image.bytes() / isa::bytes_of(type), buffer.name, element_count(type, data)));
   }
   return image;
 }
@@ -115,12 +124,20 @@ texture::Sampler read_sampler(const Image& image, const Settings& settings) {
 
 }  // namespace
 
+Type type_of(Element element) {
+  if (element.kind == Element::Kind::kFloat) return element.bits == 16 ? Type::kF16 : Type::kF32;
+  return isa::type_with(element.kind == Element::Kind::kSigned ? isa::TypeKind::kSigned : isa::TypeKind::kUnsigned,
+                        element.bits);
+}
+
 TextureArgument texture_of(const Launch& launch, size_t buffer, const Settings& settings) {
-  settings.allow({"size", "channels", "layers", "cube", "levels", "memory", "pitch", "values", "coordinates", "address",
-                  "border", "filter", "level_filter", "bias", "min_level", "max_level", "anisotropy", "bind"});
+  settings.allow({"size",      "channels",    "layers",     "cube",   "levels", "memory",       "pitch",
+                  "values",    "coordinates", "address",    "border", "filter", "level_filter", "bias",
+                  "min_level", "max_level",   "anisotropy", "bind",   "type",   "offset"});
   const uint32_t values = settings.choice("values", {"plain", "normalized", "srgb"}).value_or(0);
   Descriptor descriptor;
   descriptor.image = read_image(launch.buffers[buffer], settings, values != 0, false);
+  descriptor.address = read_offset(launch.buffers[buffer], settings);
   descriptor.sampler = read_sampler(descriptor.image, settings);
   descriptor.sampler.srgb = values == 2;
   if (descriptor.sampler.srgb && descriptor.image.element != Element{Element::Kind::kUnsigned, 8})
@@ -129,7 +146,7 @@ TextureArgument texture_of(const Launch& launch, size_t buffer, const Settings& 
 }
 
 TextureArgument surface_of(const Launch& launch, size_t buffer, const Settings& settings) {
-  settings.allow({"size", "channels", "layers", "cube", "values", "bind"});
+  settings.allow({"size", "channels", "layers", "cube", "values", "bind", "type"});
   settings.choice("cube", {"faces"});
   Descriptor descriptor;
   descriptor.kind = Descriptor::Kind::kSurface;

@@ -5,6 +5,9 @@
 
 namespace ptxrun {
 
+/// The type of one channel, as `type=` takes it.
+isa::Type type_of(texture::Element element);
+
 // What `texture(BUFFER, SETTINGS)` and `surface(BUFFER, SETTINGS)` describe. They throw BadInput.
 TextureArgument texture_of(const Launch& launch, size_t buffer, const Settings& settings);
 TextureArgument surface_of(const Launch& launch, size_t buffer, const Settings& settings);

@@ -57,7 +57,7 @@ TEST_F(Cli, ExitsWithTheDocumentedStatus) {
   expect_failure("ptxrun run blackwell.ptx", 3,
                  ":2: not implemented: 'add.f32x2' is valid PTX for a GPU later than Hopper");
   write("typo.toml", "ptx = 'k.ptx'\nblocks = 4\n");
-  write("newer.toml", "format = 2\n");
+  write("newer.toml", "format = 3\n");
   expect_failure("ptxrun run k.ptx --block 2 --arg 'u32[1]'", 1, "out of bounds");
   expect_failure("ptxrun run k.ptx --arg 'u32[1]' --max-steps 2", 1, "step limit");
   expect_failure("ptxrun run k.ptx", 2, "k takes 1 arguments, not 0: (.u64 buffer)");

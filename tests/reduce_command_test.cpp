@@ -153,7 +153,8 @@ TEST_P(Reproducer, MakesTheLaunchAndNoticesAWrongResult) {
 INSTANTIATE_TEST_SUITE_P(Corpus, Reproducer,
                          ::testing::Values("textures/references.toml", "textures/scene.toml",
                                            "clang/clang_multicast_gemm.toml", "clusters/grid_barrier.toml",
-                                           "nvcc/structures.toml", "nvcc/print.toml", "nvcc/relocatable.toml"));
+                                           "nvcc/structures.toml", "nvcc/print.toml", "nvcc/relocatable.toml",
+                                           "../examples/list.toml"));
 
 }  // namespace
 }  // namespace ptxrun::testing

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "launch/ptx_text.h"
 #include "verdict/insertions.h"
 
 namespace ptxrun {
@@ -20,23 +21,6 @@ constexpr uint32_t kEntryBytes = 16;
 constexpr uint32_t kValueOffset = 8;
 
 uint32_t log_bytes(const LogLayout& layout) { return (layout.capacity + 2) * kEntryBytes; }
-
-/// Calls `visit(offset)` for each character that is outside comments and strings.
-template <class Visit>
-void for_each_code_character(std::string_view text, const Visit& visit) {
-  for (size_t at = 0; at < text.size();) {
-    const std::string_view rest = text.substr(at);
-    const std::string_view end = rest.starts_with("//")   ? "\n"
-                                 : rest.starts_with("/*") ? "*/"
-                                 : rest[0] == '"'         ? "\""
-                                                          : "";
-    if (end.empty()) {
-      visit(at++);
-    } else {
-      at = std::min(text.find(end, at + end.size()), text.size()) + end.size();
-    }
-  }
-}
 
 /// The places in a module that the IR does not record.
 struct Outline {

@@ -73,8 +73,9 @@ std::vector<Named> variables_of(const Viewpoint& view) {
 std::vector<Named> globals_of(const Viewpoint& view) {
   std::vector<Named> named;
   if (view.grid == nullptr) return named;
-  for (const Buffer& buffer : view.symbols->buffers)
-    named.push_back({buffer.name, value_of(BufferName{&buffer}, view)});
+  for (const Buffer& buffer : view.symbols->buffers) {
+    if (buffer.variable.empty()) named.push_back({buffer.name, value_of(BufferName{&buffer}, view)});
+  }
   add_statics(view, {Space::kGlobal, Space::kConst}, named);
   return named;
 }

@@ -2,7 +2,7 @@ ptxrun_layer(reduce USES verdict)
 # Its time goes to the interpreter and the GPU, so more optimization would only slow the build.
 target_compile_options(ptxrun_reduce PRIVATE -O1)
 
-foreach(part base linking calls printing textures references)
+foreach(part base pointers linking calls printing textures references)
   file(READ reproducer/${part}.inc ${part})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS reproducer/${part}.inc)
 endforeach()

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "gpu/driver_textures.h"
+#include "launch/addresses.h"
 #include "launch/values.h"
 #include "reproducer_parts.h"
 #include "support/text.h"
@@ -60,16 +62,14 @@ class MainWriter {
 
   std::string write() && {
     load();
-    for (size_t i = 0; i < launch_.buffers.size(); ++i) {
-      const Buffer& buffer = launch_.buffers[i];
-      line("const CUdeviceptr buffer{} = upload({}.bytes);", i, values_of(buffer.type, buffer.data));
-    }
+    upload();
     pass_arguments();
     for (const Binding& binding : launch_.bindings) bind(binding);
     start();
     compare();
 
     std::string text(kBasePart);
+    if (launch_.portable_addresses) text += kPointersPart;
     if (links()) text += kLinkingPart;
     if (calls()) text += kCallsPart;
     if (prints()) text += kPrintingPart;
@@ -114,6 +114,50 @@ class MainWriter {
     line("");
   }
 
+  /// Values in which the buffer's own pointers, and any aligned word that is a portable address, become addresses.
+  std::string resolved(const Buffer& buffer, const Bytes& data, const std::vector<bool>& open = {}) const {
+    std::string values = values_of(buffer.type, data, open);
+    if (!launch_.portable_addresses) return values;
+    std::set<size_t> offsets;
+    for (const auto& [offset, target, addend] : buffer.pointers) {
+      if (load_as<uint64_t>(&data[offset]) == portable_address(target, addend)) offsets.insert(offset);
+    }
+    for (size_t at = 0; at + sizeof(uint64_t) <= data.size(); at += sizeof(uint64_t)) {
+      const auto word = load_as<uint64_t>(&data[at]);
+      const uint64_t target = (word - portable_address(0, 0)) >> kPortableOffsetBits;
+      if (word != load_as<uint64_t>(&buffer.data[at]) && target < launch_.buffers.size() &&
+          word - portable_address(target, 0) <= launch_.buffers[target].data.size())
+        offsets.insert(at);
+    }
+    // What may be anything is written as no pointer.
+    std::erase_if(offsets,
+                  [&](size_t at) { return at < open.size() && (open[at] || open[at + sizeof(uint64_t) - 1]); });
+    return offsets.empty() ? values : fmt::format("resolve({}, {})", values, list_of(offsets));
+  }
+
+  void upload() {
+    const std::vector<Buffer>& buffers = launch_.buffers;
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      const Buffer& buffer = buffers[i];
+      if (launch_.portable_addresses) {
+        line("const CUdeviceptr buffer{} = place({}{});", i, buffer.data.size(),
+             buffer.variable.empty() ? "" : ", module, " + literal(buffer.variable));
+      } else {
+        line("const CUdeviceptr buffer{} = upload({}.bytes);", i, values_of(buffer.type, buffer.data));
+      }
+    }
+    if (!launch_.portable_addresses) return;
+    for (size_t i = 0; i < buffers.size(); ++i) line("fill(buffer{}, {});", i, resolved(buffers[i], buffers[i].data));
+    for (size_t i = 0; i < buffers.size(); ++i) put_objects(fmt::format("buffer{}", i), buffers[i].objects);
+  }
+
+  void put_objects(std::string_view holder, std::span<const PlacedObject> objects) {
+    for (const auto& [offset, object] : objects) {
+      const std::string made = std::visit([&](const auto& each) { return make(each); }, object);
+      line("put({}, {}, {});", holder, offset, made);
+    }
+  }
+
   void pass_arguments() {
     line("std::vector<Bytes> arguments({});", launch_.arguments.size());
     for (size_t i = 0; i < launch_.arguments.size(); ++i) {
@@ -123,11 +167,8 @@ class MainWriter {
       line("arguments[{}] = {};", i,
            argument.bytes == Bytes(size) ? fmt::format("Bytes({})", size) : values_of(word, argument.bytes) + ".bytes");
       for (const auto& [offset, buffer, addend] : argument.pointers)
-        line("put(arguments[{}], {}, buffer{});", i, offset, buffer);
-      for (const auto& [offset, object] : argument.objects) {
-        const std::string made = std::visit([&](const auto& each) { return make(each); }, object);
-        line("put(arguments[{}], {}, {});", i, offset, made);
-      }
+        line("put(arguments[{}], {}, buffer{}{});", i, offset, buffer, addend != 0 ? fmt::format(" + {}", addend) : "");
+      put_objects(fmt::format("arguments[{}]", i), argument.objects);
     }
   }
 
@@ -170,14 +211,14 @@ class MainWriter {
     line("const CUDA_ARRAY3D_DESCRIPTOR shape{}{{{}, {}, {}, CUarray_format({:#x}), {}, {:#x}}};", n, shape.Width,
          shape.Height, shape.Depth, static_cast<unsigned>(shape.Format), shape.NumChannels, shape.Flags);
     line("CUDA_RESOURCE_DESC resource{}{{}};", n);
+    const std::string start = fmt::format("buffer{} + {}", argument.buffer, argument.descriptor.address);
     if (image.memory == Image::Memory::kLinear) {
       line("resource{}.resType = CU_RESOURCE_TYPE_LINEAR;", n);
-      line("resource{0}.res.linear = {{buffer{1}, shape{0}.Format, {2}, {3}}};", n, argument.buffer, image.channels,
-           image.bytes());
+      line("resource{0}.res.linear = {{{1}, shape{0}.Format, {2}, {3}}};", n, start, image.channels, image.bytes());
     } else if (image.memory == Image::Memory::kPitched) {
       line("resource{}.resType = CU_RESOURCE_TYPE_PITCH2D;", n);
-      line("resource{0}.res.pitch2D = {{buffer{1}, shape{0}.Format, {2}, {3}, {4}, {5}}};", n, argument.buffer,
-           image.channels, shape.Width, shape.Height, image.pitch);
+      line("resource{0}.res.pitch2D = {{{1}, shape{0}.Format, {2}, {3}, {4}, {5}}};", n, start, image.channels,
+           shape.Width, shape.Height, image.pitch);
     } else if (image.levels == 0) {
       line("resource{}.resType = CU_RESOURCE_TYPE_ARRAY;", n);
       line("CHECK(cuArray3DCreate(&resource{0}.res.array.hArray, &shape{0}));", n);
@@ -264,15 +305,19 @@ class MainWriter {
          prints() ? fmt::format("printed.differs_from({})", long_literal(expected_.printed)) : "0");
     for (size_t i = 0; i < expected_.buffers.size(); ++i) {
       const Buffer& buffer = launch_.buffers[i];
+      std::vector<bool> open = i < how_.open.size() ? how_.open[i] : std::vector<bool>();
+      open.resize(buffer.data.size());
+      for (const auto& [offset, object] : buffer.objects)
+        std::fill_n(open.begin() + static_cast<ptrdiff_t>(offset), size_of(object), true);
       line("wrong += compare({}, buffer{}, {});", literal(buffer.name), i,
-           values_of(buffer.type, expected_.buffers[i], i < how_.open.size() ? how_.open[i] : std::vector<bool>()));
+           resolved(buffer, expected_.buffers[i], open));
     }
     for (const Buffer& global : launch_.globals) {
       if (!expected_.globals.contains(global.name)) continue;
       line("if (CUdeviceptr global; cuModuleGetGlobal(&global, nullptr, module, {}) == CUDA_SUCCESS)",
            literal(global.name));
       line("  wrong += compare({}, global, {});", literal(global.name),
-           values_of(global.type, expected_.globals.at(global.name)));
+           resolved(global, expected_.globals.at(global.name)));
     }
     line(R"(if (wrong != 0) std::printf("REPRODUCED: %zu wrong at level %d\n", wrong, level);)");
     line(R"(if (wrong == 0) std::printf("not reproduced: all is right at level %d\n", level);)");

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "fuzz/reduce/traits.h"
+#include "launch/addresses.h"
 
 namespace ptxrun::reduce {
 namespace {
@@ -169,16 +170,51 @@ void remove_unused_items(Draft& draft) {
   }
   std::erase_if(draft.modules, [](const Module& module) { return module.items.empty(); });
   std::erase_if(draft.launch.bindings, [&](const Binding& binding) { return !used.contains(binding.name); });
+  for (Buffer& buffer : draft.launch.buffers) {
+    if (!used.contains(buffer.variable)) buffer.variable.clear();
+  }
 }
 
-template <class Visit>
-void for_each_buffer_number(Launch& launch, const Visit& visit) {
-  for (Argument& argument : launch.arguments) {
-    for (Argument::Pointer& pointer : argument.pointers) visit(pointer.buffer);
-    for (Argument::Object& each : argument.objects)
-      std::visit([&](auto& object) { visit(object.buffer); }, each.object);
+/// `holder` is an argument or a buffer.
+template <class Holder, class Visit>
+void for_each_buffer_number(Holder& holder, const Visit& visit) {
+  for (Pointer& pointer : holder.pointers) visit(pointer.buffer);
+  for (PlacedObject& each : holder.objects) std::visit([&](auto& object) { visit(object.buffer); }, each.object);
+}
+
+void remove_unreachable_buffers(Launch& launch) {
+  const auto for_each_root = [&](const auto& visit) {
+    for (Argument& argument : launch.arguments) for_each_buffer_number(argument, visit);
+    for (Binding& binding : launch.bindings) visit(binding.texture.buffer);
+  };
+  std::map<size_t, size_t> renumbered;
+  std::vector<size_t> work;
+  const auto reach = [&](size_t number) {
+    if (renumbered.emplace(number, 0).second) work.push_back(number);
+  };
+  for_each_root(reach);
+  for (size_t i = 0; i < launch.buffers.size(); ++i) {
+    if (!launch.buffers[i].variable.empty()) reach(i);
   }
-  for (Binding& binding : launch.bindings) visit(binding.texture.buffer);
+  while (!work.empty()) {
+    Buffer& buffer = launch.buffers[work.back()];
+    work.pop_back();
+    for_each_buffer_number(buffer, reach);
+  }
+
+  // Variables come last, as they do when the launch is read from a case.
+  std::vector<Buffer> kept;
+  std::vector<std::pair<size_t, size_t>> order(renumbered.begin(), renumbered.end());
+  std::ranges::stable_partition(order, [&](const auto& each) { return launch.buffers[each.first].variable.empty(); });
+  for (const auto& each : order) {
+    renumbered[each.first] = kept.size();
+    kept.push_back(std::move(launch.buffers[each.first]));
+  }
+  launch.buffers = std::move(kept);
+  const auto renumber = [&](size_t& number) { number = renumbered[number]; };
+  for_each_root(renumber);
+  for (Buffer& buffer : launch.buffers) for_each_buffer_number(buffer, renumber);
+  write_portable_pointers(launch);
 }
 
 void remove_unused_arguments(Draft& draft) {
@@ -191,15 +227,7 @@ void remove_unused_arguments(Draft& draft) {
     kernel.inputs.erase(parameter);
     launch.arguments.erase(launch.arguments.begin() + i);
   }
-  std::map<size_t, size_t> renumbered;
-  for_each_buffer_number(launch, [&](size_t number) { renumbered[number] = 0; });
-  std::vector<Buffer> kept;
-  for (auto& [old_number, number] : renumbered) {
-    number = kept.size();
-    kept.push_back(std::move(launch.buffers[old_number]));
-  }
-  launch.buffers = std::move(kept);
-  for_each_buffer_number(launch, [&](size_t& number) { number = renumbered[number]; });
+  remove_unreachable_buffers(launch);
 }
 
 size_t count_statements(const Draft& draft) {
