@@ -13,4 +13,5 @@ function(ptxrun_list_from_headers file pattern line)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${file} CONTENT "${text}\n" @ONLY)
 endfunction()
 
+add_subdirectory(capture)
 add_subdirectory(driver)

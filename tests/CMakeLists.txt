@@ -17,7 +17,7 @@ target_link_options(buggy_driver PRIVATE LINKER:--disable-new-dtags)
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 add_executable(ptxrun_tests ${tests} support/named_forms.cpp support/shell.cpp)
 target_include_directories(ptxrun_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
-target_link_libraries(ptxrun_tests PRIVATE ptxrun_form_cases ptxrun_fuzz ptxrun_inspect cuda cuda_headers nlohmann_json::nlohmann_json
+target_link_libraries(ptxrun_tests PRIVATE ptxrun_capture ptxrun_form_cases ptxrun_fuzz ptxrun_inspect cuda cuda_headers nlohmann_json::nlohmann_json
                       ${MPFR_LIBRARY} Eigen3::Eigen GTest::gmock GTest::gtest_main)
 target_compile_definitions(ptxrun_tests PRIVATE
   PTXRUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PTXRUN_BIN_DIR="$<TARGET_FILE_DIR:ptxrun>"

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+
+#include "dropin/capture/snapshot.h"
+
+namespace ptxrun::capture {
+
+/// As its source spells it, if it is a mangled name.
+std::string demangled(std::string_view kernel);
+/// With no namespace, template arguments or parameters. It is short, and safe in a file's name.
+std::string short_name_of(std::string_view kernel);
+
+/// Cases, and in `data/` the files that they share. Other processes may be adding to it too.
+class CaseFolder {
+ public:
+  /// Throws BadInput.
+  explicit CaseFolder(std::filesystem::path path);
+
+  /// Writes NNNN-kernel.toml under a new number, with `title` as its first comment. Throws BadInput.
+  std::filesystem::path add(const Snapshot& snapshot, std::string_view title);
+
+ private:
+  std::string store(std::string_view content, const std::filesystem::path& extension) const;
+  std::filesystem::path claim_name(std::string_view kernel);
+
+  std::filesystem::path path_;
+  uint64_t last_number_ = 0;
+};
+
+}  // namespace ptxrun::capture

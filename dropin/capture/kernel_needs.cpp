@@ -1,0 +1,77 @@
+#include "dropin/capture/kernel_needs.h"
+
+#include <set>
+
+#include "support/text.h"
+
+namespace ptxrun::capture {
+namespace {
+
+class NeedsFinder {
+ public:
+  NeedsFinder(const ir::Program& program, KernelNeeds& needs) : program_(program), needs_(needs) {}
+
+  void follow(const ir::Function& kernel) {
+    add(kernel);
+    while (!unread_.empty()) {
+      const ir::Function* const function = unread_.back();
+      unread_.pop_back();
+      for (const ir::Instruction& instruction : function->body) read(instruction);
+    }
+    if (types_.size() == 1) needs_.element = *types_.begin();
+  }
+
+ private:
+  void add(const ir::Function& declared) {
+    const ir::Function& function = program_.definition(declared);
+    if (seen_.insert(&function).second) unread_.push_back(&function);
+    if (function.is_defined) return;
+    needs_.calls_malloc |= ir::system_call_named(function.name) == ir::SystemCall::kMalloc;
+    needs_.calls_free |= ir::system_call_named(function.name) == ir::SystemCall::kFree;
+  }
+
+  void add(const ir::Variable& declared) {
+    const ir::Variable& variable = program_.definition(declared);
+    const bool outlives_launches = variable.space == isa::Space::kGlobal || variable.space == isa::Space::kConst ||
+                                   (variable.space == isa::Space::kOpaque && variable.module_scope);
+    if (!outlives_launches || !seen_.insert(&variable).second) return;
+    needs_.variables.push_back(&variable);
+    for (const ir::Relocation& relocation : variable.relocations) {
+      if (relocation.variable != nullptr) add(*relocation.variable);
+      needs_.uses_function_addresses |= relocation.function != nullptr;
+    }
+  }
+
+  void read(const ir::Instruction& instruction) {
+    bool names_function = false;
+    ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
+      if (value.variable != nullptr) add(*value.variable);
+      if (value.function != nullptr) add(*value.function);
+      names_function |= value.function != nullptr;
+      needs_.reads_grid_id |= value.special != nullptr && value.special == isa::special_register_named("%gridid");
+    });
+    needs_.uses_function_addresses |= names_function != instruction.is_call();
+    if (instruction.is_call()) {
+      if (names_function || std::exchange(needs_.calls_indirectly, true)) return;
+      for (const ir::Function* function : program_.address_taken()) add(*function);
+    } else if (is_one_of(instruction.mnemonic->name(), {"ld", "st", "atom", "red"}) &&
+               (instruction.mnemonic->space() == isa::Space::kGlobal ||
+                instruction.mnemonic->space() == isa::Space::kGeneric)) {
+      types_.insert(instruction.mnemonic->type());
+    }
+  }
+
+  const ir::Program& program_;
+  KernelNeeds& needs_;
+  std::set<const void*> seen_;
+  std::vector<const ir::Function*> unread_;
+  std::set<isa::Type> types_;
+};
+
+}  // namespace
+
+KernelNeeds::KernelNeeds(const ir::Program& program, const ir::Function& kernel) {
+  NeedsFinder(program, *this).follow(kernel);
+}
+
+}  // namespace ptxrun::capture

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "interp/ir/link.h"
+
+namespace ptxrun::capture {
+
+/// What a kernel, and every function that it may call, can use.
+struct KernelNeeds {
+  KernelNeeds(const ir::Program& program, const ir::Function& kernel);
+
+  /// In .global or .const, and .texref and .surfref; in the order of their first use.
+  std::vector<const ir::Variable*> variables;
+  /// The type of all its accesses to global memory, if they have one.
+  std::optional<isa::Type> element;
+  bool uses_function_addresses = false;
+  bool calls_indirectly = false;
+  bool calls_malloc = false;
+  bool calls_free = false;
+  bool reads_grid_id = false;
+};
+
+}  // namespace ptxrun::capture

@@ -1,0 +1,60 @@
+#include "dropin/capture/memory_map.h"
+
+namespace ptxrun::capture {
+namespace {
+
+using machine::GlobalMemory;
+
+/// Programs do form pointers a little outside their buffers, such as for indexes that start at 1.
+constexpr uint64_t kNearby = 4096;
+
+}  // namespace
+
+std::optional<texture::Descriptor> Extent::descriptor() const {
+  using texture::Descriptor;
+  if (kind != GlobalMemory::Kind::kReadOnly || parts.front().size != sizeof(Descriptor)) return std::nullopt;
+  const auto found = load_as<Descriptor>(parts.front().host);
+  if (found.kind != Descriptor::Kind::kTexture && found.kind != Descriptor::Kind::kSurface) return std::nullopt;
+  return found;
+}
+
+MemoryMap::MemoryMap(const GlobalMemory& memory, const machine::Image& image) {
+  Extent* last = nullptr;
+  for (const GlobalMemory::Listing& allocation : memory.list()) {
+    const machine::Region& region = allocation.region;
+    if (region.base == image.constant_bank()) continue;
+    const bool is_unwritten = *allocation.unwritten == GlobalMemory::Ranges{{0, region.size}};
+    if (last == nullptr || last->end() != region.base)
+      last = &(extents_[region.base] = {{}, allocation.kind, nullptr, true});
+    last->parts.push_back(region);
+    last->is_unwritten &= is_unwritten;
+  }
+  for (const auto& module : image.program().modules()) {
+    add_variables(module->variables, memory, image);
+    for (const ir::Function& function : module->functions) add_variables(function.variables, memory, image);
+  }
+  if (extents_.empty()) return;
+  lowest_ = extents_.begin()->first - kNearby;
+  span_ = extents_.rbegin()->second.end() + kNearby - lowest_;
+}
+
+void MemoryMap::add_variables(const std::deque<ir::Variable>& variables, const GlobalMemory& memory,
+                              const machine::Image& image) {
+  for (const ir::Variable& variable : variables) {
+    const bool is_in_memory = variable.space == isa::Space::kGlobal || variable.space == isa::Space::kConst;
+    if (!is_in_memory || variable.size == 0 || &image.program().definition(variable) != &variable) continue;
+    const uint64_t address = image.generic_address_of(variable);
+    extents_[address] = {
+        {{address, variable.size, memory.region_near(address).at(address)}}, GlobalMemory::Kind::kVariable, &variable};
+  }
+}
+
+const Extent* MemoryMap::nearest(uint64_t word) const {
+  // The host's addresses are close together, and what lies near one is something else.
+  const uint64_t reach = GlobalMemory::is_device_address(word) ? kNearby : 0;
+  const auto after = extents_.upper_bound(word);
+  if (after != extents_.begin() && word <= std::prev(after)->second.end() + reach) return &std::prev(after)->second;
+  return after != extents_.end() && after->first - word <= reach ? &after->second : nullptr;
+}
+
+}  // namespace ptxrun::capture

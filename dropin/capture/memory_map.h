@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "interp/machine/image.h"
+#include "interp/texture/texture.h"
+
+namespace ptxrun::capture {
+
+/// What becomes one buffer: a variable, an allocation, or allocations that are mapped end to end.
+struct Extent {
+  std::vector<machine::Region> parts;
+  machine::GlobalMemory::Kind kind = machine::GlobalMemory::Kind::kBuffer;
+  const ir::Variable* variable = nullptr;  ///< Only the launched program's.
+  bool is_unwritten = false;
+
+  uint64_t begin() const { return parts.front().base; }
+  uint64_t end() const { return parts.back().base + parts.back().size; }
+  /// The texture or surface that `begin()` is the handle of.
+  std::optional<texture::Descriptor> descriptor() const;
+};
+
+/// All that a kernel could reach.
+class MemoryMap {
+ public:
+  MemoryMap(const machine::GlobalMemory& memory, const machine::Image& image);
+
+  /// What `word` points into or near, if it is a pointer.
+  const Extent* target_of(uint64_t word) const { return word - lowest_ <= span_ ? nearest(word) : nullptr; }
+
+ private:
+  void add_variables(const std::deque<ir::Variable>& variables, const machine::GlobalMemory& memory,
+                     const machine::Image& image);
+  const Extent* nearest(uint64_t word) const;
+
+  std::map<uint64_t, Extent> extents_;
+  uint64_t lowest_ = 0;
+  uint64_t span_ = 0;
+};
+
+}  // namespace ptxrun::capture
