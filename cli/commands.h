@@ -84,6 +84,8 @@ struct Flags {
 
 ExitStatus run(const Flags& flags);
 ExitStatus run_debugger(const Flags& flags);
+/// Returns the program's own status, if it returns at all.
+ExitStatus exec(const Flags& flags);
 ExitStatus check(const Flags& flags);
 ExitStatus call(const Flags& flags);
 ExitStatus eval(const Flags& flags);

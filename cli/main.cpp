@@ -158,6 +158,13 @@ void add_debug_flags(CLI::App& command, Flags& flags) {
     command.get_option(name)->each([&flags](const std::string& /*value*/) { flags.cross_check = true; });
 }
 
+void add_exec_flags(CLI::App& command, Flags& flags) {
+  command.positionals_at_end();
+  command.add_option("program", flags.inputs, "The program and its arguments")->type_name("WORD")->required();
+  add_interpreter_flags(command, flags);
+  command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values and misused barriers");
+}
+
 /// In CLI11's order, which is backward. It knows no long flag with one dash, as gdb's are.
 std::vector<std::string> words_of(int argc, char** argv) {
   std::vector<std::string> words(std::reverse_iterator(argv + argc), std::reverse_iterator(argv + 1));
@@ -196,6 +203,10 @@ ExitStatus parse_and_run(int argc, char** argv) {
                "Trace only this block, warp, thread, line, source, function or op, as in line=10-20");
 
   add_debug_flags(add_command("debug", run_debugger, "Step through a kernel, forward and backward"), flags);
+
+  CLI::App& exec_command = add_command("exec", exec, "Run a CUDA program on the interpreter");
+  exec_command.remove_option(exec_command.get_option("--json"));
+  add_exec_flags(exec_command, flags);
 
   add_command("check", check, "Parse and verify PTX")
       .add_option("files", flags.inputs, "PTX files, or - for standard input")

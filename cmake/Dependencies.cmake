@@ -27,7 +27,20 @@ find_path(CUDA_INCLUDE_DIR cuda.h
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR})
 
-# The same goes for libedit.
+# Fatbins are compressed with these.
+add_library(compression INTERFACE)
+foreach(name IN ITEMS zstd lz4)
+  if(PTXRUN_STATIC_RUNTIME)
+    find_library(${name}_LIBRARY lib${name}.a REQUIRED)
+  else()
+    find_library(${name}_LIBRARY ${name} REQUIRED)
+  endif()
+  find_path(${name}_INCLUDE_DIR ${name}.h REQUIRED)
+  target_link_libraries(compression INTERFACE ${${name}_LIBRARY})
+  target_include_directories(compression SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
+endforeach()
+
+# libedit too is loaded at run time.
 find_path(LIBEDIT_INCLUDE_DIR histedit.h REQUIRED)
 
 # conda-forge has no static fmt, and as a header-only library it doubles the time to compile each file that uses it.

@@ -15,3 +15,8 @@ endfunction()
 
 add_subdirectory(capture)
 add_subdirectory(driver)
+
+add_library(redirect MODULE redirect.cpp)
+target_link_libraries(redirect PRIVATE ptxrun_options ${CMAKE_DL_LIBS})
+target_link_options(redirect PRIVATE LINKER:--as-needed)
+set_target_properties(redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxrun)

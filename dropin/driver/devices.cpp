@@ -1,81 +1,174 @@
-// Initialization, the device and its primary context.
-#include <cstdio>
+// The one device: an H100 SXM, less what the interpreter cannot do.
+#include <fmt/format.h>
 
-#include "dropin/driver/state.h"
+#include <cstdio>
+#include <cstring>
+#include <span>
+
+#include "dropin/driver/arrays.h"
 #include "interp/machine/profile.h"
 
+using namespace ptxrun;
 using namespace ptxrun::dropin;
-using ptxrun::machine::kHopper;
+using machine::kHopper;
+using texture::Image;
 
 namespace {
 
-CUresult call_on(CUdevice device, const std::function<CUresult(State&)>& body) {
-  return call(Needs::kInit, [&](State& state) { return device == 0 ? body(state) : CUDA_ERROR_INVALID_DEVICE; });
+constexpr std::string_view kBus = "0000:01:00.0";
+constexpr int64_t kLinearTexels = 1 << 28;
+
+/// Zero for a feature that it lacks.
+int64_t attribute_of(CUdevice_attribute attribute) {
+#define IS(name) case CU_DEVICE_ATTRIBUTE_##name
+  // clang-format off
+  switch (attribute) {
+    IS(COMPUTE_CAPABILITY_MAJOR): return kHopper.architecture.sm / 10;
+    IS(COMPUTE_CAPABILITY_MINOR): return kHopper.architecture.sm % 10;
+    IS(MULTIPROCESSOR_COUNT): return kHopper.multiprocessors;
+    IS(WARP_SIZE): return 32;
+    IS(MAX_THREADS_PER_BLOCK): IS(MAX_BLOCK_DIM_X): IS(MAX_BLOCK_DIM_Y): return 1024;
+    IS(MAX_BLOCK_DIM_Z): return 64;
+    IS(MAX_GRID_DIM_X): IS(MAX_PITCH): return INT32_MAX;
+    IS(MAX_GRID_DIM_Y): IS(MAX_GRID_DIM_Z): return UINT16_MAX;
+    IS(MAX_BLOCKS_PER_MULTIPROCESSOR): return kHopper.blocks_per_multiprocessor;
+    IS(MAX_THREADS_PER_MULTIPROCESSOR): return int64_t{kHopper.warps_per_multiprocessor} * 32;
+    IS(MAX_REGISTERS_PER_BLOCK): IS(MAX_REGISTERS_PER_MULTIPROCESSOR): IS(TOTAL_CONSTANT_MEMORY): return 65536;
+    IS(MAX_SHARED_MEMORY_PER_BLOCK): return kHopper.default_shared_bytes;
+    IS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN): return kHopper.max_shared_bytes;
+    IS(RESERVED_SHARED_MEMORY_PER_BLOCK): return kHopper.reserved_shared_bytes;
+    IS(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR): return kHopper.max_shared_bytes + kHopper.reserved_shared_bytes;
+
+    IS(CLOCK_RATE): return 1'980'000;
+    IS(MEMORY_CLOCK_RATE): return 2'619'000;
+    IS(GLOBAL_MEMORY_BUS_WIDTH): return 5120;
+    IS(L2_CACHE_SIZE): return 50 << 20;
+    IS(MAX_PERSISTING_L2_CACHE_SIZE): return 32'768'000;
+    IS(MAX_ACCESS_POLICY_WINDOW_SIZE): return 128 << 20;
+    IS(ASYNC_ENGINE_COUNT): return 3;
+    IS(SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO): return 2;
+    IS(MEM_SYNC_DOMAIN_COUNT): return 4;
+    IS(PCI_BUS_ID): return 1;
+    IS(NUMA_ID): return -1;
+
+    IS(TEXTURE_ALIGNMENT): IS(SURFACE_ALIGNMENT): return Image::kAlignment;
+    IS(TEXTURE_PITCH_ALIGNMENT): return Image::kPitchAlignment;
+    IS(MAXIMUM_TEXTURE1D_LINEAR_WIDTH): return kLinearTexels;
+    IS(MAXIMUM_TEXTURE2D_LINEAR_PITCH): return (2 << 20) - Image::kPitchAlignment;
+    IS(MAXIMUM_TEXTURE2D_LINEAR_HEIGHT): return 65000;
+    IS(MAXIMUM_TEXTURE1D_WIDTH): IS(MAXIMUM_TEXTURE2D_WIDTH): IS(MAXIMUM_TEXTURE2D_LINEAR_WIDTH):
+    IS(MAXIMUM_SURFACE2D_WIDTH): return 131072;
+    IS(MAXIMUM_TEXTURE2D_HEIGHT): IS(MAXIMUM_SURFACE2D_HEIGHT): return 65536;
+    IS(MAXIMUM_TEXTURE1D_LAYERED_WIDTH): IS(MAXIMUM_TEXTURE2D_LAYERED_WIDTH): IS(MAXIMUM_TEXTURE2D_LAYERED_HEIGHT):
+    IS(MAXIMUM_TEXTURE1D_MIPMAPPED_WIDTH): IS(MAXIMUM_TEXTURE2D_MIPMAPPED_WIDTH): IS(MAXIMUM_TEXTURE2D_MIPMAPPED_HEIGHT):
+    IS(MAXIMUM_TEXTURE2D_GATHER_WIDTH): IS(MAXIMUM_TEXTURE2D_GATHER_HEIGHT): IS(MAXIMUM_TEXTURE3D_DEPTH_ALTERNATE):
+    IS(MAXIMUM_TEXTURECUBEMAP_WIDTH): IS(MAXIMUM_TEXTURECUBEMAP_LAYERED_WIDTH): IS(MAXIMUM_SURFACE1D_WIDTH):
+    IS(MAXIMUM_SURFACE1D_LAYERED_WIDTH): IS(MAXIMUM_SURFACE2D_LAYERED_WIDTH): IS(MAXIMUM_SURFACE2D_LAYERED_HEIGHT):
+    IS(MAXIMUM_SURFACECUBEMAP_WIDTH): IS(MAXIMUM_SURFACECUBEMAP_LAYERED_WIDTH): return 32768;
+    IS(MAXIMUM_TEXTURE3D_WIDTH): IS(MAXIMUM_TEXTURE3D_HEIGHT): IS(MAXIMUM_TEXTURE3D_DEPTH):
+    IS(MAXIMUM_SURFACE3D_WIDTH): IS(MAXIMUM_SURFACE3D_HEIGHT): IS(MAXIMUM_SURFACE3D_DEPTH): return 16384;
+    IS(MAXIMUM_TEXTURE3D_WIDTH_ALTERNATE): IS(MAXIMUM_TEXTURE3D_HEIGHT_ALTERNATE): return 8192;
+    IS(MAXIMUM_TEXTURE1D_LAYERED_LAYERS): IS(MAXIMUM_TEXTURE2D_LAYERED_LAYERS):
+    IS(MAXIMUM_SURFACE1D_LAYERED_LAYERS): IS(MAXIMUM_SURFACE2D_LAYERED_LAYERS): return 2048;
+    IS(MAXIMUM_TEXTURECUBEMAP_LAYERED_LAYERS): IS(MAXIMUM_SURFACECUBEMAP_LAYERED_LAYERS): return 2046;
+
+    IS(MEMPOOL_SUPPORTED_HANDLE_TYPES): return CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    IS(UNIFIED_ADDRESSING): IS(CAN_MAP_HOST_MEMORY): IS(HOST_REGISTER_SUPPORTED): IS(READ_ONLY_HOST_REGISTER_SUPPORTED):
+    IS(CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM): IS(MANAGED_MEMORY): IS(CONCURRENT_MANAGED_ACCESS):
+    IS(MEMORY_POOLS_SUPPORTED): IS(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED): IS(GENERIC_COMPRESSION_SUPPORTED):
+    IS(HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED): IS(IPC_EVENT_SUPPORTED): IS(GPU_OVERLAP): IS(CONCURRENT_KERNELS):
+    IS(STREAM_PRIORITIES_SUPPORTED): IS(CAN_USE_64_BIT_STREAM_MEM_OPS): IS(CAN_USE_STREAM_WAIT_VALUE_NOR):
+    IS(COOPERATIVE_LAUNCH): IS(CLUSTER_LAUNCH): IS(TENSOR_MAP_ACCESS_SUPPORTED): IS(CAN_TEX2D_GATHER): IS(ECC_ENABLED):
+    IS(GLOBAL_L1_CACHE_SUPPORTED): IS(LOCAL_L1_CACHE_SUPPORTED): IS(COMPUTE_PREEMPTION_SUPPORTED): return 1;
+    default: return require(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX), 0;
+  }
+    // clang-format on
+#undef IS
 }
 
-CUresult reset(State& state) {
-  state.modules.clear();
-  state.views.clear();
-  state.arrays.clear();
-  state.mipmaps.clear();
-  state.memory = ptxrun::machine::GlobalMemory();
-  state.sticky_error = CUDA_SUCCESS;
-  return CUDA_SUCCESS;
+void give_text(char* buffer, int length, std::string_view text) {
+  require(buffer != nullptr && length > 0);
+  buffer[text.copy(buffer, static_cast<size_t>(length) - 1)] = '\0';
 }
 
 }  // namespace
 
-CUresult cuInit(unsigned flags) {
-  return call(Needs::kNothing,
-              [&](State& state) { return flags == 0 ? give(&state.initialized, true) : CUDA_ERROR_INVALID_VALUE; });
-}
-
-CUresult cuDriverGetVersion(int* version) { return give(version, CUDA_VERSION); }
-
 CUresult cuDeviceGetCount(int* count) {
-  return call(Needs::kInit, [&](State& /*state*/) { return give(count, 1); });
+  return after_init([&] { give(count, 1); });
 }
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
-  return call_on(ordinal, [&](State& /*state*/) { return give(device, ordinal); });
+  return on_device(ordinal, [&] { give(device, ordinal); });
 }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
-  return call_on(device, [&](State& /*state*/) {
-    if (name == nullptr || length <= 0) return CUDA_ERROR_INVALID_VALUE;
-    std::snprintf(name, static_cast<size_t>(length), "ptxrun sm_%u", kHopper.architecture.sm);
-    return CUDA_SUCCESS;
+  return on_device(device, [&] { give_text(name, length, fmt::format("ptxrun sm_{}", kHopper.architecture.sm)); });
+}
+
+CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
+  return on_device(device, [&] { give(uuid, CUuuid{"ptxrun device 0"}); });
+}
+
+CUresult cuDeviceGetPCIBusId(char* bus, int length, CUdevice device) {
+  return on_device(device, [&] { give_text(bus, length, kBus); });
+}
+
+CUresult cuDeviceGetByPCIBusId(CUdevice* device, const char* bus) {
+  return after_init([&] {
+    // The domain and the function may be left out.
+    const std::string_view asked = &required(bus);
+    require(asked.find("01:00") != std::string_view::npos && kBus.find(asked) != std::string_view::npos,
+            CUDA_ERROR_INVALID_DEVICE);
+    give(device, 0);
   });
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
-  return call_on(device, [&](State& state) {
-    if (context != nullptr) ++state.context_users;
-    return give(context, &state.context);
+CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
+  return on_device(device, [&] { give(bytes, kHopper.memory_bytes); });
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  return on_device(device, [&] { give(value, attribute_of(attribute)); });
+}
+
+CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice device) {
+  return on_device(device, [&] {
+    give(major, attribute_of(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
+    give(minor, attribute_of(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
   });
 }
 
-CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
-  return call_on(device, [](State& state) {
-    if (state.context_users == 0) return CUDA_ERROR_INVALID_CONTEXT;
-    return --state.context_users == 0 ? reset(state) : CUDA_SUCCESS;
+CUresult cuDeviceGetProperties(CUdevprop* properties, CUdevice device) {
+  return on_device(device, [&] {
+#define OF(name) static_cast<int>(attribute_of(CU_DEVICE_ATTRIBUTE_##name))
+    give(properties, CUdevprop{OF(MAX_THREADS_PER_BLOCK),
+                               {OF(MAX_BLOCK_DIM_X), OF(MAX_BLOCK_DIM_Y), OF(MAX_BLOCK_DIM_Z)},
+                               {OF(MAX_GRID_DIM_X), OF(MAX_GRID_DIM_Y), OF(MAX_GRID_DIM_Z)},
+                               OF(MAX_SHARED_MEMORY_PER_BLOCK),
+                               OF(TOTAL_CONSTANT_MEMORY),
+                               OF(WARP_SIZE),
+                               OF(MAX_PITCH),
+                               OF(MAX_REGISTERS_PER_BLOCK),
+                               OF(CLOCK_RATE),
+                               OF(TEXTURE_ALIGNMENT)});
+#undef OF
   });
 }
 
-CUresult cuDevicePrimaryCtxReset(CUdevice device) { return call_on(device, reset); }
-
-CUresult cuCtxSetCurrent(CUcontext context) {
-  return call(Needs::kInit, [&](State& state) {
-    return context == nullptr || context == &state.context ? give(&current_context(), context)
-                                                           : CUDA_ERROR_INVALID_CONTEXT;
-  });
+CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t* width, CUarray_format format, unsigned channels, CUdevice device) {
+  return on_device(device, [&] { image_of(format, channels), give(width, kLinearTexels); });
 }
 
-CUresult cuCtxGetCurrent(CUcontext* context) {
-  return call(Needs::kInit, [&](State& /*state*/) { return give(context, current_context()); });
+CUresult cuDeviceGetExecAffinitySupport(int* is_supported, CUexecAffinityType /*type*/, CUdevice device) {
+  return on_device(device, [&] { give(is_supported, 0); });
 }
 
-// Launches finish before they return, so there is only a fault to report.
-CUresult cuCtxSynchronize() {
-  return call(Needs::kContext, [](State& /*state*/) { return CUDA_SUCCESS; });
+CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
+  return on_device(device | peer, [&] { give(can, 0); });
+}
+
+// It takes two devices.
+CUresult cuDeviceGetP2PAttribute(int* /*value*/, CUdevice_P2PAttribute /*attribute*/, CUdevice /*from*/,
+                                 CUdevice /*to*/) {
+  return after_init([] { return CUDA_ERROR_INVALID_DEVICE; });
 }

@@ -1,33 +1,45 @@
-// The names of the results that this library returns.
-#include "dropin/driver/state.h"
+// The names of results, and descriptions made from those names.
+#include <algorithm>
+#include <cctype>
+#include <string>
 
-#define PTXRUN_NAME(result) \
-  case result: return ptxrun::dropin::give(name, #result)
+#include "dropin/driver/handles.h"
 
-CUresult cuGetErrorName(CUresult error, const char** name) {
+using namespace ptxrun::dropin;
+
+namespace {
+
+const char* name_of(CUresult error) {
   switch (error) {
-    PTXRUN_NAME(CUDA_SUCCESS);
-    PTXRUN_NAME(CUDA_ERROR_INVALID_VALUE);
-    PTXRUN_NAME(CUDA_ERROR_OUT_OF_MEMORY);
-    PTXRUN_NAME(CUDA_ERROR_NOT_INITIALIZED);
-    PTXRUN_NAME(CUDA_ERROR_INVALID_DEVICE);
-    PTXRUN_NAME(CUDA_ERROR_INVALID_CONTEXT);
-    PTXRUN_NAME(CUDA_ERROR_INVALID_PTX);
-    PTXRUN_NAME(CUDA_ERROR_FILE_NOT_FOUND);
-    PTXRUN_NAME(CUDA_ERROR_INVALID_HANDLE);
-    PTXRUN_NAME(CUDA_ERROR_NOT_FOUND);
-    PTXRUN_NAME(CUDA_ERROR_ILLEGAL_ADDRESS);
-    PTXRUN_NAME(CUDA_ERROR_LAUNCH_TIMEOUT);
-    PTXRUN_NAME(CUDA_ERROR_ASSERT);
-    PTXRUN_NAME(CUDA_ERROR_HARDWARE_STACK_ERROR);
-    PTXRUN_NAME(CUDA_ERROR_ILLEGAL_INSTRUCTION);
-    PTXRUN_NAME(CUDA_ERROR_MISALIGNED_ADDRESS);
-    PTXRUN_NAME(CUDA_ERROR_LAUNCH_FAILED);
-    PTXRUN_NAME(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
-    PTXRUN_NAME(CUDA_ERROR_NOT_SUPPORTED);
-    PTXRUN_NAME(CUDA_ERROR_UNKNOWN);
-    default: ptxrun::dropin::give(name, nullptr); return CUDA_ERROR_INVALID_VALUE;
+#define PTXRUN_RESULT(result) \
+  case result: return #result;
+#include "generated/driver_results.inc"
+#undef PTXRUN_RESULT
   }
+  return nullptr;
 }
 
-CUresult cuGetErrorString(CUresult error, const char** text) { return cuGetErrorName(error, text); }
+std::string description_of(CUresult error) {
+  if (error == CUDA_SUCCESS) return "no error";
+  if (error == CUDA_ERROR_INVALID_VALUE) return "invalid argument";
+  std::string words = name_of(error) + std::string_view("CUDA_ERROR_").size();
+  std::ranges::transform(words, words.begin(),
+                         [](char c) { return c == '_' ? ' ' : static_cast<char>(std::tolower(c)); });
+  return words;
+}
+
+}  // namespace
+
+// It takes no lock, so that it answers while a kernel runs.
+CUresult cuGetErrorName(CUresult error, const char** name) {
+  if (name == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  *name = name_of(error);
+  return *name != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGetErrorString(CUresult error, const char** text) {
+  if (const CUresult result = cuGetErrorName(error, text); result != CUDA_SUCCESS) return result;
+  return at_any_time([&] {
+    *text = the<std::map<CUresult, std::string>>().try_emplace(error, description_of(error)).first->second.c_str();
+  });
+}

@@ -1,67 +1,273 @@
-// Device memory and copies.
-#include <cstring>
+// Allocating device, pinned and managed memory, and sharing it between processes.
+#include "dropin/driver/memory.h"
 
-#include "dropin/driver/state.h"
+#include <fmt/format.h>
 
-using namespace ptxrun::dropin;
-using ptxrun::machine::GlobalMemory;
+#include <algorithm>
 
+#include "dropin/driver/pools.h"
+#include "dropin/driver/queues.h"
+#include "interp/machine/profile.h"
+#include "interp/texture/texture.h"
+
+namespace ptxrun::dropin {
 namespace {
 
-/// Null unless the whole range lies in one allocation.
-std::byte* host_memory(const State& state, CUdeviceptr address, size_t size) {
-  const ptxrun::machine::Region region = state.memory.region_near(address);
-  return region.contains(address, size) ? region.at(address) : nullptr;
+using Kind = Allocation::Kind;
+using machine::GlobalMemory;
+using Allocations = std::map<CUdeviceptr, Allocation>;
+
+/// The program and kernels reach it at the same address.
+Allocation& map_host_memory(Kind kind, Pages pages, size_t size, unsigned flags, const char* label) {
+  const auto address = std::bit_cast<CUdeviceptr>(pages.get());
+  const bool is_read_only = kind == Kind::kRegistered && (flags & CU_MEMHOSTREGISTER_READ_ONLY) != 0;
+  device_memory().map(address, std::move(pages), size,
+                      is_read_only ? GlobalMemory::Kind::kReadOnly : GlobalMemory::Kind::kBuffer, label);
+  return adopt({kind, address, size, &current_context(), flags});
 }
 
-CUresult copy_bytes(void* to, const void* from, size_t size) {
-  if (size == 0) return CUDA_SUCCESS;
-  if (to == nullptr || from == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  std::memmove(to, from, size);
-  return CUDA_SUCCESS;
+Pages pages_that_fit(size_t size) {
+  require(size <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+  return new_pages(size);
 }
 
-template <class T>
-CUresult fill(CUdeviceptr address, T value, size_t count) {
-  return call(Needs::kContext, [&](State& state) {
-    std::byte* const to = count <= SIZE_MAX / sizeof(T) ? host_memory(state, address, count * sizeof(T)) : nullptr;
-    if (to == nullptr || address % sizeof(T) != 0) return CUDA_ERROR_INVALID_VALUE;
-    for (size_t i = 0; i < count; ++i) ptxrun::store_as(to + i * sizeof(T), value);
-    return CUDA_SUCCESS;
-  });
+/// Work in a stream may still use it.
+void release_when_idle(CUdeviceptr address, std::initializer_list<Kind> kinds) {
+  const Allocation& allocation = allocation_from(address, kinds);
+  synchronize(allocation.context != nullptr ? *allocation.context : current_context());
+  release(allocation_from(address, kinds));
+}
+
+Allocation& host_allocation_at(void* pointer) {
+  Allocation* const allocation = allocation_at(std::bit_cast<CUdeviceptr>(pointer));
+  require(allocation != nullptr && (allocation->is_host_memory() || allocation->is_managed()));
+  return *allocation;
 }
 
 }  // namespace
 
+Allocation* allocation_at(CUdeviceptr address) {
+  const auto after = the<Allocations>().upper_bound(address);
+  if (after == the<Allocations>().begin()) return nullptr;
+  Allocation& before = std::prev(after)->second;
+  return address - before.address < before.size ? &before : nullptr;
+}
+
+Allocation& allocation_from(CUdeviceptr address, std::initializer_list<Kind> kinds) {
+  Allocation* const found = allocation_at(address);
+  require(found != nullptr && found->address == address && std::ranges::count(kinds, found->kind) > 0);
+  return *found;
+}
+
+Allocation& allocate_on_device(Kind kind, size_t size, CUcontext context, std::string_view origin) {
+  const auto address =
+      device_memory().allocate(size, GlobalMemory::Kind::kBuffer, fmt::format("a buffer from {}", origin));
+  require(address.has_value(), CUDA_ERROR_OUT_OF_MEMORY);
+  device_memory().mark_undefined(*address);
+  return adopt({kind, *address, size, context});
+}
+
+Allocation& adopt(Allocation allocation) {
+  return the<Allocations>().try_emplace(allocation.address, allocation).first->second;
+}
+
+void release(const Allocation& allocation) {
+  const CUdeviceptr address = allocation.address;
+  if (allocation.pool != nullptr) allocation.pool->used -= allocation.size;
+  if (allocation.kind != Kind::kVariable && !device_memory().free(address, GlobalMemory::Kind::kBuffer))
+    device_memory().free(address, GlobalMemory::Kind::kReadOnly);
+  if (allocation.kind == Kind::kImported) device_memory().release(address);
+  the<Allocations>().erase(address);
+}
+
+void free_memory_of(const CUctx_st& context) {
+  for (auto next = the<Allocations>().begin(); next != the<Allocations>().end();) {
+    const Allocation& allocation = (next++)->second;
+    if (allocation.context == &context && allocation.kind != Kind::kVariable) release(allocation);
+  }
+  if (!Handles<CUctx_st>::those([](const CUctx_st& other) { return other.is_alive; }).empty()) return;
+  // Contexts share the heap of malloc.
+  for (const GlobalMemory::Listing& each : device_memory().list())
+    device_memory().free(each.region.base, GlobalMemory::Kind::kHeap);
+  device_memory().set_heap_limit(machine::kHopper.heap_bytes);
+}
+
+const SharedFile& share(Allocation& allocation) {
+  if (allocation.file == nullptr) {
+    allocation.file = SharedFile::create(allocation.size);
+    device_memory().move(allocation.address, allocation.file->map());
+  }
+  return *allocation.file;
+}
+
+Allocation& import_allocation(const std::shared_ptr<SharedFile>& file, CUcontext context) {
+  for (auto& [address, allocation] : the<Allocations>()) {
+    if (allocation.kind != Kind::kImported || allocation.file->identity() != file->identity()) continue;
+    ++allocation.times_opened;
+    return allocation;
+  }
+  const auto address = device_memory().reserve(file->size(), 1);
+  require(address.has_value(), CUDA_ERROR_OUT_OF_MEMORY);
+  device_memory().map(*address, file->map(), file->size(), GlobalMemory::Kind::kBuffer, "another process's buffer");
+  return adopt({.kind = Kind::kImported, .address = *address, .size = file->size(), .context = context, .file = file});
+}
+
+std::byte* device_bytes(CUdeviceptr address, size_t size) {
+  machine::Region region = device_memory().region_near(address);
+  while (region.contains(address, 1) && !region.contains(address, size)) {
+    const uint64_t end = region.base + region.size;
+    const machine::Region next = device_memory().region_near(end);
+    if (next.base != end || next.host != region.at(end)) break;
+    region.size += next.size;
+  }
+  if (!region.contains(address, size)) {
+    refuse(CUDA_ERROR_INVALID_VALUE, fmt::format("{} bytes at {:#x} are not all device memory: that is {}", size,
+                                                 address, device_memory().describe(address)));
+  }
+  return region.at(address);
+}
+
+std::byte* any_bytes(CUdeviceptr address, size_t size) {
+  require(address != 0);
+  return GlobalMemory::is_device_address(address) ? device_bytes(address, size) : std::bit_cast<std::byte*>(address);
+}
+
+void mark_written(CUdeviceptr address, size_t size) {
+  if (GlobalMemory::is_device_address(address)) device_memory().mark_written(address, size);
+}
+
+void check_location(const CUmemLocation& location, bool allows_host) {
+  if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) return require(location.id == 0, CUDA_ERROR_INVALID_DEVICE);
+  require(allows_host && location.type >= CU_MEM_LOCATION_TYPE_HOST &&
+          location.type <= CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT);
+}
+
+}  // namespace ptxrun::dropin
+
+using namespace ptxrun;
+using namespace ptxrun::dropin;
+
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  return in_context([&] {
+    offer(free, machine::kHopper.memory_bytes - device_memory().used());
+    offer(total, machine::kHopper.memory_bytes);
+  });
+}
+
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
-  return call(Needs::kContext, [&](State& state) {
-    if (address == nullptr || size == 0) return CUDA_ERROR_INVALID_VALUE;
-    const auto allocated = state.memory.allocate(size, GlobalMemory::Kind::kBuffer, "a buffer from cuMemAlloc");
-    return allocated ? give(address, *allocated) : CUDA_ERROR_OUT_OF_MEMORY;
+  return in_context([&] {
+    require(address != nullptr && size > 0);
+    *address = allocate_on_device(Kind::kDevice, size, &current_context(), "cuMemAlloc").address;
+  });
+}
+
+CUresult cuMemAllocPitch(CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned element_bytes) {
+  return in_context([&] {
+    require(address != nullptr && pitch != nullptr && width > 0 && height > 0);
+    require(element_bytes == 4 || element_bytes == 8 || element_bytes == 16);
+    require(Uint128{width} * height <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+    const size_t padded = align_up(width, texture::Image::kAlignment);
+    *address = allocate_on_device(Kind::kDevice, padded * height, &current_context(), "cuMemAllocPitch").address;
+    *pitch = padded;
+  });
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
+  return in_context([&] {
+    require(address != nullptr && size > 0 && (flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST));
+    *address = map_host_memory(Kind::kManaged, pages_that_fit(size), size, flags, "managed memory").address;
   });
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  return call(Needs::kContext, [&](State& state) {
-    return address == 0 || state.memory.free(address, GlobalMemory::Kind::kBuffer) ? CUDA_SUCCESS
-                                                                                   : CUDA_ERROR_INVALID_VALUE;
+  return in_context([&] {
+    if (address != 0) release_when_idle(address, {Kind::kDevice, Kind::kPooled, Kind::kManaged, Kind::kImported});
   });
 }
 
-CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) {
-  return call(Needs::kContext, [&](State& state) { return copy_bytes(host_memory(state, to, size), from, size); });
-}
-
-CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
-  return call(Needs::kContext, [&](State& state) { return copy_bytes(to, host_memory(state, from, size), size); });
-}
-
-CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) {
-  return call(Needs::kContext, [&](State& state) {
-    return copy_bytes(host_memory(state, to, size), host_memory(state, from, size), size);
+CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
+  return in_context([&] {
+    const Allocation* const allocation = allocation_at(address);
+    require(allocation != nullptr, CUDA_ERROR_NOT_FOUND);
+    offer(base, allocation->address);
+    offer(size, allocation->size);
   });
 }
 
-CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) { return fill(to, value, count); }
-CUresult cuMemsetD16(CUdeviceptr to, unsigned short value, size_t count) { return fill(to, value, count); }
-CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) { return fill(to, value, count); }
+CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
+  return in_context([&] {
+    give(pointer, nullptr);
+    require((flags & ~(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED)) == 0);
+    if (size == 0) return;
+    *pointer = std::bit_cast<void*>(
+        map_host_memory(Kind::kPinned, pages_that_fit(size), size, flags | CU_MEMHOSTALLOC_DEVICEMAP, "pinned memory")
+            .address);
+  });
+}
+CUresult cuMemAllocHost(void** pointer, size_t size) { return cuMemHostAlloc(pointer, size, 0); }
+
+CUresult cuMemFreeHost(void* pointer) {
+  return in_context([&] {
+    if (pointer != nullptr) release_when_idle(std::bit_cast<CUdeviceptr>(pointer), {Kind::kPinned});
+  });
+}
+
+CUresult cuMemHostRegister(void* pointer, size_t size, unsigned flags) {
+  return in_context([&] {
+    const auto address = std::bit_cast<CUdeviceptr>(pointer);
+    require(pointer != nullptr && size > 0 && size <= ~address && !GlobalMemory::is_device_address(address));
+    require((flags & ~(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY)) ==
+            0);
+    const machine::Region before = device_memory().region_near(address + size - 1);
+    if (before.base + before.size > address) {
+      const Allocation* const other = allocation_at(before.base);
+      require(other != nullptr && other->kind == Kind::kRegistered);
+      throw Refusal{CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED};
+    }
+    map_host_memory(Kind::kRegistered, Pages(Pages(), static_cast<std::byte*>(pointer)), size,
+                    flags | CU_MEMHOSTREGISTER_DEVICEMAP, "registered memory");
+  });
+}
+
+CUresult cuMemHostUnregister(void* pointer) {
+  return in_context([&] {
+    const auto address = std::bit_cast<CUdeviceptr>(pointer);
+    require(pointer != nullptr);
+    require(allocation_at(address) != nullptr, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+    release_when_idle(address, {Kind::kRegistered});
+  });
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* pointer, unsigned flags) {
+  return in_context([&] {
+    require(flags == 0);
+    host_allocation_at(pointer);
+    give(address, std::bit_cast<CUdeviceptr>(pointer));
+  });
+}
+
+CUresult cuMemHostGetFlags(unsigned* flags, void* pointer) {
+  return in_context([&] { give(flags, host_allocation_at(pointer).flags); });
+}
+
+CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
+  return in_context([&] {
+    wait_for(current_context());
+    Allocation& allocation = required(allocation_at(address));
+    require(allocation.kind == Kind::kDevice);
+    share(allocation).name_in(required(handle));
+  });
+}
+
+CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigned flags) {
+  return in_context([&] {
+    require(address != nullptr && flags <= CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+    *address = import_allocation(SharedFile::named_in(handle), &current_context()).address;
+  });
+}
+
+CUresult cuIpcCloseMemHandle(CUdeviceptr address) {
+  return in_context([&] {
+    if (--allocation_from(address, {Kind::kImported}).times_opened == 0) release_when_idle(address, {Kind::kImported});
+  });
+}

@@ -1,7 +1,8 @@
 // Encoding tensor maps.
 #include <algorithm>
+#include <functional>
 
-#include "dropin/driver/state.h"
+#include "dropin/driver/api.h"
 #include "interp/isa/tensor_map.h"
 #include "support/errors.h"
 
@@ -30,15 +31,14 @@ void copy_axes(const From* from, uint32_t count, TensorMap::ByAxis<To>& to) {
   std::copy_n(from, count, to.begin());
 }
 
-CUresult store(const TensorMap& map, CUtensorMap* encoded) {
+void store(const TensorMap& map, CUtensorMap* encoded) {
   if (const auto problem = map.problem()) throw BadInput(*problem);
   store_as(reinterpret_cast<std::byte*>(encoded), map.encode());
-  return CUDA_SUCCESS;
 }
 
 CUresult encode(CUtensorMap* encoded, const Tensor& tensor, const std::function<void(TensorMap&)>& set_box) {
-  return call(Needs::kContext, [&](State& /*state*/) {
-    if (encoded == nullptr || tensor.rank == 0 || tensor.rank > TensorMap::kMaxRank) return CUDA_ERROR_INVALID_VALUE;
+  return in_context([&] {
+    require(encoded != nullptr && tensor.rank > 0 && tensor.rank <= TensorMap::kMaxRank);
     const auto& elements = TensorMap::kElements;
     TensorMap map;
     map.address = std::bit_cast<uint64_t>(tensor.address);
@@ -53,7 +53,7 @@ CUresult encode(CUtensorMap* encoded, const Tensor& tensor, const std::function<
     copy_axes(tensor.strides, map.rank - 1, map.strides);
     copy_axes(tensor.steps, map.rank, map.steps);
     set_box(map);
-    return store(map, encoded);
+    store(map, encoded);
   });
 }
 
@@ -82,10 +82,10 @@ CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type,
 }
 
 CUresult cuTensorMapReplaceAddress(CUtensorMap* encoded, void* address) {
-  return call(Needs::kContext, [&](State& /*state*/) {
-    if (encoded == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  return in_context([&] {
+    require(encoded != nullptr);
     TensorMap map = TensorMap::decode(reinterpret_cast<const std::byte*>(encoded));
     map.address = std::bit_cast<uint64_t>(address);
-    return store(map, encoded);
+    store(map, encoded);
   });
 }

@@ -6,7 +6,7 @@
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
 #include "interp/machine/host.h"
-#include "interp/machine/profile.h"
+#include "interp/machine/occupancy.h"
 #include "support/float_environment.h"
 
 namespace ptxrun::machine {
@@ -71,11 +71,9 @@ uint64_t Grid::shared_bytes_per_block() const {
 }
 
 uint64_t most_resident_blocks(const Grid& grid) {
-  const uint64_t shared_bytes = align_up(grid.shared_bytes_per_block(), kHopper.shared_granule);
   return kHopper.multiprocessors *
-         std::min<uint64_t>({kHopper.blocks_per_multiprocessor,
-                             kHopper.warps_per_multiprocessor / grid.warps_per_block(),
-                             (kHopper.max_shared_bytes + kHopper.reserved_shared_bytes) / shared_bytes});
+         blocks_per_multiprocessor(grid.warps_per_block(),
+                                   uint64_t{grid.kernel.static_shared_bytes} + grid.dynamic_shared_bytes);
 }
 
 void run(Grid& grid) {

@@ -1,0 +1,125 @@
+// Runs a program with our libraries in place of NVIDIA's.
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "cli/commands.h"
+#include "dropin/static_runtime.h"
+#include "support/elf.h"
+#include "support/errors.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace ptxrun::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path find_program(const std::string& name) {
+  if (contains(name, "/")) return name;
+  const char* const path = std::getenv("PATH");
+  for (const std::string_view folder : split(path != nullptr ? path : "", ':')) {
+    const fs::path candidate = fs::path(folder) / name;
+    if (access(candidate.c_str(), X_OK) == 0 && !fs::is_directory(candidate)) return candidate;
+  }
+  throw BadInput(fmt::format("there is no program '{}' on PATH", name));
+}
+
+/// nvcc links the runtime into a client of the Driver API too, which may never call it.
+bool needs_static_runtime(std::string_view program) {
+  if (!elf::is_elf(program) ||
+      std::ranges::count(elf::sections_of(program), ".nvFatBinSegment", &elf::Section::name) == 0)
+    return false;
+  return std::ranges::none_of(elf::imports_of(program), [](std::string_view name) {
+    return is_one_of(name, {"__cudaRegisterFatBinary", "cuInit"});
+  });
+}
+
+void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+
+void prepend_to(const char* name, const fs::path& path) {
+  const char* const before = std::getenv(name);
+  set_variable(name,
+               before != nullptr && *before != '\0' ? fmt::format("{}:{}", path.string(), before) : path.string());
+}
+
+void prepare_environment(const Flags& flags) {
+  const fs::path libraries = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/ptxrun";
+  if (!fs::exists(libraries / "libcuda.so.1"))
+    throw CannotRunHere(fmt::format("libcuda.so.1 is not in {}", libraries.string()));
+  // Some frameworks search the first for themselves.
+  prepend_to("LD_LIBRARY_PATH", libraries);
+  prepend_to("LD_AUDIT", libraries / "libredirect.so");
+  if (flags.max_steps) set_variable("PTXRUN_MAX_STEPS", std::to_string(*flags.max_steps));
+  if (flags.no_contraction) set_variable("PTXRUN_CONTRACTION", "off");
+  if (flags.async == "late") set_variable("PTXRUN_ASYNC", flags.async);
+  if (flags.schedule != 0) set_variable("PTXRUN_SCHEDULE", std::to_string(flags.schedule));
+  if (flags.sanitize) set_variable("PTXRUN_SANITIZE", "on");
+}
+
+[[noreturn]] void become(const fs::path& program, std::vector<std::string> words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  execv(program.c_str(), pointers.data());
+  throw BadInput(fmt::format("cannot run {}: {}", program.string(), std::strerror(errno)));
+}
+
+/// Returns its exit status. Signals for this process go to it, and one that ends it ends this process too.
+int supervise(const fs::path& program, const std::vector<std::string>& words) {
+  sigset_t awaited;
+  sigset_t before;
+  sigemptyset(&awaited);
+  for (const int each : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
+    sigaddset(&awaited, each);
+  std::signal(SIGCHLD, SIG_DFL);
+  sigprocmask(SIG_BLOCK, &awaited, &before);
+  const pid_t child = fork();
+  if (child < 0) throw CannotRunHere(fmt::format("cannot start a process: {}", std::strerror(errno)));
+  if (child == 0) {
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    become(program, words);
+  }
+  int status = 0;
+  for (siginfo_t signal{}; waitpid(child, &status, WNOHANG) != child;) {
+    // The terminal sends its own to both.
+    if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL)
+      kill(child, signal.si_signo);
+  }
+  if (WIFSIGNALED(status)) {
+    constexpr rlimit kNoCore = {0, 0};
+    setrlimit(RLIMIT_CORE, &kNoCore);
+    std::signal(WTERMSIG(status), SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &awaited, nullptr);
+    std::raise(WTERMSIG(status));
+  }
+  return WEXITSTATUS(status);
+}
+
+}  // namespace
+
+ExitStatus exec(const Flags& flags) {
+  const fs::path program = find_program(flags.inputs.front());
+  if (needs_static_runtime(read_file(fs::absolute(program)))) {
+    throw CannotRunHere(
+        fmt::format("{} has the CUDA runtime linked statically, and that needs private tables of NVIDIA's driver. {}",
+                    program.string(), dropin::kHowToLinkTheRuntime));
+  }
+  prepare_environment(flags);
+  if (!flags.sanitize) become(program, flags.inputs);
+
+  // Each of the program's processes adds a byte for each finding.
+  const int tally = memfd_create("findings", MFD_CLOEXEC);
+  set_variable("PTXRUN_TALLY", fmt::format("/proc/{}/fd/{}", getpid(), tally));
+  const int status = supervise(program, flags.inputs);
+  return status == 0 && lseek(tally, 0, SEEK_END) > 0 ? kFinding : static_cast<ExitStatus>(status);
+}
+
+}  // namespace ptxrun::cli

@@ -1,0 +1,39 @@
+#include "dropin/driver/api.h"
+
+#include <cstdio>
+
+#include "support/errors.h"
+#include "support/text.h"
+
+namespace ptxrun::dropin {
+
+void complain(std::string_view message) {
+  message = trim(message);
+  std::fprintf(stderr, "ptxrun: %.*s\n", static_cast<int>(message.size()), message.data());
+}
+
+void refuse(CUresult result, std::string_view why) {
+  complain(why);
+  throw Refusal{result};
+}
+
+CUresult result_of_exception() noexcept {
+  try {
+    throw;
+  } catch (const Refusal& refusal) {
+    return refusal.result;
+  } catch (const std::bad_alloc&) {
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  } catch (const BadInput& error) {
+    complain(error.what());
+    return CUDA_ERROR_INVALID_VALUE;
+  } catch (const CannotRunHere& error) {
+    complain(error.what());
+    return CUDA_ERROR_NOT_SUPPORTED;
+  } catch (const std::exception& error) {
+    complain(error.what());
+    return CUDA_ERROR_UNKNOWN;
+  }
+}
+
+}  // namespace ptxrun::dropin

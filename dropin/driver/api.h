@@ -1,0 +1,105 @@
+// The frame around every call of the Driver API.
+#pragma once
+
+#pragma GCC visibility push(default)
+#define CUDA_ENABLE_DEPRECATED
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+namespace ptxrun::dropin {
+
+/// Thrown to end a call with this result.
+struct Refusal {
+  CUresult result;
+};
+
+inline void require(bool condition, CUresult otherwise = CUDA_ERROR_INVALID_VALUE) {
+  if (!condition) throw Refusal{otherwise};
+}
+
+/// Explains an error on standard error, since a CUresult says so little.
+void complain(std::string_view message);
+[[noreturn]] void refuse(CUresult result, std::string_view why);
+
+/// What a pointer that must not be null points to.
+template <class T>
+T& required(T* pointer) {
+  require(pointer != nullptr);
+  return *pointer;
+}
+
+template <class T, class Value>
+void give(T* result, Value value) {
+  required(result) = static_cast<T>(value);
+}
+
+/// For a result that the caller may go without.
+template <class T, class Value>
+void offer(T* result, Value value) {
+  if (result != nullptr) give(result, value);
+}
+
+/// For an attribute, whose type the caller does not pass.
+template <class T, class Value>
+void give_as(void* result, Value value) {
+  give(static_cast<T*>(result), value);
+}
+
+/// Calls, kernels and copies take turns, under this one lock.
+struct Lock {
+  Lock();
+  ~Lock();
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+};
+
+/// While the program's own code runs, since it may wait for a thread that is making a call.
+struct Unlock {
+  Unlock();
+  ~Unlock();
+  Unlock(const Unlock&) = delete;
+  Unlock& operator=(const Unlock&) = delete;
+};
+
+/// Call it in a handler. BadInput is CUDA_ERROR_INVALID_VALUE and CannotRunHere is CUDA_ERROR_NOT_SUPPORTED, explained.
+CUresult result_of_exception() noexcept;
+void require_init();
+/// The calling thread's, which must be alive and have had no fault.
+CUctx_st& current_context();
+
+/// No exception escapes to the caller, which may be C. `body` returns nothing, or a result.
+template <class Body>
+CUresult at_any_time(const Body& body) noexcept {
+  const Lock lock;
+  try {
+    if constexpr (std::is_void_v<decltype(body())>) {
+      body();
+      return CUDA_SUCCESS;
+    } else {
+      return body();
+    }
+  } catch (...) {
+    return result_of_exception();
+  }
+}
+
+template <class Body>
+CUresult after_init(const Body& body) noexcept {
+  return at_any_time([&] { return require_init(), body(); });
+}
+
+template <class Body>
+CUresult on_device(CUdevice device, const Body& body) noexcept {
+  return after_init([&] { return require(device == 0, CUDA_ERROR_INVALID_DEVICE), body(); });
+}
+
+template <class Body>
+CUresult in_context(const Body& body) noexcept {
+  return after_init([&] { return current_context(), body(); });
+}
+
+}  // namespace ptxrun::dropin

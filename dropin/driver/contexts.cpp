@@ -1,0 +1,297 @@
+// Initialization, and the life, settings and stacks of contexts.
+#include "dropin/driver/contexts.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "dropin/driver/arrays.h"
+#include "dropin/driver/events.h"
+#include "dropin/driver/memory.h"
+#include "dropin/driver/modules.h"
+#include "dropin/driver/settings.h"
+#include "dropin/driver/textures.h"
+#include "interp/machine/profile.h"
+
+namespace ptxrun::dropin {
+namespace {
+
+constexpr unsigned kApiVersion = 3020;
+
+bool is_initialized = false;
+CUcontext primary_context = nullptr;
+unsigned primary_users = 0;
+
+/// A thread's contexts, the current one on top. It has no destructor, as calls come from those of statics too.
+struct Frame {
+  CUcontext context;
+  Frame* below;
+};
+thread_local Frame* top = nullptr;
+
+CUcontext top_context() { return top != nullptr ? top->context : nullptr; }
+void push(CUcontext context) { top = new Frame{context, top}; }
+void pop() {
+  if (top != nullptr) delete std::exchange(top, top->below);
+}
+
+void check_flags(unsigned flags) {
+  require((flags & ~CU_CTX_FLAGS_MASK) == 0 && std::popcount(flags & CU_CTX_SCHED_MASK) <= 1);
+}
+
+void start(CUctx_st& context) {
+  context = {.is_alive = true, .flags = context.flags, .id = new_id()};
+  context.limits = {{CU_LIMIT_STACK_SIZE, 1024},
+                    {CU_LIMIT_PRINTF_FIFO_SIZE, 8'650'752},
+                    {CU_LIMIT_MALLOC_HEAP_SIZE, machine::kHopper.heap_bytes},
+                    {CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT, 2048},
+                    {CU_LIMIT_MAX_L2_FETCH_GRANULARITY, 64},
+                    {CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0}};
+  context.legacy_stream = new_stream(context, CU_STREAM_DEFAULT);
+}
+
+void stop(CUctx_st& context) {
+  if (!context.is_alive) return;
+  wait_for(context);
+  context.is_alive = false;
+  unload_modules_of(context);
+  destroy_views_of(context);
+  Handles<CUarray_st>::remove_those_of(context);
+  Handles<CUmipmappedArray_st>::remove_those_of(context);
+  Handles<CUevent_st>::remove_those_of(context);
+  Handles<CUstream_st>::remove_those_of(context);
+  free_memory_of(context);
+}
+
+void flush_every_context() {
+  const Lock lock;
+  for (CUcontext context : Handles<CUctx_st>::those([](const CUctx_st&) { return true; })) flush_printed(*context);
+}
+
+}  // namespace
+
+void require_init() { require(is_initialized, CUDA_ERROR_NOT_INITIALIZED); }
+
+CUctx_st& context_of(CUcontext context) {
+  CUctx_st& found = object_of(context != nullptr ? context : top_context(), CUDA_ERROR_INVALID_CONTEXT);
+  require(found.is_alive, CUDA_ERROR_CONTEXT_IS_DESTROYED);
+  return found;
+}
+
+void require_no_fault(const CUctx_st& context) { require(context.sticky_error == CUDA_SUCCESS, context.sticky_error); }
+
+CUctx_st& current_context() {
+  CUctx_st& context = context_of(nullptr);
+  require_no_fault(context);
+  return context;
+}
+
+void flush_printed(CUctx_st& context) {
+  if (context.printed.empty()) return;
+  const std::string text = std::exchange(context.printed, {});
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  std::fflush(stdout);
+}
+
+}  // namespace ptxrun::dropin
+
+using namespace ptxrun::dropin;
+
+// The toolkit has these in a package of their own.
+#pragma GCC visibility push(default)
+extern "C" CUresult cuProfilerStart();
+extern "C" CUresult cuProfilerStop();
+#pragma GCC visibility pop
+
+CUresult cuInit(unsigned flags) {
+  return at_any_time([&] {
+    require(flags == 0);
+    if (is_initialized) return;
+    // A mistake in them is better told now than at some launch.
+    Settings::from_environment();
+    primary_context = Handles<CUctx_st>::add(CUctx_st());
+    std::atexit(flush_every_context);
+    is_initialized = true;
+  });
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  return at_any_time([&] { give(version, CUDA_VERSION); });
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return on_device(device, [&] {
+    give(context, primary_context);
+    if (!primary_context->is_alive) start(*primary_context);
+    ++primary_users;
+  });
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  return on_device(device, [] {
+    require(primary_users > 0, CUDA_ERROR_INVALID_CONTEXT);
+    if (--primary_users == 0) stop(*primary_context);
+  });
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+  return on_device(device, [] {
+    stop(*primary_context);
+    primary_context->flags = 0;
+    if (primary_users > 0) start(*primary_context);
+  });
+}
+
+CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
+  return on_device(device, [&] {
+    check_flags(flags);
+    primary_context->flags = flags;
+  });
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* active) {
+  return on_device(device, [&] {
+    give(flags, primary_context->flags);
+    give(active, primary_context->is_alive);
+  });
+}
+
+CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams* parameters, unsigned flags, CUdevice device) {
+  return on_device(device, [&] {
+    check_flags(flags);
+    require(context != nullptr);
+    if (parameters != nullptr) {
+      require(parameters->numExecAffinityParams == 0, CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY);
+      if (parameters->cigParams != nullptr) refuse(CUDA_ERROR_NOT_SUPPORTED, "cuCtxCreate does not implement CIG");
+    }
+    *context = Handles<CUctx_st>::add({.flags = flags});
+    start(**context);
+    push(*context);
+  });
+}
+
+CUresult cuCtxDestroy(CUcontext context) {
+  return after_init([&] {
+    require(context != nullptr);
+    require(context != primary_context, CUDA_ERROR_INVALID_CONTEXT);
+    stop(context_of(context));
+    if (top_context() == context) pop();
+  });
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  return after_init([&] {
+    require(context != nullptr);
+    push(&object_of(context, CUDA_ERROR_INVALID_CONTEXT));
+  });
+}
+
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  return after_init([&] {
+    require(top != nullptr, CUDA_ERROR_INVALID_CONTEXT);
+    offer(context, top_context());
+    pop();
+  });
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  return after_init([&] {
+    require(context == nullptr || Handles<CUctx_st>::has(context), CUDA_ERROR_INVALID_CONTEXT);
+    pop();
+    if (context != nullptr) push(context);
+  });
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return after_init([&] { give(context, top_context()); });
+}
+
+CUresult cuCtxGetDevice_v2(CUdevice* device, CUcontext context) {
+  return after_init([&] { context_of(context), give(device, 0); });
+}
+CUresult cuCtxGetDevice(CUdevice* device) { return cuCtxGetDevice_v2(device, nullptr); }
+
+CUresult cuCtxSynchronize_v2(CUcontext context) {
+  return after_init([&] { synchronize(context_of(context)); });
+}
+CUresult cuCtxSynchronize() { return cuCtxSynchronize_v2(nullptr); }
+
+CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
+  return after_init([&] { give(id, context_of(context).id); });
+}
+
+CUresult cuCtxGetApiVersion(CUcontext context, unsigned* version) {
+  return after_init([&] { context_of(context), give(version, kApiVersion); });
+}
+
+CUresult cuCtxGetFlags(unsigned* flags) {
+  return after_init([&] { give(flags, context_of(nullptr).flags); });
+}
+
+CUresult cuCtxSetFlags(unsigned flags) {
+  return in_context([&] {
+    check_flags(flags);
+    current_context().flags = flags;
+  });
+}
+
+CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
+  return in_context([&] {
+    require(limit < CU_LIMIT_MAX);
+    require(current_context().limits.contains(limit), CUDA_ERROR_UNSUPPORTED_LIMIT);
+    give(value, current_context().limits.at(limit));
+  });
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+  return in_context([&] {
+    require(limit < CU_LIMIT_MAX);
+    require(current_context().limits.contains(limit), CUDA_ERROR_UNSUPPORTED_LIMIT);
+    if (limit == CU_LIMIT_STACK_SIZE) require(value <= ptxrun::machine::kHopper.max_stack_bytes);
+    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE) device_memory().set_heap_limit(value);
+    current_context().limits[limit] = value;
+  });
+}
+
+CUresult cuCtxGetCacheConfig(CUfunc_cache* config) {
+  return in_context([&] { give(config, current_context().cache_config); });
+}
+
+CUresult cuCtxSetCacheConfig(CUfunc_cache config) {
+  return in_context([&] {
+    require(config <= CU_FUNC_CACHE_PREFER_EQUAL);
+    current_context().cache_config = config;
+  });
+}
+
+CUresult cuCtxGetSharedMemConfig(CUsharedconfig* config) {
+  return in_context([&] { give(config, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE); });
+}
+
+CUresult cuCtxSetSharedMemConfig(CUsharedconfig config) {
+  return in_context([&] { require(config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE); });
+}
+
+// There is no cache to reset and no profiler to tell.
+CUresult cuCtxResetPersistingL2Cache() {
+  return in_context([] {});
+}
+CUresult cuProfilerStart() {
+  return in_context([] {});
+}
+CUresult cuProfilerStop() {
+  return in_context([] {});
+}
+
+// A device is not its own peer.
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  return in_context([&] {
+    object_of(peer, CUDA_ERROR_INVALID_CONTEXT);
+    return flags == 0 ? CUDA_ERROR_PEER_ACCESS_UNSUPPORTED : CUDA_ERROR_INVALID_VALUE;
+  });
+}
+
+CUresult cuCtxDisablePeerAccess(CUcontext peer) {
+  return in_context([&] { return object_of(peer, CUDA_ERROR_INVALID_CONTEXT), CUDA_ERROR_PEER_ACCESS_NOT_ENABLED; });
+}

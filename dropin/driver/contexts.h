@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "dropin/driver/handles.h"
+
+/// It outlives its destruction, so that a call on it can say what happened.
+struct CUctx_st {
+  bool is_alive = false;
+  unsigned flags = 0;
+  uint64_t id = 0;
+  CUresult sticky_error = CUDA_SUCCESS;  ///< After a fault, every call fails until the context is reset.
+  uint64_t launches = 0;
+  std::map<CUlimit, size_t> limits = {};
+  CUfunc_cache cache_config = CU_FUNC_CACHE_PREFER_NONE;
+  CUstream legacy_stream = nullptr;
+  std::string printed = {};  ///< By kernels. As on a GPU, it appears when the program next waits for the device.
+};
+
+namespace ptxrun::dropin {
+
+/// Null stands for the current one. It must be alive.
+CUctx_st& context_of(CUcontext context);
+void require_no_fault(const CUctx_st& context);
+void flush_printed(CUctx_st& context);
+
+}  // namespace ptxrun::dropin

@@ -1,0 +1,292 @@
+// Every copy is one of a box in three dimensions.
+#include <array>
+
+#include "dropin/driver/arrays.h"
+#include "dropin/driver/memory.h"
+#include "dropin/driver/work.h"
+#include "support/errors.h"
+
+namespace ptxrun::dropin {
+namespace {
+
+/// The bytes of a row, the rows of a plane, and the planes.
+using Box = std::array<size_t, 3>;
+
+/// One end of a copy.
+struct End {
+  CUmemorytype type = CU_MEMORYTYPE_HOST;
+  const void* host = nullptr;
+  CUdeviceptr device = 0;
+  CUarray array = nullptr;
+  Box origin = {};
+  size_t pitch = 0;
+  size_t height = 0;
+
+  uint64_t address() const { return type == CU_MEMORYTYPE_HOST ? std::bit_cast<uint64_t>(host) : device; }
+  bool is_pageable() const {
+    return type != CU_MEMORYTYPE_ARRAY && !machine::GlobalMemory::is_device_address(address()) &&
+           allocation_at(address()) == nullptr;
+  }
+};
+
+End on_host(const void* pointer) { return {.host = pointer}; }
+End in_device(CUdeviceptr address) { return {.type = CU_MEMORYTYPE_DEVICE, .device = address}; }
+End anywhere(CUdeviceptr address) { return {.type = CU_MEMORYTYPE_UNIFIED, .device = address}; }
+End in_array(CUarray array, size_t offset) { return {.type = CU_MEMORYTYPE_ARRAY, .array = array, .origin = {offset}}; }
+
+// For the API's structures in three dimensions, which name their members alike.
+End source_of(const auto& copy) {
+  return {copy.srcMemoryType, copy.srcHost,  copy.srcDevice, copy.srcArray, {copy.srcXInBytes, copy.srcY, copy.srcZ},
+          copy.srcPitch,      copy.srcHeight};
+}
+End destination_of(const auto& copy) {
+  return {copy.dstMemoryType, copy.dstHost,  copy.dstDevice, copy.dstArray, {copy.dstXInBytes, copy.dstY, copy.dstZ},
+          copy.dstPitch,      copy.dstHeight};
+}
+Box box_of(const auto& copy) { return {copy.WidthInBytes, copy.Height, copy.Depth}; }
+
+Copy copy_between(const End& to, const End& from, const Box& box) {
+  return {{from.origin[0],
+           from.origin[1],
+           from.origin[2],
+           0,
+           from.type,
+           from.host,
+           from.device,
+           from.array,
+           nullptr,
+           from.pitch,
+           from.height,
+           to.origin[0],
+           to.origin[1],
+           to.origin[2],
+           0,
+           to.type,
+           const_cast<void*>(to.host),
+           to.device,
+           to.array,
+           nullptr,
+           to.pitch,
+           to.height,
+           box[0],
+           box[1],
+           box[2]}};
+}
+
+bool is_empty(const Box& box) { return std::ranges::count(box, 0U) > 0; }
+
+/// Where a box lies, once all of it is known to be in bounds.
+class Rows {
+ public:
+  Rows(End end, const Box& box) {
+    require(end.type >= CU_MEMORYTYPE_HOST && end.type <= CU_MEMORYTYPE_UNIFIED);
+    if (end.type == CU_MEMORYTYPE_ARRAY) enter_array(end, box);
+    if ((box[1] > 1 || box[2] > 1) && Uint128{end.origin[0]} + box[0] > end.pitch)
+      throw BadInput("a copy is wider than its pitch");
+    if (box[2] > 1 && Uint128{end.origin[1]} + box[1] > end.height) throw BadInput("a copy is higher than its planes");
+    const auto offset = [&](const Box& at) { return (Uint128{at[2]} * end.height + at[1]) * end.pitch + at[0]; };
+    const Uint128 first = offset(end.origin);
+    const Uint128 last = first + offset({box[0], box[1] - 1, box[2] - 1});
+    require(last <= INT64_MAX);
+    const auto size = static_cast<size_t>(last);
+    first_ = (end.type == CU_MEMORYTYPE_DEVICE ? device_bytes : any_bytes)(end.address(), size) + first;
+    address_ = end.address() + static_cast<uint64_t>(first);
+    pitch_ = end.pitch;
+    height_ = end.height;
+  }
+
+  std::byte* at(size_t y, size_t z) const { return first_ + offset_of(y, z); }
+  uint64_t address_of(size_t y, size_t z) const { return address_ + offset_of(y, z); }
+
+ private:
+  static void enter_array(End& end, const Box& box) {
+    const CUarray_st& array = object_of(end.array);
+    const Box whole = {array.image.row_bytes(0), array.image.extent(0)[1], array.image.extent(0)[2]};
+    for (size_t axis = 0; axis < box.size(); ++axis) {
+      if (Uint128{end.origin[axis]} + box[axis] > whole[axis]) throw BadInput("a copy reaches outside its array");
+    }
+    end.device = array.address;
+    end.pitch = whole[0];
+    end.height = whole[1];
+  }
+  size_t offset_of(size_t y, size_t z) const { return (z * height_ + y) * pitch_; }
+
+  std::byte* first_ = nullptr;
+  uint64_t address_ = 0;
+  size_t pitch_ = 0;
+  size_t height_ = 0;
+};
+
+Copy with_source_staged(const Copy& copy) {
+  const Box box = box_of(copy.shape);
+  const auto staged = std::make_shared<Bytes>(box[0] * box[1] * box[2]);
+  const End packed{.host = staged->data(), .pitch = box[0], .height = box[1]};
+  perform(copy_between(packed, source_of(copy.shape), box));
+  return {copy_between(destination_of(copy.shape), packed, box).shape, staged};
+}
+
+/// Nothing stands for a call that takes no stream.
+using Order = std::optional<CUstream>;
+
+void start(const Copy& copy, Order order) {
+  CUstream_st& stream = stream_of(order.value_or(nullptr));
+  check(copy);
+  if (is_empty(box_of(copy.shape))) return;
+  // The program may touch pageable memory as soon as the call returns.
+  const bool waits = !order || destination_of(copy.shape).is_pageable();
+  const bool stages = !waits && source_of(copy.shape).is_pageable() && !is_ready(stream);
+  enqueue(stream, stages ? with_source_staged(copy) : copy);
+  if (waits) synchronize(stream);
+}
+
+CUresult copy_row(const End& to, const End& from, size_t size, Order order = {}) {
+  return after_init([&] { start(copy_between(to, from, {size, 1, 1}), order); });
+}
+
+CUresult copy_plane(const CUDA_MEMCPY2D* copy, Order order = {}) {
+  return after_init([&] {
+    const Box to = {required(copy).dstXInBytes, copy->dstY, 0};
+    const Box from = {copy->srcXInBytes, copy->srcY, 0};
+    start(copy_between({copy->dstMemoryType, copy->dstHost, copy->dstDevice, copy->dstArray, to, copy->dstPitch},
+                       {copy->srcMemoryType, copy->srcHost, copy->srcDevice, copy->srcArray, from, copy->srcPitch},
+                       {copy->WidthInBytes, copy->Height, 1}),
+          order);
+  });
+}
+
+CUresult copy_box(const auto* copy, Order order = {}) {
+  return after_init([&] {
+    require(required(copy).srcLOD == 0 && copy->dstLOD == 0);
+    start(copy_between(destination_of(*copy), source_of(*copy), box_of(*copy)), order);
+  });
+}
+
+/// A batch counts in an array's elements, or in bytes where it has no array.
+End end_of(const CUmemcpy3DOperand& operand, const CUextent3D& extent, size_t element) {
+  if (operand.type == CU_MEMCPY_OPERAND_TYPE_ARRAY) {
+    const auto& [array, at] = operand.op.array;
+    return {.type = CU_MEMORYTYPE_ARRAY, .array = array, .origin = {at.x * element, at.y, at.z}};
+  }
+  require(operand.type == CU_MEMCPY_OPERAND_TYPE_POINTER);
+  const auto& [address, row_length, height, hint] = operand.op.ptr;
+  return {.type = CU_MEMORYTYPE_UNIFIED,
+          .device = address,
+          .pitch = (row_length != 0 ? row_length : extent.width) * element,
+          .height = height != 0 ? height : extent.height};
+}
+
+}  // namespace
+
+void check(const Copy& copy) {
+  if (is_empty(box_of(copy.shape))) return;
+  for (const End& end : {destination_of(copy.shape), source_of(copy.shape)}) Rows(end, box_of(copy.shape));
+}
+
+void perform(const Copy& copy) {
+  const Box box = box_of(copy.shape);
+  if (is_empty(box)) return;
+  const Rows to(destination_of(copy.shape), box);
+  const Rows from(source_of(copy.shape), box);
+  for (size_t z = 0; z < box[2]; ++z) {
+    for (size_t y = 0; y < box[1]; ++y) {
+      std::memmove(to.at(y, z), from.at(y, z), box[0]);
+      mark_written(to.address_of(y, z), box[0]);
+    }
+  }
+}
+
+}  // namespace ptxrun::dropin
+
+using namespace ptxrun::dropin;
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) {
+  return copy_row(anywhere(to), anywhere(from), size);
+}
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+  return copy_row(anywhere(to), anywhere(from), size, stream);
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) {
+  return copy_row(in_device(to), on_host(from), size);
+}
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
+  return copy_row(in_device(to), on_host(from), size, stream);
+}
+
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) { return copy_row(on_host(to), in_device(from), size); }
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream stream) {
+  return copy_row(on_host(to), in_device(from), size, stream);
+}
+
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) {
+  return copy_row(in_device(to), in_device(from), size);
+}
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+  return copy_row(in_device(to), in_device(from), size, stream);
+}
+
+CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t size) {
+  return copy_row(in_device(to), in_device(from), size);
+}
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t size, CUstream stream) {
+  return copy_row(in_device(to), in_device(from), size, stream);
+}
+
+CUresult cuMemcpyHtoA(CUarray to, size_t offset, const void* from, size_t size) {
+  return copy_row(in_array(to, offset), on_host(from), size);
+}
+CUresult cuMemcpyHtoAAsync(CUarray to, size_t offset, const void* from, size_t size, CUstream stream) {
+  return copy_row(in_array(to, offset), on_host(from), size, stream);
+}
+
+CUresult cuMemcpyAtoH(void* to, CUarray from, size_t offset, size_t size) {
+  return copy_row(on_host(to), in_array(from, offset), size);
+}
+CUresult cuMemcpyAtoHAsync(void* to, CUarray from, size_t offset, size_t size, CUstream stream) {
+  return copy_row(on_host(to), in_array(from, offset), size, stream);
+}
+
+CUresult cuMemcpyDtoA(CUarray to, size_t offset, CUdeviceptr from, size_t size) {
+  return copy_row(in_array(to, offset), in_device(from), size);
+}
+
+CUresult cuMemcpyAtoD(CUdeviceptr to, CUarray from, size_t offset, size_t size) {
+  return copy_row(in_device(to), in_array(from, offset), size);
+}
+
+CUresult cuMemcpyAtoA(CUarray to, size_t to_offset, CUarray from, size_t from_offset, size_t size) {
+  return copy_row(in_array(to, to_offset), in_array(from, from_offset), size);
+}
+
+CUresult cuMemcpy2D(const CUDA_MEMCPY2D* copy) { return copy_plane(copy); }
+CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* copy) { return copy_plane(copy); }
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) { return copy_plane(copy, stream); }
+
+CUresult cuMemcpy3D(const CUDA_MEMCPY3D* copy) { return copy_box(copy); }
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* copy, CUstream stream) { return copy_box(copy, stream); }
+CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER* copy) { return copy_box(copy); }
+CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* copy, CUstream stream) { return copy_box(copy, stream); }
+
+CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
+                            CUmemcpyAttributes* attributes, size_t* firsts, size_t attribute_count, CUstream stream) {
+  return after_init([&] {
+    require(!stream_of(stream).is_legacy() && attribute_count > 0 && attribute_count <= count);
+    require(to != nullptr && from != nullptr && sizes != nullptr && attributes != nullptr && required(firsts) == 0);
+    for (size_t i = 0; i < count; ++i)
+      start(copy_between(anywhere(to[i]), anywhere(from[i]), {sizes[i], 1, 1}), stream);
+  });
+}
+
+CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, unsigned long long flags, CUstream stream) {
+  return after_init([&] {
+    require(!stream_of(stream).is_legacy() && count > 0 && flags == 0);
+    for (const auto& [from, to, extent, source_order, own_flags] : std::span(&required(copies), count)) {
+      const CUmemcpy3DOperand& typed = from.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? from : to;
+      const size_t element =
+          typed.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? object_of(typed.op.array.array).image.texel_bytes() : 1;
+      start(copy_between(end_of(to, extent, element), end_of(from, extent, element),
+                         {extent.width * element, extent.height, extent.depth}),
+            stream);
+    }
+  });
+}

@@ -1,0 +1,32 @@
+// nvcc's container of one module's code for several GPUs. A damaged one throws BadInput.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ptxrun::dropin::fatbin {
+
+constexpr std::string_view kMagic = "\x50\xED\x55\xBA";
+
+enum class Kind : uint16_t { kPtx = 1, kCubin = 2 };
+enum class Compression : uint8_t { kNone, kLz4, kZstd };
+
+struct Entry {
+  Kind kind;
+  uint32_t sm;
+  bool is_for_one_architecture;
+  std::string_view source;  ///< The name of the file that it was compiled from, or empty.
+  Compression compression;
+  std::string_view packed;
+  uint64_t size;
+
+  std::string unpack() const;
+  /// "machine code for sm_80"
+  std::string description() const;
+};
+
+std::vector<Entry> entries_of(std::string_view file);
+
+}  // namespace ptxrun::dropin::fatbin

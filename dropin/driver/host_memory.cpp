@@ -1,0 +1,80 @@
+#include "dropin/driver/host_memory.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "dropin/driver/api.h"
+
+namespace ptxrun::dropin {
+namespace {
+
+constexpr int kReadWrite = PROT_READ | PROT_WRITE;
+constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+std::byte* mapped(void* result) {
+  require(result != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
+  return static_cast<std::byte*>(result);
+}
+
+Pages owning(void* result, size_t size) {
+  return {mapped(result), [size](std::byte* pages) { munmap(pages, size); }};
+}
+
+}  // namespace
+
+Pages new_pages(size_t size, uint64_t address) {
+  size += static_cast<size_t>(getpagesize());
+  const int flags = kAnonymous | (address != 0 ? MAP_FIXED_NOREPLACE : 0);
+  return owning(mmap(std::bit_cast<void*>(address), size, kReadWrite, flags, -1, 0), size);
+}
+
+Pages reserve_pages(size_t size) { return owning(mmap(nullptr, size, PROT_NONE, kAnonymous, -1, 0), size); }
+
+SharedFile::SharedFile(int descriptor) : descriptor_(descriptor) {
+  struct stat status{};
+  require(fstat(descriptor, &status) == 0, CUDA_ERROR_OPERATING_SYSTEM);
+  size_ = static_cast<size_t>(status.st_size);
+  inode_ = status.st_ino;
+}
+
+SharedFile::~SharedFile() { close(descriptor_); }
+
+std::shared_ptr<SharedFile> SharedFile::create(size_t size) {
+  auto file = std::make_shared<SharedFile>(memfd_create("ptxrun", MFD_CLOEXEC));
+  require(ftruncate(file->descriptor_, static_cast<off_t>(size)) == 0, CUDA_ERROR_OUT_OF_MEMORY);
+  file->size_ = size;
+  return file;
+}
+
+std::shared_ptr<SharedFile> SharedFile::import(int descriptor) {
+  return std::make_shared<SharedFile>(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+}
+
+int SharedFile::export_descriptor() const {
+  const int copy = dup(descriptor_);
+  require(copy >= 0, CUDA_ERROR_OPERATING_SYSTEM);
+  return copy;
+}
+
+SharedFile::Name SharedFile::name() const { return {getpid(), descriptor_, inode_}; }
+
+std::shared_ptr<SharedFile> SharedFile::open(const Name& name) {
+  require(name.process != getpid(), CUDA_ERROR_INVALID_CONTEXT);
+  const std::string path = fmt::format("/proc/{}/fd/{}", name.process, name.descriptor);
+  // Since the memory was freed, the descriptor may have come to stand for any other file.
+  struct stat status{};
+  require(stat(path.c_str(), &status) == 0 && status.st_ino == name.inode);
+  return std::make_shared<SharedFile>(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+}
+
+Pages SharedFile::map() const { return owning(mmap(nullptr, size_, kReadWrite, MAP_SHARED, descriptor_, 0), size_); }
+
+Pages SharedFile::map_over(const Pages& reserved, size_t offset, size_t size) const {
+  return {mapped(mmap(reserved.get() + offset, size, kReadWrite, MAP_SHARED | MAP_FIXED, descriptor_, 0)),
+          [reserved, size](std::byte* pages) { mapped(mmap(pages, size, PROT_NONE, kAnonymous | MAP_FIXED, -1, 0)); }};
+}
+
+}  // namespace ptxrun::dropin

@@ -1,0 +1,65 @@
+// Pages of the host's, to stand behind device memory. All of these refuse where the system does.
+#pragma once
+
+#include <cstring>
+#include <memory>
+
+namespace ptxrun::dropin {
+
+using Pages = std::shared_ptr<std::byte>;
+
+/// Zeroed, and followed by a page that nothing else will use. With `address`, exactly there.
+Pages new_pages(size_t size, uint64_t address = 0);
+/// Addresses for SharedFile::map_over.
+Pages reserve_pages(size_t size);
+
+/// Memory that other processes can map too.
+class SharedFile {
+ public:
+  /// Takes over the descriptor.
+  explicit SharedFile(int descriptor);
+  ~SharedFile();
+  SharedFile(const SharedFile&) = delete;
+  SharedFile& operator=(const SharedFile&) = delete;
+
+  static std::shared_ptr<SharedFile> create(size_t size);
+  /// From a descriptor that stays the caller's.
+  static std::shared_ptr<SharedFile> import(int descriptor);
+  int export_descriptor() const;
+
+  /// One of the API's opaque handles names it for as long as it lives in the process that made it.
+  template <class Handle>
+  void name_in(Handle& handle) const {
+    static_assert(sizeof(Name) <= sizeof handle);
+    const Name own = name();
+    handle = {};
+    std::memcpy(&handle, &own, sizeof own);
+  }
+  template <class Handle>
+  static std::shared_ptr<SharedFile> named_in(const Handle& handle) {
+    Name found{};
+    std::memcpy(&found, &handle, sizeof found);
+    return open(found);
+  }
+
+  size_t size() const { return size_; }
+  uint64_t identity() const { return inode_; }
+  Pages map() const;
+  /// They are reserved pages again once the result has gone.
+  Pages map_over(const Pages& reserved, size_t offset, size_t size) const;
+
+ private:
+  struct Name {
+    int process;
+    int descriptor;
+    uint64_t inode;
+  };
+  Name name() const;
+  static std::shared_ptr<SharedFile> open(const Name& name);
+
+  int descriptor_;
+  size_t size_ = 0;
+  uint64_t inode_ = 0;
+};
+
+}  // namespace ptxrun::dropin

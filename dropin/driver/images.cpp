@@ -1,0 +1,143 @@
+#include "dropin/driver/images.h"
+
+#include <ar.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "dropin/driver/fatbin.h"
+#include "interp/machine/profile.h"
+#include "support/binary.h"
+#include "support/elf.h"
+
+namespace ptxrun::dropin {
+namespace {
+
+// A linked image is one of these marks, then each file's name and text, then an empty name: all of them ending in NUL.
+constexpr std::string_view kLinkedImage = "ptxrun linked image 1";
+constexpr std::string_view kLinkedImageAtLevel0 = "ptxrun linked image 1, level 0";
+
+constexpr std::string_view kUnnamed = "<module>";
+constexpr std::string_view kHowToKeepPtx =
+    "ptxrun runs PTX for sm_90 or earlier: build with -arch=sm_90, add -gencode arch=compute_90,code=compute_90, or "
+    "add -lineinfo, which keeps the PTX in a cubin";
+
+struct Wrapper {
+  static constexpr std::string_view kMagic = "\xB1\x43\x62\x46";
+  static constexpr uint32_t kOfLinkedCode = 2;
+
+  uint32_t magic;
+  uint32_t version;
+  const void* fatbin;
+  const void* const* linked_fatbins;  ///< Ends with null.
+};
+
+/// Reads no further than the first byte that differs, so it is safe on the shortest text.
+bool begins_with(const void* start, std::string_view prefix) {
+  return std::strncmp(static_cast<const char*>(start), prefix.data(), prefix.size()) == 0;
+}
+
+/// With -lineinfo or -G, a cubin has the lines of each PTX file in a section, each line ending in NUL.
+std::vector<PtxFile> ptx_in_cubin(std::string_view cubin, const std::string& name) {
+  std::vector<PtxFile> files;
+  for (const elf::Section& section : elf::sections_of(cubin)) {
+    if (!section.name.starts_with(".nv_debug_ptx_txt")) continue;
+    std::ranges::replace(files.emplace_back(PtxFile{name, std::string(section.data)}).text, '\0', '\n');
+  }
+  return files;
+}
+
+Sources from_fatbin(std::string_view file, const std::string& name) {
+  std::vector<fatbin::Entry> entries = fatbin::entries_of(file);
+  // The code that is nearest to what the GPU would run comes first.
+  std::ranges::stable_sort(entries, std::greater(), [](const fatbin::Entry& entry) {
+    return std::tuple(entry.sm, entry.is_for_one_architecture, entry.kind == fatbin::Kind::kPtx);
+  });
+  std::vector<std::string> contents;
+  for (const fatbin::Entry& entry : entries) {
+    contents.push_back(entry.description());
+    if (entry.sm > machine::kHopper.architecture.sm ||
+        (entry.is_for_one_architecture && entry.sm != machine::kHopper.architecture.sm))
+      continue;
+    const std::string own_name = entry.source.empty() ? name : fmt::format("<PTX of {}>", entry.source);
+    if (entry.kind == fatbin::Kind::kPtx) return {{{own_name, std::string(up_to_nul(entry.unpack()))}}};
+    if (entry.kind != fatbin::Kind::kCubin) continue;
+    if (auto files = ptx_in_cubin(entry.unpack(), own_name); !files.empty()) return {std::move(files)};
+  }
+  return {.gap = fmt::format("a fatbin has only {}. {}",
+                             contents.empty() ? "a header" : fmt::to_string(fmt::join(contents, ", ")), kHowToKeepPtx)};
+}
+
+Sources from_elf(std::string_view file, const std::string& name) {
+  for (const elf::Section& section : elf::sections_of(file)) {
+    if (section.name == "__nv_relfatbin") return from_fatbin(section.data, name);
+  }
+  if (auto files = ptx_in_cubin(file, name); !files.empty()) return {std::move(files)};
+  return {.gap = fmt::format("{} is machine code with no PTX in it. {}", name, kHowToKeepPtx)};
+}
+
+Sources from_archive(std::string_view file, const std::string& name) {
+  Sources sources;
+  for (size_t offset = SARMAG; offset < file.size();) {
+    const auto header = read_at<ar_hdr>(file, offset);
+    const auto size = parse_number<size_t>(trim({header.ar_size, sizeof header.ar_size}));
+    const std::string_view member = part_of(file, offset + sizeof header, size.value_or(SIZE_MAX));
+    if (elf::is_elf(member)) sources.add(from_elf(member, name));
+    offset += sizeof header + align_up(member.size(), 2);
+  }
+  return sources;
+}
+
+Sources from_linked_image(std::string_view image) {
+  const auto next = [&image] {
+    const std::string_view text = up_to_nul(image);
+    image.remove_prefix(part_of(image, 0, text.size() + 1).size());
+    return std::string(text);
+  };
+  Sources sources{.optimizes = next() == kLinkedImage};
+  for (std::string name = next(); !name.empty(); name = next()) sources.files.push_back({name, next()});
+  return sources;
+}
+
+}  // namespace
+
+void Sources::add(Sources more) {
+  std::ranges::move(more.files, std::back_inserter(files));
+  optimizes &= more.optimizes;
+  if (gap.empty()) gap = std::move(more.gap);
+}
+
+std::string_view image_at(const void* start) {
+  const auto* const bytes = static_cast<const char*>(start);
+  const bool is_binary =
+      begins_with(start, fatbin::kMagic) || begins_with(start, "\177ELF") || begins_with(start, kLinkedImage);
+  return {bytes, is_binary ? size_t{1} << 40 : std::strlen(bytes)};
+}
+
+Sources sources_in(std::string_view image, const std::string& name) {
+  if (image.starts_with(fatbin::kMagic)) return from_fatbin(image, name);
+  if (elf::is_elf(image)) return from_elf(image, name);
+  if (image.starts_with(ARMAG)) return from_archive(image, name);
+  if (image.starts_with(kLinkedImage)) return from_linked_image(image);
+  return {{{name, std::string(up_to_nul(image))}}};
+}
+
+bool is_wrapper(const void* start) { return begins_with(start, Wrapper::kMagic); }
+
+Sources sources_at(const void* start) {
+  if (!is_wrapper(start)) return sources_in(image_at(start), std::string(kUnnamed));
+  const auto& wrapper = *static_cast<const Wrapper*>(start);
+  if (wrapper.version != Wrapper::kOfLinkedCode) return sources_at(wrapper.fatbin);
+  Sources sources;
+  for (const void* const* each = wrapper.linked_fatbins; *each != nullptr; ++each) sources.add(sources_at(*each));
+  return sources.files.empty() && sources.gap.empty() ? sources_at(wrapper.fatbin) : sources;
+}
+
+std::string linked_image_of(const Sources& sources) {
+  std::string image = std::string(sources.optimizes ? kLinkedImage : kLinkedImageAtLevel0) + '\0';
+  for (const PtxFile& file : sources.files) image += file.name + '\0' + file.text + '\0';
+  return image + '\0';
+}
+
+}  // namespace ptxrun::dropin

@@ -1,0 +1,36 @@
+// Finding the PTX in whatever a program hands over.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "launch/launch.h"
+
+namespace ptxrun::dropin {
+
+struct Sources {
+  std::vector<PtxFile> files = {};
+  bool optimizes = true;  ///< The driver fuses nothing at level 0.
+  /// Why some of what was linked has no file here. NVIDIA's device runtime never has.
+  std::string gap = {};
+
+  void add(Sources more);
+};
+
+/// For an image whose size the API does not pass: one that is taken at its word.
+std::string_view image_at(const void* start);
+
+/// From PTX, a fatbin, a cubin, an object file or archive of relocatable code, or a linked image. Throws BadInput if
+/// it is damaged.
+Sources sources_in(std::string_view image, const std::string& name);
+
+/// Whether this is the structure that nvcc registers. It and all that it points to last as long as the program.
+bool is_wrapper(const void* start);
+/// A wrapper, or else any image.
+Sources sources_at(const void* start);
+
+/// What cuLinkComplete gives in place of a cubin.
+std::string linked_image_of(const Sources& sources);
+
+}  // namespace ptxrun::dropin

@@ -1,0 +1,118 @@
+#include "dropin/driver/jit.h"
+
+#include <fmt/format.h>
+
+#include "dropin/driver/handles.h"
+#include "interp/loaded_program.h"
+#include "interp/machine/profile.h"
+#include "support/files.h"
+
+namespace ptxrun::dropin {
+
+JitOptions::JitOptions(unsigned count, const CUjit_option* keys, void** values) {
+  require(count == 0 || (keys != nullptr && values != nullptr));
+  Log notes;
+  for (unsigned i = 0; i < count; ++i) {
+    const auto number = static_cast<unsigned>(std::bit_cast<size_t>(values[i]));
+    Log& log = keys[i] == CU_JIT_INFO_LOG_BUFFER || keys[i] == CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES ? notes : errors_;
+    switch (keys[i]) {
+      case CU_JIT_INFO_LOG_BUFFER:
+      case CU_JIT_ERROR_LOG_BUFFER: log.buffer = static_cast<char*>(values[i]); break;
+      case CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES:
+      case CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: log.capacity = number; break;
+      case CU_JIT_WALL_TIME: values[i] = nullptr; break;
+      case CU_JIT_OPTIMIZATION_LEVEL: optimizes_ = number != 0; break;
+      default: require(keys[i] < CU_JIT_NUM_OPTIONS);
+    }
+  }
+  // The sizes are left alone, as some callers use the options again or let them go.
+  for (const Log& log : {notes, errors_}) log.write("");
+}
+
+void JitOptions::Log::write(std::string_view text) const {
+  if (buffer != nullptr && capacity > 0) buffer[text.copy(buffer, capacity - 1)] = '\0';
+}
+
+void JitOptions::fail(CUresult result, std::string_view why) const {
+  if (errors_.buffer == nullptr) refuse(result, why);
+  errors_.write(why);
+  // No GPU would have said this, so the caller may not expect to show it.
+  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU) complain(why);
+  throw Refusal{result};
+}
+
+Sources read_sources(const std::function<Sources()>& read, const JitOptions& options) {
+  try {
+    return read();
+  } catch (const BadInput& error) {
+    options.fail(CUDA_ERROR_INVALID_IMAGE, fmt::format("cannot read a module: {}", error.what()));
+  }
+}
+
+Sources read_sources(const char* path, const JitOptions& options) {
+  require(std::filesystem::is_regular_file(&required(path)), CUDA_ERROR_FILE_NOT_FOUND);
+  return read_sources([&] { return sources_in(read_file(std::filesystem::absolute(path).string()), path); }, options);
+}
+
+std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOptions& options) {
+  if (sources.files.empty())
+    options.fail(CUDA_ERROR_NO_BINARY_FOR_GPU, sources.gap.empty() ? "there is no code" : sources.gap);
+  sources.optimizes &= options.optimizes();
+  try {
+    std::shared_ptr<const ir::Program> program = compile(sources.files);
+    for (const auto& module : program->modules()) {
+      if (machine::kHopper.architecture.includes(module->target.architecture)) continue;
+      options.fail(CUDA_ERROR_INVALID_PTX, fmt::format("{} is for {}, and this device is sm_90", module->source->name(),
+                                                       module->target.architecture.name()));
+    }
+    return std::make_shared<const Compiled>(Compiled{std::move(sources), std::move(program)});
+  } catch (const InvalidPtx& error) {
+    options.fail(CUDA_ERROR_INVALID_PTX, error.what());
+  }
+}
+
+}  // namespace ptxrun::dropin
+
+using namespace ptxrun::dropin;
+
+struct CUlinkState_st {
+  JitOptions options;
+  Sources sources = {};
+  std::string image = {};
+};
+
+CUresult cuLinkCreate(unsigned count, CUjit_option* keys, void** values, CUlinkState* link) {
+  return in_context([&] { required(link) = Handles<CUlinkState_st>::add({{count, keys, values}}); });
+}
+
+CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void* data, size_t size, const char* name,
+                       unsigned /*count*/, CUjit_option* /*keys*/, void** /*values*/) {
+  return in_context([&] {
+    const JitOptions& options = object_of(link).options;
+    require(data != nullptr && type < CU_JIT_NUM_INPUT_TYPES);
+    if (type == CU_JIT_INPUT_NVVM) refuse(CUDA_ERROR_NOT_SUPPORTED, "cuLinkAddData does not take NVVM IR");
+    const std::string_view image(static_cast<const char*>(data), size);
+    link->sources.add(
+        read_sources([&] { return sources_in(image, name != nullptr && *name != '\0' ? name : "<module>"); }, options));
+  });
+}
+
+CUresult cuLinkAddFile(CUlinkState link, CUjitInputType type, const char* path, unsigned /*count*/,
+                       CUjit_option* /*keys*/, void** /*values*/) {
+  return in_context([&] {
+    require(type < CU_JIT_INPUT_NVVM);
+    object_of(link).sources.add(read_sources(path, link->options));
+  });
+}
+
+CUresult cuLinkComplete(CUlinkState link, void** image, size_t* size) {
+  return in_context([&] {
+    object_of(link).image = linked_image_of(compile_for_device(object_of(link).sources, link->options)->sources);
+    offer(size, link->image.size());
+    give(image, link->image.data());
+  });
+}
+
+CUresult cuLinkDestroy(CUlinkState link) {
+  return after_init([&] { Handles<CUlinkState_st>::remove(link); });
+}

@@ -1,0 +1,43 @@
+// What stands for the driver's compiler: checking and linking PTX.
+#pragma once
+
+#include "dropin/driver/api.h"
+#include "dropin/driver/images.h"
+#include "interp/ir/link.h"
+
+namespace ptxrun::dropin {
+
+/// The caller's options, whose values are also where results go.
+class JitOptions {
+ public:
+  JitOptions() = default;
+  JitOptions(unsigned count, const CUjit_option* keys, void** values);
+
+  bool optimizes() const { return optimizes_; }
+  /// Into the caller's log if it gave one, and otherwise on standard error.
+  [[noreturn]] void fail(CUresult result, std::string_view why) const;
+
+ private:
+  struct Log {
+    char* buffer = nullptr;
+    size_t capacity = 0;
+
+    void write(std::string_view text) const;
+  };
+
+  Log errors_;
+  bool optimizes_ = true;
+};
+
+struct Compiled {
+  Sources sources;
+  std::shared_ptr<const ir::Program> program;
+};
+
+/// Refuses a damaged image.
+Sources read_sources(const std::function<Sources()>& read, const JitOptions& options);
+Sources read_sources(const char* path, const JitOptions& options);
+/// Refuses what the GPU's driver would, and code with no PTX.
+std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOptions& options);
+
+}  // namespace ptxrun::dropin

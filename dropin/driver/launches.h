@@ -1,0 +1,18 @@
+#pragma once
+
+#include "dropin/driver/modules.h"
+#include "dropin/driver/work.h"
+
+namespace ptxrun::dropin {
+
+LaunchAttributes attributes_of(const CUlaunchConfig& config);
+/// `function` may be a CUkernel. The arguments are copied.
+KernelLaunch launch_of(const CUlaunchConfig& config, CUfunction function, void** pointers, void** extra);
+/// It refers to the launch's arguments.
+KernelCall call_of(const KernelLaunch& launch);
+
+uint64_t largest_cluster(const CUfunc_st& function);
+/// From the function or the attributes. Refuses a size that it cannot have.
+std::optional<Dim3> cluster_of(const CUfunc_st& function, const LaunchAttributes& attributes);
+
+}  // namespace ptxrun::dropin

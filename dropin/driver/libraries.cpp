@@ -1,0 +1,117 @@
+// A library becomes a module in each context that uses it.
+#include "dropin/driver/modules.h"
+#include "dropin/driver/queues.h"
+
+using namespace ptxrun;
+using namespace ptxrun::dropin;
+
+struct CUlib_st {
+  const void* wrapper = nullptr;  ///< It is read on first use, since a program registers all that it was linked with.
+  std::shared_ptr<const Compiled> code = {};
+  std::map<const ir::Function*, CUkernel> kernels = {};
+  std::map<uint64_t, CUmodule> modules = {};  ///< By the context's id, which a reset changes.
+
+  const std::shared_ptr<const Compiled>& compiled() {
+    if (code == nullptr) code = compile_for_device(read_sources([&] { return sources_at(wrapper); }, {}), {});
+    return code;
+  }
+
+  CUkernel kernel_for(const ir::Function& function) {
+    CUkernel& kernel = kernels[&function];
+    if (kernel == nullptr) kernel = Handles<CUkern_st>::add({this, function, std::string(function.name)});
+    return kernel;
+  }
+
+  CUmod_st& module() {
+    CUmodule& module = modules[current_context().id];
+    if (module == nullptr) module = Handles<CUmod_st>::add(std::make_shared<CUmod_st>(current_context(), compiled()));
+    module->library = this;
+    return *module;
+  }
+};
+
+CUfunc_st& ptxrun::dropin::function_of(CUfunction handle) {
+  const auto kernel = std::bit_cast<CUkernel>(handle);
+  if (!Handles<CUkern_st>::has(kernel)) return object_of(handle);
+  CUfunc_st& function = *kernel->library->module().function_for(kernel->kernel);
+  function.in_library = kernel;
+  return function;
+}
+
+CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* keys, void** values, unsigned count,
+                           CUlibraryOption* /*own_keys*/, void** /*own_values*/, unsigned /*own_count*/) {
+  return after_init([&] {
+    require(library != nullptr && image != nullptr);
+    const JitOptions options(count, keys, values);
+    *library = Handles<CUlib_st>::add(
+        is_wrapper(image) && count == 0
+            ? CUlib_st{.wrapper = image}
+            : CUlib_st{.code = compile_for_device(read_sources([&] { return sources_at(image); }, options), options)});
+  });
+}
+
+CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* path, CUjit_option* keys, void** values, unsigned count,
+                               CUlibraryOption* /*own_keys*/, void** /*own_values*/, unsigned /*own_count*/) {
+  return after_init([&] {
+    require(library != nullptr);
+    const JitOptions options(count, keys, values);
+    *library = Handles<CUlib_st>::add({.code = compile_for_device(read_sources(path, options), options)});
+  });
+}
+
+CUresult cuLibraryUnload(CUlibrary library) {
+  return after_init([&] {
+    // Work in streams keeps what it needs.
+    for (const auto& [function, kernel] : object_of(library, CUDA_ERROR_INVALID_VALUE).kernels)
+      Handles<CUkern_st>::remove(kernel);
+    for (CUmodule module : Handles<CUmod_st>::those([&](const CUmod_st& each) { return each.library == library; }))
+      unload(*module);
+    Handles<CUlib_st>::remove(library);
+  });
+}
+
+CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
+  return after_init([&] { give(kernel, object_of(library).kernel_for(kernel_named(*library->compiled(), name))); });
+}
+
+CUresult cuLibraryGetKernelCount(unsigned* count, CUlibrary library) {
+  return after_init([&] { give(count, object_of(library).compiled()->program->kernels().size()); });
+}
+
+CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned count, CUlibrary library) {
+  return after_init([&] {
+    const auto all = object_of(library).compiled()->program->kernels();
+    require(kernels != nullptr);
+    for (size_t i = 0; i < std::min<size_t>(count, all.size()); ++i) kernels[i] = library->kernel_for(*all[i]);
+  });
+}
+
+CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
+  return in_context([&] { give(module, &object_of(library).module()); });
+}
+
+CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* size, CUlibrary library, const char* name) {
+  return in_context([&] {
+    require(address != nullptr || size != nullptr);
+    require(object_of(library).module().find_variable(name, address, size) != nullptr, CUDA_ERROR_NOT_FOUND);
+  });
+}
+
+CUresult cuLibraryGetManaged(CUdeviceptr* address, size_t* size, CUlibrary library, const char* name) {
+  return in_context([&] {
+    const ir::Variable* const variable = object_of(library).module().find_variable(name, address, size);
+    require(variable != nullptr && variable->is_managed, CUDA_ERROR_NOT_FOUND);
+  });
+}
+
+CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
+  return in_context([&] { give(function, &function_of(std::bit_cast<CUfunction>(&object_of(kernel)))); });
+}
+
+CUresult cuKernelGetLibrary(CUlibrary* library, CUkernel kernel) {
+  return after_init([&] { give(library, object_of(kernel).library); });
+}
+
+CUresult cuKernelGetName(const char** name, CUkernel kernel) {
+  return after_init([&] { give(name, object_of(kernel, CUDA_ERROR_INVALID_VALUE).name.c_str()); });
+}

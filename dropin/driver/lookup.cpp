@@ -1,0 +1,43 @@
+// Finding a call by its name and version.
+#include <string>
+#include <utility>
+
+#include "dropin/driver/api.h"
+#include "dropin/driver/entry_points.h"
+#include "dropin/static_runtime.h"
+
+using namespace ptxrun::dropin;
+
+int ptxrun::dropin::not_implemented(const char* symbol) {
+  complain(std::string(symbol) + " is not implemented");
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult* status) {
+  return at_any_time([&] {
+    require(name != nullptr && flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+    give(function, nullptr);
+    offer(status, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
+    for (const EntryPoint& each : entry_points()) {
+      if (std::string_view(each.name) != name) continue;
+      if (each.is_per_thread && flags != CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) continue;
+      if (each.version <= version) *function = reinterpret_cast<void*>(each.function);
+      offer(status, *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT);
+    }
+  });
+}
+
+CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
+  return at_any_time([&] {
+    give(table, nullptr);
+    static bool has_explained = false;
+    if (!std::exchange(has_explained, true)) {
+      complain(
+          "cuGetExportTable is not implemented: its tables are private to NVIDIA's driver. What asks for them is a "
+          "statically linked CUDA runtime, one older than 13, or one of NVIDIA's closed libraries. " +
+          std::string(kHowToLinkTheRuntime));
+    }
+    return CUDA_ERROR_NOT_SUPPORTED;
+  });
+}

@@ -1,0 +1,68 @@
+// The memory that the program has been given, of every kind. One space of addresses serves all contexts.
+#pragma once
+
+#include "dropin/driver/contexts.h"
+#include "dropin/driver/host_memory.h"
+#include "interp/machine/global_memory.h"
+
+namespace ptxrun::dropin {
+
+inline machine::GlobalMemory& device_memory() { return the<machine::GlobalMemory>(); }
+
+struct Allocation {
+  enum class Kind : uint8_t { kDevice, kPooled, kPinned, kRegistered, kManaged, kImported, kVirtual, kVariable };
+
+  /// What cuMemAdvise and cuMemPrefetchAsync were told of a page of managed memory.
+  struct Advice {
+    bool is_read_mostly = false;
+    CUmemLocation preferred = {};
+    CUmemLocation prefetched = {};
+    bool is_accessed_by_device = false;
+    bool is_accessed_by_host = false;
+  };
+
+  Kind kind = Kind::kDevice;
+  CUdeviceptr address = 0;
+  size_t size = 0;
+  CUcontext context = nullptr;  ///< Null where it outlives contexts.
+  unsigned flags = 0;
+  uint64_t id = new_id();
+  bool synchronizes_copies = false;
+  bool is_managed_variable = false;
+  std::shared_ptr<CUmemPoolHandle_st> pool = {};
+  std::shared_ptr<SharedFile> file = {};  ///< Once it is shared with other processes.
+  unsigned times_opened = 1;
+  std::vector<Advice> advice = {};  ///< By page; empty until there is some.
+
+  bool is_host_memory() const { return kind == Kind::kPinned || kind == Kind::kRegistered; }
+  bool is_managed() const { return kind == Kind::kManaged || is_managed_variable; }
+};
+
+/// The one that holds this address, or null.
+Allocation* allocation_at(CUdeviceptr address);
+/// Refuses any address but the start of an allocation of one of these kinds.
+Allocation& allocation_from(CUdeviceptr address, std::initializer_list<Allocation::Kind> kinds);
+
+/// Zeroed memory that the sanitizer takes for unwritten. `origin` is the call, for reports.
+Allocation& allocate_on_device(Allocation::Kind kind, size_t size, CUcontext context, std::string_view origin);
+/// Records what is in the device's memory already, or will be.
+Allocation& adopt(Allocation allocation);
+/// Forgets the allocation, and frees it unless it is a module's.
+void release(const Allocation& allocation);
+void free_memory_of(const CUctx_st& context);
+
+/// The file that other processes can map it from.
+const SharedFile& share(Allocation& allocation);
+Allocation& import_allocation(const std::shared_ptr<SharedFile>& file, CUcontext context);
+
+/// Refuses a range that is not all in one allocation, or in mappings that adjoin.
+std::byte* device_bytes(CUdeviceptr address, size_t size);
+/// The same, for an address that may also be of the program's ordinary memory.
+std::byte* any_bytes(CUdeviceptr address, size_t size);
+/// For the sanitizer. It ignores the program's ordinary memory.
+void mark_written(CUdeviceptr address, size_t size);
+
+/// The device, or with `allows_host` the host too.
+void check_location(const CUmemLocation& location, bool allows_host);
+
+}  // namespace ptxrun::dropin

@@ -1,0 +1,69 @@
+// Code in a context, and libraries of code for every context.
+#pragma once
+
+#include "dropin/driver/contexts.h"
+#include "dropin/driver/jit.h"
+#include "interp/loaded_program.h"
+#include "interp/sanitize/sanitizer.h"
+
+namespace ptxrun::dropin {
+/// Those that the program has set.
+using FunctionAttributes = std::map<CUfunction_attribute, int>;
+}  // namespace ptxrun::dropin
+
+struct CUmod_st : std::enable_shared_from_this<CUmod_st> {
+  CUmod_st(CUctx_st& owner, std::shared_ptr<const ptxrun::dropin::Compiled> code);
+  ~CUmod_st();
+  CUmod_st(const CUmod_st&) = delete;
+  CUmod_st& operator=(const CUmod_st&) = delete;
+
+  CUfunction function_for(const ptxrun::ir::Function& kernel);
+  /// Null if there is none. Then `address` and `size`, which may be null, are left alone.
+  const ptxrun::ir::Variable* find_variable(const char* name, CUdeviceptr* address, size_t* size);
+
+  CUcontext context;
+  std::shared_ptr<const ptxrun::dropin::Compiled> compiled;
+  ptxrun::ops::Options options;
+  ptxrun::LoadedProgram loaded;
+  CUlibrary library = nullptr;
+  std::map<const ptxrun::ir::Function*, CUfunction> functions;
+  std::map<std::string, CUtexref> textures;
+  std::map<std::string, CUsurfref> surfaces;
+  /// Those that no launch is using. Launches overlap only where one of them waits.
+  std::vector<std::unique_ptr<ptxrun::sanitize::Sanitizer>> sanitizers;
+
+ private:
+  CUdeviceptr expose(const ptxrun::ir::Variable& variable);
+
+  std::vector<CUdeviceptr> exposed_;
+};
+
+struct CUfunc_st {
+  std::shared_ptr<CUmod_st> module;
+  const ptxrun::ir::Function& kernel;
+  std::string name;
+  CUkernel in_library = nullptr;
+  ptxrun::dropin::FunctionAttributes attributes = {};  ///< These outrank those of the library's kernel.
+
+  const ptxrun::machine::Kernel& code() const { return module->loaded.lowered(kernel); }
+};
+
+struct CUkern_st {
+  CUlibrary library;
+  const ptxrun::ir::Function& kernel;
+  std::string name;
+  ptxrun::dropin::FunctionAttributes attributes = {};
+};
+
+namespace ptxrun::dropin {
+
+/// Refuses a name that is not a kernel's.
+const ir::Function& kernel_named(const Compiled& compiled, const char* name);
+void unload(CUmod_st& module);
+void unload_modules_of(const CUctx_st& context);
+
+/// The handle may be a CUkernel, and then this is its function in the current context.
+CUfunc_st& function_of(CUfunction handle);
+int attribute_of(const CUfunc_st& function, CUfunction_attribute attribute);
+
+}  // namespace ptxrun::dropin

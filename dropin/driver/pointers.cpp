@@ -1,0 +1,75 @@
+// What can be asked about an address.
+#include <algorithm>
+
+#include "dropin/driver/memory.h"
+#include "dropin/driver/pools.h"
+
+using namespace ptxrun;
+using namespace ptxrun::dropin;
+
+namespace {
+
+using Kind = Allocation::Kind;
+
+/// `allocation` is null for the program's ordinary memory, of which most attributes are zero.
+void give_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr address, const Allocation* allocation) {
+  const Allocation unknown{.kind = Kind::kRegistered, .id = 0};
+  const bool is_known = allocation != nullptr;
+  const Allocation& it = is_known ? *allocation : unknown;
+  switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT: return give_as<CUcontext>(value, it.context);
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+      return give_as<unsigned>(value,
+                               !is_known ? 0 : +(it.is_host_memory() ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE));
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return give_as<CUdeviceptr>(value, is_known ? address : 0);
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+      return give_as<CUdeviceptr>(value, it.is_host_memory() || it.is_managed() ? address : 0);
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return give_as<unsigned>(value, it.synchronizes_copies || it.is_managed());
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+    case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: return give_as<uint64_t>(value, it.id);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: return give_as<unsigned>(value, it.is_managed());
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return give_as<int>(value, is_known ? 0 : CU_DEVICE_INVALID);
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: return give_as<bool>(value, it.kind == Kind::kDevice);
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return give_as<CUdeviceptr>(value, it.address);
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return give_as<size_t>(value, it.size);
+    case CU_POINTER_ATTRIBUTE_MAPPED: return give_as<bool>(value, is_known);
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+      return give_as<uint64_t>(value, it.pool != nullptr ? it.pool->properties.handleTypes : CU_MEM_HANDLE_TYPE_NONE);
+    case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
+    case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return give_as<bool>(value, false);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: {
+      const machine::Region region = device_memory().region_near(address);
+      return give_as<unsigned>(value, !region.contains(address, 1) ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE
+                                      : region.writable            ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
+                                                                   : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ);
+    }
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return give_as<CUmemoryPool>(value, it.pool.get());
+    default: throw Refusal{CUDA_ERROR_INVALID_VALUE};
+  }
+}
+
+}  // namespace
+
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  return after_init([&] {
+    const Allocation& allocation = required(allocation_at(address));
+    require(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || allocation.is_host_memory() || allocation.is_managed());
+    give_attribute(value, attribute, address, &allocation);
+  });
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** values, CUdeviceptr address) {
+  return after_init([&] {
+    require(count > 0 && attributes != nullptr && values != nullptr);
+    for (unsigned i = 0; i < count; ++i) give_attribute(values[i], attributes[i], address, allocation_at(address));
+  });
+}
+
+CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  return after_init([&] {
+    require(attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS);
+    required(allocation_at(address)).synchronizes_copies = required(static_cast<const bool*>(value));
+  });
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "dropin/driver/memory.h"
+
+/// Nothing is kept for reuse, so that a stale pointer faults. A pool only counts what a real one would hold.
+struct CUmemPoolHandle_st {
+  CUmemPoolProps properties = {};
+  bool is_default = false;
+  bool is_imported = false;
+  std::map<CUmemPool_attribute, uint64_t> settings = {};
+  uint64_t used = 0;
+  uint64_t most_used = 0;
+  uint64_t most_reserved = 0;
+
+  uint64_t reserved() const;
+};

@@ -1,0 +1,164 @@
+#include "dropin/driver/queues.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace ptxrun::dropin {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr auto kPollingPeriod = std::chrono::microseconds(200);
+
+struct Scheduler {
+  std::mutex mutex;
+  std::condition_variable_any progress;
+  std::condition_variable_any new_work;
+  std::vector<std::shared_ptr<CUstream_st>> busy;
+  std::deque<std::shared_ptr<CUstream_st>> unserved;
+  size_t idle_workers = 0;
+};
+
+Scheduler& scheduler() {
+  // The child of a fork has none of the workers, and none of the threads that hold the lock.
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { std::construct_at(&the<Scheduler>()); });
+  return the<Scheduler>();
+}
+
+/// In a worker, the stream whose task it is running.
+thread_local CUstream_st* served = nullptr;
+
+void stall() {
+  if (served != nullptr && !std::exchange(served->is_stalled, true)) scheduler().progress.notify_all();
+}
+
+void run(CUctx_st& context, const Task& task) {
+  try {
+    task();
+  } catch (...) {
+    context.sticky_error = result_of_exception();
+  }
+}
+
+[[noreturn]] void serve_streams() {
+  // The program's signals are for its own threads.
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&signals, own);
+  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+
+  const Lock lock;
+  for (Scheduler& all = scheduler();; ++all.idle_workers) {
+    all.new_work.wait(all.mutex, [&] { return !all.unserved.empty(); });
+    const std::shared_ptr<CUstream_st> stream = std::move(all.unserved.front());
+    all.unserved.pop_front();
+    for (served = stream.get(); !stream->tasks.empty(); ++stream->finished) {
+      run(*stream->context, stream->tasks.front());
+      stream->tasks.pop_front();
+      stream->is_stalled = false;
+      all.progress.notify_all();
+    }
+    std::erase(all.busy, stream);
+  }
+}
+
+void start_serving(CUstream_st& stream) {
+  Scheduler& all = scheduler();
+  if (all.idle_workers == 0) {
+    std::thread(serve_streams).detach();
+  } else {
+    --all.idle_workers;
+  }
+  all.busy.push_back(stream.shared_from_this());
+  all.unserved.push_back(all.busy.back());
+  all.new_work.notify_one();
+}
+
+std::vector<Moment> awaited_by(const CUstream_st& stream) {
+  std::vector<Moment> moments;
+  for (const auto& other : scheduler().busy) {
+    if (stream.follows(*other)) moments.emplace_back(*other);
+  }
+  return moments;
+}
+
+void wait_for(const std::vector<Moment>& moments) {
+  for (const Moment& moment : moments) wait_until([&] { return moment.has_passed(); });
+}
+
+}  // namespace
+
+Lock::Lock() { scheduler().mutex.lock(); }
+Lock::~Lock() { scheduler().mutex.unlock(); }
+Unlock::Unlock() { scheduler().mutex.unlock(); }
+Unlock::~Unlock() { scheduler().mutex.lock(); }
+
+bool is_ready(const CUstream_st& stream) { return stream.tasks.empty() && awaited_by(stream).empty(); }
+
+void submit_brief(CUstream_st& stream, Task task) {
+  if (is_ready(stream)) return run(*stream.context, task);
+  submit(stream, std::move(task));
+}
+
+void submit(CUstream_st& stream, Task task) {
+  const auto kept = stream.shared_from_this();
+  if (stream.tasks.empty()) start_serving(stream);
+  stream.tasks.emplace_back([task = std::move(task), awaited = awaited_by(stream)] {
+    wait_for(awaited);
+    task();
+  });
+  scheduler().progress.wait(scheduler().mutex, [&] { return stream.tasks.empty() || stream.is_stalled; });
+}
+
+void wait_until(const std::function<bool()>& condition) {
+  while (!condition()) {
+    stall();
+    scheduler().progress.wait_for(scheduler().mutex, kPollingPeriod);
+  }
+}
+
+void let_others_run() {
+  // So that a kernel that polls for ever spends its time getting to the step limit.
+  constexpr auto kTurn = 10 * kPollingPeriod;
+  thread_local Clock::time_point resumed;
+  if (served != nullptr && served->is_stalled && Clock::now() - resumed < kTurn) return;
+  run_program_code([] { std::this_thread::sleep_for(kPollingPeriod); });
+  resumed = Clock::now();
+}
+
+void run_program_code(const std::function<void()>& code) {
+  stall();
+  const Unlock unlock;
+  code();
+}
+
+void wait_for(CUctx_st& context) {
+  std::vector<Moment> moments;
+  for (const auto& stream : scheduler().busy) {
+    if (stream->context == &context) moments.emplace_back(*stream);
+  }
+  wait_for(moments);
+  flush_printed(context);
+}
+
+void synchronize(CUctx_st& context) {
+  wait_for(context);
+  require_no_fault(context);
+}
+
+void synchronize(CUstream_st& stream) {
+  CUctx_st& context = *stream.context;
+  std::vector<Moment> moments = stream.is_legacy() ? awaited_by(stream) : std::vector<Moment>();
+  moments.emplace_back(stream);
+  wait_for(moments);
+  flush_printed(context);
+  require_no_fault(context);
+}
+
+}  // namespace ptxrun::dropin

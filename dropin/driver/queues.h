@@ -1,0 +1,68 @@
+// How the work in streams gets done. One thing runs at a time, and the call that adds work waits for it, so that runs
+// repeat. Only work that waits for something else lets that call return, and finishes later as it would on a GPU.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "dropin/driver/contexts.h"
+
+namespace ptxrun::dropin {
+using Task = std::function<void()>;
+}
+
+struct CUstream_st : std::enable_shared_from_this<CUstream_st> {
+  CUcontext context = nullptr;
+  unsigned flags = CU_STREAM_DEFAULT;
+  uint64_t id = ptxrun::dropin::new_id();
+  std::map<CUstreamAttrID, CUstreamAttrValue> attributes;
+
+  std::deque<ptxrun::dropin::Task> tasks;  ///< The first is running.
+  uint64_t finished = 0;
+  bool is_stalled = false;  ///< The first has had to wait.
+
+  bool is_legacy() const { return this == context->legacy_stream; }
+  /// Whether its work waits for the other's, with no event between them.
+  bool follows(const CUstream_st& other) const {
+    return context == other.context && is_legacy() != other.is_legacy() &&
+           ((flags | other.flags) & CU_STREAM_NON_BLOCKING) == 0;
+  }
+};
+
+namespace ptxrun::dropin {
+
+CUstream new_stream(CUctx_st& context, unsigned flags);
+/// Null and the other special handles stand for streams of the current context. It must have had no fault.
+CUstream_st& stream_of(CUstream handle);
+
+/// When everything that is now in a stream has been done.
+class Moment {
+ public:
+  explicit Moment(CUstream_st& stream)
+      : stream_(stream.shared_from_this()), count_(stream.finished + stream.tasks.size()) {}
+  bool has_passed() const { return stream_->finished >= count_; }
+
+ private:
+  std::shared_ptr<CUstream_st> stream_;
+  uint64_t count_;
+};
+
+/// Whether work for this stream could start at once.
+bool is_ready(const CUstream_st& stream);
+
+/// For a task that never waits. What a task throws becomes the context's sticky error.
+void submit_brief(CUstream_st& stream, Task task);
+/// For a task that may call the next three.
+void submit(CUstream_st& stream, Task task);
+
+/// Gives up the lock until the condition holds. The program, or another process, may make it so without a call.
+void wait_until(const std::function<bool()>& condition);
+void let_others_run();
+void run_program_code(const std::function<void()>& code);
+
+void wait_for(CUctx_st& context);
+/// These also show what kernels have printed, and refuse with the error of any that faulted.
+void synchronize(CUctx_st& context);
+void synchronize(CUstream_st& stream);
+
+}  // namespace ptxrun::dropin

@@ -1,0 +1,43 @@
+#include "dropin/driver/settings.h"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "support/errors.h"
+#include "support/text.h"
+
+namespace ptxrun::dropin {
+namespace {
+
+bool is_set_to(const char* name, std::string_view chosen, std::string_view usual) {
+  const char* const value = std::getenv(name);
+  if (value != nullptr && value != chosen && value != usual)
+    throw BadInput(fmt::format("{} must be {} or {}", name, usual, chosen));
+  return value != nullptr && value == chosen;
+}
+
+std::optional<uint64_t> number_in(const char* name) {
+  const char* const text = std::getenv(name);
+  if (text == nullptr) return std::nullopt;
+  const auto number = parse_number<uint64_t>(text);
+  if (!number) throw BadInput(fmt::format("{} must be a whole number", name));
+  return number;
+}
+
+}  // namespace
+
+Settings Settings::from_environment() {
+  return {{.contract = !is_set_to("PTXRUN_CONTRACTION", "off", "on"),
+           .async = is_set_to("PTXRUN_ASYNC", "late", "early") ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
+           .schedule = number_in("PTXRUN_SCHEDULE").value_or(0),
+           .observed = is_set_to("PTXRUN_SANITIZE", "on", "off")},
+          number_in("PTXRUN_MAX_STEPS")};
+}
+
+void note_finding() {
+  if (const char* const tally = std::getenv("PTXRUN_TALLY")) std::ofstream(tally, std::ios::app) << '\n';
+}
+
+}  // namespace ptxrun::dropin

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "interp/ops/options.h"
+
+namespace ptxrun::dropin {
+
+/// What the PTXRUN_ variables ask of the interpreter.
+struct Settings {
+  ops::Options lowering;
+  std::optional<uint64_t> max_steps;
+
+  /// Throws BadInput.
+  static Settings from_environment();
+};
+
+/// Tells `ptxrun exec`, through the file that it named, that the sanitizer has found something.
+void note_finding();
+
+}  // namespace ptxrun::dropin

@@ -1,0 +1,134 @@
+// The life and settings of streams.
+#include <algorithm>
+
+#include "dropin/driver/queues.h"
+#include "dropin/per_thread.h"
+
+namespace ptxrun::dropin {
+namespace {
+
+constexpr int kLeastPriority = 0;
+constexpr int kGreatestPriority = -5;
+
+CUstream_st& stream_of_thread(CUctx_st& context) {
+  // By the context's id, which a reset changes.
+  thread_local auto& streams = *std::make_unique<std::map<uint64_t, CUstream>>().release();
+  CUstream& stream = streams[context.id];
+  if (stream == nullptr) stream = new_stream(context, CU_STREAM_DEFAULT);
+  return *stream;
+}
+
+void check_attribute(CUstreamAttrID attribute) {
+  require(attribute == CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW ||
+          attribute == CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY || attribute == CU_STREAM_ATTRIBUTE_PRIORITY ||
+          attribute == CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP || attribute == CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN);
+}
+
+void set_priority(CUstream_st& stream, int priority) {
+  stream.attributes[CU_STREAM_ATTRIBUTE_PRIORITY].priority = std::clamp(priority, kGreatestPriority, kLeastPriority);
+}
+
+}  // namespace
+
+CUstream new_stream(CUctx_st& context, unsigned flags) {
+  const auto stream = std::make_shared<CUstream_st>();
+  stream->context = &context;
+  stream->flags = flags;
+  stream->attributes[CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY].syncPolicy = CU_SYNC_POLICY_AUTO;
+  stream->attributes[CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP].memSyncDomainMap = {0, 1};
+  return Handles<CUstream_st>::add(stream);
+}
+
+CUstream_st& stream_of(CUstream handle) {
+  if (handle == nullptr) handle = null_stream_is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+  if (handle == CU_STREAM_LEGACY) return *current_context().legacy_stream;
+  if (handle == CU_STREAM_PER_THREAD) return stream_of_thread(current_context());
+  require_no_fault(*object_of(handle).context);
+  return *handle;
+}
+
+}  // namespace ptxrun::dropin
+
+using namespace ptxrun::dropin;
+
+CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
+  return in_context([&] {
+    offer(least, kLeastPriority);
+    offer(greatest, kGreatestPriority);
+  });
+}
+
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
+  return in_context([&] {
+    require(stream != nullptr && flags <= CU_STREAM_NON_BLOCKING);
+    *stream = new_stream(current_context(), flags);
+    set_priority(**stream, priority);
+  });
+}
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) { return cuStreamCreateWithPriority(stream, flags, 0); }
+
+CUresult cuStreamDestroy(CUstream stream) {
+  return after_init([&] {
+    require_no_fault(*object_of(stream).context);
+    Handles<CUstream_st>::remove(stream);
+  });
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  return after_init([&] { synchronize(stream_of(stream)); });
+}
+
+CUresult cuStreamQuery(CUstream handle) {
+  return after_init([&] {
+    const CUstream_st& stream = stream_of(handle);
+    return (stream.is_legacy() ? is_ready(stream) : stream.tasks.empty()) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+  });
+}
+
+CUresult cuStreamGetPriority(CUstream stream, int* priority) {
+  return after_init([&] { give(priority, stream_of(stream).attributes[CU_STREAM_ATTRIBUTE_PRIORITY].priority); });
+}
+
+CUresult cuStreamGetFlags(CUstream stream, unsigned* flags) {
+  return after_init([&] { give(flags, stream_of(stream).flags); });
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
+  return after_init([&] { give(id, stream_of(stream).id); });
+}
+
+CUresult cuStreamGetDevice(CUstream stream, CUdevice* device) {
+  return after_init([&] { stream_of(stream), give(device, 0); });
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  return after_init([&] { give(context, stream_of(stream).context); });
+}
+
+CUresult cuStreamGetGreenCtx(CUstream stream, CUgreenCtx* green) {
+  return after_init([&] { stream_of(stream), give(green, nullptr); });
+}
+
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext* context, CUgreenCtx* green) {
+  offer(green, nullptr);
+  return cuStreamGetCtx(stream, context);
+}
+
+CUresult cuStreamGetAttribute(CUstream stream, CUstreamAttrID attribute, CUstreamAttrValue* value) {
+  return after_init([&] {
+    check_attribute(attribute);
+    give(value, stream_of(stream).attributes[attribute]);
+  });
+}
+
+CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID attribute, const CUstreamAttrValue* value) {
+  return after_init([&] {
+    check_attribute(attribute);
+    stream_of(stream).attributes[attribute] = required(value);
+    if (attribute == CU_STREAM_ATTRIBUTE_PRIORITY) set_priority(stream_of(stream), value->priority);
+  });
+}
+
+CUresult cuStreamCopyAttributes(CUstream to, CUstream from) {
+  return after_init([&] { stream_of(to).attributes = stream_of(from).attributes; });
+}

@@ -1,0 +1,209 @@
+// Addresses and physical memory, managed apart.
+#include "dropin/driver/memory.h"
+#include "interp/machine/profile.h"
+
+using namespace ptxrun;
+using namespace ptxrun::dropin;
+
+namespace {
+
+constexpr size_t kGranule = 2 << 20;
+
+struct Physical {
+  std::shared_ptr<SharedFile> file;
+  CUmemAllocationProp properties;
+  unsigned references = 1;  ///< Mappings apart.
+};
+
+struct Mapping {
+  size_t size;
+  std::shared_ptr<Physical> physical;
+  Pages pages;
+  CUmemAccess_flags access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
+};
+using Mappings = std::map<CUdeviceptr, Mapping>;
+
+/// The host's pages lie as the device's do, so that a copy can cross from one mapping into the next.
+struct Reservation {
+  size_t size;
+  Pages pages;
+};
+
+/// The entry whose range holds the address.
+template <class Range>
+auto range_holding(CUdeviceptr address) {
+  auto& ranges = the<std::map<CUdeviceptr, Range>>();
+  auto found = ranges.upper_bound(address);
+  require(found != ranges.begin());
+  --found;
+  require(address - found->first < found->second.size);
+  return found;
+}
+
+/// The mappings that fill exactly this range.
+std::vector<CUdeviceptr> mappings_of(CUdeviceptr address, size_t size) {
+  std::vector<CUdeviceptr> starts;
+  CUdeviceptr next = address;
+  for (; next - address < size; next += the<Mappings>().at(next).size) {
+    require(the<Mappings>().contains(next));
+    starts.push_back(next);
+  }
+  require(size > 0 && next - address == size);
+  return starts;
+}
+
+bool has_mapping(CUdeviceptr address, size_t size) {
+  const auto after = the<Mappings>().lower_bound(address + size);
+  return after != the<Mappings>().begin() && std::prev(after)->first + std::prev(after)->second.size > address;
+}
+
+const std::shared_ptr<Physical>& physical_of(CUmemGenericAllocationHandle handle) {
+  return Handles<Physical>::share(std::bit_cast<Physical*>(handle), CUDA_ERROR_INVALID_VALUE);
+}
+
+CUmemGenericAllocationHandle handle_of(std::shared_ptr<Physical> physical) {
+  return std::bit_cast<CUmemGenericAllocationHandle>(Handles<Physical>::add(std::move(physical)));
+}
+
+void check_properties(const CUmemAllocationProp& properties) {
+  require(properties.type == CU_MEM_ALLOCATION_TYPE_PINNED);
+  check_location(properties.location, true);
+  if (properties.location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+    refuse(CUDA_ERROR_NOT_SUPPORTED, "virtual memory on the host is not implemented");
+}
+
+void set_access(CUdeviceptr address, CUmemAccess_flags access) {
+  using Kind = machine::GlobalMemory::Kind;
+  const auto kind_for = [](CUmemAccess_flags flags) {
+    return flags == CU_MEM_ACCESS_FLAGS_PROT_READ ? Kind::kReadOnly : Kind::kBuffer;
+  };
+  Mapping& mapping = the<Mappings>().at(address);
+  device_memory().free(address, kind_for(mapping.access));
+  mapping.access = access;
+  if (access != CU_MEM_ACCESS_FLAGS_PROT_NONE)
+    device_memory().map(address, mapping.pages, mapping.size, kind_for(access), "a mapping from cuMemMap");
+}
+
+}  // namespace
+
+CUresult cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* properties,
+                                       CUmemAllocationGranularity_flags option) {
+  return after_init([&] {
+    require(option <= CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
+    check_properties(required(properties));
+    give(granularity, kGranule);
+  });
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t alignment, CUdeviceptr /*wished*/,
+                             unsigned long long flags) {
+  return after_init([&] {
+    require(address != nullptr && size > 0 && size % kGranule == 0 && std::popcount(alignment) <= 1 && flags == 0);
+    Pages pages = reserve_pages(size);
+    const auto reserved = device_memory().reserve(size, std::max(alignment, kGranule));
+    require(reserved.has_value(), CUDA_ERROR_OUT_OF_MEMORY);
+    the<std::map<CUdeviceptr, Reservation>>()[*reserved] = {size, std::move(pages)};
+    *address = *reserved;
+  });
+}
+
+CUresult cuMemAddressFree(CUdeviceptr address, size_t size) {
+  return after_init([&] {
+    const auto found = range_holding<Reservation>(address);
+    require(found->first == address && found->second.size == size && !has_mapping(address, size));
+    the<std::map<CUdeviceptr, Reservation>>().erase(found);
+    device_memory().release(address);
+  });
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CUmemAllocationProp* properties,
+                     unsigned long long flags) {
+  return after_init([&] {
+    require(handle != nullptr && size > 0 && size % kGranule == 0 && flags == 0);
+    check_properties(required(properties));
+    require(properties->requestedHandleTypes <= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, CUDA_ERROR_NOT_SUPPORTED);
+    require(size <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+    *handle = handle_of(std::make_shared<Physical>(Physical{SharedFile::create(size), *properties}));
+  });
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
+  return after_init([&] {
+    if (--physical_of(handle)->references == 0) Handles<Physical>::remove(physical_of(handle).get());
+  });
+}
+
+CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* address) {
+  return after_init([&] {
+    const auto& physical = range_holding<Mapping>(std::bit_cast<CUdeviceptr>(address))->second.physical;
+    require(handle != nullptr);
+    ++physical->references;
+    *handle = handle_of(physical);
+  });
+}
+
+CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* properties, CUmemGenericAllocationHandle handle) {
+  return after_init([&] { give(properties, physical_of(handle)->properties); });
+}
+
+CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
+                  unsigned long long flags) {
+  return after_init([&] {
+    const auto& physical = physical_of(handle);
+    const auto& [base, reservation] = *range_holding<Reservation>(address);
+    require(size > 0 && (address | size | offset) % kGranule == 0 && flags == 0);
+    require(size <= base + reservation.size - address && !has_mapping(address, size));
+    require(offset == 0 && size == physical->file->size(), CUDA_ERROR_NOT_SUPPORTED);
+    the<Mappings>().emplace(address,
+                            Mapping{size, physical, physical->file->map_over(reservation.pages, address - base, size)});
+    adopt({Allocation::Kind::kVirtual, address, size});
+  });
+}
+
+CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
+  return after_init([&] {
+    for (const CUdeviceptr start : mappings_of(address, size)) {
+      release(*allocation_at(start));
+      the<Mappings>().erase(start);
+    }
+  });
+}
+
+CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* rights, size_t count) {
+  return after_init([&] {
+    require(count > 0);
+    for (const CUmemAccessDesc& each : std::span(&required(rights), count)) {
+      check_location(each.location, false);
+      require(each.flags <= CU_MEM_ACCESS_FLAGS_PROT_READ || each.flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+      for (const CUdeviceptr start : mappings_of(address, size)) set_access(start, each.flags);
+    }
+  });
+}
+
+CUresult cuMemGetAccess(unsigned long long* flags, const CUmemLocation* location, CUdeviceptr address) {
+  return after_init([&] {
+    check_location(required(location), false);
+    give(flags, range_holding<Mapping>(address)->second.access);
+  });
+}
+
+CUresult cuMemExportToShareableHandle(void* descriptor, CUmemGenericAllocationHandle handle,
+                                      CUmemAllocationHandleType type, unsigned long long flags) {
+  return after_init([&] {
+    require(descriptor != nullptr && flags == 0 && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR &&
+            physical_of(handle)->properties.requestedHandleTypes == type);
+    give_as<int>(descriptor, physical_of(handle)->file->export_descriptor());
+  });
+}
+
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, void* descriptor,
+                                        CUmemAllocationHandleType type) {
+  return after_init([&] {
+    require(handle != nullptr && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+    Physical physical{SharedFile::import(static_cast<int>(std::bit_cast<intptr_t>(descriptor))), {}};
+    physical.properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    physical.properties.requestedHandleTypes = type;
+    physical.properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+    *handle = handle_of(std::make_shared<Physical>(physical));
+  });
+}

@@ -1,0 +1,141 @@
+// Adding work to a stream, and the kinds of work that need no file of their own.
+#include "dropin/driver/work.h"
+
+#include <atomic>
+
+#include "dropin/driver/memory.h"
+
+namespace ptxrun::dropin {
+namespace {
+
+using Operation = CUstreamBatchMemOpParams;
+
+bool waits(const Operation& operation) {
+  return operation.operation == CU_STREAM_MEM_OP_WAIT_VALUE_32 || operation.operation == CU_STREAM_MEM_OP_WAIT_VALUE_64;
+}
+bool writes(const Operation& operation) {
+  return operation.operation == CU_STREAM_MEM_OP_WRITE_VALUE_32 ||
+         operation.operation == CU_STREAM_MEM_OP_WRITE_VALUE_64;
+}
+bool is_wide(const Operation& operation) {
+  return operation.operation == CU_STREAM_MEM_OP_WAIT_VALUE_64 ||
+         operation.operation == CU_STREAM_MEM_OP_WRITE_VALUE_64;
+}
+
+template <class Word>
+std::atomic_ref<Word> word_at(CUdeviceptr address) {
+  require(address % sizeof(Word) == 0);
+  return std::atomic_ref(*reinterpret_cast<Word*>(device_bytes(address, sizeof(Word))));
+}
+
+template <class Word>
+bool is_met(Word found, Word wanted, unsigned flags) {
+  switch (flags & ~CU_STREAM_WAIT_VALUE_FLUSH) {
+    case CU_STREAM_WAIT_VALUE_GEQ: return static_cast<std::make_signed_t<Word>>(found - wanted) >= 0;
+    case CU_STREAM_WAIT_VALUE_EQ: return found == wanted;
+    case CU_STREAM_WAIT_VALUE_AND: return (found & wanted) != 0;
+    default: return ~(found | wanted) != 0;
+  }
+}
+
+/// Waits and writes have their members in the same places.
+template <class Word>
+void perform_on(const Operation& operation) {
+  const CUdeviceptr address = operation.waitValue.address;
+  const auto value = static_cast<Word>(operation.waitValue.value64);
+  if (waits(operation))
+    return wait_until([&] { return is_met(word_at<Word>(address).load(), value, operation.waitValue.flags); });
+  word_at<Word>(address) = value;
+  mark_written(address, sizeof(Word));
+}
+
+CUresult enqueue_one(CUstream stream, CUstreamBatchMemOpType type, CUdeviceptr address, uint64_t value,
+                     unsigned flags) {
+  Operation operation{};
+  operation.operation = type;
+  operation.waitValue.address = address;
+  operation.waitValue.value64 = value;
+  operation.waitValue.flags = flags;
+  return cuStreamBatchMemOp(stream, 1, &operation, 0);
+}
+
+}  // namespace
+
+void check(const HostCall& call) { require(call.fn != nullptr); }
+void perform(const HostCall& call) {
+  run_program_code([&] { call.fn(call.userData); });
+}
+
+void check(const MemoryOperations& operations) {
+  constexpr size_t kMostOperations = 256;
+  require(operations.size() <= kMostOperations);
+  for (const Operation& operation : operations) {
+    if (operation.operation == CU_STREAM_MEM_OP_BARRIER) continue;
+    require(operation.operation != CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES, CUDA_ERROR_NOT_SUPPORTED);
+    require(waits(operation) || writes(operation));
+    const unsigned flags = operation.waitValue.flags;
+    require(waits(operation) ? (flags & ~CU_STREAM_WAIT_VALUE_FLUSH) <= CU_STREAM_WAIT_VALUE_NOR
+                             : flags <= CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER);
+    if (is_wide(operation)) word_at<uint64_t>(operation.waitValue.address);
+    word_at<uint32_t>(operation.waitValue.address);
+  }
+}
+
+void perform(const MemoryOperations& operations) {
+  for (const Operation& operation : operations) {
+    if (operation.operation == CU_STREAM_MEM_OP_BARRIER) continue;
+    is_wide(operation) ? perform_on<uint64_t>(operation) : perform_on<uint32_t>(operation);
+  }
+}
+
+void perform(CUctx_st& context, const Work& work) {
+  if (std::holds_alternative<HostCall>(work)) flush_printed(context);
+  if (context.sticky_error == CUDA_SUCCESS) std::visit([](const auto& each) { perform(each); }, work);
+}
+
+void enqueue(CUstream_st& stream, Work work) {
+  std::visit([](const auto& each) { check(each); }, work);
+  const bool is_brief = std::holds_alternative<Copy>(work) || std::holds_alternative<Fill>(work);
+  (is_brief ? submit_brief : submit)(stream,
+                                     [context = stream.context, work = std::move(work)] { perform(*context, work); });
+}
+
+}  // namespace ptxrun::dropin
+
+using namespace ptxrun::dropin;
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return after_init([&] { enqueue(stream_of(stream), HostCall{function, data}); });
+}
+
+// Unlike a host function, it is called after a fault too.
+CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* data, unsigned flags) {
+  return after_init([&] {
+    CUstream_st& stream = stream_of(handle);
+    require(callback != nullptr && flags == 0);
+    submit(stream, [=, context = stream.context] {
+      flush_printed(*context);
+      run_program_code([&, status = context->sticky_error] { callback(handle, status, data); });
+    });
+  });
+}
+
+CUresult cuStreamBatchMemOp(CUstream stream, unsigned count, CUstreamBatchMemOpParams* operations, unsigned flags) {
+  return after_init([&] {
+    require(flags == 0 && operations != nullptr);
+    enqueue(stream_of(stream), MemoryOperations(operations, operations + count));
+  });
+}
+
+CUresult cuStreamWaitValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+  return enqueue_one(stream, CU_STREAM_MEM_OP_WAIT_VALUE_32, address, value, flags);
+}
+CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags) {
+  return enqueue_one(stream, CU_STREAM_MEM_OP_WAIT_VALUE_64, address, value, flags);
+}
+CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+  return enqueue_one(stream, CU_STREAM_MEM_OP_WRITE_VALUE_32, address, value, flags);
+}
+CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr address, cuuint64_t value, unsigned flags) {
+  return enqueue_one(stream, CU_STREAM_MEM_OP_WRITE_VALUE_64, address, value, flags);
+}

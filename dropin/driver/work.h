@@ -1,0 +1,53 @@
+// What streams and graphs are made of.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "dropin/driver/queues.h"
+#include "support/bytes.h"
+#include "support/dim3.h"
+
+namespace ptxrun::dropin {
+
+using LaunchAttributes = std::map<CUlaunchAttributeID, CUlaunchAttributeValue>;
+
+struct KernelLaunch {
+  std::shared_ptr<CUfunc_st> function;
+  Dim3 grid;
+  Dim3 block;
+  uint32_t shared_bytes = 0;
+  std::vector<Bytes> arguments;
+  LaunchAttributes attributes = {};
+};
+
+struct Copy {
+  CUDA_MEMCPY3D shape;
+  std::shared_ptr<const Bytes> staged = {};  ///< The source, where the program may reuse its own memory at once.
+};
+
+using Fill = CUDA_MEMSET_NODE_PARAMS;
+using HostCall = CUDA_HOST_NODE_PARAMS;
+using MemoryOperations = std::vector<CUstreamBatchMemOpParams>;
+using Work = std::variant<KernelLaunch, Copy, Fill, HostCall, MemoryOperations>;
+
+// These refuse work that cannot be done.
+void check(const KernelLaunch& launch);
+void check(const Copy& copy);
+void check(const Fill& fill);
+void check(const HostCall& call);
+void check(const MemoryOperations& operations);
+
+// These are for a stream's tasks.
+void perform(const KernelLaunch& launch);
+void perform(const Copy& copy);
+void perform(const Fill& fill);
+void perform(const HostCall& call);
+void perform(const MemoryOperations& operations);
+/// Does nothing once the context has had a fault.
+void perform(CUctx_st& context, const Work& work);
+
+/// Checks the work, and adds it to the stream.
+void enqueue(CUstream_st& stream, Work work);
+
+}  // namespace ptxrun::dropin

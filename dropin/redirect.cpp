@@ -1,0 +1,46 @@
+// For LD_AUDIT: has the loader take the libraries beside this one, whatever path a program or its RPATH names.
+#include <dlfcn.h>
+#include <link.h>
+
+#include <climits>
+#include <cstdio>
+#include <cstring>
+#include <initializer_list>
+
+namespace {
+
+const char* base_name(const char* path) {
+  const char* const slash = std::strrchr(path, '/');
+  return slash != nullptr ? slash + 1 : path;
+}
+
+bool is_a_name_of(const char* library, const char* name) {
+  // "libcuda.so" and "libcudart.so.13.0.96" are names too, and "libcudart.so.12" is not.
+  const size_t length = std::strlen(library);
+  const auto unversioned = static_cast<size_t>(std::strrchr(library, '.') - library);
+  return (std::strncmp(name, library, unversioned) == 0 && name[unversioned] == '\0') ||
+         (std::strncmp(name, library, length) == 0 && (name[length] == '\0' || name[length] == '.'));
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+
+extern "C" unsigned la_version(unsigned /*loaders*/) { return 1; }
+
+extern "C" char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned stage) {
+  for (const char* library : {"libcuda.so.1", "libcudart.so.13"}) {
+    Dl_info self{};
+    if (stage != LA_SER_ORIG || !is_a_name_of(library, base_name(name)) ||
+        dladdr(reinterpret_cast<void*>(&la_version), &self) == 0)
+      continue;
+    // The loader holds its lock.
+    static char path[PATH_MAX];
+    std::snprintf(path, sizeof path, "%.*s%s", static_cast<int>(base_name(self.dli_fname) - self.dli_fname),
+                  self.dli_fname, library);
+    return path;
+  }
+  return const_cast<char*>(name);
+}
+
+#pragma GCC visibility pop
