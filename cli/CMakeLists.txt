@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ptxrun ${sources})
-target_link_libraries(ptxrun PRIVATE ptxrun_fuzz ptxrun_dap CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(ptxrun PRIVATE ptxrun_capture ptxrun_fuzz ptxrun_dap CLI11::CLI11 nlohmann_json::nlohmann_json)
 add_dependencies(ptxrun redirect)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS PTXRUN_VERSION="${PROJECT_VERSION}")
 target_compile_options(ptxrun PRIVATE -O1)

@@ -53,6 +53,14 @@ struct Flags {
     std::vector<Input> inputs;
   } debug;
 
+  /// Which of a program's launches exec stores or stops at. `kernel` is then a regular expression.
+  struct Inspect {
+    std::string capture;
+    bool debug = false;
+    uint64_t skip = 0;
+    std::optional<uint64_t> launches;
+  } inspect;
+
   std::string driver = "libcuda.so.1";
   std::optional<unsigned> jit_level;
   std::vector<unsigned> levels;

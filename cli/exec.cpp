@@ -11,6 +11,8 @@
 #include <cstring>
 
 #include "cli/commands.h"
+#include "dropin/capture/case_folder.h"
+#include "dropin/capture/launch_choice.h"
 #include "dropin/static_runtime.h"
 #include "support/elf.h"
 #include "support/errors.h"
@@ -64,6 +66,44 @@ void prepare_environment(const Flags& flags) {
   if (flags.sanitize) set_variable("PTXRUN_SANITIZE", "on");
 }
 
+/// The debugger finds --max-steps in the environment. Files are absolute, since the program may change its folder.
+std::vector<std::string> debugger_command(const Flags& flags) {
+  std::vector<std::string> words = {fs::read_symlink("/proc/self/exe"), "debug", "--async=" + flags.async,
+                                    fmt::format("--schedule={}", flags.schedule)};
+  if (flags.no_contraction) words.emplace_back("--no-contraction");
+  if (flags.sanitize) words.emplace_back("--sanitize");
+  if (flags.debug.batch) words.emplace_back("--batch");
+  for (const auto& [is_file, text] : flags.debug.inputs) {
+    words.emplace_back(is_file ? "--command" : "--eval-command");
+    words.push_back(is_file ? fs::absolute(text).string() : text);
+  }
+  words.emplace_back("--");
+  return words;
+}
+
+/// Mistakes in these flags show now, and not at some launch.
+void prepare_inspection(const Flags& flags) {
+  const auto& [folder, debugs, skip, launches] = flags.inspect;
+  if (folder.empty() && !debugs) {
+    if (flags.kernel || skip != 0 || launches)
+      throw BadInput("--kernel, --skip and --launches choose launches for --capture or --debug");
+    return;
+  }
+  const capture::LaunchChoice valid_pattern(flags.kernel.value_or(""));
+  if (flags.kernel) set_variable("PTXRUN_KERNEL", *flags.kernel);
+  if (skip != 0) set_variable("PTXRUN_SKIP", std::to_string(skip));
+  if (launches) set_variable("PTXRUN_LAUNCHES", std::to_string(*launches));
+  if (!folder.empty()) {
+    const capture::CaseFolder made(folder);
+    set_variable("PTXRUN_CAPTURE", fs::absolute(folder));
+  }
+  if (!debugs) return;
+  size_t count = 0;
+  const auto next_variable = [&] { return fmt::format("PTXRUN_DEBUGGER_{}", count++); };
+  for (const std::string& word : debugger_command(flags)) set_variable(next_variable().c_str(), word);
+  unsetenv(next_variable().c_str());
+}
+
 [[noreturn]] void become(const fs::path& program, std::vector<std::string> words) {
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
@@ -113,6 +153,7 @@ ExitStatus exec(const Flags& flags) {
                     program.string(), dropin::kHowToLinkTheRuntime));
   }
   prepare_environment(flags);
+  prepare_inspection(flags);
   if (!flags.sanitize) become(program, flags.inputs);
 
   // Each of the program's processes adds a byte for each finding.

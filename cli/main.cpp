@@ -135,13 +135,7 @@ void add_fuzz_flags(CLI::App& command, Flags& flags) {
   command.get_option("--level")->description("The optimization levels (default 4, and 0 for one program in four)");
 }
 
-void add_debug_flags(CLI::App& command, Flags& flags) {
-  add_launch_flags(command, flags);
-  add_interpreter_flags(command, flags);
-  command.get_option("launch")->description("PTX files, a case, or a finding of diff, reduce or fuzz")->required(false);
-  command.add_flag("--dap", flags.debug.dap, "Serve an editor on standard input and output; it may name the launch");
-  command.add_flag("--sanitize", flags.sanitize, "Stop at races, uninitialized values, leaks and misused barriers");
-  add_repeated(command, "--print", flags.print, "NAME", "Print a buffer when the kernel finishes");
+void add_script_flags(CLI::App& command, Flags& flags) {
   command.add_flag("--batch", flags.debug.batch, "Exit after the commands of -x and -ex");
   const auto add_input = [&](const char* names, bool is_file, const char* help) {
     const auto take = [&flags, is_file](const std::string& text) { flags.debug.inputs.push_back({is_file, text}); };
@@ -151,6 +145,16 @@ void add_debug_flags(CLI::App& command, Flags& flags) {
   };
   add_input("-x,--command", true, "Run the commands in a file");
   add_input("--ex,--eval-command", false, "Run a command; -ex is the same");
+}
+
+void add_debug_flags(CLI::App& command, Flags& flags) {
+  add_launch_flags(command, flags);
+  add_interpreter_flags(command, flags);
+  command.get_option("launch")->description("PTX files, a case, or a finding of diff, reduce or fuzz")->required(false);
+  command.add_flag("--dap", flags.debug.dap, "Serve an editor on standard input and output; it may name the launch");
+  command.add_flag("--sanitize", flags.sanitize, "Stop at races, uninitialized values, leaks and misused barriers");
+  add_repeated(command, "--print", flags.print, "NAME", "Print a buffer when the kernel finishes");
+  add_script_flags(command, flags);
   command.add_flag("--diff", flags.cross_check, "Begin where a GPU first differs; the flags below imply this");
   add_verdict_flags(command, flags);
   command.remove_option(command.get_option("--junit"));
@@ -163,13 +167,25 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   command.add_option("program", flags.inputs, "The program and its arguments")->type_name("WORD")->required();
   add_interpreter_flags(command, flags);
   command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values and misused barriers");
+  const auto whole = CLI::Range(int64_t{0}, INT64_MAX).description("");
+  const CLI::Validator has_name([](const std::string& text) { return text.empty() ? "needs a folder" : ""; }, "");
+  command.add_option("--capture", flags.inspect.capture, "Store each launch here as a case")
+      ->type_name("DIR")
+      ->check(has_name);
+  CLI::Option* const debug =
+      command.add_flag("--debug", flags.inspect.debug, "Stop before each launch, in the debugger");
+  add_script_flags(command, flags);
+  for (const char* name : {"--batch", "--command", "--ex"}) command.get_option(name)->needs(debug);
+  command.add_option("--kernel", flags.kernel, "Capture or debug only kernels whose names match")->type_name("REGEX");
+  command.add_option("--skip", flags.inspect.skip, "Pass over their first N launches")->type_name("N")->check(whole);
+  command.add_option("--launches", flags.inspect.launches, "Take at most N launches")->type_name("N")->check(whole);
 }
 
 /// In CLI11's order, which is backward. It knows no long flag with one dash, as gdb's are.
 std::vector<std::string> words_of(int argc, char** argv) {
   std::vector<std::string> words(std::reverse_iterator(argv + argc), std::reverse_iterator(argv + 1));
   for (std::string& word : words) {
-    if (words.back() == "debug" && (word == "-ex" || word == "-batch")) word.insert(0, "-");
+    if ((words.back() == "debug" || words.back() == "exec") && (word == "-ex" || word == "-batch")) word.insert(0, "-");
   }
   return words;
 }
@@ -270,6 +286,8 @@ ExitStatus parse_and_run(int argc, char** argv) {
     std::cerr << app.help();
     return kBadInput;
   }
+  // A program gets its words as they were typed.
+  if (chosen == exec) flags.inputs.assign(argv + argc - flags.inputs.size(), argv + argc);
   return reporting_errors(flags, [&] { return chosen(flags); });
 }
 

@@ -1,14 +1,13 @@
 #include "dropin/capture/case_folder.h"
 
-#include <cxxabi.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <cctype>
 #include <cerrno>
 #include <cstring>
 
+#include "dropin/capture/kernel_names.h"
 #include "launch/spelling.h"
 #include "support/files.h"
 
@@ -17,8 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kLongestShortName = 48;
-
 std::string comment(std::string_view text) {
   std::string line = fmt::format("# {}", text);
   std::ranges::replace_if(line, [](char c) { return c < ' ' || c > '~'; }, '?');
@@ -26,27 +23,6 @@ std::string comment(std::string_view text) {
 }
 
 }  // namespace
-
-std::string demangled(std::string_view kernel) {
-  std::string name(kernel);
-  // A short plain name can also be read as a mangled type.
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
-                                                     std::free);
-  return plain != nullptr ? plain.get() : name;
-}
-
-std::string short_name_of(std::string_view kernel) {
-  std::string name;
-  int depth = 0;
-  for (const char c : demangled(kernel)) {
-    depth += c == '<' || c == '(' ? 1 : c == '>' || c == ')' ? -1 : 0;
-    if (depth != 0) continue;
-    if (c == ':' || c == ' ') name.clear();
-    if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_') name += c;
-  }
-  return name.empty() ? "kernel" : name.substr(0, kLongestShortName);
-}
 
 CaseFolder::CaseFolder(fs::path path) : path_(std::move(path)) {
   std::error_code error;

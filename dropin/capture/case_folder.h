@@ -6,11 +6,6 @@
 
 namespace ptxrun::capture {
 
-/// As its source spells it, if it is a mangled name.
-std::string demangled(std::string_view kernel);
-/// With no namespace, template arguments or parameters. It is short, and safe in a file's name.
-std::string short_name_of(std::string_view kernel);
-
 /// Cases, and in `data/` the files that they share. Other processes may be adding to it too.
 class CaseFolder {
  public:

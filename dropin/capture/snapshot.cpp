@@ -159,9 +159,9 @@ class SnapshotTaker {
       const auto word = load_as<uint64_t>(&bytes[at]);
       if (at % kWord == 0 && function_addresses_.contains(word))
         warn("the kernel calls through pointers, and those in memory or arguments are right on the interpreter alone");
-      const Extent* const target =
-          at % kWord == 0 || machine::GlobalMemory::is_device_address(word) ? map_.target_of(word) : nullptr;
-      if (target == nullptr) continue;
+      const Extent* const target = map_.target_of(word);
+      // The host's addresses can be small, and so too like the bytes across two numbers.
+      if (target == nullptr || (at % kWord != 0 && !machine::GlobalMemory::is_device_address(word))) continue;
       size_t size = kWord;
       if (const std::optional<Descriptor> descriptor = target->descriptor()) {
         const auto texture = word == target->begin() ? texture_for(*descriptor, name_at(at)) : std::nullopt;

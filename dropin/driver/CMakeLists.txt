@@ -35,7 +35,7 @@ ptxrun_list_from_headers(driver_results.inc "\n +(CUDA_SUCCESS|CUDA_ERROR_[A-Z0-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(cuda SHARED ${sources})
 target_include_directories(cuda PRIVATE ${PROJECT_BINARY_DIR})
-target_link_libraries(cuda PRIVATE ptxrun_interpreter cuda_headers compression)
+target_link_libraries(cuda PRIVATE ptxrun_capture cuda_headers compression)
 target_compile_options(cuda PRIVATE -O1)
 # Symbolic, so that its calls to itself never land in NVIDIA's library when both are loaded. Its threads outlive dlclose.
 target_link_options(cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic

@@ -1,7 +1,90 @@
+// Capturing launches, and stopping at them in the debugger.
 #include "dropin/driver/inspection.h"
 
-namespace ptxrun::dropin {
+#include <fmt/format.h>
 
-void inspect(const CUfunc_st& /*function*/, const KernelCall& /*call*/) {}
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "dropin/capture/case_folder.h"
+#include "dropin/capture/debugger.h"
+#include "dropin/capture/kernel_names.h"
+#include "dropin/capture/launch_choice.h"
+#include "dropin/driver/memory.h"
+#include "dropin/driver/settings.h"
+#include "interp/unlikely_addresses.h"
+
+namespace ptxrun::dropin {
+namespace {
+
+std::string text_in(const std::string& variable) {
+  const char* const text = std::getenv(variable.c_str());
+  return text != nullptr ? text : "";
+}
+
+/// A word to each variable, so that nothing needs quoting.
+std::vector<std::string> debugger_command() {
+  std::vector<std::string> words;
+  while (const char* const word = std::getenv(fmt::format("PTXRUN_DEBUGGER_{}", words.size()).c_str()))
+    words.emplace_back(word);
+  return words;
+}
+
+/// Decided as the library is loaded, since it must come before any allocation.
+const bool kIsInspecting = [] {
+  if (text_in("PTXRUN_CAPTURE").empty() && debugger_command().empty()) return false;
+  use_unlikely_addresses(device_memory());
+  return true;
+}();
+
+class Inspector {
+ public:
+  Inspector() : choice_(text_in("PTXRUN_KERNEL"), number_in("PTXRUN_SKIP").value_or(0), number_in("PTXRUN_LAUNCHES")) {
+    if (const std::string path = text_in("PTXRUN_CAPTURE"); !path.empty())
+      folder_.emplace(std::filesystem::absolute(path));
+  }
+
+  void inspect(const CUfunc_st& function, const KernelCall& call) {
+    ++launches_;
+    if (choice_.takes(function.name)) take(function, call);
+    // Only the sanitizer follows what kernels write.
+    if (function.module->options.observed) return;
+    for (const auto& allocation : device_memory().list()) {
+      if (!allocation.unwritten->empty()) device_memory().mark_written(allocation.region.base, allocation.region.size);
+    }
+  }
+
+ private:
+  void take(const CUfunc_st& function, const KernelCall& call) {
+    const capture::Snapshot snapshot =
+        capture::take_snapshot(function.module->loaded.image(), function.kernel, call, device_memory());
+    const std::string launch = fmt::format("launch {} of {}", launches_, program_invocation_short_name);
+    const std::string title = fmt::format("{}: {}", launch, capture::demangled(function.name));
+    std::optional<capture::TemporaryFolder> temporary;
+    const std::filesystem::path file =
+        folder_ ? folder_->add(snapshot, title) : capture::CaseFolder(temporary.emplace().path()).add(snapshot, title);
+    if (!debugger_.empty()) {
+      std::fflush(stdout);
+      complain(fmt::format("debugging {}: {}<<<({},{},{}), ({},{},{})>>>; the program goes on when you quit", launch,
+                           capture::short_name_of(function.name), call.grid.x, call.grid.y, call.grid.z, call.block.x,
+                           call.block.y, call.block.z));
+    }
+    for (const std::string& warning : snapshot.warnings)
+      complain(fmt::format("warning: {}: {}", folder_ ? file.string() : launch, warning));
+    if (!debugger_.empty()) capture::run_debugger(debugger_, file);
+  }
+
+  capture::LaunchChoice choice_;
+  std::optional<capture::CaseFolder> folder_;
+  std::vector<std::string> debugger_ = debugger_command();
+  uint64_t launches_ = 0;
+};
+
+}  // namespace
+
+void inspect(const CUfunc_st& function, const KernelCall& call) {
+  if (kIsInspecting) the<Inspector>().inspect(function, call);
+}
 
 }  // namespace ptxrun::dropin

@@ -18,6 +18,8 @@ bool is_set_to(const char* name, std::string_view chosen, std::string_view usual
   return value != nullptr && value == chosen;
 }
 
+}  // namespace
+
 std::optional<uint64_t> number_in(const char* name) {
   const char* const text = std::getenv(name);
   if (text == nullptr) return std::nullopt;
@@ -25,8 +27,6 @@ std::optional<uint64_t> number_in(const char* name) {
   if (!number) throw BadInput(fmt::format("{} must be a whole number", name));
   return number;
 }
-
-}  // namespace
 
 Settings Settings::from_environment() {
   return {{.contract = !is_set_to("PTXRUN_CONTRACTION", "off", "on"),

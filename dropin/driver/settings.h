@@ -15,6 +15,9 @@ struct Settings {
   static Settings from_environment();
 };
 
+/// Nothing if the variable is not set. Throws BadInput.
+std::optional<uint64_t> number_in(const char* name);
+
 /// Tells `ptxrun exec`, through the file that it named, that the sanitizer has found something.
 void note_finding();
 

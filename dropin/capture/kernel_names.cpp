@@ -1,0 +1,33 @@
+#include "dropin/capture/kernel_names.h"
+
+#include <cxxabi.h>
+
+#include <cctype>
+#include <cstdlib>
+#include <memory>
+
+namespace ptxrun::capture {
+
+std::string demangled(std::string_view kernel) {
+  std::string name(kernel);
+  // A short plain name can also be read as a mangled type.
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
+                                                     std::free);
+  return plain != nullptr ? plain.get() : name;
+}
+
+std::string short_name_of(std::string_view kernel) {
+  constexpr size_t kLongest = 48;
+  std::string name;
+  int depth = 0;
+  for (const char c : demangled(kernel)) {
+    depth += c == '<' || c == '(' ? 1 : c == '>' || c == ')' ? -1 : 0;
+    if (depth != 0) continue;
+    if (c == ':' || c == ' ') name.clear();
+    if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_') name += c;
+  }
+  return name.empty() ? "kernel" : name.substr(0, kLongest);
+}
+
+}  // namespace ptxrun::capture

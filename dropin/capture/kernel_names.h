@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ptxrun::capture {
+
+/// As its source spells it, if it is a mangled name.
+std::string demangled(std::string_view kernel);
+/// With no namespace, template arguments or parameters. It is short, and safe in a file's name.
+std::string short_name_of(std::string_view kernel);
+
+}  // namespace ptxrun::capture
