@@ -15,6 +15,7 @@ endfunction()
 
 add_subdirectory(capture)
 add_subdirectory(driver)
+add_subdirectory(runtime)
 
 add_library(redirect MODULE redirect.cpp)
 target_link_libraries(redirect PRIVATE ptxrun_options ${CMAKE_DL_LIBS})

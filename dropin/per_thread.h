@@ -23,7 +23,9 @@ struct PerThread<kCall> {
 
 }  // namespace ptxrun::dropin
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 /// Exports `twin`. An indirect function needs no list of parameters.
-#define PTXRUN_PER_THREAD_TWIN(twin, original)                                          \
-  extern "C" auto resolve_##twin() { return &ptxrun::dropin::PerThread<&(original)>::call; } \
+#define PTXRUN_PER_THREAD_TWIN(twin, original)                                                                \
+  extern "C" decltype(&(original)) resolve_##twin() { return &ptxrun::dropin::PerThread<&(original)>::call; } \
   extern "C" [[gnu::visibility("default"), gnu::ifunc("resolve_" #twin)]] decltype(original) twin;
+// NOLINTEND(bugprone-macro-parentheses)

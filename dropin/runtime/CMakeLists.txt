@@ -1,0 +1,16 @@
+ptxrun_list_from_headers(runtime_errors.inc "(cudaSuccess|cudaError[A-Za-z0-9]+) += +[0-9]" "PTXRUN_ERROR(\\1)" driver_types.h)
+ptxrun_list_from_headers(runtime_calls.inc "cudaError_t CUDARTAPI (cuda[A-Za-z0-9]+)" "PTXRUN_CALL(\\1)"
+                         cuda_runtime_api.h cuda_egl_interop.h cuda_gl_interop.h cuda_vdpau_interop.h)
+ptxrun_list_from_headers(runtime_twins.inc "__CUDART_API_(PT[DSZ]+)\\((cuda[A-Za-z0-9]+)" "PTXRUN_\\1(\\2)" cuda_runtime_api.h)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(cudart SHARED ${sources})
+target_include_directories(cudart PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(cudart PRIVATE ptxrun_options cuda cuda_headers)
+target_compile_options(cudart PRIVATE -O1 -fno-strict-aliasing -Wno-deprecated-declarations)
+# Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH, where NVIDIA's libcuda.so.1 may be.
+target_link_options(cudart PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic
+                    LINKER:--no-undefined LINKER:--disable-new-dtags)
+set_target_properties(cudart PROPERTIES SOVERSION 13 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxrun
+                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN CXX_VISIBILITY_PRESET default
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,131 @@
+// Choosing, configuring and resetting the device; versions, and the driver's entry points.
+#include "dropin/runtime/call.h"
+
+using namespace ptxrun::runtime;
+
+namespace {
+
+void set_primary_flags(unsigned flags) {
+  constexpr unsigned kKnown =
+      cudaDeviceScheduleMask | cudaDeviceMapHost | cudaDeviceLmemResizeToMax | cudaDeviceSyncMemops;
+  require((flags & ~kKnown) == 0 && std::popcount(flags & cudaDeviceScheduleMask) <= 1);
+  driver(cuDevicePrimaryCtxSetFlags, kDevice, flags & ~cudaDeviceMapHost);
+}
+
+}  // namespace
+
+PTXRUN_FORWARD_NEEDING(kNothing, cudaDriverGetVersion, cuDriverGetVersion);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaGetDeviceCount, cuDeviceGetCount);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceGetAttribute, cuDeviceGetAttribute);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceGetByPCIBusId, cuDeviceGetByPCIBusId);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceGetPCIBusId, cuDeviceGetPCIBusId);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceGetHostAtomicCapabilities, cuDeviceGetHostAtomicCapabilities);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceCanAccessPeer, cuDeviceCanAccessPeer);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceGetP2PAttribute, cuDeviceGetP2PAttribute);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceGetP2PAtomicCapabilities, cuDeviceGetP2PAtomicCapabilities);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceRegisterAsyncNotification, cuDeviceRegisterAsyncNotification);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceUnregisterAsyncNotification, cuDeviceUnregisterAsyncNotification);
+
+PTXRUN_FORWARD(cudaDeviceSynchronize, cuCtxSynchronize);
+PTXRUN_FORWARD(cudaDeviceGetLimit, cuCtxGetLimit);
+PTXRUN_FORWARD(cudaDeviceSetLimit, cuCtxSetLimit);
+PTXRUN_FORWARD(cudaDeviceGetCacheConfig, cuCtxGetCacheConfig);
+PTXRUN_FORWARD(cudaDeviceSetCacheConfig, cuCtxSetCacheConfig);
+PTXRUN_FORWARD(cudaDeviceGetSharedMemConfig, cuCtxGetSharedMemConfig);
+PTXRUN_FORWARD(cudaDeviceSetSharedMemConfig, cuCtxSetSharedMemConfig);
+PTXRUN_FORWARD(cudaDeviceGetStreamPriorityRange, cuCtxGetStreamPriorityRange);
+PTXRUN_FORWARD(cudaDeviceFlushGPUDirectRDMAWrites, cuFlushGPUDirectRDMAWrites);
+PTXRUN_FORWARD(cudaCtxResetPersistingL2Cache, cuCtxResetPersistingL2Cache);
+
+PTXRUN_FORWARD_NEEDING(kDriver, cudaLogsRegisterCallback, cuLogsRegisterCallback);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaLogsUnregisterCallback, cuLogsUnregisterCallback);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaLogsCurrent, cuLogsCurrent);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaLogsDumpToFile, cuLogsDumpToFile);
+PTXRUN_FORWARD_NEEDING(kDriver, cudaLogsDumpToMemory, cuLogsDumpToMemory);
+
+cudaError_t cudaRuntimeGetVersion(int* version) {
+  return call<Needs::kNothing>([&] { required(version) = CUDART_VERSION; });
+}
+
+cudaError_t cudaGetDevice(int* device) { return forward<Needs::kDriver>(cuDeviceGet, device, kDevice); }
+
+cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* wanted) {
+  return wanted != nullptr ? cudaGetDevice(device) : remember(cudaErrorInvalidValue);
+}
+
+cudaError_t cudaSetDevice(int device) {
+  return call<Needs::kDriver>([&] {
+    require_device(device);
+    driver(cuCtxSetCurrent, primary_context());
+  });
+}
+
+cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned flags) {
+  return call<Needs::kDriver>([&] {
+    require_device(device);
+    require((flags & ~cudaInitDeviceFlagsAreValid) == 0);
+    if (flags != 0) set_primary_flags(device_flags);
+    primary_context();
+  });
+}
+
+cudaError_t cudaSetValidDevices(int* devices, int count) {
+  return call<Needs::kDriver>([&] {
+    require(count == 0 || count == 1);
+    if (count == 1) require_device(required(devices));
+  });
+}
+
+cudaError_t cudaSetDeviceFlags(unsigned flags) {
+  return call([&] { set_primary_flags(flags); });
+}
+
+cudaError_t cudaGetDeviceFlags(unsigned* flags) {
+  return call<Needs::kDriver>([&] {
+    if (is_in_own_context()) return driver(cuCtxGetFlags, flags);
+    int is_active = 0;
+    driver(cuDevicePrimaryCtxGetState, kDevice, &required(flags), &is_active);
+    *flags |= cudaDeviceMapHost;
+  });
+}
+
+cudaError_t cudaDeviceReset() {
+  return call<Needs::kDriver>([] {
+    if (!is_in_own_context()) driver(cuDevicePrimaryCtxReset, kDevice);
+    remember(cudaSuccess);
+  });
+}
+
+// A device is not its own peer, and there is no other.
+cudaError_t cudaDeviceEnablePeerAccess(int, unsigned flags) {
+  return remember(flags == 0 ? cudaErrorInvalidDevice : cudaErrorInvalidValue);
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+  return remember(peer == kDevice ? cudaErrorPeerAccessNotEnabled : cudaErrorInvalidDevice);
+}
+
+// With no profiler attached, these only start the context.
+extern "C" cudaError_t cudaProfilerStart() {
+  return call([] {});
+}
+
+extern "C" cudaError_t cudaProfilerStop() { return cudaProfilerStart(); }
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
+                                             unsigned long long flags, cudaDriverEntryPointQueryResult* status) {
+  return call<Needs::kDriver>([&] {
+    require(version <= static_cast<unsigned>(ask(cuDriverGetVersion)));
+    if (flags == cudaEnableDefault && ptxrun::dropin::null_stream_is_per_thread)
+      flags = cudaEnablePerThreadDefaultStream;
+    required(function) = nullptr;
+    const CUresult result =
+        cuGetProcAddress(name, function, static_cast<int>(version), flags, as<CUdriverProcAddressQueryResult*>(status));
+    if (result != CUDA_ERROR_NOT_FOUND) check(result);
+  });
+}
+
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags,
+                                    cudaDriverEntryPointQueryResult* status) {
+  return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, flags, status);
+}

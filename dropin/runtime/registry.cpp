@@ -1,0 +1,191 @@
+#include "dropin/runtime/registry.h"
+
+#include <atomic>
+#include <list>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "dropin/runtime/call.h"
+
+namespace ptxrun::runtime {
+namespace {
+
+struct ManagedVariable {
+  void** pointer;  ///< The host's code reaches the variable through this.
+  const char* name;
+};
+
+/// A fatbin. Nothing is asked of the driver until it is used, so a program pays only for the code that it runs.
+struct Binary {
+  const void* image = nullptr;
+  CUlibrary loaded = nullptr;
+  std::vector<ManagedVariable> managed_variables;
+  /// Unregistered, by exit or by dlclose. It stays usable, because destructors may have yet to run.
+  std::atomic<bool> is_retired = false;
+
+  CUlibrary library() {
+    if (loaded == nullptr) loaded = ask(cuLibraryLoadData, image, nullptr, nullptr, 0, nullptr, nullptr, 0);
+    return loaded;
+  }
+};
+
+struct Symbol {
+  Binary* binary;
+  const char* name;
+  bool is_managed = false;
+  CUkernel kernel = nullptr;
+};
+
+/// Each file that instantiates a template registers it, at the same address.
+using Symbols = std::multimap<const void*, Symbol>;
+
+struct Registry {
+  std::mutex mutex;
+  std::list<Binary> binaries;
+  Symbols kernels;
+  Symbols variables;
+
+  void discard_retired() {
+    binaries.remove_if([&](const Binary& binary) {
+      if (!binary.is_retired) return false;
+      for (Symbols* symbols : {&kernels, &variables})
+        std::erase_if(*symbols, [&](const auto& entry) { return entry.second.binary == &binary; });
+      if (binary.loaded != nullptr) cuLibraryUnload(binary.loaded);
+      return true;
+    });
+  }
+};
+
+/// Holds the registry's lock while it lives.
+class LockedRegistry {
+ public:
+  Registry* operator->() const { return &registry(); }
+
+ private:
+  static Registry& registry() {
+    static Registry& only = *new Registry;  // Never destroyed, for the program's destructors.
+    return only;
+  }
+
+  std::lock_guard<std::mutex> lock_{registry().mutex};
+};
+
+Binary* binary_of(void** handle) { return reinterpret_cast<Binary*>(handle); }
+
+Symbol* find_symbol(Symbols& symbols, const void* address) {
+  Symbol* found = nullptr;
+  for (auto [at, end] = symbols.equal_range(address); at != end; ++at)
+    if (found == nullptr || found->binary->is_retired) found = &at->second;
+  return found;
+}
+
+void check_found(CUresult result, cudaError_t if_missing) {
+  require(result != CUDA_ERROR_NOT_FOUND, if_missing);
+  check(result);
+}
+
+std::optional<CUkernel> registered_kernel(const void* entry) {
+  const LockedRegistry registry;
+  Symbol* symbol = find_symbol(registry->kernels, entry);
+  if (symbol == nullptr) return std::nullopt;
+  if (symbol->kernel == nullptr)
+    check_found(cuLibraryGetKernel(&symbol->kernel, symbol->binary->library(), symbol->name),
+                cudaErrorInvalidDeviceFunction);
+  return symbol->kernel;
+}
+
+/// Points the host at each managed variable. From then on, its address is also its symbol.
+void bind_managed_variables(Binary& binary) {
+  const LockedRegistry registry;
+  for (const auto& [pointer, name] : binary.managed_variables) {
+    CUdeviceptr address = 0;
+    const CUresult result = cuLibraryGetManaged(&address, nullptr, binary.library(), name);
+    if (result == CUDA_ERROR_NOT_FOUND) continue;  // It belongs to a library that has no PTX.
+    check(result);
+    if (*pointer == as<void*>(address)) continue;
+    *pointer = as<void*>(address);
+    registry->variables.emplace(*pointer, Symbol{.binary = &binary, .name = name, .is_managed = true});
+  }
+}
+
+}  // namespace
+
+CUkernel kernel_of(const void* entry) {
+  const std::optional<CUkernel> kernel = registered_kernel(entry);
+  require(kernel.has_value(), cudaErrorInvalidDeviceFunction);
+  return *kernel;
+}
+
+CUfunction function_of(const void* entry) {
+  CUfunction function = nullptr;
+  const CUresult result = cuKernelGetFunction(&function, registered_kernel(entry).value_or(as<CUkernel>(entry)));
+  if (result != CUDA_ERROR_INVALID_HANDLE && result != CUDA_ERROR_INVALID_VALUE) {
+    check(result);
+    return function;
+  }
+  function = static_cast<CUfunction>(const_cast<void*>(entry));
+  CUmodule module = nullptr;
+  require(cuFuncGetModule(&module, function) == CUDA_SUCCESS, cudaErrorInvalidDeviceFunction);
+  return function;
+}
+
+const void* entry_of(CUfunction function) {
+  const LockedRegistry registry;
+  for (const auto& [entry, symbol] : registry->kernels)
+    if (symbol.kernel != nullptr && ask(cuKernelGetFunction, symbol.kernel) == function) return entry;
+  return function;
+}
+
+Variable variable_of(const void* symbol) {
+  const LockedRegistry registry;
+  const Symbol* found = find_symbol(registry->variables, symbol);
+  require(found != nullptr, cudaErrorInvalidSymbol);
+  const auto get = found->is_managed ? cuLibraryGetManaged : cuLibraryGetGlobal;
+  Variable variable;
+  check_found(get(&variable.address, &variable.size, found->binary->library(), found->name), cudaErrorInvalidSymbol);
+  return variable;
+}
+
+}  // namespace ptxrun::runtime
+
+using namespace ptxrun::runtime;
+
+// What crt/host_runtime.h declares.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" {
+
+void** __cudaRegisterFatBinary(void* image) {
+  const LockedRegistry registry;
+  registry->discard_retired();  // The program goes on, so they were closed.
+  Binary& binary = registry->binaries.emplace_back();
+  binary.image = image;
+  return reinterpret_cast<void**>(&binary);
+}
+
+void __cudaRegisterFatBinaryEnd(void**) {}
+
+void __cudaUnregisterFatBinary(void** handle) { binary_of(handle)->is_retired = true; }
+
+void __cudaRegisterFunction(void** handle, const char* entry, char*, const char* name, int, uint3*, uint3*, dim3*,
+                            dim3*, int*) {
+  LockedRegistry()->kernels.emplace(entry, Symbol{binary_of(handle), name});
+}
+
+void __cudaRegisterVar(void** handle, char* symbol, char*, const char* name, int, size_t, int, int) {
+  LockedRegistry()->variables.emplace(symbol, Symbol{binary_of(handle), name});
+}
+
+void __cudaRegisterManagedVar(void** handle, void** pointer, char*, const char* name, int, size_t, int, int) {
+  const LockedRegistry registry;
+  binary_of(handle)->managed_variables.push_back({pointer, name});
+}
+
+/// Comes before the host's first use of a managed variable, and returns whether it succeeded.
+char __cudaInitModule(void** handle) {
+  return static_cast<char>(call([&] { bind_managed_variables(required(binary_of(handle))); }) == cudaSuccess);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier)
