@@ -1,0 +1,78 @@
+# Programs built as users build theirs, by nvcc and against NVIDIA's runtime, and run by `ptxrun exec`.
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/api/CMakeLists.txt)
+  add_subdirectory(api)
+endif()
+
+find_program(NVCC nvcc)
+if(NOT NVCC)
+  message(WARNING "Without nvcc, the tests that run CUDA programs are left out")
+  return()
+endif()
+
+set(nvcc ${NVCC} -ccbin ${CMAKE_CXX_COMPILER})
+set(ptx -gencode arch=compute_90,code=compute_90)
+set(cubin -gencode arch=compute_90,code=sm_90)
+file(GLOB headers CONFIGURE_DEPENDS *.cuh)
+
+# nvcc_compile(OBJECT SOURCE FLAG...)
+function(nvcc_compile object source)
+  add_custom_command(OUTPUT ${object} DEPENDS ${source} ${headers} VERBATIM
+                     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${nvcc} -std=c++17 -I${PROJECT_SOURCE_DIR} ${ARGN}
+                             -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object})
+endfunction()
+
+# nvcc_link(FILE OBJECT|FLAG...)
+function(nvcc_link file)
+  set(objects ${ARGN})
+  list(FILTER objects INCLUDE REGEX "\\.o$")
+  add_custom_command(OUTPUT ${file} DEPENDS ${objects} VERBATIM COMMAND ${nvcc} ${ARGN} -o ${file})
+  set(programs ${programs} ${file} PARENT_SCOPE)
+endfunction()
+
+# nvcc_program(NAME SOURCE FLAG...)
+macro(nvcc_program name source)
+  nvcc_compile(${name}.o ${source} ${ARGN})
+  nvcc_link(${name} ${name}.o --no-device-link -cudart shared)
+endmacro()
+
+# program_test(NAME COMMAND... [PRINTS PATTERN]): passes if the command succeeds, or else if it prints that.
+function(program_test name)
+  cmake_parse_arguments(test "" PRINTS "" ${ARGN})
+  add_test(NAME Programs.${name} COMMAND ptxrun exec -- ${test_UNPARSED_ARGUMENTS})
+  set_tests_properties(Programs.${name} PROPERTIES TIMEOUT 600)
+  if(test_PRINTS)
+    set_tests_properties(Programs.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${test_PRINTS}")
+  endif()
+endfunction()
+
+nvcc_program(algorithms algorithms.cu ${ptx})
+program_test(Thrust ./algorithms thrust)
+program_test(Cub ./algorithms cub)
+
+nvcc_program(zstd packaging.cu ${ptx} -Xcompiler -fPIC)
+nvcc_program(lz4 packaging.cu ${ptx} --compress-mode=speed)
+nvcc_program(uncompressed packaging.cu ${ptx} --compress-mode=none)
+nvcc_program(per_thread packaging.cu ${ptx} --default-stream per-thread)
+nvcc_program(cubin_with_lines packaging.cu ${cubin} -lineinfo)
+nvcc_program(cubin packaging.cu ${cubin})
+nvcc_compile(separate.o packaging.cu -arch=sm_90 -rdc=true)
+nvcc_compile(tally.o tally.cu -arch=sm_90 -rdc=true)
+nvcc_link(separate separate.o tally.o -arch=sm_90 -cudart shared)
+nvcc_link(static zstd.o --no-device-link -cudart static)
+nvcc_link(plugin.so zstd.o --no-device-link -cudart shared -shared)
+program_test(Zstd ./zstd)
+program_test(Lz4 ./lz4)
+program_test(Uncompressed ./uncompressed)
+program_test(PerThreadDefaultStream ./per_thread per-thread)
+program_test(CubinWithLineInfo ./cubin_with_lines)
+program_test(SeparateCompilation ./separate)
+program_test(CubinIsExplained ./cubin PRINTS "no PTX.*cudaErrorNoKernelImageForDevice")
+program_test(StaticRuntimeIsExplained ./static PRINTS "NVCC_APPEND_FLAGS='-cudart shared'")
+
+nvcc_program(lifetimes lifetimes.cu ${ptx})
+program_test(Lifetimes ./lifetimes ./plugin.so)
+
+nvcc_program(descriptions descriptions.cu ${ptx} -Wno-deprecated-declarations)
+program_test(Descriptions ./descriptions)
+
+add_custom_target(programs ALL DEPENDS ${programs})
