@@ -5,7 +5,7 @@ ptxrun_list_from_headers(runtime_twins.inc "__CUDART_API_(PT[DSZ]+)\\((cuda[A-Za
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(cudart SHARED ${sources})
-target_include_directories(cudart PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(cudart PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(cudart PRIVATE ptxrun_options cuda cuda_headers)
 target_compile_options(cudart PRIVATE -O1 -fno-strict-aliasing -Wno-deprecated-declarations)
 # Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH, where NVIDIA's libcuda.so.1 may be.

@@ -36,6 +36,7 @@ bool is_in_own_context() {
 
 void enter_context() {
   if (!is_in_own_context()) driver(cuCtxSetCurrent, primary_context());
+  follow_managed_variables();
 }
 
 }  // namespace ptxrun::runtime

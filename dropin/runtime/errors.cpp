@@ -16,7 +16,7 @@ constexpr const char* kUnrecognized = "unrecognized error code";
 
 constexpr std::pair<cudaError_t, const char*> kErrorNames[] = {
 #define PTXRUN_ERROR(error) {error, #error},
-#include "runtime_errors.inc"
+#include "generated/runtime_errors.inc"
 #undef PTXRUN_ERROR
 };
 

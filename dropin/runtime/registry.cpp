@@ -23,6 +23,7 @@ struct Binary {
   const void* image = nullptr;
   CUlibrary loaded = nullptr;
   std::vector<ManagedVariable> managed_variables;
+  bool is_bound = false;  ///< Whether the host has used one of those.
   /// Unregistered, by exit or by dlclose. It stays usable, because destructors may have yet to run.
   std::atomic<bool> is_retired = false;
 
@@ -35,7 +36,6 @@ struct Binary {
 struct Symbol {
   Binary* binary;
   const char* name;
-  bool is_managed = false;
   CUkernel kernel = nullptr;
 };
 
@@ -98,17 +98,16 @@ std::optional<CUkernel> registered_kernel(const void* entry) {
 }
 
 /// Points the host at each managed variable. From then on, its address is also its symbol.
-void bind_managed_variables(Binary& binary) {
-  const LockedRegistry registry;
+void bind_managed_variables(Binary& binary, Symbols& variables) {
   for (const auto& [pointer, name] : binary.managed_variables) {
     CUdeviceptr address = 0;
     const CUresult result = cuLibraryGetManaged(&address, nullptr, binary.library(), name);
     if (result == CUDA_ERROR_NOT_FOUND) continue;  // It belongs to a library that has no PTX.
     check(result);
-    if (*pointer == as<void*>(address)) continue;
-    *pointer = as<void*>(address);
-    registry->variables.emplace(*pointer, Symbol{.binary = &binary, .name = name, .is_managed = true});
+    variables.erase(std::exchange(*pointer, as<void*>(address)));
+    variables.emplace(*pointer, Symbol{&binary, name});
   }
+  binary.is_bound = true;
 }
 
 }  // namespace
@@ -143,10 +142,21 @@ Variable variable_of(const void* symbol) {
   const LockedRegistry registry;
   const Symbol* found = find_symbol(registry->variables, symbol);
   require(found != nullptr, cudaErrorInvalidSymbol);
-  const auto get = found->is_managed ? cuLibraryGetManaged : cuLibraryGetGlobal;
   Variable variable;
-  check_found(get(&variable.address, &variable.size, found->binary->library(), found->name), cudaErrorInvalidSymbol);
+  check_found(cuLibraryGetGlobal(&variable.address, &variable.size, found->binary->library(), found->name),
+              cudaErrorInvalidSymbol);
   return variable;
+}
+
+void follow_managed_variables() {
+  static std::atomic<unsigned long long> followed = 0;
+  unsigned long long context = 0;
+  driver(cuCtxGetId, nullptr, &context);
+  if (context == followed) return;
+  const LockedRegistry registry;
+  for (Binary& binary : registry->binaries)
+    if (binary.is_bound && !binary.is_retired) bind_managed_variables(binary, registry->variables);
+  followed = context;
 }
 
 }  // namespace ptxrun::runtime
@@ -185,7 +195,9 @@ void __cudaRegisterManagedVar(void** handle, void** pointer, char*, const char* 
 
 /// Comes before the host's first use of a managed variable, and returns whether it succeeded.
 char __cudaInitModule(void** handle) {
-  return static_cast<char>(call([&] { bind_managed_variables(required(binary_of(handle))); }) == cudaSuccess);
+  const cudaError_t error =
+      call([&] { bind_managed_variables(required(binary_of(handle)), LockedRegistry()->variables); });
+  return static_cast<char>(error == cudaSuccess);
 }
 }
 // NOLINTEND(bugprone-reserved-identifier)

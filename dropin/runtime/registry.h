@@ -21,4 +21,7 @@ struct Variable {
 
 Variable variable_of(const void* symbol);
 
+/// Each context has its own managed variables, and a reset makes new ones. Points the host at the current context's.
+void follow_managed_variables();
+
 }  // namespace ptxrun::runtime

@@ -5,4 +5,4 @@
 
 #define PTXRUN_PTDS(name) PTXRUN_PER_THREAD_TWIN(name##_ptds, name)
 #define PTXRUN_PTSZ(name) PTXRUN_PER_THREAD_TWIN(name##_ptsz, name)
-#include "runtime_twins.inc"
+#include "generated/runtime_twins.inc"

@@ -14,4 +14,4 @@ namespace {
 
 #define PTXRUN_CALL(name) \
   extern "C" [[gnu::weak]] cudaError_t name() { return unimplemented(#name); }
-#include "runtime_calls.inc"
+#include "generated/runtime_calls.inc"

@@ -1,7 +1,5 @@
 # Programs built as users build theirs, by nvcc and against NVIDIA's runtime, and run by `ptxrun exec`.
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/api/CMakeLists.txt)
-  add_subdirectory(api)
-endif()
+add_subdirectory(api)
 
 find_program(NVCC nvcc)
 if(NOT NVCC)
