@@ -64,7 +64,7 @@ program_test(Uncompressed ./uncompressed)
 program_test(PerThreadDefaultStream ./per_thread per-thread)
 program_test(CubinWithLineInfo ./cubin_with_lines)
 program_test(SeparateCompilation ./separate)
-program_test(CubinIsExplained ./cubin PRINTS "no PTX.*cudaErrorNoKernelImageForDevice")
+program_test(CubinIsExplained ./cubin PRINTS "only machine code.*-lineinfo.*cudaErrorNoKernelImageForDevice")
 program_test(StaticRuntimeIsExplained ./static PRINTS "NVCC_APPEND_FLAGS='-cudart shared'")
 
 nvcc_program(lifetimes lifetimes.cu ${ptx})
