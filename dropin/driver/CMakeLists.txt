@@ -32,7 +32,7 @@ endfunction()
 list_driver_calls()
 ptxrun_list_from_headers(driver_results.inc "\n +(CUDA_SUCCESS|CUDA_ERROR_[A-Z0-9_]+) +=" "PTXRUN_RESULT(\\1)" cuda.h)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp graphs/*.cpp)
 add_library(cuda SHARED ${sources})
 target_include_directories(cuda PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(cuda PRIVATE ptxrun_capture cuda_headers compression)
