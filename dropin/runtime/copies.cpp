@@ -11,8 +11,9 @@ using namespace ptxrun::runtime;
 namespace {
 
 void transfer(Queue queue, const LinearCopy& copy) {
+  if (copy.size == 0) return;
   const auto with = [&](auto synchronous, auto asynchronous) {
-    if (copy.size != 0) submit(queue, synchronous, asynchronous, copy.to, copy.from, copy.size);
+    submit(queue, synchronous, asynchronous, copy.to, copy.from, copy.size);
   };
   switch (copy.kind) {
     case cudaMemcpyHostToDevice: return with(cuMemcpyHtoD, cuMemcpyHtoDAsync);
@@ -35,6 +36,8 @@ void transfer_rectangle(Queue queue, const CopyEnd& to, const CopyEnd& from, siz
           cudaErrorInvalidMemcpyDirection);
   require(from.array == nullptr || (kind != cudaMemcpyHostToHost && kind != cudaMemcpyHostToDevice),
           cudaErrorInvalidMemcpyDirection);
+  // A single row may leave its pitch out.
+  if (height == 1) require((to.pitch == 0 || width <= to.pitch) && (from.pitch == 0 || width <= from.pitch));
   transfer(queue, box_copy(to, from, {width, height, 1}, kind));
 }
 

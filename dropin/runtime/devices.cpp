@@ -12,6 +12,11 @@ void set_primary_flags(unsigned flags) {
   driver(cuDevicePrimaryCtxSetFlags, kDevice, flags & ~cudaDeviceMapHost);
 }
 
+CUcontext context_of_device(int device) {
+  require_device(device);
+  return primary_context();
+}
+
 }  // namespace
 
 PTXRUN_FORWARD_NEEDING(kNothing, cudaDriverGetVersion, cuDriverGetVersion);
@@ -54,10 +59,7 @@ cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp* wanted) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return call<Needs::kDriver>([&] {
-    require_device(device);
-    driver(cuCtxSetCurrent, primary_context());
-  });
+  return call<Needs::kDriver>([&] { driver(cuCtxSetCurrent, context_of_device(device)); });
 }
 
 cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned flags) {
@@ -85,24 +87,23 @@ cudaError_t cudaGetDeviceFlags(unsigned* flags) {
     if (is_in_own_context()) return driver(cuCtxGetFlags, flags);
     int is_active = 0;
     driver(cuDevicePrimaryCtxGetState, kDevice, &required(flags), &is_active);
-    *flags |= cudaDeviceMapHost;
+    const bool was_reset = is_active == 0 && ask(cuCtxGetCurrent) != nullptr;
+    if (!was_reset) *flags |= cudaDeviceMapHost;
   });
 }
 
 cudaError_t cudaDeviceReset() {
   return call<Needs::kDriver>([] {
     if (!is_in_own_context()) driver(cuDevicePrimaryCtxReset, kDevice);
-    remember(cudaSuccess);
   });
 }
 
-// A device is not its own peer, and there is no other.
-cudaError_t cudaDeviceEnablePeerAccess(int, unsigned flags) {
-  return remember(flags == 0 ? cudaErrorInvalidDevice : cudaErrorInvalidValue);
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
+  return call([&] { driver(cuCtxEnablePeerAccess, context_of_device(peer), flags); });
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peer) {
-  return remember(peer == kDevice ? cudaErrorPeerAccessNotEnabled : cudaErrorInvalidDevice);
+  return call([&] { driver(cuCtxDisablePeerAccess, context_of_device(peer)); });
 }
 
 // With no profiler attached, these only start the context.

@@ -38,7 +38,6 @@ std::map<cudaError_t, std::string> describe_errors() {
       {cudaSuccess, "no error"},
       {cudaErrorInvalidValue, "invalid argument"},
       {cudaErrorMemoryAllocation, "out of memory"},
-      {cudaErrorInvalidConfiguration, "invalid configuration of grid or block"},
       {cudaErrorIllegalAddress, "illegal memory access in a kernel"},
       {cudaErrorAssert, "device-side assert failed"},
       {cudaErrorUnknown, "unknown error"},

@@ -37,7 +37,7 @@ cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* entry) {
 }
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* entry) {
-  return call([&] { required(function) = function_of(entry); });
+  return call([&] { required(function) = ask(cuKernelGetFunction, kernel_of(entry)); });
 }
 
 cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attribute, int value, int device) {

@@ -23,16 +23,6 @@ CUlaunchConfig driver_configuration(const cudaLaunchConfig_t& launch) {
           .numAttrs = launch.numAttrs};
 }
 
-bool shape_fits_device(dim3 grid, dim3 block) {
-  const auto fits = [](unsigned size, cudaDeviceAttr limit) {
-    return size > 0 && std::cmp_less_equal(size, ask(cuDeviceGetAttribute, limit, kDevice));
-  };
-  return fits(grid.x, cudaDevAttrMaxGridDimX) && fits(grid.y, cudaDevAttrMaxGridDimY) &&
-         fits(grid.z, cudaDevAttrMaxGridDimZ) && fits(block.x, cudaDevAttrMaxBlockDimX) &&
-         fits(block.y, cudaDevAttrMaxBlockDimY) && fits(block.z, cudaDevAttrMaxBlockDimZ) &&
-         fits(block.x * block.y * block.z, cudaDevAttrMaxThreadsPerBlock);
-}
-
 template <class Function>
 cudaError_t cluster_occupancy(Function function, int* answer, const void* entry, const cudaLaunchConfig_t* launch) {
   return call([&] {
@@ -55,10 +45,7 @@ thread_local PendingLaunch* pending_launch = nullptr;
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* entry, void** arguments) {
   return call([&] {
     const CUlaunchConfig configuration = driver_configuration(required(launch));
-    const CUresult result = cuLaunchKernelEx(&configuration, function_of(entry), arguments, nullptr);
-    if (result == CUDA_ERROR_INVALID_VALUE)
-      require(shape_fits_device(launch->gridDim, launch->blockDim), cudaErrorInvalidConfiguration);
-    check(result);
+    driver(cuLaunchKernelEx, &configuration, entry, arguments, nullptr);
   });
 }
 

@@ -74,7 +74,7 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr* memory, cudaExtent extent) {
   });
 }
 
-cudaError_t cudaFree(void* pointer) { return release(cuMemFree, pointer); }
+PTXRUN_FORWARD(cudaFree, cuMemFree);
 
 cudaError_t cudaFreeHost(void* pointer) { return release(cuMemFreeHost, pointer); }
 

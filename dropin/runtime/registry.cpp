@@ -119,15 +119,12 @@ CUkernel kernel_of(const void* entry) {
 }
 
 CUfunction function_of(const void* entry) {
+  require(entry != nullptr, cudaErrorInvalidDeviceFunction);
   CUfunction function = nullptr;
   const CUresult result = cuKernelGetFunction(&function, registered_kernel(entry).value_or(as<CUkernel>(entry)));
-  if (result != CUDA_ERROR_INVALID_HANDLE && result != CUDA_ERROR_INVALID_VALUE) {
-    check(result);
-    return function;
-  }
-  function = static_cast<CUfunction>(const_cast<void*>(entry));
-  CUmodule module = nullptr;
-  require(cuFuncGetModule(&module, function) == CUDA_SUCCESS, cudaErrorInvalidDeviceFunction);
+  // Then it is a function already, or else the driver will refuse it.
+  if (result == CUDA_ERROR_INVALID_HANDLE) return static_cast<CUfunction>(const_cast<void*>(entry));
+  check(result);
   return function;
 }
 

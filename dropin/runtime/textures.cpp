@@ -71,9 +71,9 @@ CUDA_TEXTURE_DESC driver_sampler(const cudaTextureDesc& sampler, const CUDA_RESO
   const cudaChannelFormatDesc channels = channels_in(resource);
   const bool is_as_stored = sampler.readMode == cudaReadModeElementType;
   const bool is_reinterpreted = view != nullptr && view->format != cudaResViewFormatNone;
-  if (holds_integers(channels) && !is_reinterpreted) {
+  if (!is_reinterpreted) {
     const bool filters = sampler.filterMode == cudaFilterModeLinear && resource.resType != CU_RESOURCE_TYPE_LINEAR;
-    require(!is_as_stored || !filters, cudaErrorInvalidFilterSetting);
+    require(!(filters && is_as_stored && holds_integers(channels)), cudaErrorInvalidFilterSetting);
     require(is_as_stored || channels.x <= 16, cudaErrorInvalidNormSetting);
   }
   CUDA_TEXTURE_DESC result = {};

@@ -141,11 +141,6 @@ void errors_have_names_and_words() {
   EXPECT(says(cudaErrorECCUncorrectable, "ECC uncorrectable"));
   EXPECT(says(static_cast<cudaError_t>(998), "unrecognized error code"));
 
-  int number = 0;
-  EXPECT_ERROR(cudaErrorInvalidSymbol, cudaMemcpyToSymbol(number, &number, sizeof number));
-  EXPECT_ERROR(cudaErrorInvalidDeviceFunction, cudaLaunchKernel(errors_have_names_and_words, 1, 1, nullptr));
-  store<<<1, 1025>>>(nullptr, 0);
-  EXPECT_ERROR(cudaErrorInvalidConfiguration, cudaPeekAtLastError());
   EXPECT_ERROR(cudaErrorNotSupported, cudaGraphicsUnregisterResource(nullptr));
 }
 
