@@ -174,7 +174,7 @@ TEST_F(Snapshot, WarnsOfWhatACaseCannotHold) {
 }
 
 TEST_F(Snapshot, SharesDataBetweenCasesAndOverwritesNone) {
-  load({std::string(kHeader) + ".entry _ZN5space4fillIiLi3EEEvPT_(.param .u64 a) {}"});
+  load({std::string(kHeader) + ".entry __nv_static_6__ab_cu__ZN5space4fillIiLi3EEEvPT_(.param .u64 a) {}"});
   capture::CaseFolder earlier(fs::path(trim(run("pwd").out)) / "cases");
   for (int i = 0; i < 2; ++i) store({bytes_of({upload(Bytes(4096, std::byte{1}))})});
   earlier.add(snapshot, "");

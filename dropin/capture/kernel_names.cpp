@@ -6,10 +6,25 @@
 #include <cstdlib>
 #include <memory>
 
+#include "support/text.h"
+
 namespace ptxrun::capture {
 
+namespace {
+
+/// nvcc's separate compilation calls a static kernel `__nv_static_LENGTH_FILE_NAME`.
+std::string_view without_file(std::string_view kernel) {
+  constexpr std::string_view kPrefix = "__nv_static_";
+  if (!kernel.starts_with(kPrefix)) return kernel;
+  const auto [digits, rest] = split_once(kernel.substr(kPrefix.size()), '_');
+  const auto length = parse_number<size_t>(digits);
+  return length && *length < rest.size() ? rest.substr(*length + 1) : kernel;
+}
+
+}  // namespace
+
 std::string demangled(std::string_view kernel) {
-  std::string name(kernel);
+  std::string name(without_file(kernel));
   // A short plain name can also be read as a mangled type.
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),

@@ -239,7 +239,9 @@ class SnapshotTaker {
     const ir::Variable* const variable = extent.variable;
     if (variable != nullptr && variable->module_scope) {
       buffer.name = buffer.variable = ptx_.name_of(variable->name, *variable->module, variable->linkage);
-      if (variable->type != isa::Type::kB8) buffer.type = variable->type;
+      // nvcc declares structures and arrays as .b8, and pointers as .u64.
+      if (variable->type != isa::Type::kB8)
+        buffer.type = variable->type == isa::Type::kU64 ? isa::Type::kB64 : variable->type;
     } else {
       buffer.name = unused(name);
       if (std::ranges::count(needs_.variables, variable) != 0)

@@ -73,4 +73,7 @@ program_test(Lifetimes ./lifetimes ./plugin.so)
 nvcc_program(descriptions descriptions.cu ${ptx} -Wno-deprecated-declarations)
 program_test(Descriptions ./descriptions)
 
+# For capture_test.cpp.
+nvcc_program(forest forest.cu ${ptx})
+
 add_custom_target(programs ALL DEPENDS ${programs})
