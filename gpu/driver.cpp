@@ -167,12 +167,12 @@ struct Driver::Api : DriverLibrary {
     return argument.by_address ? bytes_holding(memory.place(bytes)) : bytes;
   }
 
-  /// Nothing for a variable that the driver has dropped.
+  /// Nothing for a variable that the driver has dropped. A size of zero stands for any.
   std::optional<uint64_t> address_of(const std::string& variable, size_t expected_size) const try {
     CUdeviceptr address = 0;
     size_t size = 0;
     PTXRUN_CALL(cuModuleGetGlobal, &address, &size, module, variable.c_str());
-    return size == expected_size ? std::optional<uint64_t>(address) : std::nullopt;
+    return size == expected_size || expected_size == 0 ? std::optional<uint64_t>(address) : std::nullopt;
   } catch (const CallFailed&) {
     return std::nullopt;
   }

@@ -57,7 +57,7 @@ std::map<size_t, const ir::Variable*> homes_of(std::span<const Buffer> buffers, 
     if (found == variables.end() ||
         (found->second->space != isa::Space::kGlobal && found->second->space != isa::Space::kConst))
       throw BadInput(fmt::format("there is no .global or .const variable '{}' outside functions", name));
-    if (found->second->size != buffers[i].data.size()) {
+    if (!buffers[i].data.empty() && found->second->size != buffers[i].data.size()) {
       throw BadInput(fmt::format("variable '{}' has {} bytes, but its value has {}", name, found->second->size,
                                  buffers[i].data.size()));
     }

@@ -179,8 +179,11 @@ void verify(Launch& launch) {
   launch.kernel = kernel.name;
   launch.globals = globals_of(*program);
   // These come back as buffers.
-  for (const auto& home : homes_of(launch.buffers, *program))
-    std::erase_if(launch.globals, [&](const Buffer& global) { return global.name == home.second->name; });
+  for (const auto& home : homes_of(launch.buffers, *program)) {
+    const Buffer& buffer = launch.buffers[home.first];
+    if (!buffer.data.empty())
+      std::erase_if(launch.globals, [&](const Buffer& global) { return global.name == buffer.variable; });
+  }
 }
 
 }  // namespace ptxrun

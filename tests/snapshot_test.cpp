@@ -152,6 +152,16 @@ TEST_F(Snapshot, FindsTexturesAndTensorMapsInsideBuffers) {
   EXPECT_THAT(result("arg0"), HasSubstr("0x00000000, 0x00001234, 0x00000000]"));
 }
 
+TEST_F(Snapshot, LeavesVirtualTablesToTheirInitializers) {
+  load(
+      {kernel_with("ld.u64 d0, [out]; ld.u64 d0, [d0]; get: .callprototype (.reg .b32 r) _ (); call (r0), d0, get;\n"
+                   "st.u32 [out+8], r0;",
+                   ".func (.reg .b32 r) f() { mov.u32 r, 7; } .global .u64 table[2] = {0, f};")});
+  EXPECT_THAT(store({bytes_of({upload(bytes_of({variable(0, 0) + 8, 0}))})}), HasSubstr("table=b64[0]"));
+  EXPECT_THAT(snapshot.warnings, IsEmpty());
+  EXPECT_THAT(result("arg0"), HasSubstr("0x0000000000000007]"));
+}
+
 TEST_F(Snapshot, WarnsOfWhatACaseCannotHold) {
   load({kernel_with(
       ".global .u32 calls; ld.global.u32 r0, [calls]; mov.u64 d0, f; ld.u64 d0, [out]; ld.u64 d1, [out+8];\n"

@@ -111,10 +111,9 @@ class SnapshotTaker {
 
   void add_variable(const ir::Variable& variable) {
     const uint64_t address = image_.generic_address_of(variable);
-    const std::byte* const data = memory_.region_near(address).at(address);
-    if (variable.space == isa::Space::kOpaque) return bind(variable, load_as<uint64_t>(data));
+    if (variable.space == isa::Space::kOpaque) return bind(variable, load_as<uint64_t>(host_address(address)));
     if (variable.size == 0) return;
-    const bool is_changed = !std::ranges::equal(initial_value(variable), std::span(data, variable.size));
+    const bool is_changed = !is_as_initialized(variable);
     const bool has_initializer = !variable.initial.empty() || !variable.relocations.empty();
     if (variable.module_scope && (is_changed || !has_initializer)) {
       pointer_to(*map_.target_of(address), address, "");
@@ -124,7 +123,9 @@ class SnapshotTaker {
     }
   }
 
-  Bytes initial_value(const ir::Variable& variable) const {
+  const std::byte* host_address(uint64_t address) const { return memory_.region_near(address).at(address); }
+
+  bool is_as_initialized(const ir::Variable& variable) const {
     Bytes value = variable.initial;
     value.resize(variable.size);
     for (const ir::Relocation& each : variable.relocations) {
@@ -133,7 +134,7 @@ class SnapshotTaker {
                                                        : image_.address_of(*each.variable);
       store_bits(std::span(value).subspan(each.offset, each.size), (target + each.addend) >> (8 * each.first_byte));
     }
-    return value;
+    return std::ranges::equal(value, std::span(host_address(image_.generic_address_of(variable)), variable.size));
   }
 
   void bind(const ir::Variable& reference, uint64_t value) {
@@ -242,6 +243,10 @@ class SnapshotTaker {
       // nvcc declares structures and arrays as .b8, and pointers as .u64.
       if (variable->type != isa::Type::kB8)
         buffer.type = variable->type == isa::Type::kU64 ? isa::Type::kB64 : variable->type;
+      // Only its initializer can give a virtual table the addresses of functions on another device.
+      const auto names_function = [](const ir::Relocation& each) { return each.function != nullptr; };
+      if (std::ranges::any_of(variable->relocations, names_function) && is_as_initialized(*variable))
+        buffer.data.clear();
     } else {
       buffer.name = unused(name);
       if (std::ranges::count(needs_.variables, variable) != 0)
