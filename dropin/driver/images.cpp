@@ -38,12 +38,32 @@ bool begins_with(const void* start, std::string_view prefix) {
   return std::strncmp(static_cast<const char*>(start), prefix.data(), prefix.size()) == 0;
 }
 
-/// With -lineinfo or -G, a cubin has the lines of each PTX file in a section, each line ending in NUL.
+constexpr std::string_view kVersionDirective = "\n.version ";
+
+/// A GPU runs the machine code of later toolkits than its driver's, so their PTX is taken for the newest that is known.
+/// The checker names whatever in it is newer.
+PtxFile compiled_ptx(const std::string& name, std::string_view text) {
+  PtxFile file{name, std::string(text)};
+  if (!contains(text, kVersionDirective)) return file;
+  const size_t start = text.find(kVersionDirective) + kVersionDirective.size();
+  const std::string_view version = split_once(text.substr(start), '\n').first;
+  if (!isa::parse_version(trim(version)))
+    file.text.replace(start, version.size(), isa::version_text(isa::kNewestVersion));
+  return file;
+}
+
+/// With -lineinfo or -G, a cubin has the lines of its PTX in sections, each line ending in NUL. A linker may have
+/// joined several files in one section.
 std::vector<PtxFile> ptx_in_cubin(std::string_view cubin, const std::string& name) {
   std::vector<PtxFile> files;
   for (const elf::Section& section : elf::sections_of(cubin)) {
     if (!section.name.starts_with(".nv_debug_ptx_txt")) continue;
-    std::ranges::replace(files.emplace_back(PtxFile{name, std::string(section.data)}).text, '\0', '\n');
+    std::string text(section.data);
+    std::ranges::replace(text, '\0', '\n');
+    for (size_t start = 0, end = 0; start < text.size(); start = end) {
+      end = text.find(kVersionDirective, text.find(".target", start));
+      files.push_back(compiled_ptx(name, std::string_view(text).substr(start, end - start)));
+    }
   }
   return files;
 }
@@ -61,7 +81,7 @@ Sources from_fatbin(std::string_view file, const std::string& name) {
         (entry.is_for_one_architecture && entry.sm != machine::kHopper.architecture.sm))
       continue;
     const std::string own_name = entry.source.empty() ? name : fmt::format("<PTX of {}>", entry.source);
-    if (entry.kind == fatbin::Kind::kPtx) return {{{own_name, std::string(up_to_nul(entry.unpack()))}}};
+    if (entry.kind == fatbin::Kind::kPtx) return {{compiled_ptx(own_name, up_to_nul(entry.unpack()))}};
     if (entry.kind != fatbin::Kind::kCubin) continue;
     if (auto files = ptx_in_cubin(entry.unpack(), own_name); !files.empty()) return {std::move(files)};
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "dropin/driver/grid_groups.h"
 #include "dropin/driver/handles.h"
 #include "interp/loaded_program.h"
 #include "interp/machine/profile.h"
@@ -58,6 +59,7 @@ std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOpt
   if (sources.files.empty())
     options.fail(CUDA_ERROR_NO_BINARY_FOR_GPU, sources.gap.empty() ? "there is no code" : sources.gap);
   sources.optimizes &= options.optimizes();
+  link_grid_groups(sources);
   try {
     std::shared_ptr<const ir::Program> program = compile(sources.files);
     for (const auto& module : program->modules()) {

@@ -1,12 +1,26 @@
 // Finding a call by its name and version.
+#include <dlfcn.h>
+
 #include <string>
 #include <utility>
 
 #include "dropin/driver/api.h"
 #include "dropin/driver/entry_points.h"
 #include "dropin/static_runtime.h"
+#include "support/text.h"
 
 using namespace ptxrun::dropin;
+
+namespace {
+
+/// NVIDIA's compilers ask for private tables too, but do their work without them.
+bool is_in_a_compiler(const void* code) {
+  Dl_info library{};
+  return dladdr(code, &library) != 0 &&
+         (ptxrun::contains(library.dli_fname, "libnvrtc") || ptxrun::contains(library.dli_fname, "libnvJitLink"));
+}
+
+}  // namespace
 
 int ptxrun::dropin::not_implemented(const char* symbol) {
   complain(std::string(symbol) + " is not implemented");
@@ -29,10 +43,11 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
 }
 
 CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
+  const bool is_needed = !is_in_a_compiler(__builtin_return_address(0));
   return at_any_time([&] {
     give(table, nullptr);
     static bool has_explained = false;
-    if (!std::exchange(has_explained, true)) {
+    if (is_needed && !std::exchange(has_explained, true)) {
       complain(
           "cuGetExportTable is not implemented: its tables are private to NVIDIA's driver. What asks for them is a "
           "statically linked CUDA runtime, one older than 13, or one of NVIDIA's closed libraries. " +
