@@ -9,6 +9,13 @@
 namespace ptxrun::dropin {
 /// Those that the program has set.
 using FunctionAttributes = std::map<CUfunction_attribute, int>;
+
+/// What cuFuncSetBlockShape and its kin leave for cuLaunchGrid.
+struct StagedLaunch {
+  Dim3 block = {};
+  unsigned shared_bytes = 0;
+  Bytes parameters = {};
+};
 }  // namespace ptxrun::dropin
 
 struct CUmod_st : std::enable_shared_from_this<CUmod_st> {
@@ -44,6 +51,7 @@ struct CUfunc_st {
   std::string name;
   CUkernel in_library = nullptr;
   ptxrun::dropin::FunctionAttributes attributes = {};  ///< These outrank those of the library's kernel.
+  ptxrun::dropin::StagedLaunch staged = {};
 
   const ptxrun::machine::Kernel& code() const { return module->loaded.lowered(kernel); }
 };
