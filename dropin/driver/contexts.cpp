@@ -8,6 +8,7 @@
 
 #include "dropin/driver/arrays.h"
 #include "dropin/driver/events.h"
+#include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/modules.h"
 #include "dropin/driver/settings.h"
@@ -213,7 +214,7 @@ CUresult cuCtxGetDevice_v2(CUdevice* device, CUcontext context) {
 CUresult cuCtxGetDevice(CUdevice* device) { return cuCtxGetDevice_v2(device, nullptr); }
 
 CUresult cuCtxSynchronize_v2(CUcontext context) {
-  return after_init([&] { synchronize(context_of(context)); });
+  return after_init([&] { forbid_in_capture(context_of(context)), synchronize(context_of(context)); });
 }
 CUresult cuCtxSynchronize() { return cuCtxSynchronize_v2(nullptr); }
 

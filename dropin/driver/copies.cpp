@@ -2,6 +2,7 @@
 #include <array>
 
 #include "dropin/driver/arrays.h"
+#include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/work.h"
 #include "support/errors.h"
@@ -130,8 +131,10 @@ using Order = std::optional<CUstream>;
 
 void start(const Copy& copy, Order order) {
   CUstream_st& stream = stream_of(order.value_or(nullptr));
-  check(copy);
   if (is_empty(box_of(copy.shape))) return;
+  if (!order) forbid_in_capture(stream);
+  if (is_capturing(stream)) return capture(stream, copy);
+  check(copy);
   // The program may touch pageable memory as soon as the call returns.
   const bool waits = !order || destination_of(copy.shape).is_pageable();
   const bool stages = !waits && source_of(copy.shape).is_pageable() && !is_ready(stream);

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "dropin/driver/graphs/capture.h"
 #include "support/bytes.h"
 
 namespace ptxrun::dropin {
@@ -22,7 +23,8 @@ bool is_complete(const CUevent_st& event) { return event.progress->reached >= ev
 
 }  // namespace
 
-Task recording_of(const CUevent_st& event) {
+Task recording_of(CUevent_st& event) {
+  event.captured = nullptr;
   return [progress = event.progress, turn = ++event.progress->recorded] {
     if (turn < progress->reached) return;
     progress->nanoseconds = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -38,6 +40,7 @@ Task wait_on(const CUevent_st& event) {
 
 void record(CUevent event, CUstream_st& stream) {
   require(event_of(event).context == stream.context, CUDA_ERROR_INVALID_HANDLE);
+  if (is_capturing(stream)) return capture_record(stream, *event, false);
   submit_brief(stream, recording_of(*event));
 }
 
@@ -67,8 +70,9 @@ CUresult cuEventRecordWithFlags(CUevent event, CUstream handle, unsigned flags) 
   return after_init([&] {
     CUstream_st& stream = stream_of(handle);
     require(flags <= CU_EVENT_RECORD_EXTERNAL);
-    require(flags == 0, CUDA_ERROR_ILLEGAL_STATE);
-    record(event, stream);
+    if (flags == 0) return record(event, stream);
+    require(is_capturing(stream), CUDA_ERROR_ILLEGAL_STATE);
+    capture_record(stream, event_of(event), true);
   });
 }
 CUresult cuEventRecord(CUevent event, CUstream stream) { return cuEventRecordWithFlags(event, stream, 0); }
@@ -77,18 +81,24 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
   return after_init([&] {
     CUstream_st& stream = stream_of(handle);
     require(flags <= CU_EVENT_WAIT_EXTERNAL);
-    require(flags == 0, CUDA_ERROR_ILLEGAL_STATE);
+    if (capture_wait(stream, event_of(event), flags != 0)) return;
     if (!is_complete(event_of(event))) submit(stream, wait_on(*event));
   });
 }
 
 CUresult cuEventQuery(CUevent event) {
-  return after_init([&] { return is_complete(event_of(event)) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY; });
+  return after_init([&] {
+    forbid_in_capture(event_of(event));
+    forbid_unsafe_call();
+    return is_complete(*event) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+  });
 }
 
 CUresult cuEventSynchronize(CUevent event) {
   return after_init([&] {
     CUctx_st& context = *event_of(event).context;
+    forbid_in_capture(*event);
+    forbid_unsafe_call();
     wait_on (*event)();
     flush_printed(context);
     require_no_fault(context);
@@ -98,6 +108,7 @@ CUresult cuEventSynchronize(CUevent event) {
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return after_init([&] {
     for (CUevent event : {start, end}) {
+      forbid_in_capture(event_of(event));
       require((event_of(event).flags & CU_EVENT_DISABLE_TIMING) == 0 && event->progress->recorded > 0,
               CUDA_ERROR_INVALID_HANDLE);
     }

@@ -5,6 +5,10 @@
 #include "dropin/driver/host_memory.h"
 #include "dropin/driver/queues.h"
 
+namespace ptxrun::dropin {
+struct CapturedEvent;
+}
+
 struct CUevent_st {
   /// Another process may share this.
   struct Progress {
@@ -17,12 +21,13 @@ struct CUevent_st {
   unsigned flags = 0;
   std::shared_ptr<Progress> progress;
   std::shared_ptr<ptxrun::dropin::SharedFile> file = {};  ///< Of an interprocess one.
+  std::shared_ptr<ptxrun::dropin::CapturedEvent> captured = {};
 };
 
 namespace ptxrun::dropin {
 
 /// Makes the event pending. The task completes it.
-Task recording_of(const CUevent_st& event);
+Task recording_of(CUevent_st& event);
 /// The task waits for what has been recorded by now.
 Task wait_on(const CUevent_st& event);
 

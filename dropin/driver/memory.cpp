@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/pools.h"
 #include "dropin/driver/queues.h"
 #include "interp/machine/profile.h"
@@ -156,6 +157,7 @@ CUresult cuMemGetInfo(size_t* free, size_t* total) {
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
   return in_context([&] {
+    forbid_unsafe_call();
     require(address != nullptr && size > 0);
     *address = allocate_on_device(Kind::kDevice, size, &current_context(), "cuMemAlloc").address;
   });
@@ -163,6 +165,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
 
 CUresult cuMemAllocPitch(CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned element_bytes) {
   return in_context([&] {
+    forbid_unsafe_call();
     require(address != nullptr && pitch != nullptr && width > 0 && height > 0);
     require(element_bytes == 4 || element_bytes == 8 || element_bytes == 16);
     require(Uint128{width} * height <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
@@ -174,6 +177,7 @@ CUresult cuMemAllocPitch(CUdeviceptr* address, size_t* pitch, size_t width, size
 
 CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
   return in_context([&] {
+    forbid_unsafe_call();
     require(address != nullptr && size > 0 && (flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST));
     *address = map_host_memory(Kind::kManaged, pages_that_fit(size), size, flags, "managed memory").address;
   });
@@ -181,6 +185,7 @@ CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
 
 CUresult cuMemFree(CUdeviceptr address) {
   return in_context([&] {
+    forbid_unsafe_call();
     if (address != 0) release_when_idle(address, {Kind::kDevice, Kind::kPooled, Kind::kManaged, Kind::kImported});
   });
 }
@@ -196,6 +201,7 @@ CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* size, CUdeviceptr addre
 
 CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
   return in_context([&] {
+    forbid_unsafe_call();
     give(pointer, nullptr);
     require((flags & ~(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED)) == 0);
     if (size == 0) return;
@@ -208,12 +214,14 @@ CUresult cuMemAllocHost(void** pointer, size_t size) { return cuMemHostAlloc(poi
 
 CUresult cuMemFreeHost(void* pointer) {
   return in_context([&] {
+    forbid_unsafe_call();
     if (pointer != nullptr) release_when_idle(std::bit_cast<CUdeviceptr>(pointer), {Kind::kPinned});
   });
 }
 
 CUresult cuMemHostRegister(void* pointer, size_t size, unsigned flags) {
   return in_context([&] {
+    forbid_unsafe_call();
     const auto address = std::bit_cast<CUdeviceptr>(pointer);
     require(pointer != nullptr && size > 0 && size <= ~address && !GlobalMemory::is_device_address(address));
     require((flags & ~(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY)) ==
@@ -231,6 +239,7 @@ CUresult cuMemHostRegister(void* pointer, size_t size, unsigned flags) {
 
 CUresult cuMemHostUnregister(void* pointer) {
   return in_context([&] {
+    forbid_unsafe_call();
     const auto address = std::bit_cast<CUdeviceptr>(pointer);
     require(pointer != nullptr);
     require(allocation_at(address) != nullptr, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);

@@ -1,6 +1,8 @@
 // Memory that is allocated and freed in the order of a stream.
 #include "dropin/driver/pools.h"
 
+#include "dropin/driver/graphs/allocations.h"
+#include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/queues.h"
 
 using namespace ptxrun;
@@ -53,12 +55,14 @@ bool is_switch(CUmemPool_attribute attribute) {
   return attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
 }
 
-void allocate_from(CUmemoryPool handle, CUdeviceptr* address, size_t size, CUstream stream) {
+void allocate_from(CUmemoryPool handle, CUdeviceptr* address, size_t size, CUstream order) {
   Pool& pool = pool_of(handle);
-  stream_of(stream);
+  const CUstream_st& stream = stream_of(order);
   give(address, 0);
   require(!pool.is_imported);
   if (size == 0) return;
+  if (is_capturing(stream)) return give(address, capture_allocation(stream, pool.properties, size));
+  forbid_unsafe_call();
   require(pool.properties.maxSize == 0 || Uint128{pool.used} + size <= pool.properties.maxSize,
           CUDA_ERROR_OUT_OF_MEMORY);
   Allocation& allocation = allocate_on_device(Allocation::Kind::kPooled, size, nullptr, "a pool");
@@ -181,6 +185,8 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
     using enum Allocation::Kind;
     CUstream_st& stream = stream_of(handle);
     if (address == 0) return;
+    if (is_capturing(stream)) return capture_free(stream, address);
+    expect_free(address);
     allocation_from(address, {kPooled, kDevice, kImported});
     submit_brief(stream, [address] { release(allocation_from(address, {kPooled, kDevice, kImported})); });
   });

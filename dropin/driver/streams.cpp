@@ -1,6 +1,7 @@
 // The life and settings of streams.
 #include <algorithm>
 
+#include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/queues.h"
 #include "dropin/per_thread.h"
 
@@ -22,6 +23,13 @@ void check_attribute(CUstreamAttrID attribute) {
   require(attribute == CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW ||
           attribute == CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY || attribute == CU_STREAM_ATTRIBUTE_PRIORITY ||
           attribute == CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP || attribute == CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN);
+}
+
+/// For a question that a GPU does not answer about a stream that is being captured.
+CUstream_st& uncaptured(CUstream handle) {
+  CUstream_st& stream = stream_of(handle);
+  if (!stream.is_legacy()) forbid_in_capture(stream);
+  return stream;
 }
 
 void set_priority(CUstream_st& stream, int priority) {
@@ -75,12 +83,18 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  return after_init([&] { synchronize(stream_of(stream)); });
+  return after_init([&] {
+    forbid_in_capture(stream_of(stream));
+    forbid_unsafe_call();
+    synchronize(stream_of(stream));
+  });
 }
 
 CUresult cuStreamQuery(CUstream handle) {
   return after_init([&] {
     const CUstream_st& stream = stream_of(handle);
+    forbid_in_capture(stream);
+    forbid_unsafe_call();
     return (stream.is_legacy() ? is_ready(stream) : stream.tasks.empty()) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
   });
 }
@@ -90,11 +104,11 @@ CUresult cuStreamGetPriority(CUstream stream, int* priority) {
 }
 
 CUresult cuStreamGetFlags(CUstream stream, unsigned* flags) {
-  return after_init([&] { give(flags, stream_of(stream).flags); });
+  return after_init([&] { give(flags, uncaptured(stream).flags); });
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
-  return after_init([&] { give(id, stream_of(stream).id); });
+  return after_init([&] { give(id, uncaptured(stream).id); });
 }
 
 CUresult cuStreamGetDevice(CUstream stream, CUdevice* device) {

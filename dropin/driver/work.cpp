@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
 
 namespace ptxrun::dropin {
@@ -94,6 +95,7 @@ void perform(CUctx_st& context, const Work& work) {
 }
 
 void enqueue(CUstream_st& stream, Work work) {
+  if (is_capturing(stream)) return capture(stream, std::move(work));
   std::visit([](const auto& each) { check(each); }, work);
   const bool is_brief = std::holds_alternative<Copy>(work) || std::holds_alternative<Fill>(work);
   (is_brief ? submit_brief : submit)(stream,
@@ -113,6 +115,7 @@ CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* d
   return after_init([&] {
     CUstream_st& stream = stream_of(handle);
     require(callback != nullptr && flags == 0);
+    forbid_in_capture(stream);
     submit(stream, [=, context = stream.context] {
       flush_printed(*context);
       run_program_code([&, status = context->sticky_error] { callback(handle, status, data); });

@@ -1,0 +1,101 @@
+// Running the steps of a graph, when its turn has come.
+#include "dropin/driver/graphs/allocations.h"
+#include "dropin/driver/graphs/conditions.h"
+#include "dropin/driver/graphs/plan.h"
+
+namespace ptxrun::dropin {
+namespace {
+
+void run_bodies(const Conditional& conditional, const std::vector<Plan>& bodies, CUctx_st& context) {
+  const unsigned& value = conditional.condition->value;
+  if (conditional.type != CU_GRAPH_COND_TYPE_WHILE) {
+    const size_t chosen = conditional.type == CU_GRAPH_COND_TYPE_IF ? size_t{value == 0} : value;
+    if (chosen < bodies.size()) run(bodies[chosen], context);
+    return;
+  }
+  // A loop may be polling what the program or another stream will write.
+  constexpr uint64_t kRoundsInATurn = 1024;
+  for (uint64_t round = 1; value != 0 && context.sticky_error == CUDA_SUCCESS; ++round) {
+    run(bodies.front(), context);
+    if (round % kRoundsInATurn == 0) let_others_run();
+  }
+}
+
+/// The steps after a fault still come to their events, so that nothing waits for ever.
+void run_step(const Step& step, CUctx_st& context) try {
+  if (!step.is_enabled) return;
+  std::visit(
+      [&]<class Kind>(const Kind& action) {
+        if constexpr (std::is_same_v<Kind, ChildGraph>) {
+          run(step.bodies.front(), context);
+        } else if constexpr (std::is_same_v<Kind, Conditional>) {
+          run_bodies(action, step.bodies, context);
+        } else if constexpr (std::is_same_v<Kind, EventWait> || std::is_same_v<Kind, EventRecord>) {
+          step.event_task();
+        } else if constexpr (std::is_same_v<Kind, Allocate> || std::is_same_v<Kind, Free>) {
+          perform(action);
+        } else if constexpr (!std::is_same_v<Kind, Empty>) {
+          perform(context, action);
+        }
+      },
+      step.action);
+} catch (...) {
+  context.sticky_error = result_of_exception();
+}
+
+/// Which steps may start.
+class Progress {
+ public:
+  explicit Progress(const std::vector<Step>& steps) : steps_(steps), dependents_(steps.size()) {
+    for (size_t i = 0; i < steps.size(); ++i) {
+      unmet_.push_back(steps[i].dependencies.size());
+      for (const size_t earlier : steps[i].dependencies) dependents_[earlier].push_back(i);
+      if (unmet_[i] == 0) ready_[steps[i].node_id] = i;
+    }
+  }
+
+  bool has_ready() const { return !ready_.empty(); }
+  size_t running() const { return running_; }
+
+  size_t start_oldest() {
+    ++running_;
+    return ready_.extract(ready_.begin()).mapped();
+  }
+  void finish(size_t step) {
+    --running_;
+    for (const size_t later : dependents_[step]) {
+      if (--unmet_[later] == 0) ready_[steps_[later].node_id] = later;
+    }
+  }
+
+ private:
+  const std::vector<Step>& steps_;
+  std::vector<std::vector<size_t>> dependents_;
+  std::vector<size_t> unmet_;
+  std::map<uint64_t, size_t> ready_;
+  size_t running_ = 0;
+};
+
+}  // namespace
+
+void run(const Plan& plan, CUctx_st& context) {
+  Progress progress(plan.steps);
+  while (progress.has_ready()) {
+    const Task task = [&, step = progress.start_oldest()] {
+      run_step(plan.steps[step], context);
+      progress.finish(step);
+    };
+    if (progress.running() == 1 && !progress.has_ready()) {
+      task();
+    } else {
+      // In a stream of its own, it holds up the other branches only until it has to wait.
+      const auto branch = std::make_shared<CUstream_st>();
+      branch->context = &context;
+      branch->flags = CU_STREAM_NON_BLOCKING;
+      submit(*branch, task);
+    }
+    wait_until([&] { return progress.has_ready() || progress.running() == 0; });
+  }
+}
+
+}  // namespace ptxrun::dropin
