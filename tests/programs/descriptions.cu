@@ -100,9 +100,15 @@ void samplers_come_back_as_given() {
   EXPECT(found.readMode == sampler.readMode && found.filterMode == sampler.filterMode);
   EXPECT(found.addressMode[0] == cudaAddressModeMirror && found.normalizedCoords == 1 && found.sRGB == 0);
 
-  cudaArray_t array = nullptr;
-  const cudaChannelFormatDesc uneven = {8, 16, 0, 0, cudaChannelFormatKindUnsigned};
-  EXPECT_ERROR(cudaErrorInvalidChannelDescriptor, cudaMallocArray(&array, &uneven, 1));
+  cudaResourceDesc pitched = {cudaResourceTypePitch2D}, stored;
+  auto& rows = pitched.res.pitch2D;
+  rows = {nullptr, cudaCreateChannelDesc<short2>(), kWidth, kHeight};
+  EXPECT_OK(cudaMallocPitch(&rows.devPtr, &rows.pitchInBytes, kWidth * sizeof(short2), kHeight));
+  EXPECT_OK(cudaCreateTextureObject(&texture, &pitched, &sampler, nullptr));
+  EXPECT_OK(cudaGetTextureObjectResourceDesc(&stored, texture));
+  const auto& [address, channels, width, height, pitch] = stored.res.pitch2D;
+  EXPECT(address == rows.devPtr && width == kWidth && height == kHeight && pitch == rows.pitchInBytes);
+  EXPECT(std::memcmp(&channels, &rows.desc, sizeof channels) == 0);
 }
 
 void nodes_name_kernels_by_their_stubs() {
@@ -131,6 +137,50 @@ void nodes_name_kernels_by_their_stubs() {
   EXPECT(std::memcmp(numbers, expected, sizeof expected) == 0);
 }
 
+void nodes_of_any_kind_bring_back_answers() {
+  cudaGraph_t graph = nullptr;
+  cudaGraphNode_t last = nullptr;
+  EXPECT_OK(cudaGraphCreate(&graph, 0));
+  const auto append = [&](cudaGraphNodeParams& node) {
+    cudaGraphNode_t before = last;
+    EXPECT_OK(cudaGraphAddNode(&last, graph, &before, nullptr, before != nullptr ? 1 : 0, &node));
+  };
+  cudaGraphNodeParams allocate = {cudaGraphNodeTypeMemAlloc};
+  allocate.alloc.poolProps = {cudaMemAllocationTypePinned, cudaMemHandleTypeNone, {cudaMemLocationTypeDevice, 0}};
+  allocate.alloc.bytesize = 2 * sizeof(int);
+  append(allocate);
+
+  cudaGraphNodeParams branch = {cudaGraphNodeTypeConditional};
+  EXPECT_OK(cudaGraphConditionalHandleCreate(&branch.conditional.handle, graph, 1, cudaGraphCondAssignDefault));
+  branch.conditional.size = 1;
+  append(branch);
+
+  int value = 6, copied[2] = {};
+  void* arguments[] = {&allocate.alloc.dptr, &value};
+  cudaGraphNodeParams kernel = {cudaGraphNodeTypeKernel};
+  kernel.kernel.func = reinterpret_cast<void*>(store);
+  kernel.kernel.gridDim = dim3(1);
+  kernel.kernel.blockDim = dim3(2);
+  kernel.kernel.kernelParams = arguments;
+  cudaGraphNode_t inner = nullptr;
+  EXPECT_OK(cudaGraphAddNode(&inner, branch.conditional.phGraph_out[0], nullptr, nullptr, 0, &kernel));
+
+  cudaGraphNodeParams copy = {cudaGraphNodeTypeMemcpy};
+  copy.memcpy.copyParams.srcPtr = {allocate.alloc.dptr, sizeof copied, sizeof copied, 1};
+  copy.memcpy.copyParams.dstPtr = {copied, sizeof copied, sizeof copied, 1};
+  copy.memcpy.copyParams.extent = {sizeof copied, 1, 1};
+  copy.memcpy.copyParams.kind = cudaMemcpyDeviceToHost;
+  append(copy);
+
+  cudaGraphExec_t executable = nullptr;
+  cudaGraphInstantiateParams options = {0, nullptr, nullptr, cudaGraphInstantiateError};
+  EXPECT_OK(cudaGraphInstantiateWithParams(&executable, graph, &options));
+  EXPECT(options.result_out == cudaGraphInstantiateSuccess);
+  EXPECT_OK(cudaGraphLaunch(executable, nullptr));
+  EXPECT_OK(cudaDeviceSynchronize());
+  EXPECT(copied[0] == 6 && copied[1] == 6);
+}
+
 void errors_have_names_and_words() {
   const auto says = [](cudaError_t error, const char* text) {
     return std::strcmp(cudaGetErrorString(error), text) == 0;
@@ -152,4 +202,5 @@ int main() {
   errors_have_names_and_words();
   boxes_count_in_two_units();
   nodes_name_kernels_by_their_stubs();
+  nodes_of_any_kind_bring_back_answers();
 }
