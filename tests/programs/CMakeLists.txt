@@ -73,6 +73,9 @@ program_test(Lifetimes ./lifetimes ./plugin.so)
 nvcc_program(descriptions descriptions.cu ${ptx} -Wno-deprecated-declarations)
 program_test(Descriptions ./descriptions)
 
+nvcc_program(graphs graphs.cu ${ptx})
+program_test(Graphs ./graphs)
+
 # For capture_test.cpp.
 nvcc_program(forest forest.cu ${ptx})
 
