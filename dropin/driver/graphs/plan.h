@@ -5,7 +5,14 @@
 
 namespace ptxrun::dropin {
 
-struct Plan;
+struct Step;
+
+/// The order of the steps follows from that of the graph's last nodes and of each node's edges. That is how an update
+/// pairs nodes, so it pairs steps by their places.
+struct Plan {
+  std::vector<Step> steps;
+  std::vector<std::shared_ptr<void>> user_objects;
+};
 
 struct Step {
   CUgraphNode node;  ///< For reports on a plan that has just been made. The program may destroy it later.
@@ -15,13 +22,6 @@ struct Step {
   std::vector<Plan> bodies = {};
   bool is_enabled = true;
   Task event_task = {};  ///< In a launch's copy.
-};
-
-/// The order of the steps follows from that of the graph's last nodes and of each node's edges. That is how an update
-/// pairs nodes, so it pairs steps by their places.
-struct Plan {
-  std::vector<Step> steps;
-  std::vector<std::shared_ptr<void>> user_objects;
 };
 
 /// Thrown for a graph that cannot be instantiated.
