@@ -34,6 +34,17 @@ std::string why_undefined(const Origin& origin) {
              : fmt::format("is not in the shuffle's member mask {:#010x}", absent->members);
 }
 
+/// For later launches. Another stream may have freed the memory meanwhile.
+void keep_what_was_written(machine::GlobalMemory& memory, const MemoryTaints::Spot& spot, size_t size) {
+  if (!memory.region_near(spot.address).contains(spot.address, size)) return;
+  const uint64_t end = spot.address + size;
+  for (uint64_t at = spot.address; at < end; ++at) {
+    const uint64_t start = at;
+    while (at < end && spot.shadow->bits_at(at) != 0xFF) ++at;
+    if (at != start) memory.mark_written(start, at - start);
+  }
+}
+
 }  // namespace
 
 void UndefinedValues::report(const Actor& user, std::string_view what, const Origin& origin) {
@@ -53,7 +64,10 @@ void UndefinedValues::on_block_start(Block& block) {
   MemoryTaints& memory = launch_->memory;
   const machine::Grid& grid = block.grid;
   const auto forget = [&](const std::byte* at, size_t size) {
-    if (size != 0) memory.forget(memory.find(block, 0, at), size);
+    if (size == 0) return;
+    const MemoryTaints::Spot spot = memory.find(block, 0, at);
+    memory.forget(spot, size);
+    if (spot.shadow->space == isa::Space::kGlobal) launch_->unwritten.emplace_back(spot, size);
   };
   if (launch_->blocks.empty()) {
     // Nothing is known of what the host or other launches have written to older blocks from malloc.
@@ -89,6 +103,7 @@ void UndefinedValues::on_finish(machine::Grid& grid) {
       return;
     report(writer, "the output at " + grid.memory.describe(address), origin);
   });
+  for (const auto& [spot, size] : launch_->unwritten) keep_what_was_written(grid.memory, spot, size);
   launch_.reset();
 }
 

@@ -46,6 +46,7 @@ class UndefinedValues final : public machine::Observer {
     machine::Grid& grid;
     TaintPlans plans;
     MemoryTaints memory;
+    std::vector<std::pair<MemoryTaints::Spot, size_t>> unwritten;  ///< Of global memory, when the launch began.
     std::unordered_map<const Block*, BlockState> blocks;
     std::unordered_map<const machine::Activation*, RegisterTaints> calls;
     const machine::Activation* latest_call = nullptr;

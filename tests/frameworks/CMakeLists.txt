@@ -16,6 +16,10 @@ framework_test(TinygradWithPtx tinygrad_test.py DEV=CUDA:PTX ${afresh_in_one_pro
 framework_test(TinygradWithNvrtc tinygrad_test.py DEV=CUDA:CUDA ${afresh_in_one_process} CUDA_PATH=${packages}/nvidia/cu13
                NVRTC_PATH=${packages}/nvidia/cu13/lib)
 framework_test(CudaBindings cuda_bindings_test.py)
+# One kernel reads what another wrote, which is no finding.
+add_test(NAME Frameworks.CudaBindingsSanitized
+         COMMAND ptxrun exec --sanitize -- ${PTXRUN_FRAMEWORKS_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/cuda_bindings_test.py -k pool)
+set_tests_properties(Frameworks.CudaBindingsSanitized PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 framework_test(PyCuda pycuda_test.py PYCUDA_DEFAULT_NVCC_FLAGS=-lineinfo)
 framework_test(Numba numba_test.py NUMBA_CUDA_DEBUGINFO=1 NUMBA_OPT=0)
 framework_test(Triton triton_test.py)
