@@ -85,6 +85,10 @@ TEST_F(Pointers, AreNotSeenInIntsThatSpellARoundAddress) {
   output_of("ptxrun diff ints.toml --driver \"$DROPIN\"");
 }
 
+TEST_F(Pointers, KeepTheirStateSpacesAmongCloseAllocations) {
+  output_of("PTXRUN_CAPTURE=cases ptxrun diff \"$SOURCE/corpus/memory/addresses.toml\" --driver \"$DROPIN\"");
+}
+
 TEST_F(Pointers, ThatAreWrongSayWhy) {
   write("bad.pointers", "\na+0=&b\n");
   for (const auto& [line, message] :

@@ -8,6 +8,9 @@
 namespace ptxrun::machine {
 namespace {
 
+/// Constants and parameters lie among the allocations, and other ones may follow within a few megabytes.
+constexpr uint64_t kBankWindowSize = uint64_t{1} << 20;
+
 Region rebased(Region region, uint64_t base) {
   region.base = base;
   return region;
@@ -36,7 +39,8 @@ bool is_in_window(const Block& block, Space space, uint64_t generic_address) {
     return generic_address - block.grid.shared_window >= 2 * kWindowSize &&
            !is_in_window(block, Space::kConst, generic_address);
   }
-  return generic_address - window_of(block.grid, space) < kWindowSize &&
+  const bool is_bank = space == Space::kConst || space == Space::kParam;
+  return generic_address - window_of(block.grid, space) < (is_bank ? kBankWindowSize : kWindowSize) &&
          (space != Space::kShared || rank_in(generic_address) == block.rank);
 }
 
