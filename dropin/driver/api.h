@@ -49,6 +49,9 @@ void give_as(void* result, Value value) {
   give(static_cast<T*>(result), value);
 }
 
+/// Sizes beyond any limit stay beyond it in 32 bits.
+inline uint32_t capped(size_t size) { return size < UINT32_MAX ? static_cast<uint32_t>(size) : UINT32_MAX; }
+
 /// Calls, kernels and copies take turns, under this one lock.
 struct Lock {
   Lock();

@@ -13,6 +13,7 @@ using texture::Image;
 
 Image ptxrun::dropin::image_of(CUarray_format format, unsigned channels) {
   const std::optional<Image> image = texture::image_of_driver_format(format, channels);
+  require(image || format >= CU_AD_FORMAT_UNORM_INT_101010_2);
   if (!image)
     throw CannotRunHere(fmt::format("array format {:#x} with {} channels is not implemented", +format, channels));
   return *image;
@@ -23,6 +24,7 @@ namespace {
 CUarray_st make_array(const CUDA_ARRAY3D_DESCRIPTOR& shape, std::optional<unsigned> levels) {
   constexpr unsigned kKnownFlags =
       CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_CUBEMAP | CUDA_ARRAY3D_TEXTURE_GATHER;
+  require(shape.Flags < 2 * CUDA_ARRAY3D_VIDEO_ENCODE_DECODE);
   if ((shape.Flags & ~kKnownFlags) != 0)
     throw CannotRunHere(fmt::format("array flags {:#x} are not implemented", shape.Flags & ~kKnownFlags));
   Image image = image_of(shape.Format, shape.NumChannels);
@@ -53,6 +55,10 @@ CUarray_st level_of(const CUarray_st& whole, uint32_t level) {
   return array;
 }
 
+CUresult refuse_to_describe(CUarray array) {
+  return in_context([&] { return object_of(array), CUDA_ERROR_INVALID_VALUE; });
+}
+
 }  // namespace
 
 CUresult cuArray3DCreate(CUarray* array, const CUDA_ARRAY3D_DESCRIPTOR* shape) {
@@ -78,6 +84,15 @@ CUresult cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR* plane, CUarray array) {
     require(shape.Depth == 0);
     give(plane, CUDA_ARRAY_DESCRIPTOR{shape.Width, shape.Height, shape.Format, shape.NumChannels});
   });
+}
+
+// No array has planes, is sparse, or waits to be mapped.
+CUresult cuArrayGetPlane(CUarray* /*plane*/, CUarray array, unsigned /*index*/) { return refuse_to_describe(array); }
+CUresult cuArrayGetSparseProperties(CUDA_ARRAY_SPARSE_PROPERTIES* /*properties*/, CUarray array) {
+  return refuse_to_describe(array);
+}
+CUresult cuArrayGetMemoryRequirements(CUDA_ARRAY_MEMORY_REQUIREMENTS* /*needs*/, CUarray array, CUdevice /*device*/) {
+  return refuse_to_describe(array);
 }
 
 CUresult cuArrayDestroy(CUarray array) {

@@ -1,8 +1,6 @@
 // What the handles of arrays stand for.
 #pragma once
 
-#include <algorithm>
-
 #include "dropin/driver/handles.h"
 #include "interp/machine/global_memory.h"
 #include "interp/texture/texture.h"
@@ -24,8 +22,5 @@ namespace ptxrun::dropin {
 
 /// An image with no size yet. Throws CannotRunHere for a format that is not implemented.
 texture::Image image_of(CUarray_format format, unsigned channels);
-
-/// Sizes beyond any limit stay beyond it in 32 bits.
-inline uint32_t capped(size_t size) { return static_cast<uint32_t>(std::min<size_t>(size, UINT32_MAX)); }
 
 }  // namespace ptxrun::dropin

@@ -1,4 +1,4 @@
-// Initialization, and the life, settings and stacks of contexts.
+// Initialization, and the life and stacks of contexts.
 #include "dropin/driver/contexts.h"
 
 #include <algorithm>
@@ -13,7 +13,6 @@
 #include "dropin/driver/modules.h"
 #include "dropin/driver/settings.h"
 #include "dropin/driver/textures.h"
-#include "interp/machine/profile.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -37,18 +36,16 @@ void pop() {
   if (top != nullptr) delete std::exchange(top, top->below);
 }
 
+CUctx_st& known_context(CUcontext context) {
+  return object_of(context != nullptr ? context : top_context(), CUDA_ERROR_INVALID_CONTEXT);
+}
+
 void check_flags(unsigned flags) {
   require((flags & ~CU_CTX_FLAGS_MASK) == 0 && std::popcount(flags & CU_CTX_SCHED_MASK) <= 1);
 }
 
 void start(CUctx_st& context) {
   context = {.is_alive = true, .flags = context.flags, .id = new_id()};
-  context.limits = {{CU_LIMIT_STACK_SIZE, 1024},
-                    {CU_LIMIT_PRINTF_FIFO_SIZE, 8'650'752},
-                    {CU_LIMIT_MALLOC_HEAP_SIZE, machine::kHopper.heap_bytes},
-                    {CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT, 2048},
-                    {CU_LIMIT_MAX_L2_FETCH_GRANULARITY, 64},
-                    {CU_LIMIT_PERSISTING_L2_CACHE_SIZE, 0}};
   context.legacy_stream = new_stream(context, CU_STREAM_DEFAULT);
 }
 
@@ -75,7 +72,7 @@ void flush_every_context() {
 void require_init() { require(is_initialized, CUDA_ERROR_NOT_INITIALIZED); }
 
 CUctx_st& context_of(CUcontext context) {
-  CUctx_st& found = object_of(context != nullptr ? context : top_context(), CUDA_ERROR_INVALID_CONTEXT);
+  CUctx_st& found = known_context(context);
   require(found.is_alive, CUDA_ERROR_CONTEXT_IS_DESTROYED);
   return found;
 }
@@ -98,12 +95,6 @@ void flush_printed(CUctx_st& context) {
 }  // namespace ptxrun::dropin
 
 using namespace ptxrun::dropin;
-
-// The toolkit has these in a package of their own.
-#pragma GCC visibility push(default)
-extern "C" CUresult cuProfilerStart();
-extern "C" CUresult cuProfilerStop();
-#pragma GCC visibility pop
 
 CUresult cuInit(unsigned flags) {
   return at_any_time([&] {
@@ -140,13 +131,15 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) {
   return on_device(device, [] {
     stop(*primary_context);
     primary_context->flags = 0;
-    if (primary_users > 0) start(*primary_context);
+    // A GPU stays unusable after a fault. Here the reset is all that it takes.
+    if (primary_users > 0 && primary_context->sticky_error != CUDA_SUCCESS) start(*primary_context);
   });
 }
 
 CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
   return on_device(device, [&] {
     check_flags(flags);
+    require((flags & CU_CTX_MAP_HOST) == 0);
     primary_context->flags = flags;
   });
 }
@@ -166,6 +159,7 @@ CUresult cuCtxCreate(CUcontext* context, CUctxCreateParams* parameters, unsigned
       require(parameters->numExecAffinityParams == 0, CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY);
       if (parameters->cigParams != nullptr) refuse(CUDA_ERROR_NOT_SUPPORTED, "cuCtxCreate does not implement CIG");
     }
+    for (CUcontext other : Handles<CUctx_st>::those(std::mem_fn(&CUctx_st::is_alive))) require_no_fault(*other);
     *context = Handles<CUctx_st>::add({.flags = flags});
     start(**context);
     push(*context);
@@ -209,7 +203,7 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
 }
 
 CUresult cuCtxGetDevice_v2(CUdevice* device, CUcontext context) {
-  return after_init([&] { context_of(context), give(device, 0); });
+  return after_init([&] { known_context(context), give(device, 0); });
 }
 CUresult cuCtxGetDevice(CUdevice* device) { return cuCtxGetDevice_v2(device, nullptr); }
 
@@ -227,7 +221,8 @@ CUresult cuCtxGetApiVersion(CUcontext context, unsigned* version) {
 }
 
 CUresult cuCtxGetFlags(unsigned* flags) {
-  return after_init([&] { give(flags, context_of(nullptr).flags); });
+  return after_init(
+      [&] { give(flags, context_of(nullptr).flags | (top_context() == primary_context ? +CU_CTX_MAP_HOST : 0)); });
 }
 
 CUresult cuCtxSetFlags(unsigned flags) {
@@ -235,54 +230,6 @@ CUresult cuCtxSetFlags(unsigned flags) {
     check_flags(flags);
     current_context().flags = flags;
   });
-}
-
-CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
-  return in_context([&] {
-    require(limit < CU_LIMIT_MAX);
-    require(current_context().limits.contains(limit), CUDA_ERROR_UNSUPPORTED_LIMIT);
-    give(value, current_context().limits.at(limit));
-  });
-}
-
-CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
-  return in_context([&] {
-    require(limit < CU_LIMIT_MAX);
-    require(current_context().limits.contains(limit), CUDA_ERROR_UNSUPPORTED_LIMIT);
-    if (limit == CU_LIMIT_STACK_SIZE) require(value <= ptxrun::machine::kHopper.max_stack_bytes);
-    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE) device_memory().set_heap_limit(value);
-    current_context().limits[limit] = value;
-  });
-}
-
-CUresult cuCtxGetCacheConfig(CUfunc_cache* config) {
-  return in_context([&] { give(config, current_context().cache_config); });
-}
-
-CUresult cuCtxSetCacheConfig(CUfunc_cache config) {
-  return in_context([&] {
-    require(config <= CU_FUNC_CACHE_PREFER_EQUAL);
-    current_context().cache_config = config;
-  });
-}
-
-CUresult cuCtxGetSharedMemConfig(CUsharedconfig* config) {
-  return in_context([&] { give(config, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE); });
-}
-
-CUresult cuCtxSetSharedMemConfig(CUsharedconfig config) {
-  return in_context([&] { require(config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE); });
-}
-
-// There is no cache to reset and no profiler to tell.
-CUresult cuCtxResetPersistingL2Cache() {
-  return in_context([] {});
-}
-CUresult cuProfilerStart() {
-  return in_context([] {});
-}
-CUresult cuProfilerStop() {
-  return in_context([] {});
 }
 
 // A device is not its own peer.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "dropin/driver/handles.h"
@@ -11,9 +12,10 @@ struct CUctx_st {
   uint64_t id = 0;
   CUresult sticky_error = CUDA_SUCCESS;  ///< After a fault, every call fails until the context is reset.
   uint64_t launches = 0;
-  std::map<CUlimit, size_t> limits = {};
+  std::map<CUlimit, size_t> limits = {};  ///< Those that the program has named.
   CUfunc_cache cache_config = CU_FUNC_CACHE_PREFER_NONE;
   CUstream legacy_stream = nullptr;
+  std::vector<std::function<bool()>> gates = {};  ///< New work waits until they all hold.
   std::string printed = {};  ///< By kernels. As on a GPU, it appears when the program next waits for the device.
 };
 

@@ -24,10 +24,10 @@ struct End {
   size_t height = 0;
 
   uint64_t address() const { return type == CU_MEMORYTYPE_HOST ? std::bit_cast<uint64_t>(host) : device; }
-  bool is_pageable() const {
-    return type != CU_MEMORYTYPE_ARRAY && !machine::GlobalMemory::is_device_address(address()) &&
-           allocation_at(address()) == nullptr;
+  bool is_on_device() const {
+    return type == CU_MEMORYTYPE_ARRAY || machine::GlobalMemory::is_device_address(address());
   }
+  bool is_pageable() const { return !is_on_device() && allocation_at(address()) == nullptr; }
 };
 
 End on_host(const void* pointer) { return {.host = pointer}; }
@@ -82,9 +82,10 @@ class Rows {
   Rows(End end, const Box& box) {
     require(end.type >= CU_MEMORYTYPE_HOST && end.type <= CU_MEMORYTYPE_UNIFIED);
     if (end.type == CU_MEMORYTYPE_ARRAY) enter_array(end, box);
-    if ((box[1] > 1 || box[2] > 1) && Uint128{end.origin[0]} + box[0] > end.pitch)
-      throw BadInput("a copy is wider than its pitch");
-    if (box[2] > 1 && Uint128{end.origin[1]} + box[1] > end.height) throw BadInput("a copy is higher than its planes");
+    if (end.pitch == 0) end.pitch = end.origin[0] + box[0];
+    if (end.height == 0) end.height = end.origin[1] + box[1];
+    if (Uint128{end.origin[0]} + box[0] > end.pitch) throw BadInput("a copy is wider than its pitch");
+    if (Uint128{end.origin[1]} + box[1] > end.height) throw BadInput("a copy is higher than its planes");
     const auto offset = [&](const Box& at) { return (Uint128{at[2]} * end.height + at[1]) * end.pitch + at[0]; };
     const Uint128 first = offset(end.origin);
     const Uint128 last = first + offset({box[0], box[1] - 1, box[2] - 1});
@@ -101,7 +102,7 @@ class Rows {
 
  private:
   static void enter_array(End& end, const Box& box) {
-    const CUarray_st& array = object_of(end.array);
+    const CUarray_st& array = object_of(end.array, CUDA_ERROR_INVALID_VALUE);
     const Box whole = {array.image.row_bytes(0), array.image.extent(0)[1], array.image.extent(0)[2]};
     for (size_t axis = 0; axis < box.size(); ++axis) {
       if (Uint128{end.origin[axis]} + box[axis] > whole[axis]) throw BadInput("a copy reaches outside its array");
@@ -135,9 +136,11 @@ void start(const Copy& copy, Order order) {
   if (!order) forbid_in_capture(stream);
   if (is_capturing(stream)) return capture(stream, copy);
   check(copy);
+  const End to = destination_of(copy.shape);
+  const End from = source_of(copy.shape);
   // The program may touch pageable memory as soon as the call returns.
-  const bool waits = !order || destination_of(copy.shape).is_pageable();
-  const bool stages = !waits && source_of(copy.shape).is_pageable() && !is_ready(stream);
+  const bool waits = order ? to.is_pageable() : !to.is_on_device() || !from.is_on_device();
+  const bool stages = !waits && from.is_pageable() && !is_ready(stream);
   enqueue(stream, stages ? with_source_staged(copy) : copy);
   if (waits) synchronize(stream);
 }
@@ -159,7 +162,7 @@ CUresult copy_plane(const CUDA_MEMCPY2D* copy, Order order = {}) {
 
 CUresult copy_box(const auto* copy, Order order = {}) {
   return after_init([&] {
-    require(required(copy).srcLOD == 0 && copy->dstLOD == 0);
+    require(copy != nullptr);
     start(copy_between(destination_of(*copy), source_of(*copy), box_of(*copy)), order);
   });
 }
@@ -183,6 +186,7 @@ End end_of(const CUmemcpy3DOperand& operand, const CUextent3D& extent, size_t el
 void check(const Copy& copy) {
   if (is_empty(box_of(copy.shape))) return;
   for (const End& end : {destination_of(copy.shape), source_of(copy.shape)}) Rows(end, box_of(copy.shape));
+  require_writable(destination_of(copy.shape).address());
 }
 
 void perform(const Copy& copy) {

@@ -1,4 +1,5 @@
-// The one device: an H100 SXM, less what the interpreter cannot do.
+#include "dropin/driver/devices.h"
+
 #include <fmt/format.h>
 
 #include <cstdio>
@@ -18,8 +19,9 @@ namespace {
 constexpr std::string_view kBus = "0000:01:00.0";
 constexpr int64_t kLinearTexels = 1 << 28;
 
-/// Zero for a feature that it lacks.
-int64_t attribute_of(CUdevice_attribute attribute) {
+}  // namespace
+
+int64_t ptxrun::dropin::attribute_of(CUdevice_attribute attribute) {
 #define IS(name) case CU_DEVICE_ATTRIBUTE_##name
   // clang-format off
   switch (attribute) {
@@ -85,6 +87,8 @@ int64_t attribute_of(CUdevice_attribute attribute) {
     // clang-format on
 #undef IS
 }
+
+namespace {
 
 void give_text(char* buffer, int length, std::string_view text) {
   require(buffer != nullptr && length > 0);

@@ -19,6 +19,10 @@ CUevent_st& event_of(CUevent handle) {
   return *handle;
 }
 
+std::function<bool()> completion_of(const CUevent_st& event) {
+  return [progress = event.progress, turn = event.progress->recorded.load()] { return progress->reached >= turn; };
+}
+
 bool is_complete(const CUevent_st& event) { return event.progress->reached >= event.progress->recorded; }
 
 }  // namespace
@@ -33,9 +37,7 @@ Task recording_of(CUevent_st& event) {
 }
 
 Task wait_on(const CUevent_st& event) {
-  return [progress = event.progress, turn = event.progress->recorded.load()] {
-    wait_until([&] { return progress->reached >= turn; });
-  };
+  return [is_reached = completion_of(event)] { wait_until(is_reached); };
 }
 
 void record(CUevent event, CUstream_st& stream) {
@@ -86,6 +88,27 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
   });
 }
 
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
+  return after_init([&] {
+    CUctx_st& owner = context_of(context);
+    require(event_of(event).context == &owner, CUDA_ERROR_INVALID_HANDLE);
+    // In any stream of the program's, it would hold up later work.
+    CUstream_st& own = *new_stream(owner, CU_STREAM_NON_BLOCKING);
+    submit(own, [awaited = present_of(owner), complete = recording_of(*event)] {
+      wait_for(awaited);
+      complete();
+    });
+    Handles<CUstream_st>::remove(&own);
+  });
+}
+
+CUresult cuCtxWaitEvent(CUcontext context, CUevent event) {
+  return after_init([&] {
+    CUctx_st& owner = context_of(context);
+    if (!is_complete(event_of(event))) owner.gates.push_back(completion_of(*event));
+  });
+}
+
 CUresult cuEventQuery(CUevent event) {
   return after_init([&] {
     forbid_in_capture(event_of(event));
@@ -107,6 +130,7 @@ CUresult cuEventSynchronize(CUevent event) {
 
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   return after_init([&] {
+    require(milliseconds != nullptr, CUDA_ERROR_INVALID_HANDLE);
     for (CUevent event : {start, end}) {
       forbid_in_capture(event_of(event));
       require((event_of(event).flags & CU_EVENT_DISABLE_TIMING) == 0 && event->progress->recorded > 0,

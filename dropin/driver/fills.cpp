@@ -32,6 +32,7 @@ CUresult fill_with(T value, CUdeviceptr to, size_t pitch, size_t width, size_t h
 void check(const Fill& fill) {
   require(fill.width > 0 && fill.height > 0 && fill.elementSize <= 4 && std::has_single_bit(fill.elementSize));
   start_of(fill);
+  require_writable(fill.dst);
 }
 
 void perform(const Fill& fill) {

@@ -12,10 +12,9 @@ using machine::kHopper;
 
 /// No machine code is made, so there is no true count. This is the most that never limits occupancy.
 constexpr int kRegisters = 32;
-constexpr uint64_t kMostThreads = 1024;
 
 uint64_t most_threads(const ir::Function& kernel) {
-  const auto extent = kernel.max_threads ? kernel.max_threads : kernel.required_threads;
+  const auto& extent = kernel.max_threads;
   return extent ? std::min((*extent)[0] * (*extent)[1] * (*extent)[2], kMostThreads) : kMostThreads;
 }
 
@@ -43,20 +42,21 @@ int64_t default_of(const CUfunc_st& function, CUfunction_attribute attribute) {
   }
 }
 
-void check_setting(const CUfunc_st& function, CUfunction_attribute attribute, int value) {
+/// Returns the value to keep.
+int check_setting(const CUfunc_st& function, CUfunction_attribute attribute, int value) {
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-      return require(value >= 0 && int64_t{value} + function.code().static_shared_bytes <= kHopper.max_shared_bytes);
+      return require(value >= 0 && int64_t{value} + function.code().static_shared_bytes <= kHopper.max_shared_bytes),
+             value;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
-      return require(value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= CU_SHAREDMEM_CARVEOUT_MAX_SHARED);
+      return require(value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= CU_SHAREDMEM_CARVEOUT_MAX_SHARED), value;
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
-      require(!function.kernel.required_cluster || value == default_of(function, attribute), CUDA_ERROR_NOT_PERMITTED);
-      return require(value >= 0);
+      return require(function.kernel.required_cluster ? value == default_of(function, attribute) : value >= 0), value;
     case CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
-      return require(value >= 0 && value <= CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING);
-    default: require(attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+      return require(value >= 0 && value <= CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING), value;
+    default: return require(attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED), value != 0 ? 1 : 0;
   }
 }
 
@@ -96,10 +96,8 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
-  return in_context([&] {
-    check_setting(function_of(function), attribute, value);
-    function_of(function).attributes[attribute] = value;
-  });
+  return in_context(
+      [&] { function_of(function).attributes[attribute] = check_setting(function_of(function), attribute, value); });
 }
 
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config) {
@@ -139,8 +137,7 @@ CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkern
 
 CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel, CUdevice device) {
   return on_kernel(kernel, device, [&](const CUfunc_st& function) {
-    check_setting(function, attribute, value);
-    kernel->attributes[attribute] = value;
+    kernel->attributes[attribute] = check_setting(function, attribute, value);
   });
 }
 

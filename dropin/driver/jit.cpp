@@ -4,6 +4,7 @@
 
 #include "dropin/driver/grid_groups.h"
 #include "dropin/driver/handles.h"
+#include "interp/ir/checker.h"
 #include "interp/loaded_program.h"
 #include "interp/machine/profile.h"
 #include "support/files.h"
@@ -20,18 +21,20 @@ JitOptions::JitOptions(unsigned count, const CUjit_option* keys, void** values) 
       case CU_JIT_INFO_LOG_BUFFER:
       case CU_JIT_ERROR_LOG_BUFFER: log.buffer = static_cast<char*>(values[i]); break;
       case CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES:
-      case CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: log.capacity = number; break;
+      case CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: log = {log.buffer, number, &values[i]}; break;
       case CU_JIT_WALL_TIME: values[i] = nullptr; break;
       case CU_JIT_OPTIMIZATION_LEVEL: optimizes_ = number != 0; break;
       default: require(keys[i] < CU_JIT_NUM_OPTIONS);
     }
   }
-  // The sizes are left alone, as some callers use the options again or let them go.
   for (const Log& log : {notes, errors_}) log.write("");
 }
 
 void JitOptions::Log::write(std::string_view text) const {
-  if (buffer != nullptr && capacity > 0) buffer[text.copy(buffer, capacity - 1)] = '\0';
+  if (buffer == nullptr || capacity == 0) return;
+  const size_t written = text.copy(buffer, capacity - 1);
+  buffer[written] = '\0';
+  *length = std::bit_cast<void*>(written);
 }
 
 void JitOptions::fail(CUresult result, std::string_view why) const {
@@ -42,7 +45,9 @@ void JitOptions::fail(CUresult result, std::string_view why) const {
   throw Refusal{result};
 }
 
-Sources read_sources(const std::function<Sources()>& read, const JitOptions& options) {
+namespace {
+
+Sources read_with(const std::function<Sources()>& read, const JitOptions& options) {
   try {
     return read();
   } catch (const BadInput& error) {
@@ -50,14 +55,25 @@ Sources read_sources(const std::function<Sources()>& read, const JitOptions& opt
   }
 }
 
-Sources read_sources(const char* path, const JitOptions& options) {
+CUresult result_for_invalid(std::span<const PtxFile> files, const InvalidPtx& error) {
+  if (std::ranges::none_of(files, [](const PtxFile& file) { return contains(file.text, ".version"); }))
+    return CUDA_ERROR_INVALID_IMAGE;
+  return contains(error.what(), "ptxrun reads versions") ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : CUDA_ERROR_INVALID_PTX;
+}
+
+}  // namespace
+
+Sources read_sources(const void* image, const JitOptions& options) {
+  return read_with([&] { return sources_at(image); }, options);
+}
+
+Sources read_sources_from_file(const char* path, const JitOptions& options) {
   require(std::filesystem::is_regular_file(&required(path)), CUDA_ERROR_FILE_NOT_FOUND);
-  return read_sources([&] { return sources_in(read_file(std::filesystem::absolute(path).string()), path); }, options);
+  return read_with([&] { return sources_in(read_file(std::filesystem::absolute(path)), path); }, options);
 }
 
 std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOptions& options) {
-  if (sources.files.empty())
-    options.fail(CUDA_ERROR_NO_BINARY_FOR_GPU, sources.gap.empty() ? "there is no code" : sources.gap);
+  if (sources.files.empty() && !sources.gap.empty()) options.fail(CUDA_ERROR_NO_BINARY_FOR_GPU, sources.gap);
   sources.optimizes &= options.optimizes();
   link_grid_groups(sources);
   try {
@@ -69,7 +85,7 @@ std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOpt
     }
     return std::make_shared<const Compiled>(Compiled{std::move(sources), std::move(program)});
   } catch (const InvalidPtx& error) {
-    options.fail(CUDA_ERROR_INVALID_PTX, error.what());
+    options.fail(result_for_invalid(sources.files, error), error.what());
   }
 }
 
@@ -81,6 +97,13 @@ struct CUlinkState_st {
   JitOptions options;
   Sources sources = {};
   std::string image = {};
+
+  void add(Sources more) {
+    ptxrun::Diagnostics diagnostics;
+    for (const ptxrun::PtxFile& file : more.files) ptxrun::ir::check_module(file.name, file.text, diagnostics);
+    if (!diagnostics.empty()) options.fail(CUDA_ERROR_INVALID_PTX, diagnostics.text());
+    sources.add(std::move(more));
+  }
 };
 
 CUresult cuLinkCreate(unsigned count, CUjit_option* keys, void** values, CUlinkState* link) {
@@ -94,8 +117,8 @@ CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void* data, size_t
     require(data != nullptr && type < CU_JIT_NUM_INPUT_TYPES);
     if (type == CU_JIT_INPUT_NVVM) refuse(CUDA_ERROR_NOT_SUPPORTED, "cuLinkAddData does not take NVVM IR");
     const std::string_view image(static_cast<const char*>(data), size);
-    link->sources.add(
-        read_sources([&] { return sources_in(image, name != nullptr && *name != '\0' ? name : "<module>"); }, options));
+    link->add(
+        read_with([&] { return sources_in(image, name != nullptr && *name != '\0' ? name : "<module>"); }, options));
   });
 }
 
@@ -103,13 +126,19 @@ CUresult cuLinkAddFile(CUlinkState link, CUjitInputType type, const char* path, 
                        CUjit_option* /*keys*/, void** /*values*/) {
   return in_context([&] {
     require(type < CU_JIT_INPUT_NVVM);
-    object_of(link).sources.add(read_sources(path, link->options));
+    object_of(link).add(read_sources_from_file(path, link->options));
   });
 }
 
 CUresult cuLinkComplete(CUlinkState link, void** image, size_t* size) {
   return in_context([&] {
-    object_of(link).image = linked_image_of(compile_for_device(object_of(link).sources, link->options)->sources);
+    object_of(link);
+    try {
+      link->image = linked_image_of(compile_for_device(link->sources, link->options)->sources);
+    } catch (const Refusal& refusal) {
+      // Each file was valid alone.
+      throw Refusal{refusal.result == CUDA_ERROR_INVALID_PTX ? CUDA_ERROR_INVALID_SOURCE : refusal.result};
+    }
     offer(size, link->image.size());
     give(image, link->image.data());
   });

@@ -21,6 +21,7 @@ class JitOptions {
   struct Log {
     char* buffer = nullptr;
     size_t capacity = 0;
+    void** length = nullptr;
 
     void write(std::string_view text) const;
   };
@@ -34,9 +35,10 @@ struct Compiled {
   std::shared_ptr<const ir::Program> program;
 };
 
-/// Refuses a damaged image.
-Sources read_sources(const std::function<Sources()>& read, const JitOptions& options);
-Sources read_sources(const char* path, const JitOptions& options);
+// These refuse a damaged image.
+Sources read_sources(const void* image, const JitOptions& options);
+Sources read_sources_from_file(const char* path, const JitOptions& options);
+
 /// Refuses what the GPU's driver would, and code with no PTX.
 std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOptions& options);
 

@@ -22,16 +22,27 @@ std::vector<Bytes> arguments_of(const CUfunc_st& function, void** pointers, void
     if (key == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) packed = static_cast<const std::byte*>(extra[1]);
     if (key == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT) packed_size = required(static_cast<const size_t*>(extra[1]));
   }
+  const machine::Kernel& code = function.code();
+  require(packed_size <= code.parameter_bytes, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+  // A buffer that is too short is accepted.
+  Bytes padded(code.parameter_bytes);
+  if (packed != nullptr) std::copy_n(packed, packed_size, padded.begin());
   std::vector<Bytes> arguments;
-  uint64_t end = 0;
   for (const ir::Parameter& parameter : function.kernel.signature.inputs) {
-    end = align_up(end, parameter.alignment) + parameter.size;
-    const std::byte* start = packed != nullptr && end <= packed_size ? packed + (end - parameter.size) : nullptr;
-    if (pointers != nullptr) start = static_cast<const std::byte*>(pointers[arguments.size()]);
+    const size_t index = arguments.size();
+    const std::byte* start = packed != nullptr && packed_size > 0 ? &padded[code.parameter_offsets[index]] : nullptr;
+    if (pointers != nullptr) start = static_cast<const std::byte*>(pointers[index]);
     if (start == nullptr) throw BadInput(fmt::format("a launch has no value for parameter {}", parameter.name));
     arguments.emplace_back(start, start + parameter.size);
   }
   return arguments;
+}
+
+/// A block of one thread stands for the size that the kernel requires.
+Dim3 block_of(const ir::Function& kernel, Dim3 asked) {
+  if (asked != Dim3() || !kernel.required_threads) return asked;
+  const auto [x, y, z] = *kernel.required_threads;
+  return {capped(x), capped(y), capped(z)};
 }
 
 CUresult launch(const CUlaunchConfig* config, CUfunction function, void** pointers, void** extra) {
@@ -58,7 +69,8 @@ LaunchAttributes attributes_of(const CUlaunchConfig& config) {
   for (const CUlaunchAttribute& attribute : std::span(config.attrs, config.numAttrs)) {
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
       refuse(CUDA_ERROR_NOT_SUPPORTED, "kernel nodes that the device can update are not implemented");
-    require(attribute.id <= CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING);
+    require(attribute.id <= CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING &&
+            attribute.id != CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY);
     attributes[attribute.id] = attribute.value;
   }
   return attributes;
@@ -97,11 +109,16 @@ std::optional<Dim3> cluster_of(const CUfunc_st& function, const LaunchAttributes
   return cluster;
 }
 
+void require_whole_clusters(Dim3 grid, Dim3 cluster) {
+  if ((grid.x % cluster.x | grid.y % cluster.y | grid.z % cluster.z) != 0)
+    refuse(CUDA_ERROR_INVALID_CLUSTER_SIZE, "the grid is not made of whole clusters");
+}
+
 KernelLaunch launch_of(const CUlaunchConfig& config, CUfunction function, void** pointers, void** extra) {
   const auto& shared = Handles<CUfunc_st>::share(&function_of(function));
   return {shared,
           {config.gridDimX, config.gridDimY, config.gridDimZ},
-          {config.blockDimX, config.blockDimY, config.blockDimZ},
+          block_of(shared->kernel, {config.blockDimX, config.blockDimY, config.blockDimZ}),
           config.sharedMemBytes,
           arguments_of(*shared, pointers, extra),
           attributes_of(config)};
@@ -120,12 +137,9 @@ KernelCall call_of(const KernelLaunch& launch) {
 void check(const KernelLaunch& launch) {
   const CUfunc_st& function = *launch.function;
   const KernelCall call = call_of(launch);
-  const Dim3 cluster = call.cluster.value_or(Dim3());
   if (!call.cluster && function.kernel.needs_cluster)
     refuse(CUDA_ERROR_INVALID_CLUSTER_SIZE, fmt::format("{} needs a cluster size", function.name));
-  if (!function.kernel.blocks_are_clusters &&
-      (call.grid.x % cluster.x | call.grid.y % cluster.y | call.grid.z % cluster.z) != 0)
-    refuse(CUDA_ERROR_INVALID_CLUSTER_SIZE, "the grid is not made of whole clusters");
+  if (!function.kernel.blocks_are_clusters) require_whole_clusters(call.grid, call.cluster.value_or(Dim3()));
   const LaunchShape shape = check_launch(function.kernel, call);
   if (int64_t{launch.shared_bytes} > attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))
     throw BadInput("this much shared memory needs CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES");

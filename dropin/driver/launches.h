@@ -14,5 +14,6 @@ KernelCall call_of(const KernelLaunch& launch);
 uint64_t largest_cluster(const CUfunc_st& function);
 /// From the function or the attributes. Refuses a size that it cannot have.
 std::optional<Dim3> cluster_of(const CUfunc_st& function, const LaunchAttributes& attributes);
+void require_whole_clusters(Dim3 grid, Dim3 cluster);
 
 }  // namespace ptxrun::dropin

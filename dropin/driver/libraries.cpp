@@ -6,13 +6,15 @@ using namespace ptxrun;
 using namespace ptxrun::dropin;
 
 struct CUlib_st {
-  const void* wrapper = nullptr;  ///< It is read on first use, since a program registers all that it was linked with.
+  // It is compiled on first use, since a program registers all that it was linked with.
+  const void* wrapper = nullptr;
+  Sources sources = {};  ///< If there is no wrapper.
   std::shared_ptr<const Compiled> code = {};
   std::map<const ir::Function*, CUkernel> kernels = {};
   std::map<uint64_t, CUmodule> modules = {};  ///< By the context's id, which a reset changes.
 
   const std::shared_ptr<const Compiled>& compiled() {
-    if (code == nullptr) code = compile_for_device(read_sources([&] { return sources_at(wrapper); }, {}), {});
+    if (code == nullptr) code = compile_for_device(wrapper != nullptr ? read_sources(wrapper, {}) : sources, {});
     return code;
   }
 
@@ -30,6 +32,16 @@ struct CUlib_st {
   }
 };
 
+namespace {
+
+/// The caller's log may not last until later.
+CUlibrary new_library(Sources sources, const JitOptions& options, unsigned option_count) {
+  if (option_count == 0) return Handles<CUlib_st>::add({.sources = std::move(sources)});
+  return Handles<CUlib_st>::add({.code = compile_for_device(std::move(sources), options)});
+}
+
+}  // namespace
+
 CUfunc_st& ptxrun::dropin::function_of(CUfunction handle) {
   const auto kernel = std::bit_cast<CUkernel>(handle);
   if (!Handles<CUkern_st>::has(kernel)) return object_of(handle);
@@ -43,10 +55,8 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* 
   return after_init([&] {
     require(library != nullptr && image != nullptr);
     const JitOptions options(count, keys, values);
-    *library = Handles<CUlib_st>::add(
-        is_wrapper(image) && count == 0
-            ? CUlib_st{.wrapper = image}
-            : CUlib_st{.code = compile_for_device(read_sources([&] { return sources_at(image); }, options), options)});
+    *library = is_wrapper(image) && count == 0 ? Handles<CUlib_st>::add({.wrapper = image})
+                                               : new_library(read_sources(image, options), options, count);
   });
 }
 
@@ -55,15 +65,14 @@ CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* path, CUjit_optio
   return after_init([&] {
     require(library != nullptr);
     const JitOptions options(count, keys, values);
-    *library = Handles<CUlib_st>::add({.code = compile_for_device(read_sources(path, options), options)});
+    *library = new_library(read_sources_from_file(path, options), options, count);
   });
 }
 
 CUresult cuLibraryUnload(CUlibrary library) {
   return after_init([&] {
     // Work in streams keeps what it needs.
-    for (const auto& [function, kernel] : object_of(library, CUDA_ERROR_INVALID_VALUE).kernels)
-      Handles<CUkern_st>::remove(kernel);
+    for (const auto& [function, kernel] : object_of(library).kernels) Handles<CUkern_st>::remove(kernel);
     for (CUmodule module : Handles<CUmod_st>::those([&](const CUmod_st& each) { return each.library == library; }))
       unload(*module);
     Handles<CUlib_st>::remove(library);

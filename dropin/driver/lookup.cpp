@@ -30,12 +30,12 @@ int ptxrun::dropin::not_implemented(const char* symbol) {
 CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult* status) {
   return at_any_time([&] {
-    require(name != nullptr && flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+    require(name != nullptr && version <= CUDA_VERSION);
     give(function, nullptr);
     offer(status, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     for (const EntryPoint& each : entry_points()) {
       if (std::string_view(each.name) != name) continue;
-      if (each.is_per_thread && flags != CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) continue;
+      if (each.is_per_thread && (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) == 0) continue;
       if (each.version <= version) *function = reinterpret_cast<void*>(each.function);
       offer(status, *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT);
     }

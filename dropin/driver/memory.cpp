@@ -18,20 +18,6 @@ using Kind = Allocation::Kind;
 using machine::GlobalMemory;
 using Allocations = std::map<CUdeviceptr, Allocation>;
 
-/// The program and kernels reach it at the same address.
-Allocation& map_host_memory(Kind kind, Pages pages, size_t size, unsigned flags, const char* label) {
-  const auto address = std::bit_cast<CUdeviceptr>(pages.get());
-  const bool is_read_only = kind == Kind::kRegistered && (flags & CU_MEMHOSTREGISTER_READ_ONLY) != 0;
-  device_memory().map(address, std::move(pages), size,
-                      is_read_only ? GlobalMemory::Kind::kReadOnly : GlobalMemory::Kind::kBuffer, label);
-  return adopt({kind, address, size, &current_context(), flags});
-}
-
-Pages pages_that_fit(size_t size) {
-  require(size <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
-  return new_pages(size);
-}
-
 /// Work in a stream may still use it.
 void release_when_idle(CUdeviceptr address, std::initializer_list<Kind> kinds) {
   const Allocation& allocation = allocation_from(address, kinds);
@@ -68,13 +54,22 @@ Allocation& allocate_on_device(Kind kind, size_t size, CUcontext context, std::s
   return adopt({kind, *address, size, context});
 }
 
+Allocation& allocate_on_host(Kind kind, size_t size, CUcontext context) {
+  require(size <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+  const Pages pages = new_pages(size);
+  const auto address = std::bit_cast<CUdeviceptr>(pages.get());
+  device_memory().map(address, pages, size, GlobalMemory::Kind::kBuffer,
+                      kind == Kind::kManaged ? "managed memory" : "pinned memory");
+  return adopt({kind, address, size, context});
+}
+
 Allocation& adopt(Allocation allocation) {
   return the<Allocations>().try_emplace(allocation.address, allocation).first->second;
 }
 
 void release(const Allocation& allocation) {
   const CUdeviceptr address = allocation.address;
-  if (allocation.pool != nullptr) allocation.pool->used -= allocation.size;
+  if (allocation.pool != nullptr) allocation.pool->give_back(allocation.size);
   if (allocation.kind != Kind::kVariable && !device_memory().free(address, GlobalMemory::Kind::kBuffer))
     device_memory().free(address, GlobalMemory::Kind::kReadOnly);
   if (allocation.kind == Kind::kImported) device_memory().release(address);
@@ -130,11 +125,25 @@ std::byte* device_bytes(CUdeviceptr address, size_t size) {
 
 std::byte* any_bytes(CUdeviceptr address, size_t size) {
   require(address != 0);
-  return GlobalMemory::is_device_address(address) ? device_bytes(address, size) : std::bit_cast<std::byte*>(address);
+  const Allocation* const allocation = allocation_at(address);
+  // Only a part of the program's own memory may have been registered.
+  const bool is_ours =
+      GlobalMemory::is_device_address(address) || (allocation != nullptr && allocation->kind != Kind::kRegistered);
+  return is_ours ? device_bytes(address, size) : std::bit_cast<std::byte*>(address);
+}
+
+void require_writable(CUdeviceptr address) {
+  const Allocation* const allocation = allocation_at(address);
+  require(allocation == nullptr || allocation->kind != Kind::kVirtual || device_memory().region_near(address).writable);
 }
 
 void mark_written(CUdeviceptr address, size_t size) {
   if (GlobalMemory::is_device_address(address)) device_memory().mark_written(address, size);
+}
+
+void check_handle_types(CUmemAllocationHandleType types) {
+  if ((types & CU_MEM_HANDLE_TYPE_FABRIC) != 0) refuse(CUDA_ERROR_NOT_SUPPORTED, "fabric handles are not implemented");
+  require(types <= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
 }
 
 void check_location(const CUmemLocation& location, bool allows_host) {
@@ -168,6 +177,7 @@ CUresult cuMemAllocPitch(CUdeviceptr* address, size_t* pitch, size_t width, size
     forbid_unsafe_call();
     require(address != nullptr && pitch != nullptr && width > 0 && height > 0);
     require(element_bytes == 4 || element_bytes == 8 || element_bytes == 16);
+    require(width <= INT32_MAX);
     require(Uint128{width} * height <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
     const size_t padded = align_up(width, texture::Image::kAlignment);
     *address = allocate_on_device(Kind::kDevice, padded * height, &current_context(), "cuMemAllocPitch").address;
@@ -179,12 +189,12 @@ CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
   return in_context([&] {
     forbid_unsafe_call();
     require(address != nullptr && size > 0 && (flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST));
-    *address = map_host_memory(Kind::kManaged, pages_that_fit(size), size, flags, "managed memory").address;
+    *address = allocate_on_host(Kind::kManaged, size, &current_context()).address;
   });
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  return in_context([&] {
+  return after_init([&] {
     forbid_unsafe_call();
     if (address != 0) release_when_idle(address, {Kind::kDevice, Kind::kPooled, Kind::kManaged, Kind::kImported});
   });
@@ -205,15 +215,15 @@ CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
     give(pointer, nullptr);
     require((flags & ~(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED)) == 0);
     if (size == 0) return;
-    *pointer = std::bit_cast<void*>(
-        map_host_memory(Kind::kPinned, pages_that_fit(size), size, flags | CU_MEMHOSTALLOC_DEVICEMAP, "pinned memory")
-            .address);
+    Allocation& allocation = allocate_on_host(Kind::kPinned, size, &current_context());
+    allocation.flags = CU_MEMHOSTALLOC_DEVICEMAP | (flags & CU_MEMHOSTALLOC_WRITECOMBINED);
+    *pointer = std::bit_cast<void*>(allocation.address);
   });
 }
 CUresult cuMemAllocHost(void** pointer, size_t size) { return cuMemHostAlloc(pointer, size, 0); }
 
 CUresult cuMemFreeHost(void* pointer) {
-  return in_context([&] {
+  return after_init([&] {
     forbid_unsafe_call();
     if (pointer != nullptr) release_when_idle(std::bit_cast<CUdeviceptr>(pointer), {Kind::kPinned});
   });
@@ -232,8 +242,11 @@ CUresult cuMemHostRegister(void* pointer, size_t size, unsigned flags) {
       require(other != nullptr && other->kind == Kind::kRegistered);
       throw Refusal{CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED};
     }
-    map_host_memory(Kind::kRegistered, Pages(Pages(), static_cast<std::byte*>(pointer)), size,
-                    flags | CU_MEMHOSTREGISTER_DEVICEMAP, "registered memory");
+    device_memory().map(
+        address, Pages(Pages(), static_cast<std::byte*>(pointer)), size,
+        (flags & CU_MEMHOSTREGISTER_READ_ONLY) != 0 ? GlobalMemory::Kind::kReadOnly : GlobalMemory::Kind::kBuffer,
+        "registered memory");
+    adopt({Kind::kRegistered, address, size, &current_context(), flags | CU_MEMHOSTREGISTER_DEVICEMAP});
   });
 }
 

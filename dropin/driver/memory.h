@@ -31,6 +31,8 @@ struct Allocation {
   bool is_managed_variable = false;
   std::shared_ptr<CUmemPoolHandle_st> pool = {};
   std::shared_ptr<SharedFile> file = {};  ///< Once it is shared with other processes.
+  CUmemAllocationHandleType handle_types = CU_MEM_HANDLE_TYPE_NONE;
+  std::pair<CUdeviceptr, size_t> reservation = {address, size};
   unsigned times_opened = 1;
   std::vector<Advice> advice = {};  ///< By page; empty until there is some.
 
@@ -45,6 +47,8 @@ Allocation& allocation_from(CUdeviceptr address, std::initializer_list<Allocatio
 
 /// Zeroed memory that the sanitizer takes for unwritten. `origin` is the call, for reports.
 Allocation& allocate_on_device(Allocation::Kind kind, size_t size, CUcontext context, std::string_view origin);
+/// Pinned or managed memory, which the program and kernels reach at the same address.
+Allocation& allocate_on_host(Allocation::Kind kind, size_t size, CUcontext context);
 /// Records what is in the device's memory already, or will be.
 Allocation& adopt(Allocation allocation);
 /// Forgets the allocation, and frees it unless it is a module's.
@@ -59,9 +63,12 @@ Allocation& import_allocation(const std::shared_ptr<SharedFile>& file, CUcontext
 std::byte* device_bytes(CUdeviceptr address, size_t size);
 /// The same, for an address that may also be of the program's ordinary memory.
 std::byte* any_bytes(CUdeviceptr address, size_t size);
+/// Constant memory and arrays are read-only for kernels alone.
+void require_writable(CUdeviceptr address);
 /// For the sanitizer. It ignores the program's ordinary memory.
 void mark_written(CUdeviceptr address, size_t size);
 
+void check_handle_types(CUmemAllocationHandleType types);
 /// The device, or with `allows_host` the host too.
 void check_location(const CUmemLocation& location, bool allows_host);
 

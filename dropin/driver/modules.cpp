@@ -53,6 +53,7 @@ const ir::Variable* CUmod_st::find_variable(const char* name, CUdeviceptr* addre
       return &defined;
     }
   }
+  require(compiled->program->function_named(name) == nullptr);
   return nullptr;
 }
 
@@ -68,7 +69,8 @@ CUdeviceptr CUmod_st::expose(const ir::Variable& variable) {
 namespace ptxrun::dropin {
 
 const ir::Function& kernel_named(const Compiled& compiled, const char* name) {
-  const ir::Function* const kernel = compiled.program->function_named(&required(name));
+  require(required(name) != '\0');
+  const ir::Function* const kernel = compiled.program->function_named(name);
   if (kernel == nullptr && !compiled.sources.gap.empty())
     complain("there is no PTX for kernel " + std::string(name) + ", perhaps because " + compiled.sources.gap);
   require(kernel != nullptr && kernel->is_kernel, CUDA_ERROR_NOT_FOUND);
@@ -94,7 +96,7 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
   return in_context([&] {
     require(module != nullptr && image != nullptr);
     const JitOptions options(count, keys, values);
-    *module = load(read_sources([&] { return sources_at(image); }, options), options);
+    *module = load(read_sources(image, options), options);
   });
 }
 
@@ -106,7 +108,7 @@ CUresult cuModuleLoadFatBinary(CUmodule* module, const void* fatbin) { return cu
 CUresult cuModuleLoad(CUmodule* module, const char* path) {
   return in_context([&] {
     require(module != nullptr);
-    *module = load(read_sources(path, {}), {});
+    *module = load(read_sources_from_file(path, {}), {});
   });
 }
 

@@ -7,6 +7,8 @@
 #include "interp/sanitize/sanitizer.h"
 
 namespace ptxrun::dropin {
+constexpr uint64_t kMostThreads = 1024;  ///< In a block.
+
 /// Those that the program has set.
 using FunctionAttributes = std::map<CUfunction_attribute, int>;
 

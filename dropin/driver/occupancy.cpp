@@ -10,15 +10,27 @@ using machine::kWarpSize;
 
 namespace {
 
+constexpr uint64_t kSharedBytes = kHopper.max_shared_bytes + kHopper.reserved_shared_bytes;
+
+/// The blocks that fit in the least shared memory that a multiprocessor can set aside to meet the preference.
+uint64_t blocks_in_carveout(const CUfunc_st& function, uint64_t shared_bytes) {
+  const int percent = attribute_of(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
+  if (percent == CU_SHAREDMEM_CARVEOUT_DEFAULT) return UINT64_MAX;
+  const uint64_t block = align_up(shared_bytes + kHopper.reserved_shared_bytes, kHopper.shared_granule);
+  const uint64_t wanted = std::max(block, kSharedBytes * static_cast<uint64_t>(percent) / 100);
+  for (const uint64_t kibibytes : {8, 16, 32, 64, 100, 132, 164, 196}) {
+    if (kibibytes * 1024 >= wanted) return kibibytes * 1024 / block;
+  }
+  return kSharedBytes / block;
+}
+
 uint64_t blocks_of(const CUfunc_st& function, uint64_t threads, size_t dynamic_bytes) {
-  const auto limit = [&](CUfunction_attribute attribute) {
-    return static_cast<size_t>(attribute_of(function, attribute));
-  };
-  if (threads > limit(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) ||
-      dynamic_bytes > limit(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))
+  if (threads > kMostThreads ||
+      dynamic_bytes > static_cast<size_t>(attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)))
     return 0;
-  return machine::blocks_per_multiprocessor(align_up(threads, kWarpSize) / kWarpSize,
-                                            function.code().static_shared_bytes + dynamic_bytes);
+  const uint64_t shared_bytes = function.code().static_shared_bytes + dynamic_bytes;
+  return std::min(machine::blocks_per_multiprocessor(align_up(threads, kWarpSize) / kWarpSize, shared_bytes),
+                  blocks_in_carveout(function, shared_bytes));
 }
 
 uint64_t blocks_of(const CUfunc_st& function, const CUlaunchConfig& config) {
@@ -73,9 +85,9 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, CUfunction handl
     require(blocks > 0 && threads > 0);
     const auto count = static_cast<size_t>(blocks);
     require(blocks_of(function, static_cast<uint64_t>(threads), 0) >= count);
-    const size_t share = (kHopper.max_shared_bytes + kHopper.reserved_shared_bytes) / count / kHopper.shared_granule *
-                         kHopper.shared_granule;
-    give(bytes, std::min(share - kHopper.reserved_shared_bytes - function.code().static_shared_bytes,
+    // Like the GPU's driver, it leaves out what the system takes from each block.
+    const size_t share = kSharedBytes / count / kHopper.shared_granule * kHopper.shared_granule;
+    give(bytes, std::min(share - function.code().static_shared_bytes,
                          static_cast<size_t>(attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))));
   });
 }
@@ -91,8 +103,10 @@ CUresult cuOccupancyMaxPotentialClusterSize(int* size, CUfunction handle, const 
 CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction handle, const CUlaunchConfig* config) {
   return in_context([&] {
     const CUfunc_st& function = function_of(handle);
-    const std::optional<Dim3> cluster = cluster_of(function, attributes_of(required(config)));
-    require(cluster.has_value(), CUDA_ERROR_INVALID_CLUSTER_SIZE);
-    give(clusters, blocks_of(function, *config) * kHopper.multiprocessors / cluster->volume());
+    const Dim3 cluster = cluster_of(function, attributes_of(required(config))).value_or(Dim3());
+    require_whole_clusters({config->gridDimX, config->gridDimY, config->gridDimZ}, cluster);
+    constexpr uint64_t kMostBlocksOfClusters = 8;  // On one multiprocessor.
+    give(clusters,
+         std::min(blocks_of(function, *config), kMostBlocksOfClusters) * kHopper.multiprocessors / cluster.volume());
   });
 }

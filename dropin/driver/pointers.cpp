@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "dropin/driver/memory.h"
-#include "dropin/driver/pools.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
@@ -30,13 +29,12 @@ void give_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr addr
     case CU_POINTER_ATTRIBUTE_IS_MANAGED: return give_as<unsigned>(value, it.is_managed());
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return give_as<int>(value, is_known ? 0 : CU_DEVICE_INVALID);
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: return give_as<bool>(value, it.kind == Kind::kDevice);
-    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return give_as<CUdeviceptr>(value, it.reservation.first);
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return give_as<CUdeviceptr>(value, it.address);
-    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return give_as<size_t>(value, it.reservation.second);
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return give_as<size_t>(value, it.size);
     case CU_POINTER_ATTRIBUTE_MAPPED: return give_as<bool>(value, is_known);
-    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
-      return give_as<uint64_t>(value, it.pool != nullptr ? it.pool->properties.handleTypes : CU_MEM_HANDLE_TYPE_NONE);
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: return give_as<uint64_t>(value, it.handle_types);
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return give_as<bool>(value, false);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: {

@@ -1,111 +1,142 @@
 // Memory that is allocated and freed in the order of a stream.
 #include "dropin/driver/pools.h"
 
-#include "dropin/driver/graphs/allocations.h"
-#include "dropin/driver/graphs/capture.h"
-#include "dropin/driver/queues.h"
+#include <algorithm>
 
-using namespace ptxrun;
+    #include "dropin/driver/graphs/allocations.h"
+#include "dropin/driver/graphs/capture.h"
+    #include "dropin/driver/queues.h"
+
+    using namespace ptxrun;
 using namespace ptxrun::dropin;
 
-uint64_t CUmemPoolHandle_st::reserved() const {
-  constexpr uint64_t kGranule = 32 << 20;
-  return align_up(used, kGranule);
+constexpr uint64_t kGranule = 32 << 20;
+
+void CUmemPoolHandle_st::take(uint64_t size) {
+  used += size;
+  reserved = std::max(reserved, align_up(used, kGranule));
+  most_used = std::max(most_used, used);
+  most_reserved = std::max(most_reserved, reserved);
+}
+
+void CUmemPoolHandle_st::give_back(uint64_t size) {
+  used -= size;
+  trim_to(settings[CU_MEMPOOL_ATTR_RELEASE_THRESHOLD]);
+}
+
+void CUmemPoolHandle_st::trim_to(uint64_t bytes_to_keep) {
+  reserved = align_up(std::clamp(bytes_to_keep, used, reserved), kGranule);
 }
 
 namespace {
+  using Pool = CUmemPoolHandle_st;
+  using Pools = Handles<Pool>;
 
-using Pool = CUmemPoolHandle_st;
-using Pools = Handles<Pool>;
+  Pool& pool_of(CUmemoryPool handle) { return object_of(handle, CUDA_ERROR_INVALID_VALUE); }
 
-Pool& pool_of(CUmemoryPool handle) { return object_of(handle, CUDA_ERROR_INVALID_VALUE); }
+  CUmemoryPool new_pool(const CUmemPoolProps& properties) {
+    return Pools::add({.properties = properties,
+                       .settings = {{CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES, 1},
+                                    {CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC, 1},
+                                    {CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 1}}});
+  }
 
-CUmemoryPool new_pool(const CUmemPoolProps& properties) {
-  return Pools::add({.properties = properties,
-                     .settings = {{CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES, 1},
-                                  {CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC, 1},
-                                  {CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 1}}});
-}
+  constexpr CUmemLocation kOurDevice = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
 
-CUmemPoolProps on_the_device() {
-  CUmemPoolProps properties{};
-  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
-  return properties;
-}
+  CUmemPoolProps properties_of(const CUmemLocation& location, CUmemAllocationType type) {
+    const bool is_managed = type == CU_MEM_ALLOCATION_TYPE_MANAGED;
+    require((is_managed || type == CU_MEM_ALLOCATION_TYPE_PINNED) && location.id == 0);
+    if (!is_managed || location.type != CU_MEM_LOCATION_TYPE_NONE) check_location(location, true);
+    CUmemPoolProps properties{};
+    properties.allocType = type;
+    properties.location = location;
+    return properties;
+  }
 
-CUmemoryPool default_pool() {
-  static Pool& pool = *new_pool(on_the_device());
-  pool.is_default = true;
-  return &pool;
-}
+  /// The pools of one place and type of memory.
+  struct Choice {
+    CUmemoryPool standard = nullptr;
+    CUmemoryPool chosen = nullptr;
 
-CUmemoryPool chosen_pool = nullptr;
-CUmemoryPool current_pool() { return chosen_pool != nullptr ? chosen_pool : default_pool(); }
+    CUmemoryPool current() const { return chosen != nullptr ? chosen : standard; }
+  };
+  using Choices = std::map<std::pair<CUmemLocationType, CUmemAllocationType>, Choice>;
 
-void check_kind_of_pool(const CUmemLocation& location, CUmemAllocationType type) {
-  check_location(location, true);
-  require(type == CU_MEM_ALLOCATION_TYPE_PINNED || type == CU_MEM_ALLOCATION_TYPE_MANAGED);
-  if (location.type != CU_MEM_LOCATION_TYPE_DEVICE || type != CU_MEM_ALLOCATION_TYPE_PINNED)
-    refuse(CUDA_ERROR_NOT_SUPPORTED, "pools of host or managed memory are not implemented");
-}
+  Choice& choice_for(const CUmemLocation& location = kOurDevice,
+                     CUmemAllocationType type = CU_MEM_ALLOCATION_TYPE_PINNED) {
+    const CUmemPoolProps properties = properties_of(location, type);
+    Choice& choice = the<Choices>()[{location.type, type}];
+    if (choice.standard == nullptr) choice.standard = new_pool(properties);
+    choice.standard->is_default = true;
+    return choice;
+  }
 
-bool is_switch(CUmemPool_attribute attribute) {
-  require(attribute >= CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES && attribute <= CU_MEMPOOL_ATTR_USED_MEM_HIGH);
-  return attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-}
+  Allocation& allocate_for(const CUmemPoolProps& properties, size_t size) {
+    using enum Allocation::Kind;
+    if (properties.allocType == CU_MEM_ALLOCATION_TYPE_MANAGED) return allocate_on_host(kManaged, size, nullptr);
+    return properties.location.type == kOurDevice.type ? allocate_on_device(kPooled, size, nullptr, "a pool")
+                                                    : allocate_on_host(kPinned, size, nullptr);
+  }
 
-void allocate_from(CUmemoryPool handle, CUdeviceptr* address, size_t size, CUstream order) {
-  Pool& pool = pool_of(handle);
-  const CUstream_st& stream = stream_of(order);
-  give(address, 0);
-  require(!pool.is_imported);
-  if (size == 0) return;
-  if (is_capturing(stream)) return give(address, capture_allocation(stream, pool.properties, size));
-  forbid_unsafe_call();
-  require(pool.properties.maxSize == 0 || Uint128{pool.used} + size <= pool.properties.maxSize,
-          CUDA_ERROR_OUT_OF_MEMORY);
-  Allocation& allocation = allocate_on_device(Allocation::Kind::kPooled, size, nullptr, "a pool");
-  allocation.pool = Pools::share(handle);
-  pool.used += size;
-  pool.most_used = std::max(pool.most_used, pool.used);
-  pool.most_reserved = std::max(pool.most_reserved, pool.reserved());
-  *address = allocation.address;
-}
+  const Allocation& freeable_at(CUdeviceptr address) {
+    using enum Allocation::Kind;
+    const Allocation& allocation = allocation_from(address, {kPooled, kDevice, kImported, kManaged, kPinned});
+    require(allocation.pool != nullptr || (allocation.kind != kManaged && allocation.kind != kPinned));
+    return allocation;
+  }
+
+  bool is_switch(CUmemPool_attribute attribute) {
+    require(attribute >= CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES && attribute <= CU_MEMPOOL_ATTR_USED_MEM_HIGH);
+    return attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+  }
+
+  void allocate_from(CUmemoryPool handle, CUdeviceptr * address, size_t size, CUstream order) {
+    Pool& pool = pool_of(handle);
+    const CUstream_st& stream = stream_of(order);
+    give(address, 0);
+    require(!pool.is_imported);
+    if (size == 0) return;
+    if (is_capturing(stream)) return give(address, capture_allocation(stream, pool.properties, size));
+    forbid_unsafe_call();
+    require(pool.properties.maxSize == 0 || Uint128{pool.used} + size <= pool.properties.maxSize,
+            CUDA_ERROR_OUT_OF_MEMORY);
+    Allocation& allocation = allocate_for(pool.properties, size);
+    allocation.pool = Pools::share(handle);
+    allocation.handle_types = pool.properties.handleTypes;
+    pool.take(size);
+    *address = allocation.address;
+  }
 
 }  // namespace
 
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice device) {
-  return on_device(device, [&] { give(pool, default_pool()); });
+  return on_device(device, [&] { give(pool, choice_for().standard); });
 }
 
 CUresult cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice device) {
-  return on_device(device, [&] { give(pool, current_pool()); });
+  return on_device(device, [&] { give(pool, choice_for().current()); });
 }
 
 CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool) {
-  return on_device(device, [&] { chosen_pool = &pool_of(pool); });
+  return on_device(device, [&] { choice_for().chosen = &pool_of(pool); });
 }
 
 CUresult cuMemGetDefaultMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) {
-  return after_init([&] { check_kind_of_pool(required(location), type), give(pool, default_pool()); });
+  return after_init([&] { give(pool, choice_for(required(location), type).standard); });
 }
 
 CUresult cuMemGetMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) {
-  return after_init([&] { check_kind_of_pool(required(location), type), give(pool, current_pool()); });
+  return after_init([&] { give(pool, choice_for(required(location), type).current()); });
 }
 
 CUresult cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type, CUmemoryPool pool) {
-  return after_init([&] {
-    check_kind_of_pool(required(location), type);
-    chosen_pool = &pool_of(pool);
-  });
+  return after_init([&] { choice_for(required(location), type).chosen = &pool_of(pool); });
 }
 
 CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
   return after_init([&] {
-    check_kind_of_pool(required(properties).location, properties->allocType);
-    require(properties->handleTypes <= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, CUDA_ERROR_NOT_SUPPORTED);
+    properties_of(required(properties).location, properties->allocType);
+    check_handle_types(properties->handleTypes);
     require(pool != nullptr);
     *pool = new_pool(*properties);
   });
@@ -114,13 +145,15 @@ CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
 CUresult cuMemPoolDestroy(CUmemoryPool pool) {
   return after_init([&] {
     require(!pool_of(pool).is_default);
-    if (pool == chosen_pool) chosen_pool = nullptr;
+    for (auto& [kind, choice] : the<Choices>()) {
+      if (choice.chosen == pool) choice.chosen = nullptr;
+    }
     Pools::remove(pool);
   });
 }
 
-CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t /*bytes_to_keep*/) {
-  return after_init([&] { pool_of(pool); });
+CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t bytes_to_keep) {
+  return after_init([&] { pool_of(pool).trim_to(bytes_to_keep); });
 }
 
 CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void* value) {
@@ -128,7 +161,7 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
     Pool& pool = pool_of(handle);
     if (is_switch(attribute)) return give_as<int>(value, pool.settings[attribute]);
     switch (attribute) {
-      case CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT: return give_as<uint64_t>(value, pool.reserved());
+      case CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT: return give_as<uint64_t>(value, pool.reserved);
       case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: return give_as<uint64_t>(value, pool.most_reserved);
       case CU_MEMPOOL_ATTR_USED_MEM_CURRENT: return give_as<uint64_t>(value, pool.used);
       case CU_MEMPOOL_ATTR_USED_MEM_HIGH: return give_as<uint64_t>(value, pool.most_used);
@@ -145,7 +178,7 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
     if (attribute <= CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) {
       pool.settings[attribute] = number;
     } else if (attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH && number == 0) {
-      pool.most_reserved = pool.reserved();
+      pool.most_reserved = pool.reserved;
     } else {
       require(attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH && number == 0);
       pool.most_used = pool.used;
@@ -167,6 +200,7 @@ CUresult cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc* rights, si
     pool_of(pool);
     for (const CUmemAccessDesc& each : std::span(&required(rights), count)) {
       check_location(each.location, false);
+      require(each.flags != CU_MEM_ACCESS_FLAGS_PROT_READ, CUDA_ERROR_NOT_SUPPORTED);
       require(each.flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE, CUDA_ERROR_INVALID_DEVICE);
     }
   });
@@ -177,18 +211,17 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr* address, size_t size, CUstream stream) {
-  return after_init([&] { allocate_from(current_pool(), address, size, stream); });
+  return after_init([&] { allocate_from(choice_for().current(), address, size, stream); });
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
   return after_init([&] {
-    using enum Allocation::Kind;
     CUstream_st& stream = stream_of(handle);
     if (address == 0) return;
     if (is_capturing(stream)) return capture_free(stream, address);
     expect_free(address);
-    allocation_from(address, {kPooled, kDevice, kImported});
-    submit_brief(stream, [address] { release(allocation_from(address, {kPooled, kDevice, kImported})); });
+    freeable_at(address);
+    submit_brief(stream, [address] { release(freeable_at(address)); });
   });
 }
 
@@ -207,7 +240,7 @@ CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool* pool, void* descriptor
   return after_init([&] {
     require(pool != nullptr && flags == 0 && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
     SharedFile::import(static_cast<int>(std::bit_cast<intptr_t>(descriptor)));
-    *pool = new_pool(on_the_device());
+    *pool = new_pool(choice_for().standard->properties);
     (*pool)->is_imported = true;
   });
 }
@@ -215,7 +248,7 @@ CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool* pool, void* descriptor
 CUresult cuMemPoolExportPointer(CUmemPoolPtrExportData* name, CUdeviceptr address) {
   return after_init([&] {
     Allocation& allocation = allocation_from(address, {Allocation::Kind::kPooled});
-    require(allocation.pool != nullptr && allocation.pool->properties.handleTypes != CU_MEM_HANDLE_TYPE_NONE);
+    require(allocation.handle_types != CU_MEM_HANDLE_TYPE_NONE);
     share(allocation).name_in(required(name));
   });
 }

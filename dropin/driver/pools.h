@@ -9,8 +9,11 @@ struct CUmemPoolHandle_st {
   bool is_imported = false;
   std::map<CUmemPool_attribute, uint64_t> settings = {};
   uint64_t used = 0;
+  uint64_t reserved = 0;
   uint64_t most_used = 0;
   uint64_t most_reserved = 0;
 
-  uint64_t reserved() const;
+  void take(uint64_t size);
+  void give_back(uint64_t size);
+  void trim_to(uint64_t bytes_to_keep);
 };

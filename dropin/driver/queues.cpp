@@ -88,10 +88,6 @@ std::vector<Moment> awaited_by(const CUstream_st& stream) {
   return moments;
 }
 
-void wait_for(const std::vector<Moment>& moments) {
-  for (const Moment& moment : moments) wait_until([&] { return moment.has_passed(); });
-}
-
 }  // namespace
 
 Lock::Lock() { scheduler().mutex.lock(); }
@@ -99,7 +95,10 @@ Lock::~Lock() { scheduler().mutex.unlock(); }
 Unlock::Unlock() { scheduler().mutex.unlock(); }
 Unlock::~Unlock() { scheduler().mutex.lock(); }
 
-bool is_ready(const CUstream_st& stream) { return stream.tasks.empty() && awaited_by(stream).empty(); }
+bool is_ready(const CUstream_st& stream) {
+  std::erase_if(stream.context->gates, [](const auto& is_open) { return is_open(); });
+  return stream.tasks.empty() && awaited_by(stream).empty() && stream.context->gates.empty();
+}
 
 void submit_brief(CUstream_st& stream, Task task) {
   if (is_ready(stream)) return run(*stream.context, task);
@@ -109,8 +108,9 @@ void submit_brief(CUstream_st& stream, Task task) {
 void submit(CUstream_st& stream, Task task) {
   const auto kept = stream.shared_from_this();
   if (stream.tasks.empty()) start_serving(stream);
-  stream.tasks.emplace_back([task = std::move(task), awaited = awaited_by(stream)] {
+  stream.tasks.emplace_back([task = std::move(task), awaited = awaited_by(stream), gates = stream.context->gates] {
     wait_for(awaited);
+    std::ranges::for_each(gates, wait_until);
     task();
   });
   scheduler().progress.wait(scheduler().mutex, [&] { return stream.tasks.empty() || stream.is_stalled; });
@@ -138,12 +138,20 @@ void run_program_code(const std::function<void()>& code) {
   code();
 }
 
-void wait_for(CUctx_st& context) {
+std::vector<Moment> present_of(const CUctx_st& context) {
   std::vector<Moment> moments;
   for (const auto& stream : scheduler().busy) {
     if (stream->context == &context) moments.emplace_back(*stream);
   }
-  wait_for(moments);
+  return moments;
+}
+
+void wait_for(const std::vector<Moment>& moments) {
+  for (const Moment& moment : moments) wait_until([&] { return moment.has_passed(); });
+}
+
+void wait_for(CUctx_st& context) {
+  wait_for(present_of(context));
   flush_printed(context);
 }
 

@@ -60,6 +60,8 @@ void wait_until(const std::function<bool()>& condition);
 void let_others_run();
 void run_program_code(const std::function<void()>& code);
 
+std::vector<Moment> present_of(const CUctx_st& context);
+void wait_for(const std::vector<Moment>& moments);
 void wait_for(CUctx_st& context);
 /// These also show what kernels have printed, and refuse with the error of any that faulted.
 void synchronize(CUctx_st& context);

@@ -1,4 +1,7 @@
 // Running a kernel on the interpreter, when its turn has come.
+#include <utility>
+
+#include "dropin/driver/device_runtime.h"
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/launches.h"
 #include "dropin/driver/settings.h"
@@ -35,17 +38,34 @@ std::unique_ptr<sanitize::Sanitizer> borrow_sanitizer(CUmod_st& module) {
   return sanitizer;
 }
 
+void run_with_children(std::deque<Work> pending, CUctx_st& context);
+
+/// One kernel, from its start to its last block's end.
 class Surroundings final : public machine::Host {
-  void let_others_run() override { dropin::let_others_run(); }
+ public:
+  explicit Surroundings(CUmod_st& module) : runtime(module), context_(*module.context) {}
+
+  void let_others_run() override {
+    run_with_children(std::exchange(runtime.children, {}), context_);
+    dropin::let_others_run();
+  }
+  uint64_t call(std::string_view name, const machine::Step& step, uint32_t thread,
+                std::span<const Uint128> arguments) override {
+    return runtime.call(name, {step, thread, arguments});
+  }
+
+  DeviceRuntime runtime;
+
+ private:
+  CUctx_st& context_;
 };
 
-}  // namespace
-
-void perform(const KernelLaunch& launch) {
+/// Returns the work that the kernel has left to be done, in order.
+std::deque<Work> run(const KernelLaunch& launch) {
   constexpr size_t kMostHeldText = 1 << 20;
   CUmod_st& module = *launch.function->module;
   CUctx_st& context = *module.context;
-  Surroundings surroundings;
+  Surroundings surroundings(module);
   KernelCall call = call_of(launch);
   call.print = [&](std::string_view text) {
     if ((context.printed += text).size() > kMostHeldText) flush_printed(context);
@@ -65,6 +85,27 @@ void perform(const KernelLaunch& launch) {
     refuse(result_of(fault.kind), to_string(fault));
   }
   if (sanitizer != nullptr) module.sanitizers.push_back(std::move(sanitizer));
+  std::deque<Work> left = std::move(surroundings.runtime.children);
+  std::ranges::move(surroundings.runtime.tail, std::back_inserter(left));
+  return left;
 }
+
+/// Depth first, since a kernel is not over until its children are. It may launch itself without end, so no recursion.
+void run_with_children(std::deque<Work> pending, CUctx_st& context) {
+  while (!pending.empty() && context.sticky_error == CUDA_SUCCESS) {
+    const Work work = std::move(pending.front());
+    pending.pop_front();
+    if (const auto* const launch = std::get_if<KernelLaunch>(&work)) {
+      std::deque<Work> left = run(*launch);
+      std::move(left.rbegin(), left.rend(), std::front_inserter(pending));
+    } else {
+      perform(context, work);
+    }
+  }
+}
+
+}  // namespace
+
+void perform(const KernelLaunch& launch) { run_with_children(run(launch), *launch.function->module->context); }
 
 }  // namespace ptxrun::dropin

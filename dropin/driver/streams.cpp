@@ -8,6 +8,7 @@
 namespace ptxrun::dropin {
 namespace {
 
+constexpr int kNoPolicy = -1;
 constexpr int kLeastPriority = 0;
 constexpr int kGreatestPriority = -5;
 
@@ -32,6 +33,15 @@ CUstream_st& uncaptured(CUstream handle) {
   return stream;
 }
 
+void check_value(CUstreamAttrID attribute, const CUstreamAttrValue& value) {
+  if (attribute == CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY)
+    require(value.syncPolicy >= CU_SYNC_POLICY_AUTO && value.syncPolicy <= CU_SYNC_POLICY_BLOCKING_SYNC);
+  if (attribute == CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN)
+    require(value.memSyncDomain <= CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE);
+  if (attribute == CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW)
+    require(value.accessPolicyWindow.hitRatio >= 0 && value.accessPolicyWindow.hitRatio <= 1);
+}
+
 void set_priority(CUstream_st& stream, int priority) {
   stream.attributes[CU_STREAM_ATTRIBUTE_PRIORITY].priority = std::clamp(priority, kGreatestPriority, kLeastPriority);
 }
@@ -42,7 +52,7 @@ CUstream new_stream(CUctx_st& context, unsigned flags) {
   const auto stream = std::make_shared<CUstream_st>();
   stream->context = &context;
   stream->flags = flags;
-  stream->attributes[CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY].syncPolicy = CU_SYNC_POLICY_AUTO;
+  stream->attributes[CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY].priority = kNoPolicy;
   stream->attributes[CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP].memSyncDomainMap = {0, 1};
   return Handles<CUstream_st>::add(stream);
 }
@@ -138,7 +148,8 @@ CUresult cuStreamGetAttribute(CUstream stream, CUstreamAttrID attribute, CUstrea
 CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID attribute, const CUstreamAttrValue* value) {
   return after_init([&] {
     check_attribute(attribute);
-    stream_of(stream).attributes[attribute] = required(value);
+    check_value(attribute, required(value));
+    stream_of(stream).attributes[attribute] = *value;
     if (attribute == CU_STREAM_ATTRIBUTE_PRIORITY) set_priority(stream_of(stream), value->priority);
   });
 }

@@ -4,11 +4,13 @@
 
 #include "dropin/driver/api.h"
 #include "interp/isa/tensor_map.h"
+#include "interp/machine/profile.h"
 #include "support/errors.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
 using isa::TensorMap;
+using machine::kHopper;
 
 namespace {
 
@@ -22,6 +24,7 @@ struct Tensor {
   const cuuint32_t* steps;
   CUtensorMapInterleave interleave;
   CUtensorMapSwizzle swizzle;
+  CUtensorMapL2promotion promotion;
   CUtensorMapFloatOOBfill fill;
 };
 
@@ -33,12 +36,18 @@ void copy_axes(const From* from, uint32_t count, TensorMap::ByAxis<To>& to) {
 
 void store(const TensorMap& map, CUtensorMap* encoded) {
   if (const auto problem = map.problem()) throw BadInput(*problem);
+  uint64_t box_bytes = map.element_bytes();
+  for (uint32_t axis = 0; axis < map.rank; ++axis) box_bytes *= std::max(map.box[axis] / map.steps[axis], 1U);
+  if (box_bytes > kHopper.max_shared_bytes + kHopper.reserved_shared_bytes)
+    throw BadInput("a tensor map's box is larger than shared memory");
   store_as(reinterpret_cast<std::byte*>(encoded), map.encode());
 }
 
 CUresult encode(CUtensorMap* encoded, const Tensor& tensor, const std::function<void(TensorMap&)>& set_box) {
   return in_context([&] {
     require(encoded != nullptr && tensor.rank > 0 && tensor.rank <= TensorMap::kMaxRank);
+    require(tensor.promotion <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B &&
+            tensor.fill <= CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA);
     const auto& elements = TensorMap::kElements;
     TensorMap map;
     map.address = std::bit_cast<uint64_t>(tensor.address);
@@ -62,8 +71,8 @@ CUresult encode(CUtensorMap* encoded, const Tensor& tensor, const std::function<
 CUresult cuTensorMapEncodeTiled(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, void* address,
                                 const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box,
                                 const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
-                                CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
-  return encode(encoded, {type, rank, address, sizes, strides, steps, interleave, swizzle, fill},
+                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+  return encode(encoded, {type, rank, address, sizes, strides, steps, interleave, swizzle, promotion, fill},
                 [&](TensorMap& map) { copy_axes(box, rank, map.box); });
 }
 
@@ -71,19 +80,20 @@ CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type,
                                  const cuuint64_t* sizes, const cuuint64_t* strides, const int* lower, const int* upper,
                                  cuuint32_t channels, cuuint32_t pixels, const cuuint32_t* steps,
                                  CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
-                                 CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill fill) {
-  return encode(encoded, {type, rank, address, sizes, strides, steps, interleave, swizzle, fill}, [&](TensorMap& map) {
-    map.is_im2col = true;
-    map.box[0] = channels;
-    map.pixels = pixels;
-    copy_axes(lower, std::max(rank, 2U) - 2, map.lower_corner);
-    copy_axes(upper, std::max(rank, 2U) - 2, map.upper_corner);
-  });
+                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+  return encode(encoded, {type, rank, address, sizes, strides, steps, interleave, swizzle, promotion, fill},
+                [&](TensorMap& map) {
+                  map.is_im2col = true;
+                  map.box[0] = channels;
+                  map.pixels = pixels;
+                  copy_axes(lower, std::max(rank, 2U) - 2, map.lower_corner);
+                  copy_axes(upper, std::max(rank, 2U) - 2, map.upper_corner);
+                });
 }
 
 CUresult cuTensorMapReplaceAddress(CUtensorMap* encoded, void* address) {
   return in_context([&] {
-    require(encoded != nullptr);
+    require(encoded != nullptr && address != nullptr);
     TensorMap map = TensorMap::decode(reinterpret_cast<const std::byte*>(encoded));
     map.address = std::bit_cast<uint64_t>(address);
     store(map, encoded);

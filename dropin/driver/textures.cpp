@@ -14,8 +14,6 @@ using texture::Image;
 namespace {
 
 void place_in_array(Descriptor& descriptor, const CUarray_st& array) {
-  if (descriptor.kind == Descriptor::Kind::kSurface && (array.shape.Flags & CUDA_ARRAY3D_SURFACE_LDST) == 0)
-    throw BadInput("a surface needs an array made with CUDA_ARRAY3D_SURFACE_LDST");
   descriptor.image = array.image;
   descriptor.address = array.address;
 }
@@ -41,11 +39,13 @@ void place(Descriptor& descriptor, const CUDA_RESOURCE_DESC& resource) {
       break;
     default: throw BadInput("there is no such type of resource");
   }
+  require(descriptor.address != 0);
   if (descriptor.address % Image::kAlignment != 0) throw BadInput("a texture's memory must be aligned to 512 bytes");
 }
 
 void set_sampler(Descriptor& descriptor, const CUDA_TEXTURE_DESC& given) {
   const auto has = [&](unsigned flag) { return (given.flags & flag) != 0; };
+  require(given.filterMode <= CU_TR_FILTER_MODE_LINEAR && given.flags < 2 * CU_TRSF_SEAMLESS_CUBEMAP);
   texture::Sampler& sampler = descriptor.sampler;
   for (size_t axis = 0; axis < sampler.address.size(); ++axis) {
     if (given.addressMode[axis] > CU_TR_ADDRESS_MODE_BORDER) throw BadInput("there is no such address mode");
@@ -67,20 +67,19 @@ void set_sampler(Descriptor& descriptor, const CUDA_TEXTURE_DESC& given) {
 /// Reads an array's texels in another format of their size, or only some of its levels or layers.
 void narrow(Descriptor& descriptor, const CUDA_RESOURCE_VIEW_DESC& part) {
   Image& image = descriptor.image;
-  require(image.memory == Image::Memory::kArray && part.width == image.size[0] && part.height == image.size[1]);
+  if (image.memory != Image::Memory::kArray) return;
+  require(part.format != CU_RES_VIEW_FORMAT_NONE && part.width == image.size[0] && part.height == image.size[1]);
   if (part.format > CU_RES_VIEW_FORMAT_FLOAT_4X32) throw CannotRunHere("block-compressed views are not implemented");
-  if (part.format != CU_RES_VIEW_FORMAT_NONE) {
-    // Each comes with 1, 2 and 4 channels.
-    constexpr std::array kFormats = {
-        CU_AD_FORMAT_UNSIGNED_INT8,  CU_AD_FORMAT_SIGNED_INT8,  CU_AD_FORMAT_UNSIGNED_INT16, CU_AD_FORMAT_SIGNED_INT16,
-        CU_AD_FORMAT_UNSIGNED_INT32, CU_AD_FORMAT_SIGNED_INT32, CU_AD_FORMAT_HALF,           CU_AD_FORMAT_FLOAT};
-    const unsigned index = part.format - CU_RES_VIEW_FORMAT_UINT_1X8;
-    const Image other = image_of(kFormats[index / 3], 1U << index % 3);
-    require(other.texel_bytes() == image.texel_bytes());
-    image.element = other.element;
-    image.channels = other.channels;
-    image.is_normalized = false;
-  }
+  // Each comes with 1, 2 and 4 channels.
+  constexpr std::array kFormats = {CU_AD_FORMAT_UNSIGNED_INT8, CU_AD_FORMAT_SIGNED_INT8,    CU_AD_FORMAT_UNSIGNED_INT16,
+                                   CU_AD_FORMAT_SIGNED_INT16,  CU_AD_FORMAT_UNSIGNED_INT32, CU_AD_FORMAT_SIGNED_INT32,
+                                   CU_AD_FORMAT_HALF,          CU_AD_FORMAT_FLOAT};
+  const unsigned index = part.format - CU_RES_VIEW_FORMAT_UINT_1X8;
+  const Image other = image_of(kFormats[index / 3], 1U << index % 3);
+  require(other.texel_bytes() == image.texel_bytes());
+  image.element = other.element;
+  image.channels = other.channels;
+  image.is_normalized = false;
   require(part.firstMipmapLevel <= part.lastMipmapLevel && part.lastMipmapLevel < image.level_count());
   require(part.firstLayer <= part.lastLayer && part.lastLayer < std::max(image.extent(0)[2], 1U));
   if (image.layers != 0 && (image.levels != 0 || image.is_cube)) {
@@ -110,7 +109,7 @@ Descriptor descriptor_of(const View& view) {
 using Views = std::map<uint64_t, View>;
 
 void create(CUtexObject* handle, View view) {
-  require(handle != nullptr);
+  require(handle != nullptr && view.resource.flags == 0);
   const Descriptor descriptor = descriptor_of(view);
   if (descriptor.sampler.seamless && !descriptor.image.is_cube) throw BadInput("only a cube can be seamless");
   publish(view);
@@ -177,9 +176,6 @@ CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC* sampler, CUtexObject handl
 }
 
 CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC* part, CUtexObject handle) {
-  return in_context([&] {
-    const View& view = view_of(handle, Descriptor::Kind::kTexture);
-    require(view.part.has_value());
-    give(part, *view.part);
-  });
+  return in_context(
+      [&] { give(part, view_of(handle, Descriptor::Kind::kTexture).part.value_or(CUDA_RESOURCE_VIEW_DESC())); });
 }

@@ -68,8 +68,6 @@ CUmemGenericAllocationHandle handle_of(std::shared_ptr<Physical> physical) {
 void check_properties(const CUmemAllocationProp& properties) {
   require(properties.type == CU_MEM_ALLOCATION_TYPE_PINNED);
   check_location(properties.location, true);
-  if (properties.location.type != CU_MEM_LOCATION_TYPE_DEVICE)
-    refuse(CUDA_ERROR_NOT_SUPPORTED, "virtual memory on the host is not implemented");
 }
 
 void set_access(CUdeviceptr address, CUmemAccess_flags access) {
@@ -121,7 +119,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CU
   return after_init([&] {
     require(handle != nullptr && size > 0 && size % kGranule == 0 && flags == 0);
     check_properties(required(properties));
-    require(properties->requestedHandleTypes <= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, CUDA_ERROR_NOT_SUPPORTED);
+    check_handle_types(properties->requestedHandleTypes);
     require(size <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
     *handle = handle_of(std::make_shared<Physical>(Physical{SharedFile::create(size), *properties}));
   });
@@ -151,17 +149,21 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericA
   return after_init([&] {
     const auto& physical = physical_of(handle);
     const auto& [base, reservation] = *range_holding<Reservation>(address);
-    require(size > 0 && (address | size | offset) % kGranule == 0 && flags == 0);
+    require(size > 0 && address % kGranule == 0 && flags == 0);
     require(size <= base + reservation.size - address && !has_mapping(address, size));
     require(offset == 0 && size == physical->file->size(), CUDA_ERROR_NOT_SUPPORTED);
     the<Mappings>().emplace(address,
                             Mapping{size, physical, physical->file->map_over(reservation.pages, address - base, size)});
-    adopt({Allocation::Kind::kVirtual, address, size});
+    Allocation& allocation = adopt({Allocation::Kind::kVirtual, address, size});
+    allocation.reservation = {base, reservation.size};
+    allocation.handle_types = physical->properties.requestedHandleTypes;
   });
 }
 
 CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
   return after_init([&] {
+    range_holding<Reservation>(address);
+    if (!has_mapping(address, size)) return;
     for (const CUdeviceptr start : mappings_of(address, size)) {
       release(*allocation_at(start));
       the<Mappings>().erase(start);
@@ -173,7 +175,9 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc*
   return after_init([&] {
     require(count > 0);
     for (const CUmemAccessDesc& each : std::span(&required(rights), count)) {
-      check_location(each.location, false);
+      check_location(each.location, true);
+      if (each.location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+        refuse(CUDA_ERROR_NOT_SUPPORTED, "cuMemSetAccess does not implement access by the host");
       require(each.flags <= CU_MEM_ACCESS_FLAGS_PROT_READ || each.flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
       for (const CUdeviceptr start : mappings_of(address, size)) set_access(start, each.flags);
     }

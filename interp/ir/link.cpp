@@ -50,6 +50,10 @@ std::optional<SystemCall> system_call_named(std::string_view name) {
   if (name == "malloc") return SystemCall::kMalloc;
   if (name == "free") return SystemCall::kFree;
   if (name == "__assertfail") return SystemCall::kAssertFail;
+  for (const char* family :
+       {"__cudaCDP", "cudaGetParameterBuffer", "cudaLaunchDevice", "cudaGraph", "cudaGetCurrentGraph"}) {
+    if (name.starts_with(family)) return SystemCall::kDeviceRuntime;
+  }
   return std::nullopt;
 }
 

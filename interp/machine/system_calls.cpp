@@ -6,6 +6,7 @@
 
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
+#include "interp/machine/host.h"
 #include "support/text.h"
 
 namespace ptxrun::machine {
@@ -125,9 +126,19 @@ uint64_t print(const Step& step, uint32_t thread, uint64_t format, uint64_t argu
 
 }  // namespace
 
-uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread, std::span<const uint64_t> arguments) {
+uint64_t run_system_call(const Code& callee, const Step& step, uint32_t thread, std::span<const Uint128> arguments) {
+  if (callee.system_call != ir::SystemCall::kDeviceRuntime)
+    return run_system_call(*callee.system_call, step, thread, arguments);
+  if (Host* const host = step.block.grid.host) return host->call(callee.function->name, step, thread, arguments);
+  throw ThreadFault{FaultKind::kUnimplemented, thread,
+                    fmt::format("{} works only under 'ptxrun exec'", callee.function->name)};
+}
+
+uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread, std::span<const Uint128> arguments) {
   GlobalMemory& memory = step.block.grid.memory;
-  const auto argument = [&](size_t index) { return index < arguments.size() ? arguments[index] : 0; };
+  const auto argument = [&](size_t index) {
+    return index < arguments.size() ? static_cast<uint64_t>(arguments[index]) : 0;
+  };
   switch (call) {
     case ir::SystemCall::kPrintf: return print(step, thread, argument(0), argument(1));
     case ir::SystemCall::kMalloc: {

@@ -83,19 +83,19 @@ bool suits(const CallSite& site, const Code& callee) {
   return std::ranges::equal(site.inputs, inputs, fits) && std::ranges::equal(site.results, signature.results, fits);
 }
 
-void call_system(const CallSite& site, ir::SystemCall call, const Step& step, const ThreadSet& threads) {
+void call_system(const CallSite& site, const Code& callee, const Step& step, const ThreadSet& threads) {
   const Activation& caller = *step.block.here().activation;
-  std::vector<uint64_t> arguments(site.inputs.size());
+  std::vector<Uint128> arguments(site.inputs.size());
   threads.for_each([&](uint32_t thread) {
     for (size_t i = 0; i < arguments.size(); ++i)
-      arguments[i] = static_cast<uint64_t>(Holder(step.block, caller, site.inputs[i]).read(thread));
-    const uint64_t result = machine::run_system_call(call, step, thread, arguments);
+      arguments[i] = Holder(step.block, caller, site.inputs[i]).read(thread);
+    const uint64_t result = machine::run_system_call(callee, step, thread, arguments);
     for (const Place& place : site.results) Holder(step.block, caller, place).write(thread, result);
   });
 }
 
 void enter(const CallSite& site, const Code& code, const Step& step, const ThreadSet& threads) {
-  if (code.system_call) return call_system(site, *code.system_call, step, threads);
+  if (code.system_call) return call_system(site, code, step, threads);
   Block& block = step.block;
   const Activation& caller = *block.here().activation;
   Activation* const callee =

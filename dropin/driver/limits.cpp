@@ -1,0 +1,85 @@
+// A context's limits and preferences. Only the size of the heap changes how a kernel runs.
+#include <algorithm>
+
+#include "dropin/driver/memory.h"
+#include "interp/machine/profile.h"
+
+using namespace ptxrun;
+using namespace ptxrun::dropin;
+using machine::kHopper;
+
+// The toolkit has these in a package of their own.
+#pragma GCC visibility push(default)
+extern "C" CUresult cuProfilerStart();
+extern "C" CUresult cuProfilerStop();
+#pragma GCC visibility pop
+
+namespace {
+
+struct Limit {
+  size_t initial;
+  size_t least;
+  size_t most;
+  size_t granule;
+};
+
+Limit rules_of(CUlimit limit) {
+  switch (limit) {
+    case CU_LIMIT_STACK_SIZE: return {1024, 0, kHopper.max_stack_bytes, 16};
+    case CU_LIMIT_PRINTF_FIFO_SIZE: return {8'650'752, 512 << 10, kHopper.memory_bytes, 256};
+    case CU_LIMIT_MALLOC_HEAP_SIZE: return {kHopper.heap_bytes, 4 << 20, kHopper.memory_bytes, 64 << 10};
+    case CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: return {2048, 32, INT32_MAX, 1};
+    case CU_LIMIT_MAX_L2_FETCH_GRANULARITY: return {64, 0, 128, 1};
+    case CU_LIMIT_PERSISTING_L2_CACHE_SIZE: return {9'830'400, 0, INT64_MAX, 1};
+    case CU_LIMIT_SHMEM_SIZE: return {kHopper.max_shared_bytes, kHopper.max_shared_bytes, kHopper.max_shared_bytes, 1};
+    case CU_LIMIT_CIG_ENABLED: return {0, 0, 0, 1};
+    default: throw Refusal{limit < CU_LIMIT_MAX ? CUDA_ERROR_UNSUPPORTED_LIMIT : CUDA_ERROR_INVALID_VALUE};
+  }
+}
+
+}  // namespace
+
+CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
+  return in_context(
+      [&] { give(value, current_context().limits.try_emplace(limit, rules_of(limit).initial).first->second); });
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+  return in_context([&] {
+    const Limit rules = rules_of(limit);
+    require(value <= rules.most);
+    value = align_up(std::max(value, rules.least), rules.granule);
+    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE) device_memory().set_heap_limit(value);
+    current_context().limits[limit] = value;
+  });
+}
+
+CUresult cuCtxGetCacheConfig(CUfunc_cache* config) {
+  return in_context([&] { give(config, current_context().cache_config); });
+}
+
+CUresult cuCtxSetCacheConfig(CUfunc_cache config) {
+  return in_context([&] {
+    require(config <= CU_FUNC_CACHE_PREFER_EQUAL);
+    current_context().cache_config = config;
+  });
+}
+
+CUresult cuCtxGetSharedMemConfig(CUsharedconfig* config) {
+  return in_context([&] { give(config, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE); });
+}
+
+CUresult cuCtxSetSharedMemConfig(CUsharedconfig config) {
+  return in_context([&] { require(config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE); });
+}
+
+// There is no cache to reset and no profiler to tell.
+CUresult cuCtxResetPersistingL2Cache() {
+  return in_context([] {});
+}
+CUresult cuProfilerStart() {
+  return in_context([] {});
+}
+CUresult cuProfilerStop() {
+  return in_context([] {});
+}
