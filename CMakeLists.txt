@@ -39,6 +39,13 @@ function(ptxrun_layer name)
   target_link_libraries(ptxrun_${name} PUBLIC ptxrun_options ${layer_USES})
 endfunction()
 
+# ptxrun_compile_together(TARGET [-O...]): compiles its files a dozen at a time. Most of the time for each would go to
+# the headers that they share. Names in anonymous namespaces must then be unique in the target.
+function(ptxrun_compile_together target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  target_compile_options(${target} PRIVATE ${ARGN})
+endfunction()
+
 add_subdirectory(support)
 add_subdirectory(grammar)
 add_subdirectory(interp)

@@ -3,4 +3,4 @@ add_subdirectory(reduce)
 
 ptxrun_layer(fuzz USES generate reduce)
 target_link_libraries(ptxrun_fuzz PRIVATE nlohmann_json::nlohmann_json)
-target_compile_options(ptxrun_fuzz PRIVATE -O1)
+ptxrun_compile_together(ptxrun_fuzz -O1)

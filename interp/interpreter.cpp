@@ -7,7 +7,6 @@
 
 #include "interp/globals.h"
 #include "interp/loaded_program.h"
-#include "interp/unlikely_addresses.h"
 #include "launch/addresses.h"
 #include "support/errors.h"
 
@@ -142,7 +141,7 @@ Outcome Interpreter::run(const Launch& launch) { return run(launch, compile(laun
 
 Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program) const {
   machine::GlobalMemory memory{machine::Variation(options_.lowering.variation)};
-  if (launch.portable_addresses) use_unlikely_addresses(memory);
+  if (launch.portable_addresses) memory.use_unlikely_addresses();
   Uploads uploads(launch, memory);
   ops::Options lowering = options_.lowering;
   lowering.observed = !options_.observers.empty();

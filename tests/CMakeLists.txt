@@ -27,7 +27,7 @@ target_compile_definitions(ptxrun_tests PRIVATE
 set_source_files_properties(reduce_command_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "PTXRUN_COMPILER=\"${CMAKE_CXX_COMPILER}\";PTXRUN_CUDA_INCLUDE=\"${CUDA_INCLUDE_DIR}\"")
 # Test bodies gain nothing from the optimizer, and compile in half the time without it.
-target_compile_options(ptxrun_tests PRIVATE -O0)
+ptxrun_compile_together(ptxrun_tests -O0)
 add_dependencies(ptxrun_tests ptxrun faulty_driver buggy_driver)
 
 include(GoogleTest)

@@ -4,7 +4,6 @@
 
 #include "dropin/capture/case_folder.h"
 #include "interp/loaded_program.h"
-#include "interp/unlikely_addresses.h"
 #include "support/files.h"
 #include "tests/support/kernels.h"
 #include "tests/support/shell.h"
@@ -27,7 +26,7 @@ Bytes bytes_of(const Words& words) {
 
 class Snapshot : public ::testing::Test, public Scratch {
  protected:
-  Snapshot() { use_unlikely_addresses(memory); }
+  Snapshot() { memory.use_unlikely_addresses(); }
 
   void load(const std::vector<std::string>& texts) {
     std::vector<PtxFile> files;

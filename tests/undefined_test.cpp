@@ -9,41 +9,41 @@
 namespace ptxrun::testing {
 namespace {
 
-const std::string kKeep = "\nmad.wide.u32 d0, t, 4, out; st.global.b32 [d0], r0;";
+const std::string kKeepResult = "\nmad.wide.u32 d0, t, 4, out; st.global.b32 [d0], r0;";
 const std::string kShared = ".shared .align 128 .b8 s[256]; mov.u32 r3, s; ";
 const std::string kHeap = R"(.extern .func (.param .u64 a) malloc(.param .u64 n); .extern .func free(.param .u64 a);
   .extern .func (.param .s32 n) vprintf(.param .u64 f, .param .u64 a); .global .b8 format[3] = {37, 100, 0};)";
 
-const std::vector<Twins> kTwins = {
+const std::vector<Twins> kUndefinedTwins = {
     {"address", "an address depends on register 'r1'.*use by.*st.global.*read of register 'r1' by.*mad.wide",
      "<<~mov.b32 r1, 0;>> mad.wide.u32 d0, r1, 4, out; st.global.b32 [d0], t;"},
     {"branch", "a branch depends on register 'p'", "<<~setp.eq.u32 p, t, 1;>> @p bra L; L:"},
     {"branch_table", "a branch depends", "<<~mov.b32 r0, 0;>> T: .branchtargets L; brx.idx r0, T; L:"},
     {"guard_of_store", "a guard depends", "<<~setp.eq.u32 p, t, 1;>> @p st.global.b32 [out], t;"},
-    {"guard_of_move", "register 'p'", "mov.b32 r0, 1; @p mov.b32 <<r0~r1>>, 2;" + kKeep},
+    {"guard_of_move", "register 'p'", "mov.b32 r0, 1; @p mov.b32 <<r0~r1>>, 2;" + kKeepResult},
     {"one_thread_skips_write", R"(offset 132 of buffer 'out'.*use by block \(0,0,0\), thread \(33,0,0\))",
-     "setp.ne.u32 p, t, <<33~64>>; @p mov.b32 r0, 2;" + kKeep, 64},
+     "setp.ne.u32 p, t, <<33~64>>; @p mov.b32 r0, 2;" + kKeepResult, 64},
     {"overwritten_output", "the output at offset 0", "st.global.b32 [out], r1; st.global.b32 [out+<<4~0>>], t;"},
-    {"blame_follows_selection", "register 'r2'", "setp.eq.u32 p, t, 1; selp.b32 r0, r1, <<r2~5>>, p;" + kKeep},
-    {"cancelled", "register 'r2'", "xor.b32 r0, r1, <<r2~r1>>; <<mov.b32 r0, r2;~>>" + kKeep},
+    {"blame_follows_selection", "register 'r2'", "setp.eq.u32 p, t, 1; selp.b32 r0, r1, <<r2~5>>, p;" + kKeepResult},
+    {"cancelled", "register 'r2'", "xor.b32 r0, r1, <<r2~r1>>; <<mov.b32 r0, r2;~>>" + kKeepResult},
     {"settled_condition", "register 'p'", ".reg .pred q; setp.eq.u32 q, t, <<0~1>>; and.pred q, q, p; @q bra L; L:"},
-    {"packed_half", "register 'r1'", "mov.b64 d1, {t, r1}; mov.b64 {<<r2, r0~r0, r2>>}, d1;" + kKeep},
-    {"carry", "the carry flag", "<<~add.cc.u32 r1, t, t;>> addc.u32 r0, t, t;" + kKeep},
-    {"carry_after_call", "the carry flag", "add.cc.u32 r1, t, t; <<call f;~>> addc.u32 r0, t, t;" + kKeep, 1,
+    {"packed_half", "register 'r1'", "mov.b64 d1, {t, r1}; mov.b64 {<<r2, r0~r0, r2>>}, d1;" + kKeepResult},
+    {"carry", "the carry flag", "<<~add.cc.u32 r1, t, t;>> addc.u32 r0, t, t;" + kKeepResult},
+    {"carry_after_call", "the carry flag", "add.cc.u32 r1, t, t; <<call f;~>> addc.u32 r0, t, t;" + kKeepResult, 1,
      ".func f() { ret; }"},
     {"member_mask", "a member mask depends", "<<~mov.b32 r1, 0;>> or.b32 r1, r1, 1; bar.warp.sync r1;"},
     {"barrier_number", "a barrier depends", "<<~mov.b32 r1, 0;>> bar.sync r1;"},
 
-    {"buffer", "offset 8 of buffer 'out'", "st.global.b32 [out+4], t; ld.global.b32 r0, [out+<<8~4>>];" + kKeep},
+    {"buffer", "offset 8 of buffer 'out'", "st.global.b32 [out+4], t; ld.global.b32 r0, [out+<<8~4>>];" + kKeepResult},
     {"shared_byte", "offset 1 of shared variable 's'",
-     kShared + "st.shared.u8 [s], t; ld.shared.b32 r0, [s]; and.b32 r0, r0, <<0x1FF~0xFF>>;" + kKeep},
+     kShared + "st.shared.u8 [s], t; ld.shared.b32 r0, [s]; and.b32 r0, r0, <<0x1FF~0xFF>>;" + kKeepResult},
     {"extended_sign", "offset 1 of shared",
-     kShared + "st.shared.u8 [s], t; ld.shared.<<s16~u16>> r0, [s]; shr.u32 r0, r0, 16;" + kKeep},
+     kShared + "st.shared.u8 [s], t; ld.shared.<<s16~u16>> r0, [s]; shr.u32 r0, r0, 16;" + kKeepResult},
     {"copied_through_memory", "offset 4 of local variable 'l'.*read of.*ld.local",
      kShared +
          ".local .align 8 .b8 l[8]; st.local.b32 [l], t; ld.local.b64 d1, [l]; st.shared.b64 [s], d1;"
          "ld.shared.b32 r0, [s+<<4~0>>];" +
-         kKeep},
+         kKeepResult},
     {"padding_is_no_output", "the output at offset 4 .*offset 4 of shared",
      kShared + "st.shared.u8 [s], t; <<~st.shared.b32 [s+4], t;>> ld.shared.v2.b32 {r0, r1}, [s];"
                "st.global.b32 [out], <<t~r0>>; st.global.b32 [out+4], r1;"},
@@ -58,32 +58,32 @@ const std::vector<Twins> kTwins = {
     {"bit_field", "local variable 'l'",
      ".local .b32 l; ld.local.b32 r0, [l]; bfi.b32 r0, t, r0, 3, 2; st.local.b32 [l], r0; ld.local.b32 r0, [l];"
      "bfe.u32 r0, r0, 3, <<3~2>>;" +
-         kKeep},
-    {"frame_of_second_call", "local variable 'l'", "call (r0), f, (1); call (r0), f, (<<0~1>>);" + kKeep, 1,
+         kKeepResult},
+    {"frame_of_second_call", "local variable 'l'", "call (r0), f, (1); call (r0), f, (<<0~1>>);" + kKeepResult, 1,
      ".func (.reg .b32 y) f(.reg .b32 x) { .local .b32 l; .reg .pred p; setp.ne.u32 p, x, 0; @p st.local.b32 [l], x;"
      "ld.local.b32 y, [l]; }"},
-    {"missing_result", "register 'y'", "call (r0), f, (<<0~1>>);" + kKeep, 1,
+    {"missing_result", "register 'y'", "call (r0), f, (<<0~1>>);" + kKeepResult, 1,
      ".func (.reg .b32 y) f(.reg .b32 x) { .reg .pred p; setp.eq.u32 p, x, 0; @p ret; mov.b32 y, 1; }"},
     {"missing_argument", "param variable 'b'",
      "{ .param .b32 a; st.param.b32 [a], t; call (r0), f, (a); } { .param .b32 b; <<~st.param.b32 [b], t;>>"
      "call (r0), f, (b); }" +
-         kKeep,
+         kKeepResult,
      1, ".func (.reg .b32 y) f(.param .b32 x) { ld.param.b32 y, [x]; }"},
     {"alloca", "local address",
      "stacksave.u64 d2; alloca.u64 d1, 8; st.local.b32 [d1], t; <<stackrestore.u64 d2; alloca.u64 d1, 8;~>>"
      "ld.local.b32 r0, [d1];" +
-         kKeep},
+         kKeepResult},
     {"discard", "offset 128 of buffer",
-     "st.global.b32 [out+128], t; discard.global.L2 [out+<<128~256>>], 128; ld.global.b32 r0, [out+128];" + kKeep},
+     "st.global.b32 [out+128], t; discard.global.L2 [out+<<128~256>>], 128; ld.global.b32 r0, [out+128];" + kKeepResult},
     {"atomic_sum", "shared variable 's'.*atom.shared",
-     kShared + "atom.shared.<<add.u32~exch.b32>> r1, [s], 1; ld.shared.b32 r0, [s];" + kKeep},
+     kShared + "atom.shared.<<add.u32~exch.b32>> r1, [s], 1; ld.shared.b32 r0, [s];" + kKeepResult},
     {"atomic_clearing", "shared variable 's'",
-     kShared + "red.shared.and.b32 [s], <<1~0>>; ld.shared.b32 r0, [s];" + kKeep},
+     kShared + "red.shared.and.b32 [s], <<1~0>>; ld.shared.b32 r0, [s];" + kKeepResult},
     {"asynchronous_copy", "offset 20 of buffer 'out'.*cp.async",
      kShared +
          "st.global.b32 [out+16], t; cp.async.ca.shared.global [s], [out+16], 8, <<8~4>>; cp.async.wait_all;"
          "ld.shared.b32 r0, [s+4];" +
-         kKeep},
+         kKeepResult},
     {"bulk_copy_out", "the output at offset 8.*offset 8 of shared",
      kShared + "st.shared.v2.b32 [s], {t, t}; <<~st.shared.v2.b32 [s+8], {t, t};>>"
                "cp.async.bulk.global.shared::cta.bulk_group [out], [s], 16;"},
@@ -95,11 +95,11 @@ const std::vector<Twins> kTwins = {
      1, kHeap},
 
     {"shuffled", R"(use by block \(0,0,0\), thread \(0,0,0\).*register 'r1' by block \(0,0,0\), thread \(7,0,0\))",
-     "setp.ne.u32 p, t, 7; @p mov.b32 r1, 1; shfl.sync.idx.b32 r0, r1, <<7~8>>, 31, -1;" + kKeep, 32},
+     "setp.ne.u32 p, t, 7; @p mov.b32 r1, 1; shfl.sync.idx.b32 r0, r1, <<7~8>>, 31, -1;" + kKeepResult, 32},
     {"ballot", "register 'p'",
      ".reg .pred q; setp.ne.u32 q, t, 4; @q setp.eq.u32 p, t, 0; vote.sync.ballot.b32 r0, p, -1;"
      "and.b32 r0, r0, <<16~~16>>;" +
-         kKeep,
+         kKeepResult,
      32},
     {"vote", "register 'p'",
      ".reg .pred q; setp.ne.u32 q, t, 4; @q setp.ne.u32 p, t, 4; vote.sync.<<all~any>>.pred q, p, -1; @q bra L; L:",
@@ -115,11 +115,11 @@ const std::vector<Twins> kTwins = {
          "and.b32 r1, t, 63; mad.lo.u32 r1, r1, 4, r3; st.shared.b32 [r1], 0; bar.sync 0; shr.u32 r1, r3, 4;"
          "cvt.u64.u32 d1, r1; wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r0, r2}, d1, d1, <<1~0>>, 1, 1, 0, 0;"
          "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" +
-         kKeep,
+         kKeepResult,
      128},
 
     {"malloc", "a block from malloc",
-     "call (d1), malloc, (8); st.b32 [d1], t; ld.b32 r0, [d1+<<4~0>>]; st.b32 [d1], r1; call free, (d1);" + kKeep, 1,
+     "call (d1), malloc, (8); st.b32 [d1], t; ld.b32 r0, [d1+<<4~0>>]; st.b32 [d1], r1; call free, (d1);" + kKeepResult, 1,
      kHeap},
     {"use_after_free",
      "use after free: access at offset 4 of a block of 8 bytes.*access by.*st.b32.*free by.*malloc by",
@@ -132,17 +132,17 @@ const std::vector<Twins> kTwins = {
 
 using UndefinedValue = ::testing::TestWithParam<Twins>;
 TEST_P(UndefinedValue, IsReportedAndItsTwinIsNot) { GetParam().check(); }
-INSTANTIATE_TEST_SUITE_P(, UndefinedValue, ::testing::ValuesIn(kTwins), Twins::name_of);
+INSTANTIATE_TEST_SUITE_P(, UndefinedValue, ::testing::ValuesIn(kUndefinedTwins), Twins::name_of);
 
 TEST(UndefinedBuffer, IsOnlyWhatIsSpelledSo) {
-  const std::string text = kernel_with("ld.global.b32 r0, [out+4];" + kKeep);
+  const std::string text = kernel_with("ld.global.b32 r0, [out+4];" + kKeepResult);
   EXPECT_EQ(reports_of(launch_of(text, 1, 1, "u32[2]:undefined")).size(), 1);
   EXPECT_EQ(reports_of(launch_of(text, 1, 1, "u32[2]")).size(), 0);
 }
 
 TEST(UndefinedModuleRegister, IsDefinedByAnyFunction) {
   const auto reports_after = [](const std::string& call) {
-    const std::string text = kernel_with(call + "mov.b32 r0, g;" + kKeep, ".reg .b32 g; .func f() { mov.b32 g, 1; }");
+    const std::string text = kernel_with(call + "mov.b32 r0, g;" + kKeepResult, ".reg .b32 g; .func f() { mov.b32 g, 1; }");
     return reports_of(launch_of(".version 2.3\n.target sm_20\n.address_size 64\n" + text.substr(kHeader.size())));
   };
   EXPECT_EQ(reports_after("").size(), 1);
@@ -152,17 +152,17 @@ TEST(UndefinedModuleRegister, IsDefinedByAnyFunction) {
 TEST(UndefinedSharedMemory, DoesNotOutliveItsBlock) {
   const std::string body =
       "mov.u32 r1, %ctaid.x; setp.eq.u32 p, r1, 0; @p st.shared.b32 [s], t; ld.shared.b32 r0, [s];";
-  const auto reports = reports_of(launch_of(kernel_with(kShared + body + kKeep), 1, 2));
+  const auto reports = reports_of(launch_of(kernel_with(kShared + body + kKeepResult), 1, 2));
   ASSERT_EQ(reports.size(), 1);
   EXPECT_EQ(reports.front().sides.back().block.x, 1);
 }
 
 /// Runs `instruction` on r1, r2 and r3 in many threads, which agree on the defined bits and on no others.
 void check_rule(const std::string& instruction, bool is_exact, StableRandom& random) {
-  constexpr uint32_t kThreads = 256;
+  constexpr uint32_t kThreadCount = 256;
   Launch launch = launch_of(kernel_with("mad.wide.u32 d0, t, 16, out; ld.global.v4.b32 {r0, r1, r2, r3}, [d0];" +
                                         instruction + "; st.global.b32 [d0], r0;"),
-                            kThreads, 1, "u32[1024]");
+                            kThreadCount, 1, "u32[1024]");
   const std::shared_ptr<const ir::Program> program = compile(launch.files);
   const std::vector<ir::Instruction>& body = program->kernels().front()->body;
   const ir::Instruction& tested = body[body.size() - 2];
@@ -175,14 +175,14 @@ void check_rule(const std::string& instruction, bool is_exact, StableRandom& ran
       const uint32_t undefined = value.reg != nullptr ? bit() : 0;
       const auto bits = static_cast<uint32_t>(value.reg != nullptr ? random.next() >> random.next() % 64 : value.bits);
       inputs.push_back({bits, undefined});
-      for (size_t thread = 0; value.reg != nullptr && thread < kThreads; ++thread) {
+      for (size_t thread = 0; value.reg != nullptr && thread < kThreadCount; ++thread) {
         store_as(&launch.buffers[0].data[16 * thread + 4 * static_cast<size_t>(value.reg->name[1] - '0')],
                  bits ^ (undefined & static_cast<uint32_t>(random.next())));
       }
     }
     const std::vector<uint32_t> words = words_of(Interpreter().run(launch, program).buffers[0]);
     uint32_t varying = 0;
-    for (size_t thread = 0; thread < kThreads; ++thread) varying |= words[4 * thread] ^ words[0];
+    for (size_t thread = 0; thread < kThreadCount; ++thread) varying |= words[4 * thread] ^ words[0];
     const auto undefined = static_cast<uint32_t>(sanitize::taint_rule_of(tested)(inputs, 0));
     EXPECT_EQ(is_exact ? undefined : undefined & varying, varying) << instruction;
   }

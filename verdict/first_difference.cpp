@@ -8,19 +8,19 @@
 
 namespace ptxrun {
 
-using Kind = FirstDifference::Kind;
+using Differs = FirstDifference::Kind;
 
-std::string_view name_of(Kind kind) {
+std::string_view name_of(Differs kind) {
   constexpr std::array<std::string_view, 5> kNames = {"value", "path", "hidden", "no register", "unknown"};
   return kNames[static_cast<size_t>(kind)];
 }
 
 std::string to_string(const FirstDifference& difference) {
   const auto& [kind, note, file, line, instruction, block, thread, execution, reg, type, expected, actual] = difference;
-  if (kind == Kind::kHidden) return "  first difference: watching hides the bug\n";
-  if (kind == Kind::kNoRegister) return "  first difference: in no register, so in a store or an address\n";
-  if (kind == Kind::kUnknown) return fmt::format("  first difference: unknown, since {}\n", note);
-  const std::string what = kind == Kind::kPath
+  if (kind == Differs::kHidden) return "  first difference: watching hides the bug\n";
+  if (kind == Differs::kNoRegister) return "  first difference: in no register, so in a store or an address\n";
+  if (kind == Differs::kUnknown) return fmt::format("  first difference: unknown, since {}\n", note);
+  const std::string what = kind == Differs::kPath
                                ? "the GPU goes another way"
                                : fmt::format("{}: interpreter {}, GPU {}", reg, describe_value(type, expected),
                                              describe_value(type, actual));

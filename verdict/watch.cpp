@@ -10,7 +10,7 @@
 namespace ptxrun {
 namespace {
 
-using Kind = FirstDifference::Kind;
+using Differs = FirstDifference::Kind;
 
 constexpr unsigned kMostRuns = 48;
 constexpr Seconds kMostTime{60};
@@ -23,7 +23,7 @@ FirstDifference describe(const Departure& departure, const Launch& launch) {
   const Probe& probe = *departure.probe;
   const Source& source = *probe.function->module->source;
   const auto block_threads = static_cast<uint32_t>(launch.block.volume());
-  FirstDifference difference{.kind = Kind::kPath,
+  FirstDifference difference{.kind = Differs::kPath,
                              .file = source.name(),
                              .line = source.position_of(probe.instruction->text).line,
                              .instruction = single_spaced(probe.instruction->text),
@@ -32,7 +32,7 @@ FirstDifference describe(const Departure& departure, const Launch& launch) {
                              .execution = departure.execution};
   if (departure.kind == Departure::Kind::kPath) return difference;
   const bool is_half = probe.reg->type == isa::Type::kB128;
-  difference.kind = Kind::kValue;
+  difference.kind = Differs::kValue;
   difference.reg = probe.reg->name + (!is_half ? "" : probe.is_high_half ? " (high half)" : " (low half)");
   difference.type = is_half ? isa::Type::kB64 : probe.reg->type;
   difference.expected = departure.expected;
@@ -56,15 +56,15 @@ class Watcher {
 
   FirstDifference find(const Outcome& wrong) {
     const std::vector<Probe> probes = probes_of(expectation_.program());
-    if (probes.empty()) return {Kind::kNoRegister};
+    if (probes.empty()) return {Differs::kNoRegister};
     plan_logs(probes, wrong);
     if (const std::optional<Departure> departure = search(probes)) {
       FirstDifference difference = describe(*departure, launch_);
       if (was_hidden_) difference.note = "watching every instruction hides the bug, so it may begin earlier";
       return difference;
     }
-    if (!obstacle_.empty()) return {Kind::kUnknown, obstacle_};
-    return {was_hidden_ ? Kind::kHidden : Kind::kNoRegister};
+    if (!obstacle_.empty()) return {Differs::kUnknown, obstacle_};
+    return {was_hidden_ ? Differs::kHidden : Differs::kNoRegister};
   }
 
  private:
@@ -201,7 +201,7 @@ FirstDifference watch(Gpu& gpu, Expectation& expectation, const Outcome& wrong, 
   }
   return Watcher(gpu, expectation, failing, passing).find(wrong);
 } catch (const InvalidPtx& error) {
-  return {Kind::kUnknown, "the kernel cannot take probes: " + error.errors.front().message};
+  return {Differs::kUnknown, "the kernel cannot take probes: " + error.errors.front().message};
 }
 
 }  // namespace ptxrun

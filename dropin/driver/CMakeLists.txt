@@ -32,16 +32,13 @@ endfunction()
 list_driver_calls()
 ptxrun_list_from_headers(driver_results.inc "\n +(CUDA_SUCCESS|CUDA_ERROR_[A-Z0-9_]+) +=" "PTXRUN_RESULT(\\1)" cuda.h)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB graph_sources CONFIGURE_DEPENDS graphs/*.cpp)
-add_library(cuda SHARED ${sources} ${graph_sources})
-# These share most of what they include. The earlier versions need cuda.h to declare other names.
-list(FILTER graph_sources EXCLUDE REGEX "/versions.cpp$")
-set_source_files_properties(${graph_sources} PROPERTIES UNITY_GROUP graphs)
-set_target_properties(cuda PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(cuda SHARED ${sources})
+ptxrun_compile_together(cuda -O1)
+# These declare the API's names otherwise than cuda.h does for the rest.
+set_source_files_properties(entry_points.cpp versions.cpp graphs/versions.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(cuda PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(cuda PRIVATE ptxrun_capture cuda_headers compression)
-target_compile_options(cuda PRIVATE -O1)
 # Symbolic, so that its calls to itself never land in NVIDIA's library when both are loaded. Its threads outlive dlclose.
 target_link_options(cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic
                     LINKER:--no-undefined LINKER:-z,nodelete)

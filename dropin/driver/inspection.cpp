@@ -13,7 +13,6 @@
 #include "dropin/capture/launch_choice.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/settings.h"
-#include "interp/unlikely_addresses.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -34,7 +33,7 @@ std::vector<std::string> debugger_command() {
 /// Decided as the library is loaded, since it must come before any allocation.
 const bool kIsInspecting = [] {
   if (text_in("PTXRUN_CAPTURE").empty() && debugger_command().empty()) return false;
-  use_unlikely_addresses(device_memory());
+  device_memory().use_unlikely_addresses();
   return true;
 }();
 

@@ -10,11 +10,9 @@
     using namespace ptxrun;
 using namespace ptxrun::dropin;
 
-constexpr uint64_t kGranule = 32 << 20;
-
 void CUmemPoolHandle_st::take(uint64_t size) {
   used += size;
-  reserved = std::max(reserved, align_up(used, kGranule));
+  reserved = std::max(reserved, align_up(used, kPoolGranule));
   most_used = std::max(most_used, used);
   most_reserved = std::max(most_reserved, reserved);
 }
@@ -25,7 +23,7 @@ void CUmemPoolHandle_st::give_back(uint64_t size) {
 }
 
 void CUmemPoolHandle_st::trim_to(uint64_t bytes_to_keep) {
-  reserved = align_up(std::clamp(bytes_to_keep, used, reserved), kGranule);
+  reserved = align_up(std::clamp(bytes_to_keep, used, reserved), kPoolGranule);
 }
 
 namespace {

@@ -2,6 +2,8 @@
 
 #include "dropin/driver/memory.h"
 
+constexpr uint64_t kPoolGranule = 32 << 20;  ///< Pools grow and shrink by this many bytes.
+
 /// Nothing is kept for reuse, so that a stale pointer faults. A pool only counts what a real one would hold.
 struct CUmemPoolHandle_st {
   CUmemPoolProps properties = {};

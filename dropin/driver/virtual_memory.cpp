@@ -71,9 +71,9 @@ void check_properties(const CUmemAllocationProp& properties) {
 }
 
 void set_access(CUdeviceptr address, CUmemAccess_flags access) {
-  using Kind = machine::GlobalMemory::Kind;
+  using Access = machine::GlobalMemory::Kind;
   const auto kind_for = [](CUmemAccess_flags flags) {
-    return flags == CU_MEM_ACCESS_FLAGS_PROT_READ ? Kind::kReadOnly : Kind::kBuffer;
+    return flags == CU_MEM_ACCESS_FLAGS_PROT_READ ? Access::kReadOnly : Access::kBuffer;
   };
   Mapping& mapping = the<Mappings>().at(address);
   device_memory().free(address, kind_for(mapping.access));

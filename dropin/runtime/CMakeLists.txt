@@ -7,7 +7,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(cudart SHARED ${sources})
 target_include_directories(cudart PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(cudart PRIVATE ptxrun_options cuda cuda_headers)
-target_compile_options(cudart PRIVATE -O1 -fno-strict-aliasing -Wno-deprecated-declarations)
+ptxrun_compile_together(cudart -O1 -fno-strict-aliasing -Wno-deprecated-declarations)
+# These declare the API's names otherwise than CUDA's headers do for the rest.
+set_source_files_properties(twins.cpp unimplemented.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH, where NVIDIA's libcuda.so.1 may be.
 target_link_options(cudart PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic
                     LINKER:--no-undefined LINKER:--disable-new-dtags)

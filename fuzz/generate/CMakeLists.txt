@@ -1,2 +1,2 @@
 ptxrun_layer(generate USES launch)
-target_compile_options(ptxrun_generate PRIVATE -O1)
+ptxrun_compile_together(ptxrun_generate -O1)

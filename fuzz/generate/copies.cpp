@@ -10,7 +10,6 @@ using isa::Mnemonic;
 using isa::Space;
 using isa::Type;
 
-constexpr uint32_t kChunkBytes = 16;
 constexpr uint32_t kTileBytes = 256;
 
 bool is_bulk(const Mnemonic& mnemonic) { return mnemonic.has("bulk") && mnemonic.form().operands.size() > 1; }

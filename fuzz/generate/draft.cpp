@@ -9,7 +9,6 @@
 namespace ptxrun::fuzz {
 namespace {
 
-constexpr uint32_t kWidestAccess = 16;
 
 uint64_t seed_of(uint64_t seed, uint64_t index) {
   StableHash hash;

@@ -10,6 +10,10 @@
 
 namespace ptxrun::fuzz {
 
+constexpr uint32_t kWidestAccess = 16;
+constexpr uint32_t kChunkBytes = 16;  ///< What asynchronous copies move at a time.
+constexpr uint32_t kSwizzleAlignment = 1024;
+
 /// A parameter or result of a .func.
 struct Formal {
   isa::Type type = isa::Type::kB32;

@@ -17,7 +17,6 @@ using isa::Type;
 
 /// Small, so that accesses often overlap.
 constexpr uint32_t kArenaBytes = 32;
-constexpr uint32_t kWidestAccess = 16;
 
 uint32_t elements_of(const Mnemonic& mnemonic) { return 1U << mnemonic.which({"", "v2", "v4", "v8"}).value_or(0); }
 uint32_t size_of(const Mnemonic& mnemonic) { return elements_of(mnemonic) * isa::bytes_of(mnemonic.type()); }

@@ -12,8 +12,6 @@ using isa::Mnemonic;
 using isa::Space;
 using isa::Type;
 
-constexpr uint32_t kChunkBytes = 16;
-constexpr uint32_t kSwizzleAlignment = 1024;
 constexpr uint32_t kMapBytes = 128;
 
 uint32_t rank_of(const Mnemonic& copy) {

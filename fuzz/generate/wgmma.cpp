@@ -17,7 +17,6 @@ using isa::Type;
 constexpr uint32_t kRowsOfA = 64;
 /// Eight lines of one 16-byte chunk.
 constexpr uint32_t kCoreBytes = 128;
-constexpr uint32_t kSwizzleAlignment = 1024;
 
 uint32_t columns_of(const Mnemonic& product) {
   return product.count_of(*operand_named(product, "d")).value_or(0) * (product.type() == Type::kF16 ? 4 : 2);

@@ -1,6 +1,6 @@
 ptxrun_layer(reduce USES verdict)
 # Its time goes to the interpreter and the GPU, so more optimization would only slow the build.
-target_compile_options(ptxrun_reduce PRIVATE -O1)
+ptxrun_compile_together(ptxrun_reduce -O1)
 
 foreach(part base pointers linking calls printing textures references)
   file(READ reproducer/${part}.inc ${part})

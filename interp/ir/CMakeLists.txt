@@ -1,1 +1,2 @@
 ptxrun_layer(ir USES isa numerics)
+ptxrun_compile_together(ptxrun_ir)

@@ -10,3 +10,4 @@ configure_file(form_files.cpp.in form_files.cpp @ONLY)
 
 ptxrun_layer(isa USES grammar)
 target_sources(ptxrun_isa PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/form_files.cpp)
+ptxrun_compile_together(ptxrun_isa)

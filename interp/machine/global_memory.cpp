@@ -37,6 +37,12 @@ GlobalMemory::GlobalMemory(Variation variation)
       gap_(kGap),
       heap_limit_(kHopper.heap_bytes) {}
 
+void GlobalMemory::use_unlikely_addresses() {
+  constexpr uint64_t kOddDistance = 0x1B3D'0B40'0000;
+  gap_ = kLaterGap;
+  next_address_ = kFirstAddress + kOddDistance + variation_.bits() % (uint64_t{1} << 40);
+}
+
 bool GlobalMemory::is_device_address(uint64_t address) { return address >= kFirstAddress && address < kEndAddress; }
 
 uint64_t GlobalMemory::gap_around(Kind kind) const { return kind == Kind::kHeap ? kHeapGap : gap_; }

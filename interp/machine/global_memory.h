@@ -30,6 +30,9 @@ class GlobalMemory {
   /// A variation moves the allocations, and fills the blocks from malloc.
   explicit GlobalMemory(Variation variation = {});
   Variation variation() const { return variation_; }
+  /// For those who tell pointers from data by their values. Otherwise addresses are multiples of 2^32, the first of
+  /// which is also the ints 0 and 4096 side by side.
+  void use_unlikely_addresses();
 
   /// Zeroed memory, or nothing if it does not fit. `label` names it in faults: "buffer 'x'".
   std::optional<uint64_t> allocate(uint64_t size, Kind kind, std::string label, uint64_t alignment = 1);

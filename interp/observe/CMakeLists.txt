@@ -1,1 +1,2 @@
 ptxrun_layer(observe USES ops launch)
+ptxrun_compile_together(ptxrun_observe)

@@ -12,7 +12,7 @@ namespace ptxrun::sanitize {
 namespace {
 
 using Action = TaintPlan::Action;
-using Kind = isa::OperandForm::Kind;
+using OperandKind = isa::OperandForm::Kind;
 
 bool only_computes(const isa::Mnemonic& mnemonic) {
   return is_one_of(mnemonic.form().family,
@@ -53,7 +53,7 @@ std::string_view use_of(const ir::Instruction& instruction, Action action, const
   if (action == Action::kCompute) return {};
   if (action == Action::kCall)
     return &operand == &instruction.operands[ir::callee_index(instruction)] ? "an indirect call" : "";
-  if (operand.form->kind == Kind::kAddress || name == "stride") return "an address";
+  if (operand.form->kind == OperandKind::kAddress || name == "stride") return "an address";
   if (name == "index") return "a branch";
   if (name == "members") return "a member mask";
   if (name == "id" || name == "threads") return "a barrier";
@@ -80,7 +80,7 @@ void add_operand(TaintPlan& plan, const ir::Instruction& instruction, const ir::
     return;
   }
   if (operand.form->name == "policy") return;  // It only steers caches.
-  const bool is_address = operand.form->kind == Kind::kAddress;
+  const bool is_address = operand.form->kind == OperandKind::kAddress;
   if (is_address && operand.present()) {
     const ir::Variable* variable = operand.values.front().variable;
     const bool is_read_only = variable != nullptr && variable->role == ir::Variable::Role::kKernelInput;

@@ -127,9 +127,9 @@ struct Plan {
   }
 };
 
-class CaseBuilder {
+class TextureCaseBuilder {
  public:
-  CaseBuilder(const Plan& plan, uint64_t seed) : plan_(plan), geometry_(plan.geometry), dice_(plan.name(), seed) {}
+  TextureCaseBuilder(const Plan& plan, uint64_t seed) : plan_(plan), geometry_(plan.geometry), dice_(plan.name(), seed) {}
 
   Launch build() {
     launch_.kernel = "form";
@@ -437,7 +437,7 @@ std::vector<RecordedCase> texture_cases() {
   for (const Plan& plan : plans) {
     if (!seen.insert(plan.name()).second) continue;
     cases.push_back(
-        {plan.name(), [plan](uint64_t seed) { return CaseBuilder(plan, seed).build(); }, plan.writes() ? 1U : 2U});
+        {plan.name(), [plan](uint64_t seed) { return TextureCaseBuilder(plan, seed).build(); }, plan.writes() ? 1U : 2U});
   }
   return cases;
 }

@@ -1,3 +1,4 @@
+#include "dropin/driver/pools.h"
 #include "dropin/driver/graphs/allocations.h"
 
 #include <algorithm>
@@ -18,8 +19,7 @@ struct Footprint {
   uint64_t most_reserved = 0;
 
   void cover_allocated() {
-    constexpr uint64_t kGranule = 32 << 20;
-    held = std::max(held, align_up(allocated, kGranule));
+    held = std::max(held, align_up(allocated, kPoolGranule));
     most_used = std::max(most_used, held);
     most_reserved = std::max(most_reserved, held);
   }
