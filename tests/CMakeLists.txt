@@ -28,7 +28,7 @@ set_source_files_properties(reduce_command_test.cpp PROPERTIES COMPILE_DEFINITIO
   "PTXRUN_COMPILER=\"${CMAKE_CXX_COMPILER}\";PTXRUN_CUDA_INCLUDE=\"${CUDA_INCLUDE_DIR}\"")
 # Test bodies gain nothing from the optimizer, and compile in half the time without it.
 ptxrun_compile_together(ptxrun_tests -O0)
-add_dependencies(ptxrun_tests ptxrun faulty_driver buggy_driver)
+add_dependencies(ptxrun_tests ptxrun cudart faulty_driver buggy_driver)
 
 include(GoogleTest)
 gtest_discover_tests(ptxrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)

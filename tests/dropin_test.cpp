@@ -84,6 +84,12 @@ TEST_F(Dropin, KeepsAFaultUntilReset) {
   EXPECT_EQ(cuMemAlloc(&out_, 4), CUDA_SUCCESS);
 }
 
+TEST_F(Dropin, NamesACallThatIsNotImplemented) {
+  ::testing::internal::CaptureStderr();
+  EXPECT_EQ(cuDestroyExternalMemory(nullptr), CUDA_ERROR_NOT_SUPPORTED);
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(), "ptxrun: cuDestroyExternalMemory is not implemented\n");
+}
+
 TEST_F(Dropin, RefusesBadRequests) {
   std::array<char, 200> log{};
   std::array keys = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};

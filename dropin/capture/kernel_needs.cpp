@@ -26,6 +26,7 @@ class NeedsFinder {
     const ir::Function& function = program_.definition(declared);
     if (seen_.insert(&function).second) unread_.push_back(&function);
     if (function.is_defined) return;
+    needs_.calls_printf |= ir::system_call_named(function.name) == ir::SystemCall::kPrintf;
     needs_.calls_malloc |= ir::system_call_named(function.name) == ir::SystemCall::kMalloc;
     needs_.calls_free |= ir::system_call_named(function.name) == ir::SystemCall::kFree;
   }

@@ -17,6 +17,7 @@ struct KernelNeeds {
   std::optional<isa::Type> element;
   bool uses_function_addresses = false;
   bool calls_indirectly = false;
+  bool calls_printf = false;
   bool calls_malloc = false;
   bool calls_free = false;
   bool reads_grid_id = false;

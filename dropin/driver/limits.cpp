@@ -1,7 +1,9 @@
 // A context's limits and preferences. Only the size of the heap changes how a kernel runs.
 #include <algorithm>
 
+#include "dropin/capture/kernel_needs.h"
 #include "dropin/driver/memory.h"
+#include "dropin/driver/modules.h"
 #include "interp/machine/profile.h"
 
 using namespace ptxrun;
@@ -37,6 +39,17 @@ Limit rules_of(CUlimit limit) {
   }
 }
 
+/// A GPU sets aside the memory for printf and for malloc at the first launch that can call them.
+bool is_settled(CUlimit limit) {
+  if (limit != CU_LIMIT_PRINTF_FIFO_SIZE && limit != CU_LIMIT_MALLOC_HEAP_SIZE) return false;
+  const auto has_used_it = [&](const CUfunc_st& function) {
+    if (!function.has_run || function.module->context != &current_context()) return false;
+    const capture::KernelNeeds needs(*function.module->compiled->program, function.kernel);
+    return limit == CU_LIMIT_PRINTF_FIFO_SIZE ? needs.calls_printf : needs.calls_malloc;
+  };
+  return !Handles<CUfunc_st>::those(has_used_it).empty();
+}
+
 }  // namespace
 
 CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
@@ -47,7 +60,7 @@ CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
   return in_context([&] {
     const Limit rules = rules_of(limit);
-    require(value <= rules.most);
+    require(value <= rules.most && !is_settled(limit));
     value = align_up(std::max(value, rules.least), rules.granule);
     if (limit == CU_LIMIT_MALLOC_HEAP_SIZE) device_memory().set_heap_limit(value);
     current_context().limits[limit] = value;

@@ -30,7 +30,8 @@ int ptxrun::dropin::not_implemented(const char* symbol) {
 CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult* status) {
   return at_any_time([&] {
-    require(name != nullptr && version <= CUDA_VERSION);
+    require(name != nullptr && version <= CUDA_VERSION &&
+            flags <= (CU_GET_PROC_ADDRESS_LEGACY_STREAM | CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM));
     give(function, nullptr);
     offer(status, CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     for (const EntryPoint& each : entry_points()) {

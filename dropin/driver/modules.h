@@ -54,6 +54,7 @@ struct CUfunc_st {
   CUkernel in_library = nullptr;
   ptxrun::dropin::FunctionAttributes attributes = {};  ///< These outrank those of the library's kernel.
   ptxrun::dropin::StagedLaunch staged = {};
+  bool has_run = false;
 
   const ptxrun::machine::Kernel& code() const { return module->loaded.lowered(kernel); }
 };

@@ -73,6 +73,7 @@ std::deque<Work> run(const KernelLaunch& launch) {
   call.max_steps = Settings::from_environment().max_steps;
   call.id = ++context.launches;
   call.host = &surroundings;
+  launch.function->has_run = true;
   inspect(*launch.function, call);
 
   auto sanitizer = module.options.observed ? borrow_sanitizer(module) : nullptr;

@@ -37,7 +37,7 @@ void check_value(CUstreamAttrID attribute, const CUstreamAttrValue& value) {
   if (attribute == CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY)
     require(value.syncPolicy >= CU_SYNC_POLICY_AUTO && value.syncPolicy <= CU_SYNC_POLICY_BLOCKING_SYNC);
   if (attribute == CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN)
-    require(value.memSyncDomain <= CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE);
+    require(std::bit_cast<unsigned>(value.memSyncDomain) <= CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE);
   if (attribute == CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW)
     require(value.accessPolicyWindow.hitRatio >= 0 && value.accessPolicyWindow.hitRatio <= 1);
 }

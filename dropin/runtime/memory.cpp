@@ -74,7 +74,13 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr* memory, cudaExtent extent) {
   });
 }
 
-PTXRUN_FORWARD(cudaFree, cuMemFree);
+// Programs free null to start the context, or to learn that it has had a fault.
+cudaError_t cudaFree(void* pointer) {
+  return call([&] {
+    driver(cuMemFree, pointer);
+    if (size_t unused = 0; pointer == nullptr) driver(cuCtxGetLimit, &unused, CU_LIMIT_STACK_SIZE);
+  });
+}
 
 cudaError_t cudaFreeHost(void* pointer) { return release(cuMemFreeHost, pointer); }
 

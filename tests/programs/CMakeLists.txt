@@ -46,6 +46,7 @@ endfunction()
 nvcc_program(algorithms algorithms.cu ${ptx})
 program_test(Thrust ./algorithms thrust)
 program_test(Cub ./algorithms cub)
+add_test(NAME Programs.CubSanitized COMMAND ptxrun exec --sanitize -- ./algorithms cub)
 
 nvcc_program(zstd packaging.cu ${ptx} -Xcompiler -fPIC)
 nvcc_program(lz4 packaging.cu ${ptx} --compress-mode=speed)
@@ -76,7 +77,11 @@ program_test(Descriptions ./descriptions)
 nvcc_program(graphs graphs.cu ${ptx})
 program_test(Graphs ./graphs)
 
-# For capture_test.cpp.
+nvcc_program(concurrency concurrency.cu ${ptx})
+program_test(Concurrency ./concurrency)
+
+# For exec_test.cpp, images_test.cpp and capture_test.cpp.
+nvcc_program(mistakes mistakes.cu ${ptx})
 nvcc_program(forest forest.cu ${ptx})
 
 add_custom_target(programs ALL DEPENDS ${programs})

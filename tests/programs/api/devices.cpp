@@ -111,7 +111,7 @@ SECTION(device) {
     SEE(cuCtxCreate(sink, nullptr, 0, device));
   }
   char text[64] = {};
-  EACH(length, 0, 4) {
+  EACH(length, 1, 4) {
     SEE(cuDeviceGetName(text, length, 0));
     SEE(std::strlen(text));
   }

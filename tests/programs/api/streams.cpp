@@ -266,7 +266,7 @@ SECTION(fault_address) {
   SEE(cudaPeekAtLastError());
   SEE(cudaDeviceReset());
   SEE(cudaGetLastError());
-  SEE(cudaMalloc(sink, 16));
+  EACH(after, "a reset") SEE(cudaMalloc(sink, 16));
 }
 
 SECTION(fault_alignment) {
