@@ -90,6 +90,8 @@ class Reader {
 
   /// With `echoes`, the output reads as a terminal's would.
   void read_input(bool echoes) {
+    // Under `exec --debug`, what follows `quit` is for the next launch, or for the program.
+    std::setvbuf(stdin, nullptr, _IONBF, 0);
     while (!console_.has_quit) {
       const std::optional<std::string> line = read_line(echoes ? prompt() : "");
       if (echoes) std::cout << line.value_or("quit") << '\n';

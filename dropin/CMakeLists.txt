@@ -17,7 +17,7 @@ add_subdirectory(capture)
 add_subdirectory(driver)
 add_subdirectory(runtime)
 
-add_library(redirect MODULE redirect.cpp)
+add_library(redirect MODULE redirect.cpp line_info.cpp)
 target_link_libraries(redirect PRIVATE ptxrun_options ${CMAKE_DL_LIBS})
 target_link_options(redirect PRIVATE LINKER:--as-needed)
 set_target_properties(redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxrun)

@@ -64,6 +64,12 @@ TEST_F(Capture, DebugsACopyAndThenRunsTheLaunch) {
   EXPECT_THAT(shown, EndsWith("$1 = 5\n$2 = {2, 10, 14}\nsearched\n"));
 }
 
+TEST_F(Capture, SharesPipedCommandsAmongLaunches) {
+  const std::string shown = output_of(R"(printf 'print 11\nquit\nprint 22\nquit\n' | ptxrun exec --debug -- ./forest)");
+  EXPECT_THAT(shown, HasSubstr("$1 = 11"));
+  EXPECT_THAT(shown, HasSubstr("$1 = 22"));
+}
+
 TEST_F(Capture, LeavesInterruptsToTheDebugger) {
   // A shell would have the program ignore them anyway, in the background.
   EXPECT_THAT(

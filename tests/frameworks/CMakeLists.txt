@@ -21,5 +21,5 @@ add_test(NAME Frameworks.CudaBindingsSanitized
          COMMAND ptxrun exec --sanitize -- ${PTXRUN_FRAMEWORKS_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/cuda_bindings_test.py -k pool)
 set_tests_properties(Frameworks.CudaBindingsSanitized PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 framework_test(PyCuda pycuda_test.py PYCUDA_DEFAULT_NVCC_FLAGS=-lineinfo)
-framework_test(Numba numba_test.py NUMBA_CUDA_DEBUGINFO=1 NUMBA_OPT=0)
+framework_test(Numba numba_test.py)
 framework_test(Triton triton_test.py)

@@ -73,8 +73,8 @@ def compile_to(kind: str, *options: bytes, source: bytes = SOURCE) -> bytes:
     return image
 
 
-def link(inputs: list[bytes], *options: str) -> bytes:
-    linker = nvjitlink.create(1 + len(options), ["-arch=sm_90", *options])
+def link(inputs: list[bytes]) -> bytes:
+    linker = nvjitlink.create(1, ["-arch=sm_90"])
     for each in inputs:
         nvjitlink.add_data(linker, nvjitlink.InputType.ANY, each, len(each), "input")
     nvjitlink.complete(linker)
@@ -123,8 +123,8 @@ class CudaBindings(unittest.TestCase):
         np.testing.assert_array_equal(self.read(self.out), filtered(VALUES))
         self.assertEqual(self.read(ok(driver.cuModuleGetGlobal(self.module, b"launches")), 1), 1)
 
-    def test_library_from_a_cubin_with_line_info(self) -> None:
-        library = ok(driver.cuLibraryLoadData(compile_to("CUBIN", b"-lineinfo"), [], [], 0, [], [], 0))
+    def test_library_from_a_cubin(self) -> None:
+        library = ok(driver.cuLibraryLoadData(compile_to("CUBIN"), [], [], 0, [], [], 0))
         self.launch(ok(driver.cuLibraryGetKernel(library, b"sum")), self.values, self.out)
         self.assertEqual(self.read(self.out, 1), VALUES.sum())
 
@@ -137,7 +137,7 @@ class CudaBindings(unittest.TestCase):
 
     def test_cubin_linked_from_repeated_files(self) -> None:
         weak = b".version 8.0\n.target sm_90\n.address_size 64\n.weak .func unused() {\nret;\n}\n"
-        module = ok(driver.cuModuleLoadData(link([weak, weak, compile_to("PTX", b"-rdc=true")], "-lineinfo")))
+        module = ok(driver.cuModuleLoadData(link([weak, weak, compile_to("PTX", b"-rdc=true")])))
         self.launch(ok(driver.cuModuleGetFunction(module, b"sum")), self.values, self.out)
         self.assertEqual(self.read(self.out, 1), VALUES.sum())
 

@@ -1,0 +1,68 @@
+// For LD_AUDIT: adds -lineinfo to what a program asks of NVRTC and nvJitLink, so that their cubins keep the PTX.
+#include <alloca.h>
+#include <link.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <span>
+#include <string_view>
+
+namespace {
+
+/// Both calls have this shape.
+using Compile = int(void* handle, int count, const char* const* options);
+
+bool takes_options(std::string_view symbol) {
+  return symbol == "nvrtcCompileProgram" || symbol == "nvJitLinkCreate" || symbol.starts_with("__nvJitLinkCreate_");
+}
+
+bool keeps_ptx(const char* option) {
+  constexpr std::array<std::string_view, 5> kThose = {"-lineinfo", "--generate-line-info", "-G", "--device-debug",
+                                                      "-g"};
+  return option != nullptr && std::ranges::count(kThose, option) != 0;
+}
+
+/// A program may use several versions of each.
+constexpr size_t kMostFunctions = 16;
+std::array<std::atomic<uintptr_t>, kMostFunctions> originals;
+
+template <size_t kIndex>
+int with_line_info(void* handle, int count, const char* const* options) {
+  auto* const original = std::bit_cast<Compile*>(originals[kIndex].load());
+  if (count < 0 || (count > 0 && options == nullptr)) return original(handle, count, options);
+  const std::span given(options, static_cast<size_t>(count));
+  if (std::ranges::any_of(given, keeps_ptx)) return original(handle, count, options);
+  // On the stack, because an auditor has a C library of its own, which knows nothing of the program's threads.
+  auto* const all = static_cast<const char**>(alloca(given.size_bytes() + sizeof(char*)));
+  *std::ranges::copy(given, all).out = "-lineinfo";
+  return original(handle, count + 1, all);
+}
+
+constexpr auto kWrappers = []<size_t... kIndices>(std::index_sequence<kIndices...>) {
+  return std::array{with_line_info<kIndices>...};
+}(std::make_index_sequence<kMostFunctions>());
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+
+extern "C" unsigned la_objopen(link_map* library, Lmid_t /*scope*/, uintptr_t* /*cookie*/) {
+  const std::string_view path = library->l_name;
+  const bool is_compiler = path.find("libnvrtc") != path.npos || path.find("libnvJitLink") != path.npos;
+  return is_compiler ? LA_FLG_BINDTO : LA_FLG_BINDFROM;
+}
+
+extern "C" uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, uintptr_t* /*user*/, uintptr_t* /*definer*/,
+                                  unsigned* /*flags*/, const char* name) {
+  if (!takes_options(name)) return symbol->st_value;
+  for (size_t i = 0; i < kMostFunctions; ++i) {
+    uintptr_t held = 0;
+    if (originals[i].compare_exchange_strong(held, symbol->st_value) || held == symbol->st_value)
+      return std::bit_cast<uintptr_t>(kWrappers[i]);
+  }
+  return symbol->st_value;
+}
+
+#pragma GCC visibility pop
