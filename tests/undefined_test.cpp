@@ -74,7 +74,8 @@ const std::vector<Twins> kUndefinedTwins = {
      "ld.local.b32 r0, [d1];" +
          kKeepResult},
     {"discard", "offset 128 of buffer",
-     "st.global.b32 [out+128], t; discard.global.L2 [out+<<128~256>>], 128; ld.global.b32 r0, [out+128];" + kKeepResult},
+     "st.global.b32 [out+128], t; discard.global.L2 [out+<<128~256>>], 128; ld.global.b32 r0, [out+128];" +
+         kKeepResult},
     {"atomic_sum", "shared variable 's'.*atom.shared",
      kShared + "atom.shared.<<add.u32~exch.b32>> r1, [s], 1; ld.shared.b32 r0, [s];" + kKeepResult},
     {"atomic_clearing", "shared variable 's'",
@@ -119,8 +120,8 @@ const std::vector<Twins> kUndefinedTwins = {
      128},
 
     {"malloc", "a block from malloc",
-     "call (d1), malloc, (8); st.b32 [d1], t; ld.b32 r0, [d1+<<4~0>>]; st.b32 [d1], r1; call free, (d1);" + kKeepResult, 1,
-     kHeap},
+     "call (d1), malloc, (8); st.b32 [d1], t; ld.b32 r0, [d1+<<4~0>>]; st.b32 [d1], r1; call free, (d1);" + kKeepResult,
+     1, kHeap},
     {"use_after_free",
      "use after free: access at offset 4 of a block of 8 bytes.*access by.*st.b32.*free by.*malloc by",
      "call (d1), malloc, (8); <<call free, (d1);~>> st.b32 [d1+4], t; call free, (d1);", 1, kHeap},
@@ -142,7 +143,8 @@ TEST(UndefinedBuffer, IsOnlyWhatIsSpelledSo) {
 
 TEST(UndefinedModuleRegister, IsDefinedByAnyFunction) {
   const auto reports_after = [](const std::string& call) {
-    const std::string text = kernel_with(call + "mov.b32 r0, g;" + kKeepResult, ".reg .b32 g; .func f() { mov.b32 g, 1; }");
+    const std::string text =
+        kernel_with(call + "mov.b32 r0, g;" + kKeepResult, ".reg .b32 g; .func f() { mov.b32 g, 1; }");
     return reports_of(launch_of(".version 2.3\n.target sm_20\n.address_size 64\n" + text.substr(kHeader.size())));
   };
   EXPECT_EQ(reports_after("").size(), 1);

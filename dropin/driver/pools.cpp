@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-    #include "dropin/driver/graphs/allocations.h"
+#include "dropin/driver/graphs/allocations.h"
 #include "dropin/driver/graphs/capture.h"
-    #include "dropin/driver/queues.h"
+#include "dropin/driver/queues.h"
 
-    using namespace ptxrun;
+using namespace ptxrun;
 using namespace ptxrun::dropin;
 
 void CUmemPoolHandle_st::take(uint64_t size) {
@@ -27,83 +27,83 @@ void CUmemPoolHandle_st::trim_to(uint64_t bytes_to_keep) {
 }
 
 namespace {
-  using Pool = CUmemPoolHandle_st;
-  using Pools = Handles<Pool>;
+using Pool = CUmemPoolHandle_st;
+using Pools = Handles<Pool>;
 
-  Pool& pool_of(CUmemoryPool handle) { return object_of(handle, CUDA_ERROR_INVALID_VALUE); }
+Pool& pool_of(CUmemoryPool handle) { return object_of(handle, CUDA_ERROR_INVALID_VALUE); }
 
-  CUmemoryPool new_pool(const CUmemPoolProps& properties) {
-    return Pools::add({.properties = properties,
-                       .settings = {{CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES, 1},
-                                    {CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC, 1},
-                                    {CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 1}}});
-  }
+CUmemoryPool new_pool(const CUmemPoolProps& properties) {
+  return Pools::add({.properties = properties,
+                     .settings = {{CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES, 1},
+                                  {CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC, 1},
+                                  {CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 1}}});
+}
 
-  constexpr CUmemLocation kOurDevice = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+constexpr CUmemLocation kOurDevice = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
 
-  CUmemPoolProps properties_of(const CUmemLocation& location, CUmemAllocationType type) {
-    const bool is_managed = type == CU_MEM_ALLOCATION_TYPE_MANAGED;
-    require((is_managed || type == CU_MEM_ALLOCATION_TYPE_PINNED) && location.id == 0);
-    if (!is_managed || location.type != CU_MEM_LOCATION_TYPE_NONE) check_location(location, true);
-    CUmemPoolProps properties{};
-    properties.allocType = type;
-    properties.location = location;
-    return properties;
-  }
+CUmemPoolProps properties_of(const CUmemLocation& location, CUmemAllocationType type) {
+  const bool is_managed = type == CU_MEM_ALLOCATION_TYPE_MANAGED;
+  require((is_managed || type == CU_MEM_ALLOCATION_TYPE_PINNED) && location.id == 0);
+  if (!is_managed || location.type != CU_MEM_LOCATION_TYPE_NONE) check_location(location, true);
+  CUmemPoolProps properties{};
+  properties.allocType = type;
+  properties.location = location;
+  return properties;
+}
 
-  /// The pools of one place and type of memory.
-  struct Choice {
-    CUmemoryPool standard = nullptr;
-    CUmemoryPool chosen = nullptr;
+/// The pools of one place and type of memory.
+struct Choice {
+  CUmemoryPool standard = nullptr;
+  CUmemoryPool chosen = nullptr;
 
-    CUmemoryPool current() const { return chosen != nullptr ? chosen : standard; }
-  };
-  using Choices = std::map<std::pair<CUmemLocationType, CUmemAllocationType>, Choice>;
+  CUmemoryPool current() const { return chosen != nullptr ? chosen : standard; }
+};
+using Choices = std::map<std::pair<CUmemLocationType, CUmemAllocationType>, Choice>;
 
-  Choice& choice_for(const CUmemLocation& location = kOurDevice,
-                     CUmemAllocationType type = CU_MEM_ALLOCATION_TYPE_PINNED) {
-    const CUmemPoolProps properties = properties_of(location, type);
-    Choice& choice = the<Choices>()[{location.type, type}];
-    if (choice.standard == nullptr) choice.standard = new_pool(properties);
-    choice.standard->is_default = true;
-    return choice;
-  }
+Choice& choice_for(const CUmemLocation& location = kOurDevice,
+                   CUmemAllocationType type = CU_MEM_ALLOCATION_TYPE_PINNED) {
+  const CUmemPoolProps properties = properties_of(location, type);
+  Choice& choice = the<Choices>()[{location.type, type}];
+  if (choice.standard == nullptr) choice.standard = new_pool(properties);
+  choice.standard->is_default = true;
+  return choice;
+}
 
-  Allocation& allocate_for(const CUmemPoolProps& properties, size_t size) {
-    using enum Allocation::Kind;
-    if (properties.allocType == CU_MEM_ALLOCATION_TYPE_MANAGED) return allocate_on_host(kManaged, size, nullptr);
-    return properties.location.type == kOurDevice.type ? allocate_on_device(kPooled, size, nullptr, "a pool")
-                                                    : allocate_on_host(kPinned, size, nullptr);
-  }
+Allocation& allocate_for(const CUmemPoolProps& properties, size_t size) {
+  using enum Allocation::Kind;
+  if (properties.allocType == CU_MEM_ALLOCATION_TYPE_MANAGED) return allocate_on_host(kManaged, size, nullptr);
+  return properties.location.type == kOurDevice.type ? allocate_on_device(kPooled, size, nullptr, "a pool")
+                                                     : allocate_on_host(kPinned, size, nullptr);
+}
 
-  const Allocation& freeable_at(CUdeviceptr address) {
-    using enum Allocation::Kind;
-    const Allocation& allocation = allocation_from(address, {kPooled, kDevice, kImported, kManaged, kPinned});
-    require(allocation.pool != nullptr || (allocation.kind != kManaged && allocation.kind != kPinned));
-    return allocation;
-  }
+const Allocation& freeable_at(CUdeviceptr address) {
+  using enum Allocation::Kind;
+  const Allocation& allocation = allocation_from(address, {kPooled, kDevice, kImported, kManaged, kPinned});
+  require(allocation.pool != nullptr || (allocation.kind != kManaged && allocation.kind != kPinned));
+  return allocation;
+}
 
-  bool is_switch(CUmemPool_attribute attribute) {
-    require(attribute >= CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES && attribute <= CU_MEMPOOL_ATTR_USED_MEM_HIGH);
-    return attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-  }
+bool is_switch(CUmemPool_attribute attribute) {
+  require(attribute >= CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES && attribute <= CU_MEMPOOL_ATTR_USED_MEM_HIGH);
+  return attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+}
 
-  void allocate_from(CUmemoryPool handle, CUdeviceptr * address, size_t size, CUstream order) {
-    Pool& pool = pool_of(handle);
-    const CUstream_st& stream = stream_of(order);
-    give(address, 0);
-    require(!pool.is_imported);
-    if (size == 0) return;
-    if (is_capturing(stream)) return give(address, capture_allocation(stream, pool.properties, size));
-    forbid_unsafe_call();
-    require(pool.properties.maxSize == 0 || Uint128{pool.used} + size <= pool.properties.maxSize,
-            CUDA_ERROR_OUT_OF_MEMORY);
-    Allocation& allocation = allocate_for(pool.properties, size);
-    allocation.pool = Pools::share(handle);
-    allocation.handle_types = pool.properties.handleTypes;
-    pool.take(size);
-    *address = allocation.address;
-  }
+void allocate_from(CUmemoryPool handle, CUdeviceptr* address, size_t size, CUstream order) {
+  Pool& pool = pool_of(handle);
+  const CUstream_st& stream = stream_of(order);
+  give(address, 0);
+  require(!pool.is_imported);
+  if (size == 0) return;
+  if (is_capturing(stream)) return give(address, capture_allocation(stream, pool.properties, size));
+  forbid_unsafe_call();
+  require(pool.properties.maxSize == 0 || Uint128{pool.used} + size <= pool.properties.maxSize,
+          CUDA_ERROR_OUT_OF_MEMORY);
+  Allocation& allocation = allocate_for(pool.properties, size);
+  allocation.pool = Pools::share(handle);
+  allocation.handle_types = pool.properties.handleTypes;
+  pool.take(size);
+  *address = allocation.address;
+}
 
 }  // namespace
 

@@ -9,7 +9,6 @@
 namespace ptxrun::fuzz {
 namespace {
 
-
 uint64_t seed_of(uint64_t seed, uint64_t index) {
   StableHash hash;
   hash.add(seed);

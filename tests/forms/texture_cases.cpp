@@ -129,7 +129,8 @@ struct Plan {
 
 class TextureCaseBuilder {
  public:
-  TextureCaseBuilder(const Plan& plan, uint64_t seed) : plan_(plan), geometry_(plan.geometry), dice_(plan.name(), seed) {}
+  TextureCaseBuilder(const Plan& plan, uint64_t seed)
+      : plan_(plan), geometry_(plan.geometry), dice_(plan.name(), seed) {}
 
   Launch build() {
     launch_.kernel = "form";
@@ -436,8 +437,8 @@ std::vector<RecordedCase> texture_cases() {
   std::set<std::string> seen;
   for (const Plan& plan : plans) {
     if (!seen.insert(plan.name()).second) continue;
-    cases.push_back(
-        {plan.name(), [plan](uint64_t seed) { return TextureCaseBuilder(plan, seed).build(); }, plan.writes() ? 1U : 2U});
+    cases.push_back({plan.name(), [plan](uint64_t seed) { return TextureCaseBuilder(plan, seed).build(); },
+                     plan.writes() ? 1U : 2U});
   }
   return cases;
 }

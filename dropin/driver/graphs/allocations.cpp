@@ -1,5 +1,5 @@
-#include "dropin/driver/pools.h"
 #include "dropin/driver/graphs/allocations.h"
+#include "dropin/driver/pools.h"
 
 #include <algorithm>
 
