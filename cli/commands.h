@@ -29,6 +29,7 @@ struct Flags {
   bool no_contraction = false;
   std::string async = "early";
   uint64_t schedule = 0;
+  uint32_t cores = 0;
 
   std::vector<std::string> print;
   std::vector<std::string> save;

@@ -63,6 +63,7 @@ void prepare_environment(const Flags& flags) {
   if (flags.no_contraction) set_variable("PTXRUN_CONTRACTION", "off");
   if (flags.async == "late") set_variable("PTXRUN_ASYNC", flags.async);
   if (flags.schedule != 0) set_variable("PTXRUN_SCHEDULE", std::to_string(flags.schedule));
+  set_variable("PTXRUN_CORES", std::to_string(flags.cores));
   if (flags.sanitize) set_variable("PTXRUN_SANITIZE", "on");
 }
 

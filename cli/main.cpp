@@ -33,6 +33,13 @@ void add_interpreter_flags(CLI::App& command, Flags& flags) {
       ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
 }
 
+void add_cores_flag(CLI::App& command, Flags& flags) {
+  command
+      .add_option("--cores", flags.cores, "Run blocks on at most N cores (default 0: all); with 1, even a race repeats")
+      ->type_name("N")
+      ->envname("PTXRUN_CORES");
+}
+
 void add_launch_flags(CLI::App& command, Flags& flags) {
   command.add_option("launch", flags.inputs, "PTX files to link, or a case file (.toml)")
       ->type_name("FILE")
@@ -208,6 +215,7 @@ ExitStatus parse_and_run(int argc, char** argv) {
   CLI::App& run_command = add_command("run", run, "Run a kernel on the interpreter");
   add_launch_flags(run_command, flags);
   add_interpreter_flags(run_command, flags);
+  add_cores_flag(run_command, flags);
   add_repeated(run_command, "--print", flags.print, "NAME", "Print a buffer afterward");
   add_repeated(run_command, "--save", flags.save, "NAME=FILE", "Save a buffer afterward, as .npy or raw");
   run_command.add_option("--save-case", flags.save_case, "Store this launch as a case")->type_name("FILE");
@@ -223,6 +231,7 @@ ExitStatus parse_and_run(int argc, char** argv) {
   CLI::App& exec_command = add_command("exec", exec, "Run a CUDA program on the interpreter");
   exec_command.remove_option(exec_command.get_option("--json"));
   add_exec_flags(exec_command, flags);
+  add_cores_flag(exec_command, flags);
 
   add_command("check", check, "Parse and verify PTX")
       .add_option("files", flags.inputs, "PTX files, or - for standard input")

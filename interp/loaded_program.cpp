@@ -57,6 +57,7 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
   grid.variation = machine::Variation(options_.variation);
   grid.observers = {call.observers};
   grid.host = call.host;
+  grid.cores = options_.takes_shortcuts() ? options_.cores : 1;
   std::optional<machine::OwnedAllocation> workspace;
   if (call.cooperative) {
     if (shape.grid.volume() > machine::most_resident_blocks(grid)) {

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "dropin/driver/api.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -32,7 +33,8 @@ Settings Settings::from_environment() {
   return {{.contract = !is_set_to("PTXRUN_CONTRACTION", "off", "on"),
            .async = is_set_to("PTXRUN_ASYNC", "late", "early") ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
            .schedule = number_in("PTXRUN_SCHEDULE").value_or(0),
-           .observed = is_set_to("PTXRUN_SANITIZE", "on", "off")},
+           .observed = is_set_to("PTXRUN_SANITIZE", "on", "off"),
+           .cores = capped(number_in("PTXRUN_CORES").value_or(0))},
           number_in("PTXRUN_MAX_STEPS")};
 }
 

@@ -117,8 +117,7 @@ std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
   const Region region = region_for(address);
   if (!region.contains(address, bytes)) throw fault(FaultKind::kOutOfBounds, "");
   if (!region.writable && direction_ != Direction::kRead) throw fault(FaultKind::kOutOfBounds, ", which is read-only");
-  region_ = region;
-  offset_limit_ = region.size < size_ ? 0 : region.size - size_ + 1;
+  remember(region);
   return region.at(address);
 }
 

@@ -34,7 +34,11 @@ class Accessor {
         space_(space),
         direction_(direction),
         size_(size),
-        address_mask_(space == Space::kGeneric || space == Space::kGlobal ? ~uint64_t{0} : kWindowSize - 1) {}
+        address_mask_(space == Space::kGeneric || space == Space::kGlobal ? ~uint64_t{0} : kWindowSize - 1) {
+    Block& block = step.block;
+    if (space == Space::kShared)
+      remember({block.shared_base() + block.grid.kernel.shared_begin, block.shared.size(), block.shared.data()});
+  }
 
   /// The memory at `address`, which is aligned to the size of the access. Throws ThreadFault.
   std::byte* at(uint32_t thread, uint64_t address) {
@@ -51,10 +55,17 @@ class Accessor {
     return region_.contains(address, bytes) && (address & (size_ - 1)) == 0 ? region_.at(address)
                                                                             : find(thread, address, bytes);
   }
+  /// The memory of the region that was used last, and the count of offsets in it at which an access fits. A stack is
+  /// none.
+  std::pair<std::byte*, uint64_t> last_region() const { return {region_.host, offset_limit_}; }
   /// For instructions that take a generic address only if it is one of shared memory.
   std::byte* shared_at(uint32_t thread, uint64_t address);
 
  private:
+  void remember(const Region& region) {
+    region_ = region;
+    offset_limit_ = region.size < size_ ? 0 : region.size - size_ + 1;
+  }
   std::byte* find(uint32_t thread, uint64_t address, uint32_t bytes);
   bool is_shared(uint64_t address) const;
   Block* block_at(uint64_t address) const;

@@ -31,6 +31,10 @@ class Barriers {
   }
   /// Running threads arrive at the barrier op at `position`.
   void arrive(Position position, const ThreadSet& threads);
+  /// Whether a barrier of the whole block, at which all its threads arrive together, would let them straight through.
+  bool is_unused(uint32_t number) const {
+    return number < kCount && barriers_[number].arrived_warps == 0 && barriers_[number].gathering.empty();
+  }
   /// Threads that have exited are no longer waited for.
   void on_exit();
   void list_blocked(std::vector<Blocked>& blocked) const;

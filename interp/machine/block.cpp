@@ -9,6 +9,7 @@
 namespace ptxrun::machine {
 namespace {
 
+constexpr ThreadSet kOneWarp = ThreadSet::first(kWarpSize);
 constexpr uint64_t kMostStackGap = 512;
 
 std::optional<Turns> turns_in(const Grid& grid) {
@@ -100,16 +101,19 @@ void Block::run_group() {
     if (Observed && op.begins_site) tell_before(*op.site);
     ++group.position.pc;
     if (!Observed || !op.ends_site) grid.steps += warps;
-    if (grid.steps > grid.step_deadline) exceed_steps();
+    if (grid.steps > grid.next_check) [[unlikely]]
+      check_progress();
     if (!op.guard) {
-      op.run(op, {*this, registers, group.threads});
+      op.run(op, {*this, registers, op.is_uniform ? kOneWarp : group.threads});
       continue;
     }
+    const Column<Lanes> masks = registers.column<Lanes>(*op.guard);
+    const Lanes inversion = op.guard->inverted ? kAllLanes : 0;
     Lanes passing = 0;
     Lanes failing = 0;
     for (const uint32_t warp : group.threads.warps()) {
-      passing |= group.threads[warp] & registers.mask(*op.guard, warp);
-      failing |= group.threads[warp] & ~registers.mask(*op.guard, warp);
+      passing |= group.threads[warp] & (*masks[warp] ^ inversion);
+      failing |= group.threads[warp] & ~(*masks[warp] ^ inversion);
     }
     if (failing == 0) {
       op.run(op, {*this, registers, group.threads});
@@ -154,7 +158,8 @@ void Block::preset_registers(const Activation& activation, const ThreadSet& thre
   }
 }
 
-void Block::exceed_steps() {
+void Block::check_progress() {
+  if (grid.steps <= grid.step_deadline) return check_in(grid);
   throw ThreadFault{FaultKind::kStepLimit, scheduler.running().threads.first_thread(),
                     grid.max_steps
                         ? fmt::format("the kernel ran more than {} warp instructions", *grid.max_steps)

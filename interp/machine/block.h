@@ -63,7 +63,7 @@ class Block {
   template <bool Observed>
   void run_group();
   void tell_before(const Site& site);
-  [[noreturn]] void exceed_steps();
+  void check_progress();
 
   ThreadSet alive_;
   Position here_;

@@ -42,13 +42,14 @@ Activation* CallTree::enter(Position call, const Code& code, uint32_t threads) {
   }
   std::vector<Activation*>& unused = unused_[code.number];
   if (unused.empty()) {
-    const uint64_t bytes = uint64_t{code.register_bytes} * warps_;
+    const uint64_t bytes = uint64_t{code.register_bytes} * warps_ + code.uniform_bytes;
     if (caller != nullptr && register_bytes_ + bytes > kMaxRegisterBytes) return nullptr;
     register_bytes_ += bytes;
     Activation& made = activations_.emplace_back();
     made.code = &code;
     made.storage.resize(lines_for(bytes));
-    made.registers = Registers(made.storage.data(), thread_registers_.data(), code.constants.data(), warps_);
+    made.registers = Registers(made.storage.data() + lines_for(code.uniform_bytes), thread_registers_.data(),
+                               code.constants.data(), made.storage.data(), warps_);
     unused.push_back(&made);
   }
   Activation* const activation = unused.back();

@@ -39,6 +39,7 @@ struct Op {
   std::vector<Slot> slots;  ///< Results first.
   const ir::Instruction* instruction = nullptr;
   const Site* site = nullptr;  ///< Null for a jump or a return that the source only implies.
+  bool is_uniform = false;     ///< All its slots are, so it is run for one warp on behalf of all.
   bool begins_site = false;
   bool ends_site = false;  ///< It only tells the observers, and does not count as a step.
 
@@ -80,6 +81,7 @@ struct Code {
   std::deque<std::vector<uint32_t>> branch_tables;
 
   uint32_t register_bytes = 0;  ///< For one warp.
+  uint32_t uniform_bytes = 0;
   std::vector<CacheLine> constants;
   /// Registers that may be read before they are written. They start as zero or as a variation says, so that runs
   /// repeat.
@@ -107,6 +109,8 @@ struct Kernel {
   std::vector<uint32_t> parameter_offsets;
   uint32_t parameter_bytes = 0;
   uint64_t constant_bank = 0;  ///< The generic address of .const address 0.
+
+  bool sees_block_order = false;  ///< So its blocks cannot run on several cores.
 
   const Image* image = nullptr;
   /// Of shared variables, the kernel's parameters and module-scope local variables, each in its own state space.

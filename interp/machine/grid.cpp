@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
+#include "interp/machine/crew.h"
 #include "interp/machine/host.h"
 #include "interp/machine/occupancy.h"
 #include "support/float_environment.h"
@@ -15,6 +17,12 @@ namespace {
 constexpr uint64_t kInterleavedClusters = 4;
 /// Enough for every block that can be resident to have started, and for most waits inside a grid to end.
 constexpr uint64_t kPatientRounds = 64;
+
+/// About a tenth of a millisecond, which is what a helper takes to start. Shorter launches get none.
+constexpr uint64_t kStepsBetweenChecks = 1 << 15;
+
+/// Thrown to leave a cluster whose results no longer count.
+struct InVain {};
 
 void number_threads(Grid& grid) {
   for (uint64_t thread = 0; thread < align_up(grid.threads.volume(), kWarpSize); ++thread) {
@@ -36,19 +44,19 @@ uint64_t cluster_to_start(const Grid& grid, uint64_t started, uint64_t most_resi
 
 /// One at a time, in order. Only when they all seem to be waiting do more become resident.
 void run_clusters(Grid& grid, std::deque<Cluster>& made) {
-  const uint64_t total = grid.clusters().volume();
   const uint64_t most_resident = most_resident_blocks(grid) / grid.cluster_size().volume();
-  uint64_t started = 0;
+  Crew::Share share;
   uint64_t to_start = Turns::interleaves(grid.schedule) ? kInterleavedClusters : 1;
   uint64_t polling_rounds = 0;
   std::vector<Cluster*> spare;
   std::vector<Cluster*>& resident = grid.resident;
-  while (started < total || !resident.empty()) {
-    for (; to_start > 0 && started < total && resident.size() < most_resident; --to_start) {
+  while (!resident.empty() || grid.crew->replenish(share)) {
+    for (; to_start > 0 && resident.size() < most_resident && grid.crew->replenish(share); --to_start) {
+      if (resident.empty()) grid.oldest_cluster = share.next;
       if (spare.empty()) spare.push_back(&made.emplace_back(grid));
       resident.push_back(spare.back());
       spare.pop_back();
-      resident.back()->start(cluster_to_start(grid, started++, most_resident));
+      resident.back()->start(cluster_to_start(grid, share.next++, most_resident));
     }
     bool polling = false;
     for (Cluster* cluster : resident) {
@@ -60,7 +68,29 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
     if (finished > 0 && !grid.max_steps) grid.step_deadline = grid.steps + kWatchdogSteps;
     to_start = finished > 0 ? finished : polling ? resident.size() : 0;
     polling_rounds = finished == 0 && polling ? polling_rounds + 1 : 0;
-    if (polling_rounds > kPatientRounds && grid.host != nullptr) grid.host->let_others_run();
+    if (polling_rounds > kPatientRounds && grid.host != nullptr && !grid.is_concurrent) grid.host->let_others_run();
+  }
+}
+
+void take_part(Grid& grid) {
+  std::deque<Cluster> clusters;
+  try {
+    run_clusters(grid, clusters);
+  } catch (const InVain&) {
+    return;
+  } catch (const Fault& fault) {
+    grid.observers.tell<&Observer::on_fault>(grid, fault);
+    throw;
+  }
+  grid.observers.tell<&Observer::on_finish>(grid);
+}
+
+void take_part_and_report(Grid& grid) {
+  const DefaultFloatEnvironment environment;
+  try {
+    take_part(grid);
+  } catch (...) {
+    grid.crew->fail(grid.oldest_cluster, std::current_exception());
   }
 }
 
@@ -76,21 +106,33 @@ uint64_t most_resident_blocks(const Grid& grid) {
                                    uint64_t{grid.kernel.static_shared_bytes} + grid.dynamic_shared_bytes);
 }
 
+void check_in(Grid& grid) {
+  if (grid.crew->is_in_vain(grid.oldest_cluster)) throw InVain{};
+  if (grid.cores > 1 && !std::exchange(grid.is_concurrent, true)) grid.crew->recruit();
+  grid.next_check = std::min(grid.step_deadline, grid.steps + kStepsBetweenChecks);
+}
+
 void run(Grid& grid) {
   const DefaultFloatEnvironment environment;
   number_threads(grid);
   grid.shared_window -= grid.variation.bits() % 1024 * kWindowSize;
   if (grid.variation) grid.memory.remember();
   grid.step_deadline = grid.max_steps.value_or(kWatchdogSteps);
+  grid.next_check = std::min(grid.step_deadline, kStepsBetweenChecks);
+  if (grid.kernel.sees_block_order || grid.max_steps) grid.cores = 1;
+  if (grid.cores == 0) grid.cores = available_cores();
   grid.observers.tell<&Observer::on_launch>(grid);
-  std::deque<Cluster> clusters;
-  try {
-    run_clusters(grid, clusters);
-  } catch (const Fault& fault) {
-    grid.observers.tell<&Observer::on_fault>(grid, fault);
-    throw;
-  }
-  grid.observers.tell<&Observer::on_finish>(grid);
+
+  std::optional<Grid> for_helpers;
+  Crew crew(grid.clusters().volume(), grid.cores, [&] {
+    Grid own = *for_helpers;
+    own.is_concurrent = true;
+    take_part_and_report(own);
+  });
+  grid.crew = &crew;
+  if (grid.cores > 1) for_helpers.emplace(grid);
+  take_part_and_report(grid);
+  crew.finish();
 }
 
 }  // namespace ptxrun::machine

@@ -11,9 +11,10 @@
 
 namespace ptxrun::machine {
 
+class Crew;
 class Host;
 
-/// One launch of a kernel: what all its blocks share.
+/// One launch of a kernel: what all its blocks share. Each host thread that helps to run it has a copy.
 struct Grid {
   const Kernel& kernel;
   GlobalMemory& memory;
@@ -35,10 +36,15 @@ struct Grid {
   Observers observers = {};
   Host* host = nullptr;                       ///< Null where the launch is all that the device does.
   uint64_t shared_window = 0x0F00'0000'0000;  ///< The generic address of .shared address 0. That of .local comes next.
+  uint32_t cores = 1;                         ///< The most to use; 0 for all.
 
+  Crew* crew = nullptr;
+  bool is_concurrent = false;   ///< Other host threads are running blocks too.
+  uint64_t oldest_cluster = 0;  ///< Of those resident here.
   std::vector<Cluster*> resident = {};
   uint64_t steps = 0;
   uint64_t step_deadline = 0;
+  uint64_t next_check = 0;  ///< No later than the deadline.
   uint64_t printed_bytes = 0;
   /// %tid of each thread, which is the same in every block.
   std::array<std::vector<uint32_t>, 3> thread_coordinates = {};
@@ -57,6 +63,9 @@ constexpr uint64_t kWatchdogSteps = 1'000'000'000;
 
 /// At least as many as the hardware keeps resident, so blocks that wait for each other there can do so here.
 uint64_t most_resident_blocks(const Grid& grid);
+
+/// For when the steps have passed `next_check`, and not the deadline.
+void check_in(Grid& grid);
 
 /// Runs every block to its end. Throws Fault.
 void run(Grid& grid);

@@ -16,6 +16,9 @@ class LocalMemory {
 
   void clear() { std::ranges::fill(bytes_, std::byte{0}); }
 
+  /// From one thread's stack to the next.
+  size_t stack_size() const { return stack_size_; }
+
   /// Makes room down to `address` for every thread.
   void reach(uint32_t address) {
     if (kTop - address <= stack_size_) return;

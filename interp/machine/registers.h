@@ -15,6 +15,7 @@ enum class Bank : uint8_t {
   kFrame,     ///< A function's registers.
   kThread,    ///< Registers of module scope.
   kConstant,  ///< One warp's worth of cells that every warp reads.
+  kUniform,   ///< The same, for those of a function's registers that hold one value for the whole block.
 };
 
 /// Where a value lives. Values narrower than 32 bits take a 32-bit cell, whose upper bits mean nothing.
@@ -26,6 +27,7 @@ struct Slot {
   bool inverted = false;
 
   bool is_predicate() const { return cell_size == 0; }
+  bool is_uniform() const { return warp_stride == 0; }
   static constexpr uint32_t warp_bytes(uint32_t cell_size) {
     return cell_size == 0 ? uint32_t{sizeof(Lanes)} : cell_size * kWarpSize;
   }
@@ -39,18 +41,61 @@ struct alignas(64) CacheLine {
   std::array<std::byte, 64> bytes;
 };
 
+/// Testing against a table vectorizes on hosts that cannot shift each element by its own count.
+template <class Cell>
+constexpr WarpCells<Cell> kLaneBitsIn = [] {
+  WarpCells<Cell> bits{};
+  for (uint32_t lane = 0; lane < kWarpSize; ++lane) bits[lane] = Lanes{1} << lane;
+  return bits;
+}();
+
+/// All ones if `lane` is among `lanes`, and otherwise zero.
+template <class Cell>
+Cell all_if(Lanes lanes, uint32_t lane) {
+  return -static_cast<Cell>((lanes & kLaneBitsIn<Cell>[lane]) != 0);
+}
+
+/// The cells of one slot, by warp.
+template <class Cell>
+struct Column {
+  std::byte* first;
+  size_t stride;
+
+  Cell* operator[](uint32_t warp) const { return reinterpret_cast<Cell*>(first + warp * stride); }
+  void set(uint32_t warp, Lanes lanes, const WarpCells<Cell>& values) const {
+    Cell* const stored = (*this)[warp];
+    if (lanes == kAllLanes) [[likely]] {
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) stored[lane] = values[lane];
+      return;
+    }
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
+      const Cell chosen = all_if<Cell>(lanes, lane);
+      stored[lane] = (values[lane] & chosen) | (stored[lane] & ~chosen);
+    }
+  }
+};
+
 /// The registers that one function call sees.
 class Registers {
  public:
   Registers() = default;
-  Registers(CacheLine* frame, CacheLine* thread, const CacheLine* constants, uint32_t warps)
-      : banks_{frame, thread, const_cast<CacheLine*>(constants)}, scales_{warps, warps, 1} {}
+  Registers(CacheLine* frame, CacheLine* thread, const CacheLine* constants, CacheLine* uniform, uint32_t warps)
+      : banks_{frame, thread, const_cast<CacheLine*>(constants), uniform}, scales_{warps, warps, 1, 1} {}
 
   template <class Cell>
-  Cell* cells(const Slot& slot, uint32_t warp) const {
+  Column<Cell> column(const Slot& slot) const {
     const auto bank = static_cast<size_t>(slot.bank);
-    return reinterpret_cast<Cell*>(reinterpret_cast<std::byte*>(banks_[bank]) + size_t{slot.offset} * scales_[bank] +
-                                   size_t{warp} * slot.warp_stride);
+    return {reinterpret_cast<std::byte*>(banks_[bank]) + size_t{slot.offset} * scales_[bank], slot.warp_stride};
+  }
+  template <class Cell, size_t Count>
+  std::array<Column<Cell>, Count> columns(const Slot* slots) const {
+    std::array<Column<Cell>, Count> all;
+    for (size_t i = 0; i < Count; ++i) all[i] = column<Cell>(slots[i]);
+    return all;
+  }
+  template <class Cell>
+  Cell* cells(const Slot& slot, uint32_t warp) const {
+    return column<Cell>(slot)[warp];
   }
 
   Lanes mask(const Slot& slot, uint32_t warp) const {
@@ -69,15 +114,7 @@ class Registers {
 
   template <class Cell>
   void set_cells(const Slot& slot, uint32_t warp, Lanes lanes, const WarpCells<Cell>& values) const {
-    Cell* const stored = cells<Cell>(slot, warp);
-    if (lanes == kAllLanes) {
-      for (uint32_t lane = 0; lane < kWarpSize; ++lane) stored[lane] = values[lane];
-      return;
-    }
-    for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
-      const Cell chosen = -static_cast<Cell>((lanes & kLaneBits[lane]) != 0);
-      stored[lane] = (values[lane] & chosen) | (stored[lane] & ~chosen);
-    }
+    column<Cell>(slot).set(warp, lanes, values);
   }
 
   /// One thread's value, whatever the cell.
@@ -115,23 +152,20 @@ class Registers {
     }
   }
 
-  /// Testing against a table vectorizes on hosts that cannot shift each element by its own count.
-  static constexpr WarpCells<Lanes> kLaneBits = [] {
-    WarpCells<Lanes> bits{};
-    for (uint32_t lane = 0; lane < kWarpSize; ++lane) bits[lane] = Lanes{1} << lane;
-    return bits;
-  }();
+  static constexpr const WarpCells<Lanes>& kLaneBits = kLaneBitsIn<Lanes>;
 
  private:
   template <class Cell>
   void fill_cells(const Slot& slot, const ThreadSet& threads, Cell value) const {
     WarpCells<Cell> values;
     values.fill(value);
-    for (const uint32_t warp : threads.warps()) set_cells(slot, warp, threads[warp], values);
+    const Column<Cell> to = column<Cell>(slot);
+    if (slot.is_uniform()) return to.set(0, kAllLanes, values);
+    for (const uint32_t warp : threads.warps()) to.set(warp, threads[warp], values);
   }
 
-  std::array<CacheLine*, 3> banks_{};
-  std::array<uint32_t, 3> scales_{};
+  std::array<CacheLine*, 4> banks_{};
+  std::array<uint32_t, 4> scales_{};
 };
 
 }  // namespace ptxrun::machine

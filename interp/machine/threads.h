@@ -33,7 +33,7 @@ class SetBits {
 
 class ThreadSet {
  public:
-  static ThreadSet first(uint32_t threads) {
+  static constexpr ThreadSet first(uint32_t threads) {
     ThreadSet set;
     for (uint32_t warp = 0; warp * kWarpSize < threads; ++warp) {
       const uint32_t left = threads - warp * kWarpSize;
@@ -47,6 +47,7 @@ class ThreadSet {
     return set;
   }
 
+  bool operator==(const ThreadSet&) const = default;
   bool empty() const { return warps_ == 0; }
   /// The warps that have a thread in the set.
   SetBits warps() const { return SetBits(warps_); }
@@ -59,7 +60,7 @@ class ThreadSet {
     return total;
   }
 
-  void assign(uint32_t warp, Lanes lanes) {
+  constexpr void assign(uint32_t warp, Lanes lanes) {
     lanes_[warp] = lanes;
     warps_ = (warps_ & ~(1U << warp)) | (lanes != 0 ? 1U << warp : 0);
   }

@@ -10,7 +10,7 @@
 namespace ptxrun::machine {
 namespace {
 
-enum SlotIndex : uint8_t { kD, kP, kA, kB, kC, kMembers };
+using enum MeetingSlot;
 
 template <class Cell>
 void gather(const Registers& registers, const Slot& slot, uint32_t warp, Lanes lanes, WarpCells<Cell>& to) {

@@ -17,9 +17,14 @@ struct WarpResults {
   Lanes p;
 };
 
-/// An operation across the `members` of a warp, as the parameters of its op. The op's slots are d, p, a, b, c and the
-/// member mask.
+/// An operation across the `members` of a warp, as the parameters of its op.
 using WarpOperation = void (*)(const WarpInputs& in, Lanes members, WarpResults& out);
+
+/// The slots of such an op.
+struct MeetingSlots {
+  enum Index : uint8_t { kD, kP, kA, kB, kC, kMembers };
+};
+using MeetingSlot = MeetingSlots::Index;
 
 /// Lanes that come to an operation at one position, with one member mask.
 struct WarpParty {

@@ -4,7 +4,7 @@
 
 #include <numbers>
 
-#include "interp/numerics/host_float.h"
+#include "interp/numerics/host_convert.h"
 #include "interp/numerics/special_function_unit.h"
 
 namespace ptxrun::numerics::approximate {

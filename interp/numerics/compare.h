@@ -30,6 +30,10 @@ bool compare_on_host(T a, T b, Test test) {
   return compare(host::real(a), host::real(b), test);
 }
 
+inline bool compare_flushed_on_host(uint32_t a, uint32_t b, Test test) {
+  return compare_on_host(host::flushed(a), host::flushed(b), test);
+}
+
 /// Compares the floats that lie `Shift` bits up in the operands.
 template <int Shift>
 bool compare_floats(uint64_t a, uint64_t b, Test test) {

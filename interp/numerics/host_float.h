@@ -1,10 +1,11 @@
-// The commonest f32 and f64 instructions on the host's own floating point, which vectorizes: round to nearest with no
-// other modifier. They give the bits of float_unit.h, as long as the host is in its default environment.
+// The commonest f32 and f64 instructions on the host's own floating point, which vectorizes.
+// They give the bits of float_unit.h, as long as the host is in its default environment.
 #pragma once
 
 #include <bit>
 #include <cmath>
 #include <type_traits>
+#include <utility>
 
 #include "interp/numerics/float_unit.h"
 
@@ -24,6 +25,12 @@ template <class T>
 bool is_nan(T bits) {
   return std::isnan(real(bits));
 }
+
+inline bool is_subnormal(uint32_t bits) { return (bits & 0x7FFF'FFFF) - 1 < kF32.least_normal() - 1; }
+
+/// A result, and whether it may be wrong, so that the exact function has to be asked.
+template <class T>
+using Guess = std::pair<T, bool>;
 
 /// The last NaN among `operands` gives an f64 its payload.
 template <class T, class... Operands>
@@ -70,9 +77,30 @@ T absolute(T a) {
   return finish<T>(std::fabs(real(a)), a);
 }
 
-template <class Integer>
-uint32_t f32_from(Integer a) {
-  return std::bit_cast<uint32_t>(static_cast<float>(a));
+template <class T, bool Greater>
+T extreme(T a, T b) {
+  // Equal numbers differ only in the sign of a zero.
+  const T of_equals = Greater ? a & b : a | b;
+  const bool takes_a = (Greater ? real(a) > real(b) : real(a) < real(b)) | is_nan(b);
+  return finish<T>(real(real(a) == real(b) ? of_equals : takes_a ? a : b), a, b);
+}
+
+inline uint32_t flushed(uint32_t a) { return is_subnormal(a) ? a & 0x8000'0000 : a; }
+
+/// With .ftz. Whether a result that rounds up to the least normal number is flushed depends on bits that are gone.
+template <auto Function, class... Operands>
+Guess<uint32_t> flushing(Operands... operands) {
+  const uint32_t result = Function(flushed(operands)...);
+  return {flushed(result), (result & 0x7FFF'FFFF) == kF32.least_normal()};
+}
+
+/// fma.rm, which expf is built on. The f64 result tells on which side of the nearest f32 the exact one lies, unless
+/// it is that f32.
+inline Guess<uint32_t> multiply_add_down(uint32_t a, uint32_t b, uint32_t c) {
+  const double wide = double{real(a)} * real(b) + real(c);
+  const auto nearest = static_cast<float>(wide);
+  const uint32_t step = nearest > wide ? (wide < 0 ? 1 : ~0U) : 0;
+  return {std::bit_cast<uint32_t>(nearest) + step, (nearest == wide) | !(std::fabs(nearest) > 0x1p-126F)};
 }
 
 }  // namespace ptxrun::numerics::host

@@ -108,6 +108,15 @@ T remainder(T a, T b) {
   return b == 0 ? static_cast<T>(-1) : subtract(a, multiply_low(divide(a, b), b));
 }
 
+/// Both for 32 bits, in a form that vectorizes: the quotient of two such numbers as f64 is never rounded to a whole
+/// number that is too large. The second result says that the function above is needed.
+template <class T, bool WantsRemainder>
+std::pair<T, bool> divide_as_f64(T a, T b) {
+  const bool is_special = (b == 0) | (b == static_cast<T>(-1));
+  const auto quotient = static_cast<T>(static_cast<double>(a) / static_cast<double>(is_special ? 1 : b));
+  return {WantsRemainder ? subtract(a, multiply_low(quotient, b)) : quotient, is_special};
+}
+
 /// Applies a function of two 16-bit values to both halves.
 template <class T, T Function(T, T)>
 uint32_t on_halves(uint32_t a, uint32_t b) {

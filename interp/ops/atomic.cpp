@@ -1,9 +1,14 @@
 #include "interp/numerics/atomic.h"
 
+#include <atomic>
+
 #include "interp/machine/cluster.h"
-#include "interp/ops/access.h"
+#include "interp/numerics/bits.h"
+#include "interp/numerics/integer.h"
+#include "interp/ops/block_order.h"
 #include "interp/ops/families.h"
 #include "interp/ops/modifiers.h"
+#include "interp/ops/warp_span.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -39,6 +44,67 @@ void update(const Op& op, const Step& step) {
   for_each_warp_access(op, step, access.reach, machine::Direction::kAtomic, sizeof(T), visit);
 }
 
+/// Safe from the blocks that other host threads are running.
+template <class T, T Combine(T, T)>
+T exchange_atomically(std::byte* at, T operand) {
+  const std::atomic_ref word(*reinterpret_cast<T*>(at));
+  T old = word.load(std::memory_order_relaxed);
+  while (!word.compare_exchange_weak(old, Combine(old, operand), std::memory_order_relaxed)) {
+  }
+  return old;
+}
+
+template <class T, T Combine(T, T)>
+void update_integers_by_lanes(const Op& op, const Step& step) {
+  const auto visit = [&](uint32_t warp, machine::SetBits lanes, const WarpPointers& at) {
+    for (const uint32_t lane : lanes)
+      step.registers.cells<T>(op.slots[0], warp)[lane] =
+          exchange_atomically<T, Combine>(at[lane], step.registers.cells<T>(op.slots[1], warp)[lane]);
+  };
+  for_each_warp_access(op, step, op.parameters<AtomicAccess>().reach, machine::Direction::kAtomic, sizeof(T), visit);
+}
+
+template <class T, T Combine(T, T), class Base>
+void update_integers(const Op& op, const Step& step) {
+  const Reach reach = op.parameters<AtomicAccess>().reach;
+  const bool is_contended = step.block.grid.is_concurrent && reach.space != Space::kShared;
+  const auto [results, operands] = step.registers.columns<T, 2>(op.slots.data());
+  const auto visit = [&, results = results, operands = operands](uint32_t warp, machine::Lanes lanes,
+                                                                 const WarpSpan& span) {
+    T* const old = results[warp];
+    const T* const b = operands[warp];
+    if (is_contended) {
+      for (const uint32_t lane : machine::SetBits(lanes))
+        old[lane] = exchange_atomically<T, Combine>(span.at(lane, sizeof(T)), b[lane]);
+      return;
+    }
+    span.for_each(lanes, sizeof(T), [&](uint32_t lane, std::byte* at) {
+      const T before = load_as<T>(at);
+      store_as(at, Combine(before, b[lane]));
+      old[lane] = before;
+    });
+  };
+  for_each_warp_span<Base, update_integers_by_lanes<T, Combine>>(op, step, reach, machine::Direction::kAtomic,
+                                                                 sizeof(T), visit);
+}
+
+template <class T, T Combine(T, T)>
+Handler integer_update(const Emitter& e, const Reach& reach, const Slot& base) {
+  if (!can_use_spans(e, reach, base)) return update_integers_by_lanes<T, Combine>;
+  return base.cell_size == sizeof(uint32_t) ? vectorized<update_integers<T, Combine, uint32_t>>(e)
+                                            : vectorized<update_integers<T, Combine, uint64_t>>(e);
+}
+
+template <class T>
+Handler commutative_update(const Emitter& e, const Reach& reach, const Slot& base) {
+  using namespace numerics;
+  using Bits = std::make_unsigned_t<T>;
+  constexpr std::array kByOperation = {integer_update<Bits, add>,           integer_update<T, extreme<T, false>>,
+                                       integer_update<T, extreme<T, true>>, integer_update<Bits, bit_and>,
+                                       integer_update<Bits, bit_or>,        integer_update<Bits, bit_xor>};
+  return kByOperation[*e.mnemonic().which({"add", "min", "max", "and", "or", "xor"})](e, reach, base);
+}
+
 void lower_atomic(Emitter& e) {
   const Type type = e.type();
   const AtomicMode mode = atomic_mode_of(atomic_operation_of(e), type);
@@ -48,9 +114,12 @@ void lower_atomic(Emitter& e) {
   slots.insert(slots.end(), operands.begin(), operands.end());
   slots.push_back(e.slot("c"));
   Reach reach = reach_of(e, operands.size(), slots);
-  const ir::Operand* result = e.instruction().operand("d");
-  reach.polls =
-      result != nullptr && result->values.front().reg != nullptr && e.frame().is_read(*result->values.front().reg);
+  reach.polls = has_used_result(e);
+  if (e.options().takes_shortcuts() && is_commutative_update(e)) {
+    return with_word(type, [&]<class T> {
+      e.emit(commutative_update<T>(e, reach, slots.back()), slots, AtomicAccess{reach, mode});
+    });
+  }
 
   const uint32_t bits = isa::bits_of(type);
   e.emit(bits == 16   ? in_scheduled_order<update<uint16_t>>(e)

@@ -53,6 +53,27 @@ class Holder {
   }
 
   void copy_to(const Holder& to, const ThreadSet& threads) const {
+    if (is_one_cell<uint32_t>() && to.is_one_cell<uint32_t>()) return copy_cells<uint32_t>(to, threads);
+    if (is_one_cell<uint64_t>() && to.is_one_cell<uint64_t>()) return copy_cells<uint64_t>(to, threads);
+    copy_by_thread(to, threads);
+  }
+
+ private:
+  template <class Cell>
+  bool is_one_cell() const {
+    return place_.size == sizeof(Cell) && place_.slots.size() == 1 && place_.slots.front().cell_size == sizeof(Cell);
+  }
+  template <class Cell>
+  void copy_cells(const Holder& to, const ThreadSet& threads) const {
+    const auto source = activation_.registers.column<Cell>(place_.slots.front());
+    const auto target = to.activation_.registers.column<Cell>(to.place_.slots.front());
+    for (const uint32_t warp : threads.warps()) {
+      machine::WarpCells<Cell> values;
+      for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) values[lane] = source[warp][lane];
+      target.set(warp, threads[warp], values);
+    }
+  }
+  [[gnu::noinline]] void copy_by_thread(const Holder& to, const ThreadSet& threads) const {
     threads.for_each([&](uint32_t thread) {
       if (in_memory() && to.in_memory()) {
         std::memmove(to.memory(thread), memory(thread), place_.size);
@@ -62,7 +83,6 @@ class Holder {
     });
   }
 
- private:
   uint32_t element_bits() const { return 8 * place_.size / static_cast<uint32_t>(place_.slots.size()); }
 
   Block& block_;
@@ -83,7 +103,8 @@ bool suits(const CallSite& site, const Code& callee) {
   return std::ranges::equal(site.inputs, inputs, fits) && std::ranges::equal(site.results, signature.results, fits);
 }
 
-void call_system(const CallSite& site, const Code& callee, const Step& step, const ThreadSet& threads) {
+[[gnu::noinline]] void call_system(const CallSite& site, const Code& callee, const Step& step,
+                                   const ThreadSet& threads) {
   const Activation& caller = *step.block.here().activation;
   std::vector<Uint128> arguments(site.inputs.size());
   threads.for_each([&](uint32_t thread) {
@@ -94,24 +115,35 @@ void call_system(const CallSite& site, const Code& callee, const Step& step, con
   });
 }
 
+[[noreturn, gnu::noinline]] void overflow(const Activation& caller, const ThreadSet& threads) {
+  throw ThreadFault{FaultKind::kStackOverflow, threads.first_thread(),
+                    fmt::format("calls are nested {} deep", caller.depth)};
+}
+
 void enter(const CallSite& site, const Code& code, const Step& step, const ThreadSet& threads) {
   if (code.system_call) return call_system(site, code, step, threads);
   Block& block = step.block;
   const Activation& caller = *block.here().activation;
   Activation* const callee =
       caller.depth < kMaxCallDepth ? block.calls.enter(block.here(), code, threads.size()) : nullptr;
-  if (callee == nullptr) {
-    throw ThreadFault{FaultKind::kStackOverflow, threads.first_thread(),
-                      fmt::format("calls are nested {} deep", caller.depth)};
-  }
+  if (callee == nullptr) overflow(caller, threads);
   const bool passes_unsized = !site.inputs.empty() && code.inputs[site.inputs.size() - 1].size == 0;
   const uint64_t frame_size = uint64_t{code.frame_size} + (passes_unsized ? site.inputs.back().size : 0);
-  threads.for_each([&](uint32_t thread) {
-    const uint32_t frame =
-        block.push(thread, step.registers.read32(caller.code->stack_pointer, thread), frame_size, code.frame_alignment);
-    callee->registers.write(code.frame_pointer, thread, frame);
-    callee->registers.write(code.stack_pointer, thread, frame);
-  });
+  const auto push_frame = [&](uint32_t thread) {
+    return block.push(thread, step.registers.read32(caller.code->stack_pointer, thread), frame_size,
+                      code.frame_alignment);
+  };
+  if (code.frame_pointer.is_uniform()) {
+    const uint32_t frame = push_frame(threads.first_thread());
+    callee->registers.fill(code.frame_pointer, threads, frame);
+    callee->registers.fill(code.stack_pointer, threads, frame);
+  } else {
+    threads.for_each([&](uint32_t thread) {
+      const uint32_t frame = push_frame(thread);
+      callee->registers.write(code.frame_pointer, thread, frame);
+      callee->registers.write(code.stack_pointer, thread, frame);
+    });
+  }
   block.preset_registers(*callee, threads);
   for (size_t i = 0; i < site.inputs.size(); ++i) {
     Holder(block, caller, site.inputs[i]).copy_to(Holder(block, *callee, code.inputs[i]), threads);
@@ -142,11 +174,29 @@ void call_indirectly(const Op& op, const Step& step) {
   });
 }
 
+void return_from_call(const Op& /*op*/, const Step& step) {
+  Block& block = step.block;
+  Activation* const callee = block.here().activation;
+  const machine::Position call{callee->caller, callee->call_pc};
+  const CallSite& site = *call.op().parameters<Call>().site;
+  for (size_t i = 0; i < site.results.size(); ++i) {
+    if (is_discarded(site.results[i])) continue;
+    Holder(block, *callee, callee->code->results[i])
+        .copy_to(Holder(block, *call.activation, site.results[i]), step.threads);
+  }
+  block.grid.observers.tell<&machine::Observer::on_return>(step, site);
+  block.calls.leave(callee, step.threads.size());
+  block.scheduler.move(step.threads, call.next());
+}
+
 Place place_of(Emitter& e, const ir::Operand& operand) {
   const ir::Value& first = operand.values.front();
   if (first.kind == ir::Value::Kind::kSink) return {};
-  if (first.variable != nullptr)
-    return {{}, e.frame().offset_of(*first.variable).value_or(0), static_cast<uint32_t>(first.variable->size)};
+  if (first.variable != nullptr) {
+    const auto slot = e.frame().register_for(*first.variable);
+    return {slot ? Slots{*slot} : Slots(), e.frame().offset_of(*first.variable).value_or(0),
+            static_cast<uint32_t>(first.variable->size)};
+  }
   return {e.slots(operand), 0, static_cast<uint32_t>(operand.values.size()) * isa::bytes_of(operand.type)};
 }
 
@@ -162,22 +212,9 @@ void lower_call(Emitter& emitter) {
   const ir::Value& callee = operands[callee_index].values.front();
   if (callee.function == nullptr)
     return emitter.emit(call_indirectly, {emitter.source(callee, Type::kU64)}, Call{&site, nullptr});
-  emitter.emit(call_directly, {}, Call{&site, &emitter.layout().code_of(*callee.function)});
+  emitter.emit(vectorized<call_directly>(emitter), {}, Call{&site, &emitter.layout().code_of(*callee.function)});
 }
 
-void return_from_call(const Op& /*op*/, const Step& step) {
-  Block& block = step.block;
-  Activation* const callee = block.here().activation;
-  const machine::Position call{callee->caller, callee->call_pc};
-  const CallSite& site = *call.op().parameters<Call>().site;
-  for (size_t i = 0; i < site.results.size(); ++i) {
-    if (is_discarded(site.results[i])) continue;
-    Holder(block, *callee, callee->code->results[i])
-        .copy_to(Holder(block, *call.activation, site.results[i]), step.threads);
-  }
-  block.grid.observers.tell<&machine::Observer::on_return>(step, site);
-  block.calls.leave(callee, step.threads.size());
-  block.scheduler.move(step.threads, call.next());
-}
+Handler return_handler(const Options& options) { return numerics::compiled_for<return_from_call>(options.host_level); }
 
 }  // namespace ptxrun::ops

@@ -5,6 +5,6 @@
 namespace ptxrun::ops {
 
 void lower_call(Emitter& emitter);
-void return_from_call(const Op& op, const Step& step);
+Handler return_handler(const Options& options);
 
 }  // namespace ptxrun::ops

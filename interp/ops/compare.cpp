@@ -15,6 +15,8 @@ void emit_compare(Emitter& e, const Slots& slots, Type type, uint32_t relations,
   if (!is_floating(type)) return with_integer(type, [&]<class T> { lanewise<compare<T>>(e, slots, Test{relations}); });
   const Test test{relations, format_of(type), flushes(e, type)};
   if (upper_half) return threadwise<compare_floats<16>>(e, slots, test);
+  if (test.flush && test.format == kF32 && e.options().host_level != HostLevel::kReference)
+    return lanewise<compare_flushed_on_host>(e, slots, test);
   if (test.flush || test.format.width() == 16 || e.options().host_level == HostLevel::kReference) {
     return threadwise<compare_floats<0>>(e, slots, test);
   }

@@ -49,7 +49,8 @@ Family control_family() {
   return {
       {"bra", lower_branch},
       {"brx.idx", lower_branch},
-      {"ret", [](Emitter& e) { e.emit(e.code().function->is_kernel ? exit_threads : return_from_call, {}); }},
+      {"ret",
+       [](Emitter& e) { e.emit(e.code().function->is_kernel ? exit_threads : return_handler(e.options()), {}); }},
       {"exit", [](Emitter& e) { e.emit(exit_threads, {}); }},
       {"trap", [](Emitter& e) { e.emit(trap, {}); }},
       {"brkpt", [](Emitter& e) { e.emit(trap, {}); }},

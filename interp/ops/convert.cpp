@@ -1,6 +1,6 @@
 #include "interp/numerics/convert.h"
 
-#include "interp/numerics/host_float.h"
+#include "interp/numerics/host_convert.h"
 #include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"
 #include "interp/ops/modifiers.h"
@@ -38,7 +38,55 @@ void lower_from_integer(Emitter& e, const Conversion& how) {
       e.options().host_level != HostLevel::kReference) {
     return with_sign<int32_t>(isa::is_signed(from), [&]<class T> { lanewise<host::f32_from<T>>(e); });
   }
+  if (to == Type::kF64 && isa::bits_of(from) == 32 && !how.saturate && e.options().host_level != HostLevel::kReference)
+    return with_sign<int32_t>(isa::is_signed(from), [&]<class T> { lanewise<host::f64_from<T>>(e); });
   threadwise<integer_to_float>(e, e.all_slots(), how);
+}
+
+template <class Visit>
+void with_rounding(Rounding rounding, const Visit& visit) {
+  using enum Rounding;
+  switch (rounding) {
+    case kTowardZero: return visit.template operator()<kTowardZero>();
+    case kDown: return visit.template operator()<kDown>();
+    case kUp: return visit.template operator()<kUp>();
+    default: return visit.template operator()<kNearestEven>();
+  }
+}
+
+void lower_to_integer(Emitter& e, const Conversion& how) {
+  if (how.from != kF32 || how.to_integer.width != 32) return threadwise<float_to_integer>(e, e.all_slots(), how);
+  with_rounding(how.rounding, [&]<Rounding Way> {
+    with_sign<int32_t>(how.to_integer.is_signed,
+                       [&]<class T> { mostly_lanewise<host::integer_from_f32<Way, T>, float_to_integer>(e, how); });
+  });
+}
+
+/// Returns whether the conversion between floats is one that the host's vectors can do.
+bool lower_on_host(Emitter& e, const Conversion& how) {
+  if (e.options().host_level == HostLevel::kReference || how.relu || how.finite) return false;
+  const auto is = [&](Format to, Format from) { return how.to == to && how.from == from; };
+  const bool is_plain = how.rounding == Rounding::kNearestEven && !how.flush && !how.saturate;
+  if (is(kF32, kF32) && how.to_integral && !how.saturate) {
+    with_rounding(how.rounding, [&]<Rounding Way> { mostly_lanewise<host::whole_f32<Way>, float_to_float>(e, how); });
+  } else if (is(kF32, kF32) && !how.to_integral && how.saturate) {
+    mostly_lanewise<host::saturate_f32, float_to_float>(e, how);
+  } else if (is_plain && is(kF64, kF32)) {
+    mostly_lanewise<host::widen_f32, float_to_float>(e, how);
+  } else if (is_plain && is(kF32, kF64)) {
+    mostly_lanewise<host::narrow_f64, float_to_float>(e, how);
+  } else if (is_plain && is(kF32, kF16)) {
+    mostly_lanewise<host::f32_from_narrow<kF16>, float_to_float>(e, how);
+  } else if (is_plain && is(kF32, kBf16)) {
+    mostly_lanewise<host::f32_from_narrow<kBf16>, float_to_float>(e, how);
+  } else if (is_plain && is(kF16, kF32)) {
+    is_pair(e.type(0)) ? lanewise<host::narrow_pair_from_f32<kF16>>(e) : lanewise<host::narrow_from_f32<kF16>>(e);
+  } else if (is_plain && is(kBf16, kF32)) {
+    is_pair(e.type(0)) ? lanewise<host::narrow_pair_from_f32<kBf16>>(e) : lanewise<host::narrow_from_f32<kBf16>>(e);
+  } else {
+    return false;
+  }
+  return true;
 }
 
 void lower_cvt(Emitter& e) {
@@ -46,9 +94,10 @@ void lower_cvt(Emitter& e) {
   const Type from = e.type(1);
   const Conversion how = conversion_of(e);
   if (isa::is_integer(from)) return lower_from_integer(e, how);
-  if (isa::is_integer(to)) return threadwise<float_to_integer>(e, e.all_slots(), how);
+  if (isa::is_integer(to)) return lower_to_integer(e, how);
   if (to == from && isa::bits_of(to) > 16 && !how.to_integral && !how.flush && !how.saturate)
     return e.copy(e.slot("d"), e.slot("a"));
+  if (lower_on_host(e, how)) return;
   if (is_pair(from)) return threadwise<pair_to_pair>(e, e.all_slots(), how);
   if (is_pair(to)) return threadwise<floats_to_pair>(e, e.all_slots(), how);
   if (to == Type::kTf32) return threadwise<float_to_tf32>(e, e.all_slots(), how);

@@ -189,4 +189,8 @@ Slot Emitter::sum(Slot a, Slot b, Type type) {
   return total;
 }
 
+void run_for_lanes(Handler handler, const Op& op, const Step& step, uint32_t warp, machine::Lanes lanes) {
+  handler(op, {step.block, step.registers, machine::ThreadSet::of(warp, lanes)});
+}
+
 }  // namespace ptxrun::ops

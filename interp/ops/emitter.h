@@ -94,4 +94,13 @@ class Emitter {
   std::vector<std::function<void()>> epilogue_;
 };
 
+/// For the lanes that a quicker handler leaves to a more careful one.
+void run_for_lanes(Handler handler, const Op& op, const Step& step, uint32_t warp, machine::Lanes lanes);
+
+/// `Run`, compiled for the host's vector unit.
+template <Handler Run>
+Handler vectorized(const Emitter& emitter) {
+  return numerics::compiled_for<Run>(emitter.options().host_level);
+}
+
 }  // namespace ptxrun::ops

@@ -1,4 +1,6 @@
-#include "interp/numerics/host_float.h"
+#include <functional>
+
+#include "interp/numerics/host_narrow.h"
 #include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"
 #include "interp/ops/modifiers.h"
@@ -8,20 +10,59 @@ namespace {
 
 using namespace numerics;
 
+using F32 = uint32_t;
+using F64 = uint64_t;
+
+/// Whether it rounds to nearest, and has no modifier but perhaps .ftz.
+bool suits_host(const Emitter& e, const FloatMode& mode) {
+  return e.options().host_level != HostLevel::kReference && mode.rounding == Rounding::kNearestEven && !mode.saturate &&
+         !mode.relu && !mode.zero_if_out_of_bounds && !mode.keep_nan && !mode.xor_sign;
+}
+
+template <auto Function, class... Operands>
+constexpr auto flushing_version(F32 (* /*signature*/)(Operands...)) {
+  return host::flushing<Function, Operands...>;
+}
+
 template <auto Reference, auto HostF32, auto HostF64>
 void lower_either(Emitter& e) {
   const FloatMode mode = float_mode_of(e);
-  const bool host_agrees = e.options().host_level != HostLevel::kReference && mode.rounding == Rounding::kNearestEven &&
-                           !mode.flush && !mode.saturate;
-  if (host_agrees && mode.format == kF32) return lanewise<HostF32>(e);
-  if (host_agrees && mode.format == kF64) return lanewise<HostF64>(e);
+  if (!suits_host(e, mode)) return lower_soft<Reference>(e);
+  if (mode.format == kF32 && mode.flush) return mostly_lanewise<flushing_version<HostF32>(HostF32), Reference>(e, mode);
+  if (mode.format == kF32) return lanewise<HostF32>(e);
+  if (mode.format == kF64 && !mode.flush) return lanewise<HostF64>(e);
   lower_soft<Reference>(e);
+}
+
+/// Calls `visit<Format, IsPair>()` and returns true, if the instruction is on f16 or bf16 and the host can run it.
+template <class Visit>
+bool with_narrow_format(const Emitter& e, const FloatMode& mode, const Visit& visit) {
+  if (!suits_host(e, mode) || mode.flush || mode.format.width() != 16) return false;
+  with_flag(mode.packed, [&]<bool IsPair> {
+    mode.format == kF16 ? visit.template operator()<kF16, IsPair>() : visit.template operator()<kBf16, IsPair>();
+  });
+  return true;
+}
+
+template <auto Reference, class Operation, auto HostF32, auto HostF64>
+void lower_binary(Emitter& e) {
+  const FloatMode mode = float_mode_of(e);
+  const auto lower_narrow = [&]<Format Narrow, bool IsPair> {
+    mostly_lanewise<host::narrow_binary<Narrow, IsPair, Operation>, Reference>(e, mode);
+  };
+  if (!with_narrow_format(e, mode, lower_narrow)) lower_either<Reference, HostF32, HostF64>(e);
 }
 
 void lower_fma(Emitter& e) {
   const FloatMode mode = float_mode_of(e);
   if (mode.format == kBf16 && mode.rounding != Rounding::kNearestEven) return lower_soft<bf16_directed_multiply_add>(e);
-  lower_either<float_multiply_add, host::multiply_add<uint32_t>, host::multiply_add<uint64_t>>(e);
+  if (mode.format == kF32 && mode.rounding == Rounding::kDown && !mode.flush && !mode.saturate)
+    return mostly_lanewise<host::multiply_add_down, float_multiply_add>(e, mode);
+  const auto lower_narrow = [&]<Format Narrow, bool IsPair> {
+    mostly_lanewise<host::narrow_multiply_add<Narrow, IsPair>, float_multiply_add>(e, mode);
+  };
+  if (!with_narrow_format(e, mode, lower_narrow))
+    lower_either<float_multiply_add, host::multiply_add<F32>, host::multiply_add<F64>>(e);
 }
 
 /// rcp takes .ftz on f64, and ignores it.
@@ -44,16 +85,13 @@ void lower_testp(Emitter& e) {
   threadwise<test_class>(e, e.all_slots(), ClassTest{format_of(e.type()), static_cast<FloatClass>(wanted)});
 }
 
-using F32 = uint32_t;
-using F64 = uint64_t;
-
 }  // namespace
 
 Family float_family() {
   return {
-      {"add", lower_either<float_add, host::add<F32>, host::add<F64>>},
-      {"sub", lower_either<float_subtract, host::subtract<F32>, host::subtract<F64>>},
-      {"mul", lower_either<float_multiply, host::multiply<F32>, host::multiply<F64>>},
+      {"add", lower_binary<float_add, std::plus<>, host::add<F32>, host::add<F64>>},
+      {"sub", lower_binary<float_subtract, std::minus<>, host::subtract<F32>, host::subtract<F64>>},
+      {"mul", lower_binary<float_multiply, std::multiplies<>, host::multiply<F32>, host::multiply<F64>>},
       {"fma", lower_fma},
       {"mad", lower_fma},
       {"div", lower_either<float_divide, host::divide<F32>, host::divide<F64>>},
@@ -61,8 +99,8 @@ Family float_family() {
       {"sqrt", lower_either<float_square_root, host::square_root<F32>, host::square_root<F64>>},
       {"neg", lower_either<float_negate, host::negate<F32>, host::negate<F64>>},
       {"abs", lower_either<float_absolute, host::absolute<F32>, host::absolute<F64>>},
-      {"min", lower_soft<float_minimum>},
-      {"max", lower_soft<float_maximum>},
+      {"min", lower_either<float_minimum, host::extreme<F32, false>, host::extreme<F64, false>>},
+      {"max", lower_either<float_maximum, host::extreme<F32, true>, host::extreme<F64, true>>},
       {"copysign", lower_soft<float_copy_sign>},
       {"testp", lower_testp},
   };

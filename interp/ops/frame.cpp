@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "interp/ops/scalar_parameters.h"
+
 namespace ptxrun::ops {
 namespace {
 
@@ -45,19 +47,24 @@ std::vector<Span> spans_of_call_parameters(const ir::Function& function, const i
 
 }  // namespace
 
-Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code,
-             machine::Variation variation)
+Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code, const Options& options,
+             bool stacks_differ)
     : function_(function),
       code_(code),
       liveness_(ir::analyze_liveness(function, flow)),
+      uniformity_(options.takes_shortcuts() ? Uniformity(function, flow, liveness_) : Uniformity(function)),
       slots_(function.registers.size()),
       lasting_(function.registers.size()),
       accumulates_(function.registers.size()),
-      last_mention_(function.registers.size()) {
-  code.frame_pointer = allocator_.take(sizeof(uint32_t));
-  code.stack_pointer = allocator_.take(sizeof(uint32_t));
+      last_mention_(function.registers.size()),
+      uses_carry_flag_(!options.takes_shortcuts()) {
+  code.frame_pointer = allocator(options.takes_shortcuts() && !stacks_differ).take(sizeof(uint32_t));
+  code.stack_pointer = allocator(code.frame_pointer.is_uniform()).take(sizeof(uint32_t));
   carry_flag_ = allocator_.take(0);
-  place_variables(flow, variation);
+  place_variables(flow, machine::Variation(options.variation));
+  if (options.takes_shortcuts()) place_scalar_parameters(flow);
+  // Threads that stand elsewhere may still need them.
+  lasting_ = uniformity_.registers;
 
   // These take their slots first, so that no short-lived register shares one.
   for (const auto& live : liveness_.live_in) {
@@ -76,7 +83,6 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
     if (lasting_[reg.index]) slot_of(reg);
   }
   for (const uint32_t reg : liveness_.live_in.front()) code.unset.push_back(slot_of(function.registers[reg]));
-  code.unset.push_back(carry_flag_);
 }
 
 void Frame::expose(const ir::Function& source) {
@@ -123,10 +129,26 @@ void Frame::place_variables(const ir::ControlFlow& flow, machine::Variation vari
   code_.frame_size = static_cast<uint32_t>(end);
 }
 
+void Frame::place_scalar_parameters(const ir::ControlFlow& flow) {
+  const auto scalars = scalar_parameters(function_, flow);
+  // Those that would share memory share a slot.
+  std::map<std::pair<uint32_t, uint64_t>, Slot> by_place;
+  for (const ir::Variable& variable : function_.variables) {
+    if (!scalars.contains(&variable)) continue;
+    const auto [entry, is_new] = by_place.try_emplace({offsets_.at(&variable), variable.size});
+    if (is_new) entry->second = allocator_.take(static_cast<uint8_t>(variable.size));
+    parameter_registers_[&variable] = entry->second;
+    if (variable.role == Role::kResult) code_.unset.push_back(entry->second);
+  }
+}
+
 machine::Place Frame::place_of(const ir::Parameter& parameter) {
   machine::Place place;
   place.size = static_cast<uint32_t>(parameter.size);
-  if (parameter.variable != nullptr) place.frame_offset = offset_of(*parameter.variable).value_or(0);
+  if (parameter.variable != nullptr) {
+    place.frame_offset = offset_of(*parameter.variable).value_or(0);
+    if (const auto slot = register_for(*parameter.variable)) place.slots = {*slot};
+  }
   for (const ir::Register* reg : parameter.registers) {
     lasting_[reg->index] = true;
     place.slots.push_back(slot_of(*reg));
@@ -136,10 +158,17 @@ machine::Place Frame::place_of(const ir::Parameter& parameter) {
 
 Slot Frame::slot_of(const ir::Register& reg) {
   std::optional<Slot>& slot = slots_[reg.index];
-  return slot ? *slot : slot.emplace(allocator_.take(cell_size_of(reg.type)));
+  return slot ? *slot : slot.emplace(allocator(uniformity_.registers[reg.index]).take(cell_size_of(reg.type)));
 }
 
-Slot Frame::temporary(uint8_t cell_size) { return temporaries_.emplace_back(allocator_.take(cell_size)); }
+Slot Frame::temporary(uint8_t cell_size) {
+  return temporaries_.emplace_back(allocator(is_uniform_now_).take(cell_size));
+}
+
+Slot Frame::carry_flag() {
+  uses_carry_flag_ = true;
+  return carry_flag_;
+}
 
 Slot Frame::constant(uint64_t bits, uint8_t cell_size) {
   const auto [entry, is_new] = constants_.try_emplace({bits, cell_size});
@@ -147,7 +176,7 @@ Slot Frame::constant(uint64_t bits, uint8_t cell_size) {
   constexpr size_t kLine = sizeof(machine::CacheLine);
   entry->second = {static_cast<uint32_t>(code_.constants.size() * kLine), 0, cell_size, machine::Bank::kConstant};
   code_.constants.resize(code_.constants.size() + align_up(Slot::warp_bytes(cell_size), kLine) / kLine);
-  machine::Registers(nullptr, nullptr, code_.constants.data(), 1)
+  machine::Registers(nullptr, nullptr, code_.constants.data(), nullptr, 1)
       .fill(entry->second, machine::ThreadSet::first(machine::kWarpSize), bits);
   return entry->second;
 }
@@ -155,6 +184,11 @@ Slot Frame::constant(uint64_t bits, uint8_t cell_size) {
 std::optional<uint32_t> Frame::offset_of(const ir::Variable& variable) const {
   const auto found = offsets_.find(&variable);
   return found != offsets_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<Slot> Frame::register_for(const ir::Variable& variable) const {
+  const auto found = parameter_registers_.find(&variable);
+  return found != parameter_registers_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 void Frame::begin_block(const ir::BasicBlock& block) {
@@ -166,7 +200,7 @@ void Frame::begin_block(const ir::BasicBlock& block) {
 }
 
 void Frame::end_instruction(uint32_t index) {
-  for (const Slot& slot : temporaries_) allocator_.give_back(slot);
+  for (const Slot& slot : temporaries_) allocator(slot.is_uniform()).give_back(slot);
   temporaries_.clear();
   ir::for_each_value(function_.body[index], [&](const ir::Value& value, bool /*is_written*/) {
     if (value.reg == nullptr || value.reg->module_scope) return;
@@ -178,6 +212,10 @@ void Frame::end_instruction(uint32_t index) {
   });
 }
 
-void Frame::finish() { code_.register_bytes = allocator_.bytes(); }
+void Frame::finish() {
+  if (uses_carry_flag_) code_.unset.push_back(carry_flag_);
+  code_.register_bytes = allocator_.bytes();
+  code_.uniform_bytes = uniform_allocator_.bytes();
+}
 
 }  // namespace ptxrun::ops

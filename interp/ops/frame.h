@@ -7,7 +7,9 @@
 #include "interp/ir/liveness.h"
 #include "interp/machine/code.h"
 #include "interp/machine/variation.h"
+#include "interp/ops/options.h"
 #include "interp/ops/slot_allocator.h"
+#include "interp/ops/uniformity.h"
 
 namespace ptxrun::ops {
 
@@ -15,7 +17,9 @@ namespace ptxrun::ops {
 /// A register that lives within one basic block holds its slot only from its first mention there to its last.
 class Frame {
  public:
-  Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code, machine::Variation variation);
+  /// `stacks_differ` if threads that came by the same calls may have stacks of different sizes.
+  Frame(const ir::Function& function, const ir::ControlFlow& flow, machine::Code& code, const Options& options,
+        bool stacks_differ);
 
   /// Gives every register of `source`, which the function is or was rewritten from, a slot for good, and says in the
   /// Code where they and its variables are.
@@ -28,31 +32,42 @@ class Frame {
   /// Lasts until the end of the instruction.
   machine::Slot temporary(uint8_t cell_size);
   machine::Slot constant(uint64_t bits, uint8_t cell_size);
-  machine::Slot carry_flag() const { return carry_flag_; }
+  machine::Slot carry_flag();
   /// From the frame pointer; nothing for a variable that lives elsewhere.
   std::optional<uint32_t> offset_of(const ir::Variable& variable) const;
+  /// Nothing for a variable that lives in memory. One that does not still has its offset, so that others keep theirs.
+  std::optional<machine::Slot> register_for(const ir::Variable& variable) const;
 
   void begin_block(const ir::BasicBlock& block);
+  /// Returns whether the instruction is uniform. Then so are its temporaries.
+  bool begin_instruction(uint32_t index) { return is_uniform_now_ = uniformity_.instructions[index]; }
   void end_instruction(uint32_t index);
   /// Completes the Code's description of its frame.
   void finish();
 
  private:
   void place_variables(const ir::ControlFlow& flow, machine::Variation variation);
+  void place_scalar_parameters(const ir::ControlFlow& flow);
+  SlotAllocator& allocator(bool is_uniform) { return is_uniform ? uniform_allocator_ : allocator_; }
   machine::Place place_of(const ir::Parameter& parameter);
 
   const ir::Function& function_;
   machine::Code& code_;
   ir::Liveness liveness_;
+  Uniformity uniformity_;
+  bool is_uniform_now_ = false;
   SlotAllocator allocator_{machine::Bank::kFrame};
+  SlotAllocator uniform_allocator_{machine::Bank::kUniform};
   std::vector<std::optional<machine::Slot>> slots_;  ///< By register.
   std::vector<bool> lasting_;
   std::vector<bool> accumulates_;
   std::vector<uint32_t> last_mention_;
   std::vector<machine::Slot> temporaries_;
   machine::Slot carry_flag_;
+  bool uses_carry_flag_;
   std::map<std::pair<uint64_t, uint8_t>, machine::Slot> constants_;
   std::unordered_map<const ir::Variable*, uint32_t> offsets_;
+  std::unordered_map<const ir::Variable*, machine::Slot> parameter_registers_;
 };
 
 }  // namespace ptxrun::ops

@@ -75,8 +75,20 @@ void lower_24(Emitter& e) {
   if (e.has("sat")) return threadwise<multiply_then_add_saturated<multiply24_high<int32_t>>>(e);
   with_sign<int32_t>(isa::is_signed(e.type()), [&]<class T> {
     constexpr auto kMultiply = High ? multiply24_high<T> : multiply24_low<T>;
-    if (e.mnemonic().opcode() == "mul24") return threadwise<kMultiply>(e);
-    threadwise<multiply_then_add<T, kMultiply>>(e);
+    if (e.mnemonic().opcode() == "mul24") return lanewise<kMultiply>(e);
+    lanewise<multiply_then_add<T, kMultiply>>(e);
+  });
+}
+
+template <bool WantsRemainder>
+void lower_division(Emitter& e) {
+  with_integer(e.type(), [&]<class T> {
+    constexpr auto kExact = WantsRemainder ? numerics::remainder<T> : divide<T>;
+    if constexpr (sizeof(T) == 4) {
+      mostly_lanewise<divide_as_f64<T, WantsRemainder>, kExact>(e);
+    } else {
+      threadwise<kExact>(e);
+    }
   });
 }
 
@@ -122,8 +134,8 @@ Family integer_family() {
       {"mad24.lo", lower_24<false>},
       {"mad24.hi", lower_24<true>},
       {"sad", [](Emitter& e) { with_integer(e.type(), [&]<class T> { threadwise<add_difference<T>>(e); }); }},
-      {"div", [](Emitter& e) { with_integer(e.type(), [&]<class T> { threadwise<divide<T>>(e); }); }},
-      {"rem", [](Emitter& e) { with_integer(e.type(), [&]<class T> { threadwise<numerics::remainder<T>>(e); }); }},
+      {"div", lower_division<false>},
+      {"rem", lower_division<true>},
       {"abs",
        [](Emitter& e) { with_integer(e.type(), [&]<class T> { lanewise<absolute<std::make_signed_t<T>>>(e); }); }},
       {"neg", [](Emitter& e) { with_cell(e.type(), [&]<class T> { lanewise<negate<T>>(e); }); }},

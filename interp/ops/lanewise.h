@@ -30,51 +30,76 @@ constexpr size_t kResultCount = 1;
 template <class First, class Second>
 constexpr size_t kResultCount<std::pair<First, Second>> = 2;
 
-/// One argument, for a whole warp.
+/// One argument: `Input(...)[warp](lane)`.
 template <class T>
-auto input(const Op& op, size_t index, const Registers& registers, uint32_t warp) {
-  if constexpr (kIsParameters<T>) {
-    return [value = op.parameters<T>()](uint32_t /*lane*/) { return value; };
-  } else if constexpr (std::is_same_v<T, bool>) {
-    return [mask = registers.mask(op.slots[index], warp)](uint32_t lane) {
-      return (mask & Registers::kLaneBits[lane]) != 0;
-    };
-  } else {
-    return [cells = registers.cells<Cell<T>>(op.slots[index], warp)](uint32_t lane) {
-      return static_cast<T>(cells[lane]);
-    };
+struct Input {
+  Input(const Op& op, size_t index, const Registers& registers) : column(registers.column<Cell<T>>(op.slots[index])) {}
+  auto operator[](uint32_t warp) const {
+    return [cells = column[warp]](uint32_t lane) { return static_cast<T>(cells[lane]); };
   }
-}
+  machine::Column<Cell<T>> column;
+};
+template <>
+struct Input<bool> {
+  Input(const Op& op, size_t index, const Registers& registers)
+      : column(registers.column<Lanes>(op.slots[index])),
+        inversion(op.slots[index].inverted ? machine::kAllLanes : 0) {}
+  auto operator[](uint32_t warp) const {
+    return [mask = *column[warp] ^ inversion](uint32_t lane) { return (mask & Registers::kLaneBits[lane]) != 0; };
+  }
+  machine::Column<Lanes> column;
+  Lanes inversion;
+};
+template <class T>
+  requires kIsParameters<T>
+struct Input<T> {
+  Input(const Op& op, size_t /*index*/, const Registers& /*registers*/) : value(op.parameters<T>()) {}
+  auto operator[](uint32_t /*warp*/) const {
+    return [this](uint32_t /*lane*/) { return value; };
+  }
+  T value;
+};
 
-/// One result, for a whole warp. It is stored only once complete, since it may replace an argument.
+/// One result. A warp's is stored only once complete, since it may replace an argument.
 template <class T>
 struct Output {
-  machine::WarpCells<Cell<T>> cells;
-  void set(uint32_t lane, T value) { cells[lane] = static_cast<Cell<T>>(value); }
-  void store(const Slot* slots, const Registers& registers, uint32_t warp, Lanes lanes) const {
-    registers.set_cells(*slots, warp, lanes, cells);
-  }
+  struct Warp {
+    machine::WarpCells<Cell<T>> cells;
+    void set(uint32_t lane, T value) { cells[lane] = static_cast<Cell<T>>(value); }
+  };
+  Output(const Slot* slot, const Registers& registers) : column(registers.column<Cell<T>>(*slot)) {}
+  void store(uint32_t warp, Lanes lanes, const Warp& values) const { column.set(warp, lanes, values.cells); }
+  machine::Column<Cell<T>> column;
 };
 template <>
 struct Output<bool> {
-  Lanes mask = 0;
-  void set(uint32_t lane, bool value) { mask |= Registers::kLaneBits[lane] & -static_cast<Lanes>(value); }
-  void store(const Slot* slots, const Registers& registers, uint32_t warp, Lanes lanes) const {
-    registers.set_mask(*slots, warp, lanes, mask);
+  struct Warp {
+    Lanes mask = 0;
+    void set(uint32_t lane, bool value) { mask |= Registers::kLaneBits[lane] & -static_cast<Lanes>(value); }
+  };
+  Output(const Slot* slot, const Registers& registers) : column(registers.column<Lanes>(*slot)) {}
+  void store(uint32_t warp, Lanes lanes, const Warp& values) const {
+    *column[warp] = (*column[warp] & ~lanes) | (values.mask & lanes);
   }
+  machine::Column<Lanes> column;
 };
 template <class First, class Second>
 struct Output<std::pair<First, Second>> {
+  struct Warp {
+    typename Output<First>::Warp first;
+    typename Output<Second>::Warp second;
+    void set(uint32_t lane, std::pair<First, Second> value) {
+      first.set(lane, value.first);
+      second.set(lane, value.second);
+    }
+  };
+  Output(const Slot* slots, const Registers& registers) : first(slots, registers), second(slots + 1, registers) {}
+  void store(uint32_t warp, Lanes lanes, const Warp& values) const {
+    first.store(warp, lanes, values.first);
+    second.store(warp, lanes, values.second);
+  }
   Output<First> first;
   Output<Second> second;
-  void set(uint32_t lane, std::pair<First, Second> value) {
-    first.set(lane, value.first);
-    second.set(lane, value.second);
-  }
-  void store(const Slot* slots, const Registers& registers, uint32_t warp, Lanes lanes) const {
-    first.store(slots, registers, warp, lanes);
-    second.store(slots + 1, registers, warp, lanes);
-  }
 };
 
 template <auto Function, class Signature = std::decay_t<decltype(Function)>, class Indexes = void>
@@ -101,22 +126,33 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
   }
 
   /// Computes idle lanes too, so that the compiler can vectorize the loop.
-  [[gnu::flatten]] static void all_lanes(const Op& op, const Step& step) {
-    for (const uint32_t warp : step.threads.warps()) {
-      const std::tuple inputs{input<Arguments>(op, kResults + Index, step.registers, warp)...};
-      Output<Result> output;
-      for (uint32_t lane = 0; lane < kWarpSize; ++lane) output.set(lane, Function(std::get<Index>(inputs)(lane)...));
-      output.store(op.slots.data(), step.registers, warp, step.threads[warp]);
+  static void all_lanes(const Op& op, const Step& step) {
+    const std::tuple inputs{Input<Arguments>(op, kResults + Index, step.registers)...};
+    const Output<Result> output(op.slots.data(), step.registers);
+    const machine::ThreadSet& threads = step.threads;
+    for (const uint32_t warp : threads.warps()) {
+      typename Output<Result>::Warp values;
+      const std::tuple cells{std::get<Index>(inputs)[warp]...};
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) values.set(lane, Function(std::get<Index>(cells)(lane)...));
+      output.store(warp, threads[warp], values);
     }
   }
 
-#ifdef __x86_64__
-  [[gnu::flatten, gnu::target("avx2,fma,bmi,bmi2,popcnt")]] static void all_lanes_avx2(const Op& op, const Step& step) {
-    all_lanes(op, step);
+  /// The same where the second result says that the first may be wrong. `Exact` then runs for those threads.
+  template <Handler Exact>
+  static void most_lanes(const Op& op, const Step& step) {
+    const std::tuple inputs{Input<Arguments>(op, 1 + Index, step.registers)...};
+    const Output<typename Result::first_type> output(op.slots.data(), step.registers);
+    for (const uint32_t warp : step.threads.warps()) {
+      typename Output<Result>::Warp values;
+      const std::tuple cells{std::get<Index>(inputs)[warp]...};
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) values.set(lane, Function(std::get<Index>(cells)(lane)...));
+      const Lanes unsure = step.threads[warp] & values.second.mask;
+      output.store(warp, step.threads[warp] & ~unsure, values.first);
+      if (unsure != 0) [[unlikely]]
+        run_for_lanes(Exact, op, step, warp, unsure);
+    }
   }
-#else
-  static constexpr Handler all_lanes_avx2 = nullptr;
-#endif
 
   template <class T>
   static T argument(const Op& op, size_t index, const Registers& registers, uint32_t thread) {
@@ -165,8 +201,18 @@ template <auto Function, class Parameters = NoParameters>
 void lanewise(Emitter& emitter, Slots slots, const Parameters& parameters = {}) {
   using Shape = detail::Shape<Function>;
   detail::require_match(slots.size() == Shape::kSlots && Shape::cells_match(slots));
-  const std::array<Handler, 3> by_level = {Shape::each_thread, Shape::all_lanes, Shape::all_lanes_avx2};
-  emitter.emit(by_level[static_cast<size_t>(emitter.options().host_level)], std::move(slots), parameters);
+  const bool is_reference = emitter.options().host_level == HostLevel::kReference;
+  emitter.emit(is_reference ? Shape::each_thread : vectorized<Shape::all_lanes>(emitter), std::move(slots), parameters);
+}
+
+/// For a function `Exact` that is too branchy to vectorize. `Quick` takes the same operands, and returns the result
+/// and whether it is unsure of it.
+template <auto Quick, auto Exact, class Parameters = NoParameters>
+void mostly_lanewise(Emitter& emitter, const Parameters& parameters = {}) {
+  constexpr Handler kExact = detail::Shape<Exact>::each_thread;
+  const bool is_reference = emitter.options().host_level == HostLevel::kReference;
+  emitter.emit(is_reference ? kExact : vectorized<detail::Shape<Quick>::template most_lanes<kExact>>(emitter),
+               emitter.all_slots(), parameters);
 }
 
 /// For logic on predicates: the function takes and returns a warp's masks.

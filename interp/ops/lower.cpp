@@ -7,6 +7,7 @@
 #include "interp/ir/contraction.h"
 #include "interp/machine/profile.h"
 #include "interp/machine/thread_fault.h"
+#include "interp/ops/block_order.h"
 #include "interp/ops/calls.h"
 #include "interp/ops/control.h"
 #include "interp/ops/families.h"
@@ -29,11 +30,17 @@ bool transfers_control(const ir::Instruction& instruction) {
   return !instruction.is_call() && is_one_of(instruction.mnemonic->name(), {"bra", "brx.idx", "ret", "exit"});
 }
 
+bool moves_stack_pointer(const machine::Code& code) {
+  return std::ranges::any_of(code.function->body, [](const ir::Instruction& instruction) {
+    return instruction.is("alloca") || instruction.is("stackrestore");
+  });
+}
+
 class FunctionLowering {
  public:
   /// `rewritten` stands in for the Code's function, unless it is null.
   FunctionLowering(machine::Kernel& kernel, machine::Code& code, const ir::RewrittenFunction* rewritten,
-                   const KernelLayout& layout, const Options& options)
+                   const KernelLayout& layout, const Options& options, bool stacks_differ)
       : kernel_(kernel),
         code_(code),
         rewritten_(rewritten),
@@ -41,7 +48,7 @@ class FunctionLowering {
         layout_(layout),
         options_(options),
         flow_(ir::build_control_flow(function_)),
-        frame_(function_, flow_, code, machine::Variation(options.variation)) {
+        frame_(function_, flow_, code, options, stacks_differ) {
     if (options.observed) frame_.expose(*code.function);
   }
 
@@ -55,7 +62,7 @@ class FunctionLowering {
       frame_.begin_block(block);
       for (uint32_t index = block.begin; index < block.end; ++index) lower_instruction(index);
       if (block.begin == block.end) {
-        add_op(function_.is_kernel ? exit_threads : return_from_call, nullptr);
+        add_op(function_.is_kernel ? exit_threads : return_handler(options_), nullptr);
       } else if (block.fallthrough && (i + 1 == order.size() || order[i + 1] != *block.fallthrough)) {
         jumps.emplace_back(code_.ops.size(), *block.fallthrough);
         add_op(branch, origin_of(block.end - 1));
@@ -85,11 +92,14 @@ class FunctionLowering {
   void lower_instruction(uint32_t index) {
     const ir::Instruction& instruction = function_.body[index];
     const size_t first_op = code_.ops.size();
+    const bool is_uniform = frame_.begin_instruction(index);
     Emitter emitter(instruction, frame_, layout_, code_, options_);
     try {
       const Lowering lowering = lowering_of(instruction);
       if (options_.variation != 0) check_promises(emitter);
       lower_with_open_results(emitter, lowering);
+      kernel_.sees_block_order |= sees_block_order(emitter);
+      for (Op& op : std::span(code_.ops).subspan(first_op)) op.is_uniform = is_uniform;
     } catch (const Unimplemented&) {
       emitter.emit(report_unimplemented, {});
     }
@@ -144,10 +154,12 @@ std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const
                                               const Options& options) {
   auto kernel = std::make_unique<machine::Kernel>();
   const KernelLayout layout(image, entry, *kernel);
+  const bool stacks_differ = std::ranges::any_of(kernel->functions, moves_stack_pointer);
   for (machine::Code& code : kernel->functions) {
+    kernel->sees_block_order |= code.system_call && code.system_call != ir::SystemCall::kAssertFail;
     if (code.system_call) continue;
     const auto contracted = options.contract ? ir::contract(*code.function) : nullptr;
-    FunctionLowering(*kernel, code, contracted.get(), layout, options).lower();
+    FunctionLowering(*kernel, code, contracted.get(), layout, options, stacks_differ).lower();
   }
   return kernel;
 }

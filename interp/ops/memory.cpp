@@ -1,84 +1,11 @@
-#include "interp/ops/access.h"
+// The memory family, and those of its instructions that make no access.
+#include "interp/machine/addressing.h"
 #include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"
+#include "interp/ops/load_store.h"
 
 namespace ptxrun::ops {
 namespace {
-
-using machine::Direction;
-using machine::SetBits;
-
-template <class T>
-using CellFor = std::conditional_t<sizeof(T) < 4, uint32_t, T>;
-
-template <class T>
-void load(const Op& op, const Step& step) {
-  const auto reach = op.parameters<Reach>();
-  for_each_warp_access(op, step, reach, Direction::kRead, sizeof(T),
-                       [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
-                         for (size_t i = 0; i < reach.count; ++i) {
-                           auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
-                           for (const uint32_t lane : lanes) {
-                             // NOLINTNEXTLINE(bugprone-signed-char-misuse): .s8 extends its sign.
-                             cells[lane] = static_cast<CellFor<T>>(load_as<T>(at[lane] + i * sizeof(T)));
-                           }
-                         }
-                       });
-}
-
-/// From one address that every thread shares.
-template <class T>
-void load_uniform(const Op& op, const Step& step) {
-  const auto reach = op.parameters<Reach>();
-  if (reach.polls) step.block.scheduler.note_polling();
-  machine::Accessor accessor(step, reach.space, Direction::kRead, reach.count * sizeof(T));
-  std::byte* const at = accessor.at(step.threads.first_thread(), reach.offset_in(step));
-  if (op.site != nullptr) [[unlikely]] {
-    WarpPointers pointers;
-    pointers.fill(at);
-    for (const uint32_t warp : step.threads.warps())
-      announce(step, {Direction::kRead, reach.count * uint32_t{sizeof(T)}, warp, step.threads[warp], pointers});
-  }
-  for (size_t i = 0; i < reach.count; ++i)
-    step.registers.fill(op.slots[i], step.threads, static_cast<Uint128>(load_as<T>(at + i * sizeof(T))));
-}
-
-template <class T>
-void store(const Op& op, const Step& step) {
-  const auto reach = op.parameters<Reach>();
-  for_each_warp_access(op, step, reach, Direction::kWrite, sizeof(T),
-                       [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
-                         for (size_t i = 0; i < reach.count; ++i) {
-                           const auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
-                           for (const uint32_t lane : lanes)
-                             store_as(at[lane] + i * sizeof(T), static_cast<T>(cells[lane]));
-                         }
-                       });
-}
-
-template <class Visit>
-void with_memory_type(Type type, const Visit& visit) {
-  switch (isa::bits_of(type)) {
-    case 8: return with_sign<int8_t>(isa::is_signed(type), visit);
-    case 16: return with_sign<int16_t>(isa::is_signed(type), visit);
-    case 128: return visit.template operator()<Uint128>();
-    default: with_cell(type, visit);
-  }
-}
-
-void lower_load(Emitter& e) {
-  Slots slots = e.slots("d");
-  Reach reach = reach_of(e, slots.size(), slots);
-  reach.polls = e.mnemonic().which({"volatile", "relaxed", "acquire", "cv", "cg"}).has_value();
-  const bool is_uniform = slots.back().bank == machine::Bank::kConstant && reach.space != Space::kLocal;
-  with_memory_type(e.type(), [&]<class T> { e.emit(is_uniform ? load_uniform<T> : load<T>, slots, reach); });
-}
-
-void lower_store(Emitter& e) {
-  Slots slots = e.slots("b");
-  const Reach reach = reach_of(e, slots.size(), slots);
-  with_memory_type(e.type(), [&]<class T> { e.emit(in_scheduled_order<store<T>>(e), slots, reach); });
-}
 
 struct WindowShift {
   Space space;
@@ -100,7 +27,7 @@ void convert_address(const Op& op, const Step& step) {
 void lower_cvta(Emitter& e) {
   const ir::Variable* variable = e.instruction().operand("a")->values.front().variable;
   const bool is_in_frame = variable != nullptr && e.frame().offset_of(*variable);
-  e.emit(convert_address, e.all_slots(),
+  e.emit(vectorized<convert_address>(e), e.all_slots(),
          WindowShift{is_in_frame ? Space::kLocal : e.mnemonic().space(), e.instruction().is("cvta")});
 }
 

@@ -2,16 +2,12 @@
 
 #include <cstdint>
 
+#include "interp/numerics/host_level.h"
+
 namespace ptxrun::ops {
 
-/// How the host computes lanewise instructions. Every level gives the same bits.
-enum class HostLevel : uint8_t {
-  kReference,  ///< One thread at a time, and floats in integer arithmetic.
-  kPortable,   ///< Whatever vectors the compiler's default target has.
-  kAvx2,
-};
-
-HostLevel best_host_level();
+using numerics::best_host_level;
+using numerics::HostLevel;
 
 /// When asynchronous copies and products take effect.
 enum class AsyncSchedule : uint8_t {
@@ -28,6 +24,12 @@ struct Options {
   uint64_t variation = 0;      ///< Of the values that PTX leaves open. Broken promises, such as .uni, then fault.
   uint64_t nan_variation = 0;  ///< Of the sign and payload of NaN results.
   bool observed = false;       ///< See machine/observer.h.
+  uint32_t cores = 1;          ///< The most that a launch may use; 0 for all. Only a run with shortcuts uses several.
+
+  /// A run that nothing watches or varies may skip whatever no thread can see. It counts the same steps.
+  bool takes_shortcuts() const {
+    return host_level != HostLevel::kReference && !observed && (schedule | variation | nan_variation) == 0;
+  }
 };
 
 }  // namespace ptxrun::ops

@@ -27,7 +27,7 @@ class SlotAllocator {
     }
     const uint32_t offset = free.back();
     free.pop_back();
-    return {offset, static_cast<uint16_t>(size), cell_size, bank_};
+    return {offset, static_cast<uint16_t>(bank_ == machine::Bank::kUniform ? 0 : size), cell_size, bank_};
   }
   void give_back(const machine::Slot& slot) { free_[slot.cell_size].push_back(slot.offset); }
 

@@ -115,7 +115,7 @@ void read_shared_address(Emitter& emitter, Slot to, uint64_t offset) {
 
 void read_special_register(Emitter& emitter, Slot to, const ir::Value& special) {
   const SpecialRead read{special.special->id, special.component};
-  emitter.emit(read.id == kTid && read.component < 3 ? read_thread_index
+  emitter.emit(read.id == kTid && read.component < 3 ? vectorized<read_thread_index>(emitter)
                : varies_by_thread(read.id)           ? read_for_each_thread
                                                      : read_for_block,
                {to}, read);

@@ -6,27 +6,38 @@ namespace ptxrun::ops {
 namespace {
 
 using machine::kAllLanes;
+using machine::kWarpSize;
 using machine::Lanes;
 using machine::SetBits;
+using machine::WarpCells;
 using machine::WarpInputs;
 using machine::WarpOperation;
 using machine::WarpResults;
 
+using enum machine::MeetingSlot;
+
 enum class Shuffle : uint8_t { kUp, kDown, kButterfly, kIndex };
+
+/// The lane that `lane` reads, and whether the one that it asks for is in range.
+template <Shuffle Mode>
+std::pair<uint32_t, bool> source_of(uint32_t lane, uint32_t b, uint32_t c) {
+  const auto self = static_cast<int>(lane);
+  const auto offset = static_cast<int>(b & 31);
+  const auto segment = static_cast<int>(c >> 8 & 31);
+  const int limit = (self & segment) | (static_cast<int>(c & 31) & ~segment);
+  const int source = Mode == Shuffle::kUp          ? self - offset
+                     : Mode == Shuffle::kDown      ? self + offset
+                     : Mode == Shuffle::kButterfly ? self ^ offset
+                                                   : (self & segment) | (offset & ~segment);
+  const bool in_range = Mode == Shuffle::kUp ? source >= limit : source <= limit;
+  return {static_cast<uint32_t>(in_range ? source : self), in_range};
+}
 
 template <Shuffle Mode>
 void shuffle(const WarpInputs& in, Lanes members, WarpResults& out) {
   for (const uint32_t lane : SetBits(members)) {
-    const auto self = static_cast<int>(lane);
-    const auto offset = static_cast<int>(in.b[lane] & 31);
-    const auto segment = static_cast<int>(in.c[lane] >> 8 & 31);
-    const int limit = (self & segment) | (static_cast<int>(in.c[lane] & 31) & ~segment);
-    const int source = Mode == Shuffle::kUp          ? self - offset
-                       : Mode == Shuffle::kDown      ? self + offset
-                       : Mode == Shuffle::kButterfly ? self ^ offset
-                                                     : (self & segment) | (offset & ~segment);
-    const bool in_range = Mode == Shuffle::kUp ? source >= limit : source <= limit;
-    out.d[lane] = static_cast<uint32_t>(in.a[static_cast<size_t>(in_range ? source : self)]);
+    const auto [source, in_range] = source_of<Mode>(lane, in.b[lane], in.c[lane]);
+    out.d[lane] = static_cast<uint32_t>(in.a[source]);
     out.p |= in_range ? Lanes{1} << lane : 0;
   }
 }
@@ -94,14 +105,79 @@ void run_with_present(const Op& /*op*/, const Step& step) {
 }
 void converge(const Op& /*op*/, const Step& step) { step.block.scheduler.converge(step.threads); }
 
-void emit_operation(Emitter& e, WarpOperation operation) {
+/// Calls `visit(warp)` for each warp that is here whole and means to meet whole. The others meet as usual.
+template <class Visit>
+void for_whole_meetings(const Op& op, const Step& step, const Visit& visit) {
+  const bool invites_all = step.registers.read32(op.slots[kMembers], 0) == kAllLanes;
+  uint32_t others = 0;
+  for (const uint32_t warp : step.threads.warps()) {
+    if (invites_all && step.threads[warp] == kAllLanes) {
+      visit(warp);
+    } else {
+      others |= 1U << warp;
+    }
+  }
+  for (const uint32_t warp : SetBits(others)) run_for_lanes(meet, op, step, warp, step.threads[warp]);
+}
+
+void permute(const uint32_t* values, const WarpCells<uint32_t>& sources, uint32_t* to) {
+#ifdef __clang__
+  WarpCells<uint32_t> moved;
+  for (uint32_t lane = 0; lane < kWarpSize; ++lane) moved[lane] = values[sources[lane]];
+#else
+  // GCC makes one instruction of each half with AVX-512, and finds none in a loop.
+  using Half [[gnu::vector_size(64)]] = uint32_t;
+  std::array<Half, 2> from, indexes;
+  std::memcpy(from.data(), values, sizeof from);
+  std::memcpy(indexes.data(), sources.data(), sizeof indexes);
+  const std::array<Half, 2> moved = {__builtin_shuffle(from[0], from[1], indexes[0]),
+                                     __builtin_shuffle(from[0], from[1], indexes[1])};
+#endif
+  std::memcpy(to, moved.data(), sizeof moved);
+}
+
+template <Shuffle Mode>
+void shuffle_whole_warps(const Op& op, const Step& step) {
+  const auto columns = step.registers.columns<uint32_t, kMembers>(op.slots.data());
+  const bool varies = !op.slots[kB].is_uniform() || !op.slots[kC].is_uniform();
+  alignas(64) WarpCells<uint32_t> sources;
+  Lanes in_range = 0;
+  const auto find_sources = [&](uint32_t warp) {
+    in_range = 0;
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
+      const auto [source, is_in_range] = source_of<Mode>(lane, columns[kB][warp][lane], columns[kC][warp][lane]);
+      sources[lane] = source;
+      in_range |= machine::Registers::kLaneBits[lane] & -static_cast<Lanes>(is_in_range);
+    }
+  };
+  find_sources(0);
+  for_whole_meetings(op, step, [&](uint32_t warp) {
+    if (varies) find_sources(warp);
+    permute(columns[kA][warp], sources, columns[kD][warp]);
+    *columns[kP][warp] = in_range;
+  });
+}
+
+void ballot_whole_warps(const Op& op, const Step& step) {
+  for_whole_meetings(op, step, [&](uint32_t warp) {
+    std::fill_n(step.registers.cells<uint32_t>(op.slots[kD], warp), kWarpSize, step.registers.mask(op.slots[kA], warp));
+  });
+}
+
+void pass_whole_warps(const Op& op, const Step& step) {
+  for_whole_meetings(op, step, [](uint32_t /*warp*/) {});
+}
+
+/// `for_whole_warps` is a shortcut for `meet`, if there is one.
+void emit_operation(Emitter& e, WarpOperation operation, Handler for_whole_warps = nullptr) {
   const Slots results = e.slots("d");
   const bool gives_predicate = !results.empty() && results.front().is_predicate();
   const Slot d = results.empty() || gives_predicate ? e.temporary(Type::kB32) : results.front();
   const Slot p = gives_predicate ? results.front() : e.paired_predicate();
   const Slots slots = {d, p, e.slot("a"), e.slot("b"), e.slot("c"), e.slot("members", Type::kB32, kAllLanes)};
   if (!e.has("sync") && e.options().schedule != 0) e.emit(converge, {});
-  e.emit(e.has("sync") ? meet : run_with_present, slots, operation);
+  const bool is_quick = for_whole_warps != nullptr && e.options().takes_shortcuts() && slots[kMembers].is_uniform();
+  e.emit(!e.has("sync") ? run_with_present : is_quick ? for_whole_warps : meet, slots, operation);
 }
 
 /// Emits the operation that stands where the instruction's modifier does.
@@ -118,10 +194,21 @@ void emit_reduction(Emitter& e) {
                     reduce<T, bit_or>, reduce<T, bit_xor>});
 }
 
+template <Shuffle Mode>
+void emit_shuffle(Emitter& e) {
+  emit_operation(e, shuffle<Mode>, vectorized<shuffle_whole_warps<Mode>>(e));
+}
+
 void lower_shfl(Emitter& e) {
   using enum Shuffle;
-  emit_by_modifier(e, {"up", "down", "bfly", "idx"},
-                   {shuffle<kUp>, shuffle<kDown>, shuffle<kButterfly>, shuffle<kIndex>});
+  constexpr std::array kByMode = {emit_shuffle<kUp>, emit_shuffle<kDown>, emit_shuffle<kButterfly>,
+                                  emit_shuffle<kIndex>};
+  kByMode[e.mnemonic().which({"up", "down", "bfly", "idx"}).value_or(0)](e);
+}
+
+void lower_vote(Emitter& e) {
+  if (e.has("ballot")) return emit_operation(e, ballot, ballot_whole_warps);
+  emit_by_modifier(e, {"all", "any", "uni"}, {vote_all, vote_any, vote_uniform});
 }
 
 }  // namespace
@@ -129,16 +216,13 @@ void lower_shfl(Emitter& e) {
 Family warp_family() {
   return {
       {"shfl", lower_shfl},
-      {"vote",
-       [](Emitter& e) {
-         emit_by_modifier(e, {"all", "any", "uni", "ballot"}, {vote_all, vote_any, vote_uniform, ballot});
-       }},
+      {"vote", lower_vote},
       {"match", [](Emitter& e) { emit_by_modifier(e, {"any", "all"}, {match_any, match_all}); }},
       {"redux", [](Emitter& e) { (isa::is_signed(e.type()) ? emit_reduction<int32_t> : emit_reduction<uint32_t>)(e); }},
       {"elect", [](Emitter& e) { emit_operation(e, e.options().variation % 2 == 0 ? elect<true> : elect<false>); }},
       {"movmatrix", [](Emitter& e) { emit_operation(e, transpose); }},
       {"activemask", [](Emitter& e) { emit_operation(e, active_mask); }},
-      {"bar.warp", [](Emitter& e) { emit_operation(e, only_wait); }},
+      {"bar.warp", [](Emitter& e) { emit_operation(e, only_wait, pass_whole_warps); }},
   };
 }
 

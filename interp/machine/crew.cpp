@@ -1,0 +1,59 @@
+#include "interp/machine/crew.h"
+
+#include <sched.h>
+
+#include <algorithm>
+
+namespace ptxrun::machine {
+
+uint32_t available_cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? static_cast<uint32_t>(CPU_COUNT(&allowed)) : 1;
+}
+
+bool Crew::replenish(Share& share) {
+  constexpr uint64_t kLargestShare = 64;
+  constexpr uint64_t kSharesPerCore = 16;
+  if (share.next == share.end) {
+    const uint64_t end = end_;
+    const uint64_t left = end - std::min<uint64_t>(untaken_, end);
+    const uint64_t size = std::clamp<uint64_t>(left / cores_ / kSharesPerCore, 1, kLargestShare);
+    share.next = untaken_.fetch_add(size);
+    share.end = share.next + size;
+  }
+  return share.next < end_;
+}
+
+void Crew::recruit() {
+  const std::lock_guard lock(mutex_);
+  if (helpers_.size() + 1 >= cores_ || untaken_ >= end_) return;
+  try {
+    helpers_.emplace_back([this] {
+      recruit();
+      work_();
+    });
+  } catch (const std::system_error&) {
+    // The process is at its limit of threads, and those that it has will do the work.
+    return;
+  }
+}
+
+void Crew::fail(uint64_t cluster, std::exception_ptr failure) {
+  const std::lock_guard lock(mutex_);
+  if (failure_ != nullptr && is_in_vain(cluster)) return;
+  end_ = cluster;
+  failure_ = std::move(failure);
+}
+
+void Crew::finish() {
+  for (size_t i = 0;; ++i) {
+    std::unique_lock lock(mutex_);
+    if (i == helpers_.size()) break;
+    std::thread helper = std::move(helpers_[i]);
+    lock.unlock();
+    helper.join();
+  }
+  if (failure_ != nullptr) std::rethrow_exception(failure_);
+}
+
+}  // namespace ptxrun::machine

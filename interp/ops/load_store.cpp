@@ -1,0 +1,159 @@
+#include "interp/ops/load_store.h"
+
+#include "interp/ops/block_order.h"
+#include "interp/ops/lanewise.h"
+#include "interp/ops/warp_span.h"
+
+namespace ptxrun::ops {
+namespace {
+
+using machine::Direction;
+using machine::kWarpSize;
+using machine::Lanes;
+using machine::SetBits;
+
+template <class T>
+using CellFor = std::conditional_t<sizeof(T) < 4, uint32_t, T>;
+
+template <class T>
+void load(const Op& op, const Step& step) {
+  const auto reach = op.parameters<Reach>();
+  for_each_warp_access(op, step, reach, Direction::kRead, sizeof(T),
+                       [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
+                         for (size_t i = 0; i < reach.count; ++i) {
+                           auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
+                           for (const uint32_t lane : lanes) {
+                             // NOLINTNEXTLINE(bugprone-signed-char-misuse): .s8 extends its sign.
+                             cells[lane] = static_cast<CellFor<T>>(load_as<T>(at[lane] + i * sizeof(T)));
+                           }
+                         }
+                       });
+}
+
+/// From one address that every thread shares.
+template <class T>
+void load_uniform(const Op& op, const Step& step) {
+  const auto reach = op.parameters<Reach>();
+  if (reach.polls) step.block.scheduler.note_polling();
+  machine::Accessor accessor(step, reach.space, Direction::kRead, reach.count * sizeof(T));
+  std::byte* const at = accessor.at(step.threads.first_thread(), reach.offset_in(step));
+  if (op.site != nullptr) [[unlikely]] {
+    WarpPointers pointers;
+    pointers.fill(at);
+    for (const uint32_t warp : step.threads.warps())
+      announce(step, {Direction::kRead, reach.count * uint32_t{sizeof(T)}, warp, step.threads[warp], pointers});
+  }
+  for (size_t i = 0; i < reach.count; ++i)
+    step.registers.fill(op.slots[i], step.threads, static_cast<Uint128>(load_as<T>(at + i * sizeof(T))));
+}
+
+template <class T>
+void store(const Op& op, const Step& step) {
+  const auto reach = op.parameters<Reach>();
+  for_each_warp_access(op, step, reach, Direction::kWrite, sizeof(T),
+                       [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
+                         for (size_t i = 0; i < reach.count; ++i) {
+                           const auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
+                           for (const uint32_t lane : lanes)
+                             store_as(at[lane] + i * sizeof(T), static_cast<T>(cells[lane]));
+                         }
+                       });
+}
+
+template <class T, class Base, uint32_t Count>
+void load_spans(const Op& op, const Step& step) {
+  constexpr uint32_t kSize = Count * sizeof(T);
+  const auto results = step.registers.columns<CellFor<T>, Count>(op.slots.data());
+  const auto visit = [&](uint32_t warp, Lanes lanes, const WarpSpan& span) {
+    std::array<machine::WarpCells<CellFor<T>>, Count> loaded;
+    span.for_each(machine::kAllLanes, kSize, [&](uint32_t lane, const std::byte* at) {
+      for (uint32_t i = 0; i < Count; ++i)  // NOLINTNEXTLINE(bugprone-signed-char-misuse): .s8 extends its sign.
+        loaded[i][lane] = static_cast<CellFor<T>>(load_as<T>(at + i * sizeof(T)));
+    });
+    for (uint32_t i = 0; i < Count; ++i) results[i].set(warp, lanes, loaded[i]);
+  };
+  for_each_warp_span<Base, load<T>>(op, step, op.parameters<Reach>(), Direction::kRead, kSize, visit);
+}
+
+template <class T, class Base, uint32_t Count>
+void store_spans(const Op& op, const Step& step) {
+  constexpr uint32_t kSize = Count * sizeof(T);
+  const auto sources = step.registers.columns<CellFor<T>, Count>(op.slots.data());
+  const auto visit = [&](uint32_t warp, Lanes lanes, const WarpSpan& span) {
+    // A copy cannot overlap the memory, so the stores vectorize.
+    std::array<machine::WarpCells<T>, Count> stored;
+    for (uint32_t i = 0; i < Count; ++i) {
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) stored[i][lane] = static_cast<T>(sources[i][warp][lane]);
+    }
+    span.for_each(lanes, kSize, [&](uint32_t lane, std::byte* at) {
+      for (uint32_t i = 0; i < Count; ++i) store_as(at + i * sizeof(T), stored[i][lane]);
+    });
+  };
+  for_each_warp_span<Base, store<T>>(op, step, op.parameters<Reach>(), Direction::kWrite, kSize, visit);
+}
+
+template <class Visit>
+void with_memory_type(Type type, const Visit& visit) {
+  switch (isa::bits_of(type)) {
+    case 8: return with_sign<int8_t>(isa::is_signed(type), visit);
+    case 16: return with_sign<int16_t>(isa::is_signed(type), visit);
+    case 128: return visit.template operator()<Uint128>();
+    default: with_cell(type, visit);
+  }
+}
+
+/// The handler that checks a warp's addresses together; null if the access has none.
+template <class T, Direction Way>
+Handler by_spans(const Emitter& e, const Reach& reach, const Slot& base) {
+  Handler handler = nullptr;
+  const auto offer = [&]<uint32_t Count> {
+    // Vectors of narrow elements are rare, since compilers pack them into words.
+    if constexpr (sizeof(T) <= sizeof(uint64_t) && Count * sizeof(T) <= 16 && (Count == 1 || sizeof(T) >= 4)) {
+      if (reach.count != Count) return;
+      with_cell(base.cell_size, [&]<class Base> {
+        if constexpr (Way == Direction::kRead) {
+          handler = vectorized<load_spans<T, Base, Count>>(e);
+        } else {
+          handler = vectorized<store_spans<std::make_unsigned_t<T>, Base, Count>>(e);
+        }
+      });
+    }
+  };
+  if (!can_use_spans(e, reach, base)) return nullptr;
+  offer.template operator()<1>();
+  offer.template operator()<2>();
+  offer.template operator()<4>();
+  return handler;
+}
+
+/// The register that stands in for the parameter that the instruction names.
+std::optional<Slot> parameter_register(Emitter& e) {
+  const ir::Variable* variable = e.instruction().operand("a")->values.front().variable;
+  return variable != nullptr ? e.frame().register_for(*variable) : std::nullopt;
+}
+
+}  // namespace
+
+void lower_load(Emitter& e) {
+  Slots slots = e.slots("d");
+  if (const auto parameter = parameter_register(e)) return e.copy(slots.front(), *parameter);
+  Reach reach = reach_of(e, slots.size(), slots);
+  reach.polls = is_polling_load(e);
+  const bool is_uniform = slots.back().bank == machine::Bank::kConstant && reach.space != Space::kLocal;
+  with_memory_type(e.type(), [&]<class T> {
+    const Handler quick = is_uniform ? load_uniform<T> : by_spans<T, Direction::kRead>(e, reach, slots.back());
+    e.emit(quick != nullptr ? quick : load<T>, slots, reach);
+  });
+}
+
+void lower_store(Emitter& e) {
+  Slots slots = e.slots("b");
+  if (const auto parameter = parameter_register(e)) return e.copy(*parameter, slots.front());
+  const Reach reach = reach_of(e, slots.size(), slots);
+  with_memory_type(e.type(), [&]<class T> {
+    const Handler quick = by_spans<T, Direction::kWrite>(e, reach, slots.back());
+    e.emit(quick != nullptr ? quick : in_scheduled_order<store<T>>(e), slots, reach);
+  });
+}
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,51 @@
+#include "interp/ops/scalar_parameters.h"
+
+#include <algorithm>
+
+#include "interp/ir/calls.h"
+
+namespace ptxrun::ops {
+namespace {
+
+using Role = ir::Variable::Role;
+
+bool is_scalar(const ir::Variable& variable) {
+  return variable.space == ir::Space::kParam && variable.role != Role::kKernelInput &&
+         (variable.size == 4 || variable.size == 8) && variable.alignment >= variable.size;
+}
+
+bool takes_whole(const ir::Instruction& instruction, const ir::Value& mention) {
+  if (mention.reg != nullptr || mention.bits != 0) return false;
+  if (instruction.is_call()) {
+    // A parameter with no size is copied from memory.
+    const ir::Function* callee = instruction.operands[ir::callee_index(instruction)].values.front().function;
+    return callee != nullptr && std::ranges::count(callee->signature.inputs, 0U, &ir::Parameter::size) == 0;
+  }
+  if (!instruction.is("ld") && !instruction.is("st")) return false;
+  return instruction.mnemonic->space() == ir::Space::kParam && &mention == &instruction.operand("a")->values.front() &&
+         instruction.operand(instruction.is("ld") ? "d" : "b")->values.size() == 1 &&
+         isa::bytes_of(instruction.mnemonic->type()) == mention.variable->size;
+}
+
+}  // namespace
+
+std::unordered_set<const ir::Variable*> scalar_parameters(const ir::Function& function, const ir::ControlFlow& flow) {
+  std::unordered_set<const ir::Variable*> scalars;
+  for (const ir::Variable& variable : function.variables) {
+    if (is_scalar(variable)) scalars.insert(&variable);
+  }
+  for (const ir::BasicBlock& block : flow.blocks) {
+    std::unordered_set<const ir::Variable*> written;
+    for (const ir::Instruction& instruction : std::span(function.body).subspan(block.begin, block.end - block.begin)) {
+      ir::for_each_value(instruction, [&](const ir::Value& value, bool is_result) {
+        if (value.variable == nullptr || !scalars.contains(value.variable)) return;
+        if (!instruction.guard && (is_result || instruction.is("st"))) written.insert(value.variable);
+        const bool has_value = value.variable->role != Role::kOrdinary || written.contains(value.variable);
+        if (!has_value || !takes_whole(instruction, value)) scalars.erase(value.variable);
+      });
+    }
+  }
+  return scalars;
+}
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "interp/ir/control_flow.h"
+
+namespace ptxrun::ops {
+
+/// The .param variables of a function and of its calls that can live in a register: those of 4 or 8 bytes that are
+/// only ever loaded, stored and passed whole. A call's own must also be written before it is read.
+std::unordered_set<const ir::Variable*> scalar_parameters(const ir::Function& function, const ir::ControlFlow& flow);
+
+}  // namespace ptxrun::ops

@@ -1,0 +1,151 @@
+// The usual access: all of a warp's addresses are good, and lie in one region. They are then checked together.
+#pragma once
+
+#include <algorithm>
+
+#include "interp/ops/access.h"
+
+namespace ptxrun::ops {
+
+struct WarpSpan {
+  enum class Pattern : uint8_t {
+    kUnchecked,  ///< The lanes must go one by one; one of them may fault.
+    kRun,        ///< All 32 lanes, each right after the last. No offsets.
+    kSame,       ///< All 32 lanes at one address. No offsets.
+    kScattered,  ///< An idle lane has the offset of one that is not.
+  };
+
+  Pattern pattern;
+  std::byte* host;
+  alignas(64) machine::WarpCells<uint32_t> offsets;
+
+  std::byte* at(uint32_t lane, uint32_t size) const {
+    return host + (pattern == Pattern::kRun ? lane * size : pattern == Pattern::kSame ? 0 : offsets[lane]);
+  }
+  /// Calls `visit(lane, pointer)` for each of `lanes`, in order.
+  template <class Visit>
+  void for_each(machine::Lanes lanes, uint32_t size, const Visit& visit) const {
+    using machine::kWarpSize;
+    if (pattern == Pattern::kRun) {
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, host + size_t{lane} * size);
+    } else if (pattern == Pattern::kSame) {
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, host);
+    } else if (lanes == machine::kAllLanes) {
+#pragma GCC unroll 8
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, host + offsets[lane]);
+    } else {
+      for (const uint32_t lane : machine::SetBits(lanes)) visit(lane, host + offsets[lane]);
+    }
+  }
+};
+
+/// Finds the spans of one op's warps. `Base` is the cell of the address.
+template <class Base>
+class WarpSpans {
+ public:
+  WarpSpans(const Op& op, const Step& step, const Reach& reach, machine::Direction direction, uint32_t size)
+      : step_(step),
+        accessor_(step, reach.space, direction, size),
+        bases_(step.registers.column<Base>(op.slots.back())),
+        offset_(static_cast<Base>(reach.offset_in(step))),
+        size_(size) {
+    if (reach.polls) step.block.scheduler.note_polling();
+  }
+
+  /// Throws ThreadFault only for the first lane.
+  void find(uint32_t warp, machine::Lanes lanes, WarpSpan& span) {
+    using enum WarpSpan::Pattern;
+    constexpr uint32_t kLast = machine::kWarpSize - 1;
+    const Base* const bases = bases_[warp];
+    const uint32_t leader = machine::lowest(lanes);
+    std::byte* const first = accessor_.at(warp * machine::kWarpSize + leader, Base{bases[leader] + offset_});
+    const auto [region, starts] = accessor_.last_region();
+    const auto position = static_cast<uint64_t>(std::bit_cast<uintptr_t>(first) - std::bit_cast<uintptr_t>(region));
+    if (position >= starts) return find_on_stacks(warp, lanes, first, span);
+
+    span.host = first;
+    if (lanes == machine::kAllLanes) {
+      const Base reach = bases[kLast] - bases[0];
+      if (reach == kLast * size_ && position + reach < starts && steps_by(bases, size_)) {
+        span.pattern = kRun;
+        return;
+      }
+      if (reach == 0 && steps_by(bases, 0)) {
+        span.pattern = kSame;
+        return;
+      }
+    }
+    // Offsets have 32 bits, so a larger region is seen through a window.
+    constexpr uint64_t kReach = uint64_t{1} << 30;
+    const uint64_t before = std::min(position, kReach);
+    span.host = first - before;
+    scatter(bases, lanes, static_cast<Base>(before), static_cast<Base>(before + std::min(starts - position, kReach)),
+            span);
+  }
+
+ private:
+  static bool steps_by(const Base* bases, Base step) {
+    Base differences = 0;
+    for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) differences |= bases[lane] - bases[0] - lane * step;
+    return differences == 0;
+  }
+
+  /// The leader is at `own`, and every offset must be below `end`.
+  void scatter(const Base* bases, machine::Lanes lanes, Base own, Base end, WarpSpan& span) const {
+    const Base leader = bases[machine::lowest(lanes)];
+    const Base misalignment = size_ - 1;
+    Base bad = 0;
+    for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) {
+      const Base distance = (bases[lane] - leader) & machine::all_if<Base>(lanes, lane);
+      span.offsets[lane] = static_cast<uint32_t>(own + distance);
+      bad |= (distance & misalignment) | static_cast<Base>(own + distance >= end);
+    }
+    span.pattern = bad == 0 ? WarpSpan::Pattern::kScattered : WarpSpan::Pattern::kUnchecked;
+  }
+
+  /// The leader's address is in its stack. It is enough that the others' are too, and that their stacks are as deep.
+  void find_on_stacks(uint32_t warp, machine::Lanes lanes, std::byte* first, WarpSpan& span) const {
+    using machine::LocalMemory;
+    span.pattern = WarpSpan::Pattern::kUnchecked;
+    const Slot& stack_pointer = step_.block.here().activation->code->stack_pointer;
+    if (!stack_pointer.is_uniform()) return;
+    LocalMemory& local = step_.block.local;
+    const uint32_t bottom = step_.registers.read32(stack_pointer, 0);
+    span.host = local.at(warp * machine::kWarpSize, bottom);
+    const auto own = static_cast<Base>(first - local.at(warp * machine::kWarpSize + machine::lowest(lanes), bottom));
+    scatter(bases_[warp], lanes, own, LocalMemory::kTop - bottom - size_ + 1, span);
+    const auto stride = static_cast<uint32_t>(local.stack_size());
+    for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) span.offsets[lane] += lane * stride;
+  }
+
+  const Step& step_;
+  machine::Accessor accessor_;
+  machine::Column<Base> bases_;
+  Base offset_;
+  uint32_t size_;
+};
+
+/// Calls `visit(warp, lanes, span)` for each warp, and runs `Careful` instead for one that has no span.
+template <class Base, Handler Careful, class Visit>
+void for_each_warp_span(const Op& op, const Step& step, const Reach& reach, machine::Direction direction, uint32_t size,
+                        const Visit& visit) {
+  WarpSpans<Base> spans(op, step, reach, direction, size);
+  for (const uint32_t warp : step.threads.warps()) {
+    const machine::Lanes lanes = step.threads[warp];
+    WarpSpan span;
+    spans.find(warp, lanes, span);
+    if (span.pattern == WarpSpan::Pattern::kUnchecked) [[unlikely]] {
+      run_for_lanes(Careful, op, step, warp, lanes);
+    } else {
+      visit(warp, lanes, span);
+    }
+  }
+}
+
+/// Whether spans may stand in for a check of each lane. A 32-bit base is not added to in 32 bits in the wide spaces.
+inline bool can_use_spans(const Emitter& e, const Reach& reach, const Slot& base) {
+  return e.options().takes_shortcuts() &&
+         (base.cell_size == sizeof(uint64_t) || (reach.space != Space::kGeneric && reach.space != Space::kGlobal));
+}
+
+}  // namespace ptxrun::ops
