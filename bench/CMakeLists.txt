@@ -1,3 +1,21 @@
+add_library(bench_workloads STATIC workloads.cpp launcher.cpp native.cpp eigen_gemm.cpp)
+target_link_libraries(bench_workloads PUBLIC ptxrun_interpreter PRIVATE Eigen3::Eigen)
+target_compile_definitions(bench_workloads PRIVATE PTXRUN_BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+# The baselines are scalar but for Eigen's, and have the host's fused multiply-add.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(fma -mavx2 -mfma)
+endif()
+set_source_files_properties(native.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-tree-vectorize;${fma}")
+set_source_files_properties(eigen_gemm.cpp PROPERTIES COMPILE_OPTIONS "-O2;${fma}")
+
 add_executable(bench_sanitize sanitize.cpp)
-target_link_libraries(bench_sanitize PRIVATE ptxrun_interpreter)
-target_compile_definitions(bench_sanitize PRIVATE PTXRUN_BENCH_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels.ptx")
+target_link_libraries(bench_sanitize PRIVATE bench_workloads)
+
+add_executable(bench_speed speed.cpp pocl.cpp)
+target_link_libraries(bench_speed PRIVATE bench_workloads)
+option(PTXRUN_BENCH_POCL "Time PoCL too; needs OpenCL's headers and loader" OFF)
+if(PTXRUN_BENCH_POCL)
+  find_package(OpenCL REQUIRED)
+  target_link_libraries(bench_speed PRIVATE OpenCL::OpenCL)
+  set_source_files_properties(pocl.cpp PROPERTIES COMPILE_DEFINITIONS CL_TARGET_OPENCL_VERSION=120)
+endif()

@@ -1,1 +1,3 @@
 ptxrun_layer(numerics)
+# Neither changes a result; they let loops with conditions vectorize.
+target_compile_options(ptxrun_numerics PRIVATE -fno-math-errno -fno-trapping-math)

@@ -25,13 +25,25 @@ bool compare(T a, T b, Test test) {
   return (relation & test.relations) != 0;
 }
 
-template <class T>
-bool compare_on_host(T a, T b, Test test) {
-  return compare(host::real(a), host::real(b), test);
+/// A test whose relations are constants is one or two of the host's instructions.
+template <class T, uint32_t Relations>
+bool holds(T a, T b) {
+  switch (Relations) {
+    case kLess: return a < b;
+    case kEqual: return a == b;
+    case kLess | kEqual: return a <= b;
+    default: return compare(a, b, {Relations});
+  }
 }
 
-inline bool compare_flushed_on_host(uint32_t a, uint32_t b, Test test) {
-  return compare_on_host(host::flushed(a), host::flushed(b), test);
+struct Inversion {
+  bool is_inverted;
+};
+
+/// `Read` turns an operand's bits into the number that is compared.
+template <class T, auto Read, uint32_t Relations>
+bool compare_on_host(T a, T b, Inversion inversion) {
+  return holds<decltype(Read(a)), Relations>(Read(a), Read(b)) != inversion.is_inverted;
 }
 
 /// Compares the floats that lie `Shift` bits up in the operands.

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
+#include "interp/numerics/guess.h"
 #include "interp/numerics/soft_float.h"
 
 namespace ptxrun::numerics {
@@ -19,21 +21,32 @@ using Exponents [[gnu::vector_size(16)]] = int16_t;
 using Integers [[gnu::vector_size(16)]] = int32_t;
 using Floats [[gnu::vector_size(16)]] = float;
 
+template <class Vector>
+Vector vector_at(const void* elements) {
+  return load_as<Vector>(static_cast<const std::byte*>(elements));
+}
+
 Exponents greater_of(Exponents a, Exponents b) { return a > b ? a : b; }
 
 struct Term {
-  uint32_t significand;  ///< With the format's fraction bits.
-  int16_t exponent;
+  int32_t significand;  ///< With the format's fraction bits.
+  int32_t exponent;
 };
 
-bool is_special(Format format, uint64_t bits) { return format.magnitude(bits) > format.greatest(); }
+bool is_special(Format format, uint32_t bits) {
+  return (bits & static_cast<uint32_t>(format.sign_bit() - 1)) > static_cast<uint32_t>(format.greatest());
+}
 
-Term term_of(Format format, uint64_t bits) {
-  if (format.is_zero(bits) || is_special(format, bits)) return {0, kZeroExponent};
-  const auto biased = static_cast<int32_t>(format.magnitude(bits) >> format.fraction_bits);
-  const uint64_t fraction = bits & low_bits(format.fraction_bits);
-  return {static_cast<uint32_t>(biased != 0 ? fraction | format.least_normal() : fraction),
-          static_cast<int16_t>(std::max(biased, 1) - format.bias())};
+/// In 32 bits and with no branch, so that it vectorizes.
+Term term_of(Format format, uint32_t bits) {
+  const uint32_t magnitude = bits & static_cast<uint32_t>(format.sign_bit() - 1);
+  const auto least_normal = static_cast<uint32_t>(format.least_normal());
+  const auto biased = static_cast<int32_t>(magnitude >> format.fraction_bits);
+  const int32_t if_counted = -static_cast<int32_t>(magnitude - 1 < static_cast<uint32_t>(format.greatest()));
+  const auto significand =
+      static_cast<int32_t>((magnitude & (least_normal - 1)) | (std::min(magnitude, least_normal) & least_normal));
+  return {significand & if_counted,
+          ((std::max(biased, 1) - format.bias() - kZeroExponent) & if_counted) + kZeroExponent};
 }
 
 float power_of_two(int32_t exponent) { return std::bit_cast<float>((exponent + kF32.bias()) << kF32.fraction_bits); }
@@ -65,46 +78,80 @@ uint64_t packed(Format format, int64_t sum, int32_t exponent, int32_t kept) {
   return format.is_zero(bits) ? 0 : bits;
 }
 
+/// Adds `c` to the total of products that were cut at `exponent`.
+uint64_t with_addend(Format format, int32_t total, uint64_t c, int32_t exponent, int32_t kept) {
+  const Term term = term_of(format, static_cast<uint32_t>(c));
+  const int32_t shift = std::min(exponent - term.exponent + format.fraction_bits, 63);
+  const int64_t addend = int64_t{term.significand} << kept >> shift;
+  return packed(format, total + (format.is_negative(c) ? -addend : addend), exponent - kept, kept);
+}
+
+/// The same for f32, in f64 arithmetic that never rounds. It is unsure of results that are not normal or zero.
+Guess<uint32_t> with_addend_on_host(int32_t total, uint32_t c, int32_t exponent, int32_t kept) {
+  const auto two_to = [](int64_t power) { return std::bit_cast<double>((power + kF64.bias()) << kF64.fraction_bits); };
+  const uint32_t finite = c & -static_cast<uint32_t>(!is_special(kF32, c));
+  const auto addend = static_cast<int32_t>(std::bit_cast<float>(finite) * two_to(kept - exponent));
+  const double sum = (static_cast<double>(total) + addend) * two_to(exponent - kept);
+  const uint64_t dropped = low_bits(kF64.fraction_bits - std::min<int32_t>(kept, kF32.fraction_bits));
+  const auto bits =
+      std::bit_cast<uint32_t>(static_cast<float>(std::bit_cast<double>(std::bit_cast<uint64_t>(sum) & ~dropped)));
+  const bool is_small = (bits & 0x7FFF'FFFF) <= kF32.least_normal();
+  return {bits, (finite != c) | (is_small & (total != -addend))};
+}
+
+template <class T>
+std::vector<T> transposed(const std::vector<T>& elements, size_t rows, size_t columns) {
+  std::vector<T> turned(elements.size());
+  for (size_t column = 0; column < columns; ++column) {
+    for (size_t row = 0; row < rows; ++row) turned[column * rows + row] = elements[row * columns + column];
+  }
+  return turned;
+}
+
 }  // namespace
 
-FusedProduct::FusedProduct(const Factors& factors, Format a, Format b, bool negate)
+FusedProduct::FusedProduct(const Factors& factors, Format a, Format b, bool negate, HostLevel level)
     : factors_(factors),
       a_format_(a),
       b_format_(b),
       negate_(negate),
-      a_(terms_of(factors.a, a, negate, false)),
-      b_(terms_of(factors.b, b, false, true)) {}
-
-FusedProduct::Terms FusedProduct::terms_of(const Matrix& matrix, Format format, bool negate, bool transpose) {
-  const auto split = format == kF16    ? terms_in<kF16>
-                     : format == kBf16 ? terms_in<kBf16>
-                     : format == kTf32 ? terms_in<kTf32>
-                     : format == kE4m3 ? terms_in<kE4m3>
-                                       : terms_in<kE5m2>;
-  return split(matrix, negate, transpose);
+      level_(level),
+      kept_(a.width() == 8 ? 13 : 25),
+      a_(terms_of(factors.a, a, negate)),
+      b_(terms_of(factors.b, b, false)) {
+  b_.significands = transposed(b_.significands, factors.b.rows, factors.b.columns);
+  b_.exponents = transposed(b_.exponents, factors.b.rows, factors.b.columns);
 }
 
 template <Format Factor>
-[[gnu::flatten]] FusedProduct::Terms FusedProduct::terms_in(const Matrix& matrix, bool negate, bool transpose) {
-  Terms terms{std::vector<float>(matrix.elements.size()), std::vector<int16_t>(matrix.elements.size()),
-              std::vector<bool>(matrix.rows)};
-  const float unit = power_of_two(-Factor.fraction_bits);
-  const std::array<float, 2> by_sign = {negate ? -unit : unit, negate ? unit : -unit};
-  for (uint32_t row = 0; row < matrix.rows; ++row) {
-    for (uint32_t k = 0; k < matrix.columns; ++k) {
-      const uint64_t bits = matrix(row, k);
-      const Term term = term_of(Factor, bits);
-      const uint32_t at = transpose ? k * matrix.rows + row : row * matrix.columns + k;
-      terms.significands[at] = static_cast<float>(term.significand) * by_sign[Factor.is_negative(bits) ? 1 : 0];
-      terms.exponents[at] = term.exponent;
-      if (is_special(Factor, bits)) terms.row_is_special[row] = true;
-    }
+void FusedProduct::split(const Matrix& matrix, bool negate, Terms& terms) {
+  const float unit = negate ? -power_of_two(-Factor.fraction_bits) : power_of_two(-Factor.fraction_bits);
+  uint32_t specials = 0;
+  for (size_t i = 0; i < matrix.elements.size(); ++i) {
+    const auto bits = static_cast<uint32_t>(matrix.elements[i]);
+    const auto [significand, exponent] = term_of(Factor, bits);
+    const uint32_t sign = bits >> (Factor.width() - 1) << 31;
+    terms.significands[i] =
+        std::bit_cast<float>(std::bit_cast<uint32_t>(static_cast<float>(significand) * unit) ^ sign);
+    terms.exponents[i] = static_cast<int16_t>(exponent);
+    specials |= static_cast<uint32_t>(is_special(Factor, bits));
   }
+  terms.has_special = specials != 0;
+}
+
+FusedProduct::Terms FusedProduct::terms_of(const Matrix& matrix, Format format, bool negate) const {
+  const auto split_all = format == kF16    ? compiled_for<split<kF16>>(level_)
+                         : format == kBf16 ? compiled_for<split<kBf16>>(level_)
+                         : format == kTf32 ? compiled_for<split<kTf32>>(level_)
+                         : format == kE4m3 ? compiled_for<split<kE4m3>>(level_)
+                                           : compiled_for<split<kE5m2>>(level_);
+  Terms terms{std::vector<float>(matrix.elements.size()), std::vector<int16_t>(matrix.elements.size())};
+  split_all(matrix, negate, terms);
   return terms;
 }
 
-float FusedProduct::special_sum(uint32_t row, uint32_t column, std::span<const uint32_t> positions, uint64_t c,
-                                Format format) const {
+[[gnu::noinline]] float FusedProduct::special_sum(uint32_t row, uint32_t column, std::span<const uint32_t> positions,
+                                                  uint64_t c, Format format) const {
   float sum = 0;
   for (const uint32_t k : positions)
     sum += class_of(a_format_, factors_.a(row, k)) * class_of(b_format_, factors_.b(column, factors_.partner(row, k)));
@@ -112,66 +159,74 @@ float FusedProduct::special_sum(uint32_t row, uint32_t column, std::span<const u
   return std::isfinite(sum) ? 0 : sum;
 }
 
-void FusedProduct::add_step(std::span<const uint32_t> positions, Matrix& sums, Format format) const {
-  format == kF32 ? add_step<kF32>(positions, sums) : add_step<kF16>(positions, sums);
+void FusedProduct::add_products(std::span<const uint32_t> positions, uint32_t columns, Aligned& aligned) const {
+  for (size_t row = 0; row < factors_.a.rows; ++row) {
+    const float* const left_significands = &a_.significands[row * factors_.a.columns];
+    const int16_t* const left_exponents = &a_.exponents[row * factors_.a.columns];
+    const uint64_t* const partners =
+        factors_.partners.elements.empty() ? nullptr : &factors_.partners.elements[row * factors_.a.columns];
+    for (size_t first = 0; first < columns; first += kColumnsAtOnce) {
+      const auto right_of = [&](uint32_t k) { return (partners != nullptr ? partners[k] : k) * columns + first; };
+      const auto exponents_at = [&](uint32_t k) {
+        return vector_at<Exponents>(&b_.exponents[right_of(k)]) + left_exponents[k];
+      };
+      auto common = vector_at<Exponents>(&aligned.exponents[row * columns + first]);
+      for (const uint32_t k : positions) common = greater_of(common, exponents_at(k));
+      // Each product is exact as a float, and the conversion to an integer cuts it toward zero.
+      std::array<Integers, 2> totals{};
+      const Exponents shift = static_cast<int16_t>(kept_ + kF32.bias()) - common;
+      for (const uint32_t k : positions) {
+        const auto products = [&](uint32_t column, Exponents scales) {
+          const auto right = vector_at<Floats>(&b_.significands[right_of(k) + column]);
+          return __builtin_convertvector(right * left_significands[k] * std::bit_cast<Floats>(scales), Integers);
+        };
+        // The upper halves of powers of two. From 2^-3 down, nothing is left of a product.
+        const Exponents scales = greater_of(exponents_at(k) + shift, Exponents{} + 124) << 7;
+        totals[0] += products(0, __builtin_shufflevector(Exponents{}, scales, 0, 8, 1, 9, 2, 10, 3, 11));
+        totals[1] += products(4, __builtin_shufflevector(Exponents{}, scales, 4, 12, 5, 13, 6, 14, 7, 15));
+      }
+      std::memcpy(&aligned.exponents[row * columns + first], &common, sizeof common);
+      std::memcpy(&aligned.totals[row * columns + first], totals.data(), sizeof totals);
+    }
+  }
 }
 
 template <Format Sum>
-[[gnu::flatten]] void FusedProduct::add_step(std::span<const uint32_t> positions, Matrix& sums) const {
-  const int16_t kept = a_format_.width() == 8 ? 13 : 25;
-  const int16_t least_exponent = Sum == kF32 ? -133 : -21;
-  struct Left {
-    float significand;
-    int16_t exponent;
-    uint32_t partner;  ///< Where its row of b_ begins.
-  };
-  std::array<Left, 32> storage{};
-  const std::span lefts = std::span(storage).first(positions.size());
-  for (uint32_t row = 0; row < sums.rows; ++row) {
-    std::ranges::transform(positions, lefts.begin(), [&](uint32_t k) {
-      const uint32_t at = row * factors_.a.columns + k;
-      return Left{a_.significands[at], a_.exponents[at], factors_.partner(row, k) * sums.columns};
-    });
-    for (uint32_t first = 0; first < sums.columns; first += kColumnsAtOnce) {
-      const auto exponents_with = [&](const Left& left) {
-        return load_as<Exponents>(reinterpret_cast<const std::byte*>(&b_.exponents[left.partner + first])) +
-               left.exponent;
-      };
-      std::array<Term, kColumnsAtOnce> addends;
-      Exponents common{};
-      for (uint32_t j = 0; j < kColumnsAtOnce; ++j) {
-        addends[j] = term_of(Sum, sums(row, first + j));
-        common[j] = std::max(addends[j].exponent, least_exponent);
-      }
-      for (const Left& left : lefts) common = greater_of(common, exponents_with(left));
-      // Each product is exact as a float, and the conversion to an integer cuts it toward zero.
-      Integers low{};
-      Integers high{};
-      for (const Left& left : lefts) {
-        const auto products = [&](uint32_t column, Exponents scales) {
-          const auto right =
-              load_as<Floats>(reinterpret_cast<const std::byte*>(&b_.significands[left.partner + first + column]));
-          return __builtin_convertvector(right * left.significand * std::bit_cast<Floats>(scales), Integers);
-        };
-        // The upper halves of powers of two. From 2^-3 down, nothing is left of a product.
-        const Exponents scales = (greater_of(exponents_with(left) - common + kept, Exponents{} - 3) + 127) << 7;
-        low += products(0, __builtin_shufflevector(Exponents{}, scales, 0, 8, 1, 9, 2, 10, 3, 11));
-        high += products(4, __builtin_shufflevector(Exponents{}, scales, 4, 12, 5, 13, 6, 14, 7, 15));
-      }
-      const auto totals = std::bit_cast<std::array<int32_t, kColumnsAtOnce>>(std::array{low, high});
-      for (uint32_t j = 0; j < kColumnsAtOnce; ++j) {
-        uint64_t& sum = sums(row, first + j);
-        const bool may_be_special = a_.row_is_special[row] || b_.row_is_special[first + j] || is_special(Sum, sum);
-        if (const float special = may_be_special ? special_sum(row, first + j, positions, sum, Sum) : 0; special != 0) {
-          sum = std::isnan(special) ? Sum.canonical_nan() : Sum.infinity() | (special < 0 ? Sum.sign_bit() : 0);
-          continue;
-        }
-        const int32_t shift = std::min(common[j] - addends[j].exponent + Sum.fraction_bits, 63);
-        const int64_t addend = int64_t{addends[j].significand} << kept >> shift;
-        sum = packed(Sum, totals[j] + (Sum.is_negative(sum) ? -addend : addend), common[j] - kept, kept);
-      }
+void FusedProduct::add_step_in(const FusedProduct& product, std::span<const uint32_t> positions, Matrix& sums) {
+  constexpr int32_t kLeastExponent = Sum == kF32 ? -133 : -21;
+  const std::span all = sums.elements;
+  const int32_t kept = product.kept_;
+  Aligned aligned{std::vector<int16_t>(all.size()), std::vector<int32_t>(all.size())};
+  for (size_t i = 0; i < all.size(); ++i)
+    aligned.exponents[i] =
+        static_cast<int16_t>(std::max(term_of(Sum, static_cast<uint32_t>(all[i])).exponent, kLeastExponent));
+  product.add_products(positions, sums.columns, aligned);
+
+  const bool has_special = product.a_.has_special || product.b_.has_special;
+  if (Sum == kF32 && !has_special && product.level_ != HostLevel::kReference) {
+    std::vector<uint32_t> guesses(all.size());
+    uint32_t doubts = 0;
+    for (size_t i = 0; i < all.size(); ++i) {
+      const auto [value, is_unsure] =
+          with_addend_on_host(aligned.totals[i], static_cast<uint32_t>(all[i]), aligned.exponents[i], kept);
+      guesses[i] = value;
+      doubts |= is_unsure;
     }
+    if (doubts == 0) return void(std::ranges::copy(guesses, all.begin()));
   }
+  for (uint32_t i = 0; i < all.size(); ++i) {
+    const float special = has_special || is_special(Sum, static_cast<uint32_t>(all[i]))
+                              ? product.special_sum(i / sums.columns, i % sums.columns, positions, all[i], Sum)
+                              : 0;
+    all[i] = special == 0          ? with_addend(Sum, aligned.totals[i], all[i], aligned.exponents[i], kept)
+             : std::isnan(special) ? Sum.canonical_nan()
+                                   : Sum.infinity() | (special < 0 ? Sum.sign_bit() : 0);
+  }
+}
+
+void FusedProduct::add_step(std::span<const uint32_t> positions, Matrix& sums, Format format) const {
+  (format == kF32 ? compiled_for<add_step_in<kF32>>(level_) : compiled_for<add_step_in<kF16>>(level_))(*this, positions,
+                                                                                                       sums);
 }
 
 }  // namespace ptxrun::numerics

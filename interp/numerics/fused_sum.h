@@ -4,6 +4,7 @@
 #include <span>
 
 #include "interp/numerics/float_format.h"
+#include "interp/numerics/host_level.h"
 #include "interp/numerics/matrix.h"
 
 namespace ptxrun::numerics {
@@ -11,7 +12,7 @@ namespace ptxrun::numerics {
 class FusedProduct {
  public:
   /// The formats are f16, bf16, tf32 or fp8.
-  FusedProduct(const Factors& factors, Format a, Format b, bool negate);
+  FusedProduct(const Factors& factors, Format a, Format b, bool negate, HostLevel level);
 
   /// Adds the products at up to 32 positions along K to each of `sums`, which is f32 or f16.
   void add_step(std::span<const uint32_t> positions, Matrix& sums, Format format) const;
@@ -21,15 +22,21 @@ class FusedProduct {
   struct Terms {
     std::vector<float> significands;
     std::vector<int16_t> exponents;
-    std::vector<bool> row_is_special;
+    bool has_special = false;
+  };
+  /// For each sum of a step: the exponent that its terms are cut to, and the total of its cut products.
+  struct Aligned {
+    std::vector<int16_t> exponents;
+    std::vector<int32_t> totals;
   };
 
-  static Terms terms_of(const Matrix& matrix, Format format, bool negate, bool transpose);
+  Terms terms_of(const Matrix& matrix, Format format, bool negate) const;
   // With the format a constant, taking numbers apart costs a fraction of the time.
   template <Format Factor>
-  static Terms terms_in(const Matrix& matrix, bool negate, bool transpose);
+  static void split(const Matrix& matrix, bool negate, Terms& terms);
   template <Format Sum>
-  void add_step(std::span<const uint32_t> positions, Matrix& sums) const;
+  static void add_step_in(const FusedProduct& product, std::span<const uint32_t> positions, Matrix& sums);
+  void add_products(std::span<const uint32_t> positions, uint32_t columns, Aligned& aligned) const;
   /// Zero unless an infinity or a NaN takes part.
   float special_sum(uint32_t row, uint32_t column, std::span<const uint32_t> positions, uint64_t c,
                     Format format) const;
@@ -38,6 +45,8 @@ class FusedProduct {
   Format a_format_;
   Format b_format_;
   bool negate_;
+  HostLevel level_;
+  int16_t kept_;  ///< The fraction bits that an aligned term keeps.
   Terms a_;
   Terms b_;  ///< By K, so that neighbouring sums vectorize.
 };

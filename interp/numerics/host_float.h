@@ -5,9 +5,9 @@
 #include <bit>
 #include <cmath>
 #include <type_traits>
-#include <utility>
 
 #include "interp/numerics/float_unit.h"
+#include "interp/numerics/guess.h"
 
 namespace ptxrun::numerics::host {
 
@@ -26,11 +26,7 @@ bool is_nan(T bits) {
   return std::isnan(real(bits));
 }
 
-inline bool is_subnormal(uint32_t bits) { return (bits & 0x7FFF'FFFF) - 1 < kF32.least_normal() - 1; }
-
-/// A result, and whether it may be wrong, so that the exact function has to be asked.
-template <class T>
-using Guess = std::pair<T, bool>;
+inline bool is_subnormal(uint32_t bits) { return (bits & 0x7FFF'FFFF) - 1 < 0x007F'FFFF; }
 
 /// The last NaN among `operands` gives an f64 its payload.
 template <class T, class... Operands>
@@ -85,13 +81,13 @@ T extreme(T a, T b) {
   return finish<T>(real(real(a) == real(b) ? of_equals : takes_a ? a : b), a, b);
 }
 
-inline uint32_t flushed(uint32_t a) { return is_subnormal(a) ? a & 0x8000'0000 : a; }
+inline uint32_t flushed(uint32_t a) { return a & (0x8000'0000 | -static_cast<uint32_t>((a & 0x7F80'0000) != 0)); }
 
 /// With .ftz. Whether a result that rounds up to the least normal number is flushed depends on bits that are gone.
 template <auto Function, class... Operands>
 Guess<uint32_t> flushing(Operands... operands) {
   const uint32_t result = Function(flushed(operands)...);
-  return {flushed(result), (result & 0x7FFF'FFFF) == kF32.least_normal()};
+  return {flushed(result), (result & 0x7FFF'FFFF) == 0x0080'0000};
 }
 
 /// fma.rm, which expf is built on. The f64 result tells on which side of the nearest f32 the exact one lies, unless

@@ -23,7 +23,7 @@ Guess<uint32_t> on_narrow(const Function& function, Operands... operands) {
   const auto low = rounded_again<Narrow, kIsFused>(function(widened<Narrow>(operands)...));
   if constexpr (!IsPair) return low;
   const auto high = rounded_again<Narrow, kIsFused>(function(widened<Narrow>(operands >> 16)...));
-  return {high.first << 16 | low.first, high.second | low.second};
+  return {high.value << 16 | low.value, (high.is_unsure | low.is_unsure) != 0};
 }
 
 template <Format Narrow, bool IsPair, class Operation>

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "interp/numerics/guess.h"
 #include "support/bytes.h"
 
 namespace ptxrun::numerics {
@@ -109,9 +110,9 @@ T remainder(T a, T b) {
 }
 
 /// Both for 32 bits, in a form that vectorizes: the quotient of two such numbers as f64 is never rounded to a whole
-/// number that is too large. The second result says that the function above is needed.
+/// number that is too large.
 template <class T, bool WantsRemainder>
-std::pair<T, bool> divide_as_f64(T a, T b) {
+Guess<T> divide_as_f64(T a, T b) {
   const bool is_special = (b == 0) | (b == static_cast<T>(-1));
   const auto quotient = static_cast<T>(static_cast<double>(a) / static_cast<double>(is_special ? 1 : b));
   return {WantsRemainder ? subtract(a, multiply_low(quotient, b)) : quotient, is_special};

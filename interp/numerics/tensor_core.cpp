@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <numeric>
 
 #include "interp/numerics/float_unit.h"
 #include "interp/numerics/fused_sum.h"
+#include "interp/numerics/host_float.h"
 #include "interp/numerics/soft_float.h"
 
 namespace ptxrun::numerics {
@@ -21,7 +23,7 @@ void convert_all(Matrix& matrix, Format to, Format from, Rounding rounding = Rou
 void fused(const Factors& factors, Matrix& sums, const ProductMode& mode) {
   const Format working = mode.c == mode.d ? mode.d : kF32;
   convert_all(sums, working, mode.c);
-  const FusedProduct product(factors, mode.a, mode.b, mode.negate);
+  const FusedProduct product(factors, mode.a, mode.b, mode.negate, mode.host_level);
   std::vector<uint32_t> positions(std::min<uint32_t>(mode.products_per_step, factors.a.columns));
   for (uint32_t first = 0; first < factors.a.columns; first += static_cast<uint32_t>(positions.size())) {
     std::iota(positions.begin(), positions.end(), first);
@@ -48,7 +50,7 @@ void through_half(const Factors& narrow, Matrix& sums, const ProductMode& mode) 
     return from == kE4m3 ? widened<kE4m3>(matrix) : widened<kE5m2>(matrix);
   };
   const Factors factors{widen(narrow.a, mode.a), widen(narrow.b, mode.b), narrow.partners};
-  const FusedProduct product(factors, kF16, kF16, false);
+  const FusedProduct product(factors, kF16, kF16, false, mode.host_level);
   Matrix products(sums.rows, sums.columns);
   std::vector<uint32_t> positions(factors.a.columns / 2);
   for (const uint32_t half : {0U, 2U}) {
@@ -87,20 +89,45 @@ void scalar(Factors factors, Matrix& sums, const ProductMode& mode) {
 }
 
 void chain(const Factors& factors, Matrix& sums, const ProductMode& mode) {
+  const bool is_on_host = mode.host_level != HostLevel::kReference && mode.rounding == Rounding::kNearestEven;
   for_each_sum(factors, sums, [&](uint64_t sum, const auto& pair) {
-    for (uint32_t k = 0; k < factors.a.columns; ++k)
-      sum = float_multiply_add(pair(k).first, pair(k).second, sum, {kF64, mode.rounding});
+    for (uint32_t k = 0; k < factors.a.columns; ++k) {
+      const auto [a, b] = pair(k);
+      sum = is_on_host ? host::multiply_add(a, b, sum) : float_multiply_add(a, b, sum, {kF64, mode.rounding});
+    }
     return sum;
   });
 }
 
 template <class Combine>
-void integer(const Factors& factors, Matrix& sums, bool saturate, const Combine& combine) {
-  for_each_sum(factors, sums, [&](uint64_t c, const auto& pair) {
-    int64_t sum = static_cast<int32_t>(c);
-    for (uint32_t k = 0; k < factors.a.columns; ++k) sum += combine(pair(k).first, pair(k).second);
-    return static_cast<uint32_t>(saturate ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum);
+void count_bits(const Factors& factors, Matrix& sums, const Combine& combine) {
+  for_each_sum(factors, sums, [&](uint64_t sum, const auto& pair) {
+    for (uint32_t k = 0; k < factors.a.columns; ++k) sum += std::popcount(combine(pair(k).first, pair(k).second));
+    return static_cast<uint32_t>(sum);
   });
+}
+
+std::vector<int16_t> values_of(const Matrix& matrix, IntegerFormat format) {
+  const Resize to_short({16, true}, format);
+  std::vector<int16_t> values(matrix.elements.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = static_cast<int16_t>(resize<uint32_t>(matrix.elements[i], to_short));
+  return values;
+}
+
+void integer_product(const Factors& factors, Matrix& sums, const ProductMode& mode) {
+  const std::vector<int16_t> a = values_of(factors.a, mode.integer_a);
+  const std::vector<int16_t> b = values_of(factors.b, mode.integer_b);
+  for (uint32_t row = 0; row < sums.rows; ++row) {
+    const int16_t* const left = &a[size_t{row} * factors.a.columns];
+    for (uint32_t column = 0; column < sums.columns; ++column) {
+      const int16_t* const right = &b[size_t{column} * factors.b.columns];
+      int32_t dot = 0;
+      for (uint32_t k = 0; k < factors.a.columns; ++k) dot += left[k] * right[factors.partner(row, k)];
+      const int64_t sum = int64_t{static_cast<int32_t>(sums(row, column))} + dot;
+      sums(row, column) = static_cast<uint32_t>(mode.saturate ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum);
+    }
+  }
 }
 
 }  // namespace
@@ -110,15 +137,10 @@ void multiply_accumulate(const Factors& factors, Matrix& sums, const ProductMode
     case Method::kFused: return fused(factors, sums, mode);
     case Method::kThroughHalf: return through_half(factors, sums, mode);
     case Method::kScalar: return scalar(factors, sums, mode);
-    case Method::kChain: return chain(factors, sums, mode);
-    case Method::kInteger:
-      return integer(factors, sums, mode.saturate, [&](uint64_t a, uint64_t b) {
-        return static_cast<int64_t>(mode.integer_a.value(a)) * static_cast<int64_t>(mode.integer_b.value(b));
-      });
-    case Method::kAndCount:
-      return integer(factors, sums, false, [](uint64_t a, uint64_t b) { return std::popcount(a & b); });
-    case Method::kXorCount:
-      return integer(factors, sums, false, [](uint64_t a, uint64_t b) { return std::popcount(a ^ b); });
+    case Method::kChain: return compiled_for<chain>(mode.host_level)(factors, sums, mode);
+    case Method::kInteger: return compiled_for<integer_product>(mode.host_level)(factors, sums, mode);
+    case Method::kAndCount: return count_bits(factors, sums, std::bit_and());
+    case Method::kXorCount: return count_bits(factors, sums, std::bit_xor());
   }
 }
 

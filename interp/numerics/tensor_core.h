@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interp/numerics/convert.h"
+#include "interp/numerics/host_level.h"
 #include "interp/numerics/matrix.h"
 
 namespace ptxrun::numerics {
@@ -24,6 +25,7 @@ struct ProductMode {
   uint8_t products_per_step = 16;
   bool saturate = false;
   bool negate = false;  ///< The product, not C.
+  HostLevel host_level = HostLevel::kReference;
 };
 
 /// Replaces C with D. The count of its columns is a multiple of 8.

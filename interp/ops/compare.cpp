@@ -10,17 +10,44 @@ namespace {
 
 using namespace numerics;
 
+/// With the operands swapped or the result inverted, every test is one of a few.
+template <class T, auto Read>
+void emit_on_host(Emitter& e, Slots slots, uint32_t relations) {
+  constexpr bool kIsInteger = std::is_integral_v<decltype(Read(T()))>;
+  const Inversion inversion{kIsInteger ? std::popcount(relations % kUnordered) > 1 : (relations & kUnordered) != 0};
+  relations = (inversion.is_inverted ? ~relations : relations) % kUnordered;
+  if ((relations & (kLess | kGreater)) == kGreater) {
+    std::swap(slots[1], slots[2]);
+    relations ^= kLess | kGreater;
+  }
+  if (relations == kLess) return lanewise<compare_on_host<T, Read, kLess>>(e, slots, inversion);
+  if (relations == kEqual) return lanewise<compare_on_host<T, Read, kEqual>>(e, slots, inversion);
+  if constexpr (!kIsInteger) {
+    if (relations == (kLess | kEqual)) return lanewise<compare_on_host<T, Read, kLess | kEqual>>(e, slots, inversion);
+    if (relations == (kLess | kGreater))
+      return lanewise<compare_on_host<T, Read, kLess | kGreater>>(e, slots, inversion);
+    if (relations != 0) return lanewise<compare_on_host<T, Read, kLess | kEqual | kGreater>>(e, slots, inversion);
+  }
+  e.copy(slots[0], e.constant(inversion.is_inverted ? 1 : 0, Type::kPred));
+}
+
+float flushed_real(uint32_t bits) { return host::real(host::flushed(bits)); }
+
 /// slots: the predicate, then the two values.
 void emit_compare(Emitter& e, const Slots& slots, Type type, uint32_t relations, bool upper_half = false) {
-  if (!is_floating(type)) return with_integer(type, [&]<class T> { lanewise<compare<T>>(e, slots, Test{relations}); });
+  const bool is_reference = e.options().host_level == HostLevel::kReference;
+  if (!is_floating(type)) {
+    return with_integer(type, [&]<class T> {
+      is_reference ? threadwise<compare<T>>(e, slots, Test{relations})
+                   : emit_on_host<T, identity<T>>(e, slots, relations);
+    });
+  }
   const Test test{relations, format_of(type), flushes(e, type)};
   if (upper_half) return threadwise<compare_floats<16>>(e, slots, test);
-  if (test.flush && test.format == kF32 && e.options().host_level != HostLevel::kReference)
-    return lanewise<compare_flushed_on_host>(e, slots, test);
-  if (test.flush || test.format.width() == 16 || e.options().host_level == HostLevel::kReference) {
+  if (is_reference || test.format.width() == 16 || (test.flush && test.format != kF32))
     return threadwise<compare_floats<0>>(e, slots, test);
-  }
-  with_cell(type, [&]<class T> { lanewise<compare_on_host<T>>(e, slots, test); });
+  if (test.flush) return emit_on_host<uint32_t, flushed_real>(e, slots, relations);
+  with_cell(type, [&]<class T> { emit_on_host<T, host::real<T>>(e, slots, relations); });
 }
 
 /// The instruction's test of `a` and `b`, joined with `c`. The second is that of the upper halves of a pair, or else

@@ -8,15 +8,67 @@ namespace ptxrun::ops {
 
 using numerics::Matrix;
 
+namespace {
+
+/// Calls `visit(lane, run)` for each lane, with the `Run` elements of `matrix` that it holds from (top, left).
+template <uint32_t Run, class AnyMatrix, class Visit>
+void for_each_lane(AnyMatrix& matrix, size_t top, uint32_t left, const Visit& visit) {
+  const size_t columns = matrix.columns;
+  auto* const first = &matrix.elements[top * columns + left];
+  for (size_t row = 0; row < 8; ++row) {
+    for (size_t i = 0; i < 4; ++i) visit(4 * row + i, first + row * columns + i * Run);
+  }
+}
+
+/// For elements that fill one register with each run.
+template <uint32_t Bits>
+void read_packed(const WarpVector& vector, const Fragment& fragment, Matrix& matrix) {
+  constexpr uint32_t kRun = 32 / Bits;
+  fragment.for_each_run([&](uint32_t index, uint32_t top, uint32_t left) {
+    const auto* const cells = vector.registers.cells<uint32_t>(vector.slots[index / kRun], vector.warp);
+    for_each_lane<kRun>(matrix, top, left, [&](size_t lane, uint64_t* run) {
+      for (uint32_t i = 0; i < kRun; ++i) run[i] = cells[lane] >> (i * Bits) & low_bits(Bits);
+    });
+  });
+}
+
+/// For sums of 32 bits, which take two registers for each run.
+template <class AnyMatrix, class Move>
+void move_words(const WarpVector& vector, const Fragment& fragment, AnyMatrix& matrix, const Move& move) {
+  fragment.for_each_run([&](uint32_t index, uint32_t top, uint32_t left) {
+    auto* const even = vector.registers.cells<uint32_t>(vector.slots[index], vector.warp);
+    auto* const odd = vector.registers.cells<uint32_t>(vector.slots[index + 1], vector.warp);
+    for_each_lane<2>(matrix, top, left, [&](size_t lane, auto* run) {
+      move(even[lane], run[0]);
+      move(odd[lane], run[1]);
+    });
+  });
+}
+
+}  // namespace
+
 Matrix WarpVector::read(const Fragment& fragment) const {
   Matrix matrix(fragment.rows, fragment.columns);
-  fragment.for_each([&](uint32_t lane, uint32_t index, uint32_t row, uint32_t column) {
-    matrix(row, column) = element(lane, index, fragment.bits);
-  });
+  if (fragment.bits == 32 && fragment.run == 2) {
+    move_words(*this, fragment, matrix, [](uint32_t cell, uint64_t& element) { element = cell; });
+  } else if (fragment.bits == 32) {
+    read_packed<32>(*this, fragment, matrix);
+  } else if (fragment.bits == 16) {
+    read_packed<16>(*this, fragment, matrix);
+  } else if (fragment.bits == 8) {
+    read_packed<8>(*this, fragment, matrix);
+  } else {
+    fragment.for_each([&](uint32_t lane, uint32_t index, uint32_t row, uint32_t column) {
+      matrix(row, column) = element(lane, index, fragment.bits);
+    });
+  }
   return matrix;
 }
 
 void WarpVector::write(const Fragment& fragment, const Matrix& matrix) const {
+  if (fragment.bits == 32 && fragment.run == 2)
+    return move_words(*this, fragment, matrix,
+                      [](uint32_t& cell, uint64_t element) { cell = static_cast<uint32_t>(element); });
   fragment.for_each([&](uint32_t lane, uint32_t index, uint32_t row, uint32_t column) {
     set_element(lane, index, fragment.bits, matrix(row, column));
   });

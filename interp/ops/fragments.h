@@ -28,20 +28,25 @@ struct Fragment {
   uint32_t elements_per_lane() const { return rows * columns / machine::kWarpSize; }
   uint32_t registers() const { return elements_per_lane() * bits / std::max(bits, 32U); }
 
-  /// Calls `visit(lane, index, row, column)` for each element; `index` counts within the lane.
+  /// Calls `visit(index, top, left)` for each run; `index` counts elements within a lane, and the rest is lane 0's.
   template <class Visit>
-  void for_each(const Visit& visit) const {
+  void for_each_run(const Visit& visit) const {
     uint32_t index = 0;
     for (uint32_t tile = 0; tile < rows; tile += tile_rows) {
       for (uint32_t left = 0; left < columns; left += 4 * run) {
-        for (uint32_t top = tile; top < tile + tile_rows; top += 8) {
-          for (uint32_t i = 0; i < run; ++i, ++index) {
-            for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane)
-              visit(lane, index, top + lane / 4, left + lane % 4 * run + i);
-          }
-        }
+        for (uint32_t top = tile; top < tile + tile_rows; top += 8, index += run) visit(index, top, left);
       }
     }
+  }
+  /// Calls `visit(lane, index, row, column)` for each element.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for_each_run([&](uint32_t index, uint32_t top, uint32_t left) {
+      for (uint32_t i = 0; i < run; ++i) {
+        for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane)
+          visit(lane, index + i, top + lane / 4, left + lane % 4 * run + i);
+      }
+    });
   }
 };
 

@@ -138,7 +138,6 @@ void Frame::place_scalar_parameters(const ir::ControlFlow& flow) {
     const auto [entry, is_new] = by_place.try_emplace({offsets_.at(&variable), variable.size});
     if (is_new) entry->second = allocator_.take(static_cast<uint8_t>(variable.size));
     parameter_registers_[&variable] = entry->second;
-    if (variable.role == Role::kResult) code_.unset.push_back(entry->second);
   }
 }
 

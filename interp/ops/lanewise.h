@@ -138,17 +138,23 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
     }
   }
 
-  /// The same where the second result says that the first may be wrong. `Exact` then runs for those threads.
+  /// The same for a function that returns a Guess. `Exact` runs for the threads of which it is unsure.
   template <Handler Exact>
   static void most_lanes(const Op& op, const Step& step) {
+    using Value = decltype(Result::value);
     const std::tuple inputs{Input<Arguments>(op, 1 + Index, step.registers)...};
-    const Output<typename Result::first_type> output(op.slots.data(), step.registers);
+    const Output<Value> output(op.slots.data(), step.registers);
     for (const uint32_t warp : step.threads.warps()) {
-      typename Output<Result>::Warp values;
+      typename Output<Value>::Warp values;
+      Output<bool>::Warp doubts;
       const std::tuple cells{std::get<Index>(inputs)[warp]...};
-      for (uint32_t lane = 0; lane < kWarpSize; ++lane) values.set(lane, Function(std::get<Index>(cells)(lane)...));
-      const Lanes unsure = step.threads[warp] & values.second.mask;
-      output.store(warp, step.threads[warp] & ~unsure, values.first);
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
+        const auto [value, is_unsure] = Function(std::get<Index>(cells)(lane)...);
+        values.set(lane, value);
+        doubts.set(lane, is_unsure != 0);
+      }
+      const Lanes unsure = step.threads[warp] & doubts.mask;
+      output.store(warp, step.threads[warp] & ~unsure, values);
       if (unsure != 0) [[unlikely]]
         run_for_lanes(Exact, op, step, warp, unsure);
     }
@@ -205,8 +211,7 @@ void lanewise(Emitter& emitter, Slots slots, const Parameters& parameters = {}) 
   emitter.emit(is_reference ? Shape::each_thread : vectorized<Shape::all_lanes>(emitter), std::move(slots), parameters);
 }
 
-/// For a function `Exact` that is too branchy to vectorize. `Quick` takes the same operands, and returns the result
-/// and whether it is unsure of it.
+/// For a function `Exact` that is too branchy to vectorize. `Quick` takes the same operands, and returns a Guess.
 template <auto Quick, auto Exact, class Parameters = NoParameters>
 void mostly_lanewise(Emitter& emitter, const Parameters& parameters = {}) {
   constexpr Handler kExact = detail::Shape<Exact>::each_thread;

@@ -60,6 +60,7 @@ Product product_of(const Emitter& e, Type d, Type a, Type b, Type c) {
   const auto bits = [](Type type) { return static_cast<uint8_t>(type == Type::kB1 ? 32 : isa::bits_of(type)); };
   Product product{{}, shape_of(e.mnemonic()), bits(a), bits(c), bits(d), e.has("sp") || e.has("sp::ordered_metadata")};
   numerics::ProductMode& mode = product.mode;
+  mode.host_level = e.options().host_level;
   mode.saturate = e.has("satfinite");
   if (a == Type::kB1) {
     mode.method = e.has("xor") ? Method::kXorCount : Method::kAndCount;

@@ -34,15 +34,20 @@ std::unordered_set<const ir::Variable*> scalar_parameters(const ir::Function& fu
   for (const ir::Variable& variable : function.variables) {
     if (is_scalar(variable)) scalars.insert(&variable);
   }
-  for (const ir::BasicBlock& block : flow.blocks) {
+  for (const uint32_t index : ir::reconvergent_order(flow)) {
+    const ir::BasicBlock& block = flow.blocks[index];
     std::unordered_set<const ir::Variable*> written;
     for (const ir::Instruction& instruction : std::span(function.body).subspan(block.begin, block.end - block.begin)) {
       ir::for_each_value(instruction, [&](const ir::Value& value, bool is_result) {
         if (value.variable == nullptr || !scalars.contains(value.variable)) return;
         if (!instruction.guard && (is_result || instruction.is("st"))) written.insert(value.variable);
-        const bool has_value = value.variable->role != Role::kOrdinary || written.contains(value.variable);
+        const bool has_value = value.variable->role == Role::kInput || written.contains(value.variable);
         if (!has_value || !takes_whole(instruction, value)) scalars.erase(value.variable);
       });
+    }
+    if (block.begin != block.end && !function.body[block.end - 1].is("ret")) continue;
+    for (const ir::Parameter& result : function.signature.results) {
+      if (!written.contains(result.variable)) scalars.erase(result.variable);
     }
   }
   return scalars;

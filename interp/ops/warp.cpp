@@ -18,9 +18,9 @@ using enum machine::MeetingSlot;
 
 enum class Shuffle : uint8_t { kUp, kDown, kButterfly, kIndex };
 
-/// The lane that `lane` reads, and whether the one that it asks for is in range.
+/// The lane that `lane` reads, and all ones if that is the one that it asks for.
 template <Shuffle Mode>
-std::pair<uint32_t, bool> source_of(uint32_t lane, uint32_t b, uint32_t c) {
+std::pair<uint32_t, Lanes> source_of(uint32_t lane, uint32_t b, uint32_t c) {
   const auto self = static_cast<int>(lane);
   const auto offset = static_cast<int>(b & 31);
   const auto segment = static_cast<int>(c >> 8 & 31);
@@ -30,7 +30,7 @@ std::pair<uint32_t, bool> source_of(uint32_t lane, uint32_t b, uint32_t c) {
                      : Mode == Shuffle::kButterfly ? self ^ offset
                                                    : (self & segment) | (offset & ~segment);
   const bool in_range = Mode == Shuffle::kUp ? source >= limit : source <= limit;
-  return {static_cast<uint32_t>(in_range ? source : self), in_range};
+  return {static_cast<uint32_t>(in_range ? source : self), -static_cast<Lanes>(in_range)};
 }
 
 template <Shuffle Mode>
@@ -38,7 +38,7 @@ void shuffle(const WarpInputs& in, Lanes members, WarpResults& out) {
   for (const uint32_t lane : SetBits(members)) {
     const auto [source, in_range] = source_of<Mode>(lane, in.b[lane], in.c[lane]);
     out.d[lane] = static_cast<uint32_t>(in.a[source]);
-    out.p |= in_range ? Lanes{1} << lane : 0;
+    out.p |= in_range & Lanes{1} << lane;
   }
 }
 
@@ -147,7 +147,7 @@ void shuffle_whole_warps(const Op& op, const Step& step) {
     for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
       const auto [source, is_in_range] = source_of<Mode>(lane, columns[kB][warp][lane], columns[kC][warp][lane]);
       sources[lane] = source;
-      in_range |= machine::Registers::kLaneBits[lane] & -static_cast<Lanes>(is_in_range);
+      in_range |= machine::Registers::kLaneBits[lane] & is_in_range;
     }
   };
   find_sources(0);

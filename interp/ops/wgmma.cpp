@@ -43,6 +43,12 @@ class SharedMatrix {
     Matrix matrix(fragment_.rows, fragment_.columns);
     auto next = chunks_.begin();
     for_each_chunk([&](uint32_t row, uint32_t k) {
+      if (fragment_.bits == 16) {
+        const auto halves = load_as<std::array<uint16_t, 8>>(*next++);
+        const size_t step = transposed_ ? matrix.columns : 1;
+        for (size_t i = 0; i < halves.size(); ++i) (&matrix(row, k))[i * step] = halves[i];
+        return;
+      }
       auto bits = load_as<Uint128>(*next++);
       for (uint32_t i = 0; i < per_chunk(); ++i, bits >>= fragment_.bits)
         (transposed_ ? matrix(row + i, k) : matrix(row, k + i)) =
