@@ -35,6 +35,7 @@ std::vector<Subject> host_subjects(const std::set<unsigned>& levels, const std::
   std::vector<Subject> subjects = {
       interpreter_subject("reference path", {.host_level = ops::HostLevel::kReference}),
       interpreter_subject("portable path", {.host_level = ops::HostLevel::kPortable}),
+      interpreter_subject("narrower vectors", {.host_level = std::min(ops::best_host_level(), ops::HostLevel::kAvx2)}),
       interpreter_subject("late schedule", {.async = ops::AsyncSchedule::kLate}),
       interpreter_subject("another schedule", {.schedule = 1}),
       interpreter_subject("other open values", {.variation = 1, .nan_variation = 1}),

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "PtxLexer.h"
 #include "PtxParser.h"
 #include "grammar/streams.h"
@@ -23,6 +25,33 @@ struct Unexpected {
   antlr4::misc::IntervalSet expected;
 };
 struct TooDeep {};
+
+class PartsLexer final : public PtxLexer {
+ public:
+  PartsLexer(ByteStream& bytes, std::string_view whole, std::span<const std::string_view> parts)
+      : PtxLexer(&bytes), whole_(whole), parts_(parts) {
+    seek_part();
+  }
+
+  std::unique_ptr<antlr4::Token> nextToken() override {
+    std::unique_ptr<antlr4::Token> found = PtxLexer::nextToken();
+    while (found->getType() != kEnd && whole_.begin() + found->getStartIndex() >= parts_.front().end()) {
+      parts_ = parts_.subspan(1);
+      seek_part();
+      found = PtxLexer::nextToken();
+    }
+    return found;
+  }
+
+ private:
+  void seek_part() {
+    _input->seek(parts_.empty() ? whole_.size() : static_cast<size_t>(parts_.front().begin() - whole_.begin()));
+    hitEOF = false;
+  }
+
+  std::string_view whole_;
+  std::span<const std::string_view> parts_;
+};
 
 class GiveUpAtOnce final : public antlr4::DefaultErrorStrategy {
  public:
@@ -68,11 +97,11 @@ class RuleParser final : public PtxParser {
 /// Walks the unbounded rules of Ptx.g4, and recovers from errors at statement boundaries.
 class Driver {
  public:
-  Driver(const Source& source, Diagnostics& diagnostics)
+  Driver(const Source& source, std::span<const std::string_view> parts, Diagnostics& diagnostics)
       : source_(source),
         diagnostics_(diagnostics),
         bytes_(source.text()),
-        lexer_(&bytes_),
+        lexer_(bytes_, source.text(), parts),
         tokens_(&lexer_),
         parser_(&tokens_),
         build_(source.text()) {}
@@ -279,7 +308,7 @@ class Driver {
   const Source& source_;
   Diagnostics& diagnostics_;
   ByteStream bytes_;
-  PtxLexer lexer_;
+  PartsLexer lexer_;
   ForgetfulTokenStream tokens_;
   RuleParser parser_;
   TreeBuilder build_;
@@ -291,15 +320,19 @@ class Driver {
 }  // namespace
 
 Module parse(const Source& source, Diagnostics& diagnostics) {
+  return parse(source, std::array{source.text()}, diagnostics);
+}
+
+Module parse(const Source& source, std::span<const std::string_view> parts, Diagnostics& diagnostics) {
   if (const auto error = explain_foreign_file(source.text())) {
     diagnostics.report(source, *error);
     return {.items = {}, .lost_declarations = true};
   }
-  return Driver(source, diagnostics).module();
+  return Driver(source, parts, diagnostics).module();
 }
 
 std::vector<Statement> parse_statements(const Source& source, Diagnostics& diagnostics) {
-  return Driver(source, diagnostics).statements();
+  return Driver(source, std::array{source.text()}, diagnostics).statements();
 }
 
 }  // namespace ptxrun::syntax

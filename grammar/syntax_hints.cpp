@@ -54,8 +54,8 @@ std::optional<SourceError> explain_foreign_file(std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     return SourceError{start, "this file is UTF-16", "save it as UTF-8 or ASCII"};
   }
-  if ((contains(text, "__global__") || contains(text, "__device__") || contains(text, "#include")) &&
-      !has_line_starting(text, ".version") && !contains(text, ".target")) {
+  if (!contains(text, ".target") && !has_line_starting(text, ".version") &&
+      (contains(text, "__global__") || contains(text, "__device__") || contains(text, "#include"))) {
     return SourceError{start, "this is CUDA source, not PTX", "compile it first: nvcc -ptx -arch=sm_90 FILE"};
   }
   return std::nullopt;

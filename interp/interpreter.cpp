@@ -14,6 +14,7 @@ namespace ptxrun {
 namespace {
 
 const ir::Function& find_kernel(const ir::Program& program, std::string_view name) {
+  if (const ir::Function* named = program.function_named(name); named != nullptr && named->is_kernel) return *named;
   std::vector<std::string_view> names;
   const std::vector<const ir::Function*> kernels = program.kernels();
   for (const ir::Function* kernel : kernels) {
@@ -137,7 +138,7 @@ KernelCall call_of(const Launch& launch, std::span<const Bytes> arguments) {
 
 }  // namespace
 
-Outcome Interpreter::run(const Launch& launch) { return run(launch, compile(launch.files)); }
+Outcome Interpreter::run(const Launch& launch) { return run(launch, compile_on_demand(launch.files)); }
 
 Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program) const {
   machine::GlobalMemory memory{machine::Variation(options_.lowering.variation)};

@@ -2,88 +2,34 @@
 
 #include <fmt/format.h>
 
-#include <cctype>
-
-#include "launch/ptx_text.h"
+#include "grammar/outline.h"
+#include "grammar/skimmer.h"
 
 namespace ptxrun::capture {
 namespace {
 
-bool is_in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '$'; }
-
-/// Names, numbers, directives with their dots, and single marks.
-std::vector<std::string_view> tokens_of(std::string_view text) {
-  std::vector<std::string_view> tokens;
-  for_each_code_character(text, [&](size_t at) {
-    if (static_cast<unsigned char>(text[at]) <= ' ') return;
-    const bool continues = is_in_word(text[at]) && !tokens.empty() && tokens.back().end() == text.begin() + at &&
-                           (is_in_word(text[at - 1]) || text[at - 1] == '.' || text[at - 1] == '%');
-    if (continues) {
-      tokens.back() = {tokens.back().data(), tokens.back().size() + 1};
-    } else {
-      tokens.push_back(text.substr(at, 1));
-    }
-  });
-  return tokens;
-}
-
-/// A function's definition or prototype.
-struct FunctionText {
-  std::string_view name;
-  std::span<const std::string_view> tokens;
-};
-
-/// `tokens` start at its linkage, or else at `.entry` or `.func`.
-FunctionText function_at(std::span<const std::string_view> tokens) {
-  FunctionText function;
-  int depth = 0;
-  bool is_in_pragma = false;
-  for (size_t i = 0; function.tokens.empty(); ++i) {
-    const std::string_view token = tokens[i];
-    depth += token == "(" || token == "{" ? 1 : token == ")" || token == "}" ? -1 : 0;
-    if (depth != 0) continue;
-    if (function.name.empty() && token != ")" && !token.starts_with('.')) function.name = token;
-    is_in_pragma |= token == ".pragma";
-    if (token == "}" || (token == ";" && !std::exchange(is_in_pragma, false))) function.tokens = tokens.first(i + 1);
-  }
-  return function;
-}
-
-struct Outline {
-  explicit Outline(std::string_view text) : tokens(tokens_of(text)) {
-    for (auto rest = std::span(tokens); !rest.empty();) {
-      const bool has_linkage = is_one_of(rest.front(), {".visible", ".weak", ".extern"});
-      if (is_one_of(rest[has_linkage ? 1 : 0], {".entry", ".func"})) {
-        rest = rest.subspan(functions.emplace_back(function_at(rest)).tokens.size());
-      } else {
-        outside.push_back(rest.front());
-        rest = rest.subspan(1);
-      }
-    }
-  }
-
-  std::vector<std::string_view> tokens;
-  std::vector<FunctionText> functions;
-  std::vector<std::string_view> outside;  ///< The tokens of no function.
-};
+using syntax::Outline;
 
 /// The functions that the kernel, or anything outside functions, does not lead to.
-std::multimap<std::string_view, const FunctionText*> needless_functions(std::span<const Outline> outlines,
-                                                                        std::string_view kernel) {
-  std::multimap<std::string_view, const FunctionText*> needless;
-  std::vector<std::span<const std::string_view>> unread = {{&kernel, 1}};
+std::multimap<std::string_view, const Outline::Function*> needless_functions(std::span<const Outline> outlines,
+                                                                             std::string_view kernel) {
+  std::multimap<std::string_view, const Outline::Function*> needless;
+  std::vector<std::string_view> needed = {kernel};
+  const auto need = [&](std::span<const std::string_view> names) {
+    needed.insert(needed.end(), names.begin(), names.end());
+  };
   for (const Outline& outline : outlines) {
-    for (const FunctionText& function : outline.functions) needless.emplace(function.name, &function);
-    unread.emplace_back(outline.outside);
+    for (const Outline::Function& function : outline.functions) needless.emplace(function.name, &function);
+    need(outline.named_outside);
   }
-  while (!unread.empty()) {
-    const auto tokens = unread.back();
-    unread.pop_back();
-    for (const std::string_view token : tokens) {
-      const auto [first, last] = needless.equal_range(token);
-      for (auto each = first; each != last; ++each) unread.push_back(each->second->tokens);
-      needless.erase(first, last);
+  while (!needed.empty()) {
+    const auto [first, last] = needless.equal_range(needed.back());
+    needed.pop_back();
+    for (auto each = first; each != last; ++each) {
+      need(each->second->calls);
+      need(each->second->takes_addresses);
     }
+    needless.erase(first, last);
   }
   return needless;
 }
@@ -131,7 +77,8 @@ std::vector<PtxFile> StoredPtx::whole_files() const {
   for (const auto& module : program_.modules()) {
     Rewriter rewriter(module->source->text());
     if (const auto names = new_names_.find(module.get()); names != new_names_.end()) {
-      for (const std::string_view token : tokens_of(module->source->text())) {
+      syntax::Skimmer skimmer(module->source->text());
+      for (std::string_view token = skimmer.next(); !token.empty(); token = skimmer.next()) {
         if (const auto found = names->second.find(token); found != names->second.end())
           rewriter.replace(token, found->second);
       }
@@ -152,10 +99,10 @@ std::vector<PtxFile> StoredPtx::files_for(std::string_view kernel) const {
   std::vector<PtxFile> trimmed;
   for (size_t i = 0; i < files.size(); ++i) {
     Rewriter rewriter(files[i].text);
-    for (const auto& [name, tokens] : outlines[i].functions) {
-      const std::string_view text(tokens.front().begin(), tokens.back().end());
-      if (needless.contains(name))
-        rewriter.replace(text, std::string(static_cast<size_t>(std::ranges::count(text, '\n')), '\n'));
+    for (const Outline::Function& function : outlines[i].functions) {
+      if (needless.contains(function.name))
+        rewriter.replace(function.text,
+                         std::string(static_cast<size_t>(std::ranges::count(function.text, '\n')), '\n'));
     }
     trimmed.push_back({files[i].name, std::move(rewriter).finish()});
   }

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "grammar/diagnostics.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -24,6 +25,9 @@ CUresult result_of_exception() noexcept {
     return refusal.result;
   } catch (const std::bad_alloc&) {
     return CUDA_ERROR_OUT_OF_MEMORY;
+  } catch (const InvalidPtx& error) {
+    complain(error.what());
+    return CUDA_ERROR_INVALID_PTX;
   } catch (const BadInput& error) {
     complain(error.what());
     return CUDA_ERROR_INVALID_VALUE;

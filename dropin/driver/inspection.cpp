@@ -82,6 +82,8 @@ class Inspector {
 
 }  // namespace
 
+bool is_inspecting() { return kIsInspecting; }
+
 void inspect(const CUfunc_st& function, const KernelCall& call) {
   if (kIsInspecting) the<Inspector>().inspect(function, call);
 }

@@ -4,6 +4,8 @@
 
 #include "dropin/driver/grid_groups.h"
 #include "dropin/driver/handles.h"
+#include "dropin/driver/inspection.h"
+#include "dropin/driver/settings.h"
 #include "interp/ir/checker.h"
 #include "interp/loaded_program.h"
 #include "interp/machine/profile.h"
@@ -61,6 +63,23 @@ CUresult result_for_invalid(std::span<const PtxFile> files, const InvalidPtx& er
   return contains(error.what(), "ptxrun reads versions") ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : CUDA_ERROR_INVALID_PTX;
 }
 
+std::shared_ptr<const Compiled> compile_with(decltype(compile)* compiler, Sources sources, const JitOptions& options) {
+  if (sources.files.empty() && !sources.gap.empty()) options.fail(CUDA_ERROR_NO_BINARY_FOR_GPU, sources.gap);
+  sources.optimizes &= options.optimizes();
+  link_grid_groups(sources);
+  try {
+    std::shared_ptr<const ir::Program> program = compiler(sources.files);
+    for (const auto& module : program->modules()) {
+      if (machine::kHopper.architecture.includes(module->target.architecture)) continue;
+      options.fail(CUDA_ERROR_INVALID_PTX, fmt::format("{} is for {}, and this device is sm_90", module->source->name(),
+                                                       module->target.architecture.name()));
+    }
+    return std::make_shared<const Compiled>(Compiled{std::move(sources), std::move(program)});
+  } catch (const InvalidPtx& error) {
+    options.fail(result_for_invalid(sources.files, error), error.what());
+  }
+}
+
 }  // namespace
 
 Sources read_sources(const void* image, const JitOptions& options) {
@@ -73,20 +92,7 @@ Sources read_sources_from_file(const char* path, const JitOptions& options) {
 }
 
 std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOptions& options) {
-  if (sources.files.empty() && !sources.gap.empty()) options.fail(CUDA_ERROR_NO_BINARY_FOR_GPU, sources.gap);
-  sources.optimizes &= options.optimizes();
-  link_grid_groups(sources);
-  try {
-    std::shared_ptr<const ir::Program> program = compile(sources.files);
-    for (const auto& module : program->modules()) {
-      if (machine::kHopper.architecture.includes(module->target.architecture)) continue;
-      options.fail(CUDA_ERROR_INVALID_PTX, fmt::format("{} is for {}, and this device is sm_90", module->source->name(),
-                                                       module->target.architecture.name()));
-    }
-    return std::make_shared<const Compiled>(Compiled{std::move(sources), std::move(program)});
-  } catch (const InvalidPtx& error) {
-    options.fail(result_for_invalid(sources.files, error), error.what());
-  }
+  return compile_with(loads_lazily() && !is_inspecting() ? compile_on_demand : compile, std::move(sources), options);
 }
 
 }  // namespace ptxrun::dropin
@@ -134,7 +140,7 @@ CUresult cuLinkComplete(CUlinkState link, void** image, size_t* size) {
   return in_context([&] {
     object_of(link);
     try {
-      link->image = linked_image_of(compile_for_device(link->sources, link->options)->sources);
+      link->image = linked_image_of(compile_with(ptxrun::compile, link->sources, link->options)->sources);
     } catch (const Refusal& refusal) {
       // Each file was valid alone.
       throw Refusal{refusal.result == CUDA_ERROR_INVALID_PTX ? CUDA_ERROR_INVALID_SOURCE : refusal.result};

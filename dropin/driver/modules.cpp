@@ -121,7 +121,7 @@ CUresult cuModuleUnload(CUmodule module) {
 }
 
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) {
-  return after_init([&] { give(mode, CU_MODULE_LAZY_LOADING); });
+  return after_init([&] { give(mode, loads_lazily() ? CU_MODULE_LAZY_LOADING : CU_MODULE_EAGER_LOADING); });
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {

@@ -38,6 +38,11 @@ Settings Settings::from_environment() {
           number_in("PTXRUN_MAX_STEPS")};
 }
 
+bool loads_lazily() {
+  const char* const mode = std::getenv("CUDA_MODULE_LOADING");
+  return mode == nullptr || mode != std::string_view("EAGER");
+}
+
 void note_finding() {
   if (const char* const tally = std::getenv("PTXRUN_TALLY")) std::ofstream(tally, std::ios::app) << '\n';
 }

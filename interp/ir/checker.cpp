@@ -10,6 +10,7 @@
 #include "interp/ir/body_checker.h"
 #include "interp/ir/directives.h"
 #include "support/bytes.h"
+#include "support/float_environment.h"
 #include "support/text.h"
 
 namespace ptxrun::ir {
@@ -18,19 +19,22 @@ namespace {
 constexpr uint64_t kMaxConstantSize = uint64_t{64} * 1024;
 constexpr const char* kHeaderHint = "begin the file with '.version 8.0', '.target sm_90' and '.address_size 64'";
 
+}  // namespace
+
 class ModuleChecker {
  public:
-  ModuleChecker(Module& module, Diagnostics& diagnostics)
-      : module_(module), diagnostics_(diagnostics), context_{module, scopes_} {}
+  explicit ModuleChecker(Module& module) : module_(module), context_{module, scopes_} {}
 
-  void check(std::vector<syntax::Item>& all_items) {
-    std::span items(all_items);
-    attempt([&] { header(items); });
+  void check(std::span<syntax::Item> items, Diagnostics& diagnostics) {
+    const bool is_start = std::exchange(diagnostics_, &diagnostics) == nullptr;
+    const size_t first = module_.functions.size();
+    if (is_start) attempt([&] { header(items); });
     for (syntax::Item& item : items) {
       attempt([&] { std::visit([this](const auto& each) { this->add(each); }, item); });
       item = {};
     }
-    for (const Function& function : module_.functions) attempt([&] { check_complete(function); });
+    for (size_t i = first; i < module_.functions.size(); ++i) attempt([&] { check_complete(module_.functions[i]); });
+    if (!is_start) return;
     attempt([&] { check_constant_size(); });
     if (!debug_option_.empty() && !has_sections_) {
       report({debug_option_, "the debug option needs DWARF sections, and this file has none"});
@@ -38,7 +42,7 @@ class ModuleChecker {
   }
 
  private:
-  void report(const SourceError& error) { diagnostics_.report(*module_.source, error); }
+  void report(const SourceError& error) { diagnostics_->report(*module_.source, error); }
 
   template <class Check>
   void attempt(const Check& check) {
@@ -183,7 +187,7 @@ class ModuleChecker {
     scopes_.open();
     attempt([&] {
       declare_parameters(inside);
-      check_body(inside, *written.body, diagnostics_);
+      check_body(inside, *written.body, *diagnostics_);
     });
     scopes_.close();
   }
@@ -251,7 +255,7 @@ class ModuleChecker {
   }
 
   Module& module_;
-  Diagnostics& diagnostics_;
+  Diagnostics* diagnostics_ = nullptr;
   Scopes scopes_;
   Context context_;
   std::string_view debug_option_;
@@ -259,15 +263,22 @@ class ModuleChecker {
   bool has_samplers_ = false;
 };
 
-}  // namespace
+ModuleReader::ModuleReader(Module& module) : module_(module), checker_(std::make_unique<ModuleChecker>(module)) {}
+ModuleReader::~ModuleReader() = default;
+
+void ModuleReader::read(std::span<const std::string_view> parts, Diagnostics& diagnostics) {
+  const DefaultFloatEnvironment for_constant_expressions;
+  const size_t earlier_errors = diagnostics.errors().size();
+  syntax::Module tree = syntax::parse(*module_.source, parts, diagnostics);
+  if (!tree.lost_declarations) checker_->check(tree.items, diagnostics);
+  diagnostics.sort_from(earlier_errors);
+}
 
 std::unique_ptr<Module> check_module(std::string name, std::string text, Diagnostics& diagnostics) {
   auto module = std::make_unique<Module>();
   module->source = std::make_unique<Source>(std::move(name), std::move(text));
   const size_t earlier_errors = diagnostics.errors().size();
-  syntax::Module tree = syntax::parse(*module->source, diagnostics);
-  if (!tree.lost_declarations) ModuleChecker(*module, diagnostics).check(tree.items);
-  diagnostics.sort_from(earlier_errors);
+  ModuleReader(*module).read(std::array{module->source->text()}, diagnostics);
   return diagnostics.errors().size() == earlier_errors && !diagnostics.full() ? std::move(module) : nullptr;
 }
 

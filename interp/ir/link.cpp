@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "interp/ir/deferred.h"
+
 namespace ptxrun::ir {
 namespace {
 
@@ -43,6 +45,27 @@ void report_undefined(const Entity& entity, Diagnostics& diagnostics) {
                       "add the file that defines it as .visible"});
 }
 
+/// Calls `use(variable, function, is_called)` for each mention of one or the other, in the module's functions from
+/// number `first` on and, if that is all of them, outside.
+template <class Use>
+void for_each_use(const Module& module, size_t first, const Use& use) {
+  const auto use_initializers = [&](const std::deque<Variable>& variables) {
+    for (const Variable& variable : variables) {
+      for (const Relocation& relocation : variable.relocations) use(relocation.variable, relocation.function, false);
+    }
+  };
+  if (first == 0) use_initializers(module.variables);
+  for (size_t i = first; i < module.functions.size(); ++i) {
+    use_initializers(module.functions[i].variables);
+    for (const Instruction& instruction : module.functions[i].body) {
+      for_each_value(instruction, [&](const Value& value, bool /*is_written*/) {
+        if (value.variable != nullptr || value.function != nullptr)
+          use(value.variable, value.function, instruction.is_call());
+      });
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<SystemCall> system_call_named(std::string_view name) {
@@ -57,44 +80,38 @@ std::optional<SystemCall> system_call_named(std::string_view name) {
   return std::nullopt;
 }
 
-std::unique_ptr<Program> Program::link(std::vector<std::unique_ptr<Module>> modules, Diagnostics& diagnostics) {
+std::unique_ptr<Program> Program::link(std::vector<std::unique_ptr<Module>> modules, Diagnostics& diagnostics,
+                                       std::vector<std::shared_ptr<DeferredFunctions>> deferred) {
   auto program = std::make_unique<Program>();
   program->modules_ = std::move(modules);
+  program->deferred_ = std::move(deferred);
   for (const auto& module : program->modules_) {
     for (const Function& function : module->functions) export_to(program->functions_, function, diagnostics);
     for (const Variable& variable : module->variables) export_to(program->variables_, variable, diagnostics);
   }
-  for (const auto& module : program->modules_) program->check_uses(*module, diagnostics);
+  for (const auto& module : program->modules_) {
+    program->note_taken_addresses(*module);
+    program->check_uses(*module, 0, diagnostics);
+  }
   return diagnostics.empty() ? std::move(program) : nullptr;
 }
 
-void Program::check_uses(const Module& module, Diagnostics& diagnostics) {
-  std::set<const void*> used;
-  const auto use = [&](const Variable* variable, const Function* function, bool is_called) {
-    used.insert(variable != nullptr ? static_cast<const void*>(variable) : function);
-    if (function == nullptr || is_called) return;
-    const Function* defined = &definition(*function);
-    if (std::ranges::find(address_taken_, defined) == address_taken_.end()) address_taken_.push_back(defined);
-  };
-  const auto use_initializers = [&](const std::deque<Variable>& variables) {
-    for (const Variable& variable : variables) {
-      for (const Relocation& relocation : variable.relocations) use(relocation.variable, relocation.function, false);
-    }
-  };
-  use_initializers(module.variables);
-  for (const Function& function : module.functions) {
-    use_initializers(function.variables);
-    for (const Instruction& instruction : function.body) {
-      for_each_value(instruction, [&](const Value& value, bool /*is_written*/) {
-        if (value.variable != nullptr || value.function != nullptr)
-          use(value.variable, value.function, instruction.is_call());
-      });
-    }
-  }
+void Program::note_taken_addresses(const Module& module) {
+  std::set<const Function*> known(address_taken_.begin(), address_taken_.end());
+  for_each_use(module, 0, [&](const Variable* /*variable*/, const Function* function, bool is_called) {
+    if (function != nullptr && !is_called && known.insert(&definition(*function)).second)
+      address_taken_.push_back(&definition(*function));
+  });
+}
 
+void Program::check_uses(const Module& module, size_t first, Diagnostics& diagnostics) const {
+  std::set<const void*> used;
+  for_each_use(module, first, [&](const Variable* variable, const Function* function, bool /*is_called*/) {
+    used.insert(variable != nullptr ? static_cast<const void*>(variable) : function);
+  });
   for (const Function& function : module.functions) {
-    const Function& defined = definition(function);
     if (!used.contains(&function)) continue;
+    const Function& defined = definition(function);
     if (!defined.is_defined && !system_call_named(function.name)) report_undefined(function, diagnostics);
     if (!same_sizes(function.signature, defined.signature)) {
       diagnostics.report(*module.source, {function.name, fmt::format("'{}' has other parameters in {}", function.name,
@@ -102,8 +119,8 @@ void Program::check_uses(const Module& module, Diagnostics& diagnostics) {
     }
   }
   for (const Variable& variable : module.variables) {
-    const Variable& defined = definition(variable);
     if (!used.contains(&variable)) continue;
+    const Variable& defined = definition(variable);
     // With no other file to define it, the driver gives an .extern variable storage of its own.
     const bool has_storage = defined.linkage != Linkage::kExtern || variable.space == Space::kShared ||
                              (modules_.size() == 1 && variable.size != 0);
@@ -127,7 +144,17 @@ const Variable& Program::definition(const Variable& variable) const {
   return found != variables_.end() ? *found->second : variable;
 }
 
+void Program::read_deferred(std::optional<std::string_view> name) const {
+  for (const auto& deferred : deferred_) {
+    Diagnostics& errors = deferred->errors;
+    const size_t first = deferred->module().functions.size();
+    if (errors.empty() && deferred->read(name) && errors.empty()) check_uses(deferred->module(), first, errors);
+    if (!errors.empty()) throw InvalidPtx(errors);
+  }
+}
+
 std::vector<const Function*> Program::kernels() const {
+  read_deferred(std::nullopt);
   std::vector<const Function*> kernels;
   for (const auto& module : modules_) {
     for (const Function& function : module->functions) {
@@ -138,6 +165,7 @@ std::vector<const Function*> Program::kernels() const {
 }
 
 const Function* Program::function_named(std::string_view name) const {
+  read_deferred(name);
   for (const auto& module : modules_) {
     for (const Function& function : module->functions) {
       if (function.name == name && definition(function).is_defined) return &definition(function);

@@ -15,11 +15,14 @@ namespace ptxrun::ir {
 enum class SystemCall : uint8_t { kPrintf, kMalloc, kFree, kAssertFail, kDeviceRuntime };
 std::optional<SystemCall> system_call_named(std::string_view name);
 
+class DeferredFunctions;
+
 /// Modules whose external names have been resolved against each other.
 class Program {
  public:
-  /// Null if a name is defined twice, or used and never defined.
-  static std::unique_ptr<Program> link(std::vector<std::unique_ptr<Module>> modules, Diagnostics& diagnostics);
+  /// Null if a name is defined twice, or used and never defined. `deferred` has what the modules still lack.
+  static std::unique_ptr<Program> link(std::vector<std::unique_ptr<Module>> modules, Diagnostics& diagnostics,
+                                       std::vector<std::shared_ptr<DeferredFunctions>> deferred = {});
 
   const std::vector<std::unique_ptr<Module>>& modules() const { return modules_; }
 
@@ -27,16 +30,23 @@ class Program {
   const Function& definition(const Function& function) const;
   const Variable& definition(const Variable& variable) const;
 
+  // These two read the deferred functions that they need, and throw InvalidPtx if those have errors.
   std::vector<const Function*> kernels() const;
   /// A defined function of any linkage.
   const Function* function_named(std::string_view name) const;
+
   /// The functions that an indirect call may reach.
   const std::vector<const Function*>& address_taken() const { return address_taken_; }
 
  private:
-  void check_uses(const Module& module, Diagnostics& diagnostics);
+  void note_taken_addresses(const Module& module);
+  /// Of the module's functions from number `first` on.
+  void check_uses(const Module& module, size_t first, Diagnostics& diagnostics) const;
+  /// With no name, all of them.
+  void read_deferred(std::optional<std::string_view> name) const;
 
   std::vector<std::unique_ptr<Module>> modules_;
+  std::vector<std::shared_ptr<DeferredFunctions>> deferred_;
   std::map<std::string_view, const Function*> functions_;
   std::map<std::string_view, const Variable*> variables_;
   std::vector<const Function*> address_taken_;

@@ -1,0 +1,106 @@
+#include "grammar/outline.h"
+
+#include <unordered_set>
+#include <utility>
+
+#include "grammar/skimmer.h"
+#include "support/text.h"
+
+namespace ptxrun::syntax {
+namespace {
+
+bool is_name(std::string_view token) {
+  return token[0] == '%' || (Skimmer::is_in_word(token[0]) && (token[0] < '0' || token[0] > '9'));
+}
+
+class Outliner {
+ public:
+  Outliner(std::string_view text, Outline& outline)
+      : skimmer_(text), outline_(outline), end_(text.end()), token_(text.substr(0, 0)) {}
+
+  void module() {
+    while (advance()) {
+      if (token_ == ".entry" || token_ == ".func") {
+        function();
+      } else if (token_ == ".section") {
+        section();
+      } else if (token_ == "<") {
+        outline_.has_ranges_outside = true;
+      } else if (names_function()) {
+        outline_.named_outside.push_back(token_);
+      }
+    }
+  }
+
+ private:
+  bool advance() {
+    previous_ = std::exchange(token_, skimmer_.next());
+    return !token_.empty();
+  }
+  bool is_before_dot() const { return token_.end() != end_ && *token_.end() == '.'; }
+  bool names_function() const { return is_name(token_) && known_.contains(token_); }
+
+  void section() {
+    while (advance() && token_ != "{") {
+    }
+    const auto* const start = token_.end();
+    while (advance() && token_ != "}") {
+    }
+    outline_.sections.emplace_back(start, token_.begin());
+  }
+
+  void function() {
+    const auto* const start = (is_one_of(previous_, {".visible", ".weak", ".extern"}) ? previous_ : token_).begin();
+    Outline::Function& function = outline_.functions.emplace_back();
+    head(function);
+    known_.insert(function.name);
+    if (token_ == "{") body(function);
+    function.text = {start, token_.end()};
+  }
+
+  void head(Outline::Function& function) {
+    int parentheses = 0;
+    bool is_in_pragma = false;
+    while (advance() && token_ != "{" && (token_ != ";" || std::exchange(is_in_pragma, false))) {
+      parentheses += static_cast<int>(token_ == "(") - static_cast<int>(token_ == ")");
+      is_in_pragma |= token_ == ".pragma";
+      if (!function.name.empty()) continue;
+      function.has_several_results |= token_ == ",";
+      if (parentheses == 0 && is_name(token_)) function.name = token_;
+    }
+  }
+
+  void body(Outline::Function& function) {
+    bool is_in_call = false;
+    bool is_in_mnemonic = false;
+    for (int braces = 1; braces > 0 && advance();) {
+      is_in_mnemonic = is_name(token_) || (is_in_mnemonic && previous_.end() == token_.begin());
+      switch (token_[0]) {
+        case '{': ++braces; break;
+        case '}': --braces; break;
+        case ';': is_in_call = is_in_mnemonic = false; break;
+        case '.':
+          function.has_static_variables |= !is_in_mnemonic && is_one_of(token_, {".global", ".const", ".tex"});
+          break;
+        default:
+          is_in_call |= token_ == "call";
+          // A kernel may well be called `add`.
+          if (!is_before_dot() && names_function())
+            (is_in_call ? function.calls : function.takes_addresses).push_back(token_);
+      }
+    }
+  }
+
+  Skimmer skimmer_;
+  Outline& outline_;
+  std::string_view::iterator end_;
+  std::string_view token_;
+  std::string_view previous_;
+  std::unordered_set<std::string_view> known_;  ///< A function is declared before its first use.
+};
+
+}  // namespace
+
+Outline::Outline(std::string_view text) { Outliner(text, *this).module(); }
+
+}  // namespace ptxrun::syntax

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace ptxrun::syntax {
+
+/// Where a file's functions are and how they refer to each other, found without parsing. It means something only for
+/// valid PTX. A register or label with a function's name counts as that function.
+struct Outline {
+  /// A definition or a prototype.
+  struct Function {
+    std::string_view name;
+    std::string_view text;
+    bool has_static_variables = false;
+    bool has_several_results = false;
+    std::vector<std::string_view> calls;
+    std::vector<std::string_view> takes_addresses;
+  };
+
+  explicit Outline(std::string_view text);
+
+  std::vector<Function> functions;
+  std::vector<std::string_view> named_outside;  ///< The functions in initializers and aliases.
+  std::vector<std::string_view> sections;       ///< What stands between the braces of each.
+  bool has_ranges_outside = false;              ///< As in `.global .u32 v<4>`.
+};
+
+}  // namespace ptxrun::syntax
