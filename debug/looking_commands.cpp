@@ -119,15 +119,16 @@ void info(Console& console, std::string_view arguments) {
 }  // namespace
 
 const Commands& settings() {
-  using Words = std::string_view;
   static const Commands commands = {
       {"variable var", "TARGET = VALUE", "Change a register or memory; 'variable' may be left out",
-       [](Console& console, Words rest) { assign(console, rest); }, Command::Takes::kExpression},
+       [](Console& console, std::string_view rest) { assign(console, rest); }, Command::Takes::kExpression},
       {"sanitize", "on|off", "Stop at races, uninitialized values, leaks and misused barriers",
-       [](Console& console, Words word) { console.session.set_sanitizing(is_on(word)); }},
+       [](Console& console, std::string_view word) { console.session.set_sanitizing(is_on(word)); }},
       {"stepping", "ptx|source", "Which lines 'step', 'next', 'list' and bare numbers go by", set_stepping},
       {"listsize", "N", "How many lines 'list' shows",
-       [](Console& console, Words count) { console.listing.length = std::max(number_in(count, "a count"), 1U); }},
+       [](Console& console, std::string_view count) {
+         console.listing.length = std::max(number_in(count, "a count"), 1U);
+       }},
       {"pagination confirm height width print breakpoint", "...", "Nothing; for scripts that were written for gdb",
        [](Console&, Words) {}},
   };

@@ -9,8 +9,11 @@
 #include "support/errors.h"
 
 namespace ptxrun::debug {
+namespace {
 
 using Reason = Stop::Reason;
+
+}  // namespace
 
 Stopper::Stopper(Scene& scene, std::vector<Breakpoint> breakpoints, std::optional<Errand> errand, ThreadId focus,
                  size_t reports_shown)

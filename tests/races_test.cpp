@@ -29,7 +29,7 @@ std::vector<sanitize::Report> races_in(const Launch& launch, ops::Options option
 }
 
 TEST(Clock, AgreesWithATableOfTimes) {
-  constexpr std::array<sanitize::Party, 4> kParties = {0, 1, 77, 3'000'000};
+  static constexpr std::array<sanitize::Party, 4> kParties = {0, 1, 77, 3'000'000};
   struct Pair {
     sanitize::Clock clock;
     std::array<sanitize::Time, kParties.size() * 2 * 32> table{};

@@ -10,7 +10,7 @@ namespace ptxrun::dropin::fatbin {
 
 constexpr std::string_view kMagic = "\x50\xED\x55\xBA";
 
-enum class Kind : uint16_t { kPtx = 1, kCubin = 2 };
+enum class Kind : uint16_t { kPtx = 1, kCubin = 2 };  // NOLINT(performance-enum-size): as in the file.
 enum class Compression : uint8_t { kNone, kLz4, kZstd };
 
 struct Entry {

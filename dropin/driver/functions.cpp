@@ -67,7 +67,8 @@ CUresult on_kernel(CUkernel kernel, CUdevice device, const Body& body) {
   if (const CUresult result = cuCtxGetCurrent(&context); result != CUDA_SUCCESS) return result;
   const bool borrows = context == nullptr && cuDevicePrimaryCtxRetain(&context, 0) == CUDA_SUCCESS;
   if (borrows) cuCtxPushCurrent(context);
-  const CUresult result = on_device(device, [&] { body(function_of(std::bit_cast<CUfunction>(&object_of(kernel)))); });
+  const CUresult result =
+      on_device(device, [&] { body(function_of(reinterpret_cast<CUfunction>(&object_of(kernel)))); });
   if (borrows) cuCtxPopCurrent(nullptr), cuDevicePrimaryCtxRelease(0);
   return result;
 }

@@ -43,7 +43,7 @@ CUlibrary new_library(Sources sources, const JitOptions& options, unsigned optio
 }  // namespace
 
 CUfunc_st& ptxrun::dropin::function_of(CUfunction handle) {
-  const auto kernel = std::bit_cast<CUkernel>(handle);
+  const auto kernel = reinterpret_cast<CUkernel>(handle);
   if (!Handles<CUkern_st>::has(kernel)) return object_of(handle);
   CUfunc_st& function = *kernel->library->module().function_for(kernel->kernel);
   function.in_library = kernel;
@@ -114,7 +114,7 @@ CUresult cuLibraryGetManaged(CUdeviceptr* address, size_t* size, CUlibrary libra
 }
 
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
-  return in_context([&] { give(function, &function_of(std::bit_cast<CUfunction>(&object_of(kernel)))); });
+  return in_context([&] { give(function, &function_of(reinterpret_cast<CUfunction>(&object_of(kernel)))); });
 }
 
 CUresult cuKernelGetLibrary(CUlibrary* library, CUkernel kernel) {

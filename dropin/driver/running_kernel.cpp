@@ -68,7 +68,8 @@ std::deque<Work> run(const KernelLaunch& launch) {
   Surroundings surroundings(module);
   KernelCall call = call_of(launch);
   call.print = [&](std::string_view text) {
-    if ((context.printed += text).size() > kMostHeldText) flush_printed(context);
+    context.printed += text;
+    if (context.printed.size() > kMostHeldText) flush_printed(context);
   };
   call.max_steps = Settings::from_environment().max_steps;
   call.id = ++context.launches;

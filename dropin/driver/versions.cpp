@@ -18,8 +18,8 @@ CUmemLocation location_of(CUdevice device) {
 }  // namespace
 
 /// Exports an earlier version that takes the same arguments as the current one.
-#define PTXRUN_SAME_AS(current, earlier)                     \
-  extern "C" auto resolve_##earlier() { return &(current); } \
+#define PTXRUN_SAME_AS(current, earlier)                                     \
+  extern "C" decltype(&(current)) resolve_##earlier() { return &(current); } \
   extern "C" [[gnu::ifunc("resolve_" #earlier)]] decltype(current) earlier
 
 PTXRUN_SAME_AS(cuCtxDestroy_v2, cuCtxDestroy);

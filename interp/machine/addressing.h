@@ -58,6 +58,7 @@ class Accessor {
   /// The memory of the region that was used last, and the count of offsets in it at which an access fits. A stack is
   /// none.
   std::pair<std::byte*, uint64_t> last_region() const { return {region_.host, offset_limit_}; }
+  uint32_t size() const { return size_; }
   /// For instructions that take a generic address only if it is one of shared memory.
   std::byte* shared_at(uint32_t thread, uint64_t address);
 

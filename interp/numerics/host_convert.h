@@ -31,7 +31,7 @@ float whole(float a) {
 
 template <Rounding Way>
 Guess<uint32_t> whole_f32(uint32_t a) {
-  return {std::bit_cast<uint32_t>(whole<Way>(real(a))), is_nan(a) | is_subnormal(a)};
+  return {std::bit_cast<uint32_t>(whole<Way>(real(a))), int{is_nan(a)} | int{is_subnormal(a)}};
 }
 
 template <Rounding Way, class Integer>

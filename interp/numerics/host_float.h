@@ -77,7 +77,7 @@ template <class T, bool Greater>
 T extreme(T a, T b) {
   // Equal numbers differ only in the sign of a zero.
   const T of_equals = Greater ? a & b : a | b;
-  const bool takes_a = (Greater ? real(a) > real(b) : real(a) < real(b)) | is_nan(b);
+  const bool takes_a = int{Greater ? real(a) > real(b) : real(a) < real(b)} | int{is_nan(b)};
   return finish<T>(real(real(a) == real(b) ? of_equals : takes_a ? a : b), a, b);
 }
 

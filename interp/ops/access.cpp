@@ -1,6 +1,42 @@
 #include "interp/ops/access.h"
 
 namespace ptxrun::ops {
+namespace {
+
+/// Whether the addresses of a whole warp are all as good as the first, which is at `pointers[0]`.
+template <class Base>
+bool follow_first(const machine::Accessor& accessor, const Base* bases, WarpPointers& pointers) {
+  const auto [region, starts] = accessor.last_region();
+  const uint64_t first = reinterpret_cast<uintptr_t>(pointers[0]) - reinterpret_cast<uintptr_t>(region);
+  if (first >= starts) return false;
+  uint64_t distances = 0;
+  uint64_t signs = 0;  // Baseline vectors cannot compare 64 bits.
+  machine::WarpCells<uint64_t> offsets;
+  for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) {
+    const uint64_t distance = uint64_t{bases[lane]} - bases[0];
+    offsets[lane] = first + distance;
+    distances |= distance;
+    signs |= offsets[lane] | (starts - 1 - offsets[lane]);
+  }
+  if (signs >> 63 != 0 || (distances & (accessor.size() - 1)) != 0) return false;
+  for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) pointers[lane] = region + offsets[lane];
+  return true;
+}
+
+}  // namespace
+
+void find_pointers(machine::Accessor& accessor, const Step& step, const Slot& base, uint64_t offset, uint32_t warp,
+                   WarpPointers& pointers) {
+  const machine::Lanes lanes = step.threads[warp];
+  const auto find = [&](const auto* bases) {
+    for (const uint32_t lane : machine::SetBits(lanes)) {
+      pointers[lane] = accessor.at(warp * machine::kWarpSize + lane, bases[lane] + offset);
+      if (lane == 0 && lanes == machine::kAllLanes && follow_first(accessor, bases, pointers)) return;
+    }
+  };
+  base.cell_size == sizeof(uint64_t) ? find(step.registers.cells<uint64_t>(base, warp))
+                                     : find(step.registers.cells<uint32_t>(base, warp));
+}
 
 void announce_elements(const Op& op, const Step& step, machine::WarpAccess access, uint32_t elements) {
   constexpr uint32_t kWidestStore = 32;

@@ -36,6 +36,10 @@ inline uint64_t address_in(const Step& step, const Slot& base, uint32_t thread) 
 
 using WarpPointers = machine::WarpCells<std::byte*>;
 
+/// Where the lanes of one warp reach. Throws ThreadFault.
+void find_pointers(machine::Accessor& accessor, const Step& step, const Slot& base, uint64_t offset, uint32_t warp,
+                   WarpPointers& pointers);
+
 /// Tells the observers. A store's elements are the op's first slots.
 void announce_elements(const Op& op, const Step& step, machine::WarpAccess access, uint32_t elements);
 
@@ -49,16 +53,7 @@ void for_each_warp_access(const Op& op, const Step& step, const Reach& reach, ma
   const uint64_t offset = reach.offset_in(step);
   for (const uint32_t warp : step.threads.warps()) {
     WarpPointers pointers;
-    const auto resolve = [&](const auto* bases) {
-      for (const uint32_t lane : machine::SetBits(step.threads[warp])) {
-        pointers[lane] = accessor.at(warp * machine::kWarpSize + lane, bases[lane] + offset);
-      }
-    };
-    if (base.cell_size == sizeof(uint64_t)) {
-      resolve(step.registers.cells<uint64_t>(base, warp));
-    } else {
-      resolve(step.registers.cells<uint32_t>(base, warp));
-    }
+    find_pointers(accessor, step, base, offset, warp, pointers);
     if (op.site != nullptr) [[unlikely]]
       announce_elements(op, step, {direction, reach.count * element_size, warp, step.threads[warp], pointers},
                         reach.count);

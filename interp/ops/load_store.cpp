@@ -92,6 +92,11 @@ void store_spans(const Op& op, const Step& step) {
   for_each_warp_span<Base, store<T>>(op, step, op.parameters<Reach>(), Direction::kWrite, kSize, visit);
 }
 
+template <class T, class Base, uint32_t Count>
+Handler storing_spans(const Emitter& e) {
+  return vectorized<store_spans<std::make_unsigned_t<T>, Base, Count>>(e);
+}
+
 template <class Visit>
 void with_memory_type(Type type, const Visit& visit) {
   switch (isa::bits_of(type)) {
@@ -114,7 +119,7 @@ Handler by_spans(const Emitter& e, const Reach& reach, const Slot& base) {
         if constexpr (Way == Direction::kRead) {
           handler = vectorized<load_spans<T, Base, Count>>(e);
         } else {
-          handler = vectorized<store_spans<std::make_unsigned_t<T>, Base, Count>>(e);
+          handler = storing_spans<T, Base, Count>(e);
         }
       });
     }

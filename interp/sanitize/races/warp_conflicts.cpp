@@ -45,9 +45,15 @@ Lanes AccessJudge::read_words(AreaHistory& history, const observe::Area& area, c
                                                     history.only_writer->time < floor);
   const observe::Area own = area;
   const size_t words = access.size / kWordBytes;
-  for (; lanes != 0; lanes &= lanes - 1) {
+  for (Lanes readers = 0; lanes != 0; lanes &= ~readers) {
     const uint32_t lane = machine::lowest(lanes);
     if (!own.holds(access.at[lane])) break;
+    readers = Lanes{1} << lane;
+    // Only a conflict could tell apart the lanes of a broadcast.
+    for (const uint32_t next : machine::SetBits(may_conflict ? 0 : lanes & ~readers)) {
+      if (access.at[next] != access.at[lane]) break;
+      readers |= Lanes{1} << next;
+    }
     thread_ = access.warp * machine::kWarpSize + lane;
     const size_t first = own.offset_of(access.at[lane]) / kWordBytes;
     for (size_t word = first; word < first + words; ++word) {
@@ -67,7 +73,7 @@ Lanes AccessJudge::read_words(AreaHistory& history, const observe::Area& area, c
         make_room(history.reads, reads);
       }
       if (latest.lanes == 0) reads.latest = common;
-      reads.latest.lanes |= Lanes{1} << lane;
+      reads.latest.lanes |= readers;
     }
   }
   return lanes;
