@@ -114,13 +114,17 @@ CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
 }
 
 CUresult cuDeviceGetPCIBusId(char* bus, int length, CUdevice device) {
-  return on_device(device, [&] { give_text(bus, length, kBus); });
+  return on_device(device, [&] {
+    give_text(bus, length, kBus);
+    require(std::cmp_greater(length, kBus.size()));
+  });
 }
 
 CUresult cuDeviceGetByPCIBusId(CUdevice* device, const char* bus) {
   return after_init([&] {
     // The domain and the function may be left out.
     const std::string_view asked = &required(bus);
+    require(asked.find(':') != std::string_view::npos);
     require(asked.find("01:00") != std::string_view::npos && kBus.find(asked) != std::string_view::npos,
             CUDA_ERROR_INVALID_DEVICE);
     give(device, 0);

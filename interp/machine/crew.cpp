@@ -30,6 +30,7 @@ void Crew::recruit() {
   try {
     helpers_.emplace_back([this] {
       recruit();
+      recruit();
       work_();
     });
   } catch (const std::system_error&) {

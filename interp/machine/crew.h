@@ -27,7 +27,7 @@ class Crew {
 
   /// Refills a share that is empty. False if there is nothing left for this thread to start.
   bool replenish(Share& share);
-  /// Starts another helper, if there is a core and work for it. Each starts the next, so that none waits for all.
+  /// Starts another helper, if there is a core and work for it. Each starts two more, so that none waits long.
   void recruit();
 
   /// The launch is to end as it would on one core, so only the failure of the first cluster counts.

@@ -1,4 +1,4 @@
-# api_survey prints what the two APIs answer. h100.txt is what it printed on a GPU.
+# api_survey prints what the two APIs answer. gpu.txt is what it printed on a GPU.
 find_program(NVCC nvcc)
 if(NOT NVCC)
   return()
@@ -24,6 +24,4 @@ target_link_libraries(api_survey PRIVATE cuda_headers ${CUDA_DEVICE_RUNTIME} ${C
 # Conda's compiler adds a path to NVIDIA's runtime. As a RUNPATH, it yields to the libraries of `ptxrun exec`.
 target_link_options(api_survey PRIVATE LINKER:--enable-new-dtags)
 
-if(EXISTS ${here}/h100.txt)
-  add_test(NAME Programs.ApiSurvey COMMAND ${here}/compare $<TARGET_FILE:ptxrun> $<TARGET_FILE:api_survey>)
-endif()
+add_test(NAME Programs.ApiSurvey COMMAND ${here}/compare $<TARGET_FILE:ptxrun> $<TARGET_FILE:api_survey>)
