@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "cli/describe.h"
 #include "cli/findings.h"
 #include "cli/output.h"
 #include "support/errors.h"
@@ -286,11 +287,19 @@ ExitStatus parse_and_run(int argc, char** argv) {
       ->type_name("SECONDS")
       ->check(CLI::PositiveNumber.description(""));
 
+  std::string description;
+  app.add_subcommand("describe", "Write completion for a shell, or the man page")
+      ->add_option("kind", description, "What to write")
+      ->type_name("bash|zsh|fish|man")
+      ->check(CLI::IsMember({"bash", "zsh", "fish", "man"}).description(""))
+      ->required();
+
   try {
     app.parse(words_of(argc, argv));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kFine : kBadInput;
   }
+  if (!description.empty()) return (std::cout << describe_commands(app, description) << std::flush) ? kFine : kBadInput;
   if (chosen == nullptr) {
     std::cerr << app.help();
     return kBadInput;

@@ -6,8 +6,15 @@
 
 namespace ptxrun {
 
-/// "-" is standard input. Throws BadInput.
+/// By its byte-order mark, or the zero beside each of its first two characters.
+bool is_utf16(std::string_view text);
+
+/// "-" is standard input, which may be read again. Throws BadInput.
 std::string read_file(const std::filesystem::path& path);
+/// The same for PTX, which has at most 1 GiB.
+std::string read_source_file(const std::filesystem::path& path);
+/// The same for other text, less any byte-order mark and trailing NULs. UTF-16 is refused.
+std::string read_text_file(const std::filesystem::path& path);
 /// Replaces the file only once the new one is complete. Throws BadInput.
 void write_file(const std::filesystem::path& path, std::string_view content);
 

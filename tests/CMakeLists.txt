@@ -18,7 +18,7 @@ target_link_options(buggy_driver PRIVATE LINKER:--disable-new-dtags)
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 add_executable(ptxrun_tests ${tests} support/named_forms.cpp support/shell.cpp)
 target_include_directories(ptxrun_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
-target_link_libraries(ptxrun_tests PRIVATE ptxrun_capture ptxrun_form_cases ptxrun_fuzz ptxrun_inspect cuda cuda_headers nlohmann_json::nlohmann_json
+target_link_libraries(ptxrun_tests PRIVATE ptxrun_capture ptxrun_form_cases ptxrun_fuzz ptxrun_inspect ptxrun_library cuda cuda_headers nlohmann_json::nlohmann_json
                       ${MPFR_LIBRARY} Eigen3::Eigen GTest::gmock GTest::gtest_main)
 target_compile_definitions(ptxrun_tests PRIVATE
   PTXRUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PTXRUN_BIN_DIR="$<TARGET_FILE_DIR:ptxrun>"
@@ -32,6 +32,13 @@ add_dependencies(ptxrun_tests ptxrun cudart faulty_driver buggy_driver)
 
 include(GoogleTest)
 gtest_discover_tests(ptxrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+
+add_test(NAME Install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${CMAKE_CPACK_COMMAND} ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}
+         -G${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DGTest_DIR=${GTest_DIR})
+# The test above builds it as a user would. This puts it among what clang-tidy reads.
+add_library(saxpy_example OBJECT EXCLUDE_FROM_ALL ../examples/googletest/saxpy_test.cpp)
+target_link_libraries(saxpy_example PRIVATE ptxrun_library GTest::gtest)
+target_compile_definitions(saxpy_example PRIVATE SAXPY_PTX="")
 
 find_package(Python3 3.11)
 if(Python3_FOUND)

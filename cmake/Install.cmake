@@ -1,0 +1,28 @@
+# The folders are fixed, since `ptxrun exec` finds the libraries at ../lib/ptxrun.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+foreach(kind IN ITEMS bash zsh fish man)
+  add_custom_command(OUTPUT ${generated}/ptxrun.${kind} COMMAND ptxrun describe ${kind} > ${generated}/ptxrun.${kind} DEPENDS ptxrun)
+  list(APPEND descriptions ${generated}/ptxrun.${kind})
+endforeach()
+add_custom_target(installables ALL DEPENDS ${descriptions} ptxrun cuda cudart redirect ptxrun_library)
+
+install(TARGETS ptxrun DESTINATION bin)
+install(TARGETS cuda cudart redirect DESTINATION lib/ptxrun)
+install(FILES ${generated}/ptxrun.bash DESTINATION share/bash-completion/completions RENAME ptxrun)
+install(FILES ${generated}/ptxrun.zsh DESTINATION share/zsh/site-functions RENAME _ptxrun)
+install(FILES ${generated}/ptxrun.fish DESTINATION share/fish/vendor_completions.d)
+install(FILES ${generated}/ptxrun.man DESTINATION share/man/man1 RENAME ptxrun.1)
+install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION share/doc/ptxrun)
+install(DIRECTORY docs examples DESTINATION share/doc/ptxrun)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(${generated}/ptxrun-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS ptxrun_library EXPORT ptxrun DESTINATION lib)
+install(DIRECTORY library/include/ DESTINATION include)
+install(EXPORT ptxrun NAMESPACE ptxrun:: FILE ptxrun-config.cmake DESTINATION lib/cmake/ptxrun)
+install(FILES ${generated}/ptxrun-config-version.cmake DESTINATION lib/cmake/ptxrun)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME ptxrun-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+include(CPack)

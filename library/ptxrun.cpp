@@ -1,0 +1,81 @@
+#include "ptxrun/ptxrun.h"
+
+#include <algorithm>
+
+#include "grammar/diagnostics.h"
+#include "interp/interpreter.h"
+#include "interp/sanitize/sanitizer.h"
+#include "support/errors.h"
+#include "support/files.h"
+
+namespace ptxrun::inline v1::detail {
+namespace {
+
+std::string text_of(View view) { return {static_cast<const char*>(view.data), view.size}; }
+
+Launch launch_of(const Request& request) {
+  const auto dimensions = [](Extent extent) { return Dim3{extent.x, extent.y, extent.z}; };
+  const Config& config = request.config;
+  Launch launch{{}, text_of(request.kernel), dimensions(config.grid), dimensions(config.block), config.shared_bytes, {},
+                {}};
+  for (const Source& source : std::span(request.sources, request.source_count)) {
+    const std::string name = text_of(source.name);
+    launch.files.push_back({name, source.text.data != nullptr ? text_of(source.text) : read_source_file(name)});
+  }
+  const std::span values(request.arguments, request.argument_count);
+  for (const Value& value : values) {
+    const auto* const first = static_cast<const std::byte*>(value.bytes.data);
+    Bytes bytes(first, first + value.bytes.size);
+    if (!value.is_buffer) {
+      launch.arguments.push_back({std::move(bytes), {}});
+      continue;
+    }
+    // A vector that is passed twice is one buffer, as it would be in C++.
+    const auto twin = static_cast<size_t>(
+        std::ranges::find(values, value.bytes.data, [](const Value& each) { return each.bytes.data; }) -
+        values.begin());
+    if (twin < launch.arguments.size()) {
+      launch.arguments.push_back(Argument(launch.arguments[twin]));
+      continue;
+    }
+    launch.buffers.push_back({.name = "arg" + std::to_string(launch.arguments.size()), .data = std::move(bytes)});
+    launch.arguments.push_back({Bytes(sizeof(uint64_t)), {{.buffer = launch.buffers.size() - 1}}});
+  }
+  return launch;
+}
+
+std::pair<Status, std::string> answer_to(const Request& request) try {
+  const Launch launch = launch_of(request);
+  const sanitize::Sanitizer sanitizer;
+  InterpreterOptions options;
+  if (request.config.max_steps != 0) options.max_steps = request.config.max_steps;
+  if (request.config.sanitize) options.observers = sanitizer.observers();
+  const Outcome outcome = Interpreter(options).run(launch);
+
+  std::string findings;
+  for (const sanitize::Report& report : sanitizer.reports.all()) findings += to_string(report);
+  if (outcome.fault && outcome.fault->kind == FaultKind::kUnimplemented) throw CannotRunHere(outcome.message);
+  if (!outcome.finished() || !findings.empty()) return {Status::kFinding, findings + outcome.message};
+  for (size_t i = 0; i < request.argument_count; ++i) {
+    if (auto* const result = static_cast<std::byte*>(request.arguments[i].result))
+      std::ranges::copy(outcome.buffers[launch.arguments[i].pointers.front().buffer], result);
+  }
+  return {Status::kFine, outcome.printed};
+} catch (const InvalidPtx& error) {
+  return {Status::kBadInput, error.what()};
+} catch (const BadInput& error) {
+  return {Status::kBadInput, error.what()};
+} catch (const std::exception& error) {
+  return {Status::kCannotRunHere, error.what()};
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory even for a message.
+Status run(const Request& request) noexcept {
+  const auto [status, text] = answer_to(request);
+  request.answer(request.context, {text.data(), text.size()});
+  return status;
+}
+
+}  // namespace ptxrun::inline v1::detail
