@@ -101,7 +101,7 @@ ExitStatus call(const Flags& flags) {
   Launch launch;
   auto word = flags.inputs.begin();
   for (; word != flags.inputs.end() && (launch.files.empty() || word->ends_with(".ptx")); ++word)
-    launch.files.push_back({*word, read_file(*word)});
+    launch.files.push_back({*word, read_source_file(*word)});
   const auto program = compile(launch.files);
   const ir::Function& function = find_function(*program, word != flags.inputs.end() ? *word++ : "");
   const std::span<const std::string> values(word, flags.inputs.end());

@@ -7,6 +7,7 @@
 #include "gpu/recording.h"
 #include "launch/arguments.h"
 #include "support/errors.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace ptxrun::cli {
@@ -39,7 +40,14 @@ Case overridden(Case launch, const Flags& flags) {
   return launch;
 }
 
-bool holds_cases(const fs::path& input) { return input.extension() == ".toml" || fs::is_directory(input); }
+bool holds_cases(const fs::path& input) {
+  if (input != "-") return input.extension() == ".toml" || fs::is_directory(input);
+  // PTX must have the first, and a case the second.
+  const std::string text = read_source_file(input);
+  return !contains(text, ".version") &&
+         std::ranges::any_of(split(without_file_marks(text), '\n'),
+                             [](std::string_view line) { return trim(split_once(line, '=').first) == "ptx"; });
+}
 
 }  // namespace
 
@@ -54,7 +62,8 @@ std::vector<NamedCase> cases_of(const Flags& flags) {
     if (!holds_cases(input)) throw BadInput(fmt::format("{} is not a case; give either PTX files or cases", input));
     const std::vector<fs::path> files = fs::is_directory(input) ? cases_in(input) : std::vector<fs::path>{input};
     if (files.empty()) throw BadInput(fmt::format("there are no cases (.toml) in {}", input));
-    for (const fs::path& file : files) cases.push_back({file, overridden(read_case(file), flags)});
+    for (const fs::path& file : files)
+      cases.push_back({file != "-" ? file : fs::path(), overridden(read_case(file), flags)});
   }
   return cases;
 }

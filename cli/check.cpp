@@ -6,7 +6,7 @@ namespace ptxrun::cli {
 
 ExitStatus check(const Flags& flags) {
   Diagnostics diagnostics;
-  for (const std::string& file : flags.inputs) ir::check_module(file, read_file(file), diagnostics);
+  for (const std::string& file : flags.inputs) ir::check_module(file, read_source_file(file), diagnostics);
   if (!diagnostics.empty()) throw InvalidPtx(diagnostics);
   if (flags.json) print_json({{"status", "ok"}, {"diagnostics", Json::array()}});
   return kFine;

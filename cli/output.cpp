@@ -114,6 +114,8 @@ ExitStatus reporting_errors(const Flags& flags, const std::function<ExitStatus()
     return fail(flags, kBadInput, fmt::format("{}: {}", error.path1().string(), error.code().message()));
   } catch (const CannotRunHere& error) {
     return fail(flags, kCannotRunHere, error.what());
+  } catch (const OutOfDeviceMemory& error) {
+    return fail(flags, kCannotRunHere, error.what());
   } catch (const std::bad_alloc&) {
     return fail(flags, kCannotRunHere, "out of memory");
   }

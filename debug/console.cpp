@@ -125,11 +125,11 @@ void Console::enter(std::string_view line) {
 void Console::source(const std::filesystem::path& script) {
   constexpr uint32_t kDeepestScript = 16;
   if (script_depth_ == kDeepestScript) throw BadInput("scripts are nested too deeply");
-  const std::string text = read_file(script);
+  const std::string text = read_text_file(script);
   size_t number = 0;
   ++script_depth_;
   try {
-    for (const std::string_view line : split(without_file_marks(text), '\n')) {
+    for (const std::string_view line : split(text, '\n')) {
       ++number;
       if (!has_quit) execute(line);
     }

@@ -11,5 +11,5 @@ target_link_libraries(ptxrun_antlr PUBLIC ${ANTLR_LIBRARY})
 # Tools before 4.9 write u8"" literals where a std::string is wanted.
 target_compile_options(ptxrun_antlr PRIVATE -w -fno-char8_t)
 
-ptxrun_layer(grammar)
+ptxrun_layer(grammar USES support)
 target_link_libraries(ptxrun_grammar PRIVATE ptxrun_antlr)

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "support/files.h"
 #include "support/text.h"
 
 namespace ptxrun::syntax {
@@ -51,7 +52,7 @@ std::optional<SourceError> explain_foreign_file(std::string_view text) {
   constexpr const char* kExtract = "extract its PTX with cuobjdump -ptx, or compile the source with nvcc -ptx";
   if (text.starts_with("\177ELF")) return SourceError{start, "this is a cubin or other ELF file, not PTX", kExtract};
   if (text.starts_with("\x50\xED\x55\xBA")) return SourceError{start, "this is a fatbin, not PTX", kExtract};
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+  if (is_utf16(text)) {
     return SourceError{start, "this file is UTF-16", "save it as UTF-8 or ASCII"};
   }
   if (!contains(text, ".target") && !has_line_starting(text, ".version") &&

@@ -121,7 +121,7 @@ Launch prepare(const Case& launch) {
   std::vector<PtxFile> files;
   for (const std::string& name : launch.ptx) {
     const fs::path path = launch.folder / name;
-    files.push_back({path.string(), read_file(path)});
+    files.push_back({path.string(), read_source_file(path)});
   }
   return prepare(launch, std::move(files));
 }

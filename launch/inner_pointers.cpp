@@ -34,9 +34,9 @@ void add_entry(Launch& launch, ArgumentParser& parser, std::string_view text) tr
 }
 
 void add_file(Launch& launch, ArgumentParser& parser, const std::filesystem::path& path) {
-  const std::string content = read_file(path);
+  const std::string content = read_text_file(path);
   size_t number = 0;
-  for (const std::string_view whole : split(without_file_marks(content), '\n')) {
+  for (const std::string_view whole : split(content, '\n')) {
     ++number;
     const std::string_view line = trim(whole);
     try {

@@ -14,7 +14,7 @@ namespace ptxrun {
 TomlFile::TomlFile(std::filesystem::path path, int64_t format, std::initializer_list<std::string_view> keys)
     : path_(std::move(path)) {
   try {
-    table_ = toml::parse(read_file(path_));
+    table_ = toml::parse(read_text_file(path_));
   } catch (const toml::parse_error& error) {
     throw BadInput(fmt::format("{}:{}:{}: {}", path_.string(), error.source().begin.line, error.source().begin.column,
                                error.description()));

@@ -247,11 +247,13 @@ class ModuleChecker {
 
   void check_constant_size() const {
     uint64_t size = 0;
-    for (const Variable& variable : module_.variables) {
-      if (variable.space != Space::kConst) continue;
+    const auto count = [&](const Variable& variable) {
+      if (variable.space != Space::kConst) return;
       size = align_up(size, variable.alignment) + variable.size;
       if (size > kMaxConstantSize) throw SourceError{variable.where, "this file's .const variables exceed 64 KiB"};
-    }
+    };
+    std::ranges::for_each(module_.variables, count);
+    for (const Function& function : module_.functions) std::ranges::for_each(function.variables, count);
   }
 
   Module& module_;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "interp/machine/profile.h"
+#include "support/errors.h"
 
 namespace ptxrun::machine {
 namespace {
@@ -200,8 +201,12 @@ bool GlobalMemory::has_changed(uint64_t address, uint64_t size) const {
 OwnedAllocation::OwnedAllocation(GlobalMemory& memory, uint64_t size, GlobalMemory::Kind kind, std::string label,
                                  uint64_t alignment)
     : memory_(memory), kind_(kind) {
-  const auto address = memory.allocate(size, kind, std::move(label), alignment);
-  if (!address) throw std::bad_alloc();
+  const auto address = memory.allocate(size, kind, label, alignment);
+  if (!address) {
+    throw OutOfDeviceMemory(
+        fmt::format("out of memory: {} needs {} bytes; the limit is what the host has, up to {} GiB in all", label,
+                    size, kHopper.memory_bytes >> 30));
+  }
   address_ = *address;
 }
 
