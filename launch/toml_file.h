@@ -1,5 +1,7 @@
 #pragma once
 
+// toml++ asserts on a table named like `[=`, just before it would have reported the error.
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
 #include <filesystem>

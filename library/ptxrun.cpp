@@ -35,7 +35,7 @@ Launch launch_of(const Request& request) {
         std::ranges::find(values, value.bytes.data, [](const Value& each) { return each.bytes.data; }) -
         values.begin());
     if (twin < launch.arguments.size()) {
-      launch.arguments.push_back(Argument(launch.arguments[twin]));
+      launch.arguments.push_back(launch.arguments[twin]);
       continue;
     }
     launch.buffers.push_back({.name = "arg" + std::to_string(launch.arguments.size()), .data = std::move(bytes)});

@@ -3,6 +3,7 @@ find_library(MPFR_LIBRARY mpfr REQUIRED)
 find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
 
 add_subdirectory(forms)
+add_subdirectory(parsers)
 add_subdirectory(programs)
 add_executable(record_forms record_forms.cpp)
 target_link_libraries(record_forms PRIVATE ptxrun_form_cases ptxrun_gpu)

@@ -41,6 +41,13 @@ TEST_F(AwkwardInput, Utf16IsNamed) {
   }
 }
 
+TEST_F(AwkwardInput, WhatTheTomlParserDoesNotExpectIsAnError) {
+  for (const char* text : {"[=a]\n", "ptx\xD2\x97 = 1"}) {
+    write("odd.toml", text);
+    expect("ptxrun run odd.toml", 2, "odd.toml:1:");
+  }
+}
+
 TEST_F(AwkwardInput, HugeVariablesAreNamed) {
   const auto run_with = [&](const char* declaration) {
     write("k.ptx", kernel_with(fmt::format("{}; mov.u64 d0, huge;", declaration)));
