@@ -36,8 +36,9 @@ int evaluate(mpfr_ptr result, Function function, double a, double b) {
 }
 
 double correctly_rounded(Function function, Format format, double a, double b = 0) {
-  MPFR_DECL_INIT(result, 53);
-  mpfr_set_prec_raw(result, format.fraction_bits + 1);
+  mp_limb_t limb = 0;
+  mpfr_t result;
+  mpfr_custom_init_set(result, MPFR_ZERO_KIND, 0, format.fraction_bits + 1, &limb);
   const int inexact = evaluate(result, function, a, b);
   mpfr_set_emin(2 - format.bias() - format.fraction_bits);
   mpfr_set_emax(format.bias() + 1);

@@ -29,7 +29,7 @@ Type packed(Type type) {
 uint64_t finite_mask(Type type) {
   const uint32_t width = isa::bits_of(type);
   uint64_t mask = low_bits(std::max(width, 32U));
-  for (uint32_t at = 0; at < std::max(width, 32U); at += width) mask &= ~(uint64_t{1} << (at + width - 2));
+  for (uint32_t end = width; end <= std::max(width, 32U); end += width) mask &= ~(uint64_t{1} << (end - 1) >> 1);
   return mask;
 }
 
