@@ -17,8 +17,6 @@ namespace {
 using fuzz::Finding;
 using fuzz::Group;
 
-constexpr std::string_view kClearLine = "\r\033[K";
-
 std::string example_of(const Group& group, const fuzz::Journal& journal) {
   return (journal.folder() / group.findings.front().folder()).string();
 }

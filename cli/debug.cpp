@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "cli/findings.h"
+#include "cli/flags.h"
 #include "cli/output.h"
 #include "debug/console.h"
 #include "debug/dap/adapter.h"

@@ -18,7 +18,4 @@ struct Opened {
 /// diff.
 Opened open_for_debugging(const Flags& flags);
 
-/// As if `words` had been added to the command line of `ptxrun debug`. Throws BadInput.
-Flags with_debug_words(Flags flags, const std::vector<std::string>& words);
-
 }  // namespace ptxrun::cli

@@ -2,192 +2,34 @@
 
 #include "cli/commands.h"
 #include "cli/describe.h"
-#include "cli/findings.h"
+#include "cli/flags.h"
 #include "cli/output.h"
-#include "support/errors.h"
 
 namespace {
 
 using namespace ptxrun::cli;
 
-/// Takes one value each time it is given, so that it does not swallow the file names after it.
-void add_repeated(CLI::App& command, const char* name, std::vector<std::string>& values, const char* type,
-                  const char* help) {
-  command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
-}
+struct Subcommand {
+  const char* name;
+  ExitStatus (*run)(const Flags&);
+  void (*add_flags)(CLI::App&, Flags&);
+  const char* help;
+};
 
-void add_interpreter_flags(CLI::App& command, Flags& flags) {
-  command
-      .add_option("--max-steps", flags.max_steps,
-                  "Stop after N warp instructions (default: 10^9 with no block finishing)")
-      ->type_name("N")
-      ->envname("PTXRUN_MAX_STEPS")
-      ->check(CLI::PositiveNumber.description(""));
-  command.add_flag("--no-contraction", flags.no_contraction,
-                   "Do not fuse mul with add, which the driver does by default");
-  command.add_option("--async", flags.async, "When asynchronous work lands: at once (default), or as late as allowed")
-      ->type_name("early|late")
-      ->check(CLI::IsMember({"early", "late"}).description(""));
-  command
-      .add_option("--schedule", flags.schedule, "Run threads and blocks in another legal order (default 0: the usual)")
-      ->type_name("SEED")
-      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
-}
-
-void add_cores_flag(CLI::App& command, Flags& flags) {
-  command
-      .add_option("--cores", flags.cores, "Run blocks on at most N cores (default 0: all); with 1, even a race repeats")
-      ->type_name("N")
-      ->envname("PTXRUN_CORES");
-}
-
-void add_launch_flags(CLI::App& command, Flags& flags) {
-  command.add_option("launch", flags.inputs, "PTX files to link, or a case file (.toml)")
-      ->type_name("FILE")
-      ->required();
-  command.add_option("--kernel", flags.kernel, "The kernel, if there are several")->type_name("NAME");
-  command.add_option("--grid", flags.grid, "Blocks in the grid (default 1)")->type_name("X[,Y[,Z]]");
-  command.add_option("--block", flags.block, "Threads in a block (default 1)")->type_name("X[,Y[,Z]]");
-  command.add_option("--cluster", flags.cluster, "Blocks in a cluster")->type_name("X[,Y[,Z]]");
-  command.add_flag("--cooperative", flags.cooperative, "Allow barriers across the grid");
-  command.add_option("--shared", flags.shared_bytes, "Dynamic shared memory")->type_name("BYTES");
-  add_repeated(
-      command, "--arg", flags.arguments, "ARG",
-      "The next argument: a scalar [NAME=]TYPE:VALUE, a buffer "
-      "[NAME=]TYPE[COUNT][:zeros|undefined|iota|random|V1,V2,...|@FILE], a structure {ARG,ARG,...}, or an object such "
-      "as tensormap(BUFFER,KEY=VALUE,...)");
-  command.add_option("--seed", flags.seed, "The seed of random buffers (default 0)")
-      ->type_name("N")
-      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
-}
-
-void add_driver_flags(CLI::App& command, Flags& flags) {
-  command.add_option("--driver", flags.driver, "The Driver API library (default libcuda.so.1)")->type_name("LIB");
-  command.add_option("--timeout", flags.timeout, "The GPU's deadline to compile, and again to run (default 60)")
-      ->type_name("SECONDS")
-      ->check(CLI::PositiveNumber.description(""));
-}
-
-void add_gpu_flags(CLI::App& command, Flags& flags) {
-  add_driver_flags(command, flags);
-  command.add_option("--level", flags.jit_level, "The driver's optimization level (default 4)")
-      ->check(CLI::Range(0, 4));
-}
-
-void add_junit_flag(CLI::App& command, Flags& flags) {
-  command.add_option("--junit", flags.junit, "Also write the report as JUnit XML")->type_name("FILE");
-}
-
-void add_verdict_flags(CLI::App& command, Flags& flags) {
-  add_driver_flags(command, flags);
-  command.add_option("--level", flags.levels, "The optimization levels to compare (default 0,4)")
-      ->type_name("N[,N...]")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::Range(0, 4).description(""));
-  command.add_option("--ptxas", flags.ptxas, "Compile with this ptxas, in place of the driver")->type_name("PATH");
-  command.add_flag("--no-watch", flags.no_watch, "Do not look for the first instruction that differs");
-  add_junit_flag(command, flags);
-}
-
-void add_accuracy_flags(CLI::App& command, Flags& flags) {
-  command.add_option("instruction", flags.inputs, "With no operands, as in div.approx.f32")
-      ->type_name("FORM")
-      ->required();
-  command.add_option("--range", flags.range, "The operands to try (the default suits the function)")
-      ->type_name("LOW,HIGH");
-  command.add_option("--divisor-range", flags.divisor_range, "The same for div's second operand alone")
-      ->type_name("LOW,HIGH");
-  CLI::Option* const samples =
-      command.add_option("--samples", flags.samples, "How many inputs to try, if there are more (default 10000000)")
-          ->type_name("N")
-          ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
-  command.add_flag("--exhaustive", flags.exhaustive, "Try every input in the range, which may take minutes")
-      ->excludes(samples);
-  command.add_option("--svg", flags.svg, "Plot the errors")->type_name("FILE");
-}
-
-void add_fuzz_flags(CLI::App& command, Flags& flags) {
-  const auto whole = CLI::Range(int64_t{0}, INT64_MAX).description("");
-  command.add_option("--seed", flags.seed, "Chooses the programs (default 0)")->type_name("S")->check(whole);
-  command.add_option("--count", flags.fuzz.count, "Programs 0 to N-1 (default 1000, or no end with --time)")
-      ->type_name("N")
-      ->check(whole);
-  command.add_option("--shard", flags.fuzz.shard, "Only those whose number leaves I when divided by N")
-      ->type_name("I/N");
-  CLI::Option* const emit =
-      command.add_option("--emit", flags.fuzz.emit, "Only write the programs, as N.ptx and N.toml; needs no GPU")
-          ->type_name("DIR");
-  command.add_option("--out", flags.out, "Keep the campaign here, or resume it (default fuzz-S)")->type_name("DIR");
-  command.add_option("--jobs", flags.fuzz.jobs, "Programs to compile at once (default: one for each core)")
-      ->type_name("N")
-      ->check(CLI::Range(1, 1024).description(""));
-  command.add_option("--time", flags.time, "Stop after this long")
-      ->type_name("SECONDS")
-      ->check(CLI::PositiveNumber.description(""));
-  command
-      .add_option("--reduce-time", flags.fuzz.reduce_time,
-                  "For reducing each finding to its signature (default 20; 0 for none)")
-      ->type_name("SECONDS")
-      ->check(CLI::NonNegativeNumber.description(""));
-  add_repeated(command, "--known", flags.fuzz.known, "FILE", "Bugs that are not to count as findings");
-  command.add_flag("--no-gpu", flags.fuzz.no_gpu,
-                   "Test the interpreter's paths and schedules against each other, and that --ptxas compiles");
-  command.add_option("--merge", flags.fuzz.merge, "Only gather these campaigns into --out")
-      ->type_name("DIR")
-      ->excludes(emit);
-  add_verdict_flags(command, flags);
-  command.remove_option(command.get_option("--no-watch"));
-  command.preparse_callback([&flags](size_t /*words*/) { flags.timeout = 10; });
-  command.get_option("--timeout")->description("The deadline to compile, and again to run (default 10)");
-  command.get_option("--level")->description("The optimization levels (default 4, and 0 for one program in four)");
-}
-
-void add_script_flags(CLI::App& command, Flags& flags) {
-  command.add_flag("--batch", flags.debug.batch, "Exit after the commands of -x and -ex");
-  const auto add_input = [&](const char* names, bool is_file, const char* help) {
-    const auto take = [&flags, is_file](const std::string& text) { flags.debug.inputs.push_back({is_file, text}); };
-    command.add_option_function<std::string>(names, take, help)
-        ->type_name(is_file ? "SCRIPT" : "COMMAND")
-        ->trigger_on_parse();
-  };
-  add_input("-x,--command", true, "Run the commands in a file");
-  add_input("--ex,--eval-command", false, "Run a command; -ex is the same");
-}
-
-void add_debug_flags(CLI::App& command, Flags& flags) {
-  add_launch_flags(command, flags);
-  add_interpreter_flags(command, flags);
-  command.get_option("launch")->description("PTX files, a case, or a finding of diff, reduce or fuzz")->required(false);
-  command.add_flag("--dap", flags.debug.dap, "Serve an editor on standard input and output; it may name the launch");
-  command.add_flag("--sanitize", flags.sanitize, "Stop at races, uninitialized values, leaks and misused barriers");
-  add_repeated(command, "--print", flags.print, "NAME", "Print a buffer when the kernel finishes");
-  add_script_flags(command, flags);
-  command.add_flag("--diff", flags.cross_check, "Begin where a GPU first differs; the flags below imply this");
-  add_verdict_flags(command, flags);
-  command.remove_option(command.get_option("--junit"));
-  for (const char* name : {"--driver", "--timeout", "--level", "--ptxas", "--no-watch"})
-    command.get_option(name)->each([&flags](const std::string& /*value*/) { flags.cross_check = true; });
-}
-
-void add_exec_flags(CLI::App& command, Flags& flags) {
-  command.positionals_at_end();
-  command.add_option("program", flags.inputs, "The program and its arguments")->type_name("WORD")->required();
-  add_interpreter_flags(command, flags);
-  command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values and misused barriers");
-  const auto whole = CLI::Range(int64_t{0}, INT64_MAX).description("");
-  const CLI::Validator has_name([](const std::string& text) { return text.empty() ? "needs a folder" : ""; }, "");
-  command.add_option("--capture", flags.inspect.capture, "Store each launch here as a case")
-      ->type_name("DIR")
-      ->check(has_name);
-  CLI::Option* const debug =
-      command.add_flag("--debug", flags.inspect.debug, "Stop before each launch, in the debugger");
-  add_script_flags(command, flags);
-  for (const char* name : {"--batch", "--command", "--ex"}) command.get_option(name)->needs(debug);
-  command.add_option("--kernel", flags.kernel, "Capture or debug only kernels whose names match")->type_name("REGEX");
-  command.add_option("--skip", flags.inspect.skip, "Pass over their first N launches")->type_name("N")->check(whole);
-  command.add_option("--launches", flags.inspect.launches, "Take at most N launches")->type_name("N")->check(whole);
-}
+constexpr auto kSubcommands = std::to_array<Subcommand>({
+    {"run", run, add_run_flags, "Run a kernel on the interpreter"},
+    {"debug", run_debugger, add_debug_flags, "Step through a kernel, forward and backward"},
+    {"exec", exec, add_exec_flags, "Run a CUDA program on the interpreter"},
+    {"check", check, add_check_flags, "Parse and verify PTX"},
+    {"call", call, add_call_flags, "Run one .func with no kernel around it"},
+    {"eval", eval, add_eval_flags, "Run instructions on constants"},
+    {"accuracy", accuracy, add_accuracy_flags, "Measure an instruction's error against the correct result"},
+    {"diff", diff, add_diff_flags, "Compare the interpreter with a GPU, on a launch or on folders of cases"},
+    {"record", record, add_record_flags, "Store a GPU's answers to a launch or to folders of cases"},
+    {"replay", replay, add_replay_flags, "Compare the interpreter with stored answers; needs no GPU"},
+    {"fuzz", run_fuzzer, add_fuzz_flags, "Look for driver bugs with random programs"},
+    {"reduce", reduce, add_reduce_flags, "Shrink a launch that the GPU gets wrong, and write a report"},
+});
 
 /// In CLI11's order, which is backward. It knows no long flag with one dash, as gdb's are.
 std::vector<std::string> words_of(int argc, char** argv) {
@@ -207,85 +49,11 @@ ExitStatus parse_and_run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   Flags flags;
   ExitStatus (*chosen)(const Flags&) = nullptr;
-  const auto add_command = [&](const char* name, ExitStatus (*command)(const Flags&), const char* help) -> CLI::App& {
-    CLI::App& added = *app.add_subcommand(name, help)->callback([&chosen, command] { chosen = command; });
-    added.add_flag("--json", flags.json, "Write the result as JSON");
-    return added;
-  };
-
-  CLI::App& run_command = add_command("run", run, "Run a kernel on the interpreter");
-  add_launch_flags(run_command, flags);
-  add_interpreter_flags(run_command, flags);
-  add_cores_flag(run_command, flags);
-  add_repeated(run_command, "--print", flags.print, "NAME", "Print a buffer afterward");
-  add_repeated(run_command, "--save", flags.save, "NAME=FILE", "Save a buffer afterward, as .npy or raw");
-  run_command.add_option("--save-case", flags.save_case, "Store this launch as a case")->type_name("FILE");
-  run_command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values, leaks and misused barriers");
-  run_command.add_flag("--stats", flags.stats, "Count instructions, divergence, sectors and bank conflicts by line");
-  run_command.add_flag("--trace", flags.trace.wanted, "Write a line for each warp instruction");
-  run_command.add_option("--trace-file", flags.trace.file, "Trace, into this file")->type_name("FILE");
-  add_repeated(run_command, "--trace-filter", flags.trace.filters, "KEY=VALUE",
-               "Trace only this block, warp, thread, line, source, function or op, as in line=10-20");
-
-  add_debug_flags(add_command("debug", run_debugger, "Step through a kernel, forward and backward"), flags);
-
-  CLI::App& exec_command = add_command("exec", exec, "Run a CUDA program on the interpreter");
-  exec_command.remove_option(exec_command.get_option("--json"));
-  add_exec_flags(exec_command, flags);
-  add_cores_flag(exec_command, flags);
-
-  add_command("check", check, "Parse and verify PTX")
-      .add_option("files", flags.inputs, "PTX files, or - for standard input")
-      ->type_name("FILE")
-      ->required();
-
-  CLI::App& call_command = add_command("call", call, "Run one .func with no kernel around it");
-  call_command.add_option("words", flags.inputs, "PTX files, the function's name, then its arguments")
-      ->type_name("WORD")
-      ->required();
-  add_interpreter_flags(call_command, flags);
-  call_command.add_flag("--diff", flags.cross_check, "Compare with a GPU too; the flags below imply this");
-  add_verdict_flags(call_command, flags);
-  for (const char* name : {"--driver", "--timeout", "--level", "--ptxas", "--no-watch", "--junit"})
-    call_command.get_option(name)->each([&flags](const std::string& /*value*/) { flags.cross_check = true; });
-
-  add_command("eval", eval, "Run instructions on constants")
-      .add_option("instructions", flags.inputs, "As in 'add.u32 d, 1, 2'")
-      ->type_name("PTX")
-      ->required();
-
-  add_accuracy_flags(add_command("accuracy", accuracy, "Measure an instruction's error against the correct result"),
-                     flags);
-
-  CLI::App& diff_command =
-      add_command("diff", diff, "Compare the interpreter with a GPU, on a launch or on folders of cases");
-  add_launch_flags(diff_command, flags);
-  add_interpreter_flags(diff_command, flags);
-  add_verdict_flags(diff_command, flags);
-
-  CLI::App& record_command = add_command("record", record, "Store a GPU's answers to a launch or to folders of cases");
-  add_launch_flags(record_command, flags);
-  add_gpu_flags(record_command, flags);
-  record_command
-      .add_option("--out", flags.out, "Copy the launch here with its answers (default: beside the case, or in .)")
-      ->type_name("DIR");
-
-  CLI::App& replay_command = add_command("replay", replay, "Compare the interpreter with stored answers; needs no GPU");
-  replay_command.add_option("cases", flags.inputs, "Case files, or folders of them")->type_name("PATH")->required();
-  add_interpreter_flags(replay_command, flags);
-  add_junit_flag(replay_command, flags);
-
-  add_fuzz_flags(add_command("fuzz", run_fuzzer, "Look for driver bugs with random programs"), flags);
-  CLI::App& reduce_command =
-      add_command("reduce", reduce, "Shrink a launch that the GPU gets wrong, and write a report");
-  add_launch_flags(reduce_command, flags);
-  add_interpreter_flags(reduce_command, flags);
-  add_verdict_flags(reduce_command, flags);
-  reduce_command.remove_option(reduce_command.get_option("--junit"));
-  reduce_command.add_option("--out", flags.out, "A new folder for the report (default: reduced)")->type_name("DIR");
-  reduce_command.add_option("--time", flags.time, "Stop with the best so far after this long (default 300)")
-      ->type_name("SECONDS")
-      ->check(CLI::PositiveNumber.description(""));
+  for (const Subcommand& each : kSubcommands) {
+    CLI::App& command = *app.add_subcommand(each.name, each.help)->callback([&chosen, &each] { chosen = each.run; });
+    command.add_flag("--json", flags.json, "Write the result as JSON");
+    each.add_flags(command, flags);
+  }
 
   std::string description;
   app.add_subcommand("describe", "Write completion for a shell, or the man page")
@@ -310,20 +78,6 @@ ExitStatus parse_and_run(int argc, char** argv) {
 }
 
 }  // namespace
-
-Flags ptxrun::cli::with_debug_words(Flags flags, const std::vector<std::string>& words) {
-  CLI::App command;
-  command.set_help_flag();
-  add_debug_flags(command, flags);
-  std::vector<std::string> backward(words.rbegin(), words.rend());
-  std::ranges::replace(backward, "-ex", "--ex");
-  try {
-    command.parse(backward);
-  } catch (const CLI::ParseError& error) {
-    throw BadInput(error.what());
-  }
-  return flags;
-}
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in the definitions above would throw.
 int main(int argc, char** argv) { return parse_and_run(argc, argv); }

@@ -17,6 +17,8 @@ namespace ptxrun::cli {
 
 using Json = nlohmann::ordered_json;
 
+constexpr std::string_view kClearLine = "\r\033[K";
+
 void print_json(const Json& json, std::ostream& out = std::cout);
 Json to_json(Dim3 position);
 Json to_json(const Fault::Frame& frame);

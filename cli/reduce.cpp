@@ -34,7 +34,7 @@ void require_reducible(const std::string& name, const Judgement& judgement) {
 }
 
 void show_progress(const Launch& smaller) {
-  std::cerr << fmt::format("\r\033[K{} instructions left", reduce::essential_instructions(smaller).size())
+  std::cerr << fmt::format("{}{} instructions left", kClearLine, reduce::essential_instructions(smaller).size())
             << std::flush;
 }
 
@@ -59,7 +59,7 @@ ExitStatus reduce(const Flags& flags) {
   if (flags.time) options.time_limit = Seconds(*flags.time);
   if (isatty(STDERR_FILENO) != 0) options.on_progress = show_progress;
   const reduce::Finding finding = reduce::reduce_finding(gpu, launch, judgement, judging, options);
-  if (options.on_progress) std::cerr << "\r\033[K";
+  if (options.on_progress) std::cerr << kClearLine;
   if (finding.judgement.diagnosis != judgement.diagnosis) {
     std::cerr << fmt::format("ptxrun: the failure does not repeat: it was {}, and is now {}\n", judgement.summary(),
                              finding.judgement.summary());

@@ -57,7 +57,7 @@ void apply(Console& console, std::string_view arguments) {
       if (session.backtrace({old.thread.block, thread}).empty()) continue;
       session.select({{old.thread.block, thread}});
       console.out << fmt::format("Thread {}:\n", coordinates(session.shape().threads.position_of(thread)));
-      console.execute(command);
+      console.dispatch(command);
       if (session.timeline().now() != now) return;
     }
   } catch (const BadInput&) {

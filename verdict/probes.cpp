@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "launch/ptx_text.h"
+#include "grammar/skimmer.h"
+#include "support/text.h"
 #include "verdict/insertions.h"
 
 namespace ptxrun {
@@ -29,15 +30,14 @@ struct Outline {
 
   explicit Outline(std::string_view text) {
     size_t depth = 0;
-    for_each_code_character(text, [&](size_t at) {
-      const std::string_view rest = text.substr(at);
-      const bool is_directive = rest.size() > 1 && rest[0] == '.' && rest[1] > '9';
-      const bool is_header =
-          rest.starts_with(".version") || rest.starts_with(".target") || rest.starts_with(".address_size");
-      if (after_header == nullptr && is_directive && !is_header) after_header = rest.data();
-      if (rest[0] == '{' && depth++ == 0) bodies.push_back(rest.data() + 1);
-      if (rest[0] == '}') --depth;
-    });
+    syntax::Skimmer skimmer(text);
+    for (std::string_view token = skimmer.next(); !token.empty(); token = skimmer.next()) {
+      const bool is_directive = token.size() > 1 && token[0] == '.' && token[1] > '9';
+      const bool is_header = is_one_of(token, {".version", ".target", ".address_size"});
+      if (after_header == nullptr && is_directive && !is_header) after_header = token.data();
+      if (token == "{" && depth++ == 0) bodies.push_back(token.data() + 1);
+      if (token == "}") --depth;
+    }
   }
 
   const char* body_of(const ir::Function& function) const {

@@ -9,18 +9,6 @@ namespace ptxrun::fuzz {
 using isa::Type;
 using numerics::Format;
 
-std::optional<Format> float_format_of(Type type) {
-  switch (type) {
-    case Type::kF16:
-    case Type::kF16x2: return numerics::kF16;
-    case Type::kBf16:
-    case Type::kBf16x2: return numerics::kBf16;
-    case Type::kF32: return numerics::kF32;
-    case Type::kF64: return numerics::kF64;
-    default: return std::nullopt;
-  }
-}
-
 uint64_t Numbers::constant(Type type) { return constants_.emplace_back(isa::bits_of(type), number(type)).second; }
 
 Uint128 Numbers::input(Type type) {
@@ -31,7 +19,7 @@ Uint128 Numbers::input(Type type) {
 
 uint64_t Numbers::number(Type type) {
   const uint32_t width = isa::bits_of(type);
-  const auto format = float_format_of(type);
+  const auto format = ir::element_format_of(type);
   if (!constants_.empty() && random_.percent(25)) {
     const auto [its_width, value] = random_.pick(constants_);
     if (!format) return relative_of(static_cast<uint64_t>(sign_extend(value, its_width)), width) & low_bits(width);

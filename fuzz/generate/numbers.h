@@ -4,13 +4,9 @@
 #include <vector>
 
 #include "fuzz/generate/random.h"
-#include "interp/isa/type.h"
-#include "interp/numerics/float_format.h"
+#include "interp/ir/float_types.h"
 
 namespace ptxrun::fuzz {
-
-/// Of an f16, bf16, f32 or f64, or of each half of a pair of them.
-std::optional<numerics::Format> float_format_of(isa::Type type);
 
 /// One program's constants and inputs. They favour edges, and relatives of the constants already used: folding rules
 /// look for related constants, and comparisons need inputs that meet them.

@@ -11,7 +11,9 @@ namespace {
 
 using isa::Type;
 
-Type value_type(Type type) { return type == Type::kTf32 ? Type::kF32 : float_format_of(type) ? type : bits_type(type); }
+Type value_type(Type type) {
+  return type == Type::kTf32 ? Type::kF32 : ir::element_format_of(type) ? type : bits_type(type);
+}
 
 bool has_literals(Type type) {
   return type == Type::kF32 || type == Type::kF64 || isa::is_integer(type) ||
@@ -125,7 +127,7 @@ std::string Builder::read(size_t index, Type type, Reading reading) {
 }
 
 std::string Builder::exact(const std::string& name, Type type) {
-  if (!float_format_of(type)) return name;
+  if (!ir::element_format_of(type)) return name;
   const Type bits = bits_type(type);
   if (type == Type::kF64)
     return compute("selp.b64", bits, {"-1", name, compute("setp.nan.f64", Type::kPred, {name, name})});

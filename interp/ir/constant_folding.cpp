@@ -58,16 +58,6 @@ std::optional<uint64_t> fold_conversion(const isa::Mnemonic& mnemonic, uint64_t 
 
 }  // namespace
 
-std::optional<Format> scalar_format_of(Type type) {
-  switch (type) {
-    case Type::kF64: return kF64;
-    case Type::kF32: return kF32;
-    case Type::kF16: return kF16;
-    case Type::kBf16: return kBf16;
-    default: return std::nullopt;
-  }
-}
-
 bool leaves_rounding_open(const isa::Mnemonic& mnemonic) { return !mnemonic.which({"rn", "rz", "rm", "rp"}); }
 
 bool is_approximate(const isa::Mnemonic& mnemonic) { return mnemonic.form().family == "approximate"; }

@@ -4,13 +4,10 @@
 #include <optional>
 #include <span>
 
+#include "interp/ir/float_types.h"
 #include "interp/ir/program.h"
-#include "interp/numerics/float_format.h"
 
 namespace ptxrun::ir {
-
-/// Of a float type that has arithmetic and holds one number.
-std::optional<numerics::Format> scalar_format_of(Type type);
 
 /// Whether the mnemonic names no rounding, which lets the compiler choose.
 bool leaves_rounding_open(const isa::Mnemonic& mnemonic);

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "interp/numerics/float_format.h"
+#include "interp/ir/float_types.h"
 #include "support/stable_hash.h"
 
 namespace ptxrun::testing {
@@ -91,20 +91,12 @@ uint64_t random_float(Format format, StableRandom& random) {
          static_cast<uint64_t>(exponent < 0 || exponent >= top ? bias : exponent) << format.fraction_bits | fraction;
 }
 
-std::optional<Format> element_format(Type type) {
-  const std::string_view name = isa::name_of(type);
-  if (name.starts_with("f16")) return numerics::kF16;
-  if (name.starts_with("bf16")) return numerics::kBf16;
-  if (name == "f32") return numerics::kF32;
-  return name == "f64" ? std::optional(numerics::kF64) : std::nullopt;
-}
-
 }  // namespace
 
 Uint128 operand_value(Type type, uint32_t operand, uint32_t thread) {
   StableRandom random(uint64_t{operand} << 32 | thread);
   if (type == Type::kPred) return random.next() % 2;
-  const auto format = element_format(type);
+  const auto format = ir::element_format_of(type);
   const uint32_t elements = type == Type::kB128 || isa::name_of(type).ends_with("x2") ? 2 : 1;
   const uint32_t width = isa::bits_of(type) / elements;
   Uint128 value = 0;
