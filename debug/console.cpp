@@ -110,7 +110,16 @@ void Console::execute(std::string_view line) {
 void Console::dispatch(std::string_view line) {
   std::string_view arguments = line;
   const Command& command = take_command(all_commands(), arguments, "");
-  run_command(command, *this, arguments);
+  constexpr uint32_t kDeepest = 20;
+  if (depth_ == kDeepest) throw BadInput("commands and scripts are nested too deeply");
+  ++depth_;
+  try {
+    run_command(command, *this, arguments);
+  } catch (...) {
+    --depth_;
+    throw;
+  }
+  --depth_;
   repeated_ = command.on_empty_line == Command::OnEnter::kRepeat ? line
               : command.on_empty_line != Command::OnEnter::kGoOn ? ""
               : arguments == "-"                                 ? line
@@ -123,11 +132,8 @@ void Console::enter(std::string_view line) {
 }
 
 void Console::source(const std::filesystem::path& script) {
-  constexpr uint32_t kDeepestScript = 16;
-  if (script_depth_ == kDeepestScript) throw BadInput("scripts are nested too deeply");
   const std::string text = read_text_file(script);
   size_t number = 0;
-  ++script_depth_;
   try {
     for (const std::string_view line : split(text, '\n')) {
       ++number;
@@ -135,10 +141,8 @@ void Console::source(const std::filesystem::path& script) {
     }
     if (std::exchange(awaits_end, std::nullopt)) throw BadInput("'commands' has no 'end'");
   } catch (const BadInput& error) {
-    --script_depth_;
     throw BadInput(fmt::format("{}:{}: {}", script.string(), number, error.what()));
   }
-  --script_depth_;
 }
 
 bool Console::is_command(std::string_view line) const try {

@@ -17,6 +17,8 @@ class Console {
 
   /// Runs one line. Throws BadInput.
   void execute(std::string_view line);
+  /// The same for a command within another, which leaves the actions of breakpoints to the outer one.
+  void dispatch(std::string_view line);
   /// The same for a line that was typed: an empty one repeats the last.
   void enter(std::string_view line);
   /// Runs a script, up to its first error. Throws BadInput.
@@ -62,13 +64,12 @@ class Console {
   /// A thread's call, by its function and depth.
   using Call = std::tuple<ThreadId, const ir::Function*, size_t>;
 
-  void dispatch(std::string_view line);
   void show_results();
   void show_place(std::string_view prefix, bool even_if_same);
 
   std::string repeated_;
   std::optional<std::vector<std::string>> due_actions_;  ///< Set by each stop.
-  uint32_t script_depth_ = 0;
+  uint32_t depth_ = 0;                                   ///< Of commands that run others.
   // What was last shown, which a step need not say again.
   Call shown_call_;
   std::optional<Line> shown_source_;
