@@ -4,6 +4,7 @@ project(ptxrun VERSION 0.1.0 LANGUAGES CXX)
 option(BUILD_TESTING "Build the tests" ON)
 option(PTXRUN_STATIC_RUNTIME "Link ANTLR, fmt and the C++ runtime statically (needs a position-independent ANTLR)" OFF)
 option(PTXRUN_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(PTXRUN_HOST_SANITIZERS "" CACHE STRING "The compiler's sanitizers to build with: address;undefined, or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -18,6 +19,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/Dependencies.cmake)
+
+list(TRANSFORM PTXRUN_HOST_SANITIZERS PREPEND -fsanitize= OUTPUT_VARIABLE sanitizer_flags)
+if(sanitizer_flags)
+  add_compile_options(${sanitizer_flags} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitizer_flags})
+endif()
 
 add_library(ptxrun_options INTERFACE)
 target_include_directories(ptxrun_options INTERFACE ${PROJECT_SOURCE_DIR})

@@ -19,5 +19,7 @@ add_subdirectory(runtime)
 
 add_library(redirect MODULE redirect.cpp line_info.cpp)
 target_link_libraries(redirect PRIVATE ptxrun_options ${CMAKE_DL_LIBS})
-target_link_options(redirect PRIVATE LINKER:--as-needed)
+# It is loaded into any program, so it cannot need a sanitizer's runtime.
+target_compile_options(redirect PRIVATE -fno-sanitize=all)
+target_link_options(redirect PRIVATE LINKER:--as-needed -fno-sanitize=all)
 set_target_properties(redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxrun)

@@ -18,8 +18,8 @@ int report_descriptor = -1;
 std::array<char, size_t{1} << 17> handler_stack;  // The crash may be a stack overflow.
 
 bool is_runtime(std::string_view file) {
-  constexpr std::array<std::string_view, 6> kPrefixes = {"libc.",    "libc-",     "libpthread",
-                                                         "libgcc_s", "libstdc++", "linux-vdso"};
+  constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"libc.", "libc-", "libpthread", "libgcc_s", "libstdc++", "libasan", "libtsan", "linux-vdso"});
   return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return file.starts_with(prefix); });
 }
 

@@ -25,8 +25,9 @@ target_compile_definitions(ptxrun_tests PRIVATE
   PTXRUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PTXRUN_BIN_DIR="$<TARGET_FILE_DIR:ptxrun>"
   PTXRUN_DROPIN="$<TARGET_FILE:cuda>" PTXRUN_FAULTY_DRIVER="$<TARGET_FILE:faulty_driver>"
   PTXRUN_BUGGY_DRIVER="$<TARGET_FILE:buggy_driver>")
+list(JOIN sanitizer_flags " " sanitizer_words)
 set_source_files_properties(reduce_command_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  "PTXRUN_COMPILER=\"${CMAKE_CXX_COMPILER}\";PTXRUN_CUDA_INCLUDE=\"${CUDA_INCLUDE_DIR}\"")
+  "PTXRUN_COMPILER=\"'${CMAKE_CXX_COMPILER}' ${sanitizer_words}\";PTXRUN_CUDA_INCLUDE=\"${CUDA_INCLUDE_DIR}\"")
 # Test bodies gain nothing from the optimizer, and compile in half the time without it.
 ptxrun_compile_together(ptxrun_tests -O0)
 add_dependencies(ptxrun_tests ptxrun cudart faulty_driver buggy_driver)
@@ -35,7 +36,8 @@ include(GoogleTest)
 gtest_discover_tests(ptxrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 
 add_test(NAME Install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${CMAKE_CPACK_COMMAND} ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}
-         -G${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DGTest_DIR=${GTest_DIR})
+         -G${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DGTest_DIR=${GTest_DIR}
+         -DCMAKE_CXX_FLAGS=${sanitizer_words})
 # The test above builds it as a user would. This puts it among what clang-tidy reads.
 add_library(saxpy_example OBJECT EXCLUDE_FROM_ALL ../examples/googletest/saxpy_test.cpp)
 target_link_libraries(saxpy_example PRIVATE ptxrun_library GTest::gtest)

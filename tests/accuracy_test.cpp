@@ -203,6 +203,7 @@ TEST_F(Accuracy, RefusesWhatItCannotMeasure) {
   expect_refusal("div", "as in div.approx.f32");
   expect_refusal("div.f32", "needs a rounding mode");
   expect_refusal("div.s32", "not on floats");
+  expect_refusal("'ex2.approx.f32/*<b>*/' --svg plot.svg", "f32/*<b>*/");  // The plot's title is not escaped.
   expect_refusal("'div.approx.f32 d, a, b'", "no operands");
   expect_refusal("sin.approx.f32 --range 2,1", "empty");
   expect_refusal("sin.approx.f32 --range 1", "LOW,HIGH");

@@ -63,6 +63,14 @@ TEST(Npy, RefusesTheWrongTypeOrSize) {
     EXPECT_THROW(decode_npy(file.substr(0, size), isa::Type::kF32), BadInput);
 }
 
+TEST(Npy, RefusesAShapeThatTheDataLacks) {
+  // The last wraps around to one element.
+  for (const std::string shape : {"1099511627776,", "-1,", "99999999999999999999999,", "274177, 67280421310721"}) {
+    const std::string file = npy("{'descr': '<f4', 'fortran_order': True, 'shape': (" + shape + "), }", "abcd");
+    EXPECT_THROW(decode_npy(file, isa::Type::kF32), BadInput) << shape;
+  }
+}
+
 TEST(Npy, WritesTheFormatOfNumpy) {
   std::string header = "{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }";
   header.resize(117, ' ');

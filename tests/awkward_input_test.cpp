@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
 #include "tests/support/kernels.h"
 #include "tests/support/shell.h"
 
@@ -55,6 +57,39 @@ TEST_F(AwkwardInput, HugeVariablesAreNamed) {
   };
   expect(run_with(".global .b8 huge[1099511627776]"), 3, "variable 'huge' needs 1099511627776 bytes");
   expect(run_with(".const .b8 huge[1099511627776]"), 2, "k.ptx:7:12: error: this file's .const variables exceed");
+}
+
+TEST_F(AwkwardInput, OnlyRegistersThatAreUsedExist) {
+  write("a k.ptx",
+        kernel_with(".reg .u32 %x<2000000000>; mov.u32 %x1999999999, 5; st.global.u32 [out], %x1999999999;"));
+  expect("ptxrun run 'a k.toml'", 0, "x = [5]");
+}
+
+TEST_F(AwkwardInput, AnInitializerOfTenMegabytesIsReadWhole) {
+  std::string table = ".global .u32 table[] = {";
+  for (int index = 0; index < 1'000'000; ++index) table += fmt::format("{}, ", 10'000'000 + index);
+  write("a k.ptx", kernel_with("ld.global.u32 r0, [table+3999996]; st.global.u32 [out], r0;", table + "0};"));
+  expect("ptxrun run 'a k.toml'", 0, "x = [10999999]");
+}
+
+TEST_F(AwkwardInput, DebuggerCommandsNestOnlySoFar) {
+  std::string line;
+  for (int level = 0; level < 100'000; ++level) line += "thread apply 0 ";
+  write("deep", line + "print 1");
+  expect("ptxrun debug 'a k.toml' --batch -x deep", 2, "nested too deeply");
+}
+
+TEST_F(AwkwardInput, ActionsThatGoOnWithinACommandDoNotNest) {
+  write("k.ptx", kernel_with("mov.u32 r0, 0;\nagain: add.u32 r0, r0, 1;\nsetp.lt.u32 p, r0, 50; @p bra again;"));
+  write("script", "break again\ncommands\nthread apply 0 continue\nend\nrun");
+  expect("ptxrun debug k.ptx --arg 'u32[1]' --batch -x script", 0, "The kernel has finished");
+}
+
+TEST_F(AwkwardInput, NamesStayTextInJson) {
+  const std::string name = "\"\\\n\x01\xC3\xA9";
+  write(name + "\xFF.ptx", kernel_with("trap;"));
+  const auto report = nlohmann::json::parse(run("ptxrun run '" + name + "\xFF.ptx' --arg 'u32[1]' --json").out);
+  EXPECT_EQ(report["fault"]["stack"][0]["file"], name + "\uFFFD.ptx");
 }
 
 TEST_F(AwkwardInput, AFileThatCannotBeReadWholeIsNotTakenInPart) {

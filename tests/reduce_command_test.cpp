@@ -42,7 +42,7 @@ class ReduceCommand : public ::testing::Test, public Scratch {
 
   void build(const std::string& source) const {
     const Finished finished = run(fmt::format(
-        "drivers=$(dirname \"$DROPIN\") && '{}' -std=c++17 -Wall -Werror -isystem '{}' {} -o reproduce -L\"$drivers\" "
+        "drivers=$(dirname \"$DROPIN\") && {} -std=c++17 -Wall -Werror -isystem '{}' {} -o reproduce -L\"$drivers\" "
         "-Wl,-rpath,\"$drivers\" -lcuda",
         PTXRUN_COMPILER, PTXRUN_CUDA_INCLUDE, source));
     ASSERT_EQ(finished.status, 0) << finished.err;
@@ -70,6 +70,18 @@ TEST_F(ReduceCommand, WritesAFolderThatStandsAlone) {
   EXPECT_EQ(run("./reproduce 4 missing.ptx").status, 2);
   for (const char* bug : {"BUG=crash", "BUG=reject", "BUG=fault"})
     EXPECT_EQ(run(std::string(bug) + kWithBug + "./reproduce").status, 1) << bug;
+}
+
+TEST_F(ReduceCommand, NamesStayTextInTheReproducer) {
+  Launch launch = launch_of(kernel_with("// )text\"; ?\?/ \xC3\xA9 \\\n st.global.u32 [out], 7;"));
+  launch.files.front().name = "*/\n#error";
+  launch.buffers.front().name = "%n\");\n#error \\";
+  verify(launch);
+  Outcome expected = Interpreter().run(launch);
+  expected.buffers.front().front() ^= std::byte{1};
+  write("reproduce.cpp", reduce::reproducer_for(launch, expected, {}));
+  build("reproduce.cpp");
+  EXPECT_THAT(run("./reproduce").out, HasSubstr(launch.buffers.front().name + "[0]: expected 0x"));
 }
 
 TEST_F(ReduceCommand, KeepsEachKindOfFailure) {

@@ -19,6 +19,7 @@ class Scratch {
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
+  std::filesystem::path path_of(const std::string& name) const { return folder_ / name; }
   void write(const std::string& name, std::string_view content) const;
   std::string read(const std::string& name) const;
   /// Runs a shell command in the folder. `ptxrun` is on its PATH, $SOURCE is the repository, and $DROPIN, $FAULTY
