@@ -8,6 +8,18 @@ add_custom_target(installables ALL DEPENDS ${descriptions} ptxrun cuda cudart re
 
 install(TARGETS ptxrun DESTINATION bin)
 install(TARGETS cuda cudart redirect DESTINATION lib/ptxrun)
+install(TARGETS ptxrun_library EXPORT ptxrun DESTINATION lib)
+if(PTXRUN_STATIC_RUNTIME)
+  # conda's compiler adds its own folder to each RPATH, which other machines would search first.
+  install(CODE [[
+    set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
+    foreach(binary IN ITEMS bin/ptxrun lib/$<TARGET_FILE_NAME:ptxrun_library> lib/ptxrun/$<TARGET_FILE_NAME:cuda>
+                            lib/ptxrun/$<TARGET_FILE_NAME:redirect>)
+      file(RPATH_REMOVE FILE "${root}/${binary}")
+    endforeach()
+    file(RPATH_SET FILE "${root}/lib/ptxrun/$<TARGET_FILE_NAME:cudart>" NEW_RPATH "$ORIGIN")
+  ]])
+endif()
 install(FILES ${generated}/ptxrun.bash DESTINATION share/bash-completion/completions RENAME ptxrun)
 install(FILES ${generated}/ptxrun.zsh DESTINATION share/zsh/site-functions RENAME _ptxrun)
 install(FILES ${generated}/ptxrun.fish DESTINATION share/fish/vendor_completions.d)
@@ -17,7 +29,6 @@ install(DIRECTORY docs examples DESTINATION share/doc/ptxrun)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(${generated}/ptxrun-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(TARGETS ptxrun_library EXPORT ptxrun DESTINATION lib)
 install(DIRECTORY library/include/ DESTINATION include)
 install(EXPORT ptxrun NAMESPACE ptxrun:: FILE ptxrun-config.cmake DESTINATION lib/cmake/ptxrun)
 install(FILES ${generated}/ptxrun-config-version.cmake DESTINATION lib/cmake/ptxrun)

@@ -18,6 +18,9 @@ ptxrun run "$examples/saxpy.ptx" --block 2 --arg f32:2 --arg 'f32[2]:iota' --arg
   grep -Fx 'y = [0, 2]'
 ptxrun diff "$examples/saxpy.toml" --driver "$home/lib/ptxrun/libcuda.so.1"
 ldd "$home/lib/ptxrun/libcudart.so.13" | grep -F "$home/lib/ptxrun/libcuda.so.1"
+if [[ $(<"$build/CMakeCache.txt") == *PTXRUN_STATIC_RUNTIME:BOOL=ON* ]]; then
+  [[ $(readelf --dynamic "$home/bin/ptxrun" "$home"/lib/{,ptxrun/}*.so* | grep -o 'path: .*' | sort -u) == 'path: [$ORIGIN]' ]]
+fi
 ptxrun exec -- printenv LD_LIBRARY_PATH | grep -F "$home/lib/ptxrun"
 grep -Fx '.B \&\-\-grid X[,Y[,Z]]' "$home/share/man/man1/ptxrun.1"
 
