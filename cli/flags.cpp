@@ -7,6 +7,8 @@
 namespace ptxrun::cli {
 namespace {
 
+CLI::Validator at_least(int64_t least) { return CLI::Range(least, INT64_MAX).description(""); }
+
 /// Takes one value each time it is given, so that it does not swallow the file names after it.
 void add_repeated(CLI::App& command, const char* name, std::vector<std::string>& values, const char* type,
                   const char* help) {
@@ -28,7 +30,7 @@ void add_interpreter_flags(CLI::App& command, Flags& flags) {
   command
       .add_option("--schedule", flags.schedule, "Run threads and blocks in another legal order (default 0: the usual)")
       ->type_name("SEED")
-      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
+      ->check(at_least(0));
 }
 
 void add_cores_flag(CLI::App& command, Flags& flags) {
@@ -55,7 +57,7 @@ void add_launch_flags(CLI::App& command, Flags& flags) {
       "as tensormap(BUFFER,KEY=VALUE,...)");
   command.add_option("--seed", flags.seed, "The seed of random buffers (default 0)")
       ->type_name("N")
-      ->check(CLI::Range(int64_t{0}, INT64_MAX).description(""));
+      ->check(at_least(0));
 }
 
 void add_driver_flags(CLI::App& command, Flags& flags) {
@@ -141,7 +143,6 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   command.add_option("program", flags.inputs, "The program and its arguments")->type_name("WORD")->required();
   add_interpreter_flags(command, flags);
   command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values and misused barriers");
-  const auto whole = CLI::Range(int64_t{0}, INT64_MAX).description("");
   const CLI::Validator has_name([](const std::string& text) { return text.empty() ? "needs a folder" : ""; }, "");
   command.add_option("--capture", flags.inspect.capture, "Store each launch here as a case")
       ->type_name("DIR")
@@ -151,8 +152,12 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   add_script_flags(command, flags);
   for (const char* name : {"--batch", "--command", "--ex"}) command.get_option(name)->needs(debug);
   command.add_option("--kernel", flags.kernel, "Capture or debug only kernels whose names match")->type_name("REGEX");
-  command.add_option("--skip", flags.inspect.skip, "Pass over their first N launches")->type_name("N")->check(whole);
-  command.add_option("--launches", flags.inspect.launches, "Take at most N launches")->type_name("N")->check(whole);
+  command.add_option("--skip", flags.inspect.skip, "Pass over their first N launches")
+      ->type_name("N")
+      ->check(at_least(0));
+  command.add_option("--launches", flags.inspect.launches, "Take at most N launches")
+      ->type_name("N")
+      ->check(at_least(0));
   add_cores_flag(command, flags);
 }
 
@@ -185,7 +190,7 @@ void add_accuracy_flags(CLI::App& command, Flags& flags) {
   CLI::Option* const samples =
       command.add_option("--samples", flags.samples, "How many inputs to try, if there are more (default 10000000)")
           ->type_name("N")
-          ->check(CLI::Range(int64_t{1}, INT64_MAX).description(""));
+          ->check(at_least(1));
   command.add_flag("--exhaustive", flags.exhaustive, "Try every input in the range, which may take minutes")
       ->excludes(samples);
   command.add_option("--svg", flags.svg, "Plot the errors")->type_name("FILE");
@@ -211,11 +216,10 @@ void add_replay_flags(CLI::App& command, Flags& flags) {
 }
 
 void add_fuzz_flags(CLI::App& command, Flags& flags) {
-  const auto whole = CLI::Range(int64_t{0}, INT64_MAX).description("");
-  command.add_option("--seed", flags.seed, "Chooses the programs (default 0)")->type_name("S")->check(whole);
+  command.add_option("--seed", flags.seed, "Chooses the programs (default 0)")->type_name("S")->check(at_least(0));
   command.add_option("--count", flags.fuzz.count, "Programs 0 to N-1 (default 1000, or no end with --time)")
       ->type_name("N")
-      ->check(whole);
+      ->check(at_least(0));
   command.add_option("--shard", flags.fuzz.shard, "Only those whose number leaves I when divided by N")
       ->type_name("I/N");
   CLI::Option* const emit =

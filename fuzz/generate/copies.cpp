@@ -1,6 +1,7 @@
 // cp.async, bulk copies and reductions, st.async and red.async.
 #include "fuzz/generate/copies.h"
 
+#include "fuzz/generate/arenas.h"
 #include "fuzz/generate/features.h"
 
 namespace ptxrun::fuzz {
@@ -129,7 +130,7 @@ void write_remote_store(Builder& b) {
     return each.opcode() != "cp" && !(each.has("v4") && isa::bits_of(each.type()) == 64);
   });
   const Mnemonic send = b.draft.pick(forms);
-  const uint32_t size = isa::bytes_of(send.type()) << send.which({"", "v2", "v4"}).value_or(0);
+  const uint32_t size = size_of(send);
   Scratch scratch(b, Scratch::Reach::kCluster);
   const Tile tile = scratch.take_filled(Space::kShared, size * std::bit_ceil(b.mix.threads), Type::kB32, false);
   Mbarrier barrier(b, scratch, 1);

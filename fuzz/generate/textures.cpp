@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "fuzz/generate/arenas.h"
 #include "fuzz/generate/features.h"
 #include "fuzz/generate/matrices.h"
 #include "fuzz/generate/scratch.h"
@@ -143,10 +144,6 @@ std::string surface_for(Builder& b, const Mnemonic& access, uint32_t texel_bytes
   });
 }
 
-uint32_t bytes_of(const Mnemonic& access) {
-  return isa::bytes_of(access.type()) << access.which({"", "v2", "v4"}).value_or(0);
-}
-
 }  // namespace
 
 void write_texture_lookup(Builder& b) {
@@ -171,11 +168,11 @@ void write_image_query(Builder& b) {
 
 void write_surface_access(Builder& b) {
   static const Forms forms("texture", [](const Mnemonic& access) {
-    return is_one_of(access.opcode(), {"suld", "sust", "sured"}) && bytes_of(access) <= kCellBytes;
+    return is_one_of(access.opcode(), {"suld", "sust", "sured"}) && size_of(access) <= kCellBytes;
   });
   const Mnemonic access = b.draft.pick(forms);
   const Geometry geometry(access);
-  const uint32_t size = bytes_of(access);
+  const uint32_t size = size_of(access);
   const uint32_t unit = access.has("p") ? size : 1;
   const std::string thread =
       b.compute("mad.lo.u32", Type::kB32, {block_index(b), std::to_string(b.mix.threads), b.thread_index()});

@@ -19,9 +19,9 @@ Scratch::~Scratch() {
   std::filesystem::remove_all(folder_, ignored);
 }
 
-void Scratch::write(const std::string& name, std::string_view content) const { write_file(folder_ / name, content); }
+void Scratch::write(const std::string& name, std::string_view content) const { write_file(path_of(name), content); }
 
-std::string Scratch::read(const std::string& name) const { return read_file(folder_ / name); }
+std::string Scratch::read(const std::string& name) const { return read_file(path_of(name)); }
 
 Finished Scratch::run(const std::string& command) const {
   setenv("SCRATCH", folder_.c_str(), 1);
