@@ -1,5 +1,6 @@
 #include "bench/launcher.h"
 
+#include "interp/compile.h"
 #include "support/files.h"
 
 namespace ptxrun::bench {

@@ -7,8 +7,8 @@
 
 #include "cli/error_plot.h"
 #include "cli/output.h"
+#include "interp/ir/mnemonic_hints.h"
 #include "interp/isa/mnemonic.h"
-#include "interp/isa/mnemonic_hints.h"
 #include "interp/ops/modifiers.h"
 #include "launch/values.h"
 #include "support/errors.h"
@@ -45,7 +45,7 @@ SurveyPlan plan_for(std::string_view text) {
   if (words.size() == 1) throw BadInput(fmt::format("give the whole instruction, as in {}.approx.f32", text));
   const std::vector<isa::Mnemonic> mnemonics = isa::match(words);
   if (mnemonics.empty()) {
-    const SourceError error = isa::explain_mismatch(text, words);
+    const SourceError error = ir::explain_mismatch(text, words);
     throw BadInput(error.hint.empty() ? error.message : fmt::format("{}; {}", error.message, error.hint));
   }
   const isa::Mnemonic& mnemonic = mnemonics.front();

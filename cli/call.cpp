@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "cli/harness.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "launch/arguments.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -100,7 +100,7 @@ struct Actual {
 ExitStatus call(const Flags& flags) {
   Launch launch;
   auto word = flags.inputs.begin();
-  for (; word != flags.inputs.end() && (launch.files.empty() || word->ends_with(".ptx")); ++word)
+  for (; word != flags.inputs.end() && (launch.files.empty() || extension_of(*word) == ".ptx"); ++word)
     launch.files.push_back({*word, read_source_file(*word)});
   const auto program = compile(launch.files);
   const ir::Function& function = find_function(*program, word != flags.inputs.end() ? *word++ : "");

@@ -41,7 +41,7 @@ Case overridden(Case launch, const Flags& flags) {
 }
 
 bool holds_cases(const fs::path& input) {
-  if (input != "-") return input.extension() == ".toml" || fs::is_directory(input);
+  if (input != "-") return extension_of(input) == ".toml" || fs::is_directory(input);
   // PTX must have the first, and a case the second.
   const std::string text = read_source_file(input);
   return !contains(text, ".version") &&

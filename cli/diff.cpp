@@ -4,8 +4,8 @@
 #include "cli/cases.h"
 #include "cli/report.h"
 #include "gpu/recording.h"
+#include "interp/compile.h"
 #include "interp/globals.h"
-#include "interp/loaded_program.h"
 #include "support/errors.h"
 #include "verdict/expectation.h"
 

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 
+#include "cli/accounts.h"
 #include "cli/cases.h"
-#include "cli/output.h"
 #include "gpu/recording.h"
-#include "interp/loaded_program.h"
-#include "launch/values.h"
+#include "interp/compile.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "verdict/expectation.h"
@@ -18,106 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A finding in the words of diff, which every source here has or can be put in.
-struct Account {
-  std::string case_name = {};
-  std::string text = {};
-  bool is_unoptimized = false;
-};
-
-std::string_view after(std::string_view text, std::string_view marker) {
-  const size_t at = text.find(marker);
-  return at == std::string_view::npos ? "" : text.substr(at + marker.size());
-}
-
-Dim3 position_after(std::string_view text, std::string_view marker) {
-  std::vector<uint32_t> numbers;
-  for (const std::string_view part : split(split_once(after(text, marker), ')').first, ','))
-    numbers.push_back(parse_number<uint32_t>(part).value_or(0));
-  numbers.resize(3);
-  return {numbers[0], numbers[1], numbers[2]};
-}
-
-debug::Finding finding_in(std::string_view text) {
-  debug::Finding finding{std::string(text)};
-  const std::vector<std::string_view> lines = split(text, '\n');
-  for (size_t i = 0; i < lines.size(); ++i) {
-    if (const size_t end = lines[i].find("]: interpreter "); end != std::string_view::npos && finding.element.empty())
-      finding.element = trim(lines[i].substr(0, end + 1));
-    const std::string_view place = after(lines[i], "first difference: ");
-    if (place.empty() || i + 1 == lines.size() || !trim(lines[i + 1]).starts_with("block (")) continue;
-    finding.location = place.substr(0, place.find(": "));
-    finding.block = position_after(lines[i + 1], "block (");
-    finding.thread = position_after(lines[i + 1], "thread (");
-    finding.execution = parse_number<uint64_t>(split_once(after(lines[i + 1], ", execution "), ':').first).value_or(1);
-  }
-  return finding;
-}
-
-Account account_in_readme(std::string_view text) {
-  const std::string_view rest = after(text, "a PTX interpreter. At level ");
-  Account account{.is_unoptimized = rest.starts_with('0')};
-  for (const std::string_view line : split(rest.substr(0, rest.find("\n#")), '\n')) {
-    if (line.starts_with("    ")) account.text += fmt::format("{}\n", line.substr(4, line.find_last_not_of('\r') - 3));
-  }
-  return account;
-}
-
-/// The first case with indented lines under it.
-Account account_in_output(std::string_view text) {
-  Account account;
-  for (std::string_view line : split(text, '\n')) {
-    line = line.substr(0, line.find_last_not_of('\r') + 1);
-    if (line.starts_with("  ") && !account.case_name.empty()) {
-      account.text += fmt::format("{}\n", line);
-    } else if (account.text.empty()) {
-      account.case_name = contains(line, ": ") ? line.substr(0, line.rfind(": ")) : "";
-    } else {
-      break;
-    }
-  }
-  account.is_unoptimized = contains(account.text, "only at level 0");
-  return account.text.empty() ? Account() : account;
-}
-
-Account account_in_json(const Json& report) {
-  if (report.contains("case")) return {report.at("case")};  // From reduce.
-  for (const Json& each : report.at("cases")) {
-    Account account{each.at("case"), each.at("details"), each.value("failing_levels", Json()) == Json::array({0})};
-    if (account.text.empty()) continue;
-    const Json first = each.value("first_difference", Json::object());
-    if (!first.contains("line")) return account;
-    const auto position = [&](const char* key) {
-      return Dim3{first.at(key).at(0), first.at(key).at(1), first.at(key).at(2)};
-    };
-    const auto bits = [&](const char* key) {
-      return static_cast<uint64_t>(parse_value(isa::Type::kB64, first.value(key, "0")));
-    };
-    using Kind = FirstDifference::Kind;
-    account.text += to_string(FirstDifference{
-        first.contains("register") ? Kind::kValue : Kind::kPath, first.value("note", ""), first.at("file"),
-        first.at("line"), first.at("instruction"), position("block"), position("thread"), first.at("execution"),
-        first.value("register", ""), first.value("gpu", "").size() > 10 ? isa::Type::kB64 : isa::Type::kB32,
-        bits("interpreter"), bits("gpu")});
-    return account;
-  }
-  return {};
-}
-
-Account read_account(const fs::path& file) {
-  const std::string content = read_file(file);
-  const std::string_view text = without_file_marks(content);
-  if (file.filename() == "README.md") return {(file.parent_path() / "reduced.toml").string()};
-  try {
-    const Account account = trim(text).starts_with('{') ? account_in_json(Json::parse(text)) : account_in_output(text);
-    if (!account.case_name.empty()) return account;
-  } catch (const Json::exception&) {
-    throw BadInput(fmt::format("{} is not a report of diff, replay or reduce", file.string()));
-  }
-  throw BadInput(fmt::format("{} tells of no finding", file.string()));
-}
-
-bool is_report(const fs::path& file) { return is_one_of(file.extension().string(), {".md", ".json", ".txt", ".log"}); }
+bool is_report(const fs::path& file) { return is_one_of(extension_of(file), {".md", ".json", ".txt", ".log"}); }
 
 NamedCase only_case(const Flags& flags) {
   constexpr size_t kMostListed = 10;

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "interp/compile.h"
 #include "support/errors.h"
 
 namespace ptxrun::cli {
@@ -261,12 +262,18 @@ void add_reduce_flags(CLI::App& command, Flags& flags) {
       ->check(CLI::PositiveNumber.description(""));
 }
 
+void respell_gdb_flags(std::vector<std::string>& words) {
+  for (std::string& word : words) {
+    if (word == "-ex" || word == "-batch") word.insert(0, "-");
+  }
+}
+
 Flags with_debug_words(Flags flags, const std::vector<std::string>& words) {
   CLI::App command;
   command.set_help_flag();
   add_debug_flags(command, flags);
   std::vector<std::string> backward(words.rbegin(), words.rend());
-  std::ranges::replace(backward, "-ex", "--ex");
+  respell_gdb_flags(backward);
   try {
     command.parse(backward);
   } catch (const CLI::ParseError& error) {

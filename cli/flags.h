@@ -22,6 +22,8 @@ void add_replay_flags(CLI::App& command, Flags& flags);
 void add_fuzz_flags(CLI::App& command, Flags& flags);
 void add_reduce_flags(CLI::App& command, Flags& flags);
 
+/// CLI11 knows no long flag with one dash.
+void respell_gdb_flags(std::vector<std::string>& words);
 /// As if `words` had been added to the command line of `ptxrun debug`. Throws BadInput.
 Flags with_debug_words(Flags flags, const std::vector<std::string>& words);
 

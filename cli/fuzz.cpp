@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sched.h>
 
 #include <iostream>
 
@@ -8,6 +7,7 @@
 #include "cli/output.h"
 #include "fuzz/campaign.h"
 #include "fuzz/generate/generator.h"
+#include "interp/machine/crew.h"
 #include "support/errors.h"
 
 namespace ptxrun::cli {
@@ -82,13 +82,6 @@ fs::path default_folder(const Programs& programs, const std::string& settings) {
   }
 }
 
-/// The machine's count would overstate a batch job's share.
-unsigned usable_cores() {
-  cpu_set_t cores{};
-  sched_getaffinity(0, sizeof cores, &cores);
-  return static_cast<unsigned>(std::max(CPU_COUNT(&cores), 1));
-}
-
 }  // namespace
 
 ExitStatus run_fuzzer(const Flags& flags) {
@@ -104,7 +97,7 @@ ExitStatus run_fuzzer(const Flags& flags) {
   const auto make_gpu = [&] { return std::make_shared<Gpu>(DriverOptions{flags.driver}, deadline); };
   fuzz::Campaign campaign;
   campaign.programs = programs_of(flags);
-  campaign.jobs = flags.fuzz.jobs.value_or(usable_cores());
+  campaign.jobs = flags.fuzz.jobs.value_or(machine::available_cores());
   if (flags.time) campaign.time_budget = Seconds(*flags.time);
   campaign.time_to_reduce = Seconds(flags.fuzz.reduce_time);
   campaign.make_subjects = [&] {

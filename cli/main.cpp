@@ -4,6 +4,7 @@
 #include "cli/describe.h"
 #include "cli/flags.h"
 #include "cli/output.h"
+#include "cli/output_files.h"
 
 namespace {
 
@@ -31,12 +32,10 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"reduce", reduce, add_reduce_flags, "Shrink a launch that the GPU gets wrong, and write a report"},
 });
 
-/// In CLI11's order, which is backward. It knows no long flag with one dash, as gdb's are.
 std::vector<std::string> words_of(int argc, char** argv) {
-  std::vector<std::string> words(std::reverse_iterator(argv + argc), std::reverse_iterator(argv + 1));
-  for (std::string& word : words) {
-    if ((words.back() == "debug" || words.back() == "exec") && (word == "-ex" || word == "-batch")) word.insert(0, "-");
-  }
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (!words.empty() && (words.front() == "debug" || words.front() == "exec")) respell_gdb_flags(words);
+  std::ranges::reverse(words);  // As CLI11 takes them.
   return words;
 }
 
@@ -74,7 +73,10 @@ ExitStatus parse_and_run(int argc, char** argv) {
   }
   // A program gets its words as they were typed.
   if (chosen == exec) flags.inputs.assign(argv + argc - flags.inputs.size(), argv + argc);
-  return reporting_errors(flags, [&] { return chosen(flags); });
+  return reporting_errors(flags, [&] {
+    check_output_files(flags);
+    return chosen(flags);
+  });
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "interp/sanitize/report.h"
 #include "launch/values.h"
 #include "support/errors.h"
+#include "support/files.h"
 
 namespace ptxrun::cli {
 namespace {
@@ -111,13 +112,15 @@ ExitStatus reporting_errors(const Flags& flags, const std::function<ExitStatus()
   } catch (const BadInput& error) {
     return fail(flags, kBadInput, error.what());
   } catch (const std::filesystem::filesystem_error& error) {
-    return fail(flags, kBadInput, fmt::format("{}: {}", error.path1().string(), error.code().message()));
+    return fail(flags, kBadInput, describe_failure(error));
   } catch (const CannotRunHere& error) {
     return fail(flags, kCannotRunHere, error.what());
   } catch (const OutOfDeviceMemory& error) {
     return fail(flags, kCannotRunHere, error.what());
   } catch (const std::bad_alloc&) {
     return fail(flags, kCannotRunHere, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(flags, kCannotRunHere, fmt::format("internal error: {}", error.what()));
   }
 }
 

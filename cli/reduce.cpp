@@ -58,11 +58,13 @@ ExitStatus reduce(const Flags& flags) {
   reduce::Options options;
   if (flags.time) options.time_limit = Seconds(*flags.time);
   if (isatty(STDERR_FILENO) != 0) options.on_progress = show_progress;
-  const reduce::Finding finding = reduce::reduce_finding(gpu, launch, judgement, judging, options);
+  const reduce::ReducedFinding finding = reduce::reduce_finding(gpu, launch, judgement, judging, options);
   if (options.on_progress) std::cerr << kClearLine;
   if (finding.judgement.diagnosis != judgement.diagnosis) {
-    std::cerr << fmt::format("ptxrun: the failure does not repeat: it was {}, and is now {}\n", judgement.summary(),
-                             finding.judgement.summary());
+    const std::string change = fmt::format("the failure does not repeat: it was {}, and is now {}", judgement.summary(),
+                                           finding.judgement.summary());
+    if (!reduce::is_reducible(finding.judgement)) throw BadInput(change);
+    std::cerr << "ptxrun: " << change << '\n';
   }
   const fs::path stored = reduce::write_report(folder, finding, {gpu.info(), flags.ptxas, Seconds(flags.timeout)});
 

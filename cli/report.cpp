@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "launch/values.h"
-#include "support/errors.h"
 #include "support/files.h"
 
 namespace ptxrun::cli {
@@ -52,15 +51,7 @@ Json json_of(const FirstDifference& difference) {
 }  // namespace
 
 Report::Report(const Flags& flags, std::string_view command)
-    : flags_(flags), suite_(fmt::format("ptxrun.{}", command)) {
-  if (flags.junit.empty()) return;
-  const std::filesystem::path file = std::filesystem::absolute(flags.junit);
-  if (!is_directory(file.parent_path()) || is_directory(file))
-    throw BadInput(fmt::format("cannot write {}", flags.junit));
-  // `--junit k.ptx` is a slip that must not cost the kernel.
-  if (is_one_of(file.extension().string(), {".ptx", ".toml"}))
-    throw BadInput(fmt::format("--junit would overwrite {}; give it a file for the report", flags.junit));
-}
+    : flags_(flags), suite_(fmt::format("ptxrun.{}", command)) {}
 
 void Report::add(const std::string& name, const Judgement& judgement) {
   if (!judgement.actual.device.empty()) device_ = judgement.actual.device;

@@ -57,8 +57,8 @@ ExitStatus run(const Flags& flags) {
   if (!outcome.finished()) return show({});
   for (const auto& [index, file] : saves) {
     const Bytes& data = outcome.buffers[index];
-    write_file(file,
-               file.extension() == ".npy" ? encode_npy(data, launch.buffers[index].type) : std::string(as_text(data)));
+    write_file(
+        file, extension_of(file) == ".npy" ? encode_npy(data, launch.buffers[index].type) : std::string(as_text(data)));
   }
   std::vector<Shown> shown;
   for (const std::string& name : described.print) {

@@ -23,6 +23,7 @@ struct Command {
 
 using Commands = std::vector<Command>;
 
+const Commands& all_commands();
 const Commands& running_commands();
 const Commands& breakpoint_commands();
 const Commands& looking_commands();

@@ -1,13 +1,10 @@
 #include "debug/console.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 
 #include "debug/command.h"
-#include "debug/formatted.h"
 #include "debug/inspect/listings.h"
 #include "support/files.h"
 
@@ -15,80 +12,6 @@ namespace ptxrun::debug {
 namespace {
 
 using Reason = Stop::Reason;
-
-const Commands& all_commands();
-const Commands& general_commands();
-
-struct Group {
-  std::string_view title;
-  const Commands& (*commands)();
-};
-constexpr std::array<Group, 5> kGroups = {{{"Running, forward and backward", running_commands},
-                                           {"Breakpoints", breakpoint_commands},
-                                           {"Threads and frames", focus_commands},
-                                           {"Values and text", looking_commands},
-                                           {"Others", general_commands}}};
-
-void list_commands(std::ostream& out, const Commands& commands, std::string_view prefix) {
-  for (const Command& command : commands)
-    out << fmt::format("  {:<22}{}\n", std::string(prefix) + std::string(command.name()), command.help);
-}
-
-void help(Console& console, std::string_view arguments) {
-  if (arguments.empty()) {
-    for (const auto& [title, commands] : kGroups) {
-      console.out << title << ":\n";
-      list_commands(console.out, commands(), "");
-    }
-    console.out
-        << "'help COMMAND' says more. A unique prefix stands for a command, and an empty line repeats a step.\n";
-    return;
-  }
-  const Command* command = &take_command(all_commands(), arguments, "");
-  std::string prefix;
-  if (command->subcommands != nullptr && !arguments.empty()) {
-    prefix = std::string(command->name()) + ' ';
-    command = &take_command(command->subcommands(), arguments, prefix);
-  }
-  console.out << trim(fmt::format("{}{} {}", prefix, command->name(), command->usage)) << "\n  " << command->help
-              << ".\n";
-  if (const std::string_view others = split_once(command->names, ' ').second; !others.empty())
-    console.out << fmt::format("  Also: {}.\n", fmt::join(split(others, ' '), ", "));
-  if (command->subcommands != nullptr)
-    list_commands(console.out, command->subcommands(), std::string(command->name()) + ' ');
-}
-
-void echo(Console& console, std::string_view text) {
-  if (text.size() > 1 && text.starts_with('"') && text.ends_with('"')) text = text.substr(1, text.size() - 2);
-  console.out << unescaped(text);
-}
-
-void print_formatted(Console& console, std::string_view arguments) {
-  console.out << console.ask([](const Viewpoint& view, const std::string& text) { return formatted(view, text); },
-                             std::string(arguments));
-}
-
-const Commands& general_commands() {
-  using Words = std::string_view;
-  static const Commands commands = {
-      {"help h", "[COMMAND]", "List the commands, or describe one", help, Command::Takes::kCommand},
-      {"source", "FILE", "Run the commands in a file",
-       [](Console& console, Words file) { console.source(required(file, "a file")); }},
-      {"echo", "TEXT", "Write text, in which \\n ends a line", echo},
-      {"printf", "\"FORMAT\", EXPRESSION...", "Write numbers as C does", print_formatted, Command::Takes::kExpression},
-      {"quit q exit", "", "Leave the debugger", [](Console& console, Words) { console.has_quit = true; }},
-  };
-  return commands;
-}
-
-const Commands& all_commands() {
-  static const Commands commands = [] {
-    Commands all;
-    for (const Group& group : kGroups) all.insert(all.end(), group.commands().begin(), group.commands().end());
-    return all;
-  }();
-  return commands;
-}
 
 }  // namespace
 
@@ -151,43 +74,6 @@ bool Console::is_command(std::string_view line) const try {
   return true;
 } catch (const BadInput&) {
   return false;
-}
-
-size_t Console::word_start(std::string_view line) {
-  const bool is_command = line.find_first_of(" /") == std::string_view::npos;
-  return is_command ? 0 : line.find_last_of(" \t()[]{}+*/&|^<>=!~,@?") + 1;
-}
-
-std::vector<std::string> Console::complete(std::string_view line) const {
-  const std::string_view word = line.substr(word_start(line));
-  std::string_view before = trim(line.substr(0, word_start(line)));
-  std::set<std::string> words;
-  const auto add = [&](std::string_view name) {
-    if (name.starts_with(word)) words.emplace(name);
-  };
-  const auto add_commands = [&](const Commands& commands) {
-    for (const Command& command : commands) add(command.name());
-  };
-  try {
-    const Command* command = before.empty() ? nullptr : &take_command(all_commands(), before, "");
-    if (command != nullptr && command->subcommands != nullptr && before.empty()) add_commands(command->subcommands());
-    if (command != nullptr && command->name() == "info" && !before.empty())
-      command = &take_command(info_commands(), before, "");
-    Command::Takes takes = command != nullptr ? command->takes : Command::Takes::kCommand;
-    if (takes == Command::Takes::kLocation && contains(" " + std::string(before) + " ", " if "))
-      takes = Command::Takes::kExpression;
-    if (takes == Command::Takes::kCommand) add_commands(all_commands());
-    if (takes == Command::Takes::kLocation) std::ranges::for_each(location_names(session.program()), add);
-    if (takes == Command::Takes::kExpression) {
-      const auto names = [](const Viewpoint& view, Frame frame) {
-        return names_in_scope(*view.symbols, frame.function);
-      };
-      std::ranges::for_each(ask(names, session.here()), add);
-    }
-  } catch (const BadInput&) {
-    return {};
-  }
-  return {words.begin(), words.end()};
 }
 
 void Console::announce(const Stop& stop) {

@@ -5,6 +5,7 @@
 
 #include "debug/command.h"
 #include "debug/inspect/listings.h"
+#include "debug/inspect/standing_tables.h"
 #include "debug/inspect/standings.h"
 #include "interp/machine/cluster.h"
 
@@ -90,25 +91,12 @@ std::vector<Named> locals_of(const Viewpoint& view) {
   return all;
 }
 
-/// "0-15,32-47"
-std::string format_threads(const machine::ThreadSet& threads) {
-  std::vector<std::pair<uint32_t, uint32_t>> runs;
-  threads.for_each([&](uint32_t thread) {
-    if (runs.empty() || runs.back().second + 1 != thread) runs.emplace_back(thread, thread);
-    runs.back().second = thread;
-  });
-  std::string text;
-  for (const auto& [first, last] : runs)
-    text += fmt::format("{}{}{}", text.empty() ? "" : ",", first, first == last ? "" : fmt::format("-{}", last));
-  return text;
-}
-
 std::string describe_threads(const Viewpoint& view) {
   std::string text = fmt::format("Block {}:\n", coordinates(in_block(view).block->index));
   for (const Standing& each : standings_of(*view.block)) {
     const Frame frame = each.position.activation != nullptr ? frame_of(each.position) : Frame();
-    text += fmt::format("{} thread{} {}{}: {}\n", (each.threads[view.warp()] >> view.lane() & 1) != 0 ? '*' : ' ',
-                        each.threads.size() > 1 ? "s" : "", format_threads(each.threads),
+    text += fmt::format("{} thread{} {}{}: {}\n", each.threads.has(view.thread) ? '*' : ' ',
+                        each.threads.size() > 1 ? "s" : "", to_string(each.threads),
                         frame.function != nullptr
                             ? fmt::format(" in {} at {}", plain_name(*frame.function), describe_lines(frame))
                             : "",

@@ -1,6 +1,5 @@
 #include "debug/locations.h"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,6 +8,7 @@
 #include <set>
 
 #include "interp/machine/block.h"
+#include "support/demangle.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
@@ -164,13 +164,7 @@ bool begins_stride(Frame frame, Stride stride) {
   return is_new || is_labelled(frame);
 }
 
-std::string full_name(const ir::Function& function) {
-  std::string name(function.name);
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> demangled(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
-                                                         std::free);
-  return demangled != nullptr ? demangled.get() : name;
-}
+std::string full_name(const ir::Function& function) { return demangle(std::string(function.name)); }
 
 std::string plain_name(const ir::Function& function) {
   std::string name = full_name(function);

@@ -130,7 +130,7 @@ const Commands& settings() {
          console.listing.length = std::max(number_in(count, "a count"), 1U);
        }},
       {"pagination confirm height width print breakpoint", "...", "Nothing; for scripts that were written for gdb",
-       [](Console&, Words) {}},
+       [](Console&, std::string_view) {}},
   };
   return commands;
 }

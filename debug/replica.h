@@ -15,7 +15,8 @@ class Replica {
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
 
-  /// Runs `work(worker, arguments...)` there. It may capture nothing; gpu/wire.h must know its arguments and result.
+  /// Runs `work(worker, arguments...)` there. It may capture nothing; support/wire.h must know its arguments and
+  /// result.
   template <class Work, class... Arguments>
   auto call(Work work, const Arguments&... arguments) {
     send(work, arguments...);

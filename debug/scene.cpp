@@ -58,8 +58,7 @@ Viewpoint Scene::view(Focus focus) {
 Viewpoint Scene::view_at_depth(ThreadId thread, uint32_t depth) {
   Viewpoint from = view({thread});
   machine::Position& position = from.position;
-  while (position.activation != nullptr && position.activation->depth != depth)
-    position = {position.activation->caller, position.activation->call_pc};
+  while (position.activation != nullptr && position.activation->depth != depth) position = position.caller();
   return from;
 }
 

@@ -33,8 +33,7 @@ struct Scene {
   uint32_t depth() const { return block->here().activation->depth; }
 
   bool holds(const machine::Block& in, const machine::ThreadSet& threads, ThreadId thread) const {
-    return (threads[thread.thread / machine::kWarpSize] >> thread.thread % machine::kWarpSize & 1) != 0 &&
-           index_of(in) == thread.block;
+    return threads.has(thread.thread) && index_of(in) == thread.block;
   }
   bool is_about_to_run(ThreadId thread) const { return site != nullptr && holds(*block, running(), thread); }
   /// `preferred` if it is about to run; or else another that is, or the last that ran.

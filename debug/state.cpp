@@ -7,8 +7,6 @@
 
 namespace ptxrun::debug {
 
-std::string coordinates(Dim3 position) { return fmt::format("({},{},{})", position.x, position.y, position.z); }
-
 std::string Shape::name_of(ThreadId thread) const {
   return fmt::format("block {}, thread {}", coordinates(blocks.position_of(thread.block)),
                      coordinates(threads.position_of(thread.thread)));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "debug/inspect/value.h"
-#include "gpu/wire.h"
+#include "support/wire.h"
 
 namespace ptxrun::debug {
 
@@ -36,9 +36,6 @@ struct Frame {
 
   bool operator==(const Frame&) const = default;
 };
-
-/// "(1,0,0)"
-std::string coordinates(Dim3 position);
 
 struct Shape {
   const ir::Function* kernel = nullptr;

@@ -1,6 +1,6 @@
 #include "debug/target.h"
 
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 
 namespace ptxrun::debug {
 

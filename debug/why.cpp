@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "debug/tracer.h"
+#include "debug/write_finder.h"
 
 namespace ptxrun::debug {
 namespace {
@@ -52,9 +52,9 @@ void trace(Session& session, Cell cell, Explanation& explanation) {
   Tick limit = timeline.now();
   for (size_t count = 0; count < kMostSteps; ++count) {
     const auto aim = [&](Replica& replica) {
-      replica.call(
-          [](Worker& worker, const auto&... wanted) { worker.aim(std::make_unique<Tracer>(worker.scene, wanted...)); },
-          cell, value);
+      replica.call([](Worker& worker,
+                      const auto&... wanted) { worker.aim(std::make_unique<WriteFinder>(worker.scene, wanted...)); },
+                   cell, value);
     };
     const std::optional<Hit> hit = timeline.search_back(aim, limit);
     const auto came_later = [&](const Edit& edit) {

@@ -6,7 +6,7 @@
 
 #include "debug/scene.h"
 #include "debug/target.h"
-#include "gpu/child_process.h"
+#include "support/child_process.h"
 
 namespace ptxrun::debug {
 

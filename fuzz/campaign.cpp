@@ -7,14 +7,17 @@
 #include <list>
 
 #include "fuzz/tester.h"
-#include "gpu/wire.h"
 #include "support/errors.h"
+#include "support/files.h"
+#include "support/wire.h"
 
 namespace ptxrun::fuzz {
 namespace {
 
 /// Enough to spread the cost of a module, and few enough to run one by one when it fails.
 constexpr uint64_t kLargestBatch = 48;
+
+enum class Answer : uint8_t { kBatch, kBadInput, kCannotRunHere };
 
 /// Answers each request with a batch, or with why it cannot.
 void serve(const Campaign& campaign, const std::filesystem::path& folder, Channel parent) try {
@@ -23,10 +26,14 @@ void serve(const Campaign& campaign, const std::filesystem::path& folder, Channe
     std::string_view rest = *request;
     Batch batch{campaign.programs.seed, wire::take<std::vector<uint64_t>>(rest)};
     batch.findings = tester.test(batch.seed, batch.programs);
-    parent.send(batch.encode());
+    parent.send(wire::pack(Answer::kBatch) + batch.encode());
   }
+} catch (const BadInput& error) {
+  parent.send(wire::pack(Answer::kBadInput) + error.what());
+} catch (const std::filesystem::filesystem_error& error) {
+  parent.send(wire::pack(Answer::kBadInput) + describe_failure(error));
 } catch (const std::exception& error) {
-  parent.send(error.what());
+  parent.send(wire::pack(Answer::kCannotRunHere) + error.what());
 }
 
 /// Hands out batches to processes, each with its own interpreter and GPU worker, so that they share no locks.
@@ -85,9 +92,11 @@ class Dispatcher {
       throw CannotRunHere(fmt::format("the job on programs {} to {} ended with {}", job.programs.front(),
                                       job.programs.back(), describe_exit(job.process.wait())));
     }
-    std::optional<Batch> batch = Batch::decode(*answer);
-    if (!batch) throw CannotRunHere(*answer);
-    journal_.add(std::move(*batch));
+    std::string_view rest = *answer;
+    const auto kind = wire::take<Answer>(rest);
+    if (kind == Answer::kBadInput) throw BadInput(std::string(rest));
+    if (kind == Answer::kCannotRunHere) throw CannotRunHere(std::string(rest));
+    journal_.add(Batch::decode(rest).value());
     campaign_.on_batch(journal_.batches().back());
   }
 

@@ -15,6 +15,7 @@ namespace {
 std::string outline_of(std::string_view instruction) {
   if (instruction.starts_with('@')) instruction = split_once(instruction, ' ').second;
   const std::vector<std::string_view> words = split(split_once(instruction, ' ').first, '.');
+  if (words.empty()) return "";
   return isa::type_named(words.back()) ? fmt::format("{}.{}", words.front(), words.back()) : std::string(words.front());
 }
 

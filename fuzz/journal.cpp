@@ -45,25 +45,28 @@ Journal::Journal(fs::path folder, const std::string& settings) : folder_(std::mo
   if (descriptor_ < 0) throw BadInput(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
   if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     throw BadInput(fmt::format("another campaign is running in {}", folder_.string()));
-  const size_t whole = read();
+  const std::string whole = read();
   if (settings_ != settings)
     throw BadInput(fmt::format("{} holds a campaign on {}, not on {}; choose another folder", folder_.string(),
                                settings_, settings));
-  fs::resize_file(path, whole);
-  if (whole == 0) append(one_line({{"format", kJournalFormat}, {"settings", settings_}}));
+  fs::resize_file(path, whole.size());
+  if (whole.empty()) append(one_line({{"format", kJournalFormat}, {"settings", settings_}}));
+  if (!whole.empty() && !whole.ends_with('\n')) append("");
 }
 
 Journal::~Journal() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-size_t Journal::read() {
+std::string Journal::read() {
   const std::string path = path_in(folder_).string();
-  const std::string text = read_file(path);
-  // What follows the last line ending was cut short by a kill.
-  const size_t whole = text.rfind('\n') + 1;
+  std::string text = read_file(path);
+  // A kill may cut the last line short. An editor may only have dropped its ending.
+  const size_t last = text.rfind('\n') + 1;
+  const std::string_view tail = std::string_view(text).substr(last);
+  if ((last > 0 || (tail.starts_with('{') && !contains(tail, "\r"))) && !json::accept(tail)) text.resize(last);
   size_t number = 0;
-  for (const std::string_view line : split(std::string_view(text).substr(0, whole), '\n')) {
+  for (const std::string_view line : split(text, '\n')) {
     if (++number == 1) {
       const json header = json::parse(line, nullptr, false);
       if (!header.contains("format") || !header.contains("settings") || !header["settings"].is_string())
@@ -77,7 +80,7 @@ size_t Journal::read() {
           fmt::format("{}:{}: this line is damaged; delete it, and its programs will run again", path, number));
     }
   }
-  return whole;
+  return text;
 }
 
 void Journal::append(const std::string& line) const {
@@ -85,7 +88,13 @@ void Journal::append(const std::string& line) const {
     throw BadInput(fmt::format("cannot write {}: {}", path_in(folder_).string(), std::strerror(errno)));
 }
 
+void Journal::drop_known(Batch& batch) const {
+  std::erase_if(batch.programs, [&](uint64_t program) { return has(batch.seed, program); });
+  std::erase_if(batch.findings, [&](const Finding& finding) { return has(finding.seed, finding.program); });
+}
+
 void Journal::remember(Batch batch) {
+  drop_known(batch);
   for (const uint64_t program : batch.programs) tested_.emplace(batch.seed, program);
   batches_.push_back(std::move(batch));
 }
@@ -97,13 +106,16 @@ void Journal::add(Batch batch) {
 
 void Journal::merge(const Journal& other) {
   for (Batch batch : other.batches_) {
-    std::erase_if(batch.programs, [&](uint64_t program) { return has(batch.seed, program); });
-    std::erase_if(batch.findings, [&](const Finding& finding) { return has(finding.seed, finding.program); });
+    drop_known(batch);
     for (const Finding& finding : batch.findings) {
       for (const fs::path& part : {finding.folder(), finding.reduced_folder()}) {
         if (!fs::exists(other.folder_ / part)) continue;
         fs::create_directories(folder_ / part);
-        fs::copy(other.folder_ / part, folder_ / part, fs::copy_options::recursive | fs::copy_options::skip_existing);
+        for (const auto& entry : fs::directory_iterator(other.folder_ / part)) {
+          const fs::path& file = entry.path();
+          // A job that was killed may have left a draft.
+          if (file.extension() != ".tmp") write_file(folder_ / part / file.filename(), read_file(file));
+        }
       }
     }
     if (!batch.programs.empty()) add(std::move(batch));

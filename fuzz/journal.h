@@ -44,8 +44,9 @@ class Journal {
   const std::vector<Batch>& batches() const { return batches_; }
 
  private:
-  /// Returns the size of the whole lines.
-  size_t read();
+  /// Returns the whole lines.
+  std::string read();
+  void drop_known(Batch& batch) const;
   void append(const std::string& line) const;
   void remember(Batch batch);
 

@@ -8,6 +8,8 @@
 namespace ptxrun::fuzz {
 
 constexpr int64_t kKnownBugsFormat = 1;
+/// std::regex recurses for each level of brackets.
+constexpr size_t kLongestPattern = 4096;
 
 void KnownBugs::read(const std::filesystem::path& path) {
   const TomlFile file(path, kKnownBugsFormat, {"bug"});
@@ -25,7 +27,10 @@ void KnownBugs::read(const std::filesystem::path& path) {
         file.fail(value, fmt::format("unknown key '{}'; a bug has a name, and a signature or patterns", key.str()));
       if (!value.is_array()) file.fail(value, "'patterns' is a list of regular expressions");
       for (const toml::node& pattern : *value.as_array()) try {
-          bug.patterns.emplace_back(file.as_text(pattern, key.str()));
+          const std::string text = file.as_text(pattern, key.str());
+          if (text.size() > kLongestPattern)
+            file.fail(pattern, fmt::format("a pattern has at most {} bytes", kLongestPattern));
+          bug.patterns.emplace_back(text);
         } catch (const std::regex_error& error) {
           file.fail(pattern, fmt::format("this is not a regular expression: {}", error.what()));
         }

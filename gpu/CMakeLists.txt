@@ -1,3 +1,3 @@
 ptxrun_layer(gpu USES launch)
-target_link_libraries(ptxrun_gpu PRIVATE cuda_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(ptxrun_gpu PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 ptxrun_compile_together(ptxrun_gpu)

@@ -32,7 +32,7 @@ BufferDifference compare_buffer(const Buffer& buffer, const Bytes& interpreter, 
   return difference;
 }
 
-std::string first_line_only_in(std::string_view text, std::string_view other) {
+std::string a_line_only_in(std::string_view text, std::string_view other) {
   std::vector<std::string_view> lines = split(text, '\n');
   std::vector<std::string_view> other_lines = split(other, '\n');
   std::ranges::sort(lines);
@@ -86,8 +86,7 @@ Comparison compare(const Launch& launch, const Outcome& interpreter, const Outco
     difference.is_global = is_global(*buffer, launch);
     if (difference.count > 0) comparison.buffers.push_back(std::move(difference));
   }
-  std::pair printed(first_line_only_in(interpreter.printed, gpu.printed),
-                    first_line_only_in(gpu.printed, interpreter.printed));
+  std::pair printed(a_line_only_in(interpreter.printed, gpu.printed), a_line_only_in(gpu.printed, interpreter.printed));
   if (!printed.first.empty() || !printed.second.empty()) comparison.printed = std::move(printed);
   if (!comparison.buffers.empty() || comparison.printed) comparison.verdict = Verdict::kMismatch;
   return comparison;

@@ -34,7 +34,7 @@ struct Comparison {
 
   Verdict verdict = Verdict::kAgree;
   std::vector<BufferDifference> buffers;
-  /// The first printed line that each side has and the other lacks.
+  /// A printed line that each side has and the other lacks.
   std::optional<std::pair<std::string, std::string>> printed;
 };
 

@@ -8,6 +8,7 @@
 
 #include "gpu/driver_memory.h"
 #include "gpu/driver_textures.h"
+#include "gpu/launch_needs.h"
 #include "launch/addresses.h"
 #include "support/errors.h"
 #include "support/text.h"
@@ -42,10 +43,6 @@ class JitOptions {
 
   std::array<char, 4096> log_{};
 };
-
-bool mentions(const ModuleImage& image, std::string_view word) {
-  return std::ranges::any_of(image.files, [&](const PtxFile& file) { return contains(file.text, word); });
-}
 
 /// What the driver reads of one file: its cubin, or else its text. Either ends in the string's NUL.
 std::string input_of(const ModuleImage& image, size_t file) {
@@ -110,7 +107,7 @@ struct Driver::Api : DriverLibrary {
 
   /// The driver cannot size the stack for recursion or alloca, and its default is only 1 KiB.
   void make_room_for_calls(const ModuleImage& image) {
-    if (has_room_for_calls || !(mentions(image, "call") || mentions(image, "alloca"))) return;
+    if (has_room_for_calls || !needs_stack(image.files)) return;
     if (PTXRUN_HAS(cuCtxSetLimit)) PTXRUN_CALL(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, kStackBytes);
     has_room_for_calls = true;
   }
@@ -294,7 +291,7 @@ std::vector<Outcome> Driver::run(const ModuleImage& image, std::span<const Launc
   try {
     api_->make_room_for_calls(image);
     api_->load(image, jit);
-    const bool may_require_clusters = mentions(image, ".reqnctapercluster");
+    const bool may_require_clusters = may_need_clusters(image.files);
     std::vector<CUfunction> functions;
     functions.reserve(launches.size());
     for (const Launch& launch : launches) functions.push_back(api_->function_for(launch, may_require_clusters));

@@ -8,8 +8,9 @@
 #include <array>
 
 #include "gpu/crash_site.h"
+#include "gpu/launch_needs.h"
+#include "gpu/messages.h"
 #include "gpu/ptxas.h"
-#include "gpu/wire.h"
 #include "support/errors.h"
 
 namespace ptxrun {
@@ -47,11 +48,6 @@ bool sees_earlier_launches(const Launch& launch) {
   return std::ranges::any_of(launch.files, [](const PtxFile& file) {
     return contains(file.text, "malloc") || contains(file.text, "%gridid");
   });
-}
-
-/// A multiprocessor has 65,536, in four equal parts, and deals them to a warp eight at a time.
-unsigned registers_for_each_thread(Dim3 block) {
-  return static_cast<unsigned>(std::min<uint64_t>(65536 / align_up(block.volume(), 128) / 8 * 8, 255));
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/child_process.h"
 #include "gpu/driver.h"
+#include "support/child_process.h"
 
 namespace ptxrun {
 

@@ -28,13 +28,6 @@ std::string_view target_of(std::string_view text) {
   return "";
 }
 
-/// A cubin runs only on its own architecture, so the device's wins unless the PTX is tied to one.
-std::string architecture_for(std::string_view text, unsigned sm) {
-  const std::string_view target = target_of(text);
-  const bool is_tied = target.ends_with('a') || target.ends_with('f');
-  return sm == 0 || is_tied ? fmt::format("sm_{}", target) : fmt::format("sm_{}", sm);
-}
-
 Outcome failure(Status status, std::string message) {
   return {.status = status, .message = std::move(message), .stage = Outcome::Stage::kCompiling};
 }
@@ -46,6 +39,25 @@ bool is_crash(int status, std::string_view log) {
 }
 
 }  // namespace
+
+std::string architecture_for(std::string_view text, unsigned sm) {
+  const std::string_view target = target_of(text);
+  const bool is_tied = target.ends_with('a') || target.ends_with('f');
+  return sm == 0 || is_tied ? fmt::format("sm_{}", target) : fmt::format("sm_{}", sm);
+}
+
+std::string version_of_ptxas(const std::string& program) {
+  const MemoryFile said;
+  const ChildProcess child({&said}, [&](Channel /*parent*/) {
+    dup2(said.descriptor(), STDOUT_FILENO);
+    execlp(program.c_str(), program.c_str(), "--version", nullptr);
+  });
+  child.channel().stirs_within(Seconds(10));
+  const std::string text = said.take();
+  const size_t release = text.find("release ");
+  return release == std::string::npos ? "unknown"
+                                      : std::string(split_once(std::string_view(text).substr(release), '\n').first);
+}
 
 std::variant<Bytes, Outcome> Ptxas::compile(const PtxFile& file) const {
   const MemoryFile input;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/child_process.h"
 #include "launch/launch.h"
+#include "support/child_process.h"
 
 namespace ptxrun {
 
@@ -17,5 +17,10 @@ struct Ptxas {
   /// The cubin, or the rejection, crash or hang. Throws CannotRunHere if the program cannot be started.
   std::variant<Bytes, Outcome> compile(const PtxFile& file) const;
 };
+
+/// For -arch. A cubin runs only on its own architecture, so the device's `sm` wins unless the PTX is tied to one.
+std::string architecture_for(std::string_view text, unsigned sm);
+/// As in "release 13.0, V13.0.88", or "unknown".
+std::string version_of_ptxas(const std::string& program);
 
 }  // namespace ptxrun

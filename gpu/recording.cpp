@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include <set>
 #include "launch/toml_file.h"
 #include "launch/values.h"
 #include "support/errors.h"
@@ -104,10 +105,28 @@ std::optional<Bytes> stored_result(const TomlFile& file, std::string_view table,
   const toml::node* stored = toml::node_view(file.find(table))[buffer.name].node();
   if (stored == nullptr) return std::nullopt;
   const std::string text = file.as_text(*stored, buffer.name);
-  Bytes result = text == "unchanged" ? buffer.data : from_hex(buffer.type, text);
+  Bytes result;
+  try {
+    result = text == "unchanged" ? buffer.data : from_hex(buffer.type, text);
+  } catch (const BadInput& error) {
+    file.fail(*stored, fmt::format("buffer '{}': {}", buffer.name, error.what()));
+  }
   if (result.size() != buffer.data.size())
     file.fail(*stored, fmt::format("buffer '{}' has the wrong size", buffer.name));
   return result;
+}
+
+/// A misspelt name would pass for a variable that the GPU did not keep, and go uncompared.
+void require_known_names(const TomlFile& file, std::string_view key, std::span<const Buffer> buffers) {
+  const toml::node* const table = file.find(key);
+  if (table == nullptr || buffers.empty()) return;
+  if (!table->is_table()) file.fail(*table, fmt::format("'{}' takes a table", key));
+  std::set<std::string_view> names;
+  for (const Buffer& buffer : buffers) names.insert(buffer.name);
+  for (const auto& [name, node] : *table->as_table()) {
+    if (!names.contains(name.str()))
+      file.fail(node, fmt::format("the launch has no '{}' among its {}", name.str(), key));
+  }
 }
 
 }  // namespace
@@ -117,7 +136,8 @@ fs::path recording_of(const fs::path& case_file) { return fs::path(case_file).re
 std::vector<fs::path> cases_in(const fs::path& folder) {
   std::vector<fs::path> cases;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-    if (entry.path().extension() == ".toml" && !entry.path().string().ends_with(kSuffix)) cases.push_back(entry.path());
+    if (extension_of(entry.path()) == ".toml" && extension_of(entry.path().stem()) != ".gpu")
+      cases.push_back(entry.path());
   }
   std::ranges::sort(cases);
   return cases;
@@ -140,9 +160,12 @@ void write_recording(const fs::path& path, const Launch& launch, const Outcome& 
 Outcome Recording::run(const Launch& launch) {
   const TomlFile file(path_, kRecordingFormat,
                       {"kernel", "launch", "device", "fault", "printed", "buffers", "globals"});
+  if (file.find("launch") == nullptr)
+    throw BadInput(fmt::format("{}: this is not a whole recording; record it again", path_.string()));
   if (file.text("launch") != digest_of(launch) || (!launch.kernel.empty() && file.text("kernel") != launch.kernel)) {
     throw BadInput(fmt::format("{}: the case has changed since this was recorded; record it again", path_.string()));
   }
+  require_known_names(file, "globals", launch.globals);
   Outcome outcome{
       .message = file.text("fault"), .printed = unescape_bytes(file.text("printed")), .device = file.text("device")};
   if (!outcome.message.empty()) {

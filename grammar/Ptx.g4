@@ -152,7 +152,8 @@ BLOCK_COMMENT : COMMENT_START '*'+ '/' -> skip ;
 LINE_MARKER   : '#' [ \t]* ('line' | [0-9]) ~[\n]* -> skip ;
 OLD_DWARF     : '@@DWARF' ~[\n]* -> skip ;
 
-// Without this rule, each of many unclosed openings would scan to the end of the file.
+// Without these rules, each of many unclosed openings would scan to the end of the file or line.
+UNCLOSED_STRING  : '"' (~["\\\n] | '\\' .)* ;
 UNCLOSED_COMMENT : COMMENT_START '*'* EOF ;
 UNKNOWN          : . ;
 

@@ -136,6 +136,12 @@ class Driver {
     return body;
   }
 
+  std::vector<Statement> statements_to_the_end() {
+    std::vector<Statement> body = statements();
+    if (accept(PtxLexer::CLOSE_BRACE)) diagnostics_.report(source_, {last_text(), "unexpected '}'"});
+    return body;
+  }
+
  private:
   size_t next(ssize_t ahead = 1) { return tokens_.LA(ahead); }
   bool running() { return next() != kEnd && !gave_up_ && !diagnostics_.full(); }
@@ -332,7 +338,7 @@ Module parse(const Source& source, std::span<const std::string_view> parts, Diag
 }
 
 std::vector<Statement> parse_statements(const Source& source, Diagnostics& diagnostics) {
-  return Driver(source, std::array{source.text()}, diagnostics).statements();
+  return Driver(source, std::array{source.text()}, diagnostics).statements_to_the_end();
 }
 
 }  // namespace ptxrun::syntax

@@ -36,7 +36,7 @@ std::string hint_for(std::string_view before, std::string_view culprit) {
   }
   if (culprit == "-" && !before.empty()) return "write a negative offset as '+-': [base+-4]";
   if (culprit == "#") return "ptxas has no preprocessor: run cpp over the file first";
-  if (culprit == "%" || culprit == "\"" || culprit == "\\") {
+  if (culprit == "%" || culprit.starts_with('"') || culprit == "\\") {
     return "this looks like part of an inline asm string; give the PTX that nvcc -ptx makes of it";
   }
   if (contains(before, "[") && !contains(before, "]")) {
@@ -70,6 +70,9 @@ SourceError explain_unexpected(std::string_view before, std::string_view culprit
     message = "unexpected end of file";
   } else if (const auto byte = static_cast<unsigned char>(culprit.front()); byte < ' ' || byte > '~') {
     message = fmt::format("unexpected byte {:#04x}", byte);
+    if (byte > '~')
+      return {culprit, message,
+              "outside comments and strings PTX is ASCII; pasted text may hold a no-break space or a curly quote"};
   }
   constexpr size_t kMostWorthListing = 4;
   if (!expected.empty() && expected.size() <= kMostWorthListing) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "interp/compile.h"
 #include "interp/globals.h"
 #include "interp/loaded_program.h"
 #include "launch/addresses.h"

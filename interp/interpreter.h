@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "interp/compile.h"
 #include "interp/ops/options.h"
 #include "launch/launch.h"
 

@@ -8,14 +8,8 @@
 #include "interp/machine/code.h"
 #include "interp/machine/image.h"
 #include "interp/ops/options.h"
-#include "launch/launch.h"
 
 namespace ptxrun {
-
-/// Checks and links. Throws InvalidPtx.
-std::unique_ptr<ir::Program> compile(std::span<const PtxFile> files);
-/// The same, but the functions of a large file are read when they are first asked for.
-std::unique_ptr<ir::Program> compile_on_demand(std::span<const PtxFile> files);
 
 /// A program with its variables in device memory. Kernels are lowered when first launched.
 class LoadedProgram {

@@ -16,7 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kCaseFormat = 2;
-constexpr size_t kMostNamesListed = 20;
 
 std::string list_of(std::vector<std::string> texts) {
   for (std::string& text : texts) text = toml_string(text);
@@ -86,6 +85,11 @@ void write_case(const Case& launch, const fs::path& path, InputFiles inputs) {
   for (auto* list : {&moved.buffers, &moved.variables, &moved.arguments, &moved.pointers}) {
     for (std::string& text : *list) text = with_files_renamed(text, refer_to);
   }
+  for (const auto* list : {&moved.ptx, &moved.buffers, &moved.variables, &moved.arguments, &moved.pointers}) {
+    for (const std::string& text : *list) {
+      if (!fits_in_toml(text)) throw BadInput(fmt::format("a case cannot hold '{}', which is not UTF-8", text));
+    }
+  }
   write_file(path, to_toml(moved));
 }
 
@@ -105,16 +109,6 @@ std::string to_toml(const Case& launch) {
   if (!launch.tolerances.empty()) text += "\n[tolerance]\n";
   for (const auto& [name, ulps] : launch.tolerances) text += fmt::format("{} = {}\n", toml_string(name), ulps);
   return text;
-}
-
-size_t buffer_named(const Launch& launch, std::string_view name) {
-  const auto found = std::ranges::find(launch.buffers, name, &Buffer::name);
-  if (found != launch.buffers.end()) return static_cast<size_t>(found - launch.buffers.begin());
-  std::string names;
-  for (const Buffer& buffer : std::span(launch.buffers).first(std::min(launch.buffers.size(), kMostNamesListed)))
-    names += (names.empty() ? "; the buffers are: " : ", ") + buffer.name;
-  if (launch.buffers.size() > kMostNamesListed) names += ", ...";
-  throw BadInput(fmt::format("there is no buffer named '{}'{}", name, names));
 }
 
 Launch prepare(const Case& launch) {

@@ -40,8 +40,6 @@ Launch prepare(const Case& launch);
 /// The same, for PTX that is not in files.
 Launch prepare(const Case& launch, std::vector<PtxFile> files);
 
-size_t buffer_named(const Launch& launch, std::string_view name);
-
 /// From one to three sizes.
 Dim3 extent_of(std::span<const uint64_t> sizes, std::string_view what);
 

@@ -1,6 +1,8 @@
 #include "launch/launch.h"
 
+#include <fmt/format.h>
 #include <algorithm>
+#include "support/errors.h"
 
 namespace ptxrun {
 
@@ -31,6 +33,17 @@ std::vector<Bytes> Launch::argument_bytes(std::span<const uint64_t> addresses,
     for (const auto& [offset, object] : argument.objects) std::ranges::copy(make(object), &bytes[offset]);
   }
   return all;
+}
+
+size_t buffer_named(const Launch& launch, std::string_view name) {
+  constexpr size_t kMostNamesListed = 20;
+  const auto found = std::ranges::find(launch.buffers, name, &Buffer::name);
+  if (found != launch.buffers.end()) return static_cast<size_t>(found - launch.buffers.begin());
+  std::string names;
+  for (const Buffer& buffer : std::span(launch.buffers).first(std::min(launch.buffers.size(), kMostNamesListed)))
+    names += (names.empty() ? "; the buffers are: " : ", ") + buffer.name;
+  if (launch.buffers.size() > kMostNamesListed) names += ", ...";
+  throw BadInput(fmt::format("there is no buffer named '{}'{}", name, names));
 }
 
 }  // namespace ptxrun

@@ -115,6 +115,9 @@ struct Launch {
                                     const std::function<Bytes(const DeviceObject&)>& make) const;
 };
 
+/// Its index. Throws BadInput.
+size_t buffer_named(const Launch& launch, std::string_view name);
+
 struct Outcome {
   enum class Status : uint8_t { kFinished, kFaulted, kRejected, kCrashed, kTimedOut };
   enum class Stage : uint8_t { kStarting, kCompiling, kRunning };

@@ -48,8 +48,7 @@ std::string settings_of(const TensorMapArgument& argument) {
 }
 
 std::string settings_of(const texture::Sampler& sampler) {
-  constexpr std::array<std::string_view, 4> kModes = {"wrap", "clamp", "mirror", "border"};
-  const auto mode = [&](size_t axis) { return kModes[static_cast<size_t>(sampler.address[axis])]; };
+  const auto mode = [&](size_t axis) { return kAddressModeNames[static_cast<size_t>(sampler.address[axis])]; };
   const auto filter = [](bool is_linear) { return is_linear ? "linear" : "point"; };
   return fmt::format(
       ", coordinates={}, address={}/{}/{}, border={:#x}, filter={}, level_filter={}, bias={}, min_level={}, "

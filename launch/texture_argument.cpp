@@ -53,11 +53,10 @@ void read_list(const Settings& settings, std::string_view key, std::array<T, Cou
 }
 
 texture::AddressMode address_mode_named(std::string_view name) {
-  constexpr std::array<std::string_view, 4> kNames = {"wrap", "clamp", "mirror", "border"};
-  const auto* const found = std::ranges::find(kNames, name);
-  if (found == kNames.end())
+  const auto* const found = std::ranges::find(kAddressModeNames, name);
+  if (found == kAddressModeNames.end())
     throw BadInput("'address' is wrap, clamp, mirror or border, or one for each axis: wrap/clamp");
-  return static_cast<texture::AddressMode>(found - kNames.begin());
+  return static_cast<texture::AddressMode>(found - kAddressModeNames.begin());
 }
 
 uint64_t read_offset(const Buffer& buffer, const Settings& settings) {

@@ -5,6 +5,9 @@
 
 namespace ptxrun {
 
+/// In the order of texture::AddressMode.
+constexpr std::array<std::string_view, 4> kAddressModeNames = {"wrap", "clamp", "mirror", "border"};
+
 /// The type of one channel, as `type=` takes it.
 isa::Type type_of(texture::Element element);
 

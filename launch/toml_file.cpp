@@ -93,4 +93,10 @@ std::string toml_string(std::string_view text) {
   return std::move(out).str();
 }
 
+bool fits_in_toml(std::string_view text) try {
+  return toml::parse("text = " + toml_string(text))["text"] == text;
+} catch (const toml::parse_error&) {
+  return false;
+}
+
 }  // namespace ptxrun

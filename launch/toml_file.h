@@ -1,14 +1,11 @@
 #pragma once
 
-// toml++ asserts on a table named like `[=`, just before it would have reported the error.
-#define TOML_ASSERT(condition) static_cast<void>(0)
-#include <toml++/toml.h>
-
 #include <filesystem>
 #include <initializer_list>
 #include <map>
 #include <string>
 #include <vector>
+#include "launch/toml.h"
 
 namespace ptxrun {
 
@@ -41,5 +38,8 @@ class TomlFile {
 
 /// `text` as a TOML string.
 std::string toml_string(std::string_view text);
+
+/// Whether that reads back as `text`, which other bytes than UTF-8 do not.
+bool fits_in_toml(std::string_view text);
 
 }  // namespace ptxrun

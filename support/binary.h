@@ -7,7 +7,9 @@
 namespace ptxrun {
 
 inline std::string_view part_of(std::string_view file, uint64_t offset, uint64_t size) {
-  if (offset > file.size() || size > file.size() - offset) throw BadInput("the file is cut short, or damaged");
+  if (offset > file.size() || size > file.size() - offset)
+    throw BadInput("the file is cut short, or damaged: it lacks " + std::to_string(size) + " bytes at offset " +
+                   std::to_string(offset));
   return file.substr(offset, size);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace ptxrun {
 
@@ -19,5 +20,8 @@ struct Dim3 {
             static_cast<uint32_t>(index / x / y)};
   }
 };
+
+/// "(1,0,0)"
+std::string coordinates(Dim3 position);
 
 }  // namespace ptxrun

@@ -16,10 +16,9 @@ std::string_view name_of(FaultKind kind) {
 std::string to_string(const Fault& fault) {
   constexpr size_t kShownAtEachEnd = 8;
   const auto& stack = fault.stack;
-  std::string text =
-      fmt::format("{}:{}: {}: {}\n  in kernel {}, block ({},{},{}), thread ({},{},{})\n", stack.front().file,
-                  stack.front().line, name_of(fault.kind), fault.message, fault.kernel, fault.block.x, fault.block.y,
-                  fault.block.z, fault.thread.x, fault.thread.y, fault.thread.z);
+  std::string text = fmt::format("{}:{}: {}: {}\n  in kernel {}, block {}, thread {}\n", stack.front().file,
+                                 stack.front().line, name_of(fault.kind), fault.message, fault.kernel,
+                                 coordinates(fault.block), coordinates(fault.thread));
   for (size_t depth = 0; depth < stack.size(); ++depth) {
     if (depth == kShownAtEachEnd && stack.size() > 2 * kShownAtEachEnd + 1) {
       text += fmt::format("  ... {} more calls\n", stack.size() - 2 * kShownAtEachEnd);

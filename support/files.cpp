@@ -31,15 +31,6 @@ std::string read_stream(std::istream& stream, const fs::path& path, size_t most)
   return content;
 }
 
-std::string read_up_to(const fs::path& path, size_t most) {
-  if (path == "-") {
-    static const std::string kInput = read_stream(std::cin, path, most);
-    return kInput;
-  }
-  std::ifstream file(path, std::ios::binary);
-  return read_stream(file, path, most);
-}
-
 }  // namespace
 
 bool is_utf16(std::string_view text) {
@@ -48,9 +39,16 @@ bool is_utf16(std::string_view text) {
          (text.size() >= 4 && (has_zeros_from(0) || has_zeros_from(1)));
 }
 
-std::string read_file(const fs::path& path) { return read_up_to(path, SIZE_MAX); }
+std::string read_file(const fs::path& path, size_t most) {
+  if (path == "-") {
+    static const std::string kInput = read_stream(std::cin, path, most);
+    return kInput;
+  }
+  std::ifstream file(path, std::ios::binary);
+  return read_stream(file, path, most);
+}
 
-std::string read_source_file(const fs::path& path) { return read_up_to(path, size_t{1} << 30); }
+std::string read_source_file(const fs::path& path) { return read_file(path, size_t{1} << 30); }
 
 std::string read_text_file(const fs::path& path) {
   const std::string text = read_source_file(path);
@@ -66,12 +64,25 @@ void write_file(const fs::path& path, std::string_view content) {
   const bool in_place = fs::is_symlink(path) || (fs::exists(path) && !fs::is_regular_file(path));
   const fs::path draft = in_place ? path : fs::path(fmt::format("{}.{}.tmp", path.string(), getpid()));
   std::ofstream file(draft, std::ios::binary);
+  std::error_code is_new;
+  if (const auto old = fs::status(path, is_new); !in_place && !is_new)
+    fs::permissions(draft, old.permissions(), is_new);
   file << content;
   file.close();
   if (file && (in_place || std::rename(draft.c_str(), path.c_str()) == 0)) return;
   const std::string reason = std::strerror(errno);
   if (!in_place) std::remove(draft.c_str());
   throw BadInput(fmt::format("cannot write {}: {}", path.string(), reason));
+}
+
+std::string describe_failure(const fs::filesystem_error& error) {
+  return fmt::format("{}: {}", error.path1().string(), error.code().message());
+}
+
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& each : extension) each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
+  return extension;
 }
 
 }  // namespace ptxrun

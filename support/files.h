@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -10,12 +11,18 @@ namespace ptxrun {
 bool is_utf16(std::string_view text);
 
 /// "-" is standard input, which may be read again. Throws BadInput.
-std::string read_file(const std::filesystem::path& path);
+std::string read_file(const std::filesystem::path& path, size_t most = SIZE_MAX);
 /// The same for PTX, which has at most 1 GiB.
 std::string read_source_file(const std::filesystem::path& path);
 /// The same for other text, less any byte-order mark and trailing NULs. UTF-16 is refused.
 std::string read_text_file(const std::filesystem::path& path);
 /// Replaces the file only once the new one is complete. Throws BadInput.
 void write_file(const std::filesystem::path& path, std::string_view content);
+
+/// "PATH: REASON"
+std::string describe_failure(const std::filesystem::filesystem_error& error);
+
+/// In lower case, with its dot.
+std::string extension_of(const std::filesystem::path& path);
 
 }  // namespace ptxrun

@@ -127,6 +127,24 @@ TEST_F(Campaign, LosesNothingToAKillOrToSharding) {
   EXPECT_EQ(run("diff -r whole/findings merged/findings").status, 0);
 }
 
+TEST_F(Campaign, MergesWholeAfterAFullDiskOrAnEditor) {
+  const std::string flipping = "BUG=flip BUG_BUFFER=1 " + kFuzz + "--count 4 --reduce-time 0 ";
+  const json whole = findings_in(report_of(flipping + "--out c", 1));
+  expect_bad_input("trap '' XFSZ; ulimit -f 2; ptxrun fuzz --merge c --out m", "cannot write m/findings/");
+  run("tail -n 1 c/journal.jsonl >last; cat last >>c/journal.jsonl; cp -r c d; truncate -s -1 d/journal.jsonl");
+  EXPECT_EQ(findings_in(report_of("ptxrun fuzz --merge c --out m", 1)), whole);
+  EXPECT_EQ(run("diff -r c/findings m/findings").status, 0);
+  run("sed -i '$d' c/journal.jsonl; truncate -s -1 c/journal.jsonl");
+  EXPECT_EQ(findings_in(report_of("ptxrun fuzz --merge c --out n", 1)), whole);
+  EXPECT_EQ(findings_in(report_of(flipping + "--out d", 1)), whole);
+  EXPECT_EQ(report_of("BUG=flip BUG_BUFFER=1 " + kFuzz + "--count 5 --reduce-time 0 --out c", 1)["run"]["programs"], 1);
+  EXPECT_EQ(report_of("ptxrun fuzz --merge c --out o", 1)["programs"], 5);
+
+  expect_bad_input("tr '\\n' '\\r' <m/journal.jsonl >c/journal.jsonl;" + flipping + "--out c", "is not the journal");
+  EXPECT_EQ(read("c/journal.jsonl").size(), read("m/journal.jsonl").size());
+  expect_bad_input("mkdir e; touch e/findings;" + flipping + "--out e", ": Not a directory");
+}
+
 TEST_F(Campaign, StopsWhenTimeIsUpAndGoesOnInTheSameFolder) {
   const std::string hanging = "BUG=compiler_hang BUG_IF='k3(' " + kFuzz + "--count 4 --timeout 500 --time 2";
   EXPECT_LT(report_of(hanging, 0)["programs"], 4);
@@ -140,6 +158,8 @@ TEST_F(Campaign, RefusesBadInputAndKeepsTheJournal) {
   write("known.toml", "[[bug]]\nname = 'x'\npatterns = ['(']\n");
   expect_bad_input(kFuzz + "--count 4 --out c --level 2", "choose another folder");
   expect_bad_input(kFuzz + "--count 4 --out c --known known.toml", "known.toml:3: this is not a regular expression");
+  write("known.toml", "[[bug]]\nname = 'x'\npatterns = ['" + std::string(50'000, '(') + "']\n");
+  expect_bad_input(kFuzz + "--known known.toml", "at most 4096 bytes");
   expect_bad_input(kFuzz + "--shard 2/2", "--shard takes I/N");
   expect_bad_input("ptxrun fuzz --merge c", "--out");
   expect_bad_input("ptxrun fuzz --merge nowhere --out m", "cannot read nowhere/journal.jsonl");

@@ -34,13 +34,29 @@ TEST(Cores, EveryBlockRunsOnceWithItsOwnSharedMemory) {
 }
 
 TEST(Cores, NoAtomicUpdateIsLost) {
-  const Outcome outcome = on_four_cores(R"(mov.u32 r1, 100;
-    MORE: red.global.add.u32 [out], 1; atom.max.s32 r2, [out+4], r0; red.global.add.u64 [out+8], 0x100000001;
-    sub.u32 r1, r1, 1; setp.ne.u32 p, r1, 0; @p bra MORE;)");
+  const auto words_after = [](const char* update) {
+    return words_of(
+        on_four_cores(
+            fmt::format("mov.u32 r1, 100; MORE: {}; sub.u32 r1, r1, 1; setp.ne.u32 p, r1, 0; @p bra MORE;", update))
+            .buffers.at(0));
+  };
   constexpr uint32_t kUpdates = kManyBlocks * 32 * 100;
-  std::vector<uint32_t> words = words_of(outcome.buffers.at(0));
-  words.resize(4);
-  EXPECT_THAT(words, ::testing::ElementsAre(kUpdates, kManyBlocks - 1, kUpdates, kUpdates));
+  EXPECT_EQ(words_after("red.global.add.u32 [out], 1")[0], kUpdates);
+  EXPECT_EQ(words_after("atom.max.s32 r2, [out], r0")[0], kManyBlocks - 1);
+  const std::vector<uint32_t> halves = words_after("red.global.add.u64 [out], 0x100000001");
+  EXPECT_EQ(std::pair(halves[0], halves[1]), std::pair(kUpdates, kUpdates));
+}
+
+TEST(Cores, StrongStoresAndUnlikeUpdatesKeepTheirOrder) {
+  const auto word_after = [](const char* body) {
+    return words_of(on_four_cores(fmt::format("setp.ne.u32 p, t, 0; @p exit; {}", body)).buffers.at(0))[0];
+  };
+  uint32_t mixed = 0;
+  for (const uint32_t block : block_numbers()) mixed = (mixed + block) ^ 0x55;
+  for (int run = 0; run < 5; ++run) {
+    EXPECT_EQ(word_after("red.global.add.u32 [out], r0; red.global.xor.b32 [out], 0x55;"), mixed);
+    EXPECT_EQ(word_after("st.relaxed.gpu.global.u32 [out], r0;"), kManyBlocks - 1);
+  }
 }
 
 TEST(Cores, TheFirstBlocksFaultIsReported) {

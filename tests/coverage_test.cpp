@@ -6,7 +6,7 @@
 #include <set>
 
 #include "gpu/recording.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "launch/case.h"
 #include "support/files.h"
 #include "tests/forms/recorded_case.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "gpu/recording.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "launch/case.h"
 #include "tests/support/kernels.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "fuzz/generate/generator.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "tests/support/named_forms.h"
 #include "verdict/dependence.h"
 

@@ -50,7 +50,7 @@ INSTANTIATE_TEST_SUITE_P(Builds, DamagedImage,
 TEST_P(DamagedImage, IsRefusedIfItIsCutShort) {
   for (size_t size = 8; size < image_.size() - 8; size += 1 + size / 8) {
     EXPECT_EQ(add_to_a_link(image_.substr(0, size)), CUDA_ERROR_INVALID_IMAGE) << size;
-    EXPECT_TRUE(log_.starts_with("cannot read a module: ")) << log_;
+    EXPECT_TRUE(log_.starts_with("cannot read image: ")) << log_;
   }
 }
 

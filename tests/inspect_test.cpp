@@ -8,8 +8,9 @@
 #include "debug/inspect/examiner.h"
 #include "debug/inspect/listings.h"
 #include "debug/inspect/printing.h"
+#include "debug/inspect/standing_tables.h"
 #include "debug/inspect/standings.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "support/errors.h"
 #include "tests/support/kernels.h"
 

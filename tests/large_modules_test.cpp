@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "tests/support/kernels.h"
 
 namespace ptxrun::testing {

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "gpu/recording.h"
+#include "interp/compile.h"
 #include "interp/interpreter.h"
-#include "interp/loaded_program.h"
 #include "interp/sanitize/sanitizer.h"
 #include "launch/case.h"
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "fuzz/generate/random.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "interp/sanitize/races/clock.h"
 #include "interp/sanitize/sanitizer.h"
 

@@ -68,7 +68,9 @@ TEST_F(ReduceCommand, WritesAFolderThatStandsAlone) {
   EXPECT_THAT(wrong.out, HasSubstr("out0[0]: expected 0x"));
   EXPECT_EQ(run(std::string(kWrongCount) + kWithBug + "./reproduce 1 'sent away/reduced.ptx'").status, 0);
   EXPECT_EQ(run("./reproduce 4 missing.ptx").status, 2);
-  for (const char* bug : {"BUG=crash", "BUG=reject", "BUG=fault"})
+  EXPECT_EQ(run("./reproduce 'sent away/reduced.ptx'").status, 2);
+  EXPECT_EQ(run(std::string("BUG=many_registers") + kWithBug + "./reproduce 0").status, 0);
+  for (const char* bug : {"BUG=crash", "BUG=reject", "BUG=fault", "BUG=many_registers"})
     EXPECT_EQ(run(std::string(bug) + kWithBug + "./reproduce").status, 1) << bug;
 }
 
@@ -94,6 +96,21 @@ TEST_F(ReduceCommand, KeepsEachKindOfFailure) {
     EXPECT_THAT(result["instructions"], ElementsAre("popc.b32 r, r")) << bug;
   }
   EXPECT_EQ(run("ls reduced/reduced.toml reduced-4/reduced.toml").status, 0);
+}
+
+TEST_F(ReduceCommand, ShrinksARejectionThatNamesItsFile) {
+  write("ptxas",
+        "#!/bin/bash\ngrep -q popc ${!#} && echo \"ptxas ${!#}, line 3; error\" && exit 255\ncp ${!#} ${@: -2:1}");
+  const nlohmann::json result = reduce("chmod +x ptxas;", "--ptxas ./ptxas");
+  EXPECT_THAT(result["instructions"], ElementsAre("popc.b32 r, r"));
+}
+
+TEST_F(ReduceCommand, ReportsNoFailureThatDoesNotRepeat) {
+  write("ptxas", "#!/bin/bash\nmkdir once && kill -SEGV $$\ncp ${!#} ${@: -2:1}");
+  const Finished finished = run(std::string("chmod +x ptxas;") + kReduce + "--ptxas ./ptxas");
+  EXPECT_EQ(finished.status, 2);
+  EXPECT_THAT(finished.err, HasSubstr("does not repeat"));
+  EXPECT_FALSE(fs::exists(path_of("reduced/README.md")));
 }
 
 TEST_F(ReduceCommand, KeepsAHangWhenTimeRunsOut) {

@@ -9,7 +9,7 @@
 
 #include "fuzz/reduce/draft.h"
 #include "fuzz/reduce/sweep.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "launch/case.h"
 #include "tests/support/kernels.h"
 #include "verdict/dependence.h"

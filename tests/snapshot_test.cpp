@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "dropin/capture/case_folder.h"
+#include "interp/compile.h"
 #include "interp/loaded_program.h"
 #include "support/files.h"
 #include "tests/support/kernels.h"

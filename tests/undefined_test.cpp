@@ -1,7 +1,7 @@
 // Undefined values and the heap, under the sanitizer.
 #include <fmt/format.h>
 
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "interp/sanitize/taint_rules.h"
 #include "support/stable_hash.h"
 #include "tests/support/reports.h"

@@ -1,7 +1,7 @@
 // Finding the first instruction that differs.
 #include "gpu/comparison.h"
 #include "gpu/ptxas.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "launch/case.h"
 #include "tests/support/verdicts.h"
 #include "verdict/probes.h"

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "interp/compile.h"
 #include "verdict/reruns.h"
 
 namespace ptxrun {

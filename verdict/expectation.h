@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/comparison.h"
+#include "interp/compile.h"
 #include "verdict/dependence.h"
 #include "verdict/diagnosis.h"
 

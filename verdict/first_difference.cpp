@@ -24,8 +24,8 @@ std::string to_string(const FirstDifference& difference) {
                                ? "the GPU goes another way"
                                : fmt::format("{}: interpreter {}, GPU {}", reg, describe_value(type, expected),
                                              describe_value(type, actual));
-  return fmt::format("  first difference: {}:{}: {}\n    block ({},{},{}), thread ({},{},{}){}: {}\n{}", file, line,
-                     instruction, block.x, block.y, block.z, thread.x, thread.y, thread.z,
+  return fmt::format("  first difference: {}:{}: {}\n    block {}, thread {}{}: {}\n{}", file, line, instruction,
+                     coordinates(block), coordinates(thread),
                      execution > 1 ? fmt::format(", execution {}", execution) : "", what,
                      note.empty() ? "" : "    " + note + '\n');
 }

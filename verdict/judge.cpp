@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "support/errors.h"
 #include "verdict/rounding.h"
 #include "verdict/watch.h"

@@ -3,6 +3,7 @@
 
 #include "gpu/comparison.h"
 #include "gpu/gpu.h"
+#include "interp/compile.h"
 #include "interp/interpreter.h"
 #include "verdict/diagnosis.h"
 #include "verdict/first_difference.h"

@@ -24,11 +24,11 @@ constexpr uint32_t kValueOffset = 8;
 uint32_t log_bytes(const LogLayout& layout) { return (layout.capacity + 2) * kEntryBytes; }
 
 /// The places in a module that the IR does not record.
-struct Outline {
+struct InsertionPoints {
   const char* after_header = nullptr;
   std::vector<const char*> bodies;  ///< Just inside each outermost brace.
 
-  explicit Outline(std::string_view text) {
+  explicit InsertionPoints(std::string_view text) {
     size_t depth = 0;
     syntax::Skimmer skimmer(text);
     for (std::string_view token = skimmer.next(); !token.empty(); token = skimmer.next()) {
@@ -134,14 +134,14 @@ Launch with_probes(const Launch& launch, const ir::Program& program, std::span<c
   const size_t size = size_t{layout.threads + 1} * log_bytes(layout);
   Insertions insertions(program);
   for (const auto& module : program.modules()) {
-    const Outline outline(module->source->text());
-    if (outline.after_header == nullptr) continue;
+    const InsertionPoints points(module->source->text());
+    if (points.after_header == nullptr) continue;
     const bool is_home = module.get() == probes.front().function->module;
-    insertions.add(outline.after_header,
+    insertions.add(points.after_header,
                    fmt::format("{} .global .align 16 .b8 {}[{}]; ", is_home ? ".visible" : ".extern", kLogs, size));
     for (const ir::Function& function : module->functions) {
       if (std::ranges::count(probes, &function, &Probe::function) > 0)
-        insertions.add(outline.body_of(function), prologue(*module, layout));
+        insertions.add(points.body_of(function), prologue(*module, layout));
     }
   }
   for (size_t i = 0; i < probes.size(); ++i) insert(i, probes[i], layout, insertions);

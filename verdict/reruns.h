@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "interp/compile.h"
 #include "interp/interpreter.h"
 
 namespace ptxrun {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "launch/values.h"
 #include "verdict/log_comparison.h"
 #include "verdict/rounding.h"

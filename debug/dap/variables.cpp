@@ -94,7 +94,8 @@ std::vector<Variable> divergence_of(const Viewpoint& view) {
     const machine::Position at = standing.position;
     const std::string place =
         at.activation != nullptr ? describe_lines({at.activation->code->function, at.op().instruction}) + ", " : "";
-    variables.push_back({"lanes " + format_lanes(standing.threads[view.warp()]), "", place + describe_state(standing)});
+    variables.push_back(
+        {"lanes " + machine::format_lanes(standing.threads[view.warp()]), "", place + describe_state(standing)});
   }
   return variables;
 }

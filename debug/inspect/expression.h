@@ -40,7 +40,4 @@ class Expression {
   std::shared_ptr<const Node> root_;
 };
 
-/// Every name that an expression could use here, for completion. Without a function, those of module scope.
-std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Function* function);
-
 }  // namespace ptxrun::debug

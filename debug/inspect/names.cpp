@@ -6,7 +6,6 @@
 #include <limits>
 #include <unordered_map>
 
-#include "debug/inspect/expression.h"
 #include "debug/inspect/registers.h"
 #include "support/errors.h"
 

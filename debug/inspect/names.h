@@ -40,5 +40,7 @@ Locals locals_at(const ir::Function& function, const ir::Instruction* here);
 /// `function` may be null. Throws BadInput, with a guess at what was meant.
 Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function* function,
                    const ir::Instruction* here);
+/// Every name that an expression could use here, for completion. Without a function, those of module scope.
+std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Function* function);
 
 }  // namespace ptxrun::debug

@@ -71,7 +71,7 @@ std::string format_grid(Viewpoint view, const Expression& expression, const Form
 
   std::string text = format_cells(cells);
   const auto explain = [&](char mark, Lanes lanes, std::string_view meaning) {
-    if (lanes != 0) text += fmt::format("\n{} {}: {}", mark, format_lanes(lanes), meaning);
+    if (lanes != 0) text += fmt::format("\n{} {}: {}", mark, machine::format_lanes(lanes), meaning);
   };
   explain('*', elsewhere, "at another instruction");
   explain('.', outside, "not in this call");

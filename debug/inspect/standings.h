@@ -33,12 +33,4 @@ Viewpoint viewpoint_of(Symbols& symbols, machine::Block& block, uint32_t thread,
 /// The same position, seen from another thread of the block. It has no activation unless that thread is in the call.
 Viewpoint seen_from(const Viewpoint& view, uint32_t thread);
 
-/// "0-3,8,16-31"
-std::string format_lanes(machine::Lanes lanes);
-/// For `info lanes`: a line for each group of the warp's lanes, with where it stands and what it waits for. A star
-/// marks the chosen thread's.
-std::string format_divergence(const Viewpoint& view);
-/// For `info warps`: the same for the whole block. Neighbouring warps that stand alike share their lines.
-std::string format_warps(const Viewpoint& view);
-
 }  // namespace ptxrun::debug

@@ -42,16 +42,4 @@ void run_debugger(std::vector<std::string> command, const std::filesystem::path&
   if (error != 0) throw CannotRunHere(fmt::format("cannot run {}: {}", command.front(), std::strerror(error)));
 }
 
-TemporaryFolder::TemporaryFolder() {
-  std::string pattern = std::filesystem::temp_directory_path() / "ptxrun-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr)
-    throw CannotRunHere(fmt::format("cannot make {}: {}", pattern, std::strerror(errno)));
-  path_ = pattern;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
 }  // namespace ptxrun::capture

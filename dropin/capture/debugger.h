@@ -10,19 +10,4 @@ namespace ptxrun::capture {
 /// it alone. Throws CannotRunHere.
 void run_debugger(std::vector<std::string> command, const std::filesystem::path& case_file);
 
-/// Is removed with all that it holds.
-class TemporaryFolder {
- public:
-  /// Throws CannotRunHere.
-  TemporaryFolder();
-  ~TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
-
 }  // namespace ptxrun::capture

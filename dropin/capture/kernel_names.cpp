@@ -1,11 +1,8 @@
 #include "dropin/capture/kernel_names.h"
 
-#include <cxxabi.h>
-
 #include <cctype>
-#include <cstdlib>
-#include <memory>
 
+#include "support/demangle.h"
 #include "support/text.h"
 
 namespace ptxrun::capture {
@@ -23,14 +20,7 @@ std::string_view without_file(std::string_view kernel) {
 
 }  // namespace
 
-std::string demangled(std::string_view kernel) {
-  std::string name(without_file(kernel));
-  // A short plain name can also be read as a mangled type.
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
-                                                     std::free);
-  return plain != nullptr ? plain.get() : name;
-}
+std::string demangled(std::string_view kernel) { return demangle(std::string(without_file(kernel))); }
 
 std::string short_name_of(std::string_view kernel) {
   constexpr size_t kLongest = 48;

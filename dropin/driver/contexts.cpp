@@ -63,7 +63,6 @@ void stop(CUctx_st& context) {
 }
 
 void flush_every_context() {
-  const Lock lock;
   for (CUcontext context : Handles<CUctx_st>::those([](const CUctx_st&) { return true; })) flush_printed(*context);
 }
 
@@ -103,7 +102,7 @@ CUresult cuInit(unsigned flags) {
     // A mistake in them is better told now than at some launch.
     Settings::from_environment();
     primary_context = Handles<CUctx_st>::add(CUctx_st());
-    std::atexit(flush_every_context);
+    std::atexit([] { run_locked_unless_busy(flush_every_context); });
     is_initialized = true;
   });
 }

@@ -44,6 +44,13 @@ std::string Entry::unpack() const {
   if (compression == Compression::kNone) return std::string(packed);
   if (size > kMostUnpackedBytes || packed.size() > kMostUnpackedBytes)
     throw BadInput(fmt::format("a fatbin's {} is larger than 1 GiB", description()));
+  constexpr uint64_t kBestLz4Ratio = 255;
+  const bool can_be_so_large =
+      size <= (compression == Compression::kZstd ? ZSTD_getFrameContentSize(packed.data(), packed.size())
+                                                 : kBestLz4Ratio * packed.size());
+  if (!can_be_so_large || (compression == Compression::kZstd &&
+                           ZSTD_isError(ZSTD_findFrameCompressedSize(packed.data(), packed.size())) != 0))
+    throw BadInput(fmt::format("a fatbin's {} cannot hold the {} bytes that it claims", description(), size));
   std::string data(size, '\0');
   const size_t made = compression == Compression::kZstd
                           ? ZSTD_decompress(data.data(), size, packed.data(), packed.size())

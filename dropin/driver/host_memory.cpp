@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include "dropin/driver/api.h"
 
 namespace ptxrun::dropin {
@@ -34,6 +35,8 @@ Pages new_pages(size_t size, uint64_t address) {
 Pages reserve_pages(size_t size) { return owning(mmap(nullptr, size, PROT_NONE, kAnonymous, -1, 0), size); }
 
 SharedFile::SharedFile(int descriptor) : descriptor_(descriptor) {
+  if (descriptor < 0 && errno == EMFILE)
+    refuse(CUDA_ERROR_OPERATING_SYSTEM, "each piece of shareable or virtual memory is an open file; raise ulimit -n");
   struct stat status{};
   require(fstat(descriptor, &status) == 0, CUDA_ERROR_OPERATING_SYSTEM);
   size_ = static_cast<size_t>(status.st_size);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include <fstream>
 #include "dropin/driver/fatbin.h"
 #include "interp/machine/profile.h"
 #include "support/binary.h"
@@ -44,10 +45,11 @@ constexpr std::string_view kVersionDirective = "\n.version ";
 /// The checker names whatever in it is newer.
 PtxFile compiled_ptx(const std::string& name, std::string_view text) {
   PtxFile file{name, std::string(text)};
-  if (!contains(text, kVersionDirective)) return file;
-  const size_t start = text.find(kVersionDirective) + kVersionDirective.size();
-  const std::string_view version = split_once(text.substr(start), '\n').first;
-  if (!isa::parse_version(trim(version)))
+  const size_t line = ('\n' + file.text).find(kVersionDirective);
+  if (line == std::string::npos) return file;
+  const size_t start = line + kVersionDirective.size() - 1;
+  const std::string_view version = text.substr(start, text.find_first_not_of("0123456789.", start) - start);
+  if (!version.empty() && !isa::parse_version(version))
     file.text.replace(start, version.size(), isa::version_text(isa::kNewestVersion));
   return file;
 }
@@ -55,10 +57,19 @@ PtxFile compiled_ptx(const std::string& name, std::string_view text) {
 /// With -lineinfo or -G, a cubin has the lines of its PTX in sections, each line ending in NUL. A linker may have
 /// joined several files in one section.
 std::vector<PtxFile> ptx_in_cubin(std::string_view cubin, const std::string& name) {
-  std::vector<PtxFile> files;
+  std::vector<std::string_view> texts;
   for (const elf::Section& section : elf::sections_of(cubin)) {
-    if (!section.name.starts_with(".nv_debug_ptx_txt")) continue;
-    std::string text(section.data);
+    if (section.name.starts_with(".nv_debug_ptx_txt") && !section.data.empty()) texts.push_back(section.data);
+  }
+  // Or a small file could unpack to any size.
+  std::vector<std::string_view> by_place = texts;
+  std::ranges::sort(by_place, {}, &std::string_view::data);
+  if (std::ranges::adjacent_find(by_place, [](auto a, auto b) { return a.end() > b.begin(); }) != by_place.end())
+    throw BadInput("a cubin's sections overlap");
+
+  std::vector<PtxFile> files;
+  for (const std::string_view section : texts) {
+    std::string text(section);
     std::ranges::replace(text, '\0', '\n');
     for (size_t start = 0, end = 0; start < text.size(); start = end) {
       end = text.find(kVersionDirective, text.find(".target", start));
@@ -120,19 +131,33 @@ Sources from_linked_image(std::string_view image) {
   return sources;
 }
 
+size_t readable_bytes_from(const void* start) {
+  const auto first = std::bit_cast<uint64_t>(start);
+  uint64_t end = first;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    const auto [range, permissions] = split_once(line, ' ');
+    const uint64_t low = parse_number<uint64_t>(split_once(range, '-').first, 16).value_or(0);
+    const uint64_t high = parse_number<uint64_t>(split_once(range, '-').second, 16).value_or(0);
+    if (low <= end && end < high && permissions.starts_with('r')) end = high;
+  }
+  return end - first;
+}
+
+/// The API does not pass its size, so a header is believed only as far as the memory goes.
+std::string_view image_at(const void* start) {
+  const auto* const bytes = static_cast<const char*>(start);
+  const bool is_binary =
+      begins_with(start, fatbin::kMagic) || begins_with(start, "\177ELF") || begins_with(start, kLinkedImage);
+  return {bytes, is_binary ? readable_bytes_from(start) : std::strlen(bytes)};
+}
+
 }  // namespace
 
 void Sources::add(Sources more) {
   std::ranges::move(more.files, std::back_inserter(files));
   optimizes &= more.optimizes;
   if (gap.empty()) gap = std::move(more.gap);
-}
-
-std::string_view image_at(const void* start) {
-  const auto* const bytes = static_cast<const char*>(start);
-  const bool is_binary =
-      begins_with(start, fatbin::kMagic) || begins_with(start, "\177ELF") || begins_with(start, kLinkedImage);
-  return {bytes, is_binary ? size_t{1} << 40 : std::strlen(bytes)};
 }
 
 Sources sources_in(std::string_view image, const std::string& name) {
@@ -143,10 +168,8 @@ Sources sources_in(std::string_view image, const std::string& name) {
   return {{{name, std::string(up_to_nul(image))}}};
 }
 
-bool is_wrapper(const void* start) { return begins_with(start, Wrapper::kMagic); }
-
 Sources sources_at(const void* start) {
-  if (!is_wrapper(start)) return sources_in(image_at(start), std::string(kUnnamed));
+  if (!begins_with(start, Wrapper::kMagic)) return sources_in(image_at(start), std::string(kUnnamed));
   const auto& wrapper = *static_cast<const Wrapper*>(start);
   if (wrapper.version != Wrapper::kOfLinkedCode) return sources_at(wrapper.fatbin);
   Sources sources;

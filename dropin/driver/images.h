@@ -18,16 +18,11 @@ struct Sources {
   void add(Sources more);
 };
 
-/// For an image whose size the API does not pass: one that is taken at its word.
-std::string_view image_at(const void* start);
-
 /// From PTX, a fatbin, a cubin, an object file or archive of relocatable code, or a linked image. Throws BadInput if
 /// it is damaged.
 Sources sources_in(std::string_view image, const std::string& name);
 
-/// Whether this is the structure that nvcc registers. It and all that it points to last as long as the program.
-bool is_wrapper(const void* start);
-/// A wrapper, or else any image.
+/// The structure that nvcc registers, or else any image but an archive.
 Sources sources_at(const void* start);
 
 /// What cuLinkComplete gives in place of a cubin.

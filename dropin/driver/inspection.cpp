@@ -13,6 +13,7 @@
 #include "dropin/capture/launch_choice.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/settings.h"
+#include "support/temporary_folder.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -60,14 +61,13 @@ class Inspector {
         capture::take_snapshot(function.module->loaded.image(), function.kernel, call, device_memory());
     const std::string launch = fmt::format("launch {} of {}", launches_, program_invocation_short_name);
     const std::string title = fmt::format("{}: {}", launch, capture::demangled(function.name));
-    std::optional<capture::TemporaryFolder> temporary;
+    std::optional<TemporaryFolder> temporary;
     const std::filesystem::path file =
         folder_ ? folder_->add(snapshot, title) : capture::CaseFolder(temporary.emplace().path()).add(snapshot, title);
     if (!debugger_.empty()) {
       std::fflush(stdout);
-      complain(fmt::format("debugging {}: {}<<<({},{},{}), ({},{},{})>>>; the program goes on when you quit", launch,
-                           capture::short_name_of(function.name), call.grid.x, call.grid.y, call.grid.z, call.block.x,
-                           call.block.y, call.block.z));
+      complain(fmt::format("debugging {}: {}<<<{}, {}>>>; the program goes on when you quit", launch,
+                           capture::short_name_of(function.name), coordinates(call.grid), coordinates(call.block)));
     }
     for (const std::string& warning : snapshot.warnings)
       complain(fmt::format("warning: {}: {}", folder_ ? file.string() : launch, warning));

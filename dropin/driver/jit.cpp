@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 
 #include "dropin/driver/grid_groups.h"
-#include "dropin/driver/handles.h"
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/settings.h"
-#include "interp/ir/checker.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "interp/machine/profile.h"
 #include "support/files.h"
 
@@ -49,11 +47,11 @@ void JitOptions::fail(CUresult result, std::string_view why) const {
 
 namespace {
 
-Sources read_with(const std::function<Sources()>& read, const JitOptions& options) {
+Sources read_with(const std::function<Sources()>& read, std::string_view name, const JitOptions& options) {
   try {
     return read();
   } catch (const BadInput& error) {
-    options.fail(CUDA_ERROR_INVALID_IMAGE, fmt::format("cannot read a module: {}", error.what()));
+    options.fail(CUDA_ERROR_INVALID_IMAGE, fmt::format("cannot read {}: {}", name, error.what()));
   }
 }
 
@@ -83,73 +81,24 @@ std::shared_ptr<const Compiled> compile_with(decltype(compile)* compiler, Source
 }  // namespace
 
 Sources read_sources(const void* image, const JitOptions& options) {
-  return read_with([&] { return sources_at(image); }, options);
+  return read_with([&] { return sources_at(image); }, "a module", options);
+}
+
+Sources read_sources(std::string_view image, const std::string& name, const JitOptions& options) {
+  return read_with([&] { return sources_in(image, name); }, name, options);
 }
 
 Sources read_sources_from_file(const char* path, const JitOptions& options) {
   require(std::filesystem::is_regular_file(&required(path)), CUDA_ERROR_FILE_NOT_FOUND);
-  return read_with([&] { return sources_in(read_file(std::filesystem::absolute(path)), path); }, options);
+  return read_with([&] { return sources_in(read_file(std::filesystem::absolute(path)), path); }, path, options);
 }
 
 std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOptions& options) {
   return compile_with(loads_lazily() && !is_inspecting() ? compile_on_demand : compile, std::move(sources), options);
 }
 
+std::shared_ptr<const Compiled> compile_whole(Sources sources, const JitOptions& options) {
+  return compile_with(compile, std::move(sources), options);
+}
+
 }  // namespace ptxrun::dropin
-
-using namespace ptxrun::dropin;
-
-struct CUlinkState_st {
-  JitOptions options;
-  Sources sources = {};
-  std::string image = {};
-
-  void add(Sources more) {
-    ptxrun::Diagnostics diagnostics;
-    for (const ptxrun::PtxFile& file : more.files) ptxrun::ir::check_module(file.name, file.text, diagnostics);
-    if (!diagnostics.empty()) options.fail(CUDA_ERROR_INVALID_PTX, diagnostics.text());
-    sources.add(std::move(more));
-  }
-};
-
-CUresult cuLinkCreate(unsigned count, CUjit_option* keys, void** values, CUlinkState* link) {
-  return in_context([&] { required(link) = Handles<CUlinkState_st>::add({{count, keys, values}}); });
-}
-
-CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void* data, size_t size, const char* name,
-                       unsigned /*count*/, CUjit_option* /*keys*/, void** /*values*/) {
-  return in_context([&] {
-    const JitOptions& options = object_of(link).options;
-    require(data != nullptr && type < CU_JIT_NUM_INPUT_TYPES);
-    if (type == CU_JIT_INPUT_NVVM) refuse(CUDA_ERROR_NOT_SUPPORTED, "cuLinkAddData does not take NVVM IR");
-    const std::string_view image(static_cast<const char*>(data), size);
-    link->add(
-        read_with([&] { return sources_in(image, name != nullptr && *name != '\0' ? name : "<module>"); }, options));
-  });
-}
-
-CUresult cuLinkAddFile(CUlinkState link, CUjitInputType type, const char* path, unsigned /*count*/,
-                       CUjit_option* /*keys*/, void** /*values*/) {
-  return in_context([&] {
-    require(type < CU_JIT_INPUT_NVVM);
-    object_of(link).add(read_sources_from_file(path, link->options));
-  });
-}
-
-CUresult cuLinkComplete(CUlinkState link, void** image, size_t* size) {
-  return in_context([&] {
-    object_of(link);
-    try {
-      link->image = linked_image_of(compile_with(ptxrun::compile, link->sources, link->options)->sources);
-    } catch (const Refusal& refusal) {
-      // Each file was valid alone.
-      throw Refusal{refusal.result == CUDA_ERROR_INVALID_PTX ? CUDA_ERROR_INVALID_SOURCE : refusal.result};
-    }
-    offer(size, link->image.size());
-    give(image, link->image.data());
-  });
-}
-
-CUresult cuLinkDestroy(CUlinkState link) {
-  return after_init([&] { Handles<CUlinkState_st>::remove(link); });
-}

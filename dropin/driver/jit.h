@@ -37,9 +37,12 @@ struct Compiled {
 
 // These refuse a damaged image.
 Sources read_sources(const void* image, const JitOptions& options);
+Sources read_sources(std::string_view image, const std::string& name, const JitOptions& options);
 Sources read_sources_from_file(const char* path, const JitOptions& options);
 
 /// Refuses what the GPU's driver would, and code with no PTX.
 std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOptions& options);
+/// The same, leaving no function to be checked on first use.
+std::shared_ptr<const Compiled> compile_whole(Sources sources, const JitOptions& options);
 
 }  // namespace ptxrun::dropin

@@ -1,20 +1,19 @@
 // A library becomes a module in each context that uses it.
 #include "dropin/driver/modules.h"
 #include "dropin/driver/queues.h"
+#include "dropin/driver/settings.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
 
 struct CUlib_st {
-  // It is compiled on first use, since a program registers all that it was linked with.
-  const void* wrapper = nullptr;
-  Sources sources = {};  ///< If there is no wrapper.
+  Sources sources = {};  ///< Until its first use compiles them.
   std::shared_ptr<const Compiled> code = {};
   std::map<const ir::Function*, CUkernel> kernels = {};
   std::map<uint64_t, CUmodule> modules = {};  ///< By the context's id, which a reset changes.
 
   const std::shared_ptr<const Compiled>& compiled() {
-    if (code == nullptr) code = compile_for_device(wrapper != nullptr ? read_sources(wrapper, {}) : sources, {});
+    if (code == nullptr) code = compile_for_device(sources, {});
     return code;
   }
 
@@ -36,7 +35,7 @@ namespace {
 
 /// The caller's log may not last until later.
 CUlibrary new_library(Sources sources, const JitOptions& options, unsigned option_count) {
-  if (option_count == 0) return Handles<CUlib_st>::add({.sources = std::move(sources)});
+  if (option_count == 0 && loads_lazily()) return Handles<CUlib_st>::add({.sources = std::move(sources)});
   return Handles<CUlib_st>::add({.code = compile_for_device(std::move(sources), options)});
 }
 
@@ -55,8 +54,7 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* 
   return after_init([&] {
     require(library != nullptr && image != nullptr);
     const JitOptions options(count, keys, values);
-    *library = is_wrapper(image) && count == 0 ? Handles<CUlib_st>::add({.wrapper = image})
-                                               : new_library(read_sources(image, options), options, count);
+    *library = new_library(read_sources(image, options), options, count);
   });
 }
 

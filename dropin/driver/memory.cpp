@@ -1,15 +1,12 @@
-// Allocating device, pinned and managed memory, and sharing it between processes.
-#include "dropin/driver/memory.h"
-
+// The table of everything that has been allocated.
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "dropin/driver/graphs/capture.h"
+#include "dropin/driver/contexts.h"
+#include "dropin/driver/memory.h"
 #include "dropin/driver/pools.h"
-#include "dropin/driver/queues.h"
 #include "interp/machine/profile.h"
-#include "interp/texture/texture.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -17,19 +14,6 @@ namespace {
 using Kind = Allocation::Kind;
 using machine::GlobalMemory;
 using Allocations = std::map<CUdeviceptr, Allocation>;
-
-/// Work in a stream may still use it.
-void release_when_idle(CUdeviceptr address, std::initializer_list<Kind> kinds) {
-  const Allocation& allocation = allocation_from(address, kinds);
-  synchronize(allocation.context != nullptr ? *allocation.context : current_context());
-  release(allocation_from(address, kinds));
-}
-
-Allocation& host_allocation_at(void* pointer) {
-  Allocation* const allocation = allocation_at(std::bit_cast<CUdeviceptr>(pointer));
-  require(allocation != nullptr && (allocation->is_host_memory() || allocation->is_managed()));
-  return *allocation;
-}
 
 }  // namespace
 
@@ -153,143 +137,3 @@ void check_location(const CUmemLocation& location, bool allows_host) {
 }
 
 }  // namespace ptxrun::dropin
-
-using namespace ptxrun;
-using namespace ptxrun::dropin;
-
-CUresult cuMemGetInfo(size_t* free, size_t* total) {
-  return in_context([&] {
-    offer(free, machine::kHopper.memory_bytes - device_memory().used());
-    offer(total, machine::kHopper.memory_bytes);
-  });
-}
-
-CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
-  return in_context([&] {
-    forbid_unsafe_call();
-    require(address != nullptr && size > 0);
-    *address = allocate_on_device(Kind::kDevice, size, &current_context(), "cuMemAlloc").address;
-  });
-}
-
-CUresult cuMemAllocPitch(CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned element_bytes) {
-  return in_context([&] {
-    forbid_unsafe_call();
-    require(address != nullptr && pitch != nullptr && width > 0 && height > 0);
-    require(element_bytes == 4 || element_bytes == 8 || element_bytes == 16);
-    require(width <= INT32_MAX);
-    require(Uint128{width} * height <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
-    const size_t padded = align_up(width, texture::Image::kAlignment);
-    *address = allocate_on_device(Kind::kDevice, padded * height, &current_context(), "cuMemAllocPitch").address;
-    *pitch = padded;
-  });
-}
-
-CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
-  return in_context([&] {
-    forbid_unsafe_call();
-    require(address != nullptr && size > 0 && (flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST));
-    *address = allocate_on_host(Kind::kManaged, size, &current_context()).address;
-  });
-}
-
-CUresult cuMemFree(CUdeviceptr address) {
-  return after_init([&] {
-    forbid_unsafe_call();
-    if (address != 0) release_when_idle(address, {Kind::kDevice, Kind::kPooled, Kind::kManaged, Kind::kImported});
-  });
-}
-
-CUresult cuMemGetAddressRange(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
-  return in_context([&] {
-    const Allocation* const allocation = allocation_at(address);
-    require(allocation != nullptr, CUDA_ERROR_NOT_FOUND);
-    offer(base, allocation->address);
-    offer(size, allocation->size);
-  });
-}
-
-CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
-  return in_context([&] {
-    forbid_unsafe_call();
-    give(pointer, nullptr);
-    require((flags & ~(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED)) == 0);
-    if (size == 0) return;
-    Allocation& allocation = allocate_on_host(Kind::kPinned, size, &current_context());
-    allocation.flags = CU_MEMHOSTALLOC_DEVICEMAP | (flags & CU_MEMHOSTALLOC_WRITECOMBINED);
-    *pointer = std::bit_cast<void*>(allocation.address);
-  });
-}
-CUresult cuMemAllocHost(void** pointer, size_t size) { return cuMemHostAlloc(pointer, size, 0); }
-
-CUresult cuMemFreeHost(void* pointer) {
-  return after_init([&] {
-    forbid_unsafe_call();
-    if (pointer != nullptr) release_when_idle(std::bit_cast<CUdeviceptr>(pointer), {Kind::kPinned});
-  });
-}
-
-CUresult cuMemHostRegister(void* pointer, size_t size, unsigned flags) {
-  return in_context([&] {
-    forbid_unsafe_call();
-    const auto address = std::bit_cast<CUdeviceptr>(pointer);
-    require(pointer != nullptr && size > 0 && size <= ~address && !GlobalMemory::is_device_address(address));
-    require((flags & ~(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY)) ==
-            0);
-    const machine::Region before = device_memory().region_near(address + size - 1);
-    if (before.base + before.size > address) {
-      const Allocation* const other = allocation_at(before.base);
-      require(other != nullptr && other->kind == Kind::kRegistered);
-      throw Refusal{CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED};
-    }
-    device_memory().map(
-        address, Pages(Pages(), static_cast<std::byte*>(pointer)), size,
-        (flags & CU_MEMHOSTREGISTER_READ_ONLY) != 0 ? GlobalMemory::Kind::kReadOnly : GlobalMemory::Kind::kBuffer,
-        "registered memory");
-    adopt({Kind::kRegistered, address, size, &current_context(), flags | CU_MEMHOSTREGISTER_DEVICEMAP});
-  });
-}
-
-CUresult cuMemHostUnregister(void* pointer) {
-  return in_context([&] {
-    forbid_unsafe_call();
-    const auto address = std::bit_cast<CUdeviceptr>(pointer);
-    require(pointer != nullptr);
-    require(allocation_at(address) != nullptr, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
-    release_when_idle(address, {Kind::kRegistered});
-  });
-}
-
-CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* pointer, unsigned flags) {
-  return in_context([&] {
-    require(flags == 0);
-    host_allocation_at(pointer);
-    give(address, std::bit_cast<CUdeviceptr>(pointer));
-  });
-}
-
-CUresult cuMemHostGetFlags(unsigned* flags, void* pointer) {
-  return in_context([&] { give(flags, host_allocation_at(pointer).flags); });
-}
-
-CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
-  return in_context([&] {
-    wait_for(current_context());
-    Allocation& allocation = required(allocation_at(address));
-    require(allocation.kind == Kind::kDevice);
-    share(allocation).name_in(required(handle));
-  });
-}
-
-CUresult cuIpcOpenMemHandle(CUdeviceptr* address, CUipcMemHandle handle, unsigned flags) {
-  return in_context([&] {
-    require(address != nullptr && flags <= CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
-    *address = import_allocation(SharedFile::named_in(handle), &current_context()).address;
-  });
-}
-
-CUresult cuIpcCloseMemHandle(CUdeviceptr address) {
-  return in_context([&] {
-    if (--allocation_from(address, {Kind::kImported}).times_opened == 0) release_when_idle(address, {Kind::kImported});
-  });
-}

@@ -34,6 +34,9 @@ Scheduler& scheduler() {
 /// In a worker, the stream whose task it is running.
 thread_local CUstream_st* served = nullptr;
 
+/// In a host function, the stream that waits for it.
+thread_local const CUstream_st* held_up = nullptr;
+
 void stall() {
   if (served != nullptr && !std::exchange(served->is_stalled, true)) scheduler().progress.notify_all();
 }
@@ -95,6 +98,14 @@ Lock::~Lock() { scheduler().mutex.unlock(); }
 Unlock::Unlock() { scheduler().mutex.unlock(); }
 Unlock::~Unlock() { scheduler().mutex.lock(); }
 
+void run_locked_unless_busy(void (*work)()) {
+  constexpr int kTries = 1000;
+  for (int tried = 0; tried < kTries; ++tried) {
+    if (const std::unique_lock lock(scheduler().mutex, std::try_to_lock); lock) return work();
+    std::this_thread::sleep_for(kPollingPeriod);
+  }
+}
+
 bool is_ready(const CUstream_st& stream) {
   std::erase_if(stream.context->gates, [](const auto& is_open) { return is_open(); });
   return stream.tasks.empty() && awaited_by(stream).empty() && stream.context->gates.empty();
@@ -106,13 +117,17 @@ void submit_brief(CUstream_st& stream, Task task) {
 }
 
 void submit(CUstream_st& stream, Task task) {
-  const auto kept = stream.shared_from_this();
-  if (stream.tasks.empty()) start_serving(stream);
-  stream.tasks.emplace_back([task = std::move(task), awaited = awaited_by(stream), gates = stream.context->gates] {
+  submit_unordered(stream, [task = std::move(task), awaited = awaited_by(stream), gates = stream.context->gates] {
     wait_for(awaited);
     std::ranges::for_each(gates, wait_until);
     task();
   });
+}
+
+void submit_unordered(CUstream_st& stream, Task task) {
+  const auto kept = stream.shared_from_this();
+  if (stream.tasks.empty()) start_serving(stream);
+  stream.tasks.push_back(std::move(task));
   scheduler().progress.wait(scheduler().mutex, [&] { return stream.tasks.empty() || stream.is_stalled; });
 }
 
@@ -138,6 +153,21 @@ void run_program_code(const std::function<void()>& code) {
   code();
 }
 
+void run_host_function(const std::function<void()>& code) {
+  // Python ends a late callback with pthread_exit, which cannot unwind through a static C++ runtime. This thread has
+  // nothing to unwind.
+  std::pair call(&code, served);
+  const auto start = [](void* argument) -> void* {
+    const auto [function, stream] = *static_cast<decltype(call)*>(argument);
+    held_up = stream;
+    (*function)();
+    return nullptr;
+  };
+  pthread_t thread{};
+  require(pthread_create(&thread, nullptr, start, &call) == 0, CUDA_ERROR_OPERATING_SYSTEM);
+  run_program_code([&] { pthread_join(thread, nullptr); });
+}
+
 std::vector<Moment> present_of(const CUctx_st& context) {
   std::vector<Moment> moments;
   for (const auto& stream : scheduler().busy) {
@@ -147,7 +177,11 @@ std::vector<Moment> present_of(const CUctx_st& context) {
 }
 
 void wait_for(const std::vector<Moment>& moments) {
-  for (const Moment& moment : moments) wait_until([&] { return moment.has_passed(); });
+  for (const Moment& moment : moments) {
+    if (moment.is_in(held_up) && !moment.has_passed())
+      refuse(CUDA_ERROR_NOT_PERMITTED, "a host function cannot wait for its own stream");
+    wait_until([&] { return moment.has_passed(); });
+  }
 }
 
 void wait_for(CUctx_st& context) {

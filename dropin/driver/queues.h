@@ -41,24 +41,32 @@ class Moment {
   explicit Moment(CUstream_st& stream)
       : stream_(stream.shared_from_this()), count_(stream.finished + stream.tasks.size()) {}
   bool has_passed() const { return stream_->finished >= count_; }
+  bool is_in(const CUstream_st* stream) const { return stream_.get() == stream; }
 
  private:
   std::shared_ptr<CUstream_st> stream_;
   uint64_t count_;
 };
 
+/// For exit(), which a signal handler may call while this very thread has the lock, or a kernel has.
+void run_locked_unless_busy(void (*work)());
+
 /// Whether work for this stream could start at once.
 bool is_ready(const CUstream_st& stream);
 
 /// For a task that never waits. What a task throws becomes the context's sticky error.
 void submit_brief(CUstream_st& stream, Task task);
-/// For a task that may call the next three.
+/// For a task that may call the four that give up the lock, below.
 void submit(CUstream_st& stream, Task task);
+/// The same for a part of work that has already had its turn, which follows nothing in other streams.
+void submit_unordered(CUstream_st& stream, Task task);
 
 /// Gives up the lock until the condition holds. The program, or another process, may make it so without a call.
 void wait_until(const std::function<bool()>& condition);
 void let_others_run();
 void run_program_code(const std::function<void()>& code);
+/// The same for a callback in a stream.
+void run_host_function(const std::function<void()>& code);
 
 std::vector<Moment> present_of(const CUctx_st& context);
 void wait_for(const std::vector<Moment>& moments);

@@ -41,13 +41,24 @@ bool is_met(Word found, Word wanted, unsigned flags) {
 
 /// Waits and writes have their members in the same places.
 template <class Word>
-void perform_on(const Operation& operation) {
+void perform_on(const CUctx_st& context, const Operation& operation) {
   const CUdeviceptr address = operation.waitValue.address;
   const auto value = static_cast<Word>(operation.waitValue.value64);
+  // The kernel that was to write the value may have faulted.
   if (waits(operation))
-    return wait_until([&] { return is_met(word_at<Word>(address).load(), value, operation.waitValue.flags); });
+    return wait_until([&] {
+      return context.sticky_error != CUDA_SUCCESS ||
+             is_met(word_at<Word>(address).load(), value, operation.waitValue.flags);
+    });
   word_at<Word>(address) = value;
   mark_written(address, sizeof(Word));
+}
+
+void perform_all(const CUctx_st& context, const MemoryOperations& operations) {
+  for (const Operation& operation : operations) {
+    if (operation.operation == CU_STREAM_MEM_OP_BARRIER || context.sticky_error != CUDA_SUCCESS) continue;
+    is_wide(operation) ? perform_on<uint64_t>(context, operation) : perform_on<uint32_t>(context, operation);
+  }
 }
 
 CUresult enqueue_one(CUstream stream, CUstreamBatchMemOpType type, CUdeviceptr address, uint64_t value,
@@ -64,7 +75,7 @@ CUresult enqueue_one(CUstream stream, CUstreamBatchMemOpType type, CUdeviceptr a
 
 void check(const HostCall& call) { require(call.fn != nullptr); }
 void perform(const HostCall& call) {
-  run_program_code([&] { call.fn(call.userData); });
+  run_host_function([&] { call.fn(call.userData); });
 }
 
 void check(const MemoryOperations& operations) {
@@ -82,16 +93,18 @@ void check(const MemoryOperations& operations) {
   }
 }
 
-void perform(const MemoryOperations& operations) {
-  for (const Operation& operation : operations) {
-    if (operation.operation == CU_STREAM_MEM_OP_BARRIER) continue;
-    is_wide(operation) ? perform_on<uint64_t>(operation) : perform_on<uint32_t>(operation);
-  }
-}
-
 void perform(CUctx_st& context, const Work& work) {
   if (std::holds_alternative<HostCall>(work)) flush_printed(context);
-  if (context.sticky_error == CUDA_SUCCESS) std::visit([](const auto& each) { perform(each); }, work);
+  if (context.sticky_error != CUDA_SUCCESS) return;
+  std::visit(
+      [&]<class Kind>(const Kind& each) {
+        if constexpr (std::is_same_v<Kind, MemoryOperations>) {
+          perform_all(context, each);
+        } else {
+          perform(each);
+        }
+      },
+      work);
 }
 
 void enqueue(CUstream_st& stream, Work work) {
@@ -118,7 +131,7 @@ CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* d
     forbid_in_capture(stream);
     submit(stream, [=, context = stream.context] {
       flush_printed(*context);
-      run_program_code([&, status = context->sticky_error] { callback(handle, status, data); });
+      run_host_function([&, status = context->sticky_error] { callback(handle, status, data); });
     });
   });
 }

@@ -43,7 +43,6 @@ void perform(const KernelLaunch& launch);
 void perform(const Copy& copy);
 void perform(const Fill& fill);
 void perform(const HostCall& call);
-void perform(const MemoryOperations& operations);
 /// Does nothing once the context has had a fault.
 void perform(CUctx_st& context, const Work& work);
 

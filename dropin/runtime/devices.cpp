@@ -120,9 +120,8 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
     if (flags == cudaEnableDefault && ptxrun::dropin::null_stream_is_per_thread)
       flags = cudaEnablePerThreadDefaultStream;
     required(function) = nullptr;
-    const CUresult result =
-        cuGetProcAddress(name, function, static_cast<int>(version), flags, as<CUdriverProcAddressQueryResult*>(status));
-    if (result != CUDA_ERROR_NOT_FOUND) check(result);
+    check(cuGetProcAddress(name, function, static_cast<int>(version), flags,
+                           as<CUdriverProcAddressQueryResult*>(status)));
   });
 }
 

@@ -21,7 +21,6 @@ struct Feature {
     kCluster = 1U << 5,     ///< A cluster of two blocks.
   };
 
-  std::string_view name;
   void (*write)(Builder&);
   uint32_t per_mille;  ///< Of programs that have it.
   uint32_t weight;     ///< Among the statements of those programs.

@@ -7,8 +7,8 @@
 
 #include "fuzz/reduce/draft.h"
 #include "grammar/parser.h"
+#include "interp/compile.h"
 #include "interp/interpreter.h"
-#include "interp/loaded_program.h"
 #include "support/text.h"
 
 namespace ptxrun::reduce {

@@ -1,8 +1,8 @@
 // Each pass tries one kind of move wherever it applies.
 #pragma once
 
-#include "fuzz/reduce/roles.h"
 #include "fuzz/reduce/search.h"
+#include "fuzz/reduce/sites.h"
 
 namespace ptxrun::reduce {
 
@@ -32,17 +32,5 @@ void supply_operands(Search& search);
 void bypass_instructions(Search& search);
 void drop_modifiers(Search& search);
 void simplify_spellings(Search& search);
-
-/// One instruction of the best draft, for passes to choose from.
-struct Site {
-  const Flow& flow;
-  const Roles& roles;
-  uint32_t index;
-  bool is_in_kernel;
-
-  const Statement& statement() const { return flow.function().body[index]; }
-};
-void for_each_site(const Draft& draft, const std::function<void(const Site&)>& visit);
-std::vector<uint32_t> ids_where(const Draft& draft, const std::function<bool(const Site&)>& wanted);
 
 }  // namespace ptxrun::reduce

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
 #include "fuzz/reduce/reproducer.h"
 #include "fuzz/reduce/stored_launch.h"
-#include "interp/loaded_program.h"
+#include "gpu/ptxas.h"
+#include "interp/compile.h"
 #include "launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -32,19 +32,6 @@ std::string indented(std::string_view text) {
   std::ranges::replace(lines, '\r', ' ');
   for (const std::string_view line : split(lines, '\n')) block += line.empty() ? "\n" : fmt::format("    {}\n", line);
   return block + "\n";
-}
-
-std::string version_of_ptxas(const std::string& program) {
-  const MemoryFile said;
-  const ChildProcess child({&said}, [&](Channel /*parent*/) {
-    dup2(said.descriptor(), STDOUT_FILENO);
-    execlp(program.c_str(), program.c_str(), "--version", nullptr);
-  });
-  child.channel().stirs_within(Seconds(10));
-  const std::string text = said.take();
-  const size_t release = text.find("release ");
-  return release == std::string::npos ? "unknown"
-                                      : std::string(split_once(std::string_view(text).substr(release), '\n').first);
 }
 
 std::string versions_of(const Setup& setup) {
@@ -103,7 +90,7 @@ std::vector<std::vector<bool>> open_bytes(const Launch& launch, const Judgement&
   return open;
 }
 
-std::string commands_for(const Finding& finding, const Setup& setup) {
+std::string commands_for(const ReducedFinding& finding, const Setup& setup) {
   const unsigned level = finding.judgement.level;
   std::string text = "g++ -std=c++17 -I/usr/local/cuda/include reproduce.cpp -o reproduce -lcuda\n";
   if (setup.ptxas.empty()) return text + fmt::format("./reproduce {}\n", level);
@@ -112,15 +99,14 @@ std::string commands_for(const Finding& finding, const Setup& setup) {
   std::string cubins;
   for (const PtxFile& file : finding.launch().files) {
     const std::string cubin = fs::path(file.name).replace_extension(".cubin").string();
-    const bool is_tied = contains(file.text, fmt::format("sm_{}a", sm));
-    text += fmt::format("ptxas -arch=sm_{}{} -O{}{} {} -o {}\n", sm, is_tied ? "a" : "", level, count > 1 ? " -c" : "",
-                        file.name, cubin);
+    text += fmt::format("ptxas -arch={} -O{}{} {} -o {}\n", architecture_for(file.clean_text(), sm), level,
+                        count > 1 ? " -c" : "", file.name, cubin);
     cubins += " " + cubin;
   }
   return text + fmt::format("./reproduce {}{}\n", level, cubins);
 }
 
-std::string readme_for(const Finding& finding, const Setup& setup, std::string_view versions) {
+std::string readme_for(const ReducedFinding& finding, const Setup& setup, std::string_view versions) {
   const Launch& launch = finding.launch();
   const Judgement& judgement = finding.judgement;
   std::string verdict = judgement.summary() + "\n";
@@ -156,7 +142,7 @@ std::string readme_for(const Finding& finding, const Setup& setup, std::string_v
 
 }  // namespace
 
-fs::path write_report(const fs::path& folder, const Finding& finding, const Setup& setup) {
+fs::path write_report(const fs::path& folder, const ReducedFinding& finding, const Setup& setup) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw BadInput(fmt::format("cannot make {}: {}", folder.string(), error.message()));

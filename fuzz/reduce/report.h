@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "fuzz/reduce/finding.h"
+#include "fuzz/reduce/reduced_finding.h"
 
 namespace ptxrun::reduce {
 
@@ -15,6 +15,7 @@ struct Setup {
 };
 
 /// Makes the folder if need be, replaces any earlier report in it, and returns its case file. Throws BadInput.
-std::filesystem::path write_report(const std::filesystem::path& folder, const Finding& finding, const Setup& setup);
+std::filesystem::path write_report(const std::filesystem::path& folder, const ReducedFinding& finding,
+                                   const Setup& setup);
 
 }  // namespace ptxrun::reduce

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "gpu/driver_textures.h"
+#include "gpu/launch_needs.h"
 #include "launch/addresses.h"
 #include "launch/values.h"
 #include "reproducer_parts.h"
@@ -87,21 +88,23 @@ class MainWriter {
     body_ += text.empty() ? "\n" : "  " + text + "\n";
   }
 
-  bool mentions(std::string_view word) const {
-    return std::ranges::any_of(launch_.files, [&](const PtxFile& file) { return contains(file.text, word); });
-  }
   bool links() const { return launch_.files.size() > 1; }
-  bool calls() const { return mentions("call") || mentions("alloca"); }
-  bool prints() const { return expected_.finished() && mentions("vprintf"); }
+  bool calls() const { return needs_stack(launch_.files); }
+  bool prints() const { return expected_.finished() && any_mentions(launch_.files, "vprintf"); }
 
   void load() {
-    line("const int level = argc > 1 ? std::atoi(argv[1]) : {};", how_.level);
+    line("const int level = argc > 1 ? level_from(argv[1]) : {};", how_.level);
     line("const std::vector<std::string> files = argc > 2 ? read_files(argv + 2, argv + argc) : kPtx;");
     // Compiling and running have the deadline each.
     const auto deadline = static_cast<unsigned>(std::clamp(std::ceil(how_.deadline.count()), 1.0, 1e6));
     line("open_device({});", deadline);
     if (calls()) line("make_room_for_calls();");
-    line("const CUmodule module = {}, level);", links() ? "link_and_load(files" : "load(files[0]");
+    const std::string_view loading = links() ? "link_and_load(files" : "load(files[0]";
+    const std::string lacks =
+        fmt::format("lacks_registers(module, {}, level, {})", literal(launch_.kernel), launch_.block.volume());
+    line("CUmodule module = {}, level);", loading);
+    line("if ({}) module = {}, JitOptions(level, {}));", lacks, loading, registers_for_each_thread(launch_.block));
+    line("if ({}) status_on_error = 2;  // A cubin needs --maxrregcount.", lacks);
     line("CUfunction kernel;");
     line("CHECK(cuModuleGetFunction(&kernel, module, {}));", literal(launch_.kernel));
     line("alarm({});", deadline);
@@ -109,7 +112,7 @@ class MainWriter {
       line("CHECK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, {}));",
            launch_.shared_bytes);
     }
-    if (launch_.cluster || mentions(".reqnctapercluster"))
+    if (launch_.cluster || may_need_clusters(launch_.files))
       line("CHECK(cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));");
     line("");
   }

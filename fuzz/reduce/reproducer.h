@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/child_process.h"
 #include "launch/launch.h"
+#include "support/child_process.h"
 
 namespace ptxrun::reduce {
 

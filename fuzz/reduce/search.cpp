@@ -4,7 +4,7 @@
 
 #include "fuzz/reduce/roles.h"
 #include "fuzz/reduce/sweep.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "interp/sanitize/sanitizer.h"
 #include "support/errors.h"
 #include "verdict/dependence.h"

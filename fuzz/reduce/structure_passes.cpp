@@ -71,11 +71,11 @@ void for_each_pin(AnyDraft& draft, const Visit& visit) {
   }
 }
 
-/// Halves the longest side, down to a multiple of `unit` threads.
+/// Halves the outermost side above 1, down to a multiple of `unit` threads.
 std::optional<Dim3> halved(Dim3 extent, uint32_t unit) {
-  uint32_t& longest = extent.z > 1 ? extent.z : extent.y > 1 ? extent.y : extent.x;
-  if (longest == 1) return std::nullopt;
-  longest /= 2;
+  uint32_t& side = extent.z > 1 ? extent.z : extent.y > 1 ? extent.y : extent.x;
+  if (side == 1) return std::nullopt;
+  side /= 2;
   return extent.volume() % unit == 0 ? std::optional(extent) : std::nullopt;
 }
 
@@ -92,27 +92,6 @@ void shrink(Search& search, std::string_view name, Dim3 Launch::* which, Dim3 le
 }
 
 }  // namespace
-
-void for_each_site(const Draft& draft, const std::function<void(const Site&)>& visit) {
-  for (const Function* function : draft.functions()) {
-    if (!function->is_defined) continue;
-    const Flow flow(*function);
-    const Roles roles = find_roles(draft, flow);
-    const bool is_kernel = function == &draft.kernel();
-    for (uint32_t i = 0; i < flow.end(); ++i) {
-      if (function->body[i].is_instruction()) visit({flow, roles, i, is_kernel});
-    }
-  }
-}
-
-std::vector<uint32_t> ids_where(const Draft& draft, const std::function<bool(const Site&)>& wanted) {
-  std::vector<uint32_t> ids;
-  for_each_site(draft, [&](const Site& site) {
-    if (wanted(site)) ids.push_back(site.statement().id);
-  });
-  std::ranges::sort(ids);
-  return ids;
-}
 
 bool tidy(Search& search) {
   // Some bugs need code that does nothing. Then all of it stays, until unpin() finds which.

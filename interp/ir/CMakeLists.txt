@@ -1,2 +1,2 @@
-ptxrun_layer(ir USES isa numerics)
+ptxrun_layer(ir USES grammar isa numerics)
 ptxrun_compile_together(ptxrun_ir)

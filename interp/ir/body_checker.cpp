@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "interp/ir/calls.h"
+#include "interp/ir/call_checker.h"
 #include "interp/ir/directives.h"
 #include "interp/ir/instruction_rules.h"
 #include "interp/ir/operands.h"
@@ -76,6 +76,13 @@ class BodyChecker {
 
   LabelScope& innermost() { return label_scopes_[open_.back()]; }
 
+  /// For the name of a list or a prototype.
+  void require_new_label(std::string_view name) {
+    const LabelScope& scope = innermost();
+    if (scope.positions.contains(name) || scope.branch_lists.contains(name) || scope.signatures.contains(name))
+      throw SourceError{name, fmt::format("label '{}' is already defined", name)};
+  }
+
   void add(const syntax::OpenScope& /*brace*/) {
     context_.scopes.open();
     open_.push_back(++last_opened_);
@@ -93,6 +100,7 @@ class BodyChecker {
 
   void add(const syntax::BranchTargets& list) {
     context_.require("2.1/20", list.name, ".branchtargets");
+    require_new_label(list.name);
     std::vector<uint32_t>& labels = innermost().branch_lists[list.name];
     for (const syntax::Variable& label : list.labels) {
       if (!label.range) labels.push_back(label_named(label.name, label.name));
@@ -104,13 +112,11 @@ class BodyChecker {
 
   void add(const syntax::CallTargets& list) {
     context_.require("2.1/20", list.name, ".calltargets");
+    require_new_label(list.name);
     for (const std::string_view name : list.functions) {
-      const Symbol* symbol = context_.scopes.find(name);
-      if (symbol == nullptr || symbol->function == nullptr || symbol->function->is_kernel) {
-        throw SourceError{name, fmt::format("'{}' is not a declared .func", name)};
-      }
-      const Signature& first = innermost().signatures.emplace(list.name, symbol->function->signature).first->second;
-      if (!same_signature(first, symbol->function->signature)) {
+      const Signature& signature = func_named(context_, name).signature;
+      const Signature& first = innermost().signatures.emplace(list.name, signature).first->second;
+      if (!same_signature(first, signature)) {
         throw SourceError{name, "the functions of a .calltargets list must have the same parameters"};
       }
     }
@@ -118,6 +124,7 @@ class BodyChecker {
 
   void add(const syntax::CallPrototype& prototype) {
     context_.require("2.1/20", prototype.name, ".callprototype");
+    require_new_label(prototype.name);
     Function unnamed;
     apply_directives(context_, prototype.signature, unnamed);
     innermost().signatures[prototype.name] = check_signature(context_, prototype.signature, false);

@@ -130,25 +130,17 @@ class ModuleChecker {
     declare_variable(context_, declaration);
   }
 
-  Function& func_named(std::string_view name) {
-    const Symbol* symbol = scopes_.find(name);
-    if (symbol == nullptr || symbol->function == nullptr || symbol->function->is_kernel) {
-      throw SourceError{name, fmt::format("'{}' is not a declared .func", name)};
-    }
-    return *symbol->function;
-  }
-
   void add(const syntax::Alias& alias) {
     context_.require("6.3/30", alias.name, ".alias");
-    Function& name = func_named(alias.name);
-    const Function& target = func_named(alias.target);
+    Function& name = func_named(context_, alias.name);
+    const Function& target = func_named(context_, alias.target);
     if (name.is_defined || name.alias_of != nullptr)
       throw SourceError{alias.name, "an alias cannot have a body of its own"};
     if (target.linkage == Linkage::kWeak) throw SourceError{alias.target, "a .weak function cannot have an alias"};
     if (!same_signature(name.signature, target.signature)) {
       throw SourceError{alias.name, "an alias must have the same parameters as its function"};
     }
-    name.alias_of = &target;
+    name.alias_of = target.alias_of != nullptr ? target.alias_of : &target;
   }
 
   /// The function that an earlier prototype declared, or a new one.

@@ -5,10 +5,7 @@
 namespace ptxrun::ir {
 namespace {
 
-bool transfers_control(const Instruction& instruction) {
-  return instruction.is("bra") || instruction.is("brx.idx") || instruction.is("ret") || instruction.is("exit") ||
-         instruction.is("trap");
-}
+bool ends_block(const Instruction& instruction) { return instruction.transfers_control() || instruction.is("trap"); }
 
 /// Orders a graph by its strongly connected components, then each component in the same way without the edges into
 /// its header (Bourdoncle's weak topological order). Irreducible loops need no special case.
@@ -93,7 +90,7 @@ ControlFlow build_control_flow(const Function& function) {
   const auto size = static_cast<uint32_t>(function.body.size());
   std::vector<uint32_t> starts = {0, size};
   for (uint32_t i = 0; i < size; ++i) {
-    if (!transfers_control(function.body[i])) continue;
+    if (!ends_block(function.body[i])) continue;
     starts.push_back(i + 1);
     for (const Operand& operand : function.body[i].operands) {
       for (const uint32_t label : operand.labels) starts.push_back(function.labels[label].position);
@@ -114,7 +111,7 @@ ControlFlow build_control_flow(const Function& function) {
       for (const uint32_t label : operand.labels) block.successors.push_back(flow.block_of_label[label]);
     }
     // Visited last, so that it comes first in the order.
-    if (!transfers_control(last) || last.guard) block.successors.push_back(block.fallthrough.emplace(index + 1));
+    if (!ends_block(last) || last.guard) block.successors.push_back(block.fallthrough.emplace(index + 1));
     flow.blocks.push_back(std::move(block));
   }
   flow.blocks.push_back({size, size, {}, std::nullopt});

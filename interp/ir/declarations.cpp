@@ -12,8 +12,6 @@
 namespace ptxrun::ir {
 namespace {
 
-constexpr uint64_t kMaxVariableSize = uint64_t{1} << 40;
-
 uint32_t components_of(const syntax::Variable& declaration) {
   if (declaration.vector.empty()) return 1;
   if (is_one_of(declaration.vector, {".v2", ".v4"})) return static_cast<uint32_t>(declaration.vector.back() - '0');
@@ -57,7 +55,7 @@ Variable describe(const Context& context, const syntax::Variable& declaration) {
   variable.alignment = declaration.alignment.value_or(variable.element_size);
 
   if (!std::has_single_bit(variable.alignment)) throw SourceError{name, "alignment must be a power of two"};
-  if (variable.alignment > kMaxVariableSize) throw SourceError{name, "this alignment is too large"};
+  if (variable.alignment > UINT32_MAX) throw SourceError{name, "this alignment is too large"};
   if (variable.element_size > 16) throw SourceError{name, "a vector cannot be wider than 128 bits"};
   if (variable.type == Type::kPred && (variable.space != Space::kRegister || !declaration.vector.empty())) {
     throw SourceError{name, "a predicate must be a scalar in .reg"};
@@ -263,6 +261,14 @@ void declare_parameters(const Context& context) {
   for (Parameter& input : function.signature.inputs) {
     declare(input, function.is_kernel ? Variable::Role::kKernelInput : Variable::Role::kInput);
   }
+}
+
+Function& func_named(const Context& context, std::string_view name) {
+  const Symbol* symbol = context.scopes.find(name);
+  if (symbol == nullptr || symbol->function == nullptr || symbol->function->is_kernel) {
+    throw SourceError{name, fmt::format("'{}' is not a declared .func", name)};
+  }
+  return *symbol->function;
 }
 
 }  // namespace ptxrun::ir

@@ -7,6 +7,8 @@
 
 namespace ptxrun::ir {
 
+constexpr uint64_t kMaxVariableSize = uint64_t{1} << 40;
+
 /// Where the checker stands.
 struct Context {
   Module& module;
@@ -20,6 +22,8 @@ struct Context {
 Linkage linkage_of(const Context& context, std::string_view directive);
 
 void declare_variable(const Context& context, const syntax::Variable& declaration);
+
+Function& func_named(const Context& context, std::string_view name);
 
 Signature check_signature(const Context& context, const syntax::Signature& signature, bool is_kernel);
 bool same_signature(const Signature& a, const Signature& b);

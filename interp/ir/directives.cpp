@@ -58,6 +58,8 @@ void check_directive(const Context& context, const syntax::Directive& directive,
                                         : form->most_values == 1 ? "one number"
                                                                  : "one to three numbers")};
   }
+  if (std::ranges::any_of(directive.values, [](uint64_t value) { return value > UINT32_MAX; }))
+    throw SourceError{name, fmt::format("{} takes numbers of 32 bits", name)};
   if (is_kernel && std::ranges::count(directive.values, 0) > 0)
     throw SourceError{name, fmt::format("{} cannot be zero", name)};
   if (std::ranges::count(signature.directives, form->conflicts_with, &syntax::Directive::name) > 0) {

@@ -12,7 +12,6 @@ using syntax::InitialItem;
 using ItemKind = InitialItem::Kind;
 
 /// Keeps the arithmetic on sizes far from overflow.
-constexpr uint64_t kMaxInitializedSize = uint64_t{1} << 40;
 
 class Initializer {
  public:
@@ -55,7 +54,7 @@ class Initializer {
 
   void count_element(const InitialItem& item) {
     Level& level = levels_[depth_ - 1];
-    if ((level.count == level.extent && level.extent != 0) || level.count * level.stride >= kMaxInitializedSize) {
+    if ((level.count == level.extent && level.extent != 0) || level.count * level.stride >= kMaxVariableSize) {
       throw SourceError{item.text, fmt::format("too many values for '{}'", variable_.name)};
     }
     ++level.count;

@@ -6,7 +6,6 @@
 
 #include "interp/ir/typing.h"
 #include "interp/isa/video_selector.h"
-#include "support/text.h"
 
 namespace ptxrun::ir {
 namespace {
@@ -149,6 +148,9 @@ class OperandChecker {
       operand_.values = elements(written_.elements);
     } else {
       for (const Value& value : operand_.values) check_value(first(), value, false);
+      // ptxas lets an offset pass, but the GPU then reads garbage.
+      if (first().sign != 0 || first().subscripted || first().constant)
+        throw SourceError{written_.text, "expected the vector's name alone"};
     }
   }
 
@@ -237,6 +239,8 @@ class OperandChecker {
       throw SourceError{written.text, fmt::format("'{}' is not a register", written.name),
                         fmt::format("load its value with ld from [{}], or take its address with mov", written.name)};
     }
+    if (value.kind == Kind::kFunction && written.constant)
+      throw SourceError{written.text, "a function's address takes no offset"};
     if (value.kind == Kind::kFunction) return;
     const Variable& variable = *value.variable;
     if (variable.space == Space::kParam && variable.role == Variable::Role::kOrdinary) {
@@ -333,6 +337,16 @@ class OperandChecker {
     return value;
   }
 
+  /// With no braces: a constant, a register, or a vector register.
+  std::vector<Value> bare_coordinates(const Scalar& written) {
+    if (written.name.empty()) return {scalar(written)};
+    std::vector<Value> values = resolve(context_, written);
+    if (written.text != written.name || values.front().kind != Kind::kRegister)
+      throw SourceError{written.text, "a coordinate is a register or a constant, and nothing more"};
+    for (const Value& value : values) check_value(written, value, values.size() > 1);
+    return values;
+  }
+
   /// What follows the base of a texture, surface or tensor address.
   void coordinates() {
     const std::optional<uint32_t> count = mnemonic_.count_of(form_);
@@ -345,7 +359,7 @@ class OperandChecker {
     if (!written_.extra.empty()) {
       found = elements(written_.extra);
     } else if (!rest.empty() && !count) {
-      found = rest.back().name.empty() ? std::vector{scalar(rest.back())} : resolve(context_, rest.back());
+      found = bare_coordinates(rest.back());
       rest.pop_back();
     }
     if (found.empty() || found.size() != count.value_or(found.size()) || rest.size() > (count ? 0 : 1)) {

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <algorithm>
 #include "grammar/source.h"
 #include "grammar/syntax.h"
 #include "interp/isa/mnemonic.h"
@@ -105,6 +106,11 @@ struct Instruction {
 
   bool is_call() const { return mnemonic == nullptr; }
   bool is(std::string_view name) const { return !is_call() && mnemonic->name() == name; }
+  /// Whether it branches, returns or exits.
+  bool transfers_control() const { return is("bra") || is("brx.idx") || is("ret") || is("exit"); }
+  /// These two are for a call. An indirect one has no callee.
+  size_t callee_index() const { return static_cast<size_t>(std::ranges::count_if(operands, &Operand::is_destination)); }
+  const Function* callee() const { return operands[callee_index()].values.front().function; }
   /// The operand that the form table calls `name`, if it is there.
   const Operand* operand(std::string_view name) const;
 };

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "interp/isa/mnemonic_hints.h"
+#include "interp/ir/mnemonic_hints.h"
 #include "interp/isa/operand_presence.h"
 
 namespace ptxrun::ir {
@@ -48,7 +48,7 @@ std::vector<Reading> find_readings(Module& module, const syntax::Instruction& wr
   const bool all_obsolete = std::ranges::all_of(mnemonics, [&](const isa::Mnemonic& each) {
     return contains(each.unavailable_on(module.target).value_or(""), "removed");
   });
-  if (all_obsolete) throw isa::explain_mismatch(written.mnemonic, written.words);
+  if (all_obsolete) throw explain_mismatch(written.mnemonic, written.words);
 
   std::vector<Reading> readings;
   std::optional<std::string> unavailable;

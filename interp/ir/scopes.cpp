@@ -39,13 +39,15 @@ const Symbol* Scopes::Scope::find(std::string_view name) {
 void Scopes::declare(std::string_view name, Symbol symbol) {
   if (scopes_.back().find(name) != nullptr) duplicate(name);
   scopes_.back().symbols.emplace(name, std::move(symbol));
+  if (const auto [prefix, number] = split_number(name); number) {
+    uint64_t& least = scopes_.back().least_numbers.try_emplace(prefix, *number).first->second;
+    least = std::min(least, *number);
+  }
 }
 
 void Scopes::declare_range(std::string_view prefix, uint64_t count, Make make) {
-  for (const auto& [name, symbol] : scopes_.back().symbols) {
-    if (const Numbered member = split_number(name); member.prefix == prefix && member.number && *member.number < count)
-      duplicate(prefix);
-  }
+  const auto least = scopes_.back().least_numbers.find(prefix);
+  if (least != scopes_.back().least_numbers.end() && least->second < count) duplicate(prefix);
   if (!scopes_.back().ranges.emplace(prefix, Range{count, std::move(make), {}}).second) duplicate(prefix);
 }
 

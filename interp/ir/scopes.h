@@ -44,6 +44,7 @@ class Scopes {
   struct Scope {
     std::unordered_map<std::string_view, Symbol> symbols;
     std::unordered_map<std::string_view, Range> ranges;
+    std::unordered_map<std::string_view, uint64_t> least_numbers;  ///< Of the symbols like `r7`, by prefix.
 
     const Symbol* find(std::string_view name);
   };

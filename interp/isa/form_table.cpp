@@ -111,7 +111,7 @@ OperandForm parse_operand(std::string_view text) {
     operand.kind = kAddress;
   } else if (is_one_of(operand.name, {"d", "d2"})) {
     operand.kind = kDestination;
-  } else if (operand.name.starts_with("label")) {
+  } else if (is_one_of(operand.name, {"label", "labels"})) {
     operand.kind = operand.name == "labels" ? kLabelList : kLabel;
   }
   if (take(text, '@')) operand.space = take_until(text, kStops);
@@ -138,6 +138,7 @@ void parse_row(std::string_view family, std::string_view row, const Macros& macr
   std::string_view modifiers;
   for (std::string_view field : std::span(fields).subspan(1)) {
     if (field.starts_with('.') || field.starts_with("{.")) {
+      if (!modifiers.empty()) malformed(row);
       modifiers = field;
     } else if (field.starts_with('[') && std::isalpha(static_cast<unsigned char>(field[1])) == 0) {
       form.requirement = Requirement(field.substr(1, field.size() - 2));

@@ -78,9 +78,9 @@ Version first_version_with(Architecture architecture) {
 Requirement::Requirement(std::string_view text) {
   const auto [version, architectures] = split_once(text, '/');
   if (version.starts_with('<')) {
-    before_version_ = parse_version(version.substr(1)).value_or(0);
-  } else {
-    from_version_ = parse_version(version).value_or(0);
+    before_version_ = parse_version(version.substr(1)).value();
+  } else if (!version.empty()) {
+    from_version_ = parse_version(version).value();
   }
   if (architectures.starts_with('<')) {
     before_sm_ = read_architecture(architectures.substr(1)).sm;

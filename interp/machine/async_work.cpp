@@ -1,7 +1,6 @@
 #include "interp/machine/async_work.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace ptxrun::machine {
 
@@ -24,8 +23,10 @@ void AsyncWork::wait(Queue queue, uint32_t thread, uint64_t pending) {
 void AsyncWork::wait_for_reads(Queue queue, uint32_t thread, uint64_t pending) {
   if (!lands_late_) return;
   Line& line = lines_[{queue, thread}];
-  for (Item& item : line.items) {
-    if (item.read && item.group + pending < line.groups) std::exchange(item.read, nullptr)();
+  for (line.read = std::max(line.read, line.landed); line.read - line.landed < line.items.size(); ++line.read) {
+    const Item& item = line.items[line.read - line.landed];
+    if (item.group + pending >= line.groups) return;
+    if (item.read) item.read();
   }
 }
 

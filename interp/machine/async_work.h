@@ -25,6 +25,7 @@ class AsyncWork {
     if (!lands_late_) return land();
     Line& line = lines_[{queue, thread}];
     line.items.push_back({line.groups, std::move(land), std::move(read)});
+    if (line.items.size() > kMostInFlight) line.land_oldest();
   }
   /// For work that ends by telling an mbarrier.
   template <class Land>
@@ -45,6 +46,9 @@ class AsyncWork {
   void land_all();
 
  private:
+  /// In one line. A loop that never waits would otherwise fill the memory.
+  static constexpr size_t kMostInFlight = 4096;
+
   struct Item {
     uint64_t group;
     Action land;
@@ -54,6 +58,7 @@ class AsyncWork {
     std::deque<Item> items;
     uint64_t groups = 0;
     uint64_t landed = 0;
+    uint64_t read = 0;  ///< So many have had their sources read.
 
     void land_oldest();
   };

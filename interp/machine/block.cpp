@@ -175,7 +175,7 @@ Fault Block::locate(const ThreadFault& fault, Position position) const {
                 index,
                 grid.threads.position_of(fault.thread),
                 {}};
-  for (Position at = position; at.activation != nullptr; at = {at.activation->caller, at.activation->call_pc}) {
+  for (Position at = position; at.activation != nullptr; at = at.caller()) {
     located.stack.push_back(frame_at(at));
   }
   return located;

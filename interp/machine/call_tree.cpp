@@ -9,18 +9,36 @@ constexpr uint64_t kMaxRegisterBytes = uint64_t{2} << 30;
 
 size_t lines_for(uint64_t bytes) { return (bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine); }
 
+/// Myers's skew-binary ancestors: two leaps of one length, and a step, make the next.
+Activation* leap_from_callee_of(Activation& caller) {
+  const Activation& next = *caller.leap;
+  return caller.depth - next.depth == next.depth - next.leap->depth ? next.leap : &caller;
+}
+
 }  // namespace
 
 bool Position::is_before_across_calls(Position other) const {
   struct Walk {
     Position at;
     const Code* inside = nullptr;
-    void up() { *this = {{at.activation->caller, at.activation->call_pc}, at.activation->code}; }
+    void up() { *this = {at.caller(), at.activation->code}; }
     auto key() const { return std::pair(at.pc, inside != nullptr ? inside->number + 1 : 0); }
   };
   Walk a{*this};
   Walk b{other};
-  while (a.at.activation != b.at.activation) (a.at.activation->depth >= b.at.activation->depth ? a : b).up();
+  // A leap always falls short of where they fork, so the last move of each is a step, which sets its key.
+  while (a.at.activation != b.at.activation) {
+    Activation*& deeper = (a.at.activation->depth >= b.at.activation->depth ? a : b).at.activation;
+    Activation*& higher = (&deeper == &a.at.activation ? b : a).at.activation;
+    if (deeper->leap->depth > higher->depth) {
+      deeper = deeper->leap;
+    } else if (deeper->depth == higher->depth && deeper->leap != higher->leap) {
+      deeper = deeper->leap;
+      higher = higher->leap;
+    } else {
+      (&deeper == &a.at.activation ? a : b).up();
+    }
+  }
   return a.key() < b.key();
 }
 
@@ -55,6 +73,7 @@ Activation* CallTree::enter(Position call, const Code& code, uint32_t threads) {
   Activation* const activation = unused.back();
   unused.pop_back();
   activation->caller = caller;
+  activation->leap = caller != nullptr ? leap_from_callee_of(*caller) : activation;
   activation->call_pc = call.pc;
   activation->depth = caller != nullptr ? caller->depth + 1 : 0;
   activation->threads = threads;

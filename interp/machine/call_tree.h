@@ -12,7 +12,8 @@ namespace ptxrun::machine {
 struct Activation {
   const Code* code = nullptr;
   Activation* caller = nullptr;
-  uint32_t call_pc = 0;  ///< In the caller.
+  Activation* leap = nullptr;  ///< A far caller, placed so that any other is O(log depth) leaps and steps away.
+  uint32_t call_pc = 0;        ///< In the caller.
   uint32_t depth = 0;
   uint32_t threads = 0;  ///< In this call, or in calls made from it.
   Registers registers;
@@ -28,6 +29,8 @@ struct Position {
   bool operator==(const Position&) const = default;
   const Op& op() const { return activation->code->ops[pc]; }
   Position next() const { return {activation, pc + 1}; }
+  /// The call that it is inside; no activation in the kernel itself.
+  Position caller() const { return {activation->caller, activation->call_pc}; }
   /// Program order, in which the inside of a call lies between the call and the op after it.
   bool is_before(Position other) const {
     return activation == other.activation ? pc < other.pc : is_before_across_calls(other);

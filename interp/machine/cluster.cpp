@@ -154,7 +154,7 @@ void Cluster::deadlock() {
     for (const Blocked& each : blocked) {
       if (!first) first = {&block, each};
       const Dim3 thread = grid_.threads.position_of(each.threads.first_thread());
-      message += fmt::format("\n  thread ({},{},{}){} waits at line {} for {}", thread.x, thread.y, thread.z,
+      message += fmt::format("\n  thread {}{} waits at line {} for {}", coordinates(thread),
                              grid_.cluster ? fmt::format(" of rank {}", block.rank) : "", frame_at(each.position).line,
                              each.reason);
     }

@@ -23,6 +23,8 @@ constexpr uint64_t kLaterGap = uint64_t{1} << 22;
 constexpr uint64_t kHeapGap = uint64_t{1} << 16;
 constexpr uint64_t kHeapGranule = 16;
 
+uint64_t heap_share_of(uint64_t size) { return align_up(std::max<uint64_t>(size, 1), kHeapGranule); }
+
 /// All that a kernel may count on.
 uint64_t promised_alignment(GlobalMemory::Kind kind, uint64_t asked) {
   constexpr uint64_t kOfBuffers = 256;
@@ -75,7 +77,7 @@ std::optional<uint64_t> GlobalMemory::find_addresses(uint64_t size, Kind kind, u
 
 std::optional<uint64_t> GlobalMemory::allocate(uint64_t size, Kind kind, std::string label, uint64_t alignment) {
   if (size > kHopper.memory_bytes - used_) return std::nullopt;
-  const uint64_t heap_share = kind == Kind::kHeap ? align_up(size, kHeapGranule) : 0;
+  const uint64_t heap_share = kind == Kind::kHeap ? heap_share_of(size) : 0;
   if (heap_share > 0 && heap_used_ + heap_share > heap_limit_) return std::nullopt;
   // calloc leaves the pages of a large buffer untouched until the kernel uses them.
   std::shared_ptr<std::byte> data(static_cast<std::byte*>(std::calloc(std::max<uint64_t>(size, 1), 1)), std::free);
@@ -115,7 +117,7 @@ bool GlobalMemory::free(uint64_t address, Kind kind) {
   const auto found = allocations_.find(address);
   if (found == allocations_.end() || found->second.kind != kind) return false;
   if (!found->second.is_mapped) used_ -= found->second.size;
-  if (kind == Kind::kHeap) heap_used_ -= align_up(found->second.size, kHeapGranule);
+  if (kind == Kind::kHeap) heap_used_ -= heap_share_of(found->second.size);
   addresses_by_host_.erase(found->second.data.get());
   allocations_.erase(found);
   return true;

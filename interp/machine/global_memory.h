@@ -114,7 +114,7 @@ class GlobalMemory {
 /// An allocation that is freed with its owner.
 class OwnedAllocation {
  public:
-  /// Throws std::bad_alloc if it does not fit.
+  /// Throws OutOfDeviceMemory if it does not fit.
   OwnedAllocation(GlobalMemory& memory, uint64_t size, GlobalMemory::Kind kind, std::string label,
                   uint64_t alignment = 1);
   ~OwnedAllocation() { memory_.free(address_, kind_); }

@@ -5,6 +5,8 @@
 namespace ptxrun::machine {
 
 Image::Image(const ir::Program& program, GlobalMemory& memory) : program_(program), memory_(memory) {
+  for (const ir::Function* function : program.address_taken())
+    function_numbers_.emplace(function, function_numbers_.size());
   std::vector<const ir::Variable*> variables;
   const auto collect = [&](const std::deque<ir::Variable>& declared) {
     for (const ir::Variable& variable : declared) {
@@ -46,8 +48,8 @@ uint64_t Image::generic_address_of(const ir::Variable& variable) const {
 uint64_t Image::address_of(const ir::Function& function) const {
   // Small, because old PTX keeps function addresses in 32 bits.
   constexpr uint64_t kSpacing = 16;
-  const auto& taken = program_.address_taken();
-  const auto index = static_cast<uint64_t>(std::ranges::find(taken, &program_.definition(function)) - taken.begin());
+  const auto found = function_numbers_.find(&program_.definition(function));
+  const uint64_t index = found != function_numbers_.end() ? found->second : function_numbers_.size();
   return kSpacing * (index + 1) * (1 + memory_.variation().bits() % 256);
 }
 

@@ -12,7 +12,7 @@ namespace ptxrun::machine {
 /// is a variable that holds the handle that is bound to it.
 class Image {
  public:
-  /// Throws std::bad_alloc if they do not fit.
+  /// Throws OutOfDeviceMemory if they do not fit.
   Image(const ir::Program& program, GlobalMemory& memory);
 
   const ir::Program& program() const { return program_; }
@@ -33,6 +33,7 @@ class Image {
   GlobalMemory& memory_;
   std::deque<OwnedAllocation> allocations_;
   std::unordered_map<const ir::Variable*, uint64_t> addresses_;
+  std::unordered_map<const ir::Function*, uint64_t> function_numbers_;
   uint64_t constant_bank_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <string>
 
 namespace ptxrun::machine {
 
@@ -53,6 +54,7 @@ class ThreadSet {
   SetBits warps() const { return SetBits(warps_); }
   uint32_t warp_count() const { return count(warps_); }
   Lanes operator[](uint32_t warp) const { return lanes_[warp]; }
+  bool has(uint32_t thread) const { return (lanes_[thread / kWarpSize] >> thread % kWarpSize & 1) != 0; }
   uint32_t first_thread() const { return lowest(warps_) * kWarpSize + lowest(lanes_[lowest(warps_)]); }
   uint32_t size() const {
     uint32_t total = 0;
@@ -91,5 +93,9 @@ class ThreadSet {
   uint32_t warps_ = 0;
   std::array<Lanes, kMaxWarps> lanes_{};
 };
+
+/// "0-3,8,16-31", or "none".
+std::string to_string(const ThreadSet& threads);
+inline std::string format_lanes(Lanes lanes) { return to_string(ThreadSet::of(0, lanes)); }
 
 }  // namespace ptxrun::machine

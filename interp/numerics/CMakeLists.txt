@@ -1,3 +1,3 @@
-ptxrun_layer(numerics)
+ptxrun_layer(numerics USES support)
 # Neither changes a result; they let loops with conditions vectorize.
 target_compile_options(ptxrun_numerics PRIVATE -fno-math-errno -fno-trapping-math)

@@ -1,2 +1,2 @@
-ptxrun_layer(observe USES ops launch)
+ptxrun_layer(observe USES machine launch)
 ptxrun_compile_together(ptxrun_observe)

@@ -23,8 +23,7 @@ std::string describe_shared(const machine::Kernel& kernel, uint64_t address) {
 }
 
 std::string describe_local(const Block& block, uint32_t thread, uint32_t address) {
-  for (machine::Position at = block.here(); at.activation != nullptr;
-       at = {at.activation->caller, at.activation->call_pc}) {
+  for (machine::Position at = block.here(); at.activation != nullptr; at = at.caller()) {
     const machine::Code& code = *at.activation->code;
     const uint32_t in_frame = address - at.activation->registers.read32(code.frame_pointer, thread);
     const ir::Variable* found = nullptr;

@@ -14,17 +14,6 @@ namespace {
 using machine::Lanes;
 
 /// "0-3,8"
-std::string ranges_of(Lanes lanes) {
-  if (lanes == 0) return "none";
-  std::string text;
-  for (const uint32_t first : machine::SetBits(lanes & ~(lanes << 1))) {
-    const uint32_t last = first + static_cast<uint32_t>(std::countr_one(lanes >> first)) - 1;
-    text += fmt::format("{}{}", text.empty() ? "" : ",", first);
-    if (last != first) text += fmt::format("-{}", last);
-  }
-  return text;
-}
-
 /// A list, or the one value that all share.
 template <class Value, class Format>
 void append_values(std::string& text, const std::vector<Value>& values, const Format& format) {
@@ -46,7 +35,7 @@ void append_access(std::string& text, const std::vector<Touch>& access, Lanes al
   const Touch& first = access.front();
   text += fmt::format(" | {} {} {} {}", name_of(first.direction), space_of(first), first.size,
                       first.size == 1 ? "byte" : "bytes");
-  if (lanes != all_lanes) text += " by lanes " + ranges_of(lanes);
+  if (lanes != all_lanes) text += " by lanes " + machine::format_lanes(lanes);
   text += " at ";
   append_values(text, addresses, [](uint64_t address) { return fmt::format("{:#x}", address); });
 }
@@ -81,9 +70,9 @@ std::string_view space_of(const Touch& touch) {
 
 std::string to_string(const TraceLine& line) {
   const Fault::Frame& frame = *line.frame;
-  std::string text = fmt::format("block ({},{},{}) warp {} lanes {}", line.block.x, line.block.y, line.block.z,
-                                 line.warp, ranges_of(line.lanes));
-  if (line.guarded_off != 0) text += " off " + ranges_of(line.guarded_off);
+  std::string text =
+      fmt::format("block {} warp {} lanes {}", coordinates(line.block), line.warp, machine::format_lanes(line.lanes));
+  if (line.guarded_off != 0) text += " off " + machine::format_lanes(line.guarded_off);
   text += fmt::format(" | {}:{}", frame.file, frame.line);
   if (!frame.source.empty()) text += fmt::format(" ({})", frame.source);
   text += ": " + frame.instruction;

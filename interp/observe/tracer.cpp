@@ -77,9 +77,7 @@ void Tracer::on_fault(machine::Grid& grid, const Fault& fault) {
 void Tracer::before(const Site& site, const Step& step) {
   flush();
   if (!takes(site, step.block)) return;
-  const ir::Instruction& instruction = *site.instruction;
-  const bool ends_at_once =
-      !instruction.is_call() && is_one_of(instruction.mnemonic->name(), {"bra", "brx.idx", "ret", "exit"});
+  const bool ends_at_once = site.instruction->transfers_control();
   open(site, step, step.block.scheduler.running().threads, ends_at_once ? State::kDone : State::kPending);
   for (TraceLine& line : lines_) {
     if (line.lanes == 0) line.state = State::kDone;

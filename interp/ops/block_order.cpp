@@ -22,17 +22,27 @@ bool may_reach_global_memory(const ir::Instruction& instruction) {
 
 }  // namespace
 
-bool sees_block_order(Emitter& e) {
+bool BlockOrder::is_seen_by(Emitter& e) {
   const ir::Instruction& instruction = e.instruction();
   if (reads_clock(instruction)) return true;
   if (instruction.is_call()) return false;
   const std::string_view opcode = e.mnemonic().opcode();
   if (instruction.is("ld")) return is_polling_load(e) && may_reach_global_memory(instruction);
+  if (instruction.is("st"))
+    return e.mnemonic().which({"volatile", "relaxed", "release"}) && may_reach_global_memory(instruction);
   if (instruction.is("atom") || instruction.is("red"))
-    return may_reach_global_memory(instruction) && (has_used_result(e) || !is_commutative_update(e));
+    return may_reach_global_memory(instruction) &&
+           (has_used_result(e) || !is_commutative_update(e) || !is_like_the_others(e));
   // A loop around a plain load and one of these may be a wait.
   if (instruction.is("fence") || instruction.is("membar")) return !e.has("cta") && !e.has("cluster");
   return is_one_of(opcode, {"nanosleep", "sured"}) || (opcode == "cp" && e.has("reduce"));
+}
+
+bool BlockOrder::is_like_the_others(const Emitter& e) {
+  const Update update{atomic_operation_of(e), isa::bits_of(e.type()),
+                      (e.has("min") || e.has("max")) && isa::is_signed(e.type())};
+  if (!first_update_) first_update_ = update;
+  return update == first_update_;
 }
 
 bool is_commutative_update(const Emitter& e) {

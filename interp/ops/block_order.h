@@ -1,12 +1,25 @@
 #pragma once
 
+#include "interp/numerics/atomic.h"
 #include "interp/ops/emitter.h"
 
 namespace ptxrun::ops {
 
-/// Whether the instruction lets a kernel with no data race wait for another block, or tell in which order they ran.
-/// The blocks of a kernel with none can run on several cores at once.
-bool sees_block_order(Emitter& emitter);
+/// Follows a kernel's instructions. If none sees the order of blocks, they can run on several cores at once.
+class BlockOrder {
+ public:
+  /// Whether it lets a kernel with no data race wait for another block, or tell in which order they ran.
+  bool is_seen_by(Emitter& e);
+
+ private:
+  /// The operation, its bits, and whether it compares signed numbers.
+  using Update = std::tuple<numerics::AtomicMode::Operation, uint32_t, bool>;
+
+  /// Each update commutes only with its own kind.
+  bool is_like_the_others(const Emitter& e);
+
+  std::optional<Update> first_update_;
+};
 
 /// For atom and red: whether it adds, compares or combines the bits of one integer of 32 or 64 bits.
 bool is_commutative_update(const Emitter& emitter);

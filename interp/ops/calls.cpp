@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "interp/ir/calls.h"
 #include "interp/machine/system_calls.h"
 #include "interp/ops/partition.h"
 
@@ -92,7 +91,7 @@ class Holder {
 
 bool is_discarded(const Place& result) { return result.size == 0; }
 
-/// The checker vouches only for direct calls, and only within a module.
+/// The checker and the linker vouch only for direct calls.
 bool suits(const CallSite& site, const Code& callee) {
   const auto fits = [](const Place& actual, const ir::Parameter& formal) {
     return actual.size == formal.size || is_discarded(actual) || (formal.size == 0 && actual.slots.empty());
@@ -117,7 +116,8 @@ bool suits(const CallSite& site, const Code& callee) {
 
 [[noreturn, gnu::noinline]] void overflow(const Activation& caller, const ThreadSet& threads) {
   throw ThreadFault{FaultKind::kStackOverflow, threads.first_thread(),
-                    fmt::format("calls are nested {} deep", caller.depth)};
+                    fmt::format("calls are nested {} deep{}", caller.depth,
+                                caller.depth < kMaxCallDepth ? ", and their registers exceed 2 GiB" : "")};
 }
 
 void enter(const CallSite& site, const Code& code, const Step& step, const ThreadSet& threads) {
@@ -204,7 +204,7 @@ Place place_of(Emitter& e, const ir::Operand& operand) {
 
 void lower_call(Emitter& emitter) {
   const auto& operands = emitter.instruction().operands;
-  const size_t callee_index = ir::callee_index(emitter.instruction());
+  const size_t callee_index = emitter.instruction().callee_index();
   CallSite& site = emitter.code().call_sites.emplace_back();
   for (size_t i = 0; i < operands.size(); ++i) {
     if (i != callee_index) (i < callee_index ? site.results : site.inputs).push_back(place_of(emitter, operands[i]));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "interp/ir/calls.h"
 #include "interp/machine/local_memory.h"
 #include "interp/machine/profile.h"
 #include "interp/ops/slot_allocator.h"
@@ -70,7 +69,7 @@ void KernelLayout::scan(const ir::Function& function) {
       }
     });
     if (!instruction.is_call()) continue;
-    if (const ir::Function* callee = instruction.operands[ir::callee_index(instruction)].values.front().function) {
+    if (const ir::Function* callee = instruction.callee()) {
       reach(*callee);
     } else if (kernel_.by_address.empty()) {
       for (const ir::Function* target : image_.program().address_taken()) {

@@ -26,10 +26,6 @@ void report_unimplemented(const Op& op, const Step& step) {
                   mnemonic.exists_on(machine::kHopper.architecture) ? "" : " for a GPU later than Hopper,")};
 }
 
-bool transfers_control(const ir::Instruction& instruction) {
-  return !instruction.is_call() && is_one_of(instruction.mnemonic->name(), {"bra", "brx.idx", "ret", "exit"});
-}
-
 bool moves_stack_pointer(const machine::Code& code) {
   return std::ranges::any_of(code.function->body, [](const ir::Instruction& instruction) {
     return instruction.is("alloca") || instruction.is("stackrestore");
@@ -40,8 +36,9 @@ class FunctionLowering {
  public:
   /// `rewritten` stands in for the Code's function, unless it is null.
   FunctionLowering(machine::Kernel& kernel, machine::Code& code, const ir::RewrittenFunction* rewritten,
-                   const KernelLayout& layout, const Options& options, bool stacks_differ)
+                   const KernelLayout& layout, const Options& options, bool stacks_differ, BlockOrder& block_order)
       : kernel_(kernel),
+        block_order_(block_order),
         code_(code),
         rewritten_(rewritten),
         function_(rewritten != nullptr ? rewritten->function : *code.function),
@@ -98,13 +95,13 @@ class FunctionLowering {
       const Lowering lowering = lowering_of(instruction);
       if (options_.variation != 0) check_promises(emitter);
       lower_with_open_results(emitter, lowering);
-      kernel_.sees_block_order |= sees_block_order(emitter);
+      kernel_.sees_block_order |= block_order_.is_seen_by(emitter);
       for (Op& op : std::span(code_.ops).subspan(first_op)) op.is_uniform = is_uniform;
     } catch (const Unimplemented&) {
       emitter.emit(report_unimplemented, {});
     }
     if (options_.observed) {
-      if (origin_of(index + 1) != origin_of(index) && !transfers_control(instruction)) emitter.end_site();
+      if (origin_of(index + 1) != origin_of(index) && !instruction.transfers_control()) emitter.end_site();
       assign_site(index, std::span(code_.ops).subspan(first_op));
     }
     // A rewritten function ends with the lowering, so ops may keep no pointer into it.
@@ -135,6 +132,7 @@ class FunctionLowering {
   }
 
   machine::Kernel& kernel_;
+  BlockOrder& block_order_;
   machine::Code& code_;
   const ir::RewrittenFunction* rewritten_;
   const ir::Function& function_;
@@ -155,11 +153,12 @@ std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const
   auto kernel = std::make_unique<machine::Kernel>();
   const KernelLayout layout(image, entry, *kernel);
   const bool stacks_differ = std::ranges::any_of(kernel->functions, moves_stack_pointer);
+  BlockOrder block_order;
   for (machine::Code& code : kernel->functions) {
     kernel->sees_block_order |= code.system_call && code.system_call != ir::SystemCall::kAssertFail;
     if (code.system_call) continue;
     const auto contracted = options.contract ? ir::contract(*code.function) : nullptr;
-    FunctionLowering(*kernel, code, contracted.get(), layout, options, stacks_differ).lower();
+    FunctionLowering(*kernel, code, contracted.get(), layout, options, stacks_differ, block_order).lower();
   }
   return kernel;
 }

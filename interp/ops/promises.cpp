@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "interp/ir/calls.h"
 #include "interp/ops/access.h"
 #include "interp/ops/control.h"
 
@@ -134,7 +133,7 @@ std::vector<const ir::Register*> uniform_registers(const ir::Instruction& instru
     if (reg != nullptr && operand->values.size() == 1 && isa::bits_of(reg->type) != 16) registers.push_back(reg);
   };
   if (instruction.is_call()) {
-    add(&instruction.operands[ir::callee_index(instruction)]);
+    add(&instruction.operands[instruction.callee_index()]);
     return registers;
   }
   for (const std::string_view name : {"index", "id", "threads", "stride", "accumulate"}) add(instruction.operand(name));

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "interp/ir/calls.h"
-
 namespace ptxrun::ops {
 namespace {
 
@@ -18,7 +16,7 @@ bool takes_whole(const ir::Instruction& instruction, const ir::Value& mention) {
   if (mention.reg != nullptr || mention.bits != 0) return false;
   if (instruction.is_call()) {
     // A parameter with no size is copied from memory.
-    const ir::Function* callee = instruction.operands[ir::callee_index(instruction)].values.front().function;
+    const ir::Function* callee = instruction.callee();
     return callee != nullptr && std::ranges::count(callee->signature.inputs, 0U, &ir::Parameter::size) == 0;
   }
   if (!instruction.is("ld") && !instruction.is("st")) return false;

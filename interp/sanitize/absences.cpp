@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "interp/ir/calls.h"
 #include "support/text.h"
 
 namespace ptxrun::sanitize {
@@ -13,7 +12,7 @@ using Place = Absence::Place;
 
 std::vector<Place> calls_to(machine::Position position) {
   std::vector<Place> calls;
-  for (; position.activation != nullptr; position = {position.activation->caller, position.activation->call_pc}) {
+  for (; position.activation != nullptr; position = position.caller()) {
     const ir::Function* const function = position.activation->code->function;
     calls.push_back({function, static_cast<uint32_t>(position.op().instruction - function->body.data())});
   }
@@ -24,7 +23,7 @@ std::vector<Place> calls_to(machine::Position position) {
 /// Whether another thread, or the host, could tell that it ran.
 bool has_effect(const ir::Instruction& instruction) {
   if (instruction.is_call()) {
-    const ir::Function* const callee = instruction.operands[ir::callee_index(instruction)].values.front().function;
+    const ir::Function* const callee = instruction.callee();
     return callee != nullptr && ir::system_call_named(callee->name) == ir::SystemCall::kPrintf;
   }
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
@@ -36,8 +35,7 @@ bool has_effect(const ir::Instruction& instruction) {
 }  // namespace
 
 bool Absence::has_come_round(const machine::Block& block, uint32_t thread) const {
-  return (ahead[thread / machine::kWarpSize] >> thread % machine::kWarpSize & 1) != 0 &&
-         calls_to(block.here()) == calls;
+  return ahead.has(thread) && calls_to(block.here()) == calls;
 }
 
 void Absence::note_bypass(const machine::Block& block, ThreadSet threads, std::string_view role) {

@@ -36,7 +36,7 @@ class Heap final : public machine::Observer {
     }
   }
 
-  // Addresses are never used twice, so any access to a freed block faults.
+  // Addresses are used again only after the whole space has been, so any access to a freed block faults.
   void on_fault(machine::Grid& grid, const Fault& fault) override {
     const machine::Block* const block = block_of(fault, grid);
     if (block == nullptr || fault.kind != FaultKind::kOutOfBounds || block->here().op().site == nullptr) return;

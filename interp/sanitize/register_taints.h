@@ -36,8 +36,8 @@ class RegisterTaints {
   Taint read(const ir::Register* reg, uint32_t thread, const machine::Site& site) {
     if (reg == nullptr || !may_be_tainted(*reg)) return {};
     const Marks& marks = marks_of(*reg);
-    if (!has(marks.tainted, thread)) return {};
-    if (!has(marks.unwritten, thread)) return marks.by_thread[thread];
+    if (!marks.tainted.has(thread)) return {};
+    if (!marks.unwritten.has(thread)) return marks.by_thread[thread];
     return {every_bit_of(isa::bits_of(reg->type)), {{&site, block_.index, thread}, reg}};
   }
 
@@ -73,10 +73,6 @@ class RegisterTaints {
   }
 
  private:
-  static bool has(const machine::ThreadSet& threads, uint32_t thread) {
-    return (threads[thread / machine::kWarpSize] >> thread % machine::kWarpSize & 1) != 0;
-  }
-
   Marks& marks_of(const ir::Register& reg) {
     if (!reg.module_scope)
       return *(own_[reg.index] != nullptr ? own_[reg.index] : own_[reg.index] = std::make_unique<Marks>());

@@ -18,8 +18,8 @@ std::string to_string(const Report& report) {
   const Fault::Frame& first = report.sides.front().frame;
   std::string text = fmt::format("{}:{}: {}: {}\n", first.file, first.line, name_of(report.kind), report.message);
   for (const auto& [role, block, thread, frame] : report.sides) {
-    text += fmt::format("  {} by block ({},{},{}), thread ({},{},{})\n    {} at {}:{}{}: {}\n", role, block.x, block.y,
-                        block.z, thread.x, thread.y, thread.z, frame.function, frame.file, frame.line,
+    text += fmt::format("  {} by block {}, thread {}\n    {} at {}:{}{}: {}\n", role, coordinates(block),
+                        coordinates(thread), frame.function, frame.file, frame.line,
                         frame.source.empty() ? "" : fmt::format(" ({})", frame.source), frame.instruction);
   }
   if (!report.hint.empty()) text += fmt::format("  {}\n", report.hint);

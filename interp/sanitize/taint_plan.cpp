@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "interp/ir/calls.h"
 #include "interp/machine/profile.h"
 #include "interp/sanitize/register_taints.h"
 #include "support/text.h"
@@ -52,7 +51,7 @@ std::string_view use_of(const ir::Instruction& instruction, Action action, const
   const std::string& name = operand.form->name;
   if (action == Action::kCompute) return {};
   if (action == Action::kCall)
-    return &operand == &instruction.operands[ir::callee_index(instruction)] ? "an indirect call" : "";
+    return &operand == &instruction.operands[instruction.callee_index()] ? "an indirect call" : "";
   if (operand.form->kind == OperandKind::kAddress || name == "stride") return "an address";
   if (name == "index") return "a branch";
   if (name == "members") return "a member mask";

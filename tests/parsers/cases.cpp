@@ -12,8 +12,6 @@ void ptxrun::testing::try_input(std::string_view input) {
   // Other files are not ours to read, and large buffers only take time.
   static const std::regex kUnwanted(R"(@(?!data\.npy")|\\|\[\s*(\d{5}|0[xX]))");
   if (std::regex_search(toml.begin(), toml.end(), kUnwanted)) return;
-  // toml++ reaches code marked unreachable on most letters beyond ASCII outside strings.
-  if (std::ranges::any_of(toml, [](unsigned char each) { return each > '~'; })) return;
   const auto folder = std::filesystem::temp_directory_path() / ("ptxrun-cases-" + std::to_string(getpid()));
   std::filesystem::create_directory(folder);
   write_file(folder / "case.toml", toml);

@@ -2,7 +2,7 @@
 #include "debug/inspect/examiner.h"
 #include "debug/inspect/printing.h"
 #include "debug/inspect/standings.h"
-#include "interp/loaded_program.h"
+#include "interp/compile.h"
 #include "tests/parsers/target.h"
 #include "tests/support/kernels.h"
 

@@ -77,6 +77,12 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   return cuMemsetD8(address, byte ^ 1U, 1);
 }
 
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  const CUresult result = REAL(cuFuncGetAttribute)(value, attribute, function);
+  if (bug_in_last_module == "many_registers" && attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) *value = 0;
+  return result;
+}
+
 CUresult cuGetErrorName(CUresult error, const char** name) {
   if (error != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) return REAL(cuGetErrorName)(error, name);
   *name = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES";

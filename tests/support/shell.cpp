@@ -8,23 +8,12 @@
 
 namespace ptxrun::testing {
 
-Scratch::Scratch() {
-  std::string pattern = std::filesystem::temp_directory_path() / "ptxrun-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make a scratch folder");
-  folder_ = pattern;
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
-
 void Scratch::write(const std::string& name, std::string_view content) const { write_file(path_of(name), content); }
 
 std::string Scratch::read(const std::string& name) const { return read_file(path_of(name)); }
 
 Finished Scratch::run(const std::string& command) const {
-  setenv("SCRATCH", folder_.c_str(), 1);
+  setenv("SCRATCH", folder_.path().c_str(), 1);
   setenv("SOURCE", PTXRUN_SOURCE_DIR, 1);
   setenv("BIN", PTXRUN_BIN_DIR, 1);
   setenv("DROPIN", PTXRUN_DROPIN, 1);

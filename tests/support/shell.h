@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include "support/temporary_folder.h"
 
 namespace ptxrun::testing {
 
@@ -14,12 +15,7 @@ struct Finished {
 
 class Scratch {
  public:
-  Scratch();
-  ~Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-
-  std::filesystem::path path_of(const std::string& name) const { return folder_ / name; }
+  std::filesystem::path path_of(const std::string& name) const { return folder_.path() / name; }
   void write(const std::string& name, std::string_view content) const;
   std::string read(const std::string& name) const;
   /// Runs a shell command in the folder. `ptxrun` is on its PATH, $SOURCE is the repository, and $DROPIN, $FAULTY
@@ -27,7 +23,7 @@ class Scratch {
   Finished run(const std::string& command) const;
 
  private:
-  std::filesystem::path folder_;
+  TemporaryFolder folder_;
 };
 
 }  // namespace ptxrun::testing

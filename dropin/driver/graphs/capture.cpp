@@ -61,7 +61,7 @@ void append(const CUstream_st& stream, Action action) {
 
 /// Refuses an event whose capture has ended: it stands for nothing until it is recorded again.
 std::shared_ptr<Sequence> sequence_that_recorded(const CUevent_st& event) {
-  sequences();
+  end_orphaned_captures();
   auto sequence = event.captured->sequence.lock();
   if (sequence == nullptr) refuse(CUDA_ERROR_INVALID_VALUE, "the event was last recorded in a capture that has ended");
   return sequence;

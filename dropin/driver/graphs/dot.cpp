@@ -19,8 +19,7 @@ const char* name_of(const Action& action) {
 
 std::string details_of(const KernelLaunch& launch) {
   const auto& [function, grid, block, shared_bytes, arguments, attributes] = launch;
-  return fmt::format("<<<({},{},{}), ({},{},{}), {}>>>", grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                     shared_bytes);
+  return fmt::format("<<<{}, {}, {}>>>", coordinates(grid), coordinates(block), shared_bytes);
 }
 std::string details_of(const Copy& copy) {
   return fmt::format("{} x {} x {} bytes", copy.shape.WidthInBytes, copy.shape.Height, copy.shape.Depth);

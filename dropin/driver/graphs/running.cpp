@@ -92,7 +92,7 @@ void run(const Plan& plan, CUctx_st& context) {
       const auto branch = std::make_shared<CUstream_st>();
       branch->context = &context;
       branch->flags = CU_STREAM_NON_BLOCKING;
-      submit(*branch, task);
+      submit_unordered(*branch, task);
     }
     wait_until([&] { return progress.has_ready() || progress.running() == 0; });
   }

@@ -63,12 +63,15 @@ void Sequence::invalidate(CUresult result) {
   throw Refusal{result};
 }
 
-const Sequences& sequences() {
-  // A capture goes with the stream that began it, and is spoilt if its graph goes with a parent.
+void end_orphaned_captures() {
   for (const auto& each : Sequences(the<Sequences>())) {
     if (!Handles<CUgraph_st>::has(each->graph.get())) each->is_invalidated = true;
     if (!Handles<CUstream_st>::has(each->origin.get())) end(each, false);
   }
+}
+
+const Sequences& sequences() {
+  end_orphaned_captures();
   return the<Sequences>();
 }
 

@@ -36,6 +36,8 @@ struct Sequence {
   [[noreturn]] void invalidate(CUresult result);
 };
 
+/// A capture goes with the stream that began it, and is spoilt if its graph goes with a parent.
+void end_orphaned_captures();
 const std::vector<std::shared_ptr<Sequence>>& sequences();
 /// Null unless the stream is capturing.
 std::shared_ptr<Sequence> sequence_of(const CUstream_st& stream);

@@ -63,6 +63,12 @@ void open_device(unsigned deadline) {
   status_on_error = 1;
 }
 
+int level_from(const char* text) {
+  if (text[0] >= '0' && text[0] <= '4' && text[1] == 0) return text[0] - '0';
+  std::fprintf(stderr, "usage: reproduce [LEVEL [FILE...]], with a level from 0 to 4\n");
+  std::exit(2);
+}
+
 std::vector<std::string> read_files(char** first, char** last) {
   std::vector<std::string> contents;
   for (; first != last; ++first) {
@@ -78,13 +84,25 @@ std::vector<std::string> read_files(char** first, char** last) {
 }
 
 struct JitOptions {
-  CUjit_option keys[3] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_OPTIMIZATION_LEVEL};
-  void* values[3];
+  CUjit_option keys[4] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_OPTIMIZATION_LEVEL,
+                          CU_JIT_MAX_REGISTERS};
+  void* values[4];
   unsigned count;
 
   // Level 4 is the default, and is left unsaid.
-  JitOptions(uintptr_t level) : values{jit_log, (void*)(sizeof jit_log - 1), (void*)level}, count(level == 4 ? 2 : 3) {}
+  JitOptions(uintptr_t level, uintptr_t registers = 0)
+      : values{jit_log, (void*)(sizeof jit_log - 1), (void*)level, (void*)registers},
+        count(registers != 0 ? 4 : level == 4 ? 2 : 3) {}
 };
+
+// Below level 4, a kernel may rightly take too many registers for its block.
+bool lacks_registers(CUmodule module, const char* name, int level, int threads) {
+  CUfunction kernel;
+  int most = 0;
+  CHECK(cuModuleGetFunction(&kernel, module, name));
+  CHECK(cuFuncGetAttribute(&most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel));
+  return level < 4 && most < threads;
+}
 
 CUmodule load(const std::string& file, JitOptions jit) {
   CUmodule module;

@@ -8,7 +8,4 @@ namespace ptxrun::ir {
 /// stands for. Throws SourceError.
 std::vector<Operand> check_call(const Context& context, const syntax::Call& call, const Signature* indirect);
 
-/// The index of a call's callee among its operands.
-size_t callee_index(const Instruction& call);
-
 }  // namespace ptxrun::ir

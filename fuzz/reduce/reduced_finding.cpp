@@ -1,4 +1,4 @@
-#include "fuzz/reduce/finding.h"
+#include "fuzz/reduce/reduced_finding.h"
 
 #include <algorithm>
 #include <cctype>
@@ -21,6 +21,16 @@ std::string gist_of(std::string_view message) {
   return gist;
 }
 
+/// ptxas names the file in its errors.
+Judgement with_stored_names(Judgement judgement, const std::vector<PtxFile>& before, const Launch& renamed) {
+  std::string& message = judgement.actual.message;
+  for (size_t i = 0; i < before.size(); ++i) {
+    if (const size_t at = message.find(before[i].name); at != std::string::npos)
+      message.replace(at, before[i].name.size(), renamed.files[i].name);
+  }
+  return judgement;
+}
+
 bool fails_alike(const Judgement& a, const Judgement& b) {
   const bool says_why = a.diagnosis == Diagnosis::kRejection || a.diagnosis == Diagnosis::kGpuFault;
   return a.diagnosis == b.diagnosis && a.actual.crash_site == b.actual.crash_site &&
@@ -34,10 +44,12 @@ bool is_reducible(const Judgement& judgement) {
   return blames_the_driver(judgement.diagnosis) && !never_ends;
 }
 
-Finding reduce_finding(Gpu& gpu, Launch launch, const Judgement& judgement, const JudgeOptions& judging,
-                       const Options& options) {
+ReducedFinding reduce_finding(Gpu& gpu, Launch launch, const Judgement& original, const JudgeOptions& judging,
+                              const Options& options) {
   const Clock::time_point start = Clock::now();
+  const std::vector<PtxFile> files = launch.files;
   name_files_for_storing(launch);
+  const Judgement judgement = with_stored_names(original, files, launch);
   JudgeOptions unwatched = judging;
   unwatched.watch = false;
   JudgeOptions at_one_level = unwatched;

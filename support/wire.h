@@ -1,53 +1,20 @@
-// Launches and outcomes as messages between a process and its fork, which lay values out alike.
+// Values as messages between a process and its fork, which lay them out alike. A structure that is not flat needs a
+// members_of() in its own namespace.
 #pragma once
 
 #include <algorithm>
 #include <tuple>
 #include <type_traits>
 
-#include "gpu/driver.h"
+#include <map>
+#include <string>
+
+#include "support/bytes.h"
 
 namespace ptxrun::wire {
 
 template <class T, class Plain>
 concept Is = std::is_same_v<std::remove_const_t<T>, Plain>;
-
-// Each names every member, so that a new one cannot be forgotten.
-auto members_of(Is<PtxFile> auto& file) {
-  auto& [name, text] = file;
-  return std::tie(name, text);
-}
-auto members_of(Is<Buffer> auto& buffer) {
-  auto& [name, type, data, tolerance, backs_surface, is_undefined, pointers, variable, objects] = buffer;
-  return std::tie(name, type, data, tolerance, backs_surface, is_undefined, pointers, variable, objects);
-}
-auto members_of(Is<Binding> auto& binding) {
-  auto& [name, texture] = binding;
-  return std::tie(name, texture);
-}
-auto members_of(Is<Argument> auto& argument) {
-  auto& [bytes, pointers, objects] = argument;
-  return std::tie(bytes, pointers, objects);
-}
-/// The files travel apart, as a ModuleImage.
-auto members_of(Is<Launch> auto& launch) {
-  auto& [files, kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals, portable] =
-      launch;
-  return std::tie(kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals, portable);
-}
-/// A GPU has no Fault to tell of.
-auto members_of(Is<Outcome> auto& outcome) {
-  auto& [status, message, fault, buffers, printed, device, globals, stage, crash_site] = outcome;
-  return std::tie(status, message, buffers, printed, device, globals, stage, crash_site);
-}
-auto members_of(Is<ModuleImage> auto& image) {
-  auto& [files, cubins, level, max_registers] = image;
-  return std::tie(files, cubins, level, max_registers);
-}
-auto members_of(Is<DeviceInfo> auto& info) {
-  auto& [name, cuda_version, sm] = info;
-  return std::tie(name, cuda_version, sm);
-}
 
 template <class T>
 concept List = requires(T list) { list.begin(); };

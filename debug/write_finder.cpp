@@ -1,11 +1,10 @@
-#include "debug/tracer.h"
+#include "debug/write_finder.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "interp/ir/calls.h"
 #include "launch/values.h"
 
 namespace ptxrun::debug {
@@ -25,23 +24,23 @@ bool has_opcode(const ir::Instruction& instruction, std::string_view opcode) {
 }
 
 bool calls_the_system(const ir::Instruction& call) {
-  const ir::Function* const callee = call.operands[ir::callee_index(call)].values.front().function;
+  const ir::Function* const callee = call.callee();
   return callee != nullptr && !callee->is_defined && ir::system_call_named(callee->name);
 }
 
 }  // namespace
 
-void Tracer::on_block_start(machine::Block& block) {
+void WriteFinder::on_block_start(machine::Block& block) {
   if (cell_.is_in_block() && cell_.owner.block == scene_.index_of(block)) found = Hit{scene_.tick, cell_.owner, {}};
 }
 
-void Tracer::before(const machine::Site& site, const Step& step) {
+void WriteFinder::before(const machine::Site& site, const Step& step) {
   updated_.clear();
   if (!cell_.is_in_block() || !scene_.holds(step.block, step.threads, cell_.owner)) return;
   const Actor actor{step.block, cell_.owner.thread, step.block.here()};
   const ir::Instruction& instruction = *site.instruction;
   if (instruction.is_call()) {
-    if (!calls_the_system(instruction) || ir::callee_index(instruction) == 0) return;
+    if (!calls_the_system(instruction) || instruction.callee_index() == 0) return;
     for (const Piece& piece : pieces_of(actor, &instruction.operands.front())) {
       if (piece.cell && piece.cell->overlap(cell_)) made(actor, "got it from this call");
     }
@@ -52,7 +51,7 @@ void Tracer::before(const machine::Site& site, const Step& step) {
   }
 }
 
-void Tracer::on_access(const machine::Site& /*site*/, const Step& step, const machine::WarpAccess& access) {
+void WriteFinder::on_access(const machine::Site& /*site*/, const Step& step, const machine::WarpAccess& access) {
   const std::span memory = access.direction == Direction::kRead ? std::span<std::byte>() : scene_.memory_of(cell_);
   const Actor owner{step.block, cell_.owner.thread, step.block.here()};
   const bool loads = access.direction != Direction::kWrite && cell_.is_register() &&
@@ -71,7 +70,7 @@ void Tracer::on_access(const machine::Site& /*site*/, const Step& step, const ma
   }
 }
 
-void Tracer::on_load(const Actor& actor, const machine::WarpAccess& access) {
+void WriteFinder::on_load(const Actor& actor, const machine::WarpAccess& access) {
   const ir::Instruction& instruction = actor.instruction();
   const Pieces to = pieces_of(actor, instruction.operand("d"));
   const uint32_t lane = actor.thread % kWarpSize;
@@ -97,7 +96,7 @@ void Tracer::on_load(const Actor& actor, const machine::WarpAccess& access) {
   moved(actor, "loaded", to, from);
 }
 
-void Tracer::on_store(const Actor& actor, const machine::WarpAccess& access) {
+void WriteFinder::on_store(const Actor& actor, const machine::WarpAccess& access) {
   const ir::Instruction& instruction = actor.instruction();
   const uint32_t lane = actor.thread % kWarpSize;
   const Pieces to = {piece_at(actor, access.at[lane], access.size)};
@@ -118,7 +117,7 @@ void Tracer::on_store(const Actor& actor, const machine::WarpAccess& access) {
   }
 }
 
-void Tracer::on_copy(const machine::Site& /*site*/, const Step& step, const machine::AsyncCopy& copy) {
+void WriteFinder::on_copy(const machine::Site& /*site*/, const Step& step, const machine::AsyncCopy& copy) {
   if (cell_.is_register()) return;
   const Actor actor{step.block, copy.thread, step.block.here()};
   const Pieces to = {piece_at(actor, copy.to, copy.size)};
@@ -134,11 +133,11 @@ void Tracer::on_copy(const machine::Site& /*site*/, const Step& step, const mach
     found = earlier;
 }
 
-void Tracer::on_call(const Step& step, const machine::Activation& callee, const machine::CallSite& places) {
+void WriteFinder::on_call(const Step& step, const machine::Activation& callee, const machine::CallSite& places) {
   if (!cell_.is_in_block() || !scene_.holds(step.block, step.threads, cell_.owner)) return;
   if (cell_.is_register() && cell_.depth == callee.depth) found = Hit{scene_.tick, cell_.owner, {}};
   const Actor caller{step.block, cell_.owner.thread, step.block.here()};
-  const size_t first = ir::callee_index(caller.instruction()) + 1;
+  const size_t first = caller.instruction().callee_index() + 1;
   for (size_t i = 0; i < places.inputs.size(); ++i) {
     moved(caller, "passed",
           pieces_of(callee, callee.code->inputs[i], callee.code->function->signature.inputs[i], places.inputs[i].size),
@@ -146,7 +145,7 @@ void Tracer::on_call(const Step& step, const machine::Activation& callee, const 
   }
 }
 
-void Tracer::on_return(const Step& step, const machine::CallSite& places) {
+void WriteFinder::on_return(const Step& step, const machine::CallSite& places) {
   if (!cell_.is_in_block() || !scene_.holds(step.block, step.threads, cell_.owner)) return;
   const machine::Activation& callee = *step.block.here().activation;
   const Actor caller{step.block, cell_.owner.thread, {callee.caller, callee.call_pc}};
@@ -158,7 +157,7 @@ void Tracer::on_return(const Step& step, const machine::CallSite& places) {
   }
 }
 
-void Tracer::on_meeting(machine::Block& block, std::span<const machine::WarpParty> parties) {
+void WriteFinder::on_meeting(machine::Block& block, std::span<const machine::WarpParty> parties) {
   const uint32_t warp = cell_.owner.thread / kWarpSize;
   if (!cell_.is_register() || parties.front().warp != warp || scene_.index_of(block) != cell_.owner.block) return;
   const auto actor_in = [&](uint32_t lane) {
@@ -179,7 +178,7 @@ void Tracer::on_meeting(machine::Block& block, std::span<const machine::WarpPart
   }
 }
 
-bool Tracer::writes_register(const Actor& actor) const {
+bool WriteFinder::writes_register(const Actor& actor) const {
   if (!cell_.is_register() || !(cell_.reg->module_scope || actor.position.activation->depth == cell_.depth))
     return false;
   bool writes = false;
@@ -188,7 +187,7 @@ bool Tracer::writes_register(const Actor& actor) const {
   return writes;
 }
 
-const ir::Operand* Tracer::moved_operand(const Actor& actor) const {
+const ir::Operand* WriteFinder::moved_operand(const Actor& actor) const {
   const ir::Instruction& instruction = actor.instruction();
   if (instruction.is("mov")) return instruction.operand("a");
   if (!instruction.is("selp")) return nullptr;
@@ -197,12 +196,12 @@ const ir::Operand* Tracer::moved_operand(const Actor& actor) const {
   return &instruction.operands[is_true != choice.negated ? 1 : 2];
 }
 
-Uint128 Tracer::value_of(const Actor& actor, const ir::Register& reg) const {
+Uint128 WriteFinder::value_of(const Actor& actor, const ir::Register& reg) const {
   const machine::Activation& call = *actor.position.activation;
   return load_bits(read_register(scene_.grid->kernel, call, register_cell(reg, id_of(actor), call.depth)));
 }
 
-std::string Tracer::describe_inputs(const Actor& actor) const {
+std::string WriteFinder::describe_inputs(const Actor& actor) const {
   constexpr size_t kMostShown = 8;
   std::vector<std::string> inputs;
   for (const ir::Operand& operand : actor.instruction().operands) {
@@ -224,7 +223,7 @@ std::string Tracer::describe_inputs(const Actor& actor) const {
   return inputs.empty() ? "" : fmt::format(", with {}", fmt::join(inputs, ", "));
 }
 
-Tracer::Pieces Tracer::pieces_of(const Actor& actor, const ir::Operand* operand) const {
+WriteFinder::Pieces WriteFinder::pieces_of(const Actor& actor, const ir::Operand* operand) const {
   Pieces pieces;
   if (operand == nullptr) return pieces;
   const machine::Activation& call = *actor.position.activation;
@@ -237,8 +236,8 @@ Tracer::Pieces Tracer::pieces_of(const Actor& actor, const ir::Operand* operand)
   return pieces;
 }
 
-Tracer::Pieces Tracer::pieces_of(const machine::Activation& callee, const machine::Place& place,
-                                 const ir::Parameter& parameter, uint32_t size) const {
+WriteFinder::Pieces WriteFinder::pieces_of(const machine::Activation& callee, const machine::Place& place,
+                                           const ir::Parameter& parameter, uint32_t size) const {
   if (place.slots.empty()) return {piece_in_frame(callee, place.frame_offset, size)};
   Pieces pieces;
   pieces.reserve(parameter.registers.size());
@@ -247,20 +246,20 @@ Tracer::Pieces Tracer::pieces_of(const machine::Activation& callee, const machin
   return pieces;
 }
 
-Tracer::Piece Tracer::piece_in_frame(const machine::Activation& call, uint32_t offset, uint64_t size) const {
+WriteFinder::Piece WriteFinder::piece_in_frame(const machine::Activation& call, uint32_t offset, uint64_t size) const {
   const uint32_t address = call.registers.read32(call.code->frame_pointer, cell_.owner.thread) + offset;
   return {Cell{isa::Space::kLocal, address, size, cell_.owner}, size};
 }
 
-Tracer::Piece Tracer::piece_at(const Actor& actor, const std::byte* at, uint64_t size) const {
+WriteFinder::Piece WriteFinder::piece_at(const Actor& actor, const std::byte* at, uint64_t size) const {
   return {scene_.cell_at(actor.block, actor.thread, at, size), size};
 }
 
-void Tracer::made(const Actor& actor, std::string deed) {
+void WriteFinder::made(const Actor& actor, std::string deed) {
   found = Hit{scene_.tick, id_of(actor), {Stop::Reason::kStep, std::move(deed)}, {frame_of(actor.position)}};
 }
 
-void Tracer::moved(const Actor& actor, std::string_view verb, const Pieces& to, const Pieces& from) {
+void WriteFinder::moved(const Actor& actor, std::string_view verb, const Pieces& to, const Pieces& from) {
   uint64_t offset = 0;
   auto target = to.begin();
   for (; target != to.end() && !(target->cell && target->cell->overlap(cell_)); ++target) offset += target->size;

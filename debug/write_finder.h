@@ -6,10 +6,10 @@ namespace ptxrun::debug {
 
 /// Finds the writes to one cell. A hit's message says what the thread did, and its source is where the value came from,
 /// if it was only moved. A hit that blames nothing is the birth of the cell.
-class Tracer final : public Goal {
+class WriteFinder final : public Goal {
  public:
   /// `value` is what the cell is known to hold afterward.
-  Tracer(Scene& scene, const Cell& cell, Bytes value) : scene_(scene), cell_(cell), value_(std::move(value)) {}
+  WriteFinder(Scene& scene, const Cell& cell, Bytes value) : scene_(scene), cell_(cell), value_(std::move(value)) {}
 
   void on_block_start(machine::Block& block) override;
   void before(const machine::Site& site, const machine::Step& step) override;

@@ -1,4 +1,4 @@
-#include "debug/formatted.h"
+#include "debug/inspect/printf.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "interp/isa/mnemonic_hints.h"
+#include "interp/ir/mnemonic_hints.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,9 +9,17 @@
 #include "interp/isa/mnemonic.h"
 #include "support/text.h"
 
-namespace ptxrun::isa {
+namespace ptxrun::ir {
 namespace {
 
+using isa::Form;
+using isa::forms_of;
+using isa::match;
+using isa::Mnemonic;
+using isa::opcodes;
+using isa::type_named;
+using isa::Word;
+using isa::WordSlot;
 using Words = std::span<const std::string_view>;
 
 /// Every word that follows `opcode` in some form, in table order.
@@ -32,7 +40,7 @@ std::vector<std::string_view> vocabulary_of(std::string_view opcode) {
 }
 
 bool is_current(Words words) {
-  return std::ranges::any_of(match(words), [](const Mnemonic& each) { return !each.unavailable_on(Target()); });
+  return std::ranges::any_of(match(words), [](const Mnemonic& each) { return !each.unavailable_on(isa::Target()); });
 }
 
 /// The words that make a valid mnemonic when put in at some position, in place of `replaced` words.
@@ -115,4 +123,4 @@ SourceError explain_mismatch(std::string_view whole, Words words) {
   return {whole, fmt::format("'{}' is not a form of '{}'", whole, opcode)};
 }
 
-}  // namespace ptxrun::isa
+}  // namespace ptxrun::ir

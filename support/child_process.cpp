@@ -1,4 +1,4 @@
-#include "gpu/child_process.h"
+#include "support/child_process.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include "interp/ir/calls.h"
+#include "interp/ir/call_checker.h"
 
 #include <fmt/format.h>
 
@@ -93,7 +93,7 @@ Operand callee(const Context& context, const syntax::Call& call) {
   } else if (symbol->registers.size() == 1 && !call.targets.empty()) {
     context.require("2.1/20", call.callee, "an indirect call");
     const Register* pointer = symbol->registers.front();
-    if (!register_fits(pointer->type, Type::kU32, true))
+    if (!register_fits(pointer->type, Type::kU32, true) || isa::bits_of(pointer->type) > 64)
       throw register_mismatch(call.callee, pointer->type, Type::kU64);
     operand.values.push_back({.kind = Kind::kRegister, .reg = pointer});
   } else {
@@ -128,10 +128,6 @@ std::vector<Operand> check_call(const Context& context, const syntax::Call& call
     operands.push_back(argument(context, call.inputs[i], signature.inputs[i], OperandForm::Kind::kSource));
   }
   return operands;
-}
-
-size_t callee_index(const Instruction& call) {
-  return static_cast<size_t>(std::ranges::count_if(call.operands, &Operand::is_destination));
 }
 
 }  // namespace ptxrun::ir

@@ -1,0 +1,29 @@
+// Reduces a launch that a GPU gets wrong, keeping the judgement.
+#pragma once
+
+#include "fuzz/reduce/reducer.h"
+#include "verdict/judge.h"
+
+namespace ptxrun::reduce {
+
+/// The judgement points into the launch, so a finding may be moved but not copied.
+struct ReducedFinding {
+  Reduction reduction;
+  Judgement judgement;
+
+  ReducedFinding(Reduction made, Judgement judged) : reduction(std::move(made)), judgement(std::move(judged)) {}
+  ReducedFinding(ReducedFinding&&) = default;
+  ReducedFinding& operator=(ReducedFinding&&) = default;
+
+  const Launch& launch() const { return reduction.launch; }
+};
+
+/// Whether the driver is to blame, and not the kernel.
+bool is_reducible(const Judgement& judgement);
+
+/// `original` is what `judging` gave for the launch. The result has the same diagnosis and crash site, unless even
+/// the launch itself no longer has. Its files are named as write_report() names them.
+ReducedFinding reduce_finding(Gpu& gpu, Launch launch, const Judgement& original, const JudgeOptions& judging,
+                              const Options& options = {});
+
+}  // namespace ptxrun::reduce

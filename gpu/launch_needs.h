@@ -1,0 +1,24 @@
+// What a launch must ask of a driver, be it ptxrun's own launch or a reproducer's.
+#pragma once
+
+#include <algorithm>
+
+#include "launch/launch.h"
+
+namespace ptxrun {
+
+inline bool any_mentions(std::span<const PtxFile> files, std::string_view word) {
+  return std::ranges::any_of(files, [&](const PtxFile& file) { return contains(file.text, word); });
+}
+
+inline bool needs_stack(std::span<const PtxFile> files) {
+  return any_mentions(files, "call") || any_mentions(files, "alloca");
+}
+inline bool may_need_clusters(std::span<const PtxFile> files) { return any_mentions(files, ".reqnctapercluster"); }
+
+/// A multiprocessor has 65,536, in four equal parts, and deals them to a warp eight at a time.
+inline unsigned registers_for_each_thread(Dim3 block) {
+  return static_cast<unsigned>(std::min<uint64_t>(65536 / align_up(block.volume(), 128) / 8 * 8, 255));
+}
+
+}  // namespace ptxrun

@@ -1,0 +1,46 @@
+// What the GPU's worker and its parent send each other.
+#pragma once
+
+#include "gpu/driver.h"
+#include "support/wire.h"
+
+namespace ptxrun {
+
+// Each names every member, so that a new one cannot be forgotten.
+auto members_of(wire::Is<PtxFile> auto& file) {
+  auto& [name, text] = file;
+  return std::tie(name, text);
+}
+auto members_of(wire::Is<Buffer> auto& buffer) {
+  auto& [name, type, data, tolerance, backs_surface, is_undefined, pointers, variable, objects] = buffer;
+  return std::tie(name, type, data, tolerance, backs_surface, is_undefined, pointers, variable, objects);
+}
+auto members_of(wire::Is<Binding> auto& binding) {
+  auto& [name, texture] = binding;
+  return std::tie(name, texture);
+}
+auto members_of(wire::Is<Argument> auto& argument) {
+  auto& [bytes, pointers, objects] = argument;
+  return std::tie(bytes, pointers, objects);
+}
+/// The files travel apart, as a ModuleImage.
+auto members_of(wire::Is<Launch> auto& launch) {
+  auto& [files, kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals, portable] =
+      launch;
+  return std::tie(kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals, portable);
+}
+/// A GPU has no Fault to tell of.
+auto members_of(wire::Is<Outcome> auto& outcome) {
+  auto& [status, message, fault, buffers, printed, device, globals, stage, crash_site] = outcome;
+  return std::tie(status, message, buffers, printed, device, globals, stage, crash_site);
+}
+auto members_of(wire::Is<ModuleImage> auto& image) {
+  auto& [files, cubins, level, max_registers] = image;
+  return std::tie(files, cubins, level, max_registers);
+}
+auto members_of(wire::Is<DeviceInfo> auto& info) {
+  auto& [name, cuda_version, sm] = info;
+  return std::tie(name, cuda_version, sm);
+}
+
+}  // namespace ptxrun

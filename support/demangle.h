@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+
+namespace ptxrun {
+
+/// As C++ source spells it, if it is a mangled name.
+inline std::string demangle(const std::string& name) {
+  // A short plain name can also be read as a mangled type.
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
+                                                     std::free);
+  return plain != nullptr ? plain.get() : name;
+}
+
+}  // namespace ptxrun

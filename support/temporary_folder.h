@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+namespace ptxrun {
+
+/// Is removed with all that it holds.
+class TemporaryFolder {
+ public:
+  /// Throws CannotRunHere.
+  TemporaryFolder();
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace ptxrun
