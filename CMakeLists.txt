@@ -23,7 +23,9 @@ include(cmake/Dependencies.cmake)
 list(TRANSFORM PTXRUN_HOST_SANITIZERS PREPEND -fsanitize= OUTPUT_VARIABLE sanitizer_flags)
 if(sanitizer_flags)
   add_compile_options(${sanitizer_flags} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
-  add_link_options(${sanitizer_flags})
+  # conda's linker does not follow a library's RPATH to what that library needs.
+  list(APPEND sanitizer_link_flags ${sanitizer_flags} -Wl,--allow-shlib-undefined)
+  add_link_options(${sanitizer_link_flags})
 endif()
 
 add_library(ptxrun_options INTERFACE)

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "interp/isa/float_types.h"
 #include "interp/numerics/soft_float.h"
 #include "support/errors.h"
 #include "support/text.h"
@@ -17,14 +18,10 @@ using numerics::Format;
 
 std::optional<Format> float_format(Type type) {
   switch (type) {
-    case Type::kF64: return numerics::kF64;
-    case Type::kF32:
-    case Type::kTf32: return numerics::kF32;
-    case Type::kF16: return numerics::kF16;
-    case Type::kBf16: return numerics::kBf16;
+    case Type::kTf32: return numerics::kF32;  // As it is stored.
     case Type::kE4m3: return numerics::kE4m3;
     case Type::kE5m2: return numerics::kE5m2;
-    default: return std::nullopt;
+    default: return isa::scalar_format_of(type);
   }
 }
 

@@ -25,7 +25,7 @@ target_compile_definitions(ptxrun_tests PRIVATE
   PTXRUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PTXRUN_BIN_DIR="$<TARGET_FILE_DIR:ptxrun>"
   PTXRUN_DROPIN="$<TARGET_FILE:cuda>" PTXRUN_FAULTY_DRIVER="$<TARGET_FILE:faulty_driver>"
   PTXRUN_BUGGY_DRIVER="$<TARGET_FILE:buggy_driver>")
-list(JOIN sanitizer_flags " " sanitizer_words)
+list(JOIN sanitizer_link_flags " " sanitizer_words)
 set_source_files_properties(reduce_command_test.cpp PROPERTIES COMPILE_DEFINITIONS
   "PTXRUN_COMPILER=\"'${CMAKE_CXX_COMPILER}' ${sanitizer_words}\";PTXRUN_CUDA_INCLUDE=\"${CUDA_INCLUDE_DIR}\"")
 # Test bodies gain nothing from the optimizer, and compile in half the time without it.

@@ -45,7 +45,7 @@ void write_atomic(Builder& b) {
   const std::string place = place_for(b, mnemonic);
   write_guardable(b, mnemonic, {{"a", place}});
   const Type type = mnemonic.type();
-  if (!ir::element_format_of(type)) return;
+  if (!isa::element_format_of(type)) return;
   // Memory must not keep a NaN's bits.
   const std::string access =
       fmt::format("{}{}", mnemonic.space() == Space::kGeneric ? "" : fmt::format(".{}", isa::name_of(mnemonic.space())),
@@ -62,7 +62,7 @@ void write_atomic(Builder& b) {
 // Every thread updates one word, which the compiler turns into a reduction across the warp.
 void write_tally(Builder& b) {
   static const Forms forms("atomic", [](const Mnemonic& mnemonic) {
-    return mnemonic.space() != Space::kShared && !ir::element_format_of(mnemonic.type()) &&
+    return mnemonic.space() != Space::kShared && !isa::element_format_of(mnemonic.type()) &&
            mnemonic.which({"add", "min", "max", "and", "or", "xor"});
   });
   if (b.draft.tally_bytes_used == Draft::kTallyBytes) return write_common_integer(b);

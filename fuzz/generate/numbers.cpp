@@ -19,7 +19,7 @@ Uint128 Numbers::input(Type type) {
 
 uint64_t Numbers::number(Type type) {
   const uint32_t width = isa::bits_of(type);
-  const auto format = ir::element_format_of(type);
+  const auto format = isa::element_format_of(type);
   if (!constants_.empty() && random_.percent(25)) {
     const auto [its_width, value] = random_.pick(constants_);
     if (!format) return relative_of(static_cast<uint64_t>(sign_extend(value, its_width)), width) & low_bits(width);

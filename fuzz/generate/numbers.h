@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "fuzz/generate/random.h"
-#include "interp/ir/float_types.h"
+#include "interp/isa/float_types.h"
 
 namespace ptxrun::fuzz {
 

@@ -12,7 +12,7 @@ namespace {
 using isa::Type;
 
 Type value_type(Type type) {
-  return type == Type::kTf32 ? Type::kF32 : ir::element_format_of(type) ? type : bits_type(type);
+  return type == Type::kTf32 ? Type::kF32 : isa::element_format_of(type) ? type : bits_type(type);
 }
 
 bool has_literals(Type type) {
@@ -127,7 +127,7 @@ std::string Builder::read(size_t index, Type type, Reading reading) {
 }
 
 std::string Builder::exact(const std::string& name, Type type) {
-  if (!ir::element_format_of(type)) return name;
+  if (!isa::element_format_of(type)) return name;
   const Type bits = bits_type(type);
   if (type == Type::kF64)
     return compute("selp.b64", bits, {"-1", name, compute("setp.nan.f64", Type::kPred, {name, name})});

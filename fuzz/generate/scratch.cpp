@@ -21,7 +21,7 @@ Type packed(Type type) {
   switch (type) {
     case Type::kF16: return Type::kF16x2;
     case Type::kBf16: return Type::kBf16x2;
-    default: return ir::element_format_of(type) || isa::bits_of(type) == 64 ? type : Type::kB32;
+    default: return isa::element_format_of(type) || isa::bits_of(type) == 64 ? type : Type::kB32;
   }
 }
 

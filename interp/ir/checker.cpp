@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "grammar/parser.h"
 #include "interp/ir/body_checker.h"
 #include "interp/ir/directives.h"
 #include "support/bytes.h"
 #include "support/float_environment.h"
-#include "support/text.h"
 
 namespace ptxrun::ir {
 namespace {

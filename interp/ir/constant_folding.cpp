@@ -44,14 +44,14 @@ std::optional<uint64_t> fold_approximation(const isa::Mnemonic& mnemonic, std::s
 }
 
 std::optional<uint64_t> fold_conversion(const isa::Mnemonic& mnemonic, uint64_t operand) {
-  const std::optional<Format> to = scalar_format_of(mnemonic.type());
+  const std::optional<Format> to = isa::scalar_format_of(mnemonic.type());
   if (!to || mnemonic.which({"ftz", "sat", "relu", "satfinite", "rni", "rzi", "rmi", "rpi"})) return std::nullopt;
   const Type from = mnemonic.type(1);
   if (isa::is_integer(from)) {
     const IntegerFormat integer{static_cast<uint8_t>(bits_of(from)), is_signed(from)};
     return from_integer(*to, integer.value(operand), Rounding::kNearestEven);
   }
-  const std::optional<Format> format = scalar_format_of(from);
+  const std::optional<Format> format = isa::scalar_format_of(from);
   if (!format || operand > low_bits(format->width()) || format->is_nan(operand)) return std::nullopt;
   return convert(*to, *format, operand, Rounding::kNearestEven);
 }
@@ -68,7 +68,7 @@ std::optional<uint64_t> fold(const isa::Mnemonic& mnemonic, std::span<const uint
   if (mnemonic.name() == "cvt") return fold_conversion(mnemonic, operands[0]);
   if (type != Type::kF32 && type != Type::kF64) return std::nullopt;
   const FloatMode mode{
-      .format = *scalar_format_of(type), .flush = mnemonic.has("ftz"), .saturate = mnemonic.has("sat")};
+      .format = *isa::scalar_format_of(type), .flush = mnemonic.has("ftz"), .saturate = mnemonic.has("sat")};
   const std::string& name = mnemonic.name();
   if (mnemonic.types().size() > 1) return std::nullopt;
   if (is_approximate(mnemonic)) return type == Type::kF32 ? fold_approximation(mnemonic, operands, mode) : std::nullopt;

@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "interp/ir/float_types.h"
 #include "interp/ir/program.h"
+#include "interp/isa/float_types.h"
 
 namespace ptxrun::ir {
 

@@ -265,7 +265,7 @@ class Analysis {
       return signed_copy(index, inputs[0], false);
     if (!division && name != "mul") return std::nullopt;
 
-    const std::optional<numerics::Format> format = scalar_format_of(mnemonic.type());
+    const std::optional<numerics::Format> format = isa::scalar_format_of(mnemonic.type());
     const bool is_open = leaves_rounding_open(mnemonic);
     for (size_t i = 0; i < inputs.size() && format; ++i) {
       const std::optional<uint64_t> constant = inputs[i].constant;

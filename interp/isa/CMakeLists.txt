@@ -8,6 +8,6 @@ foreach(file IN LISTS form_files)
 endforeach()
 configure_file(form_files.cpp.in form_files.cpp @ONLY)
 
-ptxrun_layer(isa USES support)
+ptxrun_layer(isa USES numerics support)
 target_sources(ptxrun_isa PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/form_files.cpp)
 ptxrun_compile_together(ptxrun_isa)

@@ -110,7 +110,9 @@ bool suits(const CallSite& site, const Code& callee) {
     for (size_t i = 0; i < arguments.size(); ++i)
       arguments[i] = Holder(step.block, caller, site.inputs[i]).read(thread);
     const uint64_t result = machine::run_system_call(callee, step, thread, arguments);
-    for (const Place& place : site.results) Holder(step.block, caller, place).write(thread, result);
+    for (const Place& place : site.results) {
+      if (!is_discarded(place)) Holder(step.block, caller, place).write(thread, result);
+    }
   });
 }
 

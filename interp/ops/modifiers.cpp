@@ -1,5 +1,6 @@
 #include "interp/ops/modifiers.h"
 
+#include "interp/isa/float_types.h"
 #include "interp/numerics/compare.h"
 
 namespace ptxrun::ops {
@@ -7,14 +8,9 @@ namespace ptxrun::ops {
 using namespace numerics;
 
 Format format_of(Type type) {
+  if (const auto format = isa::element_format_of(type)) return *format;
   switch (type) {
-    case Type::kF64: return kF64;
-    case Type::kF32: return kF32;
     case Type::kTf32: return kTf32;
-    case Type::kF16:
-    case Type::kF16x2: return kF16;
-    case Type::kBf16:
-    case Type::kBf16x2: return kBf16;
     case Type::kE4m3:
     case Type::kE4m3x2: return kE4m3;
     case Type::kE5m2:

@@ -85,11 +85,10 @@ void MemoryTaints::copy(const Spot& from, const Spot& to, size_t size, const mac
   }
 }
 
-void MemoryTaints::forget(const Spot& spot, size_t size) {
-  Shadow& shadow = *spot.shadow;
-  shadow.fill(spot.address, size, 0xFF);
+void MemoryTaints::forget(Shadow& shadow, uint64_t address, size_t size) {
+  shadow.fill(address, size, 0xFF);
   if (!shadow.notes.empty())
-    shadow.notes.erase(shadow.notes.lower_bound(spot.address), shadow.notes.lower_bound(spot.address + size));
+    shadow.notes.erase(shadow.notes.lower_bound(address), shadow.notes.lower_bound(address + size));
   has_tainted_global_ |= shadow.space == Space::kGlobal;
 }
 

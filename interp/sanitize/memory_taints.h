@@ -26,9 +26,13 @@ class MemoryTaints {
   };
 
   Spot find_local(machine::Block& block, uint32_t thread, uint32_t address) {
+    return {&stack_reaching(block, thread, address), address, &block, thread, block.local.at(thread, address)};
+  }
+  /// Of the stack's shadow, which may reach further than the stack does yet.
+  Shadow& stack_reaching(machine::Block& block, uint32_t thread, uint32_t address) {
     Shadow& stack = stacks_of(block)[thread];
     if (address < stack.base) stack.grow_down_to(address);
-    return {&stack, address, &block, thread, block.local.at(thread, address)};
+    return stack;
   }
   Spot find(machine::Block& block, uint32_t thread, const std::byte* at) {
     if (const auto address = block.local.address_of(thread, at)) return find_local(block, thread, *address);
@@ -46,7 +50,8 @@ class MemoryTaints {
   void copy(const Spot& from, const Spot& to, size_t size, const machine::Site& site);
   static void define(const Spot& spot, size_t size) { spot.shadow->define(spot.address, size); }
   /// As if nothing had ever written it.
-  void forget(const Spot& spot, size_t size);
+  void forget(const Spot& spot, size_t size) { forget(*spot.shadow, spot.address, size); }
+  void forget(Shadow& shadow, uint64_t address, size_t size);
   /// For a block from malloc, which starts at `host`.
   void free(const std::byte* host) { shadows_.forget(host); }
 

@@ -136,7 +136,7 @@ void UndefinedValues::check_system_call(const Site& site, const Step& step) {
 }
 
 void UndefinedValues::forget_stack(Block& block, uint32_t thread, uint32_t from, uint64_t to) {
-  if (from < to) launch_->memory.forget(launch_->memory.find_local(block, thread, from), to - from);
+  if (from < to) launch_->memory.forget(launch_->memory.stack_reaching(block, thread, from), from, to - from);
 }
 
 void UndefinedValues::forget_parameters(const TaintPlan& plan, const Step& step) {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "interp/ir/float_types.h"
+#include "interp/isa/float_types.h"
 #include "support/stable_hash.h"
 
 namespace ptxrun::testing {
@@ -96,7 +96,7 @@ uint64_t random_float(Format format, StableRandom& random) {
 Uint128 operand_value(Type type, uint32_t operand, uint32_t thread) {
   StableRandom random(uint64_t{operand} << 32 | thread);
   if (type == Type::kPred) return random.next() % 2;
-  const auto format = ir::element_format_of(type);
+  const auto format = isa::element_format_of(type);
   const uint32_t elements = type == Type::kB128 || isa::name_of(type).ends_with("x2") ? 2 : 1;
   const uint32_t width = isa::bits_of(type) / elements;
   Uint128 value = 0;

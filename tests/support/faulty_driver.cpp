@@ -9,9 +9,13 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <string_view>
+#include <vector>
 
 namespace {
+
+std::map<CUdeviceptr, std::vector<std::byte>> allocations;
 
 bool asked_to(std::string_view misbehave) {
   const char* const asked = std::getenv("MISBEHAVE");
@@ -36,12 +40,14 @@ CUresult cuModuleLoadDataEx(CUmodule* /*module*/, const void* /*image*/, unsigne
 }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
-  *address = std::bit_cast<CUdeviceptr>(std::malloc(size));
+  std::vector<std::byte> bytes(size + 1);
+  *address = std::bit_cast<CUdeviceptr>(bytes.data());
+  allocations[*address] = std::move(bytes);
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
-  std::free(std::bit_cast<void*>(address));
+  allocations.erase(address);
   return CUDA_SUCCESS;
 }
 
