@@ -13,6 +13,11 @@ function(ptxrun_list_from_headers file pattern line)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${file} CONTENT "${text}\n" @ONLY)
 endfunction()
 
+if(sanitizer_flags)
+  # Callers are C, so an enum may hold any number. Without -fstrict-enums, the compiler allows for that.
+  add_compile_options(-fno-sanitize=enum)
+endif()
+
 add_subdirectory(capture)
 add_subdirectory(driver)
 add_subdirectory(runtime)

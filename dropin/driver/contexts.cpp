@@ -9,6 +9,7 @@
 #include "dropin/driver/arrays.h"
 #include "dropin/driver/events.h"
 #include "dropin/driver/graphs/capture.h"
+#include "dropin/driver/host_memory.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/modules.h"
 #include "dropin/driver/settings.h"
@@ -23,17 +24,13 @@ bool is_initialized = false;
 CUcontext primary_context = nullptr;
 unsigned primary_users = 0;
 
-/// A thread's contexts, the current one on top. It has no destructor, as calls come from those of statics too.
-struct Frame {
-  CUcontext context;
-  Frame* below;
-};
-thread_local Frame* top = nullptr;
+/// The calling thread's contexts, the current one last.
+std::vector<CUcontext>& context_stack() { return of_this_thread<std::vector<CUcontext>>(); }
 
-CUcontext top_context() { return top != nullptr ? top->context : nullptr; }
-void push(CUcontext context) { top = new Frame{context, top}; }
+CUcontext top_context() { return context_stack().empty() ? nullptr : context_stack().back(); }
+void push(CUcontext context) { context_stack().push_back(context); }
 void pop() {
-  if (top != nullptr) delete std::exchange(top, top->below);
+  if (!context_stack().empty()) context_stack().pop_back();
 }
 
 CUctx_st& known_context(CUcontext context) {
@@ -101,6 +98,7 @@ CUresult cuInit(unsigned flags) {
     if (is_initialized) return;
     // A mistake in them is better told now than at some launch.
     Settings::from_environment();
+    device_memory().keep_managed_variables_in(new_pages);
     primary_context = Handles<CUctx_st>::add(CUctx_st());
     std::atexit([] { run_locked_unless_busy(flush_every_context); });
     is_initialized = true;
@@ -183,7 +181,7 @@ CUresult cuCtxPushCurrent(CUcontext context) {
 
 CUresult cuCtxPopCurrent(CUcontext* context) {
   return after_init([&] {
-    require(top != nullptr, CUDA_ERROR_INVALID_CONTEXT);
+    require(!context_stack().empty(), CUDA_ERROR_INVALID_CONTEXT);
     offer(context, top_context());
     pop();
   });

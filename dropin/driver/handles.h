@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <map>
 #include <memory>
 #include <vector>
@@ -13,6 +15,19 @@ template <class T>
 T& the() {
   static T& only = *std::make_unique<T>().release();
   return only;
+}
+
+/// The calling thread's T. It outlasts thread_local objects, and statics on the main thread, for the same reason.
+template <class T>
+T& of_this_thread() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    require(pthread_key_create(&made, [](void* own) { delete static_cast<T*>(own); }) == 0,
+            CUDA_ERROR_OPERATING_SYSTEM);
+    return made;
+  }();
+  if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new T);
+  return *static_cast<T*>(pthread_getspecific(key));
 }
 
 /// The live objects of one type. A handle is the address of one; work in a stream may keep it for longer.

@@ -26,10 +26,9 @@ Pages owning(void* result, size_t size) {
 
 }  // namespace
 
-Pages new_pages(size_t size, uint64_t address) {
+Pages new_pages(size_t size) {
   size += static_cast<size_t>(getpagesize());
-  const int flags = kAnonymous | (address != 0 ? MAP_FIXED_NOREPLACE : 0);
-  return owning(mmap(std::bit_cast<void*>(address), size, kReadWrite, flags, -1, 0), size);
+  return owning(mmap(nullptr, size, kReadWrite, kAnonymous, -1, 0), size);
 }
 
 Pages reserve_pages(size_t size) { return owning(mmap(nullptr, size, PROT_NONE, kAnonymous, -1, 0), size); }

@@ -8,8 +8,8 @@ namespace ptxrun::dropin {
 
 using Pages = std::shared_ptr<std::byte>;
 
-/// Zeroed, and followed by a page that nothing else will use. With `address`, exactly there.
-Pages new_pages(size_t size, uint64_t address = 0);
+/// Zeroed, and followed by a page that nothing else will use.
+Pages new_pages(size_t size);
 /// Addresses for SharedFile::map_over.
 Pages reserve_pages(size_t size);
 

@@ -60,8 +60,6 @@ const ir::Variable* CUmod_st::find_variable(const char* name, CUdeviceptr* addre
 CUdeviceptr CUmod_st::expose(const ir::Variable& variable) {
   const CUdeviceptr address = loaded.image().generic_address_of(variable);
   if (variable.size == 0 || allocation_at(address) != nullptr) return address;
-  // Kernels know its address already, so the host's pages go there.
-  if (variable.is_managed) device_memory().move(address, new_pages(variable.size, address));
   adopt({Allocation::Kind::kVariable, address, variable.size, context}).is_managed_variable = variable.is_managed;
   return exposed_.emplace_back(address);
 }

@@ -14,8 +14,7 @@ constexpr int kGreatestPriority = -5;
 
 CUstream_st& stream_of_thread(CUctx_st& context) {
   // By the context's id, which a reset changes.
-  thread_local auto& streams = *std::make_unique<std::map<uint64_t, CUstream>>().release();
-  CUstream& stream = streams[context.id];
+  CUstream& stream = of_this_thread<std::map<uint64_t, CUstream>>()[context.id];
   if (stream == nullptr) stream = new_stream(context, CU_STREAM_DEFAULT);
   return *stream;
 }

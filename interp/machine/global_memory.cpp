@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <utility>
 
@@ -28,7 +29,7 @@ uint64_t heap_share_of(uint64_t size) { return align_up(std::max<uint64_t>(size,
 /// All that a kernel may count on.
 uint64_t promised_alignment(GlobalMemory::Kind kind, uint64_t asked) {
   constexpr uint64_t kOfBuffers = 256;
-  if (kind == GlobalMemory::Kind::kVariable) return asked;
+  if (kind == GlobalMemory::Kind::kVariable || kind == GlobalMemory::Kind::kManagedVariable) return asked;
   return std::max(asked, kind == GlobalMemory::Kind::kHeap ? kHeapGranule : kOfBuffers);
 }
 
@@ -77,6 +78,13 @@ std::optional<uint64_t> GlobalMemory::find_addresses(uint64_t size, Kind kind, u
 
 std::optional<uint64_t> GlobalMemory::allocate(uint64_t size, Kind kind, std::string label, uint64_t alignment) {
   if (size > kHopper.memory_bytes - used_) return std::nullopt;
+  if (kind == Kind::kManagedVariable && host_pages_ != nullptr) {
+    const std::shared_ptr<std::byte> pages = host_pages_(size + alignment);
+    const auto start = std::bit_cast<uint64_t>(pages.get());
+    const uint64_t address = align_up(start, alignment);
+    map(address, {pages, pages.get() + (address - start)}, size, kind, std::move(label));
+    return address;
+  }
   const uint64_t heap_share = kind == Kind::kHeap ? heap_share_of(size) : 0;
   if (heap_share > 0 && heap_used_ + heap_share > heap_limit_) return std::nullopt;
   // calloc leaves the pages of a large buffer untouched until the kernel uses them.

@@ -25,7 +25,7 @@ struct Region {
 /// the same on every run, far apart, and used again only after thousands of others, so a stray or stale pointer faults.
 class GlobalMemory {
  public:
-  enum class Kind : uint8_t { kBuffer, kVariable, kReadOnly, kHeap };
+  enum class Kind : uint8_t { kBuffer, kVariable, kManagedVariable, kReadOnly, kHeap };
 
   /// A variation moves the allocations, and fills the blocks from malloc.
   explicit GlobalMemory(Variation variation = {});
@@ -33,6 +33,10 @@ class GlobalMemory {
   /// For those who tell pointers from data by their values. Otherwise addresses are multiples of 2^32, the first of
   /// which is also the ints 0 and 4096 side by side.
   void use_unlikely_addresses();
+  /// Gives zeroed memory, or throws.
+  using HostPages = std::shared_ptr<std::byte> (*)(size_t size);
+  /// From now on, managed variables lie in these pages, and have the address that the host knows them by.
+  void keep_managed_variables_in(HostPages pages) { host_pages_ = pages; }
 
   /// Zeroed memory, or nothing if it does not fit. `label` names it in faults: "buffer 'x'".
   std::optional<uint64_t> allocate(uint64_t size, Kind kind, std::string label, uint64_t alignment = 1);
@@ -101,6 +105,7 @@ class GlobalMemory {
   uint64_t gap_around(Kind kind) const;
 
   Variation variation_;
+  HostPages host_pages_ = nullptr;
   std::map<uint64_t, Allocation> allocations_;
   std::map<const std::byte*, uint64_t> addresses_by_host_;
   Ranges reservations_;  ///< Of addresses, here.

@@ -29,11 +29,11 @@ Image::Image(const ir::Program& program, GlobalMemory& memory) : program_(progra
       // An old .tex variable may be declared narrower than a handle.
       const bool is_handle = variable->space == isa::Space::kOpaque;
       const uint64_t size = is_handle ? sizeof(uint64_t) : variable->size;
-      addresses_[variable] =
-          allocations_
-              .emplace_back(memory, size, GlobalMemory::Kind::kVariable, "variable '" + variable->name + "'",
-                            is_handle ? size : variable->alignment)
-              .address();
+      const auto kind = variable->is_managed ? GlobalMemory::Kind::kManagedVariable : GlobalMemory::Kind::kVariable;
+      addresses_[variable] = allocations_
+                                 .emplace_back(memory, size, kind, "variable '" + variable->name + "'",
+                                               is_handle ? size : variable->alignment)
+                                 .address();
     }
   }
   constant_bank_ =

@@ -71,6 +71,11 @@ program_test(StaticRuntimeIsExplained ./static PRINTS "NVCC_APPEND_FLAGS='-cudar
 
 nvcc_program(lifetimes lifetimes.cu ${ptx})
 program_test(Lifetimes ./lifetimes ./plugin.so)
+if(NOT sanitizer_flags)
+  # A user's ASan takes addresses for itself, and reports what our libraries leak.
+  nvcc_link(lifetimes_under_asan lifetimes.o --no-device-link -cudart shared -Xcompiler=-fsanitize=address)
+  program_test(LifetimesUnderAsan ./lifetimes_under_asan ./plugin.so)
+endif()
 
 nvcc_program(descriptions descriptions.cu ${ptx} -Wno-deprecated-declarations)
 program_test(Descriptions ./descriptions)

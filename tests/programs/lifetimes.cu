@@ -11,6 +11,8 @@ namespace {
 
 __device__ int counter = 100;
 __managed__ int managed = 200;
+constexpr size_t kBeyondAPage = 1 << 16;
+__managed__ __align__(kBeyondAPage) int aligned = 300;
 
 __global__ void add(int amount) {
   atomicAdd(&counter, amount);
@@ -110,6 +112,7 @@ void run_plugin(const char* path) {
 int main(int argc, char** argv) {
   EXPECT(argc == 2);
   EXPECT(read_counter() == 101 && managed == 201);
+  EXPECT(aligned == 300 && reinterpret_cast<size_t>(&aligned) % kBeyondAPage == 0);
   launch_within_a_launch();
   launch_from_threads();
   recover_from_a_fault();
