@@ -46,10 +46,9 @@ bool needs_static_runtime(std::string_view program) {
 
 void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
-void prepend_to(const char* name, const fs::path& path) {
+void prepend_to(const char* name, const std::string& item) {
   const char* const before = std::getenv(name);
-  set_variable(name,
-               before != nullptr && *before != '\0' ? fmt::format("{}:{}", path.string(), before) : path.string());
+  set_variable(name, before != nullptr && *before != '\0' ? fmt::format("{}:{}", item, before) : item);
 }
 
 void prepare_environment(const Flags& flags) {
@@ -59,6 +58,8 @@ void prepare_environment(const Flags& flags) {
   // Some frameworks search the first for themselves.
   prepend_to("LD_LIBRARY_PATH", libraries);
   prepend_to("LD_AUDIT", libraries / "libredirect.so");
+  // With an auditor, glibc sizes thread-local storage before it has seen the libraries. TSan and jemalloc need more.
+  prepend_to("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
   if (flags.max_steps) set_variable("PTXRUN_MAX_STEPS", std::to_string(*flags.max_steps));
   if (flags.no_contraction) set_variable("PTXRUN_CONTRACTION", "off");
   if (flags.async == "late") set_variable("PTXRUN_ASYNC", flags.async);

@@ -16,6 +16,11 @@ add_library(buggy_driver MODULE support/buggy_driver.cpp)
 target_link_libraries(buggy_driver PRIVATE ptxrun_options cuda cuda_headers ${CMAKE_DL_LIBS})
 target_link_options(buggy_driver PRIVATE LINKER:--disable-new-dtags)
 
+add_library(large_thread_local MODULE support/large_thread_local.cpp)
+target_link_libraries(large_thread_local PRIVATE ptxrun_options)
+target_compile_options(large_thread_local PRIVATE -fno-sanitize=all)
+target_link_options(large_thread_local PRIVATE LINKER:--as-needed -fno-sanitize=all)
+
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 add_executable(ptxrun_tests ${tests} support/named_forms.cpp support/shell.cpp)
 target_include_directories(ptxrun_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
@@ -30,7 +35,7 @@ set_source_files_properties(reduce_command_test.cpp PROPERTIES COMPILE_DEFINITIO
   "PTXRUN_COMPILER=\"'${CMAKE_CXX_COMPILER}' ${sanitizer_words}\";PTXRUN_CUDA_INCLUDE=\"${CUDA_INCLUDE_DIR}\"")
 # Test bodies gain nothing from the optimizer, and compile in half the time without it.
 ptxrun_compile_together(ptxrun_tests -O0)
-add_dependencies(ptxrun_tests ptxrun cudart faulty_driver buggy_driver)
+add_dependencies(ptxrun_tests ptxrun cudart faulty_driver buggy_driver large_thread_local)
 
 include(GoogleTest)
 gtest_discover_tests(ptxrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)

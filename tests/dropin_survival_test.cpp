@@ -125,6 +125,20 @@ TEST_F(DropinSurvival, AHostFunctionMayEndItsThreadButNotWaitForItself) {
   EXPECT_EQ(call.second, CUDA_ERROR_NOT_PERMITTED);
 }
 
+TEST_F(DropinSurvival, AnExitHandlerMayLoadNewCode) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto launch_before_and_after_exit = [] {
+    // Registered before the interpreter makes its tables, so it would run after their destructors.
+    std::atexit([] {
+      launch(".reg .b32 r; popc.b32 r, 7; trap;");
+      _exit(cuCtxSynchronize() == CUDA_ERROR_LAUNCH_FAILED ? 7 : 1);
+    });
+    launch("ret;");
+    std::exit(0);
+  };
+  EXPECT_EXIT(launch_before_and_after_exit(), ::testing::ExitedWithCode(7), "trap");
+}
+
 TEST_F(DropinSurvival, ExitDoesNotWaitForAKernel) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto exit_while_running = [] {

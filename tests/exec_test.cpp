@@ -50,6 +50,12 @@ TEST(ExecLibraries, ExportOnlyTheApi) {
   EXPECT_EQ(finished.out, "2\n");
 }
 
+TEST(ExecLibraries, LeaveRoomForLargeThreadLocals) {
+  const Finished finished =
+      Scratch().run("ptxrun exec -- env LD_PRELOAD=\"$BIN/../tests/liblarge_thread_local.so\" echo started");
+  EXPECT_EQ(finished.out + finished.err, "started\n");
+}
+
 class ExecMistakes : public ::testing::Test, public Scratch {
  protected:
   void SetUp() override {

@@ -41,5 +41,5 @@ target_include_directories(cuda PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(cuda PRIVATE ptxrun_capture cuda_headers compression)
 # Symbolic, so that its calls to itself never land in NVIDIA's library when both are loaded. Its threads outlive dlclose.
 target_link_options(cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic
-                    LINKER:--no-undefined LINKER:-z,nodelete)
+                    LINKER:--no-undefined LINKER:-z,nodelete LINKER:--wrap=__cxa_atexit)
 set_target_properties(cuda PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxrun)

@@ -100,7 +100,7 @@ CUresult cuInit(unsigned flags) {
     Settings::from_environment();
     device_memory().keep_managed_variables_in(new_pages);
     primary_context = Handles<CUctx_st>::add(CUctx_st());
-    std::atexit([] { run_locked_unless_busy(flush_every_context); });
+    on_exit([](int, void*) { run_locked_unless_busy(flush_every_context); }, nullptr);
     is_initialized = true;
   });
 }

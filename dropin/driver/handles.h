@@ -10,14 +10,14 @@
 
 namespace ptxrun::dropin {
 
-/// The one T. It is never destroyed, since programs make calls from destructors of their own.
+/// The one T. Like every static here, it is never destroyed.
 template <class T>
 T& the() {
-  static T& only = *std::make_unique<T>().release();
+  static T only;
   return only;
 }
 
-/// The calling thread's T. It outlasts thread_local objects, and statics on the main thread, for the same reason.
+/// The calling thread's T. It outlasts the program's thread_local objects and statics, whose destructors make calls.
 template <class T>
 T& of_this_thread() {
   static const pthread_key_t key = [] {
