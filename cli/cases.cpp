@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iostream>
 
 #include "gpu/recording.h"
 #include "launch/arguments.h"
@@ -73,6 +74,13 @@ InterpreterOptions interpreter_options_for(const Flags& flags) {
            .async = flags.async == "late" ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
            .schedule = flags.schedule},
           flags.max_steps};
+}
+
+Attended::Attended(const Flags& flags)
+    : options(interpreter_options_for(flags)),
+      supervisor_({.timeout = std::optional<Seconds>(flags.kernel_timeout), .flush = [] { std::cout.flush(); }}) {
+  options.supervisor = &supervisor_;
+  if (!flags.json) options.print = [](std::string_view text) { std::cout << text; };
 }
 
 JudgeOptions judge_options_for(const Flags& flags) {

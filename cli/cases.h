@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "gpu/gpu.h"
 #include "interp/interpreter.h"
+#include "interp/machine/supervisor.h"
 #include "launch/case.h"
 #include "verdict/judge.h"
 
@@ -20,7 +21,16 @@ struct NamedCase {
 std::vector<NamedCase> cases_of(const Flags& flags);
 
 InterpreterOptions interpreter_options_for(const Flags& flags);
-inline Interpreter interpreter_for(const Flags& flags) { return Interpreter(interpreter_options_for(flags)); }
+/// For one launch that a person waits for. It has no step limit, and its text appears as it is printed.
+class Attended {
+ public:
+  /// It must outlive the showing of the outcome, since a signal that stopped the kernel ends the process with it.
+  explicit Attended(const Flags& flags);
+  InterpreterOptions options;
+
+ private:
+  machine::Supervisor supervisor_;
+};
 JudgeOptions judge_options_for(const Flags& flags);
 Gpu gpu_for(const Flags& flags);
 

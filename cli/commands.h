@@ -26,6 +26,7 @@ struct Flags {
   std::vector<std::string> arguments;
 
   std::optional<uint64_t> max_steps;
+  std::optional<double> kernel_timeout;
   bool no_contraction = false;
   std::string async = "early";
   uint64_t schedule = 0;

@@ -61,6 +61,7 @@ void prepare_environment(const Flags& flags) {
   // With an auditor, glibc sizes thread-local storage before it has seen the libraries. TSan and jemalloc need more.
   prepend_to("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
   if (flags.max_steps) set_variable("PTXRUN_MAX_STEPS", std::to_string(*flags.max_steps));
+  if (flags.kernel_timeout) set_variable("PTXRUN_TIMEOUT", fmt::to_string(*flags.kernel_timeout));
   if (flags.no_contraction) set_variable("PTXRUN_CONTRACTION", "off");
   if (flags.async == "late") set_variable("PTXRUN_ASYNC", flags.async);
   if (flags.schedule != 0) set_variable("PTXRUN_SCHEDULE", std::to_string(flags.schedule));

@@ -19,7 +19,7 @@ void add_repeated(CLI::App& command, const char* name, std::vector<std::string>&
 void add_interpreter_flags(CLI::App& command, Flags& flags) {
   command
       .add_option("--max-steps", flags.max_steps,
-                  "Stop after N warp instructions (default: 10^9 with no block finishing)")
+                  "Stop a kernel after N warp instructions")
       ->type_name("N")
       ->envname("PTXRUN_MAX_STEPS")
       ->check(CLI::PositiveNumber.description(""));
@@ -39,6 +39,13 @@ void add_cores_flag(CLI::App& command, Flags& flags) {
       .add_option("--cores", flags.cores, "Run blocks on at most N cores (default 0: all); with 1, even a race repeats")
       ->type_name("N")
       ->envname("PTXRUN_CORES");
+}
+
+void add_timeout_flag(CLI::App& command, Flags& flags) {
+  command.add_option("--timeout", flags.kernel_timeout, "Stop a kernel that has run for this long (default: never)")
+      ->type_name("SECONDS")
+      ->envname("PTXRUN_TIMEOUT")
+      ->check(CLI::PositiveNumber.description(""));
 }
 
 void add_launch_flags(CLI::App& command, Flags& flags) {
@@ -112,6 +119,7 @@ void make_verdict_flags_imply_diff(CLI::App& command, Flags& flags) {
 void add_run_flags(CLI::App& command, Flags& flags) {
   add_launch_flags(command, flags);
   add_interpreter_flags(command, flags);
+  add_timeout_flag(command, flags);
   add_cores_flag(command, flags);
   add_repeated(command, "--print", flags.print, "NAME", "Print a buffer afterward");
   add_repeated(command, "--save", flags.save, "NAME=FILE", "Save a buffer afterward, as .npy or raw");
@@ -159,6 +167,7 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   command.add_option("--launches", flags.inspect.launches, "Take at most N launches")
       ->type_name("N")
       ->check(at_least(0));
+  add_timeout_flag(command, flags);
   add_cores_flag(command, flags);
 }
 

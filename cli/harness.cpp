@@ -53,7 +53,8 @@ std::vector<Shown> Harness::shown_of(const Outcome& outcome) const {
 
 ExitStatus Harness::run(const Flags& flags, PtxFile& file) {
   append_to(file);
-  const Outcome outcome = interpreter_for(flags).run(launch_);
+  const Attended attended(flags);
+  const Outcome outcome = Interpreter(attended.options).run(launch_);
   return show_outcome(flags, outcome, shown_of(outcome));
 }
 

@@ -30,7 +30,8 @@ ExitStatus run(const Flags& flags) {
   }
   if (!flags.save_case.empty()) write_case(described, flags.save_case, InputFiles::kReferTo);
 
-  InterpreterOptions options = interpreter_options_for(flags);
+  Attended attended(flags);
+  InterpreterOptions& options = attended.options;
   options.lowering.cores = flags.cores;
   sanitize::Sanitizer sanitizer;
   sanitizer.reports.on_new = [](const sanitize::Report& report) { std::cerr << to_string(report); };

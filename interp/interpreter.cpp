@@ -155,6 +155,9 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
   const std::vector<Bytes> arguments = uploads.arguments();
   KernelCall call = call_of(launch, arguments);
   call.print = [&](std::string_view text) { outcome.printed += text; };
+  if (options_.print) call.print = options_.print;
+  call.holds_printed_text = !options_.print;
+  call.supervisor = options_.supervisor;
   call.max_steps = options_.max_steps;
   call.observers = options_.observers;
   try {

@@ -12,12 +12,16 @@ class Program;
 }
 namespace machine {
 class Observer;
-}
+class Supervisor;
+}  // namespace machine
 
 struct InterpreterOptions {
   ops::Options lowering = {};
   std::optional<uint64_t> max_steps = {};
   std::vector<machine::Observer*> observers = {};  ///< Each event goes to them in this order.
+  machine::Supervisor* supervisor = nullptr;  ///< For one launch, which then has no step limit but `max_steps`.
+  /// Takes the kernel's text as it is printed, in place of the outcome.
+  std::function<void(std::string_view)> print = {};
 };
 
 /// Runs each launch on a fresh device.

@@ -12,6 +12,7 @@ namespace ptxrun {
 namespace machine {
 class Host;
 class Observer;
+class Supervisor;
 }  // namespace machine
 
 struct KernelCall {
@@ -26,6 +27,9 @@ struct KernelCall {
   bool cooperative = false;
   std::vector<machine::Observer*> observers = {};  ///< The program must have been loaded as observed.
   machine::Host* host = nullptr;
+  machine::Supervisor* supervisor = nullptr;  ///< With one, there is no step limit but `max_steps`.
+  bool holds_printed_text = true;
+  std::optional<uint64_t> stack_limit = {};  ///< cudaLimitStackSize
 };
 
 /// For a cooperative launch.

@@ -17,7 +17,7 @@ constexpr uint64_t kWorkspaceBytes = 8;
 
 LoadedProgram::LoadedProgram(std::shared_ptr<const ir::Program> program, machine::GlobalMemory& memory,
                              ops::Options options)
-    : program_(std::move(program)), memory_(memory), options_(options), image_(*program_, memory) {}
+    : program_(std::move(program)), memory_(memory), options_(options), image_(*program_, memory, options.stands_alone) {}
 
 const machine::Kernel& LoadedProgram::lowered(const ir::Function& kernel) {
   std::unique_ptr<machine::Kernel>& entry = kernels_[&kernel];
@@ -45,6 +45,10 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
   grid.variation = machine::Variation(options_.variation);
   grid.observers = {call.observers};
   grid.host = call.host;
+  grid.supervisor = call.supervisor;
+  grid.holds_printed_text = call.holds_printed_text;
+  // A GPU's frames are known only roughly, so recursion must be far beyond the limit to count.
+  if (call.stack_limit) grid.stack_limit = 2 * *call.stack_limit + code.static_stack_bytes();
   grid.cores = options_.takes_shortcuts() ? options_.cores : 1;
   std::optional<machine::OwnedAllocation> workspace;
   if (call.cooperative) {

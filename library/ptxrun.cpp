@@ -4,6 +4,7 @@
 
 #include "grammar/diagnostics.h"
 #include "interp/interpreter.h"
+#include "interp/machine/supervisor.h"
 #include "interp/sanitize/sanitizer.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -47,7 +48,8 @@ Launch launch_of(const Request& request) {
 std::pair<Status, std::string> answer_to(const Request& request) try {
   const Launch launch = launch_of(request);
   const sanitize::Sanitizer sanitizer;
-  InterpreterOptions options;
+  machine::Supervisor supervisor({});
+  InterpreterOptions options{.supervisor = &supervisor};
   if (request.config.max_steps != 0) options.max_steps = request.config.max_steps;
   if (request.config.sanitize) options.observers = sanitizer.observers();
   const Outcome outcome = Interpreter(options).run(launch);

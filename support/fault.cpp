@@ -7,18 +7,22 @@
 namespace ptxrun {
 
 std::string_view name_of(FaultKind kind) {
-  constexpr std::array<std::string_view, 9> kNames = {"out of bounds",    "misaligned address",  "stack overflow",
-                                                      "deadlock",         "step limit",          "trap",
-                                                      "assertion failed", "illegal instruction", "not implemented"};
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"out of bounds", "misaligned address", "stack overflow", "deadlock", "step limit", "trap", "assertion failed",
+       "illegal instruction", "not implemented", "out of bounds", "timeout", "interrupted"});
   return kNames[static_cast<size_t>(kind)];
 }
 
 std::string to_string(const Fault& fault) {
+  return fmt::format("{}:{}: {}: {}\n{}", fault.stack.front().file, fault.stack.front().line, name_of(fault.kind),
+                     fault.message, place_of(fault));
+}
+
+std::string place_of(const Fault& fault) {
   constexpr size_t kShownAtEachEnd = 8;
   const auto& stack = fault.stack;
-  std::string text = fmt::format("{}:{}: {}: {}\n  in kernel {}, block {}, thread {}\n", stack.front().file,
-                                 stack.front().line, name_of(fault.kind), fault.message, fault.kernel,
-                                 coordinates(fault.block), coordinates(fault.thread));
+  std::string text = fmt::format("  in kernel {}, block {}, thread {}\n", fault.kernel, coordinates(fault.block),
+                                 coordinates(fault.thread));
   for (size_t depth = 0; depth < stack.size(); ++depth) {
     if (depth == kShownAtEachEnd && stack.size() > 2 * kShownAtEachEnd + 1) {
       text += fmt::format("  ... {} more calls\n", stack.size() - 2 * kShownAtEachEnd);

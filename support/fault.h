@@ -19,6 +19,9 @@ enum class FaultKind : uint8_t {
   kAssertion,
   kIllegalInstruction,
   kUnimplemented,
+  kBadFunctionAddress,
+  kTimeout,
+  kInterrupted,
 };
 
 /// Why the interpreter stopped a kernel, and where.
@@ -41,5 +44,7 @@ struct Fault {
 
 std::string_view name_of(FaultKind kind);
 std::string to_string(const Fault& fault);
+/// The lines of that which give the kernel, block, thread and calls.
+std::string place_of(const Fault& fault);
 
 }  // namespace ptxrun

@@ -42,7 +42,7 @@ std::vector<Standing> standings_of(Block& block) {
   const std::vector<machine::Group>& ready = block.scheduler.ready();
   for (auto group = ready.rbegin(); group != ready.rend(); ++group)
     add(State::kReady, at_next_instruction(group->position), group->threads);
-  for (const machine::Group& group : block.scheduler.put_off())
+  for (const machine::PutOff& group : block.scheduler.put_off())
     add(State::kPutOff, at_next_instruction(group.position), group.threads);
   for (machine::Blocked& blocked : block.cluster.blocked(block))
     add(State::kBlocked, blocked.position, blocked.threads, std::move(blocked.reason));

@@ -12,6 +12,7 @@ struct CUctx_st {
   uint64_t id = 0;
   CUresult sticky_error = CUDA_SUCCESS;  ///< After a fault, every call fails until the context is reset.
   uint64_t launches = 0;
+  uint64_t largest_static_stack = 0;  ///< Of the kernels that have run. A GPU raises its stack limit to that.
   std::map<CUlimit, size_t> limits = {};  ///< Those that the program has named.
   CUfunc_cache cache_config = CU_FUNC_CACHE_PREFER_NONE;
   CUstream legacy_stream = nullptr;

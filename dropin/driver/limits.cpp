@@ -1,4 +1,4 @@
-// A context's limits and preferences. Only the size of the heap changes how a kernel runs.
+// A context's limits and preferences. Only the sizes of the heap and the stack change how a kernel runs.
 #include <algorithm>
 
 #include "dropin/capture/kernel_needs.h"
@@ -27,7 +27,7 @@ struct Limit {
 
 Limit rules_of(CUlimit limit) {
   switch (limit) {
-    case CU_LIMIT_STACK_SIZE: return {1024, 0, kHopper.max_stack_bytes, 16};
+    case CU_LIMIT_STACK_SIZE: return {kHopper.default_stack_bytes, 0, kHopper.max_stack_bytes, 16};
     case CU_LIMIT_PRINTF_FIFO_SIZE: return {8'650'752, 512 << 10, kHopper.memory_bytes, 256};
     case CU_LIMIT_MALLOC_HEAP_SIZE: return {kHopper.heap_bytes, 4 << 20, kHopper.memory_bytes, 64 << 10};
     case CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: return {2048, 32, INT32_MAX, 1};

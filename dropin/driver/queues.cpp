@@ -9,6 +9,8 @@
 #include <thread>
 #include <utility>
 
+#include "dropin/driver/idleness.h"
+
 namespace ptxrun::dropin {
 namespace {
 
@@ -132,17 +134,17 @@ void submit_unordered(CUstream_st& stream, Task task) {
 }
 
 void wait_until(const std::function<bool()>& condition) {
+  std::optional<DeviceWait> wait;
   while (!condition()) {
+    if (!wait) wait.emplace();
     stall();
     scheduler().progress.wait_for(scheduler().mutex, kPollingPeriod);
   }
 }
 
-void let_others_run() {
-  // So that a kernel that polls for ever spends its time getting to the step limit.
-  constexpr auto kTurn = 10 * kPollingPeriod;
+void let_others_run(std::chrono::milliseconds turn) {
   thread_local Clock::time_point resumed;
-  if (served != nullptr && served->is_stalled && Clock::now() - resumed < kTurn) return;
+  if (served != nullptr && served->is_stalled && Clock::now() - resumed < turn) return;
   run_program_code([] { std::this_thread::sleep_for(kPollingPeriod); });
   resumed = Clock::now();
 }

@@ -2,6 +2,7 @@
 // repeat. Only work that waits for something else lets that call return, and finishes later as it would on a GPU.
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <functional>
 
@@ -63,7 +64,8 @@ void submit_unordered(CUstream_st& stream, Task task);
 
 /// Gives up the lock until the condition holds. The program, or another process, may make it so without a call.
 void wait_until(const std::function<bool()>& condition);
-void let_others_run();
+/// Does nothing if the calling task has let them run within the last `turn`.
+void let_others_run(std::chrono::milliseconds turn = std::chrono::milliseconds(2));
 void run_program_code(const std::function<void()>& code);
 /// The same for a callback in a stream.
 void run_host_function(const std::function<void()>& code);

@@ -1,21 +1,29 @@
 // Running a kernel on the interpreter, when its turn has come.
+#include <thread>
 #include <utility>
 
 #include "dropin/driver/device_runtime.h"
+#include "dropin/driver/device_timer.h"
+#include "dropin/driver/idleness.h"
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/launches.h"
 #include "dropin/driver/settings.h"
 #include "interp/machine/host.h"
+#include "interp/machine/profile.h"
+#include "interp/machine/supervisor.h"
 
 namespace ptxrun::dropin {
 namespace {
 
 CUresult result_of(FaultKind kind) {
   switch (kind) {
-    case FaultKind::kOutOfBounds: return CUDA_ERROR_ILLEGAL_ADDRESS;
+    case FaultKind::kOutOfBounds:
+    case FaultKind::kStackOverflow: return CUDA_ERROR_ILLEGAL_ADDRESS;
     case FaultKind::kMisaligned: return CUDA_ERROR_MISALIGNED_ADDRESS;
-    case FaultKind::kStackOverflow: return CUDA_ERROR_HARDWARE_STACK_ERROR;
+    case FaultKind::kBadFunctionAddress: return CUDA_ERROR_INVALID_PC;
     case FaultKind::kDeadlock:
+    case FaultKind::kTimeout:
+    case FaultKind::kInterrupted:
     case FaultKind::kStepLimit: return CUDA_ERROR_LAUNCH_TIMEOUT;
     case FaultKind::kAssertion: return CUDA_ERROR_ASSERT;
     case FaultKind::kIllegalInstruction: return CUDA_ERROR_ILLEGAL_INSTRUCTION;
@@ -46,9 +54,30 @@ class Surroundings final : public machine::Host {
   explicit Surroundings(CUmod_st& module) : runtime(module), context_(*module.context) {}
 
   void let_others_run() override {
-    run_with_children(std::exchange(runtime.children, {}), context_);
+    run_children();
     dropin::let_others_run();
   }
+  void share_time() override {
+    run_children();
+    dropin::let_others_run(std::chrono::milliseconds(20));
+  }
+  bool wait_for_change(const std::function<bool()>& has_changed) override {
+    run_children();
+    IdlenessWatch idleness;
+    bool is_hopeless = false;
+    wait_until([&] {
+      if (has_changed()) return true;
+      // After a fault, the work that was to write the memory never runs.
+      return is_hopeless = context_.sticky_error != CUDA_SUCCESS || idleness.has_all_stopped();
+    });
+    return !is_hopeless;
+  }
+  void keep_pace(uint64_t slept) override {
+    constexpr auto kLeastSleep = std::chrono::microseconds(100);
+    const auto end = timer_.start() + std::chrono::nanoseconds(slept);
+    if (end > std::chrono::steady_clock::now() + kLeastSleep) run_program_code([&] { std::this_thread::sleep_until(end); });
+  }
+  uint64_t read_timer(uint64_t time) override { return timer_.read(time); }
   uint64_t call(std::string_view name, const machine::Step& step, uint32_t thread,
                 std::span<const Uint128> arguments) override {
     return runtime.call(name, {step, thread, arguments});
@@ -57,8 +86,18 @@ class Surroundings final : public machine::Host {
   DeviceRuntime runtime;
 
  private:
+  void run_children() { run_with_children(std::exchange(runtime.children, {}), context_); }
+
   CUctx_st& context_;
+  DeviceTimer timer_;
 };
+
+uint64_t stack_limit_for(const CUfunc_st& function, CUctx_st& context) {
+  context.largest_static_stack = std::max(context.largest_static_stack, function.code().static_stack_bytes());
+  const auto set = context.limits.find(CU_LIMIT_STACK_SIZE);
+  return std::max<uint64_t>(context.largest_static_stack,
+                            set != context.limits.end() ? set->second : machine::kHopper.default_stack_bytes);
+}
 
 /// Returns the work that the kernel has left to be done, in order.
 std::deque<Work> run(const KernelLaunch& launch) {
@@ -71,7 +110,15 @@ std::deque<Work> run(const KernelLaunch& launch) {
     context.printed += text;
     if (context.printed.size() > kMostHeldText) flush_printed(context);
   };
-  call.max_steps = Settings::from_environment().max_steps;
+  call.holds_printed_text = false;
+  const Settings settings = Settings::from_environment();
+  call.max_steps = settings.max_steps;
+  machine::Supervisor supervisor({.timeout = settings.timeout, .flush = [&] {
+                                    flush_printed(context);
+                                    std::fflush(stdout);
+                                  }});
+  call.supervisor = &supervisor;
+  call.stack_limit = stack_limit_for(*launch.function, context);
   call.id = ++context.launches;
   call.host = &surroundings;
   launch.function->has_run = true;
@@ -84,6 +131,8 @@ std::deque<Work> run(const KernelLaunch& launch) {
   } catch (const Fault& fault) {
     if (sanitizer != nullptr) note_finding();
     flush_printed(context);
+    // A kernel that waited for one that faulted is only a victim.
+    if (fault.kind == FaultKind::kDeadlock) require_no_fault(context);
     refuse(result_of(fault.kind), to_string(fault));
   }
   if (sanitizer != nullptr) module.sanitizers.push_back(std::move(sanitizer));

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 
 #include "dropin/driver/api.h"
+#include "dropin/driver/inspection.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -17,6 +20,15 @@ bool is_set_to(const char* name, std::string_view chosen, std::string_view usual
   if (value != nullptr && value != chosen && value != usual)
     throw BadInput(fmt::format("{} must be {} or {}", name, usual, chosen));
   return value != nullptr && value == chosen;
+}
+
+std::optional<std::chrono::duration<double>> seconds_in(const char* name) {
+  const char* const text = std::getenv(name);
+  if (text == nullptr) return std::nullopt;
+  double seconds = 0;
+  const char* const end = text + std::strlen(text);
+  if (std::from_chars(text, end, seconds).ptr != end || !(seconds > 0)) throw BadInput(fmt::format("{} must be a positive number of seconds", name));
+  return std::chrono::duration<double>(seconds);
 }
 
 }  // namespace
@@ -34,8 +46,9 @@ Settings Settings::from_environment() {
            .async = is_set_to("PTXRUN_ASYNC", "late", "early") ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
            .schedule = number_in("PTXRUN_SCHEDULE").value_or(0),
            .observed = is_set_to("PTXRUN_SANITIZE", "on", "off"),
+           .stands_alone = is_inspecting(),
            .cores = capped(number_in("PTXRUN_CORES").value_or(0))},
-          number_in("PTXRUN_MAX_STEPS")};
+          number_in("PTXRUN_MAX_STEPS"), seconds_in("PTXRUN_TIMEOUT")};
 }
 
 bool loads_lazily() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 
 #include "interp/ops/options.h"
@@ -10,6 +11,7 @@ namespace ptxrun::dropin {
 struct Settings {
   ops::Options lowering;
   std::optional<uint64_t> max_steps;
+  std::optional<std::chrono::duration<double>> timeout;
 
   /// Throws BadInput.
   static Settings from_environment();

@@ -4,6 +4,7 @@
 
 #include "interp/machine/cluster.h"
 #include "interp/machine/profile.h"
+#include "interp/machine/spin_detector.h"
 
 namespace ptxrun::machine {
 namespace {
@@ -56,6 +57,23 @@ void announce(const Step& step, uint32_t thread, Direction direction, std::span<
                   stored ? values.data() : nullptr});
 }
 
+void announce(const Step& step, AsyncCopy copy) {
+  const Grid& grid = step.block.grid;
+  if (!grid.observers) return;
+  const auto room_at = [&](const std::byte* at) {
+    const auto allocation = grid.memory.holding(at);
+    return allocation ? allocation->region.size - static_cast<uint64_t>(at - allocation->region.host) : UINT64_MAX;
+  };
+  uint32_t left = copy.size;
+  do {
+    copy.size = static_cast<uint32_t>(std::min({uint64_t{left}, room_at(copy.to), room_at(copy.from)}));
+    grid.observers.tell<&Observer::on_copy>(*step.block.here().op().site, step, copy);
+    copy.to += copy.size;
+    if (copy.from != nullptr) copy.from += copy.size;
+    left -= copy.size;
+  } while (left != 0);
+}
+
 bool Accessor::is_shared(uint64_t address) const {
   return space_ == Space::kShared || space_ == Space::kCluster ||
          (space_ == Space::kGeneric && is_in_window(step_.block, Space::kCluster, address));
@@ -79,19 +97,39 @@ uint32_t Accessor::stack_pointer(uint32_t thread) const {
   return step_.registers.read32(step_.block.here().activation->code->stack_pointer, thread);
 }
 
-Region Accessor::region_for(uint64_t address) const {
+Region Accessor::region_for(uint64_t address, uint32_t bytes) const {
   const Grid& grid = step_.block.grid;
   if (is_shared(address)) {
     Block* const block = block_at(address);
     if (block == nullptr) return {};
-    return {(address >> kRankShift << kRankShift) + grid.kernel.shared_begin, block->shared.size(),
-            block->shared.data()};
+    Region& bounds = block->shared_bounds;
+    // The first access below the dynamic memory's usual place shows that the kernel counts from 0.
+    if (grid.kernel.has_bare_shared_addresses && (address & low_bits(kRankShift)) < std::min(bounds.base, bounds.size))
+      bounds = {0, bounds.size, block->shared.data()};
+    return rebased(bounds, (address >> kRankShift << kRankShift) + bounds.base);
   }
   switch (space_) {
     case Space::kConst: return rebased(grid.memory.region_near(grid.kernel.constant_bank), 0);
     case Space::kParam: return rebased(grid.memory.region_near(grid.parameters), grid.kernel.parameter_base);
-    default: return grid.memory.region_near(address);
+    default: return grid.memory.region_spanning(address, bytes);
   }
+}
+
+Region Accessor::part_inside(uint64_t address) const {
+  const Region region = region_for(address + size_ - 1, 1);
+  const uint64_t begin = std::max(address, region.base);
+  const uint64_t end = std::min(address + size_, region.base + region.size);
+  return begin < end ? Region{begin, end - begin, region.at(begin), region.writable} : Region();
+}
+
+/// Remembering only a little of an allocation brings every other access back to find(), where the detector sees it.
+Region Accessor::watched_part(const Region& region, uint64_t address, uint32_t bytes) const {
+  constexpr uint64_t kGranule = 128;
+  const uint64_t begin = std::max(address / kGranule * kGranule, region.base);
+  const uint64_t end = std::min(align_up(address + bytes, kGranule), region.base + region.size);
+  const Region part{begin, end - begin, region.at(begin)};
+  step_.block.grid.spin_detector->watch(part);
+  return part;
 }
 
 std::byte* Accessor::shared_at(uint32_t thread, uint64_t address) {
@@ -100,12 +138,17 @@ std::byte* Accessor::shared_at(uint32_t thread, uint64_t address) {
                     fmt::format("generic address {:#x} is not in shared memory", address)};
 }
 
+ThreadFault Accessor::fault(FaultKind kind, uint32_t thread, uint64_t address, uint32_t bytes,
+                            std::string_view problem) const {
+  constexpr std::array<std::string_view, 3> kVerbs = {"read", "write", "atomic update"};
+  return {kind, thread,
+          fmt::format("{} of {} bytes at {} address {:#x}{}, {}", kVerbs[static_cast<size_t>(direction_)], bytes,
+                      isa::name_of(space_), address, problem, describe(thread, address))};
+}
+
 std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
   const auto fault = [&](FaultKind kind, std::string_view problem) {
-    constexpr std::array<std::string_view, 3> kVerbs = {"read", "write", "atomic update"};
-    return ThreadFault{kind, thread,
-                       fmt::format("{} of {} bytes at {} address {:#x}{}, {}", kVerbs[static_cast<size_t>(direction_)],
-                                   bytes, isa::name_of(space_), address, problem, describe(thread, address))};
+    return this->fault(kind, thread, address, bytes, problem);
   };
   if ((address & (size_ - 1)) != 0)
     throw fault(FaultKind::kMisaligned, bytes == size_ ? "" : fmt::format(", which must be a multiple of {}", size_));
@@ -114,9 +157,15 @@ std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
     if (direction_ == Direction::kAtomic) throw fault(FaultKind::kIllegalInstruction, ", which is local memory");
     return step_.block.local.at(thread, *local);
   }
-  const Region region = region_for(address);
-  if (!region.contains(address, bytes)) throw fault(FaultKind::kOutOfBounds, "");
+  Region region = region_for(address, bytes);
+  const bool overhangs = !region.contains(address, bytes);
+  if (overhangs) region = allows_overhang_ ? part_inside(address) : Region();
+  if (region.size == 0) throw fault(FaultKind::kOutOfBounds, "");
   if (!region.writable && direction_ != Direction::kRead) throw fault(FaultKind::kOutOfBounds, ", which is read-only");
+  if (step_.block.grid.spin_detector != nullptr && region.writable && !is_shared(address)) [[unlikely]]
+    region = watched_part(region, address, bytes);
+  has_met_overhang_ |= overhangs;
+  if (overhangs) return nullptr;
   remember(region);
   return region.at(address);
 }
@@ -134,7 +183,7 @@ std::string Accessor::describe(uint32_t thread, uint64_t address) const {
                        : space_ == Space::kShared                ? "needs .shared::cluster"
                                                                  : "has exited");
   }
-  const Region region = region_for(address);
+  const Region region = region_for(address, 1);
   return fmt::format("offset {} of the block's shared memory ({} bytes, {} of them dynamic)",
                      static_cast<int64_t>(address - region.base), region.size, grid.dynamic_shared_bytes);
 }

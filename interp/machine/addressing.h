@@ -21,10 +21,8 @@ inline void announce(const Step& step, const WarpAccess& access) {
 /// The same for one thread. A write is of at most 16 bytes.
 void announce(const Step& step, uint32_t thread, Direction direction, std::span<std::byte> bytes,
               std::optional<Uint128> stored = {});
-inline void announce(const Step& step, const AsyncCopy& copy) {
-  if (step.block.grid.observers)
-    step.block.grid.observers.tell<&Observer::on_copy>(*step.block.here().op().site, step, copy);
-}
+/// The same for a copy, in parts that each lie within one allocation.
+void announce(const Step& step, AsyncCopy copy);
 
 /// The accesses of one op. It remembers the last region used, which nearly always serves the next thread too.
 class Accessor {
@@ -35,9 +33,18 @@ class Accessor {
         direction_(direction),
         size_(size),
         address_mask_(space == Space::kGeneric || space == Space::kGlobal ? ~uint64_t{0} : kWindowSize - 1) {
-    Block& block = step.block;
-    if (space == Space::kShared)
-      remember({block.shared_base() + block.grid.kernel.shared_begin, block.shared.size(), block.shared.data()});
+    const Region& bounds = step.block.shared_bounds;
+    if (space == Space::kShared) remember({step.block.shared_base() + bounds.base, bounds.size, bounds.host});
+  }
+
+  /// From now on, a load or atomic that lies only partly outside memory gets null. See ops/overhang.h.
+  void allow_overhang() { allows_overhang_ = direction_ != Direction::kWrite; }
+  bool has_met_overhang() const { return has_met_overhang_; }
+  uint64_t masked(uint64_t address) const { return address & address_mask_; }
+  /// Of the access at a masked address. It may be empty.
+  Region part_inside(uint64_t address) const;
+  ThreadFault out_of_bounds(uint32_t thread, uint64_t address) const {
+    return fault(FaultKind::kOutOfBounds, thread, address, size_, "");
   }
 
   /// The memory at `address`, which is aligned to the size of the access. Throws ThreadFault.
@@ -59,6 +66,7 @@ class Accessor {
   /// none.
   std::pair<std::byte*, uint64_t> last_region() const { return {region_.host, offset_limit_}; }
   uint32_t size() const { return size_; }
+  Direction direction() const { return direction_; }
   /// For instructions that take a generic address only if it is one of shared memory.
   std::byte* shared_at(uint32_t thread, uint64_t address);
 
@@ -70,7 +78,9 @@ class Accessor {
   std::byte* find(uint32_t thread, uint64_t address, uint32_t bytes);
   bool is_shared(uint64_t address) const;
   Block* block_at(uint64_t address) const;
-  Region region_for(uint64_t address) const;
+  Region region_for(uint64_t address, uint32_t bytes) const;
+  Region watched_part(const Region& region, uint64_t address, uint32_t bytes) const;
+  ThreadFault fault(FaultKind kind, uint32_t thread, uint64_t address, uint32_t bytes, std::string_view problem) const;
   std::string describe(uint32_t thread, uint64_t address) const;
   std::optional<uint32_t> local_address(uint64_t address) const;
   uint32_t stack_pointer(uint32_t thread) const;
@@ -78,6 +88,8 @@ class Accessor {
   const Step& step_;
   Space space_;
   Direction direction_;
+  bool allows_overhang_ = false;
+  bool has_met_overhang_ = false;
   uint32_t size_;
   uint64_t address_mask_;
   Region region_;

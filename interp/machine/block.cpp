@@ -11,10 +11,17 @@ namespace {
 
 constexpr ThreadSet kOneWarp = ThreadSet::first(kWarpSize);
 constexpr uint64_t kMostStackGap = 512;
+/// Spins are looked for between rounds, so one that grows longer than this is ended where no thread can tell.
+constexpr uint64_t kStepsInLongRound = 1 << 21;
 
 std::optional<Turns> turns_in(const Grid& grid) {
   if (!grid.schedule) return std::nullopt;
   return Turns(grid.schedule, grid.kernel.entry().function->module->target.architecture.sm < 70);
+}
+
+Region bounds_of(Bytes& shared, const Kernel& kernel) {
+  const uint32_t skipped = kernel.has_bare_shared_addresses ? kernel.dynamic_shared_offset : 0;
+  return {kernel.shared_begin + skipped, shared.size() - skipped, shared.data() + skipped};
 }
 
 }  // namespace
@@ -40,6 +47,7 @@ Block::Block(Grid& launch, Cluster& own_cluster, uint32_t own_rank)
       cluster(own_cluster),
       rank(own_rank),
       shared(launch.kernel.dynamic_shared_offset + launch.dynamic_shared_bytes - launch.kernel.shared_begin),
+      shared_bounds(bounds_of(shared, launch.kernel)),
       local(launch.warps_per_block() * kWarpSize),
       calls(launch.kernel, launch.warps_per_block()),
       scheduler(turns_in(launch)),
@@ -55,6 +63,7 @@ void Block::start(Dim3 position) {
   local.clear();
   calls.clear(grid.variation);
   barriers.clear();
+  scheduler.clear();
 
   const Code& entry = grid.kernel.entry();
   here_ = {calls.enter({}, entry, alive_.size()), 0};
@@ -70,6 +79,11 @@ void Block::start(Dim3 position) {
   registers.fill(entry.stack_pointer, alive_, frame);
   preset_registers(*here_.activation, alive_);
   scheduler.resume(here_, alive_);
+}
+
+void Block::begin_round() {
+  round_start_ = grid.steps;
+  scheduler.begin_round(grid.time());
 }
 
 bool Block::run_ready_threads() {
@@ -159,13 +173,18 @@ void Block::preset_registers(const Activation& activation, const ThreadSet& thre
 }
 
 void Block::check_progress() {
-  if (grid.steps <= grid.step_deadline) return check_in(grid);
-  throw ThreadFault{FaultKind::kStepLimit, scheduler.running().threads.first_thread(),
-                    grid.max_steps
-                        ? fmt::format("the kernel ran more than {} warp instructions", *grid.max_steps)
-                        : fmt::format("no block finished in {} warp instructions; if the kernel is not stuck, "
-                                      "set a limit with --max-steps or PTXRUN_MAX_STEPS",
-                                      kWatchdogSteps)};
+  const uint32_t thread = scheduler.running().threads.first_thread();
+  if (grid.steps > grid.step_deadline) {
+    throw ThreadFault{FaultKind::kStepLimit, thread,
+                      grid.max_steps
+                          ? fmt::format("the kernel ran more than {} warp instructions", *grid.max_steps)
+                          : fmt::format("no block finished in {} warp instructions; if the kernel is not stuck, "
+                                        "set a limit with --max-steps or PTXRUN_MAX_STEPS",
+                                        kWatchdogSteps)};
+  }
+  if (grid.steps - round_start_ > kStepsInLongRound && !cluster.has_mbarrier_waiters()) scheduler.hurry();
+  grid.may_await_host |= scheduler.has_polled();
+  check_in(grid, [&](FaultKind kind, std::string message) { return locate({kind, thread, std::move(message)}, here_); });
 }
 
 Fault Block::locate(const ThreadFault& fault, Position position) const {

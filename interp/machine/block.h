@@ -22,6 +22,7 @@ class Block {
 
   /// Becomes the block at this position in the grid.
   void start(Dim3 position);
+  void begin_round();
   /// Runs until every thread has exited, is blocked, or has been put off; false if none was ready. Throws Fault.
   bool run_ready_threads();
   const ThreadSet& alive() const { return alive_; }
@@ -51,6 +52,8 @@ class Block {
   const uint32_t rank;
   Dim3 index;
   Bytes shared;  ///< From the kernel's `shared_begin`.
+  /// The part of it that is in bounds, by .shared address with no rank.
+  Region shared_bounds;
   LocalMemory local;
   CallTree calls;
   Scheduler scheduler;
@@ -67,6 +70,7 @@ class Block {
 
   ThreadSet alive_;
   Position here_;
+  uint64_t round_start_ = 0;  ///< In steps.
 };
 
 /// With no instruction, at the function's name.

@@ -77,6 +77,7 @@ Activation* CallTree::enter(Position call, const Code& code, uint32_t threads) {
   activation->call_pc = call.pc;
   activation->depth = caller != nullptr ? caller->depth + 1 : 0;
   activation->threads = threads;
+  activation->least_gpu_stack = code.least_gpu_frame + (caller != nullptr ? caller->least_gpu_stack : 0);
   if (caller != nullptr) caller->callees.push_back(activation);
   return activation;
 }

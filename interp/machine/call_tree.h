@@ -16,6 +16,7 @@ struct Activation {
   uint32_t call_pc = 0;        ///< In the caller.
   uint32_t depth = 0;
   uint32_t threads = 0;  ///< In this call, or in calls made from it.
+  uint64_t least_gpu_stack = 0;  ///< With its callers' frames.
   Registers registers;
   std::vector<Activation*> callees;
   std::vector<CacheLine> storage;
@@ -51,6 +52,7 @@ class CallTree {
   /// Null if the calls in progress already hold too much memory.
   Activation* enter(Position call, const Code& code, uint32_t threads);
   void leave(Activation* activation, uint32_t threads);
+  std::span<const std::byte> module_registers() const { return std::as_bytes(std::span(thread_registers_)); }
 
  private:
   uint32_t warps_;

@@ -6,12 +6,6 @@
 #include <utility>
 
 namespace ptxrun::machine {
-namespace {
-
-/// After this many rounds in which threads only time out on mbarriers, they are taken to wait for ever.
-constexpr uint32_t kMostIdleRounds = 1 << 16;
-
-}  // namespace
 
 Cluster::Cluster(Grid& grid)
     : grid_(grid), attendance_(grid.cluster_size().volume()), order_(grid.schedule.order(attendance_.size())) {
@@ -21,7 +15,6 @@ Cluster::Cluster(Grid& grid)
 void Cluster::start(uint64_t linear_index) {
   const Dim3 size = grid_.cluster_size();
   index = grid_.clusters().position_of(linear_index);
-  idle_rounds_ = 0;
   for (Block& block : blocks) {
     attendance_[block.rank] = {};
     const Dim3 within = size.position_of(block.rank);
@@ -36,17 +29,51 @@ bool Cluster::was_polling() const {
   return std::ranges::any_of(blocks, [](const Block& block) { return block.scheduler.was_polling(); });
 }
 
+bool Cluster::is_paused() const {
+  return std::ranges::any_of(blocks, [](const Block& block) { return block.scheduler.is_paused(); });
+}
+
+bool Cluster::is_waiting() const {
+  const auto polls_beside_mbarrier = [](const Block& block) {
+    return block.scheduler.has_polled() && block.mbarriers.has_waiters();
+  };
+  return was_polling() || has_sleepers() || std::ranges::any_of(blocks, polls_beside_mbarrier);
+}
+
+bool Cluster::has_sleepers() const {
+  return std::ranges::any_of(blocks, [](const Block& block) {
+    return std::ranges::any_of(block.scheduler.put_off(), [](const PutOff& group) { return group.until != 0; });
+  });
+}
+
+bool Cluster::has_mbarrier_waiters() const {
+  return std::ranges::any_of(blocks, [](const Block& block) { return block.mbarriers.has_waiters(); });
+}
+
+uint64_t Cluster::next_turn() const {
+  if (is_paused() || has_mbarrier_waiters()) return 0;
+  uint64_t earliest = UINT64_MAX;
+  for (const Block& block : blocks) {
+    for (const PutOff& group : block.scheduler.put_off()) earliest = std::min(earliest, group.until);
+  }
+  return earliest;
+}
+
 void Cluster::run_round() {
-  for (Block& block : blocks) block.scheduler.begin_round();
+  // Nothing else could run when the last round ended.
+  const bool times_out = !is_paused();
+  for (Block& block : blocks) {
+    if (times_out) block.mbarriers.time_out();
+    block.begin_round();
+  }
   while (run_ready_threads() || land_awaited_work()) {
   }
   // A loop may be polling the very memory that the work will write.
   if (finished() || was_polling()) land_async_work();
-  const bool is_paused = std::ranges::any_of(blocks, [](const Block& block) { return block.scheduler.is_paused(); });
   if (finished()) {
     for (Block& block : blocks) grid_.observers.tell<&Observer::on_block_end>(block);
-  } else if (!is_paused) {
-    end_round();
+  } else if (next_turn() == UINT64_MAX) {
+    throw deadlock();
   }
 }
 
@@ -70,20 +97,6 @@ bool Cluster::land_awaited_work() {
 
 void Cluster::land_async_work() {
   for (Block& block : blocks) block.locating_faults([&] { block.async.land_all(); });
-}
-
-void Cluster::end_round() {
-  bool has_put_off = false;
-  bool has_waiters = false;
-  uint64_t phases = 0;
-  for (const Block& block : blocks) {
-    has_put_off |= !block.scheduler.put_off().empty();
-    has_waiters |= block.mbarriers.has_waiters();
-    phases += block.mbarriers.completed_phases();
-  }
-  idle_rounds_ = std::exchange(completed_phases_, phases) != phases || has_put_off ? 0 : idle_rounds_ + 1;
-  if ((!has_put_off && !has_waiters) || idle_rounds_ > kMostIdleRounds) deadlock();
-  for (Block& block : blocks) block.mbarriers.time_out();
 }
 
 Block* Cluster::owner_of(const std::byte* at) {
@@ -144,23 +157,48 @@ std::vector<Blocked> Cluster::blocked(const Block& block) const {
   return all;
 }
 
-void Cluster::deadlock() {
+std::vector<Blocked> Cluster::stopped(const Block& block) const {
+  std::vector<Blocked> all = blocked(block);
+  for (const Group& group : block.scheduler.put_off()) {
+    const auto alike = std::ranges::find(all, group.position, &Blocked::position);
+    if (alike == all.end()) all.push_back({group.position, group.threads, ""});
+  }
+  return all;
+}
+
+Fault Cluster::locate(FaultKind kind, std::string message) const {
+  for (const Block& block : blocks) {
+    const std::vector<Blocked> all = stopped(block);
+    if (all.empty()) continue;
+    // Those at a barrier only wait for one that spins.
+    const Blocked& first = all.back().reason.empty() && !block.mbarriers.has_waiters() ? all.back() : all.front();
+    return block.locate({kind, first.threads.first_thread(), std::move(message)}, first.position);
+  }
+  // The round has paused, or the threads have only now been woken.
+  const Block& block = *std::ranges::find_if(blocks, [](const Block& each) { return !each.finished(); });
+  const Group& next = block.scheduler.ready().back();
+  return block.locate({kind, next.threads.first_thread(), std::move(message)}, next.position);
+}
+
+Fault Cluster::deadlock(std::string_view remark) const {
   constexpr size_t kMostListed = 8;
-  std::string message = fmt::format("every thread of the {} is waiting", grid_.cluster ? "cluster" : "block");
-  std::optional<std::pair<Block*, Blocked>> first;
-  for (Block& block : blocks) {
-    std::vector<Blocked> blocked = this->blocked(block);
-    blocked.resize(std::min(blocked.size(), std::max<size_t>(kMostListed / blocks.size(), 1)));
-    for (const Blocked& each : blocked) {
-      if (!first) first = {&block, each};
-      const Dim3 thread = grid_.threads.position_of(each.threads.first_thread());
-      message += fmt::format("\n  thread {}{} waits at line {} for {}", coordinates(thread),
-                             grid_.cluster ? fmt::format(" of rank {}", block.rank) : "", frame_at(each.position).line,
-                             each.reason);
+  std::string lines;
+  bool spins = false;
+  for (const Block& block : blocks) {
+    std::vector<Blocked> all = stopped(block);
+    spins |= !block.scheduler.put_off().empty();
+    all.resize(std::min(all.size(), std::max<size_t>(kMostListed / blocks.size(), 1)));
+    for (const Blocked& each : all) {
+      const uint32_t line = frame_at(each.position).line;
+      lines += fmt::format("\n  thread {}{} {}", coordinates(grid_.threads.position_of(each.threads.first_thread())),
+                           grid_.cluster ? fmt::format(" of rank {}", block.rank) : "",
+                           each.reason.empty() ? fmt::format("spins at line {}", line)
+                                               : fmt::format("waits at line {} for {}", line, each.reason));
     }
   }
-  throw first->first->locate({FaultKind::kDeadlock, first->second.threads.first_thread(), message},
-                             first->second.position);
+  return locate(FaultKind::kDeadlock,
+                fmt::format("every thread of the {} is waiting{}{}{}", grid_.cluster ? "cluster" : "block",
+                            spins ? ", or in a loop that nothing is left to end" : "", lines, remark));
 }
 
 }  // namespace ptxrun::machine

@@ -18,11 +18,23 @@ class Cluster {
   /// Runs until every thread has exited, is blocked, or has been put off. Throws Fault.
   void run_round();
   bool finished() const;
-  bool was_polling() const;
+  /// Whether the round has only paused, for other clusters to run.
+  bool is_paused() const;
+  /// Whether it ended the round asleep or in a loop that polls, so that another cluster may be what it waits for.
+  bool is_waiting() const;
+  bool has_sleepers() const;
+  bool has_mbarrier_waiters() const;
+  /// The earliest time at which a thread can run.
+  uint64_t next_turn() const;
   void land_async_work();
 
   /// The threads of one of its blocks that wait, and for what.
   std::vector<Blocked> blocked(const Block& block) const;
+
+  /// Between rounds: a fault at the first thread that waits or has been put off.
+  Fault locate(FaultKind kind, std::string message) const;
+  /// The same, with a line for each group of threads. Adds `remark` after them.
+  Fault deadlock(std::string_view remark = "") const;
 
   /// Null unless `at` is in a block's shared memory.
   Block* owner_of(const std::byte* at);
@@ -46,15 +58,14 @@ class Cluster {
 
   bool run_ready_threads();
   bool land_awaited_work();
-  void end_round();
+  bool was_polling() const;
   void settle_barrier();
-  [[noreturn]] void deadlock();
+  /// Those that are blocked, and then those that have been put off, with no reason.
+  std::vector<Blocked> stopped(const Block& block) const;
 
   Grid& grid_;
   std::vector<Attendance> attendance_;
   std::vector<uint32_t> order_;  ///< Of ranks.
-  uint64_t completed_phases_ = 0;
-  uint32_t idle_rounds_ = 0;
 };
 
 }  // namespace ptxrun::machine

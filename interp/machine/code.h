@@ -70,6 +70,16 @@ struct CallSite {
   std::vector<Place> inputs;
 };
 
+/// Where a value is kept while a thread stands at an op from `begin` up to `end`.
+struct Home {
+  static constexpr uint32_t kNoRegister = ~0U;
+
+  Slot slot;
+  uint32_t reg = kNoRegister;  ///< By index in the function. The carry flag, for one, has none.
+  uint32_t begin = 0;
+  uint32_t end = ~0U;
+};
+
 struct Code {
   const ir::Function* function = nullptr;
   uint32_t number = 0;  ///< Within its kernel.
@@ -86,9 +96,13 @@ struct Code {
   /// Registers that may be read before they are written. They start as zero or as a variation says, so that runs
   /// repeat.
   std::vector<Slot> unset;
+  std::vector<Home> homes;
+  /// Registers that may hold an address from before it was rounded down to its word. See ops/overhang.h.
+  std::vector<Slot> rounded_addresses;
 
   uint32_t frame_size = 0;
   uint32_t frame_alignment = 16;
+  uint64_t least_gpu_frame = 0;  ///< Of a recursive call on a GPU: its .local variables and a return address.
   Slot frame_pointer;  ///< The .local address of the frame's variables.
   Slot stack_pointer;  ///< The lowest .local address in use; alloca moves it.
 
@@ -103,6 +117,8 @@ struct Kernel {
   uint32_t thread_register_bytes = 0;  ///< For one warp.
   uint32_t module_local_bytes = 0;     ///< At the top of each thread's stack.
   uint32_t shared_begin = 0;           ///< The lowest .shared address that the kernel may use.
+  /// It names no shared variable, so it counts its dynamic memory from 0, or else from where it knows that to start.
+  bool has_bare_shared_addresses = false;
   uint32_t dynamic_shared_offset = 0;  ///< The .shared address after the static variables.
   uint32_t static_shared_bytes = 0;    ///< Without the gaps that a variation adds.
   uint32_t parameter_base = 0;         ///< The .param address of the first parameter.
@@ -121,6 +137,12 @@ struct Kernel {
   /// For an observed kernel.
   Slot slot_of(const ir::Register& reg, const Code& code) const {
     return reg.module_scope ? module_registers.at(&reg) : code.register_slots[reg.index];
+  }
+  /// The stack that a GPU sets aside whatever its limit is, or somewhat more: a frame for each function.
+  uint64_t static_stack_bytes() const {
+    uint64_t bytes = module_local_bytes;
+    for (const Code& code : functions) bytes += code.least_gpu_frame;
+    return bytes;
   }
   const Code& entry() const { return functions.front(); }
 };

@@ -159,6 +159,18 @@ Region GlobalMemory::region_near(uint64_t address) const {
   return {base, allocation.size, allocation.data.get(), allocation.kind != Kind::kReadOnly};
 }
 
+Region GlobalMemory::region_spanning(uint64_t address, uint64_t size) const {
+  Region region = region_near(address);
+  while (region.contains(address, 1) && !region.contains(address, size)) {
+    const uint64_t end = region.base + region.size;
+    const Region next = region_near(end);
+    if (next.base != end || next.size == 0 || next.host != region.at(end)) break;
+    region.size += next.size;
+    region.writable &= next.writable;
+  }
+  return region;
+}
+
 std::string GlobalMemory::describe(uint64_t address) const {
   const auto after = allocations_.upper_bound(address);
   const auto name = [](const Allocation& allocation) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "interp/machine/variation.h"
 #include "support/bytes.h"
@@ -50,6 +51,9 @@ class GlobalMemory {
   /// False unless `address` is the start of a live allocation of this kind.
   bool free(uint64_t address, Kind kind);
 
+  /// The first of `count` numbers that no other program's functions have.
+  uint64_t number_functions(uint64_t count) { return std::exchange(functions_, functions_ + count); }
+
   /// Whether `address` is among those that allocations take, where the host has nothing of its own.
   static bool is_device_address(uint64_t address);
   /// What `allocate` has given out.
@@ -59,6 +63,8 @@ class GlobalMemory {
 
   /// The last allocation that starts at or before `address`; empty if there is none.
   Region region_near(uint64_t address) const;
+  /// The same, joined with as many of the mappings that adjoin it as `size` bytes reach into.
+  Region region_spanning(uint64_t address, uint64_t size) const;
   /// Where `address` lies, for a fault: "8 bytes past the end of buffer 'x' (64 bytes)".
   std::string describe(uint64_t address) const;
 
@@ -114,6 +120,7 @@ class GlobalMemory {
   uint64_t heap_limit_;
   uint64_t used_ = 0;
   uint64_t heap_used_ = 0;
+  uint64_t functions_ = 0;
 };
 
 /// An allocation that is freed with its owner.

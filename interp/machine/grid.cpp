@@ -1,5 +1,7 @@
 #include "interp/machine/grid.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <deque>
 #include <utility>
@@ -9,6 +11,8 @@
 #include "interp/machine/crew.h"
 #include "interp/machine/host.h"
 #include "interp/machine/occupancy.h"
+#include "interp/machine/spin_detector.h"
+#include "interp/machine/supervisor.h"
 #include "support/float_environment.h"
 
 namespace ptxrun::machine {
@@ -20,6 +24,12 @@ constexpr uint64_t kPatientRounds = 64;
 
 /// About a tenth of a millisecond, which is what a helper takes to start. Shorter launches get none.
 constexpr uint64_t kStepsBetweenChecks = 1 << 15;
+
+/// Some tens of milliseconds. A kernel that has polled and is still running then may be serving the host.
+constexpr uint64_t kStepsOfPersistentKernel = 1 << 23;
+
+/// In nanoseconds: about what a round's 64 polls of global memory take on a GPU.
+constexpr uint64_t kPollingRoundTime = 32'000;
 
 /// Thrown to leave a cluster whose results no longer count.
 struct InVain {};
@@ -42,6 +52,55 @@ uint64_t cluster_to_start(const Grid& grid, uint64_t started, uint64_t most_resi
   return first + grid.schedule.order(std::min(batch, grid.clusters().volume() - first), first)[started - first];
 }
 
+uint64_t next_step_deadline(const Grid& grid) {
+  return grid.max_steps.value_or(grid.supervisor != nullptr ? UINT64_MAX : grid.steps + kWatchdogSteps);
+}
+
+/// The lock that the host gives up also keeps memory in place for the helpers.
+bool can_yield(const Grid& grid) { return grid.host != nullptr && !grid.is_concurrent; }
+
+void supervise_between_rounds(const Grid& grid) {
+  if (grid.supervisor == nullptr) return;
+  grid.supervisor->check(
+      [&](FaultKind kind, std::string message) { return grid.resident.front()->locate(kind, std::move(message)); });
+}
+
+/// For a round after which no cluster starts. Moves the time on for threads that sleep or watch a clock.
+void pass_time(Grid& grid) {
+  uint64_t next_turn = UINT64_MAX;
+  for (const Cluster* cluster : grid.resident) next_turn = std::min(next_turn, cluster->next_turn());
+  if (next_turn > grid.time()) {
+    // Sleeping a little longer wakes the blocks that fell asleep one after another in the same round.
+    grid.slept += (next_turn - grid.time()) / 16 * 17 + (next_turn - grid.time()) % 16;
+  } else if (grid.has_read_clock || std::ranges::any_of(grid.resident, &Cluster::has_sleepers)) {
+    grid.slept += kPollingRoundTime;
+  } else {
+    return;
+  }
+  if (!can_yield(grid)) return;
+  grid.host->keep_pace(grid.slept);
+  supervise_between_rounds(grid);
+}
+
+/// For a launch that only repeats itself. Throws Fault unless something outside it writes to memory that it reads.
+void await_change(Grid& grid, const SpinDetector& detector, bool has_blocks_left) {
+  if (can_yield(grid) && detector.reads_global_memory()) {
+    const auto start = std::chrono::steady_clock::now();
+    const bool has_changed = grid.host->wait_for_change([&] {
+      supervise_between_rounds(grid);
+      return detector.has_memory_changed();
+    });
+    grid.slept += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+    if (has_changed) return;
+  }
+  const auto waiter = std::ranges::find_if(grid.resident, &Cluster::has_mbarrier_waiters);
+  const Cluster& blamed = waiter != grid.resident.end() ? **waiter : *grid.resident.front();
+  throw blamed.deadlock(has_blocks_left ? fmt::format("\n  a GPU holds {} of these blocks at once, and the rest of the "
+                                                      "grid starts only when one finishes",
+                                                      most_resident_blocks(grid))
+                                        : "");
+}
+
 /// One at a time, in order. Only when they all seem to be waiting do more become resident.
 void run_clusters(Grid& grid, std::deque<Cluster>& made) {
   const uint64_t most_resident = most_resident_blocks(grid) / grid.cluster_size().volume();
@@ -50,6 +109,7 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
   uint64_t polling_rounds = 0;
   std::vector<Cluster*> spare;
   std::vector<Cluster*>& resident = grid.resident;
+  SpinDetector detector(grid);
   while (!resident.empty() || grid.crew->replenish(share)) {
     for (; to_start > 0 && resident.size() < most_resident && grid.crew->replenish(share); --to_start) {
       if (resident.empty()) grid.oldest_cluster = share.next;
@@ -57,18 +117,31 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
       resident.push_back(spare.back());
       spare.pop_back();
       resident.back()->start(cluster_to_start(grid, share.next++, most_resident));
+      detector.restart();
     }
     bool polling = false;
+    grid.has_read_clock = false;
     for (Cluster* cluster : resident) {
       cluster->run_round();
-      polling |= cluster->was_polling();
+      polling |= cluster->is_waiting();
       if (cluster->finished()) spare.push_back(cluster);
     }
     const size_t finished = std::erase_if(resident, [](const Cluster* cluster) { return cluster->finished(); });
-    if (finished > 0 && !grid.max_steps) grid.step_deadline = grid.steps + kWatchdogSteps;
     to_start = finished > 0 ? finished : polling ? resident.size() : 0;
     polling_rounds = finished == 0 && polling ? polling_rounds + 1 : 0;
-    if (polling_rounds > kPatientRounds && grid.host != nullptr && !grid.is_concurrent) grid.host->let_others_run();
+    if (finished > 0) {
+      grid.step_deadline = next_step_deadline(grid);
+      detector.restart();
+      continue;
+    }
+    const bool is_full = resident.size() == most_resident;
+    if (polling && !is_full && grid.crew->replenish(share)) continue;
+    if (detector.is_stuck()) {
+      await_change(grid, detector, is_full && grid.crew->replenish(share));
+      detector.restart();
+    }
+    pass_time(grid);
+    if (polling_rounds > kPatientRounds && can_yield(grid)) grid.host->let_others_run();
   }
 }
 
@@ -106,9 +179,11 @@ uint64_t most_resident_blocks(const Grid& grid) {
                                    uint64_t{grid.kernel.static_shared_bytes} + grid.dynamic_shared_bytes);
 }
 
-void check_in(Grid& grid) {
+void check_in(Grid& grid, const Supervisor::Locate& locate) {
   if (grid.crew->is_in_vain(grid.oldest_cluster)) throw InVain{};
   if (grid.cores > 1 && !std::exchange(grid.is_concurrent, true)) grid.crew->recruit();
+  if (grid.supervisor != nullptr) grid.may_await_host |= grid.supervisor->check(locate);
+  if (grid.may_await_host && grid.steps > kStepsOfPersistentKernel && can_yield(grid)) grid.host->share_time();
   grid.next_check = std::min(grid.step_deadline, grid.steps + kStepsBetweenChecks);
 }
 
@@ -117,9 +192,9 @@ void run(Grid& grid) {
   number_threads(grid);
   grid.shared_window -= grid.variation.bits() % 1024 * kWindowSize;
   if (grid.variation) grid.memory.remember();
-  grid.step_deadline = grid.max_steps.value_or(kWatchdogSteps);
+  grid.step_deadline = next_step_deadline(grid);
   grid.next_check = std::min(grid.step_deadline, kStepsBetweenChecks);
-  if (grid.kernel.sees_block_order || grid.max_steps) grid.cores = 1;
+  if (grid.kernel.sees_block_order || grid.max_steps || grid.clusters().volume() == 1) grid.cores = 1;
   if (grid.cores == 0) grid.cores = available_cores();
   grid.observers.tell<&Observer::on_launch>(grid);
 

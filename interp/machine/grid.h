@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string_view>
 
+#include "interp/ir/used_bytes.h"
 #include "interp/machine/code.h"
 #include "interp/machine/global_memory.h"
 #include "interp/machine/observer.h"
@@ -13,6 +15,8 @@ namespace ptxrun::machine {
 
 class Crew;
 class Host;
+class SpinDetector;
+class Supervisor;
 
 /// One launch of a kernel: what all its blocks share. Each host thread that helps to run it has a copy.
 struct Grid {
@@ -24,7 +28,7 @@ struct Grid {
   uint64_t parameters = 0;  ///< The generic address of the kernel's parameters.
   uint64_t id = 0;
   std::function<void(std::string_view)> print;
-  /// In warp instructions, over the whole launch. Without it, kWatchdogSteps applies.
+  /// In warp instructions, over the whole launch. With neither this nor a supervisor, kWatchdogSteps applies.
   std::optional<uint64_t> max_steps;
 
   std::optional<Dim3> cluster = {};
@@ -35,6 +39,10 @@ struct Grid {
   Variation variation = {};
   Observers observers = {};
   Host* host = nullptr;                       ///< Null where the launch is all that the device does.
+  Supervisor* supervisor = nullptr;
+  bool holds_printed_text = true;  ///< Then there is a limit on it.
+  /// Recursion is a fault where a GPU would need more stack than this.
+  uint64_t stack_limit = UINT64_MAX;
   uint64_t shared_window = 0x0F00'0000'0000;  ///< The generic address of .shared address 0. That of .local comes next.
   uint32_t cores = 1;                         ///< The most to use; 0 for all.
 
@@ -45,10 +53,17 @@ struct Grid {
   uint64_t steps = 0;
   uint64_t step_deadline = 0;
   uint64_t next_check = 0;  ///< No later than the deadline.
+  uint64_t slept = 0;  ///< The nanoseconds that were skipped because every thread was waiting.
+  bool has_read_clock = false;  ///< In this round.
+  bool may_await_host = false;
+  SpinDetector* spin_detector = nullptr;  ///< Set only while it watches the ops.
   uint64_t printed_bytes = 0;
+  std::map<const ir::Function*, ir::UsedBytes> used_bytes = {};  ///< Made when first needed.
   /// %tid of each thread, which is the same in every block.
   std::array<std::vector<uint32_t>, 3> thread_coordinates = {};
 
+  /// In nanoseconds since the launch began. A warp instruction takes one, so that time advances, and runs repeat.
+  uint64_t time() const { return steps + slept; }
   /// As the GPU counts it, with the system's share.
   uint64_t shared_bytes_per_block() const;
   Dim3 cluster_size() const { return cluster.value_or(Dim3()); }
@@ -65,7 +80,7 @@ constexpr uint64_t kWatchdogSteps = 1'000'000'000;
 uint64_t most_resident_blocks(const Grid& grid);
 
 /// For when the steps have passed `next_check`, and not the deadline.
-void check_in(Grid& grid);
+void check_in(Grid& grid, const std::function<Fault(FaultKind, std::string)>& locate);
 
 /// Runs every block to its end. Throws Fault.
 void run(Grid& grid);

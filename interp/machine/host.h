@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -15,6 +17,14 @@ class Host {
   virtual ~Host() = default;
   /// The kernel keeps polling and no block finishes: it may be waiting for the program, or for another stream.
   virtual void let_others_run() = 0;
+  /// The same from a long kernel that has work of its own. The host keeps most of the time for it.
+  virtual void share_time() = 0;
+  /// The kernel can do nothing until memory changes. False if nothing is left that could change it.
+  virtual bool wait_for_change(const std::function<bool()>& has_changed) = 0;
+  /// The kernel has slept for so many nanoseconds in all. Returns once the launch is as old in real time.
+  virtual void keep_pace(uint64_t slept) = 0;
+  /// %globaltimer, at this time since the launch began.
+  virtual uint64_t read_timer(uint64_t time) = 0;
   /// A thread calls a function of the device runtime. Of a larger argument, it gets the first 16 bytes.
   virtual uint64_t call(std::string_view name, const Step& step, uint32_t thread,
                         std::span<const Uint128> arguments) = 0;

@@ -4,7 +4,8 @@
 
 namespace ptxrun::machine {
 
-Image::Image(const ir::Program& program, GlobalMemory& memory) : program_(program), memory_(memory) {
+Image::Image(const ir::Program& program, GlobalMemory& memory, bool stands_alone)
+    : program_(program), memory_(memory), first_function_number_(stands_alone ? 0 : memory.number_functions(program.address_taken().size() + 1)) {
   for (const ir::Function* function : program.address_taken())
     function_numbers_.emplace(function, function_numbers_.size());
   std::vector<const ir::Variable*> variables;
@@ -50,7 +51,7 @@ uint64_t Image::address_of(const ir::Function& function) const {
   constexpr uint64_t kSpacing = 16;
   const auto found = function_numbers_.find(&program_.definition(function));
   const uint64_t index = found != function_numbers_.end() ? found->second : function_numbers_.size();
-  return kSpacing * (index + 1) * (1 + memory_.variation().bits() % 256);
+  return kSpacing * (first_function_number_ + index + 1) * (1 + memory_.variation().bits() % 256);
 }
 
 std::vector<uint64_t> Image::references_named(std::string_view name) const {

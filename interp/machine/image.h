@@ -13,7 +13,8 @@ namespace ptxrun::machine {
 class Image {
  public:
   /// Throws OutOfDeviceMemory if they do not fit.
-  Image(const ir::Program& program, GlobalMemory& memory);
+  /// Its functions' addresses differ from those of every other image, unless it `stands_alone`.
+  Image(const ir::Program& program, GlobalMemory& memory, bool stands_alone = false);
 
   const ir::Program& program() const { return program_; }
   Variation variation() const { return memory_.variation(); }
@@ -34,6 +35,7 @@ class Image {
   std::deque<OwnedAllocation> allocations_;
   std::unordered_map<const ir::Variable*, uint64_t> addresses_;
   std::unordered_map<const ir::Function*, uint64_t> function_numbers_;
+  uint64_t first_function_number_;
   uint64_t constant_bank_ = 0;
 };
 

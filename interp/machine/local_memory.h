@@ -16,6 +16,7 @@ class LocalMemory {
 
   void clear() { std::ranges::fill(bytes_, std::byte{0}); }
 
+  std::span<const std::byte> bytes() const { return bytes_; }
   /// From one thread's stack to the next.
   size_t stack_size() const { return stack_size_; }
 

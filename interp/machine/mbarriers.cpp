@@ -47,7 +47,6 @@ Mbarrier Mbarriers::change(std::byte* barrier, const MbarrierChange& change, uin
   if (after.pending == 0 && after.bytes == 0) {
     after.pending = after.expected;
     after.phase = !after.phase;
-    ++completed_phases_;
     block_.grid.observers.tell<&Observer::on_mbarrier_phase>(block_, barrier);
     std::erase_if(waiters_, [&](const Waiter& waiter) {
       if (waiter.barrier == barrier) wake(waiter, true);

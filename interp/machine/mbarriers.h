@@ -44,7 +44,6 @@ class Mbarriers {
 
   std::vector<const std::byte*> awaited() const;
   bool has_waiters() const { return !waiters_.empty(); }
-  uint64_t completed_phases() const { return completed_phases_; }
   void list_blocked(std::vector<Blocked>& blocked) const;
 
  private:
@@ -61,7 +60,6 @@ class Mbarriers {
   bool fails_first_;  ///< A thread sleeps only at its second test, so that a wait with no loop shows.
   ThreadSet failed_;
   std::vector<Waiter> waiters_;
-  uint64_t completed_phases_ = 0;
 };
 
 }  // namespace ptxrun::machine

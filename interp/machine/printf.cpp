@@ -119,7 +119,7 @@ uint64_t run_printf(const Step& step, uint32_t thread, uint64_t format, uint64_t
   Grid& grid = step.block.grid;
   Printer printer(step, thread, arguments);
   const std::string text = printer.print(read_string(step, thread, format));
-  grid.printed_bytes += text.size();
+  if (grid.holds_printed_text) grid.printed_bytes += text.size();
   grid.print(text);
   return printer.arguments_used();
 }

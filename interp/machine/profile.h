@@ -20,6 +20,7 @@ struct Profile {
   uint32_t default_shared_bytes;  ///< More has to be asked for through the Driver API.
   uint32_t max_shared_bytes;
   uint32_t max_stack_bytes;
+  uint32_t default_stack_bytes;  ///< More has to be asked for through the Driver API.
   uint32_t parameter_base;  ///< The .param address of a kernel's first parameter.
   uint64_t heap_bytes;
   uint64_t memory_bytes;
@@ -39,6 +40,7 @@ constexpr Profile kHopper = {
     .default_shared_bytes = 48 * 1024,
     .max_shared_bytes = 227 * 1024,
     .max_stack_bytes = 512 * 1024,
+    .default_stack_bytes = 1024,
     .parameter_base = 0x210,
     .heap_bytes = uint64_t{8} << 20,
     .memory_bytes = uint64_t{80} << 30,

@@ -17,12 +17,17 @@ uint32_t pc_after(Position from, uint32_t steps) {
 
 }  // namespace
 
-void Scheduler::begin_round() {
+void Scheduler::begin_round(uint64_t time) {
   if (std::exchange(paused_, false)) return;
-  for (const Group& group : put_off_) resume(group.position, group.threads);
-  put_off_.clear();
   fuel_ = kFuel;
+  withheld_fuel_ = 0;
   polled_ = looped_while_polling_ = false;
+  std::erase_if(put_off_, [&](const PutOff& group) {
+    if (group.until > time) return false;
+    polled_ |= group.until != 0;
+    resume(group.position, group.threads);
+    return true;
+  });
 }
 
 bool Scheduler::choose() {
@@ -103,9 +108,37 @@ void Scheduler::branch(const ThreadSet& threads, uint32_t target) {
   fuel_ -= polled ? kFuelForPolling : 1;
   looped_while_polling_ |= polled;
   if (fuel_ > 0) return move(threads, to);
+  const bool is_alone = ready_.empty() && put_off_.empty() && threads == running_.threads;
+  fuel_ += std::exchange(withheld_fuel_, 0);
+  if (fuel_ > 0 && !is_alone) return move(threads, to);
   fuel_ = kFuel;
-  put_off_.push_back({to, threads});
+  put_off_.push_back({{to, threads}});
   suspend(threads);
+}
+
+void Scheduler::sleep(ThreadSet threads, uint64_t until) {
+  // Lanes that sleep in a loop may be waiting for the others, so those are let go in the end.
+  constexpr uint8_t kMostNaps = 64;
+  ThreadSet awake = running_.threads;
+  for (const Group& group : ready_) awake.add(group.threads);
+  awake.remove(threads);
+  for (const uint32_t warp : threads.warps()) {
+    naps_[warp] = awake[warp] != 0 && naps_[warp] < kMostNaps && !turns_ ? naps_[warp] + 1 : 0;
+    if (naps_[warp] != 0) threads.assign(warp, kAllLanes);
+  }
+  const auto put_to_sleep = [&](Group& group) {
+    const ThreadSet sleepers = group.threads.common_with(threads);
+    if (!sleepers.empty()) put_off_.push_back({{group.position, sleepers}, until});
+    group.threads.remove(sleepers);
+  };
+  put_to_sleep(running_);
+  for (Group& group : ready_) put_to_sleep(group);
+  std::erase_if(ready_, [](const Group& group) { return group.threads.empty(); });
+  run_until_ = 0;
+}
+
+void Scheduler::hurry() {
+  withheld_fuel_ += std::exchange(fuel_, 0);
 }
 
 }  // namespace ptxrun::machine

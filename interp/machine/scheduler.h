@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "interp/machine/call_tree.h"
@@ -15,6 +16,14 @@ struct Group {
   ThreadSet threads;
 };
 
+/// In nanoseconds, for one `nanosleep`.
+constexpr uint64_t kLongestSleep = 1'000'000;
+
+/// Threads that run again in the first round that begins at `until` or later.
+struct PutOff : Group {
+  uint64_t until = 0;
+};
+
 /// Chooses which threads of a block run next: those furthest behind in program order, so that divergent threads meet
 /// again. A group that loops for long is put off to the next round, so that whoever it waits for can run.
 class Scheduler {
@@ -22,8 +31,9 @@ class Scheduler {
   /// With `turns`, threads run ahead of each other instead.
   explicit Scheduler(std::optional<Turns> turns) : turns_(std::move(turns)) {}
 
-  /// Makes the groups that were put off ready again.
-  void begin_round();
+  /// Makes the groups that were put off ready again, if their time has come.
+  void begin_round(uint64_t time);
+  void clear() { naps_ = {}; }
   /// Updates running(); false when the round is over.
   bool choose();
 
@@ -39,10 +49,18 @@ class Scheduler {
   /// A move within the running function.
   void branch(const ThreadSet& threads, uint32_t target);
 
+  /// Puts off running threads, and the rest of their warps with them, so that the lanes stay together.
+  void sleep(ThreadSet threads, uint64_t until);
+  /// Puts off the running group at its loop's next turn, if the block has no other. Then the round can end.
+  void hurry();
+
   /// The running threads read something that another thread could change, so their loop may be a wait.
   void note_polling() { polled_ = true; }
   bool was_polling() const { return looped_while_polling_ && !put_off_.empty(); }
-  const std::vector<Group>& put_off() const { return put_off_; }
+  bool has_polled() const { return polled_ || looped_while_polling_; }
+  const std::vector<PutOff>& put_off() const { return put_off_; }
+  /// For each warp, how many times in a row some of its lanes have kept the others asleep.
+  std::span<const uint8_t> naps() const { return naps_; }
   const std::vector<Group>& ready() const { return ready_; }
 
   // These are for seeded schedules.
@@ -61,8 +79,10 @@ class Scheduler {
   Group running_;
   uint32_t run_until_ = 0;
   std::vector<Group> ready_;  ///< The next to run is last.
-  std::vector<Group> put_off_;
+  std::vector<PutOff> put_off_;
+  std::array<uint8_t, kMaxWarps> naps_{};
   int32_t fuel_ = kFuel;
+  int32_t withheld_fuel_ = 0;  ///< By hurry().
   bool polled_ = false;
   bool looped_while_polling_ = false;
   std::optional<Turns> turns_;

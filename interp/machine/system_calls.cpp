@@ -5,10 +5,12 @@
 #include "interp/machine/cluster.h"
 #include "interp/machine/host.h"
 #include "interp/machine/printf.h"
+#include "interp/machine/spin_detector.h"
 
 namespace ptxrun::machine {
 
 uint64_t run_system_call(const Code& callee, const Step& step, uint32_t thread, std::span<const Uint128> arguments) {
+  if (SpinDetector* const detector = step.block.grid.spin_detector) detector->note_progress();
   if (callee.system_call != ir::SystemCall::kDeviceRuntime)
     return run_system_call(*callee.system_call, step, thread, arguments);
   if (Host* const host = step.block.grid.host) return host->call(callee.function->name, step, thread, arguments);

@@ -38,6 +38,14 @@ void find_pointers(machine::Accessor& accessor, const Step& step, const Slot& ba
                                      : find(step.registers.cells<uint32_t>(base, warp));
 }
 
+machine::Lanes lanes_to_take_together(machine::Lanes lanes, const WarpPointers& pointers) {
+  for (const uint32_t lane : machine::SetBits(lanes)) {
+    const machine::Lanes own = machine::Lanes{1} << lane;
+    if (pointers[lane] == nullptr) return lane == machine::lowest(lanes) ? own : lanes & (own - 1);
+  }
+  return lanes;
+}
+
 void announce_elements(const Op& op, const Step& step, machine::WarpAccess access, uint32_t elements) {
   constexpr uint32_t kWidestStore = 32;
   std::array<std::byte, size_t{machine::kWarpSize} * kWidestStore> stored;

@@ -3,6 +3,7 @@
 
 #include "interp/machine/addressing.h"
 #include "interp/ops/emitter.h"
+#include "interp/ops/overhang.h"
 
 namespace ptxrun::ops {
 
@@ -36,9 +37,12 @@ inline uint64_t address_in(const Step& step, const Slot& base, uint32_t thread) 
 
 using WarpPointers = machine::WarpCells<std::byte*>;
 
-/// Where the lanes of one warp reach. Throws ThreadFault.
+/// Where the lanes of one warp reach; null for one that overhangs. Throws ThreadFault.
 void find_pointers(machine::Accessor& accessor, const Step& step, const Slot& base, uint64_t offset, uint32_t warp,
                    WarpPointers& pointers);
+
+/// The first of `lanes` if it overhangs, and otherwise those before the next one that does.
+machine::Lanes lanes_to_take_together(machine::Lanes lanes, const WarpPointers& pointers);
 
 /// Tells the observers. A store's elements are the op's first slots.
 void announce_elements(const Op& op, const Step& step, machine::WarpAccess access, uint32_t elements);
@@ -49,15 +53,28 @@ void for_each_warp_access(const Op& op, const Step& step, const Reach& reach, ma
                           uint32_t element_size, const Visit& visit) {
   if (reach.polls) step.block.scheduler.note_polling();
   machine::Accessor accessor(step, reach.space, direction, reach.count * element_size);
+  accessor.allow_overhang();
   const Slot& base = op.slots.back();
   const uint64_t offset = reach.offset_in(step);
   for (const uint32_t warp : step.threads.warps()) {
     WarpPointers pointers;
     find_pointers(accessor, step, base, offset, warp, pointers);
-    if (op.site != nullptr) [[unlikely]]
-      announce_elements(op, step, {direction, reach.count * element_size, warp, step.threads[warp], pointers},
-                        reach.count);
-    visit(warp, machine::SetBits(step.threads[warp]), pointers);
+    for (machine::Lanes left = step.threads[warp]; left != 0;) {
+      machine::Lanes lanes = left;
+      std::optional<Overhang> overhang;
+      if (accessor.has_met_overhang()) [[unlikely]] {
+        const uint32_t lane = machine::lowest(left);
+        const uint32_t thread = warp * machine::kWarpSize + lane;
+        lanes = lanes_to_take_together(left, pointers);
+        if (pointers[lane] == nullptr)
+          pointers[lane] = overhang.emplace(op, step, accessor, thread, address_in(step, base, thread) + offset).copy();
+      }
+      if (op.site != nullptr && !overhang) [[unlikely]]
+        announce_elements(op, step, {direction, reach.count * element_size, warp, lanes, pointers}, reach.count);
+      visit(warp, machine::SetBits(lanes), pointers);
+      if (overhang) overhang->finish();
+      left &= ~lanes;
+    }
   }
 }
 

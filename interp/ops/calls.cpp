@@ -122,6 +122,13 @@ bool suits(const CallSite& site, const Code& callee) {
                                 caller.depth < kMaxCallDepth ? ", and their registers exceed 2 GiB" : "")};
 }
 
+[[noreturn, gnu::noinline]] void exceed_stack_limit(const Activation& callee, const ThreadSet& threads) {
+  throw ThreadFault{FaultKind::kStackOverflow, threads.first_thread(),
+                    fmt::format("{} nested calls need at least {} bytes of stack on a GPU, which is far more than "
+                                "cudaLimitStackSize allows",
+                                callee.depth, callee.least_gpu_stack)};
+}
+
 void enter(const CallSite& site, const Code& code, const Step& step, const ThreadSet& threads) {
   if (code.system_call) return call_system(site, code, step, threads);
   Block& block = step.block;
@@ -129,6 +136,7 @@ void enter(const CallSite& site, const Code& code, const Step& step, const Threa
   Activation* const callee =
       caller.depth < kMaxCallDepth ? block.calls.enter(block.here(), code, threads.size()) : nullptr;
   if (callee == nullptr) overflow(caller, threads);
+  if (callee->least_gpu_stack > block.grid.stack_limit) exceed_stack_limit(*callee, threads);
   const bool passes_unsized = !site.inputs.empty() && code.inputs[site.inputs.size() - 1].size == 0;
   const uint64_t frame_size = uint64_t{code.frame_size} + (passes_unsized ? site.inputs.back().size : 0);
   const auto push_frame = [&](uint32_t thread) {
@@ -165,8 +173,8 @@ void call_indirectly(const Op& op, const Step& step) {
   for_each_value_of(op.slots[0], step, [&](uint64_t address, const ThreadSet& threads) {
     const auto found = functions.find(address);
     if (found == functions.end()) {
-      throw ThreadFault{FaultKind::kOutOfBounds, threads.first_thread(),
-                        fmt::format("{:#x} is not the address of a function", address)};
+      throw ThreadFault{FaultKind::kBadFunctionAddress, threads.first_thread(),
+                        fmt::format("{:#x} is not the address of a function in this kernel's module", address)};
     }
     if (!suits(site, *found->second)) {
       throw ThreadFault{FaultKind::kIllegalInstruction, threads.first_thread(),

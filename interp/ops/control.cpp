@@ -28,6 +28,19 @@ void lower_branch(Emitter& e) {
   e.emit(e.instruction().is("bra") ? branch : branch_by_index, e.all_slots(), targets);
 }
 
+/// A warp sleeps for the longest time that any of its lanes asks for.
+void sleep_for_time(const Op& op, const Step& step) {
+  std::map<uint64_t, machine::ThreadSet> by_time;
+  for (const uint32_t warp : step.threads.warps()) {
+    uint64_t longest = 0;
+    for (const uint32_t lane : machine::SetBits(step.threads[warp]))
+      longest = std::max<uint64_t>(longest, step.registers.cells<uint32_t>(op.slots[0], warp)[lane]);
+    if (longest != 0) by_time[std::min(longest, machine::kLongestSleep)].assign(warp, step.threads[warp]);
+  }
+  step.block.scheduler.note_polling();
+  for (const auto& [time, threads] : by_time) step.block.scheduler.sleep(threads, step.block.grid.time() + time);
+}
+
 void trap(const Op& op, const Step& step) {
   throw ThreadFault{FaultKind::kTrap, step.threads.first_thread(),
                     fmt::format("the kernel executed {}", op.instruction->mnemonic->opcode())};
@@ -54,7 +67,7 @@ Family control_family() {
       {"exit", [](Emitter& e) { e.emit(exit_threads, {}); }},
       {"trap", [](Emitter& e) { e.emit(trap, {}); }},
       {"brkpt", [](Emitter& e) { e.emit(trap, {}); }},
-      {"nanosleep", lower_wait_hint},
+      {"nanosleep", [](Emitter& e) { e.emit(sleep_for_time, e.all_slots()); }},
       {"pmevent", no_effect},
       {"pmevent.mask", no_effect},
       // Launches never overlap, and registers never run out.

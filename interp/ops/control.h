@@ -13,7 +13,7 @@ struct BranchTargets {
 void branch(const Op& op, const Step& step);
 void exit_threads(const Op& op, const Step& step);
 
-/// For sleeps and fences, whose one effect here is to tell the scheduler that the loop around them may be a wait.
+/// For fences, whose one effect here is to tell the scheduler that the loop around them may be a wait.
 void lower_wait_hint(Emitter& emitter);
 
 }  // namespace ptxrun::ops

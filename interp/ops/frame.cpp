@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interp/ops/overhang.h"
 #include "interp/ops/scalar_parameters.h"
 
 namespace ptxrun::ops {
@@ -57,6 +58,7 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
       lasting_(function.registers.size()),
       accumulates_(function.registers.size()),
       last_mention_(function.registers.size()),
+      first_op_(function.registers.size()),
       uses_carry_flag_(!options.takes_shortcuts()) {
   code.frame_pointer = allocator(options.takes_shortcuts() && !stacks_differ).take(sizeof(uint32_t));
   code.stack_pointer = allocator(code.frame_pointer.is_uniform()).take(sizeof(uint32_t));
@@ -76,6 +78,12 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
     for (const ir::Value& sum : instruction.operands.front().values) {
       if (sum.reg != nullptr && !sum.reg->module_scope) lasting_[sum.reg->index] = accumulates_[sum.reg->index] = true;
     }
+  }
+  for (const ir::Instruction& instruction : function.body) {
+    const ir::Register* const address = rounded_address_in(instruction);
+    if (address == nullptr) continue;
+    lasting_[address->index] = true;
+    code.rounded_addresses.push_back(slot_of(*address));
   }
   for (const ir::Parameter& result : function.signature.results) code.results.push_back(place_of(result));
   for (const ir::Parameter& input : function.signature.inputs) code.inputs.push_back(place_of(input));
@@ -127,6 +135,11 @@ void Frame::place_variables(const ir::ControlFlow& flow, machine::Variation vari
     }
   }
   code_.frame_size = static_cast<uint32_t>(end);
+
+  code_.least_gpu_frame = sizeof(uint64_t);
+  for (const ir::Variable& variable : function_.variables) {
+    if (variable.space == ir::Space::kLocal) code_.least_gpu_frame += std::min(variable.size, kBeyondAnyStack);
+  }
 }
 
 void Frame::place_scalar_parameters(const ir::ControlFlow& flow) {
@@ -157,7 +170,9 @@ machine::Place Frame::place_of(const ir::Parameter& parameter) {
 
 Slot Frame::slot_of(const ir::Register& reg) {
   std::optional<Slot>& slot = slots_[reg.index];
-  return slot ? *slot : slot.emplace(allocator(uniformity_.registers[reg.index]).take(cell_size_of(reg.type)));
+  if (slot) return *slot;
+  first_op_[reg.index] = static_cast<uint32_t>(code_.ops.size());
+  return slot.emplace(allocator(uniformity_.registers[reg.index]).take(cell_size_of(reg.type)));
 }
 
 Slot Frame::temporary(uint8_t cell_size) {
@@ -206,6 +221,7 @@ void Frame::end_instruction(uint32_t index) {
     const uint32_t reg = value.reg->index;
     std::optional<Slot>& slot = slots_[reg];
     if (lasting_[reg] || last_mention_[reg] != index || !slot) return;
+    code_.homes.push_back({*slot, reg, first_op_[reg], static_cast<uint32_t>(code_.ops.size())});
     allocator_.give_back(*slot);
     slot.reset();
   });
@@ -213,6 +229,12 @@ void Frame::end_instruction(uint32_t index) {
 
 void Frame::finish() {
   if (uses_carry_flag_) code_.unset.push_back(carry_flag_);
+  if (uses_carry_flag_) code_.homes.push_back({carry_flag_});
+  code_.homes.push_back({code_.stack_pointer});
+  for (const auto& [variable, slot] : parameter_registers_) code_.homes.push_back({slot});
+  for (uint32_t reg = 0; reg < slots_.size(); ++reg) {
+    if (slots_[reg]) code_.homes.push_back({*slots_[reg], reg});
+  }
   code_.register_bytes = allocator_.bytes();
   code_.uniform_bytes = uniform_allocator_.bytes();
 }

@@ -62,6 +62,7 @@ class Frame {
   std::vector<bool> lasting_;
   std::vector<bool> accumulates_;
   std::vector<uint32_t> last_mention_;
+  std::vector<uint32_t> first_op_;  ///< At which each register has its slot.
   std::vector<machine::Slot> temporaries_;
   machine::Slot carry_flag_;
   bool uses_carry_flag_;

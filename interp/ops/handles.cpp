@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "interp/machine/block.h"
+#include "interp/machine/spin_detector.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -65,12 +66,14 @@ const texture::Texture& Handles::of(uint32_t thread) {
                       fmt::format("{:#x} is not the handle of a {}: it is {}", handle, noun, memory.describe(address))};
   }
   const auto descriptor = load_as<Descriptor>(home.host);
-  const machine::Region texels = memory.region_near(descriptor.address);
+  const machine::Region texels = memory.region_spanning(descriptor.address, descriptor.image.bytes());
   if (!texels.contains(descriptor.address, descriptor.image.bytes())) {
     throw ThreadFault{FaultKind::kOutOfBounds, thread,
                       fmt::format("the {} bytes of this {} are not all allocated; the first is {}",
                                   descriptor.image.bytes(), noun, memory.describe(descriptor.address))};
   }
+  if (machine::SpinDetector* const detector = step_.block.grid.spin_detector)
+    detector->watch({descriptor.address, descriptor.image.bytes(), texels.at(descriptor.address)});
   handle_ = handle;
   return texture_ = {descriptor, texels.at(descriptor.address)};
 }

@@ -19,6 +19,20 @@ bool locates_reserved_shared(const ir::Value& value) {
          value.special->id <= isa::Special::kReservedSmemOffset;
 }
 
+/// Halide, for one, declares no shared variable.
+bool has_only_bare_shared_addresses(const machine::Kernel& kernel) {
+  const auto is_shared = [](const auto& entry) { return entry.first->space == Space::kShared; };
+  const auto reaches_shared = [](const ir::Instruction& instruction) {
+    return !instruction.is_call() &&
+           (instruction.mnemonic->space(0) == Space::kShared || instruction.mnemonic->space(1) == Space::kShared ||
+            std::ranges::count(instruction.operands, Space::kShared, &ir::Operand::space) != 0);
+  };
+  return std::ranges::none_of(kernel.addresses, is_shared) &&
+         std::ranges::any_of(kernel.functions, [&](const machine::Code& code) {
+           return std::ranges::any_of(code.function->body, reaches_shared);
+         });
+}
+
 }  // namespace
 
 KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entry, machine::Kernel& kernel)
@@ -29,6 +43,10 @@ KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entr
   reach(entry);
   // NOLINTNEXTLINE(modernize-loop-convert): scanning adds functions.
   for (size_t i = 0; i < kernel.functions.size(); ++i) scan(*kernel.functions[i].function);
+  if (kernel.shared_begin != 0 && has_only_bare_shared_addresses(kernel)) {
+    kernel.has_bare_shared_addresses = true;
+    kernel.shared_begin = 0;
+  }
   place_variables({});
   kernel.static_shared_bytes = kernel.dynamic_shared_offset - machine::kHopper.reserved_shared_bytes;
   if (image.variation()) place_variables(image.variation());

@@ -36,7 +36,9 @@ void load_uniform(const Op& op, const Step& step) {
   const auto reach = op.parameters<Reach>();
   if (reach.polls) step.block.scheduler.note_polling();
   machine::Accessor accessor(step, reach.space, Direction::kRead, reach.count * sizeof(T));
+  accessor.allow_overhang();
   std::byte* const at = accessor.at(step.threads.first_thread(), reach.offset_in(step));
+  if (at == nullptr) return load<T>(op, step);
   if (op.site != nullptr) [[unlikely]] {
     WarpPointers pointers;
     pointers.fill(at);

@@ -1,7 +1,9 @@
 #include "interp/ops/special_registers.h"
 
 #include "interp/machine/cluster.h"
+#include "interp/machine/host.h"
 #include "interp/machine/profile.h"
+#include "interp/machine/spin_detector.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -20,10 +22,16 @@ uint32_t component_of(Dim3 vector, uint8_t component) {
   return std::array{vector.x, vector.y, vector.z, 0U}[component];
 }
 
-/// Time is the count of warp instructions so far, so that it advances, and runs repeat.
-uint64_t read_clock(const machine::Block& block) {
-  const uint64_t noise = block.grid.variation.bits();
-  return block.grid.steps * (1 + noise % 4) + (noise >> 16);
+uint64_t varied(uint64_t time, const machine::Grid& grid) {
+  const uint64_t noise = grid.variation.bits();
+  return time * (1 + noise % 4) + (noise >> 16);
+}
+
+/// A warp instruction counts as one cycle, and a nanosecond of sleep as the two that it has on Hopper.
+uint64_t read_cycles(const machine::Grid& grid) { return varied(grid.steps + 2 * grid.slept, grid); }
+
+uint64_t read_timer(const machine::Grid& grid) {
+  return grid.host != nullptr ? grid.host->read_timer(grid.time()) : varied(grid.time(), grid);
 }
 
 uint64_t block_value(SpecialRead read, const machine::Block& block) {
@@ -51,11 +59,11 @@ uint64_t block_value(SpecialRead read, const machine::Block& block) {
     case kGridid: return grid.id + noise;
     case kPerformanceCounter: return noise;
     case kClock:
-    case kClock64:
+    case kClock64: return read_cycles(grid);
+    case kClockHi: return read_cycles(grid) >> 32;
     case kGlobaltimer:
-    case kGlobaltimerLo: return read_clock(block);
-    case kClockHi:
-    case kGlobaltimerHi: return read_clock(block) >> 32;
+    case kGlobaltimerLo: return read_timer(grid);
+    case kGlobaltimerHi: return read_timer(grid) >> 32;
     case kReservedSmemEnd: return kHopper.reserved_shared_bytes_in_use;
     case kReservedSmemCap: return kHopper.reserved_shared_bytes;
     case kTotalSmemSize: return align_up(shared_end - kHopper.reserved_shared_bytes, kHopper.shared_granule);
@@ -68,7 +76,12 @@ uint64_t block_value(SpecialRead read, const machine::Block& block) {
 
 void read_for_block(const Op& op, const Step& step) {
   const auto read = op.parameters<SpecialRead>();
-  if (read.id >= kClock && read.id <= kGlobaltimerHi) step.block.scheduler.note_polling();
+  if (read.id >= kClock && read.id <= kGlobaltimerHi) {
+    machine::Grid& grid = step.block.grid;
+    step.block.scheduler.note_polling();
+    grid.has_read_clock = true;
+    if (grid.spin_detector != nullptr) grid.spin_detector->note_clock_read(step.block.here());
+  }
   step.registers.fill(op.slots[0], step.threads, block_value(read, step.block));
 }
 

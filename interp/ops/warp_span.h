@@ -50,6 +50,7 @@ class WarpSpans {
         offset_(static_cast<Base>(reach.offset_in(step))),
         size_(size) {
     if (reach.polls) step.block.scheduler.note_polling();
+    accessor_.allow_overhang();
   }
 
   /// Throws ThreadFault only for the first lane.
@@ -103,10 +104,11 @@ class WarpSpans {
     span.pattern = bad == 0 ? WarpSpan::Pattern::kScattered : WarpSpan::Pattern::kUnchecked;
   }
 
-  /// The leader's address is in its stack. It is enough that the others' are too, and that their stacks are as deep.
+  /// The leader's address is in its stack, unless it overhangs. It is enough that the others' are too, and that their stacks are as deep.
   void find_on_stacks(uint32_t warp, machine::Lanes lanes, std::byte* first, WarpSpan& span) const {
     using machine::LocalMemory;
     span.pattern = WarpSpan::Pattern::kUnchecked;
+    if (first == nullptr) return;
     const Slot& stack_pointer = step_.block.here().activation->code->stack_pointer;
     if (!stack_pointer.is_uniform()) return;
     LocalMemory& local = step_.block.local;

@@ -280,6 +280,9 @@ class Divergence final : public machine::Observer {
         waits.emplace_back(Actor::at(each.position, block, each.threads.first_thread()), each.reason);
       }
     }
+    // The same goes for one that spins.
+    if (std::ranges::any_of(cluster.blocks, [](const Block& block) { return !block.scheduler.put_off().empty(); }))
+      return;
     const Actor& first = waits.front().first;
     const Block& block = *std::ranges::find(cluster.blocks, first.block, &Block::index);
     const std::string message = fmt::format("{} waits for ever for {}", name_of(*first.site), waits.front().second);

@@ -72,9 +72,11 @@ void UndefinedValues::on_access(const Site& site, const Step& step, const machin
 }
 
 void UndefinedValues::load(const TaintPlan& plan, const Site& site, const Spot& spot, uint32_t size) {
-  const size_t element_size = size / plan.results.size();
-  for (size_t i = 0; i < plan.results.size(); ++i) {
-    const Taint taint = launch_->memory.read(spot + i * element_size, element_size, site);
+  const size_t element_size = isa::bytes_of(site.instruction->mnemonic->type());
+  // `size` leaves out the bytes of a widened load that lie outside memory.
+  for (size_t i = 0; i < plan.results.size() && i * element_size < size; ++i) {
+    const Taint taint =
+        launch_->memory.read(spot + i * element_size, std::min(element_size, size - i * element_size), site);
     registers_of(*spot.block)
         .write(plan.results[i], spot.thread,
                taint.with(undefined_in_extension(taint.bits, site.instruction->mnemonic->type())));
@@ -89,7 +91,7 @@ void UndefinedValues::store(const TaintPlan& plan, const Site& site, const Spot&
 
 void UndefinedValues::update(const TaintPlan& plan, const Site& site, const Spot& spot, uint32_t size) {
   const isa::Mnemonic& mnemonic = *site.instruction->mnemonic;
-  const size_t element_size = isa::bytes_of(mnemonic.type());
+  const size_t element_size = std::min(isa::bytes_of(mnemonic.type()), size);
   const Block& block = *spot.block;
   taints_.clear();
   for (size_t i = 0; i < size / element_size; ++i) {
@@ -104,7 +106,7 @@ void UndefinedValues::update(const TaintPlan& plan, const Site& site, const Spot
                     : mnemonic.has("or")  ? both.with(undefined_in_or({0, old.bits}, b))
                     : mnemonic.has("xor") ? both
                                           : both.smeared();
-    if (mnemonic.has("cas") && (updated || load_bits({spot.host, size}) == (b.value & plan.inputs[0].bits)))
+    if (mnemonic.has("cas") && (updated || load_bits({spot.host, size}) == (b.value & plan.inputs[0].bits) || size < isa::bytes_of(mnemonic.type())))
       updated |= read(plan.inputs[1], block, spot.thread);
     launch_->memory.write(spot + i * element_size, element_size, updated, site);
   }

@@ -76,7 +76,8 @@ void UndefinedValues::on_block_start(Block& block) {
     }
   }
   launch_->blocks[&block] = {};
-  const size_t reserved = grid.kernel.shared_begin == 0 ? machine::kHopper.reserved_shared_bytes : 0;
+  const bool has_reserved = grid.kernel.shared_begin == 0 && !grid.kernel.has_bare_shared_addresses;
+  const size_t reserved = has_reserved ? machine::kHopper.reserved_shared_bytes : 0;
   forget(block.shared.data() + reserved, block.shared.size() - reserved);
 
   const machine::Activation& call = *block.here().activation;

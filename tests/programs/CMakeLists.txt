@@ -28,10 +28,10 @@ function(nvcc_link file)
   set(programs ${programs} ${file} PARENT_SCOPE)
 endfunction()
 
-# nvcc_program(NAME SOURCE FLAG...)
+# nvcc_program(NAME SOURCE FLAG...). It may call the driver too.
 macro(nvcc_program name source)
   nvcc_compile(${name}.o ${source} ${ARGN})
-  nvcc_link(${name} ${name}.o --no-device-link -cudart shared)
+  nvcc_link(${name} ${name}.o --no-device-link -cudart shared -Xlinker=--as-needed -lcuda -ldl)
 endmacro()
 
 # program_test(NAME COMMAND... [PRINTS PATTERN]): passes if the command succeeds, or else if it prints that.
@@ -80,6 +80,18 @@ endif()
 
 nvcc_program(descriptions descriptions.cu ${ptx} -Wno-deprecated-declarations)
 program_test(Descriptions ./descriptions)
+
+nvcc_program(waits waits.cu ${ptx})
+program_test(Waits ./waits)
+
+nvcc_program(edges edges.cu ${ptx})
+nvcc_program(edges_unoptimized edges.cu ${ptx} -G)
+program_test(Edges ./edges)
+program_test(EdgesUnoptimized ./edges_unoptimized)
+add_test(NAME Programs.EdgesSanitized COMMAND ptxrun exec --sanitize -- ./edges)
+
+# For long_kernels_test.cpp.
+nvcc_program(failures failures.cu ${ptx})
 
 nvcc_program(graphs graphs.cu ${ptx})
 program_test(Graphs ./graphs)

@@ -39,6 +39,22 @@ class RaceDetector final : public machine::Observer {
   void on_access(const Site& site, const Step& step, const machine::WarpAccess& access) override {
     const Semantics& meaning = causality_.semantics(site.number);
     if (meaning.reads_constants) return;
+    const auto all_bytes = static_cast<uint32_t>(low_bits(access.size));
+    uint32_t bytes = meaning.used_bytes & all_bytes;
+    if (bytes == all_bytes || bytes == 0) return check(site, step, access);
+    // The compiler has widened the load, so each run of bytes that the program uses is an access of its own.
+    while (bytes != 0) {
+      const uint32_t offset = machine::lowest(bytes);
+      const auto size = static_cast<uint32_t>(std::countr_one(bytes >> offset));
+      machine::WarpCells<std::byte*> at{};
+      for (const uint32_t lane : machine::SetBits(access.lanes)) at[lane] = access.at[lane] + offset;
+      check(site, step, {access.direction, size, access.warp, access.lanes, at});
+      bytes &= ~static_cast<uint32_t>(low_bits(offset + size));
+    }
+  }
+
+  void check(const Site& site, const Step& step, const machine::WarpAccess& access) {
+    const Semantics& meaning = causality_.semantics(site.number);
     BlockKnowledge& block = causality_.knowledge(step.block);
     if (meaning.by_whole_warp || in_lockstep_) synchronize_once(step, access.warp, block);
     for (Lanes lanes = access.lanes; lanes != 0;) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "interp/ir/used_bytes.h"
 #include "support/text.h"
 
 namespace ptxrun::sanitize {
@@ -116,9 +117,14 @@ std::vector<Semantics> semantics_of(const machine::Kernel& kernel) {
   all.reserve(kernel.sites.size());
   const machine::Code* code = nullptr;
   std::vector<bool> is_read;
+  std::optional<ir::UsedBytes> used;
   for (const machine::Site& site : kernel.sites) {
-    if (std::exchange(code, site.code) != site.code) is_read = registers_read_in(*code->function);
-    all.push_back(of_instruction(*site.instruction, is_read));
+    if (std::exchange(code, site.code) != site.code) {
+      is_read = registers_read_in(*code->function);
+      used.emplace(*code->function);
+    }
+    Semantics& meaning = all.emplace_back(of_instruction(*site.instruction, is_read));
+    if (site.instruction->is("ld") && !meaning.is_strong) meaning.used_bytes = used->of(*site.instruction);
   }
   return all;
 }

@@ -44,6 +44,7 @@ struct Semantics {
   bool is_non_coherent = false;  ///< It sees nothing that the kernel stored.
   bool reads_constants = false;  ///< Parameters or .const, where nothing can race.
   bool waits_for_reads = false;  ///< Only.
+  uint32_t used_bytes = ~0U;     ///< Of a weak load, a bit for each byte that can have an effect.
   uint32_t pending = 0;          ///< The groups that a wait leaves.
 
   bool is_mbarrier() const { return role >= Role::kMbarrierInit && role <= Role::kMbarrierAfterCopies; }

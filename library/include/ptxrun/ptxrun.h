@@ -23,7 +23,7 @@ struct Config {
   Extent block = {};
   uint32_t shared_bytes = 0;  ///< Dynamic shared memory.
   bool sanitize = false;      ///< Races, uninitialized values, leaks and misused barriers become findings.
-  uint64_t max_steps = 0;     ///< Warp instructions; 0 for the usual limit.
+  uint64_t max_steps = 0;     ///< Warp instructions; 0 for no limit.
 };
 
 /// The numbers are the command's exit statuses.

@@ -1,0 +1,204 @@
+#include "interp/machine/spin_detector.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "interp/machine/cluster.h"
+
+namespace ptxrun::machine {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kFirstPause = 250ms;
+constexpr auto kLongestPause = 2s;
+/// A launch with no supervisor has a step limit for its spins, and must end alike on every run. It is sampled only
+/// for waits on mbarriers, after this many rounds of them and after each doubling.
+constexpr uint64_t kFirstMbarrierRounds = 1024;
+constexpr uint32_t kEnoughQuietRounds = 64;
+constexpr uint32_t kMostQuietRounds = 1 << 13;
+constexpr size_t kMostWatchedRanges = 1 << 20;
+
+uint64_t digest_of_bytes(std::span<const std::byte> bytes) { return std::hash<std::string_view>()(as_text(bytes)); }
+
+}  // namespace
+
+void SpinDetector::restart() {
+  if (stage_ != Stage::kResting) rest();
+  due_.reset();
+  mbarrier_rounds_ = 0;
+}
+
+bool SpinDetector::is_stuck() {
+  if (stage_ == Stage::kResting) {
+    if (!is_due()) return false;
+    sampling_since_ = WallClock::now();
+    begin(Stage::kSampling);
+  }
+  if (std::ranges::all_of(grid_.resident, &Cluster::is_paused)) return false;
+  if (!sample()) {
+    begin(Stage::kSampling);
+    ++new_rounds_;
+    const bool has_seen_enough = grid_.supervisor != nullptr
+                                     ? new_rounds_ > 4 && WallClock::now() - sampling_since_ > 10ms
+                                     : new_rounds_ > 4 * kEnoughQuietRounds;
+    if (has_seen_enough) rest();
+    return false;
+  }
+  if (stage_ == Stage::kSampling) {
+    begin(Stage::kConfirming);
+    sample();
+    return false;
+  }
+  ++quiet_rounds_;
+  met_mbarrier_waiters_ |= has_mbarrier_waiters();
+  const bool is_confirmed = this->is_confirmed();
+  if (is_confirmed && !has_memory_changed()) return true;
+  if (is_confirmed || quiet_rounds_ > kMostQuietRounds) rest();
+  return false;
+}
+
+bool SpinDetector::is_due() {
+  if (grid_.supervisor == nullptr)
+    return has_mbarrier_waiters() && ++mbarrier_rounds_ >= kFirstMbarrierRounds && std::has_single_bit(mbarrier_rounds_);
+  const WallClock::time_point now = WallClock::now();
+  if (!due_) due_ = now + kFirstPause;
+  return now >= *due_;
+}
+
+void SpinDetector::rest() {
+  if (stage_ == Stage::kResting) return;
+  // So that a kernel that is only slow spends a few percent of its time on digests.
+  due_ = WallClock::now() + std::clamp<WallClock::duration>(32 * std::exchange(digest_time_, {}), kFirstPause, kLongestPause);
+  new_rounds_ = 0;
+  sightings_.clear();
+  begin(Stage::kResting);
+}
+
+void SpinDetector::begin(Stage stage) {
+  stage_ = stage;
+  grid_.spin_detector = stage == Stage::kConfirming ? this : nullptr;
+  ++confirmation_;
+  confirming_since_ = WallClock::now();
+  quiet_rounds_ = 0;
+  met_mbarrier_waiters_ = false;
+  returned_.clear();
+  watched_.clear();
+}
+
+/// Returns whether nothing was new.
+bool SpinDetector::sample() {
+  const WallClock::time_point start = WallClock::now();
+  bool is_quiet = !std::exchange(has_progressed_, false);
+  for (Cluster* cluster : grid_.resident) {
+    if (cluster->is_paused()) continue;
+    const Sighting now{confirmation_, grid_.time()};
+    const auto [entry, is_new] = sightings_.try_emplace(digest_of(*cluster), now);
+    Sighting& earlier = entry->second;
+    is_quiet &= !is_new;
+    if (is_new || earlier.confirmation != confirmation_) {
+      earlier = now;
+    } else if (!cluster->has_sleepers() || now.time - earlier.time > kLongestSleep) {
+      // A thread that has slept all the while has not come back to its state, but never left it.
+      returned_.insert(cluster);
+    }
+  }
+  digest_time_ += WallClock::now() - start;
+  return is_quiet;
+}
+
+bool SpinDetector::is_confirmed() const {
+  const bool has_lasted = quiet_rounds_ >= kEnoughQuietRounds ||
+                          (grid_.supervisor != nullptr && WallClock::now() - confirming_since_ > kFirstPause);
+  // The report says most at a moment when threads stand at their mbarriers.
+  return has_lasted && returned_.size() == grid_.resident.size() && met_mbarrier_waiters_ == has_mbarrier_waiters();
+}
+
+bool SpinDetector::has_mbarrier_waiters() const {
+  return std::ranges::any_of(grid_.resident, &Cluster::has_mbarrier_waiters);
+}
+
+void SpinDetector::watch(const Region& region) {
+  if (watched_.size() == kMostWatchedRanges) return note_progress();
+  const auto [entry, is_new] = watched_.try_emplace({region.base, region.size});
+  if (is_new) entry->second = digest_of_bytes({region.host, region.size});
+}
+
+bool SpinDetector::has_memory_changed() const {
+  return std::ranges::any_of(watched_, [&](const auto& entry) {
+    const auto [address, size] = entry.first;
+    // The program may have freed it.
+    const Region region = grid_.memory.region_spanning(address, size);
+    return !region.contains(address, size) || digest_of_bytes({region.at(address), size}) != entry.second;
+  });
+}
+
+const ir::LoopSlice* SpinDetector::slice_at(Position position, bool is_called_from_loop) {
+  const ir::Function& function = *position.activation->code->function;
+  ir::LoopSlicer& slicer = slicers_.try_emplace(&function, function).first->second;
+  if (is_called_from_loop) return &slicer.whole_function();
+  const ir::Instruction* const instruction = position.op().instruction;
+  return instruction != nullptr ? slicer.loop_around(*instruction) : nullptr;
+}
+
+template <class Visit>
+void SpinDetector::for_each_call(Position position, const Visit& visit) {
+  std::vector<Position> calls;
+  for (; position.activation != nullptr; position = position.caller()) calls.push_back(position);
+  const ir::LoopSlice* slice = nullptr;
+  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
+    slice = slice_at(*call, slice != nullptr);
+    visit(*call, slice);
+  }
+}
+
+void SpinDetector::note_clock_read(Position position) {
+  for_each_call(position, [&](Position call, const ir::LoopSlice* slice) {
+    if (call != position) return;
+    const auto index = static_cast<size_t>(call.op().instruction - call.activation->code->function->body.data());
+    if (slice == nullptr || slice->instructions[index]) note_progress();
+  });
+}
+
+uint64_t SpinDetector::digest_of(Cluster& cluster) {
+  StableHash hash;
+  hash.add(std::bit_cast<uintptr_t>(&cluster));
+  const bool polls = cluster.is_waiting() || cluster.has_mbarrier_waiters();
+  for (Block& block : cluster.blocks) {
+    hash.add(digest_of_bytes(block.shared));
+    hash.add(digest_of_bytes(block.local.bytes()));
+    hash.add(digest_of_bytes(block.calls.module_registers()));
+    hash.add(digest_of_bytes(std::as_bytes(block.scheduler.naps())));
+    // A sum, because groups are listed in the order in which they happened to stop.
+    uint64_t groups = 0;
+    const auto add = [&](const Group& group) {
+      StableHash own;
+      add_threads(own, group, polls);
+      groups += own.value();
+    };
+    for (const Group& group : block.scheduler.put_off()) add(group);
+    for (const Blocked& blocked : cluster.blocked(block)) add({blocked.position, blocked.threads});
+    hash.add(groups);
+  }
+  return hash.value();
+}
+
+void SpinDetector::add_threads(StableHash& hash, const Group& group, bool polls) {
+  for (const uint32_t warp : group.threads.warps()) hash.add(uint64_t{warp} << kWarpSize | group.threads[warp]);
+  for_each_call(group.position, [&](Position call, const ir::LoopSlice* slice) {
+    const Activation& activation = *call.activation;
+    hash.add(uint64_t{activation.code->number} << 32 | call.pc);
+    for (const Home& home : activation.code->homes) {
+      if (call.pc < home.begin || call.pc >= home.end) continue;
+      if (polls && slice != nullptr && home.reg < slice->registers.size() && !slice->registers[home.reg]) continue;
+      group.threads.for_each([&](uint32_t thread) {
+        const Uint128 value = activation.registers.read(home.slot, thread);
+        hash.add(static_cast<uint64_t>(value));
+        if (home.slot.cell_size == sizeof value) hash.add(static_cast<uint64_t>(value >> 64));
+      });
+    }
+  });
+}
+
+}  // namespace ptxrun::machine

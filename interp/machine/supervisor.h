@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "support/fault.h"
+#include "support/held_signals.h"
+
+namespace ptxrun::machine {
+
+/// Stands in for the step limit where a person waits for one launch. It says on standard error where a long kernel
+/// stands, answers Ctrl-C, and keeps the time limit.
+class Supervisor {
+ public:
+  using Seconds = std::chrono::duration<double>;
+
+  struct Settings {
+    std::optional<Seconds> timeout = {};
+    /// Shows the text that has been printed, before a message and before a signal ends the process. Without it,
+    /// signals are left alone.
+    std::function<void()> flush = {};
+    Seconds first_report{20};
+    Seconds report_period{30};
+  };
+
+  explicit Supervisor(Settings settings) : settings_(std::move(settings)), next_report_(settings_.first_report) {}
+  /// A signal that stopped the kernel ends the process here, once the caller has shown the fault.
+  ~Supervisor();
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+
+  /// Makes a fault at the place where the kernel stands.
+  using Locate = std::function<Fault(FaultKind, std::string)>;
+  /// Called often, by each host thread that runs the launch. Throws Fault to stop it. Returns whether the program has
+  /// handled a signal, and so has something to do.
+  bool check(const Locate& locate);
+
+ private:
+  void say(const std::string& message, const Locate& locate) const;
+
+  Settings settings_;
+  std::mutex mutex_;
+  std::optional<std::chrono::steady_clock::time_point> start_;
+  Seconds next_report_;
+  std::optional<Seconds> first_signal_;
+  bool is_interrupted_ = false;
+  std::optional<HeldSignals> signals_;
+};
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ptxrun {
+
+/// While one of these lives, SIGINT and SIGTERM do not end the process at once, so that it can have a last word. The
+/// program's own handlers still run, and a signal that has gone unanswered for a second ends it if it comes again.
+class HeldSignals {
+ public:
+  HeldSignals();
+  /// Ends the process if a signal would have.
+  ~HeldSignals();
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+
+  /// Whether one has come since the last call.
+  bool take_new();
+  /// Whether one has come that the program does not handle.
+  static bool is_ending();
+
+ private:
+  uint64_t seen_;
+};
+
+}  // namespace ptxrun
