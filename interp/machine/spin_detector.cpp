@@ -39,11 +39,7 @@ bool SpinDetector::is_stuck() {
   if (std::ranges::all_of(grid_.resident, &Cluster::is_paused)) return false;
   if (!sample()) {
     begin(Stage::kSampling);
-    ++new_rounds_;
-    const bool has_seen_enough = grid_.supervisor != nullptr
-                                     ? new_rounds_ > 4 && WallClock::now() - sampling_since_ > 10ms
-                                     : new_rounds_ > 4 * kEnoughQuietRounds;
-    if (has_seen_enough) rest();
+    if (is_one_busy_) rest();
     return false;
   }
   if (stage_ == Stage::kSampling) {
@@ -71,7 +67,8 @@ void SpinDetector::rest() {
   if (stage_ == Stage::kResting) return;
   // So that a kernel that is only slow spends a few percent of its time on digests.
   due_ = WallClock::now() + std::clamp<WallClock::duration>(32 * std::exchange(digest_time_, {}), kFirstPause, kLongestPause);
-  new_rounds_ = 0;
+  is_one_busy_ = false;
+  new_states_.clear();
   sightings_.clear();
   begin(Stage::kResting);
 }
@@ -90,6 +87,7 @@ void SpinDetector::begin(Stage stage) {
 /// Returns whether nothing was new.
 bool SpinDetector::sample() {
   const WallClock::time_point start = WallClock::now();
+  is_one_busy_ |= has_progressed_;
   bool is_quiet = !std::exchange(has_progressed_, false);
   for (Cluster* cluster : grid_.resident) {
     if (cluster->is_paused()) continue;
@@ -97,6 +95,7 @@ bool SpinDetector::sample() {
     const auto [entry, is_new] = sightings_.try_emplace(digest_of(*cluster), now);
     Sighting& earlier = entry->second;
     is_quiet &= !is_new;
+    count_state(*cluster, is_new);
     if (is_new || earlier.confirmation != confirmation_) {
       earlier = now;
     } else if (!cluster->has_sleepers() || now.time - earlier.time > kLongestSleep) {
@@ -106,6 +105,16 @@ bool SpinDetector::sample() {
   }
   digest_time_ += WallClock::now() - start;
   return is_quiet;
+}
+
+void SpinDetector::count_state(const Cluster& cluster, bool is_new) {
+  NewStates& states = new_states_[&cluster];
+  states.in_a_row = is_new ? states.in_a_row + 1 : 0;
+  if (!is_new) return;
+  ++states.in_all;
+  // A spin may pass through many states, which are worth waiting for only while rounds are quick.
+  const bool is_quick = grid_.supervisor == nullptr || WallClock::now() - sampling_since_ < 10ms;
+  is_one_busy_ |= is_quick ? states.in_all > 512 : states.in_a_row > 4 || states.in_all > 32;
 }
 
 bool SpinDetector::is_confirmed() const {

@@ -52,10 +52,17 @@ class SpinDetector {
     uint64_t time;
   };
 
+  /// How many a cluster has shown since the sampling began.
+  struct NewStates {
+    uint32_t in_a_row = 0;
+    uint32_t in_all = 0;
+  };
+
   bool is_due();
   void rest();
   void begin(Stage stage);
   bool sample();
+  void count_state(const Cluster& cluster, bool is_new);
   bool is_confirmed() const;
   bool has_mbarrier_waiters() const;
 
@@ -72,7 +79,8 @@ class SpinDetector {
   uint64_t mbarrier_rounds_ = 0;
   WallClock::time_point sampling_since_;
   WallClock::duration digest_time_{};
-  uint32_t new_rounds_ = 0;
+  std::unordered_map<const Cluster*, NewStates> new_states_;
+  bool is_one_busy_ = false;
   std::unordered_map<uint64_t, Sighting> sightings_;
 
   uint64_t confirmation_ = 0;
