@@ -142,12 +142,11 @@ TEST_F(DropinSurvival, AnExitHandlerMayLoadNewCode) {
 TEST_F(DropinSurvival, ExitDoesNotWaitForAKernel) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto exit_while_running = [] {
-    setenv("PTXRUN_MAX_STEPS", "1000000000000000", 1);
     std::thread([] {
       sleep(1);
       std::exit(7);
     }).detach();
-    launch("again: bra again;");
+    launch(".reg .b64 turns; again: add.u64 turns, turns, 1; bra again;");
   };
   EXPECT_EXIT(exit_while_running(), ::testing::ExitedWithCode(7), "");
 }

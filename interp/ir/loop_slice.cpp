@@ -56,7 +56,7 @@ class SliceBuilder {
         flow_(flow),
         loop_(std::move(loop)),
         holds_member_(loop_.size()),
-        slice_{std::vector<bool>(function.body.size()), std::vector<bool>(function.registers.size())} {}
+        slice_{std::vector<bool>(function.body.size()), std::vector<bool>(function.registers.size()), {}} {}
 
   LoopSlice build() && {
     for (const Parameter& result : function_.signature.results) {
@@ -68,6 +68,7 @@ class SliceBuilder {
       while (add_each([&](const Instruction& instruction) { return writes_member(instruction); })) {
       }
     } while (add_deciding_branches());
+    link_instructions();
     return std::move(slice_);
   }
 
@@ -122,7 +123,8 @@ class SliceBuilder {
 
   /// Finds for each block the next one that holds a member, or lies outside the loop.
   bool add_deciding_branches() {
-    std::vector<uint32_t> next(loop_.size(), kNoBlock);
+    std::vector<uint32_t>& next = next_block_;
+    next.assign(loop_.size(), kNoBlock);
     for (uint32_t block = 0; block < next.size(); ++block) {
       if (!is_outside_slice(block)) next[block] = block;
     }
@@ -149,11 +151,28 @@ class SliceBuilder {
     return added;
   }
 
+  void link_instructions() {
+    const auto entry_of = [&](uint32_t block) {
+      const BasicBlock& next = flow_.blocks[next_block_[block]];
+      uint32_t index = next.begin;
+      while (holds_member_[next_block_[block]] && !slice_.instructions[index]) ++index;
+      return index;
+    };
+    slice_.next.resize(function_.body.size());
+    for (uint32_t block = 0; block < loop_.size(); ++block) {
+      const auto& [begin, end, successors, fallthrough] = flow_.blocks[block];
+      uint32_t next = loop_[block] && !successors.empty() ? entry_of(successors.front()) : end;
+      for (uint32_t index = end; index-- > begin;)
+        slice_.next[index] = next = slice_.instructions[index] || !loop_[block] ? index : next;
+    }
+  }
+
   const Function& function_;
   const ControlFlow& flow_;
   BlockSet loop_;
   BlockSet holds_member_;
   LoopSlice slice_;
+  std::vector<uint32_t> next_block_;
 };
 
 }  // namespace

@@ -13,6 +13,8 @@ namespace ptxrun::ir {
 struct LoopSlice {
   std::vector<bool> instructions;  ///< By index in the function's body.
   std::vector<bool> registers;     ///< By index in the function.
+  /// For each instruction, the first from there on that is in the slice or outside the loop, whichever way is taken.
+  std::vector<uint32_t> next;
 };
 
 /// Slices one function's loops as they are asked for.

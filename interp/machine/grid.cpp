@@ -78,8 +78,8 @@ void pass_time(Grid& grid) {
     return;
   }
   if (!can_yield(grid)) return;
-  grid.host->keep_pace(grid.slept);
   supervise_between_rounds(grid);
+  grid.host->keep_pace(grid.slept);
 }
 
 /// For a launch that only repeats itself. Throws Fault unless something outside it writes to memory that it reads.
@@ -141,7 +141,10 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
       detector.restart();
     }
     pass_time(grid);
-    if (polling_rounds > kPatientRounds && can_yield(grid)) grid.host->let_others_run();
+    if (polling_rounds > kPatientRounds && can_yield(grid)) {
+      supervise_between_rounds(grid);
+      grid.host->let_others_run();
+    }
   }
 }
 

@@ -22,6 +22,10 @@ constexpr size_t kMostWatchedRanges = 1 << 20;
 
 uint64_t digest_of_bytes(std::span<const std::byte> bytes) { return std::hash<std::string_view>()(as_text(bytes)); }
 
+size_t instruction_index(Position position) {
+  return static_cast<size_t>(position.op().instruction - position.activation->code->function->body.data());
+}
+
 }  // namespace
 
 void SpinDetector::restart() {
@@ -164,9 +168,7 @@ void SpinDetector::for_each_call(Position position, const Visit& visit) {
 
 void SpinDetector::note_clock_read(Position position) {
   for_each_call(position, [&](Position call, const ir::LoopSlice* slice) {
-    if (call != position) return;
-    const auto index = static_cast<size_t>(call.op().instruction - call.activation->code->function->body.data());
-    if (slice == nullptr || slice->instructions[index]) note_progress();
+    if (call == position && (slice == nullptr || slice->instructions[instruction_index(call)])) note_progress();
   });
 }
 
@@ -179,35 +181,41 @@ uint64_t SpinDetector::digest_of(Cluster& cluster) {
     hash.add(digest_of_bytes(block.local.bytes()));
     hash.add(digest_of_bytes(block.calls.module_registers()));
     hash.add(digest_of_bytes(std::as_bytes(block.scheduler.naps())));
-    // A sum, because groups are listed in the order in which they happened to stop.
-    uint64_t groups = 0;
-    const auto add = [&](const Group& group) {
-      StableHash own;
-      add_threads(own, group, polls);
-      groups += own.value();
-    };
-    for (const Group& group : block.scheduler.put_off()) add(group);
-    for (const Blocked& blocked : cluster.blocked(block)) add({blocked.position, blocked.threads});
-    hash.add(groups);
+    uint64_t threads = 0;
+    for (const Group& group : block.scheduler.put_off()) threads += digest_of(group, polls);
+    for (const Blocked& blocked : cluster.blocked(block)) threads += digest_of({blocked.position, blocked.threads}, polls);
+    hash.add(threads);
   }
   return hash.value();
 }
 
-void SpinDetector::add_threads(StableHash& hash, const Group& group, bool polls) {
-  for (const uint32_t warp : group.threads.warps()) hash.add(uint64_t{warp} << kWarpSize | group.threads[warp]);
+/// A sum over the threads, so that it does not matter how they happen to be grouped.
+uint64_t SpinDetector::digest_of(const Group& group, bool polls) {
+  StableHash place;
+  std::vector<std::pair<const Registers*, Slot>> state;
   for_each_call(group.position, [&](Position call, const ir::LoopSlice* slice) {
-    const Activation& activation = *call.activation;
-    hash.add(uint64_t{activation.code->number} << 32 | call.pc);
-    for (const Home& home : activation.code->homes) {
-      if (call.pc < home.begin || call.pc >= home.end) continue;
-      if (polls && slice != nullptr && home.reg < slice->registers.size() && !slice->registers[home.reg]) continue;
-      group.threads.for_each([&](uint32_t thread) {
-        const Uint128 value = activation.registers.read(home.slot, thread);
-        hash.add(static_cast<uint64_t>(value));
-        if (home.slot.cell_size == sizeof value) hash.add(static_cast<uint64_t>(value >> 64));
-      });
+    const Code& code = *call.activation->code;
+    const bool is_sliced = polls && slice != nullptr && call.op().instruction != nullptr;
+    place.add(code.number);
+    place.add(is_sliced ? ~uint64_t{slice->next[instruction_index(call)]} : call.pc);
+    for (const Home& home : code.homes) {
+      const bool is_idle = is_sliced && home.reg < slice->registers.size() && !slice->registers[home.reg];
+      if (call.pc >= home.begin && call.pc < home.end && !is_idle)
+        state.emplace_back(&call.activation->registers, home.slot);
     }
   });
+  uint64_t sum = 0;
+  group.threads.for_each([&](uint32_t thread) {
+    StableHash hash = place;
+    hash.add(thread);
+    for (const auto& [registers, slot] : state) {
+      const Uint128 value = registers->read(slot, thread);
+      hash.add(static_cast<uint64_t>(value));
+      if (slot.cell_size == sizeof value) hash.add(static_cast<uint64_t>(value >> 64));
+    }
+    sum += hash.value();
+  });
+  return sum;
 }
 
 }  // namespace ptxrun::machine

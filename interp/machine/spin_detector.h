@@ -67,7 +67,7 @@ class SpinDetector {
   bool has_mbarrier_waiters() const;
 
   uint64_t digest_of(Cluster& cluster);
-  void add_threads(StableHash& hash, const Group& group, bool polls);
+  uint64_t digest_of(const Group& group, bool polls);
   const ir::LoopSlice* slice_at(Position position, bool is_called_from_loop);
   /// Calls `visit(position, slice)` from the kernel inward. The slice is null outside any loop.
   template <class Visit>
