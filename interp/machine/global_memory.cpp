@@ -7,15 +7,13 @@
 #include <cstdlib>
 #include <utility>
 
+#include "interp/machine/address_space.h"
 #include "interp/machine/profile.h"
 #include "support/errors.h"
 
 namespace ptxrun::machine {
 namespace {
 
-constexpr uint64_t kFirstAddress = 0x1000'0000'0000;
-/// Linux puts a program, its heap and its libraries above this, or below the first.
-constexpr uint64_t kEndAddress = 0x5000'0000'0000;
 /// Wide enough that no 32-bit byte offset from a buffer reaches its neighbour.
 constexpr uint64_t kGap = uint64_t{1} << 32;
 /// Once the addresses have all been used, so that millions of allocations can be live.
@@ -23,6 +21,8 @@ constexpr uint64_t kLaterGap = uint64_t{1} << 22;
 /// Narrower, so that a kernel's many small blocks keep addresses below 2^48, as a GPU's do.
 constexpr uint64_t kHeapGap = uint64_t{1} << 16;
 constexpr uint64_t kHeapGranule = 16;
+
+uint64_t span_of_addresses() { return address_space().end - address_space().first; }
 
 uint64_t heap_share_of(uint64_t size) { return align_up(std::max<uint64_t>(size, 1), kHeapGranule); }
 
@@ -37,22 +37,23 @@ uint64_t promised_alignment(GlobalMemory::Kind kind, uint64_t asked) {
 
 GlobalMemory::GlobalMemory(Variation variation)
     : variation_(variation),
-      next_address_(kFirstAddress + variation.bits() % (2 * kFirstAddress)),
+      next_address_(address_space().first + variation.bits() % (span_of_addresses() / 2)),
       gap_(kGap),
       heap_limit_(kHopper.heap_bytes) {}
 
 void GlobalMemory::use_unlikely_addresses() {
   constexpr uint64_t kOddDistance = 0x1B3D'0B40'0000;
   gap_ = kLaterGap;
-  next_address_ = kFirstAddress + kOddDistance + variation_.bits() % (uint64_t{1} << 40);
+  next_address_ =
+      address_space().first + kOddDistance % (span_of_addresses() / 2) + variation_.bits() % (uint64_t{1} << 40);
 }
 
-bool GlobalMemory::is_device_address(uint64_t address) { return address >= kFirstAddress && address < kEndAddress; }
+bool GlobalMemory::is_device_address(uint64_t address) { return address - address_space().first < span_of_addresses(); }
 
 uint64_t GlobalMemory::gap_around(Kind kind) const { return kind == Kind::kHeap ? kHeapGap : gap_; }
 
 std::optional<uint64_t> GlobalMemory::find_addresses(uint64_t size, Kind kind, uint64_t alignment) {
-  if (std::max(size, alignment) > kEndAddress - kFirstAddress) return std::nullopt;
+  if (std::max(size, alignment) > span_of_addresses()) return std::nullopt;
   for (bool has_wrapped = false;;) {
     const uint64_t gap = gap_around(kind);
     uint64_t address = align_up(next_address_, std::max(alignment, gap));
@@ -60,9 +61,9 @@ std::optional<uint64_t> GlobalMemory::find_addresses(uint64_t size, Kind kind, u
       address =
           variation_.place(address + variation_.bits(allocations_.size()) % gap, promised_alignment(kind, alignment));
     const uint64_t end = address + size + gap;
-    if (end > kEndAddress) {
+    if (end > address_space().end) {
       if (std::exchange(has_wrapped, true)) return std::nullopt;
-      next_address_ = kFirstAddress;
+      next_address_ = address_space().first;
       gap_ = kLaterGap;
       continue;
     }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <utility>
 
+#include "interp/machine/address_space.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
 #include "interp/machine/crew.h"
@@ -115,7 +116,7 @@ void check_in(Grid& grid) {
 void run(Grid& grid) {
   const DefaultFloatEnvironment environment;
   number_threads(grid);
-  grid.shared_window -= grid.variation.bits() % 1024 * kWindowSize;
+  grid.shared_window = address_space().shared_window - grid.variation.bits() % 1024 * kWindowSize;
   if (grid.variation) grid.memory.remember();
   grid.step_deadline = grid.max_steps.value_or(kWatchdogSteps);
   grid.next_check = std::min(grid.step_deadline, kStepsBetweenChecks);

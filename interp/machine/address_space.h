@@ -1,0 +1,21 @@
+// The generic addresses that belong to the device. Where kernels are also given the host's pointers, the two must not
+// overlap.
+#pragma once
+
+#include <cstdint>
+
+namespace ptxrun::machine {
+
+struct AddressSpace {
+  uint64_t shared_window;  ///< The generic address of .shared address 0. That of .local comes next.
+  uint64_t first;          ///< Of global memory.
+  uint64_t end;
+};
+
+/// It is the same in every process, unless reserve_address_space has had to move it.
+const AddressSpace& address_space();
+
+/// Moves it away from whatever the host has mapped, and keeps the host out. Call it before any GlobalMemory is made.
+void reserve_address_space();
+
+}  // namespace ptxrun::machine
