@@ -12,6 +12,7 @@ function(ptxrun_list_from_headers file pattern line)
   list(JOIN lines "\n" text)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${file} CONTENT "${text}\n" @ONLY)
 endfunction()
+ptxrun_list_from_headers(runtime_errors.inc "(cudaSuccess|cudaError[A-Za-z0-9]+) += +[0-9]" "PTXRUN_ERROR(\\1)" driver_types.h)
 
 if(sanitizer_flags)
   # Callers are C, so an enum may hold any number. Without -fstrict-enums, the compiler allows for that.

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "dropin/driver/memory.h"
-#include "dropin/driver/queues.h"
+#include "dropin/driver/work.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
@@ -86,9 +86,10 @@ CUresult cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUme
 
 CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags, CUstream stream) {
   return after_init([&] {
-    stream_of(stream);
+    CUstream_st& order = stream_of(stream);
     require(flags == 0);
     note_prefetch(address, size, location);
+    take_turn(order);
   });
 }
 
@@ -100,16 +101,18 @@ CUresult cuMemPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t c
     for (size_t i = 0; i < count; ++i)
       note_prefetch(addresses[i], sizes[i],
                     locations[std::upper_bound(firsts, firsts + location_count, i) - firsts - 1]);
+    take_turn(stream_of(stream));
   });
 }
 
 CUresult cuStreamAttachMemAsync(CUstream handle, CUdeviceptr address, size_t size, unsigned flags) {
   return after_init([&] {
-    const CUstream_st& stream = stream_of(handle);
+    CUstream_st& stream = stream_of(handle);
     const Allocation& allocation = required(allocation_at(address));
     require(allocation.is_managed() && allocation.address == address && (size == 0 || size == allocation.size));
     require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST ||
             (flags == CU_MEM_ATTACH_SINGLE && !stream.is_legacy()));
+    take_turn(stream);
   });
 }
 

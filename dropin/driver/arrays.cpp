@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "dropin/driver/capacity.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/queues.h"
 #include "support/errors.h"
@@ -40,6 +41,7 @@ CUarray_st make_array(const CUDA_ARRAY3D_DESCRIPTOR& shape, std::optional<unsign
     throw BadInput("an array for gathering has two axes");
   if (const auto problem = image.problem(!levels && (shape.Flags & CUDA_ARRAY3D_SURFACE_LDST) != 0))
     throw BadInput(*problem);
+  require_room(image.bytes());
   auto memory = std::make_unique<machine::OwnedAllocation>(device_memory(), image.bytes(),
                                                            GlobalMemory::Kind::kReadOnly, "an array");
   return {&current_context(), shape, image, memory->address(), std::move(memory)};

@@ -1,18 +1,15 @@
-// Initialization, and the life and stacks of contexts.
+// The life and stacks of contexts.
 #include "dropin/driver/contexts.h"
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <utility>
 
 #include "dropin/driver/arrays.h"
 #include "dropin/driver/events.h"
 #include "dropin/driver/graphs/capture.h"
-#include "dropin/driver/host_memory.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/modules.h"
-#include "dropin/driver/settings.h"
 #include "dropin/driver/textures.h"
 
 namespace ptxrun::dropin {
@@ -20,7 +17,6 @@ namespace {
 
 constexpr unsigned kApiVersion = 3020;
 
-bool is_initialized = false;
 CUcontext primary_context = nullptr;
 unsigned primary_users = 0;
 
@@ -59,13 +55,9 @@ void stop(CUctx_st& context) {
   free_memory_of(context);
 }
 
-void flush_every_context() {
-  for (CUcontext context : Handles<CUctx_st>::those([](const CUctx_st&) { return true; })) flush_printed(*context);
-}
-
 }  // namespace
 
-void require_init() { require(is_initialized, CUDA_ERROR_NOT_INITIALIZED); }
+void add_primary_context() { primary_context = Handles<CUctx_st>::add(CUctx_st()); }
 
 CUctx_st& context_of(CUcontext context) {
   CUctx_st& found = known_context(context);
@@ -91,23 +83,6 @@ void flush_printed(CUctx_st& context) {
 }  // namespace ptxrun::dropin
 
 using namespace ptxrun::dropin;
-
-CUresult cuInit(unsigned flags) {
-  return at_any_time([&] {
-    require(flags == 0);
-    if (is_initialized) return;
-    // A mistake in them is better told now than at some launch.
-    Settings::from_environment();
-    device_memory().keep_managed_variables_in(new_pages);
-    primary_context = Handles<CUctx_st>::add(CUctx_st());
-    on_exit([](int, void*) { run_locked_unless_busy(flush_every_context); }, nullptr);
-    is_initialized = true;
-  });
-}
-
-CUresult cuDriverGetVersion(int* version) {
-  return at_any_time([&] { give(version, CUDA_VERSION); });
-}
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   return on_device(device, [&] {

@@ -12,7 +12,7 @@ struct CUctx_st {
   uint64_t id = 0;
   CUresult sticky_error = CUDA_SUCCESS;  ///< After a fault, every call fails until the context is reset.
   uint64_t launches = 0;
-  std::map<CUlimit, size_t> limits = {};  ///< Those that the program has named.
+  std::map<CUlimit, size_t> limits = {};  ///< Those that the program has set.
   CUfunc_cache cache_config = CU_FUNC_CACHE_PREFER_NONE;
   CUstream legacy_stream = nullptr;
   std::vector<std::function<bool()>> gates = {};  ///< New work waits until they all hold.
@@ -21,9 +21,12 @@ struct CUctx_st {
 
 namespace ptxrun::dropin {
 
+/// For cuInit.
+void add_primary_context();
 /// Null stands for the current one. It must be alive.
 CUctx_st& context_of(CUcontext context);
 void require_no_fault(const CUctx_st& context);
 void flush_printed(CUctx_st& context);
+size_t limit_of(const CUctx_st& context, CUlimit limit);
 
 }  // namespace ptxrun::dropin

@@ -28,6 +28,8 @@ struct End {
     return type == CU_MEMORYTYPE_ARRAY || machine::GlobalMemory::is_device_address(address());
   }
   bool is_pageable() const { return !is_on_device() && allocation_at(address()) == nullptr; }
+  /// Managed memory is neither the host's nor the device's.
+  bool is_on_host() const { return is_pageable() || (!is_on_device() && allocation_at(address())->is_host_memory()); }
 };
 
 End on_host(const void* pointer) { return {.host = pointer}; }
@@ -93,12 +95,19 @@ class Rows {
     const auto size = static_cast<size_t>(last);
     first_ = (end.type == CU_MEMORYTYPE_DEVICE ? device_bytes : any_bytes)(end.address(), size) + first;
     address_ = end.address() + static_cast<uint64_t>(first);
+    size_ = static_cast<size_t>(last - first);
     pitch_ = end.pitch;
     height_ = end.height;
   }
 
   std::byte* at(size_t y, size_t z) const { return first_ + offset_of(y, z); }
   uint64_t address_of(size_t y, size_t z) const { return address_ + offset_of(y, z); }
+  /// From the first byte to the last.
+  size_t size() const { return size_; }
+  bool is_in_heap() const {
+    const auto allocation = device_memory().holding(first_);
+    return allocation && allocation->kind == machine::GlobalMemory::Kind::kHeap;
+  }
 
  private:
   static void enter_array(End& end, const Box& box) {
@@ -115,6 +124,7 @@ class Rows {
 
   std::byte* first_ = nullptr;
   uint64_t address_ = 0;
+  size_t size_ = 0;
   size_t pitch_ = 0;
   size_t height_ = 0;
 };
@@ -127,6 +137,50 @@ Copy with_source_staged(const Copy& copy) {
   return {copy_between(destination_of(copy.shape), packed, box).shape, staged};
 }
 
+/// What a call does about a copy before it returns.
+enum class Timing : uint8_t { kQueued, kStaged, kFinished };
+
+Timing timing_without_stream(const End& to, const End& from, const CUctx_st& context) {
+  const auto may_be_late = [&](const End& end) {
+    return end.is_on_device() && !has_synchronous_operations(end.address(), context);
+  };
+  return may_be_late(to) && may_be_late(from) ? Timing::kQueued : Timing::kFinished;
+}
+
+/// The program may touch pageable memory as soon as the call returns.
+Timing timing_in_stream(const End& to, const End& from) {
+  if (to.is_pageable() || (to.is_on_host() && from.is_on_host())) return Timing::kFinished;
+  return from.is_pageable() ? Timing::kStaged : Timing::kQueued;
+}
+
+/// The manual says when the source is read. Whether the call waits for that is as measured on a GPU.
+Timing timing_in_batch(const End& to, const End& from, CUmemcpySrcAccessOrder order) {
+  switch (order) {
+    case CU_MEMCPY_SRC_ACCESS_ORDER_STREAM:
+      return from.is_pageable() && to.is_on_device() ? Timing::kFinished : Timing::kQueued;
+    case CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL:
+      return from.is_pageable() || (from.is_on_host() && to.is_pageable()) ? Timing::kStaged : Timing::kFinished;
+    case CU_MEMCPY_SRC_ACCESS_ORDER_ANY: return Timing::kQueued;
+    default: throw BadInput("each copy of a batch needs a valid srcAccessOrder");
+  }
+}
+
+struct TimedCopy {
+  Copy copy;
+  Timing timing;
+};
+
+/// If one of them is refused, none is done.
+void start_all(CUstream_st& stream, const std::vector<TimedCopy>& copies) {
+  for (const TimedCopy& each : copies) check(each.copy);
+  bool waits = false;
+  for (const auto& [copy, timing] : copies) {
+    enqueue(stream, timing == Timing::kStaged && !is_ready(stream) ? with_source_staged(copy) : copy);
+    waits |= timing == Timing::kFinished;
+  }
+  if (waits) synchronize(stream);
+}
+
 /// Nothing stands for a call that takes no stream.
 using Order = std::optional<CUstream>;
 
@@ -135,14 +189,21 @@ void start(const Copy& copy, Order order) {
   if (is_empty(box_of(copy.shape))) return;
   if (!order) forbid_in_capture(stream);
   if (is_capturing(stream)) return capture(stream, copy);
-  check(copy);
   const End to = destination_of(copy.shape);
   const End from = source_of(copy.shape);
-  // The program may touch pageable memory as soon as the call returns.
-  const bool waits = order ? to.is_pageable() : !to.is_on_device() || !from.is_on_device();
-  const bool stages = !waits && from.is_pageable() && !is_ready(stream);
-  enqueue(stream, stages ? with_source_staged(copy) : copy);
-  if (waits) synchronize(stream);
+  start_all(stream, {{copy, order ? timing_in_stream(to, from) : timing_without_stream(to, from, *stream.context)}});
+}
+
+TimedCopy batched(const End& to, const End& from, const Box& box, CUmemcpySrcAccessOrder order, unsigned flags) {
+  if (is_empty(box)) throw BadInput("a batch cannot have an empty copy");
+  require(flags <= CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE);
+  return {copy_between(to, from, box), timing_in_batch(to, from, order)};
+}
+
+void start_batch(CUstream_st& stream, const std::vector<TimedCopy>& copies) {
+  // Unlike other such calls, it leaves the capture valid.
+  if (is_capturing(stream)) refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a batch of copies cannot be captured");
+  start_all(stream, copies);
 }
 
 CUresult copy_row(const End& to, const End& from, size_t size, Order order = {}) {
@@ -185,8 +246,11 @@ End end_of(const CUmemcpy3DOperand& operand, const CUextent3D& extent, size_t el
 
 void check(const Copy& copy) {
   if (is_empty(box_of(copy.shape))) return;
-  for (const End& end : {destination_of(copy.shape), source_of(copy.shape)}) Rows(end, box_of(copy.shape));
-  require_writable(destination_of(copy.shape).address());
+  const Rows to(destination_of(copy.shape), box_of(copy.shape));
+  const Rows from(source_of(copy.shape), box_of(copy.shape));
+  require_writable(to.address_of(0, 0), to.size());
+  if (!copy.is_from_kernel && (to.is_in_heap() || from.is_in_heap()))
+    throw BadInput("the host cannot copy to or from memory that a kernel got from malloc, new or cudaMalloc");
 }
 
 void perform(const Copy& copy) {
@@ -279,21 +343,30 @@ CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, s
   return after_init([&] {
     require(!stream_of(stream).is_legacy() && attribute_count > 0 && attribute_count <= count);
     require(to != nullptr && from != nullptr && sizes != nullptr && attributes != nullptr && required(firsts) == 0);
-    for (size_t i = 0; i < count; ++i)
-      start(copy_between(anywhere(to[i]), anywhere(from[i]), {sizes[i], 1, 1}), stream);
+    std::vector<TimedCopy> batch;
+    for (size_t group = 0; group < attribute_count; ++group) {
+      const size_t end = group + 1 < attribute_count ? firsts[group + 1] : count;
+      if (end <= firsts[group] || end > count)
+        throw BadInput("a batch's attrsIdxs must rise, and stay below its count");
+      for (size_t i = firsts[group]; i < end; ++i)
+        batch.push_back(batched(anywhere(to[i]), anywhere(from[i]), {sizes[i], 1, 1}, attributes[group].srcAccessOrder,
+                                attributes[group].flags));
+    }
+    start_batch(stream_of(stream), batch);
   });
 }
 
 CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, unsigned long long flags, CUstream stream) {
   return after_init([&] {
     require(!stream_of(stream).is_legacy() && count > 0 && flags == 0);
+    std::vector<TimedCopy> batch;
     for (const auto& [from, to, extent, source_order, own_flags] : std::span(&required(copies), count)) {
       const CUmemcpy3DOperand& typed = from.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? from : to;
       const size_t element =
           typed.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? object_of(typed.op.array.array).image.texel_bytes() : 1;
-      start(copy_between(end_of(to, extent, element), end_of(from, extent, element),
-                         {extent.width * element, extent.height, extent.depth}),
-            stream);
+      batch.push_back(batched(end_of(to, extent, element), end_of(from, extent, element),
+                              {extent.width * element, extent.height, extent.depth}, source_order, own_flags));
     }
+    start_batch(stream_of(stream), batch);
   });
 }

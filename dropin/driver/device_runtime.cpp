@@ -5,6 +5,7 @@
 #include "dropin/driver/devices.h"
 #include "dropin/driver/graphs/conditions.h"
 #include "dropin/driver/memory.h"
+#include "dropin/runtime_errors.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/system_calls.h"
 
@@ -12,8 +13,10 @@ namespace ptxrun::dropin {
 namespace {
 
 // The runtime's numbers, where the driver has none.
-constexpr auto kInvalidConfiguration = static_cast<CUresult>(9);
-constexpr auto kInvalidDeviceFunction = static_cast<CUresult>(98);
+constexpr auto kInvalidConfiguration = static_cast<CUresult>(cudaErrorInvalidConfiguration);
+constexpr auto kInvalidPitchValue = static_cast<CUresult>(cudaErrorInvalidPitchValue);
+constexpr auto kInvalidMemcpyDirection = static_cast<CUresult>(cudaErrorInvalidMemcpyDirection);
+constexpr auto kInvalidDeviceFunction = static_cast<CUresult>(cudaErrorInvalidDeviceFunction);
 constexpr uint64_t kTailStream = 3;
 /// Streams and events need not be told apart.
 constexpr uint64_t kAnyHandle = 16;
@@ -25,12 +28,56 @@ std::string_view plain_name(std::string_view name) {
   return name.substr(0, name.find("_ptsz"));
 }
 
-Copy copy_of_rows(uint64_t to, uint64_t to_pitch, uint64_t from, uint64_t from_pitch, uint64_t width, uint64_t height) {
+/// Where a box starts in pitched memory.
+struct Corner {
+  cudaPitchedPtr memory;
+  cudaPos position = {};
+};
+
+Corner corner_at(uint64_t address, uint64_t pitch) { return {{std::bit_cast<void*>(address), pitch, 0, 0}}; }
+
+Copy copy_on_device(const Corner& to, const Corner& from, const cudaExtent& box, uint64_t kind) {
+  require(kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault, kInvalidMemcpyDirection);
+  for (const cudaPitchedPtr& memory : {to.memory, from.memory}) {
+    require((box.height <= 1 && box.depth <= 1) || box.width <= memory.pitch, kInvalidPitchValue);
+    require(box.depth <= 1 || box.height <= memory.ysize, kInvalidPitchValue);
+  }
   CUDA_MEMCPY3D shape{};
   shape.dstMemoryType = shape.srcMemoryType = CU_MEMORYTYPE_DEVICE;
-  std::tie(shape.dstDevice, shape.dstPitch, shape.srcDevice, shape.srcPitch) = std::tie(to, to_pitch, from, from_pitch);
-  std::tie(shape.WidthInBytes, shape.Height, shape.Depth) = std::tuple(width, height, 1);
-  return {shape};
+  const auto described = [](const Corner& corner) {
+    const auto& [memory, at] = corner;
+    return std::tuple(std::bit_cast<CUdeviceptr>(memory.ptr), memory.pitch, memory.ysize, at.x, at.y, at.z);
+  };
+  std::tie(shape.dstDevice, shape.dstPitch, shape.dstHeight, shape.dstXInBytes, shape.dstY, shape.dstZ) = described(to);
+  std::tie(shape.srcDevice, shape.srcPitch, shape.srcHeight, shape.srcXInBytes, shape.srcY, shape.srcZ) =
+      described(from);
+  std::tie(shape.WidthInBytes, shape.Height, shape.Depth) = std::tie(box.width, box.height, box.depth);
+  return {.shape = shape, .is_from_kernel = true};
+}
+
+/// The address of a copy that kernels can read, and that lasts as long as the process.
+uint64_t text_on_device(std::string_view text) {
+  using Texts = std::map<std::string_view, machine::OwnedAllocation>;
+  const auto [entry, is_new] = the<Texts>().try_emplace(text, device_memory(), text.size() + 1,
+                                                        machine::GlobalMemory::Kind::kReadOnly, "the text of an error");
+  if (is_new) std::memcpy(entry->second.bytes().data(), text.data(), text.size());
+  return entry->second.address();
+}
+
+/// A GPU's device runtime fills in only these members.
+void give_attributes(const DeviceRuntime::Call& call, const CUfunc_st& function) {
+  const auto give_member = [&]<class Member>(Member cudaFuncAttributes::* member, CUfunction_attribute attribute) {
+    const cudaFuncAttributes layout{};
+    call.give(static_cast<Member>(attribute_of(function, attribute)),
+              std::bit_cast<size_t>(&(layout.*member)) - std::bit_cast<size_t>(&layout));
+  };
+  give_member(&cudaFuncAttributes::sharedSizeBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  give_member(&cudaFuncAttributes::constSizeBytes, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES);
+  give_member(&cudaFuncAttributes::localSizeBytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+  give_member(&cudaFuncAttributes::maxThreadsPerBlock, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  give_member(&cudaFuncAttributes::numRegs, CU_FUNC_ATTRIBUTE_NUM_REGS);
+  give_member(&cudaFuncAttributes::ptxVersion, CU_FUNC_ATTRIBUTE_PTX_VERSION);
+  give_member(&cudaFuncAttributes::binaryVersion, CU_FUNC_ATTRIBUTE_BINARY_VERSION);
 }
 
 }  // namespace
@@ -46,11 +93,18 @@ Dim3 DeviceRuntime::Call::extent(size_t index) const {
 }
 
 template <class T>
-void DeviceRuntime::Call::give(T value) const {
+T DeviceRuntime::Call::structure(size_t index) const {
+  require((*this)[index] != 0);
+  machine::Accessor memory(step, isa::Space::kGeneric, machine::Direction::kRead, alignof(T));
+  return load_as<T>(memory.range(thread, (*this)[index], sizeof(T)));
+}
+
+template <class T>
+void DeviceRuntime::Call::give(T value, size_t offset) const {
   using machine::Direction;
   require((*this)[0] != 0);
   std::byte* const to =
-      machine::Accessor(step, isa::Space::kGeneric, Direction::kWrite, sizeof value).at(thread, (*this)[0]);
+      machine::Accessor(step, isa::Space::kGeneric, Direction::kWrite, sizeof value).at(thread, (*this)[0] + offset);
   machine::announce(step, thread, Direction::kWrite, {to, sizeof value}, value);
   store_as(to, value);
 }
@@ -70,6 +124,8 @@ uint64_t DeviceRuntime::call(std::string_view name, const Call& call) {
   } catch (const Refusal& refusal) {
     last_errors_[caller] = refusal.result;
     return plain.starts_with("GetParameterBuffer") ? 0 : +refusal.result;
+  } catch (const BadInput&) {
+    return last_errors_[caller] = result_of_exception();
   }
   throw machine::ThreadFault{FaultKind::kUnimplemented, call.thread,
                              fmt::format("the device runtime's {} is not implemented", name)};
@@ -78,7 +134,24 @@ uint64_t DeviceRuntime::call(std::string_view name, const Call& call) {
 std::optional<uint64_t> DeviceRuntime::answer(std::string_view name, const Call& call) {
   if (name == "GraphSetConditional") {
     set_condition(call[0], static_cast<unsigned>(call[1]));
-  } else if (name == "GetDevice") {
+  } else if (name == "StreamCreateWithFlags") {
+    call.give(kAnyHandle);
+  } else if (name == "EventCreateWithFlags") {
+    require((call[1] & CU_EVENT_DISABLE_TIMING) != 0);
+    call.give(kAnyHandle);
+  } else if (!is_one_of(name,
+                        {"StreamDestroy", "StreamWaitEvent", "EventRecord", "EventRecordWithFlags", "EventDestroy"})) {
+    if (const auto result = answer_query(name, call)) return result;
+    if (const auto result = answer_about_launches(name, call)) return result;
+    return answer_about_memory(name, call);
+  }
+  return CUDA_SUCCESS;
+}
+
+std::optional<uint64_t> DeviceRuntime::answer_query(std::string_view name, const Call& call) {
+  if (name == "GetErrorName") return text_on_device(runtime::error_name(static_cast<cudaError_t>(call[0])));
+  if (name == "GetErrorString") return text_on_device(runtime::error_description(static_cast<cudaError_t>(call[0])));
+  if (name == "GetDevice") {
     call.give<uint32_t>(0);
   } else if (name == "GetDeviceCount") {
     call.give<uint32_t>(1);
@@ -87,15 +160,22 @@ std::optional<uint64_t> DeviceRuntime::answer(std::string_view name, const Call&
   } else if (name == "DeviceGetAttribute") {
     require(call[2] == 0, CUDA_ERROR_INVALID_DEVICE);
     call.give(static_cast<uint32_t>(attribute_of(static_cast<CUdevice_attribute>(call[1]))));
-  } else if (name == "StreamCreateWithFlags") {
-    call.give(kAnyHandle);
-  } else if (name == "EventCreateWithFlags") {
-    require((call[1] & CU_EVENT_DISABLE_TIMING) != 0);
-    call.give(kAnyHandle);
-  } else if (!is_one_of(name,
-                        {"StreamDestroy", "StreamWaitEvent", "EventRecord", "EventRecordWithFlags", "EventDestroy"})) {
-    const auto result = answer_about_launches(name, call);
-    return result ? result : answer_about_memory(name, call);
+  } else if (name == "DeviceGetLimit") {
+    call.give<uint64_t>(limit_of(*module_.context, static_cast<CUlimit>(call[1])));
+  } else if (name == "DeviceGetCacheConfig") {
+    call.give<uint32_t>(module_.context->cache_config);
+  } else if (name == "DeviceGetSharedMemConfig") {
+    call.give<uint32_t>(CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE);
+  } else if (name == "FuncGetAttributes") {
+    require(call[1] != 0);
+    give_attributes(call, kernel_at(call[1]));
+  } else if (is_one_of(name, {"OccupancyMaxActiveBlocksPerMultiprocessor",
+                              "OccupancyMaxActiveBlocksPerMultiprocessorWithFlags"})) {
+    const bool has_threads = static_cast<int>(call[2]) > 0;
+    call.give(static_cast<uint32_t>(has_threads ? resident_blocks(kernel_at(call[1]), call[2], call[3]) : 0));
+    require(has_threads);
+  } else {
+    return std::nullopt;
   }
   return CUDA_SUCCESS;
 }
@@ -112,14 +192,29 @@ std::optional<uint64_t> DeviceRuntime::answer_about_launches(std::string_view na
 }
 
 std::optional<uint64_t> DeviceRuntime::answer_about_memory(std::string_view name, const Call& call) {
-  const auto fill = [&](uint64_t pitch, uint64_t value, uint64_t width, uint64_t height, uint64_t stream) {
-    return width == 0 || height == 0 ? 0
-                                     : add(Fill{call[0], pitch, static_cast<uint8_t>(value), 1, width, height}, stream);
+  const auto fill = [&](const Corner& to, uint64_t value, const cudaExtent& box, uint64_t stream) {
+    require(box.depth <= 1 || box.height <= to.memory.ysize);
+    for (uint64_t z = 0; z < box.depth && box.width != 0 && box.height != 0; ++z) {
+      const uint64_t plane = std::bit_cast<uint64_t>(to.memory.ptr) + z * to.memory.ysize * to.memory.pitch;
+      add(Fill{plane, to.memory.pitch, static_cast<uint8_t>(value), 1, box.width, box.height}, stream);
+    }
+    return CUDA_SUCCESS;
   };
-  if (name == "MemsetAsync") return fill(0, call[1], call[2], 1, call[3]);
-  if (name == "Memset2DAsync") return fill(call[1], call[2], call[3], call[4], call[5]);
-  if (name == "MemcpyAsync") return add(copy_of_rows(call[0], 0, call[1], 0, call[2], 1), call[4]);
-  if (name == "Memcpy2DAsync") return add(copy_of_rows(call[0], call[1], call[2], call[3], call[4], call[5]), call[7]);
+  if (name == "MemsetAsync") return fill(corner_at(call[0], 0), call[1], {call[2], 1, 1}, call[3]);
+  if (name == "Memset2DAsync") return fill(corner_at(call[0], call[1]), call[2], {call[3], call[4], 1}, call[5]);
+  if (name == "Memset3DAsync")
+    return fill({call.structure<cudaPitchedPtr>(0)}, call[1], call.structure<cudaExtent>(2), call[3]);
+  if (name == "MemcpyAsync")
+    return add(copy_on_device(corner_at(call[0], 0), corner_at(call[1], 0), {call[2], 1, 1}, call[3]), call[4]);
+  if (name == "Memcpy2DAsync") {
+    return add(copy_on_device(corner_at(call[0], call[1]), corner_at(call[2], call[3]), {call[4], call[5], 1}, call[6]),
+               call[7]);
+  }
+  if (name == "Memcpy3DAsync") {
+    const auto copy = call.structure<cudaMemcpy3DParms>(0);
+    require(copy.dstArray == nullptr && copy.srcArray == nullptr);
+    return add(copy_on_device({copy.dstPtr, copy.dstPos}, {copy.srcPtr, copy.srcPos}, copy.extent, copy.kind), call[1]);
+  }
   if (name == "Free") return machine::run_system_call(ir::SystemCall::kFree, call.step, call.thread, call.arguments);
   if (name != "Malloc") return std::nullopt;
   const Uint128 size = call[1];

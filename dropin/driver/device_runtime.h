@@ -15,9 +15,12 @@ class DeviceRuntime {
 
     uint64_t operator[](size_t index) const;
     Dim3 extent(size_t index) const;
+    /// The structure that an argument points to, or is.
+    template <class T>
+    T structure(size_t index) const;
     /// Stores through the pointer that is the first argument.
     template <class T>
-    void give(T value) const;
+    void give(T value, size_t offset = 0) const;
   };
 
   explicit DeviceRuntime(CUmod_st& module) : module_(module) {}
@@ -31,6 +34,7 @@ class DeviceRuntime {
  private:
   /// Nothing if it is not implemented. An error is thrown as a Refusal, whose number is then the runtime's.
   std::optional<uint64_t> answer(std::string_view name, const Call& call);
+  std::optional<uint64_t> answer_query(std::string_view name, const Call& call);
   std::optional<uint64_t> answer_about_launches(std::string_view name, const Call& call);
   std::optional<uint64_t> answer_about_memory(std::string_view name, const Call& call);
 

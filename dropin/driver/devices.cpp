@@ -7,6 +7,7 @@
 #include <span>
 
 #include "dropin/driver/arrays.h"
+#include "dropin/driver/capacity.h"
 #include "interp/machine/profile.h"
 
 using namespace ptxrun;
@@ -110,7 +111,7 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 }
 
 CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
-  return on_device(device, [&] { give(uuid, CUuuid{"ptxrun device 0"}); });
+  return on_device(device, [&] { give(uuid, kDeviceUuid); });
 }
 
 CUresult cuDeviceGetPCIBusId(char* bus, int length, CUdevice device) {
@@ -132,7 +133,7 @@ CUresult cuDeviceGetByPCIBusId(CUdevice* device, const char* bus) {
 }
 
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
-  return on_device(device, [&] { give(bytes, kHopper.memory_bytes); });
+  return on_device(device, [&] { give(bytes, total_memory()); });
 }
 
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {

@@ -8,4 +8,9 @@ namespace ptxrun::dropin {
 /// Zero for a feature that it lacks.
 int64_t attribute_of(CUdevice_attribute attribute);
 
+constexpr CUuuid kDeviceUuid = {"ptxrun device 0"};
+
+/// Refuses a CUDA_VISIBLE_DEVICES that leaves it out, or names it twice.
+void require_visible_device();
+
 }  // namespace ptxrun::dropin

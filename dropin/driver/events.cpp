@@ -1,17 +1,15 @@
 #include "dropin/driver/events.h"
 
-#include <chrono>
-
 #include "dropin/driver/graphs/capture.h"
 #include "support/bytes.h"
 
 namespace ptxrun::dropin {
 namespace {
 
-using Progress = CUevent_st::Progress;
+using SharedRecords = CUevent_st::SharedRecords;
 
-std::shared_ptr<Progress> progress_in(const SharedFile& file) {
-  return std::reinterpret_pointer_cast<Progress>(file.map());
+std::shared_ptr<SharedRecords> records_in(const SharedFile& file) {
+  return std::reinterpret_pointer_cast<SharedRecords>(file.map());
 }
 
 CUevent_st& event_of(CUevent handle) {
@@ -20,20 +18,33 @@ CUevent_st& event_of(CUevent handle) {
 }
 
 std::function<bool()> completion_of(const CUevent_st& event) {
-  return [progress = event.progress, turn = event.progress->recorded.load()] { return progress->reached >= turn; };
+  if (!event.is_recorded()) return [] { return true; };
+  if (event.shared == nullptr) return [record = event.latest] { return record->has_value(); };
+  return [records = event.shared, number = event.shared->latest.load()] { return records->slot_of(number) != number; };
 }
 
-bool is_complete(const CUevent_st& event) { return event.progress->reached >= event.progress->recorded; }
+bool is_complete(const CUevent_st& event) { return completion_of(event)(); }
+
+Task shared_recording_of(const CUevent_st& event) {
+  const std::shared_ptr<SharedRecords> records = event.shared;
+  uint64_t number = 0;
+  // With thousands of records pending, the call waits for room, as it does when a GPU's queue is full.
+  wait_until([&] {
+    uint64_t vacant = 0;
+    number = ++records->count;
+    return records->slot_of(number).compare_exchange_strong(vacant, number);
+  });
+  records->latest = number;
+  return [records, number] { records->slot_of(number) = 0; };
+}
 
 }  // namespace
 
 Task recording_of(CUevent_st& event) {
   event.captured = nullptr;
-  return [progress = event.progress, turn = ++event.progress->recorded] {
-    if (turn < progress->reached) return;
-    progress->nanoseconds = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-    progress->reached = turn;
-  };
+  if (event.shared != nullptr) return shared_recording_of(event);
+  event.latest = std::make_shared<CUevent_st::Record>();
+  return [record = event.latest] { *record = std::chrono::steady_clock::now(); };
 }
 
 Task wait_on(const CUevent_st& event) {
@@ -54,11 +65,11 @@ CUresult cuEventCreate(CUevent* handle, unsigned flags) {
   return in_context([&] {
     require(handle != nullptr &&
             (flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS)) == 0);
-    CUevent_st event{&current_context(), flags, std::make_shared<Progress>()};
+    CUevent_st event{&current_context(), flags};
     if ((flags & CU_EVENT_INTERPROCESS) != 0) {
       require((flags & CU_EVENT_DISABLE_TIMING) != 0);
-      event.file = SharedFile::create(sizeof(Progress));
-      event.progress = progress_in(*event.file);
+      event.file = SharedFile::create(sizeof(SharedRecords));
+      event.shared = records_in(*event.file);
     }
     *handle = Handles<CUevent_st>::add(event);
   });
@@ -84,7 +95,9 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
     CUstream_st& stream = stream_of(handle);
     require(flags <= CU_EVENT_WAIT_EXTERNAL);
     if (capture_wait(stream, event_of(event), flags != 0)) return;
-    if (!is_complete(event_of(event))) submit(stream, wait_on(*event));
+    if (!is_complete(*event)) return submit(stream, wait_on(*event));
+    // Though it has nothing to wait for, it stands between the earlier and the later work of the blocking streams.
+    if (stream.is_legacy() && event->is_recorded()) take_turn(stream);
   });
 }
 
@@ -92,6 +105,7 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
   return after_init([&] {
     CUctx_st& owner = context_of(context);
     require(event_of(event).context == &owner, CUDA_ERROR_INVALID_HANDLE);
+    forbid_in_capture(owner);
     // In any stream of the program's, it would hold up later work.
     CUstream_st& own = *new_stream(owner, CU_STREAM_NON_BLOCKING);
     submit(own, [awaited = present_of(owner), complete = recording_of(*event)] {
@@ -105,6 +119,7 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
 CUresult cuCtxWaitEvent(CUcontext context, CUevent event) {
   return after_init([&] {
     CUctx_st& owner = context_of(context);
+    forbid_in_capture(owner);
     if (!is_complete(event_of(event))) owner.gates.push_back(completion_of(*event));
   });
 }
@@ -133,11 +148,11 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
     require(milliseconds != nullptr, CUDA_ERROR_INVALID_HANDLE);
     for (CUevent event : {start, end}) {
       forbid_in_capture(event_of(event));
-      require((event_of(event).flags & CU_EVENT_DISABLE_TIMING) == 0 && event->progress->recorded > 0,
+      require((event_of(event).flags & CU_EVENT_DISABLE_TIMING) == 0 && event->is_recorded(),
               CUDA_ERROR_INVALID_HANDLE);
     }
     require(is_complete(*start) && is_complete(*end), CUDA_ERROR_NOT_READY);
-    give(milliseconds, static_cast<double>(end->progress->nanoseconds - start->progress->nanoseconds) / 1e6);
+    give(milliseconds, std::chrono::duration<double, std::milli>(**end->latest - **start->latest).count());
   });
 }
 
@@ -151,7 +166,8 @@ CUresult cuIpcGetEventHandle(CUipcEventHandle* handle, CUevent event) {
 CUresult cuIpcOpenEventHandle(CUevent* event, CUipcEventHandle handle) {
   return in_context([&] {
     require(event != nullptr);
-    *event = Handles<CUevent_st>::add({&current_context(), CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING,
-                                       progress_in(*SharedFile::named_in(handle))});
+    *event = Handles<CUevent_st>::add({.context = &current_context(),
+                                       .flags = CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING,
+                                       .shared = records_in(*SharedFile::named_in(handle))});
   });
 }

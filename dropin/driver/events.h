@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <chrono>
+#include <optional>
 
 #include "dropin/driver/host_memory.h"
 #include "dropin/driver/queues.h"
@@ -10,18 +13,27 @@ struct CapturedEvent;
 }
 
 struct CUevent_st {
-  /// Another process may share this.
-  struct Progress {
-    std::atomic<uint64_t> recorded;  ///< How many times it has been.
-    std::atomic<uint64_t> reached;   ///< The latest of those that its stream has come to.
-    std::atomic<int64_t> nanoseconds;
+  /// When its stream came to one record of the event. Waits keep the record that was the latest at their call.
+  using Record = std::optional<std::chrono::steady_clock::time_point>;
+
+  /// The records of an interprocess event, which are numbered from 1, in memory that the processes share.
+  struct SharedRecords {
+    std::atomic<uint64_t> count;
+    std::atomic<uint64_t> latest;
+    std::array<std::atomic<uint64_t>, 4096> pending;
+
+    /// It holds the number until that record is complete.
+    std::atomic<uint64_t>& slot_of(uint64_t number) { return pending[number % pending.size()]; }
   };
 
   CUcontext context = nullptr;
   unsigned flags = 0;
-  std::shared_ptr<Progress> progress;
-  std::shared_ptr<ptxrun::dropin::SharedFile> file = {};  ///< Of an interprocess one.
+  std::shared_ptr<Record> latest = {};                    ///< Null until it is recorded.
+  std::shared_ptr<SharedRecords> shared = {};             ///< An interprocess event has these instead.
+  std::shared_ptr<ptxrun::dropin::SharedFile> file = {};  ///< In the process that made it.
   std::shared_ptr<ptxrun::dropin::CapturedEvent> captured = {};
+
+  bool is_recorded() const { return shared != nullptr ? shared->latest != 0 : latest != nullptr; }
 };
 
 namespace ptxrun::dropin {

@@ -7,15 +7,16 @@
 namespace ptxrun::dropin {
 namespace {
 
-std::byte* start_of(const Fill& fill) {
+/// From its first byte to its last.
+std::span<std::byte> span_of(const Fill& fill) {
   const Uint128 row = Uint128{fill.width} * fill.elementSize;
   const Uint128 size = Uint128{fill.height - 1} * fill.pitch + row;
   require(size <= INT64_MAX && fill.dst % fill.elementSize == 0);
   require(fill.height == 1 || (row <= fill.pitch && fill.pitch % fill.elementSize == 0));
-  return device_bytes(fill.dst, static_cast<size_t>(size));
+  return {device_bytes(fill.dst, static_cast<size_t>(size)), static_cast<size_t>(size)};
 }
 
-/// With no stream, the call waits only where the program could see the memory change.
+/// With no stream, the call waits only where the program could see the memory change, or has asked it to.
 template <class T>
 CUresult fill_with(T value, CUdeviceptr to, size_t pitch, size_t width, size_t height,
                    std::optional<CUstream> order = {}) {
@@ -23,7 +24,8 @@ CUresult fill_with(T value, CUdeviceptr to, size_t pitch, size_t width, size_t h
     CUstream_st& stream = stream_of(order.value_or(nullptr));
     if (width == 0 || height == 0) return;
     enqueue(stream, Fill{to, pitch, value, sizeof value, width, height});
-    if (!order && !machine::GlobalMemory::is_device_address(to)) synchronize(stream);
+    if (!order && (!machine::GlobalMemory::is_device_address(to) || has_synchronous_operations(to, *stream.context)))
+      synchronize(stream);
   });
 }
 
@@ -31,12 +33,11 @@ CUresult fill_with(T value, CUdeviceptr to, size_t pitch, size_t width, size_t h
 
 void check(const Fill& fill) {
   require(fill.width > 0 && fill.height > 0 && fill.elementSize <= 4 && std::has_single_bit(fill.elementSize));
-  start_of(fill);
-  require_writable(fill.dst);
+  require_writable(fill.dst, span_of(fill).size());
 }
 
 void perform(const Fill& fill) {
-  std::byte* const start = start_of(fill);
+  std::byte* const start = span_of(fill).data();
   for (size_t y = 0; y < fill.height; ++y) {
     std::byte* const row = start + y * fill.pitch;
     if (fill.elementSize == 1) std::memset(row, static_cast<uint8_t>(fill.value), fill.width);

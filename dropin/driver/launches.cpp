@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 
 #include "dropin/driver/events.h"
+#include "dropin/driver/graphs/capture.h"
+#include "dropin/driver/initialization.h"
 #include "interp/machine/occupancy.h"
 
 namespace ptxrun::dropin {
@@ -58,6 +60,7 @@ CUresult launch(const CUlaunchConfig* config, CUfunction function, void** pointe
     }
     enqueue(stream, std::move(work));
     for (CUevent event : events) record(event, stream);
+    if (launches_block() && !is_capturing(stream)) synchronize(stream);
   });
 }
 

@@ -11,6 +11,9 @@ KernelLaunch launch_of(const CUlaunchConfig& config, CUfunction function, void**
 /// It refers to the launch's arguments.
 KernelCall call_of(const KernelLaunch& launch);
 
+/// How many blocks a multiprocessor would keep resident.
+uint64_t resident_blocks(const CUfunc_st& function, uint64_t threads, size_t dynamic_bytes);
+
 uint64_t largest_cluster(const CUfunc_st& function);
 /// From the function or the attributes. Refuses a size that it cannot have.
 std::optional<Dim3> cluster_of(const CUfunc_st& function, const LaunchAttributes& attributes);

@@ -4,6 +4,7 @@
 #include "dropin/capture/kernel_needs.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/modules.h"
+#include "dropin/driver/queues.h"
 #include "interp/machine/profile.h"
 
 using namespace ptxrun;
@@ -52,9 +53,12 @@ bool is_settled(CUlimit limit) {
 
 }  // namespace
 
+size_t ptxrun::dropin::limit_of(const CUctx_st& context, CUlimit limit) {
+  return context.limits.contains(limit) ? context.limits.at(limit) : rules_of(limit).initial;
+}
+
 CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
-  return in_context(
-      [&] { give(value, current_context().limits.try_emplace(limit, rules_of(limit).initial).first->second); });
+  return in_context([&] { give(value, limit_of(current_context(), limit)); });
 }
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
@@ -62,6 +66,8 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
     const Limit rules = rules_of(limit);
     require(value <= rules.most && !is_settled(limit));
     value = align_up(std::max(value, rules.least), rules.granule);
+    // A GPU has to move the stacks of all its threads.
+    if (limit == CU_LIMIT_STACK_SIZE && value > limit_of(current_context(), limit)) synchronize(current_context());
     if (limit == CU_LIMIT_MALLOC_HEAP_SIZE) device_memory().set_heap_limit(value);
     current_context().limits[limit] = value;
   });

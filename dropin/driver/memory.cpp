@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "dropin/driver/capacity.h"
 #include "dropin/driver/contexts.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/pools.h"
@@ -31,6 +32,7 @@ Allocation& allocation_from(CUdeviceptr address, std::initializer_list<Kind> kin
 }
 
 Allocation& allocate_on_device(Kind kind, size_t size, CUcontext context, std::string_view origin) {
+  require_room(size);
   const auto address =
       device_memory().allocate(size, GlobalMemory::Kind::kBuffer, fmt::format("a buffer from {}", origin));
   require(address.has_value(), CUDA_ERROR_OUT_OF_MEMORY);
@@ -39,7 +41,7 @@ Allocation& allocate_on_device(Kind kind, size_t size, CUcontext context, std::s
 }
 
 Allocation& allocate_on_host(Kind kind, size_t size, CUcontext context) {
-  require(size <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+  require(size <= total_memory(), CUDA_ERROR_OUT_OF_MEMORY);
   const Pages pages = new_pages(size);
   const auto address = std::bit_cast<CUdeviceptr>(pages.get());
   device_memory().map(address, pages, size, GlobalMemory::Kind::kBuffer,
@@ -116,9 +118,18 @@ std::byte* any_bytes(CUdeviceptr address, size_t size) {
   return is_ours ? device_bytes(address, size) : std::bit_cast<std::byte*>(address);
 }
 
-void require_writable(CUdeviceptr address) {
+void require_writable(CUdeviceptr address, size_t size) {
+  for (const Allocation* each = allocation_at(address);
+       each != nullptr && each->kind == Kind::kVirtual && each->address < address + size;
+       each = allocation_at(each->address + each->size)) {
+    if (!device_memory().region_near(each->address).writable)
+      refuse(CUDA_ERROR_INVALID_VALUE, fmt::format("the mapping at {:#x} is read-only", each->address));
+  }
+}
+
+bool has_synchronous_operations(CUdeviceptr address, const CUctx_st& context) {
   const Allocation* const allocation = allocation_at(address);
-  require(allocation == nullptr || allocation->kind != Kind::kVirtual || device_memory().region_near(address).writable);
+  return (context.flags & CU_CTX_SYNC_MEMOPS) != 0 || (allocation != nullptr && allocation->synchronizes_copies);
 }
 
 void mark_written(CUdeviceptr address, size_t size) {

@@ -64,7 +64,9 @@ std::byte* device_bytes(CUdeviceptr address, size_t size);
 /// The same, for an address that may also be of the program's ordinary memory.
 std::byte* any_bytes(CUdeviceptr address, size_t size);
 /// Constant memory and arrays are read-only for kernels alone.
-void require_writable(CUdeviceptr address);
+void require_writable(CUdeviceptr address, size_t size);
+/// Whether a copy or a memset that takes no stream must be over when its call returns, even if it could be later.
+bool has_synchronous_operations(CUdeviceptr address, const CUctx_st& context);
 /// For the sanitizer. It ignores the program's ordinary memory.
 void mark_written(CUdeviceptr address, size_t size);
 

@@ -1,8 +1,10 @@
 // Allocating device, pinned and managed memory, and sharing it between processes.
 #include "dropin/driver/memory.h"
 
+#include "dropin/driver/capacity.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/queues.h"
+#include "dropin/driver/settings.h"
 #include "interp/machine/profile.h"
 #include "interp/texture/texture.h"
 
@@ -34,8 +36,8 @@ using namespace ptxrun::dropin;
 
 CUresult cuMemGetInfo(size_t* free, size_t* total) {
   return in_context([&] {
-    offer(free, machine::kHopper.memory_bytes - device_memory().used());
-    offer(total, machine::kHopper.memory_bytes);
+    offer(free, free_memory());
+    offer(total, total_memory());
   });
 }
 
@@ -71,7 +73,13 @@ CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
 CUresult cuMemFree(CUdeviceptr address) {
   return after_init([&] {
     forbid_unsafe_call();
-    if (address != 0) release_when_idle(address, {Kind::kDevice, Kind::kPooled, Kind::kManaged, Kind::kImported});
+    if (address == 0) return;
+    const auto kinds = {Kind::kDevice, Kind::kPooled, Kind::kManaged, Kind::kImported};
+    const Allocation& allocation = allocation_from(address, kinds);
+    if (allocation.kind != Kind::kPooled && allocation.pool == nullptr) return release_when_idle(address, kinds);
+    // It is the program that must wait for the work that uses a pool's memory.
+    current_context();
+    release(allocation);
   });
 }
 
@@ -149,7 +157,11 @@ CUresult cuMemHostGetFlags(unsigned* flags, void* pointer) {
 
 CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
   return in_context([&] {
-    wait_for(current_context());
+    // Sharing moves the memory. In these modes, a kernel that has paused may still point to where it was.
+    const ops::Options options = Settings::from_environment().lowering;
+    if ((options.observed || options.async == ops::AsyncSchedule::kLate) &&
+        required(allocation_at(address)).file == nullptr)
+      wait_for(current_context());
     Allocation& allocation = required(allocation_at(address));
     require(allocation.kind == Kind::kDevice);
     share(allocation).name_in(required(handle));

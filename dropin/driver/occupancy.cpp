@@ -24,7 +24,15 @@ uint64_t blocks_in_carveout(const CUfunc_st& function, uint64_t shared_bytes) {
   return kSharedBytes / block;
 }
 
-uint64_t blocks_of(const CUfunc_st& function, uint64_t threads, size_t dynamic_bytes) {
+uint64_t blocks_of(const CUfunc_st& function, const CUlaunchConfig& config) {
+  const uint64_t threads = Dim3{config.blockDimX, config.blockDimY, config.blockDimZ}.volume();
+  require(threads > 0);
+  return resident_blocks(function, threads, config.sharedMemBytes);
+}
+
+}  // namespace
+
+uint64_t ptxrun::dropin::resident_blocks(const CUfunc_st& function, uint64_t threads, size_t dynamic_bytes) {
   if (threads > kMostThreads ||
       dynamic_bytes > static_cast<size_t>(attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)))
     return 0;
@@ -33,19 +41,11 @@ uint64_t blocks_of(const CUfunc_st& function, uint64_t threads, size_t dynamic_b
                   blocks_in_carveout(function, shared_bytes));
 }
 
-uint64_t blocks_of(const CUfunc_st& function, const CUlaunchConfig& config) {
-  const uint64_t threads = Dim3{config.blockDimX, config.blockDimY, config.blockDimZ}.volume();
-  require(threads > 0);
-  return blocks_of(function, threads, config.sharedMemBytes);
-}
-
-}  // namespace
-
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, CUfunction function, int threads,
                                                               size_t dynamic_bytes, unsigned flags) {
   return in_context([&] {
     require(threads > 0 && flags <= CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE);
-    give(blocks, blocks_of(function_of(function), static_cast<uint64_t>(threads), dynamic_bytes));
+    give(blocks, resident_blocks(function_of(function), static_cast<uint64_t>(threads), dynamic_bytes));
   });
 }
 
@@ -65,7 +65,7 @@ CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int* grid, int* block, CUfunc
     int most_resident = *grid = *block = 0;
     for (int threads = limit > 0 ? std::min(limit, most) : most; threads > 0; threads = (threads - 1) / kWarp * kWarp) {
       if (bytes_for != nullptr) run_program_code([&] { dynamic_bytes = bytes_for(threads); });
-      const auto blocks = static_cast<int>(blocks_of(function, static_cast<uint64_t>(threads), dynamic_bytes));
+      const auto blocks = static_cast<int>(resident_blocks(function, static_cast<uint64_t>(threads), dynamic_bytes));
       if (blocks * threads <= most_resident) continue;
       most_resident = blocks * threads;
       *grid = blocks * static_cast<int>(kHopper.multiprocessors);
@@ -84,7 +84,7 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, CUfunction handl
     const CUfunc_st& function = function_of(handle);
     require(blocks > 0 && threads > 0);
     const auto count = static_cast<size_t>(blocks);
-    require(blocks_of(function, static_cast<uint64_t>(threads), 0) >= count);
+    require(resident_blocks(function, static_cast<uint64_t>(threads), 0) >= count);
     // Like the GPU's driver, it leaves out what the system takes from each block.
     const size_t share = kSharedBytes / count / kHopper.shared_granule * kHopper.shared_granule;
     give(bytes, std::min(share - function.code().static_shared_bytes,

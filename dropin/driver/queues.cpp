@@ -176,6 +176,12 @@ std::vector<Moment> present_of(const CUctx_st& context) {
   return moments;
 }
 
+void keep_for_present_work(const CUctx_st& context, const std::shared_ptr<void>& object) {
+  for (const auto& stream : scheduler().busy) {
+    if (stream->context == &context) stream->tasks.emplace_back([object] {});
+  }
+}
+
 void wait_for(const std::vector<Moment>& moments) {
   for (const Moment& moment : moments) {
     if (moment.is_in(held_up) && !moment.has_passed())

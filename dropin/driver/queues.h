@@ -69,6 +69,8 @@ void run_program_code(const std::function<void()>& code);
 void run_host_function(const std::function<void()>& code);
 
 std::vector<Moment> present_of(const CUctx_st& context);
+/// Holds on to the object, without waiting, until the work that is now in the context's streams has been done.
+void keep_for_present_work(const CUctx_st& context, const std::shared_ptr<void>& object);
 void wait_for(const std::vector<Moment>& moments);
 void wait_for(CUctx_st& context);
 /// These also show what kernels have printed, and refuse with the error of any that faulted.

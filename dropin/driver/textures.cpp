@@ -127,7 +127,8 @@ const View& view_of(uint64_t handle, Descriptor::Kind kind) {
 CUresult destroy(uint64_t handle, Descriptor::Kind kind) {
   return in_context([&] {
     if (handle == 0) return;
-    wait_for(*view_of(handle, kind).context);
+    const CUctx_st& context = *view_of(handle, kind).context;
+    keep_for_present_work(context, std::move(the<Views>().at(handle).descriptor));
     the<Views>().erase(handle);
   });
 }

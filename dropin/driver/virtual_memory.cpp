@@ -1,6 +1,6 @@
 // Addresses and physical memory, managed apart.
+#include "dropin/driver/capacity.h"
 #include "dropin/driver/memory.h"
-#include "interp/machine/profile.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
@@ -12,7 +12,8 @@ constexpr size_t kGranule = 2 << 20;
 struct Physical {
   std::shared_ptr<SharedFile> file;
   CUmemAllocationProp properties;
-  unsigned references = 1;  ///< Mappings apart.
+  std::shared_ptr<void> room = {};  ///< Null if it is imported.
+  unsigned references = 1;          ///< Mappings apart.
 };
 
 struct Mapping {
@@ -120,8 +121,8 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CU
     require(handle != nullptr && size > 0 && size % kGranule == 0 && flags == 0);
     check_properties(required(properties));
     check_handle_types(properties->requestedHandleTypes);
-    require(size <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
-    *handle = handle_of(std::make_shared<Physical>(Physical{SharedFile::create(size), *properties}));
+    const std::shared_ptr<void> room = take_room(size);
+    *handle = handle_of(std::make_shared<Physical>(Physical{SharedFile::create(size), *properties, room}));
   });
 }
 

@@ -115,6 +115,10 @@ void enqueue(CUstream_st& stream, Work work) {
                                      [context = stream.context, work = std::move(work)] { perform(*context, work); });
 }
 
+void take_turn(CUstream_st& stream) {
+  if (!is_capturing(stream)) submit_brief(stream, [] {});
+}
+
 }  // namespace ptxrun::dropin
 
 using namespace ptxrun::dropin;

@@ -24,6 +24,7 @@ struct KernelLaunch {
 struct Copy {
   CUDA_MEMCPY3D shape;
   std::shared_ptr<const Bytes> staged = {};  ///< The source, where the program may reuse its own memory at once.
+  bool is_from_kernel = false;               ///< Then it may use the heap of malloc.
 };
 
 using Fill = CUDA_MEMSET_NODE_PARAMS;
@@ -48,5 +49,7 @@ void perform(CUctx_st& context, const Work& work);
 
 /// Checks the work, and adds it to the stream.
 void enqueue(CUstream_st& stream, Work work);
+/// For a call with nothing to do, which still follows and holds up other work as the stream's work does.
+void take_turn(CUstream_st& stream);
 
 }  // namespace ptxrun::dropin

@@ -1,4 +1,3 @@
-ptxrun_list_from_headers(runtime_errors.inc "(cudaSuccess|cudaError[A-Za-z0-9]+) += +[0-9]" "PTXRUN_ERROR(\\1)" driver_types.h)
 ptxrun_list_from_headers(runtime_calls.inc "cudaError_t CUDARTAPI (cuda[A-Za-z0-9]+)" "PTXRUN_CALL(\\1)"
                          cuda_runtime_api.h cuda_egl_interop.h cuda_gl_interop.h cuda_vdpau_interop.h)
 ptxrun_list_from_headers(runtime_twins.inc "__CUDART_API_(PT[DSZ]+)\\((cuda[A-Za-z0-9]+)" "PTXRUN_\\1(\\2)" cuda_runtime_api.h)

@@ -14,7 +14,7 @@ enum class Needs : unsigned char { kNothing, kDriver, kContext };
 template <Needs kNeeds = Needs::kContext, class Body>
 cudaError_t call(const Body& body) {
   try {
-    if constexpr (kNeeds != Needs::kNothing) driver(cuInit, 0);
+    if constexpr (kNeeds != Needs::kNothing) start_driver();
     if constexpr (kNeeds == Needs::kContext) enter_context();
     body();
     return cudaSuccess;

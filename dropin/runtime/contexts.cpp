@@ -10,6 +10,8 @@ namespace {
 /// Once it is set, the runtime holds one reference.
 std::atomic<CUcontext> retained_primary = nullptr;
 
+std::atomic<int> counted_devices = 0;
+
 bool primary_is_active() {
   unsigned flags = 0;
   int is_active = 0;
@@ -18,6 +20,16 @@ bool primary_is_active() {
 }
 
 }  // namespace
+
+void start_driver() {
+  driver(cuInit, 0);
+  if (counted_devices == 0) counted_devices = ask(cuDeviceGetCount);
+}
+
+int device_count() {
+  if (counted_devices == 0) start_driver();
+  return counted_devices;
+}
 
 CUcontext primary_context() {
   if (retained_primary == nullptr || !primary_is_active()) {

@@ -12,6 +12,11 @@ constexpr CUdevice kDevice = 0;
 
 inline void require_device(int device) { require(device == kDevice, cudaErrorInvalidDevice); }
 
+/// Calls cuInit.
+void start_driver();
+/// Unlike the driver, the runtime still knows this in a child that is forked later.
+int device_count();
+
 /// Starts the primary context if it is new or was reset.
 CUcontext primary_context();
 

@@ -12,21 +12,22 @@ namespace {
 
 void transfer(Queue queue, const LinearCopy& copy) {
   if (copy.size == 0) return;
-  const auto with = [&](auto synchronous, auto asynchronous) {
-    submit(queue, synchronous, asynchronous, copy.to, copy.from, copy.size);
+  const auto with = [&](auto legacy, auto per_thread, auto asynchronous) {
+    submit(queue, legacy, per_thread, asynchronous, copy.to, copy.from, copy.size);
   };
   switch (copy.kind) {
-    case cudaMemcpyHostToDevice: return with(cuMemcpyHtoD, cuMemcpyHtoDAsync);
-    case cudaMemcpyDeviceToHost: return with(cuMemcpyDtoH, cuMemcpyDtoHAsync);
-    case cudaMemcpyDeviceToDevice: return with(cuMemcpyDtoD, cuMemcpyDtoDAsync);
+    case cudaMemcpyHostToDevice: return with(cuMemcpyHtoD, cuMemcpyHtoD_v2_ptds, cuMemcpyHtoDAsync);
+    case cudaMemcpyDeviceToHost: return with(cuMemcpyDtoH, cuMemcpyDtoH_v2_ptds, cuMemcpyDtoHAsync);
+    case cudaMemcpyDeviceToDevice: return with(cuMemcpyDtoD, cuMemcpyDtoD_v2_ptds, cuMemcpyDtoDAsync);
     case cudaMemcpyHostToHost:
-    case cudaMemcpyDefault: return with(cuMemcpy, cuMemcpyAsync);
+    case cudaMemcpyDefault: return with(cuMemcpy, cuMemcpy_ptds, cuMemcpyAsync);
   }
   throw Failure{cudaErrorInvalidMemcpyDirection};
 }
 
 void transfer(Queue queue, const CUDA_MEMCPY3D& copy) {
-  if (copy.WidthInBytes != 0 && copy.Height != 0 && copy.Depth != 0) submit(queue, cuMemcpy3D, cuMemcpy3DAsync, &copy);
+  if (copy.WidthInBytes != 0 && copy.Height != 0 && copy.Depth != 0)
+    submit(queue, cuMemcpy3D, cuMemcpy3D_v2_ptds, cuMemcpy3DAsync, &copy);
 }
 
 void transfer_rectangle(Queue queue, const CopyEnd& to, const CopyEnd& from, size_t width, size_t height,

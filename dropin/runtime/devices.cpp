@@ -20,7 +20,6 @@ CUcontext context_of_device(int device) {
 }  // namespace
 
 PTXRUN_FORWARD_NEEDING(kNothing, cudaDriverGetVersion, cuDriverGetVersion);
-PTXRUN_FORWARD_NEEDING(kDriver, cudaGetDeviceCount, cuDeviceGetCount);
 PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceGetAttribute, cuDeviceGetAttribute);
 PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceGetByPCIBusId, cuDeviceGetByPCIBusId);
 PTXRUN_FORWARD_NEEDING(kDriver, cudaDeviceGetPCIBusId, cuDeviceGetPCIBusId);
@@ -50,6 +49,10 @@ PTXRUN_FORWARD_NEEDING(kDriver, cudaLogsDumpToMemory, cuLogsDumpToMemory);
 
 cudaError_t cudaRuntimeGetVersion(int* version) {
   return call<Needs::kNothing>([&] { required(version) = CUDART_VERSION; });
+}
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  return call<Needs::kNothing>([&] { required(count) = device_count(); });
 }
 
 cudaError_t cudaGetDevice(int* device) { return forward<Needs::kDriver>(cuDeviceGet, device, kDevice); }

@@ -7,11 +7,12 @@ using namespace ptxrun::runtime;
 namespace {
 
 void set_row(Queue queue, void* to, int value, size_t size) {
-  if (size != 0) submit(queue, cuMemsetD8, cuMemsetD8Async, to, value, size);
+  if (size != 0) submit(queue, cuMemsetD8, cuMemsetD8_v2_ptds, cuMemsetD8Async, to, value, size);
 }
 
 void set_rectangle(Queue queue, void* to, size_t pitch, int value, size_t width, size_t height) {
-  if (width != 0 && height != 0) submit(queue, cuMemsetD2D8, cuMemsetD2D8Async, to, pitch, value, width, height);
+  if (width != 0 && height != 0)
+    submit(queue, cuMemsetD2D8, cuMemsetD2D8_v2_ptds, cuMemsetD2D8Async, to, pitch, value, width, height);
 }
 
 void set_box(Queue queue, const cudaPitchedPtr& to, int value, const cudaExtent& box) {

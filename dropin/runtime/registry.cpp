@@ -1,8 +1,11 @@
 #include "dropin/runtime/registry.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <list>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -67,6 +70,9 @@ class LockedRegistry {
  private:
   static Registry& registry() {
     static Registry& only = *new Registry;  // Never destroyed, for the program's destructors.
+    // A forked child may still load libraries, and does not have the thread that held the lock.
+    [[maybe_unused]] static const int registered =
+        pthread_atfork(nullptr, nullptr, [] { std::construct_at(&only.mutex); });
     return only;
   }
 

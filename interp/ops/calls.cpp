@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "interp/machine/addressing.h"
 #include "interp/machine/system_calls.h"
 #include "interp/ops/partition.h"
 
@@ -30,10 +31,10 @@ class Holder {
       : block_(block), activation_(activation), place_(place) {}
 
   bool in_memory() const { return place_.slots.empty(); }
-  std::byte* memory(uint32_t thread) const {
-    return block_.local.at(thread,
-                           activation_.registers.read32(activation_.code->frame_pointer, thread) + place_.frame_offset);
+  uint32_t local_address(uint32_t thread) const {
+    return activation_.registers.read32(activation_.code->frame_pointer, thread) + place_.frame_offset;
   }
+  std::byte* memory(uint32_t thread) const { return block_.local.at(thread, local_address(thread)); }
 
   /// For up to 16 bytes, which is all that registers can hold.
   Uint128 read(uint32_t thread) const {
@@ -107,8 +108,12 @@ bool suits(const CallSite& site, const Code& callee) {
   const Activation& caller = *step.block.here().activation;
   std::vector<Uint128> arguments(site.inputs.size());
   threads.for_each([&](uint32_t thread) {
-    for (size_t i = 0; i < arguments.size(); ++i)
-      arguments[i] = Holder(step.block, caller, site.inputs[i]).read(thread);
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const Holder argument(step.block, caller, site.inputs[i]);
+      arguments[i] = site.inputs[i].size <= sizeof(Uint128)
+                         ? argument.read(thread)
+                         : machine::window_of(step.block.grid, isa::Space::kLocal) + argument.local_address(thread);
+    }
     const uint64_t result = machine::run_system_call(callee, step, thread, arguments);
     for (const Place& place : site.results) {
       if (!is_discarded(place)) Holder(step.block, caller, place).write(thread, result);

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "dropin/driver/capacity.h"
 #include "dropin/driver/memory.h"
-#include "interp/machine/profile.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -42,8 +42,9 @@ void map(GraphAllocation& allocation) {
   if (allocation.is_mapped) return;
   const CUdeviceptr address = allocation.parameters.dptr;
   const size_t size = allocation.parameters.bytesize;
+  const std::shared_ptr<void> room = take_room(size);
   const Pages pages = new_pages(size);
-  const auto on_release = [pages, kept = allocation.shared_from_this(), size](std::byte*) {
+  const auto on_release = [room, pages, kept = allocation.shared_from_this(), size](std::byte*) {
     kept->is_mapped = false;
     the<Footprint>().allocated -= size;
   };
@@ -86,7 +87,7 @@ Allocate allocation_in(const CUgraph_st& graph, const CUDA_MEM_ALLOC_NODE_PARAMS
   check_location(request.poolProps.location, false);
   for (const CUmemAccessDesc& each : std::span(request.accessDescs, request.accessDescCount))
     check_location(each.location, false);
-  require(request.bytesize <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+  require(request.bytesize <= total_memory(), CUDA_ERROR_OUT_OF_MEMORY);
   return {std::make_shared<GraphAllocation>(graph, request)};
 }
 

@@ -106,7 +106,7 @@ bool capture_wait(CUstream_st& stream, CUevent_st& event, bool is_external) {
     return true;
   }
   if (event.captured == nullptr) {
-    if (own != nullptr && event.progress->recorded > 0) own->invalidate(CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+    if (own != nullptr && event.is_recorded()) own->invalidate(CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
     return own != nullptr;
   }
   const auto joined = sequence_that_recorded(event);

@@ -4,6 +4,7 @@
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/graphs/conditions.h"
 #include "dropin/driver/graphs/plan.h"
+#include "dropin/driver/initialization.h"
 
 using namespace ptxrun::dropin;
 
@@ -91,6 +92,7 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
     CUgraphExec_st& executable = executable_of(handle);
     CUstream_st& stream = stream_of(stream_handle);
     forbid_in_capture(stream);
+    if (executable.plan.steps.empty()) return;
     prepare_memory(executable);
     // A copy, which later updates leave alone.
     const auto plan = std::make_shared<Plan>(executable.plan);
@@ -101,5 +103,6 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
       run(*plan, *context);
       ++turns->finished;
     });
+    if (launches_block()) synchronize(stream);
   });
 }

@@ -1,0 +1,80 @@
+#include "dropin/driver/initialization.h"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "dropin/driver/capacity.h"
+#include "dropin/driver/devices.h"
+#include "dropin/driver/memory.h"
+#include "dropin/driver/queues.h"
+#include "dropin/driver/settings.h"
+#include "interp/machine/address_space.h"
+
+namespace ptxrun::dropin {
+namespace {
+
+bool is_initialized = false;
+bool are_launches_blocking = false;
+/// A child has a copy of its parent's state, in the middle of whatever other threads were doing, so it touches none.
+bool is_forked_child = false;
+
+void refuse_forked_child() {
+  if (!is_forked_child) return;
+  static bool has_explained = false;
+  if (!std::exchange(has_explained, true)) {
+    complain(
+        "as on a GPU, a process that is forked after CUDA was initialized cannot use it; fork before the first CUDA "
+        "call, or start a new program, as Python's 'spawn' method does");
+  }
+  throw Refusal{CUDA_ERROR_NOT_INITIALIZED};
+}
+
+void flush_every_context() {
+  for (CUcontext context : Handles<CUctx_st>::those([](const CUctx_st&) { return true; })) flush_printed(*context);
+}
+
+void flush_at_exit(int /*status*/, void* /*unused*/) {
+  if (!is_forked_child) run_locked_unless_busy(flush_every_context);
+}
+
+void initialize() {
+  require_visible_device();
+  // A mistake in them is better told now than at some launch.
+  Settings::from_environment();
+  require(pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; }) == 0, CUDA_ERROR_OUT_OF_MEMORY);
+  const char* const blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
+  are_launches_blocking = blocking != nullptr && blocking == std::string_view("1");
+  machine::reserve_address_space();
+  measure_capacity();
+  device_memory().keep_managed_variables_in(new_pages);
+  add_primary_context();
+  on_exit(flush_at_exit, nullptr);
+  is_initialized = true;
+}
+
+}  // namespace
+
+void require_init() {
+  refuse_forked_child();
+  require(is_initialized, CUDA_ERROR_NOT_INITIALIZED);
+}
+
+bool launches_block() { return are_launches_blocking; }
+
+}  // namespace ptxrun::dropin
+
+using namespace ptxrun::dropin;
+
+CUresult cuInit(unsigned flags) {
+  return at_any_time([&] {
+    require(flags == 0);
+    refuse_forked_child();
+    if (!is_initialized) initialize();
+  });
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  return at_any_time([&] { give(version, CUDA_VERSION); });
+}
