@@ -28,10 +28,10 @@ function(nvcc_link file)
   set(programs ${programs} ${file} PARENT_SCOPE)
 endfunction()
 
-# nvcc_program(NAME SOURCE FLAG...)
+# nvcc_program(NAME SOURCE FLAG...). It may call the driver too.
 macro(nvcc_program name source)
   nvcc_compile(${name}.o ${source} ${ARGN})
-  nvcc_link(${name} ${name}.o --no-device-link -cudart shared)
+  nvcc_link(${name} ${name}.o --no-device-link -cudart shared -Xlinker=--as-needed -lcuda -ldl)
 endmacro()
 
 # program_test(NAME COMMAND... [PRINTS PATTERN]): passes if the command succeeds, or else if it prints that.
@@ -86,6 +86,34 @@ program_test(Graphs ./graphs)
 
 nvcc_program(concurrency concurrency.cu ${ptx})
 program_test(Concurrency ./concurrency)
+
+nvcc_program(blocking blocking.cu ${ptx})
+program_test(Blocking ./blocking ${CMAKE_CURRENT_SOURCE_DIR}/blocking.txt)
+
+nvcc_program(ordering ordering.cu ${ptx})
+program_test(Ordering ./ordering)
+
+nvcc_program(transfers transfers.cu ${ptx})
+program_test(Transfers ./transfers)
+
+nvcc_compile(device_runtime.o device_runtime.cu -arch=sm_90 -rdc=true -Wno-deprecated-declarations)
+nvcc_link(device_runtime device_runtime.o -arch=sm_90 -cudart shared)
+program_test(DeviceRuntime ./device_runtime)
+add_test(NAME Programs.DeviceRuntimeSanitized COMMAND ptxrun exec --sanitize -- ./device_runtime)
+
+nvcc_program(process process.cu ${ptx})
+program_test(VisibleDevices ./process visible-devices)
+program_test(LaunchBlocking ./process launch-blocking)
+# Sanitizers choose the addresses themselves, need terabytes of them, and do not follow a fork among threads.
+if(NOT sanitizer_flags)
+  program_test(Forks sh -c "./process forks 2>/dev/null" PRINTS "^hello from the parent\npassed\n$")
+  program_test(Addresses ./process addresses)
+  program_test(AddressesAreReserved ./process reservation)
+  program_test(AddressesWithLargestStack sh -c "ulimit -s $(ulimit -Hs) && ./process addresses")
+  program_test(AddressesWithLimits sh -c "ulimit -s $(ulimit -Hs) && ulimit -v 8000000 && ./process addresses")
+  program_test(CapacityWithAddressLimit sh -c "ulimit -v 1048576 && ./process capacity")
+  program_test(CapacityWithDataLimit sh -c "ulimit -d 1048576 && ./process capacity")
+endif()
 
 # For exec_test.cpp, images_test.cpp and capture_test.cpp.
 nvcc_program(mistakes mistakes.cu ${ptx})

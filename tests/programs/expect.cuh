@@ -18,3 +18,4 @@ inline void expect_error(cudaError_t expected, cudaError_t actual, const char* w
 #define EXPECT(...) expect((__VA_ARGS__), #__VA_ARGS__, __LINE__)
 #define EXPECT_ERROR(error, ...) expect_error(error, (__VA_ARGS__), #__VA_ARGS__, __LINE__)
 #define EXPECT_OK(...) EXPECT_ERROR(cudaSuccess, __VA_ARGS__)
+#define EXPECT_DRIVER(...) EXPECT((__VA_ARGS__) == CUDA_SUCCESS)
