@@ -1,6 +1,7 @@
 // The worker process, with test drivers in the GPU's place.
 #include "gpu/gpu.h"
 
+#include <cuda.h>
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,6 +30,10 @@ Launch verified(std::string_view body, std::string_view declarations = "") {
 
 class Worker : public ::testing::Test, public Scratch {
  protected:
+  void SetUp() override {
+    if (int count = 0; cuDeviceGetCount(&count) == CUDA_SUCCESS)
+      GTEST_SKIP() << "an earlier test has initialized CUDA, so a forked worker cannot use it; ctest runs each alone";
+  }
   ~Worker() override {
     unsetenv("BUG");
     unsetenv("BUG_IF");
