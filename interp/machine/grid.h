@@ -34,9 +34,9 @@ struct Grid {
   Variation schedule = {};
   Variation variation = {};
   Observers observers = {};
-  Host* host = nullptr;                       ///< Null where the launch is all that the device does.
-  uint64_t shared_window = 0x0F00'0000'0000;  ///< The generic address of .shared address 0. That of .local comes next.
-  uint32_t cores = 1;                         ///< The most to use; 0 for all.
+  Host* host = nullptr;        ///< Null where the launch is all that the device does.
+  uint64_t shared_window = 0;  ///< The generic address of .shared address 0. That of .local comes next.
+  uint32_t cores = 1;          ///< The most to use; 0 for all.
 
   Crew* crew = nullptr;
   bool is_concurrent = false;   ///< Other host threads are running blocks too.
