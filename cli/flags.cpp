@@ -17,9 +17,7 @@ void add_repeated(CLI::App& command, const char* name, std::vector<std::string>&
 }
 
 void add_interpreter_flags(CLI::App& command, Flags& flags) {
-  command
-      .add_option("--max-steps", flags.max_steps,
-                  "Stop a kernel after N warp instructions")
+  command.add_option("--max-steps", flags.max_steps, "Stop a kernel after N warp instructions")
       ->type_name("N")
       ->envname("PTXRUN_MAX_STEPS")
       ->check(CLI::PositiveNumber.description(""));

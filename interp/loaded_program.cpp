@@ -17,7 +17,10 @@ constexpr uint64_t kWorkspaceBytes = 8;
 
 LoadedProgram::LoadedProgram(std::shared_ptr<const ir::Program> program, machine::GlobalMemory& memory,
                              ops::Options options)
-    : program_(std::move(program)), memory_(memory), options_(options), image_(*program_, memory, options.stands_alone) {}
+    : program_(std::move(program)),
+      memory_(memory),
+      options_(options),
+      image_(*program_, memory, options.stands_alone) {}
 
 const machine::Kernel& LoadedProgram::lowered(const ir::Function& kernel) {
   std::unique_ptr<machine::Kernel>& entry = kernels_[&kernel];

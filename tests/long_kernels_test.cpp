@@ -72,7 +72,8 @@ TEST_P(LiveLoops, RunUntilTheirTimeout) {
 INSTANTIATE_TEST_SUITE_P(
     Kinds, LiveLoops,
     ::testing::Values(
-        LoopCase{"InARegister", "again: add.u64 d0, d0, 1; ld.volatile.u32 r0, [out]; setp.ne.u64 p, d0, 0; @p bra again;"},
+        LoopCase{"InARegister",
+                 "again: add.u64 d0, d0, 1; ld.volatile.u32 r0, [out]; setp.ne.u64 p, d0, 0; @p bra again;"},
         LoopCase{"InGlobalMemory",
                  "again: red.add.u64 [out], 1; ld.volatile.u32 r0, [out+4]; setp.ne.u32 p, r0, -1; @p bra again;"},
         LoopCase{"InSharedMemory",
@@ -86,10 +87,11 @@ INSTANTIATE_TEST_SUITE_P(
                  "atom.add.u32 r0, [out], 1; setp.eq.u32 p, r0, 0; @p bra again;"},
         LoopCase{"InACallersRegister", "again: call nap; add.u64 d0, d0, 1; setp.ne.u64 p, d0, 0; @p bra again;",
                  ".func nap() { nanosleep.u32 1000000; }"},
-        LoopCase{"InASleeperWhileOthersSpin",
-                 "setp.lt.u32 p, t, 32; @p bra spin;"
-                 "nap: nanosleep.u32 1000000; add.u64 d0, d0, 1; setp.ne.u64 p, d0, 0; @p bra nap; st.u32 [out], 1; ret;"
-                 "spin: ld.volatile.u32 r0, [out]; setp.eq.u32 p, r0, 0; @p bra spin;"},
+        LoopCase{
+            "InASleeperWhileOthersSpin",
+            "setp.lt.u32 p, t, 32; @p bra spin;"
+            "nap: nanosleep.u32 1000000; add.u64 d0, d0, 1; setp.ne.u64 p, d0, 0; @p bra nap; st.u32 [out], 1; ret;"
+            "spin: ld.volatile.u32 r0, [out]; setp.eq.u32 p, r0, 0; @p bra spin;"},
         LoopCase{"InAnotherBlock",
                  "mov.u32 r1, %ctaid.x; setp.eq.u32 p, r1, 0; @p bra spin;"
                  "work: add.u64 d0, d0, 1; setp.ne.u64 p, d0, 0; @p bra work; st.u32 [out], 1; ret;"
@@ -106,11 +108,11 @@ TEST(BoundedWaits, OnAnMbarrierAreNoDeadlock) {
 }
 
 TEST(Sleep, PassesOnTheTimerAndKeepsAWarpTogether) {
-  const Outcome outcome = Interpreter().run(launch_of(
-      kernel_with("mov.u32 r0, %globaltimer_lo; setp.ne.u32 p, t, 5; @p bra awake; nanosleep.u32 500000;"
-                  "awake: activemask.b32 r2; mov.u32 r1, %globaltimer_lo; sub.u32 r0, r1, r0;"
-                  "@!p st.v2.u32 [out], {r0, r2};"),
-      32));
+  const Outcome outcome = Interpreter().run(
+      launch_of(kernel_with("mov.u32 r0, %globaltimer_lo; setp.ne.u32 p, t, 5; @p bra awake; nanosleep.u32 500000;"
+                            "awake: activemask.b32 r2; mov.u32 r1, %globaltimer_lo; sub.u32 r0, r1, r0;"
+                            "@!p st.v2.u32 [out], {r0, r2};"),
+                32));
   const std::vector<uint32_t> words = words_of(outcome.buffers.at(0));
   // The manual allows up to twice the time.
   EXPECT_THAT(words[0], ::testing::AllOf(::testing::Ge(500'000), ::testing::Le(1'000'000)));
@@ -118,10 +120,10 @@ TEST(Sleep, PassesOnTheTimerAndKeepsAWarpTogether) {
 }
 
 TEST(Sleep, InALoopLetsTheRestOfTheWarpEndIt) {
-  const Launch launch = launch_of(
-      kernel_with("setp.ne.u32 p, t, 0; @p bra other; again: nanosleep.u32 100; ld.volatile.u32 r0, [out];"
-                  "setp.eq.u32 p, r0, 0; @p bra again; other: st.volatile.u32 [out], 1;"),
-      32);
+  const Launch launch =
+      launch_of(kernel_with("setp.ne.u32 p, t, 0; @p bra other; again: nanosleep.u32 100; ld.volatile.u32 r0, [out];"
+                            "setp.eq.u32 p, r0, 0; @p bra again; other: st.volatile.u32 [out], 1;"),
+                32);
   EXPECT_TRUE(Interpreter({.max_steps = 100'000}).run(launch).finished());
 }
 
@@ -201,9 +203,7 @@ TEST_F(ExecFailures, RecursionNeedsItsStackLimit) {
   EXPECT_EQ(fail("recursion 32768").out, "cudaSuccess\n");
 }
 
-TEST_F(ExecFailures, AFunctionOfAnotherModuleCannotBeCalled) {
-  EXPECT_EQ(fail("pointer").out, "cudaErrorInvalidPc\n");
-}
+TEST_F(ExecFailures, AFunctionOfAnotherModuleCannotBeCalled) { EXPECT_EQ(fail("pointer").out, "cudaErrorInvalidPc\n"); }
 
 TEST_F(ExecFailures, AnAtomicByteIsCheckedToTheByte) {
   for (const std::string operation : {"add", "load"}) {

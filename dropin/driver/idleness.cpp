@@ -53,7 +53,8 @@ std::optional<std::string> describe_waits() {
     const pid_t thread = parse_number<pid_t>(task.path().filename().string()).value_or(0);
     const auto wait = numbers.find(thread);
     if (wait == numbers.end() && !waits_with_no_deadline(task)) return std::nullopt;
-    waits += fmt::format("{} {}\n", thread, wait != numbers.end() ? fmt::to_string(wait->second) : context_switches_of(task));
+    waits += fmt::format("{} {}\n", thread,
+                         wait != numbers.end() ? fmt::to_string(wait->second) : context_switches_of(task));
   }
   return error || shares_writable_memory() ? std::nullopt : std::optional(waits);
 }

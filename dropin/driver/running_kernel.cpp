@@ -9,7 +9,6 @@
 #include "dropin/driver/launches.h"
 #include "dropin/driver/settings.h"
 #include "interp/machine/host.h"
-#include "interp/machine/profile.h"
 #include "interp/machine/supervisor.h"
 
 namespace ptxrun::dropin {
@@ -75,7 +74,8 @@ class Surroundings final : public machine::Host {
   void keep_pace(uint64_t slept) override {
     constexpr auto kLeastSleep = std::chrono::microseconds(100);
     const auto end = timer_.start() + std::chrono::nanoseconds(slept);
-    if (end > std::chrono::steady_clock::now() + kLeastSleep) run_program_code([&] { std::this_thread::sleep_until(end); });
+    if (end > std::chrono::steady_clock::now() + kLeastSleep)
+      run_program_code([&] { std::this_thread::sleep_until(end); });
   }
   uint64_t read_timer(uint64_t time) override { return timer_.read(time); }
   uint64_t call(std::string_view name, const machine::Step& step, uint32_t thread,
@@ -94,9 +94,7 @@ class Surroundings final : public machine::Host {
 
 uint64_t stack_limit_for(const CUfunc_st& function, CUctx_st& context) {
   context.largest_static_stack = std::max(context.largest_static_stack, function.code().static_stack_bytes());
-  const auto set = context.limits.find(CU_LIMIT_STACK_SIZE);
-  return std::max<uint64_t>(context.largest_static_stack,
-                            set != context.limits.end() ? set->second : machine::kHopper.default_stack_bytes);
+  return std::max<uint64_t>(context.largest_static_stack, limit_of(context, CU_LIMIT_STACK_SIZE));
 }
 
 /// Returns the work that the kernel has left to be done, in order.

@@ -27,7 +27,8 @@ std::optional<std::chrono::duration<double>> seconds_in(const char* name) {
   if (text == nullptr) return std::nullopt;
   double seconds = 0;
   const char* const end = text + std::strlen(text);
-  if (std::from_chars(text, end, seconds).ptr != end || !(seconds > 0)) throw BadInput(fmt::format("{} must be a positive number of seconds", name));
+  if (std::from_chars(text, end, seconds).ptr != end || !(seconds > 0))
+    throw BadInput(fmt::format("{} must be a positive number of seconds", name));
   return std::chrono::duration<double>(seconds);
 }
 
@@ -48,7 +49,8 @@ Settings Settings::from_environment() {
            .observed = is_set_to("PTXRUN_SANITIZE", "on", "off"),
            .stands_alone = is_inspecting(),
            .cores = capped(number_in("PTXRUN_CORES").value_or(0))},
-          number_in("PTXRUN_MAX_STEPS"), seconds_in("PTXRUN_TIMEOUT")};
+          number_in("PTXRUN_MAX_STEPS"),
+          seconds_in("PTXRUN_TIMEOUT")};
 }
 
 bool loads_lazily() {

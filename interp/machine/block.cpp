@@ -184,7 +184,8 @@ void Block::check_progress() {
   }
   if (grid.steps - round_start_ > kStepsInLongRound && !cluster.has_mbarrier_waiters()) scheduler.hurry();
   grid.may_await_host |= scheduler.has_polled();
-  check_in(grid, [&](FaultKind kind, std::string message) { return locate({kind, thread, std::move(message)}, here_); });
+  check_in(grid,
+           [&](FaultKind kind, std::string message) { return locate({kind, thread, std::move(message)}, here_); });
 }
 
 Fault Block::locate(const ThreadFault& fault, Position position) const {

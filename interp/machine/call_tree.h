@@ -15,7 +15,7 @@ struct Activation {
   Activation* leap = nullptr;  ///< A far caller, placed so that any other is O(log depth) leaps and steps away.
   uint32_t call_pc = 0;        ///< In the caller.
   uint32_t depth = 0;
-  uint32_t threads = 0;  ///< In this call, or in calls made from it.
+  uint32_t threads = 0;          ///< In this call, or in calls made from it.
   uint64_t least_gpu_stack = 0;  ///< With its callers' frames.
   Registers registers;
   std::vector<Activation*> callees;

@@ -103,8 +103,8 @@ struct Code {
   uint32_t frame_size = 0;
   uint32_t frame_alignment = 16;
   uint64_t least_gpu_frame = 0;  ///< Of a recursive call on a GPU: its .local variables and a return address.
-  Slot frame_pointer;  ///< The .local address of the frame's variables.
-  Slot stack_pointer;  ///< The lowest .local address in use; alloca moves it.
+  Slot frame_pointer;            ///< The .local address of the frame's variables.
+  Slot stack_pointer;            ///< The lowest .local address in use; alloca moves it.
 
   // Only where the kernel is observed. Then no two registers share a slot.
   std::vector<Slot> register_slots;  ///< By index in the function.

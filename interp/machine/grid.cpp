@@ -1,11 +1,10 @@
 #include "interp/machine/grid.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <deque>
 #include <utility>
 
+#include "interp/machine/address_space.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
 #include "interp/machine/crew.h"
@@ -13,6 +12,7 @@
 #include "interp/machine/occupancy.h"
 #include "interp/machine/spin_detector.h"
 #include "interp/machine/supervisor.h"
+#include "interp/machine/waiting.h"
 #include "support/float_environment.h"
 
 namespace ptxrun::machine {
@@ -24,12 +24,6 @@ constexpr uint64_t kPatientRounds = 64;
 
 /// About a tenth of a millisecond, which is what a helper takes to start. Shorter launches get none.
 constexpr uint64_t kStepsBetweenChecks = 1 << 15;
-
-/// Some tens of milliseconds. A kernel that has polled and is still running then may be serving the host.
-constexpr uint64_t kStepsOfPersistentKernel = 1 << 23;
-
-/// In nanoseconds: about what a round's 64 polls of global memory take on a GPU.
-constexpr uint64_t kPollingRoundTime = 32'000;
 
 /// Thrown to leave a cluster whose results no longer count.
 struct InVain {};
@@ -54,51 +48,6 @@ uint64_t cluster_to_start(const Grid& grid, uint64_t started, uint64_t most_resi
 
 uint64_t next_step_deadline(const Grid& grid) {
   return grid.max_steps.value_or(grid.supervisor != nullptr ? UINT64_MAX : grid.steps + kWatchdogSteps);
-}
-
-/// The lock that the host gives up also keeps memory in place for the helpers.
-bool can_yield(const Grid& grid) { return grid.host != nullptr && !grid.is_concurrent; }
-
-void supervise_between_rounds(const Grid& grid) {
-  if (grid.supervisor == nullptr) return;
-  grid.supervisor->check(
-      [&](FaultKind kind, std::string message) { return grid.resident.front()->locate(kind, std::move(message)); });
-}
-
-/// For a round after which no cluster starts. Moves the time on for threads that sleep or watch a clock.
-void pass_time(Grid& grid) {
-  uint64_t next_turn = UINT64_MAX;
-  for (const Cluster* cluster : grid.resident) next_turn = std::min(next_turn, cluster->next_turn());
-  if (next_turn > grid.time()) {
-    // Sleeping a little longer wakes the blocks that fell asleep one after another in the same round.
-    grid.slept += (next_turn - grid.time()) / 16 * 17 + (next_turn - grid.time()) % 16;
-  } else if (grid.has_read_clock || std::ranges::any_of(grid.resident, &Cluster::has_sleepers)) {
-    grid.slept += kPollingRoundTime;
-  } else {
-    return;
-  }
-  if (!can_yield(grid)) return;
-  supervise_between_rounds(grid);
-  grid.host->keep_pace(grid.slept);
-}
-
-/// For a launch that only repeats itself. Throws Fault unless something outside it writes to memory that it reads.
-void await_change(Grid& grid, const SpinDetector& detector, bool has_blocks_left) {
-  if (can_yield(grid) && detector.reads_global_memory()) {
-    const auto start = std::chrono::steady_clock::now();
-    const bool has_changed = grid.host->wait_for_change([&] {
-      supervise_between_rounds(grid);
-      return detector.has_memory_changed();
-    });
-    grid.slept += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
-    if (has_changed) return;
-  }
-  const auto waiter = std::ranges::find_if(grid.resident, &Cluster::has_mbarrier_waiters);
-  const Cluster& blamed = waiter != grid.resident.end() ? **waiter : *grid.resident.front();
-  throw blamed.deadlock(has_blocks_left ? fmt::format("\n  a GPU holds {} of these blocks at once, and the rest of the "
-                                                      "grid starts only when one finishes",
-                                                      most_resident_blocks(grid))
-                                        : "");
 }
 
 /// One at a time, in order. Only when they all seem to be waiting do more become resident.
@@ -141,10 +90,7 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
       detector.restart();
     }
     pass_time(grid);
-    if (polling_rounds > kPatientRounds && can_yield(grid)) {
-      supervise_between_rounds(grid);
-      grid.host->let_others_run();
-    }
+    if (polling_rounds > kPatientRounds) let_others_run(grid);
   }
 }
 
@@ -186,14 +132,14 @@ void check_in(Grid& grid, const Supervisor::Locate& locate) {
   if (grid.crew->is_in_vain(grid.oldest_cluster)) throw InVain{};
   if (grid.cores > 1 && !std::exchange(grid.is_concurrent, true)) grid.crew->recruit();
   if (grid.supervisor != nullptr) grid.may_await_host |= grid.supervisor->check(locate);
-  if (grid.may_await_host && grid.steps > kStepsOfPersistentKernel && can_yield(grid)) grid.host->share_time();
+  share_time_if_persistent(grid);
   grid.next_check = std::min(grid.step_deadline, grid.steps + kStepsBetweenChecks);
 }
 
 void run(Grid& grid) {
   const DefaultFloatEnvironment environment;
   number_threads(grid);
-  grid.shared_window -= grid.variation.bits() % 1024 * kWindowSize;
+  grid.shared_window = address_space().shared_window - grid.variation.bits() % 1024 * kWindowSize;
   if (grid.variation) grid.memory.remember();
   grid.step_deadline = next_step_deadline(grid);
   grid.next_check = std::min(grid.step_deadline, kStepsBetweenChecks);

@@ -38,13 +38,13 @@ struct Grid {
   Variation schedule = {};
   Variation variation = {};
   Observers observers = {};
-  Host* host = nullptr;                       ///< Null where the launch is all that the device does.
+  Host* host = nullptr;  ///< Null where the launch is all that the device does.
   Supervisor* supervisor = nullptr;
   bool holds_printed_text = true;  ///< Then there is a limit on it.
   /// Recursion is a fault where a GPU would need more stack than this.
   uint64_t stack_limit = UINT64_MAX;
-  uint64_t shared_window = 0x0F00'0000'0000;  ///< The generic address of .shared address 0. That of .local comes next.
-  uint32_t cores = 1;                         ///< The most to use; 0 for all.
+  uint64_t shared_window = 0;  ///< The generic address of .shared address 0. That of .local comes next.
+  uint32_t cores = 1;          ///< The most to use; 0 for all.
 
   Crew* crew = nullptr;
   bool is_concurrent = false;   ///< Other host threads are running blocks too.
@@ -52,8 +52,8 @@ struct Grid {
   std::vector<Cluster*> resident = {};
   uint64_t steps = 0;
   uint64_t step_deadline = 0;
-  uint64_t next_check = 0;  ///< No later than the deadline.
-  uint64_t slept = 0;  ///< The nanoseconds that were skipped because every thread was waiting.
+  uint64_t next_check = 0;      ///< No later than the deadline.
+  uint64_t slept = 0;           ///< The nanoseconds that were skipped because every thread was waiting.
   bool has_read_clock = false;  ///< In this round.
   bool may_await_host = false;
   SpinDetector* spin_detector = nullptr;  ///< Set only while it watches the ops.

@@ -25,7 +25,7 @@ class Host {
   virtual void keep_pace(uint64_t slept) = 0;
   /// %globaltimer, at this time since the launch began.
   virtual uint64_t read_timer(uint64_t time) = 0;
-  /// A thread calls a function of the device runtime. Of a larger argument, it gets the first 16 bytes.
+  /// A thread calls a function of the device runtime. An argument of more than 16 bytes comes as its generic address.
   virtual uint64_t call(std::string_view name, const Step& step, uint32_t thread,
                         std::span<const Uint128> arguments) = 0;
 };

@@ -21,7 +21,7 @@ struct Profile {
   uint32_t max_shared_bytes;
   uint32_t max_stack_bytes;
   uint32_t default_stack_bytes;  ///< More has to be asked for through the Driver API.
-  uint32_t parameter_base;  ///< The .param address of a kernel's first parameter.
+  uint32_t parameter_base;       ///< The .param address of a kernel's first parameter.
   uint64_t heap_bytes;
   uint64_t memory_bytes;
 };

@@ -137,8 +137,6 @@ void Scheduler::sleep(ThreadSet threads, uint64_t until) {
   run_until_ = 0;
 }
 
-void Scheduler::hurry() {
-  withheld_fuel_ += std::exchange(fuel_, 0);
-}
+void Scheduler::hurry() { withheld_fuel_ += std::exchange(fuel_, 0); }
 
 }  // namespace ptxrun::machine

@@ -61,7 +61,8 @@ bool SpinDetector::is_stuck() {
 
 bool SpinDetector::is_due() {
   if (grid_.supervisor == nullptr)
-    return has_mbarrier_waiters() && ++mbarrier_rounds_ >= kFirstMbarrierRounds && std::has_single_bit(mbarrier_rounds_);
+    return has_mbarrier_waiters() && ++mbarrier_rounds_ >= kFirstMbarrierRounds &&
+           std::has_single_bit(mbarrier_rounds_);
   const WallClock::time_point now = WallClock::now();
   if (!due_) due_ = now + kFirstPause;
   return now >= *due_;
@@ -70,7 +71,8 @@ bool SpinDetector::is_due() {
 void SpinDetector::rest() {
   if (stage_ == Stage::kResting) return;
   // So that a kernel that is only slow spends a few percent of its time on digests.
-  due_ = WallClock::now() + std::clamp<WallClock::duration>(32 * std::exchange(digest_time_, {}), kFirstPause, kLongestPause);
+  due_ = WallClock::now() +
+         std::clamp<WallClock::duration>(32 * std::exchange(digest_time_, {}), kFirstPause, kLongestPause);
   is_one_busy_ = false;
   new_states_.clear();
   sightings_.clear();
@@ -83,7 +85,7 @@ void SpinDetector::begin(Stage stage) {
   ++confirmation_;
   confirming_since_ = WallClock::now();
   quiet_rounds_ = 0;
-  met_mbarrier_waiters_ = false;
+  met_mbarrier_waiters_ = met_sleepers_ = false;
   returned_.clear();
   watched_.clear();
 }
@@ -98,11 +100,12 @@ bool SpinDetector::sample() {
     const Sighting now{confirmation_, grid_.time()};
     const auto [entry, is_new] = sightings_.try_emplace(digest_of(*cluster), now);
     Sighting& earlier = entry->second;
+    met_sleepers_ |= cluster->has_sleepers();
     is_quiet &= !is_new;
     count_state(*cluster, is_new);
     if (is_new || earlier.confirmation != confirmation_) {
       earlier = now;
-    } else if (!cluster->has_sleepers() || now.time - earlier.time > kLongestSleep) {
+    } else if (!met_sleepers_ || now.time - earlier.time > 2 * kLongestSleep) {
       // A thread that has slept all the while has not come back to its state, but never left it.
       returned_.insert(cluster);
     }
@@ -183,7 +186,8 @@ uint64_t SpinDetector::digest_of(Cluster& cluster) {
     hash.add(digest_of_bytes(std::as_bytes(block.scheduler.naps())));
     uint64_t threads = 0;
     for (const Group& group : block.scheduler.put_off()) threads += digest_of(group, polls);
-    for (const Blocked& blocked : cluster.blocked(block)) threads += digest_of({blocked.position, blocked.threads}, polls);
+    for (const Blocked& blocked : cluster.blocked(block))
+      threads += digest_of({blocked.position, blocked.threads}, polls);
     hash.add(threads);
   }
   return hash.value();

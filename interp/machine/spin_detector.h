@@ -88,6 +88,7 @@ class SpinDetector {
   uint32_t quiet_rounds_ = 0;
   bool has_progressed_ = false;
   bool met_mbarrier_waiters_ = false;
+  bool met_sleepers_ = false;
   std::unordered_set<const Cluster*> returned_;
   std::map<std::pair<uint64_t, uint64_t>, uint64_t> watched_;  ///< The digest of each range, by its address and size.
 

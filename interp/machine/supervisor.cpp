@@ -20,8 +20,8 @@ bool Supervisor::check(const Locate& locate) {
   }
   const Seconds age = now - *start_;
   if (settings_.timeout && age > *settings_.timeout) {
-    throw locate(FaultKind::kTimeout, fmt::format("the kernel was still running at its limit of {} s",
-                                                  settings_.timeout->count()));
+    throw locate(FaultKind::kTimeout,
+                 fmt::format("the kernel was still running at its limit of {} s", settings_.timeout->count()));
   }
   const bool has_signal = signals_ && signals_->take_new();
   // Tools such as timeout(1) send each signal twice.

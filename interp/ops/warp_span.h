@@ -104,7 +104,8 @@ class WarpSpans {
     span.pattern = bad == 0 ? WarpSpan::Pattern::kScattered : WarpSpan::Pattern::kUnchecked;
   }
 
-  /// The leader's address is in its stack, unless it overhangs. It is enough that the others' are too, and that their stacks are as deep.
+  /// The leader's address is in its stack, unless it overhangs. It is enough that the others' are too, and that their
+  /// stacks are as deep.
   void find_on_stacks(uint32_t warp, machine::Lanes lanes, std::byte* first, WarpSpan& span) const {
     using machine::LocalMemory;
     span.pattern = WarpSpan::Pattern::kUnchecked;

@@ -106,7 +106,8 @@ void UndefinedValues::update(const TaintPlan& plan, const Site& site, const Spot
                     : mnemonic.has("or")  ? both.with(undefined_in_or({0, old.bits}, b))
                     : mnemonic.has("xor") ? both
                                           : both.smeared();
-    if (mnemonic.has("cas") && (updated || load_bits({spot.host, size}) == (b.value & plan.inputs[0].bits) || size < isa::bytes_of(mnemonic.type())))
+    if (mnemonic.has("cas") && (updated || load_bits({spot.host, size}) == (b.value & plan.inputs[0].bits) ||
+                                size < isa::bytes_of(mnemonic.type())))
       updated |= read(plan.inputs[1], block, spot.thread);
     launch_->memory.write(spot + i * element_size, element_size, updated, site);
   }

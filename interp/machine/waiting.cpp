@@ -1,0 +1,76 @@
+#include "interp/machine/waiting.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "interp/machine/cluster.h"
+#include "interp/machine/host.h"
+#include "interp/machine/spin_detector.h"
+#include "interp/machine/supervisor.h"
+
+namespace ptxrun::machine {
+namespace {
+
+/// Some tens of milliseconds. A kernel that has polled and is still running then may be serving the host.
+constexpr uint64_t kStepsOfPersistentKernel = 1 << 23;
+
+/// In nanoseconds: about what a round's 64 polls of global memory take on a GPU.
+constexpr uint64_t kPollingRoundTime = 32'000;
+
+/// The lock that the host gives up also keeps memory in place for the helpers.
+bool can_yield(const Grid& grid) { return grid.host != nullptr && !grid.is_concurrent; }
+
+void supervise_between_rounds(const Grid& grid) {
+  if (grid.supervisor == nullptr) return;
+  grid.supervisor->check(
+      [&](FaultKind kind, std::string message) { return grid.resident.front()->locate(kind, std::move(message)); });
+}
+
+}  // namespace
+
+void pass_time(Grid& grid) {
+  uint64_t next_turn = UINT64_MAX;
+  for (const Cluster* cluster : grid.resident) next_turn = std::min(next_turn, cluster->next_turn());
+  if (next_turn > grid.time()) {
+    // Sleeping a little longer wakes the blocks that fell asleep one after another in the same round.
+    grid.slept += (next_turn - grid.time()) / 16 * 17 + (next_turn - grid.time()) % 16;
+  } else if (grid.has_read_clock || std::ranges::any_of(grid.resident, &Cluster::has_sleepers)) {
+    grid.slept += kPollingRoundTime;
+  } else {
+    return;
+  }
+  if (!can_yield(grid)) return;
+  supervise_between_rounds(grid);
+  grid.host->keep_pace(grid.slept);
+}
+
+void await_change(Grid& grid, const SpinDetector& detector, bool has_blocks_left) {
+  if (can_yield(grid) && detector.reads_global_memory()) {
+    const auto start = std::chrono::steady_clock::now();
+    const bool has_changed = grid.host->wait_for_change([&] {
+      supervise_between_rounds(grid);
+      return detector.has_memory_changed();
+    });
+    grid.slept += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+    if (has_changed) return;
+  }
+  const auto waiter = std::ranges::find_if(grid.resident, &Cluster::has_mbarrier_waiters);
+  const Cluster& blamed = waiter != grid.resident.end() ? **waiter : *grid.resident.front();
+  throw blamed.deadlock(has_blocks_left ? fmt::format("\n  a GPU holds {} of these blocks at once, and the rest of the "
+                                                      "grid starts only when one finishes",
+                                                      most_resident_blocks(grid))
+                                        : "");
+}
+
+void let_others_run(Grid& grid) {
+  if (!can_yield(grid)) return;
+  supervise_between_rounds(grid);
+  grid.host->let_others_run();
+}
+
+void share_time_if_persistent(Grid& grid) {
+  if (grid.may_await_host && grid.steps > kStepsOfPersistentKernel && can_yield(grid)) grid.host->share_time();
+}
+
+}  // namespace ptxrun::machine
