@@ -22,6 +22,14 @@ constexpr size_t kMostWatchedRanges = 1 << 20;
 
 uint64_t digest_of_bytes(std::span<const std::byte> bytes) { return std::hash<std::string_view>()(as_text(bytes)); }
 
+uint64_t last_wake_in(const Cluster& cluster) {
+  uint64_t last = 0;
+  for (const Block& block : cluster.blocks) {
+    for (const PutOff& group : block.scheduler.put_off()) last = std::max(last, group.until);
+  }
+  return last;
+}
+
 size_t instruction_index(Position position) {
   return static_cast<size_t>(position.op().instruction - position.activation->code->function->body.data());
 }
@@ -85,7 +93,7 @@ void SpinDetector::begin(Stage stage) {
   ++confirmation_;
   confirming_since_ = WallClock::now();
   quiet_rounds_ = 0;
-  met_mbarrier_waiters_ = met_sleepers_ = false;
+  met_mbarrier_waiters_ = false;
   returned_.clear();
   watched_.clear();
 }
@@ -97,16 +105,15 @@ bool SpinDetector::sample() {
   bool is_quiet = !std::exchange(has_progressed_, false);
   for (Cluster* cluster : grid_.resident) {
     if (cluster->is_paused()) continue;
-    const Sighting now{confirmation_, grid_.time()};
+    const Sighting now{confirmation_, last_wake_in(*cluster)};
     const auto [entry, is_new] = sightings_.try_emplace(digest_of(*cluster), now);
     Sighting& earlier = entry->second;
-    met_sleepers_ |= cluster->has_sleepers();
     is_quiet &= !is_new;
     count_state(*cluster, is_new);
     if (is_new || earlier.confirmation != confirmation_) {
       earlier = now;
-    } else if (!met_sleepers_ || now.time - earlier.time > 2 * kLongestSleep) {
-      // A thread that has slept all the while has not come back to its state, but never left it.
+    } else if (earlier.last_wake == 0 || (grid_.time() > earlier.last_wake && ++earlier.since_wake > 2)) {
+      // A sleeper has left its state only once it has woken and had its turn.
       returned_.insert(cluster);
     }
   }

@@ -46,10 +46,11 @@ class SpinDetector {
  private:
   using WallClock = std::chrono::steady_clock;
   enum class Stage : uint8_t { kResting, kSampling, kConfirming };
-  /// The confirmation in which a state was last met, and the device's time when that one first met it.
+  /// Of a state, in the latest confirmation that has met it.
   struct Sighting {
     uint64_t confirmation;
-    uint64_t time;
+    uint64_t last_wake;  ///< Of the threads that were asleep when it was first met; 0 if none was.
+    uint32_t since_wake = 0;
   };
 
   /// How many a cluster has shown since the sampling began.
@@ -88,7 +89,6 @@ class SpinDetector {
   uint32_t quiet_rounds_ = 0;
   bool has_progressed_ = false;
   bool met_mbarrier_waiters_ = false;
-  bool met_sleepers_ = false;
   std::unordered_set<const Cluster*> returned_;
   std::map<std::pair<uint64_t, uint64_t>, uint64_t> watched_;  ///< The digest of each range, by its address and size.
 
