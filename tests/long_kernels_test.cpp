@@ -99,6 +99,28 @@ INSTANTIATE_TEST_SUITE_P(
                  "", 2}),
     LoopCase::name_of);
 
+/// The first warp lets go of the lock only in the middle of its loop, where no turn of the usual schedule ends.
+Launch wait_under_lock(const std::string& space, const std::string& signal) {
+  return launch_of(kernel_with(".shared .u32 words[2]; cvta.shared.u64 d0, words;" +
+                               std::string(space == "global" ? "mov.u64 d0, out;" : "") +
+                               "setp.eq.u32 p, t, 32; @p bra signal; setp.ne.u32 p, t, 0; @p ret; bra lock;"
+                               "check: ld.volatile.u32 r1, [d0+4]; atom.exch.b32 r0, [d0], 0; setp.ne.u32 p, r1, 0;"
+                               "@p ret; atom.cas.b32 r0, [d0], 0, 1; setp.eq.u32 p, r0, 0; @p bra check;"
+                               "lock: atom.cas.b32 r0, [d0], 0, 1; setp.ne.u32 p, r0, 0; @p bra lock; bra check;"
+                               "signal: nanosleep.u32 1000; retry: atom.cas.b32 r0, [d0], 0, 1; setp.ne.u32 p, r0, 0;"
+                               "@p bra retry;" +
+                               signal + "atom.exch.b32 r0, [d0], 0;"),
+                   64);
+}
+
+TEST(UnfairTurns, AreNoDeadlock) {
+  for (const std::string space : {"global", "shared"}) {
+    const Outcome outcome = run_supervised(wait_under_lock(space, "st.volatile.u32 [d0+4], 1;"), 120);
+    EXPECT_TRUE(outcome.finished()) << outcome.message;
+    EXPECT_THAT(run_supervised(wait_under_lock(space, ""), 120).message, HasSubstr("deadlock"));
+  }
+}
+
 TEST(BoundedWaits, OnAnMbarrierAreNoDeadlock) {
   const Outcome outcome = Interpreter().run(launch_of(
       kernel_with(std::string(kUnmetBarrier) + "mov.u32 r0, 0; again: add.u32 r0, r0, 1;" + std::string(kBarrierTest) +

@@ -124,7 +124,7 @@ Region Accessor::part_inside(uint64_t address) const {
 
 /// Remembering only a little of an allocation brings every other access back to find(), where the detector sees it.
 Region Accessor::watched_part(const Region& region, uint64_t address, uint32_t bytes) const {
-  constexpr uint64_t kGranule = 128;
+  constexpr uint64_t kGranule = SpinDetector::kWatchedGranule;
   const uint64_t begin = std::max(address / kGranule * kGranule, region.base);
   const uint64_t end = std::min(align_up(address + bytes, kGranule), region.base + region.size);
   const Region part{begin, end - begin, region.at(begin)};

@@ -183,6 +183,11 @@ void Block::check_progress() {
                                         kWatchdogSteps)};
   }
   if (grid.steps - round_start_ > kStepsInLongRound && !cluster.has_mbarrier_waiters()) scheduler.hurry();
+  // The ops of one instruction share temporaries with other groups.
+  const Position next = scheduler.running().position;
+  const bool ends_instruction =
+      next.pc == next.activation->code->ops.size() || next.op().instruction != here_.op().instruction;
+  if (grid.preempts && ends_instruction && scheduler.has_polled()) scheduler.preempt();
   grid.may_await_host |= scheduler.has_polled();
   check_in(grid,
            [&](FaultKind kind, std::string message) { return locate({kind, thread, std::move(message)}, here_); });

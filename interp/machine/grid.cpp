@@ -25,6 +25,9 @@ constexpr uint64_t kPatientRounds = 64;
 /// About a tenth of a millisecond, which is what a helper takes to start. Shorter launches get none.
 constexpr uint64_t kStepsBetweenChecks = 1 << 15;
 
+/// Of steps, while threads are preempted.
+constexpr uint64_t kLongestStretch = 512;
+
 /// Thrown to leave a cluster whose results no longer count.
 struct InVain {};
 
@@ -133,7 +136,8 @@ void check_in(Grid& grid, const Supervisor::Locate& locate) {
   if (grid.cores > 1 && !std::exchange(grid.is_concurrent, true)) grid.crew->recruit();
   if (grid.supervisor != nullptr) grid.may_await_host |= grid.supervisor->check(locate);
   share_time_if_persistent(grid);
-  grid.next_check = std::min(grid.step_deadline, grid.steps + kStepsBetweenChecks);
+  const uint64_t stretch = grid.preempts ? StableRandom(grid.steps).next() % kLongestStretch : kStepsBetweenChecks;
+  grid.next_check = std::min(grid.step_deadline, grid.steps + stretch);
 }
 
 void run(Grid& grid) {

@@ -56,6 +56,7 @@ struct Grid {
   uint64_t slept = 0;           ///< The nanoseconds that were skipped because every thread was waiting.
   bool has_read_clock = false;  ///< In this round.
   bool may_await_host = false;
+  bool preempts = false;  ///< Threads that poll are put off at random places, not only where their loops turn.
   SpinDetector* spin_detector = nullptr;  ///< Set only while it watches the ops.
   uint64_t printed_bytes = 0;
   std::map<const ir::Function*, ir::UsedBytes> used_bytes = {};  ///< Made when first needed.

@@ -31,6 +31,11 @@ void Scheduler::begin_round(uint64_t time) {
 }
 
 bool Scheduler::choose() {
+  if (preempts_) [[unlikely]] {
+    if (!running_.threads.empty()) put_off_.push_back({{running_.position, std::exchange(running_.threads, {})}});
+    preempts_ = false;
+    looped_while_polling_ = true;
+  }
   if (turns_) return choose_in_turn();
   if (running_.threads.empty() || (!ready_.empty() && !running_.position.is_before(ready_.back().position))) {
     resume(running_.position, running_.threads);
@@ -134,6 +139,11 @@ void Scheduler::sleep(ThreadSet threads, uint64_t until) {
   put_to_sleep(running_);
   for (Group& group : ready_) put_to_sleep(group);
   std::erase_if(ready_, [](const Group& group) { return group.threads.empty(); });
+  run_until_ = 0;
+}
+
+void Scheduler::preempt() {
+  preempts_ = true;
   run_until_ = 0;
 }
 

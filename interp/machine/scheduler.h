@@ -53,6 +53,8 @@ class Scheduler {
   void sleep(ThreadSet threads, uint64_t until);
   /// Puts off the running group at its loop's next turn, if the block has no other. Then the round can end.
   void hurry();
+  /// Puts off the running group after its present op, wherever that is.
+  void preempt();
 
   /// The running threads read something that another thread could change, so their loop may be a wait.
   void note_polling() { polled_ = true; }
@@ -83,6 +85,7 @@ class Scheduler {
   std::array<uint8_t, kMaxWarps> naps_{};
   int32_t fuel_ = kFuel;
   int32_t withheld_fuel_ = 0;  ///< By hurry().
+  bool preempts_ = false;
   bool polled_ = false;
   bool looped_while_polling_ = false;
   std::optional<Turns> turns_;

@@ -37,7 +37,9 @@ size_t instruction_index(Position position) {
 }  // namespace
 
 void SpinDetector::restart() {
-  if (stage_ != Stage::kResting) rest();
+  stuck_states_.clear();
+  grid_.preempts = false;
+  rest();
   due_.reset();
   mbarrier_rounds_ = 0;
 }
@@ -62,7 +64,7 @@ bool SpinDetector::is_stuck() {
   ++quiet_rounds_;
   met_mbarrier_waiters_ |= has_mbarrier_waiters();
   const bool is_confirmed = this->is_confirmed();
-  if (is_confirmed && !has_memory_changed()) return true;
+  if (is_confirmed && !has_memory_changed() && (!may_depend_on_schedule() || has_been_stuck_alike())) return true;
   if (is_confirmed || quiet_rounds_ > kMostQuietRounds) rest();
   return false;
 }
@@ -90,6 +92,8 @@ void SpinDetector::rest() {
 void SpinDetector::begin(Stage stage) {
   stage_ = stage;
   grid_.spin_detector = stage == Stage::kConfirming ? this : nullptr;
+  grid_.preempts = stage == Stage::kResting && !stuck_states_.empty();
+  memory_has_wavered_ = false;
   ++confirmation_;
   confirming_since_ = WallClock::now();
   quiet_rounds_ = 0;
@@ -142,10 +146,36 @@ bool SpinDetector::has_mbarrier_waiters() const {
   return std::ranges::any_of(grid_.resident, &Cluster::has_mbarrier_waiters);
 }
 
+bool SpinDetector::may_depend_on_schedule() const {
+  // Accesses to shared memory are not watched, so any two groups that spin may be contending for a lock there.
+  const auto has_contenders = [](const Cluster* cluster) {
+    const ir::Instruction* first = nullptr;
+    for (const Block& block : cluster->blocks) {
+      for (const PutOff& group : block.scheduler.put_off()) {
+        const ir::Instruction* const other = std::exchange(first, group.position.op().instruction);
+        if (other != nullptr && other != first && !block.shared.empty()) return true;
+      }
+    }
+    return false;
+  };
+  return memory_has_wavered_ || std::ranges::any_of(grid_.resident, has_contenders);
+}
+
+bool SpinDetector::has_been_stuck_alike() {
+  uint64_t state = 0;
+  for (Cluster* cluster : grid_.resident) state += digest_of(*cluster);
+  for (const auto& [range, digest] : watched_) state += digest;
+  return !stuck_states_.insert(state).second;
+}
+
 void SpinDetector::watch(const Region& region) {
   if (watched_.size() == kMostWatchedRanges) return note_progress();
   const auto [entry, is_new] = watched_.try_emplace({region.base, region.size});
-  if (is_new) entry->second = digest_of_bytes({region.host, region.size});
+  // Only textures are larger, and they hold no locks.
+  if (!is_new && region.size > 2 * kWatchedGranule) return;
+  const uint64_t digest = digest_of_bytes({region.host, region.size});
+  if (is_new) entry->second = digest;
+  memory_has_wavered_ |= digest != entry->second;
 }
 
 bool SpinDetector::has_memory_changed() const {

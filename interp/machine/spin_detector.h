@@ -20,10 +20,15 @@ struct Group;
 /// When no block has finished for a while, it takes a digest of each resident cluster after each round. Once no digest
 /// is new, it watches memory too. The launch is stuck if every cluster then comes back to a state that it has been in,
 /// and memory is as it was. A loop that polls is judged by its slice, so counting turns or backing off is no progress.
+///
+/// The schedule itself may be at fault, as when it always puts off a thread while that holds a lock. So if threads
+/// might affect each other, they are preempted at random for a while, and must then be stuck in the same state again.
 class SpinDetector {
  public:
+  static constexpr uint64_t kWatchedGranule = 128;
+
   explicit SpinDetector(Grid& grid) : grid_(grid) {}
-  ~SpinDetector() { rest(); }
+  ~SpinDetector() { begin(Stage::kResting); }
   SpinDetector(const SpinDetector&) = delete;
   SpinDetector& operator=(const SpinDetector&) = delete;
 
@@ -37,7 +42,7 @@ class SpinDetector {
   bool has_memory_changed() const;
 
   // The ops call these three while the grid's `spin_detector` is set.
-  /// Before an access to global memory.
+  /// Before an access to global memory, with the granules that it lies in.
   void watch(const Region& region);
   void note_clock_read(Position position);
   /// For an effect that no digest shows, such as printing.
@@ -66,6 +71,8 @@ class SpinDetector {
   void count_state(const Cluster& cluster, bool is_new);
   bool is_confirmed() const;
   bool has_mbarrier_waiters() const;
+  bool may_depend_on_schedule() const;
+  bool has_been_stuck_alike();
 
   uint64_t digest_of(Cluster& cluster);
   uint64_t digest_of(const Group& group, bool polls);
@@ -92,6 +99,9 @@ class SpinDetector {
   std::unordered_set<const Cluster*> returned_;
   std::map<std::pair<uint64_t, uint64_t>, uint64_t> watched_;  ///< The digest of each range, by its address and size.
 
+  bool memory_has_wavered_ = false;  ///< It has changed and may have changed back.
+
+  std::unordered_set<uint64_t> stuck_states_;
   std::map<const ir::Function*, ir::LoopSlicer> slicers_;
 };
 
