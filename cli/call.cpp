@@ -4,10 +4,16 @@
 #include <algorithm>
 
 #include "cli/harness.h"
+#include "grammar/skimmer.h"
+#include "grammar/syntax_hints.h"
 #include "interp/compile.h"
+#include "interp/ir/checker.h"
+#include "interp/kernel_arguments.h"
 #include "launch/arguments.h"
+#include "launch/ptx_files.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/source_names.h"
 #include "support/text.h"
 
 namespace ptxrun::cli {
@@ -15,17 +21,46 @@ namespace {
 
 using isa::Type;
 
+bool has_header(const PtxFile& file) {
+  syntax::Skimmer skimmer(file.clean_text());
+  std::string_view token = skimmer.next();
+  while (!token.empty() && token != ".version" && token != ".target") token = skimmer.next();
+  return !token.empty() || syntax::explain_foreign_file(file.clean_text());
+}
+
+/// A snippet gets the header under which it has the fewest errors. The older ones allow `shfl` and `vote` with no
+/// `.sync`, and registers outside functions. It goes on the first line, so that line numbers stay as they are.
+void add_header_if_missing(PtxFile& file) {
+  if (has_header(file)) return;
+  use_line_feeds(file.text);
+  const std::string snippet(file.clean_text());
+  const std::string_view address_size = contains(snippet, ".address_size") ? "" : ".address_size 64 ";
+  size_t fewest = SIZE_MAX;
+  for (const auto& [version, target] : {std::pair("8.0", "90a"), {"9.0", "90a"}, {"6.3", "62"}, {"2.3", "20"}}) {
+    std::string text = fmt::format(".version {} .target sm_{} {}{}", version, target, address_size, snippet);
+    Diagnostics diagnostics;
+    ir::check_module(file.name, text, diagnostics);
+    if (diagnostics.errors().size() >= fewest) continue;
+    fewest = diagnostics.errors().size();
+    file.text = std::move(text);
+    if (fewest == 0) return;
+  }
+}
+
 const ir::Function& find_function(const ir::Program& program, std::string_view name) {
   const ir::Function* function = program.function_named(name);
-  if (function != nullptr && function->is_kernel) throw BadInput(fmt::format("{} is a kernel; use 'ptxrun run'", name));
-  if (function != nullptr) return *function;
-  std::vector<std::string_view> names;
+  std::vector<std::string_view> functions;
+  std::vector<std::string_view> kernels;
   for (const auto& module : program.modules()) {
     for (const ir::Function& each : module->functions) {
-      if (each.is_defined && !each.is_kernel) names.push_back(each.name);
+      if (each.is_defined) (each.is_kernel ? kernels : functions).push_back(each.name);
     }
   }
-  throw BadInput(fmt::format("there is no .func '{}'; the functions are: {}", name, fmt::join(names, ", ")));
+  if (function != nullptr && !function->is_kernel) return *function;
+  if (name.empty()) throw BadInput("name the function after its file");
+  if (function != nullptr || (symbols_named(name, functions).empty() && !symbols_named(name, kernels).empty()))
+    throw BadInput(fmt::format("{} is a kernel; use 'ptxrun run'", name));
+  return *program.function_named(choose_symbol(name, functions, "function"));
 }
 
 /// A bare value takes the parameter's type. Compilers declare floats as bits, so a bit-size type follows the value.
@@ -102,8 +137,11 @@ ExitStatus call(const Flags& flags) {
   auto word = flags.inputs.begin();
   for (; word != flags.inputs.end() && (launch.files.empty() || extension_of(*word) == ".ptx"); ++word)
     launch.files.push_back({*word, read_source_file(*word)});
+  const std::string name = word != flags.inputs.end() ? *word++ : "";
+  launch.files = modules_for_function(std::move(launch.files), name);
+  std::ranges::for_each(launch.files, add_header_if_missing);
   const auto program = compile(launch.files);
-  const ir::Function& function = find_function(*program, word != flags.inputs.end() ? *word++ : "");
+  const ir::Function& function = find_function(*program, name);
   const std::span<const std::string> values(word, flags.inputs.end());
   const auto& [results, inputs] = function.signature;
   if (values.size() != inputs.size())
@@ -119,6 +157,7 @@ ExitStatus call(const Flags& flags) {
     if (size != formal.size)
       throw BadInput(
           fmt::format("'{}' has {} bytes, but parameter {} has {}", values[i], size, formal.name, formal.size));
+    if (formal.type != Type::kPred) check_argument_type(launch.arguments.back(), formal, i + 1);
     const Actual actual{formal, input_names.emplace_back(fmt::format("ptxrun$input{}", i))};
     actual.declare(harness);
     actual.load_from(harness, harness.add_parameter());
@@ -129,7 +168,9 @@ ExitStatus call(const Flags& flags) {
   harness.add_line(
       fmt::format("call ({}), {}, ({});", fmt::join(result_names, ", "), function.name, fmt::join(input_names, ", ")));
   for (size_t i = 0; i < results.size(); ++i) Actual{results[i], result_names[i]}.show(harness);
-  PtxFile& home = *std::ranges::find(launch.files, function.module->source->name(), &PtxFile::name);
+  const auto& modules = program->modules();
+  const auto defining = std::ranges::find_if(modules, [&](const auto& each) { return each.get() == function.module; });
+  PtxFile& home = launch.files[static_cast<size_t>(defining - modules.begin())];
   // A function with two results turns off the calling convention, under which a call cannot pass a .pred or a .u16.
   if (results.size() < 2 && (std::ranges::any_of(results, is_narrow) || std::ranges::any_of(inputs, is_narrow)))
     harness.add_function(".func (.reg .b32 ptxrun$a, .reg .b32 ptxrun$b) ptxrun$two_results() { ret; }");

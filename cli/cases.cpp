@@ -6,6 +6,7 @@
 
 #include "gpu/recording.h"
 #include "launch/arguments.h"
+#include "support/counts.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -17,7 +18,11 @@ namespace fs = std::filesystem;
 
 Dim3 parse_extent(std::string_view text, std::string_view flag) {
   std::vector<uint64_t> sizes;
-  for (const std::string_view size : split(text, ',')) sizes.push_back(parse_number<uint64_t>(trim(size)).value_or(0));
+  for (const std::string_view written : split(text, contains(text, "x") ? 'x' : ',')) {
+    const std::optional<uint64_t> size = parse_count(trim(written));
+    if (!size) throw BadInput(fmt::format("{} takes whole numbers, as in 256 or 16,16, not '{}'", flag, text));
+    sizes.push_back(*size);
+  }
   return extent_of(sizes, flag);
 }
 

@@ -6,10 +6,26 @@
 #include "gpu/recording.h"
 #include "interp/compile.h"
 #include "interp/globals.h"
+#include "launch/case_migration.h"
 #include "support/errors.h"
 #include "verdict/expectation.h"
 
 namespace ptxrun::cli {
+namespace {
+
+/// A recording's digest shows whether its case's files were read as they were before format 3.
+Launch launch_behind(const Recording& recording, const Case& described) {
+  const Case earlier = as_read_before_format_3(described);
+  if (to_toml(earlier) == to_toml(described)) return prepare(described);
+  try {
+    Launch launch = prepare(earlier);
+    return recording.is_of(launch) ? std::move(launch) : prepare(described);
+  } catch (const BadInput&) {
+    return prepare(described);
+  }
+}
+
+}  // namespace
 
 ExitStatus diff(const Flags& flags) {
   Gpu gpu = gpu_for(flags);
@@ -27,10 +43,11 @@ ExitStatus replay(const Flags& flags) {
   Report report(flags, "replay");
   for (const NamedCase& named : cases_of(flags)) {
     if (named.file.empty()) throw BadInput(fmt::format("{} is not a case file or a folder", named.name()));
-    Launch launch = prepare(named.launch);
+    Recording recording(recording_of(named.file));
+    Launch launch = launch_behind(recording, named.launch);
     const std::shared_ptr<const ir::Program> program = compile(launch.files);
     launch.globals = globals_of(*program);
-    Outcome recorded = Recording(recording_of(named.file)).run(launch);
+    Outcome recorded = recording.run(launch);
     try {
       Expectation expectation(launch, program, interpreter_options_for(flags));
       report.add(named.name(), expectation.compare_steady(recorded), expectation.outcome(), recorded);

@@ -1,14 +1,42 @@
 #include "cli/flags.h"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 
 #include "interp/compile.h"
+#include "support/counts.h"
 #include "support/errors.h"
 
 namespace ptxrun::cli {
 namespace {
 
-CLI::Validator at_least(int64_t least) { return CLI::Range(least, INT64_MAX).description(""); }
+/// Rewrites the number in plain digits, for CLI11 to convert.
+CLI::Validator whole_number(uint64_t least, uint64_t most) {
+  const auto rewrite = [least, most](std::string& text) -> std::string {
+    const std::optional<uint64_t> number = parse_count(trim(text));
+    if (!number || *number < least || *number > most) {
+      const bool is_bounded = most < UINT32_MAX || number > most;
+      return fmt::format("takes a whole number from {} {}, not '{}'", least,
+                         is_bounded ? fmt::format("to {}", most) : "up", text);
+    }
+    text = fmt::to_string(*number);
+    return "";
+  };
+  return {rewrite, ""};
+}
+
+CLI::Validator at_least(uint64_t least) { return whole_number(least, INT64_MAX); }
+
+CLI::Validator seconds(bool may_be_zero) {
+  const auto check = [may_be_zero](const std::string& text) -> std::string {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    if (!text.empty() && *end == '\0' && std::isfinite(value) && (value > 0 || (may_be_zero && value == 0))) return "";
+    return fmt::format("takes a number of seconds{}, as in 30 or 0.5, not '{}'", may_be_zero ? "" : " above 0", text);
+  };
+  return {check, ""};
+}
 
 /// Takes one value each time it is given, so that it does not swallow the file names after it.
 void add_repeated(CLI::App& command, const char* name, std::vector<std::string>& values, const char* type,
@@ -22,7 +50,7 @@ void add_interpreter_flags(CLI::App& command, Flags& flags) {
                   "Stop after N warp instructions (default: 10^9 with no block finishing)")
       ->type_name("N")
       ->envname("PTXRUN_MAX_STEPS")
-      ->check(CLI::PositiveNumber.description(""));
+      ->transform(whole_number(1, UINT64_MAX));
   command.add_flag("--no-contraction", flags.no_contraction,
                    "Do not fuse mul with add, which the driver does by default");
   command.add_option("--async", flags.async, "When asynchronous work lands: at once (default), or as late as allowed")
@@ -31,47 +59,52 @@ void add_interpreter_flags(CLI::App& command, Flags& flags) {
   command
       .add_option("--schedule", flags.schedule, "Run threads and blocks in another legal order (default 0: the usual)")
       ->type_name("SEED")
-      ->check(at_least(0));
+      ->transform(at_least(0));
 }
 
 void add_cores_flag(CLI::App& command, Flags& flags) {
   command
       .add_option("--cores", flags.cores, "Run blocks on at most N cores (default 0: all); with 1, even a race repeats")
       ->type_name("N")
-      ->envname("PTXRUN_CORES");
+      ->envname("PTXRUN_CORES")
+      ->transform(whole_number(0, UINT32_MAX));
 }
 
 void add_launch_flags(CLI::App& command, Flags& flags) {
   command.add_option("launch", flags.inputs, "PTX files to link, or a case file (.toml)")
       ->type_name("FILE")
       ->required();
-  command.add_option("--kernel", flags.kernel, "The kernel, if there are several")->type_name("NAME");
+  command.add_option("--kernel", flags.kernel, "The kernel, if there are several; its name in C++ will do")
+      ->type_name("NAME");
   command.add_option("--grid", flags.grid, "Blocks in the grid (default 1)")->type_name("X[,Y[,Z]]");
   command.add_option("--block", flags.block, "Threads in a block (default 1)")->type_name("X[,Y[,Z]]");
   command.add_option("--cluster", flags.cluster, "Blocks in a cluster")->type_name("X[,Y[,Z]]");
   command.add_flag("--cooperative", flags.cooperative, "Allow barriers across the grid");
-  command.add_option("--shared", flags.shared_bytes, "Dynamic shared memory")->type_name("BYTES");
-  add_repeated(
-      command, "--arg", flags.arguments, "ARG",
-      "The next argument: a scalar [NAME=]TYPE:VALUE, a buffer "
-      "[NAME=]TYPE[COUNT][:zeros|undefined|iota|random|V1,V2,...|@FILE], a structure {ARG,ARG,...}, or an object such "
-      "as tensormap(BUFFER,KEY=VALUE,...)");
+  command.add_option("--shared", flags.shared_bytes, "Dynamic shared memory")
+      ->type_name("BYTES")
+      ->transform(whole_number(0, UINT32_MAX));
+  add_repeated(command, "--arg", flags.arguments, "ARG",
+               "The next argument: a scalar [NAME=]TYPE:VALUE, a buffer "
+               "[NAME=]TYPE[COUNT][:zeros|undefined|iota|random|V1,V2,...|@FILE|raw@FILE], a structure {ARG,ARG,...}, "
+               "or an object such "
+               "as tensormap(BUFFER,KEY=VALUE,...)");
   command.add_option("--seed", flags.seed, "The seed of random buffers (default 0)")
       ->type_name("N")
-      ->check(at_least(0));
+      ->transform(at_least(0));
 }
 
 void add_driver_flags(CLI::App& command, Flags& flags) {
   command.add_option("--driver", flags.driver, "The Driver API library (default libcuda.so.1)")->type_name("LIB");
   command.add_option("--timeout", flags.timeout, "The GPU's deadline to compile, and again to run (default 60)")
       ->type_name("SECONDS")
-      ->check(CLI::PositiveNumber.description(""));
+      ->check(seconds(false));
 }
 
 void add_gpu_flags(CLI::App& command, Flags& flags) {
   add_driver_flags(command, flags);
   command.add_option("--level", flags.jit_level, "The driver's optimization level (default 4)")
-      ->check(CLI::Range(0, 4));
+      ->type_name("N")
+      ->transform(whole_number(0, 4));
 }
 
 void add_junit_flag(CLI::App& command, Flags& flags) {
@@ -84,7 +117,7 @@ void add_verdict_flags(CLI::App& command, Flags& flags) {
       ->type_name("N[,N...]")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::Range(0, 4).description(""));
+      ->transform(whole_number(0, 4));
   command.add_option("--ptxas", flags.ptxas, "Compile with this ptxas, in place of the driver")->type_name("PATH");
   command.add_flag("--no-watch", flags.no_watch, "Do not look for the first instruction that differs");
   add_junit_flag(command, flags);
@@ -114,7 +147,8 @@ void add_run_flags(CLI::App& command, Flags& flags) {
   add_interpreter_flags(command, flags);
   add_cores_flag(command, flags);
   add_repeated(command, "--print", flags.print, "NAME", "Print a buffer afterward");
-  add_repeated(command, "--save", flags.save, "NAME=FILE", "Save a buffer afterward, as .npy or raw");
+  add_repeated(command, "--save", flags.save, "NAME=FILE",
+               "Save a buffer afterward, as .npy, .npz, .csv, .tsv, .txt, .json or raw");
   command.add_option("--save-case", flags.save_case, "Store this launch as a case")->type_name("FILE");
   command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values, leaks and misused barriers");
   command.add_flag("--stats", flags.stats, "Count instructions, divergence, sectors and bank conflicts by line");
@@ -155,10 +189,10 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   command.add_option("--kernel", flags.kernel, "Capture or debug only kernels whose names match")->type_name("REGEX");
   command.add_option("--skip", flags.inspect.skip, "Pass over their first N launches")
       ->type_name("N")
-      ->check(at_least(0));
+      ->transform(at_least(0));
   command.add_option("--launches", flags.inspect.launches, "Take at most N launches")
       ->type_name("N")
-      ->check(at_least(0));
+      ->transform(at_least(0));
   add_cores_flag(command, flags);
 }
 
@@ -191,7 +225,7 @@ void add_accuracy_flags(CLI::App& command, Flags& flags) {
   CLI::Option* const samples =
       command.add_option("--samples", flags.samples, "How many inputs to try, if there are more (default 10000000)")
           ->type_name("N")
-          ->check(at_least(1));
+          ->transform(at_least(1));
   command.add_flag("--exhaustive", flags.exhaustive, "Try every input in the range, which may take minutes")
       ->excludes(samples);
   command.add_option("--svg", flags.svg, "Plot the errors")->type_name("FILE");
@@ -217,10 +251,10 @@ void add_replay_flags(CLI::App& command, Flags& flags) {
 }
 
 void add_fuzz_flags(CLI::App& command, Flags& flags) {
-  command.add_option("--seed", flags.seed, "Chooses the programs (default 0)")->type_name("S")->check(at_least(0));
+  command.add_option("--seed", flags.seed, "Chooses the programs (default 0)")->type_name("S")->transform(at_least(0));
   command.add_option("--count", flags.fuzz.count, "Programs 0 to N-1 (default 1000, or no end with --time)")
       ->type_name("N")
-      ->check(at_least(0));
+      ->transform(at_least(0));
   command.add_option("--shard", flags.fuzz.shard, "Only those whose number leaves I when divided by N")
       ->type_name("I/N");
   CLI::Option* const emit =
@@ -229,15 +263,13 @@ void add_fuzz_flags(CLI::App& command, Flags& flags) {
   command.add_option("--out", flags.out, "Keep the campaign here, or resume it (default fuzz-S)")->type_name("DIR");
   command.add_option("--jobs", flags.fuzz.jobs, "Programs to compile at once (default: one for each core)")
       ->type_name("N")
-      ->check(CLI::Range(1, 1024).description(""));
-  command.add_option("--time", flags.time, "Stop after this long")
-      ->type_name("SECONDS")
-      ->check(CLI::PositiveNumber.description(""));
+      ->transform(whole_number(1, 1024));
+  command.add_option("--time", flags.time, "Stop after this long")->type_name("SECONDS")->check(seconds(false));
   command
       .add_option("--reduce-time", flags.fuzz.reduce_time,
                   "For reducing each finding to its signature (default 20; 0 for none)")
       ->type_name("SECONDS")
-      ->check(CLI::NonNegativeNumber.description(""));
+      ->check(seconds(true));
   add_repeated(command, "--known", flags.fuzz.known, "FILE", "Bugs that are not to count as findings");
   command.add_flag("--no-gpu", flags.fuzz.no_gpu,
                    "Test the interpreter's paths and schedules against each other, and that --ptxas compiles");
@@ -259,7 +291,7 @@ void add_reduce_flags(CLI::App& command, Flags& flags) {
   command.add_option("--out", flags.out, "A new folder for the report (default: reduced)")->type_name("DIR");
   command.add_option("--time", flags.time, "Stop with the best so far after this long (default 300)")
       ->type_name("SECONDS")
-      ->check(CLI::PositiveNumber.description(""));
+      ->check(seconds(false));
 }
 
 void respell_gdb_flags(std::vector<std::string>& words) {

@@ -6,6 +6,7 @@
 
 #include "cli/cases.h"
 #include "cli/report.h"
+#include "support/files.h"
 
 namespace ptxrun::cli {
 
@@ -37,6 +38,7 @@ void Harness::add_result(std::string name, Type type, const std::vector<std::str
 
 void Harness::append_to(PtxFile& file) {
   launch_.kernel = "ptxrun$harness";
+  use_line_feeds(file.text);
   file.text.erase(file.text.find_last_not_of('\0') + 1);
   file.text += fmt::format("\n{}.entry {}({}) {{\n{}}}\n", functions_, launch_.kernel, parameters_, body_);
 }

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
@@ -39,7 +42,15 @@ std::vector<std::string> words_of(int argc, char** argv) {
   return words;
 }
 
+/// The next file to be opened would take a closed stream's number, and get its output. These stand-ins still fail.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+  }
+}
+
 ExitStatus parse_and_run(int argc, char** argv) {
+  occupy_closed_streams();
   CLI::App app("Runs NVIDIA PTX on the CPU with the bits a GPU would produce, and compares it with a real one.",
                "ptxrun");
   app.set_version_flag("--version", "ptxrun " PTXRUN_VERSION);

@@ -13,9 +13,11 @@
 namespace ptxrun::cli {
 namespace {
 
+const char* name_of_failure(ExitStatus status) { return status == kBadInput ? "bad input" : "cannot run here"; }
+
 ExitStatus fail(const Flags& flags, ExitStatus status, std::string_view message) {
   std::cerr << "ptxrun: " << message << '\n';
-  if (flags.json) print_json({{"status", status == kBadInput ? "bad input" : "cannot run here"}, {"error", message}});
+  if (flags.json) print_json({{"status", name_of_failure(status)}, {"error", message}});
   return status;
 }
 
@@ -107,8 +109,9 @@ ExitStatus reporting_errors(const Flags& flags, const std::function<ExitStatus()
     return status;
   } catch (const InvalidPtx& error) {
     std::cerr << error.what();
-    if (flags.json) print_json({{"status", "bad input"}, {"diagnostics", to_json(error.errors)}});
-    return kBadInput;
+    const ExitStatus status = error.is_beyond_ptxrun() ? kCannotRunHere : kBadInput;
+    if (flags.json) print_json({{"status", name_of_failure(status)}, {"diagnostics", to_json(error.errors)}});
+    return status;
   } catch (const BadInput& error) {
     return fail(flags, kBadInput, error.what());
   } catch (const std::filesystem::filesystem_error& error) {

@@ -17,15 +17,14 @@ bool changes_the_launch(const Flags& flags) {
          flags.seed || !flags.arguments.empty();
 }
 
-/// The case file to record beside: a new copy of the launch, unless the launch is already stored.
-fs::path store(const NamedCase& named, const Launch& launch, const Flags& flags) {
+/// The case file to record beside: a name for a new copy of the launch, unless the launch is already stored.
+fs::path case_file_for(const NamedCase& named, const Launch& launch, const Flags& flags) {
   if (!named.file.empty() && flags.out.empty()) return named.file;
   const fs::path folder = flags.out.empty() ? "." : flags.out;
   fs::create_directories(folder);
   const std::string stem = named.file.empty() ? launch.kernel.substr(0, 100) : named.file.stem().string();
   fs::path file = folder / (stem + ".toml");
   for (int number = 2; fs::exists(file); ++number) file = folder / fmt::format("{}-{}.toml", stem, number);
-  write_case(named.launch, file, InputFiles::kCopy);
   return file;
 }
 
@@ -47,8 +46,15 @@ ExitStatus record(const Flags& flags) {
       status = kFinding;
       continue;
     }
-    const fs::path recording = recording_of(store(named, launch, flags));
-    write_recording(recording, launch, outcome);
+    const fs::path file = case_file_for(named, launch, flags);
+    const fs::path recording = recording_of(file);
+    // The case comes last, since replay would refuse one that a kill has left with no recording.
+    const auto write_answers = [&] { write_recording(recording, launch, outcome); };
+    if (file == named.file) {
+      write_answers();
+    } else {
+      write_case(named.launch, file, InputFiles::kCopy, write_answers);
+    }
     written.push_back(recording.string());
     if (!flags.json) std::cout << "recorded " << recording.string() << '\n';
   }

@@ -2,12 +2,14 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "cli/cases.h"
 #include "cli/output.h"
 #include "fuzz/reduce/report.h"
 #include "support/errors.h"
+#include "support/output_file.h"
 
 namespace ptxrun::cli {
 namespace {
@@ -21,7 +23,8 @@ fs::path make_folder(const Flags& flags) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw BadInput(fmt::format("cannot make {}: {}", folder.string(), error.message()));
-  if (!fs::is_empty(folder)) throw BadInput(fmt::format("{} is not empty; give --out a new folder", folder.string()));
+  if (!std::ranges::all_of(fs::directory_iterator(folder), is_draft))
+    throw BadInput(fmt::format("{} is not empty; give --out a new folder", folder.string()));
   return folder;
 }
 

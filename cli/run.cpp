@@ -1,16 +1,12 @@
-#include <fmt/format.h>
-
 #include <iostream>
 
 #include "cli/cases.h"
 #include "cli/output.h"
+#include "cli/saves.h"
 #include "cli/tracing.h"
 #include "interp/observe/counter.h"
 #include "interp/sanitize/sanitizer.h"
-#include "launch/npy.h"
 #include "support/errors.h"
-#include "support/files.h"
-#include "support/text.h"
 
 namespace ptxrun::cli {
 
@@ -18,16 +14,11 @@ ExitStatus run(const Flags& flags) {
   const std::vector<NamedCase> cases = cases_of(flags);
   if (cases.size() != 1) throw BadInput("run takes one launch; replay and diff take many");
   const Case& described = cases.front().launch;
-  const Launch launch = prepare(described);
+  Launch launch = prepare(described);
 
   // Mistakes in these should not wait for a long run to end.
   for (const std::string& name : described.print) buffer_named(launch, name);
-  std::vector<std::pair<size_t, std::filesystem::path>> saves;
-  for (const std::string& save : flags.save) {
-    const auto [name, file] = split_once(save, '=');
-    if (file.empty()) throw BadInput(fmt::format("--save takes NAME=FILE, not '{}'", save));
-    saves.emplace_back(buffer_named(launch, name), file);
-  }
+  const Saves saves(flags.save, launch);
   if (!flags.save_case.empty()) write_case(described, flags.save_case, InputFiles::kReferTo);
 
   InterpreterOptions options = interpreter_options_for(flags);
@@ -40,7 +31,7 @@ ExitStatus run(const Flags& flags) {
   std::optional<TraceWriter> trace;
   if (flags.trace.wanted || !flags.trace.file.empty() || !flags.trace.filters.empty())
     options.observers.push_back(&trace.emplace(flags, cases.front()).observer());
-  const Outcome outcome = Interpreter(options).run(launch);
+  const Outcome outcome = Interpreter(options).run_in_place(launch);
   if (trace) trace->finish();
 
   const std::vector<sanitize::Report>& reports = sanitizer.reports.all();
@@ -55,11 +46,7 @@ ExitStatus run(const Flags& flags) {
     return reports.empty() ? status : kFinding;
   };
   if (!outcome.finished()) return show({});
-  for (const auto& [index, file] : saves) {
-    const Bytes& data = outcome.buffers[index];
-    write_file(
-        file, extension_of(file) == ".npy" ? encode_npy(data, launch.buffers[index].type) : std::string(as_text(data)));
-  }
+  saves.write(launch, outcome);
   std::vector<Shown> shown;
   for (const std::string& name : described.print) {
     const size_t index = buffer_named(launch, name);

@@ -40,8 +40,9 @@ foreach(name IN ITEMS zstd lz4)
   target_include_directories(compression SYSTEM INTERFACE ${${name}_INCLUDE_DIR})
 endforeach()
 
-# libedit too is loaded at run time.
+# These too are loaded at run time.
 find_path(LIBEDIT_INCLUDE_DIR histedit.h REQUIRED)
+find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 
 # conda-forge has no static fmt, and as a header-only library it doubles the time to compile each file that uses it.
 if(PTXRUN_STATIC_RUNTIME)

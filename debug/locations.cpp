@@ -10,6 +10,7 @@
 #include "interp/machine/block.h"
 #include "support/demangle.h"
 #include "support/errors.h"
+#include "support/source_names.h"
 
 namespace ptxrun::debug {
 namespace {
@@ -166,18 +167,7 @@ bool begins_stride(Frame frame, Stride stride) {
 
 std::string full_name(const ir::Function& function) { return demangle(std::string(function.name)); }
 
-std::string plain_name(const ir::Function& function) {
-  std::string name = full_name(function);
-  size_t start = 0;
-  int depth = 0;
-  for (size_t at = 0; at < name.size(); ++at) {
-    if (name[at] == '(' && depth == 0 && !name.substr(at).starts_with("(anonymous"))
-      return name.substr(start, at - start);
-    depth += contains("<({", {&name[at], 1}) ? 1 : contains(">)}", {&name[at], 1}) ? -1 : 0;
-    if (name[at] == ' ' && depth == 0) start = at + 1;
-  }
-  return name;
-}
+std::string plain_name(const ir::Function& function) { return std::string(qualified_name_in(full_name(function))); }
 
 std::vector<const ir::Function*> defined_functions(const ir::Program& program) {
   std::vector<const ir::Function*> functions;

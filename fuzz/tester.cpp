@@ -123,7 +123,6 @@ Launch Tester::reduce(size_t subject, const Launch& launch, Finding& finding) co
   finding.reduction_seconds = reduction.seconds;
 
   const std::filesystem::path folder = folder_ / finding.reduced_folder();
-  std::filesystem::create_directories(folder);
   const std::filesystem::path file = reduce::store_launch(reduction.launch, folder, {});
   if (finding.symptom == kWrongCode) {
     const Launch stored = prepare(read_case(file));

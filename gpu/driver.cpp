@@ -17,6 +17,7 @@ namespace ptxrun {
 namespace {
 
 constexpr size_t kStackBytes = size_t{8} << 10;
+constexpr unsigned kModelledSm = 90;
 
 /// The options of a compilation, and the log that it fills.
 class JitOptions {
@@ -69,6 +70,7 @@ struct Driver::Api : DriverLibrary {
 
   DriverMemory memory;
   bool has_room_for_calls = false;
+  bool has_room_to_print = false;
   // What the run in progress must release.
   CUlinkState link = nullptr;
   CUmodule module = nullptr;
@@ -110,6 +112,15 @@ struct Driver::Api : DriverLibrary {
     if (has_room_for_calls || !needs_stack(image.files)) return;
     if (PTXRUN_HAS(cuCtxSetLimit)) PTXRUN_CALL(cuCtxSetLimit, CU_LIMIT_STACK_SIZE, kStackBytes);
     has_room_for_calls = true;
+  }
+
+  /// The size is fixed once a kernel has printed, and nothing tells of an overflow, so it starts large.
+  void make_room_to_print(const ModuleImage& image) try {
+    if (has_room_to_print || !may_print(image.files)) return;
+    if (PTXRUN_HAS(cuCtxSetLimit)) PTXRUN_CALL(cuCtxSetLimit, CU_LIMIT_PRINTF_FIFO_SIZE, kPrintfBufferBytes);
+    has_room_to_print = true;
+  } catch (const CallFailed& failure) {
+    throw CannotRunHere("the GPU has no room for printf's buffer: " + failure.message);
   }
 
   void load(const ModuleImage& image, JitOptions& jit) {
@@ -190,7 +201,8 @@ struct Driver::Api : DriverLibrary {
     };
     for (size_t i = 0; i < addresses.size(); ++i) {
       if (!Placement::is_special(launch.buffers[i])) continue;
-      const Bytes contents = placement.contents_of(i, maker);
+      Bytes contents = launch.buffers[i].data;
+      placement.fill_in(i, contents, maker);
       PTXRUN_CALL(cuMemcpyHtoD, addresses[i], contents.data(), contents.size());
     }
     std::vector<Bytes> values = launch.argument_bytes(addresses, maker);
@@ -275,6 +287,18 @@ Driver::Driver(DriverOptions options) : options_(std::move(options)) {
   } catch (const CallFailed& failure) {
     throw CannotRunHere("no GPU: " + failure.message);
   }
+  if (options_.library == DriverOptions::kSystemLibrary && info_.name.starts_with("ptxrun")) {
+    throw CannotRunHere(fmt::format(
+        "no GPU: the {} that was found is ptxrun's own, so the interpreter would be compared with itself; "
+        "'ptxrun exec' and LD_LIBRARY_PATH put it in the place of NVIDIA's, and --driver takes either by its path",
+        options_.library));
+  }
+  if (info_.sm != 0 && info_.sm != kModelledSm) {
+    throw CannotRunHere(
+        fmt::format("{} is an sm_{} GPU, and ptxrun models only sm_{} (H100, H200), so their answers "
+                    "may differ with neither being wrong",
+                    info_.name, info_.sm, kModelledSm));
+  }
 }
 
 Driver::~Driver() = default;
@@ -290,6 +314,7 @@ std::vector<Outcome> Driver::run(const ModuleImage& image, std::span<const Launc
       .status = Outcome::Status::kRejected, .device = info_.description(), .stage = Outcome::Stage::kCompiling};
   try {
     api_->make_room_for_calls(image);
+    api_->make_room_to_print(image);
     api_->load(image, jit);
     const bool may_require_clusters = may_need_clusters(image.files);
     std::vector<CUfunction> functions;

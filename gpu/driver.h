@@ -9,7 +9,9 @@
 namespace ptxrun {
 
 struct DriverOptions {
-  std::string library = "libcuda.so.1";
+  static constexpr const char* kSystemLibrary = "libcuda.so.1";
+
+  std::string library = kSystemLibrary;
   std::optional<unsigned> jit_level = {};  ///< 0 to 4; the driver's default is 4.
 };
 
@@ -34,7 +36,8 @@ struct ModuleImage {
 /// spoils its context for good, so the commands use Gpu instead. The kernel's printf goes to standard output.
 class Driver final : public Device {
  public:
-  /// Throws CannotRunHere if the library or the GPU is missing.
+  /// Throws CannotRunHere if the library or the GPU is missing, if the GPU is not a Hopper, or if the system's library
+  /// turns out to be ptxrun's own.
   explicit Driver(DriverOptions options);
   ~Driver() override;
 

@@ -11,7 +11,9 @@
 #include "gpu/launch_needs.h"
 #include "gpu/messages.h"
 #include "gpu/ptxas.h"
+#include "grammar/outline.h"
 #include "support/errors.h"
+#include "support/files.h"
 
 namespace ptxrun {
 namespace {
@@ -144,9 +146,14 @@ void Gpu::start_worker() {
 ModuleImage Gpu::image_of(std::span<const PtxFile> files, const Compilation& compilation,
                           unsigned max_registers) const {
   ModuleImage image{{files.begin(), files.end()}, {}, compilation.level, max_registers};
+  for (PtxFile& file : image.files) {
+    use_line_feeds(file.text);
+    if (syntax::has_pointer_into(file.text, ".shared"))
+      throw CannotRunHere(file.name + " has a .ptr .shared parameter, which OpenCL loads and the CUDA driver does not");
+  }
   if (compilation.ptxas.empty()) return image;
   const Ptxas ptxas{compilation.ptxas, compilation.level, info_->sm, files.size() > 1, deadline_, max_registers};
-  for (const PtxFile& file : files) {
+  for (const PtxFile& file : image.files) {
     std::variant<Bytes, Outcome> result = ptxas.compile(file);
     if (std::holds_alternative<Outcome>(result)) throw std::get<Outcome>(std::move(result));
     image.cubins.push_back(std::get<Bytes>(std::move(result)));

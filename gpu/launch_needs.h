@@ -7,6 +7,10 @@
 
 namespace ptxrun {
 
+/// The GPU drops output that does not fit in printf's buffer, without a word, and a call takes about 256 bytes of it.
+constexpr size_t kPrintfBufferBytes = size_t{1} << 30;
+constexpr size_t kMostPrintfCalls = kPrintfBufferBytes / 256;
+
 inline bool any_mentions(std::span<const PtxFile> files, std::string_view word) {
   return std::ranges::any_of(files, [&](const PtxFile& file) { return contains(file.text, word); });
 }
@@ -14,6 +18,7 @@ inline bool any_mentions(std::span<const PtxFile> files, std::string_view word) 
 inline bool needs_stack(std::span<const PtxFile> files) {
   return any_mentions(files, "call") || any_mentions(files, "alloca");
 }
+inline bool may_print(std::span<const PtxFile> files) { return any_mentions(files, "vprintf"); }
 inline bool may_need_clusters(std::span<const PtxFile> files) { return any_mentions(files, ".reqnctapercluster"); }
 
 /// A multiprocessor has 65,536, in four equal parts, and deals them to a warp eight at a time.

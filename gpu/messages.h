@@ -6,13 +6,13 @@
 
 namespace ptxrun {
 
-// Each names every member, so that a new one cannot be forgotten.
+// Each names every member, so that a new one cannot be forgotten. The worker needs no shapes or types of scalars.
 auto members_of(wire::Is<PtxFile> auto& file) {
   auto& [name, text] = file;
   return std::tie(name, text);
 }
 auto members_of(wire::Is<Buffer> auto& buffer) {
-  auto& [name, type, data, tolerance, backs_surface, is_undefined, pointers, variable, objects] = buffer;
+  auto& [name, type, data, tolerance, backs_surface, is_undefined, pointers, variable, objects, shape] = buffer;
   return std::tie(name, type, data, tolerance, backs_surface, is_undefined, pointers, variable, objects);
 }
 auto members_of(wire::Is<Binding> auto& binding) {
@@ -20,7 +20,7 @@ auto members_of(wire::Is<Binding> auto& binding) {
   return std::tie(name, texture);
 }
 auto members_of(wire::Is<Argument> auto& argument) {
-  auto& [bytes, pointers, objects] = argument;
+  auto& [bytes, pointers, objects, scalar_type] = argument;
   return std::tie(bytes, pointers, objects);
 }
 /// The files travel apart, as a ModuleImage.

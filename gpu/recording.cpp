@@ -10,6 +10,7 @@
 #include "launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/source_names.h"
 #include "support/text.h"
 
 namespace ptxrun {
@@ -129,6 +130,16 @@ void require_known_names(const TomlFile& file, std::string_view key, std::span<c
   }
 }
 
+TomlFile open_recording(const fs::path& path) {
+  return {path, kRecordingFormat, {"kernel", "launch", "device", "fault", "printed", "buffers", "globals"}};
+}
+
+bool was_made_from(const TomlFile& recording, const Launch& launch) {
+  const std::string kernel = recording.text("kernel");
+  const std::string_view symbol = kernel;
+  return recording.text("launch") == digest_of(launch) && !symbols_named(launch.kernel, {&symbol, 1}).empty();
+}
+
 }  // namespace
 
 fs::path recording_of(const fs::path& case_file) { return fs::path(case_file).replace_extension(kSuffix); }
@@ -157,12 +168,13 @@ void write_recording(const fs::path& path, const Launch& launch, const Outcome& 
   write_file(path, text);
 }
 
+bool Recording::is_of(const Launch& launch) const { return was_made_from(open_recording(path_), launch); }
+
 Outcome Recording::run(const Launch& launch) {
-  const TomlFile file(path_, kRecordingFormat,
-                      {"kernel", "launch", "device", "fault", "printed", "buffers", "globals"});
+  const TomlFile file = open_recording(path_);
   if (file.find("launch") == nullptr)
     throw BadInput(fmt::format("{}: this is not a whole recording; record it again", path_.string()));
-  if (file.text("launch") != digest_of(launch) || (!launch.kernel.empty() && file.text("kernel") != launch.kernel)) {
+  if (!was_made_from(file, launch)) {
     throw BadInput(fmt::format("{}: the case has changed since this was recorded; record it again", path_.string()));
   }
   require_known_names(file, "globals", launch.globals);

@@ -23,6 +23,8 @@ class Recording final : public Device {
   explicit Recording(std::filesystem::path path) : path_(std::move(path)) {}
   /// Throws BadInput if the recording is damaged, or was made from another launch.
   Outcome run(const Launch& launch) override;
+  /// Whether it was made from this launch. Throws BadInput if it is damaged.
+  bool is_of(const Launch& launch) const;
 
  private:
   std::filesystem::path path_;

@@ -4,9 +4,12 @@
 // rules below them one at a time, so that no more than one statement's tree and tokens are alive.
 grammar Ptx;
 
+// `call` is a name too, so parser.cpp gives it this type only where a mnemonic stands.
+tokens { CALL }
+
 module
     : ( version | target | addressSize | sourceFile | pragma | alias | section | variables
-      | functionHead (body | ';')
+      | functionHead (body | ';')?
       )* EOF
     ;
 
@@ -20,8 +23,9 @@ pragma      : PRAGMA STRING (',' STRING)* ';' ;
 alias       : ALIAS NAME ',' NAME ';' ;
 
 section      : SECTION DOT_WORD '{' sectionLine* '}' ;
-sectionLine  : NAME ':' | DOT_WORD sectionValue (',' sectionValue)* ;
-sectionValue : '-'? INTEGER | (NAME | DOT_WORD) ('+' INTEGER | '-' NAME)? ;
+sectionLine  : defined=NAME ':' | DOT_WORD (sectionValue (',' sectionValue)* | sectionLabel) ;
+sectionValue : '-'? INTEGER ;
+sectionLabel : (NAME | DOT_WORD) ('+' INTEGER)? | NAME '-' subtracted=NAME ;
 
 // Variables
 
@@ -50,7 +54,7 @@ symbolAddress : NAME ('(' NAME ')')? ('+' expression)? ;
 functionHead      : linkage? (ENTRY | FUNC) attributes? results=parameters? NAME inputs=parameters? functionDirective* ;
 parameters        : '(' (parameter (',' parameter)*)? ')' ;
 parameter         : alignment? space alignment? DOT_WORD DOT_WORD? pointee? (NAME | SINK) dimension* ;
-pointee           : PTR space? alignment? ;
+pointee           : PTR (space | DOT_WORD)? alignment? ;
 functionDirective : DOT_WORD (INTEGER (',' INTEGER)*)? | pragma ;
 
 body : '{' (statement | variables | body)* '}' ;
@@ -126,7 +130,6 @@ VERSION        : '.version' ;
 VISIBLE        : '.visible' ;
 WEAK           : '.weak' ;
 
-CALL    : 'call' '.uni'? ;
 WARP_SZ : 'WARP_SZ' ;
 SINK    : '_' ;
 

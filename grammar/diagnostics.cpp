@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 #include <utility>
 
 namespace ptxrun {
@@ -53,13 +54,24 @@ std::string to_string(const Diagnostic& diagnostic) {
 void Diagnostics::report(const Source& source, const SourceError& error) {
   if (full()) return;
   const auto [line, column] = source.position_of(error.where);
-  errors_.push_back({source.name(), line, column, error.message, error.hint, excerpt_of(source, error.where)});
+  errors_.push_back(
+      {source.name(), line, column, error.message, error.hint, excerpt_of(source, error.where), error.is_unknown_word});
 }
 
 void Diagnostics::sort_from(size_t first) {
   std::ranges::stable_sort(errors_.begin() + static_cast<ptrdiff_t>(first), errors_.end(), {},
                            [](const Diagnostic& error) { return std::pair(error.line, error.column); });
 }
+
+void Diagnostics::explain_unknown_words(size_t first, const std::string& hint, bool is_beyond_ptxrun) {
+  for (Diagnostic& error : std::span(errors_).subspan(first)) {
+    if (!error.is_unknown_word) continue;
+    error.hint += error.hint.empty() ? hint : fmt::format(" ({})", hint);
+    error.is_beyond_ptxrun = is_beyond_ptxrun;
+  }
+}
+
+bool InvalidPtx::is_beyond_ptxrun() const { return std::ranges::all_of(errors, &Diagnostic::is_beyond_ptxrun); }
 
 std::string Diagnostics::text() const {
   std::string text;

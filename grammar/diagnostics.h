@@ -18,6 +18,8 @@ struct Diagnostic {
   std::string message;
   std::string hint;
   std::string excerpt;  ///< The line, and a caret under the culprit.
+  bool is_unknown_word = false;
+  bool is_beyond_ptxrun = false;  ///< The file's version is later than any that is known, and may allow this.
 };
 
 /// "file:line:column: error: ...", the excerpt and the hint.
@@ -28,6 +30,7 @@ struct SourceError {
   std::string_view where;
   std::string message;
   std::string hint = {};
+  bool is_unknown_word = false;  ///< A later version of PTX might know it.
 };
 
 class Diagnostics {
@@ -38,6 +41,8 @@ class Diagnostics {
   void report(const Source& source, const SourceError& error);
   /// Orders the errors from number `first` on by position.
   void sort_from(size_t first);
+  /// Adds to the hints of the unknown words, from error number `first` on.
+  void explain_unknown_words(size_t first, const std::string& hint, bool is_beyond_ptxrun);
 
   bool empty() const { return errors_.empty(); }
   bool full() const { return errors_.size() >= kMaxErrors; }
@@ -53,6 +58,9 @@ struct InvalidPtx : std::runtime_error {
   explicit InvalidPtx(const Diagnostics& diagnostics)
       : runtime_error(diagnostics.text()), errors(diagnostics.errors()) {}
   std::vector<Diagnostic> errors;
+
+  /// Whether the PTX may well be valid, for a later ptxas.
+  bool is_beyond_ptxrun() const;
 };
 
 /// The candidate that `word` is most likely a misspelling of, or nothing.

@@ -34,7 +34,7 @@ class Outliner {
 
  private:
   bool advance() {
-    previous_ = std::exchange(token_, skimmer_.next());
+    if (!std::exchange(is_token_unread_, false)) previous_ = std::exchange(token_, skimmer_.next());
     return !token_.empty();
   }
   bool is_before_dot() const { return token_.end() != end_ && *token_.end() == '.'; }
@@ -52,16 +52,20 @@ class Outliner {
   void function() {
     const auto* const start = (is_one_of(previous_, {".visible", ".weak", ".extern"}) ? previous_ : token_).begin();
     Outline::Function& function = outline_.functions.emplace_back();
+    function.is_kernel = token_ == ".entry";
     head(function);
     known_.insert(function.name);
     if (token_ == "{") body(function);
-    function.text = {start, token_.end()};
+    function.text = {start, (is_token_unread_ ? previous_ : token_).end()};
   }
 
   void head(Outline::Function& function) {
     int parentheses = 0;
     bool is_in_pragma = false;
     while (advance() && token_ != "{" && (token_ != ";" || std::exchange(is_in_pragma, false))) {
+      // A prototype's semicolon may be left out.
+      is_token_unread_ = parentheses == 0 && starts_module_item(token_);
+      if (is_token_unread_) return;
       parentheses += static_cast<int>(token_ == "(") - static_cast<int>(token_ == ")");
       is_in_pragma |= token_ == ".pragma";
       if (!function.name.empty()) continue;
@@ -73,7 +77,11 @@ class Outliner {
   void body(Outline::Function& function) {
     bool is_in_call = false;
     bool is_in_mnemonic = false;
+    bool may_be_call = false;
     for (int braces = 1; braces > 0 && advance();) {
+      // Anything may be named `call`, but only a guard or the mnemonic has one of these after it.
+      is_in_call |= may_be_call && (token_ == ".uni" || token_ == "(" || is_name(token_));
+      may_be_call = token_ == "call" && previous_ != "@" && previous_ != "!";
       is_in_mnemonic = is_name(token_) || (is_in_mnemonic && previous_.end() == token_.begin());
       switch (token_[0]) {
         case '{': ++braces; break;
@@ -83,7 +91,6 @@ class Outliner {
           function.has_static_variables |= !is_in_mnemonic && is_one_of(token_, {".global", ".const", ".tex"});
           break;
         default:
-          is_in_call |= token_ == "call";
           // A kernel may well be called `add`.
           if (!is_before_dot() && names_function())
             (is_in_call ? function.calls : function.takes_addresses).push_back(token_);
@@ -96,11 +103,25 @@ class Outliner {
   std::string_view::iterator end_;
   std::string_view token_;
   std::string_view previous_;
+  bool is_token_unread_ = false;
   std::unordered_set<std::string_view> known_;  ///< A function is declared before its first use.
 };
 
 }  // namespace
 
 Outline::Outline(std::string_view text) { Outliner(text, *this).module(); }
+
+bool starts_module_item(std::string_view token) {
+  return is_one_of(token, {".visible", ".extern", ".weak", ".common", ".func", ".entry", ".global", ".const", ".shared",
+                           ".local", ".reg", ".tex", ".align", ".file", ".section", ".alias"});
+}
+
+bool has_pointer_into(std::string_view text, std::string_view space) {
+  for (size_t at = text.find(".ptr"); at != std::string_view::npos; at = text.find(".ptr", at + 1)) {
+    Skimmer skimmer(text.substr(at));
+    if (skimmer.next() == ".ptr" && skimmer.next() == space) return true;
+  }
+  return false;
+}
 
 }  // namespace ptxrun::syntax

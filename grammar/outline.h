@@ -12,6 +12,7 @@ struct Outline {
   struct Function {
     std::string_view name;
     std::string_view text;
+    bool is_kernel = false;
     bool has_static_variables = false;
     bool has_several_results = false;
     std::vector<std::string_view> calls;
@@ -25,5 +26,11 @@ struct Outline {
   std::vector<std::string_view> sections;       ///< What stands between the braces of each.
   bool has_ranges_outside = false;              ///< As in `.global .u32 v<4>`.
 };
+
+/// Whether a declaration outside functions can begin with this token, and a function's head cannot go on with it.
+bool starts_module_item(std::string_view token);
+
+/// Whether some parameter is a `.ptr` into `space`, which is like ".const".
+bool has_pointer_into(std::string_view text, std::string_view space);
 
 }  // namespace ptxrun::syntax

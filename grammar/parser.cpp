@@ -6,6 +6,7 @@
 
 #include "PtxLexer.h"
 #include "PtxParser.h"
+#include "grammar/outline.h"
 #include "grammar/streams.h"
 #include "grammar/syntax_hints.h"
 #include "grammar/tree_builder.h"
@@ -130,6 +131,7 @@ class Driver {
       } else if (starts_variable()) {
         if (!attempt([&] { variables(body); })) module_.lost_declarations = true;
       } else {
+        mark_call();
         attempt([&] { body.push_back(build_.statement(parser_.statement())); });
       }
     }
@@ -214,6 +216,14 @@ class Driver {
     }
   }
 
+  /// Gives a statement's mnemonic the type CALL, if it is a call's.
+  void mark_call() {
+    const ssize_t at = build_.text(tokens_.LT(1)) != "@" ? 1 : build_.text(tokens_.LT(2)) != "!" ? 3 : 4;
+    const std::string_view word = build_.text(tokens_.LT(at));
+    if ((word == "call" || word.starts_with("call.")) && build_.text(tokens_.LT(at + 1)) != ":")
+      static_cast<antlr4::WritableToken*>(tokens_.LT(at))->setType(PtxParser::CALL);
+  }
+
   bool starts_variable(ssize_t ahead = 1) {
     switch (next(ahead)) {
       case PtxLexer::REG:
@@ -249,24 +259,40 @@ class Driver {
         break;
       }
       case PtxLexer::SECTION: section(); break;
-      default: function();
+      default:
+        if (next() == PtxLexer::NAME && build_.text(tokens_.LT(2)) == ":") return stray_label();
+        function();
     }
+  }
+
+  void stray_label() {
+    const std::string_view name = build_.text(tokens_.LT(1));
+    tokens_.consume();
+    tokens_.consume();
+    throw explain_stray_label(source_.text(), name);
   }
 
   void section() {
     expect(PtxLexer::SECTION);
     expect(PtxLexer::DOT_WORD);
-    module_.items.emplace_back(Section{last_text()});
+    Section section{last_text()};
     expect(PtxLexer::OPEN_BRACE);
     while (!accept(PtxLexer::CLOSE_BRACE)) {
       forget();
-      parser_.sectionLine();
+      try {
+        build_.add_section_line(parser_.sectionLine(), section);
+      } catch (const SourceError& error) {
+        diagnostics_.report(source_, error);
+      }
     }
+    module_.items.emplace_back(std::move(section));
   }
 
   void function() {
     Function function = build_.function_head(parser_.functionHead());
-    if (!accept(PtxLexer::SEMICOLON)) {
+    // A prototype's semicolon may be left out.
+    const bool is_over = !function.is_kernel && (next() == kEnd || starts_module_item(build_.text(tokens_.LT(1))));
+    if (!is_over && !accept(PtxLexer::SEMICOLON)) {
       expect(PtxLexer::OPEN_BRACE);
       const std::string_view opening = last_text();
       in_function_ = true;

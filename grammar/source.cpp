@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "support/files.h"
 #include "support/text.h"
 
 namespace ptxrun {
 
 Source::Source(std::string name, std::string text) : name_(std::move(name)), text_(std::move(text)) {
   text_ = without_file_marks(text_);
+  use_line_feeds(text_);
   line_starts_.push_back(0);
   for (size_t at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1)) {
     line_starts_.push_back(at + 1);

@@ -77,6 +77,7 @@ struct Variable {
   std::string_view type;
   std::string_view name;
   std::string_view pointee;  ///< A kernel parameter's `.ptr` attribute.
+  std::string_view pointee_space;
   std::optional<uint64_t> alignment;
   std::optional<uint64_t> range;     ///< `name<range>`.
   std::vector<uint64_t> dimensions;  ///< Zero where the size is left out.
@@ -148,8 +149,14 @@ struct Alias {
   std::string_view name;
   std::string_view target;
 };
+/// Only what there is to check of debug information, which can be most of a file.
 struct Section {
   std::string_view name;
+  std::vector<std::string_view> labels = {};
+  // The first use of each of these, which older versions lack.
+  std::string_view label_plus_offset = {};
+  std::string_view label_difference = {};
+  std::string_view negative_number = {};
 };
 
 using Item = std::variant<Version, Target, AddressSize, SourceFile, Pragma, Alias, Section, Variable, Function>;

@@ -34,7 +34,8 @@ std::string hint_for(std::string_view before, std::string_view culprit) {
         "operands must be registers or constants, with no '{}': load values with ld, and store the result with st",
         culprit);
   }
-  if (culprit == "-" && !before.empty()) return "write a negative offset as '+-': [base+-4]";
+  if (culprit == "-" && !before.empty() && !contains(before, "+-") && !trim(before).ends_with('+'))
+    return "write a negative offset as '+-': [base+-4]";
   if (culprit == "#") return "ptxas has no preprocessor: run cpp over the file first";
   if (culprit == "%" || culprit.starts_with('"') || culprit == "\\") {
     return "this looks like part of an inline asm string; give the PTX that nvcc -ptx makes of it";
@@ -62,6 +63,15 @@ std::optional<SourceError> explain_foreign_file(std::string_view text) {
   return std::nullopt;
 }
 
+SourceError explain_stray_label(std::string_view text, std::string_view name) {
+  const bool is_debug_information = contains(text, ".debug_");
+  return {name, "a label must be inside a function or a .section",
+          is_debug_information
+              ? "this is debug information outside its section, as rustc -g writes it, and ptxas refuses "
+                "it too: build without -g (debug = false in Cargo's profile)"
+              : "look for a '}' too many before it"};
+}
+
 SourceError explain_unexpected(std::string_view before, std::string_view culprit,
                                const std::vector<std::string>& expected) {
   if (culprit.starts_with("/*")) return {culprit.substr(0, 2), "this comment is never closed"};
@@ -80,7 +90,7 @@ SourceError explain_unexpected(std::string_view before, std::string_view culprit
     std::ranges::transform(expected, described.begin(), describe_token);
     message += fmt::format("; expected {}", fmt::join(described, " or "));
   }
-  return {culprit, message, hint_for(before, culprit)};
+  return {culprit, message, hint_for(before, culprit), culprit.starts_with('.')};
 }
 
 }  // namespace ptxrun::syntax

@@ -1,9 +1,12 @@
 #include "grammar/tree_builder.h"
 
+#include <fmt/format.h>
+
 #include <bit>
 
 #include "grammar/constant.h"
 #include "grammar/diagnostics.h"
+#include "support/text.h"
 
 namespace ptxrun::syntax {
 namespace {
@@ -46,6 +49,8 @@ uint64_t TreeBuilder::integer(antlr4::tree::TerminalNode* node) const { return i
 std::string_view TreeBuilder::identifier(antlr4::tree::TerminalNode* node) const {
   const std::string_view name = text(node);
   if (name.find('.') != std::string_view::npos) throw SourceError{name, "a name cannot contain a dot"};
+  if (is_one_of(name, {"function_name", "inlined_at"}))
+    throw SourceError{name, "this is a keyword of .loc, not a name"};
   return name;
 }
 
@@ -222,6 +227,14 @@ std::vector<Variable> TreeBuilder::parameters(Parser::ParametersContext* context
     Variable& built = all.emplace_back(storage(parameter));
     built.name = identifier(parameter->NAME() != nullptr ? parameter->NAME() : parameter->SINK());
     built.pointee = text(parameter->pointee());
+    if (auto* pointee = parameter->pointee()) {
+      const std::string_view space = pointee->space() != nullptr ? text(pointee->space()) : text(pointee->DOT_WORD());
+      if (!is_one_of(space, {"", ".global", ".const", ".shared", ".local", ".texref", ".surfref", ".samplerref"}))
+        throw SourceError{space, fmt::format("a .ptr cannot point to {}", space)};
+      if (pointee->alignment() != nullptr && !std::has_single_bit(integer(pointee->alignment()->INTEGER())))
+        throw SourceError{text(pointee->alignment()), "alignment must be a power of two"};
+      built.pointee_space = space;
+    }
     built.dimensions = dimensions(parameter->dimension());
   }
   return all;
@@ -281,6 +294,27 @@ InitialItem TreeBuilder::initial_value(Parser::InitialValueContext* context) con
 SourceFile TreeBuilder::source_file(Parser::SourceFileContext* context) const {
   const std::string_view quoted = text(context->STRING());
   return {static_cast<uint32_t>(integer(context->INTEGER(0))), quoted.substr(1, quoted.size() - 2)};
+}
+
+void TreeBuilder::add_section_line(Parser::SectionLineContext* context, Section& section) const {
+  if (context->defined != nullptr) return section.labels.push_back(identifier(context->NAME()));
+  const auto note = [](std::string_view& first, std::string_view use) { first = first.empty() ? use : first; };
+  const std::string_view type = text(context->DOT_WORD());
+  if (!is_one_of(type, {".b8", ".b16", ".b32", ".b64"}))
+    throw SourceError{type, "data in a section is .b8, .b16, .b32 or .b64"};
+  const uint32_t bits = parse_number<uint32_t>(type.substr(2)).value();
+  if (auto* label = context->sectionLabel()) {
+    if (bits < 32) throw SourceError{type, "a label needs .b32 or .b64"};
+    if (label->INTEGER() != nullptr) note(section.label_plus_offset, text(label));
+    if (label->subtracted != nullptr) note(section.label_difference, text(label));
+  }
+  for (auto* value : context->sectionValue()) {
+    const bool is_negative = text(value).starts_with('-');
+    if (is_negative) note(section.negative_number, text(value));
+    // ptxas cuts a positive .b32 down with no complaint.
+    const uint64_t most = is_negative ? uint64_t{1} << (bits - 1) : bits < 32 ? (1U << bits) - 1 : UINT64_MAX;
+    if (integer(value->INTEGER()) > most) throw SourceError{text(value), fmt::format("this does not fit in {}", type)};
+  }
 }
 
 }  // namespace ptxrun::syntax

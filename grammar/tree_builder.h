@@ -29,6 +29,7 @@ class TreeBuilder {
   Variable declarator(Variable head, Parser::DeclaratorContext* context) const;
   InitialItem initial_value(Parser::InitialValueContext* context) const;
   SourceFile source_file(Parser::SourceFileContext* context) const;
+  void add_section_line(Parser::SectionLineContext* context, Section& section) const;
 
  private:
   uint64_t integer(antlr4::tree::TerminalNode* node) const;

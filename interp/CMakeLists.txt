@@ -8,3 +8,4 @@ add_subdirectory(observe)
 add_subdirectory(sanitize)
 
 ptxrun_layer(interpreter USES ops sanitize launch)
+set_source_files_properties(checked_files.cpp PROPERTIES COMPILE_DEFINITIONS PTXRUN_VERSION="${PROJECT_VERSION}")

@@ -1,40 +1,54 @@
 #include "interp/interpreter.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "interp/compile.h"
 #include "interp/globals.h"
+#include "interp/kernel_arguments.h"
 #include "interp/loaded_program.h"
 #include "launch/addresses.h"
 #include "support/errors.h"
+#include "support/source_names.h"
 
 namespace ptxrun {
 namespace {
 
 const ir::Function& find_kernel(const ir::Program& program, std::string_view name) {
   if (const ir::Function* named = program.function_named(name); named != nullptr && named->is_kernel) return *named;
-  std::vector<std::string_view> names;
   const std::vector<const ir::Function*> kernels = program.kernels();
-  for (const ir::Function* kernel : kernels) {
-    if (kernel->name == name || (name.empty() && kernels.size() == 1)) return *kernel;
-    names.push_back(kernel->name);
-  }
   if (kernels.empty()) throw BadInput("there is no kernel (.entry); 'ptxrun call' runs a .func");
-  throw BadInput(
-      fmt::format("{}; the kernels are: {}",
-                  name.empty() ? "choose a kernel with --kernel" : fmt::format("there is no kernel '{}'", name),
-                  fmt::join(names, ", ")));
+  std::vector<std::string_view> names(kernels.size());
+  std::ranges::transform(kernels, names.begin(), &ir::Function::name);
+  return **std::ranges::find(kernels, choose_symbol(name, names, "kernel"), &ir::Function::name);
+}
+
+void check_argument_types(const Launch& launch, const ir::Program& program) {
+  const std::vector<ir::Parameter>& parameters = find_kernel(program, launch.kernel).signature.inputs;
+  // A wrong count or size is the plainer mistake, and check_launch() reports it.
+  for (size_t i = 0; i < parameters.size() && parameters.size() == launch.arguments.size(); ++i) {
+    if (launch.arguments[i].bytes.size() == parameters[i].size)
+      check_argument_type(launch.arguments[i], parameters[i], i + 1);
+  }
+}
+
+std::shared_ptr<const ir::Program> program_for(const Launch& launch) {
+  std::shared_ptr<const ir::Program> program = compile_with_cache(launch.files);
+  check_argument_types(launch, *program);
+  return program;
 }
 
 /// A launch's buffers and objects, in the interpreter's memory.
 class Uploads {
  public:
-  Uploads(const Launch& launch, machine::GlobalMemory& memory) : launch_(launch), memory_(memory) {
+  Uploads(const Launch& launch, std::span<Buffer> own, machine::GlobalMemory& memory)
+      : launch_(launch), own_(own), memory_(memory) {
     for (const Buffer& buffer : launch.buffers) {
-      addresses_.push_back(buffer.variable.empty() ? upload(buffer.data, fmt::format("buffer '{}'", buffer.name)) : 0);
+      const std::string label = fmt::format("buffer '{}'", buffer.name);
+      addresses_.push_back(is_in_place(addresses_.size()) ? map(own[addresses_.size()].data, label)
+                           : buffer.variable.empty()      ? upload(buffer.data, label)
+                                                          : 0);
       if (buffer.is_undefined) memory.mark_undefined(addresses_.back());
     }
   }
@@ -47,7 +61,8 @@ class Uploads {
     for (size_t i = 0; i < addresses_.size(); ++i) {
       const Buffer& buffer = launch_.buffers[i];
       if (!Placement::is_special(buffer)) continue;
-      std::ranges::copy(placement.contents_of(i, maker()), bytes_of(i).begin());
+      if (!buffer.variable.empty()) std::ranges::copy(buffer.data, bytes_of(i).begin());
+      placement.fill_in(i, bytes_of(i), maker());
       for (const Pointer& pointer : buffer.pointers)
         memory_.mark_written(addresses_[i] + pointer.offset, sizeof(uint64_t));
       for (const auto& [offset, object] : buffer.objects) memory_.mark_written(addresses_[i] + offset, size_of(object));
@@ -68,12 +83,25 @@ class Uploads {
   std::vector<Bytes> download() const {
     std::vector<Bytes> buffers;
     buffers.reserve(addresses_.size());
-    for (size_t i = 0; i < addresses_.size(); ++i) buffers.emplace_back(bytes_of(i).begin(), bytes_of(i).end());
+    for (size_t i = 0; i < addresses_.size(); ++i)
+      buffers.push_back(is_in_place(i) ? std::move(own_[i].data) : Bytes(bytes_of(i).begin(), bytes_of(i).end()));
     for (const auto& [buffer, array] : surfaces_) std::ranges::copy(array, buffers[buffer].begin());
     return buffers;
   }
 
  private:
+  bool is_in_place(size_t buffer) const {
+    return !own_.empty() && own_[buffer].variable.empty() && !own_[buffer].data.empty();
+  }
+
+  uint64_t map(Bytes& data, const std::string& label) {
+    const std::optional<uint64_t> address = memory_.reserve(data.size(), 1);
+    if (!address) throw OutOfDeviceMemory(fmt::format("out of memory: there are no addresses left for {}", label));
+    const std::shared_ptr<std::byte> borrowed(std::shared_ptr<void>(), data.data());
+    memory_.map(*address, borrowed, data.size(), machine::GlobalMemory::Kind::kBuffer, label);
+    return *address;
+  }
+
   std::span<std::byte> bytes_of(size_t buffer) const {
     return {memory_.region_near(addresses_[buffer]).at(addresses_[buffer]), launch_.buffers[buffer].data.size()};
   }
@@ -111,6 +139,7 @@ class Uploads {
   }
 
   const Launch& launch_;
+  std::span<Buffer> own_;
   machine::GlobalMemory& memory_;
   std::deque<machine::OwnedAllocation> allocations_;
   std::vector<uint64_t> addresses_;                                      ///< Of the buffers.
@@ -139,12 +168,19 @@ KernelCall call_of(const Launch& launch, std::span<const Bytes> arguments) {
 
 }  // namespace
 
-Outcome Interpreter::run(const Launch& launch) { return run(launch, compile_on_demand(launch.files)); }
+Outcome Interpreter::run(const Launch& launch) { return run(launch, program_for(launch)); }
+
+Outcome Interpreter::run_in_place(Launch& launch) const { return run(launch, program_for(launch), launch.buffers); }
 
 Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program) const {
+  return run(launch, std::move(program), {});
+}
+
+Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program,
+                         std::span<Buffer> own) const {
   machine::GlobalMemory memory{machine::Variation(options_.lowering.variation)};
   if (launch.portable_addresses) memory.use_unlikely_addresses();
-  Uploads uploads(launch, memory);
+  Uploads uploads(launch, own, memory);
   ops::Options lowering = options_.lowering;
   lowering.observed = !options_.observers.empty();
   LoadedProgram loaded(std::move(program), memory, lowering);
@@ -152,13 +188,17 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
   const Placement placement = uploads.complete(loaded.image());
   uploads.bind(loaded.image());
   Outcome outcome{.device = "interpreter"};
-  const std::vector<Bytes> arguments = uploads.arguments();
+  std::vector<Bytes> arguments = uploads.arguments();
   KernelCall call = call_of(launch, arguments);
   call.print = [&](std::string_view text) { outcome.printed += text; };
   call.max_steps = options_.max_steps;
   call.observers = options_.observers;
   try {
-    loaded.launch(find_kernel(loaded.program(), launch.kernel), call);
+    const ir::Function& kernel = find_kernel(loaded.program(), launch.kernel);
+    if (std::ranges::count(kernel.signature.inputs, isa::Space::kShared, &ir::Parameter::pointee) != 0)
+      call.shared_bytes =
+          place_shared_pointers(launch, kernel, loaded.lowered(kernel).dynamic_shared_offset, arguments);
+    loaded.launch(kernel, call);
     outcome.buffers = uploads.download();
     outcome.globals = read_globals(launch.globals, loaded.image(), memory);
     placement.make_portable(outcome);
@@ -176,6 +216,7 @@ void verify(Launch& launch) {
   std::vector<Bytes> arguments(launch.arguments.size());
   std::ranges::transform(launch.arguments, arguments.begin(), &Argument::bytes);
   check_launch(kernel, call_of(launch, arguments));
+  check_argument_types(launch, *program);
   check_bindings(*program, launch);
   launch.kernel = kernel.name;
   launch.globals = globals_of(*program);

@@ -25,10 +25,15 @@ class Interpreter final : public Device {
  public:
   explicit Interpreter(InterpreterOptions options = {}) : options_(std::move(options)) {}
   Outcome run(const Launch& launch) override;
+  /// With no copy of the buffers: the kernel works in the launch's own, which then move to the outcome.
+  Outcome run_in_place(Launch& launch) const;
   /// For several runs that parse once: `program` is `compile(launch.files)`.
   Outcome run(const Launch& launch, std::shared_ptr<const ir::Program> program) const;
 
  private:
+  /// `own` is empty, or the launch's buffers if the kernel is to work in them.
+  Outcome run(const Launch& launch, std::shared_ptr<const ir::Program> program, std::span<Buffer> own) const;
+
   InterpreterOptions options_;
 };
 

@@ -16,27 +16,45 @@ size_t size_of(const DeviceObject& object) {
   return map != nullptr && !map->by_address ? isa::TensorMap::kBytes : sizeof(uint64_t);
 }
 
-Bytes Placement::contents_of(size_t buffer, const std::function<Bytes(const DeviceObject&)>& make) {
-  Bytes contents = launch_.buffers[buffer].data;
+Placement::Placement(const Launch& launch, std::vector<uint64_t> addresses)
+    : launch_(launch), addresses_(std::move(addresses)) {
+  if (!launch.portable_addresses) return;
+  for (size_t i = 0; i < addresses_.size(); ++i) by_address_[addresses_[i]] = {i, launch.buffers[i].data.size()};
+  for (const std::vector<Buffer>* list : {&launch.buffers, &launch.globals}) {
+    for (const Buffer& buffer : *list) {
+      for (size_t at = 0; at + sizeof(uint64_t) <= buffer.data.size(); at += sizeof(uint64_t)) {
+        const auto word = load_as<uint64_t>(&buffer.data[at]);
+        if (portable_form_of(word)) lookalikes_[{&buffer, at}] = word;
+      }
+    }
+  }
+}
+
+std::optional<uint64_t> Placement::portable_form_of(uint64_t word) const {
+  if (by_address_.empty() || word < by_address_.begin()->first) return std::nullopt;
+  const auto& [start, buffer] = *std::prev(by_address_.upper_bound(word));
+  if (word - start > buffer.second) return std::nullopt;
+  return portable_address(buffer.first, static_cast<int64_t>(word - start));
+}
+
+void Placement::fill_in(size_t buffer, std::span<std::byte> contents,
+                        const std::function<Bytes(const DeviceObject&)>& make) {
   for (const Pointer& pointer : launch_.buffers[buffer].pointers)
     store_as(&contents[pointer.offset], target_of(pointer));
   for (const auto& [offset, object] : launch_.buffers[buffer].objects) {
-    made_.push_back({buffer, offset, make(object)});
-    std::ranges::copy(made_.back().bytes, &contents[offset]);
+    const std::span<std::byte> place = contents.subspan(offset, size_of(object));
+    made_.push_back({buffer, offset, make(object), {place.begin(), place.end()}});
+    std::ranges::copy(made_.back().bytes, place.begin());
   }
-  return contents;
 }
 
 void Placement::make_portable(Outcome& outcome) const {
   if (!launch_.portable_addresses) return;
-  for (const auto& [buffer, offset, bytes] : made_) {
+  for (const auto& [buffer, offset, bytes, replaced] : made_) {
     const auto place = std::span(outcome.buffers[buffer]).subspan(offset, bytes.size());
-    if (std::ranges::equal(place, bytes))
-      std::copy_n(&launch_.buffers[buffer].data[offset], bytes.size(), place.begin());
+    if (std::ranges::equal(place, bytes)) std::ranges::copy(replaced, place.begin());
   }
 
-  std::map<uint64_t, size_t> by_address;
-  for (size_t i = 0; i < addresses_.size(); ++i) by_address[addresses_[i]] = i;
   const auto convert = [&](const Buffer& before, Bytes& after) {
     // These may be unaligned, or point outside their buffers.
     for (const Pointer& pointer : before.pointers) {
@@ -45,12 +63,10 @@ void Placement::make_portable(Outcome& outcome) const {
     }
     for (size_t at = 0; at + sizeof(uint64_t) <= after.size(); at += sizeof(uint64_t)) {
       const auto word = load_as<uint64_t>(&after[at]);
-      if (word == load_as<uint64_t>(&before.data[at])) continue;
-      const auto next = by_address.upper_bound(word);
-      if (next == by_address.begin()) continue;
-      const auto [start, buffer] = *std::prev(next);
-      if (word - start <= launch_.buffers[buffer].data.size())
-        store_as(&after[at], portable_address(buffer, static_cast<int64_t>(word - start)));
+      const std::optional<uint64_t> portable = portable_form_of(word);
+      if (!portable) continue;
+      const auto initial = lookalikes_.find({&before, at});
+      if (initial == lookalikes_.end() || initial->second != word) store_as(&after[at], *portable);
     }
   };
   for (size_t i = 0; i < outcome.buffers.size(); ++i) convert(launch_.buffers[i], outcome.buffers[i]);

@@ -6,12 +6,11 @@
 #include <utility>
 
 #include "launch/addresses.h"
-#include "launch/npy.h"
+#include "launch/array_files.h"
 #include "launch/tensor_map_argument.h"
 #include "launch/texture_argument.h"
 #include "launch/values.h"
 #include "support/errors.h"
-#include "support/files.h"
 #include "support/text.h"
 
 namespace ptxrun {
@@ -19,7 +18,6 @@ namespace {
 
 using isa::Type;
 
-constexpr uint64_t kMaxBufferBytes = uint64_t{80} << 30;
 constexpr size_t kMaxStructureDepth = 32;
 
 Bytes listed_values(Type type, std::string_view list) {
@@ -29,21 +27,13 @@ Bytes listed_values(Type type, std::string_view list) {
   return data;
 }
 
-Bytes file_values(Type type, const std::filesystem::path& path, std::optional<uint64_t> count) {
-  // Enough to say what is wrong with a file of another type or size, and an end to /dev/zero.
-  constexpr uint64_t kSlack = uint64_t{1} << 30;
-  const std::string content = read_file(path, kSlack + (count ? *count * isa::bytes_of(type) : kMaxBufferBytes));
-  try {
-    if (is_npy(content)) return decode_npy(content, type);
-    if (extension_of(path) == ".npy") throw BadInput("it is not a .npy file");
-    if (content.size() % isa::bytes_of(type) != 0) {
-      throw BadInput(
-          fmt::format("its {} bytes are not a whole number of {} values", content.size(), isa::name_of(type)));
-    }
-    return {as_bytes(content).begin(), as_bytes(content).end()};
-  } catch (const BadInput& error) {
-    throw BadInput(fmt::format("{}: {}", path.string(), error.what()));
-  }
+/// `@FILE`, `raw@FILE` or a list.
+Array given_values(std::string_view contents, const std::filesystem::path& folder, ArrayRequest request) {
+  if (contents.starts_with(kRawFile)) return read_raw_array(folder / contents.substr(kRawFile.size()), request);
+  if (!contents.starts_with('@')) return {listed_values(request.type, contents)};
+  const auto [file, member] = split_member(contents.substr(1));
+  request.member = member;
+  return read_array(folder / file, request);
 }
 
 /// Splits at the commas that begin a new member; the others separate one member's values.
@@ -122,7 +112,7 @@ ArgumentParser::Member ArgumentParser::parse(std::string_view text, std::string 
   const Type type = parse_type(trim(type_name));
   if (type_name.size() < head.size()) return buffer(std::move(name), type, trim(count), trim(contents));
   if (contents.empty()) throw BadInput("expected a value after the colon");
-  return {{listed_values(type, contents), {}}, isa::bytes_of(type)};
+  return {{listed_values(type, contents), {}, {}, type}, isa::bytes_of(type)};
 }
 
 ArgumentParser::Member ArgumentParser::pointer(std::string_view target) {
@@ -147,6 +137,7 @@ ArgumentParser::Member ArgumentParser::structure(std::string_view text, const st
       whole.value.objects.push_back({bytes.size() + offset, object});
     bytes.insert(bytes.end(), member.value.bytes.begin(), member.value.bytes.end());
     whole.alignment = std::max(whole.alignment, member.alignment);
+    whole.value.scalar_type = number == 1 ? member.value.scalar_type : std::nullopt;
   }
   bytes.resize(align_up(bytes.size(), whole.alignment));
   return whole;
@@ -199,25 +190,31 @@ size_t ArgumentParser::buffer_of(std::string_view text, const std::string& name,
 
 ArgumentParser::Member ArgumentParser::buffer(std::string name, Type type, std::string_view bracketed,
                                               std::string_view contents) {
-  const auto count = parse_number<uint64_t>(trim(split_once(bracketed, ']').first));
+  const auto [inside, after] = split_once(bracketed, ']');
+  if (!after.empty()) {
+    throw BadInput(fmt::format(
+        "unexpected '{}' after ']'; {}", after,
+        trim(after).starts_with('[') ? "a buffer has one count, of all its elements" : "contents follow a colon"));
+  }
+  const auto count = parse_number<uint64_t>(trim(inside));
   if (!bracketed.ends_with(']') || (!count && bracketed != "]")) throw BadInput("expected a count in the brackets");
   if (count > kMaxBufferBytes / isa::bytes_of(type)) throw BadInput("a buffer cannot be larger than 80 GiB");
   if (launch_.buffers.size() == kMostBuffers) throw BadInput("a launch has at most 2^20 buffers");
   if (!numbers_.emplace(name, launch_.buffers.size()).second)
     throw BadInput(fmt::format("there is already a buffer named '{}'", name));
 
-  Bytes data;
+  Array array;
   if (is_one_of(contents, {"", "zeros", "undefined", "iota", "random"})) {
     if (!count) throw BadInput("only a list of values or a file can leave out the count");
-    data = generated_values(type, *count, contents);
+    array.data = generated_values(type, *count, contents);
   } else {
-    data = contents.starts_with('@') ? file_values(type, context_.folder / contents.substr(1), count)
-                                     : listed_values(type, contents);
-    if (count && element_count(type, data) != *count) {
-      throw BadInput(fmt::format("expected {} values, but there are {}", *count, element_count(type, data)));
+    array = given_values(contents, context_.folder, {type, count, name});
+    if (count && element_count(type, array.data) != *count) {
+      throw BadInput(fmt::format("expected {} values, but there are {}", *count, element_count(type, array.data)));
     }
   }
-  launch_.buffers.push_back({std::move(name), type, std::move(data)});
+  launch_.buffers.push_back(
+      {.name = std::move(name), .type = type, .data = std::move(array.data), .shape = std::move(array.shape)});
   launch_.buffers.back().is_undefined = contents == "undefined";
   return {{Bytes(sizeof(uint64_t)), {{0, launch_.buffers.size() - 1}}}, sizeof(uint64_t)};
 }

@@ -5,7 +5,10 @@
 
 #include <algorithm>
 
+#include "launch/array_files.h"
+#include "launch/case_migration.h"
 #include "launch/inner_pointers.h"
+#include "launch/ptx_files.h"
 #include "launch/toml_file.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -15,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t kCaseFormat = 2;
+constexpr int64_t kCaseFormat = 3;
 
 std::string list_of(std::vector<std::string> texts) {
   for (std::string& text : texts) text = toml_string(text);
@@ -31,6 +34,17 @@ bool lists_memory(const Case& launch) {
 
 /// The lowest that will do, so that older releases read what they can.
 int64_t format_for(const Case& launch) {
+  const auto needs_format_3 = [](const std::string& argument) {
+    return contains(argument, kRawFile) ||
+           (!trim(argument).starts_with('@') &&
+            std::ranges::any_of(file_references_in(argument), [](std::string_view reference) {
+              const ArrayFormat format = array_format_of(split_member(reference).first);
+              return format != ArrayFormat::kRaw && format != ArrayFormat::kNpy && format != ArrayFormat::kUnsupported;
+            }));
+  };
+  for (const auto* list : {&launch.buffers, &launch.variables, &launch.arguments, &launch.pointers}) {
+    if (std::ranges::any_of(*list, needs_format_3)) return 3;
+  }
   const auto has_pointer = [](const std::string& argument) {
     return contains(with_files_renamed(argument, [](std::string_view) { return ""; }), "&");
   };
@@ -66,10 +80,12 @@ Case read_case(const fs::path& path) {
   launch.pointers = file.texts("pointers");
   if (launch.ptx.empty())
     throw BadInput(fmt::format("{}: a case needs its PTX, as in ptx = \"kernel.ptx\"", path.string()));
-  return launch;
+  if (file.number("format", INT64_MAX) >= 3) return launch;
+  return migrated(std::move(launch), file.find("format") != nullptr);
 }
 
-void write_case(const Case& launch, const fs::path& path, InputFiles inputs) {
+void write_case(const Case& launch, const fs::path& path, InputFiles inputs,
+                const std::function<void()>& write_companions) {
   const fs::path folder = fs::absolute(path).parent_path();
   size_t copies = 0;
   const auto refer_to = [&](std::string_view name) {
@@ -90,6 +106,7 @@ void write_case(const Case& launch, const fs::path& path, InputFiles inputs) {
       if (!fits_in_toml(text)) throw BadInput(fmt::format("a case cannot hold '{}', which is not UTF-8", text));
     }
   }
+  write_companions();
   write_file(path, to_toml(moved));
 }
 
@@ -117,7 +134,7 @@ Launch prepare(const Case& launch) {
     const fs::path path = launch.folder / name;
     files.push_back({path.string(), read_source_file(path)});
   }
-  return prepare(launch, std::move(files));
+  return prepare(launch, modules_for_kernel(std::move(files), launch.kernel));
 }
 
 Launch prepare(const Case& launch, std::vector<PtxFile> files) {

@@ -31,7 +31,10 @@ struct Case {
 Case read_case(const std::filesystem::path& path);
 
 enum class InputFiles : uint8_t { kReferTo, kCopy };
-void write_case(const Case& launch, const std::filesystem::path& path, InputFiles inputs);
+/// `write_companions` runs once the case is known to be storable, just before its own file appears.
+void write_case(
+    const Case& launch, const std::filesystem::path& path, InputFiles inputs,
+    const std::function<void()>& write_companions = [] {});
 /// The text of its file, with the names of other files as they are.
 std::string to_toml(const Case& launch);
 

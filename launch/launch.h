@@ -66,6 +66,12 @@ struct PlacedObject {
   DeviceObject object;
 };
 
+/// How a file arranges a buffer's elements.
+struct ArrayShape {
+  std::vector<uint64_t> extents;  ///< Outermost first.
+  bool is_row = false;            ///< As text, its one axis runs along a line.
+};
+
 struct Buffer {
   std::string name;
   isa::Type type = isa::Type::kB8;
@@ -76,6 +82,7 @@ struct Buffer {
   std::vector<Pointer> pointers = {};
   std::string variable = {};  ///< The .global or .const variable that it gives a value to, and lives in.
   std::vector<PlacedObject> objects = {};
+  std::optional<ArrayShape> shape = {};  ///< That of the file that it was read from.
 };
 
 /// The value of one kernel parameter.
@@ -86,6 +93,7 @@ struct Argument {
   Bytes bytes;
   std::vector<Pointer> pointers;
   std::vector<Object> objects = {};
+  std::optional<isa::Type> scalar_type = {};  ///< If it was written as TYPE:VALUE, and must suit its parameter's type.
 
   /// The bytes, given where each of the launch's buffers lies.
   Bytes with_addresses(std::span<const uint64_t> addresses) const {

@@ -71,14 +71,16 @@ Type parse_type(std::string_view name) {
   return *type;
 }
 
+bool is_one_float(Type type) { return float_format(type).has_value(); }
+
 Uint128 parse_value(Type type, std::string_view text) {
-  const std::string_view number = text.substr(text.starts_with('+') ? 1 : 0);
+  const std::string_view number = text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
   const auto format = float_format(type);
   const auto bits = number.starts_with("0x") || number.starts_with("0X") ? parse_hex(number.substr(2))
                     : format                                             ? parse_float(*format, number)
                                                                          : parse_integer(type, number);
   if (!bits || *bits > all_bits(type))
-    throw BadInput(fmt::format("'{}' is not a value of type {}", text, isa::name_of(type)));
+    throw BadInput(fmt::format("'{}' is not a value of type {}", text.substr(0, 80), isa::name_of(type)));
   return *bits;
 }
 

@@ -13,6 +13,9 @@ namespace ptxrun {
 /// A type of whole bytes, with or without its dot. Throws BadInput.
 isa::Type parse_type(std::string_view name);
 
+/// Whether its values are single floats, of any format.
+bool is_one_float(isa::Type type);
+
 /// Decimal, or `0x` bits; floats also take `0f`, `0d`, `inf` and `nan`. Throws BadInput.
 Uint128 parse_value(isa::Type type, std::string_view text);
 /// Bit-size and packed types come out in hexadecimal.

@@ -5,6 +5,7 @@
 #include "grammar/diagnostics.h"
 #include "interp/interpreter.h"
 #include "interp/sanitize/sanitizer.h"
+#include "launch/ptx_files.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -22,6 +23,7 @@ Launch launch_of(const Request& request) {
     const std::string name = text_of(source.name);
     launch.files.push_back({name, source.text.data != nullptr ? text_of(source.text) : read_source_file(name)});
   }
+  launch.files = modules_for_kernel(std::move(launch.files), launch.kernel);
   const std::span values(request.arguments, request.argument_count);
   for (const Value& value : values) {
     const auto* const first = static_cast<const std::byte*>(value.bytes.data);
@@ -45,12 +47,12 @@ Launch launch_of(const Request& request) {
 }
 
 std::pair<Status, std::string> answer_to(const Request& request) try {
-  const Launch launch = launch_of(request);
+  Launch launch = launch_of(request);
   const sanitize::Sanitizer sanitizer;
   InterpreterOptions options;
   if (request.config.max_steps != 0) options.max_steps = request.config.max_steps;
   if (request.config.sanitize) options.observers = sanitizer.observers();
-  const Outcome outcome = Interpreter(options).run(launch);
+  const Outcome outcome = Interpreter(options).run_in_place(launch);
 
   std::string findings;
   for (const sanitize::Report& report : sanitizer.reports.all()) findings += to_string(report);
@@ -62,7 +64,7 @@ std::pair<Status, std::string> answer_to(const Request& request) try {
   }
   return {Status::kFine, outcome.printed};
 } catch (const InvalidPtx& error) {
-  return {Status::kBadInput, error.what()};
+  return {error.is_beyond_ptxrun() ? Status::kCannotRunHere : Status::kBadInput, error.what()};
 } catch (const BadInput& error) {
   return {Status::kBadInput, error.what()};
 } catch (const std::exception& error) {

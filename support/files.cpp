@@ -1,8 +1,8 @@
 #include "support/files.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -10,6 +10,7 @@
 #include <iostream>
 
 #include "support/errors.h"
+#include "support/output_file.h"
 #include "support/text.h"
 
 namespace ptxrun {
@@ -18,14 +19,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string read_stream(std::istream& stream, const fs::path& path, size_t most) {
-  std::string content;
-  std::array<char, size_t{1} << 16> chunk;
-  while (stream.read(chunk.data(), chunk.size()).gcount() > 0) {
+template <class Content>
+Content read_stream(std::istream& stream, const fs::path& path, size_t most) {
+  Content content;
+  std::error_code has_no_size;
+  if (const uintmax_t size = fs::file_size(path, has_no_size); !has_no_size && size <= most) content.reserve(size);
+  std::array<typename Content::value_type, size_t{1} << 16> chunk;
+  while (stream.read(reinterpret_cast<char*>(chunk.data()), chunk.size()).gcount() > 0) {
     const auto size = static_cast<size_t>(stream.gcount());
     if (content.size() + size > most)
       throw BadInput(fmt::format("cannot read {}: it has more than {} GiB", path.string(), most >> 30));
-    content.append(chunk.data(), size);
+    content.insert(content.end(), chunk.data(), chunk.data() + size);
   }
   if (!stream.eof()) throw BadInput(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
   return content;
@@ -41,11 +45,20 @@ bool is_utf16(std::string_view text) {
 
 std::string read_file(const fs::path& path, size_t most) {
   if (path == "-") {
-    static const std::string kInput = read_stream(std::cin, path, most);
+    static const std::string kInput = read_stream<std::string>(std::cin, path, most);
     return kInput;
   }
   std::ifstream file(path, std::ios::binary);
-  return read_stream(file, path, most);
+  return read_stream<std::string>(file, path, most);
+}
+
+Bytes read_bytes(const fs::path& path, size_t most) {
+  if (path == "-") {
+    const std::string input = read_file(path, most);
+    return {as_bytes(input).begin(), as_bytes(input).end()};
+  }
+  std::ifstream file(path, std::ios::binary);
+  return read_stream<Bytes>(file, path, most);
 }
 
 std::string read_source_file(const fs::path& path) { return read_file(path, size_t{1} << 30); }
@@ -56,23 +69,28 @@ std::string read_text_file(const fs::path& path) {
   return std::string(without_file_marks(text));
 }
 
+std::string decoded_text(std::string_view content) try {
+  if (!is_utf16(content)) return std::string(without_file_marks(content));
+  if (content.size() % 2 != 0) throw BadInput("it is not text: it begins as UTF-16, but has an odd number of bytes");
+  std::u16string units(content.size() / 2, 0);
+  std::memcpy(units.data(), content.data(), content.size());
+  if (content[0] == '\xFE' || content[0] == 0) {
+    for (char16_t& unit : units) unit = __builtin_bswap16(unit);
+  }
+  // A path is the standard library's only converter that is not deprecated.
+  return std::string(without_file_marks(fs::path(units).native()));
+} catch (const fs::filesystem_error&) {
+  throw BadInput("it is not text: it begins as UTF-16, but does not go on so");
+}
+
+void use_line_feeds(std::string& text) {
+  if (!contains(trim(without_file_marks(text)), "\n")) std::ranges::replace(text, '\r', '\n');
+}
+
 void write_file(const fs::path& path, std::string_view content) {
-  // Renaming would replace a link and not its file. /dev/stdout is one, but its file is open and has to stay.
-  if (fs::is_symlink(path) && fs::is_regular_file(path) && !fs::absolute(path).string().starts_with("/dev/") &&
-      !fs::absolute(path).string().starts_with("/proc/"))
-    return write_file(fs::canonical(path), content);
-  const bool in_place = fs::is_symlink(path) || (fs::exists(path) && !fs::is_regular_file(path));
-  const fs::path draft = in_place ? path : fs::path(fmt::format("{}.{}.tmp", path.string(), getpid()));
-  std::ofstream file(draft, std::ios::binary);
-  std::error_code is_new;
-  if (const auto old = fs::status(path, is_new); !in_place && !is_new)
-    fs::permissions(draft, old.permissions(), is_new);
-  file << content;
-  file.close();
-  if (file && (in_place || std::rename(draft.c_str(), path.c_str()) == 0)) return;
-  const std::string reason = std::strerror(errno);
-  if (!in_place) std::remove(draft.c_str());
-  throw BadInput(fmt::format("cannot write {}: {}", path.string(), reason));
+  OutputFile file(path);
+  file.write(content);
+  file.commit();
 }
 
 std::string describe_failure(const fs::filesystem_error& error) {

@@ -23,6 +23,10 @@ std::string npy(std::string_view header, std::string_view data) {
          std::string(data);
 }
 
+Bytes npy_values(std::string_view file, isa::Type type) {
+  return decode_npy({as_bytes(file).begin(), as_bytes(file).end()}, type).data;
+}
+
 TEST(Arguments, ReadValuesOfEveryKind) {
   EXPECT_THAT(scalar("s32:-2147483648"), ElementsAre(0x8000'0000));
   EXPECT_THAT(scalar("n=f32:0.1"), ElementsAre(0x3DCC'CCCD));
@@ -41,9 +45,9 @@ TEST(Arguments, LayOutStructuresAsC) {
 }
 
 TEST(Arguments, RefuseWhatDoesNotFit) {
-  for (const char* text :
-       {"5", "int:5", "u8:256", "u32:-1", "s8:128", "u32:1.5", "f32:", "f32[2]:1", "f32[]", "f32[-1]", "f32[2",
-        "u8[99999999999999]", "pred:1", "{u32:1", "f32[2]:@missing.npy", "{a=u8[1],a=u8[1]}"}) {
+  for (const char* text : {"5", "int:5", "u8:256", "u32:-1", "s8:128", "u32:1.5", "f32:", "f32[2]:1", "f32[]",
+                           "f32[-1]", "f32[2", "f32[2][3]:iota", "f32[2]]", "f32[2]iota", "u8[99999999999999]",
+                           "pred:1", "{u32:1", "f32[2]:@missing.npy", "{a=u8[1],a=u8[1]}"}) {
     EXPECT_THROW(with_argument(text), BadInput) << text;
   }
 }
@@ -51,30 +55,46 @@ TEST(Arguments, RefuseWhatDoesNotFit) {
 TEST(Npy, ReadsAnyByteAndAxisOrder) {
   const std::string columns("\0\1\0\4\0\2\0\5\0\3\0\6", 12);
   EXPECT_THAT(
-      words_of(decode_npy(npy("{'descr': '>u2', 'fortran_order': True, 'shape': (2, 3), }", columns), isa::Type::kU16)),
+      words_of(npy_values(npy("{'descr': '>u2', 'fortran_order': True, 'shape': (2, 3), }", columns), isa::Type::kU16)),
       ElementsAre(0x0002'0001, 0x0004'0003, 0x0006'0005));
 }
 
 TEST(Npy, RefusesTheWrongTypeOrSize) {
   const std::string file = npy("{'descr': '<f4', 'fortran_order': False, 'shape': (1,), }", "abcd");
-  EXPECT_EQ(as_text(decode_npy(file, isa::Type::kB32)), "abcd");
-  EXPECT_THROW(decode_npy(file, isa::Type::kS32), BadInput);
+  EXPECT_EQ(as_text(npy_values(file, isa::Type::kB32)), "abcd");
+  EXPECT_THROW(npy_values(file, isa::Type::kS32), BadInput);
   for (size_t size = 0; size < file.size(); ++size)
-    EXPECT_THROW(decode_npy(file.substr(0, size), isa::Type::kF32), BadInput);
+    EXPECT_THROW(npy_values(file.substr(0, size), isa::Type::kF32), BadInput);
+}
+
+TEST(Npy, TakesOnlyBitsForAFormatThatNumpyLacks) {
+  const auto file = [](const std::string& dtype) {
+    return npy("{'descr': '" + dtype + "', 'fortran_order': False, 'shape': (1,), }", "ab");
+  };
+  for (const char* dtype : {"<u2", "<i2", "<V2", "|V2"})
+    EXPECT_EQ(as_text(npy_values(file(dtype), isa::Type::kBf16)), "ab");
+  EXPECT_THROW(npy_values(file("<f2"), isa::Type::kBf16), BadInput);
+  EXPECT_THROW(npy_values(file("<f2"), isa::Type::kE4m3x2), BadInput);
+}
+
+TEST(Npy, SwapsEachHalfOfABigEndianComplexNumber) {
+  EXPECT_EQ(as_text(npy_values(npy("{'descr': '>c8', 'fortran_order': False, 'shape': (1,), }", "abcdefgh"),
+                               isa::Type::kB64)),
+            "dcbahgfe");
 }
 
 TEST(Npy, RefusesAShapeThatTheDataLacks) {
   // The last wraps around to one element.
   for (const std::string shape : {"1099511627776,", "-1,", "99999999999999999999999,", "274177, 67280421310721"}) {
     const std::string file = npy("{'descr': '<f4', 'fortran_order': True, 'shape': (" + shape + "), }", "abcd");
-    EXPECT_THROW(decode_npy(file, isa::Type::kF32), BadInput) << shape;
+    EXPECT_THROW(npy_values(file, isa::Type::kF32), BadInput) << shape;
   }
 }
 
 TEST(Npy, WritesTheFormatOfNumpy) {
   std::string header = "{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }";
   header.resize(117, ' ');
-  EXPECT_EQ(encode_npy(as_bytes("abcd"), isa::Type::kS16), npy(header + '\n', "abcd"));
+  EXPECT_EQ(npy_header({"x", isa::Type::kS16, as_bytes("abcd"), {{2}}}), npy(header + '\n', ""));
 }
 
 }  // namespace

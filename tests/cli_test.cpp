@@ -1,35 +1,25 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <nlohmann/json.hpp>
 
 #include "support/files.h"
 #include "support/text.h"
+#include "tests/support/commands.h"
 #include "tests/support/kernels.h"
-#include "tests/support/shell.h"
 
 namespace ptxrun::testing {
 namespace {
 
 using ::testing::HasSubstr;
 
-class Cli : public ::testing::Test, public Scratch {
+class Cli : public CommandTest {
  protected:
   Cli() {
     write("k.ptx",
           kernel_with(
               "mad.wide.u32 out, t, 4, out; ld.global.u32 r0, [out]; add.u32 r0, r0, t; st.global.u32 [out], r0;"));
-  }
-
-  std::string output_of(const std::string& command) const {
-    const Finished finished = run(command);
-    EXPECT_EQ(finished.status, 0) << command << '\n' << finished.err;
-    return finished.out;
-  }
-
-  void expect_failure(const std::string& command, int status, const std::string& message) const {
-    const Finished finished = run(command);
-    EXPECT_EQ(finished.status, status) << command;
-    EXPECT_THAT(finished.out + finished.err, HasSubstr(message)) << command;
   }
 };
 
@@ -57,7 +47,7 @@ TEST_F(Cli, ExitsWithTheDocumentedStatus) {
   expect_failure("ptxrun run blackwell.ptx", 3,
                  ":2: not implemented: 'add.f32x2' is valid PTX for a GPU later than Hopper");
   write("typo.toml", "ptx = 'k.ptx'\nblocks = 4\n");
-  write("newer.toml", "format = 3\n");
+  write("newer.toml", "format = 4\n");
   expect_failure("ptxrun run k.ptx --block 2 --arg 'u32[1]'", 1, "out of bounds");
   expect_failure("ptxrun run k.ptx --arg 'u32[1]' --max-steps 2", 1, "step limit");
   expect_failure("ptxrun run k.ptx", 2, "k takes 1 arguments, not 0: (.u64 buffer)");
@@ -70,6 +60,54 @@ TEST_F(Cli, ExitsWithTheDocumentedStatus) {
   expect_failure("ptxrun check typo.toml", 2, "typo.toml:1:1: error:");
   expect_failure("ptxrun --bogus", 2, "--bogus");
   expect_failure("ptxrun run later.ptx --arg 'u32[1]'", 3, "later.ptx:7: not implemented: 'multimem.st.b32'");
+}
+
+TEST_F(Cli, TakesNumbersAsPeopleWriteThem) {
+  const std::string launch = "ptxrun run k.ptx --arg 'x=u32[2]' --print x ";
+  EXPECT_EQ(output_of(launch + "--block 2x1 --max-steps 1e9 --seed 2.5e3 --shared 0x10"), "x = [0, 1]\n");
+  EXPECT_EQ(output_of("PTXRUN_MAX_STEPS=1e9 " + launch), "x = [0, 0]\n");
+  for (const char* bad : {"--max-steps 0", "--max-steps 1.5", "--max-steps 1e30", "--seed -1", "--cores many"})
+    expect_failure(launch + bad, 2, "takes a whole number from");
+  expect_failure(launch + "--block '2*1'", 2, "16,16");
+  expect_failure("ptxrun diff k.ptx --timeout 0", 2, "seconds above 0");
+}
+
+TEST_F(Cli, RefusesAScalarOfAnotherKindThanItsParameter) {
+  write("kinds.ptx",
+        std::string(kHeader) +
+            ".func f(.reg .f32 a) {} .entry k(.param .f32 a, .param .u32 n, .param .b32 any, .param .f64 d) {}");
+  const auto launch = [](const char* command, const std::string& arguments) {
+    std::string line = fmt::format("ptxrun {} kinds.ptx", command);
+    for (const std::string_view argument : split(arguments, ' ')) line += fmt::format(" --arg '{}'", argument);
+    return line;
+  };
+  for (const char* fine : {"f32:2 s32:-4 f32:1 f64:1", "b32:0x40000000 b32:4 u32:1 b64:0"})
+    output_of(launch("run", fine));
+  for (const char* command : {"run", "diff", "record", "debug --batch"})
+    expect_failure(launch(command, "s32:2 u32:4 u32:1 f64:1"), 2, "argument 1 is s32, but parameter 'a' is .f32");
+  expect_failure(launch("run", "f32:2 f32:4 u32:1 f64:1"), 2, "argument 2 is f32, but parameter 'n' is .u32");
+  expect_failure(launch("run", "f32:2 u32:4 u32:1 f64[1]"), 2, "argument 4 is a buffer's address");
+  expect_failure(launch("run", "f32:2 u32:4 u32:1 f32:1,2"), 2, "argument 4 is f32");
+  expect_failure("ptxrun call kinds.ptx f u32:2", 2, "argument 1 is u32");
+}
+
+TEST_F(Cli, KeepsResultsOutOfOtherFilesWhenStandardOutputIsClosed) {
+  expect_failure("ptxrun run k.ptx --arg 'x=u32[1]' --print x --trace-file trace.txt >&-", 2, "standard output");
+  EXPECT_THAT(read("trace.txt"), ::testing::Not(HasSubstr("x = ")));
+}
+
+TEST_F(Cli, HoldsOneCopyOfEachBuffer) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "the sanitizer has memory of its own";
+#endif
+  constexpr int64_t kBufferKilobytes = 100'000;
+  output_of(
+      "ptxrun run k.ptx --arg 'x=u32[25600000]' --save x=x.npy && ptxrun run k.ptx --arg 'x=u32[]:@x.npy' --save "
+      "x=x.bin");
+  rusage usage{};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  EXPECT_GT(usage.ru_maxrss, kBufferKilobytes);
+  EXPECT_LT(usage.ru_maxrss, kBufferKilobytes * 3 / 2);
 }
 
 TEST_F(Cli, WritesJsonForResultsAndErrors) {

@@ -1,11 +1,13 @@
-// Damaged object files, fatbins and cubins, from those that nvcc made of programs/packaging.cu.
+// Object files, fatbins and cubins. The damaged ones come from those that nvcc made of programs/packaging.cu.
 #include <cuda.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <random>
 
 #include "support/elf.h"
 #include "support/files.h"
+#include "tests/support/fatbins.h"
+#include "tests/support/kernels.h"
 
 namespace ptxrun::testing {
 namespace {
@@ -66,6 +68,39 @@ TEST_P(DamagedImage, IsReadOrRefusedWithAReasonIfAByteChanges) {
     EXPECT_TRUE(result == CUDA_ERROR_INVALID_IMAGE || result == CUDA_ERROR_INVALID_PTX) << at << ": " << result;
     EXPECT_NE(log_.front(), '\0') << at;
   }
+}
+
+/// What loading the image writes to standard error.
+std::string said_of(const std::string& image, CUresult expected) {
+  CUcontext context = nullptr;
+  CUmodule module = nullptr;
+  EXPECT_EQ(cuInit(0), CUDA_SUCCESS);
+  EXPECT_EQ(cuCtxCreate(&context, nullptr, 0, 0), CUDA_SUCCESS);
+  ::testing::internal::CaptureStderr();
+  const CUresult result = cuModuleLoadData(&module, image.data());
+  const std::string said = ::testing::internal::GetCapturedStderr();
+  EXPECT_EQ(result, expected) << said;
+  cuCtxDestroy(context);
+  return said;
+}
+
+TEST(Fatbins, SayOnceThatTheirPtxIsOlderThanTheCodeThatAGpuWouldRun) {
+  const std::string old_ptx = ".version 8.0 .target sm_72 .address_size 64 .entry k() { ret; }";
+  const std::string stale = fatbin_of({{kPtxEntry, 72, old_ptx}, {kCubinEntry, 90, bare_cubin()}});
+  EXPECT_THAT(said_of(stale, CUDA_SUCCESS),
+              ::testing::ContainsRegex("machine code for sm_90.*PTX is for sm_72, which is older"));
+  EXPECT_EQ(said_of(stale, CUDA_SUCCESS), "");
+  // A Hopper GPU would compile the PTX of the first, and has the same code in the second.
+  EXPECT_EQ(
+      said_of(fatbin_of({{kPtxEntry, 72, old_ptx}, {kCubinEntry, 80, bare_cubin()}, {kCubinEntry, 100, bare_cubin()}}),
+              CUDA_SUCCESS),
+      "");
+  EXPECT_EQ(said_of(fatbin_of({{kPtxEntry, 90, kernel_with("")}, {kCubinEntry, 90, bare_cubin()}}), CUDA_SUCCESS), "");
+}
+
+TEST(Fatbins, WithNoPtxDoNotAdviseTheArchitectureThatTheyHave) {
+  for (const std::string& image : {fatbin_of({{kCubinEntry, 90, bare_cubin()}}), bare_cubin()})
+    EXPECT_THAT(said_of(image, CUDA_ERROR_NO_BINARY_FOR_GPU), ::testing::Not(::testing::HasSubstr("-arch=sm_90")));
 }
 
 }  // namespace

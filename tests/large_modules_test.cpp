@@ -4,7 +4,9 @@
 #include <gmock/gmock.h>
 
 #include "interp/compile.h"
+#include "tests/support/fatbins.h"
 #include "tests/support/kernels.h"
+#include "tests/support/shell.h"
 
 namespace ptxrun::testing {
 namespace {
@@ -20,7 +22,9 @@ Launch large_launch(std::string_view body, std::string_view functions) {
   return launch;
 }
 
-uint32_t large_result(const Launch& launch) { return words_of(Interpreter().run(launch).buffers.at(0)).at(0); }
+uint32_t large_result(const Launch& launch) {
+  return words_of(Interpreter().run(launch, compile_on_demand(launch.files)).buffers.at(0)).at(0);
+}
 
 constexpr const char* kSeven = ".func (.reg .b32 n) seven() { mov.u32 n, 7; }\n";
 
@@ -91,13 +95,43 @@ TEST(LargeModules, AFileThatIsCutShortIsRefusedLikeASmallOne) {
   }
 }
 
-TEST(LargeModules, TheDriverRefusesAnInvalidKernelWhenItIsAskedFor) {
+TEST(LargeModules, PrototypesNeedNoSemicolonsAndAnythingMayBeNamedCall) {
+  EXPECT_EQ(large_result(large_launch("call (r0), call;", R"(.func (.reg .b32 n) call()
+    .func (.reg .b32 n) call() { mov.u32 n, 7; })")),
+            7);
+}
+
+TEST(LargeModules, RunChecksTheWholeFileAndRemembersOnlyThatOne) {
+  const Scratch scratch;
+  const std::string good = fmt::format("{}.entry other() {{ ret; }}\n//{:>1100000}\n", kernel_with(""), "");
+  scratch.write("good.ptx", good);
+  scratch.write("bad.ptx", std::string(good).replace(good.find("ret;"), 3, "bad"));
+  const auto status = [&](const char* file, const char* cache) {
+    return scratch.run(fmt::format("XDG_CACHE_HOME={} ptxrun run {} --kernel k --arg 'u32[1]'", cache, file)).status;
+  };
+  for (const char* cache : {"$PWD/cache", "$PWD/cache", "/dev/null/unwritable"}) {
+    EXPECT_EQ(status("good.ptx", cache), 0);
+    EXPECT_EQ(status("bad.ptx", cache), 2);
+  }
+  EXPECT_EQ(scratch.run("find cache -type f | wc -l").out, "1\n");
+}
+
+TEST(LargeModules, TheDriverChecksTextWholeAndAFatbinsKernelsWhenTheyAreAskedFor) {
   CUcontext context = nullptr;
   CUmodule module = nullptr;
   CUfunction function = nullptr;
   ASSERT_EQ(cuInit(0), CUDA_SUCCESS);
   ASSERT_EQ(cuCtxCreate(&context, nullptr, 0, 0), CUDA_SUCCESS);
-  ASSERT_EQ(cuModuleLoadData(&module, enlarged(kernel_with("")).c_str()), CUDA_SUCCESS);
+  const std::string text = enlarged(kernel_with(""));
+  EXPECT_EQ(cuModuleLoadData(&module, text.c_str()), CUDA_ERROR_INVALID_PTX);
+  // As on an H200, a library's error waits for its first use.
+  CUlibrary library = nullptr;
+  CUkernel kernel = nullptr;
+  ASSERT_EQ(cuLibraryLoadData(&library, text.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0), CUDA_SUCCESS);
+  EXPECT_EQ(cuLibraryGetKernel(&kernel, library, "k"), CUDA_ERROR_INVALID_PTX);
+  cuLibraryUnload(library);
+
+  ASSERT_EQ(cuModuleLoadData(&module, fatbin_of({{kPtxEntry, 90, text}}).data()), CUDA_SUCCESS);
   EXPECT_EQ(cuModuleGetFunction(&function, module, "k"), CUDA_SUCCESS);
   EXPECT_EQ(cuModuleGetFunction(&function, module, "absent"), CUDA_ERROR_NOT_FOUND);
   EXPECT_EQ(cuModuleGetFunction(&function, module, "broken"), CUDA_ERROR_INVALID_PTX);

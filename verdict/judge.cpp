@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
+#include "gpu/launch_needs.h"
 #include "interp/compile.h"
 #include "support/errors.h"
 #include "verdict/rounding.h"
@@ -99,6 +101,8 @@ class Hearing {
     if (const auto failure = driver_failure_in(actual)) return {*failure, actual.crash_site};
     if (fault && fault->kind == FaultKind::kStepLimit)
       return {actual.status == Status::kTimedOut ? kKernelHang : kStepLimit};
+    if (std::cmp_greater(std::ranges::count(judgement.expected.printed, '\n'), kMostPrintfCalls))
+      return {kNotImplemented, fmt::format("the GPU's printf buffer holds only {} lines", kMostPrintfCalls)};
     if (fault) return {kUndefined, std::string(name_of(fault->kind))};
     if (actual.finished()) return explain_results(actual, judgement.level);
     Excuse excuse = expectation(contracts_at(judgement.level)).excuse_failure();

@@ -1,15 +1,11 @@
 #include "dropin/capture/case_folder.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 
 #include "dropin/capture/kernel_names.h"
 #include "launch/spelling.h"
 #include "support/files.h"
+#include "support/output_file.h"
 
 namespace ptxrun::capture {
 namespace {
@@ -41,8 +37,13 @@ fs::path CaseFolder::add(const Snapshot& snapshot, std::string_view title) {
   for (const PtxFile& file : snapshot.launch.files) stored.ptx.push_back(store(file.text, ".ptx"));
   std::string text = comment(title);
   for (const std::string& warning : snapshot.warnings) text += comment("warning: " + warning);
-  fs::path path = claim_name(stored.kernel);
-  write_file(path, text + to_toml(stored));
+  const auto next_path = [&] {
+    return path_ / fmt::format("{:04}-{}.toml", ++last_number_, short_name_of(stored.kernel));
+  };
+  OutputFile file(path_ / "case.toml");
+  file.write(text + to_toml(stored));
+  fs::path path = next_path();
+  while (!file.commit_if_new(path)) path = next_path();
   return path;
 }
 
@@ -50,17 +51,6 @@ std::string CaseFolder::store(std::string_view content, const fs::path& extensio
   std::string name = fmt::format("data/{:016x}{}", std::hash<std::string_view>()(content), extension.string());
   if (!fs::exists(path_ / name)) write_file(path_ / name, content);
   return name;
-}
-
-fs::path CaseFolder::claim_name(std::string_view kernel) {
-  while (true) {
-    fs::path path = path_ / fmt::format("{:04}-{}.toml", ++last_number_, short_name_of(kernel));
-    const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0 && errno == EEXIST) continue;
-    if (file < 0) throw BadInput(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
-    close(file);
-    return path;
-  }
 }
 
 }  // namespace ptxrun::capture

@@ -17,7 +17,6 @@ class CaseFolder {
 
  private:
   std::string store(std::string_view content, const std::filesystem::path& extension) const;
-  std::filesystem::path claim_name(std::string_view kernel);
 
   std::filesystem::path path_;
   uint64_t last_number_ = 0;

@@ -3,10 +3,12 @@
 #include <string>
 #include <string_view>
 
+#include "support/source_names.h"
+
 namespace ptxrun::capture {
 
-/// As its source spells it, if it is a mangled name.
-std::string demangled(std::string_view kernel);
+using ptxrun::demangled;
+
 /// With no namespace, template arguments or parameters. It is short, and safe in a file's name.
 std::string short_name_of(std::string_view kernel);
 

@@ -60,9 +60,11 @@ std::string Entry::unpack() const {
   return data;
 }
 
+std::string Entry::architecture() const { return fmt::format("{}{}", sm, is_for_one_architecture ? "a" : ""); }
+
 std::string Entry::description() const {
   const char* const what = kind == Kind::kPtx ? "PTX" : kind == Kind::kCubin ? "machine code" : "intermediate code";
-  return fmt::format("{} for sm_{}{}", what, sm, is_for_one_architecture ? "a" : "");
+  return fmt::format("{} for sm_{}", what, architecture());
 }
 
 std::vector<Entry> entries_of(std::string_view file) {

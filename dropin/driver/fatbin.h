@@ -23,6 +23,8 @@ struct Entry {
   uint64_t size;
 
   std::string unpack() const;
+  /// "90a"
+  std::string architecture() const;
   /// "machine code for sm_80"
   std::string description() const;
 };

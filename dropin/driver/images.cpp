@@ -20,9 +20,7 @@ constexpr std::string_view kLinkedImage = "ptxrun linked image 1";
 constexpr std::string_view kLinkedImageAtLevel0 = "ptxrun linked image 1, level 0";
 
 constexpr std::string_view kUnnamed = "<module>";
-constexpr std::string_view kHowToKeepPtx =
-    "ptxrun runs PTX for sm_90 or earlier: build with -arch=sm_90, add -gencode arch=compute_90,code=compute_90, or "
-    "add -lineinfo, which keeps the PTX in a cubin";
+constexpr uint32_t kDeviceSm = machine::kHopper.architecture.sm;
 
 struct Wrapper {
   static constexpr std::string_view kMagic = "\xB1\x43\x62\x46";
@@ -40,19 +38,6 @@ bool begins_with(const void* start, std::string_view prefix) {
 }
 
 constexpr std::string_view kVersionDirective = "\n.version ";
-
-/// A GPU runs the machine code of later toolkits than its driver's, so their PTX is taken for the newest that is known.
-/// The checker names whatever in it is newer.
-PtxFile compiled_ptx(const std::string& name, std::string_view text) {
-  PtxFile file{name, std::string(text)};
-  const size_t line = ('\n' + file.text).find(kVersionDirective);
-  if (line == std::string::npos) return file;
-  const size_t start = line + kVersionDirective.size() - 1;
-  const std::string_view version = text.substr(start, text.find_first_not_of("0123456789.", start) - start);
-  if (!version.empty() && !isa::parse_version(version))
-    file.text.replace(start, version.size(), isa::version_text(isa::kNewestVersion));
-  return file;
-}
 
 /// With -lineinfo or -G, a cubin has the lines of its PTX in sections, each line ending in NUL. A linker may have
 /// joined several files in one section.
@@ -73,10 +58,16 @@ std::vector<PtxFile> ptx_in_cubin(std::string_view cubin, const std::string& nam
     std::ranges::replace(text, '\0', '\n');
     for (size_t start = 0, end = 0; start < text.size(); start = end) {
       end = text.find(kVersionDirective, text.find(".target", start));
-      files.push_back(compiled_ptx(name, std::string_view(text).substr(start, end - start)));
+      files.push_back({name, text.substr(start, end - start)});
     }
   }
   return files;
+}
+
+/// `native` is the machine code that the device would run, if there is any.
+std::string how_to_add_ptx(const fatbin::Entry* native) {
+  return fmt::format("To keep the PTX for this GPU, add -gencode arch=compute_{0},code=compute_{0}",
+                     native != nullptr ? native->architecture() : std::to_string(kDeviceSm));
 }
 
 Sources from_fatbin(std::string_view file, const std::string& name) {
@@ -86,18 +77,29 @@ Sources from_fatbin(std::string_view file, const std::string& name) {
     return std::tuple(entry.sm, entry.is_for_one_architecture, entry.kind == fatbin::Kind::kPtx);
   });
   std::vector<std::string> contents;
+  const fatbin::Entry* native = nullptr;
   for (const fatbin::Entry& entry : entries) {
     contents.push_back(entry.description());
-    if (entry.sm > machine::kHopper.architecture.sm ||
-        (entry.is_for_one_architecture && entry.sm != machine::kHopper.architecture.sm))
-      continue;
+    if (entry.sm > kDeviceSm || (entry.is_for_one_architecture && entry.sm != kDeviceSm)) continue;
     const std::string own_name = entry.source.empty() ? name : fmt::format("<PTX of {}>", entry.source);
-    if (entry.kind == fatbin::Kind::kPtx) return {{compiled_ptx(own_name, up_to_nul(entry.unpack()))}};
-    if (entry.kind != fatbin::Kind::kCubin) continue;
-    if (auto files = ptx_in_cubin(entry.unpack(), own_name); !files.empty()) return {std::move(files)};
+    Sources sources;
+    if (entry.kind == fatbin::Kind::kPtx) sources.files = {{own_name, std::string(up_to_nul(entry.unpack()))}};
+    if (entry.kind == fatbin::Kind::kCubin) sources.files = ptx_in_cubin(entry.unpack(), own_name);
+    if (sources.files.empty()) {
+      if (native == nullptr && entry.kind == fatbin::Kind::kCubin && entry.sm == kDeviceSm) native = &entry;
+      continue;
+    }
+    if (native != nullptr && native->architecture() != entry.architecture()) {
+      sources.mismatch = fmt::format(
+          "a GPU would run a fatbin's {}, but its nearest PTX is for sm_{}, which is older; ptxrun runs that, so code "
+          "that depends on __CUDA_ARCH__ may differ. {}",
+          native->description(), entry.architecture(), how_to_add_ptx(native));
+    }
+    return sources;
   }
-  return {.gap = fmt::format("a fatbin has only {}. {}",
-                             contents.empty() ? "a header" : fmt::to_string(fmt::join(contents, ", ")), kHowToKeepPtx)};
+  return {.gap = fmt::format("a fatbin has only {}. ptxrun runs PTX for sm_{} or earlier. {}",
+                             contents.empty() ? "a header" : fmt::to_string(fmt::join(contents, ", ")), kDeviceSm,
+                             how_to_add_ptx(native))};
 }
 
 Sources from_elf(std::string_view file, const std::string& name) {
@@ -105,7 +107,10 @@ Sources from_elf(std::string_view file, const std::string& name) {
     if (section.name == "__nv_relfatbin") return from_fatbin(section.data, name);
   }
   if (auto files = ptx_in_cubin(file, name); !files.empty()) return {std::move(files)};
-  return {.gap = fmt::format("{} is machine code with no PTX in it. {}", name, kHowToKeepPtx)};
+  return {.gap = fmt::format(
+              "{} is machine code with no PTX in it. ptxrun runs PTX: load that in place of the cubin, or add "
+              "-lineinfo, which keeps the PTX in a cubin",
+              name)};
 }
 
 Sources from_archive(std::string_view file, const std::string& name) {
@@ -157,7 +162,9 @@ std::string_view image_at(const void* start) {
 void Sources::add(Sources more) {
   std::ranges::move(more.files, std::back_inserter(files));
   optimizes &= more.optimizes;
+  has_text |= more.has_text;
   if (gap.empty()) gap = std::move(more.gap);
+  if (mismatch.empty()) mismatch = std::move(more.mismatch);
 }
 
 Sources sources_in(std::string_view image, const std::string& name) {
@@ -165,7 +172,7 @@ Sources sources_in(std::string_view image, const std::string& name) {
   if (elf::is_elf(image)) return from_elf(image, name);
   if (image.starts_with(ARMAG)) return from_archive(image, name);
   if (image.starts_with(kLinkedImage)) return from_linked_image(image);
-  return {{{name, std::string(up_to_nul(image))}}};
+  return {.files = {{name, std::string(up_to_nul(image))}}, .has_text = true};
 }
 
 Sources sources_at(const void* start) {

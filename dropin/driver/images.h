@@ -14,6 +14,9 @@ struct Sources {
   bool optimizes = true;  ///< The driver fuses nothing at level 0.
   /// Why some of what was linked has no file here. NVIDIA's device runtime never has.
   std::string gap = {};
+  bool has_text = false;  ///< Some came as text, which no compiler is known to have checked.
+  /// How the PTX differs from the machine code beside it, which a GPU would run.
+  std::string mismatch = {};
 
   void add(Sources more);
 };

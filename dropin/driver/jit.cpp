@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <mutex>
+#include <set>
+
 #include "dropin/driver/grid_groups.h"
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/settings.h"
@@ -58,11 +61,21 @@ Sources read_with(const std::function<Sources()>& read, std::string_view name, c
 CUresult result_for_invalid(std::span<const PtxFile> files, const InvalidPtx& error) {
   if (std::ranges::none_of(files, [](const PtxFile& file) { return contains(file.text, ".version"); }))
     return CUDA_ERROR_INVALID_IMAGE;
-  return contains(error.what(), "ptxrun reads versions") ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : CUDA_ERROR_INVALID_PTX;
+  const bool lacks_version = error.is_beyond_ptxrun() || error.errors.front().message.starts_with("there is no PTX");
+  return lacks_version ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : CUDA_ERROR_INVALID_PTX;
+}
+
+/// A library may have hundreds of modules that were all built alike.
+void complain_once(const std::string& message) {
+  static std::mutex mutex;
+  static std::set<std::string> said;
+  const std::scoped_lock lock(mutex);
+  if (said.insert(message).second) complain(message);
 }
 
 std::shared_ptr<const Compiled> compile_with(decltype(compile)* compiler, Sources sources, const JitOptions& options) {
   if (sources.files.empty() && !sources.gap.empty()) options.fail(CUDA_ERROR_NO_BINARY_FOR_GPU, sources.gap);
+  if (!sources.mismatch.empty()) complain_once(sources.mismatch);
   sources.optimizes &= options.optimizes();
   link_grid_groups(sources);
   try {
@@ -94,7 +107,9 @@ Sources read_sources_from_file(const char* path, const JitOptions& options) {
 }
 
 std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOptions& options) {
-  return compile_with(loads_lazily() && !is_inspecting() ? compile_on_demand : compile, std::move(sources), options);
+  if (!loads_lazily() || is_inspecting()) return compile_whole(std::move(sources), options);
+  auto* const compiler = sources.has_text ? compile_with_cache : compile_on_demand;
+  return compile_with(compiler, std::move(sources), options);
 }
 
 std::shared_ptr<const Compiled> compile_whole(Sources sources, const JitOptions& options) {

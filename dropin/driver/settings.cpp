@@ -6,8 +6,8 @@
 #include <fstream>
 
 #include "dropin/driver/api.h"
+#include "support/counts.h"
 #include "support/errors.h"
-#include "support/text.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -24,7 +24,7 @@ bool is_set_to(const char* name, std::string_view chosen, std::string_view usual
 std::optional<uint64_t> number_in(const char* name) {
   const char* const text = std::getenv(name);
   if (text == nullptr) return std::nullopt;
-  const auto number = parse_number<uint64_t>(text);
+  const auto number = parse_count(text);
   if (!number) throw BadInput(fmt::format("{} must be a whole number", name));
   return number;
 }

@@ -11,8 +11,6 @@
 #include "gpu/ptxas.h"
 #include "interp/compile.h"
 #include "launch/values.h"
-#include "support/errors.h"
-#include "support/files.h"
 #include "verdict/dependence.h"
 
 namespace ptxrun::reduce {
@@ -143,9 +141,6 @@ std::string readme_for(const ReducedFinding& finding, const Setup& setup, std::s
 }  // namespace
 
 fs::path write_report(const fs::path& folder, const ReducedFinding& finding, const Setup& setup) {
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) throw BadInput(fmt::format("cannot make {}: {}", folder.string(), error.message()));
   const Launch& launch = finding.launch();
   const Judgement& judgement = finding.judgement;
   const std::vector<const Buffer*> results = results_of(launch, judgement);
@@ -156,19 +151,20 @@ fs::path write_report(const fs::path& folder, const ReducedFinding& finding, con
     if (buffer.data != Bytes(buffer.data.size())) inputs += listing_of(buffer, buffer.data);
     if (std::ranges::count(results, &buffer) != 0) printed.push_back(buffer.name);
   }
-  write_file(folder / "inputs.txt", inputs);
-  write_file(folder / "expected.txt", listing_of(launch, results, judgement.expected));
-  write_file(folder / "actual.txt", listing_of(launch, results, judgement.actual));
+  FolderContents files;
+  files["inputs.txt"] = std::move(inputs);
+  files["expected.txt"] = listing_of(launch, results, judgement.expected);
+  files["actual.txt"] = listing_of(launch, results, judgement.actual);
 
   // The judge takes out of `actual` the globals that cannot be compared.
   Outcome expected = judgement.expected;
   std::erase_if(expected.globals, [&](const auto& global) { return !judgement.actual.globals.contains(global.first); });
-  write_file(folder / "reproduce.cpp",
-             reproducer_for(launch, expected, {judgement.level, setup.deadline, open_bytes(launch, judgement)}));
+  files["reproduce.cpp"] =
+      reproducer_for(launch, expected, {judgement.level, setup.deadline, open_bytes(launch, judgement)});
   const std::string versions = versions_of(setup);
-  write_file(folder / "versions.txt", versions);
-  write_file(folder / "README.md", readme_for(finding, setup, versions));
-  return store_launch(launch, folder, std::move(printed));
+  files["versions.txt"] = versions;
+  files["README.md"] = readme_for(finding, setup, versions);
+  return store_launch(launch, folder, std::move(printed), std::move(files));
 }
 
 }  // namespace ptxrun::reduce

@@ -90,7 +90,7 @@ class MainWriter {
 
   bool links() const { return launch_.files.size() > 1; }
   bool calls() const { return needs_stack(launch_.files); }
-  bool prints() const { return expected_.finished() && any_mentions(launch_.files, "vprintf"); }
+  bool prints() const { return expected_.finished() && may_print(launch_.files); }
 
   void load() {
     line("const int level = argc > 1 ? level_from(argv[1]) : {};", how_.level);
@@ -99,6 +99,7 @@ class MainWriter {
     const auto deadline = static_cast<unsigned>(std::clamp(std::ceil(how_.deadline.count()), 1.0, 1e6));
     line("open_device({});", deadline);
     if (calls()) line("make_room_for_calls();");
+    if (prints()) line("make_room_to_print({});", kPrintfBufferBytes);
     const std::string_view loading = links() ? "link_and_load(files" : "load(files[0]";
     const std::string lacks =
         fmt::format("lacks_registers(module, {}, level, {})", literal(launch_.kernel), launch_.block.volume());

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "launch/spelling.h"
-#include "support/files.h"
 
 namespace ptxrun::reduce {
 
@@ -14,18 +13,18 @@ void name_files_for_storing(Launch& launch) {
     launch.files[i].name = i == 0 ? "reduced.ptx" : fmt::format("reduced.{}.ptx", i);
 }
 
-fs::path store_launch(Launch launch, const fs::path& folder, std::vector<std::string> print) {
+fs::path store_launch(Launch launch, const fs::path& folder, std::vector<std::string> print, FolderContents others) {
   name_files_for_storing(launch);
   const StoreFile store = [&](const std::string& name, std::string_view content) {
-    write_file(folder / name, content);
+    others[name] = content;
     return name;
   };
   Case stored = spell(launch, store);
   for (const PtxFile& file : launch.files) stored.ptx.push_back(store(file.name, file.text));
   stored.print = std::move(print);
-  fs::path path = folder / "reduced.toml";
-  write_file(path, to_toml(stored));
-  return path;
+  const std::string name = store("reduced.toml", to_toml(stored));
+  write_folder(folder, others);
+  return folder / name;
 }
 
 }  // namespace ptxrun::reduce

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "launch/launch.h"
+#include "support/output_file.h"
 
 namespace ptxrun::reduce {
 
@@ -11,6 +12,8 @@ namespace ptxrun::reduce {
 void name_files_for_storing(Launch& launch);
 
 /// Writes `reduced.toml`, which prints the buffers named in `print`, and the PTX and inputs that it refers to.
-std::filesystem::path store_launch(Launch launch, const std::filesystem::path& folder, std::vector<std::string> print);
+/// They appear together with the `others`.
+std::filesystem::path store_launch(Launch launch, const std::filesystem::path& folder, std::vector<std::string> print,
+                                   FolderContents others = {});
 
 }  // namespace ptxrun::reduce

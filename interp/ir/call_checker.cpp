@@ -81,8 +81,9 @@ Operand argument(const Context& context, const syntax::Scalar& written, const Pa
 Operand callee(const Context& context, const syntax::Call& call) {
   const Symbol* symbol = context.scopes.find(call.callee);
   if (symbol == nullptr) {
-    throw SourceError{call.callee, fmt::format("'{}' is not declared", call.callee),
-                      "define the function, or declare its prototype, before this call"};
+    throw SourceError{
+        call.callee, fmt::format("'{}' is not declared", call.callee),
+        hint_for_missing_function(call.callee, "a function's body or prototype must come before its first call")};
   }
   Operand operand;
   operand.form = call_operand_form(OperandForm::Kind::kSource);
@@ -104,6 +105,11 @@ Operand callee(const Context& context, const syntax::Call& call) {
 }
 
 }  // namespace
+
+std::string hint_for_missing_function(std::string_view name, std::string usual) {
+  if (!name.starts_with("_optix_") && !name.starts_with("_rt_")) return usual;
+  return "this is an OptiX program: only OptiX provides its _optix_* and _rt_* calls, so ptxrun cannot run it";
+}
 
 std::vector<Operand> check_call(const Context& context, const syntax::Call& call, const Signature* indirect) {
   if (call.words.size() > 2 || (call.words.size() == 2 && call.words.back() != "uni")) {

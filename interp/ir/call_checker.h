@@ -4,6 +4,9 @@
 
 namespace ptxrun::ir {
 
+/// Why a function is missing, if it is one that only OptiX provides; otherwise `usual`.
+std::string hint_for_missing_function(std::string_view name, std::string usual);
+
 /// The operands of a call: results, callee, inputs. `indirect` is the signature that an indirect call's last operand
 /// stands for. Throws SourceError.
 std::vector<Operand> check_call(const Context& context, const syntax::Call& call, const Signature* indirect);

@@ -7,9 +7,11 @@
 #include <span>
 #include <utility>
 
+#include "grammar/outline.h"
 #include "grammar/parser.h"
 #include "interp/ir/body_checker.h"
 #include "interp/ir/directives.h"
+#include "interp/ir/section_checker.h"
 #include "support/bytes.h"
 #include "support/float_environment.h"
 
@@ -17,7 +19,11 @@ namespace ptxrun::ir {
 namespace {
 
 constexpr uint64_t kMaxConstantSize = uint64_t{64} * 1024;
-constexpr const char* kHeaderHint = "begin the file with '.version 8.0', '.target sm_90' and '.address_size 64'";
+
+template <class Directive>
+bool has(std::span<const syntax::Item> items) {
+  return std::ranges::any_of(items, [](const syntax::Item& item) { return std::holds_alternative<Directive>(item); });
+}
 
 }  // namespace
 
@@ -67,14 +73,20 @@ class ModuleChecker {
     while (const auto* target = take<syntax::Target>(items)) targets.push_back(target);
     const auto* address_size = take<syntax::AddressSize>(items);
 
-    if (version == nullptr) throw SourceError{start, "missing .version at the start of the file", kHeaderHint};
-    const auto number = isa::parse_version(version->text);
-    if (!number) {
-      throw SourceError{version->text, fmt::format("there is no PTX {}", version->text),
-                        fmt::format("ptxrun reads versions up to {}", isa::version_text(isa::kNewestVersion))};
+    const bool has_target = !targets.empty() || has<syntax::Target>(items);
+    if (version == nullptr) {
+      throw SourceError{start, "missing .version at the start of the file",
+                        has<syntax::Version>(items) ? "move it ahead of everything else"
+                        : has_target                ? "begin the file with '.version 8.0'"
+                                     : "begin the file with '.version 8.0', '.target sm_90' and '.address_size 64'"};
     }
+    const auto number = isa::parse_version(version->text);
+    if (!number) throw SourceError{version->text, fmt::format("there is no PTX {}", version->text)};
     module_.target.version = *number;
-    if (targets.empty()) throw SourceError{version->text, "missing .target after .version", kHeaderHint};
+    if (targets.empty()) {
+      throw SourceError{version->text, "missing .target after .version",
+                        has_target ? "move it up to here" : "add '.target sm_90' on the next line"};
+    }
     for (const syntax::Target* target : targets) set_target(*target);
     if (address_size != nullptr) {
       context_.require("2.3", address_size->text, ".address_size");
@@ -101,7 +113,7 @@ class ModuleChecker {
       } else if (name == "texmode_independent") {
         has_samplers_ = true;
       } else if (name != "texmode_unified") {
-        throw SourceError{name, fmt::format("unknown target '{}'", name)};
+        throw SourceError{name, fmt::format("unknown target '{}'", name), "", true};
       }
     }
     if (!has_architecture) throw SourceError{target.names.front(), ".target needs an architecture, such as sm_90"};
@@ -115,7 +127,10 @@ class ModuleChecker {
     throw SourceError{size.text, ".address_size must come right after .target, once"};
   }
   void add(const syntax::Pragma& pragma) { check_pragma(context_, pragma); }
-  void add(const syntax::Section& /*section*/) { has_sections_ = true; }
+  void add(const syntax::Section& section) {
+    has_sections_ = true;
+    sections_.check(context_, section);
+  }
 
   void add(const syntax::SourceFile& file) {
     if (!module_.source_files.emplace(file.index, file.path).second) {
@@ -195,7 +210,8 @@ class ModuleChecker {
     const Function& meant = function.alias_of != nullptr ? *function.alias_of : function;
     if (!meant.is_defined && (function.linkage != Linkage::kExtern || function.alias_of != nullptr)) {
       throw SourceError{function.name, fmt::format("'{}' is declared but never defined", meant.name),
-                        "declare it .extern if another file defines it"};
+                        function.alias_of != nullptr ? "an alias needs its function's body in the same file"
+                                                     : "declare it .extern if another file defines it"};
     }
     for (const Instruction& instruction : function.body) {
       if (instruction.is_call()) check_passed_types(instruction);
@@ -252,20 +268,31 @@ class ModuleChecker {
   Diagnostics* diagnostics_ = nullptr;
   Scopes scopes_;
   Context context_;
+  SectionChecker sections_;
   std::string_view debug_option_;
   bool has_sections_ = false;
   bool has_samplers_ = false;
 };
 
-ModuleReader::ModuleReader(Module& module) : module_(module), checker_(std::make_unique<ModuleChecker>(module)) {}
+ModuleReader::ModuleReader(Module& module) : module_(module), checker_(std::make_unique<ModuleChecker>(module)) {
+  module.has_constants_in_global = syntax::has_pointer_into(module.source->text(), ".const");
+}
 ModuleReader::~ModuleReader() = default;
 
 void ModuleReader::read(std::span<const std::string_view> parts, Diagnostics& diagnostics) {
   const DefaultFloatEnvironment for_constant_expressions;
   const size_t earlier_errors = diagnostics.errors().size();
   syntax::Module tree = syntax::parse(*module_.source, parts, diagnostics);
+  const auto* written = tree.items.empty() ? nullptr : std::get_if<syntax::Version>(&tree.items.front());
+  const isa::Version version = written != nullptr ? isa::parse_version(written->text).value_or(0) : 0;
   if (!tree.lost_declarations) checker_->check(tree.items, diagnostics);
   diagnostics.sort_from(earlier_errors);
+  if (version > isa::kNewestVersionInTable) {
+    diagnostics.explain_unknown_words(
+        earlier_errors,
+        fmt::format("ptxrun lacks what PTX has added since {}", isa::version_text(isa::kNewestVersionInTable)),
+        version > isa::kNewestVersion);
+  }
 }
 
 std::unique_ptr<Module> check_module(std::string name, std::string text, Diagnostics& diagnostics) {

@@ -29,7 +29,7 @@ Type type_of(const Context& context, const syntax::Variable& declaration) {
     return Type::kU64;
   }
   const auto type = isa::type_named(declaration.type.substr(1));
-  if (!type) throw SourceError{declaration.type, fmt::format("'{}' is not a type", declaration.type)};
+  if (!type) throw SourceError{declaration.type, fmt::format("'{}' is not a type", declaration.type), "", true};
   if (!isa::is_fundamental(*type)) {
     throw SourceError{declaration.type, fmt::format("a variable cannot have type {}", declaration.type),
                       fmt::format("declare it as .b{}", std::max(8U, std::bit_ceil(isa::bits_of(*type))))};
@@ -99,7 +99,7 @@ void check_placement(const Context& context, const syntax::Variable& declaration
   }
   for (const std::string_view attribute : declaration.attributes) {
     if (!is_one_of(attribute, {".managed", ".unified"})) {
-      throw SourceError{attribute, fmt::format("unknown attribute '{}'", attribute)};
+      throw SourceError{attribute, fmt::format("unknown attribute '{}'", attribute), "", true};
     }
     if (space != ".global") throw SourceError{attribute, fmt::format("{} applies only to .global", attribute)};
     context.require(attribute == ".managed" ? "4.0/30" : "8.0/90", attribute, attribute);
@@ -156,6 +156,9 @@ Parameter check_parameter(const Context& context, const syntax::Variable& declar
           variable.is_array,
           variable.size,
           variable.alignment,
+          declaration.pointee_space.empty()
+              ? Space::kGeneric
+              : isa::space_named(declaration.pointee_space.substr(1)).value_or(Space::kOpaque),
           {},
           nullptr};
 }
@@ -188,10 +191,11 @@ Linkage linkage_of(const Context& context, std::string_view directive) {
   return directive == ".weak" ? Linkage::kWeak : Linkage::kCommon;
 }
 
-void declare_variable(const Context& context, const syntax::Variable& declaration) {
+void declare_variable(const Context& context, const syntax::Variable& declaration) try {
   Variable variable = describe(context, declaration);
   check_placement(context, declaration, variable);
   if (!declaration.initializer.empty()) initialize(context, declaration, variable);
+  if (variable.space == Space::kConst && context.module.has_constants_in_global) variable.space = Space::kGlobal;
   if (variable.size == 0 && variable.linkage != Linkage::kExtern) {
     throw SourceError{
         declaration.name, fmt::format("'{}' needs a size", declaration.name),
@@ -207,6 +211,9 @@ void declare_variable(const Context& context, const syntax::Variable& declaratio
   } else if (!merge_with_earlier(context, variable)) {
     context.scopes.declare(declaration.name, make_symbol(context.module, context.function, std::move(variable)));
   }
+} catch (const SourceError&) {
+  context.scopes.note_refused(declaration.name);
+  throw;
 }
 
 Signature check_signature(const Context& context, const syntax::Signature& signature, bool is_kernel) {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
+#include "interp/ir/call_checker.h"
 #include "interp/ir/deferred.h"
 
 namespace ptxrun::ir {
@@ -39,10 +41,17 @@ bool same_sizes(const Signature& a, const Signature& b) {
 }
 
 template <class Entity>
-void report_undefined(const Entity& entity, Diagnostics& diagnostics) {
+void report_undefined(const Entity& entity, std::span<const std::unique_ptr<Module>> modules,
+                      std::deque<Entity> Module::* entities, Diagnostics& diagnostics) {
+  std::string hint = hint_for_missing_function(entity.name, "add the file that defines it as .visible");
+  for (const auto& module : modules) {
+    for (const Entity& other : (*module).*entities) {
+      if (other.name == entity.name && other.linkage == Linkage::kInternal)
+        hint = fmt::format("{} defines it, but not as .visible", module->source->name());
+    }
+  }
   diagnostics.report(*entity.module->source,
-                     {place_of(entity), fmt::format("'{}' is used but not defined", entity.name),
-                      "add the file that defines it as .visible"});
+                     {place_of(entity), fmt::format("'{}' is used but not defined", entity.name), hint});
 }
 
 /// Calls `use(variable, function, is_called)` for each mention of one or the other, in the module's functions from
@@ -112,7 +121,8 @@ void Program::check_uses(const Module& module, size_t first, Diagnostics& diagno
   for (const Function& function : module.functions) {
     if (!used.contains(&function)) continue;
     const Function& defined = definition(function);
-    if (!defined.is_defined && !system_call_named(function.name)) report_undefined(function, diagnostics);
+    if (!defined.is_defined && !system_call_named(function.name))
+      report_undefined(function, modules_, &Module::functions, diagnostics);
     if (!same_sizes(function.signature, defined.signature)) {
       diagnostics.report(*module.source, {function.name, fmt::format("'{}' has other parameters in {}", function.name,
                                                                      defined.module->source->name())});
@@ -124,7 +134,7 @@ void Program::check_uses(const Module& module, size_t first, Diagnostics& diagno
     // With no other file to define it, the driver gives an .extern variable storage of its own.
     const bool has_storage = defined.linkage != Linkage::kExtern || variable.space == Space::kShared ||
                              (modules_.size() == 1 && variable.size != 0);
-    if (!has_storage) report_undefined(variable, diagnostics);
+    if (!has_storage) report_undefined(variable, modules_, &Module::variables, diagnostics);
     if (defined.space != variable.space) {
       diagnostics.report(*module.source,
                          {variable.where, fmt::format("'{}' is in .{} in {}", variable.name,

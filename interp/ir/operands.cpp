@@ -237,7 +237,8 @@ class OperandChecker {
     if (value.kind == Kind::kSpecial) return check_special(written, *value.special, in_braces);
     if (!(form_.has(OperandForm::kSymbol) || written.constant) || !can_hold_address(operand_.type)) {
       throw SourceError{written.text, fmt::format("'{}' is not a register", written.name),
-                        fmt::format("load its value with ld from [{}], or take its address with mov", written.name)};
+                        fmt::format("load its value with ld from [{}], or take its address with {}", written.name,
+                                    mnemonic_.opcode() == "mov" ? "mov.u64" : "mov")};
     }
     if (value.kind == Kind::kFunction && written.constant)
       throw SourceError{written.text, "a function's address takes no offset"};
@@ -256,7 +257,7 @@ class OperandChecker {
                           : declared;
     if (register_fits(seen, operand_.type, form_.has(OperandForm::kWider))) return;
     if (form_.has(OperandForm::kAnyWidth) && register_fits(declared, Type::kU32, false)) return;
-    throw register_mismatch(written.text, declared, operand_.type);
+    throw register_mismatch(written.text, declared, operand_.type, mnemonic_.opcode());
   }
 
   void check_special(const Scalar& written, const isa::SpecialRegister& special, bool in_braces) const {
@@ -265,7 +266,7 @@ class OperandChecker {
                         fmt::format("copy it first: mov.{} r, {};", isa::name_of(special.type), written.text)};
     }
     if (!register_fits(special.type, operand_.type, special.readable_narrower || form_.has(OperandForm::kWider))) {
-      throw register_mismatch(written.text, special.type, operand_.type);
+      throw register_mismatch(written.text, special.type, operand_.type, mnemonic_.opcode());
     }
   }
 

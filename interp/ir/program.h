@@ -123,6 +123,7 @@ struct Parameter {
   bool is_array = false;
   uint64_t size = 0;
   uint64_t alignment = 1;
+  Space pointee = Space::kGeneric;  ///< From `.ptr`.
   // In a definition, one of these holds the value.
   std::vector<const Register*> registers;
   const Variable* variable = nullptr;
@@ -165,6 +166,8 @@ struct Module {
   std::unique_ptr<const Source> source;
   isa::Target target;
   bool maps_f64_to_f32 = false;
+  /// The driver passes global addresses for `.ptr .const`, so a module that has any keeps its constants there too.
+  bool has_constants_in_global = false;
   bool is_for_debugging = false;  ///< Then the driver does not optimize it.
   std::deque<Register> registers;
   std::deque<Variable> variables;

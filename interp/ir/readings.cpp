@@ -44,11 +44,19 @@ std::string usage_of(const isa::Mnemonic& mnemonic) {
 std::vector<Reading> find_readings(Module& module, const syntax::Instruction& written) {
   const auto [entry, is_new] = module.mnemonics.try_emplace(written.mnemonic);
   if (is_new) entry->second = isa::match(written.words);
+  if (is_new && module.has_constants_in_global && !entry->second.empty()) {
+    std::vector<std::string_view> words = written.words;
+    std::ranges::replace(words, std::string_view("const"), std::string_view("global"));
+    entry->second = isa::match(words);
+  }
   const std::vector<isa::Mnemonic>& mnemonics = entry->second;
   const bool all_obsolete = std::ranges::all_of(mnemonics, [&](const isa::Mnemonic& each) {
     return contains(each.unavailable_on(module.target).value_or(""), "removed");
   });
-  if (all_obsolete) throw explain_mismatch(written.mnemonic, written.words);
+  if (all_obsolete) {
+    const SourceError error = explain_mismatch(written.mnemonic, written.words);
+    throw SourceError{error.where, error.message, error.hint, mnemonics.empty()};
+  }
 
   std::vector<Reading> readings;
   std::optional<std::string> unavailable;

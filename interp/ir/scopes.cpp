@@ -36,6 +36,13 @@ const Symbol* Scopes::Scope::find(std::string_view name) {
   return &member->second;
 }
 
+void Scopes::close() {
+  for (const auto& [name, symbol] : scopes_.back().symbols) closed_.push_back(name);
+  for (const auto& [prefix, range] : scopes_.back().ranges) closed_.push_back(prefix);
+  scopes_.pop_back();
+  if (scopes_.size() == 1) closed_.clear();
+}
+
 void Scopes::declare(std::string_view name, Symbol symbol) {
   if (scopes_.back().find(name) != nullptr) duplicate(name);
   scopes_.back().symbols.emplace(name, std::move(symbol));
@@ -62,6 +69,7 @@ SourceError Scopes::undeclared(std::string_view name) const {
   SourceError error{name, fmt::format("'{}' is not declared", name),
                     fmt::format("declare a register before its first use, as in '.reg .b32 {};'", name)};
   const auto [prefix, number] = split_number(name);
+  error.is_unknown_word = name.starts_with('%') && !number;  // It may be a new special register.
   if (prefix == "%") {
     error.hint = fmt::format(
         "{} is an inline asm placeholder, which only the C++ compiler fills in: put a declared register in its place",
@@ -77,6 +85,10 @@ SourceError Scopes::undeclared(std::string_view name) const {
     }
     for (const auto& [known, symbol] : scope.symbols) names.push_back(known);
   }
+  const auto is_this = [name, stem = prefix](std::string_view other) { return other == name || other == stem; };
+  if (std::ranges::any_of(refused_, is_this)) return {name, error.message, "its declaration has an error"};
+  if (std::ranges::any_of(closed_, is_this))
+    return {name, error.message, "it was declared inside braces that have closed"};
   std::ranges::sort(names);
   if (const std::string_view guess = closest_spelling(name, names); !guess.empty() && name.size() > 2) {
     error.hint = fmt::format("did you mean '{}'? Otherwise {}", guess, error.hint);

@@ -25,11 +25,13 @@ class Scopes {
 
   Scopes() { open(); }
   void open() { scopes_.emplace_back(); }
-  void close() { scopes_.pop_back(); }
+  void close();
 
   void declare(std::string_view name, Symbol symbol);
   /// `prefix<count>`. Members are made when first used, so a huge range costs nothing.
   void declare_range(std::string_view prefix, uint64_t count, Make make);
+  /// For the hint to a later use of the name.
+  void note_refused(std::string_view name) { refused_.push_back(name); }
 
   const Symbol* find(std::string_view name);
   /// The error for a name that find() does not know.
@@ -50,6 +52,8 @@ class Scopes {
   };
 
   std::deque<Scope> scopes_;
+  std::vector<std::string_view> refused_;  ///< Names whose declarations have errors.
+  std::vector<std::string_view> closed_;   ///< Those of this function whose braces have closed.
 };
 
 }  // namespace ptxrun::ir

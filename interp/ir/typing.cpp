@@ -21,7 +21,7 @@ bool register_fits(Type declared, Type wanted, bool may_be_wider) {
          (is_integer(wanted) && (is_integer(declared) || declared == Type::kF16x2));
 }
 
-SourceError register_mismatch(std::string_view where, Type declared, Type wanted) {
+SourceError register_mismatch(std::string_view where, Type declared, Type wanted, std::string_view opcode) {
   SourceError error{
       where, fmt::format("'{}' is .{}, but this operand is .{}", where, isa::name_of(declared), isa::name_of(wanted))};
   if (wanted == Type::kB128) {
@@ -35,6 +35,9 @@ SourceError register_mismatch(std::string_view where, Type declared, Type wanted
   } else {
     error.hint = fmt::format("cvt converts the value; mov.b{0} or a .b{0} register keeps the bits", bits_of(wanted));
   }
+  if (!opcode.empty() && error.hint.starts_with(fmt::format("{} ", opcode)))
+    error.hint = fmt::format("this operand of {} needs a register that is declared .{}", opcode,
+                             isa::is_fundamental(wanted) ? isa::name_of(wanted) : fmt::format("b{}", bits_of(wanted)));
   return error;
 }
 

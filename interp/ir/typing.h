@@ -10,7 +10,7 @@ namespace ptxrun::ir {
 
 /// `may_be_wider` is the relaxed rule of ld, st and cvt.
 bool register_fits(Type declared, Type wanted, bool may_be_wider);
-SourceError register_mismatch(std::string_view where, Type declared, Type wanted);
+SourceError register_mismatch(std::string_view where, Type declared, Type wanted, std::string_view opcode = "");
 
 /// The bits of a constant operand; nothing if it cannot have that type.
 std::optional<uint64_t> operand_bits(syntax::Constant constant, Type wanted);

@@ -18,9 +18,9 @@ struct Generation {
 };
 
 constexpr auto kGenerations = std::to_array<Generation>({
-    {10, 10}, {11, 10}, {12, 12}, {13, 12},  {20, 20},  {21, 20},  {30, 30},  {32, 40},  {35, 31},  {37, 41}, {50, 40},
-    {52, 41}, {53, 42}, {60, 50}, {61, 50},  {62, 50},  {70, 60},  {72, 61},  {75, 63},  {80, 70},  {86, 71}, {87, 74},
-    {88, 90}, {89, 78}, {90, 78}, {100, 86}, {101, 86}, {103, 88}, {110, 90}, {120, 87}, {121, 88},
+    {10, 10}, {11, 10}, {12, 12}, {13, 12},  {20, 20},  {21, 20},  {30, 30},  {32, 40},  {35, 31},  {37, 41},  {50, 40},
+    {52, 41}, {53, 42}, {60, 50}, {61, 50},  {62, 50},  {70, 60},  {72, 61},  {75, 63},  {80, 70},  {86, 71},  {87, 74},
+    {88, 90}, {89, 78}, {90, 78}, {100, 86}, {101, 86}, {103, 88}, {107, 94}, {110, 90}, {120, 87}, {121, 88},
 });
 
 /// The last minor number of each major version.
@@ -42,8 +42,9 @@ std::optional<Version> parse_version(std::string_view text) {
   const auto [major_text, minor_text] = split_once(text, '.');
   const auto major = parse_number<uint32_t>(major_text);
   const auto minor = parse_number<uint32_t>(minor_text);
-  if (!major || !minor || *major == 0 || *major >= kLastMinor.size() || *minor > kLastMinor[*major])
-    return std::nullopt;
+  if (!major || !minor || *major == 0) return std::nullopt;
+  if (std::pair(*major, *minor) > std::pair(kNewestVersion / 10, kNewestVersion % 10)) return kNewestVersion + 1;
+  if (*minor > kLastMinor[*major]) return std::nullopt;
   return *major * 10 + *minor;
 }
 

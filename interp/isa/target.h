@@ -11,8 +11,12 @@ namespace ptxrun::isa {
 
 /// Ten times the major number plus the minor: 78 is PTX 7.8.
 using Version = uint32_t;
-constexpr Version kNewestVersion = 91;
+/// That of the newest ptxas.
+constexpr Version kNewestVersion = 95;
+/// The form table has the instructions of every version up to this one.
+constexpr Version kNewestVersionInTable = 91;
 
+/// Nothing for a version that was skipped. Every one after the newest is read as the next.
 std::optional<Version> parse_version(std::string_view text);
 std::string version_text(Version version);
 

@@ -1,6 +1,7 @@
 // Our own libcuda, with a bug that the environment describes.
 //
-//   BUG          crash, compiler_hang, reject, kernel_hang, fault, flip, replace or many_registers
+//   BUG          crash, compiler_hang, reject, kernel_hang, fault, flip, replace, many_registers, ampere (for
+//                the device's version), or full_printf_buffer (which loses all output unless its size was raised)
 //   BUG_IF       only in modules that contain this text
 //   BUG_LEVELS   only at these optimization levels, as in "234"
 //   BUG_OLD      for replace: the text that is compiled as if it were BUG_NEW
@@ -9,6 +10,7 @@
 #include <cuda.h>
 #pragma GCC visibility pop
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -57,6 +59,10 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count,
   const std::string_view bug = bug_in_last_module = strikes ? setting("BUG") : "";
   if (bug == "crash") std::raise(SIGSEGV);
   if (bug == "compiler_hang") hang();
+  if (size_t bytes = 0; bug == "full_printf_buffer" && contains(text, "vprintf")) {
+    cuCtxGetLimit(&bytes, CU_LIMIT_PRINTF_FIFO_SIZE);
+    if (bytes < size_t{256} << 20) dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+  }
   if (bug == "reject") return CUDA_ERROR_INVALID_PTX;
   if (bug == "many_registers" && std::count(keys, keys + count, CU_JIT_MAX_REGISTERS) > 0) bug_in_last_module = "";
   if (bug == "replace") replace_all(text, setting("BUG_OLD"), setting("BUG_NEW"));
@@ -87,6 +93,12 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
   if (error != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) return REAL(cuGetErrorName)(error, name);
   *name = "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES";
   return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  const CUresult result = REAL(cuDeviceGetAttribute)(value, attribute, device);
+  if (setting("BUG") == "ampere" && attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = 8;
+  return result;
 }
 
 CUresult cuCtxSynchronize() {

@@ -1,4 +1,9 @@
 
+// The GPU drops what does not fit in printf's buffer.
+void make_room_to_print(size_t bytes) {
+  if (cuCtxSetLimit != nullptr) CHECK(cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, bytes));
+}
+
 // Catches what the kernel prints.
 struct Printed {
   FILE* file = std::tmpfile();

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "interp/ir/declarations.h"
+
+namespace ptxrun::ir {
+
+/// Checks a module's sections of debug information, which share one scope of labels.
+class SectionChecker {
+ public:
+  /// Throws SourceError.
+  void check(const Context& context, const syntax::Section& section);
+
+ private:
+  std::unordered_set<std::string_view> labels_;
+};
+
+}  // namespace ptxrun::ir

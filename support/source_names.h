@@ -1,0 +1,22 @@
+// The names that functions have in C++ source.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ptxrun {
+
+/// As its source spells it, if it is a mangled name: "void ns::scale<4>(float*)".
+std::string demangled(std::string_view symbol);
+/// A demangled name less its result and its parameters: "ns::scale<4>".
+std::string_view qualified_name_in(std::string_view signature);
+
+/// The symbols that `name` stands for: itself if it is among them, and otherwise those whose demangled name it is, with
+/// or without namespaces, template arguments and parameters. An empty name stands for all.
+std::vector<std::string_view> symbols_named(std::string_view name, std::span<const std::string_view> symbols);
+/// The only such symbol. Otherwise throws BadInput, which lists the choices. `kind` is "kernel" or "function".
+std::string_view choose_symbol(std::string_view name, std::span<const std::string_view> symbols, std::string_view kind);
+
+}  // namespace ptxrun
