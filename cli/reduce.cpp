@@ -16,16 +16,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Makes an empty folder for the report now, so that no reduction is lost for want of one.
-fs::path make_folder(const Flags& flags) {
+fs::path folder_for(const Flags& flags) {
   fs::path folder = flags.out.empty() ? "reduced" : flags.out;
   for (int number = 2; flags.out.empty() && fs::exists(folder); ++number) folder = fmt::format("reduced-{}", number);
+  return folder;
+}
+
+/// Tries the folder now, so that no reduction is lost for want of one. A new one is to appear only with its report.
+void check_folder(const fs::path& folder) {
   std::error_code error;
+  const bool is_new = !fs::exists(folder, error);
   fs::create_directories(folder, error);
   if (error) throw BadInput(fmt::format("cannot make {}: {}", folder.string(), error.message()));
   if (!std::ranges::all_of(fs::directory_iterator(folder), is_draft))
     throw BadInput(fmt::format("{} is not empty; give --out a new folder", folder.string()));
-  return folder;
+  if (is_new) fs::remove(folder);
 }
 
 void require_reducible(const std::string& name, const Judgement& judgement) {
@@ -56,7 +61,7 @@ ExitStatus reduce(const Flags& flags) {
   unwatched.watch = false;
   const Judgement judgement = Judge(gpu, unwatched).judge(launch);
   require_reducible(name, judgement);
-  const fs::path folder = make_folder(flags);
+  check_folder(folder_for(flags));
 
   reduce::Options options;
   if (flags.time) options.time_limit = Seconds(*flags.time);
@@ -69,6 +74,7 @@ ExitStatus reduce(const Flags& flags) {
     if (!reduce::is_reducible(finding.judgement)) throw BadInput(change);
     std::cerr << "ptxrun: " << change << '\n';
   }
+  const fs::path folder = folder_for(flags);
   const fs::path stored = reduce::write_report(folder, finding, {gpu.info(), flags.ptxas, Seconds(flags.timeout)});
 
   const reduce::Reduction& reduction = finding.reduction;

@@ -251,7 +251,7 @@ class Driver {
       case PtxLexer::ADDRESS_SIZE:
         items.emplace_back(AddressSize{build_.text(parser_.addressSize()->INTEGER())});
         break;
-      case PtxLexer::FILE_: items.emplace_back(build_.source_file(parser_.sourceFile())); break;
+      case PtxLexer::FILE_: source_file(); break;
       case PtxLexer::PRAGMA: items.emplace_back(Pragma{build_.texts(parser_.pragma()->STRING())}); break;
       case PtxLexer::ALIAS: {
         const auto names = build_.texts(parser_.alias()->NAME());
@@ -263,6 +263,14 @@ class Driver {
         if (next() == PtxLexer::NAME && build_.text(tokens_.LT(2)) == ":") return stray_label();
         function();
     }
+  }
+
+  void source_file() {
+    module_.items.emplace_back(build_.source_file(parser_.sourceFile()));
+    if (!accept(PtxLexer::STRING)) return;
+    diagnostics_.report(
+        source_, {last_text(), ".file takes one name",
+                  "LLVM writes the folder apart, and ptxas refuses that too: give clang -fno-dwarf-directory-asm"});
   }
 
   void stray_label() {

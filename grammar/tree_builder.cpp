@@ -305,6 +305,7 @@ void TreeBuilder::add_section_line(Parser::SectionLineContext* context, Section&
   const uint32_t bits = parse_number<uint32_t>(type.substr(2)).value();
   if (auto* label = context->sectionLabel()) {
     if (bits < 32) throw SourceError{type, "a label needs .b32 or .b64"};
+    for (auto* name : label->NAME()) identifier(name);
     if (label->INTEGER() != nullptr) note(section.label_plus_offset, text(label));
     if (label->subtracted != nullptr) note(section.label_difference, text(label));
   }

@@ -73,8 +73,9 @@ bool is_column_name(std::string_view field) {
   field = unquoted(field);
   const auto is_letter = [](unsigned char each) { return std::isalpha(each) != 0; };
   const auto letter = static_cast<size_t>(std::ranges::find_if(field, is_letter) - field.begin());
-  const bool has_word =
-      letter < field.size() || std::ranges::any_of(field, [](unsigned char each) { return each > '~'; });
+  // In UTF-8 these bytes begin the letters of other scripts, and not symbols such as a dash or full-width digits.
+  const auto lead = static_cast<unsigned char>(field.empty() ? '\0' : field.front());
+  const bool has_word = letter < field.size() || (lead >= 0xC3 && lead != 0xE2 && lead < 0xEE);
   return has_word && field.find_first_of(kDigits) >= letter && !field.starts_with('#') && !is_numeric(field) &&
          !is_one_of(field, {"NA", "N/A", "n/a", "<NA>", "null", "NULL", "None", "True", "False", "TRUE", "FALSE",
                             "true", "false"});
@@ -145,6 +146,8 @@ class TableReader {
           fmt::format("this row has {} values under a header of {}, so it may have a row's name or decimal commas",
                       columns_, header_.size()));
     }
+    if (separator_ != kBlanks && header_.size() > columns_)
+      throw BadInput(fmt::format("this row has {} values under a header of {}", columns_, header_.size()));
     may_begin_with_column_numbers_ = header_.empty() && kind_ != TableKind::kPlain;
     for (size_t i = 0; i < row.size(); ++i) may_begin_with_column_numbers_ &= row[i] == fmt::to_string(i);
   }

@@ -109,6 +109,8 @@ TEST_F(ArrayFiles, WhatIsAmbiguousIsRefusedWithItsCause) {
       {"f32[]", "x.csv", "NA\n2\n", "line 1: 'NA' is not a value"},
       {"f32[]", "x.csv", "1.5x\n2\n", "line 1: '1.5x' is not a value"},
       {"f32[]", "x.csv", "a,b\n", "no numbers"},
+      {"f32[]", "x.csv", "a,b,c\n1,2,\n", "2 values under a header of 3"},
+      {"f32[]", "x.csv", "\xEF\xBC\x91\n2\n", "line 1"},
       {"f32[]", "x.csv", "\0\0\x80\x3f"s, "not text; raw@FILE"},
       {"f32[3]", "x.csv", "1,2\n", "expected 3 values, but there are 2"},
       {"f16[]", "x.csv", "70000\n", "beyond the range of f16"},

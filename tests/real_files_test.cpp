@@ -143,6 +143,7 @@ TEST_F(RealFiles, HintsAreTrueAndAdviseNothingThatIsAlreadyDone) {
       {kernel_with("call (r0), _optix_get_launch_index_x, ();"), "OptiX", "prototype"},
       {kernel_with("call _rt_trace;", ".extern .func _rt_trace();"), "OptiX", "add the file"},
       {kernel_with("") + ".section .debug_info { .b8 0 }\nsection_end:\n", "without -g", "expected"},
+      {kernel_with("", R"(.file 1 "/folder" "k.cl")"), "-fno-dwarf-directory-asm", "inline asm"},
       {".target sm_90\n.version 8.0\n", "move it", "begin the file"},
       {".version 8.0\n.address_size 64\n", "add '.target", "'.version"},
       {kernel_with("{ .reg .b32 inner; } mov.u32 inner, 1;"), "braces that have closed", "declare a register"},
