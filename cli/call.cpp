@@ -31,8 +31,8 @@ bool has_header(const PtxFile& file) {
 /// A snippet gets the header under which it has the fewest errors. The older ones allow `shfl` and `vote` with no
 /// `.sync`, and registers outside functions. It goes on the first line, so that line numbers stay as they are.
 void add_header_if_missing(PtxFile& file) {
-  if (has_header(file)) return;
   use_line_feeds(file.text);
+  if (has_header(file)) return;
   const std::string snippet(file.clean_text());
   const std::string_view address_size = contains(snippet, ".address_size") ? "" : ".address_size 64 ";
   size_t fewest = SIZE_MAX;

@@ -66,8 +66,9 @@ std::vector<PtxFile> ptx_in_cubin(std::string_view cubin, const std::string& nam
 
 /// `native` is the machine code that the device would run, if there is any.
 std::string how_to_add_ptx(const fatbin::Entry* native) {
-  return fmt::format("To keep the PTX for this GPU, add -gencode arch=compute_{0},code=compute_{0}",
-                     native != nullptr ? native->architecture() : std::to_string(kDeviceSm));
+  return fmt::format("To keep the PTX for this GPU, add -gencode arch=compute_{0},code=compute_{0}{1}",
+                     native != nullptr ? native->architecture() : std::to_string(kDeviceSm),
+                     native != nullptr ? ", or -lineinfo, which keeps it in the machine code" : "");
 }
 
 Sources from_fatbin(std::string_view file, const std::string& name) {
