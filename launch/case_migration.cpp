@@ -57,11 +57,15 @@ bool reads_as_numbers(const FileUse& use) try {
 
 bool is_meant_raw(const FileUse& use, bool states_format) {
   const ArrayFormat format = array_format_of(use.path);
-  if (format == ArrayFormat::kRaw || format == ArrayFormat::kNpy || format == ArrayFormat::kUnsupported) return false;
+  if (format == ArrayFormat::kRaw || format == ArrayFormat::kNpy) return false;
   const std::string content = read_file(use.path);
   if (is_npy(content) || (use.count && *use.count * isa::bytes_of(use.type) != content.size())) return false;
   const bool is_bytes = isa::bytes_of(use.type) == 1;
   if (is_bytes && (states_format || use.count)) return true;
+  // A kernel may hash or unpack any file a word at a time.
+  const bool is_words = states_format && (isa::is_integer(use.type) || isa::is_bits(use.type));
+  if (format == ArrayFormat::kUnsupported) return is_words;
+  if (is_words && content.find_first_of("0123456789") == std::string::npos) return true;
   if (format == ArrayFormat::kNpz) return !content.starts_with("PK");
   return !is_text(content) ||
          (is_bytes && format != ArrayFormat::kCsv && format != ArrayFormat::kTsv && !reads_as_numbers(use));

@@ -14,6 +14,12 @@ namespace {
 
 std::string text_of(View view) { return {static_cast<const char*>(view.data), view.size}; }
 
+std::optional<isa::Type> scalar_type_of(const Value& value) {
+  const size_t size = value.bytes.size;
+  if (value.kind == Kind::kBytes || size > sizeof(uint64_t)) return std::nullopt;
+  return isa::type_named((value.kind == Kind::kFloat ? "f" : "s") + std::to_string(8 * size));
+}
+
 Launch launch_of(const Request& request) {
   const auto dimensions = [](Extent extent) { return Dim3{extent.x, extent.y, extent.z}; };
   const Config& config = request.config;
@@ -28,8 +34,8 @@ Launch launch_of(const Request& request) {
   for (const Value& value : values) {
     const auto* const first = static_cast<const std::byte*>(value.bytes.data);
     Bytes bytes(first, first + value.bytes.size);
-    if (!value.is_buffer) {
-      launch.arguments.push_back({std::move(bytes), {}});
+    if (value.kind != Kind::kBuffer) {
+      launch.arguments.push_back({std::move(bytes), {}, {}, scalar_type_of(value)});
       continue;
     }
     // A vector that is passed twice is one buffer, as it would be in C++.

@@ -215,6 +215,11 @@ TEST_F(ArrayFiles, EarlierCasesKeepTheBytesThatTheyWereWrittenFor) {
   }
   EXPECT_EQ(loaded_by_case("format = 1", "u8[]:@digits.txt"), "49 32 50");
   EXPECT_EQ(loaded_by_case("", "u8[]:@digits.txt"), "1 2");
+  for (const std::string name : {"packed.gz", "prose.txt"}) {
+    write(name, "ab");
+    EXPECT_EQ(loaded_by_case("format = 1", "u16[]:@" + name), "25185");
+    EXPECT_THROW(loaded_by_case("format = 1", "f16[]:@" + name), BadInput);
+  }
   EXPECT_THROW(loaded_by_case("format = 3", "u8[]:@words.txt"), BadInput);
 }
 

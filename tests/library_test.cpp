@@ -27,6 +27,14 @@ TEST(Library, ErrorsHaveTheCommandsStatusAndChangeNothing) {
   expect_error(kernel_with("multimem.st.b32 [out], t;"), {}, Status::kCannotRunHere, "multimem");
 }
 
+TEST(Library, RefusesANumberOfAnotherKindThanItsParameter) {
+  Ptx ptx;
+  ptx.add_text(std::string(kHeader) + ".entry k(.param .f32 a, .param .u32 n, .param .b32 any) {}");
+  EXPECT_NO_THROW(ptx.launch("k", {}, 2.0F, 4, 1.0F));
+  EXPECT_THROW(ptx.launch("k", {}, 2, 4, 1), Error);
+  EXPECT_THROW(ptx.launch("k", {}, 2.0F, 4.0F, 1), Error);
+}
+
 TEST(Library, AVectorPassedTwiceIsOneBuffer) {
   struct Pair {
     uint32_t first, second;

@@ -48,9 +48,11 @@ struct Source {
   View text;  ///< With no data, the name is a file's.
 };
 
+enum class Kind : uint8_t { kBytes, kBuffer, kInteger, kFloat };
+
 struct Value {
   View bytes;
-  bool is_buffer;
+  Kind kind;
   void* result;  ///< Where a buffer goes afterward, if anywhere.
 };
 
@@ -73,16 +75,19 @@ template <class T>
 Value value_of(const T& value) {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !std::is_array_v<T>,
                 "pass a number, a plain structure or a std::vector");
-  return {{&value, sizeof value}, false, nullptr};
+  constexpr Kind kKind = std::is_floating_point_v<T> ? Kind::kFloat
+                         : std::is_integral_v<T>     ? Kind::kInteger
+                                                     : Kind::kBytes;
+  return {{&value, sizeof value}, kKind, nullptr};
 }
 template <class T>
 Value value_of(const std::vector<T>& buffer) {
   static_assert(std::is_trivially_copyable_v<T>, "a buffer holds numbers or plain structures");
-  return {{buffer.data(), buffer.size() * sizeof(T)}, true, nullptr};
+  return {{buffer.data(), buffer.size() * sizeof(T)}, Kind::kBuffer, nullptr};
 }
 template <class T>
 Value value_of(std::vector<T>& buffer) {
-  return {value_of(std::as_const(buffer)).bytes, true, buffer.data()};
+  return {value_of(std::as_const(buffer)).bytes, Kind::kBuffer, buffer.data()};
 }
 
 }  // namespace detail
