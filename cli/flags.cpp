@@ -45,9 +45,7 @@ void add_repeated(CLI::App& command, const char* name, std::vector<std::string>&
 }
 
 void add_interpreter_flags(CLI::App& command, Flags& flags) {
-  command
-      .add_option("--max-steps", flags.max_steps,
-                  "Stop after N warp instructions (default: 10^9 with no block finishing)")
+  command.add_option("--max-steps", flags.max_steps, "Stop a kernel after N warp instructions")
       ->type_name("N")
       ->envname("PTXRUN_MAX_STEPS")
       ->transform(whole_number(1, UINT64_MAX));
@@ -68,6 +66,13 @@ void add_cores_flag(CLI::App& command, Flags& flags) {
       ->type_name("N")
       ->envname("PTXRUN_CORES")
       ->transform(whole_number(0, UINT32_MAX));
+}
+
+void add_timeout_flag(CLI::App& command, Flags& flags) {
+  command.add_option("--timeout", flags.kernel_timeout, "Stop a kernel that has run for this long (default: never)")
+      ->type_name("SECONDS")
+      ->envname("PTXRUN_TIMEOUT")
+      ->check(seconds(false));
 }
 
 void add_launch_flags(CLI::App& command, Flags& flags) {
@@ -145,6 +150,7 @@ void make_verdict_flags_imply_diff(CLI::App& command, Flags& flags) {
 void add_run_flags(CLI::App& command, Flags& flags) {
   add_launch_flags(command, flags);
   add_interpreter_flags(command, flags);
+  add_timeout_flag(command, flags);
   add_cores_flag(command, flags);
   add_repeated(command, "--print", flags.print, "NAME", "Print a buffer afterward");
   add_repeated(command, "--save", flags.save, "NAME=FILE",
@@ -193,6 +199,7 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   command.add_option("--launches", flags.inspect.launches, "Take at most N launches")
       ->type_name("N")
       ->transform(at_least(0));
+  add_timeout_flag(command, flags);
   add_cores_flag(command, flags);
 }
 

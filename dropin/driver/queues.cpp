@@ -9,6 +9,8 @@
 #include <thread>
 #include <utility>
 
+#include "dropin/driver/idleness.h"
+
 namespace ptxrun::dropin {
 namespace {
 
@@ -132,17 +134,17 @@ void submit_unordered(CUstream_st& stream, Task task) {
 }
 
 void wait_until(const std::function<bool()>& condition) {
+  std::optional<DeviceWait> wait;
   while (!condition()) {
+    if (!wait) wait.emplace();
     stall();
     scheduler().progress.wait_for(scheduler().mutex, kPollingPeriod);
   }
 }
 
-void let_others_run() {
-  // So that a kernel that polls for ever spends its time getting to the step limit.
-  constexpr auto kTurn = 10 * kPollingPeriod;
+void let_others_run(std::chrono::milliseconds turn) {
   thread_local Clock::time_point resumed;
-  if (served != nullptr && served->is_stalled && Clock::now() - resumed < kTurn) return;
+  if (served != nullptr && served->is_stalled && Clock::now() - resumed < turn) return;
   run_program_code([] { std::this_thread::sleep_for(kPollingPeriod); });
   resumed = Clock::now();
 }
@@ -174,6 +176,12 @@ std::vector<Moment> present_of(const CUctx_st& context) {
     if (stream->context == &context) moments.emplace_back(*stream);
   }
   return moments;
+}
+
+void keep_for_present_work(const CUctx_st& context, const std::shared_ptr<void>& object) {
+  for (const auto& stream : scheduler().busy) {
+    if (stream->context == &context) stream->tasks.emplace_back([object] {});
+  }
 }
 
 void wait_for(const std::vector<Moment>& moments) {

@@ -4,11 +4,15 @@
 #include <deque>
 #include <utility>
 
+#include "interp/machine/address_space.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
 #include "interp/machine/crew.h"
 #include "interp/machine/host.h"
 #include "interp/machine/occupancy.h"
+#include "interp/machine/spin_detector.h"
+#include "interp/machine/supervisor.h"
+#include "interp/machine/waiting.h"
 #include "support/float_environment.h"
 
 namespace ptxrun::machine {
@@ -42,6 +46,10 @@ uint64_t cluster_to_start(const Grid& grid, uint64_t started, uint64_t most_resi
   return first + grid.schedule.order(std::min(batch, grid.clusters().volume() - first), first)[started - first];
 }
 
+uint64_t next_step_deadline(const Grid& grid) {
+  return grid.max_steps.value_or(grid.supervisor != nullptr ? UINT64_MAX : grid.steps + kWatchdogSteps);
+}
+
 /// One at a time, in order. Only when they all seem to be waiting do more become resident.
 void run_clusters(Grid& grid, std::deque<Cluster>& made) {
   const uint64_t most_resident = most_resident_blocks(grid) / grid.cluster_size().volume();
@@ -50,6 +58,7 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
   uint64_t polling_rounds = 0;
   std::vector<Cluster*> spare;
   std::vector<Cluster*>& resident = grid.resident;
+  SpinDetector detector(grid);
   while (!resident.empty() || grid.crew->replenish(share)) {
     for (; to_start > 0 && resident.size() < most_resident && grid.crew->replenish(share); --to_start) {
       if (resident.empty()) grid.oldest_cluster = share.next;
@@ -57,18 +66,31 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
       resident.push_back(spare.back());
       spare.pop_back();
       resident.back()->start(cluster_to_start(grid, share.next++, most_resident));
+      detector.restart();
     }
     bool polling = false;
+    grid.has_read_clock = false;
     for (Cluster* cluster : resident) {
       cluster->run_round();
-      polling |= cluster->was_polling();
+      polling |= cluster->is_waiting();
       if (cluster->finished()) spare.push_back(cluster);
     }
     const size_t finished = std::erase_if(resident, [](const Cluster* cluster) { return cluster->finished(); });
-    if (finished > 0 && !grid.max_steps) grid.step_deadline = grid.steps + kWatchdogSteps;
     to_start = finished > 0 ? finished : polling ? resident.size() : 0;
     polling_rounds = finished == 0 && polling ? polling_rounds + 1 : 0;
-    if (polling_rounds > kPatientRounds && grid.host != nullptr && !grid.is_concurrent) grid.host->let_others_run();
+    if (finished > 0) {
+      grid.step_deadline = next_step_deadline(grid);
+      detector.restart();
+      continue;
+    }
+    const bool is_full = resident.size() == most_resident;
+    if (polling && !is_full && grid.crew->replenish(share)) continue;
+    if (detector.is_stuck()) {
+      await_change(grid, detector, is_full && grid.crew->replenish(share));
+      detector.restart();
+    }
+    pass_time(grid);
+    if (polling_rounds > kPatientRounds) let_others_run(grid);
   }
 }
 
@@ -106,20 +128,22 @@ uint64_t most_resident_blocks(const Grid& grid) {
                                    uint64_t{grid.kernel.static_shared_bytes} + grid.dynamic_shared_bytes);
 }
 
-void check_in(Grid& grid) {
+void check_in(Grid& grid, const Supervisor::Locate& locate) {
   if (grid.crew->is_in_vain(grid.oldest_cluster)) throw InVain{};
   if (grid.cores > 1 && !std::exchange(grid.is_concurrent, true)) grid.crew->recruit();
+  if (grid.supervisor != nullptr) grid.may_await_host |= grid.supervisor->check(locate);
+  share_time_if_persistent(grid);
   grid.next_check = std::min(grid.step_deadline, grid.steps + kStepsBetweenChecks);
 }
 
 void run(Grid& grid) {
   const DefaultFloatEnvironment environment;
   number_threads(grid);
-  grid.shared_window -= grid.variation.bits() % 1024 * kWindowSize;
+  grid.shared_window = address_space().shared_window - grid.variation.bits() % 1024 * kWindowSize;
   if (grid.variation) grid.memory.remember();
-  grid.step_deadline = grid.max_steps.value_or(kWatchdogSteps);
+  grid.step_deadline = next_step_deadline(grid);
   grid.next_check = std::min(grid.step_deadline, kStepsBetweenChecks);
-  if (grid.kernel.sees_block_order || grid.max_steps) grid.cores = 1;
+  if (grid.kernel.sees_block_order || grid.max_steps || grid.clusters().volume() == 1) grid.cores = 1;
   if (grid.cores == 0) grid.cores = available_cores();
   grid.observers.tell<&Observer::on_launch>(grid);
 

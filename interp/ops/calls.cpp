@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "interp/machine/addressing.h"
 #include "interp/machine/system_calls.h"
 #include "interp/ops/partition.h"
 
@@ -30,10 +31,10 @@ class Holder {
       : block_(block), activation_(activation), place_(place) {}
 
   bool in_memory() const { return place_.slots.empty(); }
-  std::byte* memory(uint32_t thread) const {
-    return block_.local.at(thread,
-                           activation_.registers.read32(activation_.code->frame_pointer, thread) + place_.frame_offset);
+  uint32_t local_address(uint32_t thread) const {
+    return activation_.registers.read32(activation_.code->frame_pointer, thread) + place_.frame_offset;
   }
+  std::byte* memory(uint32_t thread) const { return block_.local.at(thread, local_address(thread)); }
 
   /// For up to 16 bytes, which is all that registers can hold.
   Uint128 read(uint32_t thread) const {
@@ -107,8 +108,12 @@ bool suits(const CallSite& site, const Code& callee) {
   const Activation& caller = *step.block.here().activation;
   std::vector<Uint128> arguments(site.inputs.size());
   threads.for_each([&](uint32_t thread) {
-    for (size_t i = 0; i < arguments.size(); ++i)
-      arguments[i] = Holder(step.block, caller, site.inputs[i]).read(thread);
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const Holder argument(step.block, caller, site.inputs[i]);
+      arguments[i] = site.inputs[i].size <= sizeof(Uint128)
+                         ? argument.read(thread)
+                         : machine::window_of(step.block.grid, isa::Space::kLocal) + argument.local_address(thread);
+    }
     const uint64_t result = machine::run_system_call(callee, step, thread, arguments);
     for (const Place& place : site.results) {
       if (!is_discarded(place)) Holder(step.block, caller, place).write(thread, result);
@@ -122,6 +127,13 @@ bool suits(const CallSite& site, const Code& callee) {
                                 caller.depth < kMaxCallDepth ? ", and their registers exceed 2 GiB" : "")};
 }
 
+[[noreturn, gnu::noinline]] void exceed_stack_limit(const Activation& callee, const ThreadSet& threads) {
+  throw ThreadFault{FaultKind::kStackOverflow, threads.first_thread(),
+                    fmt::format("{} nested calls need at least {} bytes of stack on a GPU, which is far more than "
+                                "cudaLimitStackSize allows",
+                                callee.depth, callee.least_gpu_stack)};
+}
+
 void enter(const CallSite& site, const Code& code, const Step& step, const ThreadSet& threads) {
   if (code.system_call) return call_system(site, code, step, threads);
   Block& block = step.block;
@@ -129,6 +141,7 @@ void enter(const CallSite& site, const Code& code, const Step& step, const Threa
   Activation* const callee =
       caller.depth < kMaxCallDepth ? block.calls.enter(block.here(), code, threads.size()) : nullptr;
   if (callee == nullptr) overflow(caller, threads);
+  if (callee->least_gpu_stack > block.grid.stack_limit) exceed_stack_limit(*callee, threads);
   const bool passes_unsized = !site.inputs.empty() && code.inputs[site.inputs.size() - 1].size == 0;
   const uint64_t frame_size = uint64_t{code.frame_size} + (passes_unsized ? site.inputs.back().size : 0);
   const auto push_frame = [&](uint32_t thread) {
@@ -165,8 +178,8 @@ void call_indirectly(const Op& op, const Step& step) {
   for_each_value_of(op.slots[0], step, [&](uint64_t address, const ThreadSet& threads) {
     const auto found = functions.find(address);
     if (found == functions.end()) {
-      throw ThreadFault{FaultKind::kOutOfBounds, threads.first_thread(),
-                        fmt::format("{:#x} is not the address of a function", address)};
+      throw ThreadFault{FaultKind::kBadFunctionAddress, threads.first_thread(),
+                        fmt::format("{:#x} is not the address of a function in this kernel's module", address)};
     }
     if (!suits(site, *found->second)) {
       throw ThreadFault{FaultKind::kIllegalInstruction, threads.first_thread(),
