@@ -6,6 +6,7 @@
 #include "interp/interpreter.h"
 #include "interp/machine/supervisor.h"
 #include "interp/sanitize/sanitizer.h"
+#include "launch/ptx_files.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -13,6 +14,12 @@ namespace ptxrun::inline v1::detail {
 namespace {
 
 std::string text_of(View view) { return {static_cast<const char*>(view.data), view.size}; }
+
+std::optional<isa::Type> scalar_type_of(const Value& value) {
+  const size_t size = value.bytes.size;
+  if (value.kind == Kind::kBytes || size > sizeof(uint64_t)) return std::nullopt;
+  return isa::type_named((value.kind == Kind::kFloat ? "f" : "s") + std::to_string(8 * size));
+}
 
 Launch launch_of(const Request& request) {
   const auto dimensions = [](Extent extent) { return Dim3{extent.x, extent.y, extent.z}; };
@@ -23,12 +30,13 @@ Launch launch_of(const Request& request) {
     const std::string name = text_of(source.name);
     launch.files.push_back({name, source.text.data != nullptr ? text_of(source.text) : read_source_file(name)});
   }
+  launch.files = modules_for_kernel(std::move(launch.files), launch.kernel);
   const std::span values(request.arguments, request.argument_count);
   for (const Value& value : values) {
     const auto* const first = static_cast<const std::byte*>(value.bytes.data);
     Bytes bytes(first, first + value.bytes.size);
-    if (!value.is_buffer) {
-      launch.arguments.push_back({std::move(bytes), {}});
+    if (value.kind != Kind::kBuffer) {
+      launch.arguments.push_back({std::move(bytes), {}, {}, scalar_type_of(value)});
       continue;
     }
     // A vector that is passed twice is one buffer, as it would be in C++.
@@ -46,13 +54,13 @@ Launch launch_of(const Request& request) {
 }
 
 std::pair<Status, std::string> answer_to(const Request& request) try {
-  const Launch launch = launch_of(request);
+  Launch launch = launch_of(request);
   const sanitize::Sanitizer sanitizer;
   machine::Supervisor supervisor({});
   InterpreterOptions options{.supervisor = &supervisor};
   if (request.config.max_steps != 0) options.max_steps = request.config.max_steps;
   if (request.config.sanitize) options.observers = sanitizer.observers();
-  const Outcome outcome = Interpreter(options).run(launch);
+  const Outcome outcome = Interpreter(options).run_in_place(launch);
 
   std::string findings;
   for (const sanitize::Report& report : sanitizer.reports.all()) findings += to_string(report);
@@ -64,7 +72,7 @@ std::pair<Status, std::string> answer_to(const Request& request) try {
   }
   return {Status::kFine, outcome.printed};
 } catch (const InvalidPtx& error) {
-  return {Status::kBadInput, error.what()};
+  return {error.is_beyond_ptxrun() ? Status::kCannotRunHere : Status::kBadInput, error.what()};
 } catch (const BadInput& error) {
   return {Status::kBadInput, error.what()};
 } catch (const std::exception& error) {

@@ -9,6 +9,7 @@
 
 #include "dropin/driver/api.h"
 #include "dropin/driver/inspection.h"
+#include "support/counts.h"
 #include "support/errors.h"
 #include "support/text.h"
 
@@ -37,7 +38,7 @@ std::optional<std::chrono::duration<double>> seconds_in(const char* name) {
 std::optional<uint64_t> number_in(const char* name) {
   const char* const text = std::getenv(name);
   if (text == nullptr) return std::nullopt;
-  const auto number = parse_number<uint64_t>(text);
+  const auto number = parse_count(text);
   if (!number) throw BadInput(fmt::format("{} must be a whole number", name));
   return number;
 }
