@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "cli/stored_scalars.h"
 #include "gpu/recording.h"
 #include "launch/arguments.h"
 #include "support/counts.h"
@@ -46,6 +47,10 @@ Case overridden(Case launch, const Flags& flags) {
   return launch;
 }
 
+Case read_with(const fs::path& file, const Flags& flags) {
+  return flags.arguments.empty() ? with_scalars_migrated(read_case(file), file) : read_case(file);
+}
+
 bool holds_cases(const fs::path& input) {
   if (input != "-") return extension_of(input) == ".toml" || fs::is_directory(input);
   // PTX must have the first, and a case the second.
@@ -69,7 +74,7 @@ std::vector<NamedCase> cases_of(const Flags& flags) {
     const std::vector<fs::path> files = fs::is_directory(input) ? cases_in(input) : std::vector<fs::path>{input};
     if (files.empty()) throw BadInput(fmt::format("there are no cases (.toml) in {}", input));
     for (const fs::path& file : files)
-      cases.push_back({file != "-" ? file : fs::path(), overridden(read_case(file), flags)});
+      cases.push_back({file != "-" ? file : fs::path(), overridden(read_with(file, flags), flags)});
   }
   return cases;
 }

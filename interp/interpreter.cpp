@@ -10,19 +10,9 @@
 #include "interp/loaded_program.h"
 #include "launch/addresses.h"
 #include "support/errors.h"
-#include "support/source_names.h"
 
 namespace ptxrun {
 namespace {
-
-const ir::Function& find_kernel(const ir::Program& program, std::string_view name) {
-  if (const ir::Function* named = program.function_named(name); named != nullptr && named->is_kernel) return *named;
-  const std::vector<const ir::Function*> kernels = program.kernels();
-  if (kernels.empty()) throw BadInput("there is no kernel (.entry); 'ptxrun call' runs a .func");
-  std::vector<std::string_view> names(kernels.size());
-  std::ranges::transform(kernels, names.begin(), &ir::Function::name);
-  return **std::ranges::find(kernels, choose_symbol(name, names, "kernel"), &ir::Function::name);
-}
 
 void check_argument_types(const Launch& launch, const ir::Program& program) {
   const std::vector<ir::Parameter>& parameters = find_kernel(program, launch.kernel).signature.inputs;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/errors.h"
+#include "support/source_names.h"
 
 namespace ptxrun {
 namespace {
@@ -13,7 +14,7 @@ using isa::Type;
 
 bool holds_integers(Type type) { return isa::is_integer(type) || type == Type::kU16x2 || type == Type::kS16x2; }
 
-bool suits(Type given, Type wanted) {
+bool is_of_kind(Type given, Type wanted) {
   if (isa::is_bits(given) || isa::is_bits(wanted) || given == wanted) return true;
   if (!isa::is_float(wanted)) return holds_integers(given);
   return (given == Type::kTf32 && wanted == Type::kF32) || (given == Type::kF16 && wanted == Type::kF16x2);
@@ -21,15 +22,29 @@ bool suits(Type given, Type wanted) {
 
 }  // namespace
 
-void check_argument_type(const Argument& argument, const ir::Parameter& parameter, size_t number) {
+const ir::Function& find_kernel(const ir::Program& program, std::string_view name) {
+  if (const ir::Function* named = program.function_named(name); named != nullptr && named->is_kernel) return *named;
+  const std::vector<const ir::Function*> kernels = program.kernels();
+  if (kernels.empty()) throw BadInput("there is no kernel (.entry); 'ptxrun call' runs a .func");
+  std::vector<std::string_view> names(kernels.size());
+  std::ranges::transform(kernels, names.begin(), &ir::Function::name);
+  return **std::ranges::find(kernels, choose_symbol(name, names, "kernel"), &ir::Function::name);
+}
+
+bool suits(const Argument& argument, const ir::Parameter& parameter) {
   // An array of bytes is a structure, whose members have no types.
-  if (parameter.is_array && isa::bytes_of(parameter.type) == 1) return;
+  if (parameter.is_array && isa::bytes_of(parameter.type) == 1) return true;
+  if (!argument.pointers.empty() && isa::is_float(parameter.type)) return false;
+  return !argument.scalar_type || is_of_kind(*argument.scalar_type, parameter.type);
+}
+
+void check_argument_type(const Argument& argument, const ir::Parameter& parameter, size_t number) {
+  if (suits(argument, parameter)) return;
   const std::string_view wanted = isa::name_of(parameter.type);
-  if (!argument.pointers.empty() && isa::is_float(parameter.type)) {
+  if (!argument.pointers.empty()) {
     throw BadInput(
         fmt::format("argument {} is a buffer's address, but parameter '{}' is .{}", number, parameter.name, wanted));
   }
-  if (!argument.scalar_type || suits(*argument.scalar_type, parameter.type)) return;
   throw BadInput(fmt::format(
       "argument {0} is {1}, but parameter '{2}' is .{3}; write {3}:VALUE, or b{4}:BITS to pass bits", number,
       isa::name_of(*argument.scalar_type), parameter.name, wanted, 8 * isa::bytes_of(parameter.type)));

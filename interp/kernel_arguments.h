@@ -1,11 +1,16 @@
 // What a launch's arguments mean to the parameters of its kernel, beyond their sizes.
 #pragma once
 
-#include "interp/ir/program.h"
+#include "interp/ir/link.h"
 #include "launch/launch.h"
 
 namespace ptxrun {
 
+/// By its name in PTX or in C++; with no name, the only one. Throws BadInput.
+const ir::Function& find_kernel(const ir::Program& program, std::string_view name);
+
+/// Whether check_argument_type() lets it pass.
+bool suits(const Argument& argument, const ir::Parameter& parameter);
 /// Throws BadInput if an integer or an address is given for a float parameter, or the reverse. `number` counts from 1.
 void check_argument_type(const Argument& argument, const ir::Parameter& parameter, size_t number);
 

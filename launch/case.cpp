@@ -81,7 +81,8 @@ Case read_case(const fs::path& path) {
   if (launch.ptx.empty())
     throw BadInput(fmt::format("{}: a case needs its PTX, as in ptx = \"kernel.ptx\"", path.string()));
   if (file.number("format", INT64_MAX) >= 3) return launch;
-  return migrated(std::move(launch), file.find("format") != nullptr);
+  launch.states_format_below_3 = file.find("format") != nullptr;
+  return migrated(std::move(launch));
 }
 
 void write_case(const Case& launch, const fs::path& path, InputFiles inputs,

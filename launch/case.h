@@ -24,6 +24,7 @@ struct Case {
   std::vector<std::string> buffers = {};    ///< Made before the arguments, which may point into them.
   std::vector<std::string> variables = {};  ///< Buffers that are the module's variables of the same names.
   std::vector<std::string> pointers = {};   ///< Inside buffers.
+  bool states_format_below_3 = false;       ///< So its scalars may stand for their bits.
 };
 
 // All of these throw BadInput.

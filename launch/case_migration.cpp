@@ -48,6 +48,17 @@ Case with_file_uses_changed(Case launch, const Change& change) {
 
 void mark_raw(const FileUse& use, std::string& argument) { argument.replace(use.mark_at, 1, kRawFile); }
 
+void mark_bits(const FileUse& use, std::string& argument) {
+  argument.replace(use.type_at, isa::name_of(use.type).size(), "b16");
+}
+
+bool holds_float16(const FileUse& use) try {
+  return array_format_of(use.path) == ArrayFormat::kNpy &&
+         !read_array(use.path, {isa::Type::kF16, use.count}).data.empty();
+} catch (const BadInput&) {
+  return false;
+}
+
 bool reads_as_numbers(const FileUse& use) try {
   const Array array = read_array(use.path, {isa::Type::kF64, use.count});
   return !use.count || *use.count == element_count(isa::Type::kF64, array.data);
@@ -73,9 +84,11 @@ bool is_meant_raw(const FileUse& use, bool states_format) {
 
 }  // namespace
 
-Case migrated(Case launch, bool states_format) {
+Case migrated(Case launch) {
+  const bool states_format = launch.states_format_below_3;
   return with_file_uses_changed(std::move(launch), [&](const FileUse& use, std::string& argument) {
-    if (is_meant_raw(use, states_format)) mark_raw(use, argument);
+    if (is_meant_raw(use, states_format)) return mark_raw(use, argument);
+    if (states_format && use.type == isa::Type::kBf16 && holds_float16(use)) mark_bits(use, argument);
   });
 }
 
@@ -83,7 +96,7 @@ Case as_read_before_format_3(Case launch) {
   return with_file_uses_changed(std::move(launch), [](const FileUse& use, std::string& argument) {
     if (extension_of(use.path) == ".bin") return;
     if (extension_of(use.path) != ".npy" && !is_npy(read_file(use.path))) return mark_raw(use, argument);
-    if (use.type == isa::Type::kBf16) argument.replace(use.type_at, isa::name_of(use.type).size(), "b16");
+    if (use.type == isa::Type::kBf16) mark_bits(use, argument);
   });
 }
 

@@ -8,7 +8,8 @@ namespace ptxrun {
 
 /// Where the bytes are what the case was written for: a binary file under a name for text, as `--save` wrote it, or a
 /// file for a buffer of single bytes. A case that states no format may be new, so numbers in such a file are numbers.
-Case migrated(Case launch, bool states_format);
+/// In one that does, float16 data that was given as bf16 becomes b16.
+Case migrated(Case launch);
 
 /// Everywhere, and with any .npy file's bits as bf16: the launch that a recording of that time holds the answers to.
 Case as_read_before_format_3(Case launch);

@@ -228,5 +228,13 @@ TEST_F(ArrayFiles, EarlierRecordingsStillReplay) {
   EXPECT_THAT(output_of("ptxrun replay \"$SOURCE/tests/data/format-1\""), HasSubstr("1 of 1 agree"));
 }
 
+TEST_F(ArrayFiles, EarlierCasesStillPassTheirBits) {
+  const Finished finished = run("ptxrun run \"$SOURCE/tests/data/format-1/k.toml\" --save-case new.toml");
+  EXPECT_EQ(finished.status, 0) << finished.err;
+  EXPECT_THAT(finished.err, HasSubstr("'s32:2' is passed as bits, as b32:0x00000002"));
+  EXPECT_THAT(read("new.toml"), HasSubstr("halves=b16[]"));
+  EXPECT_EQ(run("ptxrun run new.toml").err, "");
+}
+
 }  // namespace
 }  // namespace ptxrun::testing
