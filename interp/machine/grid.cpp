@@ -75,8 +75,11 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
     grid.has_read_clock = false;
     for (Cluster* cluster : resident) {
       cluster->run_round();
-      polling |= cluster->is_waiting();
-      if (cluster->finished()) spare.push_back(cluster);
+      if (cluster->finished()) {
+        spare.push_back(cluster);
+      } else {
+        polling |= cluster->is_waiting();
+      }
     }
     const size_t finished = std::erase_if(resident, [](const Cluster* cluster) { return cluster->finished(); });
     to_start = finished > 0 ? finished : polling ? resident.size() : 0;

@@ -37,6 +37,8 @@ size_t instruction_index(Position position) {
 }  // namespace
 
 void SpinDetector::restart() {
+  // This runs for every block, and most never last for a second round.
+  if (!due_ && mbarrier_rounds_ == 0) return;
   stuck_states_.clear();
   grid_.preempts = false;
   rest();
@@ -70,9 +72,11 @@ bool SpinDetector::is_stuck() {
 }
 
 bool SpinDetector::is_due() {
-  if (grid_.supervisor == nullptr)
-    return has_mbarrier_waiters() && ++mbarrier_rounds_ >= kFirstMbarrierRounds &&
-           std::has_single_bit(mbarrier_rounds_);
+  if (grid_.supervisor == nullptr) {
+    if (!has_mbarrier_waiters()) return false;
+    ++mbarrier_rounds_;
+    return mbarrier_rounds_ >= kFirstMbarrierRounds && std::has_single_bit(mbarrier_rounds_);
+  }
   const WallClock::time_point now = WallClock::now();
   if (!due_) due_ = now + kFirstPause;
   return now >= *due_;
