@@ -74,6 +74,20 @@ TEST(Faults, SayWhoWaitsForWhat) {
   EXPECT_THAT(fault.message, HasSubstr("thread (1,0,0) waits at line 9 for the rest of its warp at barrier 2"));
 }
 
+// On an H100 the first two work, with no flushing of subnormals, and the last two give wrong values.
+TEST(Faults, SpareTheAtomicsThatAGpuRunsOnLocalMemory) {
+  const auto run = [](const std::string& update, uint32_t threads) {
+    return Interpreter().run(
+        launch_of(kernel_with(".local .u32 l; cvta.local.u64 d0, l; st.u32 [d0], 7; mov.b32 r1, 5;" + update +
+                              "ld.u32 r1, [d0]; st.v2.u32 [out], {r0, r1};"),
+                  threads));
+  };
+  EXPECT_THAT(words_of(run("atom.add.u32 r0, [d0], r1;", 1).buffers.at(0)), ElementsAre(7, 12, 0, 0));
+  EXPECT_THAT(words_of(run("atom.add.f32 r0, [d0], r1;", 32).buffers.at(0)), ElementsAre(7, 12, 0, 0));
+  EXPECT_THAT(run("atom.add.u32 r0, [d0], r1;", 32).message, HasSubstr("which is local memory"));
+  EXPECT_THAT(run("atom.add.noftz.f16x2 r0, [d0], r1;", 1).message, HasSubstr("which is local memory"));
+}
+
 TEST(Faults, SpareAnUnimplementedInstructionThatIsNotExecuted) {
   const Outcome outcome = Interpreter().run(
       launch_of(kernel_with("setp.ne.u32 p, t, 0; @p multimem.st.b32 [out], t; st.global.u32 [out], 7;")));

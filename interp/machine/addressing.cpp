@@ -22,6 +22,18 @@ uint32_t rank_in(uint64_t shared_address) { return static_cast<uint32_t>(shared_
 /// Kernel parameters lie at low .param addresses, and those of functions at their .local ones.
 bool is_function_parameter(uint64_t address) { return address >= LocalMemory::kTop - kHopper.max_stack_bytes; }
 
+/// The manual allows no atomic there, but the compiler adds a path for most, and libcu++ counts on it. A GPU drops
+/// packed and 128-bit updates, and merges a warp's 32-bit integer additions as if its lanes shared the word.
+bool can_update_local_memory(const Step& step, uint32_t thread) {
+  const ir::Instruction& instruction = *step.block.here().op().instruction;
+  if (step.block.grid.variation || (!instruction.is("atom") && !instruction.is("red"))) return false;
+  const isa::Type type = instruction.mnemonic->type();
+  if (instruction.mnemonic->has("add") && isa::is_integer(type) && isa::bits_of(type) == 32)
+    return count(step.threads[thread / kWarpSize]) == 1;
+  return instruction.operand("b")->values.size() == 1 && type != isa::Type::kB128 && type != isa::Type::kF16x2 &&
+         type != isa::Type::kBf16x2;
+}
+
 }  // namespace
 
 uint64_t window_of(const Grid& grid, Space space) {
@@ -154,7 +166,8 @@ std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
     throw fault(FaultKind::kMisaligned, bytes == size_ ? "" : fmt::format(", which must be a multiple of {}", size_));
   if (const auto local = local_address(address)) {
     if (*local < stack_pointer(thread) || *local > LocalMemory::kTop - bytes) throw fault(FaultKind::kOutOfBounds, "");
-    if (direction_ == Direction::kAtomic) throw fault(FaultKind::kIllegalInstruction, ", which is local memory");
+    if (direction_ == Direction::kAtomic && !can_update_local_memory(step_, thread))
+      throw fault(FaultKind::kIllegalInstruction, ", which is local memory");
     return step_.block.local.at(thread, *local);
   }
   Region region = region_for(address, bytes);

@@ -29,14 +29,15 @@ void update(const Op& op, const Step& step) {
   const auto visit = [&](uint32_t warp, machine::SetBits lanes, const WarpPointers& at) {
     for (const uint32_t lane : lanes) {
       const uint32_t thread = warp * machine::kWarpSize + lane;
-      const bool is_shared = access.mode.is_float && step.block.cluster.owner_of(at[lane]) != nullptr;
+      const bool is_like_shared = access.mode.is_float && (step.block.cluster.owner_of(at[lane]) != nullptr ||
+                                                           step.block.local.address_of(thread, at[lane]));
       std::array<T, 8> old;
       for (size_t i = 0; i < count; ++i) {
         std::byte* const element = at[lane] + i * sizeof(T);
         old[i] = load_as<T>(element);
         store_as(element, static_cast<T>(numerics::atomic_update(
                               old[i], step.registers.read(op.slots[count + i], thread),
-                              step.registers.read(op.slots[2 * count], thread), access.mode, is_shared)));
+                              step.registers.read(op.slots[2 * count], thread), access.mode, is_like_shared)));
       }
       for (size_t i = 0; i < count; ++i) step.registers.write(op.slots[i], thread, old[i]);
     }
