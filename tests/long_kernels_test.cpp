@@ -188,9 +188,18 @@ class ExecFailures : public ::testing::Test, public Scratch {
 };
 
 TEST_F(ExecFailures, ADeadLockIsReportedWhileTheProgramWaits) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "TSan has a thread that wakes by itself, and so might release the lock";
+#endif
   const Finished finished = fail("lock");
   EXPECT_EQ(finished.out, "locking\ncudaErrorLaunchTimeout\n");
   EXPECT_THAT(finished.err, ::testing::ContainsRegex("deadlock: .*nothing is left to end\n.*spins at line"));
+}
+
+TEST_F(ExecFailures, ASpinThatTheHostCouldEndIsLeftToRun) {
+  const Finished finished = run("ptxrun exec --timeout 3 -- ./failures lock 1");
+  EXPECT_THAT(finished.err, HasSubstr("timeout: "));
+  EXPECT_THAT(finished.err, HasSubstr("only a write from the host"));
 }
 
 TEST_F(ExecFailures, ALibraryBarrierSaysWhatItLacks) {

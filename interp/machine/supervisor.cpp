@@ -42,7 +42,8 @@ bool Supervisor::check(const Locate& locate) {
 
 void Supervisor::say(const std::string& message, const Locate& locate) const {
   if (settings_.flush) settings_.flush();
-  std::fputs(fmt::format("ptxrun: {}\n{}", message, place_of(locate(FaultKind::kInterrupted, ""))).c_str(), stderr);
+  const Fault standing = locate(FaultKind::kInterrupted, message);
+  std::fputs(fmt::format("ptxrun: {}\n{}", standing.message, place_of(standing)).c_str(), stderr);
 }
 
 }  // namespace ptxrun::machine

@@ -21,10 +21,11 @@ constexpr uint64_t kPollingRoundTime = 32'000;
 /// The lock that the host gives up also keeps memory in place for the helpers.
 bool can_yield(const Grid& grid) { return grid.host != nullptr && !grid.is_concurrent; }
 
-void supervise_between_rounds(const Grid& grid) {
+void supervise_between_rounds(const Grid& grid, std::string_view remark = "") {
   if (grid.supervisor == nullptr) return;
-  grid.supervisor->check(
-      [&](FaultKind kind, std::string message) { return grid.resident.front()->locate(kind, std::move(message)); });
+  grid.supervisor->check([&](FaultKind kind, std::string message) {
+    return grid.resident.front()->locate(kind, std::move(message.append(remark)));
+  });
 }
 
 }  // namespace
@@ -49,7 +50,7 @@ void await_change(Grid& grid, const SpinDetector& detector, bool has_blocks_left
   if (can_yield(grid) && detector.reads_global_memory()) {
     const auto start = std::chrono::steady_clock::now();
     const bool has_changed = grid.host->wait_for_change([&] {
-      supervise_between_rounds(grid);
+      supervise_between_rounds(grid, "; it spins, and only a write from the host or another stream can end that");
       return detector.has_memory_changed();
     });
     grid.slept += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();

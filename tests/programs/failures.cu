@@ -2,6 +2,7 @@
 #include <cuda.h>
 #include <cuda/atomic>
 #include <cuda/barrier>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
@@ -76,6 +77,7 @@ int main(int argc, char** argv) {
   cudaMallocHost(&started, sizeof *started);
   *started = 0;
   if (mode == "lock") take_lock<<<1, 64>>>(words);
+  while (mode == "lock" && number != 0 && cudaStreamQuery(nullptr) == cudaErrorNotReady) usleep(1000);
   if (mode == "barrier") miss_arrival<<<number, 64>>>();
   if (mode == "count") {
     std::signal(SIGINT, number == 0 ? SIG_DFL : +[](int) {});
