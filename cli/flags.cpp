@@ -91,8 +91,7 @@ void add_launch_flags(CLI::App& command, Flags& flags) {
   add_repeated(command, "--arg", flags.arguments, "ARG",
                "The next argument: a scalar [NAME=]TYPE:VALUE, a buffer "
                "[NAME=]TYPE[COUNT][:zeros|undefined|iota|random|V1,V2,...|@FILE|raw@FILE], a structure {ARG,ARG,...}, "
-               "or an object such "
-               "as tensormap(BUFFER,KEY=VALUE,...)");
+               "or an object such as tensormap(BUFFER,KEY=VALUE,...)");
   command.add_option("--seed", flags.seed, "The seed of random buffers (default 0)")
       ->type_name("N")
       ->transform(at_least(0));

@@ -2,6 +2,8 @@
 
 #include <cctype>
 
+#include "support/source_names.h"
+
 namespace ptxrun::capture {
 
 std::string short_name_of(std::string_view kernel) {

@@ -3,11 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "support/source_names.h"
-
 namespace ptxrun::capture {
-
-using ptxrun::demangled;
 
 /// With no namespace, template arguments or parameters. It is short, and safe in a file's name.
 std::string short_name_of(std::string_view kernel);

@@ -6,6 +6,7 @@
 
 #include "dropin/capture/kernel_names.h"
 #include "support/errors.h"
+#include "support/source_names.h"
 
 namespace ptxrun::capture {
 

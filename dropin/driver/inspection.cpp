@@ -13,6 +13,7 @@
 #include "dropin/capture/launch_choice.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/settings.h"
+#include "support/source_names.h"
 #include "support/temporary_folder.h"
 
 namespace ptxrun::dropin {
@@ -60,7 +61,7 @@ class Inspector {
     const capture::Snapshot snapshot =
         capture::take_snapshot(function.module->loaded.image(), function.kernel, call, device_memory());
     const std::string launch = fmt::format("launch {} of {}", launches_, program_invocation_short_name);
-    const std::string title = fmt::format("{}: {}", launch, capture::demangled(function.name));
+    const std::string title = fmt::format("{}: {}", launch, demangled(function.name));
     std::optional<TemporaryFolder> temporary;
     const std::filesystem::path file =
         folder_ ? folder_->add(snapshot, title) : capture::CaseFolder(temporary.emplace().path()).add(snapshot, title);

@@ -95,13 +95,7 @@ Allocation& import_allocation(const std::shared_ptr<SharedFile>& file, CUcontext
 }
 
 std::byte* device_bytes(CUdeviceptr address, size_t size) {
-  machine::Region region = device_memory().region_near(address);
-  while (region.contains(address, 1) && !region.contains(address, size)) {
-    const uint64_t end = region.base + region.size;
-    const machine::Region next = device_memory().region_near(end);
-    if (next.base != end || next.host != region.at(end)) break;
-    region.size += next.size;
-  }
+  const machine::Region region = device_memory().region_spanning(address, size);
   if (!region.contains(address, size)) {
     refuse(CUDA_ERROR_INVALID_VALUE, fmt::format("{} bytes at {:#x} are not all device memory: that is {}", size,
                                                  address, device_memory().describe(address)));

@@ -35,7 +35,8 @@ void pass_time(Grid& grid) {
   for (const Cluster* cluster : grid.resident) next_turn = std::min(next_turn, cluster->next_turn());
   if (next_turn > grid.time()) {
     // Sleeping a little longer wakes the blocks that fell asleep one after another in the same round.
-    grid.slept += (next_turn - grid.time()) / 16 * 17 + (next_turn - grid.time()) % 16;
+    const uint64_t wait = next_turn - grid.time();
+    grid.slept += wait + wait / 16;
   } else if (grid.has_read_clock || std::ranges::any_of(grid.resident, &Cluster::has_sleepers)) {
     grid.slept += kPollingRoundTime;
   } else {
