@@ -62,6 +62,7 @@ struct Flags {
     uint64_t skip = 0;
     std::optional<uint64_t> launches;
   } inspect;
+  std::string autotune;
 
   std::string driver = "libcuda.so.1";
   std::optional<unsigned> jit_level;

@@ -51,6 +51,11 @@ void prepend_to(const char* name, const std::string& item) {
   set_variable(name, before != nullptr && *before != '\0' ? fmt::format("{}:{}", item, before) : item);
 }
 
+void append_to(const char* name, const std::string& item) {
+  const char* const before = std::getenv(name);
+  set_variable(name, before != nullptr && *before != '\0' ? fmt::format("{}:{}", before, item) : item);
+}
+
 void prepare_environment(const Flags& flags) {
   const fs::path libraries = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/ptxrun";
   if (!fs::exists(libraries / "libcuda.so.1"))
@@ -58,6 +63,8 @@ void prepare_environment(const Flags& flags) {
   // Some frameworks search the first for themselves.
   prepend_to("LD_LIBRARY_PATH", libraries);
   prepend_to("LD_AUDIT", libraries / "libredirect.so");
+  // PyTorch and pytest find their plugins there, in any Python and however ptxrun was installed.
+  append_to("PYTHONPATH", libraries / "python");
   // With an auditor, glibc sizes thread-local storage before it has seen the libraries. TSan and jemalloc need more.
   prepend_to("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
   if (flags.max_steps) set_variable("PTXRUN_MAX_STEPS", std::to_string(*flags.max_steps));
@@ -67,6 +74,7 @@ void prepare_environment(const Flags& flags) {
   if (flags.schedule != 0) set_variable("PTXRUN_SCHEDULE", std::to_string(flags.schedule));
   set_variable("PTXRUN_CORES", std::to_string(flags.cores));
   if (flags.sanitize) set_variable("PTXRUN_SANITIZE", "on");
+  if (!flags.autotune.empty()) set_variable("PTXRUN_AUTOTUNE", flags.autotune);
 }
 
 /// The debugger finds --max-steps in the environment. Files are absolute, since the program may change its folder.

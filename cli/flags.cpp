@@ -183,6 +183,16 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   command.add_option("program", flags.inputs, "The program and its arguments")->type_name("WORD")->required();
   add_interpreter_flags(command, flags);
   command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values and misused barriers");
+  const CLI::Validator is_choice(
+      [](const std::string& text) {
+        const bool is_number = !text.empty() && text.find_first_not_of("0123456789") == text.npos;
+        return is_number || text == "first" || text == "all" ? "" : "must be first, all or a number";
+      },
+      "");
+  command.add_option("--autotune", flags.autotune, "Which configurations an autotuner runs (default: first)")
+      ->type_name("first|all|N")
+      ->envname("PTXRUN_AUTOTUNE")
+      ->check(is_choice);
   const CLI::Validator has_name([](const std::string& text) { return text.empty() ? "needs a folder" : ""; }, "");
   command.add_option("--capture", flags.inspect.capture, "Store each launch here as a case")
       ->type_name("DIR")

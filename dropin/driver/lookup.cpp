@@ -23,6 +23,7 @@ bool is_in_a_compiler(const void* code) {
 }  // namespace
 
 int ptxrun::dropin::not_implemented(const char* symbol) {
+  const Lock lock;
   complain(std::string(symbol) + " is not implemented");
   return CUDA_ERROR_NOT_SUPPORTED;
 }

@@ -4,6 +4,7 @@
 
 #include "dropin/driver/device_runtime.h"
 #include "dropin/driver/device_timer.h"
+#include "dropin/driver/findings.h"
 #include "dropin/driver/idleness.h"
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/launches.h"
@@ -36,8 +37,7 @@ std::unique_ptr<sanitize::Sanitizer> borrow_sanitizer(CUmod_st& module) {
   if (module.sanitizers.empty()) {
     module.sanitizers.push_back(std::make_unique<sanitize::Sanitizer>(false));
     module.sanitizers.back()->reports.on_new = [](const sanitize::Report& report) {
-      complain(to_string(report));
-      note_finding();
+      report_finding(to_string(report));
     };
   }
   auto sanitizer = std::move(module.sanitizers.back());
@@ -127,11 +127,11 @@ std::deque<Work> run(const KernelLaunch& launch) {
   try {
     module.loaded.launch(launch.function->kernel, call);
   } catch (const Fault& fault) {
-    if (sanitizer != nullptr) note_finding();
     flush_printed(context);
     // A kernel that waited for one that faulted is only a victim.
     if (fault.kind == FaultKind::kDeadlock) require_no_fault(context);
-    refuse(result_of(fault.kind), to_string(fault));
+    report_finding(to_string(fault));
+    throw Refusal{result_of(fault.kind)};
   }
   if (sanitizer != nullptr) module.sanitizers.push_back(std::move(sanitizer));
   std::deque<Work> left = std::move(surroundings.runtime.children);

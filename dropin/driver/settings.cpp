@@ -5,7 +5,6 @@
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 
 #include "dropin/driver/api.h"
 #include "dropin/driver/inspection.h"
@@ -57,10 +56,6 @@ Settings Settings::from_environment() {
 bool loads_lazily() {
   const char* const mode = std::getenv("CUDA_MODULE_LOADING");
   return mode == nullptr || mode != std::string_view("EAGER");
-}
-
-void note_finding() {
-  if (const char* const tally = std::getenv("PTXRUN_TALLY")) std::ofstream(tally, std::ios::app) << '\n';
 }
 
 }  // namespace ptxrun::dropin

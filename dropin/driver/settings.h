@@ -23,7 +23,4 @@ std::optional<uint64_t> number_in(const char* name);
 /// Unless CUDA_MODULE_LOADING is EAGER, as for NVIDIA's driver.
 bool loads_lazily();
 
-/// Tells `ptxrun exec`, through the file that it named, that the sanitizer has found something.
-void note_finding();
-
 }  // namespace ptxrun::dropin

@@ -1,7 +1,9 @@
 // Linear memory of every kind, pools, and what is known of a pointer.
 #include <iterator>
 
+#include "dropin/extensions.h"
 #include "dropin/runtime/call.h"
+#include "dropin/runtime/tensor_allocator.h"
 
 using namespace ptxrun::runtime;
 
@@ -42,7 +44,9 @@ cudaPointerAttributes attributes_of(const void* pointer) {
 
 }  // namespace
 
-cudaError_t cudaMalloc(void** pointer, size_t size) { return allocate(cuMemAlloc, pointer, size); }
+cudaError_t cudaMalloc(void** pointer, size_t size) {
+  return allocate(is_tensor_allocator(__builtin_return_address(0)) ? ptxrunAllocateTensor : cuMemAlloc, pointer, size);
+}
 
 cudaError_t cudaMallocHost(void** pointer, size_t size) { return cudaHostAlloc(pointer, size, cudaHostAllocDefault); }
 
@@ -76,6 +80,7 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr* memory, cudaExtent extent) {
 
 // Programs free null to start the context, or to learn that it has had a fault.
 cudaError_t cudaFree(void* pointer) {
+  if (is_tensor_allocator(__builtin_return_address(0))) return release(ptxrunFreeTensor, pointer);
   return call([&] {
     driver(cuMemFree, pointer);
     if (size_t unused = 0; pointer == nullptr) driver(cuCtxGetLimit, &unused, CU_LIMIT_STACK_SIZE);

@@ -153,6 +153,18 @@ void GlobalMemory::mark_written(uint64_t address, uint64_t size) {
   }
 }
 
+void GlobalMemory::mark_unwritten(uint64_t address, uint64_t size) {
+  mark_written(address, size);
+  auto& [base, allocation] = *std::prev(allocations_.upper_bound(address));
+  allocation.starts_undefined = true;
+  allocation.unwritten[address - base] = address - base + size;
+}
+
+GlobalMemory::Listing GlobalMemory::listing_at(uint64_t address) const {
+  const auto& [base, allocation] = *std::prev(allocations_.upper_bound(address));
+  return allocation.listing(base);
+}
+
 Region GlobalMemory::region_near(uint64_t address) const {
   const auto after = allocations_.upper_bound(address);
   if (after == allocations_.begin()) return {};

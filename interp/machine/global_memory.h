@@ -85,6 +85,10 @@ class GlobalMemory {
   void mark_undefined(uint64_t address);
   /// For the sanitizer of a later launch: these bytes, which lie in one allocation, now hold a value.
   void mark_written(uint64_t address, uint64_t size);
+  /// The opposite, for bytes that were computed from unwritten ones.
+  void mark_unwritten(uint64_t address, uint64_t size);
+  /// Of the allocation that holds `address`.
+  Listing listing_at(uint64_t address) const;
 
   /// Keeps a copy of every allocation, for has_changed().
   void remember();

@@ -120,6 +120,10 @@ bool capture_wait(CUstream_st& stream, CUevent_st& event, bool is_external) {
   return true;
 }
 
+void keep_for_captures(const std::shared_ptr<void>& object) {
+  for (const auto& each : sequences()) each->graph->kept.push_back(object);
+}
+
 void forbid_in_capture(const CUstream_st& stream) {
   if (!is_capturing(stream)) return;
   complain("this call cannot be made on a stream that is being captured");

@@ -18,6 +18,9 @@ void capture_record(const CUstream_st& stream, CUevent_st& event, bool is_extern
 /// False where neither the stream nor the event is part of a capture, so that the wait is a real one.
 bool capture_wait(CUstream_st& stream, CUevent_st& event, bool is_external);
 
+/// Holds on to the object for as long as the graphs that are now being captured, and what is made from them.
+void keep_for_captures(const std::shared_ptr<void>& object);
+
 // For calls that no graph could repeat.
 void forbid_in_capture(const CUstream_st& stream);
 void forbid_in_capture(const CUctx_st& context);

@@ -35,6 +35,7 @@ CUgraph clone(const CUgraph_st& graph, CUgraph parent) {
   if (is_unique(graph)) refuse(CUDA_ERROR_NOT_SUPPORTED, "a graph with memory or conditional nodes cannot be cloned");
   CUgraph copy = new_graph(parent);
   copy->user_objects = graph.user_objects;
+  copy->kept = graph.kept;
   std::map<CUgraphNode, CUgraphNode> twins;
   for (CUgraphNode node : graph.nodes) {
     CUgraphNode twin = twins[node] = &add_node(*copy, node->action, node->dependencies);

@@ -40,6 +40,7 @@ struct CUgraph_st {
   std::weak_ptr<CUgraphExec_st> latest_instance;
   std::vector<std::shared_ptr<ptxrun::dropin::Condition>> conditions;
   std::map<CUuserObject, ptxrun::dropin::UserReferences> user_objects;
+  std::vector<std::shared_ptr<void>> kept;  ///< Our own objects that its nodes use.
 };
 
 namespace ptxrun::dropin {

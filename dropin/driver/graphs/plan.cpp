@@ -51,8 +51,8 @@ void check_body_of_conditional(Step& step) {
 }  // namespace
 
 Plan plan_of(const CUgraph_st& graph, bool is_for_device) {
-  Plan plan;
-  for (const auto& [object, references] : graph.user_objects) plan.user_objects.push_back(references.life);
+  Plan plan{{}, graph.kept};
+  for (const auto& [object, references] : graph.user_objects) plan.kept.push_back(references.life);
   for (const auto& condition : graph.conditions) {
     if (!condition->has_node)
       throw Flaw{CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED, nullptr, "a conditional handle has no node"};

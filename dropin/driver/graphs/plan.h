@@ -11,7 +11,7 @@ struct Step;
 /// pairs nodes, so it pairs steps by their places.
 struct Plan {
   std::vector<Step> steps;
-  std::vector<std::shared_ptr<void>> user_objects;
+  std::vector<std::shared_ptr<void>> kept;  ///< The graph's own and the program's objects.
 };
 
 struct Step {

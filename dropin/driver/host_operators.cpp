@@ -1,0 +1,81 @@
+// What PyTorch's built-in operators need in order to work on device memory from the host, in stream order.
+#include <algorithm>
+
+#include "dropin/driver/graphs/capture.h"
+#include "dropin/driver/settings.h"
+#include "dropin/driver/tensors.h"
+
+using namespace ptxrun::dropin;
+
+namespace {
+
+/// Calls `visit` with each run of unwritten bytes in the range, as offsets from its start.
+template <class Visit>
+void for_each_unwritten_run(CUdeviceptr address, size_t size, const Visit& visit) {
+  const auto allocation = device_memory().listing_at(address);
+  const uint64_t begin = address - allocation.region.base;
+  auto run = allocation.unwritten->upper_bound(begin);
+  if (run != allocation.unwritten->begin() && std::prev(run)->second > begin) --run;
+  for (; run != allocation.unwritten->end() && run->first < begin + size; ++run)
+    visit(std::max(run->first, begin) - begin, std::min(run->second, begin + size) - begin);
+}
+
+}  // namespace
+
+CUresult ptxrunBeginOperator(CUstream handle) {
+  return after_init([&] {
+    CUstream_st& stream = stream_of(handle);
+    exchange().is_capturing = is_capturing(stream) ? 1 : 0;
+    if (exchange().is_capturing == 0 && !is_ready(stream)) {
+      take_turn(stream);
+      wait_for({Moment(stream)});
+      require_no_fault(*stream.context);
+    }
+    collect_releases();
+  });
+}
+
+CUresult ptxrunCaptureOperator(CUstream stream, CUhostFn run, uint64_t id) {
+  return after_init([&] {
+    auto* const argument = std::bit_cast<void*>(id);
+    const std::shared_ptr<void> life(argument, [id](void*) { report_release(id); });
+    enqueue(stream_of(stream), HostCall{run, argument});
+    keep_for_captures(life);
+  });
+}
+
+CUresult ptxrunLocate(CUdeviceptr address, size_t size) {
+  return after_init([&] {
+    static const bool is_sanitizing = Settings::from_environment().lowering.observed;
+    exchange().located = std::bit_cast<uint64_t>(device_bytes(address, size));
+    exchange().whole_size = watch_tensor(address);
+    // Operators then do not say what they write, and a captured case must not take it for unwritten.
+    if (!is_sanitizing) mark_written(address, size);
+  });
+}
+
+CUresult ptxrunGetUnwritten(CUdeviceptr address, size_t size, bool* flags, bool* has_any) {
+  return after_init([&] {
+    device_bytes(address, size);
+    give(has_any, false);
+    if (flags != nullptr) std::fill_n(flags, size, false);
+    for_each_unwritten_run(address, size, [&](uint64_t begin, uint64_t end) {
+      *has_any = true;
+      if (flags != nullptr) std::fill(flags + begin, flags + end, true);
+    });
+  });
+}
+
+CUresult ptxrunSetUnwritten(CUdeviceptr address, size_t size, const bool* flags) {
+  return after_init([&] {
+    device_bytes(address, size);
+    mark_written(address, size);
+    if (flags == nullptr || !ptxrun::machine::GlobalMemory::is_device_address(address)) return;
+    const bool* const last = flags + size;
+    for (const bool* begin = std::find(flags, last, true); begin != last;) {
+      const bool* const end = std::find(begin, last, false);
+      device_memory().mark_unwritten(address + static_cast<size_t>(begin - flags), static_cast<size_t>(end - begin));
+      begin = std::find(end, last, true);
+    }
+  });
+}

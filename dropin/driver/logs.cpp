@@ -1,0 +1,89 @@
+#include "dropin/driver/logs.h"
+
+#include <deque>
+#include <fstream>
+#include <string>
+
+#include "dropin/driver/handles.h"
+
+struct CUlogsCallbackEntry_st {
+  CUlogsCallback function;
+  void* data;
+};
+
+namespace ptxrun::dropin {
+namespace {
+
+constexpr std::string_view kOlderMessagesLost = "(earlier messages are left out)\n";
+
+struct Log {
+  std::deque<std::string> lines;
+  size_t bytes = 0;
+  CUlogIterator end = 0;
+
+  /// As many of the newest lines from `first` on as fit in `room`, after a line that says so if that is not all.
+  std::string text_from(CUlogIterator first, size_t room) const {
+    require(first <= end);
+    std::string text;
+    size_t wanted = end - first;
+    for (auto line = lines.rbegin(); wanted > 0 && line != lines.rend(); ++line, --wanted) {
+      if (text.size() + line->size() + (wanted > 1 ? kOlderMessagesLost.size() : 0) > room) break;
+      text.insert(0, *line);
+    }
+    return wanted > 0 && !text.empty() ? std::string(kOlderMessagesLost) + text : text;
+  }
+};
+
+}  // namespace
+
+void add_to_log(std::string_view message) {
+  constexpr size_t kMostBytes = 25600;
+  Log& log = the<Log>();
+  log.bytes += log.lines.emplace_back(std::string(message) + '\n').size();
+  for (++log.end; log.bytes > kMostBytes; log.lines.pop_front()) log.bytes -= log.lines.front().size();
+  for (const auto* callback : Handles<CUlogsCallbackEntry_st>::those([](const auto&) { return true; }))
+    callback->function(callback->data, CU_LOG_LEVEL_ERROR, std::string(message).data(), message.size());
+}
+
+}  // namespace ptxrun::dropin
+
+using namespace ptxrun::dropin;
+
+CUresult cuLogsRegisterCallback(CUlogsCallback function, void* data, CUlogsCallbackHandle* handle) {
+  return at_any_time([&] {
+    require(function != nullptr);
+    offer(handle, Handles<CUlogsCallbackEntry_st>::add({function, data}));
+  });
+}
+
+CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle handle) {
+  return at_any_time([&] { Handles<CUlogsCallbackEntry_st>::remove(handle, CUDA_ERROR_INVALID_VALUE); });
+}
+
+CUresult cuLogsCurrent(CUlogIterator* place, unsigned flags) {
+  return at_any_time([&] {
+    require(flags == 0);
+    give(place, the<Log>().end);
+  });
+}
+
+CUresult cuLogsDumpToFile(CUlogIterator* place, const char* path, unsigned flags) {
+  return at_any_time([&] {
+    require(path != nullptr && flags == 0);
+    const std::string text = the<Log>().text_from(place != nullptr ? *place : 0, SIZE_MAX);
+    require((std::ofstream(path) << text << std::flush).good());
+    offer(place, the<Log>().end);
+  });
+}
+
+CUresult cuLogsDumpToMemory(CUlogIterator* place, char* buffer, size_t* size, unsigned flags) {
+  return at_any_time([&] {
+    require(buffer != nullptr && required(size) > 0 && flags == 0);
+    const CUlogIterator first = place != nullptr ? *place : 0;
+    const std::string text = the<Log>().text_from(first, *size - 1);
+    *size = text.copy(buffer, text.size());
+    buffer[*size] = '\0';
+    require(!text.empty() || first == the<Log>().end);
+    offer(place, the<Log>().end);
+  });
+}

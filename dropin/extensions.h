@@ -1,0 +1,60 @@
+// Calls beyond NVIDIA's interfaces, for python/ptxrun_exec. They are private, and change together with that package.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+#pragma GCC visibility push(default)
+
+extern "C" {
+
+/// One for each thread. It spares an operator several calls, each of which costs Python a microsecond.
+struct PtxrunExchange {
+  static constexpr size_t kMostReleases = 64;
+
+  /// The thread's next tensor lies in this host memory, if it fits there and no other allocation does.
+  uint64_t offered;
+  uint64_t offered_size;
+  uint64_t taker;  ///< The address of that tensor.
+
+  uint64_t located;        ///< Where ptxrunLocate found the bytes.
+  uint64_t whole_size;     ///< Their tensor's size if they start it, and then its release will be reported; or else 0.
+  uint64_t is_capturing;   ///< Of the stream given to ptxrunBeginOperator.
+  uint64_t release_count;  ///< From ptxrunBeginOperator and ptxrunCollectReleases.
+  uint64_t releases[kMostReleases];  ///< Tensors and captured operators that the device has no more use for.
+};
+
+struct PtxrunTensorUsage {
+  /// The meanings are those of PyTorch's statistics.
+  struct Count {
+    uint64_t current, peak, allocated, freed;
+  } bytes, tensors;
+};
+
+PtxrunExchange* ptxrunExchange();
+
+/// The runtime's. From now on, cudaMalloc and cudaFree from the loaded library of this name are the two calls below.
+bool ptxrunServeAllocator(const char* library);
+/// Unlike cuMemAlloc and cuMemFree, these work during a capture and never wait, like the allocator that they replace.
+CUresult ptxrunAllocateTensor(CUdeviceptr* address, size_t size);
+CUresult ptxrunFreeTensor(CUdeviceptr address);
+CUresult ptxrunTensorUsage(PtxrunTensorUsage* usage, bool resets_peaks, bool resets_totals);
+CUresult ptxrunCollectReleases();
+
+/// Waits for the work that an operator in this stream follows, unless the stream is capturing.
+CUresult ptxrunBeginOperator(CUstream stream);
+/// Adds a host node that calls `run` with `id`, which must be odd so that it is no tensor's address.
+CUresult ptxrunCaptureOperator(CUstream stream, CUhostFn run, uint64_t id);
+CUresult ptxrunLocate(CUdeviceptr address, size_t size);
+
+/// For the sanitizer. Each of `flags` tells whether a byte is unwritten. Null stands for all written.
+CUresult ptxrunGetUnwritten(CUdeviceptr address, size_t size, bool* flags, bool* has_any);
+CUresult ptxrunSetUnwritten(CUdeviceptr address, size_t size, const bool* flags);
+
+/// The faults and the sanitizer's reports since the last call, valid until the next. Contexts that had a fault work
+/// again, with their memory and modules.
+const char* ptxrunTakeFindings();
+}
+
+#pragma GCC visibility pop

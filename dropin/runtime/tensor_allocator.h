@@ -1,0 +1,10 @@
+// PyTorch's allocator tells nobody a tensor's size, so its cache is switched off and its calls are told by their
+// origin.
+#pragma once
+
+namespace ptxrun::runtime {
+
+/// Whether this return address is in the library that ptxrunServeAllocator named.
+bool is_tensor_allocator(const void* caller);
+
+}  // namespace ptxrun::runtime

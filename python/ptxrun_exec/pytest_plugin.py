@@ -1,0 +1,55 @@
+"""Fails the test whose kernel had a fault or a sanitizer's report, and gives the next test a working context."""
+
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from ptxrun_exec import is_under_exec
+
+Wrapper = Generator[None, Any, None]
+
+
+class KernelFinding(AssertionError):
+    """Its message is the report."""
+
+
+def _take_findings() -> str:
+    from ptxrun_exec import driver
+
+    findings: str = driver.take_findings().decode(errors="replace").strip()
+    if findings:
+        # The runtime keeps its own copy of the error until somebody asks for it.
+        driver.runtime().cudaGetLastError()
+    return findings
+
+
+class _Hooks:
+    # Innermost, so that the output that pytest captures includes what the kernels printed.
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Wrapper:
+        outcome = yield
+        findings = _take_findings()
+        if not findings or isinstance(outcome.exception, KeyboardInterrupt):
+            return
+        finding = KernelFinding(findings)
+        finding.__cause__ = outcome.exception
+        # A unittest case keeps its outcomes aside, and pytest would report the first in place of ours.
+        if kept := getattr(item, "_excinfo", None):
+            finding.__cause__ = kept[0].value
+            kept.clear()
+        outcome.force_exception(finding)
+
+    pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self) -> Wrapper:
+        """A kernel that ran while a file was imported is that file's error."""
+        report = (yield).get_result()
+        if findings := _take_findings():
+            report.outcome, report.longrepr, report.result = "failed", findings, []
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if is_under_exec():
+        config.pluginmanager.register(_Hooks(), "ptxrun-findings")

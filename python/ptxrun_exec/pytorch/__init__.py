@@ -1,0 +1,30 @@
+"""PyTorch's wheels hold no PTX, so its built-in CUDA operators are computed by its CPU kernels, on device memory."""
+
+import os
+
+import torch
+
+from ptxrun_exec import driver
+
+_is_installed = False
+
+
+def install() -> bool:
+    """Returns whether this call was the one that did it."""
+    global _is_installed
+    if _is_installed or torch.version.cuda is None:
+        return False
+    _is_installed = True
+    if not torch.version.cuda.startswith("13."):
+        driver.say(f"this PyTorch was built for CUDA {torch.version.cuda}, and only builds for CUDA 13 can use the device")
+        return False
+
+    from ptxrun_exec.pytorch import allocator, device, graphs, operators
+
+    # Newer releases would replace some of the operators again, with kernels that take seconds to compile.
+    os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
+    allocator.install()
+    device.install()
+    graphs.install()
+    operators.install()
+    return True

@@ -1,0 +1,16 @@
+"""Operators that the CPU lacks, or that mean something else there. All of them take and return CPU tensors."""
+
+from ptxrun_exec.pytorch.cuda_kernels import attention, convolution, dropout, normalization, products, recurrent
+from ptxrun_exec.pytorch.cuda_kernels.registry import KERNELS, RANDOM, ROUNDED_ONCE
+
+__all__ = [
+    "KERNELS",
+    "RANDOM",
+    "ROUNDED_ONCE",
+    "attention",
+    "convolution",
+    "dropout",
+    "normalization",
+    "products",
+    "recurrent",
+]

@@ -1,0 +1,368 @@
+"""The three fused back ends of attention. PyTorch's own wrappers call these, for nested tensors too."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ptxrun_exec.pytorch.cuda_kernels.attention_math import Sequence, Window
+from ptxrun_exec.pytorch.cuda_kernels.registry import computes, require
+from ptxrun_exec.pytorch.randomness import Stream, stream_at
+
+# The efficient back end pads each row of sums to a multiple of this, and each row of a bias's gradient to 16.
+_SUM_ALIGNMENT = 32
+_BIAS_ALIGNMENT = 16
+_TOP_LEFT, _BOTTOM_RIGHT = 1, 2
+
+
+@dataclasses.dataclass(frozen=True)
+class Batch:
+    """Operands are [batch, heads, length, width]. With starts, they have one row in which the sequences lie end to end."""
+
+    query: Tensor
+    key: Tensor
+    value: Tensor
+    scale: float | None
+    window: Window
+    dropout_p: float
+    random_state: tuple[int, int]
+    query_starts: Tensor | None = None
+    key_starts: Tensor | None = None
+    used_keys: Tensor | None = None
+    bias: Tensor | None = None
+    alibi_slopes: Tensor | None = None
+    # For each sequence, the rows of the keys and values that are its pages.
+    pages: Tensor | None = None
+
+    def _places(self, starts: Tensor | None) -> list[tuple[int, slice]]:
+        if self.query_starts is None or starts is None:
+            return [(row, slice(None)) for row in range(len(self.query if self.pages is None else self.pages))]
+        return [(0, slice(*each)) for each in itertools.pairwise(starts.tolist())]
+
+    def _keys_of(self, tensor: Tensor, index: int, row: int, places: slice) -> Tensor:
+        used = None if self.used_keys is None else int(self.used_keys[index])
+        if self.pages is None:
+            return tensor[row, :, places][:, :used]
+        pages = self.pages[index, : None if used is None else -(-used // tensor.size(2))]
+        return tensor[pages].transpose(0, 1).flatten(1, 2)[:, :used]
+
+    def sequences(self) -> Iterator[tuple[int, tuple[int, slice, slice], tuple[int, slice, slice], Sequence]]:
+        """Yields each one's number, the indices of its queries and of its keys, and the sequence."""
+        stream = stream_at(*self.random_state) if self.dropout_p else None
+        places = zip(self._places(self.query_starts), self._places(self.key_starts), strict=True)
+        for index, ((row, queries), (key_row, keys)) in enumerate(places):
+            query = self.query[row, :, queries]
+            key, value = (self._keys_of(each, index, key_row, keys) for each in (self.key, self.value))
+            shape = len(query), query.size(1), key.size(1)
+            bias = None if self.bias is None else self.bias.expand(len(self.query), *shape)[row]
+            if self.alibi_slopes is not None:
+                slopes = self.alibi_slopes if self.alibi_slopes.dim() == 1 else self.alibi_slopes[index]
+                bias = -slopes.view(-1, 1, 1) * self.window.distances(*shape[1:]).abs()
+            dropout = None
+            if stream is not None:
+                dropout = (torch.rand(shape, generator=stream) > self.dropout_p) / max(1 - self.dropout_p, 1e-30)
+            first_key = keys.start or 0
+            keys_at = key_row, slice(None), slice(first_key, first_key + key.size(1))
+            sequence = Sequence(query, key, value, self.scale, self.window, bias, dropout)
+            yield index, (row, slice(None), queries), keys_at, sequence
+
+    def forward(self, output: Tensor, log_sums: Tensor, when_blind: float, is_by_sequence: bool = False) -> None:
+        """`when_blind` is the sum of a query that sees no key. The sums are laid out like the queries, or a row for each."""
+        output.zero_()
+        for index, queries, _, sequence in self.sequences():
+            output[queries], sums = sequence.forward()
+            if log_sums.numel():
+                place = (index, slice(None), slice(sums.size(1))) if is_by_sequence else queries
+                log_sums[place] = sums.masked_fill(sums == -math.inf, when_blind)
+
+    def backward(
+        self,
+        grad: Tensor,
+        output: Tensor,
+        log_sums: Tensor,
+        *,
+        is_by_sequence: bool = False,
+        grad_log_sums: Tensor | None = None,
+        grad_bias: Tensor | None = None,
+    ) -> list[Tensor]:
+        gradients = [torch.zeros_like(each) for each in (self.query, self.key, self.value)]
+        for index, queries, keys, sequence in self.sequences():
+            sums = log_sums[index, :, : sequence.query.size(1)] if is_by_sequence else log_sums[queries]
+            grad_sums = None if grad_log_sums is None else grad_log_sums[queries]
+            parts = sequence.backward(grad[queries], output[queries], sums, grad_sums, grad_bias is not None)
+            gradients[0][queries], gradients[1][keys], gradients[2][keys] = parts[:3]
+            if grad_bias is not None:
+                grad_bias[index] = parts[3]
+        return gradients
+
+
+def _heads_first(tensor: Tensor) -> Tensor:
+    """From [batch, length, heads, width], or the same with no batch."""
+    return (tensor if tensor.dim() == 4 else tensor.unsqueeze(0)).transpose(1, 2)
+
+
+def _heads_back(tensor: Tensor, like: Tensor) -> Tensor:
+    return tensor.transpose(1, 2) if like.dim() == 4 else tensor[0].transpose(0, 1)
+
+
+def _given(tensor: Tensor | None) -> Tensor | None:
+    return tensor if tensor is not None and tensor.numel() else None
+
+
+def _state_tensor(generator: Stream) -> Tensor:
+    return torch.tensor(generator.origin, dtype=torch.uint64)
+
+
+def _seed_and_offset(generator: Stream) -> list[Tensor]:
+    return [each.clone() for each in _state_tensor(generator).view(torch.int64)]
+
+
+def _state_in(dropout_p: float, seed: Tensor, offset: Tensor) -> tuple[int, int]:
+    return (seed.item(), offset.item()) if dropout_p else (0, 0)
+
+
+def _flash_window(is_causal: bool, left: int | None, right: int | None) -> Window:
+    before, after = (None if each is None or each < 0 else each for each in (left, right))
+    return Window(before, 0 if is_causal else after, aligns_ends=True)
+
+
+@computes("_flash_attention_forward", is_random=True)
+def flash_forward(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    query_starts: Tensor | None,
+    key_starts: Tensor | None,
+    longest_query: int,
+    longest_key: int,
+    dropout_p: float,
+    is_causal: bool,
+    return_debug_mask: bool,
+    *,
+    generator: Stream,
+    scale: float | None = None,
+    window_size_left: int | None = None,
+    window_size_right: int | None = None,
+    seqused_k: Tensor | None = None,
+    alibi_slopes: Tensor | None = None,
+    block_table: Tensor | None = None,
+    num_splits: int | None = None,
+) -> tuple[Tensor, ...]:
+    require(query.dtype in (torch.float16, torch.bfloat16), "FlashAttention only support fp16 and bf16 data type")
+    if return_debug_mask:
+        raise NotImplementedError("ptxrun: return_debug_mask of aten::_flash_attention_forward is not implemented")
+    batch = Batch(
+        *map(_heads_first, (query, key, value)),
+        scale,
+        _flash_window(is_causal, window_size_left, window_size_right),
+        dropout_p,
+        generator.origin,
+        query_starts,
+        key_starts if block_table is None else None,
+        seqused_k,
+        alibi_slopes=alibi_slopes,
+        pages=block_table,
+    )
+    output, log_sums = torch.empty_like(query), torch.zeros(batch.query.shape[:3], dtype=torch.float32)
+    batch.forward(_heads_first(output), log_sums, when_blind=math.inf)
+    unused = torch.zeros((), dtype=torch.uint64)
+    return output, log_sums if query.dim() == 4 else log_sums[0], _state_tensor(generator), unused, query.new_empty(0)
+
+
+@computes("_flash_attention_forward_no_dropout_inplace", is_random=True)
+def flash_forward_into(out: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    output, log_sums, *_ = flash_forward(*args, **kwargs)
+    out.copy_(output)
+    return log_sums
+
+
+@computes("_flash_attention_backward")
+def flash_backward(
+    grad: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    output: Tensor,
+    log_sums: Tensor,
+    query_starts: Tensor | None,
+    key_starts: Tensor | None,
+    longest_query: int,
+    longest_key: int,
+    dropout_p: float,
+    is_causal: bool,
+    random_state: Tensor,
+    unused: Tensor,
+    *,
+    scale: float | None = None,
+    window_size_left: int | None = None,
+    window_size_right: int | None = None,
+    grad_logsumexp: Tensor | None = None,
+) -> tuple[Tensor, ...]:
+    window = _flash_window(is_causal, window_size_left, window_size_right)
+    state = tuple(random_state.tolist()) if dropout_p else (0, 0)
+    batch = Batch(*map(_heads_first, (query, key, value)), scale, window, dropout_p, state, _given(query_starts), key_starts)
+    shape = batch.query.shape[:3]
+    grad_log_sums = None if grad_logsumexp is None else grad_logsumexp.reshape(shape)
+    gradients = batch.backward(_heads_first(grad), _heads_first(output), log_sums.reshape(shape), grad_log_sums=grad_log_sums)
+    return tuple(_heads_back(each, query) for each in gradients)
+
+
+def _efficient_window(mask_type: int, size: int | None) -> Window:
+    before = size - 1 if size else None
+    return Window(before, 0 if mask_type in (_TOP_LEFT, _BOTTOM_RIGHT) else None, mask_type == _BOTTOM_RIGHT)
+
+
+@computes("_efficient_attention_forward", is_random=True)
+def efficient_forward(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    bias: Tensor | None,
+    query_starts: Tensor | None,
+    key_starts: Tensor | None,
+    longest_query: int | None,
+    longest_key: int | None,
+    dropout_p: float,
+    mask_type: int,
+    compute_log_sumexp: bool = False,
+    *,
+    generator: Stream,
+    scale: float | None = None,
+    seqlen_k: Tensor | None = None,
+    window_size: int | None = None,
+) -> tuple[Any, ...]:
+    window = _efficient_window(mask_type, window_size)
+    operands = map(_heads_first, (query, key, value))
+    batch = Batch(*operands, scale, window, dropout_p, generator.origin, query_starts, key_starts, seqlen_k, bias)
+    if query_starts is None or longest_query is None:
+        longest_query, longest_key = query.size(1), key.size(1)
+    output = query.new_empty(*query.shape[:3], value.size(3))
+    count = len(query) if query_starts is None else len(query_starts) - 1
+    padded = -(-longest_query // _SUM_ALIGNMENT) * _SUM_ALIGNMENT if compute_log_sumexp else 0
+    log_sums = torch.full((count, query.size(2), padded), math.inf, dtype=torch.float32)
+    batch.forward(_heads_first(output), log_sums, when_blind=0, is_by_sequence=True)
+    return output, log_sums, *_seed_and_offset(generator), longest_query, longest_key or 0
+
+
+@computes("_efficient_attention_backward")
+def efficient_backward(
+    grad: Tensor | None,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    bias: Tensor | None,
+    output: Tensor,
+    query_starts: Tensor | None,
+    key_starts: Tensor | None,
+    longest_query: int,
+    longest_key: int,
+    log_sums: Tensor,
+    dropout_p: float,
+    seed: Tensor,
+    offset: Tensor,
+    mask_type: int,
+    bias_requires_grad: bool,
+    *,
+    scale: float | None = None,
+    num_splits_key: int | None = None,
+    window_size: int | None = None,
+    shared_storage_dqdkdv: bool = False,
+) -> tuple[Tensor | None, ...]:
+    if grad is None:
+        return None, None, None, None
+    window, state = _efficient_window(mask_type, window_size), _state_in(dropout_p, seed, offset)
+    batch = Batch(*map(_heads_first, (query, key, value)), scale, window, dropout_p, state, query_starts, key_starts, bias=bias)
+    grad_bias = None
+    if bias_requires_grad and bias is not None:
+        padded = -(-bias.size(-1) // _BIAS_ALIGNMENT) * _BIAS_ALIGNMENT
+        grad_bias = bias.new_zeros(*bias.shape[:-1], padded)[..., : bias.size(-1)]
+    gradients = batch.backward(_heads_first(grad), _heads_first(output), log_sums, is_by_sequence=True, grad_bias=grad_bias)
+    return *(each.transpose(1, 2).contiguous() for each in gradients), grad_bias
+
+
+@computes("_fill_mem_eff_dropout_mask_")
+def fill_dropout_mask(mask: Tensor, dropout_p: float, seed: int, offset: int) -> Tensor:
+    """With the numbers that attention compares with `dropout_p`."""
+    stream = stream_at(seed, offset)
+    for sequence in mask:
+        sequence.copy_(torch.rand(sequence.shape, generator=stream))
+    return mask
+
+
+def _cudnn_layout(tensor: Tensor) -> Tensor:
+    """cuDNN has the heads first already, unless the sequences lie end to end."""
+    return tensor if tensor.dim() == 4 else _heads_first(tensor)
+
+
+@computes("_cudnn_attention_forward", is_random=True)
+def cudnn_forward(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    bias: Tensor | None,
+    query_starts: Tensor | None,
+    key_starts: Tensor | None,
+    longest_query: int,
+    longest_key: int,
+    compute_log_sumexp: bool,
+    dropout_p: float = 0,
+    is_causal: bool = False,
+    return_debug_mask: bool = False,
+    *,
+    generator: Stream,
+    scale: float | None = None,
+    seqused_k: Tensor | None = None,
+    block_table: Tensor | None = None,
+) -> tuple[Any, ...]:
+    operands = [_cudnn_layout(query), *map(_cudnn_layout if block_table is None else _heads_first, (key, value))]
+    window, starts = Window(after=0 if is_causal else None), (query_starts, key_starts if block_table is None else None)
+    batch = Batch(*operands, scale, window, dropout_p, generator.origin, *starts, seqused_k, bias, pages=block_table)
+    # The output's dimensions lie in memory in the order of the query's.
+    order = sorted(range(query.dim()), key=lambda dim: -query.stride(dim) or -math.inf)
+    output = torch.empty_permuted((*query.shape[:-1], value.size(-1)), order, dtype=query.dtype)
+    log_sums = torch.zeros(batch.query.shape[:3], dtype=torch.float32)
+    batch.forward(_cudnn_layout(output), log_sums, when_blind=-math.inf)
+    log_sums = log_sums.unsqueeze(-1) if query.dim() == 4 else log_sums[0]
+    if query_starts is None:
+        longest_query, longest_key = query.size(2), key.size(2)
+    lengths = *(None if each is None else each.clone() for each in (query_starts, key_starts)), longest_query, longest_key
+    return output, log_sums if compute_log_sumexp else None, *lengths, *_seed_and_offset(generator), None
+
+
+@computes("_cudnn_attention_forward_no_dropout_inplace", is_random=True)
+def cudnn_forward_into(out: Tensor, query: Tensor, key: Tensor, value: Tensor, *rest: Any, **kwargs: Any) -> Tensor:
+    lengths, is_causal = rest[:4], rest[4:]
+    output, log_sums, *_ = cudnn_forward(query, key, value, None, *lengths, True, 0, *is_causal, **kwargs)
+    out.copy_(output)
+    return log_sums
+
+
+@computes("_cudnn_attention_backward")
+def cudnn_backward(
+    grad: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    output: Tensor,
+    log_sums: Tensor,
+    seed: Tensor,
+    offset: Tensor,
+    bias: Tensor | None,
+    query_starts: Tensor | None,
+    key_starts: Tensor | None,
+    longest_query: int,
+    longest_key: int,
+    dropout_p: float,
+    is_causal: bool,
+    *,
+    scale: float | None = None,
+) -> tuple[Tensor, ...]:
+    window, state = Window(after=0 if is_causal else None), _state_in(dropout_p, seed, offset)
+    operands = map(_cudnn_layout, (query, key, value))
+    batch = Batch(*operands, scale, window, dropout_p, state, _given(query_starts), key_starts, bias=_given(bias))
+    gradients = batch.backward(_cudnn_layout(grad), _cudnn_layout(output), log_sums.reshape(batch.query.shape[:3]))
+    return tuple(each if query.dim() == 4 else _heads_back(each, query) for each in gradients)

@@ -1,0 +1,194 @@
+"""Matrix products that only a GPU has: those with a wider result, and those of scaled fp8."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ptxrun_exec.pytorch.cuda_kernels.registry import computes, require
+from ptxrun_exec.pytorch.precision import wide
+
+aten = torch.ops.aten
+_FP8 = (torch.float8_e4m3fn, torch.float8_e5m2)
+_BLOCK = 128
+# The values of torch.nn.functional.ScalingType that Hopper has.
+_BY_TENSOR, _BY_ROW, _BY_1X128, _BY_128X128 = 0, 1, 4, 5
+
+
+def _add_product_with_result_type(name: str) -> None:
+    @computes(f"{name}.dtype", out=f"{name}.dtype_out")
+    def product(*args: Any, **factors: Any) -> Tensor:
+        *operands, dtype = args
+        require(
+            dtype is operands[-1].dtype or dtype is wide(operands[-1]).dtype,
+            "out_dtype must be the same as input dtype or fp32 for fp16/bf16 inputs",
+        )
+        return getattr(aten, name).default(*map(wide, operands), **factors).to(dtype)
+
+
+for _name in ("mm", "bmm", "addmm", "baddbmm"):
+    _add_product_with_result_type(_name)
+
+
+def _check_fp8_operands(a: Tensor, b: Tensor) -> None:
+    require(a.dim() == 2 and b.dim() == 2, "mat1 and mat2 must be matrices")
+    require(a.size(1) == b.size(0), f"mat1 and mat2 shapes cannot be multiplied ({list(a.shape)} and {list(b.shape)})")
+    require(a.dtype in _FP8 and b.dtype in _FP8, f"Expected Float8 matrices, but got {a.dtype} and {b.dtype}")
+    require(
+        torch.float8_e4m3fn in (a.dtype, b.dtype), "Multiplication of two Float8_e5m2 matrices is not supported"
+    )
+    require(a.size(1) % 16 == 0, f"Expected trailing dimension of mat1 to be divisible by 16 but got {list(a.shape)}")
+    require(b.size(1) % 16 == 0, f"mat2 shape ({list(b.shape)}) must be divisible by 16")
+    require(
+        not (a.numel() and b.numel()) or (a.stride(1) == 1 and b.stride(0) == 1),
+        "Only multiplication of row-major and column-major matrices is supported by cuBLASLt",
+    )
+
+
+def _scaled_rows(rows: Tensor, scale: Tensor) -> Tensor:
+    """`scale` has a value for the whole operand, or for each row, block of 1 by 128, or block of 128 by 128."""
+    require(scale.dtype is torch.float32, f"Invalid scaling configuration: Hopper needs scales in f32, not {scale.dtype}")
+    if scale.numel() == 1:
+        return rows.float() * scale.reshape(())
+    height, width = rows.shape
+    blocks_down, blocks_across = -(-height // _BLOCK), -(-width // _BLOCK)
+    require(
+        tuple(scale.shape) in ((height, 1), (height, blocks_across), (blocks_down, blocks_across)),
+        f"Invalid scaling configuration: scales {list(scale.shape)} do not suit an operand of {list(rows.shape)}",
+    )
+    if scale.size(0) != height:
+        scale = scale.repeat_interleave(_BLOCK, 0)[:height]
+    return rows.float() * (scale if scale.size(1) == 1 else scale.repeat_interleave(_BLOCK, 1)[:, :width])
+
+
+def _rounded(result: Tensor, dtype: torch.dtype) -> Tensor:
+    """cuBLAS saturates an fp8 result, where a conversion would give NaN."""
+    return (result.clamp_(torch.finfo(dtype).min, torch.finfo(dtype).max) if dtype in _FP8 else result).to(dtype)
+
+
+def _scaled_product(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor) -> Tensor:
+    _check_fp8_operands(a, b)
+    require(
+        (scale_a.numel() == 1) == (scale_b.numel() == 1) or 1 in (a.size(0), b.size(1)) or min(b.shape) <= _BLOCK,
+        "Invalid scaling configuration: either both operands have one scale, or neither has",
+    )
+    return _scaled_rows(a, scale_a) @ _scaled_rows(b.t(), scale_b.t()).t()
+
+
+@computes("_scaled_mm", out="_scaled_mm.out")
+def scaled_mm(
+    a: Tensor,
+    b: Tensor,
+    scale_a: Tensor,
+    scale_b: Tensor,
+    bias: Tensor | None = None,
+    scale_result: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+    use_fast_accum: bool = False,
+) -> Tensor:
+    result = _scaled_product(a, b, scale_a, scale_b)
+    if bias is not None:
+        require(out_dtype is not torch.float32, "Bias is not supported when out_dtype is set to Float32")
+        result += bias
+    return _rounded(result, out_dtype or a.dtype)
+
+
+def _only_scale(scales: Sequence[Tensor], recipes: Sequence[int], operand: Tensor, is_left: bool) -> Tensor:
+    """In the shape that `_scaled_mm` takes."""
+    require(
+        len(scales) == 1 and recipes[0] in (_BY_TENSOR, _BY_ROW, _BY_1X128, _BY_128X128),
+        "Invalid scaling configuration: this recipe needs a GPU later than Hopper",
+    )
+    scale = scales[0]
+    if recipes[0] == _BY_ROW:
+        return scale.reshape((-1, 1) if is_left else (1, -1))
+    if recipes[0] == _BY_1X128:
+        return scale if is_left else scale.t()
+    if recipes[0] == _BY_128X128:
+        # The blocks along K come first, padded to a multiple of four.
+        scale = scale[: -(-operand.size(1 if is_left else 0) // _BLOCK)]
+        return scale.t() if is_left else scale
+    return scale
+
+
+@computes("_scaled_mm_v2", out="_scaled_mm_v2.out")
+def scaled_mm_by_recipe(
+    a: Tensor,
+    b: Tensor,
+    scales_a: Sequence[Tensor],
+    recipes_a: Sequence[int],
+    swizzles_a: Sequence[int],
+    scales_b: Sequence[Tensor],
+    recipes_b: Sequence[int],
+    swizzles_b: Sequence[int],
+    bias: Tensor | None,
+    out_dtype: torch.dtype | None,
+    *_: Any,
+) -> Tensor:
+    scales = _only_scale(scales_a, recipes_a, a, True), _only_scale(scales_b, recipes_b, b, False)
+    return scaled_mm(a, b, *scales, bias, None, out_dtype)
+
+
+@computes("_scaled_addmm", out="_scaled_addmm.out")
+def scaled_addmm(addend: Tensor, *args: Any, beta: float = 1, alpha: float = 1, use_fast_accum: bool = False) -> Tensor:
+    product = scaled_mm_by_recipe(*args[:8], None, torch.float32) * alpha
+    return (product + wide(addend) * beta if beta else product).to(addend.dtype)
+
+
+@computes("_scaled_addmm_")
+def scaled_addmm_in_place(addend: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    return addend.copy_(scaled_addmm(addend, *args, **kwargs))
+
+
+@computes("_scaled_grouped_mm")
+def scaled_grouped_mm(
+    a: Tensor,
+    b: Tensor,
+    scale_a: Tensor,
+    scale_b: Tensor,
+    ends: Tensor | None = None,
+    bias: Tensor | None = None,
+    scale_result: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+    use_fast_accum: bool = False,
+) -> Tensor:
+    """Each row of A and each column of B has a scale. `ends` divides an operand that has no dimension for groups."""
+    require(bias is None and scale_result is None, "Bias and scale_result are not supported for grouped products")
+    require(out_dtype in (None, torch.bfloat16), "Only bf16 high precision output types are supported for grouped gemm")
+    require((ends is None) == (a.dim() == 3 and b.dim() == 3), "Have to provide offsets if there is a 2d matrix")
+    groups = [slice(*each) for each in itertools.pairwise([0, *([] if ends is None else ends.tolist())])]
+    a, b = a.float(), b.float()
+    if a.dim() == 2 and b.dim() == 2:
+        scale_a, scale_b = scale_a.view(len(groups), -1, 1), scale_b.view(len(groups), 1, -1)
+        return (torch.stack([a[:, each] @ b[each] for each in groups]) * scale_a * scale_b).bfloat16()
+    a, b = a * scale_a.unsqueeze(-1), b * scale_b.unsqueeze(-2)
+    if ends is None:
+        return (a @ b).bfloat16()
+    result = a.new_zeros(a.size(-2), b.size(-1))
+    for index, group in enumerate(groups):
+        if a.dim() == 2:
+            result[group] = a[group] @ b[index]
+        else:
+            result[:, group] = a[index] @ b[:, group]
+    return result.bfloat16()
+
+
+@computes("_scaled_grouped_mm_v2", out="_scaled_grouped_mm_v2.out")
+def scaled_grouped_mm_by_recipe(
+    a: Tensor,
+    b: Tensor,
+    scales_a: Sequence[Tensor],
+    recipes_a: Sequence[int],
+    swizzles_a: Sequence[int],
+    scales_b: Sequence[Tensor],
+    recipes_b: Sequence[int],
+    swizzles_b: Sequence[int],
+    ends: Tensor | None = None,
+    bias: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+    *_: Any,
+) -> Tensor:
+    require([*recipes_a, *recipes_b] == [_BY_ROW] * 2, "Invalid scaling configuration: Hopper scales groups by rows")
+    return scaled_grouped_mm(a, b, scales_a[0], scales_b[0], ends, bias, None, out_dtype)

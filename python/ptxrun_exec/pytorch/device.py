@@ -1,0 +1,67 @@
+"""The few things that PyTorch asks of the device outside its operators and its allocator."""
+
+import ctypes
+import functools
+import os
+
+import torch
+
+from ptxrun_exec import driver
+
+# It sleeps in slices, since one `nanosleep` lasts a millisecond at the most.
+_SLEEP = b"""
+.version 8.0
+.target sm_90
+.address_size 64
+.visible .entry sleep(.param .u64 nanoseconds) {
+  .reg .u64 left, slice;
+  .reg .u32 narrow;
+  .reg .pred more;
+  ld.param.u64 left, [nanoseconds];
+again:
+  min.u64 slice, left, 1000000;
+  cvt.u32.u64 narrow, slice;
+  nanosleep.u32 narrow;
+  sub.u64 left, left, slice;
+  setp.ne.u64 more, left, 0;
+  @more bra again;
+  ret;
+}
+"""
+
+
+def check(result: int) -> None:
+    if result:
+        name = torch.cuda.cudart().cudaGetErrorString(torch.cuda.cudart().cudaError(result))
+        raise torch.AcceleratorError(f"CUDA error: {name}")
+
+
+def enter_thread() -> None:
+    """Gives the calling thread a context, as any call of the runtime does."""
+    check(driver.runtime().cudaSetDevice(0))
+
+
+@functools.cache
+def _sleep_kernel() -> ctypes.c_void_p:
+    module, kernel = ctypes.c_void_p(), ctypes.c_void_p()
+    check(driver.library.cuModuleLoadData(ctypes.byref(module), _SLEEP))
+    check(driver.library.cuModuleGetFunction(ctypes.byref(kernel), module, b"sleep"))
+    return kernel
+
+
+def _sleep(cycles: int) -> None:
+    stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
+    enter_thread()
+    kilohertz = torch.cuda.get_device_properties().clock_rate
+    nanoseconds = ctypes.c_uint64(max(cycles, 0) * 10**6 // kilohertz)
+    arguments = (ctypes.c_void_p * 1)(ctypes.addressof(nanoseconds))
+    check(driver.library.cuLaunchKernel(_sleep_kernel(), 1, 1, 1, 1, 1, 1, 0, stream, arguments, None))
+
+
+def install() -> None:
+    torch._C._cuda_sleep = _sleep
+    # Callers ask for the handle only so that cuBLAS starts before a capture does.
+    torch._C._cuda_getCurrentBlasHandle = lambda: 0
+    # PyTorch counts devices with NVML so that it may still fork, and NVML would count the machine's real ones.
+    if not os.environ.get("CUDA_VISIBLE_DEVICES", "").startswith(("GPU-", "MIG-")):
+        torch.cuda._raw_device_count_nvml = lambda: 1

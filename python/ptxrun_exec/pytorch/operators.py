@@ -1,0 +1,187 @@
+"""Which of PyTorch's operators are computed on the host, and their entries in its dispatcher."""
+
+import functools
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch._C import DispatchKey
+
+from ptxrun_exec import driver
+from ptxrun_exec.pytorch import cuda_kernels, device, direct, graphs, memory, precision
+from ptxrun_exec.pytorch.host_operator import HostOperator
+from ptxrun_exec.pytorch.schemas import Schema, overload_named, tensors_in
+
+_has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+_current_stream = torch._C._cuda_getCurrentRawStream
+_has_function_mode = torch._C._is_torch_function_mode_enabled
+_is_autocasting = torch._C.is_autocast_enabled
+
+_HOST_KEYS = {"CUDA": "CPU", "SparseCUDA": "SparseCPU", "SparseCsrCUDA": "SparseCsrCPU", "NestedTensorCUDA": "NestedTensorCPU"}
+_COMPOSITE_KEYS = ("CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional", "CompositeImplicitAutograd")
+
+# These launch no kernel themselves: they allocate, make views, or call other operators.
+_LEFT_ALONE = frozenset(
+    """
+    empty empty_like empty_strided _efficientzerotensor resize_ set_ is_set_to record_stream _local_scalar_dense
+    as_strided view view_as_real view_as_complex _reshape_alias unfold _nested_view_from_buffer _fused_sdp_choice
+    _scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_backward
+    _scaled_dot_product_efficient_attention _scaled_dot_product_efficient_attention_backward
+    _scaled_dot_product_cudnn_attention _scaled_dot_product_cudnn_attention_backward
+    """.split()
+)
+_LEFT_ALONE_IF_SPARSE = frozenset(
+    """
+    _indices _values indices values crow_indices col_indices ccol_indices row_indices _nnz _dimI _dimV dense_dim
+    sparse_dim is_coalesced _coalesced_ _sparse_coo_tensor_with_dims _sparse_coo_tensor_with_dims_and_tensors
+    sparse_resize_ sparse_resize_and_clear_ resize_as_sparse_ copy_sparse_to_sparse_ copy_ clone zero_ zeros zeros_like
+    unsqueeze permute select _sparse_broadcast_to is_pinned _pin_memory
+    """.split()
+)
+# The other operators on nested tensors call those on strided ones.
+_NESTED = frozenset(
+    """
+    bmm native_layer_norm native_layer_norm_backward to_padded_tensor _transform_bias_rescale_qkv
+    _native_multi_head_attention _transformer_encoder_layer_fwd
+    """.split()
+)
+# These have no entry for CUDA, and reach its kernels past the dispatcher.
+_COMPOSITES = ("copy_", "convolution", "_convolution")
+# These would work through other operators, at the cost of zeroing a new tensor before they fill it.
+_SHORTCUTS = ("clone", "_to_copy", "zeros", "ones", "full", "zeros_like", "ones_like", "full_like", "arange", "arange.start", "arange.start_step")
+_MOST_SHORTCUT_ELEMENTS = 32 << 20
+
+_AUTOCAST = torch._C.DispatchKeySet(DispatchKey.AutocastCPU)
+_library = torch.library.Library("aten", "IMPL")
+
+
+@functools.cache
+def _announce() -> None:
+    driver.say("PyTorch's built-in operators run on its CPU kernels, so they give the CPU's bits and not a GPU's")
+
+
+def _unavailable(name: str) -> Callable[..., Any]:
+    def refuse(*args: Any, **kwargs: Any) -> None:
+        raise NotImplementedError(f"ptxrun: aten::{name} is not implemented: PyTorch has only machine code for it")
+
+    return refuse
+
+
+def host_operator(name: str, key: str) -> HostOperator:
+    schema = Schema(name, is_random=name in cuda_kernels.RANDOM)
+    has_host_kernel = any(_has_kernel(f"aten::{name}", each) for each in (_HOST_KEYS[key], *_COMPOSITE_KEYS))
+    compute = schema.overload._op if has_host_kernel and "quantize_per" not in name.replace("fake_quantize", "") else _unavailable(name)
+    if key == "CUDA":
+        compute = cuda_kernels.KERNELS.get(name, compute)
+        if (family := schema.name.removesuffix("_")) in cuda_kernels.ROUNDED_ONCE:
+            compute = precision.widened(schema, compute, cuda_kernels.ROUNDED_ONCE[family])
+    return HostOperator(schema, compute, is_strided=key == "CUDA")
+
+
+def _kernel(name: str, key: str) -> Callable[..., Any]:
+    # Reading every schema would slow the import.
+    operator: HostOperator | None = None
+    run_directly: direct.Run | None = None
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        nonlocal operator, run_directly
+        if operator is None:
+            _announce()
+            operator = host_operator(name, key)
+            run_directly = direct.run_for(operator) if key == "CUDA" else None
+        stream = _current_stream(0)
+        if driver.begin_operator(stream):
+            device.enter_thread()
+            device.check(driver.begin_operator(stream))
+        exchange = driver.thread.exchange
+        if exchange.release_count:
+            memory.forget_released(exchange)
+        if run_directly and not (exchange.is_capturing or _has_function_mode() or _is_autocasting("cpu")):
+            results = run_directly(args, kwargs)
+            if results is not NotImplemented:
+                return results
+        with torch._C.DisableTorchFunction(), torch._C._ExcludeDispatchKeyGuard(_AUTOCAST):
+            if exchange.is_capturing:
+                return graphs.capture(operator, args, kwargs, stream)
+            return operator.run(args, kwargs)
+
+    return kernel
+
+
+def _composite(name: str, key: DispatchKey) -> Callable[..., Any]:
+    return lambda *args, **kwargs: overload_named(name)._op_dk(key, *args, **kwargs)
+
+
+def _is_small(model: Any) -> bool:
+    """A large tensor starts as untouched pages, which cost nothing to zero. It is refused before it fills the host."""
+    count = model.numel() if isinstance(model, torch.Tensor) else math.prod(model) if isinstance(model, list) else 0
+    return count <= _MOST_SHORTCUT_ELEMENTS
+
+
+def _shortcut(name: str) -> Callable[..., Any]:
+    kernel, composite = _kernel(name, "CUDA"), _composite(name, DispatchKey.CompositeExplicitAutograd)
+
+    def either(*args: Any, **kwargs: Any) -> Any:
+        target = kwargs.get("device")
+        is_plain = kwargs.get("layout") in (None, torch.strided) and not kwargs.get("pin_memory")
+        if is_plain and (target is None or (target.type == "cuda" and not target.index)) and _is_small(args[0]):
+            return kernel(*args, **kwargs)
+        return composite(*args, **kwargs)
+
+    return either
+
+
+def _for_each(name: str) -> Callable[..., Any]:
+    kernel, composite = _kernel(name, "CUDA"), _composite(name, DispatchKey.CompositeExplicitAutograd)
+
+    def either(*args: Any, **kwargs: Any) -> Any:
+        is_mixed = any(not each.is_cuda for each in tensors_in([each for each in args if isinstance(each, list)]))
+        return (composite if is_mixed else kernel)(*args, **kwargs)
+
+    return either
+
+
+def _without_cudnn(name: str) -> Callable[..., Any]:
+    composite = _composite(name, DispatchKey.CompositeImplicitAutograd)
+
+    def layer(*args: Any) -> Any:
+        was_enabled = torch._C._get_cudnn_enabled()
+        torch._C._set_cudnn_enabled(False)
+        try:
+            return composite(*args)
+        finally:
+            torch._C._set_cudnn_enabled(was_enabled)
+
+    return layer
+
+
+def _is_replaced(name: str, key: str) -> bool:
+    base = name.partition(".")[0]
+    if key == "NestedTensorCUDA":
+        return base in _NESTED
+    return base not in _LEFT_ALONE and (key == "CUDA" or base not in _LEFT_ALONE_IF_SPARSE)
+
+
+def _entries() -> Iterator[tuple[str, str, Callable[..., Any]]]:
+    for key in _HOST_KEYS:
+        for qualified in torch._C._dispatch_get_registrations_for_dispatch_key(key):
+            namespace, _, name = qualified.partition("::")
+            if namespace == "aten" and _is_replaced(name, key):
+                yield name, key, _for_each(name) if name.startswith("_foreach_") else _kernel(name, key)
+    yield from ((name, "CUDA", _kernel(name, "CUDA")) for name in _COMPOSITES)
+    yield from ((name, "CUDA", _shortcut(name)) for name in _SHORTCUTS)
+    for name in cuda_kernels.recurrent.LAYERS:
+        yield from ((name, key, _without_cudnn(name)) for key in ("AutogradCUDA", "CUDA"))
+
+
+def install() -> None:
+    frames = torch._C._dynamo.eval_frame
+    never_compiled = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Warning only once for all operators")
+        for name, key, kernel in _entries():
+            # Otherwise torch.compile would take a call between two of its graphs for more of the user's code.
+            frames.set_code_exec_strategy(kernel.__code__, never_compiled)
+            _library.m.impl(name, key, kernel, False)

@@ -1,0 +1,211 @@
+"""Built-in operators on the device, against the same on the CPU."""
+
+import threading
+
+import pytest
+import torch
+import torch.nn.functional as F
+from kernels import scale_into
+from torch.testing import assert_close
+
+STEPS = {
+    "a view is written in place": lambda x: x[1:, ::2].mul_(3),
+    "an operand is the output": lambda x: torch.add(x, x, out=x),
+    "an empty output grows": lambda x: torch.sin(x, out=x.new_empty(0)),
+    "a result grows as an output": lambda x: torch.cat([x, x], out=(x + 1).resize_(0)),
+    "outputs grow together": lambda x: torch.stack(torch.sort(x, out=(x.new_empty(0), x.new_empty(0).long()))),
+    "a view has another type": lambda x: x.view(torch.int32).bitwise_and_(-256).view(torch.float32) + x,
+    "the shape depends on the data": lambda x: x[x > 0],
+    "indices are on the host": lambda x: x[torch.tensor([2, 0])],
+    "a scalar is on the host": lambda x: x * torch.tensor(2.0),
+    "a number was wrapped": lambda x: torch.remainder(x, 0.3) + torch.xlogy(2, x.abs()),
+    "the conjugate is lazy": lambda x: torch.complex(x, x).conj() @ torch.complex(x, -x).mH + x[:, :1],
+    "the negation is lazy": lambda x: torch.complex(x, x).conj().imag.clone(),
+    "there are no elements": lambda x: x[:0].exp().sum(0),
+    "there are lists": lambda x: torch.stack(torch._foreach_add([x, x.clone()], 1)),
+    "strides are kept": lambda x: torch.tensor((x.t() + 1).stride(), device=x.device),
+    "an inverse": lambda x: torch.linalg.inv(x @ x.t() + torch.eye(4, device=x.device)),
+    "a Fourier transform": lambda x: torch.fft.rfft(x),
+}
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_agrees_with_the_cpu(step):
+    on_host = torch.randn(4, 6)
+    on_device = on_host.cuda()
+    result = STEPS[step](on_device)
+    assert result.is_cuda
+    assert_close(result.cpu(), STEPS[step](on_host))
+    assert_close(on_device.cpu(), on_host)
+
+
+def test_kernels_and_operators_share_memory():
+    x = torch.arange(300.0, device="cuda") + 1
+    y = scale_into(x, torch.empty_like(x))
+    scale_into(y.sub_(2), x, factor=3.0)
+    assert x.tolist() == [6.0 * each for each in range(300)]
+
+
+def test_refuses_what_a_gpu_refuses():
+    x = torch.ones(6, device="cuda")
+    with pytest.raises(RuntimeError, match="same device"):
+        x + torch.ones(6)
+    with pytest.raises(RuntimeError, match="same device"):
+        torch.ones(()).add_(x[0])
+    with pytest.raises(RuntimeError, match="single memory location"):
+        (y := x * 2)[1:].add_(y[:-1])
+    with pytest.raises(RuntimeError, match="device type for generator"):
+        torch.randn(3, device="cuda", generator=torch.Generator())
+
+
+@pytest.mark.only_on_ptxrun
+def test_an_operator_that_cannot_work_names_itself():
+    with pytest.raises(NotImplementedError, match="aten::_convert_weight_to_int4pack"):
+        torch._convert_weight_to_int4pack(torch.zeros(8, 64, dtype=torch.uint8, device="cuda"), 2)
+    with pytest.raises(NotImplementedError, match="aten::quantize_per_tensor"):
+        torch.quantize_per_tensor(torch.ones(2, device="cuda"), 1.0, 0, torch.qint8)
+
+
+def test_random_numbers_follow_the_devices_generator():
+    def draw():
+        return torch.cat([torch.randn(64, device="cuda"), F.dropout(torch.ones(64, device="cuda"), 0.5)])
+
+    host_state = torch.get_rng_state()
+    state = torch.cuda.get_rng_state()
+    first, second = draw(), draw()
+    assert not first.equal(second)
+    torch.cuda.set_rng_state(state)
+    assert draw().equal(first)
+    assert torch.get_rng_state().equal(host_state)
+    own = [torch.rand(8, device="cuda", generator=torch.Generator("cuda").manual_seed(each)) for each in (1, 1, 1 + 2**32)]
+    assert own[0].equal(own[1]) and not own[0].equal(own[2])
+    assert draw().equal(second)
+
+
+def test_a_default_device_and_determinism_change_nothing():
+    x = torch.randn(5, 5)
+    torch.use_deterministic_algorithms(True)
+    try:
+        with torch.device("cuda"):
+            weight = torch.ones(5, requires_grad=True)
+            F.rms_norm(x.cuda(), (5,), weight).sum().backward()
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert_close(weight.grad.cpu(), F.rms_norm(x, (5,)).sum(0))
+
+
+def test_threads_compute_at_once():
+    totals = [None] * 4
+
+    def count(index):
+        x = torch.zeros(100, device="cuda")
+        for _ in range(300):
+            x = x + index
+        totals[index] = x.sum().item()
+
+    threads = [threading.Thread(target=count, args=(each,)) for each in range(4)]
+    for each in threads:
+        each.start()
+    for each in threads:
+        each.join()
+    assert totals == [0, 30000, 60000, 90000]
+
+
+def test_an_operator_follows_a_kernel_that_is_still_running():
+    x = torch.zeros(4, device="cuda")
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    ones = torch.ones(4, device="cuda")
+    scale_into(ones, torch.empty_like(x))
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):
+        torch.cuda._sleep(10**9)
+        scale_into(ones, x)
+    assert not side.query()
+    torch.cuda.current_stream().wait_stream(side)
+    assert (x + 1).tolist() == [3.0] * 4
+
+
+def trained(model, inputs, device):
+    model.to(device).zero_grad()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1, fused=True)
+    model(inputs.to(device)).square().mean().backward()
+    optimizer.step()
+    return {name: each.cpu() for name, each in model.state_dict().items()}
+
+
+def test_trains_a_convolutional_network():
+    def network():
+        torch.manual_seed(1)
+        layers = torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4), torch.nn.ReLU(), torch.nn.Conv2d(4, 4, 3, groups=4)
+        return torch.nn.Sequential(*layers, torch.nn.MaxPool2d(2))
+
+    images = torch.randn(2, 3, 8, 8).contiguous(memory_format=torch.channels_last)
+    assert_close(trained(network(), images, "cuda"), trained(network(), images, "cpu"), atol=1e-3, rtol=1e-3)
+    assert network().cuda()(images.cuda()).is_contiguous(memory_format=torch.channels_last)
+
+
+@pytest.mark.parametrize("kind", [torch.nn.LSTM, torch.nn.GRU, torch.nn.RNN])
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_recurrent_layers(kind, is_packed):
+    layer = kind(3, 5, num_layers=2, bidirectional=True).double()
+    steps = torch.randn(6, 2, 3, dtype=torch.double)
+
+    def outcome(device):
+        given = steps.to(device)
+        given = torch.nn.utils.rnn.pack_padded_sequence(given, [6, 4]) if is_packed else given
+        output = layer.to(device)(given)[0]
+        output = output.data if is_packed else output
+        return [each.cpu() for each in (output, *torch.autograd.grad(output.sin().sum(), list(layer.parameters())))]
+
+    assert_close(outcome("cuda"), outcome("cpu"))
+
+
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr, torch.sparse_csc])
+def test_sparse_tensors(layout):
+    def outcome(dense):
+        sparse = (dense * (dense > 0)).to_sparse(layout=layout)
+        assert sparse.device == dense.device
+        results = [sparse @ dense, (sparse * 2).to_dense(), sparse.sin().values(), sparse.clone().mul_(3).to_dense()]
+        if layout is not torch.sparse_csc:
+            results += [sparse.clone().add_(dense.tril().to_sparse(layout=layout)).to_dense(), (sparse @ sparse).to_dense()]
+        return [each.cpu() for each in (*results, sparse.cpu().to_dense())]
+
+    dense = torch.randn(5, 5)
+    assert_close(outcome(dense.cuda()), outcome(dense))
+
+
+def test_sparse_gradients():
+    def outcome(device):
+        torch.manual_seed(1)
+        table = torch.nn.Embedding(10, 3, sparse=True).to(device)
+        optimizer = torch.optim.SparseAdam(table.parameters(), lr=0.1)
+        for rows in ([1, 2, 1], [4, 2]):
+            table(torch.tensor(rows, device=device)).square().sum().backward()
+        optimizer.step()
+        return table.weight.detach().cpu()
+
+    assert_close(outcome("cuda"), outcome("cpu"))
+
+
+def test_an_encoder_with_padding_takes_its_nested_path():
+    encoder = torch.nn.TransformerEncoder(torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True), 1).eval()
+    tokens, padding = torch.randn(2, 5, 16), torch.arange(5) >= torch.tensor([[5], [3]])
+    with torch.no_grad():
+        expected = encoder(tokens, src_key_padding_mask=padding)
+        assert_close(encoder.cuda()(tokens.cuda(), src_key_padding_mask=padding.cuda()).cpu(), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_the_steps_of_synchronized_batch_norm():
+    x, grad, weight = (torch.randn(*shape, device="cuda") for shape in ((6, 3, 4), (6, 3, 4), (3,)))
+    halves = [torch.batch_norm_stats(each, 1e-5) for each in x.split([2, 4])]
+    running, expected_running = ([torch.zeros(3, device=each), torch.ones(3, device=each)] for each in ("cuda", "cpu"))
+    counts = torch.tensor([8.0, 16.0], device="cuda")
+    statistics = torch.batch_norm_gather_stats_with_counts(x, *map(torch.stack, zip(*halves, strict=True)), *running, 0.1, 1e-5, counts)
+    *sums, grad_weight, _ = torch.batch_norm_backward_reduce(grad, x, *statistics, weight, True, True, True)
+    grad_x = torch.batch_norm_backward_elemt(grad, x, *statistics, weight, *sums, counts.int())
+    results = [torch.batch_norm_elemt(x, weight, None, *statistics, 1e-5), grad_x, grad_weight, *running]
+
+    leaves = [each.cpu().requires_grad_() for each in (x, weight)]
+    output = F.batch_norm(leaves[0], *expected_running, leaves[1], training=True)
+    assert_close(results, [output, *torch.autograd.grad(output, leaves, grad.cpu()), *expected_running], check_device=False)
