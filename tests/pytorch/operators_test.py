@@ -6,7 +6,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 from kernels import scale_into
+from torch._subclasses import FakeTensorMode
 from torch.testing import assert_close
+from torch.utils._pytree import tree_leaves
 
 STEPS = {
     "a view is written in place": lambda x: x[1:, ::2].mul_(3),
@@ -168,7 +170,9 @@ def test_sparse_tensors(layout):
         assert sparse.device == dense.device
         results = [sparse @ dense, (sparse * 2).to_dense(), sparse.sin().values(), sparse.clone().mul_(3).to_dense()]
         if layout is not torch.sparse_csc:
-            results += [sparse.clone().add_(dense.tril().to_sparse(layout=layout)).to_dense(), (sparse @ sparse).to_dense()]
+            results += [(sparse + dense.tril().to_sparse(layout=layout)).to_dense(), (sparse @ sparse).to_dense()]
+        if layout is torch.sparse_coo:
+            results.append(sparse.clone().add_(dense.tril().to_sparse()).to_dense())
         return [each.cpu() for each in (*results, sparse.cpu().to_dense())]
 
     dense = torch.randn(5, 5)
@@ -209,3 +213,47 @@ def test_the_steps_of_synchronized_batch_norm():
     leaves = [each.cpu().requires_grad_() for each in (x, weight)]
     output = F.batch_norm(leaves[0], *expected_running, leaves[1], training=True)
     assert_close(results, [output, *torch.autograd.grad(output, leaves, grad.cpu()), *expected_running], check_device=False)
+
+
+ROUNDED_ONCE = {
+    "a scalar is added": lambda x: x + 3.3,
+    "a scalar is added in place": lambda x: x.clone().add_(3.3),
+    "it is taken from a scalar": lambda x: 3.3 - x,
+    "a multiple is taken away": lambda x: torch.sub(x, x.flip(0), alpha=0.3),
+    "log_softmax": lambda x: x.log_softmax(1),
+    "layer_norm": lambda x: F.layer_norm(x, (1000,), x[0], x[1]),
+    "nll_loss": lambda x: F.nll_loss(x.t(), torch.arange(1000, device=x.device) % 64, reduction="sum"),
+    "embedding_bag": lambda x: F.embedding_bag((torch.arange(2000, device=x.device) * 7 % 64).view(10, 200), x),
+    "interpolation": lambda x: F.interpolate(x[None, None], scale_factor=2.3, mode="bilinear"),
+    "xlogy": lambda x: torch.xlogy(x, x.abs()),
+}
+
+
+@pytest.mark.parametrize("step", ROUNDED_ONCE)
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_is_rounded_once(step, dtype):
+    x = torch.randn(64, 1000).to(dtype)
+    result = ROUNDED_ONCE[step](x.cuda()).cpu()
+    assert result.dtype is dtype
+    assert (result != ROUNDED_ONCE[step](x.float()).to(dtype)).float().mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda x: torch.fft.hfft2(x.view(4, 2, 3), dim=(1, 2)),
+        lambda x: torch.fft.rfftn(x.view(4, 2, 3)),
+        lambda x: torch.linalg.svd(x),
+        lambda x: torch.ops.aten.log_sigmoid_forward(x),
+        lambda x: torch.ops.aten._embedding_bag(x, x.new_ones(5).long(), torch.arange(2, device="cuda")),
+        lambda x: torch.native_batch_norm(x.half(), x[0], x[1], x[2], x[3].abs(), False, 0.1, 1e-5),
+        lambda x: torch.native_layer_norm(x.half(), [6], None, None, 1e-5),
+    ],
+)
+def test_results_are_laid_out_as_the_compiler_expects(step):
+    def layouts():
+        return [(each.shape, each.stride(), each.dtype) for each in tree_leaves(step(torch.randn(4, 6, device="cuda")))]
+
+    real = layouts()
+    with FakeTensorMode():
+        assert real == layouts()

@@ -107,6 +107,8 @@ def _new_error(kind: type[torch.AcceleratorError], *args: Any) -> BaseException:
 def install() -> None:
     driver.runtime().ptxrunServeAllocator(b"/libc10_cuda.so")
     _count_pool_users(0)
+    # Inductor asks before it uses graphs, for which the cache will be on.
+    torch._C._cuda_cudaCachingAllocator_is_enabled = lambda: True
     torch.AcceleratorError.__new__ = staticmethod(_new_error)
     _keep_statistics()
     _share_from_pool()

@@ -1,6 +1,6 @@
 """Operators that the CPU lacks, or that mean something else there. All of them take and return CPU tensors."""
 
-from ptxrun_exec.pytorch.cuda_kernels import attention, convolution, dropout, normalization, products, recurrent
+from ptxrun_exec.pytorch.cuda_kernels import attention, convolution, dropout, normalization, products, recurrent, result_layouts, rounding
 from ptxrun_exec.pytorch.cuda_kernels.registry import KERNELS, RANDOM, ROUNDED_ONCE
 
 __all__ = [
@@ -13,4 +13,6 @@ __all__ = [
     "normalization",
     "products",
     "recurrent",
+    "result_layouts",
+    "rounding",
 ]

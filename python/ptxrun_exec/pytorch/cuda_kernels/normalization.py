@@ -7,32 +7,57 @@ import torch
 from torch import Tensor
 
 from ptxrun_exec.pytorch.cuda_kernels.registry import computes, round_once
-from ptxrun_exec.pytorch.precision import wide
+from ptxrun_exec.pytorch.precision import WIDER, wide
 
 aten = torch.ops.aten
 
-round_once("native_layer_norm native_batch_norm _native_batch_norm_legit _batch_norm_with_update", "input")
-round_once("cudnn_batch_norm _fused_rms_norm", "input")
+round_once("_batch_norm_with_update _native_batch_norm_legit native_batch_norm cudnn_batch_norm _fused_rms_norm", "input")
 round_once("native_layer_norm_backward", "input", "weight", "bias")
 round_once("native_batch_norm_backward batch_norm_backward cudnn_batch_norm_backward", "input", "weight", "weight")
 round_once("_fused_rms_norm_backward", "input", "weight")
 round_once("native_group_norm native_group_norm_backward")
 
 
-def _add_softmax(name: str) -> None:
-    @computes(name, out=f"{name}.out")
-    def forward(tensor: Tensor, dim: int, half_to_float: bool) -> Tensor:
-        result: Tensor = getattr(aten, name).default(wide(tensor), dim, False)
-        return result if half_to_float else result.to(tensor.dtype)
-
-    @computes(f"{name}_backward_data")
-    def backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
-        output = wide(output)
-        return getattr(aten, f"{name}_backward_data").default(wide(grad), output, dim, output.dtype).to(input_dtype)
+@computes("_softmax", out="_softmax.out")
+def softmax(tensor: Tensor, dim: int, half_to_float: bool) -> Tensor:
+    return torch._softmax(wide(tensor) if half_to_float else tensor, dim, False)
 
 
-_add_softmax("_softmax")
-_add_softmax("_log_softmax")
+@computes("_log_softmax", out="_log_softmax.out")
+def log_softmax(tensor: Tensor, dim: int, half_to_float: bool) -> Tensor:
+    result = torch._log_softmax(wide(tensor), dim, False)
+    return result if half_to_float or result.dtype is tensor.dtype else result.to(tensor.dtype)
+
+
+@computes("_softmax_backward_data")
+def softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
+    if output.dtype not in WIDER:
+        return torch._softmax_backward_data(grad, output, dim, output.dtype).to(input_dtype)
+    # A GPU rounds these products, and nothing else before the result.
+    products = wide(grad * output)
+    return products.addcmul_(output, products.sum(dim, keepdim=True), value=-1).to(input_dtype).contiguous()
+
+
+@computes("_log_softmax_backward_data")
+def log_softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
+    output = wide(output)
+    return torch._log_softmax_backward_data(wide(grad), output, dim, output.dtype).to(input_dtype)
+
+
+@computes("native_layer_norm")
+def layer_norm(tensor: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float) -> Any:
+    if tensor.dtype in WIDER:
+        # Given parameters in f32, the CPU's kernel keeps its statistics in f32 too.
+        weight, bias = torch.ones(shape, dtype=torch.float32) if weight is None else wide(weight), wide(bias)
+    return torch.native_layer_norm(tensor, shape, weight, bias, eps)
+
+
+@computes("native_batch_norm", "_native_batch_norm_legit")
+def batch_norm(
+    tensor: Tensor, weight: Tensor | None, bias: Tensor | None, mean: Any, variance: Any, training: bool, momentum: float, eps: float
+) -> Any:
+    results = torch.native_batch_norm(tensor, weight, bias, mean, variance, training, momentum, eps)
+    return results if training else (results[0], mean.clone(), (variance + eps).rsqrt())
 
 
 def _last_dims(shape: Sequence[int]) -> list[int]:

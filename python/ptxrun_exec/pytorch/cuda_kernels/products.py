@@ -47,10 +47,10 @@ def _check_fp8_operands(a: Tensor, b: Tensor) -> None:
     )
 
 
-def _scaled_rows(rows: Tensor, scale: Tensor) -> Tensor:
+def _scaled_rows(rows: Tensor, scale: Tensor, is_for_all: bool) -> Tensor:
     """`scale` has a value for the whole operand, or for each row, block of 1 by 128, or block of 128 by 128."""
     require(scale.dtype is torch.float32, f"Invalid scaling configuration: Hopper needs scales in f32, not {scale.dtype}")
-    if scale.numel() == 1:
+    if is_for_all:
         return rows.float() * scale.reshape(())
     height, width = rows.shape
     blocks_down, blocks_across = -(-height // _BLOCK), -(-width // _BLOCK)
@@ -70,11 +70,8 @@ def _rounded(result: Tensor, dtype: torch.dtype) -> Tensor:
 
 def _scaled_product(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor) -> Tensor:
     _check_fp8_operands(a, b)
-    require(
-        (scale_a.numel() == 1) == (scale_b.numel() == 1) or 1 in (a.size(0), b.size(1)) or min(b.shape) <= _BLOCK,
-        "Invalid scaling configuration: either both operands have one scale, or neither has",
-    )
-    return _scaled_rows(a, scale_a) @ _scaled_rows(b.t(), scale_b.t()).t()
+    is_for_all = scale_a.numel() == scale_b.numel() == 1
+    return _scaled_rows(a, scale_a, is_for_all) @ _scaled_rows(b.t(), scale_b.t(), is_for_all).t()
 
 
 @computes("_scaled_mm", out="_scaled_mm.out")
