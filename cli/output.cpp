@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <iostream>
 
-#include "interp/sanitize/report.h"
 #include "launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -46,48 +45,6 @@ Json json_of(const Shown& shown) {
 
 void print_json(const Json& json, std::ostream& out) {
   out << json.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n';
-}
-
-Json to_json(Dim3 position) { return {position.x, position.y, position.z}; }
-
-Json to_json(const Fault::Frame& frame) {
-  return {{"function", frame.function},
-          {"file", frame.file},
-          {"line", frame.line},
-          {"instruction", frame.instruction},
-          {"source", frame.source}};
-}
-
-Json to_json(const Fault& fault) {
-  Json stack = Json::array();
-  for (const Fault::Frame& frame : fault.stack) stack.push_back(to_json(frame));
-  return {{"kind", name_of(fault.kind)},   {"message", fault.message},        {"kernel", fault.kernel},
-          {"block", to_json(fault.block)}, {"thread", to_json(fault.thread)}, {"stack", std::move(stack)}};
-}
-
-Json to_json(const sanitize::Report& report) {
-  Json sides = Json::array();
-  for (const auto& [role, block, thread, frame] : report.sides) {
-    sides.push_back({{"role", role}, {"block", to_json(block)}, {"thread", to_json(thread)}});
-    sides.back().update(to_json(frame));
-  }
-  return {{"kind", name_of(report.kind)},
-          {"message", report.message},
-          {"sides", std::move(sides)},
-          {"hint", report.hint},
-          {"count", report.count}};
-}
-
-Json to_json(const std::vector<Diagnostic>& diagnostics) {
-  Json list = Json::array();
-  for (const Diagnostic& each : diagnostics) {
-    list.push_back({{"file", each.file},
-                    {"line", each.line},
-                    {"column", each.column},
-                    {"message", each.message},
-                    {"hint", each.hint}});
-  }
-  return list;
 }
 
 Json to_json(isa::Type type, Uint128 bits) {

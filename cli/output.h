@@ -3,28 +3,18 @@
 
 #include <functional>
 #include <iostream>
-#include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "grammar/diagnostics.h"
+#include "interp/report_json.h"
 #include "launch/launch.h"
-
-namespace ptxrun::sanitize {
-struct Report;
-}
 
 namespace ptxrun::cli {
 
-using Json = nlohmann::ordered_json;
+using ptxrun::to_json;
 
 constexpr std::string_view kClearLine = "\r\033[K";
 
 void print_json(const Json& json, std::ostream& out = std::cout);
-Json to_json(Dim3 position);
-Json to_json(const Fault::Frame& frame);
-Json to_json(const Fault& fault);
-Json to_json(const sanitize::Report& report);
-Json to_json(const std::vector<Diagnostic>& diagnostics);
 /// A number where JSON has one for the value; otherwise its text.
 Json to_json(isa::Type type, Uint128 bits);
 

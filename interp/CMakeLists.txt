@@ -8,4 +8,5 @@ add_subdirectory(observe)
 add_subdirectory(sanitize)
 
 ptxrun_layer(interpreter USES ops sanitize launch)
+target_link_libraries(ptxrun_interpreter PUBLIC nlohmann_json::nlohmann_json)
 set_source_files_properties(checked_files.cpp PROPERTIES COMPILE_DEFINITIONS PTXRUN_VERSION="${PROJECT_VERSION}")

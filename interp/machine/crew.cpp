@@ -28,11 +28,11 @@ void Crew::recruit() {
   const std::lock_guard lock(mutex_);
   if (helpers_.size() + 1 >= cores_ || untaken_ >= end_) return;
   try {
-    helpers_.emplace_back([this] {
+    helpers_.push_back(std::async(std::launch::async, [this] {
       recruit();
       recruit();
       work_();
-    });
+    }));
   } catch (const std::system_error&) {
     // The process is at its limit of threads, and those that it has will do the work.
     return;
@@ -46,13 +46,14 @@ void Crew::fail(uint64_t cluster, std::exception_ptr failure) {
   failure_ = std::move(failure);
 }
 
-void Crew::finish() {
+void Crew::finish(const std::function<void()>& meanwhile) {
+  constexpr std::chrono::milliseconds kPeriod(10);
   for (size_t i = 0;; ++i) {
     std::unique_lock lock(mutex_);
     if (i == helpers_.size()) break;
-    std::thread helper = std::move(helpers_[i]);
+    const std::future<void> helper = std::move(helpers_[i]);
     lock.unlock();
-    helper.join();
+    while (helper.wait_for(kPeriod) == std::future_status::timeout) meanwhile();
   }
   if (failure_ != nullptr) std::rethrow_exception(failure_);
 }

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <exception>
 #include <functional>
+#include <future>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 namespace ptxrun::machine {
@@ -34,8 +34,8 @@ class Crew {
   void fail(uint64_t cluster, std::exception_ptr failure);
   /// Whether an earlier cluster has failed.
   bool is_in_vain(uint64_t cluster) const { return cluster >= end_; }
-  /// Waits for the helpers, and throws the failure if there was one.
-  void finish();
+  /// Waits for the helpers, calling `meanwhile` now and then, and throws the failure if there was one.
+  void finish(const std::function<void()>& meanwhile);
 
  private:
   uint32_t cores_;
@@ -44,7 +44,7 @@ class Crew {
   std::atomic<uint64_t> end_;
   std::mutex mutex_;
   std::exception_ptr failure_;
-  std::vector<std::thread> helpers_;
+  std::vector<std::future<void>> helpers_;
 };
 
 }  // namespace ptxrun::machine

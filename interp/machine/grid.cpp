@@ -163,7 +163,10 @@ void run(Grid& grid) {
   grid.crew = &crew;
   if (grid.cores > 1) for_helpers.emplace(grid);
   take_part_and_report(grid);
-  crew.finish();
+  // Only this thread may be able to learn of a cancellation, which the helpers then see at their next check.
+  crew.finish([&] {
+    if (grid.supervisor != nullptr) grid.supervisor->is_cancelled();
+  });
 }
 
 }  // namespace ptxrun::machine

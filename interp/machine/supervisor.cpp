@@ -11,6 +11,7 @@ Supervisor::~Supervisor() {
 }
 
 bool Supervisor::check(const Locate& locate) {
+  const bool must_stop = is_cancelled();
   const std::lock_guard lock(mutex_);
   const auto now = std::chrono::steady_clock::now();
   // Most launches end before their first check, and pay for none of this.
@@ -26,7 +27,7 @@ bool Supervisor::check(const Locate& locate) {
   const bool has_signal = signals_ && signals_->take_new();
   // Tools such as timeout(1) send each signal twice.
   const bool is_repeated = has_signal && first_signal_ && age - *first_signal_ > Seconds(0.25);
-  is_interrupted_ |= is_repeated || (signals_ && HeldSignals::is_ending());
+  is_interrupted_ |= must_stop || is_repeated || (signals_ && HeldSignals::is_ending());
   if (is_interrupted_)
     throw locate(FaultKind::kInterrupted, fmt::format("the kernel had run for {:.1f} s", age.count()));
   if (has_signal && !first_signal_) {

@@ -21,6 +21,8 @@ class Supervisor {
     /// Shows the text that has been printed, before a message and before a signal ends the process. Without it,
     /// signals are left alone.
     std::function<void()> flush = {};
+    /// Whether the launch is to stop. Any of its host threads may ask, and the one that started it asks until the end.
+    std::function<bool()> is_cancelled = {};
     Seconds first_report{20};
     Seconds report_period{30};
   };
@@ -36,6 +38,7 @@ class Supervisor {
   /// Called often, by each host thread that runs the launch. Throws Fault to stop it. Returns whether the program has
   /// handled a signal, and so has something to do.
   bool check(const Locate& locate);
+  bool is_cancelled() const { return settings_.is_cancelled && settings_.is_cancelled(); }
 
  private:
   void say(const std::string& message, const Locate& locate) const;

@@ -1,0 +1,22 @@
+// Faults, sanitizers' reports and errors in PTX, with the keys that docs/commands.md gives.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "grammar/diagnostics.h"
+#include "support/fault.h"
+
+namespace ptxrun {
+namespace sanitize {
+struct Report;
+}
+
+using Json = nlohmann::ordered_json;
+
+Json to_json(Dim3 position);
+Json to_json(const Fault::Frame& frame);
+Json to_json(const Fault& fault);
+Json to_json(const sanitize::Report& report);
+Json to_json(const std::vector<Diagnostic>& diagnostics);
+
+}  // namespace ptxrun
