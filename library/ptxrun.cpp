@@ -2,18 +2,13 @@
 
 #include <algorithm>
 
-#include "grammar/diagnostics.h"
 #include "interp/interpreter.h"
 #include "interp/machine/supervisor.h"
 #include "interp/sanitize/sanitizer.h"
-#include "launch/ptx_files.h"
-#include "support/errors.h"
-#include "support/files.h"
+#include "library/common.h"
 
 namespace ptxrun::inline v1::detail {
 namespace {
-
-std::string text_of(View view) { return {static_cast<const char*>(view.data), view.size}; }
 
 std::optional<isa::Type> scalar_type_of(const Value& value) {
   const size_t size = value.bytes.size;
@@ -22,15 +17,15 @@ std::optional<isa::Type> scalar_type_of(const Value& value) {
 }
 
 Launch launch_of(const Request& request) {
-  const auto dimensions = [](Extent extent) { return Dim3{extent.x, extent.y, extent.z}; };
   const Config& config = request.config;
-  Launch launch{{}, text_of(request.kernel), dimensions(config.grid), dimensions(config.block), config.shared_bytes, {},
+  const std::string kernel = library::text_of(request.kernel);
+  Launch launch{library::read_modules({request.sources, request.source_count}, kernel),
+                kernel,
+                library::dimensions_of(config.grid),
+                library::dimensions_of(config.block),
+                config.shared_bytes,
+                {},
                 {}};
-  for (const Source& source : std::span(request.sources, request.source_count)) {
-    const std::string name = text_of(source.name);
-    launch.files.push_back({name, source.text.data != nullptr ? text_of(source.text) : read_source_file(name)});
-  }
-  launch.files = modules_for_kernel(std::move(launch.files), launch.kernel);
   const std::span values(request.arguments, request.argument_count);
   for (const Value& value : values) {
     const auto* const first = static_cast<const std::byte*>(value.bytes.data);
@@ -62,21 +57,15 @@ std::pair<Status, std::string> answer_to(const Request& request) try {
   if (request.config.sanitize) options.observers = sanitizer.observers();
   const Outcome outcome = Interpreter(options).run_in_place(launch);
 
-  std::string findings;
-  for (const sanitize::Report& report : sanitizer.reports.all()) findings += to_string(report);
-  if (outcome.fault && outcome.fault->kind == FaultKind::kUnimplemented) throw CannotRunHere(outcome.message);
-  if (!outcome.finished() || !findings.empty()) return {Status::kFinding, findings + outcome.message};
+  auto verdict = library::verdict_on(outcome.fault, sanitizer.reports.all());
+  if (verdict.first != Status::kFine) return verdict;
   for (size_t i = 0; i < request.argument_count; ++i) {
     if (auto* const result = static_cast<std::byte*>(request.arguments[i].result))
       std::ranges::copy(outcome.buffers[launch.arguments[i].pointers.front().buffer], result);
   }
   return {Status::kFine, outcome.printed};
-} catch (const InvalidPtx& error) {
-  return {error.is_beyond_ptxrun() ? Status::kCannotRunHere : Status::kBadInput, error.what()};
-} catch (const BadInput& error) {
-  return {Status::kBadInput, error.what()};
 } catch (const std::exception& error) {
-  return {Status::kCannotRunHere, error.what()};
+  return {library::status_of(error), error.what()};
 }
 
 }  // namespace

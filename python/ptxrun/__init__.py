@@ -1,0 +1,33 @@
+"""Runs NVIDIA PTX on the CPU, with the bits that a GPU gives.
+
+module = ptxrun.load("saxpy.ptx")
+module["saxpy"][grid, block](2, x, y, len(x))
+"""
+
+from ._arrays import Strided, strided
+from ._errors import Diagnostic, Error, Fault, Finding, Frame, InvalidPtx, Report, Side, Unimplemented
+from ._module import Module, load
+from ._parameters import Parameter
+from ._routines import Function, Kernel, Launcher
+from ._variables import Variables
+
+__all__ = [
+    "Diagnostic",
+    "Error",
+    "Fault",
+    "Finding",
+    "Frame",
+    "Function",
+    "InvalidPtx",
+    "Kernel",
+    "Launcher",
+    "Module",
+    "Parameter",
+    "Report",
+    "Side",
+    "Strided",
+    "Unimplemented",
+    "Variables",
+    "load",
+    "strided",
+]

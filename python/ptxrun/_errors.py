@@ -1,0 +1,138 @@
+"""The exceptions, and the reports that they carry."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Position = tuple[int, int, int]
+Answer = dict[str, Any]
+
+_FINDING, _BAD_INPUT = 1, 2
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A place in PTX. `source` is the place in its source, such as "k.cu:12", if `.loc` gives one."""
+
+    function: str
+    file: str
+    line: int
+    instruction: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a kernel was stopped. The innermost frame comes first."""
+
+    kind: str
+    message: str
+    kernel: str
+    block: Position
+    thread: Position
+    stack: tuple[Frame, ...]
+
+
+@dataclass(frozen=True)
+class Side(Frame):
+    """One thread's part in a report, such as a "write of 4 bytes"."""
+
+    role: str
+    block: Position
+    thread: Position
+
+
+@dataclass(frozen=True)
+class Report:
+    """What the sanitizer found, `count` times at the same instructions. The guilty side comes first."""
+
+    kind: str
+    message: str
+    sides: tuple[Side, ...]
+    hint: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """An error in PTX."""
+
+    file: str
+    line: int
+    column: int
+    message: str
+    hint: str
+
+
+class Error(Exception):
+    """The base of ptxrun's own exceptions. Its text is what the command would print."""
+
+    def __str__(self) -> str:
+        # The other arguments are kept in `args` so that pickling works.
+        return str(self.args[0]) if self.args else ""
+
+
+class Finding(Error):
+    """A fault, or the sanitizer's reports, or both. The single fields are those of the first that was found."""
+
+    def __init__(self, report: str, kernel: str, fault: Fault | None, reports: tuple[Report, ...]) -> None:
+        super().__init__(report, kernel, fault, reports)
+        first, actor, frame = (
+            (fault, fault, fault.stack[0])
+            if fault is not None and not reports
+            else (reports[0], reports[0].sides[0], reports[0].sides[0])
+        )
+        self.report: str = report
+        self.fault: Fault | None = fault
+        self.reports: tuple[Report, ...] = reports
+        self.kind: str = first.kind
+        self.message: str = first.message
+        self.file: str = frame.file
+        self.line: int = frame.line
+        self.kernel: str = kernel
+        self.block: Position = actor.block
+        self.thread: Position = actor.thread
+
+
+class InvalidPtx(Error, ValueError):
+    """PTX that ptxas would refuse, or that does not link."""
+
+    def __init__(self, text: str, diagnostics: tuple[Diagnostic, ...]) -> None:
+        super().__init__(text, diagnostics)
+        self.diagnostics: tuple[Diagnostic, ...] = diagnostics
+
+
+class Unimplemented(Error, NotImplementedError):
+    """Valid PTX that ptxrun cannot run. `fault` says where a kernel reached it, if one did."""
+
+    def __init__(self, text: str, fault: Fault | None = None) -> None:
+        super().__init__(text, fault)
+        self.fault: Fault | None = fault
+
+
+class UnknownName(Error, KeyError):
+    """A KeyError whose text is not put in quotes."""
+
+
+def _with_positions(fields: Answer) -> Answer:
+    return {**fields, "block": tuple(fields["block"]), "thread": tuple(fields["thread"])}
+
+
+def _fault_of(fields: Answer) -> Fault:
+    return Fault(**_with_positions({**fields, "stack": tuple(Frame(**each) for each in fields["stack"])}))
+
+
+def _report_of(fields: Answer) -> Report:
+    return Report(**{**fields, "sides": tuple(Side(**_with_positions(each)) for each in fields["sides"])})
+
+
+def exception_for(answer: Answer, kernel: str = "") -> Exception:
+    """For an answer of the library that has a `status`."""
+    text = answer["error"].rstrip("\n")
+    fault = _fault_of(answer["fault"]) if "fault" in answer else None
+    if answer["status"] == _FINDING:
+        return Finding(text, kernel, fault, tuple(map(_report_of, answer["reports"])))
+    if answer["status"] != _BAD_INPUT:
+        return MemoryError(text) if "is_out_of_memory" in answer else Unimplemented(text, fault)
+    if "diagnostics" in answer:
+        return InvalidPtx(text, tuple(Diagnostic(**each) for each in answer["diagnostics"]))
+    return ValueError(text)

@@ -1,0 +1,144 @@
+"""Loading PTX."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+from numpy.typing import DTypeLike
+
+from ._errors import Answer
+from ._native import OPTIONS, Handle
+from ._routines import Function, Kernel, whole_number
+from ._variables import Variables
+
+Source = str | bytes | os.PathLike[str]
+_Routine = TypeVar("_Routine", Kernel, Function)
+
+_GPUS = ("h100", "sm_90", "sm_90a")
+
+
+class _Routines(Mapping[str, _Routine], Generic[_Routine]):
+    """It lists the symbols, and also finds the names in C++."""
+
+    def __init__(self, handle: Handle, kind: str, make: Callable[[Handle, Answer], _Routine]) -> None:
+        self._handle = handle
+        self._kind = kind
+        self._make: Callable[[Handle, Answer], _Routine] = make
+        self._symbols: list[str] = handle.contents[f"{kind}s"]
+        self._found: dict[str, _Routine] = {}
+
+    def __getitem__(self, name: str) -> _Routine:
+        if name not in self._found:
+            self._found[name] = self._make(self._handle, self._handle.find(self._kind, name))
+        return self._found[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._symbols)
+
+    def __len__(self) -> int:
+        return len(self._symbols)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+class Module:
+    """Linked PTX, on a device of its own. `load` makes one."""
+
+    def __init__(self, handle: Handle) -> None:
+        self.kernels: Mapping[str, Kernel] = _Routines(handle, "kernel", Kernel)
+        self.functions: Mapping[str, Function] = _Routines(handle, "function", Function)
+        self.variables: Variables = Variables(handle)
+
+    def __getitem__(self, name: str) -> Kernel:
+        """The kernel of this name in PTX or in C++. Raises KeyError."""
+        return self.kernels[name]
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self.kernels
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.kernels)
+
+    def __repr__(self) -> str:
+        return f"<ptxrun.Module with kernels {list(self.kernels)} and functions {list(self.functions)}>"
+
+    def call(self, name: str, *arguments: object, returns: DTypeLike | Sequence[DTypeLike] | None = None) -> Any:  # noqa: ANN401
+        """Runs a `.func` in one thread. Returns None, its result, or a tuple of its results."""
+        return self.functions[name](*arguments, returns=returns)
+
+
+def _read(source: Source, number: int) -> tuple[bytes, bytes]:
+    """The name for messages, and the text."""
+    if isinstance(source, str) and any(mark in source for mark in "\n\r{") and not os.path.exists(source):
+        source = source.encode()
+    if isinstance(source, bytes):
+        return b"<text %d>" % number if number > 1 else b"<text>", source
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"expected a path or PTX text, not {type(source).__name__}")
+    return os.fsencode(source), Path(source).read_bytes()
+
+
+_Number = TypeVar("_Number", int, float)
+
+
+def _from_environment(variable: str, parse: Callable[[str], _Number]) -> _Number | None:
+    text = os.environ.get(variable)
+    try:
+        return parse(text) if text else None
+    except ValueError:
+        raise ValueError(f"{variable} must be a number, not {text!r}") from None
+
+
+def _count(text: str) -> int:
+    """As the command reads it, which takes 1e6 too."""
+    if text.isdigit():
+        return int(text)
+    if not float(text).is_integer():
+        raise ValueError(text)
+    return int(float(text))
+
+
+def load(
+    source: Source | Iterable[Source],
+    *more: Source,
+    gpu: str = "h100",
+    sanitize: bool = False,
+    leaks: bool = False,
+    timeout: float | None = None,
+    max_steps: int | None = None,
+    cores: int | None = None,
+    contraction: bool = True,
+    async_: Literal["early", "late"] = "early",
+    schedule: int = 0,
+    kernel: str = "",
+) -> Module:
+    """Checks and links PTX, given as paths or as text. Raises InvalidPtx. The keywords are the flags of `ptxrun run`."""
+    if not isinstance(gpu, str) or gpu.lower() not in _GPUS:
+        raise ValueError(f"ptxrun does not model the GPU {gpu!r}; it has {', '.join(_GPUS)}")
+    if async_ not in ("early", "late"):
+        raise ValueError(f"async_ is 'early' or 'late', not {async_!r}")
+    if leaks and not sanitize:
+        raise ValueError("leaks=True needs sanitize=True")
+    timeout = _from_environment("PTXRUN_TIMEOUT", float) if timeout is None else timeout
+    max_steps = _from_environment("PTXRUN_MAX_STEPS", _count) if max_steps is None else max_steps
+    cores = _from_environment("PTXRUN_CORES", _count) if cores is None else cores
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
+    options = OPTIONS.pack(
+        timeout or 0,
+        0 if max_steps is None else whole_number(max_steps, "max_steps", 1, bits=64),
+        whole_number(schedule, "schedule", 0, bits=64),
+        whole_number(cores or 0, "cores", 0),
+        contraction,
+        async_ == "late",
+        sanitize,
+        leaks,
+    )
+    is_several = isinstance(source, Iterable) and not isinstance(source, str | bytes)
+    sources: list[Source] = [*source, *more] if is_several else [source, *more]  # type: ignore[misc, list-item]
+    if not sources:
+        raise ValueError("there is no PTX to load")
+    return Module(Handle([_read(each, number) for number, each in enumerate(sources, 1)], kernel, options))

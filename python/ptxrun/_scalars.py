@@ -1,0 +1,90 @@
+"""Numbers as the bytes of PTX's types, and back. What does not fit raises TypeError or ValueError."""
+
+import math
+import numbers
+import struct
+
+import numpy as np
+
+_FLOATS = {"f16": struct.Struct("e"), "f32": struct.Struct("f"), "f64": struct.Struct("d")}
+_FLOAT_OF_SIZE = {4: "f32", 8: "f64"}
+
+
+def is_float_type(type: str | None) -> bool:
+    return type in _FLOATS or type == "bf16"
+
+
+def _bfloat16(value: float) -> bytes:
+    """Rounds once, to nearest even, where going through f32 would round twice."""
+    if math.isfinite(value):
+        ulp = 2.0 ** (max(math.frexp(value)[1], -125) - 8)
+        value = math.copysign(round(value / ulp) * ulp, value)
+    return _FLOATS["f32"].pack(value)[2:]
+
+
+def _float_bytes(value: float, type: str) -> bytes:
+    try:
+        data = _bfloat16(float(value)) if type == "bf16" else _FLOATS[type].pack(float(value))
+        # Native packing lets an f32 overflow in some versions of Python.
+        if not math.isinf(number_from(data, type)) or math.isinf(value):
+            return data
+    except OverflowError:
+        pass
+    raise ValueError(f"{value} is too large for {type}")
+
+
+def _integer_bytes(value: int, type: str | None, size: int) -> bytes:
+    sign, bits = ("u", 1) if type == "pred" else (type[0] if type else "i", 8 * size)
+    least = 0 if sign == "u" else -(1 << bits - 1)
+    end = 1 << bits - (sign == "s")
+    if not least <= value < end:
+        raise ValueError(f"{value} is outside the range {least} to {end - 1}")
+    return value.to_bytes(size, "little", signed=value < 0)
+
+
+def _own_type(value: np.generic) -> str | None:
+    return {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}.get(value.dtype.name)
+
+
+def number_bytes(value: object, type: str | None, size: int, is_untyped: bool) -> bytes:
+    """`type` is None if nothing tells what the parameter holds. `is_untyped` if it is declared as bits."""
+    number = value
+    if isinstance(value, np.generic):
+        number = value.item()
+        if value.itemsize == size and isinstance(number, int | float):
+            is_float = isinstance(number, float)
+            # Going through a Python float could change a NaN.
+            is_same = is_float and _own_type(value) == type
+            # np.float64 is what arithmetic gives, so unlike the others it says nothing of what was meant.
+            is_meant = type is None or (is_float and not is_float_type(type) and not isinstance(value, float))
+            if is_same or (is_untyped and (is_meant or value.dtype.kind == "u")):
+                return value.tobytes()
+    if not isinstance(number, int | float):
+        if not isinstance(number, numbers.Real):
+            raise TypeError(f"expected a number, not {value.__class__.__name__}")
+        number = int(number) if isinstance(number, numbers.Integral) else float(number)
+    if type is not None and is_float_type(type):
+        return _float_bytes(number, type)
+    if isinstance(number, int):
+        return _integer_bytes(number, type, size)
+    if type is not None:
+        raise TypeError(f"expected an integer, not the float {value}")
+    if size not in _FLOAT_OF_SIZE:
+        raise TypeError(f"nothing tells the format of this float; give a NumPy or ml_dtypes scalar of {size} bytes")
+    return _float_bytes(number, _FLOAT_OF_SIZE[size])
+
+
+def number_from(data: bytes, type: str | None) -> int | float:
+    if type == "bf16":
+        data, type = bytes(2) + data, "f32"
+    if type in _FLOATS:
+        return float(_FLOATS[type].unpack(data)[0])
+    if type == "pred":
+        return data != b"\0"
+    return int.from_bytes(data, "little", signed=type is not None and type[0] == "s")
+
+
+def dtype_of(type: str) -> "np.dtype[np.generic]":
+    """For a type that variables may have. Bits are unsigned."""
+    names = {"f16x2": "u4", "b128": "V16", "pred": "?"}
+    return np.dtype(names.get(type) or {"s": "i", "f": "f"}.get(type[0], "u") + str(int(type[1:]) // 8))
