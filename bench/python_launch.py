@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-
 import ptxrun
 
 ROOT = Path(__file__).resolve().parent.parent

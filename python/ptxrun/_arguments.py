@@ -6,10 +6,13 @@ import numpy as np
 
 from ._arrays import Array, Strided, is_tensor, packed, view_of
 from ._parameters import Parameter, bytes_of, declared_scalar
-from ._scalars import is_float_type, number_bytes
+from ._scalars import dtype_of, is_float_type, number_bytes
 
 POINTER_BYTES = 8
-_BY_VALUE = (bytes, ctypes._SimpleCData, ctypes.Structure, ctypes.Union, ctypes.Array)
+_NUMBERS = (int, float, np.number)
+_HOST_POINTERS = (ctypes.c_void_p, ctypes.c_char_p, ctypes.c_wchar_p, ctypes._Pointer)
+_NO_HOST_ADDRESSES = "a kernel cannot use the host's addresses; pass the array itself"
+_CTYPES_VALUES = (ctypes._SimpleCData, ctypes.Structure, ctypes.Union, ctypes.Array)
 
 
 def _takes_pointer(parameter: Parameter) -> bool:
@@ -55,23 +58,24 @@ class Arguments:
         return array.addend().to_bytes(POINTER_BYTES, "little")
 
     def _scalar(self, parameter: Parameter, value: object) -> bytes:
-        if not isinstance(value, int | float):
-            if isinstance(value, ctypes.c_void_p | ctypes.c_char_p | ctypes.c_wchar_p | ctypes._Pointer):
-                raise TypeError("a kernel cannot use the host's addresses; pass the array itself")
-            if isinstance(value, ctypes._SimpleCData):
-                value = value.value
-            elif isinstance(value, np.void):
-                return _require_size(value.tobytes(), parameter.size)
-            elif isinstance(value, np.generic):
-                pass
-            elif _takes_pointer(parameter):
-                return self._pointer(value, 0)
-            elif isinstance(value, bytes):
-                return _require_size(value, parameter.size)
-            elif isinstance(value, np.ndarray) and value.ndim == 0:
-                value = value[()]
-            elif is_tensor(value) and value.ndim == 0:  # type: ignore[attr-defined]
-                value = value.item()  # type: ignore[attr-defined]
+        if isinstance(value, _NUMBERS):
+            pass
+        elif isinstance(value, np.ndarray) and _takes_pointer(parameter):
+            return self._pointer(value, 0)
+        elif isinstance(value, np.void):
+            return _require_size(value.tobytes(), parameter.size)
+        elif isinstance(value, _HOST_POINTERS):
+            raise TypeError(_NO_HOST_ADDRESSES)
+        elif isinstance(value, ctypes._SimpleCData):
+            value = value.value
+        elif _takes_pointer(parameter) and not isinstance(value, np.generic):
+            return self._pointer(value, 0)
+        elif isinstance(value, bytes):
+            return _require_size(value, parameter.size)
+        elif isinstance(value, np.ndarray) and value.ndim == 0:
+            value = value[()]
+        elif is_tensor(value) and value.ndim == 0:  # type: ignore[attr-defined]
+            value = value.item()  # type: ignore[attr-defined]
         return number_bytes(value, parameter.holds, parameter.size, parameter.type[0] == "b")
 
     def _array(self, parameter: Parameter, value: object) -> bytes:
@@ -79,6 +83,11 @@ class Arguments:
         element_size = bytes_of(parameter.type)
         if isinstance(value, tuple) and parameter.type == "b8":
             return _require_size(self._structure(value, 0), parameter.size)
+        has_number_type = not parameter.type.startswith("b") and parameter.type != "f16x2"
+        if has_number_type and is_tensor(value):
+            value = value.flatten().tolist()  # type: ignore[attr-defined]
+        elif has_number_type and isinstance(value, np.ndarray) and value.dtype != dtype_of(parameter.type):
+            value = list(value.flat)
         if isinstance(value, tuple | list):
             count = parameter.size // element_size
             if count not in (0, len(value)):
@@ -106,7 +115,9 @@ class Arguments:
                 data += self._structure(member, start + len(data))
             elif isinstance(member, np.generic):
                 data += member.tobytes()
-            elif isinstance(member, _BY_VALUE):
+            elif isinstance(member, _HOST_POINTERS):
+                raise TypeError(_NO_HOST_ADDRESSES)
+            elif isinstance(member, (bytes, *_CTYPES_VALUES)):
                 data += bytes(member)
             else:
                 data += self._pointer(member, start + len(data))
@@ -123,4 +134,4 @@ def _alignment_of(member: object) -> int:
         raise TypeError(f"a member of a structure needs a type: write np.int32(1) or np.float32(1), not {member}")
     if isinstance(member, bytes):
         return 1
-    return ctypes.alignment(member) if isinstance(member, _BY_VALUE) else POINTER_BYTES
+    return ctypes.alignment(member) if isinstance(member, _CTYPES_VALUES) else POINTER_BYTES

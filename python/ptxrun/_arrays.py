@@ -29,9 +29,9 @@ class _TensorMemory:
     """Shows NumPy a tensor's elements as bytes, which works for every dtype and with autograd."""
 
     def __init__(self, tensor: Any) -> None:  # noqa: ANN401
-        if tensor.device.type != "cpu":
+        if not tensor.is_cpu:
             raise TypeError(f"the tensor is on '{tensor.device}', and must be on the CPU")
-        if str(tensor.layout) != "torch.strided" or tensor.is_nested:
+        if tensor.layout is not sys.modules["torch"].strided or tensor.is_nested:
             raise TypeError("the tensor must be dense")
         if tensor.is_conj() or tensor.is_neg():
             raise ValueError("the tensor's memory does not hold its values; call resolve_conj() and resolve_neg()")
@@ -46,7 +46,7 @@ class _TensorMemory:
             "data": (address or id(self), False),
             "typestr": f"|V{size}",
             "shape": tuple(tensor.shape),
-            "strides": tuple(size * each for each in tensor.stride()),
+            "strides": None if tensor.is_contiguous() else tuple(size * each for each in tensor.stride()),
         }
 
 
@@ -175,6 +175,8 @@ class Copies:
         self.records = b"".join(records)
 
     def write_back(self) -> None:
+        if not self._copies:
+            return
         copies = list(self._copies.values())
         stale = [each.was_written_elsewhere() for each in copies]
         changed = [each.write_back() for each in copies]

@@ -115,7 +115,7 @@ def load(
     schedule: int = 0,
     kernel: str = "",
 ) -> Module:
-    """Checks and links PTX, given as paths or as text. Raises InvalidPtx. The keywords are the flags of `ptxrun run`."""
+    """Checks and links PTX, given as paths or as text. Raises InvalidPtx. The keywords are flags of `ptxrun run`."""
     if not isinstance(gpu, str) or gpu.lower() not in _GPUS:
         raise ValueError(f"ptxrun does not model the GPU {gpu!r}; it has {', '.join(_GPUS)}")
     if async_ not in ("early", "late"):

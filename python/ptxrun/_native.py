@@ -39,7 +39,7 @@ class Handle:
     """A module in the library, which is unloaded when nothing refers to it."""
 
     def __init__(self, sources: Sequence[tuple[bytes, bytes]], kernel: str, options: bytes) -> None:
-        array = (_Source * len(sources))(*((name, len(name), text, len(text)) for name, text in sources))
+        array = (_Source * len(sources))(*(_Source(name, len(name), text, len(text)) for name, text in sources))
         self.contents: Answer = json.loads(_library.ptxrun_load(array, len(sources), kernel.encode(), options))
         if "status" in self.contents:
             raise exception_for(self.contents)
@@ -63,7 +63,14 @@ class Handle:
         return answer
 
     def launch(
-        self, routine: int, shape: bytes, values: bytes, arrays: bytes, has_threads: bool, listener: object, context: object
+        self,
+        routine: int,
+        shape: bytes,
+        values: bytes,
+        arrays: bytes,
+        has_threads: bool,
+        listener: object,
+        context: object,
     ) -> Answer:
         request = _REQUEST.pack(routine, len(values), len(arrays) // HOST_ARRAY.size, shape, has_threads)
         answer = _library.ptxrun_launch(self.address, request, values, arrays, listener, context)

@@ -32,7 +32,7 @@ def whole_number(value: Any, name: str, least: int, bits: int = 32) -> int:  # n
 
 
 def _dimensions(extent: Extent, name: str) -> list[int]:
-    if not isinstance(extent, tuple | list):
+    if not isinstance(extent, (tuple, list)):
         return [whole_number(extent, name, 1), 1, 1]
     if not 1 <= len(extent) <= 3:
         raise ValueError(f"{name} has 1 to 3 dimensions, not {len(extent)}")
@@ -83,15 +83,17 @@ class Kernel(_Routine):
 
     def __getitem__(
         self,
-        configuration: tuple[Extent, Extent] | tuple[Extent, Extent, object] | tuple[Extent, Extent, object, SupportsIndex],
+        configuration: tuple[Extent, Extent]
+        | tuple[Extent, Extent, object]
+        | tuple[Extent, Extent, object, SupportsIndex],
     ) -> "Launcher":
         if not isinstance(configuration, tuple) or not 2 <= len(configuration) <= 4:
             raise TypeError("a launch is kernel[grid, block], then perhaps a stream, and bytes of shared memory")
         grid, block, stream, shared = (*configuration, 0, 0)[:4]
         # Any stream will do, since a launch is over when it returns. A number is more likely CUDA C++'s third value.
-        if isinstance(stream, int | np.integer) and stream != 0:
+        if isinstance(stream, (int, np.integer)) and stream != 0:
             raise ValueError(f"the third value is a stream; for shared memory write kernel[grid, block, 0, {stream}]")
-        return self.configure(grid, block, shared=shared)  # type: ignore[arg-type]
+        return self.configure(grid, block, shared=shared)
 
     def configure(
         self,
@@ -133,7 +135,7 @@ class Function(_Routine):
         self.results: tuple[Parameter, ...] = parameters_of(described["results"])
 
     def __call__(self, *arguments: object, returns: DTypeLike | Sequence[DTypeLike] | None = None) -> Any:  # noqa: ANN401
-        """Returns None, the result, or a tuple of results. `returns` is a dtype for each, where PTX does not tell it."""
+        """Returns None, the result, or a tuple of results. `returns` is a dtype for each, if PTX does not tell it."""
         converted = self._convert(arguments)
         dtypes = self._result_dtypes(returns)
         buffers = [np.zeros(each.size, np.uint8) for each in self.results]

@@ -6,7 +6,8 @@ import struct
 
 import numpy as np
 
-_FLOATS = {"f16": struct.Struct("e"), "f32": struct.Struct("f"), "f64": struct.Struct("d")}
+_FLOATS = {"f16": struct.Struct("<e"), "f32": struct.Struct("<f"), "f64": struct.Struct("<d")}
+_TYPE_OF_CLASS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
 _FLOAT_OF_SIZE = {4: "f32", 8: "f64"}
 
 
@@ -24,13 +25,9 @@ def _bfloat16(value: float) -> bytes:
 
 def _float_bytes(value: float, type: str) -> bytes:
     try:
-        data = _bfloat16(float(value)) if type == "bf16" else _FLOATS[type].pack(float(value))
-        # Native packing lets an f32 overflow in some versions of Python.
-        if not math.isinf(number_from(data, type)) or math.isinf(value):
-            return data
+        return _bfloat16(float(value)) if type == "bf16" else _FLOATS[type].pack(float(value))
     except OverflowError:
-        pass
-    raise ValueError(f"{value} is too large for {type}")
+        raise ValueError(f"{value} is too large for {type}") from None
 
 
 def _integer_bytes(value: int, type: str | None, size: int) -> bytes:
@@ -42,24 +39,20 @@ def _integer_bytes(value: int, type: str | None, size: int) -> bytes:
     return value.to_bytes(size, "little", signed=value < 0)
 
 
-def _own_type(value: np.generic) -> str | None:
-    return {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}.get(value.dtype.name)
-
-
 def number_bytes(value: object, type: str | None, size: int, is_untyped: bool) -> bytes:
     """`type` is None if nothing tells what the parameter holds. `is_untyped` if it is declared as bits."""
     number = value
     if isinstance(value, np.generic):
+        # Going through a Python float could change a NaN.
+        if type is not None and _TYPE_OF_CLASS.get(value.__class__.__name__) == type:
+            return value.tobytes()
         number = value.item()
-        if value.itemsize == size and isinstance(number, int | float):
-            is_float = isinstance(number, float)
-            # Going through a Python float could change a NaN.
-            is_same = is_float and _own_type(value) == type
+        if is_untyped and value.itemsize == size and isinstance(number, (int, float)):
             # np.float64 is what arithmetic gives, so unlike the others it says nothing of what was meant.
-            is_meant = type is None or (is_float and not is_float_type(type) and not isinstance(value, float))
-            if is_same or (is_untyped and (is_meant or value.dtype.kind == "u")):
+            is_other_float = isinstance(number, float) and not is_float_type(type) and not isinstance(value, float)
+            if type is None or is_other_float or isinstance(value, np.unsignedinteger):
                 return value.tobytes()
-    if not isinstance(number, int | float):
+    if not isinstance(number, (int, float)):
         if not isinstance(number, numbers.Real):
             raise TypeError(f"expected a number, not {value.__class__.__name__}")
         number = int(number) if isinstance(number, numbers.Integral) else float(number)

@@ -19,12 +19,13 @@ class Variables(Mapping[str, NDArray[Any]]):
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
+        self._symbols: list[str] = handle.contents["variables"]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._handle.contents["variables"])
+        return iter(self._symbols)
 
     def __len__(self) -> int:
-        return len(self._handle.contents["variables"])
+        return len(self._symbols)
 
     def __repr__(self) -> str:
         return f"<ptxrun.Variables {', '.join(self)}>"
