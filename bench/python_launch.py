@@ -1,5 +1,6 @@
-"""Times a launch from Python, end to end: python bench/python_launch.py, with ptxrun installed."""
+"""The median CPU time of a launch from Python, end to end: python bench/python_launch.py, with ptxrun installed."""
 
+import time
 import timeit
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def show(name: str, work: Callable[[], object], number: int = 1000) -> None:
-    times = sorted(timeit.repeat(work, number=number, repeat=15))
+    times = sorted(timeit.repeat(work, timer=time.process_time, number=number, repeat=15))
     print(f"{name:44} {1e6 * times[len(times) // 2] / number:8.1f} µs")
 
 

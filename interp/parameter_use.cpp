@@ -1,5 +1,6 @@
 #include "interp/parameter_use.h"
 
+#include <algorithm>
 #include <set>
 
 namespace ptxrun {
@@ -37,6 +38,8 @@ class CopyGraph {
       pending.pop_back();
       // A register that is written again may be read for another value.
       if (!goes_backward_ && node.writes > 1) continue;
+      // A result that is written with several types may have held other values on the way.
+      if (node.writes > 1 && std::ranges::adjacent_find(node.types, std::not_equal_to()) != node.types.end()) return {};
       types.insert(node.types.begin(), node.types.end());
       std::ranges::copy_if(node.next, std::back_inserter(pending),
                            [&](Holder each) { return seen.insert(each).second; });
@@ -126,8 +129,10 @@ std::optional<Type> type_in_use(const ir::Program& program, const ir::Function& 
                                 const ir::Parameter& parameter, bool is_result) {
   const bool has_scalar_size = parameter.size == 2 || parameter.size == 4 || parameter.size == 8;
   if (!has_scalar_size || parameter.components > 1 || holder_of(parameter) == nullptr) return std::nullopt;
-  const std::set<Type> types =
+  std::set<Type> types =
       CopyGraph(program, function, parameter.size, is_result).types_reached_from(holder_of(parameter));
+  // Mathematical functions also take floats apart with integer instructions.
+  if (types.size() > 1) std::erase_if(types, isa::is_integer);
   return types.size() == 1 ? std::optional(*types.begin()) : std::nullopt;
 }
 

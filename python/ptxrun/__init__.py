@@ -31,3 +31,6 @@ __all__ = [
     "load",
     "strided",
 ]
+
+# Tracebacks and pickles then give the public names.
+Error.__module__ = Finding.__module__ = InvalidPtx.__module__ = Unimplemented.__module__ = __name__

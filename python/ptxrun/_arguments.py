@@ -41,7 +41,12 @@ class Arguments:
 
     def add(self, parameter: Parameter, value: object) -> None:
         """Raises TypeError or ValueError, with a message that does not name the parameter."""
-        self.values.append(self._array(parameter, value) if parameter.is_array else self._scalar(parameter, value))
+        if parameter.is_array:
+            self.values.append(self._array(parameter, value))
+        elif (isinstance(value, np.ndarray) or is_tensor(value)) and _takes_pointer(parameter):
+            self.values.append(self._pointer(value, 0))
+        else:
+            self.values.append(self._scalar(parameter, value))
 
     def add_pointer(self, value: object) -> None:
         self.values.append(self._pointer(value, 0))
@@ -60,8 +65,6 @@ class Arguments:
     def _scalar(self, parameter: Parameter, value: object) -> bytes:
         if isinstance(value, _NUMBERS):
             pass
-        elif isinstance(value, np.ndarray) and _takes_pointer(parameter):
-            return self._pointer(value, 0)
         elif isinstance(value, np.void):
             return _require_size(value.tobytes(), parameter.size)
         elif isinstance(value, _HOST_POINTERS):

@@ -58,7 +58,7 @@ def is_tensor(value: object) -> bool:
 def view_of(value: object) -> NDArray[Any] | None:
     """The value's own memory as an array, or None if it has none."""
     if isinstance(value, np.ndarray):
-        view = np.asarray(value)
+        view = value if type(value) is np.ndarray else np.asarray(value)
     elif is_tensor(value):
         view = np.asarray(_TensorMemory(value))
     else:

@@ -1,8 +1,9 @@
 """Kernels and functions, and their launches."""
 
 import operator
+import struct
 from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,7 +14,7 @@ from ._arrays import Copies
 from ._errors import Answer, exception_for
 from ._native import SHAPE, Handle
 from ._parameters import Parameter, parameters_of
-from ._scalars import dtype_of, number_from
+from ._scalars import dtype_of, number_from, packers_for
 from ._turns import in_turn
 
 Extent = SupportsIndex | Sequence[SupportsIndex]
@@ -32,6 +33,8 @@ def whole_number(value: Any, name: str, least: int, bits: int = 32) -> int:  # n
 
 
 def _dimensions(extent: Extent, name: str) -> list[int]:
+    if type(extent) is int and 0 < extent < 1 << 32:
+        return [extent, 1, 1]
     if not isinstance(extent, (tuple, list)):
         return [whole_number(extent, name, 1), 1, 1]
     if not 1 <= len(extent) <= 3:
@@ -48,6 +51,7 @@ class _Routine:
         self.source_name: str = described["signature"]
         """The symbol, demangled."""
         self.parameters: tuple[Parameter, ...] = parameters_of(described["inputs"], self.source_name)
+        self._packers = [packers_for(each.holds) for each in self.parameters]
 
     def __repr__(self) -> str:
         return f"<ptxrun.{type(self).__name__} {self.name}({', '.join(map(str, self.parameters))})>"
@@ -57,7 +61,13 @@ class _Routine:
             count = f"{len(self.parameters)} argument{'' if len(self.parameters) == 1 else 's'}"
             raise TypeError(f"{self.name} takes {count}, not {len(values)}: ({', '.join(map(str, self.parameters))})")
         arguments = Arguments()
-        for parameter, value in zip(self.parameters, values, strict=True):
+        for parameter, packers, value in zip(self.parameters, self._packers, values, strict=True):
+            if pack := packers.get(type(value)):
+                try:
+                    arguments.values.append(pack(value))
+                    continue
+                except (struct.error, OverflowError):
+                    pass
             try:
                 arguments.add(parameter, value)
             except (TypeError, ValueError) as error:
@@ -94,6 +104,11 @@ class Kernel(_Routine):
         if isinstance(stream, (int, np.integer)) and stream != 0:
             raise ValueError(f"the third value is a stream; for shared memory write kernel[grid, block, 0, {stream}]")
         return self.configure(grid, block, shared=shared)
+
+    if not TYPE_CHECKING:
+
+        def __call__(self, *_: object) -> None:
+            raise TypeError(f"{self.name} needs a grid and a block: kernel[grid, block](arguments...)")
 
     def configure(
         self,

@@ -3,11 +3,14 @@
 import math
 import numbers
 import struct
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 _FLOATS = {"f16": struct.Struct("<e"), "f32": struct.Struct("<f"), "f64": struct.Struct("<d")}
 _TYPE_OF_CLASS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
+_INTEGER_CODES = {"i32": "i", "s32": "i", "u32": "I", "i64": "q", "s64": "q", "u64": "Q"}
 _FLOAT_OF_SIZE = {4: "f32", 8: "f64"}
 
 
@@ -61,10 +64,18 @@ def number_bytes(value: object, type: str | None, size: int, is_untyped: bool) -
     if isinstance(number, int):
         return _integer_bytes(number, type, size)
     if type is not None:
-        raise TypeError(f"expected an integer, not the float {value}")
+        hint = "; a NumPy float of the parameter's size passes its bits" if is_untyped else ""
+        raise TypeError(f"expected an integer, not the float {value}{hint}")
     if size not in _FLOAT_OF_SIZE:
         raise TypeError(f"nothing tells the format of this float; give a NumPy or ml_dtypes scalar of {size} bytes")
     return _float_bytes(number, _FLOAT_OF_SIZE[size])
+
+
+def packers_for(type: str | None) -> dict[object, Callable[[Any], bytes]]:
+    """Shortcuts for number_bytes, by a value's class. Each may give up with struct.error or OverflowError."""
+    if type in _FLOATS:
+        return {int: _FLOATS[type].pack, float: _FLOATS[type].pack}
+    return {int: struct.Struct("<" + _INTEGER_CODES[type]).pack} if type in _INTEGER_CODES else {}
 
 
 def number_from(data: bytes, type: str | None) -> int | float:

@@ -52,6 +52,8 @@ def test_several_results():
         ("(.reg .b32 d) f(.reg .b32 a)", "not.b32 d, a;", [1], 2**32 - 2),
         ("(.reg .u32 d) f(.reg .v2 .u32 a)", "sub.u32 d, a.x, a.y;", [(5, 3)], 2),
         ("(.reg .u32 d) f(.reg .u32 a)", "shfl.idx.b32 d, a, 0, 31;", [9], 9),
+        ("(.reg .b32 d) f(.reg .b32 a)", "{ .reg .b32 e; shr.u32 e, a, 23; } neg.f32 d, a;", [2], -2.0),
+        ("(.reg .b32 d) f(.reg .b32 a)", "sqrt.rn.f32 d, a; cvt.rzi.u32.f32 d, d;", [17], 4),
         ("f()", "ret;", [], None),
     ],
 )

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import ptxrun
@@ -136,6 +137,11 @@ def test_bad_configurations(configuration, error, message):
         SHAPES[configuration](np.zeros(8, np.uint32))
 
 
+def test_a_missing_configuration():
+    with pytest.raises(TypeError, match="needs a grid and a block"):
+        SHAPES(np.zeros(8, np.uint32))
+
+
 def test_a_cooperative_grid_must_fit():
     with pytest.raises(ValueError, match="cooperative"):
         SHAPES.configure(10**5, 32, cooperative=True)(np.zeros(8, np.uint32))
@@ -172,3 +178,10 @@ def test_the_typed_example():
     import typed_usage
 
     assert typed_usage.main() == ([0, 2, 4, 6], 3, 25)
+
+
+def test_the_manual(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL)
+    assert blocks
+    exec("".join(blocks), {})

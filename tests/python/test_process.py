@@ -64,7 +64,7 @@ def test_launches_of_one_module_run_at_once_and_in_place():
 
 def test_a_spin_with_no_other_thread_is_a_deadlock():
     result = run_python(f"ptxrun.load(HEADER + {WAIT!r})['wait'][1, 1](np.zeros(2, np.uint32))")
-    assert "Finding: <text>:8: deadlock" in result.stderr
+    assert "ptxrun.Finding: <text>:8: deadlock" in result.stderr
 
 
 def test_launches_that_share_memory_take_turns():
