@@ -146,8 +146,7 @@ std::byte* Module::home_of(size_t variable) {
   return homes_.at(variable);
 }
 
-const ir::Function& Module::kernel_for(const ir::Function& routine, uint64_t value_bytes) {
-  if (routine.is_kernel) return routine;
+const ir::Function& Module::harness_of(const ir::Function& routine, uint64_t value_bytes) {
   uint64_t open_size = value_bytes - routine.signature.results.size() * sizeof(uint64_t);
   for (const ir::Parameter& input : routine.signature.inputs) open_size -= input.size;
   const std::lock_guard lock(locks().parser);
@@ -158,7 +157,7 @@ const ir::Function& Module::kernel_for(const ir::Function& routine, uint64_t val
 
 Module::Findings Module::launch(const ir::Function& routine, const Shape& shape, std::span<const std::byte> values,
                                 std::span<const HostArray> arrays, Caller& caller) {
-  const ir::Function& kernel = kernel_for(routine, values.size());
+  const ir::Function& kernel = routine.is_kernel ? routine : harness_of(routine, values.size());
   const Lease device(*this);
   std::vector<Bytes> arguments = split_values(values, kernel);
   MappedArrays mapped(device->memory, has_atomics_);

@@ -42,8 +42,8 @@ class Module {
 
   void survey();
   std::unique_ptr<Device> make_device();
-  /// The routine itself, or the harness of a .func, for arguments of so many bytes in all.
-  const ir::Function& kernel_for(const ir::Function& routine, uint64_t value_bytes);
+  /// The kernel that calls a .func, for arguments of so many bytes in all.
+  const ir::Function& harness_of(const ir::Function& routine, uint64_t value_bytes);
 
   Options options_;
   std::shared_ptr<const ir::Program> program_;
