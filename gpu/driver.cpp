@@ -287,7 +287,7 @@ Driver::Driver(DriverOptions options) : options_(std::move(options)) {
   } catch (const CallFailed& failure) {
     throw CannotRunHere("no GPU: " + failure.message);
   }
-  if (options_.library == DriverOptions::kSystemLibrary && info_.name.starts_with("ptxrun")) {
+  if (options_.library == DriverOptions::kSystemLibrary && info_.name.find("ptxrun") != std::string::npos) {
     throw CannotRunHere(fmt::format(
         "no GPU: the {} that was found is ptxrun's own, so the interpreter would be compared with itself; "
         "'ptxrun exec' and LD_LIBRARY_PATH put it in the place of NVIDIA's, and --driver takes either by its path",

@@ -26,13 +26,14 @@ std::string without_spaces(std::string_view text) {
   return rest;
 }
 
+/// Without ABI tags either, in which Numba puts its flags.
 std::string without_template_arguments(std::string_view name) {
   std::string rest;
   int depth = 0;
   for (const char each : name) {
-    if (each == '<') ++depth;
+    if (each == '<' || each == '[') ++depth;
     if (depth == 0) rest += each;
-    if (each == '>') --depth;
+    if (each == '>' || each == ']') --depth;
   }
   return rest;
 }

@@ -46,7 +46,8 @@ TEST_P(Exec, NamesAProgramThatCannotStart) {
 TEST(ExecLibraries, ExportOnlyTheApi) {
   const Finished finished = Scratch().run(
       "nm -DP --defined-only \"$DROPIN\" \"${DROPIN%/*}/libcudart.so.13\" | cut -d' ' -f1 >names &&"
-      "grep -c -e '^cuInit$' -e '^cudaMalloc@' names && grep -vE '^(cu[A-Z]|(__)?cuda|ptxrun[A-Z]|libcudart.so.13|/|$)' names");
+      "grep -c -e '^cuInit$' -e '^cudaMalloc@' names && grep -vE "
+      "'^(cu[A-Z]|(__)?cuda|ptxrun[A-Z]|libcudart.so.13|/|$)' names");
   EXPECT_EQ(finished.out, "2\n");
 }
 

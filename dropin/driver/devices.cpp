@@ -107,7 +107,9 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
-  return on_device(device, [&] { give_text(name, length, fmt::format("ptxrun sm_{}", kHopper.architecture.sm)); });
+  // Libraries choose their back end by the vendor and the model in it.
+  return on_device(
+      device, [&] { give_text(name, length, fmt::format("NVIDIA H100 (ptxrun sm_{})", kHopper.architecture.sm)); });
 }
 
 CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {

@@ -12,6 +12,8 @@ from ptxrun_exec.imports import after_import
 
 CHOICE = os.environ.get("PTXRUN_AUTOTUNE", "first")
 RUNS_ALL = CHOICE == "all"
+# Inside a cache, where a run on a GPU never looks.
+OWN_FOLDER = f"ptxrun-{CHOICE}"
 # Autotuners only compare these.
 CHOSEN, PASSED_OVER = 1.0, 2.0
 
@@ -56,11 +58,11 @@ def _adapt_triton_autotuner(module: Any) -> None:
                 kernel._init_handles()
             return [CHOSEN] * 3
 
-        self.__dict__["do_bench"] = run if RUNS_ALL else load
+        users_timer, self.do_bench = self.do_bench, run if RUNS_ALL else load
         try:
             timings: Sequence[float] = bench(self, *args, config=config, **meta)
         finally:
-            del self.__dict__["do_bench"]
+            self.do_bench = users_timer
         self._ptxrun_has_chosen = timings[0] < math.inf
         return timings
 
@@ -90,12 +92,21 @@ def _adapt_triton_testing(module: Any) -> None:
     module.do_bench, module.do_bench_cudagraph = do_bench, do_bench_cudagraph
 
 
+def _adapt_flag_gems_cache(module: Any) -> None:
+    """It extends Triton's autotuner with a database of its own."""
+    os.environ.pop("FLAGGEMS_DB_URL", None)
+    folder = module.cache_dir_path() / OWN_FOLDER
+    module.cache_dir_path = lambda: folder
+    if RUNS_ALL:
+        os.environ["FLAGGEMS_DB_URL"] = "sqlite:///:memory:"
+
+
 def _adapt_inductor_cache(module: Any) -> None:
-    """Its compiled graphs embody its choices, so ours have a folder that a run on a GPU never reads."""
+    """Its compiled graphs embody its choices, so none of them can be shared with a GPU."""
     users_folder = module.cache_dir
 
     def cache_dir() -> str:
-        folder = os.path.join(users_folder(), f"ptxrun-{CHOICE}")
+        folder = os.path.join(users_folder(), OWN_FOLDER)
         os.makedirs(folder, exist_ok=True)
         return folder
 
@@ -127,6 +138,7 @@ def _adapt_inductor_autotuner(module: Any) -> None:
 def install() -> None:
     after_import("triton.runtime.autotuner", _adapt_triton_autotuner)
     after_import("triton.testing", _adapt_triton_testing)
+    after_import("flag_gems.utils.code_cache", _adapt_flag_gems_cache)
     after_import("torch._inductor.runtime.cache_dir_utils", _adapt_inductor_cache)
     after_import("torch._inductor.config", _adapt_inductor_config)
     after_import("torch._inductor.runtime.benchmarking", _adapt_inductor_benchmarks)

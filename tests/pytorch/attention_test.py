@@ -28,7 +28,9 @@ def assert_matches(output, leaves, compute):
     expected = compute(*doubles)
     grad = torch.randn_like(output)
     assert_close(output, expected, **CLOSE)
-    assert_close(torch.autograd.grad(output, leaves, grad), torch.autograd.grad(expected, doubles, grad.cpu().double()), **CLOSE)
+    assert_close(
+        torch.autograd.grad(output, leaves, grad), torch.autograd.grad(expected, doubles, grad.cpu().double()), **CLOSE
+    )
 
 
 @pytest.mark.parametrize("backend", [FLASH, EFFICIENT, CUDNN, SDPBackend.MATH])
@@ -101,7 +103,9 @@ def test_sequences_of_several_lengths_with_a_window():
     output, *_ = torch.ops.aten._flash_attention_forward(*leaves, places, places, 20, 20, 0.0, False, False, **window)
 
     def attend(query, key, value):
-        return reference(query, key, value, allowed=torch.ones(query.size(1), key.size(1), dtype=torch.bool).tril(1).triu(-3))
+        return reference(
+            query, key, value, allowed=torch.ones(query.size(1), key.size(1), dtype=torch.bool).tril(1).triu(-3)
+        )
 
     assert_matches(output, leaves, by_sequence(starts, attend))
 

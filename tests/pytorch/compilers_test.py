@@ -45,7 +45,12 @@ def model(x, weight):
 def test_compiled_code_agrees_with_eager_code():
     leaves = [torch.randn(*shape, device="cuda", requires_grad=True) for shape in ((8, 32), (32, 64))]
     compiled, eager = torch.compile(model)(*leaves), model(*leaves)
-    assert_close([compiled, *torch.autograd.grad(compiled, leaves)], [eager, *torch.autograd.grad(eager, leaves)], atol=1e-4, rtol=1e-4)
+    assert_close(
+        [compiled, *torch.autograd.grad(compiled, leaves)],
+        [eager, *torch.autograd.grad(eager, leaves)],
+        atol=1e-4,
+        rtol=1e-4,
+    )
 
 
 @pytest.mark.only_on_ptxrun

@@ -79,7 +79,9 @@ def test_random_numbers_follow_the_devices_generator():
     torch.cuda.set_rng_state(state)
     assert draw().equal(first)
     assert torch.get_rng_state().equal(host_state)
-    own = [torch.rand(8, device="cuda", generator=torch.Generator("cuda").manual_seed(each)) for each in (1, 1, 1 + 2**32)]
+    own = [
+        torch.rand(8, device="cuda", generator=torch.Generator("cuda").manual_seed(each)) for each in (1, 1, 1 + 2**32)
+    ]
     assert own[0].equal(own[1]) and not own[0].equal(own[2])
     assert draw().equal(second)
 
@@ -197,7 +199,9 @@ def test_an_encoder_with_padding_takes_its_nested_path():
     tokens, padding = torch.randn(2, 5, 16), torch.arange(5) >= torch.tensor([[5], [3]])
     with torch.no_grad():
         expected = encoder(tokens, src_key_padding_mask=padding)
-        assert_close(encoder.cuda()(tokens.cuda(), src_key_padding_mask=padding.cuda()).cpu(), expected, atol=1e-4, rtol=1e-4)
+        assert_close(
+            encoder.cuda()(tokens.cuda(), src_key_padding_mask=padding.cuda()).cpu(), expected, atol=1e-4, rtol=1e-4
+        )
 
 
 def test_the_steps_of_synchronized_batch_norm():
@@ -205,14 +209,18 @@ def test_the_steps_of_synchronized_batch_norm():
     halves = [torch.batch_norm_stats(each, 1e-5) for each in x.split([2, 4])]
     running, expected_running = ([torch.zeros(3, device=each), torch.ones(3, device=each)] for each in ("cuda", "cpu"))
     counts = torch.tensor([8.0, 16.0], device="cuda")
-    statistics = torch.batch_norm_gather_stats_with_counts(x, *map(torch.stack, zip(*halves, strict=True)), *running, 0.1, 1e-5, counts)
+    statistics = torch.batch_norm_gather_stats_with_counts(
+        x, *map(torch.stack, zip(*halves, strict=True)), *running, 0.1, 1e-5, counts
+    )
     *sums, grad_weight, _ = torch.batch_norm_backward_reduce(grad, x, *statistics, weight, True, True, True)
     grad_x = torch.batch_norm_backward_elemt(grad, x, *statistics, weight, *sums, counts.int())
     results = [torch.batch_norm_elemt(x, weight, None, *statistics, 1e-5), grad_x, grad_weight, *running]
 
     leaves = [each.cpu().requires_grad_() for each in (x, weight)]
     output = F.batch_norm(leaves[0], *expected_running, leaves[1], training=True)
-    assert_close(results, [output, *torch.autograd.grad(output, leaves, grad.cpu()), *expected_running], check_device=False)
+    assert_close(
+        results, [output, *torch.autograd.grad(output, leaves, grad.cpu()), *expected_running], check_device=False
+    )
 
 
 ROUNDED_ONCE = {
@@ -257,3 +265,19 @@ def test_results_are_laid_out_as_the_compiler_expects(step):
     real = layouts()
     with FakeTensorMode():
         assert real == layouts()
+
+
+def test_factors_without_pivoting():
+    matrix = torch.tensor([[1.0, 2, 3], [4, 5, 6]], device="cuda")
+    permutation, lower, upper = torch.linalg.lu(matrix, pivot=False)
+    assert (permutation.numel(), lower.tolist(), upper.tolist()) == (0, [[1, 0], [4, 1]], [[1, 2, 3], [0, -3, -6]])
+    assert torch.linalg.lu_factor(matrix, pivot=False).pivots.tolist() == [1, 2]
+
+
+def test_types_that_only_a_gpu_takes():
+    experts = torch.tensor([0, 2, 2, 3], device="cuda")
+    counts = torch.histc(experts, bins=4, min=0, max=3)
+    assert (counts.dtype, counts.tolist()) == (torch.int64, [1, 0, 2, 1])
+    assert (experts.view(2, 2) > 0).trace().item() == 1
+    spectrum = torch.fft.rfft(experts.half())
+    assert (spectrum.dtype, spectrum.cfloat().tolist()) == (torch.complex32, [7, -2 + 1j, -3])

@@ -16,7 +16,9 @@ def install() -> bool:
         return False
     _is_installed = True
     if not torch.version.cuda.startswith("13."):
-        driver.say(f"this PyTorch was built for CUDA {torch.version.cuda}, and only builds for CUDA 13 can use the device")
+        driver.say(
+            f"this PyTorch was built for CUDA {torch.version.cuda}, and only builds for CUDA 13 can use the device"
+        )
         return False
 
     from ptxrun_exec.pytorch import allocator, device, graphs, operators

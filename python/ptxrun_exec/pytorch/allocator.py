@@ -88,7 +88,9 @@ def _share_from_pool() -> None:
 
     def share_cuda(self: Any, *args: Any, **kwargs: Any) -> Any:
         with _caching():
-            if not any(block["address"] == self.data_ptr() for each in torch.cuda.memory_snapshot() for block in each["blocks"]):
+            if not any(
+                block["address"] == self.data_ptr() for each in torch.cuda.memory_snapshot() for block in each["blocks"]
+            ):
                 self.resize_(self.nbytes())
         return share(self, *args, **kwargs)
 

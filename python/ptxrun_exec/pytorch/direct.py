@@ -61,7 +61,10 @@ def run_for(operator: HostOperator) -> Run | None:
         try:
             host_args = [each if type(each) in _VALUES else conversions[type(each)](each) for each in args]
             if kwargs:
-                kwargs = {name: each if type(each) in _VALUES else conversions[type(each)](each) for name, each in kwargs.items()}
+                kwargs = {
+                    name: each if type(each) in _VALUES else conversions[type(each)](each)
+                    for name, each in kwargs.items()
+                }
         except KeyError:
             return NotImplemented
         if is_in_place and host_args[0] is args[0] and not takes_host_tensors:
@@ -73,7 +76,7 @@ def run_for(operator: HostOperator) -> Run | None:
             host_args, kwargs = schema.with_generator(host_args, kwargs, stream)  # type: ignore[assignment]
         try:
             results = compute(*host_args, **kwargs)
-        except RuntimeError:
+        except (RuntimeError, TypeError):
             return NotImplemented
         return args[0] if is_in_place else _adopt_all(results)
 

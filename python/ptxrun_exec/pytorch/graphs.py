@@ -21,7 +21,10 @@ def _why_uncapturable(schema: Schema, args: Arguments, kwargs: Keywords) -> str 
     tensors = list(tensors_in(args, kwargs))
     if any(each.layout is not torch.strided or each.is_nested for each in tensors):
         return "ptxrun does not implement that for sparse or nested tensors"
-    if any(not each.is_cuda and not each.is_pinned() and (each.dim() or schema.name in ("copy_", "_to_copy")) for each in tensors):
+    if any(
+        not each.is_cuda and not each.is_pinned() and (each.dim() or schema.name in ("copy_", "_to_copy"))
+        for each in tensors
+    ):
         return "it copies to or from host memory that is not pinned"
     if schema.name == "index":
         depends_on_data = any(each.dtype in (torch.bool, torch.uint8) for each in tensors_in(args[1]))
@@ -67,7 +70,9 @@ def _copy_operator() -> HostOperator:
 def capture(operator: HostOperator, args: Arguments, kwargs: Keywords, stream: int) -> Any:
     schema = operator.schema
     if reason := _why_uncapturable(schema, args, kwargs):
-        raise RuntimeError(f"CUDA error: operation not permitted when stream is capturing (aten::{schema.name}: {reason})")
+        raise RuntimeError(
+            f"CUDA error: operation not permitted when stream is capturing (aten::{schema.name}: {reason})"
+        )
     generator = operator.generator_in(args, kwargs).graphsafe_get_state() if schema.is_random else None
     results = _rehearse(operator, args, kwargs)
 

@@ -12,7 +12,21 @@ from ptxrun_exec.pytorch.schemas import Arguments, Keywords, Schema, map_tensors
 
 _TWO_DEVICES = "Expected all tensors to be on the same device, but found at least two devices, cuda:0 and cpu!"
 # These take indices, lengths, shapes or scalars on the host.
-TAKE_HOST_TENSORS = ("copy_", "_to_copy", "index", "_index_put_impl_", "_unsafe_index", "_ctc_loss", "_use_", "_foreach_", "_fused_", "_nested_", "zeros_like", "ones_like", "full_like")
+TAKE_HOST_TENSORS = (
+    "copy_",
+    "_to_copy",
+    "index",
+    "_index_put_impl_",
+    "_unsafe_index",
+    "_ctc_loss",
+    "_use_",
+    "_foreach_",
+    "_fused_",
+    "_nested_",
+    "zeros_like",
+    "ones_like",
+    "full_like",
+)
 
 
 class Crossing:
@@ -100,9 +114,11 @@ class HostOperator:
             wrap_numbers(host_args, self.schema.unwrapped)
         try:
             return self.compute(*host_args, **host_kwargs)
-        except RuntimeError as error:
+        except (RuntimeError, TypeError) as error:
             if "DefaultCPUAllocator" in str(error):
-                raise torch.OutOfMemoryError(f"CUDA out of memory. The device's memory is the host's: {error}") from None
+                raise torch.OutOfMemoryError(
+                    f"CUDA out of memory. The device's memory is the host's: {error}"
+                ) from None
             if not precision.lacks_narrow_kernel(self.schema, error):
                 raise
             if not any(tensor.dtype in precision.WIDER for tensor in tensors_in(host_args, host_kwargs)):

@@ -19,7 +19,12 @@ _current_stream = torch._C._cuda_getCurrentRawStream
 _has_function_mode = torch._C._is_torch_function_mode_enabled
 _is_autocasting = torch._C.is_autocast_enabled
 
-_HOST_KEYS = {"CUDA": "CPU", "SparseCUDA": "SparseCPU", "SparseCsrCUDA": "SparseCsrCPU", "NestedTensorCUDA": "NestedTensorCPU"}
+_HOST_KEYS = {
+    "CUDA": "CPU",
+    "SparseCUDA": "SparseCPU",
+    "SparseCsrCUDA": "SparseCsrCPU",
+    "NestedTensorCUDA": "NestedTensorCPU",
+}
 _COMPOSITE_KEYS = ("CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional", "CompositeImplicitAutograd")
 
 # These launch no kernel themselves: they allocate, make views, or call other operators.
@@ -49,8 +54,21 @@ _NESTED = frozenset(
 )
 # These have no entry for CUDA, and reach its kernels past the dispatcher.
 _COMPOSITES = ("copy_", "convolution", "_convolution")
+_PRODUCTS = frozenset("mm bmm addmm baddbmm addbmm convolution _convolution convolution_backward".split())
 # These would work through other operators, at the cost of zeroing a new tensor before they fill it.
-_SHORTCUTS = ("clone", "_to_copy", "zeros", "ones", "full", "zeros_like", "ones_like", "full_like", "arange", "arange.start", "arange.start_step")
+_SHORTCUTS = (
+    "clone",
+    "_to_copy",
+    "zeros",
+    "ones",
+    "full",
+    "zeros_like",
+    "ones_like",
+    "full_like",
+    "arange",
+    "arange.start",
+    "arange.start_step",
+)
 _MOST_SHORTCUT_ELEMENTS = 32 << 20
 
 _AUTOCAST = torch._C.DispatchKeySet(DispatchKey.AutocastCPU)
@@ -72,11 +90,17 @@ def _unavailable(name: str) -> Callable[..., Any]:
 def host_operator(name: str, key: str) -> HostOperator:
     schema = Schema(name, is_random=name in cuda_kernels.RANDOM)
     has_host_kernel = any(_has_kernel(f"aten::{name}", each) for each in (_HOST_KEYS[key], *_COMPOSITE_KEYS))
-    compute = schema.overload._op if has_host_kernel and "quantize_per" not in name.replace("fake_quantize", "") else _unavailable(name)
+    compute = (
+        schema.overload._op
+        if has_host_kernel and "quantize_per" not in name.replace("fake_quantize", "")
+        else _unavailable(name)
+    )
     if key == "CUDA":
         compute = cuda_kernels.KERNELS.get(name, compute)
         if (family := schema.name.removesuffix("_")) in cuda_kernels.ROUNDED_ONCE:
             compute = precision.widened(schema, compute, cuda_kernels.ROUNDED_ONCE[family])
+        elif family in _PRODUCTS and "dtype" not in name:
+            compute = precision.widened_for_speed(schema, compute)
     return HostOperator(schema, compute, is_strided=key == "CUDA")
 
 

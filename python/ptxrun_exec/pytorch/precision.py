@@ -10,9 +10,12 @@ from torch import Tensor
 from ptxrun_exec.pytorch.schemas import Arguments, Keywords, Schema, map_tensors, tensors_in
 
 WIDER = {torch.float16: torch.float32, torch.bfloat16: torch.float32, torch.complex32: torch.complex64}
-_NO_KERNEL = re.compile(r"not implemented for '(Half|BFloat16|ComplexHalf)'|support tensors of type: (Complex)?Half")
+_NO_KERNEL = re.compile(
+    r"(not implemented for '|support tensors of type: |complex tensor, but got )(Half|BFloat16|ComplexHalf)"
+)
 # A GPU refuses half precision for these as well.
 _LINEAR_ALGEBRA = re.compile(r"linalg_|cholesky|geqrf|ormqr|triangular_solve|lu_unpack")
+_LEAST_WORTH_WIDENING = 2048
 
 
 def wide(tensor: Any) -> Any:
@@ -20,7 +23,7 @@ def wide(tensor: Any) -> Any:
     return tensor.to(WIDER[tensor.dtype]) if isinstance(tensor, Tensor) and tensor.dtype in WIDER else tensor
 
 
-def lacks_narrow_kernel(schema: Schema, error: RuntimeError) -> bool:
+def lacks_narrow_kernel(schema: Schema, error: Exception) -> bool:
     return bool(_NO_KERNEL.search(str(error))) and not _LINEAR_ALGEBRA.search(schema.name)
 
 
@@ -44,7 +47,9 @@ def compute_widened(
     copies = {id(each): wide(each) for each in tensors_in(args, kwargs)}
 
     def widen(value: Any) -> Any:
-        return WIDER.get(value, value) if isinstance(value, torch.dtype) else map_tensors(lambda t: copies[id(t)], value)
+        return (
+            WIDER.get(value, value) if isinstance(value, torch.dtype) else map_tensors(lambda t: copies[id(t)], value)
+        )
 
     results = compute(*map(widen, args), **{name: widen(each) for name, each in kwargs.items()})
     written = {id(copies[id(each)]): each for each in schema.written(args, kwargs)}
@@ -69,9 +74,7 @@ def compute_widened(
     )
 
 
-def widened(
-    schema: Schema, compute: Callable[..., Any], typed_like: Sequence[str | None] | None
-) -> Callable[..., Any]:
+def widened(schema: Schema, compute: Callable[..., Any], typed_like: Sequence[str | None] | None) -> Callable[..., Any]:
     def either(*args: Any, **kwargs: Any) -> Any:
         for tensor in tensors_in(args):
             if tensor.dtype in WIDER:
@@ -79,3 +82,20 @@ def widened(
         return compute(*args, **kwargs)
 
     return either
+
+
+def widened_for_speed(schema: Schema, compute: Callable[..., Any]) -> Callable[..., Any]:
+    """For products. Without instructions for half precision, the CPU's are tens of times slower than those of f32."""
+    has_instructions = {
+        torch.bfloat16: torch.ops.mkldnn._is_mkldnn_bf16_supported(),
+        torch.float16: torch.ops.mkldnn._is_mkldnn_fp16_supported(),
+    }
+    slow_types = {dtype for dtype, is_fast in has_instructions.items() if not is_fast}
+
+    def either(*args: Any, **kwargs: Any) -> Any:
+        operand = args[1]
+        if operand.dtype in slow_types and operand.numel() >= _LEAST_WORTH_WIDENING and args[0].dtype is operand.dtype:
+            return compute_widened(schema, compute, args, kwargs)
+        return compute(*args, **kwargs)
+
+    return either if slow_types else compute

@@ -1,5 +1,6 @@
 """What an operator's schema says of its arguments."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -34,6 +35,7 @@ def map_tensors(convert: Callable[[Tensor], Any], value: Any) -> Any:
     return value
 
 
+@functools.cache
 def overload_named(name: str) -> Any:
     """For a name such as `add.Tensor`."""
     base, _, overload = name.partition(".")

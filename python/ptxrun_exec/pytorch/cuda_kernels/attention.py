@@ -204,10 +204,14 @@ def flash_backward(
 ) -> tuple[Tensor, ...]:
     window = _flash_window(is_causal, window_size_left, window_size_right)
     state = tuple(random_state.tolist()) if dropout_p else (0, 0)
-    batch = Batch(*map(_heads_first, (query, key, value)), scale, window, dropout_p, state, _given(query_starts), key_starts)
+    batch = Batch(
+        *map(_heads_first, (query, key, value)), scale, window, dropout_p, state, _given(query_starts), key_starts
+    )
     shape = batch.query.shape[:3]
     grad_log_sums = None if grad_logsumexp is None else grad_logsumexp.reshape(shape)
-    gradients = batch.backward(_heads_first(grad), _heads_first(output), log_sums.reshape(shape), grad_log_sums=grad_log_sums)
+    gradients = batch.backward(
+        _heads_first(grad), _heads_first(output), log_sums.reshape(shape), grad_log_sums=grad_log_sums
+    )
     return tuple(_heads_back(each, query) for each in gradients)
 
 
@@ -275,12 +279,16 @@ def efficient_backward(
     if grad is None:
         return None, None, None, None
     window, state = _efficient_window(mask_type, window_size), _state_in(dropout_p, seed, offset)
-    batch = Batch(*map(_heads_first, (query, key, value)), scale, window, dropout_p, state, query_starts, key_starts, bias=bias)
+    batch = Batch(
+        *map(_heads_first, (query, key, value)), scale, window, dropout_p, state, query_starts, key_starts, bias=bias
+    )
     grad_bias = None
     if bias_requires_grad and bias is not None:
         padded = -(-bias.size(-1) // _BIAS_ALIGNMENT) * _BIAS_ALIGNMENT
         grad_bias = bias.new_zeros(*bias.shape[:-1], padded)[..., : bias.size(-1)]
-    gradients = batch.backward(_heads_first(grad), _heads_first(output), log_sums, is_by_sequence=True, grad_bias=grad_bias)
+    gradients = batch.backward(
+        _heads_first(grad), _heads_first(output), log_sums, is_by_sequence=True, grad_bias=grad_bias
+    )
     return *(each.transpose(1, 2).contiguous() for each in gradients), grad_bias
 
 
@@ -329,7 +337,11 @@ def cudnn_forward(
     log_sums = log_sums.unsqueeze(-1) if query.dim() == 4 else log_sums[0]
     if query_starts is None:
         longest_query, longest_key = query.size(2), key.size(2)
-    lengths = *(None if each is None else each.clone() for each in (query_starts, key_starts)), longest_query, longest_key
+    lengths = (
+        *(None if each is None else each.clone() for each in (query_starts, key_starts)),
+        longest_query,
+        longest_key,
+    )
     return output, log_sums if compute_log_sumexp else None, *lengths, *_seed_and_offset(generator), None
 
 

@@ -6,9 +6,10 @@ import math
 import torch
 from torch import Tensor
 
-from ptxrun_exec.pytorch.precision import wide
+from ptxrun_exec.pytorch.precision import WIDER, wide
 
 aten = torch.ops.aten
+_MOST_SCORES = 1 << 25
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +26,9 @@ class Window:
 
     def is_plain_for(self, queries: int, keys: int) -> bool:
         """Whether it is no mask at all, or the one that the CPU's kernel calls causal."""
-        return self.before is None and (self.after is None or (self.after == 0 and (queries == keys or not self.aligns_ends)))
+        return self.before is None and (
+            self.after is None or (self.after == 0 and (queries == keys or not self.aligns_ends))
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,9 +48,10 @@ class Sequence:
 
     @property
     def _suits_cpu_kernel(self) -> bool:
-        """That kernel is faster, and never holds all the scores."""
+        """That kernel is faster, and never holds all the scores. But it does not round where a GPU's do."""
         return (
-            self.dropout is None
+            (self.query.dtype not in WIDER or self.query[..., 0].numel() * self.key.size(1) > _MOST_SCORES)
+            and self.dropout is None
             and self.bias is None
             and self.query.size(-1) == self.value.size(-1)
             and self.window.is_plain_for(self.query.size(1), self.key.size(1))
@@ -60,6 +64,10 @@ class Sequence:
 
     def _operands(self) -> tuple[Tensor, Tensor, Tensor]:
         return wide(self.query), self._for_each_head(self.key), self._for_each_head(self.value)
+
+    def _as_operand(self, intermediate: Tensor) -> Tensor:
+        """Tensor cores take it in the inputs' type. Kernels under test round there too, and are compared closely."""
+        return wide(intermediate.to(self.query.dtype))
 
     def _scores(self, query: Tensor, key: Tensor) -> Tensor:
         scores = (query @ key.mT).mul_(self._factor)
@@ -81,10 +89,15 @@ class Sequence:
             )
             return output[0], log_sum[0]
         scores = self._scores(query, key)
-        weights = aten._safe_softmax(scores, -1)
-        return (weights if self.dropout is None else weights * self.dropout) @ value, scores.logsumexp(-1)
+        greatest = scores.amax(-1, keepdim=True).nan_to_num_(math.nan, neginf=0) if scores.numel() else 0
+        weights = scores.sub_(greatest).exp_()
+        sums = weights.sum(-1, keepdim=True)
+        output = self._as_operand(weights if self.dropout is None else weights * self.dropout) @ value
+        return output.div_(sums.clamp(min=1)), (sums.log() + greatest).squeeze(-1)
 
-    def backward(self, grad: Tensor, output: Tensor, log_sum: Tensor, grad_log_sum: Tensor | None, wants_bias: bool) -> list[Tensor]:
+    def backward(
+        self, grad: Tensor, output: Tensor, log_sum: Tensor, grad_log_sum: Tensor | None, wants_bias: bool
+    ) -> list[Tensor]:
         """The gradients of the query, the key, the value and, if it is wanted, the bias."""
         query, key, value = self._operands()
         # As on a GPU, the weights come from the saved sums, which ring attention passes for a longer sequence.
@@ -101,7 +114,8 @@ class Sequence:
             kept = 1 if self.dropout is None else self.dropout
             expected = (grad * output).sum(-1) - (0 if grad_log_sum is None else grad_log_sum)
             grad_scores = weights * (grad @ value.mT * kept - expected.unsqueeze(-1))
-            gradients = [grad_scores @ key * self._factor, grad_scores.mT @ query * self._factor, (weights * kept).mT @ grad]
+            grad_scores, weights = self._as_operand(grad_scores), self._as_operand(weights * kept)
+            gradients = [grad_scores @ key * self._factor, grad_scores.mT @ query * self._factor, weights.mT @ grad]
             gradients += [grad_scores] * wants_bias
         gradients[1:3] = [each.unflatten(0, (len(self.key), -1)).sum(1) for each in gradients[1:3]]
         return gradients

@@ -37,7 +37,13 @@ def convolution_backward(grad: Tensor, image: Tensor, weight: Tensor, *options: 
 
 @computes("cudnn_convolution", out="cudnn_convolution.out")
 def cudnn_convolution(
-    image: Tensor, weight: Tensor, padding: Sequence[int], stride: Sequence[int], dilation: Sequence[int], groups: int, *_: bool
+    image: Tensor,
+    weight: Tensor,
+    padding: Sequence[int],
+    stride: Sequence[int],
+    dilation: Sequence[int],
+    groups: int,
+    *_: bool,
 ) -> Tensor:
     return convolution(image, weight, None, stride, padding, dilation, False, [0] * len(stride), groups)
 

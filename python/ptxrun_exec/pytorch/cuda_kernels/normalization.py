@@ -11,7 +11,9 @@ from ptxrun_exec.pytorch.precision import WIDER, wide
 
 aten = torch.ops.aten
 
-round_once("_batch_norm_with_update _native_batch_norm_legit native_batch_norm cudnn_batch_norm _fused_rms_norm", "input")
+round_once(
+    "_batch_norm_with_update _native_batch_norm_legit native_batch_norm cudnn_batch_norm _fused_rms_norm", "input"
+)
 round_once("native_layer_norm_backward", "input", "weight", "bias")
 round_once("native_batch_norm_backward batch_norm_backward cudnn_batch_norm_backward", "input", "weight", "weight")
 round_once("_fused_rms_norm_backward", "input", "weight")
@@ -29,7 +31,7 @@ def log_softmax(tensor: Tensor, dim: int, half_to_float: bool) -> Tensor:
     return result if half_to_float or result.dtype is tensor.dtype else result.to(tensor.dtype)
 
 
-@computes("_softmax_backward_data")
+@computes("_softmax_backward_data", out="_softmax_backward_data.out")
 def softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
     if output.dtype not in WIDER:
         return torch._softmax_backward_data(grad, output, dim, output.dtype).to(input_dtype)
@@ -38,7 +40,7 @@ def softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.
     return products.addcmul_(output, products.sum(dim, keepdim=True), value=-1).to(input_dtype).contiguous()
 
 
-@computes("_log_softmax_backward_data")
+@computes("_log_softmax_backward_data", out="_log_softmax_backward_data.out")
 def log_softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
     output = wide(output)
     return torch._log_softmax_backward_data(wide(grad), output, dim, output.dtype).to(input_dtype)
@@ -54,7 +56,14 @@ def layer_norm(tensor: Tensor, shape: Sequence[int], weight: Tensor | None, bias
 
 @computes("native_batch_norm", "_native_batch_norm_legit")
 def batch_norm(
-    tensor: Tensor, weight: Tensor | None, bias: Tensor | None, mean: Any, variance: Any, training: bool, momentum: float, eps: float
+    tensor: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    mean: Any,
+    variance: Any,
+    training: bool,
+    momentum: float,
+    eps: float,
 ) -> Any:
     results = torch.native_batch_norm(tensor, weight, bias, mean, variance, training, momentum, eps)
     return results if training else (results[0], mean.clone(), (variance + eps).rsqrt())
@@ -117,7 +126,9 @@ def batch_norm_stats(tensor: Tensor, eps: float) -> tuple[Tensor, Tensor]:
 def batch_norm_elements(
     tensor: Tensor, weight: Tensor | None, bias: Tensor | None, mean: Tensor, scale: Tensor, eps: float
 ) -> Tensor:
-    result = (wide(tensor) - _by_channel(mean, tensor)) * _by_channel(scale if weight is None else scale * weight, tensor)
+    result = (wide(tensor) - _by_channel(mean, tensor)) * _by_channel(
+        scale if weight is None else scale * weight, tensor
+    )
     return (result if bias is None else result + _by_channel(bias, tensor)).to(tensor.dtype)
 
 

@@ -36,9 +36,7 @@ def _check_fp8_operands(a: Tensor, b: Tensor) -> None:
     require(a.dim() == 2 and b.dim() == 2, "mat1 and mat2 must be matrices")
     require(a.size(1) == b.size(0), f"mat1 and mat2 shapes cannot be multiplied ({list(a.shape)} and {list(b.shape)})")
     require(a.dtype in _FP8 and b.dtype in _FP8, f"Expected Float8 matrices, but got {a.dtype} and {b.dtype}")
-    require(
-        torch.float8_e4m3fn in (a.dtype, b.dtype), "Multiplication of two Float8_e5m2 matrices is not supported"
-    )
+    require(torch.float8_e4m3fn in (a.dtype, b.dtype), "Multiplication of two Float8_e5m2 matrices is not supported")
     require(a.size(1) % 16 == 0, f"Expected trailing dimension of mat1 to be divisible by 16 but got {list(a.shape)}")
     require(b.size(1) % 16 == 0, f"mat2 shape ({list(b.shape)}) must be divisible by 16")
     require(
@@ -49,7 +47,9 @@ def _check_fp8_operands(a: Tensor, b: Tensor) -> None:
 
 def _scaled_rows(rows: Tensor, scale: Tensor, is_for_all: bool) -> Tensor:
     """`scale` has a value for the whole operand, or for each row, block of 1 by 128, or block of 128 by 128."""
-    require(scale.dtype is torch.float32, f"Invalid scaling configuration: Hopper needs scales in f32, not {scale.dtype}")
+    require(
+        scale.dtype is torch.float32, f"Invalid scaling configuration: Hopper needs scales in f32, not {scale.dtype}"
+    )
     if is_for_all:
         return rows.float() * scale.reshape(())
     height, width = rows.shape

@@ -9,7 +9,9 @@ from ptxrun_exec.pytorch.cuda_kernels.registry import computes, round_once
 
 LAYERS = [f"{kind}.{form}" for kind in ("lstm", "gru", "rnn_tanh", "rnn_relu") for form in ("input", "data")]
 
-round_once("_thnn_fused_lstm_cell _thnn_fused_lstm_cell_backward_impl _thnn_fused_gru_cell _thnn_fused_gru_cell_backward")
+round_once(
+    "_thnn_fused_lstm_cell _thnn_fused_lstm_cell_backward_impl _thnn_fused_gru_cell _thnn_fused_gru_cell_backward"
+)
 
 
 def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
@@ -18,7 +20,11 @@ def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
 
 @computes("_thnn_fused_lstm_cell")
 def lstm_cell(
-    from_input: Tensor, from_hidden: Tensor, cell: Tensor, input_bias: Tensor | None = None, hidden_bias: Tensor | None = None
+    from_input: Tensor,
+    from_hidden: Tensor,
+    cell: Tensor,
+    input_bias: Tensor | None = None,
+    hidden_bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
     entry, forget, candidate, output = (_biased(from_input, input_bias) + _biased(from_hidden, hidden_bias)).chunk(4, 1)
     entry, forget, candidate, output = entry.sigmoid(), forget.sigmoid(), candidate.tanh(), output.sigmoid()
@@ -50,7 +56,11 @@ def lstm_cell_backward(
 
 @computes("_thnn_fused_gru_cell")
 def gru_cell(
-    from_input: Tensor, from_hidden: Tensor, hidden: Tensor, input_bias: Tensor | None = None, hidden_bias: Tensor | None = None
+    from_input: Tensor,
+    from_hidden: Tensor,
+    hidden: Tensor,
+    input_bias: Tensor | None = None,
+    hidden_bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     input_reset, input_update, input_new = _biased(from_input, input_bias).chunk(3, 1)
     hidden_reset, hidden_update, hidden_new = _biased(from_hidden, hidden_bias).chunk(3, 1)

@@ -3,6 +3,8 @@ from typing import Any, TypeVar
 
 from torch import Tensor
 
+from ptxrun_exec.pytorch.schemas import overload_named
+
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 # By the name of an overload.
@@ -13,13 +15,18 @@ RANDOM: set[str] = set()
 ROUNDED_ONCE: dict[str, Sequence[str | None] | None] = {}
 
 
+def _stored(result: Tensor, out: Tensor) -> Tensor:
+    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+
+
 def computes(*overloads: str, out: str = "", is_random: bool = False) -> Callable[[Kernel], Kernel]:
-    """`out` names a further overload, which stores the result in its argument of that name."""
+    """`out` names a further overload, which stores the results in its last arguments."""
 
     def register(kernel: Kernel) -> Kernel:
-        def store(*args: Any, out: Tensor, **kwargs: Any) -> Tensor:
-            result = kernel(*args, **kwargs)
-            return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+        def store(*args: Any, **kwargs: Any) -> Any:
+            outputs = [kwargs.pop(each.name) for each in overload_named(out)._schema.arguments if each.is_out]
+            results = kernel(*args, **kwargs)
+            return _stored(results, *outputs) if len(outputs) == 1 else tuple(map(_stored, results, outputs))
 
         KERNELS.update(dict.fromkeys(overloads, kernel))
         if out:

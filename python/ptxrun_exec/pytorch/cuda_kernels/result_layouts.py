@@ -14,7 +14,9 @@ _MAX_MODE = 2
 
 
 @functools.lru_cache(1024)
-def _predicted_strides(name: str, shape: torch.Size, strides: tuple[int, ...], dtype: torch.dtype, *options: Any) -> Any:
+def _predicted_strides(
+    name: str, shape: torch.Size, strides: tuple[int, ...], dtype: torch.dtype, *options: Any
+) -> Any:
     """PyTorch's shape functions take a tensor with no device for CUDA's."""
     return overload_named(name)(torch.empty_strided(shape, strides, dtype=dtype, device="meta"), *options).stride()
 
@@ -45,18 +47,18 @@ for _name in ("max_unpool2d", "unique_dim", "unique_dim_consecutive", "unique_co
 _add_contiguous("linalg_eig", 1)
 
 
-@computes("_linalg_svd")
+@computes("_linalg_svd", out="_linalg_svd.U")
 def svd(matrix: Tensor, *args: Any, driver: str | None = None) -> tuple[Tensor, Tensor, Tensor]:
     left, values, right = aten._linalg_svd(matrix, *args)
     return left, values, right.contiguous()
 
 
-@computes("log_sigmoid_forward")
+@computes("log_sigmoid_forward", out="log_sigmoid_forward.output")
 def log_sigmoid(tensor: Tensor) -> tuple[Tensor, Tensor]:
     return torch.empty_like(tensor).copy_(aten.log_sigmoid_forward(tensor)[0]), tensor.new_empty(0)
 
 
-@computes("log_sigmoid_backward")
+@computes("log_sigmoid_backward", out="log_sigmoid_backward.grad_input")
 def log_sigmoid_backward(grad: Tensor, tensor: Tensor, unused: Tensor) -> Tensor:
     return grad * tensor.neg().sigmoid_()
 

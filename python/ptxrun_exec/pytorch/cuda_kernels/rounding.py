@@ -30,7 +30,9 @@ def _add_sum(name: str) -> None:
     def compute(tensor: Any, other: Any, *, alpha: float = 1) -> Any:
         if not needs_widening(tensor, other, alpha):
             return plain(tensor, other, alpha=alpha)
-        return plain(wide(tensor), other if type(tensor) is Tensor else wide(other), alpha=alpha).to(torch.result_type(tensor, other))
+        return plain(wide(tensor), other if type(tensor) is Tensor else wide(other), alpha=alpha).to(
+            torch.result_type(tensor, other)
+        )
 
     @computes(f"{name}_.Tensor")
     def compute_in_place(tensor: Tensor, other: Any, *, alpha: float = 1) -> Any:
