@@ -26,7 +26,7 @@ T& of_this_thread() {
             CUDA_ERROR_OPERATING_SYSTEM);
     return made;
   }();
-  if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new T);
+  if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new T());
   return *static_cast<T*>(pthread_getspecific(key));
 }
 

@@ -56,6 +56,8 @@ void initialize() {
 
 }  // namespace
 
+bool is_after_fork() { return is_forked_child; }
+
 void require_init() {
   refuse_forked_child();
   require(is_initialized, CUDA_ERROR_NOT_INITIALIZED);

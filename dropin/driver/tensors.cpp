@@ -7,6 +7,7 @@
 
 #include "dropin/driver/capacity.h"
 #include "dropin/driver/graphs/capture.h"
+#include "dropin/driver/initialization.h"
 #include "support/bytes.h"
 
 namespace ptxrun::dropin {
@@ -109,7 +110,8 @@ void free_tensor(CUdeviceptr address) {
   count_out(tensors.usage.bytes, counted_size(freed.mapped()->size));
   count_out(tensors.usage.tensors, 1);
   keep_for_captures(freed.mapped());
-  keep_for_present_work(context_of(nullptr), freed.mapped());
+  if (const Allocation* const allocation = allocation_at(address))
+    keep_for_present_work(*allocation->context, freed.mapped());
 }
 
 }  // namespace
@@ -142,9 +144,9 @@ CUresult ptxrunAllocateTensor(CUdeviceptr* address, size_t size) {
   return in_context([&] { give(address, allocate_tensor(size)); });
 }
 
-// It works after a fault too, since PyTorch ends the process if a tensor cannot be freed.
+// It works after a fault or a fork too, since PyTorch ends the process if a tensor cannot be freed.
 CUresult ptxrunFreeTensor(CUdeviceptr address) {
-  return after_init([&] { free_tensor(address); });
+  return is_after_fork() ? CUDA_SUCCESS : at_any_time([&] { free_tensor(address); });
 }
 
 CUresult ptxrunTensorUsage(PtxrunTensorUsage* usage, bool resets_peaks, bool resets_totals) {

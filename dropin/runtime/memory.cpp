@@ -80,7 +80,8 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr* memory, cudaExtent extent) {
 
 // Programs free null to start the context, or to learn that it has had a fault.
 cudaError_t cudaFree(void* pointer) {
-  if (is_tensor_allocator(__builtin_return_address(0))) return release(ptxrunFreeTensor, pointer);
+  if (pointer != nullptr && is_tensor_allocator(__builtin_return_address(0)))
+    return forward<Needs::kNothing>(ptxrunFreeTensor, pointer);
   return call([&] {
     driver(cuMemFree, pointer);
     if (size_t unused = 0; pointer == nullptr) driver(cuCtxGetLimit, &unused, CU_LIMIT_STACK_SIZE);

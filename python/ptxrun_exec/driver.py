@@ -1,7 +1,6 @@
 """Our libcuda.so.1, and the private calls that dropin/extensions.h describes."""
 
 import ctypes
-import sys
 import threading
 from collections.abc import Callable
 from ctypes import c_bool, c_size_t, c_uint64, c_void_p
@@ -55,7 +54,3 @@ class _Thread(threading.local):
 
 
 thread = _Thread()
-
-
-def say(message: str) -> None:
-    print(f"ptxrun: {message}", file=sys.stderr, flush=True)

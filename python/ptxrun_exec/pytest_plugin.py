@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from ptxrun_exec import is_under_exec
+from ptxrun_exec import is_under_exec, notices
 
 Wrapper = Generator[None, Any, None]
 
@@ -25,6 +25,9 @@ def _take_findings() -> str:
 
 
 class _Hooks:
+    def __init__(self) -> None:
+        self._notices: dict[str, None] = {}
+
     # Innermost, so that the output that pytest captures includes what the kernels printed.
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Wrapper:
@@ -49,7 +52,20 @@ class _Hooks:
         if findings := _take_findings():
             report.outcome, report.longrepr, report.result = "failed", findings, []
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self) -> Wrapper:
+        # Reports are what a worker of pytest-xdist sends home.
+        (yield).get_result().ptxrun_notices = list(notices.said)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._notices.update(dict.fromkeys(getattr(report, "ptxrun_notices", ())))
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for notice in self._notices:
+            terminalreporter.write_line(notice)
+
 
 def pytest_configure(config: pytest.Config) -> None:
     if is_under_exec():
+        notices.are_collected = True
         config.pluginmanager.register(_Hooks(), "ptxrun-findings")

@@ -69,3 +69,22 @@ def test_another_process_shares_a_tensor(python):
         """
     )
     assert finished.stdout == "[3, 5, 7, 9]\n", finished.stderr
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_drop_a_tensor():
+    tensors = [torch.ones(2, device="cuda") + 1]
+    child = torch.multiprocessing.get_context("fork").Process(target=tensors.clear)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+
+
+def test_a_new_thread_allocates_from_a_dirty_heap(python):
+    script = """
+        import threading, torch
+        thread = threading.Thread(target=lambda: print(torch.empty(1000, device="cuda").fill_(1).sum().item()))
+        thread.start()
+        thread.join()
+    """
+    assert python(script, MALLOC_PERTURB_="165").stdout == "1000.0\n"

@@ -54,6 +54,8 @@ def test_refuses_what_a_gpu_refuses():
         x + torch.ones(6)
     with pytest.raises(RuntimeError, match="same device"):
         torch.ones(()).add_(x[0])
+    with pytest.raises(RuntimeError, match="same device"):
+        x.index_select(0, torch.tensor([1]))
     with pytest.raises(RuntimeError, match="single memory location"):
         (y := x * 2)[1:].add_(y[:-1])
     with pytest.raises(RuntimeError, match="device type for generator"):
@@ -281,3 +283,16 @@ def test_types_that_only_a_gpu_takes():
     assert (experts.view(2, 2) > 0).trace().item() == 1
     spectrum = torch.fft.rfft(experts.half())
     assert (spectrum.dtype, spectrum.cfloat().tolist()) == (torch.complex32, [7, -2 + 1j, -3])
+
+
+def test_a_write_to_a_list_of_tensors_is_counted():
+    x = torch.ones(2, device="cuda")
+    before = x._version
+    torch._foreach_mul_([x], 2)
+    assert x._version > before
+
+
+def test_the_profiler_sees_operators():
+    with torch.profiler.profile() as profiler:
+        torch.ones(2, device="cuda").exp()
+    assert "aten::exp" in {each.name for each in profiler.events()}

@@ -98,6 +98,7 @@ def reports_of(python, tmp_path, suite, *flags, **variables):
     """By test, the message of its failure, or None."""
     finished = python(suite, "-m", "pytest", "--junitxml=report.xml", *flags, name="test_user.py", **variables)
     assert finished.returncode == 1, finished.stdout + finished.stderr
+    assert finished.stdout.count("CPU's bits") == 1
     cases = ElementTree.parse(tmp_path / "report.xml").iter("testcase")
     return {
         case.get("name"): next((each.get("message") for each in case if each.tag in ("failure", "error")), None)

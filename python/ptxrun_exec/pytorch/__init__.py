@@ -4,7 +4,7 @@ import os
 
 import torch
 
-from ptxrun_exec import driver
+from ptxrun_exec import notices
 
 _is_installed = False
 
@@ -16,7 +16,7 @@ def install() -> bool:
         return False
     _is_installed = True
     if not torch.version.cuda.startswith("13."):
-        driver.say(
+        notices.say_once(
             f"this PyTorch was built for CUDA {torch.version.cuda}, and only builds for CUDA 13 can use the device"
         )
         return False

@@ -58,7 +58,19 @@ def _sleep(cycles: int) -> None:
     check(driver.library.cuLaunchKernel(_sleep_kernel(), 1, 1, 1, 1, 1, 1, 0, stream, arguments, None))
 
 
+def _profile_only_the_host(name: str) -> None:
+    """CUPTI needs NVIDIA's driver, and crashes without it."""
+    start = getattr(torch.autograd.profiler, name)
+
+    def start_on_host(config: object, activities: set[object], *args: object, **kwargs: object) -> None:
+        start(config, {torch.profiler.ProfilerActivity.CPU}, *args, **kwargs)
+
+    setattr(torch.autograd.profiler, name, start_on_host)
+
+
 def install() -> None:
+    _profile_only_the_host("_prepare_profiler")
+    _profile_only_the_host("_enable_profiler")
     torch._C._cuda_sleep = _sleep
     # Callers ask for the handle only so that cuBLAS starts before a capture does.
     torch._C._cuda_getCurrentBlasHandle = lambda: 0

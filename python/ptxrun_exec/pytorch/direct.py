@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ptxrun_exec.pytorch import randomness, unwritten
-from ptxrun_exec.pytorch.host_operator import TAKE_HOST_TENSORS, HostOperator, wrap_numbers
+from ptxrun_exec.pytorch.host_operator import HostOperator, wrap_numbers
 from ptxrun_exec.pytorch.layouts import adopt_any
 from ptxrun_exec.pytorch.memory import CPU, host_view
 from ptxrun_exec.pytorch.schemas import Arguments, Keywords
@@ -53,7 +53,7 @@ def run_for(operator: HostOperator) -> Run | None:
     is_in_place = schema.writes == ["self"] and (schema.name in _FILLS or torch.Tag.pointwise in schema.overload.tags)
     if unwritten.IS_TRACKED or (schema.writes and not is_in_place):
         return None
-    takes_host_tensors = schema.name.startswith(TAKE_HOST_TENSORS)
+    takes_host_tensors = schema.takes_host_tensors
     conversions = _ANYWHERE if takes_host_tensors else _ON_DEVICE
     unwrapped, is_random = schema.unwrapped, schema.is_random
 

@@ -11,22 +11,6 @@ from ptxrun_exec.pytorch.memory import CPU, copy_bytes, extent_of, fixed_host_vi
 from ptxrun_exec.pytorch.schemas import Arguments, Keywords, Schema, map_tensors, tensors_in
 
 _TWO_DEVICES = "Expected all tensors to be on the same device, but found at least two devices, cuda:0 and cpu!"
-# These take indices, lengths, shapes or scalars on the host.
-TAKE_HOST_TENSORS = (
-    "copy_",
-    "_to_copy",
-    "index",
-    "_index_put_impl_",
-    "_unsafe_index",
-    "_ctc_loss",
-    "_use_",
-    "_foreach_",
-    "_fused_",
-    "_nested_",
-    "zeros_like",
-    "ones_like",
-    "full_like",
-)
 
 
 class Crossing:
@@ -108,7 +92,7 @@ class HostOperator:
         to_host = crossing.to_host
         host_args = [to_host(each) for each in args]
         host_kwargs = {name: to_host(each) for name, each in kwargs.items()} if kwargs else kwargs
-        if crossing.has_host_tensor and not self.schema.name.startswith(TAKE_HOST_TENSORS):
+        if crossing.has_host_tensor and self.schema.has_misplaced_tensor(args, kwargs):
             raise RuntimeError(f"{_TWO_DEVICES} (when checking the arguments of aten::{self.schema.name})")
         if self.schema.unwrapped:
             wrap_numbers(host_args, self.schema.unwrapped)
@@ -129,7 +113,7 @@ class HostOperator:
         for tensor in self.schema.written(args, kwargs):
             if tensor.is_cuda:
                 yield tensor
-            elif not self.schema.name.startswith(TAKE_HOST_TENSORS):
+            elif not self.schema.takes_host_tensors:
                 raise RuntimeError(_TWO_DEVICES)
 
     def _compute_with_writes(self, crossing: Crossing, args: Arguments, kwargs: Keywords) -> Any:
@@ -148,6 +132,9 @@ class HostOperator:
             results = self.compute_on_host(crossing, args, kwargs)
         for tensor in written:
             _store(tensor, crossing.views[id(tensor)], is_in_place and tensor.numel() > 0)
+        if not self.schema.has_results:
+            # The dispatcher counts a write only to a tensor that is returned.
+            torch.autograd.graph.increment_version(written)
         return results
 
 

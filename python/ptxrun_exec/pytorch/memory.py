@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ptxrun_exec import driver
 
+# Tensors made on the host name it, since the program may have made CUDA the default.
 CPU = torch.device("cpu")
 CUDA = torch.device("cuda", 0)
 

@@ -1,6 +1,5 @@
 """Which of PyTorch's operators are computed on the host, and their entries in its dispatcher."""
 
-import functools
 import math
 import warnings
 from collections.abc import Callable, Iterator
@@ -9,7 +8,7 @@ from typing import Any
 import torch
 from torch._C import DispatchKey
 
-from ptxrun_exec import driver
+from ptxrun_exec import driver, notices
 from ptxrun_exec.pytorch import cuda_kernels, device, direct, graphs, memory, precision
 from ptxrun_exec.pytorch.host_operator import HostOperator
 from ptxrun_exec.pytorch.schemas import Schema, overload_named, tensors_in
@@ -52,32 +51,20 @@ _NESTED = frozenset(
     _native_multi_head_attention _transformer_encoder_layer_fwd
     """.split()
 )
+# A result with a quantizer cannot be moved to the device.
+_MAKE_QUANTIZED = ("quantize_per_", "_make_per_")
 # These have no entry for CUDA, and reach its kernels past the dispatcher.
 _COMPOSITES = ("copy_", "convolution", "_convolution")
 _PRODUCTS = frozenset("mm bmm addmm baddbmm addbmm convolution _convolution convolution_backward".split())
 # These would work through other operators, at the cost of zeroing a new tensor before they fill it.
 _SHORTCUTS = (
-    "clone",
-    "_to_copy",
-    "zeros",
-    "ones",
-    "full",
-    "zeros_like",
-    "ones_like",
-    "full_like",
-    "arange",
-    "arange.start",
-    "arange.start_step",
+    "clone _to_copy zeros ones full zeros_like ones_like full_like arange arange.start arange.start_step".split()
 )
 _MOST_SHORTCUT_ELEMENTS = 32 << 20
 
+_NOTICE = "PyTorch's built-in operators run on its CPU kernels, so they give the CPU's bits and not a GPU's"
 _AUTOCAST = torch._C.DispatchKeySet(DispatchKey.AutocastCPU)
 _library = torch.library.Library("aten", "IMPL")
-
-
-@functools.cache
-def _announce() -> None:
-    driver.say("PyTorch's built-in operators run on its CPU kernels, so they give the CPU's bits and not a GPU's")
 
 
 def _unavailable(name: str) -> Callable[..., Any]:
@@ -90,11 +77,8 @@ def _unavailable(name: str) -> Callable[..., Any]:
 def host_operator(name: str, key: str) -> HostOperator:
     schema = Schema(name, is_random=name in cuda_kernels.RANDOM)
     has_host_kernel = any(_has_kernel(f"aten::{name}", each) for each in (_HOST_KEYS[key], *_COMPOSITE_KEYS))
-    compute = (
-        schema.overload._op
-        if has_host_kernel and "quantize_per" not in name.replace("fake_quantize", "")
-        else _unavailable(name)
-    )
+    is_available = has_host_kernel and not name.startswith(_MAKE_QUANTIZED)
+    compute = schema.overload._op if is_available else _unavailable(name)
     if key == "CUDA":
         compute = cuda_kernels.KERNELS.get(name, compute)
         if (family := schema.name.removesuffix("_")) in cuda_kernels.ROUNDED_ONCE:
@@ -112,7 +96,7 @@ def _kernel(name: str, key: str) -> Callable[..., Any]:
     def kernel(*args: Any, **kwargs: Any) -> Any:
         nonlocal operator, run_directly
         if operator is None:
-            _announce()
+            notices.say_once(_NOTICE)
             operator = host_operator(name, key)
             run_directly = direct.run_for(operator) if key == "CUDA" else None
         stream = _current_stream(0)

@@ -1,6 +1,7 @@
 """What an operator's schema says of its arguments."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,9 @@ Keywords = dict[str, Any]
 
 # Batch normalization writes these, though several of its schemas do not say so.
 _RUNNING_STATISTICS = ("running_mean", "running_var")
+# Other operators take a tensor on the host only if it has no dimensions, is in a list of indices, or has such a name.
+_TAKE_HOST_TENSORS = ("copy_", "_to_copy", "zeros_like", "ones_like", "full_like", "_use_cudnn_", "_use_miopen_")
+_HOST_PARAMETERS = re.compile(r"_lengths$|^scalars$|^state_steps$|nested_s")
 
 
 def tensors_in(*values: Any) -> Iterator[Tensor]:
@@ -52,6 +56,7 @@ class Schema:
         self.positions = {each.name: index for index, each in enumerate(self.parameters)}
         self.has_results = bool(self.overload._schema.returns)
         self.is_random = is_random or "generator" in self.positions
+        self.takes_host_tensors = self.name.startswith(_TAKE_HOST_TENSORS)
 
         self.writes = [each.name for each in self.parameters if each.alias_info and each.alias_info.is_write]
         if "batch_norm" in self.name and "backward" not in self.name:
@@ -71,6 +76,14 @@ class Schema:
 
     def written(self, args: Arguments, kwargs: Keywords) -> Iterator[Tensor]:
         return tensors_in(*[self.argument(name, args, kwargs) for name in self.writes])
+
+    def has_misplaced_tensor(self, args: Arguments, kwargs: Keywords) -> bool:
+        return not self.takes_host_tensors and any(
+            not tensor.is_cuda and tensor.dim() > 0
+            for each in self.parameters
+            if not _HOST_PARAMETERS.search(each.name) and str(each.type) != "List[Optional[Tensor]]"
+            for tensor in tensors_in(self.argument(each.name, args, kwargs))
+        )
 
     def with_generator(self, args: Arguments, kwargs: Keywords, generator: Any) -> tuple[Arguments, Keywords]:
         position = self.positions.get("generator", len(args))

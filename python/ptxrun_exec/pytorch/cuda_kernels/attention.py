@@ -11,12 +11,17 @@ from torch import Tensor
 
 from ptxrun_exec.pytorch.cuda_kernels.attention_math import Sequence, Window
 from ptxrun_exec.pytorch.cuda_kernels.registry import computes, require
+from ptxrun_exec.pytorch.memory import CPU
 from ptxrun_exec.pytorch.randomness import Stream, stream_at
 
 # The efficient back end pads each row of sums to a multiple of this, and each row of a bias's gradient to 16.
 _SUM_ALIGNMENT = 32
 _BIAS_ALIGNMENT = 16
 _TOP_LEFT, _BOTTOM_RIGHT = 1, 2
+
+
+def _uniform(shape: tuple[int, ...], stream: Stream) -> Tensor:
+    return torch.rand(shape, generator=stream, dtype=torch.float32, device=CPU)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,7 +69,7 @@ class Batch:
                 bias = -slopes.view(-1, 1, 1) * self.window.distances(*shape[1:]).abs()
             dropout = None
             if stream is not None:
-                dropout = (torch.rand(shape, generator=stream) > self.dropout_p) / max(1 - self.dropout_p, 1e-30)
+                dropout = (_uniform(shape, stream) > self.dropout_p).float() / max(1 - self.dropout_p, 1e-30)
             first_key = keys.start or 0
             keys_at = key_row, slice(None), slice(first_key, first_key + key.size(1))
             sequence = Sequence(query, key, value, self.scale, self.window, bias, dropout)
@@ -114,7 +119,7 @@ def _given(tensor: Tensor | None) -> Tensor | None:
 
 
 def _state_tensor(generator: Stream) -> Tensor:
-    return torch.tensor(generator.origin, dtype=torch.uint64)
+    return torch.tensor(generator.origin, dtype=torch.uint64, device=CPU)
 
 
 def _seed_and_offset(generator: Stream) -> list[Tensor]:
@@ -167,9 +172,9 @@ def flash_forward(
         alibi_slopes=alibi_slopes,
         pages=block_table,
     )
-    output, log_sums = torch.empty_like(query), torch.zeros(batch.query.shape[:3], dtype=torch.float32)
+    output, log_sums = torch.empty_like(query), torch.zeros(batch.query.shape[:3], dtype=torch.float32, device=CPU)
     batch.forward(_heads_first(output), log_sums, when_blind=math.inf)
-    unused = torch.zeros((), dtype=torch.uint64)
+    unused = torch.zeros((), dtype=torch.uint64, device=CPU)
     return output, log_sums if query.dim() == 4 else log_sums[0], _state_tensor(generator), unused, query.new_empty(0)
 
 
@@ -247,7 +252,7 @@ def efficient_forward(
     output = query.new_empty(*query.shape[:3], value.size(3))
     count = len(query) if query_starts is None else len(query_starts) - 1
     padded = -(-longest_query // _SUM_ALIGNMENT) * _SUM_ALIGNMENT if compute_log_sumexp else 0
-    log_sums = torch.full((count, query.size(2), padded), math.inf, dtype=torch.float32)
+    log_sums = torch.full((count, query.size(2), padded), math.inf, dtype=torch.float32, device=CPU)
     batch.forward(_heads_first(output), log_sums, when_blind=0, is_by_sequence=True)
     return output, log_sums, *_seed_and_offset(generator), longest_query, longest_key or 0
 
@@ -297,7 +302,7 @@ def fill_dropout_mask(mask: Tensor, dropout_p: float, seed: int, offset: int) ->
     """With the numbers that attention compares with `dropout_p`."""
     stream = stream_at(seed, offset)
     for sequence in mask:
-        sequence.copy_(torch.rand(sequence.shape, generator=stream))
+        sequence.copy_(_uniform(sequence.shape, stream))
     return mask
 
 
@@ -331,8 +336,8 @@ def cudnn_forward(
     batch = Batch(*operands, scale, window, dropout_p, generator.origin, *starts, seqused_k, bias, pages=block_table)
     # The output's dimensions lie in memory in the order of the query's.
     order = sorted(range(query.dim()), key=lambda dim: -query.stride(dim) or -math.inf)
-    output = torch.empty_permuted((*query.shape[:-1], value.size(-1)), order, dtype=query.dtype)
-    log_sums = torch.zeros(batch.query.shape[:3], dtype=torch.float32)
+    output = torch.empty_permuted((*query.shape[:-1], value.size(-1)), order, dtype=query.dtype, device=CPU)
+    log_sums = torch.zeros(batch.query.shape[:3], dtype=torch.float32, device=CPU)
     batch.forward(_cudnn_layout(output), log_sums, when_blind=-math.inf)
     log_sums = log_sums.unsqueeze(-1) if query.dim() == 4 else log_sums[0]
     if query_starts is None:

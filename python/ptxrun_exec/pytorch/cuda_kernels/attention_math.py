@@ -6,6 +6,7 @@ import math
 import torch
 from torch import Tensor
 
+from ptxrun_exec.pytorch.memory import CPU
 from ptxrun_exec.pytorch.precision import WIDER, wide
 
 aten = torch.ops.aten
@@ -22,7 +23,11 @@ class Window:
     aligns_ends: bool = False
 
     def distances(self, queries: int, keys: int) -> Tensor:
-        return torch.arange(keys) - torch.arange(queries).unsqueeze(1) - (keys - queries if self.aligns_ends else 0)
+        return (
+            torch.arange(keys, device=CPU)
+            - torch.arange(queries, device=CPU).unsqueeze(1)
+            - (keys - queries if self.aligns_ends else 0)
+        )
 
     def is_plain_for(self, queries: int, keys: int) -> bool:
         """Whether it is no mask at all, or the one that the CPU's kernel calls causal."""

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ptxrun_exec.pytorch.cuda_kernels.registry import computes
+from ptxrun_exec.pytorch.memory import CPU
 from ptxrun_exec.pytorch.schemas import overload_named
 
 
@@ -38,7 +39,9 @@ def _add_scatter(name: str) -> None:
     def scatter(target: Tensor, dim: int, index: Tensor, source: Any) -> Any:
         if target.itemsize > 1 or not target.is_floating_point():
             return overload_named(name)(target, dim, index, source)
-        source = source if isinstance(source, Tensor) else torch.full(index.shape, source, dtype=target.dtype)
+        source = (
+            source if isinstance(source, Tensor) else torch.full(index.shape, source, dtype=target.dtype, device=CPU)
+        )
         moved = getattr(target.view(torch.uint8), name.partition(".")[0])(dim, index, source.view(torch.uint8))
         return target if name.startswith("scatter_") else moved.view(target.dtype)
 

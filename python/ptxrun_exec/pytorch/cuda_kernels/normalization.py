@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ptxrun_exec.pytorch.cuda_kernels.registry import computes, round_once
+from ptxrun_exec.pytorch.memory import CPU
 from ptxrun_exec.pytorch.precision import WIDER, wide
 
 aten = torch.ops.aten
@@ -50,7 +51,10 @@ def log_softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: to
 def layer_norm(tensor: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float) -> Any:
     if tensor.dtype in WIDER:
         # Given parameters in f32, the CPU's kernel keeps its statistics in f32 too.
-        weight, bias = torch.ones(shape, dtype=torch.float32) if weight is None else wide(weight), wide(bias)
+        weight, bias = (
+            torch.ones(shape, dtype=torch.float32, device=CPU) if weight is None else wide(weight),
+            wide(bias),
+        )
     return torch.native_layer_norm(tensor, shape, weight, bias, eps)
 
 
@@ -96,7 +100,7 @@ def rms_norm_backward(
 
 @computes("cudnn_batch_norm")
 def cudnn_batch_norm(*args: Any) -> tuple[Tensor, ...]:
-    return *aten.native_batch_norm(*args), torch.empty(0, dtype=torch.uint8)
+    return *aten.native_batch_norm(*args), torch.empty(0, dtype=torch.uint8, device=CPU)
 
 
 @computes("cudnn_batch_norm_backward")
@@ -143,7 +147,7 @@ def batch_norm_gather_stats(
     eps: float,
     counts: Tensor | int,
 ) -> tuple[Tensor, Tensor]:
-    weights = torch.as_tensor(counts).to(means.dtype).expand(len(means)).unsqueeze(1)
+    weights = torch.as_tensor(counts, device=CPU).to(means.dtype).expand(len(means)).unsqueeze(1)
     total = weights.sum()
     mean = (means * weights).sum(0) / total
     variance = ((scales.pow(-2) - eps + (means - mean).square()) * weights).sum(0) / total

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ptxrun_exec.pytorch.cuda_kernels.registry import computes
+from ptxrun_exec.pytorch.memory import CPU
 from ptxrun_exec.pytorch.schemas import overload_named
 
 aten = torch.ops.aten
@@ -67,7 +68,7 @@ def _add_embedding_bag(name: str) -> None:
     @computes(name)
     def embedding_bag(weight: Tensor, indices: Tensor, offsets: Tensor, *options: Any) -> tuple[Tensor, ...]:
         output, _, sizes, greatest = aten._embedding_bag(weight, indices, offsets, *options)
-        places = torch.arange(len(indices), dtype=offsets.dtype)
+        places = torch.arange(len(indices), dtype=offsets.dtype, device=CPU)
         bags = torch.searchsorted(offsets[: len(output)].contiguous(), places, right=True).sub_(1).to(sizes.dtype)
         sizes = torch.nn.functional.pad(sizes, (0, len(offsets) - len(sizes)))
         return output, bags, sizes, greatest if options[1:2] == (_MAX_MODE,) else greatest.new_empty(0)
