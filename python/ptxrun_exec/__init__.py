@@ -1,4 +1,4 @@
-"""What PyTorch, Triton and pytest need under `ptxrun exec`. They load it through entry points; it is inert elsewhere."""
+"""What PyTorch, Triton and pytest need under `ptxrun exec`. They load it by entry points. It is inert elsewhere."""
 
 import os
 

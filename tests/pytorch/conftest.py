@@ -1,4 +1,4 @@
-"""Run these under `ptxrun exec`. Those not marked `only_on_ptxrun` pass on an H100 too, which checks what they expect."""
+"""Run these under `ptxrun exec`. Those not marked `only_on_ptxrun` pass on an H100 too."""
 
 import os
 import subprocess

@@ -38,7 +38,7 @@ def column_major(tensor):
     "shapes", [((), ()), ((M, 1), (1, N)), ((M, K // 128), (K // 128, N // 128)), ((M, K // 128), (K // 128, N))]
 )
 def test_scaled_product(shapes):
-    a, b, scale_a, scale_b = fp8(M, K), fp8(N, K).t(), *(scales(each) for each in shapes)
+    a, b, scale_a, scale_b = fp8(M, K), fp8(N, K).t(), scales(shapes[0]), scales(shapes[1])
     if shapes[0] == (M, K // 128):
         scale_a, scale_b = column_major(scale_a), column_major(scale_b) if shapes[1][1] != N else scale_b
     assert_near(torch._scaled_mm(a, b, scale_a, scale_b, out_dtype=torch.bfloat16), expected(a, b, scale_a, scale_b))

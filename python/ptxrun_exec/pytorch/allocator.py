@@ -98,7 +98,7 @@ def _share_from_pool() -> None:
 
 
 class _OutOfMemory(torch.AcceleratorError, torch.OutOfMemoryError):
-    """Without its cache, the allocator raises the first of these. Suites catch the second, to skip what does not fit."""
+    """Without its cache, the allocator raises the first. Suites catch the second, to skip what does not fit."""
 
 
 def _new_error(kind: type[torch.AcceleratorError], *args: Any) -> BaseException:

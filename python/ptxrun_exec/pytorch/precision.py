@@ -43,7 +43,7 @@ def compute_widened(
     kwargs: Keywords,
     typed_like: Sequence[str | None] | None = None,
 ) -> Any:
-    """`typed_like` names the argument whose type each result has. Results with no name, or no such argument, stay wide."""
+    """`typed_like` names the argument whose type each result has. Results beyond its names stay wide."""
     copies = {id(each): wide(each) for each in tensors_in(args, kwargs)}
 
     def widen(value: Any) -> Any:

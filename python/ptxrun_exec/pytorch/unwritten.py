@@ -17,8 +17,10 @@ IS_TRACKED = os.environ.get("PTXRUN_SANITIZE") == "on"
 
 # These only move elements, so running one on flags in place of its data shows where the unwritten ones go.
 _MOVES = frozenset(
-    "cat clone copy fill flip gather index index_copy index_fill index_select _index_put_impl masked_fill masked_scatter "
-    "masked_select put roll scatter take tril triu where zero".split()
+    """
+    cat clone copy fill flip gather index index_copy index_fill index_select _index_put_impl masked_fill masked_scatter
+    masked_select put roll scatter take tril triu where zero
+    """.split()
 )
 _SELECTORS = frozenset(("condition", "index", "indices", "mask"))
 _DATA_SCALARS = frozenset(("value",))
@@ -50,7 +52,7 @@ def _element_flags(tensor: Tensor) -> Tensor:
 
 
 def _set_flags(tensor: Tensor, flags: Tensor | None) -> None:
-    """Null stands for all written."""
+    """None stands for all written."""
     if not _has_memory(tensor):
         return
     if flags is None and extent_of(tensor) == tensor.numel():
@@ -81,7 +83,7 @@ def _moved_flags(schema: Schema, args: Arguments, kwargs: Keywords) -> Tensor:
 
 
 def _result_flags(schema: Schema, args: Arguments, kwargs: Keywords) -> Tensor | None:
-    """Null unless some of the result is known to be unwritten."""
+    """None unless some of the result is known to be unwritten."""
     tensors = list(tensors_in(args, kwargs))
     if not any(map(_spans_unwritten, tensors)) or any(len(parts_of(each)) > 1 or each.is_nested for each in tensors):
         return None

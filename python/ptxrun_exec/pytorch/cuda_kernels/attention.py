@@ -1,15 +1,13 @@
 """The three fused back ends of attention. PyTorch's own wrappers call these, for nested tensors too."""
 
-import dataclasses
-import itertools
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ptxrun_exec.pytorch.cuda_kernels.attention_math import Sequence, Window
+from ptxrun_exec.pytorch.cuda_kernels.attention_batch import Batch, uniform
+from ptxrun_exec.pytorch.cuda_kernels.attention_math import Window
 from ptxrun_exec.pytorch.cuda_kernels.registry import computes, require
 from ptxrun_exec.pytorch.memory import CPU
 from ptxrun_exec.pytorch.randomness import Stream, stream_at
@@ -18,91 +16,6 @@ from ptxrun_exec.pytorch.randomness import Stream, stream_at
 _SUM_ALIGNMENT = 32
 _BIAS_ALIGNMENT = 16
 _TOP_LEFT, _BOTTOM_RIGHT = 1, 2
-
-
-def _uniform(shape: tuple[int, ...], stream: Stream) -> Tensor:
-    return torch.rand(shape, generator=stream, dtype=torch.float32, device=CPU)
-
-
-@dataclasses.dataclass(frozen=True)
-class Batch:
-    """Operands are [batch, heads, length, width]. With starts, they have one row in which the sequences lie end to end."""
-
-    query: Tensor
-    key: Tensor
-    value: Tensor
-    scale: float | None
-    window: Window
-    dropout_p: float
-    random_state: tuple[int, int]
-    query_starts: Tensor | None = None
-    key_starts: Tensor | None = None
-    used_keys: Tensor | None = None
-    bias: Tensor | None = None
-    alibi_slopes: Tensor | None = None
-    # For each sequence, the rows of the keys and values that are its pages.
-    pages: Tensor | None = None
-
-    def _places(self, starts: Tensor | None) -> list[tuple[int, slice]]:
-        if self.query_starts is None or starts is None:
-            return [(row, slice(None)) for row in range(len(self.query if self.pages is None else self.pages))]
-        return [(0, slice(*each)) for each in itertools.pairwise(starts.tolist())]
-
-    def _keys_of(self, tensor: Tensor, index: int, row: int, places: slice) -> Tensor:
-        used = None if self.used_keys is None else int(self.used_keys[index])
-        if self.pages is None:
-            return tensor[row, :, places][:, :used]
-        pages = self.pages[index, : None if used is None else -(-used // tensor.size(2))]
-        return tensor[pages].transpose(0, 1).flatten(1, 2)[:, :used]
-
-    def sequences(self) -> Iterator[tuple[int, tuple[int, slice, slice], tuple[int, slice, slice], Sequence]]:
-        """Yields each one's number, the indices of its queries and of its keys, and the sequence."""
-        stream = stream_at(*self.random_state) if self.dropout_p else None
-        places = zip(self._places(self.query_starts), self._places(self.key_starts), strict=True)
-        for index, ((row, queries), (key_row, keys)) in enumerate(places):
-            query = self.query[row, :, queries]
-            key, value = (self._keys_of(each, index, key_row, keys) for each in (self.key, self.value))
-            shape = len(query), query.size(1), key.size(1)
-            bias = None if self.bias is None else self.bias.expand(len(self.query), *shape)[row]
-            if self.alibi_slopes is not None:
-                slopes = self.alibi_slopes if self.alibi_slopes.dim() == 1 else self.alibi_slopes[index]
-                bias = -slopes.view(-1, 1, 1) * self.window.distances(*shape[1:]).abs()
-            dropout = None
-            if stream is not None:
-                dropout = (_uniform(shape, stream) > self.dropout_p).float() / max(1 - self.dropout_p, 1e-30)
-            first_key = keys.start or 0
-            keys_at = key_row, slice(None), slice(first_key, first_key + key.size(1))
-            sequence = Sequence(query, key, value, self.scale, self.window, bias, dropout)
-            yield index, (row, slice(None), queries), keys_at, sequence
-
-    def forward(self, output: Tensor, log_sums: Tensor, when_blind: float, is_by_sequence: bool = False) -> None:
-        """`when_blind` is the sum of a query that sees no key. The sums are laid out like the queries, or a row for each."""
-        output.zero_()
-        for index, queries, _, sequence in self.sequences():
-            output[queries], sums = sequence.forward()
-            if log_sums.numel():
-                place = (index, slice(None), slice(sums.size(1))) if is_by_sequence else queries
-                log_sums[place] = sums.masked_fill(sums == -math.inf, when_blind)
-
-    def backward(
-        self,
-        grad: Tensor,
-        output: Tensor,
-        log_sums: Tensor,
-        *,
-        is_by_sequence: bool = False,
-        grad_log_sums: Tensor | None = None,
-        grad_bias: Tensor | None = None,
-    ) -> list[Tensor]:
-        gradients = [torch.zeros_like(each) for each in (self.query, self.key, self.value)]
-        for index, queries, keys, sequence in self.sequences():
-            sums = log_sums[index, :, : sequence.query.size(1)] if is_by_sequence else log_sums[queries]
-            grad_sums = None if grad_log_sums is None else grad_log_sums[queries]
-            parts = sequence.backward(grad[queries], output[queries], sums, grad_sums, grad_bias is not None)
-            gradients[0][queries], gradients[1][keys], gradients[2][keys] = parts[:3]
-            if grad_bias is not None:
-                grad_bias[index] = parts[3]
-        return gradients
 
 
 def _heads_first(tensor: Tensor) -> Tensor:
@@ -161,7 +74,7 @@ def flash_forward(
     if return_debug_mask:
         raise NotImplementedError("ptxrun: return_debug_mask of aten::_flash_attention_forward is not implemented")
     batch = Batch(
-        *map(_heads_first, (query, key, value)),
+        [_heads_first(each) for each in (query, key, value)],
         scale,
         _flash_window(is_causal, window_size_left, window_size_right),
         dropout_p,
@@ -210,7 +123,13 @@ def flash_backward(
     window = _flash_window(is_causal, window_size_left, window_size_right)
     state = tuple(random_state.tolist()) if dropout_p else (0, 0)
     batch = Batch(
-        *map(_heads_first, (query, key, value)), scale, window, dropout_p, state, _given(query_starts), key_starts
+        [_heads_first(each) for each in (query, key, value)],
+        scale,
+        window,
+        dropout_p,
+        state,
+        _given(query_starts),
+        key_starts,
     )
     shape = batch.query.shape[:3]
     grad_log_sums = None if grad_logsumexp is None else grad_logsumexp.reshape(shape)
@@ -245,8 +164,8 @@ def efficient_forward(
     window_size: int | None = None,
 ) -> tuple[Any, ...]:
     window = _efficient_window(mask_type, window_size)
-    operands = map(_heads_first, (query, key, value))
-    batch = Batch(*operands, scale, window, dropout_p, generator.origin, query_starts, key_starts, seqlen_k, bias)
+    operands = [_heads_first(each) for each in (query, key, value)]
+    batch = Batch(operands, scale, window, dropout_p, generator.origin, query_starts, key_starts, seqlen_k, bias)
     if query_starts is None or longest_query is None:
         longest_query, longest_key = query.size(1), key.size(1)
     output = query.new_empty(*query.shape[:3], value.size(3))
@@ -285,7 +204,14 @@ def efficient_backward(
         return None, None, None, None
     window, state = _efficient_window(mask_type, window_size), _state_in(dropout_p, seed, offset)
     batch = Batch(
-        *map(_heads_first, (query, key, value)), scale, window, dropout_p, state, query_starts, key_starts, bias=bias
+        [_heads_first(each) for each in (query, key, value)],
+        scale,
+        window,
+        dropout_p,
+        state,
+        query_starts,
+        key_starts,
+        bias=bias,
     )
     grad_bias = None
     if bias_requires_grad and bias is not None:
@@ -302,7 +228,7 @@ def fill_dropout_mask(mask: Tensor, dropout_p: float, seed: int, offset: int) ->
     """With the numbers that attention compares with `dropout_p`."""
     stream = stream_at(seed, offset)
     for sequence in mask:
-        sequence.copy_(_uniform(sequence.shape, stream))
+        sequence.copy_(uniform(sequence.shape, stream))
     return mask
 
 
@@ -333,7 +259,7 @@ def cudnn_forward(
 ) -> tuple[Any, ...]:
     operands = [_cudnn_layout(query), *map(_cudnn_layout if block_table is None else _heads_first, (key, value))]
     window, starts = Window(after=0 if is_causal else None), (query_starts, key_starts if block_table is None else None)
-    batch = Batch(*operands, scale, window, dropout_p, generator.origin, *starts, seqused_k, bias, pages=block_table)
+    batch = Batch(operands, scale, window, dropout_p, generator.origin, *starts, seqused_k, bias, pages=block_table)
     # The output's dimensions lie in memory in the order of the query's.
     order = sorted(range(query.dim()), key=lambda dim: -query.stride(dim) or -math.inf)
     output = torch.empty_permuted((*query.shape[:-1], value.size(-1)), order, dtype=query.dtype, device=CPU)
@@ -351,9 +277,10 @@ def cudnn_forward(
 
 
 @computes("_cudnn_attention_forward_no_dropout_inplace", is_random=True)
-def cudnn_forward_into(out: Tensor, query: Tensor, key: Tensor, value: Tensor, *rest: Any, **kwargs: Any) -> Tensor:
-    lengths, is_causal = rest[:4], rest[4:]
-    output, log_sums, *_ = cudnn_forward(query, key, value, None, *lengths, True, 0, *is_causal, **kwargs)
+def cudnn_forward_into(out: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    operands, lengths, is_causal = args[:3], args[3:7], args[7:]
+    with_no_bias_or_dropout: list[Any] = [*operands, None, *lengths, True, 0, *is_causal]
+    output, log_sums, *_ = cudnn_forward(*with_no_bias_or_dropout, **kwargs)
     out.copy_(output)
     return log_sums
 
@@ -379,7 +306,7 @@ def cudnn_backward(
     scale: float | None = None,
 ) -> tuple[Tensor, ...]:
     window, state = Window(after=0 if is_causal else None), _state_in(dropout_p, seed, offset)
-    operands = map(_cudnn_layout, (query, key, value))
-    batch = Batch(*operands, scale, window, dropout_p, state, _given(query_starts), key_starts, bias=_given(bias))
+    operands = [_cudnn_layout(each) for each in (query, key, value)]
+    batch = Batch(operands, scale, window, dropout_p, state, _given(query_starts), key_starts, bias=_given(bias))
     gradients = batch.backward(_cudnn_layout(grad), _cudnn_layout(output), log_sums.reshape(batch.query.shape[:3]))
     return tuple(each if query.dim() == 4 else _heads_back(each, query) for each in gradients)

@@ -15,7 +15,7 @@ _MOST_SCORES = 1 << 25
 
 @dataclasses.dataclass(frozen=True)
 class Window:
-    """How far before and after its own place a query sees. Null is no limit, so a causal one has 0 after."""
+    """How far before and after its own place a query sees. None is no limit, so a causal one has 0 after."""
 
     before: int | None = None
     after: int | None = None
