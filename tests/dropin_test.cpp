@@ -90,6 +90,32 @@ TEST_F(Dropin, NamesACallThatIsNotImplemented) {
   EXPECT_EQ(::testing::internal::GetCapturedStderr(), "ptxrun: cuDestroyExternalMemory is not implemented\n");
 }
 
+TEST_F(Dropin, LogsWhatItExplains) {
+  std::string heard;
+  const auto listen = [](void* text, CUlogLevel, char* message, size_t size) {
+    static_cast<std::string*>(text)->append(message, size);
+  };
+  CUlogsCallbackHandle listener = nullptr;
+  CUlogIterator place = 0;
+  ASSERT_EQ(cuLogsRegisterCallback(listen, &heard, &listener), CUDA_SUCCESS);
+  ASSERT_EQ(cuLogsCurrent(&place, 0), CUDA_SUCCESS);
+  cuDestroyExternalMemory(nullptr);
+  ASSERT_EQ(cuLogsUnregisterCallback(listener), CUDA_SUCCESS);
+  cuDestroyExternalSemaphore(nullptr);
+  EXPECT_EQ(heard, "cuDestroyExternalMemory is not implemented");
+
+  const auto dump = [](CUlogIterator& from, size_t size) {
+    std::string text(size, '?');
+    cuLogsDumpToMemory(&from, text.data(), &size, 0);
+    return text.substr(0, size);
+  };
+  const std::string newest = "cuDestroyExternalSemaphore is not implemented\n";
+  CUlogIterator again = place;
+  EXPECT_EQ(dump(place, 200), heard + "\n" + newest);
+  EXPECT_EQ(dump(place, 200), "");
+  EXPECT_EQ(dump(again, 85), "(earlier messages are left out)\n" + newest);
+}
+
 TEST_F(Dropin, RefusesBadRequests) {
   std::array<char, 200> log{};
   std::array keys = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};

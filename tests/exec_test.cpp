@@ -34,6 +34,10 @@ TEST_P(Exec, PassesSignalsToTheProgram) {
   EXPECT_EQ(finished.status, 7);
 }
 
+TEST_P(Exec, KeepsTheUsersPythonPathInFront) {
+  EXPECT_THAT(run("PYTHONPATH=src " + exec() + "printenv PYTHONPATH").out, ::testing::MatchesRegex("src:.*/python\n"));
+}
+
 TEST_P(Exec, NamesAProgramThatCannotStart) {
   write("notes", "");
   for (const std::string program : {"no-such-program", "./missing", "./notes"}) {

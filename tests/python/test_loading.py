@@ -90,6 +90,10 @@ def test_listing_and_names():
         pickle.dumps(module)
 
 
+def test_a_name_needs_no_abi_tags():
+    assert ptxrun.load(f"{HEADER}.entry _ZN4main3addB2v1Ei() {{ ret; }}")["add"].name == "_ZN4main3addB2v1Ei"
+
+
 SHAPES = ptxrun.load(
     HEADER
     + ".entry shapes(.param .u64 out) { .reg .b64 a; .reg .b32 v; ld.param.u64 a, [out];"
