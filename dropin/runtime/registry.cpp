@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cstdio>
 #include <list>
 #include <map>
 #include <memory>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "dropin/runtime/call.h"
+#include "support/demangle.h"
 
 namespace ptxrun::runtime {
 namespace {
@@ -93,12 +95,19 @@ void check_found(CUresult result, cudaError_t if_missing) {
   check(result);
 }
 
+/// The driver says what is wrong with a fatbin, and only we know what it was wanted for.
+CUlibrary library_with(const Symbol& kernel) try { return kernel.binary->library(); } catch (const Failure& failure) {
+  if (failure.error == cudaErrorNoKernelImageForDevice)
+    std::fprintf(stderr, "ptxrun: so this kernel cannot run: %s\n", demangle(kernel.name).c_str());
+  throw;
+}
+
 std::optional<CUkernel> registered_kernel(const void* entry) {
   const LockedRegistry registry;
   Symbol* symbol = find_symbol(registry->kernels, entry);
   if (symbol == nullptr) return std::nullopt;
   if (symbol->kernel == nullptr)
-    check_found(cuLibraryGetKernel(&symbol->kernel, symbol->binary->library(), symbol->name),
+    check_found(cuLibraryGetKernel(&symbol->kernel, library_with(*symbol), symbol->name),
                 cudaErrorInvalidDeviceFunction);
   return symbol->kernel;
 }

@@ -1,5 +1,6 @@
 """Built-in operators on the device, against the same on the CPU."""
 
+import re
 import threading
 
 import pytest
@@ -66,8 +67,6 @@ def test_refuses_what_a_gpu_refuses():
 def test_an_operator_that_cannot_work_names_itself():
     with pytest.raises(NotImplementedError, match="aten::_convert_weight_to_int4pack"):
         torch._convert_weight_to_int4pack(torch.zeros(8, 64, dtype=torch.uint8, device="cuda"), 2)
-    with pytest.raises(NotImplementedError, match="aten::quantize_per_tensor"):
-        torch.quantize_per_tensor(torch.ones(2, device="cuda"), 1.0, 0, torch.qint8)
 
 
 def test_random_numbers_follow_the_devices_generator():
@@ -296,3 +295,27 @@ def test_the_profiler_sees_operators():
     with torch.profiler.profile() as profiler:
         torch.ones(2, device="cuda").exp()
     assert "aten::exp" in {each.name for each in profiler.events()}
+
+
+@pytest.mark.filterwarnings("ignore:.*quantize")
+def test_quantized_tensors():
+    x, steps = torch.tensor([[-1.0, 2.2], [3.1, 0.4]], device="cuda"), torch.tensor([0.5, 1], device="cuda")
+    whole = torch.quantize_per_tensor(x, 0.5, 3, torch.qint8)
+    assert whole.int_repr().tolist() == [[1, 7], [9, 4]]
+    assert whole.relu().dequantize().tolist() == whole.cpu().cuda().relu_().cpu().dequantize().tolist() == [[0, 2], [3, 0.5]]
+    by_row = torch.quantize_per_channel(x, steps, steps.long(), 0, torch.qint8)
+    assert by_row.dequantize().tolist() == [[-1, 2], [3, 0]]
+
+
+def test_a_library_falls_back_on_the_composite_copy():
+    keys = torch._C.DispatchKeySet(torch._C.DispatchKey.CompositeExplicitAutograd)
+    target, source = torch.zeros(2, device="cuda"), torch.ones(2, device="cuda", dtype=torch.long)
+    assert torch.ops.aten.copy_.default.redispatch(keys, target, source).tolist() == [1, 1]
+
+
+@pytest.mark.only_on_ptxrun
+def test_a_kernel_of_pytorchs_that_is_reached_all_the_same_is_named(capfd):
+    target, source = torch.zeros(2, device="cuda"), torch.ones(2, device="cuda", dtype=torch.long)
+    with pytest.raises(RuntimeError, match="no kernel image"):
+        torch.ops.aten.copy_.default._op_dk(torch._C.DispatchKey.CompositeExplicitAutograd, target, source)
+    assert re.search("this kernel cannot run: .*copy_kernel", capfd.readouterr().err)

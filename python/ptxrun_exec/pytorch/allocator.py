@@ -97,13 +97,13 @@ def _share_from_pool() -> None:
     torch.UntypedStorage._share_cuda_ = share_cuda
 
 
-class _OutOfMemory(torch.AcceleratorError, torch.OutOfMemoryError):
+class OutOfMemoryError(torch.AcceleratorError, torch.OutOfMemoryError):
     """Without its cache, the allocator raises the first. Suites catch the second, to skip what does not fit."""
 
 
 def _new_error(kind: type[torch.AcceleratorError], *args: Any) -> BaseException:
     is_out_of_memory = bool(args) and str(args[0]).startswith("CUDA error: out of memory")
-    return RuntimeError.__new__(_OutOfMemory if is_out_of_memory else kind, *args)
+    return RuntimeError.__new__(OutOfMemoryError if is_out_of_memory else kind, *args)
 
 
 def install() -> None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ptxrun_exec import driver
-from ptxrun_exec.pytorch import device, memory, randomness
+from ptxrun_exec.pytorch import device, layouts, memory, randomness
 from ptxrun_exec.pytorch.host_operator import Crossing, HostOperator, stand_in_for
 from ptxrun_exec.pytorch.schemas import Arguments, Keywords, Schema, map_tensors, overload_named, tensors_in
 
@@ -19,8 +19,8 @@ _errors: list[BaseException] = []
 
 def _why_uncapturable(schema: Schema, args: Arguments, kwargs: Keywords) -> str | None:
     tensors = list(tensors_in(args, kwargs))
-    if any(each.layout is not torch.strided or each.is_nested for each in tensors):
-        return "ptxrun does not implement that for sparse or nested tensors"
+    if not all(map(layouts.is_plain, tensors)):
+        return "ptxrun does not implement that for sparse, nested or quantized tensors"
     if any(
         not each.is_cuda and not each.is_pinned() and (each.dim() or schema.name in ("copy_", "_to_copy"))
         for each in tensors

@@ -1,6 +1,7 @@
 """Which of PyTorch's operators are computed on the host, and their entries in its dispatcher."""
 
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,6 +12,7 @@ from torch._C import DispatchKey
 from ptxrun_exec import driver, notices
 from ptxrun_exec.pytorch import cuda_kernels, device, direct, graphs, memory, precision
 from ptxrun_exec.pytorch.host_operator import HostOperator
+from ptxrun_exec.pytorch.layouts import is_plain
 from ptxrun_exec.pytorch.schemas import Schema, overload_named, tensors_in
 
 _has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
@@ -23,6 +25,7 @@ _HOST_KEYS = {
     "SparseCUDA": "SparseCPU",
     "SparseCsrCUDA": "SparseCsrCPU",
     "NestedTensorCUDA": "NestedTensorCPU",
+    "QuantizedCUDA": "QuantizedCPU",
 }
 _COMPOSITE_KEYS = ("CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional", "CompositeImplicitAutograd")
 
@@ -51,8 +54,7 @@ _NESTED = frozenset(
     _native_multi_head_attention _transformer_encoder_layer_fwd
     """.split()
 )
-# A result with a quantizer cannot be moved to the device.
-_MAKE_QUANTIZED = ("quantize_per_", "_make_per_")
+_LEFT_ALONE_IF_QUANTIZED = re.compile(r"q_|qscheme|_?empty|(un)?squeeze")
 # These have no entry for CUDA, and reach its kernels past the dispatcher.
 _COMPOSITES = ("copy_", "convolution", "_convolution")
 _PRODUCTS = frozenset("mm bmm addmm baddbmm addbmm convolution _convolution convolution_backward".split())
@@ -77,8 +79,7 @@ def _unavailable(name: str) -> Callable[..., Any]:
 def host_operator(name: str, key: str) -> HostOperator:
     schema = Schema(name, is_random=name in cuda_kernels.RANDOM)
     has_host_kernel = any(_has_kernel(f"aten::{name}", each) for each in (_HOST_KEYS[key], *_COMPOSITE_KEYS))
-    is_available = has_host_kernel and not name.startswith(_MAKE_QUANTIZED)
-    compute = schema.overload._op if is_available else _unavailable(name)
+    compute = schema.overload._op if has_host_kernel else _unavailable(name)
     if key == "CUDA":
         compute = cuda_kernels.KERNELS.get(name, compute)
         if (family := schema.name.removesuffix("_")) in cuda_kernels.ROUNDED_ONCE:
@@ -169,6 +170,8 @@ def _is_replaced(name: str, key: str) -> bool:
     base = name.partition(".")[0]
     if key == "NestedTensorCUDA":
         return base in _NESTED
+    if key == "QuantizedCUDA":
+        return base not in _LEFT_ALONE and not _LEFT_ALONE_IF_QUANTIZED.match(base)
     return base not in _LEFT_ALONE and (key == "CUDA" or base not in _LEFT_ALONE_IF_SPARSE)
 
 
@@ -179,12 +182,30 @@ def _entries() -> Iterator[tuple[str, str, Callable[..., Any]]]:
             if namespace == "aten" and _is_replaced(name, key):
                 yield name, key, _for_each(name) if name.startswith("_foreach_") else _kernel(name, key)
     yield from ((name, "CUDA", _kernel(name, "CUDA")) for name in _COMPOSITES)
+    yield "copy_", "QuantizedCUDA", _kernel("copy_", "QuantizedCUDA")
     yield from ((name, "CUDA", _shortcut(name)) for name in _SHORTCUTS)
     for name in cuda_kernels.recurrent.LAYERS:
         yield from ((name, key, _without_cudnn(name)) for key in ("AutogradCUDA", "CUDA"))
 
 
+def _catch_redispatch(name: str) -> None:
+    """A library that replaces a composite falls back on the original by redispatching to it, past our entry."""
+    overload, kernel = overload_named(name), _kernel(name, "CUDA")
+    redispatch = overload.redispatch
+
+    def either(keys: Any, *args: Any, **kwargs: Any) -> Any:
+        tensors = list(tensors_in(args))
+        is_to_composite = keys.highestPriorityTypeId() == DispatchKey.Undefined
+        if is_to_composite and any(each.is_cuda for each in tensors) and all(map(is_plain, tensors)):
+            return kernel(*args, **kwargs)
+        return redispatch(keys, *args, **kwargs)
+
+    overload.redispatch = either
+
+
 def install() -> None:
+    for name in _COMPOSITES:
+        _catch_redispatch(name)
     frames = torch._C._dynamo.eval_frame
     never_compiled = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
     with warnings.catch_warnings():

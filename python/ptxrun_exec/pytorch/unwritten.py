@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ptxrun_exec import driver
-from ptxrun_exec.pytorch.layouts import parts_of
+from ptxrun_exec.pytorch.layouts import is_plain, parts_of
 from ptxrun_exec.pytorch.memory import CPU, extent_of, host_view
 from ptxrun_exec.pytorch.schemas import Arguments, Keywords, Schema, tensors_in
 
@@ -35,7 +35,7 @@ def _byte_flags(tensor: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _has_memory(tensor: Tensor) -> bool:
-    return tensor.is_cuda and tensor.layout is torch.strided and not tensor.is_nested and tensor.data_ptr() != 0
+    return tensor.is_cuda and is_plain(tensor) and tensor.data_ptr() != 0
 
 
 def _spans_unwritten(tensor: Tensor) -> bool:
@@ -85,7 +85,7 @@ def _moved_flags(schema: Schema, args: Arguments, kwargs: Keywords) -> Tensor:
 def _result_flags(schema: Schema, args: Arguments, kwargs: Keywords) -> Tensor | None:
     """None unless some of the result is known to be unwritten."""
     tensors = list(tensors_in(args, kwargs))
-    if not any(map(_spans_unwritten, tensors)) or any(len(parts_of(each)) > 1 or each.is_nested for each in tensors):
+    if not any(map(_spans_unwritten, tensors)) or not all(map(is_plain, tensors)):
         return None
     if schema.name == "copy_" and not isinstance(args[1], Tensor):
         return None

@@ -34,6 +34,15 @@ def sum_of_numbers(tensor: Tensor, *options: Any, dtype: torch.dtype | None = No
     return torch.nansum(tensor, *options, dtype=dtype)
 
 
+@computes("median.dim", out="median.dim_values")
+def median(tensor: Tensor, *options: Any) -> Any:
+    if tensor.numel():
+        return torch.median(tensor, *options)
+    # With nothing to compare, a GPU does not look at the type.
+    values, indices = torch.median(tensor.new_empty(tensor.shape, dtype=torch.float32), *options)
+    return values.to(tensor.dtype), indices
+
+
 def _add_scatter(name: str) -> None:
     @computes(name)
     def scatter(target: Tensor, dim: int, index: Tensor, source: Any) -> Any:
