@@ -59,10 +59,13 @@ std::optional<std::string> describe_waits() {
   return error || shares_writable_memory() ? std::nullopt : std::optional(waits);
 }
 
+/// glibc has no gettid before 2.30.
+pid_t calling_thread() { return static_cast<pid_t>(syscall(SYS_gettid)); }
+
 }  // namespace
 
-DeviceWait::DeviceWait() { the<DeviceWaits>().numbers[gettid()] = ++the<DeviceWaits>().count; }
-DeviceWait::~DeviceWait() { the<DeviceWaits>().numbers.erase(gettid()); }
+DeviceWait::DeviceWait() { the<DeviceWaits>().numbers[calling_thread()] = ++the<DeviceWaits>().count; }
+DeviceWait::~DeviceWait() { the<DeviceWaits>().numbers.erase(calling_thread()); }
 
 bool IdlenessWatch::has_all_stopped() {
   constexpr auto kPeriod = std::chrono::milliseconds(250);

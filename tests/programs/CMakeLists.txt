@@ -24,14 +24,14 @@ endfunction()
 function(nvcc_link file)
   set(objects ${ARGN})
   list(FILTER objects INCLUDE REGEX "\\.o$")
-  add_custom_command(OUTPUT ${file} DEPENDS ${objects} VERBATIM COMMAND ${nvcc} ${sanitizer_runtimes} ${ARGN} -o ${file})
+  add_custom_command(OUTPUT ${file} DEPENDS ${objects} VERBATIM COMMAND ${nvcc} ${sanitizer_runtimes} ${ARGN} -ldl -lpthread -o ${file})
   set(programs ${programs} ${file} PARENT_SCOPE)
 endfunction()
 
 # nvcc_program(NAME SOURCE FLAG...). It may call the driver too.
 macro(nvcc_program name source)
   nvcc_compile(${name}.o ${source} ${ARGN})
-  nvcc_link(${name} ${name}.o --no-device-link -cudart shared -Xlinker=--as-needed -lcuda -ldl)
+  nvcc_link(${name} ${name}.o --no-device-link -cudart shared -Xlinker=--as-needed -lcuda)
 endmacro()
 
 # program_test(NAME COMMAND... [PRINTS PATTERN]): passes if the command succeeds, or else if it prints that.

@@ -20,7 +20,7 @@ set_target_properties(api_survey PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZ
 set_source_files_properties(survey.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Unoptimized, so that variables survive the jump out of a call that crashes.
 target_compile_options(api_survey PRIVATE -O0 -U_FORTIFY_SOURCE -Wall -Wextra -Wshadow -Wno-deprecated-declarations)
-target_link_libraries(api_survey PRIVATE cuda_headers ${CUDA_DEVICE_RUNTIME} ${CUDA_RUNTIME} cuda)
+target_link_libraries(api_survey PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS} ${CUDA_DEVICE_RUNTIME} ${CUDA_RUNTIME} cuda)
 # Conda's compiler adds a path to NVIDIA's runtime. As a RUNPATH, it yields to the libraries of `ptxrun exec`.
 target_link_options(api_survey PRIVATE LINKER:--enable-new-dtags)
 
