@@ -84,7 +84,7 @@ def link(inputs: list[bytes]) -> bytes:
 
 
 def filtered(values: np.ndarray) -> np.ndarray:
-    return sum(tap * np.roll(values, -i) for i, tap in enumerate(TAPS))
+    return np.asarray(sum(tap * np.roll(values, -i) for i, tap in enumerate(TAPS)))
 
 
 class CudaBindings(unittest.TestCase):

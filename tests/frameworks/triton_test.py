@@ -24,9 +24,8 @@ class Managed:
     def __init__(self, values: np.ndarray) -> None:
         self.address = ctypes.c_void_p()
         assert DRIVER.cuMemAllocManaged(ctypes.byref(self.address), ctypes.c_size_t(values.nbytes), ATTACH_GLOBAL) == 0
-        self.values = np.ndarray(
-            values.shape, values.dtype, (ctypes.c_char * values.nbytes).from_address(self.data_ptr())
-        )
+        memory = memoryview((ctypes.c_char * values.nbytes).from_address(self.data_ptr()))
+        self.values = np.frombuffer(memory, values.dtype).reshape(values.shape)
         self.values[:] = values
         self.dtype = getattr(tl, values.dtype.name)
 
