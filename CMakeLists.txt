@@ -30,9 +30,15 @@ endif()
 
 add_library(ptxrun_options INTERFACE)
 target_include_directories(ptxrun_options INTERFACE ${PROJECT_SOURCE_DIR})
-# A contracted multiply and add would change result bits.
-target_compile_options(ptxrun_options INTERFACE -ffp-contract=off -Wall -Wextra -Wshadow
+# A contracted multiply and add would change result bits. On Arm, char is unsigned unless this says otherwise.
+target_compile_options(ptxrun_options INTERFACE -ffp-contract=off -fsigned-char -Wall -Wextra -Wshadow
                        $<$<BOOL:${PTXRUN_WARNINGS_AS_ERRORS}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # It sees an overlap in some additions of a literal and a std::string, which ones depending on the target.
+  target_compile_options(ptxrun_options INTERFACE -Wno-restrict)
+endif()
+# Before glibc 2.34, these are libraries of their own.
+target_link_libraries(ptxrun_options INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 if(PTXRUN_STATIC_RUNTIME)
   target_link_libraries(ptxrun_options INTERFACE static_fmt -static-libstdc++ -static-libgcc)
 else()
@@ -67,6 +73,7 @@ add_subdirectory(dropin)
 add_subdirectory(library)
 add_subdirectory(cli)
 include(cmake/Install.cmake)
+include(cmake/Wheel.cmake)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -19,8 +19,8 @@ constexpr std::string_view kMemberSuffix = ".npy";
 /// It is loaded on first use, because it and its own dependencies would slow every start.
 void* libzip() {
   static void* const kHandle = [] {
-    // Debian 12 numbers it differently from everyone else.
-    for (const char* name : {"libzip.so.5", "libzip.so.4"}) {
+    // A wheel carries its own. Debian 12 numbers it differently from everyone else.
+    for (const char* name : {"$ORIGIN/../lib/carried/libzip.so", "libzip.so.5", "libzip.so.4"}) {
       if (void* const handle = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return handle;
     }
     throw CannotRunHere(".npz files need libzip, which is not installed; .npy files do not");

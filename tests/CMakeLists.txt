@@ -4,6 +4,10 @@ find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
 
 add_subdirectory(forms)
 add_subdirectory(parsers)
+if(CMAKE_CROSSCOMPILING)
+  add_subdirectory(emulated)
+  return()
+endif()
 add_subdirectory(programs)
 add_executable(record_forms record_forms.cpp)
 target_link_libraries(record_forms PRIVATE ptxrun_form_cases ptxrun_gpu)
@@ -25,7 +29,7 @@ file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 add_executable(ptxrun_tests ${tests} support/named_forms.cpp support/shell.cpp)
 target_include_directories(ptxrun_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
 target_link_libraries(ptxrun_tests PRIVATE ptxrun_capture ptxrun_form_cases ptxrun_fuzz ptxrun_inspect ptxrun_library cuda cuda_headers nlohmann_json::nlohmann_json
-                      ${MPFR_LIBRARY} Eigen3::Eigen GTest::gmock GTest::gtest_main)
+                      ${MPFR_LIBRARY} util Eigen3::Eigen GTest::gmock GTest::gtest_main)
 target_compile_definitions(ptxrun_tests PRIVATE
   PTXRUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PTXRUN_BIN_DIR="$<TARGET_FILE_DIR:ptxrun>"
   PTXRUN_DROPIN="$<TARGET_FILE:cuda>" PTXRUN_FAULTY_DRIVER="$<TARGET_FILE:faulty_driver>"
@@ -54,4 +58,9 @@ if(Python3_FOUND)
   add_test(NAME Editor COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/editor_test.py $<TARGET_FILE:ptxrun>)
   set_tests_properties(Editor PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
   add_subdirectory(frameworks)
+endif()
+
+set(PTXRUN_WHEEL "" CACHE FILEPATH "The wheel to test, which `./dev test` builds")
+if(PTXRUN_WHEEL)
+  add_test(NAME Wheel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/wheel_test.sh ${PTXRUN_WHEEL} ${Python3_EXECUTABLE} ${PTXRUN_STATIC_RUNTIME})
 endif()

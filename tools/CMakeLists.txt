@@ -1,5 +1,5 @@
 add_executable(fit_interpolator fit_interpolator.cpp table_fit.cpp)
 target_link_libraries(fit_interpolator PRIVATE ptxrun_gpu Eigen3::Eigen)
-if(BUILD_TESTING)
+if(TARGET ptxrun_tests)
   add_dependencies(ptxrun_tests fit_interpolator)
 endif()
