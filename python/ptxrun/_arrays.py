@@ -28,7 +28,7 @@ def strided(array: object) -> Strided:
 class _TensorMemory:
     """Shows NumPy a tensor's elements as bytes, which works for every dtype and with autograd."""
 
-    def __init__(self, tensor: Any) -> None:  # noqa: ANN401
+    def __init__(self, tensor: Any) -> None:
         if not tensor.is_cpu:
             raise TypeError(f"the tensor is on '{tensor.device}', and must be on the CPU")
         if tensor.layout is not sys.modules["torch"].strided or tensor.is_nested:

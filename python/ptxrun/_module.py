@@ -65,7 +65,7 @@ class Module:
     def __repr__(self) -> str:
         return f"<ptxrun.Module with kernels {list(self.kernels)} and functions {list(self.functions)}>"
 
-    def call(self, name: str, *arguments: object, returns: DTypeLike | Sequence[DTypeLike] | None = None) -> Any:  # noqa: ANN401
+    def call(self, name: str, *arguments: object, returns: DTypeLike | Sequence[DTypeLike] | None = None) -> Any:
         """Runs a `.func` in one thread. Returns None, its result, or a tuple of its results."""
         return self.functions[name](*arguments, returns=returns)
 

@@ -22,7 +22,7 @@ Extent = SupportsIndex | Sequence[SupportsIndex]
 _ONE_THREAD = SHAPE.pack(1, 1, 1, 1, 1, 1, 0, 0, 0, 0, False)
 
 
-def whole_number(value: Any, name: str, least: int, bits: int = 32) -> int:  # noqa: ANN401
+def whole_number(value: Any, name: str, least: int, bits: int = 32) -> int:
     try:
         number = operator.index(value)
     except TypeError:
@@ -149,7 +149,7 @@ class Function(_Routine):
         super().__init__(handle, described)
         self.results: tuple[Parameter, ...] = parameters_of(described["results"])
 
-    def __call__(self, *arguments: object, returns: DTypeLike | Sequence[DTypeLike] | None = None) -> Any:  # noqa: ANN401
+    def __call__(self, *arguments: object, returns: DTypeLike | Sequence[DTypeLike] | None = None) -> Any:
         """Returns None, the result, or a tuple of results. `returns` is a dtype for each, if PTX does not tell it."""
         converted = self._convert(arguments)
         dtypes = self._result_dtypes(returns)
@@ -160,7 +160,7 @@ class Function(_Routine):
         values = tuple(map(_result_from, buffers, self.results, dtypes))
         return values if len(values) > 1 else values[0] if values else None
 
-    def _result_dtypes(self, returns: Any) -> "list[np.dtype[Any] | None]":  # noqa: ANN401
+    def _result_dtypes(self, returns: Any) -> "list[np.dtype[Any] | None]":
         if returns is None:
             return [None] * len(self.results)
         is_several = len(self.results) > 1 and isinstance(returns, tuple | list)

@@ -58,7 +58,7 @@ SHARED_BYTES = (THREADS + 2) * VALUES.itemsize
 TAPS = np.array([2, -3, 5], np.int32)
 
 
-def ok(answer: tuple[Any, ...]) -> Any:  # noqa: ANN401
+def ok(answer: tuple[Any, ...]) -> Any:
     """The first result of a call that must succeed."""
     status, *results = answer
     assert status == 0, status

@@ -302,7 +302,11 @@ def test_quantized_tensors():
     x, steps = torch.tensor([[-1.0, 2.2], [3.1, 0.4]], device="cuda"), torch.tensor([0.5, 1], device="cuda")
     whole = torch.quantize_per_tensor(x, 0.5, 3, torch.qint8)
     assert whole.int_repr().tolist() == [[1, 7], [9, 4]]
-    assert whole.relu().dequantize().tolist() == whole.cpu().cuda().relu_().cpu().dequantize().tolist() == [[0, 2], [3, 0.5]]
+    assert (
+        whole.relu().dequantize().tolist()
+        == whole.cpu().cuda().relu_().cpu().dequantize().tolist()
+        == [[0, 2], [3, 0.5]]
+    )
     by_row = torch.quantize_per_channel(x, steps, steps.long(), 0, torch.qint8)
     assert by_row.dequantize().tolist() == [[-1, 2], [3, 0]]
 
