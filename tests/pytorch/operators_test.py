@@ -280,6 +280,8 @@ def test_types_that_only_a_gpu_takes():
     counts = torch.histc(experts, bins=4, min=0, max=3)
     assert (counts.dtype, counts.tolist()) == (torch.int64, [1, 0, 2, 1])
     assert (experts.view(2, 2) > 0).trace().item() == 1
+    assert (experts > 0).median().item() is True
+    assert experts.new_empty(3, 0, dtype=torch.bool).median(0).values.dtype is torch.bool
     spectrum = torch.fft.rfft(experts.half())
     assert (spectrum.dtype, spectrum.cfloat().tolist()) == (torch.complex32, [7, -2 + 1j, -3])
 

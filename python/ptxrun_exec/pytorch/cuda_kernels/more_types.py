@@ -34,6 +34,11 @@ def sum_of_numbers(tensor: Tensor, *options: Any, dtype: torch.dtype | None = No
     return torch.nansum(tensor, *options, dtype=dtype)
 
 
+@computes("median")
+def median_of_all(tensor: Tensor) -> Tensor:
+    return torch.median(tensor.view(torch.uint8)).bool() if tensor.dtype is torch.bool else torch.median(tensor)
+
+
 @computes("median.dim", out="median.dim_values")
 def median(tensor: Tensor, *options: Any) -> Any:
     if tensor.numel():
