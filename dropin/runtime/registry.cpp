@@ -96,7 +96,10 @@ void check_found(CUresult result, cudaError_t if_missing) {
 }
 
 /// The driver says what is wrong with a fatbin, and only we know what it was wanted for.
-CUlibrary library_with(const Symbol& kernel) try { return kernel.binary->library(); } catch (const Failure& failure) {
+void load_kernel(Symbol& kernel) try {
+  check_found(cuLibraryGetKernel(&kernel.kernel, kernel.binary->library(), kernel.name),
+              cudaErrorInvalidDeviceFunction);
+} catch (const Failure& failure) {
   if (failure.error == cudaErrorNoKernelImageForDevice)
     std::fprintf(stderr, "ptxrun: so this kernel cannot run: %s\n", demangle(kernel.name).c_str());
   throw;
@@ -106,9 +109,7 @@ std::optional<CUkernel> registered_kernel(const void* entry) {
   const LockedRegistry registry;
   Symbol* symbol = find_symbol(registry->kernels, entry);
   if (symbol == nullptr) return std::nullopt;
-  if (symbol->kernel == nullptr)
-    check_found(cuLibraryGetKernel(&symbol->kernel, library_with(*symbol), symbol->name),
-                cudaErrorInvalidDeviceFunction);
+  if (symbol->kernel == nullptr) load_kernel(*symbol);
   return symbol->kernel;
 }
 

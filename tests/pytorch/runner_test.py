@@ -3,6 +3,7 @@
 import xml.etree.ElementTree as ElementTree
 
 import pytest
+import torch
 
 pytestmark = pytest.mark.only_on_ptxrun
 
@@ -136,6 +137,7 @@ def test_is_inert_outside_exec(python):
         import sys, torch
         def test():
             assert "ptxrun_exec.driver" not in sys.modules
-            assert "ptxrun" not in torch._C._dispatch_dump("aten::add.Tensor")
+            assert "CUDA (inactive)" not in torch._C._dispatch_dump("aten::add.Tensor")
     """
     assert python(script, "-m", "pytest", name="test_user.py", LD_AUDIT="", LD_LIBRARY_PATH="").returncode == 0
+    assert "CUDA (inactive)" in torch._C._dispatch_dump("aten::add.Tensor")

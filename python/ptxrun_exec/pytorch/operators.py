@@ -146,8 +146,10 @@ def _for_each(name: str) -> Callable[..., Any]:
     kernel, composite = _kernel(name, "CUDA"), _composite(name, DispatchKey.CompositeExplicitAutograd)
 
     def either(*args: Any, **kwargs: Any) -> Any:
-        is_mixed = any(not each.is_cuda for each in tensors_in([each for each in args if isinstance(each, list)]))
-        return (composite if is_mixed else kernel)(*args, **kwargs)
+        tensors = tensors_in([each for each in args if isinstance(each, list)])
+        # One by one, each stays on its device and is rounded as on a GPU.
+        is_one_by_one = any(not each.is_cuda or each.dtype in precision.WIDER for each in tensors)
+        return (composite if is_one_by_one else kernel)(*args, **kwargs)
 
     return either
 

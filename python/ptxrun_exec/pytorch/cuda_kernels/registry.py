@@ -15,7 +15,7 @@ RANDOM: set[str] = set()
 ROUNDED_ONCE: dict[str, Sequence[str | None] | None] = {}
 
 
-def _stored(result: Tensor, out: Tensor) -> Tensor:
+def stored(result: Tensor, out: Tensor) -> Tensor:
     return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
 
 
@@ -26,7 +26,7 @@ def computes(*overloads: str, out: str = "", is_random: bool = False) -> Callabl
         def store(*args: Any, **kwargs: Any) -> Any:
             outputs = [kwargs.pop(each.name) for each in overload_named(out)._schema.arguments if each.is_out]
             results = kernel(*args, **kwargs)
-            return _stored(results, *outputs) if len(outputs) == 1 else tuple(map(_stored, results, outputs))
+            return stored(results, *outputs) if len(outputs) == 1 else tuple(map(stored, results, outputs))
 
         KERNELS.update(dict.fromkeys(overloads, kernel))
         if out:

@@ -5,8 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ptxrun_exec.pytorch.cuda_kernels.registry import computes, round_once
+from ptxrun_exec.pytorch.cuda_kernels.registry import computes, round_once, stored
+from ptxrun_exec.pytorch.memory import CPU
 from ptxrun_exec.pytorch.precision import WIDER, wide
+
+_REAL_NUMBERS = (bool, int, float)
 
 round_once("digamma polygamma logit logit_backward rsqrt special_entr special_i0e special_xlog1py xlogy")
 round_once("glu_backward log_sigmoid_backward nll_loss_forward nll_loss2d_forward prod col2im")
@@ -15,31 +18,51 @@ round_once("grid_sampler_2d grid_sampler_3d _adaptive_avg_pool3d avg_pool2d_back
 round_once("upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d")
 
 
-def _add_sum(name: str) -> None:
+def _add_arithmetic(name: str) -> None:
     """The CPU rounds a scalar operand and `alpha` to half precision first, so that `x + 1e-8` adds nothing in f16."""
-    plain, in_place = getattr(torch, name), getattr(Tensor, f"{name}_")
+    plain = getattr(torch, name)
+    # Its products do keep a scalar on the right.
+    rounds_on_the_right = name != "mul"
 
-    def needs_widening(tensor: Any, other: Any, alpha: float) -> bool:
-        if type(tensor) is not Tensor:
-            return type(other) is Tensor and other.dtype in WIDER and not isinstance(tensor, complex)
-        if tensor.dtype not in WIDER:
+    def needs_widening(left: Any, right: Any, alpha: float = 1) -> bool:
+        if type(left) in _REAL_NUMBERS:
+            return type(right) is Tensor and right.dtype in WIDER
+        if type(left) is not Tensor or left.dtype not in WIDER:
             return False
-        return alpha != 1 and other.dtype is tensor.dtype if type(other) is Tensor else not isinstance(other, complex)
+        if type(right) is Tensor:
+            return alpha != 1 and right.dtype is left.dtype
+        return rounds_on_the_right and type(right) in _REAL_NUMBERS
 
     @computes(f"{name}.Tensor")
-    def compute(tensor: Any, other: Any, *, alpha: float = 1) -> Any:
-        if not needs_widening(tensor, other, alpha):
-            return plain(tensor, other, alpha=alpha)
-        return plain(wide(tensor), other if type(tensor) is Tensor else wide(other), alpha=alpha).to(
-            torch.result_type(tensor, other)
-        )
+    def compute(left: Any, right: Any, **options: Any) -> Any:
+        if not needs_widening(left, right, **options):
+            return plain(left, right, **options)
+        return plain(wide(left), wide(right), **options).to(torch.result_type(left, right))
+
+    @computes(f"{name}.out")
+    def compute_into(left: Any, right: Any, *, out: Tensor, **options: Any) -> Any:
+        if not needs_widening(left, right, **options):
+            return plain(left, right, out=out, **options)
+        return stored(compute(left, right, **options), out)
 
     @computes(f"{name}_.Tensor")
-    def compute_in_place(tensor: Tensor, other: Any, *, alpha: float = 1) -> Any:
-        if not needs_widening(tensor, other, alpha):
-            return in_place(tensor, other, alpha=alpha)
-        return tensor.copy_(in_place(wide(tensor), other, alpha=alpha))
+    def compute_in_place(left: Tensor, right: Any, **options: Any) -> Any:
+        if not needs_widening(left, right, **options):
+            return getattr(left, f"{name}_")(right, **options)
+        return left.copy_(getattr(wide(left), f"{name}_")(right, **options))
 
 
-_add_sum("add")
-_add_sum("sub")
+for _name in ("add", "sub", "mul"):
+    _add_arithmetic(_name)
+
+
+@computes("arange", "arange.start", "arange.start_step")
+def arange(*bounds: float, dtype: torch.dtype | None = None, **options: Any) -> Tensor:
+    if dtype not in WIDER:
+        return torch.arange(*bounds, dtype=dtype, **options)
+    return torch.arange(*bounds, dtype=torch.float32, **options).to(dtype)
+
+
+@computes("arange.start_out")
+def arange_into(*bounds: float, out: Tensor) -> Tensor:
+    return stored(arange(*bounds, dtype=out.dtype, device=CPU), out)
