@@ -22,6 +22,8 @@ def test_too_much_is_out_of_memory():
         torch.empty(1 << 40, device="cuda")
     with pytest.raises(torch.OutOfMemoryError):
         torch.ones(1, device="cuda").expand(1 << 40) + 1
+    with pytest.raises(torch.OutOfMemoryError):
+        torch.ones(1 << 40, device="cuda")
     assert torch.ones(2, device="cuda").sum().item() == 2
 
 

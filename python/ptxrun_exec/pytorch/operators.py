@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -205,6 +206,18 @@ def _catch_redispatch(name: str) -> None:
     overload.redispatch = either
 
 
+def _normalizing(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """Before Python 3.12, running out of memory is in flight as its base class, and pybind11 refuses the mismatch."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return kernel(*args, **kwargs)
+        except torch.OutOfMemoryError as error:
+            raise error
+
+    return call if sys.version_info < (3, 12) else kernel
+
+
 def install() -> None:
     for name in _COMPOSITES:
         _catch_redispatch(name)
@@ -213,6 +226,7 @@ def install() -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Warning only once for all operators")
         for name, key, kernel in _entries():
+            entry = _normalizing(kernel)
             # Otherwise torch.compile would take a call between two of its graphs for more of the user's code.
-            frames.set_code_exec_strategy(kernel.__code__, never_compiled)
-            _library.m.impl(name, key, kernel, False)
+            frames.set_code_exec_strategy(entry.__code__, never_compiled)
+            _library.m.impl(name, key, entry, False)
