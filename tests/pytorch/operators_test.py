@@ -27,6 +27,8 @@ STEPS = {
     "there are no elements": lambda x: x[:0].exp().sum(0),
     "there are lists": lambda x: torch.stack(torch._foreach_add([x, x.clone()], 1)),
     "strides are kept": lambda x: torch.tensor((x.t() + 1).stride(), device=x.device),
+    "a composite has a kernel of its own": lambda x: torch.ldexp(x, x.int()),
+    "a default is left out": lambda x: F.mse_loss(x, x.flip(0)),
     "an inverse": lambda x: torch.linalg.inv(x @ x.t() + torch.eye(4, device=x.device)),
     "a Fourier transform": lambda x: torch.fft.rfft(x),
 }
@@ -259,7 +261,7 @@ def test_half_precision_is_rounded_once(step, dtype):
         lambda x: torch.linalg.svd(x),
         lambda x: torch.ops.aten.log_sigmoid_forward(x),
         lambda x: torch.ops.aten._embedding_bag(x, x.new_ones(5).long(), torch.arange(2, device="cuda")),
-        lambda x: torch.native_batch_norm(x.half(), x[0], x[1], x[2], x[3].abs(), False, 0.1, 1e-5),
+        lambda x: torch.native_batch_norm(x.half(), x[0], x[1], x[2], x[3].abs(), True, 0.1, 1e-5),
         lambda x: torch.native_layer_norm(x.half(), [6], None, None, 1e-5),
     ],
 )

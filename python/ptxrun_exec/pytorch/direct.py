@@ -10,14 +10,35 @@ from ptxrun_exec.pytorch import randomness, unwritten
 from ptxrun_exec.pytorch.host_operator import HostOperator, wrap_numbers
 from ptxrun_exec.pytorch.layouts import adopt_any
 from ptxrun_exec.pytorch.memory import CPU, host_view
-from ptxrun_exec.pytorch.schemas import Arguments, Keywords
+from ptxrun_exec.pytorch.schemas import Arguments, Keywords, Schema
 
 # It returns NotImplemented, having changed nothing, where it cannot do the call.
 Run = Callable[[Arguments, Keywords], Any]
 
 # Besides the pointwise ones, these write their first argument and never resize it.
 _FILLS = frozenset(("copy_", "fill_", "zero_", "normal_", "uniform_", "random_", "bernoulli_"))
+# Besides the pointwise ones, these mean the same in Python as in their schemas. The losses, for one, default otherwise.
+_BOUND_ALIKE = _FILLS | set("addmm amax amin bmm cat max mean min mm sum full_like ones_like zeros_like".split())
+_FUNCTION_OWNERS = (torch._C._VariableFunctions, torch._C._nn)
 _VALUES = frozenset((int, float, bool, complex, str, type(None), torch.dtype, torch.layout, torch.memory_format))
+
+
+def through_binding(schema: Schema) -> Callable[..., Any]:
+    """The CPU's kernel by way of a function such as `torch.sum`, which is microseconds quicker than the overload."""
+    overload: Callable[..., Any] = schema.overload._op
+    owners = (torch._C.TensorBase,) if schema.writes == ["self"] else () if schema.writes else _FUNCTION_OWNERS
+    binding = next((getattr(each, schema.name) for each in owners if hasattr(each, schema.name)), None)
+    if binding is None or not (torch.Tag.pointwise in schema.overload.tags or schema.name in _BOUND_ALIKE):
+        return overload
+
+    def compute(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return binding(*args, **kwargs)
+        except TypeError:
+            # Not every overload has a signature in Python.
+            return overload(*args, **kwargs)
+
+    return compute
 
 
 def _device_view(tensor: Tensor) -> Tensor:
@@ -78,6 +99,8 @@ def run_for(operator: HostOperator) -> Run | None:
             results = compute(*host_args, **kwargs)
         except (RuntimeError, TypeError):
             return NotImplemented
-        return args[0] if is_in_place else _adopt_all(results)
+        if is_in_place:
+            return args[0]
+        return adopt_any(results) if type(results) is Tensor else _adopt_all(results)
 
     return run

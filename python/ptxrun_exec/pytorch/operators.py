@@ -57,7 +57,7 @@ _NESTED = frozenset(
 )
 _LEFT_ALONE_IF_QUANTIZED = re.compile(r"q_|qscheme|_?empty|(un)?squeeze")
 # These have no entry for CUDA, and reach its kernels past the dispatcher.
-_COMPOSITES = ("copy_", "convolution", "_convolution")
+_COMPOSITES = ("copy_", "convolution", "_convolution", "ldexp.Tensor", "ldexp.out", "ldexp_")
 _PRODUCTS = frozenset("mm bmm addmm baddbmm addbmm convolution _convolution convolution_backward".split())
 # These would work through other operators, at the cost of zeroing a new tensor before they fill it.
 _SHORTCUTS = (
@@ -82,7 +82,7 @@ def host_operator(name: str, key: str) -> HostOperator:
     has_host_kernel = any(_has_kernel(f"aten::{name}", each) for each in (_HOST_KEYS[key], *_COMPOSITE_KEYS))
     compute = schema.overload._op if has_host_kernel else _unavailable(name)
     if key == "CUDA":
-        compute = cuda_kernels.KERNELS.get(name, compute)
+        compute = cuda_kernels.KERNELS.get(name) or (direct.through_binding(schema) if has_host_kernel else compute)
         if (family := schema.name.removesuffix("_")) in cuda_kernels.ROUNDED_ONCE:
             compute = precision.widened(schema, compute, cuda_kernels.ROUNDED_ONCE[family])
         elif family in _PRODUCTS and "dtype" not in name:
@@ -184,7 +184,10 @@ def _entries() -> Iterator[tuple[str, str, Callable[..., Any]]]:
             namespace, _, name = qualified.partition("::")
             if namespace == "aten" and _is_replaced(name, key):
                 yield name, key, _for_each(name) if name.startswith("_foreach_") else _kernel(name, key)
-    yield from ((name, "CUDA", _kernel(name, "CUDA")) for name in _COMPOSITES)
+    for name in _COMPOSITES:
+        # One that PyTorch differentiates through its parts would lose its gradient.
+        if not _has_kernel(f"aten::{name}", "CompositeImplicitAutograd"):
+            yield name, "CUDA", _kernel(name, "CUDA")
     yield "copy_", "QuantizedCUDA", _kernel("copy_", "QuantizedCUDA")
     yield from ((name, "CUDA", _shortcut(name)) for name in _SHORTCUTS)
     for name in cuda_kernels.recurrent.LAYERS:

@@ -34,11 +34,8 @@ def log_softmax(tensor: Tensor, dim: int, half_to_float: bool) -> Tensor:
 
 @computes("_softmax_backward_data", out="_softmax_backward_data.out")
 def softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
-    if output.dtype not in WIDER:
-        return torch._softmax_backward_data(grad, output, dim, output.dtype).to(input_dtype)
-    # A GPU rounds these products, and nothing else before the result.
-    products = wide(grad * output)
-    return products.addcmul_(output, products.sum(dim, keepdim=True), value=-1).to(input_dtype).contiguous()
+    output = wide(output)
+    return torch._softmax_backward_data(wide(grad), output, dim, output.dtype).to(input_dtype)
 
 
 @computes("_log_softmax_backward_data", out="_log_softmax_backward_data.out")
@@ -56,21 +53,6 @@ def layer_norm(tensor: Tensor, shape: Sequence[int], weight: Tensor | None, bias
             wide(bias),
         )
     return torch.native_layer_norm(tensor, shape, weight, bias, eps)
-
-
-@computes("native_batch_norm", "_native_batch_norm_legit")
-def batch_norm(
-    tensor: Tensor,
-    weight: Tensor | None,
-    bias: Tensor | None,
-    mean: Any,
-    variance: Any,
-    training: bool,
-    momentum: float,
-    eps: float,
-) -> Any:
-    results = torch.native_batch_norm(tensor, weight, bias, mean, variance, training, momentum, eps)
-    return results if training else (results[0], mean.clone(), (variance + eps).rsqrt())
 
 
 def _last_dims(shape: Sequence[int]) -> list[int]:

@@ -14,7 +14,8 @@ _REAL_NUMBERS = (bool, int, float)
 round_once("digamma polygamma logit logit_backward rsqrt special_entr special_i0e special_xlog1py xlogy")
 round_once("glu_backward log_sigmoid_backward nll_loss_forward nll_loss2d_forward prod col2im")
 round_once("_embedding_bag _embedding_bag_forward_only _embedding_bag_backward _embedding_bag_dense_backward")
-round_once("grid_sampler_2d grid_sampler_3d _adaptive_avg_pool3d avg_pool2d_backward")
+round_once("grid_sampler_2d grid_sampler_2d_backward grid_sampler_3d grid_sampler_3d_backward")
+round_once("_adaptive_avg_pool3d avg_pool2d_backward")
 round_once("upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_trilinear3d")
 
 
