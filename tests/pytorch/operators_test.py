@@ -331,3 +331,12 @@ def test_a_kernel_of_pytorchs_that_is_reached_all_the_same_is_named(capfd):
     with pytest.raises(RuntimeError, match="no kernel image"):
         torch.ops.aten.copy_.default._op_dk(torch._C.DispatchKey.CompositeExplicitAutograd, target, source)
     assert re.search("this kernel cannot run: .*copy_kernel", capfd.readouterr().err)
+
+
+def test_label_smoothing_over_a_large_vocabulary():
+    def gradient(logits):
+        loss = F.cross_entropy(logits.requires_grad_(), torch.arange(4, device=logits.device), label_smoothing=0.2)
+        return torch.autograd.grad(loss, logits)[0].cpu().float()
+
+    logits = torch.randn(4, 32000)
+    assert_close(gradient(logits.cuda()), gradient(logits.double()), atol=1e-10, rtol=1e-5)

@@ -11,6 +11,7 @@ from ptxrun_exec.pytorch.memory import CPU
 from ptxrun_exec.pytorch.precision import WIDER, wide
 
 aten = torch.ops.aten
+_LONG_ROW = 1024
 
 round_once(
     "_batch_norm_with_update _native_batch_norm_legit native_batch_norm cudnn_batch_norm _fused_rms_norm", "input"
@@ -40,8 +41,11 @@ def softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.
 
 @computes("_log_softmax_backward_data", out="_log_softmax_backward_data.out")
 def log_softmax_backward(grad: Tensor, output: Tensor, dim: int, input_dtype: torch.dtype) -> Tensor:
-    output = wide(output)
-    return torch._log_softmax_backward_data(wide(grad), output, dim, output.dtype).to(input_dtype)
+    grad, output = wide(grad), wide(output)
+    if not grad.dim() or grad.size(dim) < _LONG_ROW:
+        return torch._log_softmax_backward_data(grad, output, dim, output.dtype).to(input_dtype)
+    # The CPU's kernel sums a row in order, and so loses the small terms of label smoothing. A GPU's does not.
+    return output.exp().mul_(-grad.sum(dim, keepdim=True)).add_(grad).to(input_dtype).contiguous()
 
 
 @computes("native_layer_norm")
