@@ -42,7 +42,7 @@ struct Tensors {
 /// Aligned as PyTorch aligns a CPU tensor, since the speed and the rounding of its kernels depend on that.
 Pages zeroed_host_memory(size_t size) {
   constexpr size_t kAlignment = 64;
-  const Pages block(static_cast<std::byte*>(std::calloc(size + kAlignment, 1)), std::free);
+  Pages block(static_cast<std::byte*>(std::calloc(size + kAlignment, 1)), std::free);
   require(block != nullptr, CUDA_ERROR_OUT_OF_MEMORY);
   const auto start = std::bit_cast<uintptr_t>(block.get());
   return {block, block.get() + (align_up(start, kAlignment) - start)};

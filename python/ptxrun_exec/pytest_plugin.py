@@ -1,5 +1,7 @@
 """Fails the test whose kernel had a fault or a sanitizer's report, and gives the next test a working context."""
 
+import gc
+import sys
 from collections.abc import Generator
 from typing import Any
 
@@ -56,6 +58,13 @@ class _Hooks:
     def pytest_runtest_makereport(self) -> Wrapper:
         # Reports are what a worker of pytest-xdist sends home.
         (yield).get_result().ptxrun_notices = list(notices.said)
+
+    def pytest_runtest_logfinish(self) -> None:
+        """A traceback keeps its test's tensors, so after one test has filled the memory, the next would fail too."""
+        if "out of memory" in str(getattr(sys, "last_value", "")):
+            for name in ("last_type", "last_value", "last_traceback", "last_exc"):
+                vars(sys).pop(name, None)
+            gc.collect()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._notices.update(dict.fromkeys(getattr(report, "ptxrun_notices", ())))

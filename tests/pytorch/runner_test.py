@@ -125,6 +125,21 @@ def test_the_sanitizer_knows_which_bytes_are_unwritten(python, tmp_path):
         assert ("uninitialized value" in report) if "unwritten" in name else report is None, name
 
 
+def test_memory_is_freed_after_a_test_runs_out(python, tmp_path):
+    suite = """
+        import gc, torch
+        gc.disable()
+        def test_too_large():
+            tensors = [torch.ones(8, device="cuda")]
+            tensors.append(tensors)
+            torch.empty(1 << 40, device="cuda")
+        def test_next():
+            assert torch.cuda.memory_allocated() == 0
+    """
+    reports = reports_of(python, tmp_path, suite)
+    assert "out of memory" in reports["test_too_large"] and reports["test_next"] is None
+
+
 def test_says_once_whose_bits_they_are(python):
     finished = python("import torch; print((torch.ones(2, device='cuda') + 1).sum().item())")
     assert finished.stdout == "4.0\n"
