@@ -1,6 +1,7 @@
 """Our libcuda.so.1, and the private calls that dropin/extensions.h describes."""
 
 import ctypes
+import functools
 import threading
 from collections.abc import Callable
 from ctypes import c_bool, c_size_t, c_uint64, c_void_p
@@ -44,6 +45,7 @@ tensor_usage = _declare("ptxrunTensorUsage", ctypes.POINTER(TensorUsage), c_bool
 _exchange = _declare("ptxrunExchange", result=ctypes.POINTER(Exchange))
 
 
+@functools.cache
 def runtime() -> ctypes.CDLL:
     return ctypes.CDLL("libcudart.so.13")
 

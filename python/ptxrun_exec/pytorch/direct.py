@@ -10,7 +10,7 @@ from ptxrun_exec.pytorch import randomness, unwritten
 from ptxrun_exec.pytorch.host_operator import HostOperator, wrap_numbers
 from ptxrun_exec.pytorch.layouts import adopt_any
 from ptxrun_exec.pytorch.memory import CPU, host_view
-from ptxrun_exec.pytorch.schemas import Arguments, Keywords, Schema
+from ptxrun_exec.pytorch.schemas import Arguments, Keywords, Schema, map_tensors
 
 # It returns NotImplemented, having changed nothing, where it cannot do the call.
 Run = Callable[[Arguments, Keywords], Any]
@@ -61,14 +61,6 @@ def _conversions(view_of: Callable[[Tensor], Tensor]) -> dict[type, Callable[[An
 _ON_DEVICE, _ANYWHERE = _conversions(_device_view), _conversions(host_view)
 
 
-def _adopt_all(results: Any) -> Any:
-    if type(results) is Tensor:
-        return adopt_any(results)
-    if isinstance(results, tuple):
-        return tuple([_adopt_all(each) for each in results])
-    return [_adopt_all(each) for each in results] if type(results) is list else results
-
-
 def run_for(operator: HostOperator) -> Run | None:
     schema, compute = operator.schema, operator.compute
     is_in_place = schema.writes == ["self"] and (schema.name in _FILLS or torch.Tag.pointwise in schema.overload.tags)
@@ -101,6 +93,6 @@ def run_for(operator: HostOperator) -> Run | None:
             return NotImplemented
         if is_in_place:
             return args[0]
-        return adopt_any(results) if type(results) is Tensor else _adopt_all(results)
+        return adopt_any(results) if type(results) is Tensor else map_tensors(adopt_any, results)
 
     return run

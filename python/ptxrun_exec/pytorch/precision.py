@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ptxrun_exec.pytorch.schemas import Arguments, Keywords, Schema, map_tensors, tensors_in
+from ptxrun_exec.pytorch.schemas import Arguments, Keywords, Schema, map_tensors, stored, tensors_in
 
 WIDER = {torch.float16: torch.float32, torch.bfloat16: torch.float32, torch.complex32: torch.complex64}
 _NO_KERNEL = re.compile(
@@ -55,7 +55,7 @@ def compute_widened(
     written = {id(copies[id(each)]): each for each in schema.written(args, kwargs)}
     for tensor in written.values():
         if (copy := copies[id(tensor)]) is not tensor:
-            (tensor if tensor.shape == copy.shape else tensor.resize_(copy.shape)).copy_(copy)
+            stored(copy, tensor)
 
     def narrow(result: Tensor, real_type: torch.dtype | None) -> Tensor:
         if id(result) in written:

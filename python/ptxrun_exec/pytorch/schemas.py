@@ -39,6 +39,10 @@ def map_tensors(convert: Callable[[Tensor], Any], value: Any) -> Any:
     return value
 
 
+def stored(result: Tensor, out: Tensor) -> Tensor:
+    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+
+
 @functools.cache
 def overload_named(name: str) -> Any:
     """For a name such as `add.Tensor`."""

@@ -23,7 +23,7 @@ _MOVES = frozenset(
     """.split()
 )
 _SELECTORS = frozenset(("condition", "index", "indices", "mask"))
-_DATA_SCALARS = frozenset(("value",))
+_DATA_SCALARS = frozenset(("other", "value"))
 
 
 def _byte_flags(tensor: Tensor) -> tuple[Tensor, Tensor]:
@@ -70,9 +70,9 @@ def _moved_flags(schema: Schema, args: Arguments, kwargs: Keywords) -> Tensor:
         if isinstance(value, list):
             return [flags_for(name, each) for each in value]
         if not isinstance(value, Tensor):
-            return False if name in _DATA_SCALARS or name == "other" else value
+            return False if name in _DATA_SCALARS else value
         if name in _SELECTORS:
-            return host_view(value) if value.is_cuda else value
+            return host_view(value)
         return _element_flags(value)
 
     flags: Tensor = schema.overload(

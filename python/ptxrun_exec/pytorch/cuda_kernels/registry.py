@@ -1,9 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from torch import Tensor
-
-from ptxrun_exec.pytorch.schemas import overload_named
+from ptxrun_exec.pytorch.schemas import overload_named, stored
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -13,10 +11,6 @@ KERNELS: dict[str, Callable[..., Any]] = {}
 RANDOM: set[str] = set()
 # Operators, with all their overloads, whose half precision is computed in f32. The values are `typed_like`.
 ROUNDED_ONCE: dict[str, Sequence[str | None] | None] = {}
-
-
-def stored(result: Tensor, out: Tensor) -> Tensor:
-    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
 
 
 def computes(*overloads: str, out: str = "", is_random: bool = False) -> Callable[[Kernel], Kernel]:

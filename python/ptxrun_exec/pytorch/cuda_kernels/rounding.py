@@ -5,9 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ptxrun_exec.pytorch.cuda_kernels.registry import computes, round_once, stored
+from ptxrun_exec.pytorch.cuda_kernels.registry import computes, round_once
 from ptxrun_exec.pytorch.memory import CPU
 from ptxrun_exec.pytorch.precision import WIDER, wide
+from ptxrun_exec.pytorch.schemas import stored
 
 _REAL_NUMBERS = (bool, int, float)
 
