@@ -19,6 +19,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
 
 list(TRANSFORM PTXRUN_HOST_SANITIZERS PREPEND -fsanitize= OUTPUT_VARIABLE sanitizer_flags)
 if(sanitizer_flags)
@@ -29,7 +30,6 @@ if(sanitizer_flags)
 endif()
 
 add_library(ptxrun_options INTERFACE)
-target_include_directories(ptxrun_options INTERFACE ${PROJECT_SOURCE_DIR})
 # A contracted multiply and add would change result bits. On Arm, char is unsigned unless this says otherwise.
 target_compile_options(ptxrun_options INTERFACE -ffp-contract=off -fsigned-char -Wall -Wextra -Wshadow
                        $<$<BOOL:${PTXRUN_WARNINGS_AS_ERRORS}>:-Werror>)
@@ -45,33 +45,14 @@ else()
   target_link_libraries(ptxrun_options INTERFACE fmt::fmt)
 endif()
 
-# ptxrun_layer(NAME USES ...): a library of the folder's sources, which may include the layers it uses and no others.
-function(ptxrun_layer name)
-  cmake_parse_arguments(layer "" "" "USES" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-  add_library(ptxrun_${name} STATIC ${sources})
-  list(TRANSFORM layer_USES PREPEND ptxrun_)
-  target_link_libraries(ptxrun_${name} PUBLIC ptxrun_options ${layer_USES})
-endfunction()
-
-# ptxrun_compile_together(TARGET [-O...]): compiles its files a dozen at a time. Most of the time for each would go to
-# the headers that they share. Names in anonymous namespaces must then be unique in the target.
-function(ptxrun_compile_together target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
-  target_compile_options(${target} PRIVATE ${ARGN})
-endfunction()
-
 add_subdirectory(support)
 add_subdirectory(grammar)
 add_subdirectory(interp)
-add_subdirectory(launch)
 add_subdirectory(gpu)
-add_subdirectory(verdict)
 add_subdirectory(fuzz)
 add_subdirectory(debug)
 add_subdirectory(dropin)
-add_subdirectory(library)
-add_subdirectory(python)
+add_subdirectory(api/cpp)
 add_subdirectory(cli)
 include(cmake/Install.cmake)
 include(cmake/Wheel.cmake)

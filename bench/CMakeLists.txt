@@ -1,5 +1,6 @@
 add_library(bench_workloads STATIC workloads.cpp launcher.cpp native.cpp eigen_gemm.cpp)
-target_link_libraries(bench_workloads PUBLIC ptxrun_interpreter PRIVATE Eigen3::Eigen)
+ptxrun_headers(bench)
+target_link_libraries(bench_workloads PUBLIC ptxrun_bench_headers ptxrun_interpreter PRIVATE Eigen3::Eigen)
 target_compile_definitions(bench_workloads PRIVATE PTXRUN_BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 # The baselines are scalar but for Eigen's, and have the host's fused multiply-add.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

@@ -10,7 +10,7 @@
 #include "interp/ir/mnemonic_hints.h"
 #include "interp/isa/mnemonic.h"
 #include "interp/ops/modifiers.h"
-#include "launch/values.h"
+#include "interp/launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/text.h"

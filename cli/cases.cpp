@@ -7,7 +7,7 @@
 
 #include "cli/stored_scalars.h"
 #include "gpu/recording.h"
-#include "launch/arguments.h"
+#include "interp/launch/arguments.h"
 #include "support/counts.h"
 #include "support/errors.h"
 #include "support/files.h"

@@ -5,8 +5,8 @@
 #include "gpu/gpu.h"
 #include "interp/interpreter.h"
 #include "interp/machine/supervisor.h"
-#include "launch/case.h"
-#include "verdict/judge.h"
+#include "interp/launch/case.h"
+#include "gpu/verdict/judge.h"
 
 namespace ptxrun::cli {
 

@@ -1,6 +1,6 @@
 #include "cli/output.h"
 #include "interp/ir/checker.h"
-#include "launch/ptx_files.h"
+#include "interp/launch/ptx_files.h"
 #include "support/files.h"
 
 namespace ptxrun::cli {

@@ -6,9 +6,9 @@
 #include "gpu/recording.h"
 #include "interp/compile.h"
 #include "interp/globals.h"
-#include "launch/case_migration.h"
+#include "interp/launch/case_migration.h"
 #include "support/errors.h"
-#include "verdict/expectation.h"
+#include "gpu/verdict/expectation.h"
 
 namespace ptxrun::cli {
 namespace {

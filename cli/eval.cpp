@@ -6,7 +6,7 @@
 #include "cli/harness.h"
 #include "grammar/parser.h"
 #include "interp/ir/readings.h"
-#include "launch/values.h"
+#include "interp/launch/values.h"
 #include "support/errors.h"
 #include "support/text.h"
 

@@ -10,7 +10,7 @@
 #include "interp/compile.h"
 #include "support/errors.h"
 #include "support/files.h"
-#include "verdict/expectation.h"
+#include "gpu/verdict/expectation.h"
 
 namespace ptxrun::cli {
 namespace {

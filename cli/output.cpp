@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <iostream>
 
-#include "launch/values.h"
+#include "interp/launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
 

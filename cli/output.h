@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "interp/report_json.h"
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun::cli {
 

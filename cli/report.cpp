@@ -5,7 +5,7 @@
 #include <iostream>
 #include <utility>
 
-#include "launch/values.h"
+#include "interp/launch/values.h"
 #include "support/files.h"
 
 namespace ptxrun::cli {

@@ -4,7 +4,7 @@
 
 #include "cli/junit.h"
 #include "cli/output.h"
-#include "verdict/judge.h"
+#include "gpu/verdict/judge.h"
 
 namespace ptxrun::cli {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "launch/array_files.h"
-#include "launch/values.h"
+#include "interp/launch/array_files.h"
+#include "interp/launch/values.h"
 #include "support/errors.h"
 
 namespace ptxrun::cli {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <map>
 
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun::cli {
 

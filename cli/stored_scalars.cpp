@@ -7,7 +7,7 @@
 #include "grammar/diagnostics.h"
 #include "interp/compile.h"
 #include "interp/kernel_arguments.h"
-#include "launch/values.h"
+#include "interp/launch/values.h"
 #include "support/errors.h"
 
 namespace ptxrun::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launch/case.h"
+#include "interp/launch/case.h"
 
 namespace ptxrun::cli {
 

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <iostream>
 
-#include "launch/arguments.h"
-#include "launch/values.h"
+#include "interp/launch/arguments.h"
+#include "interp/launch/values.h"
 #include "support/errors.h"
 
 namespace ptxrun::cli {

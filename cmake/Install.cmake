@@ -29,7 +29,7 @@ install(DIRECTORY docs examples DESTINATION share/doc/ptxrun)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(${generated}/ptxrun-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(DIRECTORY library/include/ DESTINATION include)
+install(DIRECTORY api/cpp/include/ DESTINATION include)
 install(EXPORT ptxrun NAMESPACE ptxrun:: FILE ptxrun-config.cmake DESTINATION lib/cmake/ptxrun)
 install(FILES ${generated}/ptxrun-config-version.cmake DESTINATION lib/cmake/ptxrun)
 

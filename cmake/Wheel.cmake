@@ -1,5 +1,5 @@
 # What a wheel holds beyond the installed tree. Only `--component` installs these.
-add_executable(wheel_launcher packaging/launcher.cpp)
+add_executable(wheel_launcher cmake/wheel/launcher.cpp)
 target_compile_definitions(wheel_launcher PRIVATE PTXRUN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(wheel_launcher PRIVATE ptxrun_options)
 target_link_options(wheel_launcher PRIVATE LINKER:--as-needed)

@@ -1,4 +1,4 @@
-// The command language: docs/debugging.md.
+// The command language: docs/guides/debugging.md.
 #pragma once
 
 #include <filesystem>

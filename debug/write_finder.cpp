@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "launch/values.h"
+#include "interp/launch/values.h"
 
 namespace ptxrun::debug {
 namespace {

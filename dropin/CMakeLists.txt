@@ -19,12 +19,16 @@ if(sanitizer_flags)
   add_compile_options(-fno-sanitize=enum)
 endif()
 
+ptxrun_headers(dropin)
+target_include_directories(ptxrun_dropin_headers INTERFACE ${PROJECT_BINARY_DIR})
+
 add_subdirectory(capture)
 add_subdirectory(driver)
 add_subdirectory(runtime)
+add_subdirectory(python)
 
 add_library(redirect MODULE redirect.cpp line_info.cpp)
-target_link_libraries(redirect PRIVATE ptxrun_options ${CMAKE_DL_LIBS})
+target_link_libraries(redirect PRIVATE ptxrun_options ptxrun_dropin_headers ${CMAKE_DL_LIBS})
 # It is loaded into any program, so it cannot need a sanitizer's runtime.
 target_compile_options(redirect PRIVATE -fno-sanitize=all)
 target_link_options(redirect PRIVATE LINKER:--as-needed -fno-sanitize=all)

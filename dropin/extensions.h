@@ -1,4 +1,4 @@
-// Calls beyond NVIDIA's interfaces, for python/ptxrun_exec. They are private, and change together with that package.
+// Calls beyond NVIDIA's interfaces, for dropin/python/ptxrun_exec. They are private, and change together with that package.
 #pragma once
 
 #include <cuda.h>

@@ -1,4 +1,4 @@
-// What a campaign has done so far. docs/formats.md describes the file.
+// What a campaign has done so far. docs/reference/formats.md describes the file.
 #pragma once
 
 #include <optional>

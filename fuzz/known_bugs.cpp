@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "launch/toml_file.h"
+#include "interp/launch/toml_file.h"
 
 namespace ptxrun::fuzz {
 

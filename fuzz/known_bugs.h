@@ -1,4 +1,4 @@
-// Findings that need no more attention. docs/formats.md describes the file.
+// Findings that need no more attention. docs/reference/formats.md describes the file.
 #pragma once
 
 #include <regex>

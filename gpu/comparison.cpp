@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "launch/values.h"
+#include "interp/launch/values.h"
 #include "support/text.h"
 
 namespace ptxrun {

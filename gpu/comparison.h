@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun {
 

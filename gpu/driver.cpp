@@ -9,7 +9,7 @@
 #include "gpu/driver_memory.h"
 #include "gpu/driver_textures.h"
 #include "gpu/launch_needs.h"
-#include "launch/addresses.h"
+#include "interp/launch/addresses.h"
 #include "support/errors.h"
 #include "support/text.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gpu/driver_library.h"
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun {
 

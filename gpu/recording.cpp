@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include <set>
-#include "launch/toml_file.h"
-#include "launch/values.h"
+#include "interp/launch/toml_file.h"
+#include "interp/launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/source_names.h"

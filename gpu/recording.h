@@ -1,10 +1,10 @@
-// A GPU's answers to a case, stored beside it. docs/formats.md describes the file.
+// A GPU's answers to a case, stored beside it. docs/reference/formats.md describes the file.
 #pragma once
 
 #include <filesystem>
 #include <vector>
 
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun {
 

@@ -1,6 +1,7 @@
 add_subdirectory(numerics)
 add_subdirectory(texture)
 add_subdirectory(isa)
+add_subdirectory(launch)
 add_subdirectory(ir)
 add_subdirectory(machine)
 add_subdirectory(ops)
@@ -9,4 +10,5 @@ add_subdirectory(sanitize)
 
 ptxrun_layer(interpreter USES ops sanitize launch)
 target_link_libraries(ptxrun_interpreter PUBLIC nlohmann_json::nlohmann_json)
+ptxrun_compile_together(ptxrun_interpreter)
 set_source_files_properties(checked_files.cpp PROPERTIES COMPILE_DEFINITIONS PTXRUN_VERSION="${PROJECT_VERSION}")

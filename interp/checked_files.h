@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <span>
 
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun {
 

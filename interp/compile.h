@@ -1,7 +1,7 @@
 #pragma once
 
 #include "interp/ir/link.h"
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun {
 

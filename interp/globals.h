@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interp/machine/image.h"
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "interp/ir/program.h"
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun {
 

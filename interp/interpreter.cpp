@@ -8,7 +8,7 @@
 #include "interp/globals.h"
 #include "interp/kernel_arguments.h"
 #include "interp/loaded_program.h"
-#include "launch/addresses.h"
+#include "interp/launch/addresses.h"
 #include "support/errors.h"
 
 namespace ptxrun {

@@ -4,7 +4,7 @@
 
 #include "interp/compile.h"
 #include "interp/ops/options.h"
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun {
 namespace ir {

@@ -1,4 +1,4 @@
-// Faults, sanitizers' reports and errors in PTX, with the keys that docs/commands.md gives.
+// Faults, sanitizers' reports and errors in PTX, with the keys that docs/reference/commands.md gives.
 #pragma once
 
 #include <nlohmann/json.hpp>

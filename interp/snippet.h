@@ -1,7 +1,7 @@
 // PTX with no .version and no .target.
 #pragma once
 
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun {
 

@@ -1,1 +1,2 @@
 ptxrun_layer(support)
+ptxrun_compile_together(ptxrun_support)

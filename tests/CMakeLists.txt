@@ -1,63 +1,78 @@
+# The folders here mirror those of the source, and each has a test program: test_machine, test_reduce and so on.
+# common/, forms/ and data/ hold what tests share.
 find_package(GTest REQUIRED)
+find_package(Python3 3.11)
+include(GoogleTest)
+
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
+add_library(mpfr_reference INTERFACE)
+target_include_directories(mpfr_reference SYSTEM INTERFACE ${MPFR_INCLUDE_DIR})
+target_link_libraries(mpfr_reference INTERFACE ${MPFR_LIBRARY})
 
+list(JOIN sanitizer_link_flags " " sanitizer_words)
+
+add_subdirectory(common)
 add_subdirectory(forms)
 add_subdirectory(parsers)
 if(CMAKE_CROSSCOMPILING)
   add_subdirectory(emulated)
   return()
 endif()
-add_subdirectory(programs)
-add_executable(record_forms record_forms.cpp)
-target_link_libraries(record_forms PRIVATE ptxrun_form_cases ptxrun_gpu)
 
-add_library(faulty_driver MODULE support/faulty_driver.cpp)
-target_link_libraries(faulty_driver PRIVATE ptxrun_options cuda_headers)
+# layer_tests(FOLDER LIBRARY...): the program test_NAME, after the folder's last name, of its *_test.cpp files.
+function(layer_tests folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE ptxrun_test_common ${ARGN} GTest::gmock GTest::gtest_main)
+  # Test bodies gain nothing from the optimizer, and compile in half the time without it.
+  ptxrun_compile_together(test_${name} -O0)
+  add_dependencies(test_${name} ptxrun cudart faulty_driver buggy_driver large_thread_local)
+  gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 600 LABELS ${name} ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
+endfunction()
 
-# What it does not define, dlsym finds in our libcuda; an RPATH keeps LD_LIBRARY_PATH from bringing in NVIDIA's.
-add_library(buggy_driver MODULE support/buggy_driver.cpp)
-target_link_libraries(buggy_driver PRIVATE ptxrun_options cuda cuda_headers ${CMAKE_DL_LIBS})
-target_link_options(buggy_driver PRIVATE LINKER:--disable-new-dtags)
+layer_tests(support)
+layer_tests(grammar ptxrun_interpreter)
+layer_tests(interp/numerics ptxrun_form_cases mpfr_reference)
+layer_tests(interp/launch ptxrun_interpreter)
+layer_tests(interp/ir ptxrun_form_cases ptxrun_gpu)
+layer_tests(interp/machine ptxrun_interpreter)
+layer_tests(interp/ops ptxrun_form_cases ptxrun_gpu Eigen3::Eigen cuda cuda_headers)
+layer_tests(interp/observe ptxrun_interpreter)
+layer_tests(interp/sanitize ptxrun_interpreter ptxrun_generate ptxrun_gpu)
+layer_tests(interp ptxrun_interpreter ptxrun_gpu)
+layer_tests(gpu ptxrun_form_cases ptxrun_gpu)
+layer_tests(gpu/verdict ptxrun_verdict)
+layer_tests(fuzz/generate ptxrun_form_cases ptxrun_generate ptxrun_verdict)
+layer_tests(fuzz/reduce ptxrun_reduce)
+layer_tests(fuzz ptxrun_fuzz)
+layer_tests(debug/inspect ptxrun_inspect)
+layer_tests(debug ptxrun_interpreter util)
+layer_tests(dropin/capture ptxrun_capture)
+layer_tests(dropin ptxrun_form_cases ptxrun_gpu cuda cuda_headers)
+layer_tests(api/cpp ptxrun_library)
+layer_tests(cli ptxrun_cli_headers ptxrun_form_cases mpfr_reference)
 
-add_library(large_thread_local MODULE support/large_thread_local.cpp)
-target_link_libraries(large_thread_local PRIVATE ptxrun_options)
-target_compile_options(large_thread_local PRIVATE -fno-sanitize=all)
-target_link_options(large_thread_local PRIVATE LINKER:--as-needed -fno-sanitize=all)
+target_compile_definitions(test_reduce PRIVATE "PTXRUN_HOST_COMPILER=\"'${CMAKE_CXX_COMPILER}' ${sanitizer_words}\""
+                           PTXRUN_CUDA_INCLUDE="${CUDA_INCLUDE_DIR}")
 
-file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
-add_executable(ptxrun_tests ${tests} support/named_forms.cpp support/shell.cpp)
-target_include_directories(ptxrun_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
-target_link_libraries(ptxrun_tests PRIVATE ptxrun_capture ptxrun_form_cases ptxrun_fuzz ptxrun_inspect ptxrun_library cuda cuda_headers nlohmann_json::nlohmann_json
-                      ${MPFR_LIBRARY} util Eigen3::Eigen GTest::gmock GTest::gtest_main)
-target_compile_definitions(ptxrun_tests PRIVATE
-  PTXRUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PTXRUN_BIN_DIR="$<TARGET_FILE_DIR:ptxrun>"
-  PTXRUN_DROPIN="$<TARGET_FILE:cuda>" PTXRUN_FAULTY_DRIVER="$<TARGET_FILE:faulty_driver>"
-  PTXRUN_BUGGY_DRIVER="$<TARGET_FILE:buggy_driver>")
-list(JOIN sanitizer_link_flags " " sanitizer_words)
-set_source_files_properties(reduce_command_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  "PTXRUN_COMPILER=\"'${CMAKE_CXX_COMPILER}' ${sanitizer_words}\";PTXRUN_CUDA_INCLUDE=\"${CUDA_INCLUDE_DIR}\"")
-# Test bodies gain nothing from the optimizer, and compile in half the time without it.
-ptxrun_compile_together(ptxrun_tests -O0)
-add_dependencies(ptxrun_tests ptxrun cudart faulty_driver buggy_driver large_thread_local)
-
-include(GoogleTest)
-gtest_discover_tests(ptxrun_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-                     PROPERTIES TIMEOUT 600 ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
+add_subdirectory(forms/record)
+add_subdirectory(dropin/programs)
 
 add_test(NAME Install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${CMAKE_CPACK_COMMAND} ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}
          -G${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DGTest_DIR=${GTest_DIR}
          -DCMAKE_CXX_FLAGS=${sanitizer_words})
 # The test above builds it as a user would. This puts it among what clang-tidy reads.
-add_library(saxpy_example OBJECT EXCLUDE_FROM_ALL ../examples/googletest/saxpy_test.cpp)
+add_library(saxpy_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/googletest/saxpy_test.cpp)
 target_link_libraries(saxpy_example PRIVATE ptxrun_library GTest::gtest)
 target_compile_definitions(saxpy_example PRIVATE SAXPY_PTX="")
 
-find_package(Python3 3.11)
 if(Python3_FOUND)
-  add_test(NAME Editor COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/editor_test.py $<TARGET_FILE:ptxrun>)
+  add_test(NAME Editor COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/debug/editor_test.py $<TARGET_FILE:ptxrun>)
   set_tests_properties(Editor PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
-  add_subdirectory(frameworks)
+  add_subdirectory(dropin/frameworks)
 endif()
 
 set(PTXRUN_WHEEL "" CACHE FILEPATH "The wheel to test, which `./dev test` builds")

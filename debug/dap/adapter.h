@@ -1,4 +1,4 @@
-// The Debug Adapter Protocol: docs/editors.md.
+// The Debug Adapter Protocol: docs/guides/editors.md.
 #pragma once
 
 #include "debug/finding.h"

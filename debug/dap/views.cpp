@@ -4,7 +4,7 @@
 
 #include "debug/inspect/expression.h"
 #include "debug/inspect/memory.h"
-#include "launch/values.h"
+#include "interp/launch/values.h"
 
 namespace ptxrun::debug::dap {
 namespace {

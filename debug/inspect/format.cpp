@@ -7,7 +7,7 @@
 #include "debug/inspect/arithmetic.h"
 #include "debug/inspect/memory.h"
 #include "debug/inspect/named_values.h"
-#include "launch/values.h"
+#include "interp/launch/values.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {

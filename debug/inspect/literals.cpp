@@ -4,7 +4,7 @@
 
 #include <cctype>
 
-#include "launch/values.h"
+#include "interp/launch/values.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {

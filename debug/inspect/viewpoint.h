@@ -7,7 +7,7 @@
 
 #include "debug/inspect/value.h"
 #include "interp/machine/block.h"
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun::debug {
 

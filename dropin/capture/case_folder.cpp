@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "dropin/capture/kernel_names.h"
-#include "launch/spelling.h"
+#include "interp/launch/spelling.h"
 #include "support/files.h"
 #include "support/output_file.h"
 

@@ -10,8 +10,8 @@
 #include "dropin/capture/memory_map.h"
 #include "dropin/capture/stored_ptx.h"
 #include "interp/machine/profile.h"
-#include "launch/addresses.h"
-#include "launch/texture_argument.h"
+#include "interp/launch/addresses.h"
+#include "interp/launch/texture_argument.h"
 
 namespace ptxrun::capture {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "interp/kernel_call.h"
 #include "interp/machine/image.h"
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun::capture {
 

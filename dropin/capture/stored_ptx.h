@@ -3,7 +3,7 @@
 #include <set>
 
 #include "interp/ir/link.h"
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun::capture {
 

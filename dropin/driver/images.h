@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun::dropin {
 

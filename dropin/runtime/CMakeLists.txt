@@ -4,8 +4,8 @@ ptxrun_list_from_headers(runtime_twins.inc "__CUDART_API_(PT[DSZ]+)\\((cuda[A-Za
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(cudart SHARED ${sources})
-target_include_directories(cudart PRIVATE ${PROJECT_BINARY_DIR})
-target_link_libraries(cudart PRIVATE ptxrun_options cuda cuda_headers)
+ptxrun_headers(runtime)
+target_link_libraries(cudart PRIVATE ptxrun_options ptxrun_runtime_headers ptxrun_dropin_headers ptxrun_support_headers cuda cuda_headers)
 ptxrun_compile_together(cudart -O1 -fno-strict-aliasing -Wno-deprecated-declarations)
 # These declare the API's names otherwise than CUDA's headers do for the rest.
 set_source_files_properties(twins.cpp unimplemented.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,9 +1,9 @@
-// Random programs that are valid, that end, and whose results the manual fixes. docs/fuzzing.md says what they hold.
+// Random programs that are valid, that end, and whose results the manual fixes. docs/guides/fuzzing.md says what they hold.
 #pragma once
 
 #include <span>
 
-#include "launch/case.h"
+#include "interp/launch/case.h"
 
 namespace ptxrun::fuzz {
 

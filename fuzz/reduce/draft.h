@@ -12,7 +12,7 @@
 
 #include "grammar/syntax.h"
 #include "interp/isa/form.h"
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun::reduce {
 

@@ -7,7 +7,7 @@
 
 #include "fuzz/reduce/flow.h"
 #include "interp/ir/typing.h"
-#include "launch/values.h"
+#include "interp/launch/values.h"
 
 namespace ptxrun::reduce {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz/reduce/reducer.h"
-#include "verdict/judge.h"
+#include "gpu/verdict/judge.h"
 
 namespace ptxrun::reduce {
 

@@ -1,4 +1,4 @@
-// Shrinks a launch for as long as it still fails. docs/reduce.md describes the moves.
+// Shrinks a launch for as long as it still fails. docs/guides/reduce.md describes the moves.
 #pragma once
 
 #include <chrono>
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 
 namespace ptxrun::reduce {
 

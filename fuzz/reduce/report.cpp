@@ -10,8 +10,8 @@
 #include "fuzz/reduce/stored_launch.h"
 #include "gpu/ptxas.h"
 #include "interp/compile.h"
-#include "launch/values.h"
-#include "verdict/dependence.h"
+#include "interp/launch/values.h"
+#include "gpu/verdict/dependence.h"
 
 namespace ptxrun::reduce {
 namespace {

@@ -1,4 +1,4 @@
-// A folder that is ready to send to the driver's vendor. docs/reduce.md lists its files.
+// A folder that is ready to send to the driver's vendor. docs/guides/reduce.md lists its files.
 #pragma once
 
 #include <filesystem>

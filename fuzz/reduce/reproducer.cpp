@@ -9,8 +9,8 @@
 
 #include "gpu/driver_textures.h"
 #include "gpu/launch_needs.h"
-#include "launch/addresses.h"
-#include "launch/values.h"
+#include "interp/launch/addresses.h"
+#include "interp/launch/values.h"
 #include "reproducer_parts.h"
 #include "support/text.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 #include "support/child_process.h"
 
 namespace ptxrun::reduce {

@@ -7,7 +7,7 @@
 #include "interp/compile.h"
 #include "interp/sanitize/sanitizer.h"
 #include "support/errors.h"
-#include "verdict/dependence.h"
+#include "gpu/verdict/dependence.h"
 
 namespace ptxrun::reduce {
 namespace {

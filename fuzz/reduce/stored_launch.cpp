@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "launch/spelling.h"
+#include "interp/launch/spelling.h"
 
 namespace ptxrun::reduce {
 

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "launch/launch.h"
+#include "interp/launch/launch.h"
 #include "support/output_file.h"
 
 namespace ptxrun::reduce {

@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "fuzz/reduce/traits.h"
-#include "launch/addresses.h"
+#include "interp/launch/addresses.h"
 
 namespace ptxrun::reduce {
 namespace {

@@ -8,7 +8,7 @@
 #include "fuzz/reduce/roles.h"
 #include "fuzz/reduce/traits.h"
 #include "interp/ir/typing.h"
-#include "launch/values.h"
+#include "interp/launch/values.h"
 
 namespace ptxrun::reduce {
 namespace {

@@ -5,7 +5,7 @@
 namespace ptxrun::ir {
 
 /// Fuses multiplications with additions, and divides by constants, as the driver's compiler does above level 0.
-/// docs/contraction.md gives the rule. Null if nothing changes.
+/// docs/internals/contraction.md gives the rule. Null if nothing changes.
 std::unique_ptr<RewrittenFunction> contract(const Function& function);
 
 }  // namespace ptxrun::ir

@@ -1,4 +1,4 @@
-// Which products the driver fuses into which sums. docs/contraction.md gives the rules.
+// Which products the driver fuses into which sums. docs/internals/contraction.md gives the rules.
 #pragma once
 
 #include <unordered_map>

@@ -1,4 +1,4 @@
-// The form table: which instructions exist. docs/instructions.md describes the notation of forms/*.forms.
+// The form table: which instructions exist. docs/internals/instructions.md describes the notation of forms/*.forms.
 #pragma once
 
 #include <cstdint>

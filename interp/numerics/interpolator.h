@@ -1,4 +1,4 @@
-// The quadratic interpolator behind every approximate function. docs/approximate.md describes it.
+// The quadratic interpolator behind every approximate function. docs/internals/approximate.md describes it.
 #pragma once
 
 #include <array>

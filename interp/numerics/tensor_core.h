@@ -1,4 +1,4 @@
-// D = A * B + C, as Hopper computes it. docs/tensor-cores.md describes the arithmetic.
+// D = A * B + C, as Hopper computes it. docs/internals/tensor-cores.md describes the arithmetic.
 #pragma once
 
 #include "interp/numerics/convert.h"

@@ -1,4 +1,4 @@
-// Counts of what a launch ran. docs/tracing.md defines them.
+// Counts of what a launch ran. docs/guides/tracing.md defines them.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Which part of a launch to trace. docs/tracing.md gives the grammar.
+// Which part of a launch to trace. docs/guides/tracing.md gives the grammar.
 #pragma once
 
 #include <array>

@@ -6,7 +6,7 @@
 #include <functional>
 #include <iterator>
 
-#include "launch/values.h"
+#include "interp/launch/values.h"
 
 namespace ptxrun::observe {
 namespace {

@@ -1,4 +1,4 @@
-// The checks other than those of races. docs/undefined.md gives their rules.
+// The checks other than those of races. docs/guides/undefined.md gives their rules.
 #pragma once
 
 #include <memory>

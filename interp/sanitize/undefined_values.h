@@ -7,7 +7,7 @@
 namespace ptxrun::sanitize {
 
 /// Follows undefined bits through registers and memory, and reports those that reach an address, a branch or an output.
-/// docs/undefined.md gives the rules.
+/// docs/guides/undefined.md gives the rules.
 class UndefinedValues final : public machine::Observer {
  public:
   using Block = machine::Block;

@@ -1,15 +1,14 @@
 # For a cross build: the tests in which another processor could give other bits. None starts a program, since QEMU
 # would not follow it there.
-set(tests arguments async contraction cores corpus dropin faults numerics recorded_forms shortcuts)
+set(tests interp/launch/arguments interp/machine/async interp/ir/contraction interp/machine/cores interp/corpus
+          dropin/dropin interp/machine/faults interp/numerics/numerics interp/ops/recorded_forms interp/ops/shortcuts)
 list(TRANSFORM tests REPLACE .+ ../\\0_test.cpp)
 add_executable(emulated_tests ${tests})
-target_include_directories(emulated_tests SYSTEM PRIVATE ${MPFR_INCLUDE_DIR})
-target_link_libraries(emulated_tests PRIVATE ptxrun_form_cases ptxrun_gpu cuda cuda_headers ${MPFR_LIBRARY}
+target_link_libraries(emulated_tests PRIVATE ptxrun_test_common_headers ptxrun_form_cases ptxrun_gpu cuda cuda_headers mpfr_reference
                       GTest::gmock GTest::gtest_main)
 target_compile_definitions(emulated_tests PRIVATE PTXRUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" PTXRUN_DROPIN="$<TARGET_FILE:cuda>")
 ptxrun_compile_together(emulated_tests -O0)
 
-include(GoogleTest)
 gtest_discover_tests(emulated_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES
                      PROPERTIES TIMEOUT 3600 ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "launch/arguments.h"
+#include "interp/launch/arguments.h"
 #include "tests/forms/kernel_text.h"
 #include "tests/forms/operand_values.h"
 

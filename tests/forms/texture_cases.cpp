@@ -8,7 +8,7 @@
 #include <set>
 
 #include "interp/isa/mnemonic.h"
-#include "launch/arguments.h"
+#include "interp/launch/arguments.h"
 #include "support/text.h"
 #include "tests/forms/operand_values.h"
 #include "tests/forms/recorded_case.h"

@@ -3,7 +3,7 @@
 
 #include <regex>
 
-#include "launch/case.h"
+#include "interp/launch/case.h"
 #include "support/files.h"
 #include "tests/parsers/target.h"
 

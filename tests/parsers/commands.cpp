@@ -3,7 +3,7 @@
 
 #include "debug/console.h"
 #include "tests/parsers/target.h"
-#include "tests/support/kernels.h"
+#include "tests/common/kernels.h"
 
 void ptxrun::testing::try_input(std::string_view input) {
   static const Launch kLaunch = launch_of(

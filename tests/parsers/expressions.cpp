@@ -4,7 +4,7 @@
 #include "debug/inspect/standings.h"
 #include "interp/compile.h"
 #include "tests/parsers/target.h"
-#include "tests/support/kernels.h"
+#include "tests/common/kernels.h"
 
 namespace ptxrun::testing {
 namespace {

@@ -1,0 +1,148 @@
+#include "api/cpp/c_interface.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "interp/parameter_use.h"
+#include "interp/report_json.h"
+#include "api/cpp/caller.h"
+#include "api/cpp/common.h"
+#include "api/cpp/module.h"
+#include "support/errors.h"
+#include "support/source_names.h"
+
+namespace ptxrun::library {
+namespace {
+
+Json failure_of(const std::exception& error) {
+  Json failure = {{"status", status_of(error)}, {"error", error.what()}};
+  if (const auto* invalid = dynamic_cast<const InvalidPtx*>(&error)) failure["diagnostics"] = to_json(invalid->errors);
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) failure["is_out_of_memory"] = true;
+  return failure;
+}
+
+template <class Work>
+const char* answer_of(const Work& work) {
+  Json answer;
+  try {
+    answer = work();
+  } catch (const std::exception& error) {
+    answer = failure_of(error);
+  }
+  thread_local std::string text;
+  text = answer.is_null() ? "" : answer.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return answer.is_null() ? nullptr : text.c_str();
+}
+
+std::vector<std::string_view> routine_names(const ir::Program& program, bool of_kernels) {
+  std::vector<std::string_view> names;
+  for (const auto& module : program.modules()) {
+    for (const ir::Function& each : module->functions) {
+      if (each.is_kernel == of_kernels && program.definition(each).is_defined) names.push_back(each.name);
+    }
+  }
+  return symbols_named("", names);
+}
+
+std::vector<std::string_view> variable_names(const Module& module) {
+  std::vector<std::string_view> names;
+  for (const ir::Variable* variable : module.variables()) {
+    if (variable->module_scope) names.emplace_back(variable->name);
+  }
+  return symbols_named("", names);
+}
+
+Json describe_parameters(const ir::Program& program, const ir::Function& routine, bool are_results) {
+  Json list = Json::array();
+  for (const ir::Parameter& each : are_results ? routine.signature.results : routine.signature.inputs) {
+    const std::optional<isa::Type> use =
+        isa::is_bits(each.type) ? type_in_use(program, routine, each, are_results) : std::nullopt;
+    list.push_back({{"name", each.name},
+                    {"type", isa::name_of(each.type)},
+                    {"size", each.size},
+                    {"is_array", each.is_array || each.components > 1},
+                    {"pointee", each.pointee == isa::Space::kGeneric ? "" : isa::name_of(each.pointee)},
+                    {"use", use ? isa::name_of(*use) : ""}});
+  }
+  return list;
+}
+
+Json describe_routine(const ir::Program& program, std::string_view kind, std::string_view name) {
+  const ir::Function& routine =
+      *program.function_named(choose_symbol(name, routine_names(program, kind == "kernel"), kind));
+  const std::string signature = demangled(routine.name);
+  return {{"routine", std::bit_cast<uintptr_t>(&routine)},
+          {"name", routine.name},
+          {"signature", signature},
+          {"inputs", describe_parameters(program, routine, false)},
+          {"results", describe_parameters(program, routine, true)}};
+}
+
+Json describe_variable(Module& module, std::string_view name) {
+  const std::string_view symbol = choose_symbol(name, variable_names(module), "variable");
+  const auto is_it = [&](const ir::Variable* each) { return each->module_scope && each->name == symbol; };
+  const std::vector<const ir::Variable*>& variables = module.variables();
+  if (std::ranges::count_if(variables, is_it) > 1)
+    throw BadInput("several files have a variable '" + std::string(symbol) + "'; rename the one that is meant");
+  const auto found = std::ranges::find_if(variables, is_it);
+  const ir::Variable& variable = **found;
+  return {{"home", std::bit_cast<uintptr_t>(module.home_of(static_cast<size_t>(found - variables.begin())))},
+          {"name", variable.name},
+          {"type", isa::name_of(variable.type)},
+          {"size", variable.size},
+          {"is_array", variable.is_array || variable.size != isa::bytes_of(variable.type)}};
+}
+
+Json describe_ending(const Module::Findings& findings, const std::string& printed) {
+  Json answer;
+  if (!printed.empty()) answer["printed"] = printed;
+  const auto [status, message] = verdict_on(findings.fault, findings.reports);
+  if (status == Status::kFine) return answer;
+  answer.update({{"status", status}, {"error", message}, {"reports", Json::array()}});
+  for (const sanitize::Report& report : findings.reports) answer["reports"].push_back(to_json(report));
+  if (findings.fault) answer["fault"] = to_json(*findings.fault);
+  return answer;
+}
+
+}  // namespace
+}  // namespace ptxrun::library
+
+using namespace ptxrun::library;
+using ptxrun::Json;
+
+// NOLINTBEGIN(bugprone-exception-escape): only if there is no memory even for a message.
+
+const char* ptxrun_load(const ptxrun::detail::Source* sources, size_t count, const char* kernel,
+                        const Options* options) noexcept {
+  return answer_of([&] {
+    auto module = std::make_unique<Module>(read_modules({sources, count}, kernel), *options);
+    Json answer = {{"kernels", routine_names(module->program(), true)},
+                   {"functions", routine_names(module->program(), false)},
+                   {"variables", variable_names(*module)},
+                   {"has_state", module->has_state()}};
+    answer["module"] = std::bit_cast<uintptr_t>(module.release());
+    return answer;
+  });
+}
+
+void ptxrun_unload(Module* module) noexcept { delete module; }
+
+const char* ptxrun_find(Module* module, const char* kind, const char* name) noexcept {
+  return answer_of([&] {
+    return std::string_view(kind) == "variable" ? describe_variable(*module, name)
+                                                : describe_routine(module->program(), kind, name);
+  });
+}
+
+const char* ptxrun_launch(Module* module, const Request* request, const std::byte* values, const HostArray* arrays,
+                          Listener listener, void* context) noexcept {
+  return answer_of([&] {
+    Caller caller(listener, context, request->has_other_threads != 0);
+    const Module::Findings findings =
+        module->launch(*static_cast<const ptxrun::ir::Function*>(request->routine), request->shape,
+                       {values, request->value_bytes}, {arrays, request->array_count}, caller);
+    return describe_ending(findings, caller.printed());
+  });
+}
+
+// NOLINTEND(bugprone-exception-escape)

@@ -1,0 +1,22 @@
+// What the C++ interface and the C interface share.
+#pragma once
+
+#include <span>
+
+#include "interp/sanitize/report.h"
+#include "interp/launch/launch.h"
+#include "ptxrun/ptxrun.h"
+
+namespace ptxrun::library {
+
+inline std::string text_of(detail::View view) { return {static_cast<const char*>(view.data), view.size}; }
+inline Dim3 dimensions_of(Extent extent) { return {extent.x, extent.y, extent.z}; }
+
+/// The modules that `kernel` needs. Throws BadInput.
+std::vector<PtxFile> read_modules(std::span<const detail::Source> sources, std::string_view kernel);
+
+Status status_of(const std::exception& error);
+/// The status and the message of a launch that has ended.
+std::pair<Status, std::string> verdict_on(const std::optional<Fault>& fault, std::span<const sanitize::Report> reports);
+
+}  // namespace ptxrun::library

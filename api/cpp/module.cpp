@@ -1,0 +1,194 @@
+#include "api/cpp/module.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "interp/compile.h"
+#include "interp/function_harness.h"
+#include "interp/kernel_arguments.h"
+#include "interp/loaded_program.h"
+#include "interp/machine/supervisor.h"
+#include "interp/sanitize/sanitizer.h"
+#include "interp/snippet.h"
+#include "api/cpp/caller.h"
+#include "api/cpp/common.h"
+#include "api/cpp/mapped_arrays.h"
+
+namespace ptxrun::library {
+namespace {
+
+/// A fork waits for these, so that the child finds neither the parser's tables nor a module half changed.
+struct Locks {
+  std::mutex parser;
+  std::mutex modules;
+};
+
+Locks& locks() {
+  static Locks all;
+  const auto unlock = [] {
+    all.modules.unlock();
+    all.parser.unlock();
+  };
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { std::lock(all.parser, all.modules); }, unlock, unlock);
+  return all;
+}
+
+std::vector<Bytes> split_values(std::span<const std::byte> values, const ir::Function& kernel) {
+  std::vector<Bytes> arguments;
+  arguments.reserve(kernel.signature.inputs.size());
+  const auto* next = values.data();
+  for (const ir::Parameter& parameter : kernel.signature.inputs) {
+    arguments.emplace_back(next, next + parameter.size);
+    next += parameter.size;
+  }
+  return arguments;
+}
+
+KernelCall call_of(const Shape& shape, std::span<const Bytes> arguments, Caller& caller) {
+  return {.grid = dimensions_of(shape.grid),
+          .block = dimensions_of(shape.block),
+          .shared_bytes = shape.shared_bytes,
+          .arguments = arguments,
+          .print = [&caller](std::string_view text) { caller.print(text); },
+          .cluster = shape.cluster.x != 0 ? std::optional(dimensions_of(shape.cluster)) : std::nullopt,
+          .cooperative = shape.is_cooperative != 0,
+          .host = &caller,
+          .holds_printed_text = caller.holds_printed_text()};
+}
+
+}  // namespace
+
+struct Module::Device {
+  Device(std::shared_ptr<const ir::Program> program, const ops::Options& options)
+      : loaded(std::move(program), memory, options) {}
+
+  machine::GlobalMemory memory;
+  LoadedProgram loaded;
+};
+
+/// The sole use of a device.
+class Module::Lease {
+ public:
+  explicit Lease(Module& module) : module_(module) {
+    const std::lock_guard lock(locks().modules);
+    if (module.idle_.empty()) module.idle_.push_back(module.make_device());
+    device_ = std::move(module.idle_.back());
+    module.idle_.pop_back();
+  }
+  ~Lease() {
+    const std::lock_guard lock(locks().modules);
+    module_.idle_.push_back(std::move(device_));
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+
+  Device* operator->() const { return device_.get(); }
+
+ private:
+  Module& module_;
+  std::unique_ptr<Device> device_;
+};
+
+Module::Module(std::vector<PtxFile> files, const Options& options) : options_(options) {
+  {
+    const std::lock_guard lock(locks().parser);
+    std::ranges::for_each(files, add_header_if_missing);
+    // Functions that were read on demand would change the program under the launches of other threads.
+    program_ = compile(files);
+  }
+  survey();
+  idle_.push_back(make_device());
+}
+
+Module::~Module() = default;
+
+void Module::survey() {
+  const auto collect = [&](const std::deque<ir::Variable>& declared) {
+    for (const ir::Variable& variable : declared) {
+      const bool is_static = variable.space == isa::Space::kGlobal || variable.space == isa::Space::kConst;
+      if (is_static && &program_->definition(variable) == &variable) variables_.push_back(&variable);
+    }
+  };
+  const auto is_atomic = [](const ir::Instruction& each) { return each.is("atom") || each.is("red"); };
+  for (const auto& module : program_->modules()) {
+    collect(module->variables);
+    for (const ir::Function& function : module->functions) {
+      collect(function.variables);
+      has_heap_ |= ir::system_call_named(function.name) == ir::SystemCall::kMalloc;
+      has_atomics_ |= std::ranges::any_of(function.body, is_atomic);
+    }
+  }
+}
+
+std::unique_ptr<Module::Device> Module::make_device() {
+  auto device = std::make_unique<Device>(
+      program_, ops::Options{.contract = options_.contracts,
+                             .async = options_.lands_late ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
+                             .schedule = options_.schedule,
+                             .observed = options_.sanitizes,
+                             .cores = options_.cores});
+  homes_.resize(variables_.size());
+  for (size_t i = 0; i < variables_.size(); ++i) {
+    const uint64_t address = device->loaded.image().generic_address_of(*variables_[i]);
+    std::byte* const home = device->memory.region_near(address).at(address);
+    // A module with variables needs a second device only if a fork has taken away the thread that had the first.
+    if (homes_[i] != nullptr) std::copy_n(homes_[i], variables_[i]->size, home);
+    homes_[i] = home;
+  }
+  return device;
+}
+
+std::byte* Module::home_of(size_t variable) {
+  const std::lock_guard lock(locks().modules);
+  return homes_.at(variable);
+}
+
+const ir::Function& Module::harness_of(const ir::Function& routine, uint64_t value_bytes) {
+  uint64_t open_size = value_bytes - routine.signature.results.size() * sizeof(uint64_t);
+  for (const ir::Parameter& input : routine.signature.inputs) open_size -= input.size;
+  const std::lock_guard lock(locks().parser);
+  std::unique_ptr<const ir::Module>& harness = harnesses_[{&routine, open_size}];
+  if (harness == nullptr) harness = harness_for(routine, open_size);
+  return harness->functions.back();
+}
+
+Module::Findings Module::launch(const ir::Function& routine, const Shape& shape, std::span<const std::byte> values,
+                                std::span<const HostArray> arrays, Caller& caller) {
+  const ir::Function& kernel = routine.is_kernel ? routine : harness_of(routine, values.size());
+  const Lease device(*this);
+  std::vector<Bytes> arguments = split_values(values, kernel);
+  MappedArrays mapped(device->memory, has_atomics_);
+  mapped.pass(arrays, arguments);
+
+  KernelCall call = call_of(shape, arguments, caller);
+  if (std::ranges::count(kernel.signature.inputs, isa::Space::kShared, &ir::Parameter::pointee) != 0) {
+    Launch offsets;
+    offsets.shared_bytes = call.shared_bytes;
+    offsets.arguments.resize(arguments.size());
+    place_shared_pointers(offsets, kernel, device->loaded.lowered(kernel).dynamic_shared_offset, arguments);
+  }
+  if (options_.max_steps != 0) call.max_steps = options_.max_steps;
+  machine::Supervisor::Settings settings{.is_cancelled = [&] { return caller.has_cancelled(); }};
+  if (options_.timeout != 0) settings.timeout.emplace(options_.timeout);
+  machine::Supervisor supervisor(std::move(settings));
+  call.supervisor = &supervisor;
+  std::optional<sanitize::Sanitizer> sanitizer;
+  if (options_.sanitizes) call.observers = sanitizer.emplace(options_.reports_leaks).observers();
+
+  Findings findings;
+  try {
+    device->loaded.launch(kernel, call);
+  } catch (Fault& fault) {
+    // The user has never seen the harness.
+    fault.kernel = routine.name;
+    if (!routine.is_kernel && fault.stack.size() > 1) fault.stack.pop_back();
+    findings.fault = std::move(fault);
+  }
+  if (sanitizer) findings.reports = sanitizer->reports.all();
+  return findings;
+}
+
+}  // namespace ptxrun::library

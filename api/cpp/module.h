@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "interp/ir/link.h"
+#include "interp/sanitize/report.h"
+#include "interp/launch/launch.h"
+#include "api/cpp/c_interface.h"
+
+namespace ptxrun::library {
+
+class Caller;
+
+/// A program that stays loaded, for launches from any thread. Those that overlap in time each get a device of their
+/// own, so the caller must keep them apart if the module has state.
+class Module {
+ public:
+  /// Throws InvalidPtx or OutOfDeviceMemory.
+  Module(std::vector<PtxFile> files, const Options& options);
+  ~Module();
+
+  const ir::Program& program() const { return *program_; }
+  /// Those in .global and .const memory, inside functions too.
+  const std::vector<const ir::Variable*>& variables() const { return variables_; }
+  /// Whether one launch can leave something for the next.
+  bool has_state() const { return !variables_.empty() || has_heap_; }
+  /// Where the variable of this number lies on the host, until the process forks.
+  std::byte* home_of(size_t variable);
+
+  struct Findings {
+    std::optional<Fault> fault;
+    std::vector<sanitize::Report> reports;
+  };
+  /// Runs a kernel, or a .func in one thread. Throws BadInput or CannotRunHere.
+  Findings launch(const ir::Function& routine, const Shape& shape, std::span<const std::byte> values,
+                  std::span<const HostArray> arrays, Caller& caller);
+
+ private:
+  struct Device;
+  class Lease;
+
+  void survey();
+  std::unique_ptr<Device> make_device();
+  /// The kernel that calls a .func, for arguments of so many bytes in all.
+  const ir::Function& harness_of(const ir::Function& routine, uint64_t value_bytes);
+
+  Options options_;
+  std::shared_ptr<const ir::Program> program_;
+  std::vector<const ir::Variable*> variables_;
+  bool has_heap_ = false;
+  bool has_atomics_ = false;
+  std::vector<std::byte*> homes_;
+  std::map<std::pair<const ir::Function*, uint64_t>, std::unique_ptr<const ir::Module>> harnesses_;
+  std::vector<std::unique_ptr<Device>> idle_;
+};
+
+}  // namespace ptxrun::library

@@ -1,0 +1,80 @@
+#include "ptxrun/ptxrun.h"
+
+#include <algorithm>
+
+#include "interp/interpreter.h"
+#include "interp/machine/supervisor.h"
+#include "interp/sanitize/sanitizer.h"
+#include "api/cpp/common.h"
+
+namespace ptxrun::inline v1::detail {
+namespace {
+
+std::optional<isa::Type> scalar_type_of(const Value& value) {
+  const size_t size = value.bytes.size;
+  if (value.kind == Kind::kBytes || size > sizeof(uint64_t)) return std::nullopt;
+  return isa::type_named((value.kind == Kind::kFloat ? "f" : "s") + std::to_string(8 * size));
+}
+
+Launch launch_of(const Request& request) {
+  const Config& config = request.config;
+  const std::string kernel = library::text_of(request.kernel);
+  Launch launch{library::read_modules({request.sources, request.source_count}, kernel),
+                kernel,
+                library::dimensions_of(config.grid),
+                library::dimensions_of(config.block),
+                config.shared_bytes,
+                {},
+                {}};
+  const std::span values(request.arguments, request.argument_count);
+  for (const Value& value : values) {
+    const auto* const first = static_cast<const std::byte*>(value.bytes.data);
+    Bytes bytes(first, first + value.bytes.size);
+    if (value.kind != Kind::kBuffer) {
+      launch.arguments.push_back({std::move(bytes), {}, {}, scalar_type_of(value)});
+      continue;
+    }
+    // A vector that is passed twice is one buffer, as it would be in C++.
+    const auto twin = static_cast<size_t>(
+        std::ranges::find(values, value.bytes.data, [](const Value& each) { return each.bytes.data; }) -
+        values.begin());
+    if (twin < launch.arguments.size()) {
+      launch.arguments.push_back(launch.arguments[twin]);
+      continue;
+    }
+    launch.buffers.push_back({.name = "arg" + std::to_string(launch.arguments.size()), .data = std::move(bytes)});
+    launch.arguments.push_back({Bytes(sizeof(uint64_t)), {{.buffer = launch.buffers.size() - 1}}});
+  }
+  return launch;
+}
+
+std::pair<Status, std::string> answer_to(const Request& request) try {
+  Launch launch = launch_of(request);
+  const sanitize::Sanitizer sanitizer;
+  machine::Supervisor supervisor({});
+  InterpreterOptions options{.supervisor = &supervisor};
+  if (request.config.max_steps != 0) options.max_steps = request.config.max_steps;
+  if (request.config.sanitize) options.observers = sanitizer.observers();
+  const Outcome outcome = Interpreter(options).run_in_place(launch);
+
+  auto verdict = library::verdict_on(outcome.fault, sanitizer.reports.all());
+  if (verdict.first != Status::kFine) return verdict;
+  for (size_t i = 0; i < request.argument_count; ++i) {
+    if (auto* const result = static_cast<std::byte*>(request.arguments[i].result))
+      std::ranges::copy(outcome.buffers[launch.arguments[i].pointers.front().buffer], result);
+  }
+  return {Status::kFine, outcome.printed};
+} catch (const std::exception& error) {
+  return {library::status_of(error), error.what()};
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only if there is no memory even for a message.
+Status run(const Request& request) noexcept {
+  const auto [status, text] = answer_to(request);
+  request.answer(request.context, {text.data(), text.size()});
+  return status;
+}
+
+}  // namespace ptxrun::inline v1::detail

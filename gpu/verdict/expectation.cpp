@@ -1,0 +1,111 @@
+#include "gpu/verdict/expectation.h"
+
+#include <algorithm>
+
+#include "interp/numerics/float_format.h"
+#include "interp/launch/values.h"
+
+namespace ptxrun {
+namespace {
+
+using Kind = Dependence::Kind;
+
+/// A NaN's payload is open, but not its being a NaN. Outside a float buffer, only the hardware's own NaN is known as
+/// one.
+bool loses_nan(isa::Type type, Uint128 expected, Uint128 actual) {
+  const size_t size = isa::bytes_of(type);
+  if (size == 1 || size > sizeof(uint64_t) || type == isa::Type::kF16x2 || type == isa::Type::kBf16x2) return false;
+  const numerics::Format format = size == 2 ? numerics::kF16 : size == 4 ? numerics::kF32 : numerics::kF64;
+  const bool was_nan =
+      isa::is_float(type) ? format.is_nan(static_cast<uint64_t>(expected)) : expected == format.canonical_nan();
+  return was_nan && !format.is_nan(static_cast<uint64_t>(actual));
+}
+
+/// Returns whether it changed anything.
+bool restore_varied(const Buffer& buffer, const std::vector<bool>& varied, Kind kind, const Bytes& expected,
+                    Bytes& actual) {
+  const size_t size = isa::bytes_of(buffer.type);
+  bool restored = false;
+  for (size_t i = 0; i < element_count(buffer.type, expected); ++i) {
+    const Uint128 ours = element_of(buffer.type, expected, i);
+    const Uint128 theirs = element_of(buffer.type, actual, i);
+    if (!varied[i * size] || within_ulps(buffer.type, ours, theirs, buffer.tolerance)) continue;
+    if (kind == Kind::kNanPayload && loses_nan(buffer.type, ours, theirs)) continue;
+    store_bits(std::span(actual).subspan(i * size, size), ours);
+    restored = true;
+  }
+  // A few runs do not find every element that a race reaches, or every byte of a wider value.
+  if (restored && (kind == Kind::kSchedule || size == 1)) actual = expected;
+  return restored;
+}
+
+}  // namespace
+
+Expectation::Expectation(const Launch& launch, std::shared_ptr<const ir::Program> program, InterpreterOptions options)
+    : launch_(launch),
+      program_(std::move(program)),
+      options_(std::move(options)),
+      outcome_(Interpreter(options_).run(launch, program_)),
+      reruns_(launch, program_, options_) {}
+
+const Dependence& Expectation::dependence() {
+  if (!dependence_) {
+    Launch without_globals = launch_;
+    without_globals.globals.clear();
+    dependence_ = dependence_of(without_globals, outcome_, reruns_);
+  }
+  return *dependence_;
+}
+
+Expectation::Excuse Expectation::excuse_from_dependence() {
+  switch (dependence().kind) {
+    case Kind::kNanPayload: return {Diagnosis::kNanPayload, "NaN payload"};
+    case Kind::kSchedule: return {Diagnosis::kDependsOnSchedule, dependence().reason};
+    case Kind::kUndefined: return {Diagnosis::kUndefined, dependence().reason};
+    case Kind::kNone: break;
+  }
+  return {};
+}
+
+Comparison Expectation::compare_steady(Outcome& actual) {
+  std::erase_if(actual.globals, [&](const auto& global) {
+    const auto expected = outcome_.globals.find(global.first);
+    if (expected == outcome_.globals.end() || expected->second == global.second) return false;
+    return std::ranges::any_of(reruns().all(), [&](const Outcome& rerun) {
+      return !rerun.finished() || rerun.globals.at(global.first) != expected->second;
+    });
+  });
+  return compare(launch_, outcome_, actual);
+}
+
+Expectation::Excuse Expectation::excuse_differences(Outcome& actual) {
+  const Comparison comparison = compare_steady(actual);
+  if (comparison.verdict == Comparison::Verdict::kAgree || !dependence()) return {};
+  bool excused = false;
+  for (size_t i = 0; i < launch_.buffers.size(); ++i) {
+    excused |= restore_varied(launch_.buffers[i], dependence().varied[i], dependence().kind, outcome_.buffers[i],
+                              actual.buffers[i]);
+  }
+  const auto prints_otherwise = [&](const Outcome& rerun) {
+    return !rerun.finished() || compare(launch_, outcome_, rerun).printed;
+  };
+  if (comparison.printed && std::ranges::any_of(reruns().all(), prints_otherwise)) {
+    actual.printed = outcome_.printed;
+    excused = true;
+  }
+  return excused ? excuse_from_dependence() : Excuse();
+}
+
+Expectation::Excuse Expectation::excuse_failure() {
+  // A kernel that waits for a clock may outlast the limit with another clock.
+  const auto faults = [](const Outcome& rerun) { return rerun.fault && rerun.fault->kind != FaultKind::kStepLimit; };
+  return std::ranges::any_of(reruns().all(), faults) ? excuse_from_dependence() : Excuse();
+}
+
+bool Expectation::is_contradicted_by(Outcome actual) {
+  if (!actual.finished()) return false;
+  excuse_differences(actual);
+  return compare(launch_, outcome_, actual).verdict != Comparison::Verdict::kAgree;
+}
+
+}  // namespace ptxrun

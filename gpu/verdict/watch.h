@@ -1,0 +1,14 @@
+#pragma once
+
+#include "gpu/gpu.h"
+#include "gpu/verdict/expectation.h"
+#include "gpu/verdict/first_difference.h"
+
+namespace ptxrun {
+
+/// Finds the instruction behind a mismatch, by running the kernel with probes on both sides. `wrong` is what `failing`
+/// made of the expectation's launch. Whatever also differs under `passing`, if there is one, is not blamed.
+FirstDifference watch(Gpu& gpu, Expectation& expectation, const Outcome& wrong, const Compilation& failing,
+                      const std::optional<Compilation>& passing);
+
+}  // namespace ptxrun

@@ -1,0 +1,153 @@
+// The one interface of the interpreter and the GPU: a launch in, an outcome out.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "interp/isa/tensor_map.h"
+#include "interp/isa/type.h"
+#include "interp/texture/texture.h"
+#include "support/bytes.h"
+#include "support/dim3.h"
+#include "support/fault.h"
+#include "support/stable_hash.h"
+#include "support/text.h"
+
+namespace ptxrun {
+
+struct PtxFile {
+  std::string name;
+  std::string text;
+
+  /// As the parser reads it: with no byte-order mark or trailing NULs.
+  std::string_view clean_text() const { return without_file_marks(text); }
+};
+
+/// Eight bytes, of an argument or a buffer, that will hold an address in a buffer.
+struct Pointer {
+  size_t offset = 0;
+  size_t buffer = 0;
+  int64_t addend = 0;
+};
+
+struct TensorMapArgument {
+  size_t buffer = 0;
+  isa::TensorMap map;       ///< Its address is an offset in the buffer.
+  bool by_address = false;  ///< The kernel gets the address of a copy in global memory.
+
+  void add_to(StableHash& hash) const;
+};
+
+/// A texture or a surface. An array starts as a copy of the buffer, and a surface's is copied back after the launch.
+struct TextureArgument {
+  size_t buffer = 0;
+  texture::Descriptor descriptor;  ///< Its address is an offset in the buffer.
+
+  bool is_surface() const { return descriptor.kind == texture::Descriptor::Kind::kSurface; }
+  void add_to(StableHash& hash) const;
+};
+
+/// What a .texref or .surfref stands for.
+struct Binding {
+  std::string name;
+  TextureArgument texture;
+};
+
+/// A value that only the device can make.
+using DeviceObject = std::variant<TensorMapArgument, TextureArgument>;
+
+/// Bytes, of an argument or a buffer, that will hold such a value.
+struct PlacedObject {
+  size_t offset = 0;
+  DeviceObject object;
+};
+
+/// How a file arranges a buffer's elements.
+struct ArrayShape {
+  std::vector<uint64_t> extents;  ///< Outermost first.
+  bool is_row = false;            ///< As text, its one axis runs along a line.
+};
+
+struct Buffer {
+  std::string name;
+  isa::Type type = isa::Type::kB8;
+  Bytes data;
+  uint64_t tolerance = 0;  ///< How many ulps a float may differ from the GPU's and still agree.
+  bool backs_surface = false;
+  bool is_undefined = false;  ///< It holds zeros, which the sanitizer takes for memory that nothing has written.
+  std::vector<Pointer> pointers = {};
+  std::string variable = {};  ///< The .global or .const variable that it gives a value to, and lives in.
+  std::vector<PlacedObject> objects = {};
+  std::optional<ArrayShape> shape = {};  ///< That of the file that it was read from.
+};
+
+/// The value of one kernel parameter.
+struct Argument {
+  using Pointer = ptxrun::Pointer;
+  using Object = PlacedObject;
+
+  Bytes bytes;
+  std::vector<Pointer> pointers;
+  std::vector<Object> objects = {};
+  std::optional<isa::Type> scalar_type = {};  ///< If it was written as TYPE:VALUE, and must suit its parameter's type.
+
+  /// The bytes, given where each of the launch's buffers lies.
+  Bytes with_addresses(std::span<const uint64_t> addresses) const {
+    Bytes filled = bytes;
+    for (const Pointer& pointer : pointers)
+      store_as(&filled[pointer.offset], addresses[pointer.buffer] + static_cast<uint64_t>(pointer.addend));
+    return filled;
+  }
+};
+
+struct Launch {
+  std::vector<PtxFile> files;
+  std::string kernel;
+  Dim3 grid;
+  Dim3 block;
+  uint32_t shared_bytes = 0;
+  std::vector<Argument> arguments;
+  std::vector<Buffer> buffers;
+  std::optional<Dim3> cluster = {};
+  bool cooperative = false;
+  std::vector<Binding> bindings = {};
+  std::vector<Buffer> globals = {};  ///< The .global variables to read back, with their initial values.
+  bool portable_addresses = false;   ///< The outcome's addresses are those of interp/launch/addresses.h, on any device.
+
+  /// Each argument, given where the buffers lie and how the device makes an object.
+  std::vector<Bytes> argument_bytes(std::span<const uint64_t> addresses,
+                                    const std::function<Bytes(const DeviceObject&)>& make) const;
+};
+
+/// Its index. Throws BadInput.
+size_t buffer_named(const Launch& launch, std::string_view name);
+
+struct Outcome {
+  enum class Status : uint8_t { kFinished, kFaulted, kRejected, kCrashed, kTimedOut };
+  enum class Stage : uint8_t { kStarting, kCompiling, kRunning };
+
+  Status status = Status::kFinished;
+  std::string message = {};         ///< What went wrong.
+  std::optional<Fault> fault = {};  ///< Only the interpreter can say where.
+  std::vector<Bytes> buffers = {};  ///< Of a launch that finished, in the launch's order.
+  std::string printed = {};
+  std::string device = {};
+  std::map<std::string, Bytes> globals = {};  ///< Those of the launch's that the device kept.
+  Stage stage = Stage::kRunning;              ///< How far it got.
+  std::string crash_site = {};                ///< "libfoo.so+0x1234", if known.
+
+  bool finished() const { return status == Status::kFinished; }
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+  /// Throws BadInput, InvalidPtx or CannotRunHere where no kernel ran.
+  virtual Outcome run(const Launch& launch) = 0;
+};
+
+}  // namespace ptxrun

@@ -1,0 +1,55 @@
+#include <fmt/ranges.h>
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "fuzz/generate/generator.h"
+#include "interp/compile.h"
+#include "tests/forms/named_forms.h"
+#include "gpu/verdict/dependence.h"
+
+namespace ptxrun::testing {
+namespace {
+
+TEST(Generator, ASeedAndANumberFixTheProgram) {
+  std::set<std::string> bodies;
+  for (uint64_t seed = 0; seed < 5; ++seed) {
+    for (uint64_t index = 0; index < 20; ++index) {
+      const fuzz::Generated program = fuzz::generate(seed, index);
+      const fuzz::Generated again = fuzz::generate(seed, index);
+      EXPECT_EQ(program.text(), again.text());
+      EXPECT_EQ(program.launch.arguments, again.launch.arguments);
+      bodies.insert(program.definitions.substr(program.definitions.rfind(".reg")));
+    }
+  }
+  EXPECT_EQ(bodies.size(), 100);
+}
+
+TEST(Generator, ProgramsEndAndAreWellDefined) {
+  for (uint64_t index = 0; index < 500; ++index) {
+    const Launch launch = fuzz::generate(7, index).prepared();
+    const std::shared_ptr<const ir::Program> program = compile(launch.files);
+    const InterpreterOptions options{.max_steps = 1'000'000};
+    const Outcome outcome = Interpreter(options).run(launch, program);
+    ASSERT_TRUE(outcome.finished()) << outcome.message;
+    EXPECT_EQ(dependence_of(launch, program, outcome, options).reason, "") << "program " << index;
+  }
+}
+
+TEST(Generator, ReachesNearlyEveryFormThatRuns) {
+  FormsSeen seen;
+  for (uint64_t index = 0; index < 8000; ++index) seen.add(*compile({{{"k.ptx", fuzz::generate(1, index).text()}}}));
+  std::vector<std::string> missed;
+  size_t executed = 0;
+  for (const NamedForm& form : named_forms()) {
+    executed += form.is_executed();
+    if (form.is_executed() && !seen.contains(form)) missed.push_back(form.example());
+  }
+  const std::string report =
+      fmt::format("{} of {} forms are reached; not {}", executed - missed.size(), executed, fmt::join(missed, "; "));
+  EXPECT_LE(missed.size() * 20, executed) << report;
+  std::cout << report << '\n';
+}
+
+}  // namespace
+}  // namespace ptxrun::testing

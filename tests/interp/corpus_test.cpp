@@ -1,0 +1,29 @@
+#include <gtest/gtest.h>
+
+#include "gpu/comparison.h"
+#include "gpu/recording.h"
+#include "interp/interpreter.h"
+#include "interp/launch/case.h"
+#include "tests/common/schedules.h"
+
+namespace ptxrun::testing {
+namespace {
+
+class Corpus : public ::testing::TestWithParam<std::filesystem::path> {};
+
+TEST_P(Corpus, GivesTheGpusAnswersHoweverItRuns) {
+  const Launch launch = prepare(read_case(GetParam()));
+  const Outcome gpu = Recording(recording_of(GetParam())).run(launch);
+  for (const ops::Options& way : every_way_to_run()) {
+    const Outcome ours = Interpreter({.lowering = way}).run(launch);
+    const Comparison comparison = compare(launch, ours, gpu);
+    EXPECT_EQ(name_of(comparison.verdict), gpu.finished() ? "agree" : "both fault")
+        << details_of(comparison, ours, gpu);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cases, Corpus, ::testing::ValuesIn(cases_in(PTXRUN_SOURCE_DIR "/corpus")),
+                         [](const auto& each) { return each.param.stem().string(); });
+
+}  // namespace
+}  // namespace ptxrun::testing
