@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "bench/pocl.h"
-#include "interp/machine/crew.h"
+#include "interp/machine/worker_pool.h"
 
 namespace ptxrun::bench {
 namespace {

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "cli/output.h"
+#include "gpu/verdict/first_difference.h"
 #include "interp/launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
-#include "gpu/verdict/first_difference.h"
 
 namespace ptxrun::cli {
 namespace {

@@ -9,8 +9,8 @@
 #include "cli/output.h"
 #include "interp/ir/mnemonic_hints.h"
 #include "interp/isa/mnemonic.h"
-#include "interp/ops/modifiers.h"
 #include "interp/launch/values.h"
+#include "interp/ops/modifiers.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -60,7 +60,7 @@ SurveyPlan plan_for(std::string_view text) {
           .format = format,
           .packed = ops::is_pair(mnemonic.type()),
           // rcp.rn.ftz.f64 and its kin ignore their .ftz.
-          .flushes = mnemonic.has("ftz") && (format != numerics::kF64 || mnemonic.has("approx")),
+          .flushes = mnemonic.has(Modifier::kFtz) && (format != numerics::kF64 || mnemonic.has(Modifier::kApprox)),
           .ranges = {}};
 }
 

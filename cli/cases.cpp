@@ -80,7 +80,7 @@ std::vector<NamedCase> cases_of(const Flags& flags) {
 }
 
 InterpreterOptions interpreter_options_for(const Flags& flags) {
-  return {{.contract = !flags.no_contraction && flags.jit_level != 0U,
+  return {{.profile = isa::default_profile().with_contraction(!flags.no_contraction && flags.jit_level != 0U),
            .async = flags.async == "late" ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
            .schedule = flags.schedule},
           flags.max_steps};

@@ -3,10 +3,10 @@
 
 #include "cli/commands.h"
 #include "gpu/gpu.h"
-#include "interp/interpreter.h"
-#include "interp/machine/supervisor.h"
-#include "interp/launch/case.h"
 #include "gpu/verdict/judge.h"
+#include "interp/interpreter.h"
+#include "interp/launch/case.h"
+#include "interp/machine/supervisor.h"
 
 namespace ptxrun::cli {
 

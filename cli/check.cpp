@@ -1,17 +1,34 @@
 #include "cli/output.h"
+#include "interp/compile.h"
 #include "interp/ir/checker.h"
 #include "interp/launch/ptx_files.h"
+#include "interp/loaded_program.h"
 #include "support/files.h"
 
 namespace ptxrun::cli {
+namespace {
+
+void print_ops(std::span<const PtxFile> modules) {
+  machine::GlobalMemory memory;
+  LoadedProgram loaded(compile(modules), memory, {});
+  for (const ir::Function* kernel : loaded.program().kernels()) {
+    for (const machine::Code& code : loaded.lowered(*kernel).functions) fmt::print("{}", code.text());
+  }
+}
+
+}  // namespace
 
 ExitStatus check(const Flags& flags) {
   Diagnostics diagnostics;
+  std::vector<PtxFile> modules;
   for (const std::string& file : flags.inputs) {
-    for (PtxFile& module : all_modules_in({file, read_source_file(file)}))
+    for (PtxFile& module : all_modules_in({file, read_source_file(file)})) {
+      if (flags.prints_ops) modules.push_back(module);
       ir::check_module(file, std::move(module.text), diagnostics);
+    }
   }
   if (!diagnostics.empty()) throw InvalidPtx(diagnostics);
+  if (flags.prints_ops) print_ops(modules);
   if (flags.json) print_json({{"status", "ok"}, {"diagnostics", Json::array()}});
   return kFine;
 }

@@ -28,6 +28,7 @@ struct Flags {
   std::optional<uint64_t> max_steps;
   std::optional<double> kernel_timeout;
   bool no_contraction = false;
+  bool prints_ops = false;
   std::string async = "early";
   uint64_t schedule = 0;
   uint32_t cores = 0;

@@ -4,11 +4,11 @@
 #include "cli/cases.h"
 #include "cli/report.h"
 #include "gpu/recording.h"
+#include "gpu/verdict/expectation.h"
 #include "interp/compile.h"
 #include "interp/globals.h"
 #include "interp/launch/case_migration.h"
 #include "support/errors.h"
-#include "gpu/verdict/expectation.h"
 
 namespace ptxrun::cli {
 namespace {

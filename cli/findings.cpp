@@ -7,10 +7,10 @@
 #include "cli/accounts.h"
 #include "cli/cases.h"
 #include "gpu/recording.h"
+#include "gpu/verdict/expectation.h"
 #include "interp/compile.h"
 #include "support/errors.h"
 #include "support/files.h"
-#include "gpu/verdict/expectation.h"
 
 namespace ptxrun::cli {
 namespace {
@@ -75,7 +75,7 @@ Opened open_for_debugging(const Flags& flags) {
     account = account_in_readme(read_file(readme));
   // The driver fuses nothing at level 0, which a campaign names in the folder of a reduced case.
   if (account.is_unoptimized || fs::absolute(named.file / "..").lexically_normal().string().ends_with("-level0/"))
-    opened.options.lowering.contract = false;
+    opened.options.lowering.profile.compiler.contracts = false;
   if (account.text.empty() && !named.file.empty() && fs::exists(recording_of(named.file)))
     account.text = differences_from_recording(recording_of(named.file), opened);
   if (!account.text.empty()) opened.finding = finding_in(fmt::format("{} on the GPU:\n{}", named.name(), account.text));

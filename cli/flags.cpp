@@ -214,6 +214,8 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
 
 void add_check_flags(CLI::App& command, Flags& flags) {
   command.add_option("files", flags.inputs, "PTX files, or - for standard input")->type_name("FILE")->required();
+  command.add_flag("--ops", flags.prints_ops, "Link the files, and print the ops that each kernel is lowered to")
+      ->excludes("--json");
 }
 
 void add_call_flags(CLI::App& command, Flags& flags) {

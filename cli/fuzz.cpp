@@ -7,7 +7,7 @@
 #include "cli/output.h"
 #include "fuzz/campaign.h"
 #include "fuzz/generate/generator.h"
-#include "interp/machine/crew.h"
+#include "interp/machine/worker_pool.h"
 #include "support/errors.h"
 
 namespace ptxrun::cli {

@@ -5,8 +5,8 @@
 #include <iostream>
 
 #include "cli/commands.h"
-#include "interp/report_json.h"
 #include "interp/launch/launch.h"
+#include "interp/report_json.h"
 
 namespace ptxrun::cli {
 

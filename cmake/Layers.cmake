@@ -28,16 +28,9 @@ function(ptxrun_layer name)
   target_link_libraries(ptxrun_${name} PUBLIC ptxrun_options ptxrun_${name}_headers ${layer_USES})
 endfunction()
 
-# ptxrun_compile_together(TARGET [FLAG...]): compiles each of its folders as one unit, since most of the time for a file
-# would go to the headers that they share. A name that two files of a folder define is then always an error, whatever
-# other files there are.
+# ptxrun_compile_together(TARGET [FLAG...]): compiles all its files as one unit, since most of the time for each would go
+# to the headers that they share. A name that two of them define is then always an error, whatever their order.
 function(ptxrun_compile_together target)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(${target} PRIVATE ${ARGN})
 endfunction()

@@ -113,14 +113,14 @@ void blocks(Console& console, Words /*arguments*/) {
     for (machine::Cluster* cluster : scene.grid->resident) {
       for (machine::Block& block : cluster->blocks) {
         text += fmt::format("{} block {}: {} of {} threads alive{}\n", scene.index_of(block) == chosen ? '*' : ' ',
-                            coordinates(block.index), block.alive().size(), scene.grid->threads.volume(),
+                            coordinates(block.index), block.alive().size(), scene.grid->config.threads.volume(),
                             scene.site != nullptr && scene.block == &block ? ", running" : "");
         ++resident;
       }
     }
     const auto started = static_cast<uint64_t>(std::count(scene.started.begin(), scene.started.end(), true));
     return text + fmt::format("{} finished, {} resident, {} not started.\n", started - resident, resident,
-                              scene.grid->blocks.volume() - started);
+                              scene.grid->config.blocks.volume() - started);
   };
   console.out << console.session.timeline().present().call(describe, console.session.focus().thread.block);
 }

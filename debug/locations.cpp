@@ -24,7 +24,7 @@ bool is_labelled(Frame frame) {
 
 bool begins_basic_block(Frame frame) {
   if (frame.instruction == frame.function->body.data() || is_labelled(frame)) return true;
-  return frame.instruction[-1].is("bra") || frame.instruction[-1].is("brx.idx");
+  return frame.instruction[-1].is(Opcode::kBra) || frame.instruction[-1].is(Opcode::kBrxIdx);
 }
 
 bool is_tail_of(std::string_view path, std::string_view tail) {

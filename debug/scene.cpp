@@ -98,7 +98,7 @@ Cell Scene::cell_at(machine::Block& in, uint32_t thread, const std::byte* at, ui
 std::span<std::byte> Scene::memory_of(const Cell& cell) const {
   if (!cell.is_in_block()) {
     const uint64_t address = cell.address + machine::window_of(*grid, cell.space);
-    const machine::Region region = grid->memory.region_near(address);
+    const machine::Region region = grid->config.memory.region_near(address);
     if (!region.contains(address, cell.size)) return {};
     return {region.at(address), cell.size};
   }
@@ -106,7 +106,7 @@ std::span<std::byte> Scene::memory_of(const Cell& cell) const {
   if (owner == nullptr) return {};
   if (cell.space == Space::kShared)
     return std::span(owner->shared)
-        .subspan((cell.address & low_bits(machine::kRankShift)) - grid->kernel.shared_begin, cell.size);
+        .subspan((cell.address & low_bits(machine::kRankShift)) - grid->config.kernel.shared_begin, cell.size);
   std::byte* const at = owner->local.at(cell.owner.thread, static_cast<uint32_t>(cell.address));
   if (!owner->local.address_of(cell.owner.thread, at)) return {};
   return {at, cell.size};
@@ -127,13 +127,13 @@ Bytes Scene::read(const Cell& cell) {
     return {memory.begin(), memory.end()};
   }
   const machine::Activation* const call = view_at_depth(cell.owner, cell.depth).position.activation;
-  return call != nullptr ? read_register(grid->kernel, *call, cell) : Bytes();
+  return call != nullptr ? read_register(grid->config.kernel, *call, cell) : Bytes();
 }
 
 void Scene::write(const Cell& cell, std::span<const std::byte> bytes) {
   if (cell.is_register()) {
     const machine::Activation& call = *view_at_depth(cell.owner, cell.depth).position.activation;
-    call.registers.write(grid->kernel.slot_of(*cell.reg, *call.code), cell.owner.thread, load_bits(bytes));
+    call.registers.write(grid->config.kernel.slot_of(*cell.reg, *call.code), cell.owner.thread, load_bits(bytes));
   } else {
     std::ranges::copy(bytes, memory_of(cell).begin());
   }

@@ -22,8 +22,8 @@ struct Scene {
   ThreadId last_to_exit = {};
   std::vector<bool> started = {};  ///< By block, as far as any has.
 
-  Shape shape() const { return {grid->kernel.entry().function, grid->blocks, grid->threads}; }
-  uint64_t index_of(const machine::Block& of) const { return grid->blocks.index_of(of.index); }
+  Shape shape() const { return {grid->config.kernel.entry().function, grid->config.blocks, grid->config.threads}; }
+  uint64_t index_of(const machine::Block& of) const { return grid->config.blocks.index_of(of.index); }
   /// Null unless the block is resident.
   machine::Block* find(uint64_t index) const;
 

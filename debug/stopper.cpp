@@ -32,8 +32,8 @@ Stopper::Stopper(Scene& scene, std::vector<Breakpoint> breakpoints, std::optiona
     trap.watcher.emplace(scene, breakpoint);
     watchpoints_.push_back(&trap);
   }
-  traps_by_site_.resize(scene.grid->kernel.sites.size());
-  for (const machine::Site& site : scene.grid->kernel.sites) {
+  traps_by_site_.resize(scene.grid->config.kernel.sites.size());
+  for (const machine::Site& site : scene.grid->config.kernel.sites) {
     for (auto [each, end] = by_instruction.equal_range(site.instruction); each != end; ++each)
       traps_by_site_[site.number].push_back(each->second);
   }
@@ -67,10 +67,11 @@ void Stopper::report_trouble() {
 }
 
 Hit Stopper::blaming(Stop stop, Dim3 block, Dim3 thread, const Fault::Frame& frame) const {
-  Hit hit{scene_.tick,
-          {scene_.grid->blocks.index_of(block), static_cast<uint32_t>(scene_.grid->threads.index_of(thread))},
-          std::move(stop)};
-  for (const machine::Site& site : scene_.grid->kernel.sites) {
+  Hit hit{
+      scene_.tick,
+      {scene_.grid->config.blocks.index_of(block), static_cast<uint32_t>(scene_.grid->config.threads.index_of(thread))},
+      std::move(stop)};
+  for (const machine::Site& site : scene_.grid->config.kernel.sites) {
     const Frame each{site.code->function, site.instruction};
     if (ptx_line(each) == Line{frame.file, frame.line} &&
         machine::frame_at(*each.function, each.instruction).instruction == frame.instruction)
@@ -209,7 +210,7 @@ void Stopper::on_return(const machine::Step& step, const machine::CallSite& /*pl
     result_ += "Value returned is " + print(view, result.name);
 }
 
-void Stopper::on_meeting(machine::Block& /*block*/, std::span<const machine::WarpParty> /*parties*/) {
+void Stopper::on_collective(machine::Block& /*block*/, std::span<const machine::Participants> /*parties*/) {
   expect_results();
 }
 

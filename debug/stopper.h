@@ -42,7 +42,7 @@ class Stopper final : public Goal {
   void on_access(const machine::Site& site, const machine::Step& step, const machine::WarpAccess& access) override;
   void on_copy(const machine::Site& site, const machine::Step& step, const machine::AsyncCopy& copy) override;
   void on_return(const machine::Step& step, const machine::CallSite& places) override;
-  void on_meeting(machine::Block& block, std::span<const machine::WarpParty> parties) override;
+  void on_collective(machine::Block& block, std::span<const machine::Participants> parties) override;
   void on_barrier_release(machine::Block& block, uint32_t barrier, std::span<const machine::Group> waiting) override;
   void on_exit(machine::Block& block, const machine::ThreadSet& threads) override;
 

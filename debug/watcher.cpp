@@ -48,7 +48,7 @@ void Watcher::before(const machine::Step& step) {
   for (Watched& watched : watched_) {
     if (!watched.cell.is_register() || !scene_.is_about_to_run(watched.cell.owner)) continue;
     watched.last_run = {watched.cell.owner, scene_.frame(), scene_.tick};
-    Bytes now = read_register(scene_.grid->kernel, *step.block.here().activation, watched.cell);
+    Bytes now = read_register(scene_.grid->config.kernel, *step.block.here().activation, watched.cell);
     if (now.empty() || now == watched.old) continue;
     // A new call has begun, with whatever its registers held.
     watched.old = watched.latest = std::move(now);
@@ -59,7 +59,7 @@ void Watcher::before(const machine::Step& step) {
 void Watcher::after(const machine::Step& step) {
   for (Watched& watched : watched_) {
     if (!watched.cell.is_register() || !scene_.holds(step.block, step.threads, watched.cell.owner)) continue;
-    Bytes now = read_register(scene_.grid->kernel, *step.block.here().activation, watched.cell);
+    Bytes now = read_register(scene_.grid->config.kernel, *step.block.here().activation, watched.cell);
     if (now.empty()) continue;
     watched.latest = std::move(now);
     watched.last_run.frame = frame_of(step.block.here());
@@ -83,7 +83,7 @@ void Watcher::on_copy(const machine::Step& step, const machine::AsyncCopy& copy)
     if (watchpoint_.kind != Kind::kWrite && copy.from != nullptr)
       touch(watched, memory, step, copy.thread, {copy.from, copy.size}, true);
     if (watchpoint_.kind == Kind::kRead || !touch(watched, memory, step, copy.thread, {copy.to, copy.size}, false) ||
-        !scene_.grid->lands_late)
+        !scene_.grid->config.lands_late)
       continue;
     const Touch& issued = watched.touches.back();
     watched.in_flight.insert_or_assign(issued.offset, issued);

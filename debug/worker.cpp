@@ -18,7 +18,7 @@ namespace {
 /// A register that is yet to be written would otherwise show what an earlier block or call left there.
 void clear_registers(const machine::Activation& call, const machine::ThreadSet& threads) {
   std::vector<machine::Slot> slots = call.code->register_slots;
-  for (const machine::Place& input : call.code->inputs) {
+  for (const machine::ParameterLocation& input : call.code->inputs) {
     for (const machine::Slot& passed : input.slots)
       std::erase_if(slots, [&](const machine::Slot& slot) { return slot.offset == passed.offset; });
   }
@@ -48,7 +48,7 @@ void Worker::serve(const Target& target, bool sanitize, Channel channel) {
 }
 
 void Worker::aim(std::unique_ptr<Goal> goal) {
-  *std::ranges::find(scene.grid->observers.all, goal_.get()) = goal.get();
+  *std::ranges::find(scene.grid->config.observers.all, goal_.get()) = goal.get();
   goal_ = std::move(goal);
 }
 
@@ -90,7 +90,7 @@ Progress Worker::take_progress() {
 
 void Worker::on_launch(machine::Grid& grid) {
   scene.grid = &grid;
-  grid.print = [this](std::string_view text) { progress_.printed += text; };
+  grid.config.print = [this](std::string_view text) { progress_.printed += text; };
   leg_start_ = Clock::now();
 }
 

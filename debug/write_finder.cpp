@@ -20,7 +20,7 @@ bool is_plain_register(const ir::Value& value) {
 }
 
 bool has_opcode(const ir::Instruction& instruction, std::string_view opcode) {
-  return !instruction.is_call() && instruction.mnemonic->opcode() == opcode;
+  return instruction.mnemonic->first_word() == opcode;
 }
 
 bool calls_the_system(const ir::Instruction& call) {
@@ -76,7 +76,7 @@ void WriteFinder::on_load(const Actor& actor, const machine::WarpAccess& access)
   const uint32_t lane = actor.thread % kWarpSize;
   Pieces from;
   if (has_opcode(instruction, "ldmatrix")) {
-    const bool is_transposed = instruction.mnemonic->has("trans");
+    const bool is_transposed = instruction.has(Modifier::kTrans);
     for (size_t half = 0; half < 2 * to.size(); ++half) {
       const size_t along = lane % 4 * size_t{2} + half % 2;
       const auto [row, column] =
@@ -88,7 +88,7 @@ void WriteFinder::on_load(const Actor& actor, const machine::WarpAccess& access)
                                       [&](const auto& each) { return each.first == access.at[lane]; });
     if (earlier != updated_.rend()) {
       return made(actor, fmt::format("got what thread {} had just left in {}",
-                                     coordinates(scene_.grid->threads.position_of(earlier->second)),
+                                     coordinates(scene_.grid->config.threads.position_of(earlier->second)),
                                      scene_.name_of(*piece_at(actor, access.at[lane], access.size).cell)));
     }
     from = {piece_at(actor, access.at[lane], access.size)};
@@ -101,10 +101,10 @@ void WriteFinder::on_store(const Actor& actor, const machine::WarpAccess& access
   const uint32_t lane = actor.thread % kWarpSize;
   const Pieces to = {piece_at(actor, access.at[lane], access.size)};
   made(actor, (access.direction == Direction::kAtomic ? "updated it" : "stored it") + describe_inputs(actor));
-  if (has_opcode(instruction, "st") || (has_opcode(instruction, "atom") && instruction.mnemonic->has("exch"))) {
+  if (has_opcode(instruction, "st") || (has_opcode(instruction, "atom") && instruction.has(Effect::kExchange))) {
     moved(actor, "stored", to, pieces_of(actor, instruction.operand("b")));
   } else if (has_opcode(instruction, "stmatrix")) {
-    const bool is_transposed = instruction.mnemonic->has("trans");
+    const bool is_transposed = instruction.has(Modifier::kTrans);
     const uint32_t row = lane % 8;
     Pieces from;
     for (uint32_t column = 0; column < 8; ++column) {
@@ -129,7 +129,7 @@ void WriteFinder::on_copy(const machine::Site& /*site*/, const Step& step, const
   if (sends_registers) moved(actor, "sent", to, pieces_of(actor, actor.instruction().operand("b")));
   if (copy.from != nullptr) moved(actor, "copied", to, {piece_at(actor, copy.from, copy.size)});
   // It shows only by its value whether a late copy has landed.
-  if (scene_.grid->lands_late && found->source_value.size() == value_.size() && found->source_value != value_)
+  if (scene_.grid->config.lands_late && found->source_value.size() == value_.size() && found->source_value != value_)
     found = earlier;
 }
 
@@ -157,7 +157,7 @@ void WriteFinder::on_return(const Step& step, const machine::CallSite& places) {
   }
 }
 
-void WriteFinder::on_meeting(machine::Block& block, std::span<const machine::WarpParty> parties) {
+void WriteFinder::on_collective(machine::Block& block, std::span<const machine::Participants> parties) {
   const uint32_t warp = cell_.owner.thread / kWarpSize;
   if (!cell_.is_register() || parties.front().warp != warp || scene_.index_of(block) != cell_.owner.block) return;
   const auto actor_in = [&](uint32_t lane) {
@@ -189,8 +189,8 @@ bool WriteFinder::writes_register(const Actor& actor) const {
 
 const ir::Operand* WriteFinder::moved_operand(const Actor& actor) const {
   const ir::Instruction& instruction = actor.instruction();
-  if (instruction.is("mov")) return instruction.operand("a");
-  if (!instruction.is("selp")) return nullptr;
+  if (instruction.is(Opcode::kMov)) return instruction.operand("a");
+  if (!instruction.is(Opcode::kSelp)) return nullptr;
   const ir::Value& choice = instruction.operands.back().values.front();
   const bool is_true = choice.reg == nullptr ? choice.bits != 0 : value_of(actor, *choice.reg) != 0;
   return &instruction.operands[is_true != choice.negated ? 1 : 2];
@@ -198,7 +198,7 @@ const ir::Operand* WriteFinder::moved_operand(const Actor& actor) const {
 
 Uint128 WriteFinder::value_of(const Actor& actor, const ir::Register& reg) const {
   const machine::Activation& call = *actor.position.activation;
-  return load_bits(read_register(scene_.grid->kernel, call, register_cell(reg, id_of(actor), call.depth)));
+  return load_bits(read_register(scene_.grid->config.kernel, call, register_cell(reg, id_of(actor), call.depth)));
 }
 
 std::string WriteFinder::describe_inputs(const Actor& actor) const {
@@ -236,7 +236,7 @@ WriteFinder::Pieces WriteFinder::pieces_of(const Actor& actor, const ir::Operand
   return pieces;
 }
 
-WriteFinder::Pieces WriteFinder::pieces_of(const machine::Activation& callee, const machine::Place& place,
+WriteFinder::Pieces WriteFinder::pieces_of(const machine::Activation& callee, const machine::ParameterLocation& place,
                                            const ir::Parameter& parameter, uint32_t size) const {
   if (place.slots.empty()) return {piece_in_frame(callee, place.frame_offset, size)};
   Pieces pieces;

@@ -17,7 +17,7 @@ class WriteFinder final : public Goal {
   void on_copy(const machine::Site& site, const machine::Step& step, const machine::AsyncCopy& copy) override;
   void on_call(const machine::Step& step, const machine::Activation& callee, const machine::CallSite& places) override;
   void on_return(const machine::Step& step, const machine::CallSite& places) override;
-  void on_meeting(machine::Block& block, std::span<const machine::WarpParty> parties) override;
+  void on_collective(machine::Block& block, std::span<const machine::Participants> parties) override;
 
  private:
   /// Bytes that lie side by side in an operand. Those of a constant have no cell.
@@ -38,8 +38,8 @@ class WriteFinder final : public Goal {
   ThreadId id_of(const Actor& actor) const { return {scene_.index_of(actor.block), actor.thread}; }
   bool writes_register(const Actor& actor) const;
   Pieces pieces_of(const Actor& actor, const ir::Operand* operand) const;
-  Pieces pieces_of(const machine::Activation& callee, const machine::Place& place, const ir::Parameter& parameter,
-                   uint32_t size) const;
+  Pieces pieces_of(const machine::Activation& callee, const machine::ParameterLocation& place,
+                   const ir::Parameter& parameter, uint32_t size) const;
   Piece piece_in_frame(const machine::Activation& call, uint32_t offset, uint64_t size) const;
   Piece piece_at(const Actor& actor, const std::byte* at, uint64_t size) const;
   const ir::Operand* moved_operand(const Actor& actor) const;

@@ -1,4 +1,5 @@
-// Calls beyond NVIDIA's interfaces, for dropin/python/ptxrun_exec. They are private, and change together with that package.
+// Calls beyond NVIDIA's interfaces, for dropin/python/ptxrun_exec. They are private, and change together with that
+// package.
 #pragma once
 
 #include <cuda.h>

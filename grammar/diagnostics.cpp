@@ -55,7 +55,7 @@ void Diagnostics::report(const Source& source, const SourceError& error) {
   if (full()) return;
   const auto [line, column] = source.position_of(error.where);
   errors_.push_back(
-      {source.name(), line, column, error.message, error.hint, excerpt_of(source, error.where), error.is_unknown_word});
+      {source.name(), line, column, error.message, error.hint, excerpt_of(source, error.where), error.cause});
 }
 
 void Diagnostics::sort_from(size_t first) {
@@ -65,7 +65,7 @@ void Diagnostics::sort_from(size_t first) {
 
 void Diagnostics::explain_unknown_words(size_t first, const std::string& hint, bool is_beyond_ptxrun) {
   for (Diagnostic& error : std::span(errors_).subspan(first)) {
-    if (!error.is_unknown_word) continue;
+    if (error.cause != ErrorCause::kUnknownWord) continue;
     error.hint += error.hint.empty() ? hint : fmt::format(" ({})", hint);
     error.is_beyond_ptxrun = is_beyond_ptxrun;
   }

@@ -10,6 +10,13 @@
 
 namespace ptxrun {
 
+/// The causes of errors that callers treat apart.
+enum class ErrorCause : uint8_t {
+  kOther,
+  kUnknownWord,     ///< A later version of PTX might know it.
+  kUnknownVersion,  ///< The `.version` is one that never existed.
+};
+
 /// An error in PTX, complete enough to outlive its source.
 struct Diagnostic {
   std::string file;
@@ -18,7 +25,7 @@ struct Diagnostic {
   std::string message;
   std::string hint;
   std::string excerpt;  ///< The line, and a caret under the culprit.
-  bool is_unknown_word = false;
+  ErrorCause cause = ErrorCause::kOther;
   bool is_beyond_ptxrun = false;  ///< The file's version is later than any that is known, and may allow this.
 };
 
@@ -30,7 +37,7 @@ struct SourceError {
   std::string_view where;
   std::string message;
   std::string hint = {};
-  bool is_unknown_word = false;  ///< A later version of PTX might know it.
+  ErrorCause cause = ErrorCause::kOther;
 };
 
 class Diagnostics {

@@ -90,7 +90,8 @@ SourceError explain_unexpected(std::string_view before, std::string_view culprit
     std::ranges::transform(expected, described.begin(), describe_token);
     message += fmt::format("; expected {}", fmt::join(described, " or "));
   }
-  return {culprit, message, hint_for(before, culprit), culprit.starts_with('.')};
+  return {culprit, message, hint_for(before, culprit),
+          culprit.starts_with('.') ? ErrorCause::kUnknownWord : ErrorCause::kOther};
 }
 
 }  // namespace ptxrun::syntax

@@ -1,8 +1,8 @@
 // The module's variables that a launch gives values to, or reads back.
 #pragma once
 
-#include "interp/machine/image.h"
 #include "interp/launch/launch.h"
+#include "interp/machine/image.h"
 
 namespace ptxrun {
 

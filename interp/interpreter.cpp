@@ -7,8 +7,8 @@
 #include "interp/compile.h"
 #include "interp/globals.h"
 #include "interp/kernel_arguments.h"
-#include "interp/loaded_program.h"
 #include "interp/launch/addresses.h"
+#include "interp/loaded_program.h"
 #include "support/errors.h"
 
 namespace ptxrun {
@@ -39,7 +39,7 @@ class Uploads {
       addresses_.push_back(is_in_place(addresses_.size()) ? map(own[addresses_.size()].data, label)
                            : buffer.variable.empty()      ? upload(buffer.data, label)
                                                           : 0);
-      if (buffer.is_undefined) memory.mark_undefined(addresses_.back());
+      if (buffer.is_undefined) memory.mark_unwritten(addresses_.back());
     }
   }
 
@@ -54,8 +54,9 @@ class Uploads {
       if (!buffer.variable.empty()) std::ranges::copy(buffer.data, bytes_of(i).begin());
       placement.fill_in(i, bytes_of(i), maker());
       for (const Pointer& pointer : buffer.pointers)
-        memory_.mark_written(addresses_[i] + pointer.offset, sizeof(uint64_t));
-      for (const auto& [offset, object] : buffer.objects) memory_.mark_written(addresses_[i] + offset, size_of(object));
+        memory_.shadow_at(addresses_[i]).mark_written(addresses_[i] + pointer.offset, sizeof(uint64_t));
+      for (const auto& [offset, object] : buffer.objects)
+        memory_.shadow_at(addresses_[i]).mark_written(addresses_[i] + offset, size_of(object));
     }
     return placement;
   }
@@ -168,8 +169,8 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
 
 Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program,
                          std::span<Buffer> own) const {
-  machine::GlobalMemory memory{machine::Variation(options_.lowering.variation)};
-  if (launch.portable_addresses) memory.use_unlikely_addresses();
+  machine::GlobalMemory memory{options_.lowering.profile.limits, machine::Variation(options_.lowering.variation)};
+  if (launch.portable_addresses) memory.addresses.use_unlikely_addresses();
   Uploads uploads(launch, own, memory);
   ops::Options lowering = options_.lowering;
   lowering.observed = !options_.observers.empty();
@@ -203,12 +204,12 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
   return outcome;
 }
 
-void verify(Launch& launch) {
+void verify(Launch& launch, const isa::Profile& profile) {
   const auto program = compile(launch.files);
   const ir::Function& kernel = find_kernel(*program, launch.kernel);
   std::vector<Bytes> arguments(launch.arguments.size());
   std::ranges::transform(launch.arguments, arguments.begin(), &Argument::bytes);
-  check_launch(kernel, call_of(launch, arguments));
+  check_launch(kernel, call_of(launch, arguments), profile.limits);
   check_argument_types(launch, *program);
   check_bindings(*program, launch);
   launch.kernel = kernel.name;

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "interp/compile.h"
-#include "interp/ops/options.h"
 #include "interp/launch/launch.h"
+#include "interp/ops/options.h"
 
 namespace ptxrun {
 namespace ir {
@@ -43,6 +43,6 @@ class Interpreter final : public Device {
 
 /// Checks the launch's PTX and arguments without running it, names its kernel if it has only one, and lists its
 /// globals. Throws InvalidPtx or BadInput.
-void verify(Launch& launch);
+void verify(Launch& launch, const isa::Profile& profile = isa::default_profile());
 
 }  // namespace ptxrun

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "interp/machine/profile.h"
 #include "support/errors.h"
 
 namespace ptxrun {
@@ -51,7 +50,7 @@ void check_arguments(const ir::Function& kernel, std::span<const Bytes> argument
   }
 }
 
-std::optional<Dim3> cluster_of(const ir::Function& kernel, std::optional<Dim3> asked) {
+std::optional<Dim3> cluster_of(const ir::Function& kernel, std::optional<Dim3> asked, const isa::Limits& limits) {
   ir::Function::Extent extent = {1, 1, 1};
   if (asked) extent = {asked->x, asked->y, asked->z};
   if (asked && kernel.required_cluster && extent != *kernel.required_cluster) {
@@ -64,8 +63,7 @@ std::optional<Dim3> cluster_of(const ir::Function& kernel, std::optional<Dim3> a
     return std::nullopt;
   }
   extent = kernel.required_cluster.value_or(extent);
-  const uint64_t most =
-      std::min<uint64_t>(kernel.max_cluster_blocks.value_or(UINT64_MAX), machine::kHopper.max_cluster_blocks);
+  const uint64_t most = std::min<uint64_t>(kernel.max_cluster_blocks.value_or(UINT64_MAX), limits.max_cluster_blocks);
   if (volume_of(extent) == 0 || volume_of(extent) > most)
     throw BadInput(fmt::format("a cluster of {} has 1 to {} blocks", kernel.name, most));
   return Dim3{static_cast<uint32_t>(extent[0]), static_cast<uint32_t>(extent[1]), static_cast<uint32_t>(extent[2])};
@@ -73,10 +71,10 @@ std::optional<Dim3> cluster_of(const ir::Function& kernel, std::optional<Dim3> a
 
 }  // namespace
 
-LaunchShape check_launch(const ir::Function& kernel, const KernelCall& call) {
+LaunchShape check_launch(const ir::Function& kernel, const KernelCall& call, const isa::Limits& limits) {
   check_arguments(kernel, call.arguments);
   check_shape(kernel, call.grid, call.block);
-  LaunchShape shape{call.grid, cluster_of(kernel, call.cluster)};
+  LaunchShape shape{call.grid, cluster_of(kernel, call.cluster, limits)};
   const Dim3 cluster = shape.cluster.value_or(Dim3());
   if (kernel.blocks_are_clusters) {
     if (uint64_t{call.grid.x} * cluster.x > INT32_MAX) throw BadInput("a grid is at most 2147483647 blocks wide");

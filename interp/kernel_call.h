@@ -4,6 +4,7 @@
 #include <span>
 
 #include "interp/ir/program.h"
+#include "interp/isa/profile.h"
 #include "support/bytes.h"
 #include "support/dim3.h"
 #include "support/errors.h"
@@ -44,6 +45,6 @@ struct LaunchShape {
 };
 
 /// Throws BadInput unless the GPU would start this launch.
-LaunchShape check_launch(const ir::Function& kernel, const KernelCall& call);
+LaunchShape check_launch(const ir::Function& kernel, const KernelCall& call, const isa::Limits& limits);
 
 }  // namespace ptxrun

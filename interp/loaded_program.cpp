@@ -5,13 +5,10 @@
 #include <algorithm>
 
 #include "interp/machine/grid.h"
-#include "interp/machine/profile.h"
 #include "interp/ops/lower.h"
 #include "support/errors.h"
 
 namespace ptxrun {
-
-using machine::kHopper;
 
 constexpr uint64_t kWorkspaceBytes = 8;
 
@@ -31,40 +28,49 @@ const machine::Kernel& LoadedProgram::lowered(const ir::Function& kernel) {
 uint32_t LoadedProgram::static_shared_bytes(const ir::Function& kernel) { return lowered(kernel).static_shared_bytes; }
 
 void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
-  const LaunchShape shape = check_launch(kernel, call);
-  if (uint64_t{static_shared_bytes(kernel)} + call.shared_bytes > kHopper.max_shared_bytes) {
+  const isa::Limits& limits = profile().limits;
+  const LaunchShape shape = check_launch(kernel, call, limits);
+  if (uint64_t{static_shared_bytes(kernel)} + call.shared_bytes > limits.max_shared_bytes) {
     throw BadInput(fmt::format("{} static and {} dynamic bytes of shared memory exceed a block's {}",
-                               static_shared_bytes(kernel), call.shared_bytes, kHopper.max_shared_bytes));
+                               static_shared_bytes(kernel), call.shared_bytes, limits.max_shared_bytes));
   }
   const machine::Kernel& code = lowered(kernel);
   const machine::OwnedAllocation parameters(memory_, code.parameter_bytes, machine::GlobalMemory::Kind::kReadOnly,
                                             "the kernel's parameters");
   for (size_t i = 0; i < call.arguments.size(); ++i)
     std::ranges::copy(call.arguments[i], &parameters.bytes()[code.parameter_offsets[i]]);
-  machine::Grid grid{code,    memory_,    shape.grid,     call.block,   call.shared_bytes, parameters.address(),
-                     call.id, call.print, call.max_steps, shape.cluster};
-  grid.lands_late = options_.async == ops::AsyncSchedule::kLate;
-  grid.schedule = machine::Variation(options_.schedule);
-  grid.variation = machine::Variation(options_.variation);
-  grid.observers = {call.observers};
-  grid.host = call.host;
-  grid.supervisor = call.supervisor;
-  grid.holds_printed_text = call.holds_printed_text;
+  machine::LaunchConfig config{.kernel = code,
+                               .memory = memory_,
+                               .blocks = shape.grid,
+                               .threads = call.block,
+                               .cluster = shape.cluster,
+                               .dynamic_shared_bytes = call.shared_bytes,
+                               .parameters = parameters.address(),
+                               .id = call.id,
+                               .print = call.print,
+                               .holds_printed_text = call.holds_printed_text,
+                               .max_steps = call.max_steps,
+                               .lands_late = options_.async == ops::AsyncSchedule::kLate,
+                               .schedule = machine::Variation(options_.schedule),
+                               .variation = machine::Variation(options_.variation),
+                               .observers = {call.observers},
+                               .host = call.host,
+                               .supervisor = call.supervisor,
+                               .cores = options_.takes_shortcuts() ? options_.cores : 1};
   // A GPU's frames are known only roughly, so recursion must be far beyond the limit to count.
-  if (call.stack_limit) grid.stack_limit = 2 * *call.stack_limit + code.static_stack_bytes();
-  grid.cores = options_.takes_shortcuts() ? options_.cores : 1;
+  if (call.stack_limit) config.stack_limit = 2 * *call.stack_limit + code.static_stack_bytes();
   std::optional<machine::OwnedAllocation> workspace;
   if (call.cooperative) {
-    if (shape.grid.volume() > machine::most_resident_blocks(grid)) {
+    if (shape.grid.volume() > config.most_resident_blocks()) {
       throw GridTooLarge(fmt::format("a cooperative launch must fit on the GPU at once, which holds {} of these blocks",
-                                     machine::most_resident_blocks(grid)));
+                                     config.most_resident_blocks()));
     }
-    grid.workspace = workspace
-                         .emplace(memory_, kWorkspaceBytes, machine::GlobalMemory::Kind::kVariable,
-                                  "the cooperative launch's workspace", kWorkspaceBytes)
-                         .address();
+    config.workspace = workspace
+                           .emplace(memory_, kWorkspaceBytes, machine::GlobalMemory::Kind::kVariable,
+                                    "the cooperative launch's workspace", kWorkspaceBytes)
+                           .address();
   }
-  machine::run(grid);
+  machine::run(std::move(config));
 }
 
 }  // namespace ptxrun

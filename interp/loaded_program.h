@@ -14,10 +14,11 @@ namespace ptxrun {
 /// A program with its variables in device memory. Kernels are lowered when first launched.
 class LoadedProgram {
  public:
-  /// `memory` must have the options' variation.
+  /// `memory` must have the options' variation, and the limits of their profile.
   LoadedProgram(std::shared_ptr<const ir::Program> program, machine::GlobalMemory& memory, ops::Options options);
 
   const ir::Program& program() const { return *program_; }
+  const isa::Profile& profile() const { return options_.profile; }
   const machine::Image& image() const { return image_; }
   const machine::Kernel& lowered(const ir::Function& kernel);
   uint32_t static_shared_bytes(const ir::Function& kernel);

@@ -59,8 +59,8 @@ class CopyGraph {
       if (is_written && value.reg != nullptr) ++nodes_[value.reg].writes;
     });
     if (instruction.is_call()) return add_call(instruction);
-    const bool is_transfer = instruction.is("ld") || instruction.is("st");
-    const bool is_copy = instruction.is("mov") || instruction.is("selp") ||
+    const bool is_transfer = instruction.is(Opcode::kLd, Opcode::kSt);
+    const bool is_copy = instruction.is(Opcode::kMov, Opcode::kSelp) ||
                          (is_transfer && instruction.mnemonic->space() == isa::Space::kParam);
     for (const ir::Operand& operand : instruction.operands) {
       // Compilers move any bits as integers.
@@ -69,7 +69,7 @@ class CopyGraph {
     }
     if (!is_copy || isa::bytes_of(instruction.mnemonic->type()) != size_) return;
     const ir::Operand& to = instruction.operands.front();
-    for (const ir::Operand& from : std::span(instruction.operands).subspan(1, instruction.is("selp") ? 2 : 1)) {
+    for (const ir::Operand& from : std::span(instruction.operands).subspan(1, instruction.is(Opcode::kSelp) ? 2 : 1)) {
       if (is_whole(to) && is_whole(from)) add_copy(holder_of(from.values.front()), holder_of(to.values.front()));
     }
   }

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "interp/parameter_use.h"
-#include "interp/report_json.h"
 #include "api/cpp/caller.h"
 #include "api/cpp/common.h"
 #include "api/cpp/module.h"
+#include "interp/parameter_use.h"
+#include "interp/report_json.h"
 #include "support/errors.h"
 #include "support/source_names.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <thread>
 
-#include "interp/machine/host.h"
 #include "api/cpp/c_interface.h"
+#include "interp/machine/host.h"
 
 namespace ptxrun::library {
 

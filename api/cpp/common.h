@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "interp/sanitize/report.h"
 #include "interp/launch/launch.h"
+#include "interp/sanitize/report.h"
 #include "ptxrun/ptxrun.h"
 
 namespace ptxrun::library {

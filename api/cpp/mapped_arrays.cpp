@@ -32,7 +32,7 @@ std::string label_of(std::span<const HostArray> group) {
 MappedArrays::~MappedArrays() {
   for (const auto& [copy, home] : copies_) std::ranges::copy(copy, home);
   for (const auto& [address, kind] : allocations_) memory_.free(address, kind);
-  for (const uint64_t address : reservations_) memory_.release(address);
+  for (const uint64_t address : reservations_) memory_.addresses.release(address);
 }
 
 void MappedArrays::pass(std::span<const HostArray> arrays, std::span<Bytes> arguments) {

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "interp/machine/global_memory.h"
 #include "api/cpp/c_interface.h"
+#include "interp/machine/global_memory.h"
 
 namespace ptxrun::library {
 

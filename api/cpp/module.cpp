@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <mutex>
 
+#include "api/cpp/caller.h"
+#include "api/cpp/common.h"
+#include "api/cpp/mapped_arrays.h"
 #include "interp/compile.h"
 #include "interp/function_harness.h"
 #include "interp/kernel_arguments.h"
@@ -12,9 +15,6 @@
 #include "interp/machine/supervisor.h"
 #include "interp/sanitize/sanitizer.h"
 #include "interp/snippet.h"
-#include "api/cpp/caller.h"
-#include "api/cpp/common.h"
-#include "api/cpp/mapped_arrays.h"
 
 namespace ptxrun::library {
 namespace {
@@ -63,7 +63,7 @@ KernelCall call_of(const Shape& shape, std::span<const Bytes> arguments, Caller&
 
 struct Module::Device {
   Device(std::shared_ptr<const ir::Program> program, const ops::Options& options)
-      : loaded(std::move(program), memory, options) {}
+      : memory(options.profile.limits), loaded(std::move(program), memory, options) {}
 
   machine::GlobalMemory memory;
   LoadedProgram loaded;
@@ -112,7 +112,9 @@ void Module::survey() {
       if (is_static && &program_->definition(variable) == &variable) variables_.push_back(&variable);
     }
   };
-  const auto is_atomic = [](const ir::Instruction& each) { return each.is("atom") || each.is("red"); };
+  const auto is_atomic = [](const ir::Instruction& each) {
+    return each.has(Effect::kAtomic) && each.effects().may_store(isa::Space::kGlobal);
+  };
   for (const auto& module : program_->modules()) {
     collect(module->variables);
     for (const ir::Function& function : module->functions) {
@@ -125,7 +127,7 @@ void Module::survey() {
 
 std::unique_ptr<Module::Device> Module::make_device() {
   auto device = std::make_unique<Device>(
-      program_, ops::Options{.contract = options_.contracts,
+      program_, ops::Options{.profile = isa::default_profile().with_contraction(options_.contracts),
                              .async = options_.lands_late ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
                              .schedule = options_.schedule,
                              .observed = options_.sanitizes,

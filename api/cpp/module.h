@@ -3,10 +3,10 @@
 #include <map>
 #include <memory>
 
-#include "interp/ir/link.h"
-#include "interp/sanitize/report.h"
-#include "interp/launch/launch.h"
 #include "api/cpp/c_interface.h"
+#include "interp/ir/link.h"
+#include "interp/launch/launch.h"
+#include "interp/sanitize/report.h"
 
 namespace ptxrun::library {
 

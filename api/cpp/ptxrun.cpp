@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "api/cpp/common.h"
 #include "interp/interpreter.h"
 #include "interp/machine/supervisor.h"
 #include "interp/sanitize/sanitizer.h"
-#include "api/cpp/common.h"
 
 namespace ptxrun::inline v1::detail {
 namespace {

@@ -72,7 +72,7 @@ std::vector<Variable> lanes_of(const Viewpoint& view, const std::string& express
   const Expression parsed(expression);
   const uint32_t first = view.warp() * kWarpSize;
   std::vector<Variable> variables;
-  for (uint32_t lane = 0; lane < kWarpSize && first + lane < view.grid->threads.volume(); ++lane) {
+  for (uint32_t lane = 0; lane < kWarpSize && first + lane < view.grid->config.threads.volume(); ++lane) {
     const std::string name = fmt::format("lane {}", lane);
     const Viewpoint own = seen_from(view, first + lane);
     if (own.position.activation != nullptr) {

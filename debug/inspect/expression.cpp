@@ -20,7 +20,7 @@ using Kind = Node::Kind;
 const Meaning& meaning_in(const Node& name, const Viewpoint& view) {
   // A thread that has exited still knows the kernel's variables.
   const ir::Function* function = view.function();
-  if (function == nullptr && view.grid != nullptr) function = view.grid->kernel.entry().function;
+  if (function == nullptr && view.grid != nullptr) function = view.grid->config.kernel.entry().function;
   const ir::Instruction* const here = view.instruction();
   const void* const key = here != nullptr ? static_cast<const void*>(here) : function;
   if (const auto found = name.meanings.find(key); found != name.meanings.end()) return found->second;
@@ -163,7 +163,8 @@ class Evaluation {
     const bool is_lane = node.kind == Kind::kOfLane;
     const std::string_view noun = is_lane ? "lane" : "thread";
     const uint32_t first = is_lane ? view_.warp() * machine::kWarpSize : 0;
-    const uint64_t count = std::min<uint64_t>(view_.grid->threads.volume() - first, is_lane ? machine::kWarpSize : ~0U);
+    const uint64_t count =
+        std::min<uint64_t>(view_.grid->config.threads.volume() - first, is_lane ? machine::kWarpSize : ~0U);
     const Int128 number = integer_of(used(node.operands[0]));
     if (number < 0 || number >= count)
       throw BadInput(fmt::format("there is no {0} {1}: the {0}s are 0 to {2}", noun, number, count - 1));

@@ -10,8 +10,8 @@ namespace ptxrun::debug {
 
 struct Node;
 
-/// An expression in C's syntax, as docs/reference/expressions.md describes. It remembers what its names stood for at the last
-/// instruction, so it is cheap to evaluate for thread after thread, and must not outlive the ir::Program.
+/// An expression in C's syntax, as docs/reference/expressions.md describes. It remembers what its names stood for at
+/// the last instruction, so it is cheap to evaluate for thread after thread, and must not outlive the ir::Program.
 class Expression {
  public:
   /// Throws BadInput, as does everything below.

@@ -26,7 +26,7 @@ bool is_naturally_before(const Named& a, const Named& b) {
 
 /// Those of module scope.
 void add_statics(const Viewpoint& view, std::initializer_list<Space> spaces, std::vector<Named>& named) {
-  for (const auto& module : view.grid->kernel.image->program().modules()) {
+  for (const auto& module : view.grid->config.kernel.image->program().modules()) {
     for (const ir::Variable& variable : module->variables) {
       const bool is_new = std::ranges::count(named, variable.name, &Named::name) == 0;
       if (is_new && std::ranges::count(spaces, variable.space) != 0 && place_of(variable, view))
@@ -84,7 +84,7 @@ std::vector<Named> special_registers_of(const Viewpoint& view) {
   std::vector<Named> named;
   if (view.block == nullptr) return named;
   std::vector<std::string> names = {"%tid", "%ntid", "%ctaid", "%nctaid", "%laneid", "%warpid", "%smid", "%clock64"};
-  if (view.grid->cluster) names.insert(names.end(), {"%clusterid", "%cluster_ctaid", "%cluster_ctarank"});
+  if (view.grid->config.cluster) names.insert(names.end(), {"%clusterid", "%cluster_ctaid", "%cluster_ctarank"});
   named.reserve(names.size());
   for (const std::string& name : names)
     named.push_back({name, value_of(SpecialName{isa::special_register_named(name)}, view)});

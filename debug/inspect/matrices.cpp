@@ -6,8 +6,7 @@
 
 #include "debug/inspect/expression.h"
 #include "debug/inspect/standings.h"
-#include "interp/machine/profile.h"
-#include "interp/ops/products.h"
+#include "interp/ops/mma.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
@@ -50,10 +49,10 @@ struct Use {
   const isa::Mnemonic& mnemonic() const { return *instruction->mnemonic; }
   /// 'a' to 'd' of D = A * B + C.
   char role() const {
-    return mnemonic().opcode() == "wmma" && !is_product() ? mnemonic().name().back() : operand->form->name[0];
+    return mnemonic().first_word() == "wmma" && !is_product() ? mnemonic().name().back() : operand->form->name[0];
   }
-  bool is_product() const { return is_one_of(mnemonic().name(), {"mma", "wmma.mma", "wgmma.mma_async"}); }
-  bool only_moves_rows() const { return mnemonic().opcode().ends_with("matrix"); }
+  bool is_product() const { return mnemonic().is(Opcode::kMma, Opcode::kWmmaMma, Opcode::kWgmmaMmaAsync); }
+  bool only_moves_rows() const { return mnemonic().first_word().ends_with("matrix"); }
   bool has(const ir::Register* reg) const { return std::ranges::count(operand->values, reg, &ir::Value::reg) != 0; }
 };
 
@@ -62,12 +61,12 @@ std::vector<Use> uses_near(const ir::Function& function, const ir::Instruction* 
   std::vector<Use> uses;
   for (const ir::Instruction& instruction : function.body) {
     if (instruction.is_call() ||
-        !is_one_of(instruction.mnemonic->opcode(), {"mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix"}))
+        !is_one_of(instruction.mnemonic->first_word(), {"mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix"}))
       continue;
     for (const std::string_view name : {"a", "b", "c", "d"}) {
       const ir::Operand* operand = instruction.operand(name);
       if (operand == nullptr || operand->form->kind == isa::OperandForm::Kind::kAddress) continue;
-      const bool is_descriptor = instruction.mnemonic->opcode() == "wgmma" && operand->type == Type::kB64;
+      const bool is_descriptor = instruction.mnemonic->first_word() == "wgmma" && operand->type == Type::kB64;
       if (!is_descriptor) uses.push_back({&instruction, operand});
     }
   }
@@ -122,19 +121,19 @@ std::vector<Layout> product_layouts(const Use& use, uint32_t warp) {
   const isa::Mnemonic& mnemonic = use.mnemonic();
   const char role = use.role();
   const Type type = element_type(use);
-  const bool is_sparse = role == 'a' && (mnemonic.has("sp") || mnemonic.has("sp::ordered_metadata"));
+  const bool is_sparse = role == 'a' && (mnemonic.has(Modifier::kSp, Modifier::kSpOrderedMetadata));
   const std::string name =
       std::string(1, static_cast<char>(role - 'a' + 'A')) + (is_sparse ? " without its zeros" : "");
-  const ops::ProductShape shape = ops::shape_of(mnemonic);
-  if (mnemonic.opcode() == "wmma") {
+  const ops::MmaShape shape = ops::shape_of(mnemonic);
+  if (mnemonic.first_word() == "wmma") {
     const auto [fragment, transposed] = ops::wmma_fragment(shape, role, type);
     return {layout_of(name, type, fragment, transposed, warp)};
   }
-  if (mnemonic.has("m8n8k4") && mnemonic.type(1) == Type::kF16) return quad_layouts(use, name, warp);
+  if (mnemonic.has(Modifier::kM8n8k4) && mnemonic.type(1) == Type::kF16) return quad_layouts(use, name, warp);
 
-  const bool is_of_group = mnemonic.opcode() == "wgmma";
+  const bool is_of_group = mnemonic.first_word() == "wgmma";
   const auto bits = static_cast<uint8_t>(type == Type::kB1 ? 32 : isa::bits_of(type));
-  ops::Product product{{}, shape, bits, bits, bits, is_sparse};
+  ops::Mma product{{}, shape, bits, bits, bits, is_sparse};
   if (type == Type::kB1) product.shape.k /= 32;
   if (is_of_group) product.shape.m /= kWarpsInGroup;
   const Fragment fragment = role == 'a' ? product.a() : role == 'b' ? product.b() : product.c();
@@ -199,7 +198,7 @@ class MatrixPrinter {
 
   std::string text_of(const Use& use) const {
     const Fault::Frame frame = machine::frame_at(*code().function, use.instruction);
-    if (!use.mnemonic().exists_on(machine::kHopper.architecture))
+    if (!use.mnemonic().exists_on(isa::default_profile().architecture))
       throw BadInput(fmt::format("the layouts of '{}' are not implemented", use.mnemonic().text()));
     std::vector<Layout> layouts;
     if (use.only_moves_rows()) {
@@ -215,22 +214,23 @@ class MatrixPrinter {
       if (padded_bits(type) != padded_bits(layout.type))
         throw BadInput(fmt::format("the elements of {} have {} bits", layout.name, isa::bits_of(layout.type)));
       text += fmt::format("\n{}, {}x{} {}, of {} at line {}:{}", layout.name, layout.rows, layout.columns,
-                          isa::name_of(type), use.mnemonic().opcode(), frame.line, table(use, layout, type));
+                          isa::name_of(type), use.mnemonic().first_word(), frame.line, table(use, layout, type));
     }
     return text;
   }
 
   std::string cell(const Use& use, Element element, Type type) const {
-    if (element.thread >= view_.grid->threads.volume() ||
+    if (element.thread >= view_.grid->config.threads.volume() ||
         seen_from(view_, element.thread).position.activation == nullptr)
       return "-";
     const uint32_t register_bits = std::max(padded_bits(type), 32U);
     const uint32_t first_bit = element.index * padded_bits(type);
     const ir::Value& value = use.operand->values[first_bit / register_bits];
     if (value.kind == ir::Value::Kind::kSink) return "_";
-    const Uint128 bits = value.reg == nullptr ? value.bits
-                                              : view_.position.activation->registers.read(
-                                                    view_.grid->kernel.slot_of(*value.reg, code()), element.thread);
+    const Uint128 bits = value.reg == nullptr
+                             ? value.bits
+                             : view_.position.activation->registers.read(
+                                   view_.grid->config.kernel.slot_of(*value.reg, code()), element.thread);
     return format_briefly(view_, scalar(type, bits >> first_bit % register_bits), {how_.letter, type});
   }
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "debug/inspect/arithmetic.h"
+#include "interp/machine/address_names.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
-#include "interp/machine/profile.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
@@ -25,16 +25,16 @@ constexpr uint64_t kLongestSnapshot = 1024;
 /// The state space that an address really lies in, and what it is there.
 MemoryPlace resolved(const machine::Grid& grid, MemoryPlace place) {
   if (place.space == Space::kCluster) place.space = Space::kShared;
-  if (place.space == Space::kParam && place.address >= LocalMemory::kTop - machine::kHopper.max_stack_bytes)
+  if (place.space == Space::kParam && place.address >= LocalMemory::kTop - grid.config.limits().max_stack_bytes)
     place.space = Space::kLocal;
   if (place.space != Space::kGeneric && place.space != Space::kGlobal) return place;
-  const uint64_t base = grid.memory.region_near(place.address).base;
+  const uint64_t base = grid.config.memory.region_near(place.address).base;
   const auto is_in = [&](Space space) { return place.address - window_of(grid, space) < machine::kWindowSize; };
-  place.space = is_in(Space::kShared)                                       ? Space::kShared
-                : is_in(Space::kLocal)                                      ? Space::kLocal
-                : base == grid.parameters && is_in(Space::kParam)           ? Space::kParam
-                : base == grid.kernel.constant_bank && is_in(Space::kConst) ? Space::kConst
-                                                                            : Space::kGlobal;
+  place.space = is_in(Space::kShared)                                              ? Space::kShared
+                : is_in(Space::kLocal)                                             ? Space::kLocal
+                : base == grid.config.parameters && is_in(Space::kParam)           ? Space::kParam
+                : base == grid.config.kernel.constant_bank && is_in(Space::kConst) ? Space::kConst
+                                                                                   : Space::kGlobal;
   place.address -= window_of(grid, place.space);
   return place;
 }
@@ -46,7 +46,7 @@ Region region_for(const Viewpoint& view, const MemoryPlace& place) {
     const uint64_t rank = place.address >> kRankShift;
     if (view.block == nullptr || rank >= view.block->cluster.blocks.size()) return {};
     machine::Block& owner = view.block->cluster.blocks[rank];
-    return {owner.shared_base() + grid.kernel.shared_begin, owner.shared.size(), owner.shared.data()};
+    return {owner.shared_base() + grid.config.kernel.shared_begin, owner.shared.size(), owner.shared.data()};
   }
   if (place.space == Space::kLocal) {
     const machine::Activation* const call = view.position.activation;
@@ -55,9 +55,9 @@ Region region_for(const Viewpoint& view, const MemoryPlace& place) {
     return {bottom, LocalMemory::kTop - bottom, view.block->local.at(place.thread, bottom)};
   }
   const uint64_t window = window_of(grid, place.space);
-  Region region = grid.memory.region_near(place.space == Space::kParam   ? grid.parameters
-                                          : place.space == Space::kConst ? window
-                                                                         : place.address);
+  Region region = grid.config.memory.region_near(place.space == Space::kParam   ? grid.config.parameters
+                                                 : place.space == Space::kConst ? window
+                                                                                : place.address);
   region.base -= window;
   return region;
 }
@@ -70,7 +70,7 @@ std::string why_not(const Viewpoint& view, const MemoryPlace& asked) {
     const bool is_small = asked.space == Space::kGeneric && place.address < machine::kWindowSize && place.address != 0;
     const uint64_t first_bad = region.contains(place.address, 1) ? region.base + region.size : place.address;
     return is_small ? fmt::format("name its state space, as in 'shared {:#x}'", place.address)
-                    : "that is " + view.grid->memory.describe(first_bad);
+                    : "that is " + machine::describe_address(view.grid->config.memory, first_bad);
   }
   if (region.size == 0) return fmt::format("there is no such {} memory here", isa::name_of(place.space));
   return fmt::format("{} memory is {:#x} to {:#x}", isa::name_of(place.space), region.base, region.base + region.size);

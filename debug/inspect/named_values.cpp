@@ -35,7 +35,7 @@ Value read(const TypedRegister& typed, const Viewpoint& view) {
   const machine::Activation* const activation = view.position.activation;
   if (activation == nullptr)
     throw BadInput(fmt::format("'{}' has no value in a thread that has exited", typed.reg->name));
-  const machine::Slot slot = view.grid->kernel.slot_of(*typed.reg, *activation->code);
+  const machine::Slot slot = view.grid->config.kernel.slot_of(*typed.reg, *activation->code);
   return {typed.type,
           truncated(activation->registers.read(slot, view.thread), isa::bits_of(typed.type.scalar)),
           RegisterPlace{typed.reg, activation, slot, view.thread},
@@ -63,14 +63,14 @@ Value read(const SpecialName& name, const Viewpoint& view) {
 Value read(Ordinal ordinal, const Viewpoint& view) {
   if (ordinal == Ordinal::kBlock) {
     const machine::Block& block = block_for("block", view);
-    return scalar(Type::kS64, block.grid.blocks.index_of(block.index));
+    return scalar(Type::kS64, block.config.blocks.index_of(block.index));
   }
   block_for(ordinal == Ordinal::kWarp ? "warp" : "thread", view);
   return scalar(Type::kS32, ordinal == Ordinal::kWarp ? view.warp() : view.thread);
 }
 
 Value read(const ir::Variable* declared, const Viewpoint& view) {
-  const ir::Variable& variable = grid_for(declared->name, view).kernel.image->program().definition(*declared);
+  const ir::Variable& variable = grid_for(declared->name, view).config.kernel.image->program().definition(*declared);
   if (variable.space == Space::kShared || variable.space == Space::kLocal) block_for(variable.name, view);
   const std::optional<MemoryPlace> place = place_of(variable, view);
   if (!place) throw BadInput(fmt::format("'{}' has no memory, because the kernel never uses it", variable.name));
@@ -87,12 +87,12 @@ Value read(const BufferName& name, const Viewpoint& view) {
   const machine::Grid& grid = grid_for(buffer.name, view);
   if (name.address == 0) {
     const std::string label = fmt::format("buffer '{}'", buffer.name);
-    const auto allocations = grid.memory.list();
-    const auto found = std::ranges::find(allocations, label, &machine::GlobalMemory::Listing::label);
+    const auto allocations = grid.config.memory.list();
+    const auto found = std::ranges::find(allocations, label, &machine::GlobalMemory::Allocation::label);
     if (found == allocations.end()) throw BadInput(fmt::format("{} is not in the device's memory", label));
-    name.address = found->region.base;
+    name.address = (*found)->region.base;
   }
-  const uint64_t length = grid.memory.region_near(name.address).size / isa::bytes_of(buffer.type);
+  const uint64_t length = grid.config.memory.region_near(name.address).size / isa::bytes_of(buffer.type);
   return load(view, {.scalar = buffer.type, .length = length}, {Space::kGlobal, name.address});
 }
 
@@ -120,7 +120,7 @@ std::optional<Landmark> variable_at(const std::deque<ir::Variable>& variables, c
     const auto start = place_of(variable, view);
     if (!start || start->space != place.space || place.address < start->address) continue;
     const uint64_t offset = place.address - start->address;
-    if (offset < variable.size || (variable.size == 0 && offset < view.grid->dynamic_shared_bytes))
+    if (offset < variable.size || (variable.size == 0 && offset < view.grid->config.dynamic_shared_bytes))
       return Landmark{variable.name, offset, telling(variable.type)};
   }
   return std::nullopt;
@@ -141,7 +141,7 @@ std::optional<Value> component_of(const Meaning& meaning, uint32_t component, co
 }
 
 std::optional<MemoryPlace> place_of(const ir::Variable& declared, const Viewpoint& view) {
-  const machine::Kernel& kernel = view.grid->kernel;
+  const machine::Kernel& kernel = view.grid->config.kernel;
   const ir::Variable& variable = kernel.image->program().definition(declared);
   const auto at = [&](Space space, uint64_t address) {
     return MemoryPlace{space, address, variable.size, view.thread};
@@ -169,7 +169,7 @@ std::optional<Landmark> landmark_at(const Viewpoint& view, const MemoryPlace& pl
   if (!located) return std::nullopt;
   MemoryPlace own = located->place;
   if (own.space == Space::kGlobal) {
-    const auto allocation = view.grid->memory.holding(located->bytes.data()).value();
+    const auto& allocation = *view.grid->config.memory.holding(located->bytes.data());
     const uint64_t offset = own.address - allocation.region.base;
     if (allocation.kind == machine::GlobalMemory::Kind::kHeap) return Landmark{"malloc", offset};
     const auto buffer = std::ranges::find(view.symbols->buffers, quoted_in(allocation.label), &Buffer::name);
@@ -178,10 +178,10 @@ std::optional<Landmark> landmark_at(const Viewpoint& view, const MemoryPlace& pl
   }
   // Each block of a cluster has its variables at the same offsets.
   if (own.space == Space::kShared) own.address = view.block->shared_base() + own.address % (1U << machine::kRankShift);
-  for (const machine::Code& code : view.grid->kernel.functions) {
+  for (const machine::Code& code : view.grid->config.kernel.functions) {
     if (const auto found = variable_at(code.function->variables, view, own)) return found;
   }
-  for (const auto& module : view.grid->kernel.image->program().modules()) {
+  for (const auto& module : view.grid->config.kernel.image->program().modules()) {
     if (const auto found = variable_at(module->variables, view, own)) return found;
   }
   return std::nullopt;

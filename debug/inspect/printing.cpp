@@ -44,7 +44,7 @@ std::string format_grid(Viewpoint view, const Expression& expression, const Form
   if (view.position.activation == nullptr)
     view = viewpoint_of(*view.symbols, *view.block, first + machine::lowest(alive));
 
-  std::vector<Cell> cells(std::min<uint64_t>(view.grid->threads.volume() - first, kWarpSize), Cell{"-"});
+  std::vector<Cell> cells(std::min<uint64_t>(view.grid->config.threads.volume() - first, kWarpSize), Cell{"-"});
   Lanes elsewhere = 0;
   Lanes outside = 0;
   Lanes failed = 0;

@@ -14,7 +14,7 @@ size_t index_of(const ir::Function& function, const ir::Instruction* instruction
 
 /// Compilers move floats as integers, and add unsigned numbers as signed ones.
 int weight_of(const ir::Instruction& instruction, isa::Type type) {
-  const std::string_view opcode = instruction.mnemonic->opcode();
+  const std::string_view opcode = instruction.mnemonic->first_word();
   const bool only_moves = is_one_of(opcode, {"mov", "ld", "ldu", "st", "selp", "cvta"});
   if (!isa::is_integer(type)) return 3;
   return only_moves ? 1 : is_one_of(opcode, {"add", "sub", "setp"}) ? 2 : 3;

@@ -80,7 +80,7 @@ std::string format_divergence(const Viewpoint& view) {
 
 std::string format_warps(const Viewpoint& view) {
   const std::vector<Standing> standings = standings_of(*view.block);
-  const uint32_t warps = view.grid->warps_per_block();
+  const uint32_t warps = view.grid->config.warps_per_block();
   std::vector<std::vector<std::string>> table;
   size_t chosen = 0;
   for (uint32_t first = 0, end = 1; first < warps; first = end++) {

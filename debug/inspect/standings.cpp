@@ -15,9 +15,10 @@ using State = Standing::State;
 
 /// Past the ops that stand for no instruction of the source.
 Position at_next_instruction(Position position) {
-  while (position.op().ends_site || (position.op().site == nullptr && position.op().run == ops::branch)) {
-    const machine::Op& op = position.op();
-    position.pc = op.ends_site ? position.pc + 1 : op.parameters<ops::BranchTargets>().targets->front();
+  for (;;) {
+    const auto* const jump = position.op().site == nullptr ? position.op().get_if<ops::Jump>() : nullptr;
+    if (jump == nullptr && !position.op().ends_site) break;
+    position.pc = jump != nullptr ? jump->target : position.pc + 1;
   }
   return position;
 }
@@ -42,14 +43,14 @@ std::vector<Standing> standings_of(Block& block) {
   const std::vector<machine::Group>& ready = block.scheduler.ready();
   for (auto group = ready.rbegin(); group != ready.rend(); ++group)
     add(State::kReady, at_next_instruction(group->position), group->threads);
-  for (const machine::PutOff& group : block.scheduler.put_off())
+  for (const machine::DeferredGroup& group : block.scheduler.deferred())
     add(State::kPutOff, at_next_instruction(group.position), group.threads);
   for (machine::Blocked& blocked : block.cluster.blocked(block))
     add(State::kBlocked, blocked.position, blocked.threads, std::move(blocked.reason));
   // Or in none.
   add(State::kRunning, block.here(), left);
 
-  ThreadSet exited = ThreadSet::first(static_cast<uint32_t>(block.grid.threads.volume()));
+  ThreadSet exited = ThreadSet::first(static_cast<uint32_t>(block.config.threads.volume()));
   exited.remove(block.alive());
   if (!exited.empty()) standings.push_back({State::kExited, {}, exited});
   return standings;

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "debug/inspect/value.h"
-#include "interp/machine/block.h"
 #include "interp/launch/launch.h"
+#include "interp/machine/block.h"
 
 namespace ptxrun::debug {
 

@@ -44,6 +44,7 @@ class NeedsFinder {
   }
 
   void read(const ir::Instruction& instruction) {
+    using enum Opcode;
     bool names_function = false;
     ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
       if (value.variable != nullptr) add(*value.variable);
@@ -55,9 +56,8 @@ class NeedsFinder {
     if (instruction.is_call()) {
       if (names_function || std::exchange(needs_.calls_indirectly, true)) return;
       for (const ir::Function* function : program_.address_taken()) add(*function);
-    } else if (is_one_of(instruction.mnemonic->name(), {"ld", "st", "atom", "red"}) &&
-               (instruction.mnemonic->space() == isa::Space::kGlobal ||
-                instruction.mnemonic->space() == isa::Space::kGeneric)) {
+    } else if (instruction.is(kLd, kSt, kAtom, kRed) && (instruction.mnemonic->space() == isa::Space::kGlobal ||
+                                                         instruction.mnemonic->space() == isa::Space::kGeneric)) {
       types_.insert(instruction.mnemonic->type());
     }
   }

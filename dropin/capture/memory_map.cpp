@@ -20,14 +20,16 @@ std::optional<texture::Descriptor> Extent::descriptor() const {
 
 MemoryMap::MemoryMap(const GlobalMemory& memory, const machine::Image& image) {
   Extent* last = nullptr;
-  for (const GlobalMemory::Listing& allocation : memory.list()) {
-    const machine::Region& region = allocation.region;
+  for (const GlobalMemory::Allocation* allocation : memory.list()) {
+    const machine::Region& region = allocation->region;
     if (region.base == image.constant_bank()) continue;
-    const bool is_unwritten = *allocation.unwritten == GlobalMemory::Ranges{{0, region.size}};
+    uint64_t unwritten = 0;
+    allocation->shadow.for_each_unwritten(region.base, region.size,
+                                          [&](uint64_t, uint64_t size) { unwritten += size; });
     if (last == nullptr || last->end() != region.base)
-      last = &(extents_[region.base] = {{}, allocation.kind, nullptr, true});
+      last = &(extents_[region.base] = {{}, allocation->kind, nullptr, true});
     last->parts.push_back(region);
-    last->is_unwritten &= is_unwritten;
+    last->is_unwritten &= allocation->shadow.starts_undefined && unwritten == region.size;
   }
   for (const auto& module : image.program().modules()) {
     add_variables(module->variables, memory, image);
@@ -51,7 +53,7 @@ void MemoryMap::add_variables(const std::deque<ir::Variable>& variables, const G
 
 const Extent* MemoryMap::nearest(uint64_t word) const {
   // The host's addresses are close together, and what lies near one is something else.
-  const uint64_t reach = GlobalMemory::is_device_address(word) ? kNearby : 0;
+  const uint64_t reach = machine::is_device_address(word) ? kNearby : 0;
   const auto after = extents_.upper_bound(word);
   if (after != extents_.begin() && word <= std::prev(after)->second.end() + reach) return &std::prev(after)->second;
   return after != extents_.end() && after->first - word <= reach ? &after->second : nullptr;

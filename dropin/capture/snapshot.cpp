@@ -9,9 +9,9 @@
 #include "dropin/capture/kernel_needs.h"
 #include "dropin/capture/memory_map.h"
 #include "dropin/capture/stored_ptx.h"
-#include "interp/machine/profile.h"
 #include "interp/launch/addresses.h"
 #include "interp/launch/texture_argument.h"
+#include "interp/machine/address_names.h"
 
 namespace ptxrun::capture {
 namespace {
@@ -75,9 +75,9 @@ class SnapshotTaker {
     // A function's address is its place among all those whose address is taken.
     launch_.files = needs_.uses_function_addresses ? ptx_.whole_files() : ptx_.files_for(launch_.kernel);
 
-    if (needs_.calls_malloc && memory_.heap_limit() != machine::kHopper.heap_bytes)
-      warn(fmt::format("the program gave malloc a heap of {} bytes, and a case has {}", memory_.heap_limit(),
-                       machine::kHopper.heap_bytes));
+    if (needs_.calls_malloc && memory_.heap_limit != isa::default_profile().limits.heap_bytes)
+      warn(fmt::format("the program gave malloc a heap of {} bytes, and a case has {}", memory_.heap_limit,
+                       isa::default_profile().limits.heap_bytes));
     if (needs_.reads_grid_id && call.id != 1)
       warn(fmt::format("the kernel reads %gridid, which was {} and will be 1", call.id));
     return {std::move(launch_), std::move(warnings_)};
@@ -103,9 +103,9 @@ class SnapshotTaker {
       warn(fmt::format("argument {} is a packed structure, whose pointers are stored as mere numbers", number + 1));
       argument = {bytes, {}};
     }
-    if (bytes.size() == kWord && machine::GlobalMemory::is_device_address(load_as<uint64_t>(argument.bytes.data())))
+    if (bytes.size() == kWord && machine::is_device_address(load_as<uint64_t>(argument.bytes.data())))
       warn(fmt::format("argument {} may be a pointer, but is {}, and is stored as a number", number + 1,
-                       memory_.describe(load_as<uint64_t>(bytes.data()))));
+                       machine::describe_address(memory_, load_as<uint64_t>(bytes.data()))));
     launch_.arguments.push_back(std::move(argument));
   }
 
@@ -162,7 +162,7 @@ class SnapshotTaker {
         warn("the kernel calls through pointers, and those in memory or arguments are right on the interpreter alone");
       const Extent* const target = map_.target_of(word);
       // The host's addresses can be small, and so too like the bytes across two numbers.
-      if (target == nullptr || (at % kWord != 0 && !machine::GlobalMemory::is_device_address(word))) continue;
+      if (target == nullptr || (at % kWord != 0 && !machine::is_device_address(word))) continue;
       size_t size = kWord;
       if (const std::optional<Descriptor> descriptor = target->descriptor()) {
         const auto texture = word == target->begin() ? texture_for(*descriptor, name_at(at)) : std::nullopt;

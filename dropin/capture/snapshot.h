@@ -2,8 +2,8 @@
 #pragma once
 
 #include "interp/kernel_call.h"
-#include "interp/machine/image.h"
 #include "interp/launch/launch.h"
+#include "interp/machine/image.h"
 
 namespace ptxrun::capture {
 

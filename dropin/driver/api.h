@@ -10,7 +10,13 @@
 #include <string_view>
 #include <type_traits>
 
+#include "interp/isa/profile.h"
+
 namespace ptxrun::dropin {
+
+/// The GPU that the library stands for.
+inline const isa::Profile& device_profile() { return isa::default_profile(); }
+inline const isa::Limits& device_limits() { return device_profile().limits; }
 
 /// Thrown to end a call with this result.
 struct Refusal {

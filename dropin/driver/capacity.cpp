@@ -6,7 +6,6 @@
 
 #include "dropin/driver/host_limits.h"
 #include "dropin/driver/memory.h"
-#include "interp/machine/profile.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -32,7 +31,7 @@ uint64_t in_whole_pages(uint64_t bytes) {
 void measure_capacity() {
   constexpr uint64_t kLeastHeadroom = 512 << 20;
   const HostLimits host = host_limits();
-  const uint64_t total = in_whole_pages(std::min(host.total, machine::kHopper.memory_bytes));
+  const uint64_t total = in_whole_pages(std::min(host.total, device_limits().memory_bytes));
   const uint64_t headroom = std::max(host.available / 8, std::min(host.available / 2, kLeastHeadroom));
   the<Capacity>() = {total, std::min(total, in_whole_pages(host.available - headroom)), headroom};
 }
@@ -50,7 +49,7 @@ void require_room(uint64_t size) {
   const Capacity& capacity = the<Capacity>();
   if (size <= capacity.unused()) return;
   // Where the GPU would refuse too, the code says it all.
-  require(Uint128{size} + capacity.used() <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+  require(Uint128{size} + capacity.used() <= device_limits().memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
   refuse(CUDA_ERROR_OUT_OF_MEMORY,
          fmt::format("cannot allocate {} bytes: the device's memory is the host's, which has room for {} more", size,
                      capacity.unused()));

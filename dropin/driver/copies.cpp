@@ -24,9 +24,7 @@ struct End {
   size_t height = 0;
 
   uint64_t address() const { return type == CU_MEMORYTYPE_HOST ? std::bit_cast<uint64_t>(host) : device; }
-  bool is_on_device() const {
-    return type == CU_MEMORYTYPE_ARRAY || machine::GlobalMemory::is_device_address(address());
-  }
+  bool is_on_device() const { return type == CU_MEMORYTYPE_ARRAY || machine::is_device_address(address()); }
   bool is_pageable() const { return !is_on_device() && allocation_at(address()) == nullptr; }
   /// Managed memory is neither the host's nor the device's.
   bool is_on_host() const { return is_pageable() || (!is_on_device() && allocation_at(address())->is_host_memory()); }

@@ -111,7 +111,7 @@ void DeviceRuntime::Call::give(T value, size_t offset) const {
 
 uint64_t DeviceRuntime::call(std::string_view name, const Call& call) {
   const std::string_view plain = plain_name(name);
-  const Dim3 grid = call.step.block.grid.blocks;
+  const Dim3 grid = call.step.block.config.blocks;
   const Dim3 block = call.step.block.index;
   const std::pair caller((uint64_t{block.z} * grid.y + block.y) * grid.x + block.x, call.thread);
   if (is_one_of(plain, {"GetLastError", "PeekAtLastError"})) {

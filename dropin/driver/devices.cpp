@@ -8,11 +8,9 @@
 
 #include "dropin/driver/arrays.h"
 #include "dropin/driver/capacity.h"
-#include "interp/machine/profile.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
-using machine::kHopper;
 using texture::Image;
 
 namespace {
@@ -26,21 +24,21 @@ int64_t ptxrun::dropin::attribute_of(CUdevice_attribute attribute) {
 #define IS(name) case CU_DEVICE_ATTRIBUTE_##name
   // clang-format off
   switch (attribute) {
-    IS(COMPUTE_CAPABILITY_MAJOR): return kHopper.architecture.sm / 10;
-    IS(COMPUTE_CAPABILITY_MINOR): return kHopper.architecture.sm % 10;
-    IS(MULTIPROCESSOR_COUNT): return kHopper.multiprocessors;
+    IS(COMPUTE_CAPABILITY_MAJOR): return device_profile().architecture.sm / 10;
+    IS(COMPUTE_CAPABILITY_MINOR): return device_profile().architecture.sm % 10;
+    IS(MULTIPROCESSOR_COUNT): return device_limits().multiprocessors;
     IS(WARP_SIZE): return 32;
     IS(MAX_THREADS_PER_BLOCK): IS(MAX_BLOCK_DIM_X): IS(MAX_BLOCK_DIM_Y): return 1024;
     IS(MAX_BLOCK_DIM_Z): return 64;
     IS(MAX_GRID_DIM_X): IS(MAX_PITCH): return INT32_MAX;
     IS(MAX_GRID_DIM_Y): IS(MAX_GRID_DIM_Z): return UINT16_MAX;
-    IS(MAX_BLOCKS_PER_MULTIPROCESSOR): return kHopper.blocks_per_multiprocessor;
-    IS(MAX_THREADS_PER_MULTIPROCESSOR): return int64_t{kHopper.warps_per_multiprocessor} * 32;
+    IS(MAX_BLOCKS_PER_MULTIPROCESSOR): return device_limits().blocks_per_multiprocessor;
+    IS(MAX_THREADS_PER_MULTIPROCESSOR): return int64_t{device_limits().warps_per_multiprocessor} * 32;
     IS(MAX_REGISTERS_PER_BLOCK): IS(MAX_REGISTERS_PER_MULTIPROCESSOR): IS(TOTAL_CONSTANT_MEMORY): return 65536;
-    IS(MAX_SHARED_MEMORY_PER_BLOCK): return kHopper.default_shared_bytes;
-    IS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN): return kHopper.max_shared_bytes;
-    IS(RESERVED_SHARED_MEMORY_PER_BLOCK): return kHopper.reserved_shared_bytes;
-    IS(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR): return kHopper.max_shared_bytes + kHopper.reserved_shared_bytes;
+    IS(MAX_SHARED_MEMORY_PER_BLOCK): return device_limits().default_shared_bytes;
+    IS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN): return device_limits().max_shared_bytes;
+    IS(RESERVED_SHARED_MEMORY_PER_BLOCK): return device_limits().reserved_shared_bytes;
+    IS(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR): return device_limits().shared_bytes_per_multiprocessor();
 
     IS(CLOCK_RATE): return 1'980'000;
     IS(MEMORY_CLOCK_RATE): return 2'619'000;
@@ -108,8 +106,9 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   // Libraries choose their back end by the vendor and the model in it.
-  return on_device(
-      device, [&] { give_text(name, length, fmt::format("NVIDIA H100 (ptxrun sm_{})", kHopper.architecture.sm)); });
+  return on_device(device, [&] {
+    give_text(name, length, fmt::format("{} (ptxrun sm_{})", device_profile().name, device_profile().architecture.sm));
+  });
 }
 
 CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {

@@ -1,4 +1,4 @@
-// The one device: an H100 SXM, less what the interpreter cannot do.
+// The one device: the GPU of device_profile(), less what the interpreter cannot do.
 #pragma once
 
 #include "dropin/driver/api.h"

@@ -24,7 +24,7 @@ CUresult fill_with(T value, CUdeviceptr to, size_t pitch, size_t width, size_t h
     CUstream_st& stream = stream_of(order.value_or(nullptr));
     if (width == 0 || height == 0) return;
     enqueue(stream, Fill{to, pitch, value, sizeof value, width, height});
-    if (!order && (!machine::GlobalMemory::is_device_address(to) || has_synchronous_operations(to, *stream.context)))
+    if (!order && (!machine::is_device_address(to) || has_synchronous_operations(to, *stream.context)))
       synchronize(stream);
   });
 }

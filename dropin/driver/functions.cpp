@@ -3,12 +3,9 @@
 
 #include "dropin/driver/memory.h"
 #include "dropin/driver/modules.h"
-#include "interp/machine/profile.h"
 
 namespace ptxrun::dropin {
 namespace {
-
-using machine::kHopper;
 
 /// No machine code is made, so there is no true count. This is the most that never limits occupancy.
 constexpr int kRegisters = 32;
@@ -28,9 +25,9 @@ int64_t default_of(const CUfunc_st& function, CUfunction_attribute attribute) {
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return function.code().functions.front().frame_size;
     case CU_FUNC_ATTRIBUTE_NUM_REGS: return kRegisters;
     case CU_FUNC_ATTRIBUTE_PTX_VERSION: return kernel.module->target.architecture.sm;
-    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return kHopper.architecture.sm;
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return device_profile().architecture.sm;
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-      return std::max<int64_t>(int64_t{kHopper.default_shared_bytes} - function.code().static_shared_bytes, 0);
+      return std::max<int64_t>(int64_t{device_limits().default_shared_bytes} - function.code().static_shared_bytes, 0);
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return CU_SHAREDMEM_CARVEOUT_DEFAULT;
     case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET: return kernel.needs_cluster ? 1 : 0;
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
@@ -46,7 +43,8 @@ int64_t default_of(const CUfunc_st& function, CUfunction_attribute attribute) {
 int check_setting(const CUfunc_st& function, CUfunction_attribute attribute, int value) {
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-      return require(value >= 0 && int64_t{value} + function.code().static_shared_bytes <= kHopper.max_shared_bytes),
+      return require(value >= 0 &&
+                     int64_t{value} + function.code().static_shared_bytes <= device_limits().max_shared_bytes),
              value;
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
       return require(value >= CU_SHAREDMEM_CARVEOUT_DEFAULT && value <= CU_SHAREDMEM_CARVEOUT_MAX_SHARED), value;

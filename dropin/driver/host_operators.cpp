@@ -7,21 +7,6 @@
 
 using namespace ptxrun::dropin;
 
-namespace {
-
-/// Calls `visit` with each run of unwritten bytes in the range, as offsets from its start.
-template <class Visit>
-void for_each_unwritten_run(CUdeviceptr address, size_t size, const Visit& visit) {
-  const auto allocation = device_memory().listing_at(address);
-  const uint64_t begin = address - allocation.region.base;
-  auto run = allocation.unwritten->upper_bound(begin);
-  if (run != allocation.unwritten->begin() && std::prev(run)->second > begin) --run;
-  for (; run != allocation.unwritten->end() && run->first < begin + size; ++run)
-    visit(std::max(run->first, begin) - begin, std::min(run->second, begin + size) - begin);
-}
-
-}  // namespace
-
 CUresult ptxrunBeginOperator(CUstream handle) {
   return after_init([&] {
     CUstream_st& stream = stream_of(handle);
@@ -59,9 +44,9 @@ CUresult ptxrunGetUnwritten(CUdeviceptr address, size_t size, bool* flags, bool*
     device_bytes(address, size);
     give(has_any, false);
     if (flags != nullptr) std::fill_n(flags, size, false);
-    for_each_unwritten_run(address, size, [&](uint64_t begin, uint64_t end) {
+    device_memory().shadow_at(address).for_each_unwritten(address, size, [&](uint64_t offset, uint64_t count) {
       *has_any = true;
-      if (flags != nullptr) std::fill(flags + begin, flags + end, true);
+      if (flags != nullptr) std::fill_n(flags + offset, count, true);
     });
   });
 }
@@ -70,11 +55,12 @@ CUresult ptxrunSetUnwritten(CUdeviceptr address, size_t size, const bool* flags)
   return after_init([&] {
     device_bytes(address, size);
     mark_written(address, size);
-    if (flags == nullptr || !ptxrun::machine::GlobalMemory::is_device_address(address)) return;
+    if (flags == nullptr || !ptxrun::machine::is_device_address(address)) return;
     const bool* const last = flags + size;
     for (const bool* begin = std::find(flags, last, true); begin != last;) {
       const bool* const end = std::find(begin, last, false);
-      device_memory().mark_unwritten(address + static_cast<size_t>(begin - flags), static_cast<size_t>(end - begin));
+      device_memory().shadow_at(address).mark_unwritten(address + static_cast<size_t>(begin - flags),
+                                                        static_cast<size_t>(end - begin));
       begin = std::find(end, last, true);
     }
   });

@@ -8,7 +8,6 @@
 
 #include <fstream>
 #include "dropin/driver/fatbin.h"
-#include "interp/machine/profile.h"
 #include "support/binary.h"
 #include "support/elf.h"
 
@@ -20,7 +19,7 @@ constexpr std::string_view kLinkedImage = "ptxrun linked image 1";
 constexpr std::string_view kLinkedImageAtLevel0 = "ptxrun linked image 1, level 0";
 
 constexpr std::string_view kUnnamed = "<module>";
-constexpr uint32_t kDeviceSm = machine::kHopper.architecture.sm;
+uint32_t device_sm() { return device_profile().architecture.sm; }
 
 struct Wrapper {
   static constexpr std::string_view kMagic = "\xB1\x43\x62\x46";
@@ -67,7 +66,7 @@ std::vector<PtxFile> ptx_in_cubin(std::string_view cubin, const std::string& nam
 /// `native` is the machine code that the device would run, if there is any.
 std::string how_to_add_ptx(const fatbin::Entry* native) {
   return fmt::format("To keep the PTX for this GPU, add -gencode arch=compute_{0},code=compute_{0}{1}",
-                     native != nullptr ? native->architecture() : std::to_string(kDeviceSm),
+                     native != nullptr ? native->architecture() : std::to_string(device_sm()),
                      native != nullptr ? ", or -lineinfo, which keeps it in the machine code" : "");
 }
 
@@ -81,13 +80,13 @@ Sources from_fatbin(std::string_view file, const std::string& name) {
   const fatbin::Entry* native = nullptr;
   for (const fatbin::Entry& entry : entries) {
     contents.push_back(entry.description());
-    if (entry.sm > kDeviceSm || (entry.is_for_one_architecture && entry.sm != kDeviceSm)) continue;
+    if (entry.sm > device_sm() || (entry.is_for_one_architecture && entry.sm != device_sm())) continue;
     const std::string own_name = entry.source.empty() ? name : fmt::format("<PTX of {}>", entry.source);
     Sources sources;
     if (entry.kind == fatbin::Kind::kPtx) sources.files = {{own_name, std::string(up_to_nul(entry.unpack()))}};
     if (entry.kind == fatbin::Kind::kCubin) sources.files = ptx_in_cubin(entry.unpack(), own_name);
     if (sources.files.empty()) {
-      if (native == nullptr && entry.kind == fatbin::Kind::kCubin && entry.sm == kDeviceSm) native = &entry;
+      if (native == nullptr && entry.kind == fatbin::Kind::kCubin && entry.sm == device_sm()) native = &entry;
       continue;
     }
     if (native != nullptr && native->architecture() != entry.architecture()) {
@@ -99,7 +98,7 @@ Sources from_fatbin(std::string_view file, const std::string& name) {
     return sources;
   }
   return {.gap = fmt::format("a fatbin has only {}. ptxrun runs PTX for sm_{} or earlier. {}",
-                             contents.empty() ? "a header" : fmt::to_string(fmt::join(contents, ", ")), kDeviceSm,
+                             contents.empty() ? "a header" : fmt::to_string(fmt::join(contents, ", ")), device_sm(),
                              how_to_add_ptx(native))};
 }
 

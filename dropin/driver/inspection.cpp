@@ -35,7 +35,7 @@ std::vector<std::string> debugger_command() {
 /// Decided as the library is loaded, since it must come before any allocation.
 const bool kIsInspecting = [] {
   if (text_in("PTXRUN_CAPTURE").empty() && debugger_command().empty()) return false;
-  device_memory().use_unlikely_addresses();
+  device_memory().addresses.use_unlikely_addresses();
   return true;
 }();
 
@@ -51,9 +51,8 @@ class Inspector {
     if (choice_.takes(function.name)) take(function, call);
     // Only the sanitizer follows what kernels write.
     if (function.module->options.observed) return;
-    for (const auto& allocation : device_memory().list()) {
-      if (!allocation.unwritten->empty()) device_memory().mark_written(allocation.region.base, allocation.region.size);
-    }
+    for (const auto* allocation : device_memory().list())
+      device_memory().shadow_at(allocation->region.base).mark_all_written();
   }
 
  private:

@@ -9,7 +9,6 @@
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/settings.h"
 #include "interp/compile.h"
-#include "interp/machine/profile.h"
 #include "support/files.h"
 
 namespace ptxrun::dropin {
@@ -61,7 +60,7 @@ Sources read_with(const std::function<Sources()>& read, std::string_view name, c
 CUresult result_for_invalid(std::span<const PtxFile> files, const InvalidPtx& error) {
   if (std::ranges::none_of(files, [](const PtxFile& file) { return contains(file.text, ".version"); }))
     return CUDA_ERROR_INVALID_IMAGE;
-  const bool lacks_version = error.is_beyond_ptxrun() || error.errors.front().message.starts_with("there is no PTX");
+  const bool lacks_version = error.is_beyond_ptxrun() || error.errors.front().cause == ErrorCause::kUnknownVersion;
   return lacks_version ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : CUDA_ERROR_INVALID_PTX;
 }
 
@@ -81,9 +80,10 @@ std::shared_ptr<const Compiled> compile_with(decltype(compile)* compiler, Source
   try {
     std::shared_ptr<const ir::Program> program = compiler(sources.files);
     for (const auto& module : program->modules()) {
-      if (machine::kHopper.architecture.includes(module->target.architecture)) continue;
-      options.fail(CUDA_ERROR_INVALID_PTX, fmt::format("{} is for {}, and this device is sm_90", module->source->name(),
-                                                       module->target.architecture.name()));
+      if (device_profile().architecture.includes(module->target.architecture)) continue;
+      options.fail(CUDA_ERROR_INVALID_PTX,
+                   fmt::format("{} is for {}, and this device is sm_{}", module->source->name(),
+                               module->target.architecture.name(), device_profile().architecture.sm));
     }
     return std::make_shared<const Compiled>(Compiled{std::move(sources), std::move(program)});
   } catch (const InvalidPtx& error) {

@@ -6,12 +6,9 @@
 #include "dropin/driver/events.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/initialization.h"
-#include "interp/machine/occupancy.h"
 
 namespace ptxrun::dropin {
 namespace {
-
-using machine::kHopper;
 
 /// From a pointer to each argument, or from one buffer that holds them all.
 std::vector<Bytes> arguments_of(const CUfunc_st& function, void** pointers, void** extra) {
@@ -81,7 +78,7 @@ LaunchAttributes attributes_of(const CUlaunchConfig& config) {
 
 uint64_t largest_cluster(const CUfunc_st& function) {
   const bool may_be_large = attribute_of(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) != 0;
-  return std::min<uint64_t>(may_be_large ? kHopper.max_cluster_blocks : kHopper.portable_cluster_blocks,
+  return std::min<uint64_t>(may_be_large ? device_limits().max_cluster_blocks : device_limits().portable_cluster_blocks,
                             function.kernel.max_cluster_blocks.value_or(UINT64_MAX));
 }
 
@@ -107,7 +104,7 @@ std::optional<Dim3> cluster_of(const CUfunc_st& function, const LaunchAttributes
         CUDA_ERROR_INVALID_CLUSTER_SIZE,
         fmt::format(
             "a cluster of {} has 1 to {} blocks; more than {} need CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED",
-            function.name, largest_cluster(function), kHopper.portable_cluster_blocks));
+            function.name, largest_cluster(function), device_limits().portable_cluster_blocks));
   }
   return cluster;
 }
@@ -143,13 +140,13 @@ void check(const KernelLaunch& launch) {
   if (!call.cluster && function.kernel.needs_cluster)
     refuse(CUDA_ERROR_INVALID_CLUSTER_SIZE, fmt::format("{} needs a cluster size", function.name));
   if (!function.kernel.blocks_are_clusters) require_whole_clusters(call.grid, call.cluster.value_or(Dim3()));
-  const LaunchShape shape = check_launch(function.kernel, call);
+  const LaunchShape shape = check_launch(function.kernel, call, device_limits());
   if (int64_t{launch.shared_bytes} > attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))
     throw BadInput("this much shared memory needs CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES");
   const uint64_t resident =
-      kHopper.multiprocessors *
-      machine::blocks_per_multiprocessor(align_up(launch.block.volume(), machine::kWarpSize) / machine::kWarpSize,
-                                         function.code().static_shared_bytes + launch.shared_bytes);
+      device_limits().multiprocessors *
+      device_limits().occupancy(align_up(launch.block.volume(), machine::kWarpSize) / machine::kWarpSize,
+                                function.code().static_shared_bytes + launch.shared_bytes);
   if (call.cooperative && shape.grid.volume() > resident) {
     refuse(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
            fmt::format("a cooperative launch must fit on the GPU at once, which holds {} of these blocks", resident));

@@ -5,11 +5,9 @@
 #include "dropin/driver/memory.h"
 #include "dropin/driver/modules.h"
 #include "dropin/driver/queues.h"
-#include "interp/machine/profile.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
-using machine::kHopper;
 
 // The toolkit has these in a package of their own.
 #pragma GCC visibility push(default)
@@ -28,13 +26,15 @@ struct Limit {
 
 Limit rules_of(CUlimit limit) {
   switch (limit) {
-    case CU_LIMIT_STACK_SIZE: return {kHopper.default_stack_bytes, 0, kHopper.max_stack_bytes, 16};
-    case CU_LIMIT_PRINTF_FIFO_SIZE: return {8'650'752, 512 << 10, kHopper.memory_bytes, 256};
-    case CU_LIMIT_MALLOC_HEAP_SIZE: return {kHopper.heap_bytes, 4 << 20, kHopper.memory_bytes, 64 << 10};
+    case CU_LIMIT_STACK_SIZE: return {device_limits().default_stack_bytes, 0, device_limits().max_stack_bytes, 16};
+    case CU_LIMIT_PRINTF_FIFO_SIZE: return {8'650'752, 512 << 10, device_limits().memory_bytes, 256};
+    case CU_LIMIT_MALLOC_HEAP_SIZE:
+      return {device_limits().heap_bytes, 4 << 20, device_limits().memory_bytes, 64 << 10};
     case CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: return {2048, 32, INT32_MAX, 1};
     case CU_LIMIT_MAX_L2_FETCH_GRANULARITY: return {64, 0, 128, 1};
     case CU_LIMIT_PERSISTING_L2_CACHE_SIZE: return {9'830'400, 0, INT64_MAX, 1};
-    case CU_LIMIT_SHMEM_SIZE: return {kHopper.max_shared_bytes, kHopper.max_shared_bytes, kHopper.max_shared_bytes, 1};
+    case CU_LIMIT_SHMEM_SIZE:
+      return {device_limits().max_shared_bytes, device_limits().max_shared_bytes, device_limits().max_shared_bytes, 1};
     case CU_LIMIT_CIG_ENABLED: return {0, 0, 0, 1};
     default: throw Refusal{limit < CU_LIMIT_MAX ? CUDA_ERROR_UNSUPPORTED_LIMIT : CUDA_ERROR_INVALID_VALUE};
   }
@@ -68,7 +68,7 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
     value = align_up(std::max(value, rules.least), rules.granule);
     // A GPU has to move the stacks of all its threads.
     if (limit == CU_LIMIT_STACK_SIZE && value > limit_of(current_context(), limit)) synchronize(current_context());
-    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE) device_memory().set_heap_limit(value);
+    if (limit == CU_LIMIT_MALLOC_HEAP_SIZE) device_memory().heap_limit = value;
     current_context().limits[limit] = value;
   });
 }

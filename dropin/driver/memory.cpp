@@ -7,7 +7,7 @@
 #include "dropin/driver/contexts.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/pools.h"
-#include "interp/machine/profile.h"
+#include "interp/machine/address_names.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -36,7 +36,7 @@ Allocation& allocate_on_device(Kind kind, size_t size, CUcontext context, std::s
   const auto address =
       device_memory().allocate(size, GlobalMemory::Kind::kBuffer, fmt::format("a buffer from {}", origin));
   require(address.has_value(), CUDA_ERROR_OUT_OF_MEMORY);
-  device_memory().mark_undefined(*address);
+  device_memory().mark_unwritten(*address);
   return adopt({kind, *address, size, context});
 }
 
@@ -58,7 +58,7 @@ void release(const Allocation& allocation) {
   if (allocation.pool != nullptr) allocation.pool->give_back(allocation.size);
   if (allocation.kind != Kind::kVariable && !device_memory().free(address, GlobalMemory::Kind::kBuffer))
     device_memory().free(address, GlobalMemory::Kind::kReadOnly);
-  if (allocation.kind == Kind::kImported) device_memory().release(address);
+  if (allocation.kind == Kind::kImported) device_memory().addresses.release(address);
   the<Allocations>().erase(address);
 }
 
@@ -69,9 +69,9 @@ void free_memory_of(const CUctx_st& context) {
   }
   if (!Handles<CUctx_st>::those([](const CUctx_st& other) { return other.is_alive; }).empty()) return;
   // Contexts share the heap of malloc.
-  for (const GlobalMemory::Listing& each : device_memory().list())
-    device_memory().free(each.region.base, GlobalMemory::Kind::kHeap);
-  device_memory().set_heap_limit(machine::kHopper.heap_bytes);
+  for (const GlobalMemory::Allocation* each : device_memory().list())
+    device_memory().free(each->region.base, GlobalMemory::Kind::kHeap);
+  device_memory().heap_limit = device_limits().heap_bytes;
 }
 
 const SharedFile& share(Allocation& allocation) {
@@ -98,7 +98,7 @@ std::byte* device_bytes(CUdeviceptr address, size_t size) {
   const machine::Region region = device_memory().region_spanning(address, size);
   if (!region.contains(address, size)) {
     refuse(CUDA_ERROR_INVALID_VALUE, fmt::format("{} bytes at {:#x} are not all device memory: that is {}", size,
-                                                 address, device_memory().describe(address)));
+                                                 address, machine::describe_address(device_memory(), address)));
   }
   return region.at(address);
 }
@@ -108,7 +108,7 @@ std::byte* any_bytes(CUdeviceptr address, size_t size) {
   const Allocation* const allocation = allocation_at(address);
   // Only a part of the program's own memory may have been registered.
   const bool is_ours =
-      GlobalMemory::is_device_address(address) || (allocation != nullptr && allocation->kind != Kind::kRegistered);
+      machine::is_device_address(address) || (allocation != nullptr && allocation->kind != Kind::kRegistered);
   return is_ours ? device_bytes(address, size) : std::bit_cast<std::byte*>(address);
 }
 
@@ -127,7 +127,7 @@ bool has_synchronous_operations(CUdeviceptr address, const CUctx_st& context) {
 }
 
 void mark_written(CUdeviceptr address, size_t size) {
-  if (GlobalMemory::is_device_address(address)) device_memory().mark_written(address, size);
+  if (machine::is_device_address(address)) device_memory().shadow_at(address).mark_written(address, size);
 }
 
 void check_handle_types(CUmemAllocationHandleType types) {

@@ -7,7 +7,10 @@
 
 namespace ptxrun::dropin {
 
-inline machine::GlobalMemory& device_memory() { return the<machine::GlobalMemory>(); }
+struct DeviceMemory : machine::GlobalMemory {
+  DeviceMemory() : GlobalMemory(device_limits()) {}
+};
+inline machine::GlobalMemory& device_memory() { return the<DeviceMemory>(); }
 
 struct Allocation {
   enum class Kind : uint8_t { kDevice, kPooled, kPinned, kRegistered, kManaged, kImported, kVirtual, kVariable };

@@ -5,7 +5,6 @@
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/queues.h"
 #include "dropin/driver/settings.h"
-#include "interp/machine/profile.h"
 #include "interp/texture/texture.h"
 
 namespace ptxrun::dropin {
@@ -55,7 +54,7 @@ CUresult cuMemAllocPitch(CUdeviceptr* address, size_t* pitch, size_t width, size
     require(address != nullptr && pitch != nullptr && width > 0 && height > 0);
     require(element_bytes == 4 || element_bytes == 8 || element_bytes == 16);
     require(width <= INT32_MAX);
-    require(Uint128{width} * height <= machine::kHopper.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+    require(Uint128{width} * height <= device_limits().memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
     const size_t padded = align_up(width, texture::Image::kAlignment);
     *address = allocate_on_device(Kind::kDevice, padded * height, &current_context(), "cuMemAllocPitch").address;
     *pitch = padded;
@@ -116,7 +115,7 @@ CUresult cuMemHostRegister(void* pointer, size_t size, unsigned flags) {
   return in_context([&] {
     forbid_unsafe_call();
     const auto address = std::bit_cast<CUdeviceptr>(pointer);
-    require(pointer != nullptr && size > 0 && size <= ~address && !GlobalMemory::is_device_address(address));
+    require(pointer != nullptr && size > 0 && size <= ~address && !machine::is_device_address(address));
     require((flags & ~(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY)) ==
             0);
     const machine::Region before = device_memory().region_near(address + size - 1);

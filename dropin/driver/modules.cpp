@@ -14,7 +14,7 @@ namespace {
 
 ops::Options options_for(const Sources& sources) {
   ops::Options options = Settings::from_environment().lowering;
-  options.contract &= sources.optimizes;
+  options.profile.compiler.contracts &= sources.optimizes;
   return options;
 }
 

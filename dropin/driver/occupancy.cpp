@@ -1,27 +1,24 @@
 // How many blocks the GPU would keep resident.
-#include "interp/machine/occupancy.h"
 
 #include "dropin/driver/launches.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
-using machine::kHopper;
 using machine::kWarpSize;
 
 namespace {
-
-constexpr uint64_t kSharedBytes = kHopper.max_shared_bytes + kHopper.reserved_shared_bytes;
 
 /// The blocks that fit in the least shared memory that a multiprocessor can set aside to meet the preference.
 uint64_t blocks_in_carveout(const CUfunc_st& function, uint64_t shared_bytes) {
   const int percent = attribute_of(function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
   if (percent == CU_SHAREDMEM_CARVEOUT_DEFAULT) return UINT64_MAX;
-  const uint64_t block = align_up(shared_bytes + kHopper.reserved_shared_bytes, kHopper.shared_granule);
-  const uint64_t wanted = std::max(block, kSharedBytes * static_cast<uint64_t>(percent) / 100);
+  const uint64_t block = align_up(shared_bytes + device_limits().reserved_shared_bytes, device_limits().shared_granule);
+  const uint64_t wanted = std::max(
+      block, uint64_t{device_limits().shared_bytes_per_multiprocessor()} * static_cast<uint64_t>(percent) / 100);
   for (const uint64_t kibibytes : {8, 16, 32, 64, 100, 132, 164, 196}) {
     if (kibibytes * 1024 >= wanted) return kibibytes * 1024 / block;
   }
-  return kSharedBytes / block;
+  return uint64_t{device_limits().shared_bytes_per_multiprocessor()} / block;
 }
 
 uint64_t blocks_of(const CUfunc_st& function, const CUlaunchConfig& config) {
@@ -37,7 +34,7 @@ uint64_t ptxrun::dropin::resident_blocks(const CUfunc_st& function, uint64_t thr
       dynamic_bytes > static_cast<size_t>(attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)))
     return 0;
   const uint64_t shared_bytes = function.code().static_shared_bytes + dynamic_bytes;
-  return std::min(machine::blocks_per_multiprocessor(align_up(threads, kWarpSize) / kWarpSize, shared_bytes),
+  return std::min(device_limits().occupancy(align_up(threads, kWarpSize) / kWarpSize, shared_bytes),
                   blocks_in_carveout(function, shared_bytes));
 }
 
@@ -68,7 +65,7 @@ CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int* grid, int* block, CUfunc
       const auto blocks = static_cast<int>(resident_blocks(function, static_cast<uint64_t>(threads), dynamic_bytes));
       if (blocks * threads <= most_resident) continue;
       most_resident = blocks * threads;
-      *grid = blocks * static_cast<int>(kHopper.multiprocessors);
+      *grid = blocks * static_cast<int>(device_limits().multiprocessors);
       *block = threads;
     }
   });
@@ -86,7 +83,8 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, CUfunction handl
     const auto count = static_cast<size_t>(blocks);
     require(resident_blocks(function, static_cast<uint64_t>(threads), 0) >= count);
     // Like the GPU's driver, it leaves out what the system takes from each block.
-    const size_t share = kSharedBytes / count / kHopper.shared_granule * kHopper.shared_granule;
+    const size_t share = uint64_t{device_limits().shared_bytes_per_multiprocessor()} / count /
+                         device_limits().shared_granule * device_limits().shared_granule;
     give(bytes, std::min(share - function.code().static_shared_bytes,
                          static_cast<size_t>(attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))));
   });
@@ -106,7 +104,7 @@ CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction handle, const CU
     const Dim3 cluster = cluster_of(function, attributes_of(required(config))).value_or(Dim3());
     require_whole_clusters({config->gridDimX, config->gridDimY, config->gridDimZ}, cluster);
     constexpr uint64_t kMostBlocksOfClusters = 8;  // On one multiprocessor.
-    give(clusters,
-         std::min(blocks_of(function, *config), kMostBlocksOfClusters) * kHopper.multiprocessors / cluster.volume());
+    give(clusters, std::min(blocks_of(function, *config), kMostBlocksOfClusters) * device_limits().multiprocessors /
+                       cluster.volume());
   });
 }

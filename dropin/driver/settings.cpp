@@ -43,7 +43,7 @@ std::optional<uint64_t> number_in(const char* name) {
 }
 
 Settings Settings::from_environment() {
-  return {{.contract = !is_set_to("PTXRUN_CONTRACTION", "off", "on"),
+  return {{.profile = device_profile().with_contraction(!is_set_to("PTXRUN_CONTRACTION", "off", "on")),
            .async = is_set_to("PTXRUN_ASYNC", "late", "early") ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
            .schedule = number_in("PTXRUN_SCHEDULE").value_or(0),
            .observed = is_set_to("PTXRUN_SANITIZE", "on", "off"),

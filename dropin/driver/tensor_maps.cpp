@@ -4,13 +4,11 @@
 
 #include "dropin/driver/api.h"
 #include "interp/isa/tensor_map.h"
-#include "interp/machine/profile.h"
 #include "support/errors.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
 using isa::TensorMap;
-using machine::kHopper;
 
 namespace {
 
@@ -38,7 +36,7 @@ void store(const TensorMap& map, CUtensorMap* encoded) {
   if (const auto problem = map.problem()) throw BadInput(*problem);
   uint64_t box_bytes = map.element_bytes();
   for (uint32_t axis = 0; axis < map.rank; ++axis) box_bytes *= std::max(map.box[axis] / map.steps[axis], 1U);
-  if (box_bytes > kHopper.max_shared_bytes + kHopper.reserved_shared_bytes)
+  if (box_bytes > device_limits().shared_bytes_per_multiprocessor())
     throw BadInput("a tensor map's box is larger than shared memory");
   store_as(reinterpret_cast<std::byte*>(encoded), map.encode());
 }

@@ -21,7 +21,7 @@ struct Tensor {
     // A reset of the context frees it sooner.
     if (const Allocation* const allocation = allocation_at(address); allocation != nullptr && allocation->id == id)
       release(*allocation);
-    device_memory().release(address);
+    device_memory().addresses.release(address);
   }
   Tensor(const Tensor&) = delete;
   Tensor& operator=(const Tensor&) = delete;
@@ -98,7 +98,7 @@ CUdeviceptr allocate_tensor(size_t size) {
     offer.taker = *address;
     watch_tensor(*address);
   } else {
-    device_memory().mark_undefined(*address);
+    device_memory().mark_unwritten(*address);
   }
   return *address;
 }

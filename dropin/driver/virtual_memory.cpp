@@ -111,7 +111,7 @@ CUresult cuMemAddressFree(CUdeviceptr address, size_t size) {
     const auto found = range_holding<Reservation>(address);
     require(found->first == address && found->second.size == size && !has_mapping(address, size));
     the<std::map<CUdeviceptr, Reservation>>().erase(found);
-    device_memory().release(address);
+    device_memory().addresses.release(address);
   });
 }
 

@@ -30,11 +30,12 @@ std::string filled_from_input(Builder& b, std::string base, std::string_view spa
 
 /// Where a generic address may point, given what the manual says of the modifiers.
 Space space_behind(Builder& b, const Mnemonic& mnemonic) {
+  using enum Modifier;
   if (mnemonic.space() != Space::kGeneric) return mnemonic.space();
-  const bool is_atomic = mnemonic.form().family == "atomic";
-  if (steers_caches(mnemonic) || mnemonic.has("mmio") || (is_atomic && elements_of(mnemonic) > 1))
+  const bool is_atomic = mnemonic.family() == Family::kAtomic;
+  if (steers_caches(mnemonic) || mnemonic.has(Modifier::kMmio) || (is_atomic && elements_of(mnemonic) > 1))
     return Space::kGlobal;
-  if (is_atomic || mnemonic.which({"volatile", "relaxed", "acquire", "release"}))
+  if (is_atomic || mnemonic.has(kVolatile, kRelaxed, kAcquire, kRelease))
     return b.random.pick({Space::kGlobal, Space::kShared});
   return b.random.pick({Space::kGlobal, Space::kShared, Space::kLocal});
 }

@@ -9,7 +9,8 @@ namespace ptxrun::fuzz {
 constexpr uint32_t kArenaBytes = 32;
 
 inline uint32_t elements_of(const isa::Mnemonic& mnemonic) {
-  return 1U << mnemonic.which({"", "v2", "v4", "v8"}).value_or(0);
+  const auto vector = mnemonic.which({Modifier::kV2, Modifier::kV4, Modifier::kV8});
+  return vector ? 2U << *vector : 1;
 }
 inline uint32_t size_of(const isa::Mnemonic& mnemonic) {
   return elements_of(mnemonic) * isa::bytes_of(mnemonic.type());

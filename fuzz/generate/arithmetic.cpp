@@ -11,9 +11,9 @@ namespace {
 using isa::Mnemonic;
 using isa::Type;
 
-bool reads_carry(const Mnemonic& mnemonic) { return is_one_of(mnemonic.opcode(), {"addc", "subc", "madc"}); }
-bool uses_carry(const Mnemonic& mnemonic) { return reads_carry(mnemonic) || mnemonic.has("cc"); }
-bool subtracts(const Mnemonic& mnemonic) { return mnemonic.opcode().starts_with("sub"); }
+bool reads_carry(const Mnemonic& mnemonic) { return is_one_of(mnemonic.first_word(), {"addc", "subc", "madc"}); }
+bool uses_carry(const Mnemonic& mnemonic) { return reads_carry(mnemonic) || mnemonic.has(Modifier::kCc); }
+bool subtracts(const Mnemonic& mnemonic) { return mnemonic.first_word().starts_with("sub"); }
 
 bool is_on_integers(const Mnemonic& mnemonic) {
   return std::ranges::all_of(mnemonic.types(), [](Type type) { return isa::is_integer(type) || isa::is_bits(type); });
@@ -21,14 +21,15 @@ bool is_on_integers(const Mnemonic& mnemonic) {
 
 /// ptxas takes a few forms that the manual lacks. They have no right answer.
 bool is_in_the_manual(const Mnemonic& mnemonic) {
-  if (reads_carry(mnemonic)) return !mnemonic.which({"sat", "u16", "s16"});
-  if (mnemonic.opcode() == "fma" && mnemonic.which({"bf16", "bf16x2"})) return mnemonic.has("rn");
-  return !(mnemonic.opcode() == "rcp" && mnemonic.has("f64") && mnemonic.has("ftz"));
+  if (reads_carry(mnemonic)) return !mnemonic.has(Modifier::kSat, Modifier::kU16, Modifier::kS16);
+  if (mnemonic.is(Opcode::kFma) && mnemonic.has(Modifier::kBf16, Modifier::kBf16x2)) return mnemonic.has(Modifier::kRn);
+  return !(mnemonic.is(Opcode::kRcp) && mnemonic.has(Modifier::kF64) && mnemonic.has(Modifier::kFtz));
 }
 
 /// Without a rounding modifier, the compiler may fuse and reorder these as it likes.
 bool may_be_contracted(const Mnemonic& mnemonic) {
-  return is_one_of(mnemonic.opcode(), {"add", "sub", "mul"}) && !mnemonic.which({"rn", "rz", "rm", "rp"});
+  using enum Modifier;
+  return is_one_of(mnemonic.first_word(), {"add", "sub", "mul"}) && !mnemonic.has(kRn, kRz, kRm, kRp);
 }
 
 std::string divisor(Builder& b, Type type) {
@@ -40,7 +41,7 @@ std::string divisor(Builder& b, Type type) {
 Mnemonic next_of(Builder& b, const Forms& forms) {
   for (int attempt = 0;; ++attempt) {
     Mnemonic mnemonic = b.draft.pick(forms);
-    const bool is_known_to_fail = is_one_of(mnemonic.opcode(), {"abs", "neg"}) && mnemonic.has("s16");
+    const bool is_known_to_fail = mnemonic.is(Opcode::kAbs, Opcode::kNeg) && mnemonic.has(Modifier::kS16);
     if (is_known_to_fail && !b.mix.provokes_known_bugs && b.random.percent(80)) continue;
     if (attempt >= 2 || b.follows_on(mnemonic.type_of(mnemonic.form().operands[1]))) return mnemonic;
   }
@@ -49,12 +50,11 @@ Mnemonic next_of(Builder& b, const Forms& forms) {
 void write_from(Builder& b, const Forms& forms) {
   const Mnemonic mnemonic = next_of(b, forms);
   GivenOperands given;
-  if (is_one_of(mnemonic.opcode(), {"div", "rem"}) && is_on_integers(mnemonic))
-    given["b"] = divisor(b, mnemonic.type());
-  if (mnemonic.opcode() == "fns")
+  if (mnemonic.is(Opcode::kDiv, Opcode::kRem) && is_on_integers(mnemonic)) given["b"] = divisor(b, mnemonic.type());
+  if (mnemonic.is(Opcode::kFns))
     given = {{"base", b.masked(31)}, {"offset", b.compute("sub.s32", Type::kS32, {b.masked(31), "16"})}};
-  if (mnemonic.form().family == "video") given["c"] = b.source_register(Type::kB32);
-  b.allows_components = is_one_of(mnemonic.opcode(),
+  if (mnemonic.family() == Family::kVideo) given["c"] = b.source_register(Type::kB32);
+  b.allows_components = is_one_of(mnemonic.first_word(),
                                   {"add", "sub", "mul", "and", "or", "xor", "not", "shl", "shr", "min", "max", "selp"});
   write_guardable(b, mnemonic, given);
   b.allows_components = false;
@@ -81,12 +81,13 @@ void write_packing(Builder& b) {
 
 // What compilers emit most, and so what has the most rewriting rules.
 void write_common_integer(Builder& b) {
+  using enum Opcode;
   static const Forms integers("integer", [](const Mnemonic& mnemonic) {
-    return is_one_of(mnemonic.opcode(), {"add", "sub", "mul", "mad", "neg", "abs", "min", "max"}) &&
-           is_on_integers(mnemonic) && !mnemonic.which({"cc", "sat", "relu", "hi"});
+    return is_one_of(mnemonic.first_word(), {"add", "sub", "mul", "mad", "neg", "abs", "min", "max"}) &&
+           is_on_integers(mnemonic) && !mnemonic.has(Modifier::kCc, Modifier::kSat, Modifier::kRelu, Modifier::kHi);
   });
   static const Forms bits("bits", [](const Mnemonic& mnemonic) {
-    return is_one_of(mnemonic.opcode(), {"and", "or", "xor", "not", "shl", "shr"}) && !mnemonic.has("pred");
+    return mnemonic.is(kAnd, kOr, kXor, kNot, kShl, kShr) && !mnemonic.has(Modifier::kPred);
   });
   write_from(b, b.random.percent(50) ? integers : bits);
 }
@@ -103,7 +104,7 @@ void write_bits(Builder& b) {
 
 void write_logic(Builder& b) {
   static const Forms forms(
-      "bits", [](const Mnemonic& mnemonic) { return mnemonic.has("pred") || mnemonic.opcode() == "lop3"; });
+      "bits", [](const Mnemonic& mnemonic) { return mnemonic.has(Modifier::kPred) || mnemonic.is(Opcode::kLop3); });
   write_from(b, forms);
 }
 
@@ -114,8 +115,8 @@ void write_integer_comparison(Builder& b) {
 }
 
 void write_integer_conversion(Builder& b) {
-  static const Forms plain("convert",
-                           [](const Mnemonic& mnemonic) { return is_on_integers(mnemonic) && !mnemonic.has("sat"); });
+  static const Forms plain(
+      "convert", [](const Mnemonic& mnemonic) { return is_on_integers(mnemonic) && !mnemonic.has(Modifier::kSat); });
   static const Forms forms("convert", is_on_integers);
   write_from(b, b.random.percent(60) ? plain : forms);
 }
@@ -138,7 +139,7 @@ void write_carry_chain(Builder& b) {
   for (uint32_t link = 0, length = b.random.between(2, 4); link < length;) {
     const Mnemonic mnemonic = forms.pick(b.random);
     if (subtracts(mnemonic) != borrows || reads_carry(mnemonic) != (link > 0) ||
-        (link + 1 < length && !mnemonic.has("cc")))
+        (link + 1 < length && !mnemonic.has(Modifier::kCc)))
       continue;
     link++ == 0 ? write_instruction(b, mnemonic) : write_guardable(b, mnemonic);
     b.end_statement();
@@ -167,7 +168,7 @@ void write_approximate(Builder& b) {
   const Mnemonic mnemonic = forms.pick(b.random);
   const Type type = mnemonic.type();
   GivenOperands given = {{"d", b.temporary(type)}, {"a", b.load_input(type)}};
-  if (mnemonic.opcode() == "div") given["b"] = b.load_input(type);
+  if (mnemonic.is(Opcode::kDiv)) given["b"] = b.load_input(type);
   write_instruction(b, mnemonic, given);
   b.offer(b.exact(given["d"], type), bits_type(type));
 }

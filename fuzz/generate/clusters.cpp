@@ -26,7 +26,7 @@ void meet_in_any_way(Builder& b) {
   static const Forms arrivals("cluster", named({"barrier.cluster.arrive"}));
   static const Forms waits("cluster", named({"barrier.cluster.wait"}));
   const Mnemonic arrival = arrivals.pick(b.random);
-  if (arrival.has("relaxed")) b.emit("fence.acq_rel.cluster");
+  if (arrival.has(Modifier::kRelaxed)) b.emit("fence.acq_rel.cluster");
   b.emit(arrival.text());
   b.emit(waits.pick(b.random).text());
 }

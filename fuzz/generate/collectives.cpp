@@ -20,12 +20,12 @@ void write_election(Builder& b, const std::string& members) {
 }
 
 void write_among(Builder& b, const Mnemonic& mnemonic, const std::string& members) {
-  if (mnemonic.opcode() == "elect") return write_election(b, members);
+  if (mnemonic.is(Opcode::kElect)) return write_election(b, members);
   GivenOperands given = {{"members", members}};
-  if (mnemonic.opcode() == "movmatrix") given["a"] = b.source_register(Type::kB32);
-  if (mnemonic.opcode() == "shfl") {
+  if (mnemonic.is(Opcode::kMovmatrix)) given["a"] = b.source_register(Type::kB32);
+  if (mnemonic.is(Opcode::kShfl)) {
     const uint32_t segments = b.random.pick({0U, 0U, 16U, 24U, 30U});
-    const uint32_t clamp = b.random.percent(20) ? b.random.below(32) : mnemonic.has("up") ? 0 : 31;
+    const uint32_t clamp = b.random.percent(20) ? b.random.below(32) : mnemonic.has(Modifier::kUp) ? 0 : 31;
     given.insert({{"b", b.masked(31)}, {"c", std::to_string(segments << 8 | clamp)}});
   }
   write_instruction(b, mnemonic, given);
@@ -34,7 +34,7 @@ void write_among(Builder& b, const Mnemonic& mnemonic, const std::string& member
 /// Returns once the whole block has arrived.
 void write_barrier(Builder& b) {
   static const Forms waits("barrier", [](const Mnemonic& mnemonic) {
-    return is_one_of(mnemonic.name(), {"bar", "barrier"}) && !mnemonic.has("arrive");
+    return mnemonic.is(Opcode::kBar, Opcode::kBarrier) && !mnemonic.has(Modifier::kArrive);
   });
   const Mnemonic mnemonic = waits.pick(b.random);
   GivenOperands given = {{"id", std::to_string(b.random.below(4))}};
@@ -45,7 +45,7 @@ void write_barrier(Builder& b) {
 
 /// The first warp arrives without waiting.
 void write_uneven_barrier(Builder& b) {
-  static const Forms arrivals("barrier", [](const Mnemonic& mnemonic) { return mnemonic.has("arrive"); });
+  static const Forms arrivals("barrier", [](const Mnemonic& mnemonic) { return mnemonic.has(Modifier::kArrive); });
   const std::string threads = std::to_string(b.mix.threads);
   const std::string is_first = b.compute("setp.lt.u32", Type::kPred, {b.thread_index(), "32"});
   b.emit(fmt::format("@{} {}", is_first, arrivals.pick(b.random).text()), {"4", threads});
@@ -55,14 +55,14 @@ void write_uneven_barrier(Builder& b) {
 }  // namespace
 
 void write_warp_operation(Builder& b) {
-  static const Forms forms("warp", [](const Mnemonic& mnemonic) { return mnemonic.has("sync"); });
+  static const Forms forms("warp", [](const Mnemonic& mnemonic) { return mnemonic.has(Modifier::kSync); });
   write_among(b, b.draft.pick(forms), "-1");
 }
 
 // The lanes that pass a test work among themselves. A shuffle might read a lane that did not.
 void write_partial_warp_operation(Builder& b) {
   static const Forms forms("warp", [](const Mnemonic& mnemonic) {
-    return mnemonic.has("sync") && !is_one_of(mnemonic.opcode(), {"shfl", "movmatrix"});
+    return mnemonic.has(Modifier::kSync) && !mnemonic.is(Opcode::kShfl, Opcode::kMovmatrix);
   });
   b.prepare_to_nest();
   const std::string takes_part = b.source_register(Type::kPred);

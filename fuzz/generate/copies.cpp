@@ -13,8 +13,8 @@ using isa::Type;
 
 constexpr uint32_t kTileBytes = 256;
 
-bool is_bulk(const Mnemonic& mnemonic) { return mnemonic.has("bulk") && mnemonic.form().operands.size() > 1; }
-bool needs_peer(const Mnemonic& copy) { return copy.has("multicast::cluster") || !copy.has("global"); }
+bool is_bulk(const Mnemonic& mnemonic) { return mnemonic.has(Modifier::kBulk) && mnemonic.form().operands.size() > 1; }
+bool needs_peer(const Mnemonic& copy) { return copy.has(Modifier::kMulticastCluster) || !copy.has(Modifier::kGlobal); }
 
 void await_small_copies(Builder& b) {
   if (b.random.percent(40)) return b.emit("cp.async.wait_all");
@@ -24,11 +24,11 @@ void await_small_copies(Builder& b) {
 }
 
 void write_bulk(Builder& b, const Mnemonic& copy) {
-  const Type type = copy.has("reduce") ? copy.type() : Type::kB32;
+  const Type type = copy.has(Modifier::kReduce) ? copy.type() : Type::kB32;
   const uint32_t bytes = kChunkBytes * b.random.between(1, kTileBytes / kChunkBytes);
   GivenOperands given = {{"size", std::to_string(bytes)}};
   if (b.random.percent(30)) given["size"] = b.compute("mov.u32", Type::kB32, {given["size"]});
-  if (copy.has("prefetch")) {
+  if (copy.has(Modifier::kPrefetch)) {
     given["size"] = std::to_string(kChunkBytes);
     given["from"] = address(b.input_buffer());
     return write_guardable(b, copy, given);
@@ -53,7 +53,7 @@ void write_bulk(Builder& b, const Mnemonic& copy) {
 }  // namespace
 
 Scratch::Reach reach_of(const Builder& b, const Mnemonic& copy) {
-  return b.mix.has_cluster && copy.has("shared::cluster") ? Scratch::Reach::kCluster : Scratch::Reach::kBlock;
+  return b.mix.has_cluster && copy.has(Modifier::kSharedCluster) ? Scratch::Reach::kCluster : Scratch::Reach::kBlock;
 }
 
 void copy_to_shared(Builder& b, Scratch& scratch, const Mnemonic& copy, GivenOperands given, const Tile& to,
@@ -62,7 +62,7 @@ void copy_to_shared(Builder& b, Scratch& scratch, const Mnemonic& copy, GivenOpe
   barrier.expect(std::to_string(bytes));
   scratch.meet_async_proxy();
   // One block sends to both, or else each sends to the other.
-  const bool is_multicast = copy.has("multicast::cluster");
+  const bool is_multicast = copy.has(Modifier::kMulticastCluster);
   const auto place = [&](const Tile& tile) {
     return address(scratch.pointer(is_multicast ? tile : scratch.in_peer(tile), Space::kShared));
   };
@@ -84,8 +84,8 @@ void write_small_copy(Builder& b) {
   static const Forms forms("async", named({"cp.async"}));
   static const Forms arrivals("mbarrier", named({"cp.async.mbarrier.arrive"}));
   Mnemonic copy = b.draft.pick(forms);
-  while (copy.has("L2::cache_hint") && !b.mix.provokes_known_bugs) copy = forms.pick(b.random);
-  const uint32_t size = copy.has("cg") ? kChunkBytes : b.random.pick({4U, 8U, 16U});
+  while (copy.has(Modifier::kL2CacheHint) && !b.mix.provokes_known_bugs) copy = forms.pick(b.random);
+  const uint32_t size = copy.has(Modifier::kCg) ? kChunkBytes : b.random.pick({4U, 8U, 16U});
   Scratch scratch(b);
   const Tile tile = scratch.take(Space::kShared, size * b.mix.threads);
   std::optional<Mbarrier> barrier;
@@ -108,7 +108,7 @@ void write_small_copy(Builder& b) {
   }
   const Mnemonic arrival = arrivals.pick(b.random);
   barrier->apply(arrival, {});
-  if (!arrival.has("noinc")) b.emit("mbarrier.arrive.shared.b64", {"_", address(barrier->tile().base)});
+  if (!arrival.has(Modifier::kNoinc)) b.emit("mbarrier.arrive.shared.b64", {"_", address(barrier->tile().base)});
   barrier->await();
   scratch.sample({tile.space, tile.base, std::bit_floor(tile.bytes)}, Type::kB32);
   barrier->finish();
@@ -120,14 +120,15 @@ void write_bulk_copy(Builder& b) {
 }
 
 void write_cluster_copy(Builder& b) {
-  static const Forms forms("async", [](const Mnemonic& copy) { return is_bulk(copy) && copy.has("shared::cluster"); });
+  static const Forms forms("async",
+                           [](const Mnemonic& copy) { return is_bulk(copy) && copy.has(Modifier::kSharedCluster); });
   write_bulk(b, b.draft.pick(forms));
 }
 
 // Each thread sends to its own place in the other block.
 void write_remote_store(Builder& b) {
   static const Forms forms("async", [](const Mnemonic& each) {
-    return each.opcode() != "cp" && !(each.has("v4") && isa::bits_of(each.type()) == 64);
+    return each.first_word() != "cp" && !(each.has(Modifier::kV4) && isa::bits_of(each.type()) == 64);
   });
   const Mnemonic send = b.draft.pick(forms);
   const uint32_t size = size_of(send);

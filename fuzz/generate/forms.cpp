@@ -23,9 +23,9 @@ std::vector<std::vector<std::string_view>> names_of(const isa::Form& form, std::
 }  // namespace
 
 Forms::Forms(std::string_view family, Filter filter) : filter_(std::move(filter)) {
-  for (const std::string_view opcode : isa::opcodes()) {
+  for (const std::string_view opcode : isa::first_words()) {
     for (const isa::Form& form : isa::forms_of(opcode)) {
-      if (form.family != family || form.requirement.unmet_by(kTarget)) continue;
+      if (name_of(form.family) != family || form.requirement.unmet_by(kTarget)) continue;
       for (auto& name : names_of(form, opcode)) {
         Row row{&form, std::move(name)};
         Random random(0);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "interp/isa/operand_presence.h"
 #include "support/text.h"
 
 namespace ptxrun::fuzz {
@@ -13,8 +12,9 @@ using isa::OperandForm;
 using isa::Type;
 
 Reading reading_of(const Mnemonic& mnemonic) {
-  const bool sees_nan_bits = mnemonic.opcode() == "copysign" || mnemonic.which({"xorsign", "oob", "tf32"});
-  const bool computes = is_one_of(mnemonic.form().family, {"float", "compare", "convert", "move"});
+  const bool sees_nan_bits =
+      mnemonic.is(Opcode::kCopysign) || mnemonic.has(Modifier::kXorsign, Modifier::kOob, Modifier::kTf32);
+  const bool computes = is_one_of(name_of(mnemonic.family()), {"float", "compare", "convert", "move"});
   return computes && !sees_nan_bits ? Reading::kNumber : Reading::kBits;
 }
 
@@ -32,10 +32,10 @@ class OperandWriter {
     const Type type = type_of(form);
     if (const uint32_t count = count_of(form); count > 0) {
       if (count > 1)
-        return b_.source_vector(type, count, mnemonic_.form().family != "atomic" || b_.mix.provokes_known_bugs);
+        return b_.source_vector(type, count, mnemonic_.family() != Family::kAtomic || b_.mix.provokes_known_bugs);
       return braced({b_.source_register(type)});
     }
-    if (type == Type::kPred) return mnemonic_.opcode() == "selp" || form.name != "c" ? b_.source(type) : b_.condition();
+    if (type == Type::kPred) return mnemonic_.is(Opcode::kSelp) || form.name != "c" ? b_.source(type) : b_.condition();
     if (lanes_of(form) > 0) return video_source(form);
     // A constant has the instruction's type, so only a register can be wider.
     if (type != mnemonic_.type_of(form) || isa::bits_of(type) == 8) return b_.source_register(type);
@@ -50,7 +50,7 @@ class OperandWriter {
   std::string destination(const OperandForm& form) {
     const Type type = type_of(form);
     const uint32_t count = count_of(form);
-    if (count > 1 && !is_guarded_ && (mnemonic_.opcode() != "atom" || b_.mix.provokes_known_bugs))
+    if (count > 1 && !is_guarded_ && (!mnemonic_.is(Opcode::kAtom) || b_.mix.provokes_known_bugs))
       return b_.result_vector(type, count);
     if (count > 0) {
       Operands elements(count);
@@ -62,7 +62,7 @@ class OperandWriter {
       return name + selector(form);
     }
     const bool is_pair = form.has(OperandForm::kPair) || (form.has(OperandForm::kMayPair) && random_.percent(35)) ||
-                         (mnemonic_.opcode() == "setp" && isa::name_of(mnemonic_.type()).ends_with("x2"));
+                         (mnemonic_.is(Opcode::kSetp) && isa::name_of(mnemonic_.type()).ends_with("x2"));
     if (!is_pair) return result(type);
     const bool may_sink = form.has(OperandForm::kSink) && (!is_guarded_ || b_.mix.provokes_known_bugs);
     const std::string first = may_sink && random_.percent(15) ? "_" : result(type);
@@ -85,7 +85,7 @@ class OperandWriter {
   Type type_of(const OperandForm& form) {
     const Type type = mnemonic_.type_of(form);
     const bool may_widen = form.has(OperandForm::kWider) && isa::is_integer(type) && isa::bits_of(type) < 64 &&
-                           !mnemonic_.which({"bf16", "bf16x2"});
+                           !mnemonic_.has(Modifier::kBf16, Modifier::kBf16x2);
     if (!may_widen || !random_.percent(isa::bits_of(type) == 8 ? 85 : 25)) return type;
     return isa::type_with(isa::kind_of(type), std::max(random_.pick({16U, 32U, 32U, 64U}), isa::bits_of(type)));
   }
@@ -132,7 +132,7 @@ Operands operands_for(Builder& b, const Mnemonic& mnemonic, const GivenOperands&
   for (const bool results : {false, true}) {
     for (size_t i = 0; i < forms.size(); ++i) {
       const OperandForm& form = forms[i];
-      if ((form.kind == OperandForm::Kind::kDestination) != results || !is_written_with(form, mnemonic)) continue;
+      if ((form.kind == OperandForm::Kind::kDestination) != results || !mnemonic.takes(form)) continue;
       if (given.contains(form.name)) {
         operands[i] = given.at(form.name);
       } else if (!form.optional) {
@@ -149,8 +149,8 @@ void write_instruction(Builder& b, const Mnemonic& mnemonic, const GivenOperands
 }
 
 void write_guardable(Builder& b, const Mnemonic& mnemonic, const GivenOperands& given) {
-  const bool is_known_to_fail =
-      is_one_of(mnemonic.opcode(), {"set", "testp"}) || (mnemonic.opcode() == "lop3" && mnemonic.which({"and", "or"}));
+  const bool is_known_to_fail = mnemonic.is(Opcode::kSet, Opcode::kTestp) ||
+                                (mnemonic.is(Opcode::kLop3) && mnemonic.has(Modifier::kAnd, Modifier::kOr));
   const std::string guard = is_known_to_fail && !b.mix.provokes_known_bugs ? "" : b.maybe_guard();
   b.emit(guard + mnemonic.text(), operands_for(b, mnemonic, given, !guard.empty()));
 }

@@ -40,7 +40,7 @@ std::string sparsity_metadata(Builder& b, const Mnemonic& mnemonic) {
     const std::string choices = b.compute("and.b32", Type::kB32, {bits, "0x11111111"});
     return b.compute("mad.lo.u32", Type::kB32, {choices, "10", "0x44444444"});
   }
-  const bool descends = mnemonic.opcode() == "mma" && mnemonic.has("sp") && b.random.percent(50);
+  const bool descends = mnemonic.is(Opcode::kMma) && mnemonic.has(Modifier::kSp) && b.random.percent(50);
   const std::string choices = b.compute("and.b32", Type::kB32, {bits, "0x55555555"});
   return b.compute("or.b32", Type::kB32, {choices, descends ? "0x22222222" : "0x88888888"});
 }
@@ -63,7 +63,7 @@ void write_matrix_move(Builder& b) {
   constexpr uint32_t kRowBytes = 16;
   static const Forms forms("matrix", named({"ldmatrix", "stmatrix"}));
   const Mnemonic mnemonic = b.draft.pick(forms);
-  const bool loads = mnemonic.opcode() == "ldmatrix";
+  const bool loads = mnemonic.is(Opcode::kLdmatrix);
   const uint32_t rows = loads ? 32 : std::bit_ceil(b.mix.threads);
   Scratch scratch(b);
   const Tile tile = scratch.take_filled(Space::kShared, rows * kRowBytes, Type::kB32, false);

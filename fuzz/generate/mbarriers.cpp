@@ -21,15 +21,16 @@ bool is_wait(const Mnemonic& mnemonic) { return contains(mnemonic.name(), "_wait
 /// expect_tx or complete_tx, on the mbarrier that the thread arrives at.
 void count_bytes(Builder& b, Mbarrier& barrier, const Forms& forms, const std::string& bytes, bool is_remote) {
   Mnemonic mnemonic = forms.pick(b.random);
-  while (is_remote && !(mnemonic.has("cluster") && mnemonic.has("shared::cluster"))) mnemonic = forms.pick(b.random);
+  while (is_remote && !(mnemonic.has(Modifier::kCluster) && mnemonic.has(Modifier::kSharedCluster)))
+    mnemonic = forms.pick(b.random);
   barrier.apply(mnemonic, {{"bytes", bytes}});
 }
 
 /// Alone, so that the count it sees is known.
 void arrive_early(Builder& b, Mbarrier& barrier, uint32_t count, bool may_drop) {
-  static const Forms forms("mbarrier", [](const Mnemonic& mnemonic) { return mnemonic.has("noComplete"); });
+  static const Forms forms("mbarrier", [](const Mnemonic& mnemonic) { return mnemonic.has(Modifier::kNoComplete); });
   Mnemonic mnemonic = forms.pick(b.random);
-  while (!may_drop && mnemonic.has("arrive_drop")) mnemonic = forms.pick(b.random);
+  while (!may_drop && mnemonic.has(Modifier::kArriveDrop)) mnemonic = forms.pick(b.random);
   const std::string guard = first_thread_guard(b);
   const std::string state = b.temporary(Type::kB64);
   barrier.apply(mnemonic, {{"d", state}, {"count", std::to_string(count)}}, guard);
@@ -45,8 +46,8 @@ Mbarrier::Mbarrier(Builder& b, Scratch& scratch, uint32_t arrivals)
 }
 
 void Mbarrier::apply(const Mnemonic& mnemonic, GivenOperands given, const std::string& guard) {
-  given["a"] =
-      address(scratch_.pointer(mnemonic.has("shared::cluster") ? scratch_.in_peer(tile_) : tile_, mnemonic.space()));
+  given["a"] = address(
+      scratch_.pointer(mnemonic.has(Modifier::kSharedCluster) ? scratch_.in_peer(tile_) : tile_, mnemonic.space()));
   b_.emit(guard + mnemonic.text(), operands_for(b_, mnemonic, given));
 }
 
@@ -56,7 +57,8 @@ void Mbarrier::expect(const std::string& bytes) {
 
 void Mbarrier::await(const std::string& state) {
   static const Forms any("mbarrier", is_wait);
-  static const Forms by_parity("mbarrier", [](const Mnemonic& each) { return is_wait(each) && each.has("parity"); });
+  static const Forms by_parity("mbarrier",
+                               [](const Mnemonic& each) { return is_wait(each) && each.has(Modifier::kParity); });
   const Mnemonic mnemonic = b_.draft.pick(state.empty() ? by_parity : any);
   const std::string tests = b_.compute("mov.u32", Type::kB32, {"0"});
   const std::string is_complete = b_.temporary(Type::kPred);
@@ -67,7 +69,8 @@ void Mbarrier::await(const std::string& state) {
   const std::string goes_on =
       b_.compute("setp.lt.and.u32", Type::kPred, {tests, std::to_string(kMostTests), '!' + is_complete});
   b_.emit(fmt::format("@{} bra", goes_on), {again});
-  if (mnemonic.has("relaxed") || (scratch_.has_cluster() && !mnemonic.has("cluster"))) b_.emit("fence.acq_rel.cluster");
+  if (mnemonic.has(Modifier::kRelaxed) || (scratch_.has_cluster() && !mnemonic.has(Modifier::kCluster)))
+    b_.emit("fence.acq_rel.cluster");
   b_.offer(is_complete, Type::kPred);
 }
 
@@ -80,13 +83,13 @@ void Mbarrier::finish() {
 
 // Each thread leaves a word and arrives, and reads another's once the phase is over.
 void write_mbarrier(Builder& b) {
-  static const Forms arrivals("mbarrier",
-                              [](const Mnemonic& each) { return is_arrival(each) && !each.has("noComplete"); });
+  static const Forms arrivals(
+      "mbarrier", [](const Mnemonic& each) { return is_arrival(each) && !each.has(Modifier::kNoComplete); });
   static const Forms expectations("mbarrier", named({"mbarrier.expect_tx"}));
   static const Forms completions("mbarrier", named({"mbarrier.complete_tx"}));
   const Mnemonic arrival = b.draft.pick(arrivals);
-  const bool is_remote = b.mix.has_cluster && arrival.has("shared::cluster") && arrival.has("cluster");
-  const bool drops = arrival.has("arrive_drop");
+  const bool is_remote = b.mix.has_cluster && arrival.has(Modifier::kSharedCluster) && arrival.has(Modifier::kCluster);
+  const bool drops = arrival.has(Modifier::kArriveDrop);
   const uint32_t count = arrival.form().operands.back().name == "count" ? b.random.between(1, 9) : 1;
   // Some arrivals must stay expected.
   const uint32_t early = drops || b.random.percent(40) ? b.random.between(1, 9) : 0;
@@ -99,15 +102,15 @@ void write_mbarrier(Builder& b) {
 
   const std::string own = b.compute("mad.wide.u32", Type::kB64, {b.thread_index(), "4", scratch.in_peer(words).base});
   b.emit(is_remote ? "st.shared::cluster.b32" : "st.shared.b32", {address(own), b.source(Type::kB32)});
-  if (arrival.has("relaxed")) b.emit("fence.acq_rel.cluster");
+  if (arrival.has(Modifier::kRelaxed)) b.emit("fence.acq_rel.cluster");
   const std::string bytes = b.masked(255);
-  if (!arrival.has("expect_tx") && b.random.percent(40)) {
+  if (!arrival.has(Modifier::kExpectTx) && b.random.percent(40)) {
     count_bytes(b, barrier, expectations, bytes, is_remote);
     count_bytes(b, barrier, completions, bytes, is_remote);
   }
-  const std::string state = arrival.has("shared::cluster") ? "" : b.temporary(Type::kB64);
+  const std::string state = arrival.has(Modifier::kSharedCluster) ? "" : b.temporary(Type::kB64);
   barrier.apply(arrival, {{"d", state.empty() ? "_" : state}, {"count", std::to_string(count)}, {"bytes", bytes}});
-  if (arrival.has("expect_tx")) count_bytes(b, barrier, completions, bytes, is_remote);
+  if (arrival.has(Modifier::kExpectTx)) count_bytes(b, barrier, completions, bytes, is_remote);
   barrier.await(state);
   scratch.sample({Space::kShared, words.base, std::bit_floor(words.bytes)}, Type::kB32);
   barrier.finish();

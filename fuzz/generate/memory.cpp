@@ -15,9 +15,10 @@ using isa::Type;
 
 // .lu lets the cache drop a line, and st.param belongs to calls.
 bool is_usable_access(const Mnemonic& mnemonic) {
-  return is_one_of(mnemonic.name(), {"ld", "ldu", "st"}) && size_of(mnemonic) <= kWidestAccess &&
-         !mnemonic.which({"lu", "param::func", "L2::evict_normal", "L2::evict_first", "L2::evict_last"}) &&
-         (mnemonic.opcode() != "st" || mnemonic.space() != Space::kParam);
+  using enum Modifier;
+  return mnemonic.is(Opcode::kLd, Opcode::kLdu, Opcode::kSt) && size_of(mnemonic) <= kWidestAccess &&
+         !mnemonic.has(kLu, kParamFunc, kL2EvictNormal, kL2EvictFirst, kL2EvictLast) &&
+         (mnemonic.first_word() != "st" || mnemonic.space() != Space::kParam);
 }
 
 bool is_usable_atomic(const Mnemonic& mnemonic) {
@@ -27,14 +28,15 @@ bool is_usable_atomic(const Mnemonic& mnemonic) {
 }  // namespace
 
 void write_access(Builder& b) {
+  using enum Modifier;
   static const Forms any("memory", is_usable_access);
   static const Forms plain("memory", [](const Mnemonic& mnemonic) {
-    return is_usable_access(mnemonic) && mnemonic.opcode() != "ldu" && !steers_caches(mnemonic) &&
-           !mnemonic.which({"volatile", "relaxed", "acquire", "release", "nc"});
+    return is_usable_access(mnemonic) && !mnemonic.is(Opcode::kLdu) && !steers_caches(mnemonic) &&
+           !mnemonic.has(kVolatile, kRelaxed, kAcquire, kRelease, kNc);
   });
   const Mnemonic mnemonic = b.draft.pick(b.random.percent(70) ? plain : any);
-  const bool is_uniform = mnemonic.opcode() == "ldu";
-  if (!is_uniform && !mnemonic.has("nc")) return write_guardable(b, mnemonic, {{"a", place_for(b, mnemonic)}});
+  const bool is_uniform = mnemonic.is(Opcode::kLdu);
+  if (!is_uniform && !mnemonic.has(Modifier::kNc)) return write_guardable(b, mnemonic, {{"a", place_for(b, mnemonic)}});
   const std::string base = is_uniform ? b.input_buffer() : b.own_input();
   write_guardable(b, mnemonic, {{"a", address(base, b.draft.add_input(mnemonic.type(), elements_of(mnemonic)))}});
 }
@@ -61,14 +63,15 @@ void write_atomic(Builder& b) {
 
 // Every thread updates one word, which the compiler turns into a reduction across the warp.
 void write_tally(Builder& b) {
+  using enum Modifier;
   static const Forms forms("atomic", [](const Mnemonic& mnemonic) {
     return mnemonic.space() != Space::kShared && !isa::element_format_of(mnemonic.type()) &&
-           mnemonic.which({"add", "min", "max", "and", "or", "xor"});
+           mnemonic.has(kAdd, kMin, kMax, kAnd, kOr, kXor);
   });
   if (b.draft.tally_bytes_used == Draft::kTallyBytes) return write_common_integer(b);
   Mnemonic mnemonic = b.draft.pick(forms);
   // Narrower scopes are not atomic between blocks.
-  while (mnemonic.which({"cta", "cluster"}) && b.mix.blocks > 1) mnemonic = forms.pick(b.random);
+  while (mnemonic.has(Modifier::kCta, Modifier::kCluster) && b.mix.blocks > 1) mnemonic = forms.pick(b.random);
   const std::string place = address(b.output_buffer(), b.draft.tally_bytes_used);
   b.draft.tally_bytes_used += sizeof(uint64_t);
   write_guardable(b, mnemonic, {{"a", place}, {"d", b.temporary(mnemonic.type())}});
@@ -91,11 +94,12 @@ void write_hint(Builder& b) {
   static const Forms fences("barrier", [](const Mnemonic& mnemonic) { return mnemonic.form().operands.empty(); });
   static const Forms signals("control", named({"nanosleep", "pmevent", "pmevent.mask", "griddepcontrol"}));
   static const Forms caches("memory", [](const Mnemonic& mnemonic) {
-    return is_one_of(mnemonic.name(), {"prefetch", "prefetchu", "applypriority"}) && !mnemonic.has("tensormap");
+    return mnemonic.is(Opcode::kPrefetch, Opcode::kPrefetchu, Opcode::kApplypriority) &&
+           !mnemonic.has(Modifier::kTensormap);
   });
   const Mnemonic mnemonic = b.random.pick({&fences, &fences, &signals, &caches})->pick(b.random);
   GivenOperands given = {{"time", "20"}};
-  if (mnemonic.form().family == "memory")
+  if (mnemonic.family() == Family::kMemory)
     given["a"] = address(mnemonic.space() == Space::kLocal ? arena(b, Space::kLocal) : b.input_buffer());
   write_guardable(b, mnemonic, given);
 }

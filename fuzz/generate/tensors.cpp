@@ -15,17 +15,18 @@ using isa::Type;
 constexpr uint32_t kMapBytes = 128;
 
 uint32_t rank_of(const Mnemonic& copy) {
-  return 1 + static_cast<uint32_t>(copy.which({"1d", "2d", "3d", "4d", "5d"}).value_or(0));
+  using enum Modifier;
+  return 1 + static_cast<uint32_t>(copy.which({k1d, k2d, k3d, k4d, k5d}).value_or(0));
 }
-bool is_im2col(const Mnemonic& copy) { return copy.has("im2col") || copy.has("im2col_no_offs"); }
-bool is_store(const Mnemonic& copy) { return copy.has("bulk_group"); }
+bool is_im2col(const Mnemonic& copy) { return copy.has(Modifier::kIm2col, Modifier::kIm2colNoOffs); }
+bool is_store(const Mnemonic& copy) { return copy.has(Modifier::kBulkGroup); }
 
 Type element_for(Random& random, const Mnemonic& copy) {
   using enum Type;
-  if (!copy.has("reduce")) return random.pick({kU8, kU16, kU32, kU64, kF16, kF32, kF64});
-  if (copy.has("add")) return random.pick({kU32, kS32, kU64, kF16, kBf16, kF32});
-  if (copy.which({"min", "max"})) return random.pick({kU32, kS32, kU64, kS64, kF16, kBf16});
-  return copy.which({"inc", "dec"}) ? kU32 : random.pick({kU32, kU64});
+  if (!copy.has(Modifier::kReduce)) return random.pick({kU8, kU16, kU32, kU64, kF16, kF32, kF64});
+  if (copy.has(Modifier::kAdd)) return random.pick({kU32, kS32, kU64, kF16, kBf16, kF32});
+  if (copy.has(Modifier::kMin, Modifier::kMax)) return random.pick({kU32, kS32, kU64, kS64, kF16, kBf16});
+  return copy.has(Modifier::kInc, Modifier::kDec) ? kU32 : random.pick({kU32, kU64});
 }
 
 struct Tensor {
@@ -100,16 +101,16 @@ void store(Builder& b, Scratch& scratch, const Mnemonic& copy, const std::string
 
 /// A new value for a field of the map in write_map_change().
 std::string value_for(Builder& b, const Mnemonic& change, uint32_t elements) {
-  if (change.has("global_address")) {
+  if (change.has(Modifier::kGlobalAddress)) {
     const std::string other = b.draft.add_parameter(".u64", fmt::format("u32[{}]", elements));
     return b.compute("ld.param.u64", Type::kB64, {address(other)});
   }
-  if (change.has("rank")) return "1";
-  if (change.has("global_stride")) return b.random.pick({"256", "384", "512"});
-  if (change.has("elemtype")) return b.random.pick({"2", "3", "7"});
-  if (change.has("swizzle_mode")) return b.random.pick({"0", "1"});
-  if (change.which({"interleave_layout", "fill_mode"})) return "0";
-  return b.compute("add.u32", Type::kB32, {b.masked(1), change.has("global_dim") ? "3" : "1"});
+  if (change.has(Modifier::kRank)) return "1";
+  if (change.has(Modifier::kGlobalStride)) return b.random.pick({"256", "384", "512"});
+  if (change.has(Modifier::kElemtype)) return b.random.pick({"2", "3", "7"});
+  if (change.has(Modifier::kSwizzleMode)) return b.random.pick({"0", "1"});
+  if (change.has(Modifier::kInterleaveLayout, Modifier::kFillMode)) return "0";
+  return b.compute("add.u32", Type::kB32, {b.masked(1), change.has(Modifier::kGlobalDim) ? "3" : "1"});
 }
 
 /// The first warp edits a copy in shared memory, and publishes it.
@@ -137,10 +138,10 @@ void change_in_shared(Builder& b, Scratch& scratch, const Mnemonic& change, Give
 
 void write_tensor_copy(Builder& b) {
   static const Forms forms("tensor_copy", [](const Mnemonic& copy) {
-    return copy.opcode() == "cp" && (!copy.has("multicast::cluster") || copy.has("shared::cluster"));
+    return copy.first_word() == "cp" && (!copy.has(Modifier::kMulticastCluster) || copy.has(Modifier::kSharedCluster));
   });
   Mnemonic copy = b.draft.pick(forms);
-  while (copy.has("multicast::cluster") && !b.mix.has_cluster) copy = forms.pick(b.random);
+  while (copy.has(Modifier::kMulticastCluster) && !b.mix.has_cluster) copy = forms.pick(b.random);
   const Tensor tensor = tensor_for(b.random, copy);
   const bool in_global_memory = b.random.percent(40);
   const std::string map = add_map(b, tensor, in_global_memory);
@@ -149,10 +150,10 @@ void write_tensor_copy(Builder& b) {
   Scratch scratch(b, reach_of(b, copy));
   if (is_store(copy)) return store(b, scratch, copy, map, tensor);
 
-  Operands offsets(copy.has("im2col") ? rank_of(copy) - 2 : 0);
+  Operands offsets(copy.has(Modifier::kIm2col) ? rank_of(copy) - 2 : 0);
   for (std::string& offset : offsets) offset = b.compute("cvt.u16.u32", Type::kB16, {b.masked(1)});
   const GivenOperands given = {{"map", place_in(b, copy, map, tensor.element)}, {"offsets", braced(offsets)}};
-  if (copy.has("prefetch")) return write_guardable(b, copy, given);
+  if (copy.has(Modifier::kPrefetch)) return write_guardable(b, copy, given);
   const Tile tile =
       scratch.take_filled(Space::kShared, std::bit_ceil(tensor.box_bytes), Type::kB32, false, kSwizzleAlignment);
   copy_to_shared(b, scratch, copy, given, tile, tensor.box_bytes);
@@ -162,7 +163,7 @@ void write_tensor_copy(Builder& b) {
 void write_map_change(Builder& b) {
   static const Forms changes("tensor_copy", named({"tensormap.replace"}));
   static const Forms stores("tensor_copy", [](const Mnemonic& copy) {
-    return is_store(copy) && !is_im2col(copy) && !copy.has("reduce") && copy.which({"2d", "3d"});
+    return is_store(copy) && !is_im2col(copy) && !copy.has(Modifier::kReduce) && copy.has(Modifier::k2d, Modifier::k3d);
   });
   const Mnemonic change = b.draft.pick(changes);
   const Tensor tensor{Type::kU32, 384, 256, "size=16x4x3, box=8x2x2"};
@@ -179,7 +180,7 @@ void write_map_change(Builder& b) {
   scratch.meet();
   acquire_map(b, map, guard);
   Mnemonic copy = stores.pick(b.random);
-  while (copy.has("2d") != change.has("rank")) copy = stores.pick(b.random);
+  while (copy.has(Modifier::k2d) != change.has(Modifier::kRank)) copy = stores.pick(b.random);
   store(b, scratch, copy, map, tensor);
 }
 

@@ -25,11 +25,11 @@ constexpr uint32_t kCellBytes = 16;
 
 struct Geometry {
   explicit Geometry(const Mnemonic& mnemonic)
-      : is_cube(mnemonic.which({"cube", "acube"})),
-        is_layered(mnemonic.which({"a1d", "a2d", "acube"})),
-        axes(mnemonic.which({"1d", "a1d"})   ? 1
-             : mnemonic.which({"2d", "a2d"}) ? 2
-                                             : 3) {}
+      : is_cube(mnemonic.has(Modifier::kCube, Modifier::kAcube)),
+        is_layered(mnemonic.has(Modifier::kA1d, Modifier::kA2d, Modifier::kAcube)),
+        axes(mnemonic.has(Modifier::k1d, Modifier::kA1d)   ? 1
+             : mnemonic.has(Modifier::k2d, Modifier::kA2d) ? 2
+                                                           : 3) {}
 
   bool is_cube;
   bool is_layered;
@@ -58,7 +58,7 @@ std::string sampler_for(Random& random, bool filters, bool is_normalized) {
 
 std::string texture_for(Builder& b, const Mnemonic& mnemonic, Type result, bool by_integers) {
   const Geometry geometry(mnemonic);
-  const bool has_levels = mnemonic.which({"level", "grad"}).has_value();
+  const bool has_levels = mnemonic.has(Modifier::kLevel, Modifier::kGrad);
   const uint32_t sides = geometry.is_cube ? 2 : geometry.axes;
   uint32_t texels = 0;
   for (uint32_t level = 0; level < (has_levels ? kLevels : 1); ++level) texels += 1U << ((kLevels - 1 - level) * sides);
@@ -67,7 +67,7 @@ std::string texture_for(Builder& b, const Mnemonic& mnemonic, Type result, bool 
   if (geometry.is_layered) layout += fmt::format(", layers={}", kLayers);
   if (geometry.is_cube) layout += ", cube=faces";
   if (has_levels) layout += fmt::format(", levels={}", kLevels);
-  const bool is_linear = by_integers && mnemonic.has("1d");
+  const bool is_linear = by_integers && mnemonic.has(Modifier::k1d);
   if (is_linear) layout += ", memory=linear";
 
   const std::string_view element = isa::is_integer(result) ? isa::name_of(result) : "f32";
@@ -107,9 +107,9 @@ void write_lookup(Builder& b, const Mnemonic& lookup) {
   if (geometry.is_layered) coordinates.insert(coordinates.begin(), in_register(b, b.masked(kLayers - 1)));
   GivenOperands given = {
       {"texture", fmt::format("[{}, {}]", texture_for(b, lookup, lookup.type(), by_integers), padded(coordinates))}};
-  if (lookup.has("level")) given["level"] = by_integers ? b.masked(1) : real_from(b, 0, 0x1p-7F);
+  if (lookup.has(Modifier::kLevel)) given["level"] = by_integers ? b.masked(1) : real_from(b, 0, 0x1p-7F);
   for (const std::string_view name : {"dx", "dy"}) {
-    if (!lookup.has("grad")) break;
+    if (!lookup.has(Modifier::kGrad)) break;
     given[name] = padded(
         for_each_axis([&](uint32_t /*axis*/) { return real_from(b, 0, geometry.is_cube ? 0x1p-10F : 0x1p-8F); }));
   }
@@ -125,10 +125,12 @@ void write_lookup(Builder& b, const Mnemonic& lookup) {
 
 /// CUDA makes no multisample textures, and only linear memory takes one integer coordinate.
 bool is_usable_lookup(const Mnemonic& lookup) {
-  if (!is_one_of(lookup.opcode(), {"tex", "tld4"}) || lookup.which({"2dms", "a2dms"})) return false;
+  using enum Modifier;
+  if (!is_one_of(lookup.first_word(), {"tex", "tld4"}) || lookup.has(Modifier::k2dms, Modifier::kA2dms)) return false;
   const bool compares = !operand_named(lookup, "depth")->optional;
-  if (lookup.type(1) != Type::kS32) return !(compares && lookup.has("3d"));
-  return !compares && !lookup.which({"cube", "acube", "a1d", "grad"}) && !(lookup.has("1d") && lookup.has("level"));
+  if (lookup.type(1) != Type::kS32) return !(compares && lookup.has(Modifier::k3d));
+  return !compares && !lookup.has(kCube, kAcube, kA1d, kGrad) &&
+         !(lookup.has(Modifier::k1d) && lookup.has(Modifier::kLevel));
 }
 
 /// Each thread has a column of cells in it.
@@ -139,7 +141,7 @@ std::string surface_for(Builder& b, const Mnemonic& access, uint32_t texel_bytes
   for (uint32_t axis = 1; axis < geometry.axes; ++axis) layout += "x2";
   if (geometry.is_layered) layout += fmt::format(", layers={}", kLayers);
   const uint32_t words = (row_bytes / 4 << (geometry.axes - 1)) * (geometry.is_layered ? kLayers : 1);
-  return handle_for(b, fmt::format("{} {}", access.opcode(), layout), [&] {
+  return handle_for(b, fmt::format("{} {}", access.first_word(), layout), [&] {
     return fmt::format("surface({}[{}]:random, {})", b.random.pick({"u32", "s32"}), words, layout);
   });
 }
@@ -154,36 +156,36 @@ void write_texture_lookup(Builder& b) {
 // The driver does not load a kernel that asks for anything but sizes.
 void write_image_query(Builder& b) {
   static const Forms forms("texture", [](const Mnemonic& query) {
-    return query.opcode() == "istypep" || query.which({"width", "height", "depth"});
+    return query.first_word() == "istypep" || query.has(Modifier::kWidth, Modifier::kHeight, Modifier::kDepth);
   });
   const Mnemonic query = b.draft.pick(forms);
   const std::string handle =
-      query.opcode() == "suq" ? surface_for(b, query, 4) : texture_for(b, query, Type::kU32, false);
+      query.first_word() == "suq" ? surface_for(b, query, 4) : texture_for(b, query, Type::kU32, false);
   write_guardable(b, query,
                   {{"texture", address(handle)},
                    {"surface", address(handle)},
                    {"a", handle},
-                   {"level", query.has("level") ? b.masked(1) : ""}});
+                   {"level", query.has(Modifier::kLevel) ? b.masked(1) : ""}});
 }
 
 void write_surface_access(Builder& b) {
   static const Forms forms("texture", [](const Mnemonic& access) {
-    return is_one_of(access.opcode(), {"suld", "sust", "sured"}) && size_of(access) <= kCellBytes;
+    return is_one_of(access.first_word(), {"suld", "sust", "sured"}) && size_of(access) <= kCellBytes;
   });
   const Mnemonic access = b.draft.pick(forms);
   const Geometry geometry(access);
   const uint32_t size = size_of(access);
-  const uint32_t unit = access.has("p") ? size : 1;
+  const uint32_t unit = access.has(Modifier::kP) ? size : 1;
   const std::string thread =
       b.compute("mad.lo.u32", Type::kB32, {block_index(b), std::to_string(b.mix.threads), b.thread_index()});
   const uint32_t within = size * b.random.below(kCellBytes / size);
   Operands coordinates = {
       b.compute("mad.lo.u32", Type::kB32, {thread, std::to_string(kCellBytes / unit), std::to_string(within / unit)})};
   while (coordinates.size() < geometry.axes)
-    coordinates.push_back(in_register(b, b.masked(access.has("trap") ? 1 : 3)));
+    coordinates.push_back(in_register(b, b.masked(access.has(Modifier::kTrap) ? 1 : 3)));
   if (geometry.is_layered) coordinates.insert(coordinates.begin(), in_register(b, b.masked(kLayers - 1)));
   // A formatted store must give every channel.
-  const std::string surface = surface_for(b, access, access.has("p") ? size : kCellBytes);
+  const std::string surface = surface_for(b, access, access.has(Modifier::kP) ? size : kCellBytes);
   write_guardable(b, access, {{"surface", fmt::format("[{}, {}]", surface, padded(coordinates))}});
 }
 

@@ -63,12 +63,12 @@ GivenOperands factors_for(Builder& b, Scratch& scratch, const Mnemonic& product,
   const Operands a = fragment_for(b, product, "a", product.type(1), is_finite);
   given["a"] = !a.empty() ? braced(a)
                           : describe(b, scratch, {product.type(1), kRowsOfA, 2, transposes("transpose_a")}, is_finite);
-  const uint32_t depth = product.has("sp") ? 4 : 2;
+  const uint32_t depth = product.has(Modifier::kSp) ? 4 : 2;
   given["b"] =
       describe(b, scratch, {product.type(2), columns_of(product), depth, transposes("transpose_b")}, is_finite);
   // ptxas often negates registers as integers here, which would hide whatever else is wrong.
   if (!a.empty() && b.random.percent(80)) given["sign_a"] = "1";
-  if (product.has("sp")) given["metadata"] = sparsity_metadata(b, product);
+  if (product.has(Modifier::kSp)) given["metadata"] = sparsity_metadata(b, product);
   return given;
 }
 
@@ -78,8 +78,8 @@ void write_wgmma(Builder& b) {
   constexpr size_t kMostResults = 4;
   static const Forms any("wgmma", named({"wgmma.mma_async"}));
   // Wide ones are slow to compile.
-  static const Forms narrow("wgmma",
-                            [](const Mnemonic& each) { return each.has("mma_async") && columns_of(each) <= 24; });
+  static const Forms narrow(
+      "wgmma", [](const Mnemonic& each) { return each.has(Modifier::kMmaAsync) && columns_of(each) <= 24; });
   const Mnemonic product = b.draft.pick(b.random.percent(8) ? any : narrow);
   const bool is_finite = b.random.percent(85);
   const Type held = product.type_of(*operand_named(product, "d"));

@@ -7,6 +7,7 @@
 #include "fuzz/generate/features.h"
 #include "fuzz/generate/matrices.h"
 #include "fuzz/generate/scratch.h"
+#include "support/text.h"
 
 namespace ptxrun::fuzz {
 namespace {
@@ -49,17 +50,16 @@ struct Matrix {
 class ProductWriter {
  public:
   ProductWriter(Builder& b, const Mnemonic& product)
-      : b_(b),
-        product_(product),
-        scratch_(b),
-        shape_(*std::ranges::find_if(kShapes, [&](const Shape& shape) { return product.has(shape.word); })) {}
+      : b_(b), product_(product), scratch_(b), shape_(*std::ranges::find_if(kShapes, [&](const Shape& shape) {
+          return contains(product.text(), shape.word);
+        })) {}
 
   void write() {
     const std::vector<Type>& types = product_.types();
     const Type factor = types.size() == 2 ? Type::kF16 : types[1];
     const std::string text = product_.text();
     const bool a_by_rows = text.find(".row") < text.find(".col");
-    const bool b_by_rows = a_by_rows ? !product_.has("col") : product_.has("row");
+    const bool b_by_rows = a_by_rows ? !product_.has(Modifier::kCol) : product_.has(Modifier::kRow);
     const Space space = any_space();
     const Tile inputs = scratch_.take_filled(space, kMatrixBytes + kMostOffsets * kAlignment, factor,
                                              b_.random.percent(85), kAlignment);
@@ -133,8 +133,9 @@ class ProductWriter {
 }  // namespace
 
 void write_wmma(Builder& b) {
-  static const Forms forms("wmma",
-                           [](const Mnemonic& mnemonic) { return mnemonic.has("mma") && mnemonic.has("aligned"); });
+  static const Forms forms("wmma", [](const Mnemonic& mnemonic) {
+    return mnemonic.has(Modifier::kMma) && mnemonic.has(Modifier::kAligned);
+  });
   ProductWriter(b, b.draft.pick(forms)).write();
 }
 

@@ -9,9 +9,9 @@
 #include "fuzz/reduce/reproducer.h"
 #include "fuzz/reduce/stored_launch.h"
 #include "gpu/ptxas.h"
+#include "gpu/verdict/dependence.h"
 #include "interp/compile.h"
 #include "interp/launch/values.h"
-#include "gpu/verdict/dependence.h"
 
 namespace ptxrun::reduce {
 namespace {
@@ -21,7 +21,6 @@ namespace fs = std::filesystem;
 /// The README shows the PTX up to this size.
 constexpr size_t kMostShownBytes = 8000;
 /// For a driver that does not say what its GPU is.
-constexpr unsigned kHopperSm = 90;
 
 /// As a Markdown code block, in which nothing has a meaning.
 std::string indented(std::string_view text) {
@@ -93,7 +92,7 @@ std::string commands_for(const ReducedFinding& finding, const Setup& setup) {
   std::string text = "g++ -std=c++17 -I/usr/local/cuda/include reproduce.cpp -o reproduce -lcuda\n";
   if (setup.ptxas.empty()) return text + fmt::format("./reproduce {}\n", level);
   const size_t count = finding.launch().files.size();
-  const unsigned sm = setup.device.sm != 0 ? setup.device.sm : kHopperSm;
+  const unsigned sm = setup.device.sm != 0 ? setup.device.sm : isa::default_profile().architecture.sm;
   std::string cubins;
   for (const PtxFile& file : finding.launch().files) {
     const std::string cubin = fs::path(file.name).replace_extension(".cubin").string();

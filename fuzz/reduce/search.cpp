@@ -4,10 +4,10 @@
 
 #include "fuzz/reduce/roles.h"
 #include "fuzz/reduce/sweep.h"
+#include "gpu/verdict/dependence.h"
 #include "interp/compile.h"
 #include "interp/sanitize/sanitizer.h"
 #include "support/errors.h"
-#include "gpu/verdict/dependence.h"
 
 namespace ptxrun::reduce {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "interp/compile.h"
 #include "gpu/verdict/reruns.h"
+#include "interp/compile.h"
 
 namespace ptxrun {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "interp/numerics/float_format.h"
 #include "interp/launch/values.h"
+#include "interp/numerics/float_format.h"
 
 namespace ptxrun {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "gpu/comparison.h"
-#include "interp/compile.h"
 #include "gpu/verdict/dependence.h"
 #include "gpu/verdict/diagnosis.h"
+#include "interp/compile.h"
 
 namespace ptxrun {
 

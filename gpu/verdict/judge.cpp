@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "gpu/launch_needs.h"
-#include "interp/compile.h"
-#include "support/errors.h"
 #include "gpu/verdict/rounding.h"
 #include "gpu/verdict/watch.h"
+#include "interp/compile.h"
+#include "support/errors.h"
 
 namespace ptxrun {
 namespace {
@@ -71,12 +71,15 @@ class Hearing {
     return {is_refused ? 0 : level, options_.ptxas, level < kHighestLevel};
   }
 
-  bool contracts_at(unsigned level) const { return level > 0 && options_.interpreter.lowering.contract; }
+  bool contracts_at(unsigned level) const {
+    return level > 0 && options_.interpreter.lowering.profile.compiler.contracts;
+  }
 
   Expectation& expectation(bool contract) {
     InterpreterOptions options = options_.interpreter;
-    options.lowering.contract = contract && model_contracts_;
-    return expectations_.try_emplace(options.lowering.contract, launch_, program_, options).first->second;
+    options.lowering.profile.compiler.contracts = contract && model_contracts_;
+    return expectations_.try_emplace(options.lowering.profile.compiler.contracts, launch_, program_, options)
+        .first->second;
   }
 
   Judgement judge_at(unsigned level) {

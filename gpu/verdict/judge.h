@@ -3,10 +3,10 @@
 
 #include "gpu/comparison.h"
 #include "gpu/gpu.h"
-#include "interp/compile.h"
-#include "interp/interpreter.h"
 #include "gpu/verdict/diagnosis.h"
 #include "gpu/verdict/first_difference.h"
+#include "interp/compile.h"
+#include "interp/interpreter.h"
 
 namespace ptxrun {
 

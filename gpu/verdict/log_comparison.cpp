@@ -41,7 +41,7 @@ bool receives(const ir::Instruction& instruction) {
     return operand.form->kind == isa::OperandForm::Kind::kAddress;
   };
   return instruction.is_call() || std::ranges::any_of(instruction.operands, is_address) ||
-         is_one_of(instruction.mnemonic->form().family, {"warp", "barrier", "matrix", "wmma", "wgmma"});
+         is_one_of(name_of(instruction.mnemonic->family()), {"warp", "barrier", "matrix", "wmma", "wgmma"});
 }
 
 }  // namespace

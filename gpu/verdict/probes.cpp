@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "gpu/verdict/insertions.h"
 #include "grammar/skimmer.h"
 #include "support/text.h"
-#include "gpu/verdict/insertions.h"
 
 namespace ptxrun {
 namespace {
@@ -97,16 +97,16 @@ void insert(size_t index, const Probe& probe, const LogLayout& layout, Insertion
 }
 
 bool chooses_a_path(const ir::Instruction& instruction) {
-  return instruction.is("brx.idx") ||
-         (instruction.guard && (instruction.is("bra") || instruction.is("ret") || instruction.is("exit")));
+  return instruction.is(Opcode::kBrxIdx) ||
+         (instruction.guard && (instruction.is(Opcode::kBra, Opcode::kRet, Opcode::kExit)));
 }
 
 /// The first instruction from `instruction` on after which its results may be read. Null if there is none.
 const ir::Instruction* completion_of(const ir::Instruction& instruction, const ir::Function& function) {
-  if (!instruction.is("wgmma.mma_async")) return &instruction;
+  if (!instruction.is(Opcode::kWgmmaMmaAsync)) return &instruction;
   const ir::Instruction* const end = function.body.data() + function.body.size();
   const ir::Instruction* const wait = std::find_if(&instruction, end, [](const ir::Instruction& each) {
-    return each.is("wgmma.wait_group") && each.operands.front().values.front().bits == 0;
+    return each.is(Opcode::kWgmmaWaitGroup) && each.operands.front().values.front().bits == 0;
   });
   return wait != end ? wait : nullptr;
 }

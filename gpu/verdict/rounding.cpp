@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "gpu/comparison.h"
-#include "interp/ir/contraction.h"
-#include "interp/launch/values.h"
 #include "gpu/verdict/insertions.h"
+#include "interp/compiler/contraction.h"
+#include "interp/launch/values.h"
 
 namespace ptxrun {
 namespace {
@@ -19,9 +19,10 @@ constexpr double kSlack = 1024;
 constexpr uint64_t kTrials = 4;
 
 bool leaves_rounding_open(const ir::Instruction& instruction) {
-  if (!instruction.is("mul") && !instruction.is("add") && !instruction.is("sub")) return false;
+  using enum Modifier;
+  if (!instruction.is(Opcode::kMul, Opcode::kAdd, Opcode::kSub)) return false;
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
-  return mnemonic.form().family == "float" && !mnemonic.which({"rn", "rz", "rm", "rp"});
+  return mnemonic.family() == Family::kFloat && !mnemonic.has(kRn, kRz, kRm, kRp);
 }
 
 const char* end_of_opcode(const ir::Instruction& instruction) {
@@ -29,14 +30,14 @@ const char* end_of_opcode(const ir::Instruction& instruction) {
   const std::string_view guard = instruction.guard && instruction.guard->reg != nullptr
                                      ? std::string_view(instruction.guard->reg->name)
                                      : std::string_view();
-  const std::string_view opcode = instruction.mnemonic->opcode();
+  const std::string_view opcode = instruction.mnemonic->first_word();
   return &text[text.find(opcode, text.find(guard) + guard.size()) + opcode.size()];
 }
 
 std::vector<const ir::Instruction*> open_products(const ir::Program& program) {
   std::vector<const ir::Instruction*> products;
   for_each_instruction(program, [&](const ir::Function& /*function*/, const ir::Instruction& instruction) {
-    if (instruction.is("mul") && leaves_rounding_open(instruction)) products.push_back(&instruction);
+    if (instruction.is(Opcode::kMul) && leaves_rounding_open(instruction)) products.push_back(&instruction);
   });
   return products;
 }
@@ -66,7 +67,7 @@ bool is_near(size_t size, Uint128 expected, std::span<const Uint128> trials, Uin
 bool model_contracts(const ir::Program& program) {
   return std::ranges::any_of(program.modules(), [](const auto& module) {
     return std::ranges::any_of(module->functions, [](const ir::Function& function) {
-      return function.is_defined && ir::contract(function) != nullptr;
+      return function.is_defined && compiler::contract(function) != nullptr;
     });
   });
 }
@@ -77,9 +78,9 @@ std::optional<Launch> with_rounding_pinned(const Launch& launch, const ir::Progr
   bool has_sum = false;
   for_each_instruction(program, [&](const ir::Function& /*function*/, const ir::Instruction& instruction) {
     // An approximate division ends in a product.
-    has_product |= !instruction.is_call() && instruction.mnemonic->form().family == "approximate";
+    has_product |= instruction.mnemonic->family() == Family::kApproximate;
     if (!leaves_rounding_open(instruction)) return;
-    (instruction.is("mul") ? has_product : has_sum) = true;
+    (instruction.is(Opcode::kMul) ? has_product : has_sum) = true;
     insertions.add(end_of_opcode(instruction), ".rn");
   });
   return has_product && has_sum ? std::optional(insertions.applied_to(launch)) : std::nullopt;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "interp/compile.h"
-#include "interp/launch/values.h"
 #include "gpu/verdict/log_comparison.h"
 #include "gpu/verdict/rounding.h"
+#include "interp/compile.h"
+#include "interp/launch/values.h"
 
 namespace ptxrun {
 namespace {
@@ -38,7 +38,7 @@ FirstDifference describe(const Departure& departure, const Launch& launch) {
   difference.expected = departure.expected;
   difference.actual = departure.actual;
   // A few schedules do not give every thread another place in the order.
-  if (probe.instruction->is("atom"))
+  if (probe.instruction->is(Opcode::kAtom))
     difference.note = "if threads contend here, this may only be another order of them";
   return difference;
 }

@@ -151,7 +151,7 @@ class BodyChecker {
 
   void add(const syntax::Call& call) {
     Instruction instruction = start(call.text, call.guard);
-    instruction.is_uniform_call = call.words.back().ends_with("uni");
+    instruction.mnemonic = &call_mnemonic(call);
     instruction.operands = check_call(context_, call, indirect_signature(call.targets));
     function_.body.push_back(std::move(instruction));
   }

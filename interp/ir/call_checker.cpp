@@ -12,14 +12,11 @@ namespace {
 using isa::OperandForm;
 using Kind = Value::Kind;
 
-const OperandForm* call_operand_form(OperandForm::Kind kind) {
-  static const std::array<OperandForm, 2> forms = [] {
-    std::array<OperandForm, 2> made;
-    made[1].kind = OperandForm::Kind::kDestination;
-    return made;
-  }();
-  return &forms[kind == OperandForm::Kind::kDestination ? 1 : 0];
-}
+/// The operands of the table's row for `call`.
+enum class CallOperand : uint8_t { kResult, kCallee, kInput };
+
+const isa::Form& call_form() { return isa::forms_of(name_of(Opcode::kCall)).front(); }
+const OperandForm* form_of(CallOperand kind) { return &call_form().operands[static_cast<size_t>(kind)]; }
 
 std::string describe(const Parameter& formal) {
   const std::string_view type = isa::name_of(formal.type);
@@ -56,10 +53,9 @@ std::vector<Value> named_argument(const Context& context, const syntax::Scalar& 
   return values;
 }
 
-Operand argument(const Context& context, const syntax::Scalar& written, const Parameter& formal,
-                 OperandForm::Kind kind) {
+Operand argument(const Context& context, const syntax::Scalar& written, const Parameter& formal, CallOperand kind) {
   Operand operand;
-  operand.form = call_operand_form(kind);
+  operand.form = form_of(kind);
   operand.type = formal.type;
   if (!written.name.empty() && written.text != written.name) {
     throw SourceError{written.text, "an argument must be a plain name or a constant", "copy it to a register first"};
@@ -86,7 +82,7 @@ Operand callee(const Context& context, const syntax::Call& call) {
         hint_for_missing_function(call.callee, "a function's body or prototype must come before its first call")};
   }
   Operand operand;
-  operand.form = call_operand_form(OperandForm::Kind::kSource);
+  operand.form = form_of(CallOperand::kCallee);
   operand.type = Type::kU64;
   if (symbol->function != nullptr && call.targets.empty()) {
     if (symbol->function->is_kernel) throw SourceError{call.callee, "a kernel cannot be called"};
@@ -111,10 +107,13 @@ std::string hint_for_missing_function(std::string_view name, std::string usual) 
   return "this is an OptiX program: only OptiX provides its _optix_* and _rt_* calls, so ptxrun cannot run it";
 }
 
+const isa::Mnemonic& call_mnemonic(const syntax::Call& call) {
+  static const std::vector<isa::Mnemonic> kPlainAndUniform = isa::spellings_of(call_form());
+  if (!isa::Mnemonic::match(call_form(), call.words)) throw SourceError{call.words.back(), "call takes only .uni"};
+  return kPlainAndUniform.at(call.words.size() - 1);
+}
+
 std::vector<Operand> check_call(const Context& context, const syntax::Call& call, const Signature* indirect) {
-  if (call.words.size() > 2 || (call.words.size() == 2 && call.words.back() != "uni")) {
-    throw SourceError{call.words.back(), "call takes only .uni"};
-  }
   const Operand target = callee(context, call);
   const Signature& signature = indirect != nullptr ? *indirect : target.values.front().function->signature;
   const size_t inputs = signature.inputs.size();
@@ -127,11 +126,11 @@ std::vector<Operand> check_call(const Context& context, const syntax::Call& call
   std::vector<Operand> operands;
   operands.reserve(call.results.size() + 1 + call.inputs.size());
   for (size_t i = 0; i < call.results.size(); ++i) {
-    operands.push_back(argument(context, call.results[i], signature.results[i], OperandForm::Kind::kDestination));
+    operands.push_back(argument(context, call.results[i], signature.results[i], CallOperand::kResult));
   }
   operands.push_back(target);
   for (size_t i = 0; i < call.inputs.size(); ++i) {
-    operands.push_back(argument(context, call.inputs[i], signature.inputs[i], OperandForm::Kind::kSource));
+    operands.push_back(argument(context, call.inputs[i], signature.inputs[i], CallOperand::kInput));
   }
   return operands;
 }

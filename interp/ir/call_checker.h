@@ -4,6 +4,8 @@
 
 namespace ptxrun::ir {
 
+const isa::Mnemonic& call_mnemonic(const syntax::Call& call);
+
 /// Why a function is missing, if it is one that only OptiX provides; otherwise `usual`.
 std::string hint_for_missing_function(std::string_view name, std::string usual);
 

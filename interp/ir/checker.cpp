@@ -81,7 +81,9 @@ class ModuleChecker {
                                      : "begin the file with '.version 8.0', '.target sm_90' and '.address_size 64'"};
     }
     const auto number = isa::parse_version(version->text);
-    if (!number) throw SourceError{version->text, fmt::format("there is no PTX {}", version->text)};
+    if (!number)
+      throw SourceError{version->text, fmt::format("there is no PTX {}", version->text), "",
+                        ErrorCause::kUnknownVersion};
     module_.target.version = *number;
     if (targets.empty()) {
       throw SourceError{version->text, "missing .target after .version",
@@ -113,7 +115,7 @@ class ModuleChecker {
       } else if (name == "texmode_independent") {
         has_samplers_ = true;
       } else if (name != "texmode_unified") {
-        throw SourceError{name, fmt::format("unknown target '{}'", name), "", true};
+        throw SourceError{name, fmt::format("unknown target '{}'", name), "", ErrorCause::kUnknownWord};
       }
     }
     if (!has_architecture) throw SourceError{target.names.front(), ".target needs an architecture, such as sm_90"};

@@ -5,7 +5,9 @@
 namespace ptxrun::ir {
 namespace {
 
-bool ends_block(const Instruction& instruction) { return instruction.transfers_control() || instruction.is("trap"); }
+bool ends_block(const Instruction& instruction) {
+  return instruction.transfers_control() || instruction.has(Effect::kTrap);
+}
 
 /// Orders a graph by its strongly connected components, then each component in the same way without the edges into
 /// its header (Bourdoncle's weak topological order). Irreducible loops need no special case.

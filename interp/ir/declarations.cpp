@@ -29,7 +29,9 @@ Type type_of(const Context& context, const syntax::Variable& declaration) {
     return Type::kU64;
   }
   const auto type = isa::type_named(declaration.type.substr(1));
-  if (!type) throw SourceError{declaration.type, fmt::format("'{}' is not a type", declaration.type), "", true};
+  if (!type)
+    throw SourceError{declaration.type, fmt::format("'{}' is not a type", declaration.type), "",
+                      ErrorCause::kUnknownWord};
   if (!isa::is_fundamental(*type)) {
     throw SourceError{declaration.type, fmt::format("a variable cannot have type {}", declaration.type),
                       fmt::format("declare it as .b{}", std::max(8U, std::bit_ceil(isa::bits_of(*type))))};
@@ -99,7 +101,7 @@ void check_placement(const Context& context, const syntax::Variable& declaration
   }
   for (const std::string_view attribute : declaration.attributes) {
     if (!is_one_of(attribute, {".managed", ".unified"})) {
-      throw SourceError{attribute, fmt::format("unknown attribute '{}'", attribute), "", true};
+      throw SourceError{attribute, fmt::format("unknown attribute '{}'", attribute), "", ErrorCause::kUnknownWord};
     }
     if (space != ".global") throw SourceError{attribute, fmt::format("{} applies only to .global", attribute)};
     context.require(attribute == ".managed" ? "4.0/30" : "8.0/90", attribute, attribute);

@@ -47,7 +47,8 @@ void check_directive(const Context& context, const syntax::Directive& directive,
                      bool is_kernel) {
   const std::string_view name = directive.name;
   const auto* form = std::ranges::find(kDirectives, name, &DirectiveForm::name);
-  if (form == kDirectives.end()) throw SourceError{name, fmt::format("unknown directive '{}'", name), "", true};
+  if (form == kDirectives.end())
+    throw SourceError{name, fmt::format("unknown directive '{}'", name), "", ErrorCause::kUnknownWord};
   if (form->applies_to == (is_kernel ? AppliesTo::kFunc : AppliesTo::kKernel)) {
     throw SourceError{name, fmt::format("{} applies only to {}", name, is_kernel ? ".func" : ".entry")};
   }
@@ -90,7 +91,7 @@ void check_pragma(const Context& context, const syntax::Pragma& pragma) {
     if (name == "mma_throughput") {
       context.require("9.3", quoted, name);
     } else if (!is_one_of(name, {"nounroll", "used_bytes_mask", "enable_smem_spilling", "frequency"})) {
-      throw SourceError{quoted, fmt::format("unknown pragma '{}'", name), "", true};
+      throw SourceError{quoted, fmt::format("unknown pragma '{}'", name), "", ErrorCause::kUnknownWord};
     }
   }
 }

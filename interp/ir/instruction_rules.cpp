@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "support/text.h"
-
 namespace ptxrun::ir {
 namespace {
 
@@ -17,7 +15,7 @@ void forbid(bool broken, const Instruction& instruction, const char* message, co
   if (broken) throw SourceError{instruction.text, message, hint};
 }
 
-/// Hopper has no 32-bit addressing of global memory.
+/// No current GPU has 32-bit addressing of global memory.
 void check_address_width(const Instruction& instruction) {
   constexpr const char* kMessage = "a global or generic address needs 64 bits";
   for (const Operand& operand : instruction.operands) {
@@ -32,8 +30,8 @@ void check_address_width(const Instruction& instruction) {
              "use .u64");
     }
   }
-  forbid(instruction.mnemonic->opcode() == "cvta" && instruction.mnemonic->type() == Type::kU32, instruction, kMessage,
-         "use .u64");
+  forbid(instruction.is(Opcode::kCvta, Opcode::kCvtaTo) && instruction.mnemonic->type() == Type::kU32, instruction,
+         kMessage, "use .u64");
 }
 
 void check_parameter_access(const Instruction& instruction, bool is_store) {
@@ -53,15 +51,15 @@ size_t total_bits(const Instruction& instruction, std::string_view name) {
 
 void check_load_or_store(const Context& context, const Instruction& instruction) {
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
-  const bool is_store = instruction.is("st");
+  const bool is_store = instruction.is(Opcode::kSt);
   const size_t count = instruction.operand(is_store ? "b" : "d")->values.size();
   const size_t bits = count * isa::bits_of(mnemonic.type());
   const bool is_global = mnemonic.space() == Space::kGlobal || mnemonic.space() == Space::kGeneric;
-  const bool is_wide = bits == 256 && count > 2 && is_global && !instruction.is("ldu");
+  const bool is_wide = bits == 256 && count > 2 && is_global && !instruction.is(Opcode::kLdu);
   if (is_wide) context.require("8.8/100", instruction.text, "a 256-bit access");
   forbid(!is_wide && (bits > 128 || count == 8), instruction, "this vector is too wide for one access");
-  forbid(!is_wide && mnemonic.which({"L2::evict_normal", "L2::evict_first", "L2::evict_last"}), instruction,
-         "an L2 eviction priority needs a 256-bit access");
+  forbid(!is_wide && mnemonic.has(Modifier::kL2EvictNormal, Modifier::kL2EvictFirst, Modifier::kL2EvictLast),
+         instruction, "an L2 eviction priority needs a 256-bit access");
   if (is_store && mnemonic.space() == Space::kParam && instruction.operand("a")->values.front().variable == nullptr) {
     context.require("2.0/20", instruction.text, "st.param through a register");
   }
@@ -70,70 +68,74 @@ void check_load_or_store(const Context& context, const Instruction& instruction)
 
 void check_async(const Context& context, const Instruction& instruction) {
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
-  const bool is_remote = mnemonic.has("shared::cluster");
-  forbid(instruction.is("cp.async") && instruction.operand("size")->values.front().bits == 12, instruction,
+  const bool is_remote = mnemonic.has(Modifier::kSharedCluster);
+  forbid(instruction.is(Opcode::kCpAsync) && instruction.operand("size")->values.front().bits == 12, instruction,
          "cp.async copies 4, 8 or 16 bytes");
-  forbid(mnemonic.name().starts_with("mbarrier.arrive") && is_remote &&
+  forbid(mnemonic.is(Opcode::kMbarrierArrive, Opcode::kMbarrierArriveDrop) && is_remote &&
              instruction.operands[0].values.front().kind != Value::Kind::kSink,
          instruction, "an arrival in .shared::cluster returns nothing", "make the destination '_'");
-  forbid(mnemonic.has("multicast::cluster") && !is_remote, instruction, "a multicast goes to .shared::cluster");
-  forbid(instruction.is("st.async") && total_bits(instruction, "b") > 128, instruction,
+  forbid(mnemonic.has(Modifier::kMulticastCluster) && !is_remote, instruction, "a multicast goes to .shared::cluster");
+  forbid(instruction.is(Opcode::kStAsync) && total_bits(instruction, "b") > 128, instruction,
          "this vector is too wide for one access");
-  if (is_remote && mnemonic.which({"tile::gather4", "im2col::w"}))
+  if (is_remote && mnemonic.has(Modifier::kTileGather4, Modifier::kIm2colW))
     context.require("/100f,110f", instruction.text, "this mode in .shared::cluster");
 }
 
 void check_multimem(const Instruction& instruction) {
+  using enum Modifier;
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
-  const size_t bits = total_bits(instruction, instruction.is("multimem.ld_reduce") ? "d" : "b");
+  const size_t bits = total_bits(instruction, instruction.is(Opcode::kMultimemLdReduce) ? "d" : "b");
   forbid(bits < 32 || bits > 128, instruction, "multimem moves 32 to 128 bits");
-  forbid(mnemonic.which({"relaxed", "acquire", "release"}).has_value() !=
-             mnemonic.which({"cta", "cluster", "gpu", "sys"}).has_value(),
+  forbid(mnemonic.has(Modifier::kRelaxed, Modifier::kAcquire, Modifier::kRelease) !=
+             mnemonic.has(kCta, kCluster, kGpu, kSys),
          instruction, "an ordering and a scope go together");
 }
 
 void check_matrix(const Context& context, const Instruction& instruction) {
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
-  forbid(mnemonic.opcode() == "wmma" && !mnemonic.has("aligned") && context.module.target.version >= 63, instruction,
-         "from .version 6.3 on, wmma needs .aligned");
-  if (mnemonic.opcode() == "wgmma" && mnemonic.has("s8") && mnemonic.has("u8"))
+  forbid(mnemonic.family() == Family::kWmma && !mnemonic.has(Modifier::kAligned) && context.module.target.version >= 63,
+         instruction, "from .version 6.3 on, wmma needs .aligned");
+  if (mnemonic.family() == Family::kWgmma && mnemonic.has(Modifier::kS8) && mnemonic.has(Modifier::kU8))
     context.require("8.4", instruction.text, "mixing .s8 and .u8");
-  if (!instruction.is("tcgen05.mma")) return;
-  forbid(mnemonic.has("ashift") && mnemonic.which({"collector::a::fill", "collector::a::use"}), instruction,
-         "a shifted A cannot stay in the collector");
-  if (mnemonic.which({"kind::mxf4", "kind::mxf8f6f4"}) && !mnemonic.which({"scale_vec::1X", "scale_vec::2X"}))
+  if (!instruction.is(Opcode::kTcgen05Mma)) return;
+  forbid(mnemonic.has(Modifier::kAshift) && mnemonic.has(Modifier::kCollectorAFill, Modifier::kCollectorAUse),
+         instruction, "a shifted A cannot stay in the collector");
+  if (mnemonic.has(Modifier::kKindMxf4, Modifier::kKindMxf8f6f4) &&
+      !mnemonic.has(Modifier::kScaleVec1X, Modifier::kScaleVec2X))
     context.require("8.8", instruction.text, "the default .block32");
   // The manual allows no scale with .kind::i8, but ptxas takes one.
-  if (instruction.operand("scale") == nullptr || mnemonic.has("kind::i8")) return;
+  if (instruction.operand("scale") == nullptr || mnemonic.has(Modifier::kKindI8)) return;
   context.require("/100f", instruction.text, "scaling the accumulator");
-  forbid(!mnemonic.which({"kind::f16", "kind::tf32"}), instruction,
+  forbid(!mnemonic.has(Modifier::kKindF16, Modifier::kKindTf32), instruction,
          "only .kind::f16 and .kind::tf32 can scale the accumulator");
 }
 
 void check_texture(const Context& context, const Instruction& instruction) {
+  using enum Modifier;
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
   const auto image = std::ranges::find(instruction.operands, Space::kOpaque, &Operand::space);
   if (image == instruction.operands.end()) return;
   if (image->values.front().kind == Value::Kind::kRegister)
     context.require("3.1/20", instruction.text, "a texture or surface in a register");
-  const auto geometry = mnemonic.which({"1d", "a1d", "2d", "a2d", "2dms", "a2dms", "3d", "cube", "acube"});
+  const auto geometry = mnemonic.which({k1d, kA1d, k2d, kA2d, k2dms, kA2dms, k3d, kCube, kAcube});
   if (!geometry) return;
   const size_t axes = std::array{1U, 1U, 2U, 2U, 2U, 2U, 4U, 4U, 4U}[*geometry];
-  const bool is_cube = mnemonic.which({"cube", "acube"}).has_value();
-  const bool has_samples = mnemonic.which({"2dms", "a2dms"}).has_value();
+  const bool is_cube = mnemonic.has(Modifier::kCube, Modifier::kAcube);
+  const bool has_samples = mnemonic.has(Modifier::k2dms, Modifier::kA2dms);
   const auto holds = [](size_t count, size_t least) { return count >= least && count <= 4 && count != 3; };
-  forbid(
-      !holds(image->values.size() - 1, axes < 4 && (has_samples || mnemonic.which({"a1d", "a2d"})) ? axes + 1 : axes),
-      instruction, "these coordinates do not suit the geometry",
-      "give one for each axis, after any layer and sample, and pad three to four");
-  if (mnemonic.opcode().starts_with("su")) {
-    return forbid(mnemonic.has("v4") && mnemonic.has("b64"), instruction, "this vector is too wide for one access");
+  forbid(!holds(image->values.size() - 1,
+                axes < 4 && (has_samples || mnemonic.has(Modifier::kA1d, Modifier::kA2d)) ? axes + 1 : axes),
+         instruction, "these coordinates do not suit the geometry",
+         "give one for each axis, after any layer and sample, and pad three to four");
+  if (image->form->name == "surface") {
+    return forbid(mnemonic.has(Modifier::kV4) && mnemonic.has(Modifier::kB64), instruction,
+                  "this vector is too wide for one access");
   }
   const bool is_integer = mnemonic.type(1) == Type::kS32;
   forbid(is_cube && is_integer, instruction, "a cube takes .f32 coordinates");
-  forbid(has_samples && (!is_integer || mnemonic.which({"level", "grad"})), instruction,
+  forbid(has_samples && (!is_integer || mnemonic.has(Modifier::kLevel, Modifier::kGrad)), instruction,
          "a multisample texture takes .s32 coordinates, and has no levels");
-  forbid(instruction.operand("depth") != nullptr && (is_integer || mnemonic.has("3d")), instruction,
+  forbid(instruction.operand("depth") != nullptr && (is_integer || mnemonic.has(Modifier::k3d)), instruction,
          "a depth comparison needs .f32 coordinates, and cannot be .3d");
   const Operand* offset = instruction.operand("offset");
   forbid(offset != nullptr && (is_cube || !holds(offset->values.size(), axes)), instruction,
@@ -148,43 +150,44 @@ void check_texture(const Context& context, const Instruction& instruction) {
 
 void check_instruction_rules(const Context& context, const Instruction& instruction) {
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
-  const std::string_view opcode = mnemonic.opcode();
-  const std::string_view family = mnemonic.form().family;
+  const Family family = mnemonic.family();
   const isa::Target& target = context.module.target;
+  const bool is_simd_video = family == Family::kVideo && (instruction.operands[0].form->has(OperandForm::kHalves) ||
+                                                          instruction.operands[0].form->has(OperandForm::kBytes));
   check_address_width(instruction);
-  if (is_one_of(mnemonic.name(), {"ld", "ldu", "st", "atom", "red"})) {
+  if (mnemonic.is(Opcode::kLd, Opcode::kLdu, Opcode::kSt) || family == Family::kAtomic) {
     if (mnemonic.space() == Space::kGeneric) context.require("2.0/20", instruction.text, "generic addressing");
-    if (mnemonic.type() == Type::kB128 && mnemonic.has("sys"))
+    if (mnemonic.type() == Type::kB128 && mnemonic.has(Modifier::kSys))
       context.require("8.4", instruction.text, ".sys with .b128");
-    forbid(mnemonic.space() == Space::kShared && mnemonic.has("L2::cache_hint"), instruction,
+    forbid(mnemonic.space() == Space::kShared && mnemonic.has(Modifier::kL2CacheHint), instruction,
            "a cache hint applies only to global memory");
-    if (opcode != "atom" && opcode != "red") return check_load_or_store(context, instruction);
+    if (family != Family::kAtomic) return check_load_or_store(context, instruction);
     const bool is_wide = isa::bits_of(mnemonic.type()) == 64;
     const bool is_shared = mnemonic.space() == Space::kShared;
     context.require(is_shared && is_wide   ? "2.0/20"
                     : is_shared || is_wide ? "/12"
                                            : "/11",
                     instruction.text, "this atomic");
-  } else if (opcode == "mov") {
+  } else if (mnemonic.is(Opcode::kMov)) {
     forbid(instruction.operands[0].form->has(OperandForm::kPacked) && instruction.operands[0].values.size() > 1 &&
                instruction.operands[1].values.size() > 1,
            instruction, "mov packs or unpacks a vector, not both", "copy a vector with mov.v2 or mov.v4");
-  } else if (opcode == "vmad") {
+  } else if (mnemonic.is(Opcode::kVmad)) {
     const auto negated = [&](std::string_view name) { return instruction.operand(name)->values.front().negated; };
     forbid(negated("a") != negated("b") && negated("c"), instruction, "vmad can negate the product or c, but not both");
-  } else if (opcode == "movmatrix" || (family == "video" && (opcode.ends_with('2') || opcode.ends_with('4')))) {
+  } else if (mnemonic.is(Opcode::kMovmatrix) || is_simd_video) {
     const auto is_constant = [](const Operand& operand) {
       return operand.values.front().kind == Value::Kind::kConstant;
     };
     forbid(std::ranges::any_of(instruction.operands, is_constant), instruction, "this instruction takes no constants",
            "put the value in a register with mov");
-  } else if (opcode == "shfl" || opcode == "vote") {
-    forbid(!mnemonic.has("sync") && target.version >= 64 && target.architecture.sm >= 70, instruction,
+  } else if (mnemonic.is(Opcode::kShfl, Opcode::kVote)) {
+    forbid(!mnemonic.has(Modifier::kSync) && target.version >= 64 && target.architecture.sm >= 70, instruction,
            "from .version 6.4 and sm_70 on, this instruction needs .sync",
            "add .sync, and a mask of the lanes that take part as the last operand");
-  } else if (is_one_of(family, {"wmma", "wgmma", "tcgen05"})) {
+  } else if (family == Family::kWmma || family == Family::kWgmma || family == Family::kTcgen05) {
     check_matrix(context, instruction);
-  } else if (opcode == "alloca") {
+  } else if (mnemonic.is(Opcode::kAlloca)) {
     const Operand* alignment = instruction.operand("alignment");
     forbid(alignment != nullptr && !std::has_single_bit(alignment->values.front().bits), instruction,
            "alignment must be a power of two");
@@ -193,11 +196,11 @@ void check_instruction_rules(const Context& context, const Instruction& instruct
     const auto real = std::bit_cast<float>(static_cast<uint32_t>(value.bits));
     forbid(value.kind == Value::Kind::kConstant && !(real > 0 && real <= 1), instruction,
            "the fraction must be above 0 and at most 1");
-  } else if (is_one_of(family, {"async", "mbarrier", "tensor_copy"})) {
+  } else if (family == Family::kAsync || family == Family::kMbarrier || family == Family::kTensorCopy) {
     check_async(context, instruction);
-  } else if (family == "multimem" && !mnemonic.has("async")) {
+  } else if (family == Family::kMultimem && !mnemonic.has(Modifier::kAsync)) {
     check_multimem(instruction);
-  } else if (family == "texture") {
+  } else if (family == Family::kTexture) {
     check_texture(context, instruction);
   }
 }

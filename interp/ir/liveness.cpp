@@ -39,7 +39,7 @@ Mentions find_mentions(const Function& function, const ControlFlow& flow) {
         if (is_written && !instruction.guard) mentions.note(value.reg, true, index);
       });
     }
-    if (block.begin != block.end && !function.body[block.end - 1].is("ret")) continue;
+    if (block.begin != block.end && !function.body[block.end - 1].has(Effect::kReturn)) continue;
     for (const Parameter& result : function.signature.results) {
       for (const Register* reg : result.registers) mentions.note(reg, false, index);
     }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "support/text.h"
-
 namespace ptxrun::ir {
 namespace {
 
@@ -34,17 +32,14 @@ BlockSet reached_from(uint32_t start, const Edges& edges) {
   return reached;
 }
 
-/// Whether it does more than branch, sleep, or compute the function's own registers. An unknown instruction does.
+/// Whether it does more than branch, sleep, or compute the function's own registers.
 bool acts_beyond_registers(const Instruction& instruction) {
-  if (instruction.is_call()) return true;
-  if (instruction.is("bra") || instruction.is("nanosleep")) return false;
+  if (instruction.is(Opcode::kBra)) return false;
   bool writes_module_register = false;
   for_each_value(instruction, [&](const Value& value, bool is_written) {
     writes_module_register |= is_written && value.reg != nullptr && value.reg->module_scope;
   });
-  return writes_module_register || instruction.mnemonic->has("cc") ||
-         !is_one_of(instruction.mnemonic->form().family,
-                    {"integer", "float", "bits", "compare", "convert", "move", "approximate"});
+  return writes_module_register || !instruction.effects().is_pure(Effect::kSleep, Effect::kCarryIn);
 }
 
 /// Takes the effects, and adds what they depend on. A branch is added only if it chooses between different members:

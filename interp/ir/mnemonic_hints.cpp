@@ -12,11 +12,11 @@
 namespace ptxrun::ir {
 namespace {
 
+using isa::first_words;
 using isa::Form;
 using isa::forms_of;
 using isa::match;
 using isa::Mnemonic;
-using isa::opcodes;
 using isa::type_named;
 using isa::Word;
 using isa::WordSlot;
@@ -93,7 +93,7 @@ std::string hint_for_word(Words words, size_t at) {
 SourceError explain_mismatch(std::string_view whole, Words words) {
   const std::string_view opcode = words.front();
   if (forms_of(opcode).empty()) {
-    const std::string_view guess = closest_spelling(opcode, opcodes());
+    const std::string_view guess = closest_spelling(opcode, first_words());
     return {opcode, fmt::format("unknown instruction '{}'", opcode),
             guess.empty() ? "" : fmt::format("did you mean '{}'?", guess)};
   }

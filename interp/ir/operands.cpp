@@ -107,7 +107,7 @@ class OperandChecker {
 
   void data() {
     if (written_.kind == WrittenKind::kAddress) {
-      throw SourceError{written_.text, fmt::format("this operand of '{}' cannot be in memory", mnemonic_.opcode()),
+      throw SourceError{written_.text, fmt::format("this operand of '{}' cannot be in memory", mnemonic_.first_word()),
                         operand_.is_destination()
                             ? "operands must be registers: compute into a register, then store it with st"
                             : "operands must be registers or constants: load the value with ld first"};
@@ -119,7 +119,7 @@ class OperandChecker {
     if (braced || names_vector) return vector(count);
     if (count == 0 || (first().is_sink() && form_.has(OperandForm::kSink))) {
       operand_.values.push_back(scalar(first()));
-    } else if (count && first().name.empty() && mnemonic_.opcode() == "mov") {
+    } else if (count && first().name.empty() && mnemonic_.is(Opcode::kMov)) {
       operand_.values.assign(*count, scalar(first()));
     } else {
       throw SourceError{written_.text, fmt::format("expected a vector{}", count ? fmt::format(" of {}", *count) : ""),
@@ -238,7 +238,7 @@ class OperandChecker {
     if (!(form_.has(OperandForm::kSymbol) || written.constant) || !can_hold_address(operand_.type)) {
       throw SourceError{written.text, fmt::format("'{}' is not a register", written.name),
                         fmt::format("load its value with ld from [{}], or take its address with {}", written.name,
-                                    mnemonic_.opcode() == "mov" ? "mov.u64" : "mov")};
+                                    mnemonic_.is(Opcode::kMov) ? "mov.u64" : "mov")};
     }
     if (value.kind == Kind::kFunction && written.constant)
       throw SourceError{written.text, "a function's address takes no offset"};
@@ -257,16 +257,16 @@ class OperandChecker {
                           : declared;
     if (register_fits(seen, operand_.type, form_.has(OperandForm::kWider))) return;
     if (form_.has(OperandForm::kAnyWidth) && register_fits(declared, Type::kU32, false)) return;
-    throw register_mismatch(written.text, declared, operand_.type, mnemonic_.opcode());
+    throw register_mismatch(written.text, declared, operand_.type, mnemonic_.first_word());
   }
 
   void check_special(const Scalar& written, const isa::SpecialRegister& special, bool in_braces) const {
     if (!form_.has(OperandForm::kSpecial) && !in_braces) {
-      throw SourceError{written.text, fmt::format("'{}' cannot read a special register", mnemonic_.opcode()),
+      throw SourceError{written.text, fmt::format("'{}' cannot read a special register", mnemonic_.first_word()),
                         fmt::format("copy it first: mov.{} r, {};", isa::name_of(special.type), written.text)};
     }
     if (!register_fits(special.type, operand_.type, special.readable_narrower || form_.has(OperandForm::kWider))) {
-      throw register_mismatch(written.text, special.type, operand_.type, mnemonic_.opcode());
+      throw register_mismatch(written.text, special.type, operand_.type, mnemonic_.first_word());
     }
   }
 
@@ -295,7 +295,7 @@ class OperandChecker {
     throw SourceError{written.text,
                       fmt::format("'{}' is in .{}, which '{}' does not address", written.name,
                                   isa::name_of(variable.space), mnemonic_.text()),
-                      fmt::format("name the space: {}.{}", mnemonic_.opcode(), isa::name_of(variable.space))};
+                      fmt::format("name the space: {}.{}", mnemonic_.first_word(), isa::name_of(variable.space))};
   }
 
   void address() {

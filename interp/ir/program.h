@@ -1,6 +1,7 @@
 // Checked PTX: every name resolved, every instruction matched to a form, every constant in its operand's type.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <deque>
@@ -11,7 +12,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include <algorithm>
 #include "grammar/source.h"
 #include "grammar/syntax.h"
 #include "interp/isa/mnemonic.h"
@@ -97,17 +97,17 @@ struct Operand {
 
 struct Instruction {
   std::string_view text;
-  const isa::Mnemonic* mnemonic = nullptr;  ///< Null for `call`.
+  const isa::Mnemonic* mnemonic = nullptr;
   std::optional<Value> guard;
   /// One for each operand of the form. For `call`: the results, the callee, the inputs.
   std::vector<Operand> operands;
   syntax::SourceLine source_line;
-  bool is_uniform_call = false;  ///< `call.uni`
 
-  bool is_call() const { return mnemonic == nullptr; }
-  bool is(std::string_view name) const { return !is_call() && mnemonic->name() == name; }
-  /// Whether it branches, returns or exits.
-  bool transfers_control() const { return is("bra") || is("brx.idx") || is("ret") || is("exit"); }
+  const isa::Effects& effects() const { return mnemonic->effects(); }
+  bool is(auto... opcodes) const { return mnemonic->is(opcodes...); }
+  bool has(auto... modifiers_or_effects) const { return mnemonic->has(modifiers_or_effects...); }
+  bool is_call() const { return has(Effect::kCall); }
+  bool transfers_control() const { return has(Effect::kBranch, Effect::kReturn, Effect::kExit); }
   /// These two are for a call. An indirect one has no callee.
   size_t callee_index() const { return static_cast<size_t>(std::ranges::count_if(operands, &Operand::is_destination)); }
   const Function* callee() const { return operands[callee_index()].values.front().function; }

@@ -6,22 +6,21 @@
 #include <algorithm>
 
 #include "interp/ir/mnemonic_hints.h"
-#include "interp/isa/operand_presence.h"
 
 namespace ptxrun::ir {
 namespace {
 
 std::optional<Reading> align_operands(const isa::Mnemonic& mnemonic, const syntax::Instruction& written) {
   const auto& forms = mnemonic.form().operands;
-  const auto required = static_cast<size_t>(std::ranges::count_if(
-      forms, [&](const auto& form) { return !form.optional && is_written_with(form, mnemonic); }));
+  const auto required = static_cast<size_t>(
+      std::ranges::count_if(forms, [&](const auto& form) { return !form.optional && mnemonic.takes(form); }));
   if (written.operands.size() < required) return std::nullopt;
   size_t spare = written.operands.size() - required;
   Reading reading{&mnemonic, {}};
   reading.operands.reserve(forms.size());
   const syntax::Operand* next = written.operands.data();
   for (const isa::OperandForm& form : forms) {
-    const bool present = form.optional ? spare > 0 : is_written_with(form, mnemonic);
+    const bool present = form.optional ? spare > 0 : mnemonic.takes(form);
     if (present && form.optional) --spare;
     reading.operands.push_back(present ? next++ : nullptr);
   }
@@ -32,7 +31,7 @@ std::optional<Reading> align_operands(const isa::Mnemonic& mnemonic, const synta
 std::string usage_of(const isa::Mnemonic& mnemonic) {
   std::vector<std::string> operands;
   for (const isa::OperandForm& form : mnemonic.form().operands) {
-    if (!is_written_with(form, mnemonic)) continue;
+    if (!mnemonic.takes(form)) continue;
     const std::string name = form.kind == isa::OperandForm::Kind::kAddress ? "[" + form.name + "]" : form.name;
     operands.push_back(form.optional ? "optional " + name : name);
   }
@@ -50,12 +49,12 @@ std::vector<Reading> find_readings(Module& module, const syntax::Instruction& wr
     entry->second = isa::match(words);
   }
   const std::vector<isa::Mnemonic>& mnemonics = entry->second;
-  const bool all_obsolete = std::ranges::all_of(mnemonics, [&](const isa::Mnemonic& each) {
-    return contains(each.unavailable_on(module.target).value_or(""), "removed");
-  });
+  const bool all_obsolete =
+      std::ranges::all_of(mnemonics, [&](const isa::Mnemonic& each) { return each.is_removed_in(module.target); });
   if (all_obsolete) {
     const SourceError error = explain_mismatch(written.mnemonic, written.words);
-    throw SourceError{error.where, error.message, error.hint, mnemonics.empty()};
+    throw SourceError{error.where, error.message, error.hint,
+                      mnemonics.empty() ? ErrorCause::kUnknownWord : ErrorCause::kOther};
   }
 
   std::vector<Reading> readings;

@@ -69,7 +69,7 @@ SourceError Scopes::undeclared(std::string_view name) const {
   SourceError error{name, fmt::format("'{}' is not declared", name),
                     fmt::format("declare a register before its first use, as in '.reg .b32 {};'", name)};
   const auto [prefix, number] = split_number(name);
-  error.is_unknown_word = name.starts_with('%') && !number;  // It may be a new special register.
+  if (name.starts_with('%') && !number) error.cause = ErrorCause::kUnknownWord;  // It may be a new special register.
   if (prefix == "%") {
     error.hint = fmt::format(
         "{} is an inline asm placeholder, which only the C++ compiler fills in: put a declared register in its place",

@@ -81,10 +81,9 @@ bool UsedBytes::is_compared_by_swap(const Instruction& load) const {
     const Register* const reg = copies[i];
     if (reg == nullptr || reg->module_scope) continue;
     for (const Instruction* reader : readers_[reg->index]) {
-      if (reader->is("atom") && reader->mnemonic->has("cas") && reader->operand("b")->values.front().reg == reg)
-        return true;
+      if (reader->has(Effect::kCompareAndSwap) && reader->operand("b")->values.front().reg == reg) return true;
       // The expected word may be the loaded one with a field replaced.
-      if (!reader->is("mov") && !reader->is("and") && !reader->is("or")) continue;
+      if (!reader->is(Opcode::kMov, Opcode::kAnd, Opcode::kOr)) continue;
       const Register* const copy = reader->operands.front().values.front().reg;
       if (std::ranges::count(copies, copy) == 0) copies.push_back(copy);
     }
@@ -106,7 +105,8 @@ uint64_t UsedBytes::used_bits(const Register& reg, uint32_t depth) const {
 }
 
 uint64_t UsedBytes::bits_used_by(const Instruction& reader, const Register& reg, uint32_t depth) const {
-  if (reader.is_call() || reader.mnemonic->types().empty() || reg.type == Type::kPred) return kAllBits;
+  using enum Modifier;
+  if (reader.mnemonic->types().empty() || reg.type == Type::kPred) return kAllBits;
   const isa::Mnemonic& mnemonic = *reader.mnemonic;
   const Type type = mnemonic.type();
   if (isa::bits_of(type) > 64) return kAllBits;
@@ -114,8 +114,9 @@ uint64_t UsedBytes::bits_used_by(const Instruction& reader, const Register& reg,
     const Register* const written = reader.operands.front().values[element].reg;
     return written != nullptr ? used_bits(*written, depth + 1) : 0;
   };
-  if (reader.is("st")) return reader.operand("a")->values.front().reg == &reg ? kAllBits : low_bits(isa::bits_of(type));
-  if (reader.is("mov")) {
+  if (reader.is(Opcode::kSt))
+    return reader.operand("a")->values.front().reg == &reg ? kAllBits : low_bits(isa::bits_of(type));
+  if (reader.is(Opcode::kMov)) {
     const Operand& to = reader.operands[0];
     const Operand& from = reader.operands[1];
     uint64_t used = 0;
@@ -130,26 +131,27 @@ uint64_t UsedBytes::bits_used_by(const Instruction& reader, const Register& reg,
     }
     return used;
   }
-  if (reader.is("cvt") && reader.operands.size() == 2 && mnemonic.types().size() == 2) {
+  if (reader.is(Opcode::kCvt) && reader.operands.size() == 2 && mnemonic.types().size() == 2) {
     const Type from = mnemonic.type(1);
-    if (!isa::is_integer(type) || !isa::is_integer(from) || mnemonic.has("sat")) return low_bits(isa::bits_of(from));
+    if (!isa::is_integer(type) || !isa::is_integer(from) || mnemonic.has(Modifier::kSat))
+      return low_bits(isa::bits_of(from));
     return before_extension(before_extension(result(), isa::bits_of(type), isa::is_signed(type)), isa::bits_of(from),
                             isa::is_signed(from));
   }
-  if (reader.is("and"))
+  if (reader.is(Opcode::kAnd))
     return result() & constant_operand(reader, is_operand(reader, 1, reg) ? 2 : 1).value_or(kAllBits);
-  if (reader.is("or") || reader.is("xor") || reader.is("not") || reader.is("selp")) return result();
-  if (reader.is("shl") || reader.is("shr")) {
+  if (reader.is(Opcode::kOr, Opcode::kXor, Opcode::kNot, Opcode::kSelp)) return result();
+  if (reader.is(Opcode::kShl, Opcode::kShr)) {
     const auto distance = constant_operand(reader, 2);
     if (!distance || *distance >= isa::bits_of(type)) return kAllBits;
-    return reader.is("shl") ? result() >> *distance : before_extraction(result(), type, *distance, kAllBits);
+    return reader.is(Opcode::kShl) ? result() >> *distance : before_extraction(result(), type, *distance, kAllBits);
   }
-  if (reader.is("bfe")) {
+  if (reader.is(Opcode::kBfe)) {
     const auto position = constant_operand(reader, 2);
     const auto length = constant_operand(reader, 3);
     return position && length ? before_extraction(result(), type, *position & 0xFF, *length & 0xFF) : kAllBits;
   }
-  if (reader.is("prmt") && !mnemonic.which({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"})) {
+  if (reader.is(Opcode::kPrmt) && !mnemonic.has(kF4e, kB4e, kRc8, kEcl, kEcr, kRc16)) {
     if (const auto selectors = constant_operand(reader, 3))
       return before_permutation(reader, reg, result(), *selectors);
   }

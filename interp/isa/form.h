@@ -1,4 +1,5 @@
-// The form table: which instructions exist. docs/internals/instructions.md describes the notation of forms/*.forms.
+// The form table: which instructions exist, and what effects they have. A form is one row of forms/*.forms, whose
+// notation docs/internals/instructions.md describes.
 #pragma once
 
 #include <cstdint>
@@ -8,17 +9,19 @@
 #include <string_view>
 #include <vector>
 
+#include "interp/isa/effects.h"
+#include "interp/isa/names.h"
 #include "interp/isa/target.h"
-#include "interp/isa/type.h"
 
 namespace ptxrun::isa {
 
 struct Word {
   std::string text;
-  Requirement requirement;
+  Requirement requirement = {};
+  std::optional<Modifier> modifier = {};  ///< Nothing for the first word of a mnemonic.
 };
 
-/// A place in a mnemonic, and the words that may fill it.
+/// A position in a mnemonic, and the words that may fill it.
 struct WordSlot {
   std::vector<Word> choices;
   bool optional = false;
@@ -43,6 +46,7 @@ struct OperandForm {
     kBytes = 1U << 11,     ///< Video selectors of four bytes.
     kAnyWidth = 1U << 12,  ///< An address held in 32 or 64 bits.
     kRead = 1U << 13,      ///< A destination that is also read.
+    kUniform = 1U << 14,   ///< Where the instruction is aligned or uniform, every lane must give the same value.
   };
   struct Range {
     int64_t least = 0;
@@ -55,7 +59,7 @@ struct OperandForm {
   std::string type;   ///< A type's name, "T1" for the mnemonic's second type, or "wide"; empty for its first type.
   std::string space;  ///< For an address: a space's name, or "S1"; empty for the mnemonic's first space.
   std::string count;  ///< Elements of a vector, or of an address's coordinates: "4", "vec", "n/2"; empty for a scalar.
-  std::string only_with;  ///< The operand is present exactly when one of these modifiers is: "and|or".
+  std::vector<Modifier> only_with;  ///< If there are any, the operand is present exactly when one of them is.
   bool optional = false;
   uint16_t traits = 0;
   std::optional<Range> range;  ///< What a constant here may be.
@@ -63,11 +67,20 @@ struct OperandForm {
   bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
+/// One word of a row's effects.
+struct EffectRule {
+  Effect effect;
+  std::string place;                ///< For an access: the name of an address operand, or of a state space.
+  std::vector<Modifier> modifiers;  ///< If there are any, the effect depends on whether one of them is present.
+  bool applies_with = true;         ///< Whether it applies with those modifiers, or without them.
+};
+
 struct Form {
-  std::string_view family;          ///< The name of the file that holds the row: "integer".
+  Family family;
   std::vector<WordSlot> name;       ///< Words that must come first, in order: `mul.lo`.
   std::vector<WordSlot> modifiers;  ///< Words in any order, except among types, among spaces and among layouts.
   std::vector<OperandForm> operands;
+  std::vector<EffectRule> effects;
   Requirement requirement;
 };
 
@@ -78,8 +91,11 @@ struct FormFile {
 };
 std::span<const FormFile> form_files();
 
-/// The forms whose first word is `opcode`, in table order.
-std::span<const Form> forms_of(std::string_view opcode);
-const std::vector<std::string_view>& opcodes();
+/// The forms whose first word is this one, in table order.
+std::span<const Form> forms_of(std::string_view first_word);
+const std::vector<std::string_view>& first_words();
+
+/// Finds a word in kFamilyNames, kOpcodeNames or kModifierNames. Throws std::logic_error if it is not there.
+size_t index_of_name(std::span<const std::string_view> names, std::string_view name);
 
 }  // namespace ptxrun::isa

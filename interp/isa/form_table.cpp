@@ -1,4 +1,5 @@
-// Reads the rows of forms/*.forms. An opcode's rows are parsed when it is first used, to keep start-up short.
+// Reads the rows of forms/*.forms. The rows that share a first word are parsed when it is first used, to keep start-up
+// short.
 #include <map>
 #include <mutex>
 #include <stdexcept>
@@ -50,7 +51,7 @@ std::vector<Word> take_choices(std::string_view& text) {
     } while (take(text, '|'));
     if (!take(text, ')')) malformed(text);
   } else {
-    choices.push_back({std::string(take_until(text, ".|(){}[")), {}});
+    choices.push_back({std::string(take_until(text, ".|(){}["))});
   }
   if (take(text, '[')) {
     const Requirement requirement(take_until(text, "]"));
@@ -82,12 +83,40 @@ std::vector<Slots> take_slots(std::string_view& text) {
   return variants;
 }
 
+Modifier modifier_named(std::string_view word) { return static_cast<Modifier>(index_of_name(kModifierNames, word)); }
+
+std::vector<Modifier> modifiers_named(std::string_view choices) {
+  std::vector<Modifier> modifiers;
+  for (const std::string_view word : split(choices, '|')) modifiers.push_back(modifier_named(word));
+  return modifiers;
+}
+
+void name_modifiers(std::span<WordSlot> slots) {
+  for (WordSlot& slot : slots) {
+    for (Word& word : slot.choices) word.modifier = modifier_named(word.text);
+  }
+}
+
+/// `effect(place)?modifier|modifier`, or with `!` for `?`. All but the effect is optional.
+EffectRule parse_effect(std::string_view text) {
+#define PTXRUN_ENTRY(name, word) {word, Effect::name},
+  static const std::map<std::string_view, Effect> kEffects = {PTXRUN_EFFECTS(PTXRUN_ENTRY)};
+#undef PTXRUN_ENTRY
+  std::string_view rest = text;
+  const auto effect = kEffects.find(take_until(rest, "(?!"));
+  if (effect == kEffects.end()) malformed(text);
+  const std::string_view place = take(rest, '(') ? take_until(rest, ")") : "";
+  take(rest, ')');
+  if (rest.empty()) return {effect->second, std::string(place), {}};
+  return {effect->second, std::string(place), modifiers_named(rest.substr(1)), rest.front() == '?'};
+}
+
 void add_trait(OperandForm& operand, std::string_view trait) {
   using enum OperandForm::Trait;
   static const std::map<std::string_view, OperandForm::Trait> kTraits = {
-      {"wider", kWider},   {"sink", kSink},     {"special", kSpecial}, {"symbol", kSymbol},     {"const", kConstant},
-      {"packed", kPacked}, {"neg", kNegatable}, {"pair", kPair},       {"may_pair", kMayPair},  {"part", kPart},
-      {"halves", kHalves}, {"bytes", kBytes},   {"read", kRead},       {"any_width", kAnyWidth}};
+      {"wider", kWider},   {"sink", kSink},     {"special", kSpecial}, {"symbol", kSymbol},      {"const", kConstant},
+      {"packed", kPacked}, {"neg", kNegatable}, {"pair", kPair},       {"may_pair", kMayPair},   {"part", kPart},
+      {"halves", kHalves}, {"bytes", kBytes},   {"read", kRead},       {"any_width", kAnyWidth}, {"uniform", kUniform}};
   if (const auto found = kTraits.find(trait); found != kTraits.end()) {
     operand.traits |= found->second;
     return;
@@ -121,7 +150,7 @@ OperandForm parse_operand(std::string_view text) {
     for (const std::string_view trait : split(take_until(text, ">"), ',')) add_trait(operand, trait);
     take(text, '>');
   }
-  if (take(text, '?')) operand.only_with = take_until(text, "]}");
+  if (take(text, '?')) operand.only_with = modifiers_named(take_until(text, "]}"));
   return operand;
 }
 
@@ -131,10 +160,16 @@ void parse_row(std::string_view family, std::string_view row, const Macros& macr
   std::erase(fields, "");
 
   Form form;
-  form.family = family;
+  form.family = static_cast<Family>(index_of_name(kFamilyNames, family));
+  const auto arrow = std::ranges::find(fields, "=>");
+  for (const std::string_view effect : std::span(arrow + 1, fields.end())) {
+    if (effect != "pure") form.effects.push_back(parse_effect(effect));
+  }
+  fields.erase(arrow, fields.end());
   const std::string dotted_name = "." + std::string(fields.front());
   std::string_view name = dotted_name;
   form.name = take_slots(name).front();
+  name_modifiers(std::span(form.name).subspan(1));
   std::string_view modifiers;
   for (std::string_view field : std::span(fields).subspan(1)) {
     if (field.starts_with('.') || field.starts_with("{.")) {
@@ -149,6 +184,7 @@ void parse_row(std::string_view family, std::string_view row, const Macros& macr
   }
   for (Slots& variant : take_slots(modifiers)) {
     form.modifiers = std::move(variant);
+    name_modifiers(form.modifiers);
     forms.push_back(form);
   }
 }
@@ -159,11 +195,11 @@ class Table {
     for (const auto& [family, text] : form_files()) {
       for (const std::string_view line : split(text, '\n')) add_line(family, trim(split_once(line, '#').first));
     }
-    for (const auto& [opcode, entry] : entries_) opcodes_.push_back(opcode);
+    for (const auto& [first_word, entry] : entries_) first_words_.push_back(first_word);
   }
 
-  std::span<const Form> forms_of(std::string_view opcode) {
-    const auto found = entries_.find(opcode);
+  std::span<const Form> forms_of(std::string_view first_word) {
+    const auto found = entries_.find(first_word);
     if (found == entries_.end()) return {};
     Entry& entry = found->second;
     std::call_once(entry.parsed, [&] {
@@ -172,7 +208,7 @@ class Table {
     return entry.forms;
   }
 
-  const std::vector<std::string_view>& opcodes() const { return opcodes_; }
+  const std::vector<std::string_view>& first_words() const { return first_words_; }
 
  private:
   struct Entry {
@@ -189,12 +225,12 @@ class Table {
     }
     std::string_view rest = line;
     const std::string_view first = take(rest, '(') ? take_until(rest, ")") : take_until(rest, ". [");
-    for (const std::string_view opcode : split(first, '|')) entries_[opcode].rows.emplace_back(family, line);
+    for (const std::string_view first_word : split(first, '|')) entries_[first_word].rows.emplace_back(family, line);
   }
 
   Macros macros_;
   std::map<std::string_view, Entry> entries_;
-  std::vector<std::string_view> opcodes_;
+  std::vector<std::string_view> first_words_;
 };
 
 Table& table() {
@@ -209,8 +245,14 @@ const Word* WordSlot::find(std::string_view text) const {
   return found != choices.end() ? &*found : nullptr;
 }
 
-std::span<const Form> forms_of(std::string_view opcode) { return table().forms_of(opcode); }
+std::span<const Form> forms_of(std::string_view first_word) { return table().forms_of(first_word); }
 
-const std::vector<std::string_view>& opcodes() { return table().opcodes(); }
+const std::vector<std::string_view>& first_words() { return table().first_words(); }
+
+size_t index_of_name(std::span<const std::string_view> names, std::string_view name) {
+  const auto found = std::ranges::lower_bound(names, name);
+  if (found == names.end() || *found != name) malformed(name);
+  return static_cast<size_t>(found - names.begin());
+}
 
 }  // namespace ptxrun::isa

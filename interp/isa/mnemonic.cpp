@@ -24,10 +24,11 @@ std::optional<Mnemonic> Mnemonic::match(const Form& form, std::span<const std::s
   if (words.size() < form.name.size() || words.size() > form.name.size() + form.modifiers.size()) return std::nullopt;
   Mnemonic mnemonic;
   mnemonic.form_ = &form;
+  std::string name;
   for (const WordSlot& slot : form.name) {
     const Word* word = slot.find(words.front());
     if (word == nullptr) return std::nullopt;
-    mnemonic.name_ += (mnemonic.words_.empty() ? "" : ".") + word->text;
+    name += (mnemonic.words_.empty() ? "" : ".") + word->text;
     mnemonic.words_.push_back(word);
     words = words.subspan(1);
   }
@@ -52,23 +53,31 @@ std::optional<Mnemonic> Mnemonic::match(const Form& form, std::span<const std::s
     if (const auto type = type_named(filled[slot]->text)) mnemonic.types_.push_back(*type);
     if (const auto space = space_named(filled[slot]->text)) mnemonic.spaces_.push_back(*space);
   }
+  mnemonic.opcode_ = static_cast<Opcode>(index_of_name(kOpcodeNames, name));
+  mnemonic.find_effects();
   return mnemonic;
 }
 
+void Mnemonic::find_effects() {
+  for (const EffectRule& rule : form_->effects) {
+    if (!rule.modifiers.empty() && first_of(rule.modifiers).has_value() != rule.applies_with) continue;
+    const auto address = std::ranges::find(form_->operands, rule.place, &OperandForm::name);
+    effects_.add(rule.effect, address != form_->operands.end() ? space_of(*address)
+                                                               : space_named(rule.place).value_or(Space::kGeneric));
+  }
+}
+
 std::string Mnemonic::text() const {
-  std::string text(opcode());
+  std::string text(first_word());
   for (const Word* word : std::span(words_).subspan(1)) text += "." + word->text;
   return text;
 }
 
-bool Mnemonic::has(std::string_view word) const {
-  return std::any_of(words_.begin() + 1, words_.end(), [&](const Word* each) { return each->text == word; });
-}
-
-std::optional<size_t> Mnemonic::which(std::initializer_list<std::string_view> words) const {
-  const auto* found = std::ranges::find_if(words, [&](std::string_view word) { return has(word); });
-  if (found == words.end()) return std::nullopt;
-  return found - words.begin();
+std::optional<size_t> Mnemonic::first_of(std::span<const Modifier> modifiers) const {
+  for (size_t i = 0; i < modifiers.size(); ++i) {
+    if (std::ranges::find(words_, modifiers[i], &Word::modifier) != words_.end()) return i;
+  }
+  return std::nullopt;
 }
 
 Type Mnemonic::type_of(const OperandForm& operand) const {
@@ -112,10 +121,17 @@ std::optional<std::string> Mnemonic::unavailable_on(const Target& target) const 
   if (const auto why = form_->requirement.unmet_by(target)) return fmt::format("'{}' {}", text(), *why);
   for (const Word* word : words_) {
     if (const auto why = word->requirement.unmet_by(target)) {
-      return fmt::format("'.{}' on '{}' {}", word->text, opcode(), *why);
+      return fmt::format("'.{}' on '{}' {}", word->text, first_word(), *why);
     }
   }
   return std::nullopt;
+}
+
+bool Mnemonic::is_removed_in(const Target& target) const {
+  if (form_->requirement.unmet_by(target)) return form_->requirement.has_ended_for(target);
+  const auto unmet =
+      std::ranges::find_if(words_, [&](const Word* word) { return word->requirement.unmet_by(target).has_value(); });
+  return unmet != words_.end() && (*unmet)->requirement.has_ended_for(target);
 }
 
 bool Mnemonic::exists_on(Architecture architecture) const {

@@ -50,6 +50,11 @@ class Requirement {
   /// Why `target` falls short, as in "needs .version 7.8 or later"; nothing if it does not.
   std::optional<std::string> unmet_by(const Target& target) const;
 
+  /// For a target that falls short: whether that is because the feature has been removed.
+  bool has_ended_for(const Target& target) const {
+    return is_within(target.architecture) && target.version >= from_version_;
+  }
+
   /// Whether some version allows it on this architecture, or did on an earlier one.
   bool is_within(Architecture architecture) const;
 

@@ -6,7 +6,7 @@
 
 #include "grammar/outline.h"
 #include "grammar/skimmer.h"
-#include "interp/isa/target.h"
+#include "interp/isa/profile.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/source_names.h"
@@ -20,11 +20,11 @@ struct ListedModule {
   isa::Architecture architecture = {};
   bool is_relocatable = false;
 
-  /// Higher for what a Hopper GPU would sooner run. Of the targets that it cannot run, the earliest is the likeliest to
-  /// do.
+  /// Higher for what the emulated GPU would sooner run. Of the targets that it cannot run, the earliest is the
+  /// likeliest to do.
   std::pair<int64_t, bool> rank() const {
-    constexpr int64_t kHopperSm = 90;
-    return {architecture.sm <= kHopperSm ? architecture.sm : -int64_t{architecture.sm}, architecture.suffix != 0};
+    const uint32_t own = isa::default_profile().architecture.sm;
+    return {architecture.sm <= own ? architecture.sm : -int64_t{architecture.sm}, architecture.suffix != 0};
   }
   PtxFile in(const PtxFile& listing) const { return {listing.name, std::string(lines_before, '\n').append(text)}; }
 };

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "interp/machine/address_names.h"
 #include "interp/machine/cluster.h"
-#include "interp/machine/profile.h"
 #include "interp/machine/spin_detector.h"
 
 namespace ptxrun::machine {
@@ -20,15 +20,19 @@ Region rebased(Region region, uint64_t base) {
 uint32_t rank_in(uint64_t shared_address) { return static_cast<uint32_t>(shared_address) >> kRankShift; }
 
 /// Kernel parameters lie at low .param addresses, and those of functions at their .local ones.
-bool is_function_parameter(uint64_t address) { return address >= LocalMemory::kTop - kHopper.max_stack_bytes; }
+bool is_function_parameter(const Block& block, uint64_t address) {
+  return address >= LocalMemory::kTop - block.config.limits().max_stack_bytes;
+}
 
 /// The manual allows no atomic there, but the compiler adds a path for most, and libcu++ counts on it. A GPU drops
 /// packed and 128-bit updates, and merges a warp's 32-bit integer additions as if its lanes shared the word.
 bool can_update_local_memory(const Step& step, uint32_t thread) {
   const ir::Instruction& instruction = *step.block.here().op().instruction;
-  if (step.block.grid.variation || (!instruction.is("atom") && !instruction.is("red"))) return false;
+  if (step.block.config.variation || !step.block.config.kernel.profile.compiler.has_local_atomics ||
+      instruction.mnemonic->family() != Family::kAtomic)
+    return false;
   const isa::Type type = instruction.mnemonic->type();
-  if (instruction.mnemonic->has("add") && isa::is_integer(type) && isa::bits_of(type) == 32)
+  if (instruction.has(Modifier::kAdd) && isa::is_integer(type) && isa::bits_of(type) == 32)
     return count(step.threads[thread / kWarpSize]) == 1;
   return instruction.operand("b")->values.size() == 1 && type != isa::Type::kB128 && type != isa::Type::kF16x2 &&
          type != isa::Type::kBf16x2;
@@ -41,8 +45,8 @@ uint64_t window_of(const Grid& grid, Space space) {
     case Space::kShared:
     case Space::kCluster: return grid.shared_window;
     case Space::kLocal: return grid.shared_window + kWindowSize;
-    case Space::kConst: return grid.kernel.constant_bank;
-    case Space::kParam: return grid.parameters - grid.kernel.parameter_base;
+    case Space::kConst: return grid.config.kernel.constant_bank;
+    case Space::kParam: return grid.config.parameters - grid.config.kernel.parameter_base;
     default: return 0;
   }
 }
@@ -59,7 +63,7 @@ bool is_in_window(const Block& block, Space space, uint64_t generic_address) {
 
 void announce(const Step& step, uint32_t thread, Direction direction, std::span<std::byte> bytes,
               std::optional<Uint128> stored) {
-  if (!step.block.grid.observers) return;
+  if (!step.block.config.observers) return;
   const size_t lane = thread % kWarpSize;
   WarpCells<std::byte*> at;
   at[lane] = bytes.data();
@@ -71,15 +75,15 @@ void announce(const Step& step, uint32_t thread, Direction direction, std::span<
 
 void announce(const Step& step, AsyncCopy copy) {
   const Grid& grid = step.block.grid;
-  if (!grid.observers) return;
+  if (!grid.config.observers) return;
   const auto room_at = [&](const std::byte* at) {
-    const auto allocation = grid.memory.holding(at);
+    const auto allocation = grid.config.memory.holding(at);
     return allocation ? allocation->region.size - static_cast<uint64_t>(at - allocation->region.host) : UINT64_MAX;
   };
   uint32_t left = copy.size;
   do {
     copy.size = static_cast<uint32_t>(std::min({uint64_t{left}, room_at(copy.to), room_at(copy.from)}));
-    grid.observers.tell<&Observer::on_copy>(*step.block.here().op().site, step, copy);
+    grid.config.observers.tell<&Observer::on_copy>(*step.block.here().op().site, step, copy);
     copy.to += copy.size;
     if (copy.from != nullptr) copy.from += copy.size;
     left -= copy.size;
@@ -96,11 +100,12 @@ Block* Accessor::block_at(uint64_t address) const {
   if (space_ == Space::kShared) return rank == step_.block.rank ? &step_.block : nullptr;
   std::deque<Block>& blocks = step_.block.cluster.blocks;
   // Whether a block outlives an access that nothing orders before its exit is luck, which the late schedule denies.
-  return rank < blocks.size() && !(step_.block.grid.lands_late && blocks[rank].finished()) ? &blocks[rank] : nullptr;
+  return rank < blocks.size() && !(step_.block.config.lands_late && blocks[rank].finished()) ? &blocks[rank] : nullptr;
 }
 
 std::optional<uint32_t> Accessor::local_address(uint64_t address) const {
-  const bool is_local = space_ == Space::kLocal || (space_ == Space::kParam && is_function_parameter(address)) ||
+  const bool is_local = space_ == Space::kLocal ||
+                        (space_ == Space::kParam && is_function_parameter(step_.block, address)) ||
                         (space_ == Space::kGeneric && is_in_window(step_.block, Space::kLocal, address));
   return is_local ? std::optional(static_cast<uint32_t>(address)) : std::nullopt;
 }
@@ -116,14 +121,16 @@ Region Accessor::region_for(uint64_t address, uint32_t bytes) const {
     if (block == nullptr) return {};
     Region& bounds = block->shared_bounds;
     // The first access below the dynamic memory's usual place shows that the kernel counts from 0.
-    if (grid.kernel.has_bare_shared_addresses && (address & low_bits(kRankShift)) < std::min(bounds.base, bounds.size))
+    if (grid.config.kernel.has_bare_shared_addresses &&
+        (address & low_bits(kRankShift)) < std::min(bounds.base, bounds.size))
       bounds = {0, bounds.size, block->shared.data()};
     return rebased(bounds, (address >> kRankShift << kRankShift) + bounds.base);
   }
   switch (space_) {
-    case Space::kConst: return rebased(grid.memory.region_near(grid.kernel.constant_bank), 0);
-    case Space::kParam: return rebased(grid.memory.region_near(grid.parameters), grid.kernel.parameter_base);
-    default: return grid.memory.region_spanning(address, bytes);
+    case Space::kConst: return rebased(grid.config.memory.region_near(grid.config.kernel.constant_bank), 0);
+    case Space::kParam:
+      return rebased(grid.config.memory.region_near(grid.config.parameters), grid.config.kernel.parameter_base);
+    default: return grid.config.memory.region_spanning(address, bytes);
   }
 }
 
@@ -188,7 +195,7 @@ std::string Accessor::describe(uint32_t thread, uint64_t address) const {
     return fmt::format("where the thread's stack is {:#x} to {:#x}", stack_pointer(thread), LocalMemory::kTop);
   }
   const Grid& grid = step_.block.grid;
-  if (!is_shared(address)) return grid.memory.describe(address + window_of(grid, space_));
+  if (!is_shared(address)) return describe_address(grid.config.memory, address + window_of(grid, space_));
   if (block_at(address) == nullptr) {
     const uint32_t rank = rank_in(address);
     return fmt::format("in the shared memory of rank {}, which {}", rank,
@@ -198,7 +205,7 @@ std::string Accessor::describe(uint32_t thread, uint64_t address) const {
   }
   const Region region = region_for(address, 1);
   return fmt::format("offset {} of the block's shared memory ({} bytes, {} of them dynamic)",
-                     static_cast<int64_t>(address - region.base), region.size, grid.dynamic_shared_bytes);
+                     static_cast<int64_t>(address - region.base), region.size, grid.config.dynamic_shared_bytes);
 }
 
 }  // namespace ptxrun::machine

@@ -15,8 +15,8 @@ bool is_in_window(const Block& block, Space space, uint64_t generic_address);
 
 /// Tells the observers, if there are any, of an access by the op being run.
 inline void announce(const Step& step, const WarpAccess& access) {
-  if (step.block.grid.observers)
-    step.block.grid.observers.tell<&Observer::on_access>(*step.block.here().op().site, step, access);
+  if (step.block.config.observers)
+    step.block.config.observers.tell<&Observer::on_access>(*step.block.here().op().site, step, access);
 }
 /// The same for one thread. A write is of at most 16 bytes.
 void announce(const Step& step, uint32_t thread, Direction direction, std::span<std::byte> bytes,

@@ -13,7 +13,7 @@ namespace ptxrun::machine {
 class AsyncWork {
  public:
   /// Each has groups of its own, for each thread. A warp's products go by its first thread.
-  enum class Queue : uint8_t { kCopies, kBulkCopies, kProducts };
+  enum class Queue : uint8_t { kCopies, kBulkCopies, kWgmma };
   using Action = std::function<void()>;
 
   explicit AsyncWork(bool lands_late) : lands_late_(lands_late) {}

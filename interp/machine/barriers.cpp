@@ -11,7 +11,7 @@ namespace {
 
 enum SlotIndex : uint8_t { kResult, kNumber, kThreads, kVote };
 
-BarrierAction action_at(Position position) { return position.op().parameters<BarrierAction>(); }
+BarrierAction action_at(Position position) { return position.op().get<BarrierAction>(); }
 
 ThreadSet threads_of(const std::vector<Group>& groups) {
   ThreadSet all;
@@ -22,7 +22,7 @@ ThreadSet threads_of(const std::vector<Group>& groups) {
 }  // namespace
 
 Barriers::Barriers(Block& block)
-    : block_(block), scheduler_(block.scheduler), alive_(block.alive()), warps_(block.grid.warps_per_block()) {}
+    : block_(block), scheduler_(block.scheduler), alive_(block.alive()), warps_(block.config.warps_per_block()) {}
 
 void Barriers::arrive(Position position, const ThreadSet& threads) {
   const Op& op = position.op();
@@ -80,7 +80,7 @@ void Barriers::admit(Barrier& barrier, const ThreadSet& warps) {
     if (admitted.threads.empty()) continue;
     group.threads.remove(admitted.threads);
     if (action_at(group.position) == BarrierAction::kArrive) {
-      block_.grid.observers.tell<&Observer::on_barrier_arrival>(block_, number_of(barrier), admitted);
+      block_.config.observers.tell<&Observer::on_barrier_arrival>(block_, number_of(barrier), admitted);
       scheduler_.resume(group.position.next(), admitted.threads);
     } else {
       barrier.waiting.push_back(admitted);
@@ -90,7 +90,7 @@ void Barriers::admit(Barrier& barrier, const ThreadSet& warps) {
 }
 
 void Barriers::release(Barrier& barrier) {
-  block_.grid.observers.tell<&Observer::on_barrier_release>(block_, number_of(barrier), barrier.waiting);
+  block_.config.observers.tell<&Observer::on_barrier_release>(block_, number_of(barrier), barrier.waiting);
   uint32_t voters = 0;
   uint32_t votes = 0;
   for (const auto& [position, threads] : barrier.waiting) {

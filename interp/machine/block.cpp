@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "interp/machine/cluster.h"
-#include "interp/machine/profile.h"
 #include "support/text.h"
 
 namespace ptxrun::machine {
@@ -14,9 +13,9 @@ constexpr uint64_t kMostStackGap = 512;
 /// Spins are looked for between rounds, so one that grows longer than this is ended where no thread can tell.
 constexpr uint64_t kStepsInLongRound = 1 << 21;
 
-std::optional<Turns> turns_in(const Grid& grid) {
-  if (!grid.schedule) return std::nullopt;
-  return Turns(grid.schedule, grid.kernel.entry().function->module->target.architecture.sm < 70);
+std::optional<SeededOrder> seeded_order_for(const LaunchConfig& config) {
+  if (!config.schedule) return std::nullopt;
+  return SeededOrder(config.schedule, config.kernel.entry().function->module->target.architecture.sm < 70);
 }
 
 Region bounds_of(Bytes& shared, const Kernel& kernel) {
@@ -42,39 +41,40 @@ Fault::Frame frame_at(const ir::Function& function, const ir::Instruction* instr
   return frame;
 }
 
-Block::Block(Grid& launch, Cluster& own_cluster, uint32_t own_rank)
-    : grid(launch),
+Block::Block(Grid& own_grid, Cluster& own_cluster, uint32_t own_rank)
+    : grid(own_grid),
+      config(own_grid.config),
       cluster(own_cluster),
       rank(own_rank),
-      shared(launch.kernel.dynamic_shared_offset + launch.dynamic_shared_bytes - launch.kernel.shared_begin),
-      shared_bounds(bounds_of(shared, launch.kernel)),
-      local(launch.warps_per_block() * kWarpSize),
-      calls(launch.kernel, launch.warps_per_block()),
-      scheduler(turns_in(launch)),
+      shared(config.kernel.dynamic_shared_offset + config.dynamic_shared_bytes - config.kernel.shared_begin),
+      shared_bounds(bounds_of(shared, config.kernel)),
+      local(config.warps_per_block() * kWarpSize),
+      calls(config.kernel, config.warps_per_block()),
+      scheduler(seeded_order_for(config)),
       barriers(*this),
-      meetings(*this),
+      collectives(*this),
       mbarriers(*this),
-      async(launch.lands_late) {}
+      async(config.lands_late) {}
 
 void Block::start(Dim3 position) {
   index = position;
-  alive_ = ThreadSet::first(static_cast<uint32_t>(grid.threads.volume()));
-  grid.variation.fill(shared, grid.steps);
+  alive_ = ThreadSet::first(static_cast<uint32_t>(config.threads.volume()));
+  config.variation.fill(shared, grid.steps);
   local.clear();
-  calls.clear(grid.variation);
+  calls.clear(config.variation);
   barriers.clear();
   scheduler.clear();
 
-  const Code& entry = grid.kernel.entry();
+  const Code& entry = config.kernel.entry();
   here_ = {calls.enter({}, entry, alive_.size()), 0};
   const Registers& registers = here_.activation->registers;
   const auto push_frame = [&](uint32_t thread) {
-    const uint64_t gap = grid.variation.bits() % kMostStackGap;
-    return push(thread, LocalMemory::kTop, gap + grid.kernel.module_local_bytes + entry.frame_size,
+    const uint64_t gap = config.variation.bits() % kMostStackGap;
+    return push(thread, LocalMemory::kTop, gap + config.kernel.module_local_bytes + entry.frame_size,
                 entry.frame_alignment);
   };
   const uint32_t frame = locating_faults([&] { return push_frame(0); });
-  if (grid.variation) alive_.for_each(push_frame);
+  if (config.variation) alive_.for_each(push_frame);
   registers.fill(entry.frame_pointer, alive_, frame);
   registers.fill(entry.stack_pointer, alive_, frame);
   preset_registers(*here_.activation, alive_);
@@ -89,7 +89,7 @@ void Block::begin_round() {
 bool Block::run_ready_threads() {
   return locating_faults([&] {
     bool ran = false;
-    const bool observed = !grid.kernel.sites.empty();
+    const bool observed = !config.kernel.sites.empty();
     for (; scheduler.choose(); ran = true) observed ? run_group<true>() : run_group<false>();
     return ran;
   });
@@ -98,9 +98,9 @@ bool Block::run_ready_threads() {
 void Block::tell_before(const Site& site) {
   const ThreadSet& present = scheduler.running().threads;
   const Registers& registers = here_.activation->registers;
-  if (!site.guard) return grid.observers.tell<&Observer::before>(site, Step{*this, registers, present});
+  if (!site.guard) return config.observers.tell<&Observer::before>(site, Step{*this, registers, present});
   const ThreadSet passing = registers.holding(*site.guard, present);
-  grid.observers.tell<&Observer::before>(site, Step{*this, registers, passing});
+  config.observers.tell<&Observer::before>(site, Step{*this, registers, passing});
 }
 
 template <bool Observed>
@@ -118,7 +118,7 @@ void Block::run_group() {
     if (grid.steps > grid.next_check) [[unlikely]]
       check_progress();
     if (!op.guard) {
-      op.run(op, {*this, registers, op.is_uniform ? kOneWarp : group.threads});
+      op.run({*this, registers, op.is_uniform ? kOneWarp : group.threads});
       continue;
     }
     const Column<Lanes> masks = registers.column<Lanes>(*op.guard);
@@ -130,43 +130,44 @@ void Block::run_group() {
       failing |= group.threads[warp] & ~(*masks[warp] ^ inversion);
     }
     if (failing == 0) {
-      op.run(op, {*this, registers, group.threads});
+      op.run({*this, registers, group.threads});
     } else if (passing != 0) {
-      op.run(op, {*this, registers, registers.holding(*op.guard, group.threads)});
+      op.run({*this, registers, registers.holding(*op.guard, group.threads)});
     }
   } while (scheduler.undisturbed());
 }
 
 void Block::exit(ThreadSet threads) {
-  grid.observers.tell<&Observer::on_exit>(*this, threads);
+  config.observers.tell<&Observer::on_exit>(*this, threads);
   scheduler.suspend(threads);
   alive_.remove(threads);
   const uint32_t size = threads.size();
   for (Activation* activation = here_.activation; activation != nullptr; activation = activation->caller) {
     calls.leave(activation, size);
   }
-  meetings.on_exit();
+  collectives.on_exit();
   barriers.on_exit();
   cluster.on_exit();
 }
 
 uint32_t Block::push(uint32_t thread, uint32_t top, uint64_t size, uint32_t alignment) {
-  const uint32_t address = size <= kHopper.max_stack_bytes ? (top - static_cast<uint32_t>(size)) & ~(alignment - 1) : 0;
-  if (LocalMemory::kTop - address > kHopper.max_stack_bytes) {
-    throw ThreadFault{FaultKind::kStackOverflow, thread,
-                      fmt::format("a thread's stack holds {} KiB", kHopper.max_stack_bytes / 1024)};
+  const uint32_t most = config.limits().max_stack_bytes;
+  const uint32_t address = size <= most ? (top - static_cast<uint32_t>(size)) & ~(alignment - 1) : 0;
+  if (LocalMemory::kTop - address > most) {
+    throw ThreadFault{FaultKind::kStackOverflow, thread, fmt::format("a thread's stack holds {} KiB", most / 1024)};
   }
   local.reach(address);
-  if (grid.variation && size != 0) grid.variation.fill({local.at(thread, address), top - address}, grid.steps + thread);
+  if (config.variation && size != 0)
+    config.variation.fill({local.at(thread, address), top - address}, grid.steps + thread);
   return address;
 }
 
 void Block::preset_registers(const Activation& activation, const ThreadSet& threads) const {
   for (const Slot& slot : activation.code->unset) {
     activation.registers.fill(slot, threads, 0);
-    if (!grid.variation) continue;
+    if (!config.variation) continue;
     threads.for_each([&](uint32_t thread) {
-      const uint64_t bits = grid.variation.bits(grid.steps, slot.offset, thread);
+      const uint64_t bits = config.variation.bits(grid.steps, slot.offset, thread);
       activation.registers.write(slot, thread, slot.is_predicate() ? bits & 1 : Uint128{bits} << 64 | bits);
     });
   }
@@ -176,8 +177,8 @@ void Block::check_progress() {
   const uint32_t thread = scheduler.running().threads.first_thread();
   if (grid.steps > grid.step_deadline) {
     throw ThreadFault{FaultKind::kStepLimit, thread,
-                      grid.max_steps
-                          ? fmt::format("the kernel ran more than {} warp instructions", *grid.max_steps)
+                      config.max_steps
+                          ? fmt::format("the kernel ran more than {} warp instructions", *config.max_steps)
                           : fmt::format("no block finished in {} warp instructions; if the kernel is not stuck, "
                                         "set a limit with --max-steps or PTXRUN_MAX_STEPS",
                                         kWatchdogSteps)};
@@ -196,9 +197,9 @@ void Block::check_progress() {
 Fault Block::locate(const ThreadFault& fault, Position position) const {
   Fault located{fault.kind,
                 fault.message,
-                std::string(grid.kernel.entry().function->name),
+                std::string(config.kernel.entry().function->name),
                 index,
-                grid.threads.position_of(fault.thread),
+                config.threads.position_of(fault.thread),
                 {}};
   for (Position at = position; at.activation != nullptr; at = at.caller()) {
     located.stack.push_back(frame_at(at));

@@ -6,7 +6,7 @@
 #include "interp/machine/local_memory.h"
 #include "interp/machine/mbarriers.h"
 #include "interp/machine/thread_fault.h"
-#include "interp/machine/warp_meetings.h"
+#include "interp/machine/warp_collectives.h"
 
 namespace ptxrun::machine {
 
@@ -16,7 +16,7 @@ constexpr uint32_t kRankShift = 24;
 /// One resident block. Each op is dispatched once for all of the block's threads that stand at it.
 class Block {
  public:
-  Block(Grid& launch, Cluster& own_cluster, uint32_t own_rank);
+  Block(Grid& own_grid, Cluster& own_cluster, uint32_t own_rank);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
@@ -29,7 +29,7 @@ class Block {
   bool finished() const { return alive_.empty(); }
 
   Fault locate(const ThreadFault& fault, Position position) const;
-  /// Turns a ThreadFault from `work` into a Fault at the op being run.
+  /// SeededOrder a ThreadFault from `work` into a Fault at the op being run.
   template <class Work>
   auto locating_faults(const Work& work) try {
     return work();
@@ -48,6 +48,7 @@ class Block {
   void preset_registers(const Activation& activation, const ThreadSet& threads) const;
 
   Grid& grid;
+  const LaunchConfig& config;  ///< The grid's.
   Cluster& cluster;
   const uint32_t rank;
   Dim3 index;
@@ -58,7 +59,7 @@ class Block {
   CallTree calls;
   Scheduler scheduler;
   Barriers barriers;
-  WarpMeetings meetings;
+  WarpCollectives collectives;
   Mbarriers mbarriers;
   AsyncWork async;
 

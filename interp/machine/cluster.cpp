@@ -8,19 +8,21 @@
 namespace ptxrun::machine {
 
 Cluster::Cluster(Grid& grid)
-    : grid_(grid), attendance_(grid.cluster_size().volume()), order_(grid.schedule.order(attendance_.size())) {
+    : grid_(grid),
+      attendance_(grid.config.cluster_size().volume()),
+      order_(grid.config.schedule.order(attendance_.size())) {
   for (uint32_t rank = 0; rank < attendance_.size(); ++rank) blocks.emplace_back(grid, *this, rank);
 }
 
 void Cluster::start(uint64_t linear_index) {
-  const Dim3 size = grid_.cluster_size();
-  index = grid_.clusters().position_of(linear_index);
+  const Dim3 size = grid_.config.cluster_size();
+  index = grid_.config.clusters().position_of(linear_index);
   for (Block& block : blocks) {
     attendance_[block.rank] = {};
     const Dim3 within = size.position_of(block.rank);
     block.start({index.x * size.x + within.x, index.y * size.y + within.y, index.z * size.z + within.z});
   }
-  for (Block& block : blocks) grid_.observers.tell<&Observer::on_block_start>(block);
+  for (Block& block : blocks) grid_.config.observers.tell<&Observer::on_block_start>(block);
 }
 
 bool Cluster::finished() const { return std::ranges::all_of(blocks, &Block::finished); }
@@ -42,7 +44,7 @@ bool Cluster::is_waiting() const {
 
 bool Cluster::has_sleepers() const {
   return std::ranges::any_of(blocks, [](const Block& block) {
-    return std::ranges::any_of(block.scheduler.put_off(), [](const PutOff& group) { return group.until != 0; });
+    return std::ranges::any_of(block.scheduler.deferred(), [](const DeferredGroup& group) { return group.until != 0; });
   });
 }
 
@@ -54,7 +56,7 @@ uint64_t Cluster::next_turn() const {
   if (is_paused() || has_mbarrier_waiters()) return 0;
   uint64_t earliest = UINT64_MAX;
   for (const Block& block : blocks) {
-    for (const PutOff& group : block.scheduler.put_off()) earliest = std::min(earliest, group.until);
+    for (const DeferredGroup& group : block.scheduler.deferred()) earliest = std::min(earliest, group.until);
   }
   return earliest;
 }
@@ -71,7 +73,7 @@ void Cluster::run_round() {
   // A loop may be polling the very memory that the work will write.
   if (finished() || was_polling()) land_async_work();
   if (finished()) {
-    for (Block& block : blocks) grid_.observers.tell<&Observer::on_block_end>(block);
+    for (Block& block : blocks) grid_.config.observers.tell<&Observer::on_block_end>(block);
   } else if (next_turn() == UINT64_MAX) {
     throw deadlock();
   }
@@ -84,7 +86,7 @@ bool Cluster::run_ready_threads() {
 }
 
 bool Cluster::land_awaited_work() {
-  if (!grid_.lands_late) return false;
+  if (!grid_.config.lands_late) return false;
   for (const Block& waiting : blocks) {
     for (const std::byte* barrier : waiting.mbarriers.awaited()) {
       for (Block& issuer : blocks) {
@@ -135,7 +137,7 @@ void Cluster::settle_barrier() {
     missing.remove(attendance_[block.rank].arrived);
     if (!missing.empty()) return;
   }
-  grid_.observers.tell<&Observer::on_cluster_barrier>(*this);
+  grid_.config.observers.tell<&Observer::on_cluster_barrier>(*this);
   for (Block& block : blocks) {
     Attendance& attendance = attendance_[block.rank];
     attendance.released = std::exchange(attendance.arrived, {});
@@ -150,7 +152,7 @@ void Cluster::settle_barrier() {
 std::vector<Blocked> Cluster::blocked(const Block& block) const {
   std::vector<Blocked> all;
   block.barriers.list_blocked(all);
-  block.meetings.list_blocked(all);
+  block.collectives.list_blocked(all);
   block.mbarriers.list_blocked(all);
   for (const auto& [position, threads] : attendance_[block.rank].waiting)
     all.push_back({position, threads, "the cluster's barrier"});
@@ -159,7 +161,7 @@ std::vector<Blocked> Cluster::blocked(const Block& block) const {
 
 std::vector<Blocked> Cluster::stopped(const Block& block) const {
   std::vector<Blocked> all = blocked(block);
-  for (const Group& group : block.scheduler.put_off()) {
+  for (const Group& group : block.scheduler.deferred()) {
     const auto alike = std::ranges::find(all, group.position, &Blocked::position);
     if (alike == all.end()) all.push_back({group.position, group.threads, ""});
   }
@@ -186,18 +188,19 @@ Fault Cluster::deadlock(std::string_view remark) const {
   bool spins = false;
   for (const Block& block : blocks) {
     std::vector<Blocked> all = stopped(block);
-    spins |= !block.scheduler.put_off().empty();
+    spins |= !block.scheduler.deferred().empty();
     all.resize(std::min(all.size(), std::max<size_t>(kMostListed / blocks.size(), 1)));
     for (const Blocked& each : all) {
       const uint32_t line = frame_at(each.position).line;
-      lines += fmt::format("\n  thread {}{} {}", coordinates(grid_.threads.position_of(each.threads.first_thread())),
-                           grid_.cluster ? fmt::format(" of rank {}", block.rank) : "",
-                           each.reason.empty() ? fmt::format("spins at line {}", line)
-                                               : fmt::format("waits at line {} for {}", line, each.reason));
+      lines +=
+          fmt::format("\n  thread {}{} {}", coordinates(grid_.config.threads.position_of(each.threads.first_thread())),
+                      grid_.config.cluster ? fmt::format(" of rank {}", block.rank) : "",
+                      each.reason.empty() ? fmt::format("spins at line {}", line)
+                                          : fmt::format("waits at line {} for {}", line, each.reason));
     }
   }
   return locate(FaultKind::kDeadlock,
-                fmt::format("every thread of the {} is waiting{}{}{}", grid_.cluster ? "cluster" : "block",
+                fmt::format("every thread of the {} is waiting{}{}{}", grid_.config.cluster ? "cluster" : "block",
                             spins ? ", or in a loop that nothing is left to end" : "", lines, remark));
 }
 

@@ -7,23 +7,13 @@
 #include <vector>
 
 #include "interp/ir/link.h"
-#include "interp/machine/registers.h"
+#include "interp/isa/profile.h"
+#include "interp/machine/op.h"
 
 namespace ptxrun::machine {
 
-class Block;
 class Image;
 struct Code;
-struct Op;
-
-/// What a handler works on: the threads that stand at its op and pass its guard.
-struct Step {
-  Block& block;
-  const Registers& registers;
-  const ThreadSet& threads;
-};
-
-using Handler = void (*)(const Op&, const Step&);
 
 /// One instruction of the source, in a kernel that was lowered as observed.
 struct Site {
@@ -33,45 +23,20 @@ struct Site {
   std::optional<Slot> guard;
 };
 
-struct Op {
-  Handler run = nullptr;
-  std::optional<Slot> guard;
-  std::vector<Slot> slots;  ///< Results first.
-  const ir::Instruction* instruction = nullptr;
-  const Site* site = nullptr;  ///< Null for a jump or a return that the source only implies.
-  bool is_uniform = false;     ///< All its slots are, so it is run for one warp on behalf of all.
-  bool begins_site = false;
-  bool ends_site = false;  ///< It only tells the observers, and does not count as a step.
-
-  /// Whatever else the handler needs, as a small struct of its own.
-  template <class Parameters>
-  Parameters parameters() const {
-    return load_as<Parameters>(parameter_bytes_.data());
-  }
-  template <class Parameters>
-  void set_parameters(const Parameters& parameters) {
-    static_assert(sizeof(Parameters) <= sizeof(parameter_bytes_));
-    store_as(parameter_bytes_.data(), parameters);
-  }
-
- private:
-  alignas(8) std::array<std::byte, 48> parameter_bytes_{};
-};
-
 /// Where an argument or result of a call lives: in registers, or else in the function's stack frame.
-struct Place {
+struct ParameterLocation {
   std::vector<Slot> slots;
   uint32_t frame_offset = 0;
   uint32_t size = 0;  ///< Zero for a parameter that takes its size from the argument.
 };
 
 struct CallSite {
-  std::vector<Place> results;
-  std::vector<Place> inputs;
+  std::vector<ParameterLocation> results;
+  std::vector<ParameterLocation> inputs;
 };
 
 /// Where a value is kept while a thread stands at an op from `begin` up to `end`.
-struct Home {
+struct LiveRange {
   static constexpr uint32_t kNoRegister = ~0U;
 
   Slot slot;
@@ -85,10 +50,10 @@ struct Code {
   uint32_t number = 0;  ///< Within its kernel.
   std::optional<ir::SystemCall> system_call;
   std::vector<Op> ops;
-  std::vector<Place> results;
-  std::vector<Place> inputs;
+  std::vector<ParameterLocation> results;
+  std::vector<ParameterLocation> inputs;
   std::deque<CallSite> call_sites;
-  std::deque<std::vector<uint32_t>> branch_tables;
+  std::deque<std::vector<uint32_t>> jump_tables;
 
   uint32_t register_bytes = 0;  ///< For one warp.
   uint32_t uniform_bytes = 0;
@@ -96,7 +61,7 @@ struct Code {
   /// Registers that may be read before they are written. They start as zero or as a variation says, so that runs
   /// repeat.
   std::vector<Slot> unset;
-  std::vector<Home> homes;
+  std::vector<LiveRange> live_ranges;
   /// Registers that may hold an address from before it was rounded down to its word. See ops/overhang.h.
   std::vector<Slot> rounded_addresses;
 
@@ -109,9 +74,13 @@ struct Code {
   // Only where the kernel is observed. Then no two registers share a slot.
   std::vector<Slot> register_slots;  ///< By index in the function.
   std::unordered_map<const ir::Variable*, uint32_t> frame_offsets;
+
+  /// A listing of its ops, under the instructions that they come from.
+  std::string text() const;
 };
 
 struct Kernel {
+  isa::Profile profile;
   std::deque<Code> functions;  ///< The entry first.
   std::unordered_map<uint64_t, const Code*> by_address;
   uint32_t thread_register_bytes = 0;  ///< For one warp.

@@ -7,12 +7,12 @@
 #include "interp/machine/address_space.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
-#include "interp/machine/crew.h"
 #include "interp/machine/host.h"
-#include "interp/machine/occupancy.h"
+#include "interp/machine/memory_snapshot.h"
 #include "interp/machine/spin_detector.h"
 #include "interp/machine/supervisor.h"
 #include "interp/machine/waiting.h"
+#include "interp/machine/worker_pool.h"
 #include "support/float_environment.h"
 
 namespace ptxrun::machine {
@@ -29,11 +29,11 @@ constexpr uint64_t kStepsBetweenChecks = 1 << 15;
 constexpr uint64_t kLongestStretch = 512;
 
 /// Thrown to leave a cluster whose results no longer count.
-struct InVain {};
+struct Cancelled {};
 
 void number_threads(Grid& grid) {
-  for (uint64_t thread = 0; thread < align_up(grid.threads.volume(), kWarpSize); ++thread) {
-    const Dim3 position = grid.threads.position_of(thread);
+  for (uint64_t thread = 0; thread < align_up(grid.config.threads.volume(), kWarpSize); ++thread) {
+    const Dim3 position = grid.config.threads.position_of(thread);
     grid.thread_coordinates[0].push_back(position.x);
     grid.thread_coordinates[1].push_back(position.y);
     grid.thread_coordinates[2].push_back(position.z);
@@ -43,27 +43,28 @@ void number_threads(Grid& grid) {
 /// A seeded schedule shuffles only clusters that can be resident together, since one may wait for those before it.
 uint64_t cluster_to_start(const Grid& grid, uint64_t started, uint64_t most_resident) {
   constexpr uint64_t kMostShuffled = 32;
-  if (!grid.schedule) return started;
+  if (!grid.config.schedule) return started;
   const uint64_t batch = std::min(kMostShuffled, most_resident);
   const uint64_t first = started / batch * batch;
-  return first + grid.schedule.order(std::min(batch, grid.clusters().volume() - first), first)[started - first];
+  return first +
+         grid.config.schedule.order(std::min(batch, grid.config.clusters().volume() - first), first)[started - first];
 }
 
 uint64_t next_step_deadline(const Grid& grid) {
-  return grid.max_steps.value_or(grid.supervisor != nullptr ? UINT64_MAX : grid.steps + kWatchdogSteps);
+  return grid.config.max_steps.value_or(grid.config.supervisor != nullptr ? UINT64_MAX : grid.steps + kWatchdogSteps);
 }
 
 /// One at a time, in order. Only when they all seem to be waiting do more become resident.
 void run_clusters(Grid& grid, std::deque<Cluster>& made) {
-  const uint64_t most_resident = most_resident_blocks(grid) / grid.cluster_size().volume();
-  Crew::Share share;
-  uint64_t to_start = Turns::interleaves(grid.schedule) ? kInterleavedClusters : 1;
+  const uint64_t most_resident = grid.config.most_resident_blocks() / grid.config.cluster_size().volume();
+  WorkerPool::Share share;
+  uint64_t to_start = SeededOrder::interleaves(grid.config.schedule) ? kInterleavedClusters : 1;
   uint64_t polling_rounds = 0;
   std::vector<Cluster*> spare;
   std::vector<Cluster*>& resident = grid.resident;
   SpinDetector detector(grid);
-  while (!resident.empty() || grid.crew->replenish(share)) {
-    for (; to_start > 0 && resident.size() < most_resident && grid.crew->replenish(share); --to_start) {
+  while (!resident.empty() || grid.pool->refill(share)) {
+    for (; to_start > 0 && resident.size() < most_resident && grid.pool->refill(share); --to_start) {
       if (resident.empty()) grid.oldest_cluster = share.next;
       if (spare.empty()) spare.push_back(&made.emplace_back(grid));
       resident.push_back(spare.back());
@@ -90,9 +91,9 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
       continue;
     }
     const bool is_full = resident.size() == most_resident;
-    if (polling && !is_full && grid.crew->replenish(share)) continue;
+    if (polling && !is_full && grid.pool->refill(share)) continue;
     if (detector.is_stuck()) {
-      await_change(grid, detector, is_full && grid.crew->replenish(share));
+      await_change(grid, detector, is_full && grid.pool->refill(share));
       detector.restart();
     }
     pass_time(grid);
@@ -104,13 +105,13 @@ void take_part(Grid& grid) {
   std::deque<Cluster> clusters;
   try {
     run_clusters(grid, clusters);
-  } catch (const InVain&) {
+  } catch (const Cancelled&) {
     return;
   } catch (const Fault& fault) {
-    grid.observers.tell<&Observer::on_fault>(grid, fault);
+    grid.config.observers.tell<&Observer::on_fault>(grid, fault);
     throw;
   }
-  grid.observers.tell<&Observer::on_finish>(grid);
+  grid.config.observers.tell<&Observer::on_finish>(grid);
 }
 
 void take_part_and_report(Grid& grid) {
@@ -118,54 +119,46 @@ void take_part_and_report(Grid& grid) {
   try {
     take_part(grid);
   } catch (...) {
-    grid.crew->fail(grid.oldest_cluster, std::current_exception());
+    grid.pool->fail(grid.oldest_cluster, std::current_exception());
   }
 }
 
 }  // namespace
 
-uint64_t Grid::shared_bytes_per_block() const {
-  return uint64_t{kHopper.reserved_shared_bytes} + kernel.static_shared_bytes + dynamic_shared_bytes;
-}
-
-uint64_t most_resident_blocks(const Grid& grid) {
-  return kHopper.multiprocessors *
-         blocks_per_multiprocessor(grid.warps_per_block(),
-                                   uint64_t{grid.kernel.static_shared_bytes} + grid.dynamic_shared_bytes);
-}
-
 void check_in(Grid& grid, const Supervisor::Locate& locate) {
-  if (grid.crew->is_in_vain(grid.oldest_cluster)) throw InVain{};
-  if (grid.cores > 1 && !std::exchange(grid.is_concurrent, true)) grid.crew->recruit();
-  if (grid.supervisor != nullptr) grid.may_await_host |= grid.supervisor->check(locate);
+  if (grid.pool->is_cancelled(grid.oldest_cluster)) throw Cancelled{};
+  if (grid.config.cores > 1 && !std::exchange(grid.is_concurrent, true)) grid.pool->start_worker();
+  if (grid.config.supervisor != nullptr) grid.may_await_host |= grid.config.supervisor->check(locate);
   share_time_if_persistent(grid);
   const uint64_t stretch = grid.preempts ? StableRandom(grid.steps).next() % kLongestStretch : kStepsBetweenChecks;
   grid.next_check = std::min(grid.step_deadline, grid.steps + stretch);
 }
 
-void run(Grid& grid) {
+void run(LaunchConfig config) {
   const DefaultFloatEnvironment environment;
+  if (config.kernel.sees_block_order || config.max_steps || config.clusters().volume() == 1) config.cores = 1;
+  if (config.cores == 0) config.cores = available_cores();
+  std::optional<MemorySnapshot> snapshot;
+  Grid grid{std::move(config)};
   number_threads(grid);
-  grid.shared_window = address_space().shared_window - grid.variation.bits() % 1024 * kWindowSize;
-  if (grid.variation) grid.memory.remember();
+  grid.shared_window = address_space().shared_window - grid.config.variation.bits() % 1024 * kWindowSize;
+  if (grid.config.variation) grid.memory_at_start = &snapshot.emplace(grid.config.memory);
   grid.step_deadline = next_step_deadline(grid);
   grid.next_check = std::min(grid.step_deadline, kStepsBetweenChecks);
-  if (grid.kernel.sees_block_order || grid.max_steps || grid.clusters().volume() == 1) grid.cores = 1;
-  if (grid.cores == 0) grid.cores = available_cores();
-  grid.observers.tell<&Observer::on_launch>(grid);
+  grid.config.observers.tell<&Observer::on_launch>(grid);
 
   std::optional<Grid> for_helpers;
-  Crew crew(grid.clusters().volume(), grid.cores, [&] {
+  WorkerPool pool(grid.config.clusters().volume(), grid.config.cores, [&] {
     Grid own = *for_helpers;
     own.is_concurrent = true;
     take_part_and_report(own);
   });
-  grid.crew = &crew;
-  if (grid.cores > 1) for_helpers.emplace(grid);
+  grid.pool = &pool;
+  if (grid.config.cores > 1) for_helpers.emplace(grid);
   take_part_and_report(grid);
   // Only this thread may be able to learn of a cancellation, which the helpers then see at their next check.
-  crew.finish([&] {
-    if (grid.supervisor != nullptr) grid.supervisor->is_cancelled();
+  pool.finish([&] {
+    if (grid.config.supervisor != nullptr) grid.config.supervisor->is_cancelled();
   });
 }
 

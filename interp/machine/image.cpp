@@ -7,7 +7,7 @@ namespace ptxrun::machine {
 Image::Image(const ir::Program& program, GlobalMemory& memory, bool stands_alone)
     : program_(program),
       memory_(memory),
-      first_function_number_(stands_alone ? 0 : memory.number_functions(program.address_taken().size() + 1)) {
+      first_function_number_(stands_alone ? 0 : memory.addresses.number_functions(program.address_taken().size() + 1)) {
   for (const ir::Function* function : program.address_taken())
     function_numbers_.emplace(function, function_numbers_.size());
   std::vector<const ir::Variable*> variables;

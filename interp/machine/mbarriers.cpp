@@ -30,7 +30,7 @@ uint64_t Mbarrier::bits() const {
          negated(pending, kCountWidth) << kPendingBit | uint64_t{phase} << kPhaseBit;
 }
 
-Mbarriers::Mbarriers(Block& block) : block_(block), scheduler_(block.scheduler), fails_first_(block.grid.schedule) {}
+Mbarriers::Mbarriers(Block& block) : block_(block), scheduler_(block.scheduler), fails_first_(block.config.schedule) {}
 
 Mbarrier Mbarriers::change(std::byte* barrier, const MbarrierChange& change, uint32_t thread) {
   const Mbarrier before = Mbarrier::from_bits(load_as<uint64_t>(barrier));
@@ -47,7 +47,7 @@ Mbarrier Mbarriers::change(std::byte* barrier, const MbarrierChange& change, uin
   if (after.pending == 0 && after.bytes == 0) {
     after.pending = after.expected;
     after.phase = !after.phase;
-    block_.grid.observers.tell<&Observer::on_mbarrier_phase>(block_, barrier);
+    block_.config.observers.tell<&Observer::on_mbarrier_phase>(block_, barrier);
     std::erase_if(waiters_, [&](const Waiter& waiter) {
       if (waiter.barrier == barrier) wake(waiter, true);
       return waiter.barrier == barrier;

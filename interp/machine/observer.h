@@ -12,7 +12,7 @@ namespace ptxrun::machine {
 
 class Cluster;
 struct Grid;
-struct WarpParty;
+struct Participants;
 
 enum class Direction : uint8_t { kRead, kWrite, kAtomic };
 
@@ -70,7 +70,7 @@ class Observer {
   virtual void on_free(const Step& /*step*/, uint32_t /*thread*/, uint64_t /*address*/) {}
 
   /// Lanes of one warp are about to run a shuffle, a vote or the like together.
-  virtual void on_meeting(Block& /*block*/, std::span<const WarpParty> /*parties*/) {}
+  virtual void on_collective(Block& /*block*/, std::span<const Participants> /*parties*/) {}
   /// Whole warps have come to `bar.arrive`, and go on.
   virtual void on_barrier_arrival(Block& /*block*/, uint32_t /*barrier*/, const Group& /*group*/) {}
   /// The barrier is complete, and these go on.

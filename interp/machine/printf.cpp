@@ -119,8 +119,8 @@ uint64_t run_printf(const Step& step, uint32_t thread, uint64_t format, uint64_t
   Grid& grid = step.block.grid;
   Printer printer(step, thread, arguments);
   const std::string text = printer.print(read_string(step, thread, format));
-  if (grid.holds_printed_text) grid.printed_bytes += text.size();
-  grid.print(text);
+  if (grid.config.holds_printed_text) grid.printed_bytes += text.size();
+  grid.config.print(text);
   return printer.arguments_used();
 }
 

@@ -22,7 +22,7 @@ void Scheduler::begin_round(uint64_t time) {
   fuel_ = kFuel;
   withheld_fuel_ = 0;
   polled_ = looped_while_polling_ = false;
-  std::erase_if(put_off_, [&](const PutOff& group) {
+  std::erase_if(deferred_, [&](const DeferredGroup& group) {
     if (group.until > time) return false;
     polled_ |= group.until != 0;
     resume(group.position, group.threads);
@@ -32,11 +32,11 @@ void Scheduler::begin_round(uint64_t time) {
 
 bool Scheduler::choose() {
   if (preempts_) [[unlikely]] {
-    if (!running_.threads.empty()) put_off_.push_back({{running_.position, std::exchange(running_.threads, {})}});
+    if (!running_.threads.empty()) deferred_.push_back({{running_.position, std::exchange(running_.threads, {})}});
     preempts_ = false;
     looped_while_polling_ = true;
   }
-  if (turns_) return choose_in_turn();
+  if (seeded_order_) return choose_in_turn();
   if (running_.threads.empty() || (!ready_.empty() && !running_.position.is_before(ready_.back().position))) {
     resume(running_.position, running_.threads);
     if (ready_.empty()) return false;
@@ -51,20 +51,20 @@ bool Scheduler::choose() {
 bool Scheduler::choose_in_turn() {
   const bool has_run = !running_.threads.empty();
   resume(running_.position, std::exchange(running_.threads, {}));
-  if (has_run) paused_ = turns_->pass();
+  if (has_run) paused_ = seeded_order_->pass();
   if (paused_ || ready_.empty()) return false;
 
   ThreadSet all;
   for (const Group& group : ready_) all.add(group.threads);
-  const uint32_t warp = turns_->first_warp_of(all);
+  const uint32_t warp = seeded_order_->first_warp_of(all);
   const Lanes unhindered = all[warp] & ~converging_[warp];
-  const Lanes lanes = unhindered != 0 ? turns_->first_lanes_of(unhindered) : all[warp];
+  const Lanes lanes = unhindered != 0 ? seeded_order_->first_lanes_of(unhindered) : all[warp];
   const auto takes_part = [&](const Group& group) { return (group.threads[warp] & lanes) != 0; };
   const auto behind = std::find_if(ready_.rbegin(), ready_.rend(), takes_part);
   running_ = {behind->position, ThreadSet::of(warp, behind->threads[warp] & lanes)};
   converging_.remove(running_.threads);
 
-  run_until_ = pc_after(running_.position, unhindered != 0 ? turns_->stretch() : 1);
+  run_until_ = pc_after(running_.position, unhindered != 0 ? seeded_order_->stretch() : 1);
   const auto next = std::find_if(behind + 1, ready_.rend(), [&](const Group& group) {
     return takes_part(group) && group.position.activation == running_.position.activation;
   });
@@ -113,11 +113,11 @@ void Scheduler::branch(const ThreadSet& threads, uint32_t target) {
   fuel_ -= polled ? kFuelForPolling : 1;
   looped_while_polling_ |= polled;
   if (fuel_ > 0) return move(threads, to);
-  const bool is_alone = ready_.empty() && put_off_.empty() && threads == running_.threads;
+  const bool is_alone = ready_.empty() && deferred_.empty() && threads == running_.threads;
   fuel_ += std::exchange(withheld_fuel_, 0);
   if (fuel_ > 0 && !is_alone) return move(threads, to);
   fuel_ = kFuel;
-  put_off_.push_back({{to, threads}});
+  deferred_.push_back({{to, threads}});
   suspend(threads);
 }
 
@@ -128,12 +128,12 @@ void Scheduler::sleep(ThreadSet threads, uint64_t until) {
   for (const Group& group : ready_) awake.add(group.threads);
   awake.remove(threads);
   for (const uint32_t warp : threads.warps()) {
-    naps_[warp] = awake[warp] != 0 && naps_[warp] < kMostNaps && !turns_ ? naps_[warp] + 1 : 0;
+    naps_[warp] = awake[warp] != 0 && naps_[warp] < kMostNaps && !seeded_order_ ? naps_[warp] + 1 : 0;
     if (naps_[warp] != 0) threads.assign(warp, kAllLanes);
   }
   const auto put_to_sleep = [&](Group& group) {
     const ThreadSet sleepers = group.threads.common_with(threads);
-    if (!sleepers.empty()) put_off_.push_back({{group.position, sleepers}, until});
+    if (!sleepers.empty()) deferred_.push_back({{group.position, sleepers}, until});
     group.threads.remove(sleepers);
   };
   put_to_sleep(running_);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "interp/machine/call_tree.h"
-#include "interp/machine/turns.h"
+#include "interp/machine/seeded_order.h"
 
 namespace ptxrun::machine {
 
@@ -20,7 +20,7 @@ struct Group {
 constexpr uint64_t kLongestSleep = 1'000'000;
 
 /// Threads that run again in the first round that begins at `until` or later.
-struct PutOff : Group {
+struct DeferredGroup : Group {
   uint64_t until = 0;
 };
 
@@ -29,7 +29,7 @@ struct PutOff : Group {
 class Scheduler {
  public:
   /// With `turns`, threads run ahead of each other instead.
-  explicit Scheduler(std::optional<Turns> turns) : turns_(std::move(turns)) {}
+  explicit Scheduler(std::optional<SeededOrder> turns) : seeded_order_(std::move(turns)) {}
 
   /// Makes the groups that were put off ready again, if their time has come.
   void begin_round(uint64_t time);
@@ -58,15 +58,15 @@ class Scheduler {
 
   /// The running threads read something that another thread could change, so their loop may be a wait.
   void note_polling() { polled_ = true; }
-  bool was_polling() const { return looped_while_polling_ && !put_off_.empty(); }
+  bool was_polling() const { return looped_while_polling_ && !deferred_.empty(); }
   bool has_polled() const { return polled_ || looped_while_polling_; }
-  const std::vector<PutOff>& put_off() const { return put_off_; }
+  const std::vector<DeferredGroup>& deferred() const { return deferred_; }
   /// For each warp, how many times in a row some of its lanes have kept the others asleep.
   std::span<const uint8_t> naps() const { return naps_; }
   const std::vector<Group>& ready() const { return ready_; }
 
   // These are for seeded schedules.
-  const Turns& turns() const { return *turns_; }
+  const SeededOrder& seeded_order() const { return *seeded_order_; }
   /// The running threads' next op sees which lanes are active, so they let the rest of their warp catch up.
   void converge(const ThreadSet& threads);
   /// Whether the round has only paused, for other blocks to run.
@@ -81,14 +81,14 @@ class Scheduler {
   Group running_;
   uint32_t run_until_ = 0;
   std::vector<Group> ready_;  ///< The next to run is last.
-  std::vector<PutOff> put_off_;
+  std::vector<DeferredGroup> deferred_;
   std::array<uint8_t, kMaxWarps> naps_{};
   int32_t fuel_ = kFuel;
   int32_t withheld_fuel_ = 0;  ///< By hurry().
   bool preempts_ = false;
   bool polled_ = false;
   bool looped_while_polling_ = false;
-  std::optional<Turns> turns_;
+  std::optional<SeededOrder> seeded_order_;
   ThreadSet converging_;
   bool paused_ = false;
 };

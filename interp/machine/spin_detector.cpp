@@ -25,7 +25,7 @@ uint64_t digest_of_bytes(std::span<const std::byte> bytes) { return std::hash<st
 uint64_t last_wake_in(const Cluster& cluster) {
   uint64_t last = 0;
   for (const Block& block : cluster.blocks) {
-    for (const PutOff& group : block.scheduler.put_off()) last = std::max(last, group.until);
+    for (const DeferredGroup& group : block.scheduler.deferred()) last = std::max(last, group.until);
   }
   return last;
 }
@@ -72,7 +72,7 @@ bool SpinDetector::is_stuck() {
 }
 
 bool SpinDetector::is_due() {
-  if (grid_.supervisor == nullptr) {
+  if (grid_.config.supervisor == nullptr) {
     if (!has_mbarrier_waiters()) return false;
     ++mbarrier_rounds_;
     return mbarrier_rounds_ >= kFirstMbarrierRounds && std::has_single_bit(mbarrier_rounds_);
@@ -135,13 +135,13 @@ void SpinDetector::count_state(const Cluster& cluster, bool is_new) {
   if (!is_new) return;
   ++states.in_all;
   // A spin may pass through many states, which are worth waiting for only while rounds are quick.
-  const bool is_quick = grid_.supervisor == nullptr || WallClock::now() - sampling_since_ < 10ms;
+  const bool is_quick = grid_.config.supervisor == nullptr || WallClock::now() - sampling_since_ < 10ms;
   is_one_busy_ |= is_quick ? states.in_all > 512 : states.in_a_row > 4 || states.in_all > 32;
 }
 
 bool SpinDetector::is_confirmed() const {
   const bool has_lasted = quiet_rounds_ >= kEnoughQuietRounds ||
-                          (grid_.supervisor != nullptr && WallClock::now() - confirming_since_ > kFirstPause);
+                          (grid_.config.supervisor != nullptr && WallClock::now() - confirming_since_ > kFirstPause);
   // The report says most at a moment when threads stand at their mbarriers.
   return has_lasted && returned_.size() == grid_.resident.size() && met_mbarrier_waiters_ == has_mbarrier_waiters();
 }
@@ -155,7 +155,7 @@ bool SpinDetector::may_depend_on_schedule() const {
   const auto has_contenders = [](const Cluster* cluster) {
     const ir::Instruction* first = nullptr;
     for (const Block& block : cluster->blocks) {
-      for (const PutOff& group : block.scheduler.put_off()) {
+      for (const DeferredGroup& group : block.scheduler.deferred()) {
         const ir::Instruction* const other = std::exchange(first, group.position.op().instruction);
         if (other != nullptr && other != first && !block.shared.empty()) return true;
       }
@@ -186,7 +186,7 @@ bool SpinDetector::has_memory_changed() const {
   return std::ranges::any_of(watched_, [&](const auto& entry) {
     const auto [address, size] = entry.first;
     // The program may have freed it.
-    const Region region = grid_.memory.region_spanning(address, size);
+    const Region region = grid_.config.memory.region_spanning(address, size);
     return !region.contains(address, size) || digest_of_bytes({region.at(address), size}) != entry.second;
   });
 }
@@ -226,7 +226,7 @@ uint64_t SpinDetector::digest_of(Cluster& cluster) {
     hash.add(digest_of_bytes(block.calls.module_registers()));
     hash.add(digest_of_bytes(std::as_bytes(block.scheduler.naps())));
     uint64_t threads = 0;
-    for (const Group& group : block.scheduler.put_off()) threads += digest_of(group, polls);
+    for (const Group& group : block.scheduler.deferred()) threads += digest_of(group, polls);
     for (const Blocked& blocked : cluster.blocked(block))
       threads += digest_of({blocked.position, blocked.threads}, polls);
     hash.add(threads);
@@ -243,7 +243,7 @@ uint64_t SpinDetector::digest_of(const Group& group, bool polls) {
     const bool is_sliced = polls && slice != nullptr && call.op().instruction != nullptr;
     place.add(code.number);
     place.add(is_sliced ? ~uint64_t{slice->next[instruction_index(call)]} : call.pc);
-    for (const Home& home : code.homes) {
+    for (const LiveRange& home : code.live_ranges) {
       const bool is_idle = is_sliced && home.reg < slice->registers.size() && !slice->registers[home.reg];
       if (call.pc >= home.begin && call.pc < home.end && !is_idle)
         state.emplace_back(&call.activation->registers, home.slot);

@@ -13,13 +13,13 @@ uint64_t run_system_call(const Code& callee, const Step& step, uint32_t thread, 
   if (SpinDetector* const detector = step.block.grid.spin_detector) detector->note_progress();
   if (callee.system_call != ir::SystemCall::kDeviceRuntime)
     return run_system_call(*callee.system_call, step, thread, arguments);
-  if (Host* const host = step.block.grid.host) return host->call(callee.function->name, step, thread, arguments);
+  if (Host* const host = step.block.config.host) return host->call(callee.function->name, step, thread, arguments);
   throw ThreadFault{FaultKind::kUnimplemented, thread,
                     fmt::format("{} works only under 'ptxrun exec'", callee.function->name)};
 }
 
 uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread, std::span<const Uint128> arguments) {
-  GlobalMemory& memory = step.block.grid.memory;
+  GlobalMemory& memory = step.block.config.memory;
   const auto argument = [&](size_t index) {
     return index < arguments.size() ? static_cast<uint64_t>(arguments[index]) : 0;
   };
@@ -27,11 +27,11 @@ uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread,
     case ir::SystemCall::kPrintf: return run_printf(step, thread, argument(0), argument(1));
     case ir::SystemCall::kMalloc: {
       const auto address = memory.allocate(argument(0), GlobalMemory::Kind::kHeap, "a block from malloc");
-      if (address) step.block.grid.observers.tell<&Observer::on_malloc>(step, thread, *address);
+      if (address) step.block.config.observers.tell<&Observer::on_malloc>(step, thread, *address);
       return address.value_or(0);
     }
     case ir::SystemCall::kFree:
-      if (argument(0) != 0) step.block.grid.observers.tell<&Observer::on_free>(step, thread, argument(0));
+      if (argument(0) != 0) step.block.config.observers.tell<&Observer::on_free>(step, thread, argument(0));
       // Work that has yet to land may point into the block.
       for (Cluster* cluster : step.block.grid.resident) cluster->land_async_work();
       if (argument(0) == 0 || memory.free(argument(0), GlobalMemory::Kind::kHeap)) return 0;

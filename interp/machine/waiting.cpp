@@ -19,11 +19,11 @@ constexpr uint64_t kStepsOfPersistentKernel = 1 << 23;
 constexpr uint64_t kPollingRoundTime = 32'000;
 
 /// The lock that the host gives up also keeps memory in place for the helpers.
-bool can_yield(const Grid& grid) { return grid.host != nullptr && !grid.is_concurrent; }
+bool can_yield(const Grid& grid) { return grid.config.host != nullptr && !grid.is_concurrent; }
 
 void supervise_between_rounds(const Grid& grid, std::string_view remark = "") {
-  if (grid.supervisor == nullptr) return;
-  grid.supervisor->check([&](FaultKind kind, std::string message) {
+  if (grid.config.supervisor == nullptr) return;
+  grid.config.supervisor->check([&](FaultKind kind, std::string message) {
     return grid.resident.front()->locate(kind, std::move(message.append(remark)));
   });
 }
@@ -44,13 +44,13 @@ void pass_time(Grid& grid) {
   }
   if (!can_yield(grid)) return;
   supervise_between_rounds(grid);
-  grid.host->keep_pace(grid.slept);
+  grid.config.host->keep_pace(grid.slept);
 }
 
 void await_change(Grid& grid, const SpinDetector& detector, bool has_blocks_left) {
   if (can_yield(grid) && detector.reads_global_memory()) {
     const auto start = std::chrono::steady_clock::now();
-    const bool has_changed = grid.host->wait_for_change([&] {
+    const bool has_changed = grid.config.host->wait_for_change([&] {
       supervise_between_rounds(grid, "; it spins, and only a write from the host or another stream can end that");
       return detector.has_memory_changed();
     });
@@ -61,18 +61,18 @@ void await_change(Grid& grid, const SpinDetector& detector, bool has_blocks_left
   const Cluster& blamed = waiter != grid.resident.end() ? **waiter : *grid.resident.front();
   throw blamed.deadlock(has_blocks_left ? fmt::format("\n  a GPU holds {} of these blocks at once, and the rest of the "
                                                       "grid starts only when one finishes",
-                                                      most_resident_blocks(grid))
+                                                      grid.config.most_resident_blocks())
                                         : "");
 }
 
 void let_others_run(Grid& grid) {
   if (!can_yield(grid)) return;
   supervise_between_rounds(grid);
-  grid.host->let_others_run();
+  grid.config.host->let_others_run();
 }
 
 void share_time_if_persistent(Grid& grid) {
-  if (grid.may_await_host && grid.steps > kStepsOfPersistentKernel && can_yield(grid)) grid.host->share_time();
+  if (grid.may_await_host && grid.steps > kStepsOfPersistentKernel && can_yield(grid)) grid.config.host->share_time();
 }
 
 }  // namespace ptxrun::machine

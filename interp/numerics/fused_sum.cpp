@@ -110,13 +110,14 @@ std::vector<T> transposed(const std::vector<T>& elements, size_t rows, size_t co
 
 }  // namespace
 
-FusedProduct::FusedProduct(const Factors& factors, Format a, Format b, bool negate, HostLevel level)
+FusedDotProduct::FusedDotProduct(const Factors& factors, Format a, Format b, bool negate, TensorAdder adder,
+                                 HostLevel level)
     : factors_(factors),
       a_format_(a),
       b_format_(b),
       negate_(negate),
       level_(level),
-      kept_(a.width() == 8 ? 13 : 25),
+      adder_(adder),
       a_(terms_of(factors.a, a, negate)),
       b_(terms_of(factors.b, b, false)) {
   b_.significands = transposed(b_.significands, factors.b.rows, factors.b.columns);
@@ -124,7 +125,7 @@ FusedProduct::FusedProduct(const Factors& factors, Format a, Format b, bool nega
 }
 
 template <Format Factor>
-void FusedProduct::split(const Matrix& matrix, bool negate, Terms& terms) {
+void FusedDotProduct::split(const Matrix& matrix, bool negate, Terms& terms) {
   const float unit = negate ? -power_of_two(-Factor.fraction_bits) : power_of_two(-Factor.fraction_bits);
   uint32_t specials = 0;
   for (size_t i = 0; i < matrix.elements.size(); ++i) {
@@ -139,7 +140,7 @@ void FusedProduct::split(const Matrix& matrix, bool negate, Terms& terms) {
   terms.has_special = specials != 0;
 }
 
-FusedProduct::Terms FusedProduct::terms_of(const Matrix& matrix, Format format, bool negate) const {
+FusedDotProduct::Terms FusedDotProduct::terms_of(const Matrix& matrix, Format format, bool negate) const {
   const auto split_all = format == kF16    ? compiled_for<split<kF16>>(level_)
                          : format == kBf16 ? compiled_for<split<kBf16>>(level_)
                          : format == kTf32 ? compiled_for<split<kTf32>>(level_)
@@ -150,8 +151,8 @@ FusedProduct::Terms FusedProduct::terms_of(const Matrix& matrix, Format format, 
   return terms;
 }
 
-[[gnu::noinline]] float FusedProduct::special_sum(uint32_t row, uint32_t column, std::span<const uint32_t> positions,
-                                                  uint64_t c, Format format) const {
+[[gnu::noinline]] float FusedDotProduct::special_sum(uint32_t row, uint32_t column, std::span<const uint32_t> positions,
+                                                     uint64_t c, Format format) const {
   float sum = 0;
   for (const uint32_t k : positions)
     sum += class_of(a_format_, factors_.a(row, k)) * class_of(b_format_, factors_.b(column, factors_.partner(row, k)));
@@ -159,7 +160,7 @@ FusedProduct::Terms FusedProduct::terms_of(const Matrix& matrix, Format format, 
   return std::isfinite(sum) ? 0 : sum;
 }
 
-void FusedProduct::add_products(std::span<const uint32_t> positions, uint32_t columns, Aligned& aligned) const {
+void FusedDotProduct::add_products(std::span<const uint32_t> positions, uint32_t columns, Aligned& aligned) const {
   for (size_t row = 0; row < factors_.a.rows; ++row) {
     const float* const left_significands = &a_.significands[row * factors_.a.columns];
     const int16_t* const left_exponents = &a_.exponents[row * factors_.a.columns];
@@ -174,7 +175,7 @@ void FusedProduct::add_products(std::span<const uint32_t> positions, uint32_t co
       for (const uint32_t k : positions) common = greater_of(common, exponents_at(k));
       // Each product is exact as a float, and the conversion to an integer cuts it toward zero.
       std::array<Integers, 2> totals{};
-      const Exponents shift = static_cast<int16_t>(kept_ + kF32.bias()) - common;
+      const Exponents shift = static_cast<int16_t>(adder_.kept_bits + kF32.bias()) - common;
       for (const uint32_t k : positions) {
         const auto products = [&](uint32_t column, Exponents scales) {
           const auto right = vector_at<Floats>(&b_.significands[right_of(k) + column]);
@@ -192,14 +193,13 @@ void FusedProduct::add_products(std::span<const uint32_t> positions, uint32_t co
 }
 
 template <Format Sum>
-void FusedProduct::add_step_in(const FusedProduct& product, std::span<const uint32_t> positions, Matrix& sums) {
-  constexpr int32_t kLeastExponent = Sum == kF32 ? -133 : -21;
+void FusedDotProduct::add_step_in(const FusedDotProduct& product, std::span<const uint32_t> positions, Matrix& sums) {
+  const int32_t least = Sum == kF32 ? product.adder_.least_f32_exponent : product.adder_.least_f16_exponent;
   const std::span all = sums.elements;
-  const int32_t kept = product.kept_;
+  const int32_t kept = product.adder_.kept_bits;
   Aligned aligned{std::vector<int16_t>(all.size()), std::vector<int32_t>(all.size())};
   for (size_t i = 0; i < all.size(); ++i)
-    aligned.exponents[i] =
-        static_cast<int16_t>(std::max(term_of(Sum, static_cast<uint32_t>(all[i])).exponent, kLeastExponent));
+    aligned.exponents[i] = static_cast<int16_t>(std::max(term_of(Sum, static_cast<uint32_t>(all[i])).exponent, least));
   product.add_products(positions, sums.columns, aligned);
 
   const bool has_special = product.a_.has_special || product.b_.has_special;
@@ -224,7 +224,7 @@ void FusedProduct::add_step_in(const FusedProduct& product, std::span<const uint
   }
 }
 
-void FusedProduct::add_step(std::span<const uint32_t> positions, Matrix& sums, Format format) const {
+void FusedDotProduct::add_step(std::span<const uint32_t> positions, Matrix& sums, Format format) const {
   (format == kF32 ? compiled_for<add_step_in<kF32>>(level_) : compiled_for<add_step_in<kF16>>(level_))(*this, positions,
                                                                                                        sums);
 }

@@ -6,13 +6,14 @@
 #include "interp/numerics/float_format.h"
 #include "interp/numerics/host_level.h"
 #include "interp/numerics/matrix.h"
+#include "interp/numerics/tensor_arithmetic.h"
 
 namespace ptxrun::numerics {
 
-class FusedProduct {
+class FusedDotProduct {
  public:
   /// The formats are f16, bf16, tf32 or fp8.
-  FusedProduct(const Factors& factors, Format a, Format b, bool negate, HostLevel level);
+  FusedDotProduct(const Factors& factors, Format a, Format b, bool negate, TensorAdder adder, HostLevel level);
 
   /// Adds the products at up to 32 positions along K to each of `sums`, which is f32 or f16.
   void add_step(std::span<const uint32_t> positions, Matrix& sums, Format format) const;
@@ -35,7 +36,7 @@ class FusedProduct {
   template <Format Factor>
   static void split(const Matrix& matrix, bool negate, Terms& terms);
   template <Format Sum>
-  static void add_step_in(const FusedProduct& product, std::span<const uint32_t> positions, Matrix& sums);
+  static void add_step_in(const FusedDotProduct& product, std::span<const uint32_t> positions, Matrix& sums);
   void add_products(std::span<const uint32_t> positions, uint32_t columns, Aligned& aligned) const;
   /// Zero unless an infinity or a NaN takes part.
   float special_sum(uint32_t row, uint32_t column, std::span<const uint32_t> positions, uint64_t c,
@@ -46,7 +47,7 @@ class FusedProduct {
   Format b_format_;
   bool negate_;
   HostLevel level_;
-  int16_t kept_;  ///< The fraction bits that an aligned term keeps.
+  TensorAdder adder_;
   Terms a_;
   Terms b_;  ///< By K, so that neighbouring sums vectorize.
 };

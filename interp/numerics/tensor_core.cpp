@@ -13,18 +13,18 @@
 namespace ptxrun::numerics {
 namespace {
 
-using Method = ProductMode::Method;
+using Method = MmaMode::Method;
 
 void convert_all(Matrix& matrix, Format to, Format from, Rounding rounding = Rounding::kNearestEven) {
   if (to == from) return;
   for (uint64_t& element : matrix.elements) element = convert(to, from, element, rounding);
 }
 
-void fused(const Factors& factors, Matrix& sums, const ProductMode& mode) {
+void fused(const Factors& factors, Matrix& sums, const MmaMode& mode) {
   const Format working = mode.c == mode.d ? mode.d : kF32;
   convert_all(sums, working, mode.c);
-  const FusedProduct product(factors, mode.a, mode.b, mode.negate, mode.host_level);
-  std::vector<uint32_t> positions(std::min<uint32_t>(mode.products_per_step, factors.a.columns));
+  const FusedDotProduct product(factors, mode.a, mode.b, mode.negate, mode.adder, mode.host_level);
+  std::vector<uint32_t> positions(std::min<uint32_t>(mode.adder.products_per_step, factors.a.columns));
   for (uint32_t first = 0; first < factors.a.columns; first += static_cast<uint32_t>(positions.size())) {
     std::iota(positions.begin(), positions.end(), first);
     product.add_step(positions, sums, working);
@@ -45,12 +45,12 @@ Matrix widened(Matrix matrix) {
 }
 
 /// One step for the lower half of each register and one for the upper; C is added last, by an ordinary addition.
-void through_half(const Factors& narrow, Matrix& sums, const ProductMode& mode) {
+void through_half(const Factors& narrow, Matrix& sums, const MmaMode& mode) {
   const auto widen = [](const Matrix& matrix, Format from) {
     return from == kE4m3 ? widened<kE4m3>(matrix) : widened<kE5m2>(matrix);
   };
   const Factors factors{widen(narrow.a, mode.a), widen(narrow.b, mode.b), narrow.partners};
-  const FusedProduct product(factors, kF16, kF16, false, mode.host_level);
+  const FusedDotProduct product(factors, kF16, kF16, false, mode.adder, mode.host_level);
   Matrix products(sums.rows, sums.columns);
   std::vector<uint32_t> positions(factors.a.columns / 2);
   for (const uint32_t half : {0U, 2U}) {
@@ -73,7 +73,7 @@ void for_each_sum(const Factors& factors, Matrix& sums, const Dot& dot) {
   }
 }
 
-void scalar(Factors factors, Matrix& sums, const ProductMode& mode) {
+void scalar(Factors factors, Matrix& sums, const MmaMode& mode) {
   convert_all(factors.a, kF32, kF16);
   convert_all(factors.b, kF32, kF16);
   convert_all(sums, kF32, mode.c);
@@ -88,7 +88,7 @@ void scalar(Factors factors, Matrix& sums, const ProductMode& mode) {
   convert_all(sums, mode.d, kF32);
 }
 
-void chain(const Factors& factors, Matrix& sums, const ProductMode& mode) {
+void chain(const Factors& factors, Matrix& sums, const MmaMode& mode) {
   const bool is_on_host = mode.host_level != HostLevel::kReference && mode.rounding == Rounding::kNearestEven;
   for_each_sum(factors, sums, [&](uint64_t sum, const auto& pair) {
     for (uint32_t k = 0; k < factors.a.columns; ++k) {
@@ -115,7 +115,7 @@ std::vector<int16_t> values_of(const Matrix& matrix, IntegerFormat format) {
   return values;
 }
 
-void integer_product(const Factors& factors, Matrix& sums, const ProductMode& mode) {
+void integer_product(const Factors& factors, Matrix& sums, const MmaMode& mode) {
   const std::vector<int16_t> a = values_of(factors.a, mode.integer_a);
   const std::vector<int16_t> b = values_of(factors.b, mode.integer_b);
   for (uint32_t row = 0; row < sums.rows; ++row) {
@@ -132,7 +132,7 @@ void integer_product(const Factors& factors, Matrix& sums, const ProductMode& mo
 
 }  // namespace
 
-void multiply_accumulate(const Factors& factors, Matrix& sums, const ProductMode& mode) {
+void multiply_accumulate(const Factors& factors, Matrix& sums, const MmaMode& mode) {
   switch (mode.method) {
     case Method::kFused: return fused(factors, sums, mode);
     case Method::kThroughHalf: return through_half(factors, sums, mode);

@@ -1,13 +1,14 @@
-// D = A * B + C, as Hopper computes it. docs/internals/tensor-cores.md describes the arithmetic.
+// D = A * B + C, as a tensor core computes it. docs/internals/tensor-cores.md describes the arithmetic.
 #pragma once
 
 #include "interp/numerics/convert.h"
 #include "interp/numerics/host_level.h"
 #include "interp/numerics/matrix.h"
+#include "interp/numerics/tensor_arithmetic.h"
 
 namespace ptxrun::numerics {
 
-struct ProductMode {
+struct MmaMode {
   enum class Method : uint8_t {
     kFused,        ///< The tensor core's own sum of aligned products.
     kThroughHalf,  ///< mma on fp8, which the compiler builds from f16 products.
@@ -22,13 +23,13 @@ struct ProductMode {
   Format a, b, c, d;
   IntegerFormat integer_a, integer_b;
   Rounding rounding = Rounding::kNearestEven;
-  uint8_t products_per_step = 16;
+  TensorAdder adder = {};  ///< For kThroughHalf, that of f16.
   bool saturate = false;
   bool negate = false;  ///< The product, not C.
   HostLevel host_level = HostLevel::kReference;
 };
 
 /// Replaces C with D. The count of its columns is a multiple of 8.
-void multiply_accumulate(const Factors& factors, Matrix& sums, const ProductMode& mode);
+void multiply_accumulate(const Factors& factors, Matrix& sums, const MmaMode& mode);
 
 }  // namespace ptxrun::numerics

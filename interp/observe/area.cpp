@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "interp/machine/address_names.h"
 #include "interp/machine/cluster.h"
 
 namespace ptxrun::observe {
@@ -50,17 +51,17 @@ std::optional<Area> area_of(Block& block, const std::byte* at) {
   const machine::Grid& grid = block.grid;
   if (Block* const owner = block.cluster.owner_of(at)) {
     return Area{Space::kShared,
-                {owner->shared_base() + grid.kernel.shared_begin, owner->shared.size(), owner->shared.data()},
+                {owner->shared_base() + grid.config.kernel.shared_begin, owner->shared.size(), owner->shared.data()},
                 owner,
                 true};
   }
-  const auto allocation = grid.memory.holding(at);
+  const auto allocation = grid.config.memory.holding(at);
   if (!allocation) return std::nullopt;
-  Area area{Space::kGlobal, allocation->region, nullptr, allocation->starts_undefined};
-  if (area.region.base == grid.parameters) {
+  Area area{Space::kGlobal, allocation->region, nullptr, allocation->shadow.starts_undefined};
+  if (area.region.base == grid.config.parameters) {
     area.space = Space::kParam;
-    area.region.base = grid.kernel.parameter_base;
-  } else if (area.region.base == grid.kernel.constant_bank) {
+    area.region.base = grid.config.kernel.parameter_base;
+  } else if (area.region.base == grid.config.kernel.constant_bank) {
     area.space = Space::kConst;
     area.region.base = 0;
   }
@@ -70,12 +71,12 @@ std::optional<Area> area_of(Block& block, const std::byte* at) {
 std::string describe(Block& block, uint32_t thread, const std::byte* at) {
   if (const auto local = block.local.address_of(thread, at)) return describe_local(block, thread, *local);
   if (const Block* const owner = block.cluster.owner_of(at)) {
-    const machine::Kernel& kernel = block.grid.kernel;
+    const machine::Kernel& kernel = block.config.kernel;
     return describe_shared(kernel, kernel.shared_begin + static_cast<uint64_t>(at - owner->shared.data())) +
            (block.cluster.blocks.size() > 1 ? fmt::format(" in rank {}", owner->rank) : "");
   }
-  const machine::Region region = block.grid.memory.holding(at).value().region;
-  return block.grid.memory.describe(region.base + static_cast<uint64_t>(at - region.host));
+  const machine::Region region = block.config.memory.holding(at)->region;
+  return machine::describe_address(block.config.memory, region.base + static_cast<uint64_t>(at - region.host));
 }
 
 }  // namespace ptxrun::observe

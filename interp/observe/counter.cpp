@@ -15,21 +15,21 @@ using machine::Step;
 
 /// The register that says where `brx.idx` or an indirect call goes.
 const ir::Register* chooser_of(const ir::Instruction& instruction) {
-  if (instruction.is("brx.idx")) return instruction.operands.front().values.front().reg;
+  if (instruction.is(Opcode::kBrxIdx)) return instruction.operands.front().values.front().reg;
   if (!instruction.is_call()) return nullptr;
   return std::ranges::find_if_not(instruction.operands, &ir::Operand::is_destination)->values.front().reg;
 }
 
 bool is_branch(const ir::Instruction& instruction) {
-  const bool leaves = instruction.is_call() || instruction.is("ret") || instruction.is("exit");
-  return instruction.is("bra") || instruction.is("brx.idx") || chooser_of(instruction) != nullptr ||
+  const bool leaves = instruction.is_call() || instruction.is(Opcode::kRet, Opcode::kExit);
+  return instruction.is(Opcode::kBra, Opcode::kBrxIdx) || chooser_of(instruction) != nullptr ||
          (leaves && instruction.guard);
 }
 
 /// The others that touch memory do so in ways that the manual leaves open, or through units of their own.
 bool makes_requests(const ir::Instruction& instruction) {
-  return !instruction.is_call() && is_one_of(instruction.mnemonic->name(),
-                                             {"ld", "ldu", "st", "atom", "red", "ldmatrix", "stmatrix", "cp.async"});
+  using enum Opcode;
+  return instruction.is(kLd, kLdu, kSt, kAtom, kRed, kLdmatrix, kStmatrix, kCpAsync);
 }
 
 /// Whether the lanes that pass the guard go to different places.
@@ -37,7 +37,7 @@ bool scatters(const Site& site, const Step& step, uint32_t warp) {
   const ir::Instruction& instruction = *site.instruction;
   const ir::Register* const chooser = chooser_of(instruction);
   if (chooser == nullptr) return false;
-  const machine::Slot slot = step.block.grid.kernel.slot_of(*chooser, *site.code);
+  const machine::Slot slot = step.block.config.kernel.slot_of(*chooser, *site.code);
   const auto target_of = [&](uint32_t lane) -> Uint128 {
     const Uint128 choice = step.registers.read(slot, warp * machine::kWarpSize + lane);
     const std::vector<uint32_t>& labels = instruction.operands.back().labels;
@@ -50,8 +50,8 @@ bool scatters(const Site& site, const Step& step, uint32_t warp) {
 }
 
 Sharing sharing_in(const ir::Instruction& instruction) {
-  if (instruction.is("atom") || instruction.is("red")) return Sharing::kNone;
-  return instruction.is("ld") ? Sharing::kPairs : Sharing::kWords;
+  if (instruction.is(Opcode::kAtom, Opcode::kRed)) return Sharing::kNone;
+  return instruction.is(Opcode::kLd) ? Sharing::kPairs : Sharing::kWords;
 }
 
 std::vector<Touch> in_space(std::vector<Touch> touches, isa::Space space) {
@@ -83,14 +83,14 @@ class LineSums {
 
 void Counter::on_launch(machine::Grid& grid) {
   tallies_.clear();
-  for (const Site& site : grid.kernel.sites)
+  for (const Site& site : grid.config.kernel.sites)
     tallies_.push_back({is_branch(*site.instruction), makes_requests(*site.instruction), {}});
 }
 
 void Counter::on_finish(machine::Grid& grid) {
   count_request();
   std::vector<const Site*> sites;
-  for (const Site& site : grid.kernel.sites) {
+  for (const Site& site : grid.config.kernel.sites) {
     if (tallies_[site.number].counts.warp_instructions != 0) sites.push_back(&site);
   }
   std::ranges::sort(sites, {}, [](const Site* site) { return site->instruction->text.data(); });
@@ -155,7 +155,7 @@ void Counter::count_request() {
   }
   if (const std::vector<Touch> shared = in_space(request_, isa::Space::kShared); !shared.empty()) {
     // A copy's touches part where its source ends and zeros follow.
-    const uint32_t width = instruction.is("cp.async")
+    const uint32_t width = instruction.is(Opcode::kCpAsync)
                                ? static_cast<uint32_t>(instruction.operand("size")->values.front().bits)
                                : shared.front().size;
     const Cost wavefronts = wavefronts_of(shared, width, sharing_in(instruction));

@@ -21,7 +21,7 @@ isa::Type type_to_show(isa::Type of_operand, const ir::Register& reg) {
 void add_register(TraceLine& line, const Site& site, const Step& step, const ir::Value& value, isa::Type type) {
   if (value.kind != ir::Value::Kind::kRegister || line.lanes == 0) return;
   TraceLine::Register shown{value.reg->name, type_to_show(type, *value.reg), {}};
-  const machine::Slot slot = step.block.grid.kernel.slot_of(*value.reg, *site.code);
+  const machine::Slot slot = step.block.config.kernel.slot_of(*value.reg, *site.code);
   const Uint128 mask = ~Uint128{0} >> (128 - isa::bits_of(shown.type));
   for (const uint32_t lane : machine::SetBits(line.lanes))
     shown.values.push_back(step.registers.read(slot, line.warp * machine::kWarpSize + lane) & mask);
@@ -38,7 +38,7 @@ void add_results(TraceLine& line, const Site& site, const Step& step) {
 }
 
 void add_stored(TraceLine& line, const Site& site, const Step& step) {
-  if (!site.instruction->is("st")) return;
+  if (!site.instruction->is(Opcode::kSt)) return;
   const ir::Operand& stored = *site.instruction->operand("b");
   for (const ir::Value& value : stored.values) add_register(line, site, step, value, stored.type);
 }
@@ -46,9 +46,9 @@ void add_stored(TraceLine& line, const Site& site, const Step& step) {
 }  // namespace
 
 void Tracer::on_launch(machine::Grid& grid) {
-  threads_ = filter_.threads_taken(grid.threads);
+  threads_ = filter_.threads_taken(grid.config.threads);
   frames_.clear();
-  for (const Site& site : grid.kernel.sites) {
+  for (const Site& site : grid.config.kernel.sites) {
     const ir::Instruction& instruction = *site.instruction;
     std::optional<Fault::Frame> frame = machine::frame_at(*site.code->function, &instruction);
     if (!filter_.takes_instruction(*frame, instruction.is_call() ? "call" : instruction.mnemonic->text()))
@@ -60,7 +60,7 @@ void Tracer::on_launch(machine::Grid& grid) {
 void Tracer::on_finish(machine::Grid& /*grid*/) { flush(); }
 
 void Tracer::on_fault(machine::Grid& grid, const Fault& fault) {
-  const uint64_t warp = grid.threads.index_of(fault.thread) / machine::kWarpSize;
+  const uint64_t warp = grid.config.threads.index_of(fault.thread) / machine::kWarpSize;
   const auto is_guilty = [&](const TraceLine& line) {
     const Fault::Frame& frame = fault.stack.at(0);
     return line.frame->line == frame.line && line.frame->instruction == frame.instruction &&

@@ -8,7 +8,7 @@
 namespace ptxrun::ops {
 
 /// The part of a memory op's parameters that says where it reaches. The base of its address is its last slot.
-struct Reach {
+struct MemoryOperand {
   uint64_t offset = 0;
   Space space = Space::kGeneric;
   uint8_t count = 1;  ///< Elements of the vector.
@@ -16,6 +16,7 @@ struct Reach {
   bool names_shared_variable = false;
 
   uint64_t offset_in(const Step& step) const { return offset + (names_shared_variable ? step.block.shared_base() : 0); }
+  std::string text() const { return std::string(isa::name_of(space)) + "+" + std::to_string(offset); }
 };
 
 inline bool names_shared_variable(const ir::Operand& address) {
@@ -24,7 +25,7 @@ inline bool names_shared_variable(const ir::Operand& address) {
 }
 
 /// Adds the base of the instruction's address to `slots`.
-inline Reach reach_of(Emitter& e, size_t count, Slots& slots) {
+inline MemoryOperand memory_operand_of(Emitter& e, size_t count, Slots& slots) {
   const Address address = e.address(*e.instruction().operand("a"));
   slots.push_back(address.base);
   return {address.offset, address.space, static_cast<uint8_t>(count), false,
@@ -49,7 +50,7 @@ void announce_elements(const Op& op, const Step& step, machine::WarpAccess acces
 
 /// Calls `visit(warp, lanes, pointers)` for each warp, once all of its addresses have been checked.
 template <class Visit>
-void for_each_warp_access(const Op& op, const Step& step, const Reach& reach, machine::Direction direction,
+void for_each_warp_access(const Op& op, const Step& step, const MemoryOperand& reach, machine::Direction direction,
                           uint32_t element_size, const Visit& visit) {
   if (reach.polls) step.block.scheduler.note_polling();
   machine::Accessor accessor(step, reach.space, direction, reach.count * element_size);
@@ -79,19 +80,19 @@ void for_each_warp_access(const Op& op, const Step& step, const Reach& reach, ma
 }
 
 /// Runs a handler that writes memory for one lane at a time, in a seeded schedule's order.
-template <Handler Write>
-void lane_by_lane(const Op& op, const Step& step) {
+template <auto Write>
+void lane_by_lane(const Op& op, const Step& step, ParametersOf<Write> parameters) {
   for (const uint32_t warp : step.threads.warps()) {
-    for (const uint32_t lane : step.block.scheduler.turns().lane_order()) {
+    for (const uint32_t lane : step.block.scheduler.seeded_order().lane_order()) {
       if ((step.threads[warp] >> lane & 1) != 0)
-        Write(op, {step.block, step.registers, machine::ThreadSet::of(warp, machine::Lanes{1} << lane)});
+        Write(op, {step.block, step.registers, machine::ThreadSet::of(warp, machine::Lanes{1} << lane)}, parameters);
     }
   }
 }
 
-template <Handler Write>
-Handler in_scheduled_order(const Emitter& e) {
-  return e.options().schedule != 0 ? lane_by_lane<Write> : Write;
+template <auto Write>
+Handler<ParametersOf<Write>> in_scheduled_order(const Emitter& e) {
+  return e.options().schedule != 0 ? kHandler<lane_by_lane<Write>> : kHandler<Write>;
 }
 
 }  // namespace ptxrun::ops

@@ -38,12 +38,12 @@ struct AddressOperand {
 };
 
 /// An mbarrier in any block of the cluster.
-struct MbarrierPlace {
+struct MbarrierAddress {
   machine::Block* block;
   std::byte* at;
 
   /// Throws ThreadFault.
-  static MbarrierPlace of(const Step& step, uint32_t thread, Space space, uint64_t address) {
+  static MbarrierAddress of(const Step& step, uint32_t thread, Space space, uint64_t address) {
     std::byte* const at =
         machine::Accessor(step, space, machine::Direction::kAtomic, sizeof(uint64_t)).shared_at(thread, address);
     return {step.block.cluster.owner_of(at), at};

@@ -22,7 +22,7 @@ void lower_rcp(Emitter& e) {
 
 void lower_rsqrt(Emitter& e) {
   if (e.type() == Type::kF32) return lower_f32<reciprocal_root<false>, reciprocal_root<true>>(e);
-  if (e.has("ftz")) return threadwise<upper_reciprocal_root>(e);
+  if (e.has(Modifier::kFtz)) return threadwise<upper_reciprocal_root>(e);
   threadwise<refined_reciprocal_root>(e);
 }
 
@@ -37,23 +37,24 @@ void lower_tanh(Emitter& e) {
 }
 
 void lower_div(Emitter& e) {
-  if (e.has("full")) return lower_f32<approximate::divide<false, true>, approximate::divide<true, true>>(e);
+  if (e.has(Modifier::kFull)) return lower_f32<approximate::divide<false, true>, approximate::divide<true, true>>(e);
   lower_f32<approximate::divide<false, false>, approximate::divide<true, false>>(e);
 }
 
 }  // namespace
 
-Family approximate_family() {
+Lowerings approximate_lowerings() {
+  using enum Opcode;
   return {
-      {"rcp", lower_rcp},
-      {"sqrt", lower_f32<approximate::square_root<false>, approximate::square_root<true>>},
-      {"rsqrt", lower_rsqrt},
-      {"sin", [](Emitter& e) { lanewise<sine>(e); }},
-      {"cos", [](Emitter& e) { lanewise<cosine>(e); }},
-      {"lg2", lower_f32<approximate::log2<false>, approximate::log2<true>>},
-      {"ex2", lower_ex2},
-      {"tanh", lower_tanh},
-      {"div", lower_div},
+      {kRcp, lower_rcp},
+      {kSqrt, lower_f32<approximate::square_root<false>, approximate::square_root<true>>},
+      {kRsqrt, lower_rsqrt},
+      {kSin, [](Emitter& e) { lanewise<sine>(e); }},
+      {kCos, [](Emitter& e) { lanewise<cosine>(e); }},
+      {kLg2, lower_f32<approximate::log2<false>, approximate::log2<true>>},
+      {kEx2, lower_ex2},
+      {kTanh, lower_tanh},
+      {kDiv, lower_div},
   };
 }
 

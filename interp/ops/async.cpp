@@ -20,8 +20,7 @@ struct SmallCopy {
 };
 
 /// slots: the bytes to read, and whether to read none.
-void copy_small(const Op& op, const Step& step) {
-  const auto copy = op.parameters<SmallCopy>();
+void copy_small(const Op& op, const Step& step, SmallCopy copy) {
   machine::Accessor destination(step, copy.to.space, Direction::kWrite, copy.size);
   machine::Accessor source(step, copy.from.space, Direction::kRead, copy.size);
   step.threads.for_each([&](uint32_t thread) {
@@ -45,7 +44,7 @@ void lower_small_copy(Emitter& e) {
   const auto size = static_cast<uint32_t>(e.instruction().operand("size")->values.front().bits);
   Slots slots = {e.slot("read", Type::kU32, size), e.slot("ignore", Type::kPred)};
   const SmallCopy copy{AddressOperand::of(e, "to", slots), AddressOperand::of(e, "from", slots), size};
-  e.emit(copy_small, slots, copy);
+  e.emit<copy_small>(slots, copy);
 }
 
 struct Delivery {
@@ -55,22 +54,20 @@ struct Delivery {
   std::optional<numerics::AtomicMode> reduction = {};
   bool multicast = false;
 
-  MbarrierPlace barrier_for(const Op& op, const Step& step, uint32_t thread) const {
-    return MbarrierPlace::of(step, thread, barrier->space, barrier->value(op, step, thread));
+  MbarrierAddress barrier_for(const Op& op, const Step& step, uint32_t thread) const {
+    return MbarrierAddress::of(step, thread, barrier->space, barrier->value(op, step, thread));
   }
 };
 
 Delivery delivery_of(Emitter& e, std::string_view destination, Slots& slots) {
   Delivery delivery{AddressOperand::of(e, destination, slots)};
   if (e.instruction().operand("barrier") != nullptr) delivery.barrier = AddressOperand::of(e, "barrier", slots);
-  if (e.has("reduce") || e.mnemonic().opcode() == "red")
-    delivery.reduction = atomic_mode_of(atomic_operation_of(e), e.type());
+  if (e.has(Effect::kAtomic)) delivery.reduction = atomic_mode_of(atomic_operation_of(e), e.type());
   return delivery;
 }
 
 /// slots: the size, and the blocks of a multicast.
-void copy_bulk(const Op& op, const Step& step) {
-  const auto delivery = op.parameters<Delivery>();
+void copy_bulk(const Op& op, const Step& step, Delivery delivery) {
   step.threads.for_each([&](uint32_t thread) {
     const uint32_t size = step.registers.read32(op.slots[0], thread);
     if (size % kBulkGranule != 0) {
@@ -82,7 +79,7 @@ void copy_bulk(const Op& op, const Step& step) {
     const std::byte* const from = delivery.from.reach(op, step, thread, Direction::kRead, kBulkGranule, size);
     transfer.add(delivery.to.reach(op, step, thread, Direction::kWrite, kBulkGranule, size), from, size);
     if (!delivery.barrier) return std::move(transfer).send_in_group(step, thread);
-    const MbarrierPlace barrier = delivery.barrier_for(op, step, thread);
+    const MbarrierAddress barrier = delivery.barrier_for(op, step, thread);
     if (!delivery.multicast) return std::move(transfer).send_to(barrier, step, thread);
     transfer.multicast(barrier, static_cast<uint16_t>(step.registers.read(op.slots[1], thread)), step, thread);
   });
@@ -92,13 +89,12 @@ void lower_bulk_copy(Emitter& e) {
   Slots slots = {e.slot("size"), e.slot("blocks")};
   Delivery delivery = delivery_of(e, "to", slots);
   delivery.from = AddressOperand::of(e, "from", slots);
-  delivery.multicast = e.has("multicast::cluster");
-  e.emit(copy_bulk, slots, delivery);
+  delivery.multicast = e.has(Modifier::kMulticastCluster);
+  e.emit<copy_bulk>(slots, delivery);
 }
 
 /// st.async and red.async. slots: the elements, then the addresses.
-void send_registers(const Op& op, const Step& step) {
-  const auto delivery = op.parameters<Delivery>();
+void send_registers(const Op& op, const Step& step, Delivery delivery) {
   step.threads.for_each([&](uint32_t thread) {
     Bytes data;
     for (const Slot& element : std::span(op.slots).first(delivery.to.slot))
@@ -115,7 +111,7 @@ void send_registers(const Op& op, const Step& step) {
 void lower_send(Emitter& e) {
   Slots slots = e.slots("b");
   const Delivery delivery = delivery_of(e, "a", slots);
-  e.emit(send_registers, slots, delivery);
+  e.emit<send_registers>(slots, delivery);
 }
 
 template <Queue Which>
@@ -130,33 +126,35 @@ void wait(const Op& op, const Step& step) {
 }
 
 /// Groups mean nothing to work that lands at once.
-void emit_if_late(Emitter& e, Handler handler) {
+void emit_if_late(Emitter& e, Handler<NoParameters> handler) {
   if (e.options().async == AsyncSchedule::kLate) e.emit(handler, {e.slot("pending")});
 }
 
 }  // namespace
 
-Family async_family() {
+Lowerings async_lowerings() {
+  using enum Opcode;
   return {
-      {"cp.async", lower_small_copy},
-      {"cp.async.commit_group", [](Emitter& e) { emit_if_late(e, commit<Queue::kCopies>); }},
-      {"cp.async.wait_group", [](Emitter& e) { emit_if_late(e, wait<Queue::kCopies>); }},
-      {"cp.async.wait_all",
+      {kCpAsync, lower_small_copy},
+      {kCpAsyncCommitGroup, [](Emitter& e) { emit_if_late(e, kHandler<commit<Queue::kCopies>>); }},
+      {kCpAsyncWaitGroup, [](Emitter& e) { emit_if_late(e, kHandler<wait<Queue::kCopies>>); }},
+      {kCpAsyncWaitAll,
        [](Emitter& e) {
-         emit_if_late(e, commit<Queue::kCopies>);
-         emit_if_late(e, wait<Queue::kCopies>);
+         emit_if_late(e, kHandler<commit<Queue::kCopies>>);
+         emit_if_late(e, kHandler<wait<Queue::kCopies>>);
        }},
-      {"cp.async.bulk", lower_bulk_copy},
-      {"cp.reduce.async.bulk", lower_bulk_copy},
-      {"cp.async.bulk.prefetch", no_effect},
-      {"cp.async.bulk.commit_group", [](Emitter& e) { emit_if_late(e, commit<Queue::kBulkCopies>); }},
-      {"cp.async.bulk.wait_group",
+      {kCpAsyncBulk, lower_bulk_copy},
+      {kCpReduceAsyncBulk, lower_bulk_copy},
+      {kCpAsyncBulkPrefetch, no_effect},
+      {kCpAsyncBulkCommitGroup, [](Emitter& e) { emit_if_late(e, kHandler<commit<Queue::kBulkCopies>>); }},
+      {kCpAsyncBulkWaitGroup,
        [](Emitter& e) {
-         emit_if_late(e, e.has("read") ? wait<Queue::kBulkCopies, &machine::AsyncWork::wait_for_reads>
-                                       : wait<Queue::kBulkCopies>);
+         emit_if_late(e, e.has(Modifier::kRead)
+                             ? kHandler<wait<Queue::kBulkCopies, &machine::AsyncWork::wait_for_reads>>
+                             : kHandler<wait<Queue::kBulkCopies>>);
        }},
-      {"st.async", lower_send},
-      {"red.async", lower_send},
+      {kStAsync, lower_send},
+      {kRedAsync, lower_send},
   };
 }
 

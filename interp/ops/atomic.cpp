@@ -16,14 +16,15 @@ namespace {
 using numerics::AtomicMode;
 
 struct AtomicAccess {
-  Reach reach;
+  MemoryOperand reach;
   AtomicMode mode;
+
+  std::string text() const { return reach.text(); }
 };
 
 /// slots: the results, b's elements, c and the address.
 template <class T>
-void update(const Op& op, const Step& step) {
-  const auto access = op.parameters<AtomicAccess>();
+void update(const Op& op, const Step& step, AtomicAccess access) {
   const size_t count = access.reach.count;
 
   const auto visit = [&](uint32_t warp, machine::SetBits lanes, const WarpPointers& at) {
@@ -56,18 +57,18 @@ T exchange_atomically(std::byte* at, T operand) {
 }
 
 template <class T, T Combine(T, T)>
-void update_integers_by_lanes(const Op& op, const Step& step) {
+void update_integers_by_lanes(const Op& op, const Step& step, AtomicAccess access) {
   const auto visit = [&](uint32_t warp, machine::SetBits lanes, const WarpPointers& at) {
     for (const uint32_t lane : lanes)
       step.registers.cells<T>(op.slots[0], warp)[lane] =
           exchange_atomically<T, Combine>(at[lane], step.registers.cells<T>(op.slots[1], warp)[lane]);
   };
-  for_each_warp_access(op, step, op.parameters<AtomicAccess>().reach, machine::Direction::kAtomic, sizeof(T), visit);
+  for_each_warp_access(op, step, access.reach, machine::Direction::kAtomic, sizeof(T), visit);
 }
 
 template <class T, T Combine(T, T), class Base>
-void update_integers(const Op& op, const Step& step) {
-  const Reach reach = op.parameters<AtomicAccess>().reach;
+void update_integers(const Op& op, const Step& step, AtomicAccess access) {
+  const MemoryOperand reach = access.reach;
   const bool is_contended = step.block.grid.is_concurrent && reach.space != Space::kShared;
   const auto [results, operands] = step.registers.columns<T, 2>(op.slots.data());
   const auto visit = [&, results = results, operands = operands](uint32_t warp, machine::Lanes lanes,
@@ -90,20 +91,21 @@ void update_integers(const Op& op, const Step& step) {
 }
 
 template <class T, T Combine(T, T)>
-Handler integer_update(const Emitter& e, const Reach& reach, const Slot& base) {
-  if (!can_use_spans(e, reach, base)) return update_integers_by_lanes<T, Combine>;
-  return base.cell_size == sizeof(uint32_t) ? vectorized<update_integers<T, Combine, uint32_t>>(e)
-                                            : vectorized<update_integers<T, Combine, uint64_t>>(e);
+Handler<AtomicAccess> integer_update(const Emitter& e, const MemoryOperand& reach, const Slot& base) {
+  if (!can_use_spans(e, reach, base)) return kHandler<update_integers_by_lanes<T, Combine>>;
+  return base.cell_size == sizeof(uint32_t) ? vectorized<update_integers<T, Combine, uint32_t>>(e.options())
+                                            : vectorized<update_integers<T, Combine, uint64_t>>(e.options());
 }
 
 template <class T>
-Handler commutative_update(const Emitter& e, const Reach& reach, const Slot& base) {
+Handler<AtomicAccess> commutative_update(const Emitter& e, const MemoryOperand& reach, const Slot& base) {
+  using enum Modifier;
   using namespace numerics;
   using Bits = std::make_unsigned_t<T>;
   constexpr std::array kByOperation = {integer_update<Bits, add>,           integer_update<T, extreme<T, false>>,
                                        integer_update<T, extreme<T, true>>, integer_update<Bits, bit_and>,
                                        integer_update<Bits, bit_or>,        integer_update<Bits, bit_xor>};
-  return kByOperation[*e.mnemonic().which({"add", "min", "max", "and", "or", "xor"})](e, reach, base);
+  return kByOperation[*e.mnemonic().which({kAdd, kMin, kMax, kAnd, kOr, kXor})](e, reach, base);
 }
 
 void lower_atomic(Emitter& e) {
@@ -114,7 +116,7 @@ void lower_atomic(Emitter& e) {
   slots.resize(operands.size(), e.temporary(type));
   slots.insert(slots.end(), operands.begin(), operands.end());
   slots.push_back(e.slot("c"));
-  Reach reach = reach_of(e, operands.size(), slots);
+  MemoryOperand reach = memory_operand_of(e, operands.size(), slots);
   reach.polls = has_used_result(e);
   if (e.options().takes_shortcuts() && is_commutative_update(e)) {
     return with_word(type, [&]<class T> {
@@ -132,6 +134,6 @@ void lower_atomic(Emitter& e) {
 
 }  // namespace
 
-Family atomic_family() { return {{"atom", lower_atomic}, {"red", lower_atomic}}; }
+Lowerings atomic_lowerings() { return {{Opcode::kAtom, lower_atomic}, {Opcode::kRed, lower_atomic}}; }
 
 }  // namespace ptxrun::ops

@@ -7,27 +7,31 @@ namespace {
 
 using machine::BarrierAction;
 
-void arrive(const Op& /*op*/, const Step& step) { step.block.barriers.arrive(step.block.here(), step.threads); }
+void arrive(const Op& /*op*/, const Step& step, BarrierAction /*action*/) {
+  step.block.barriers.arrive(step.block.here(), step.threads);
+}
 
-void arrive_unless_all_are_here(const Op& op, const Step& step) {
+void arrive_unless_all_are_here(const Op& op, const Step& step, BarrierAction action) {
   if (step.threads != step.block.alive() || !step.block.barriers.is_unused(step.registers.read32(op.slots[1], 0)))
-    arrive(op, step);
+    arrive(op, step, action);
 }
 
 void lower_barrier(Emitter& e) {
-  const size_t action = e.mnemonic().which({"sync", "arrive", "popc", "and", "or"}).value_or(0);
+  using enum Modifier;
+  const size_t action = e.mnemonic().which({kSync, kArrive, kPopc, kAnd, kOr}).value_or(0);
   const Slots slots = {e.slot("d"), e.slot("id"), e.slot("threads"), e.slot("c", Type::kPred)};
   const bool is_plain = e.options().takes_shortcuts() && action == 0 && slots[1].is_uniform() &&
                         e.instruction().operand("threads") == nullptr;
-  e.emit(is_plain ? arrive_unless_all_are_here : arrive, slots, static_cast<BarrierAction>(action));
+  e.emit(is_plain ? kHandler<arrive_unless_all_are_here> : kHandler<arrive>, slots, static_cast<BarrierAction>(action));
 }
 
 }  // namespace
 
-Family barrier_family() {
+Lowerings barrier_lowerings() {
+  using enum Opcode;
   return {
-      {"bar", lower_barrier},     {"barrier", lower_barrier},  {"membar", lower_wait_hint},
-      {"fence", lower_wait_hint}, {"membar.proxy", no_effect}, {"fence.proxy", no_effect},
+      {kBar, lower_barrier},     {kBarrier, lower_barrier}, {kMembar, lower_wait_hint},
+      {kFence, lower_wait_hint}, {kMembarProxy, no_effect}, {kFenceProxy, no_effect},
   };
 }
 

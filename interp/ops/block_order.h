@@ -21,11 +21,8 @@ class BlockOrder {
   std::optional<Update> first_update_;
 };
 
-/// For atom and red: whether it adds, compares or combines the bits of one integer of 32 or 64 bits.
+/// Whether it is an `atom` or `red` that adds, compares or combines the bits of one integer of 32 or 64 bits.
 bool is_commutative_update(const Emitter& emitter);
-/// For the same.
 bool has_used_result(Emitter& emitter);
-/// For ld: whether it may be reading what another thread is about to write.
-bool is_polling_load(const Emitter& emitter);
 
 }  // namespace ptxrun::ops

@@ -13,7 +13,7 @@ using machine::Activation;
 using machine::Block;
 using machine::CallSite;
 using machine::Code;
-using machine::Place;
+using machine::ParameterLocation;
 using machine::ThreadFault;
 using machine::ThreadSet;
 
@@ -22,12 +22,14 @@ constexpr uint32_t kMaxCallDepth = 32768;
 struct Call {
   const CallSite* site;
   const Code* callee;  ///< Null for an indirect call, whose only slot holds the address.
+
+  std::string text() const { return callee != nullptr ? std::string(callee->function->name) : ""; }
 };
 
-/// A Place in one call in progress.
+/// A ParameterLocation in one call in progress.
 class Holder {
  public:
-  Holder(Block& block, const Activation& activation, const Place& place)
+  Holder(Block& block, const Activation& activation, const ParameterLocation& place)
       : block_(block), activation_(activation), place_(place) {}
 
   bool in_memory() const { return place_.slots.empty(); }
@@ -87,14 +89,14 @@ class Holder {
 
   Block& block_;
   const Activation& activation_;
-  const Place& place_;
+  const ParameterLocation& place_;
 };
 
-bool is_discarded(const Place& result) { return result.size == 0; }
+bool is_discarded(const ParameterLocation& result) { return result.size == 0; }
 
 /// The checker and the linker vouch only for direct calls.
 bool suits(const CallSite& site, const Code& callee) {
-  const auto fits = [](const Place& actual, const ir::Parameter& formal) {
+  const auto fits = [](const ParameterLocation& actual, const ir::Parameter& formal) {
     return actual.size == formal.size || is_discarded(actual) || (formal.size == 0 && actual.slots.empty());
   };
   const ir::Signature& signature = callee.function->signature;
@@ -115,7 +117,7 @@ bool suits(const CallSite& site, const Code& callee) {
                          : machine::window_of(step.block.grid, isa::Space::kLocal) + argument.local_address(thread);
     }
     const uint64_t result = machine::run_system_call(callee, step, thread, arguments);
-    for (const Place& place : site.results) {
+    for (const ParameterLocation& place : site.results) {
       if (!is_discarded(place)) Holder(step.block, caller, place).write(thread, result);
     }
   });
@@ -141,7 +143,7 @@ void enter(const CallSite& site, const Code& code, const Step& step, const Threa
   Activation* const callee =
       caller.depth < kMaxCallDepth ? block.calls.enter(block.here(), code, threads.size()) : nullptr;
   if (callee == nullptr) overflow(caller, threads);
-  if (callee->least_gpu_stack > block.grid.stack_limit) exceed_stack_limit(*callee, threads);
+  if (callee->least_gpu_stack > block.config.stack_limit) exceed_stack_limit(*callee, threads);
   const bool passes_unsized = !site.inputs.empty() && code.inputs[site.inputs.size() - 1].size == 0;
   const uint64_t frame_size = uint64_t{code.frame_size} + (passes_unsized ? site.inputs.back().size : 0);
   const auto push_frame = [&](uint32_t thread) {
@@ -163,18 +165,17 @@ void enter(const CallSite& site, const Code& code, const Step& step, const Threa
   for (size_t i = 0; i < site.inputs.size(); ++i) {
     Holder(block, caller, site.inputs[i]).copy_to(Holder(block, *callee, code.inputs[i]), threads);
   }
-  block.grid.observers.tell<&machine::Observer::on_call>(Step{block, step.registers, threads}, *callee, site);
+  block.config.observers.tell<&machine::Observer::on_call>(Step{block, step.registers, threads}, *callee, site);
   block.scheduler.move(threads, {callee, 0});
 }
 
-void call_directly(const Op& op, const Step& step) {
-  const auto [site, callee] = op.parameters<Call>();
-  enter(*site, *callee, step, step.threads);
+void call_directly(const Op& /*op*/, const Step& step, Call call) {
+  enter(*call.site, *call.callee, step, step.threads);
 }
 
-void call_indirectly(const Op& op, const Step& step) {
-  const CallSite& site = *op.parameters<Call>().site;
-  const auto& functions = step.block.grid.kernel.by_address;
+void call_indirectly(const Op& op, const Step& step, Call call) {
+  const CallSite& site = *call.site;
+  const auto& functions = step.block.config.kernel.by_address;
   for_each_value_of(op.slots[0], step, [&](uint64_t address, const ThreadSet& threads) {
     const auto found = functions.find(address);
     if (found == functions.end()) {
@@ -193,18 +194,18 @@ void return_from_call(const Op& /*op*/, const Step& step) {
   Block& block = step.block;
   Activation* const callee = block.here().activation;
   const machine::Position call{callee->caller, callee->call_pc};
-  const CallSite& site = *call.op().parameters<Call>().site;
+  const CallSite& site = *call.op().get<Call>().site;
   for (size_t i = 0; i < site.results.size(); ++i) {
     if (is_discarded(site.results[i])) continue;
     Holder(block, *callee, callee->code->results[i])
         .copy_to(Holder(block, *call.activation, site.results[i]), step.threads);
   }
-  block.grid.observers.tell<&machine::Observer::on_return>(step, site);
+  block.config.observers.tell<&machine::Observer::on_return>(step, site);
   block.calls.leave(callee, step.threads.size());
   block.scheduler.move(step.threads, call.next());
 }
 
-Place place_of(Emitter& e, const ir::Operand& operand) {
+ParameterLocation place_of(Emitter& e, const ir::Operand& operand) {
   const ir::Value& first = operand.values.front();
   if (first.kind == ir::Value::Kind::kSink) return {};
   if (first.variable != nullptr) {
@@ -226,10 +227,11 @@ void lower_call(Emitter& emitter) {
   }
   const ir::Value& callee = operands[callee_index].values.front();
   if (callee.function == nullptr)
-    return emitter.emit(call_indirectly, {emitter.source(callee, Type::kU64)}, Call{&site, nullptr});
-  emitter.emit(vectorized<call_directly>(emitter), {}, Call{&site, &emitter.layout().code_of(*callee.function)});
+    return emitter.emit<call_indirectly>({emitter.source(callee, Type::kU64)}, Call{&site, nullptr});
+  emitter.emit(vectorized<call_directly>(emitter.options()), {},
+               Call{&site, &emitter.layout().code_of(*callee.function)});
 }
 
-Handler return_handler(const Options& options) { return numerics::compiled_for<return_from_call>(options.host_level); }
+Handler<NoParameters> return_handler(const Options& options) { return vectorized<return_from_call>(options); }
 
 }  // namespace ptxrun::ops

@@ -5,6 +5,6 @@
 namespace ptxrun::ops {
 
 void lower_call(Emitter& emitter);
-Handler return_handler(const Options& options);
+Handler<NoParameters> return_handler(const Options& options);
 
 }  // namespace ptxrun::ops

@@ -19,12 +19,13 @@ void wait(const Op& /*op*/, const Step& step) { step.block.cluster.wait(step.blo
 
 }  // namespace
 
-Family cluster_family() {
+Lowerings cluster_lowerings() {
+  using enum Opcode;
   return {
-      {"barrier.cluster.arrive", [](Emitter& e) { e.emit(arrive, {}); }},
-      {"barrier.cluster.wait", [](Emitter& e) { e.emit(wait, {}); }},
-      {"mapa", threadwise<with_rank>},
-      {"getctarank", threadwise<rank_of>},
+      {kBarrierClusterArrive, [](Emitter& e) { e.emit<arrive>(); }},
+      {kBarrierClusterWait, [](Emitter& e) { e.emit<wait>(); }},
+      {kMapa, threadwise<with_rank>},
+      {kGetctarank, threadwise<rank_of>},
   };
 }
 

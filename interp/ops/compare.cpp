@@ -56,7 +56,7 @@ std::array<Slot, 2> emit_tests(Emitter& e, Type type, bool wants_second) {
   const Slot a = e.slot("a");
   const Slot b = e.slot("b");
   std::array<Slot, 2> tests = {e.temporary(Type::kPred), e.temporary(Type::kPred)};
-  const auto join = e.mnemonic().which({"and", "or", "xor"});
+  const auto join = e.mnemonic().which({Modifier::kAnd, Modifier::kOr, Modifier::kXor});
   for (size_t i = 0; i < (wants_second ? 2 : 1); ++i) {
     const bool opposite = i == 1 && !is_pair(type);
     emit_compare(e, {tests[i], a, b}, type, opposite ? ~relations_of(e) : relations_of(e), i == 1 && !opposite);
@@ -98,12 +98,13 @@ void lower_slct(Emitter& e) {
 
 }  // namespace
 
-Family compare_family() {
+Lowerings compare_lowerings() {
+  using enum Opcode;
   return {
-      {"setp", lower_setp},
-      {"set", lower_set},
-      {"selp", [](Emitter& e) { with_cell(e.type(), [&]<class T> { lanewise<numerics::select<T>>(e); }); }},
-      {"slct", lower_slct},
+      {kSetp, lower_setp},
+      {kSet, lower_set},
+      {kSelp, [](Emitter& e) { with_cell(e.type(), [&]<class T> { lanewise<numerics::select<T>>(e); }); }},
+      {kSlct, lower_slct},
   };
 }
 

@@ -12,8 +12,8 @@ namespace {
 
 using machine::ThreadFault;
 
-void branch_by_index(const Op& op, const Step& step) {
-  const std::vector<uint32_t>& targets = *op.parameters<BranchTargets>().targets;
+void jump_by_index(const Op& op, const Step& step, JumpTable table) {
+  const std::vector<uint32_t>& targets = *table.targets;
   for_each_value_of(op.slots[0], step, [&](uint64_t index, const machine::ThreadSet& threads) {
     if (index >= targets.size()) {
       throw ThreadFault{FaultKind::kOutOfBounds, threads.first_thread(),
@@ -24,8 +24,9 @@ void branch_by_index(const Op& op, const Step& step) {
 }
 
 void lower_branch(Emitter& e) {
-  const BranchTargets targets{&e.code().branch_tables.emplace_back(e.instruction().operands.back().labels)};
-  e.emit(e.instruction().is("bra") ? branch : branch_by_index, e.all_slots(), targets);
+  const std::vector<uint32_t>& labels = e.instruction().operands.back().labels;
+  if (e.is(Opcode::kBra)) return e.emit<jump>({}, {labels.front()});
+  e.emit<jump_by_index>(e.all_slots(), {&e.code().jump_tables.emplace_back(labels)});
 }
 
 /// A warp sleeps for the longest time that any of its lanes asks for.
@@ -43,37 +44,39 @@ void sleep_for_time(const Op& op, const Step& step) {
 
 void trap(const Op& op, const Step& step) {
   throw ThreadFault{FaultKind::kTrap, step.threads.first_thread(),
-                    fmt::format("the kernel executed {}", op.instruction->mnemonic->opcode())};
+                    fmt::format("the kernel executed {}", op.instruction->mnemonic->first_word())};
 }
+
+void note_polling(const Op& /*op*/, const Step& step) { step.block.scheduler.note_polling(); }
 
 }  // namespace
 
-void branch(const Op& op, const Step& step) {
-  step.block.scheduler.branch(step.threads, op.parameters<BranchTargets>().targets->front());
-}
+void jump(const Op& /*op*/, const Step& step, Jump to) { step.block.scheduler.branch(step.threads, to.target); }
 
-void exit_threads(const Op& /*op*/, const Step& step) { step.block.exit(step.threads); }
+void exit_threads(const Op& /*op*/, const Step& step, Exit /*exit*/) { step.block.exit(step.threads); }
 
-void lower_wait_hint(Emitter& emitter) {
-  emitter.emit([](const Op& /*op*/, const Step& step) { step.block.scheduler.note_polling(); }, {});
-}
+void lower_wait_hint(Emitter& emitter) { emitter.emit<note_polling>(); }
 
-Family control_family() {
+Lowerings control_lowerings() {
+  using enum Opcode;
   return {
-      {"bra", lower_branch},
-      {"brx.idx", lower_branch},
-      {"ret",
-       [](Emitter& e) { e.emit(e.code().function->is_kernel ? exit_threads : return_handler(e.options()), {}); }},
-      {"exit", [](Emitter& e) { e.emit(exit_threads, {}); }},
-      {"trap", [](Emitter& e) { e.emit(trap, {}); }},
-      {"brkpt", [](Emitter& e) { e.emit(trap, {}); }},
-      {"nanosleep", [](Emitter& e) { e.emit(sleep_for_time, e.all_slots()); }},
-      {"pmevent", no_effect},
-      {"pmevent.mask", no_effect},
+      {kBra, lower_branch},
+      {kBrxIdx, lower_branch},
+      {kCall, lower_call},
+      {kRet,
+       [](Emitter& e) {
+         e.code().function->is_kernel ? e.emit<exit_threads>() : e.emit(return_handler(e.options()), {});
+       }},
+      {kExit, [](Emitter& e) { e.emit<exit_threads>(); }},
+      {kTrap, [](Emitter& e) { e.emit<trap>(); }},
+      {kBrkpt, [](Emitter& e) { e.emit<trap>(); }},
+      {kNanosleep, [](Emitter& e) { e.emit<sleep_for_time>(e.all_slots()); }},
+      {kPmevent, no_effect},
+      {kPmeventMask, no_effect},
       // Launches never overlap, and registers never run out.
-      {"griddepcontrol", no_effect},
-      {"setmaxnreg.inc", no_effect},
-      {"setmaxnreg.dec", no_effect},
+      {kGriddepcontrol, no_effect},
+      {kSetmaxnregInc, no_effect},
+      {kSetmaxnregDec, no_effect},
   };
 }
 

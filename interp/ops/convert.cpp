@@ -11,6 +11,7 @@ namespace {
 using namespace numerics;
 
 Conversion conversion_of(const Emitter& e) {
+  using enum Modifier;
   const Type to = e.type(0);
   const Type from = e.type(1);
   // PTX 1.4 flushed only conversions that stayed within 32 bits.
@@ -20,11 +21,11 @@ Conversion conversion_of(const Emitter& e) {
           .to_integer = integer_format_of(to),
           .from_integer = integer_format_of(from),
           .rounding = rounding_of(e),
-          .to_integral = e.mnemonic().which({"rni", "rzi", "rmi", "rpi"}).has_value(),
-          .flush = e.has("ftz") || (may_flush && (flushes(e, to) || flushes(e, from))),
-          .saturate = e.has("sat"),
-          .relu = e.has("relu"),
-          .finite = e.has("satfinite")};
+          .to_integral = e.has(kRni, kRzi, kRmi, kRpi),
+          .flush = e.has(Modifier::kFtz) || (may_flush && (flushes(e, to) || flushes(e, from))),
+          .saturate = e.has(Modifier::kSat),
+          .relu = e.has(Modifier::kRelu),
+          .finite = e.has(Modifier::kSatfinite)};
 }
 
 void lower_from_integer(Emitter& e, const Conversion& how) {
@@ -110,6 +111,6 @@ void lower_pack(Emitter& e) {
 
 }  // namespace
 
-Family convert_family() { return {{"cvt", lower_cvt}, {"cvt.pack", lower_pack}}; }
+Lowerings convert_lowerings() { return {{Opcode::kCvt, lower_cvt}, {Opcode::kCvtPack, lower_pack}}; }
 
 }  // namespace ptxrun::ops

@@ -16,7 +16,7 @@ using Kind = ir::Value::Kind;
 Uint128 resize_widest(uint64_t a, numerics::IntegerFormat from) { return static_cast<Uint128>(from.value(a)); }
 
 void tell_after(const Op& op, const Step& step) {
-  step.block.grid.observers.tell<&machine::Observer::after>(*op.site, step);
+  step.block.config.observers.tell<&machine::Observer::after>(*op.site, step);
 }
 
 }  // namespace
@@ -38,16 +38,16 @@ Emitter::Emitter(const ir::Instruction& instruction, Frame& frame, const KernelL
   guard_ = guard;
 }
 
-Op& Emitter::add_op(Handler handler, Slots slots) {
-  Op& op = code_.ops.emplace_back();
-  op.run = handler;
+void Emitter::add(Op op) {
   op.guard = guard_;
-  op.slots = std::move(slots);
   op.instruction = &instruction_;
-  return op;
+  code_.ops.push_back(std::move(op));
 }
 
-void Emitter::end_site() { add_op(tell_after, {}).ends_site = true; }
+void Emitter::end_site() {
+  emit<tell_after>();
+  code_.ops.back().ends_site = true;
+}
 
 void Emitter::finish() {
   for (const auto& step : epilogue_) step();
@@ -152,7 +152,8 @@ Address Emitter::address_of(const ir::Value& value) {
 
 Address Emitter::address(const ir::Operand& operand) {
   const ir::Value& value = operand.values.front();
-  const bool in_cluster = operand.space == Space::kShared && has("shared::cluster") && operand.form->space != "S1";
+  const bool in_cluster =
+      operand.space == Space::kShared && has(Modifier::kSharedCluster) && operand.form->space != "S1";
   const Space space = in_cluster ? Space::kCluster : operand.space;
   if (value.kind == Kind::kVariable) return address_of(value);  // Its own block's, whatever the space.
   if (value.kind == Kind::kConstant) return {constant(0, Type::kU64), value.bits, space};
@@ -189,8 +190,8 @@ Slot Emitter::sum(Slot a, Slot b, Type type) {
   return total;
 }
 
-void run_for_lanes(Handler handler, const Op& op, const Step& step, uint32_t warp, machine::Lanes lanes) {
-  handler(op, {step.block, step.registers, machine::ThreadSet::of(warp, lanes)});
+void run_for_lanes(machine::Executor careful, const Op& op, const Step& step, uint32_t warp, machine::Lanes lanes) {
+  careful(op, {step.block, step.registers, machine::ThreadSet::of(warp, lanes)});
 }
 
 }  // namespace ptxrun::ops

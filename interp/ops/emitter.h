@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "interp/ops/frame.h"
+#include "interp/ops/handler.h"
 #include "interp/ops/kernel_layout.h"
 #include "interp/ops/options.h"
 
@@ -11,16 +12,11 @@ namespace ptxrun::ops {
 
 using ir::Space;
 using ir::Type;
-using machine::Handler;
-using machine::Op;
 using machine::Slot;
-using machine::Step;
 using Slots = std::vector<Slot>;
 
 /// Thrown while lowering a valid instruction that the interpreter cannot run.
 struct Unimplemented {};
-
-struct NoParameters {};
 
 /// A base in a slot of 32 or 64 bits, plus a constant.
 struct Address {
@@ -29,7 +25,7 @@ struct Address {
   Space space = Space::kGeneric;
 };
 
-/// Turns one instruction into ops. Whatever is not a plain register or constant of the right width goes through a
+/// SeededOrder one instruction into ops. Whatever is not a plain register or constant of the right width goes through a
 /// temporary, so that handlers see only slots.
 class Emitter {
  public:
@@ -38,7 +34,8 @@ class Emitter {
 
   const ir::Instruction& instruction() const { return instruction_; }
   const isa::Mnemonic& mnemonic() const { return *instruction_.mnemonic; }
-  bool has(std::string_view word) const { return mnemonic().has(word); }
+  bool is(auto... opcodes) const { return mnemonic().is(opcodes...); }
+  bool has(auto... modifiers_or_effects) const { return mnemonic().has(modifiers_or_effects...); }
   Type type(size_t index = 0) const { return mnemonic().type(index); }
   const ir::Module& module() const { return *code_.function->module; }
   const Options& options() const { return options_; }
@@ -62,9 +59,13 @@ class Emitter {
   Slot constant(uint64_t bits, Type type) { return frame_.constant(bits, cell_size_of(type)); }
   Slot temporary(Type type) { return frame_.temporary(cell_size_of(type)); }
 
-  template <class Parameters = NoParameters>
-  void emit(Handler handler, Slots slots, const Parameters& parameters = {}) {
-    add_op(handler, std::move(slots)).set_parameters(parameters);
+  template <class Parameters>
+  void emit(Handler<Parameters> handler, Slots slots, std::type_identity_t<Parameters> parameters = {}) {
+    add(Op(handler, std::move(slots), std::move(parameters)));
+  }
+  template <auto Function>
+  void emit(Slots slots = {}, ParametersOf<Function> parameters = {}) {
+    emit(kHandler<Function>, std::move(slots), std::move(parameters));
   }
   void copy(Slot to, Slot from);
   /// Chops or extends, as cvt does between integers.
@@ -78,7 +79,7 @@ class Emitter {
   void finish();
 
  private:
-  Op& add_op(Handler handler, Slots slots);
+  void add(Op op);
   Slot register_slot(const ir::Register& reg);
   Slot register_as(const ir::Register& reg, Type type, bool is_signed = false);
   Address address_of(const ir::Value& value);
@@ -95,12 +96,12 @@ class Emitter {
 };
 
 /// For the lanes that a quicker handler leaves to a more careful one.
-void run_for_lanes(Handler handler, const Op& op, const Step& step, uint32_t warp, machine::Lanes lanes);
+void run_for_lanes(machine::Executor careful, const Op& op, const Step& step, uint32_t warp, machine::Lanes lanes);
 
-/// `Run`, compiled for the host's vector unit.
-template <Handler Run>
-Handler vectorized(const Emitter& emitter) {
-  return numerics::compiled_for<Run>(emitter.options().host_level);
+/// The handler of `Function`, compiled for the host's vector unit.
+template <auto Function>
+Handler<ParametersOf<Function>> vectorized(const Options& options) {
+  return {numerics::compiled_for<execute<Function>>(options.host_level), signature_of<Function>()};
 }
 
 }  // namespace ptxrun::ops

@@ -2,34 +2,17 @@
 
 namespace ptxrun::ops {
 
+// These are checked, and do not run.
+Lowerings multimem_lowerings() { return {}; }
+Lowerings tcgen05_lowerings() { return {}; }
+
 Lowering find_lowering(const isa::Mnemonic& mnemonic) {
-  static const std::map<std::string_view, Family> kFamilies = {
-      {"approximate", approximate_family()},
-      {"async", async_family()},
-      {"atomic", atomic_family()},
-      {"barrier", barrier_family()},
-      {"bits", bits_family()},
-      {"cluster", cluster_family()},
-      {"compare", compare_family()},
-      {"control", control_family()},
-      {"convert", convert_family()},
-      {"float", float_family()},
-      {"integer", integer_family()},
-      {"matrix", matrix_family()},
-      {"mbarrier", mbarrier_family()},
-      {"memory", memory_family()},
-      {"move", move_family()},
-      {"tensor_copy", tensor_copy_family()},
-      {"texture", texture_family()},
-      {"video", video_family()},
-      {"warp", warp_family()},
-      {"wgmma", wgmma_family()},
-      {"wmma", wmma_family()},
-  };
-  const auto family = kFamilies.find(mnemonic.form().family);
-  if (family == kFamilies.end()) return nullptr;
-  const auto lowering = family->second.find(mnemonic.name());
-  return lowering != family->second.end() ? lowering->second : nullptr;
+#define PTXRUN_CALL(family) family##_lowerings(),
+  static const std::array kByFamily = {PTXRUN_FAMILIES(PTXRUN_CALL)};
+#undef PTXRUN_CALL
+  const Lowerings& lowerings = kByFamily[static_cast<size_t>(mnemonic.family())];
+  const auto found = lowerings.find(mnemonic.opcode());
+  return found != lowerings.end() ? found->second : nullptr;
 }
 
 }  // namespace ptxrun::ops

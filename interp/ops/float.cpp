@@ -80,29 +80,30 @@ struct ClassTest {
 bool test_class(uint64_t a, ClassTest test) { return is_in_class(test.format, a, test.wanted); }
 
 void lower_testp(Emitter& e) {
-  const size_t wanted =
-      e.mnemonic().which({"finite", "infinite", "number", "notanumber", "normal", "subnormal"}).value_or(0);
+  using enum Modifier;
+  const size_t wanted = e.mnemonic().which({kFinite, kInfinite, kNumber, kNotanumber, kNormal, kSubnormal}).value_or(0);
   threadwise<test_class>(e, e.all_slots(), ClassTest{format_of(e.type()), static_cast<FloatClass>(wanted)});
 }
 
 }  // namespace
 
-Family float_family() {
+Lowerings float_lowerings() {
+  using enum Opcode;
   return {
-      {"add", lower_binary<float_add, std::plus<>, host::add<F32>, host::add<F64>>},
-      {"sub", lower_binary<float_subtract, std::minus<>, host::subtract<F32>, host::subtract<F64>>},
-      {"mul", lower_binary<float_multiply, std::multiplies<>, host::multiply<F32>, host::multiply<F64>>},
-      {"fma", lower_fma},
-      {"mad", lower_fma},
-      {"div", lower_either<float_divide, host::divide<F32>, host::divide<F64>>},
-      {"rcp", lower_rcp},
-      {"sqrt", lower_either<float_square_root, host::square_root<F32>, host::square_root<F64>>},
-      {"neg", lower_either<float_negate, host::negate<F32>, host::negate<F64>>},
-      {"abs", lower_either<float_absolute, host::absolute<F32>, host::absolute<F64>>},
-      {"min", lower_either<float_minimum, host::extreme<F32, false>, host::extreme<F64, false>>},
-      {"max", lower_either<float_maximum, host::extreme<F32, true>, host::extreme<F64, true>>},
-      {"copysign", lower_soft<float_copy_sign>},
-      {"testp", lower_testp},
+      {kAdd, lower_binary<float_add, std::plus<>, host::add<F32>, host::add<F64>>},
+      {kSub, lower_binary<float_subtract, std::minus<>, host::subtract<F32>, host::subtract<F64>>},
+      {kMul, lower_binary<float_multiply, std::multiplies<>, host::multiply<F32>, host::multiply<F64>>},
+      {kFma, lower_fma},
+      {kMad, lower_fma},
+      {kDiv, lower_either<float_divide, host::divide<F32>, host::divide<F64>>},
+      {kRcp, lower_rcp},
+      {kSqrt, lower_either<float_square_root, host::square_root<F32>, host::square_root<F64>>},
+      {kNeg, lower_either<float_negate, host::negate<F32>, host::negate<F64>>},
+      {kAbs, lower_either<float_absolute, host::absolute<F32>, host::absolute<F64>>},
+      {kMin, lower_either<float_minimum, host::extreme<F32, false>, host::extreme<F64, false>>},
+      {kMax, lower_either<float_maximum, host::extreme<F32, true>, host::extreme<F64, true>>},
+      {kCopysign, lower_soft<float_copy_sign>},
+      {kTestp, lower_testp},
   };
 }
 

@@ -72,9 +72,9 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
   for (const auto& live : liveness_.live_in) {
     for (const uint32_t reg : live) lasting_[reg] = true;
   }
-  // A product may land after the last mention of its sums.
+  // An asynchronous mma may write its accumulators after their last mention.
   for (const ir::Instruction& instruction : function.body) {
-    if (!instruction.is("wgmma.mma_async")) continue;
+    if (!instruction.has(Effect::kAsync) || !instruction.has(Effect::kMma)) continue;
     for (const ir::Value& sum : instruction.operands.front().values) {
       if (sum.reg != nullptr && !sum.reg->module_scope) lasting_[sum.reg->index] = accumulates_[sum.reg->index] = true;
     }
@@ -154,8 +154,8 @@ void Frame::place_scalar_parameters(const ir::ControlFlow& flow) {
   }
 }
 
-machine::Place Frame::place_of(const ir::Parameter& parameter) {
-  machine::Place place;
+machine::ParameterLocation Frame::place_of(const ir::Parameter& parameter) {
+  machine::ParameterLocation place;
   place.size = static_cast<uint32_t>(parameter.size);
   if (parameter.variable != nullptr) {
     place.frame_offset = offset_of(*parameter.variable).value_or(0);
@@ -221,7 +221,7 @@ void Frame::end_instruction(uint32_t index) {
     const uint32_t reg = value.reg->index;
     std::optional<Slot>& slot = slots_[reg];
     if (lasting_[reg] || last_mention_[reg] != index || !slot) return;
-    code_.homes.push_back({*slot, reg, first_op_[reg], static_cast<uint32_t>(code_.ops.size())});
+    code_.live_ranges.push_back({*slot, reg, first_op_[reg], static_cast<uint32_t>(code_.ops.size())});
     allocator_.give_back(*slot);
     slot.reset();
   });
@@ -229,11 +229,11 @@ void Frame::end_instruction(uint32_t index) {
 
 void Frame::finish() {
   if (uses_carry_flag_) code_.unset.push_back(carry_flag_);
-  if (uses_carry_flag_) code_.homes.push_back({carry_flag_});
-  code_.homes.push_back({code_.stack_pointer});
-  for (const auto& [variable, slot] : parameter_registers_) code_.homes.push_back({slot});
+  if (uses_carry_flag_) code_.live_ranges.push_back({carry_flag_});
+  code_.live_ranges.push_back({code_.stack_pointer});
+  for (const auto& [variable, slot] : parameter_registers_) code_.live_ranges.push_back({slot});
   for (uint32_t reg = 0; reg < slots_.size(); ++reg) {
-    if (slots_[reg]) code_.homes.push_back({*slots_[reg], reg});
+    if (slots_[reg]) code_.live_ranges.push_back({*slots_[reg], reg});
   }
   code_.register_bytes = allocator_.bytes();
   code_.uniform_bytes = uniform_allocator_.bytes();

@@ -49,7 +49,7 @@ class Frame {
   void place_variables(const ir::ControlFlow& flow, machine::Variation variation);
   void place_scalar_parameters(const ir::ControlFlow& flow);
   SlotAllocator& allocator(bool is_uniform) { return is_uniform ? uniform_allocator_ : allocator_; }
-  machine::Place place_of(const ir::Parameter& parameter);
+  machine::ParameterLocation place_of(const ir::Parameter& parameter);
 
   const ir::Function& function_;
   machine::Code& code_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "interp/machine/address_names.h"
 #include "interp/machine/block.h"
 #include "interp/machine/spin_detector.h"
 
@@ -16,9 +17,9 @@ struct Reference {
   uint64_t address;
 };
 
-void load_reference(const Op& op, const Step& step) {
-  const auto [variable, address] = op.parameters<Reference>();
-  const auto value = load_as<uint64_t>(step.block.grid.memory.region_near(address).at(address));
+void load_reference(const Op& op, const Step& step, Reference reference) {
+  const auto [variable, address] = reference;
+  const auto value = load_as<uint64_t>(step.block.config.memory.region_near(address).at(address));
   if (value == 0) {
     throw ThreadFault{FaultKind::kIllegalInstruction, step.threads.first_thread(),
                       fmt::format("nothing is bound to '{}'", variable->name)};
@@ -26,12 +27,16 @@ void load_reference(const Op& op, const Step& step) {
   step.registers.fill(op.slots[0], step.threads, value);
 }
 
+void stop_at_unimplemented(const Op& /*op*/, const Step& step, const char* what) {
+  throw_unimplemented(step.threads.first_thread(), what);
+}
+
 }  // namespace
 
 Slot read_reference(Emitter& emitter, const ir::Variable& variable) {
   const Slot value = emitter.temporary(Type::kU64);
   if (variable.module_scope && !variable.is_array) {
-    emitter.emit(load_reference, {value}, Reference{&variable, emitter.layout().image().address_of(variable)});
+    emitter.emit<load_reference>({value}, Reference{&variable, emitter.layout().image().address_of(variable)});
   } else {
     emit_unimplemented(emitter, "a .texref, .samplerref or .surfref that is a parameter or an array");
   }
@@ -42,12 +47,7 @@ Slot handle_of(Emitter& emitter, const ir::Operand& operand) {
   return emitter.source(operand.values.front(), Type::kU64);
 }
 
-void emit_unimplemented(Emitter& emitter, const char* what) {
-  const Handler stop = [](const Op& op, const Step& step) {
-    throw_unimplemented(step.threads.first_thread(), op.parameters<const char*>());
-  };
-  emitter.emit(stop, {}, what);
-}
+void emit_unimplemented(Emitter& emitter, const char* what) { emitter.emit<stop_at_unimplemented>({}, what); }
 
 void throw_unimplemented(uint32_t thread, const char* what) {
   throw ThreadFault{FaultKind::kUnimplemented, thread, fmt::format("ptxrun cannot run {}", what)};
@@ -56,21 +56,23 @@ void throw_unimplemented(uint32_t thread, const char* what) {
 const texture::Texture& Handles::of(uint32_t thread) {
   const auto handle = static_cast<uint64_t>(step_.registers.read(slot_, thread));
   if (handle == handle_) return texture_;
-  const machine::GlobalMemory& memory = step_.block.grid.memory;
+  const machine::GlobalMemory& memory = step_.block.config.memory;
   const std::string_view noun = kind_ == Descriptor::Kind::kTexture ? "texture" : "surface";
   const uint64_t address = handle & ~(Descriptor::kTexrefBit | Descriptor::kSurfrefBit);
   const machine::Region home = memory.region_near(address);
   if (home.writable || home.base != address || home.size != sizeof(Descriptor) ||
       load_as<Descriptor::Kind>(home.host) != kind_) {
     throw ThreadFault{FaultKind::kIllegalInstruction, thread,
-                      fmt::format("{:#x} is not the handle of a {}: it is {}", handle, noun, memory.describe(address))};
+                      fmt::format("{:#x} is not the handle of a {}: it is {}", handle, noun,
+                                  machine::describe_address(memory, address))};
   }
   const auto descriptor = load_as<Descriptor>(home.host);
   const machine::Region texels = memory.region_spanning(descriptor.address, descriptor.image.bytes());
   if (!texels.contains(descriptor.address, descriptor.image.bytes())) {
-    throw ThreadFault{FaultKind::kOutOfBounds, thread,
-                      fmt::format("the {} bytes of this {} are not all allocated; the first is {}",
-                                  descriptor.image.bytes(), noun, memory.describe(descriptor.address))};
+    throw ThreadFault{
+        FaultKind::kOutOfBounds, thread,
+        fmt::format("the {} bytes of this {} are not all allocated; the first is {}", descriptor.image.bytes(), noun,
+                    machine::describe_address(memory, descriptor.address))};
   }
   if (machine::SpinDetector* const detector = step_.block.grid.spin_detector)
     detector->watch({descriptor.address, descriptor.image.bytes(), texels.at(descriptor.address)});

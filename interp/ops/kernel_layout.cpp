@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "interp/machine/local_memory.h"
-#include "interp/machine/profile.h"
 #include "interp/ops/slot_allocator.h"
 
 namespace ptxrun::ops {
@@ -23,8 +22,7 @@ bool locates_reserved_shared(const ir::Value& value) {
 bool has_only_bare_shared_addresses(const machine::Kernel& kernel) {
   const auto is_shared = [](const auto& entry) { return entry.first->space == Space::kShared; };
   const auto reaches_shared = [](const ir::Instruction& instruction) {
-    return !instruction.is_call() &&
-           (instruction.mnemonic->space(0) == Space::kShared || instruction.mnemonic->space(1) == Space::kShared ||
+    return (instruction.mnemonic->space(0) == Space::kShared || instruction.mnemonic->space(1) == Space::kShared ||
             std::ranges::count(instruction.operands, Space::kShared, &ir::Operand::space) != 0);
   };
   return std::ranges::none_of(kernel.addresses, is_shared) &&
@@ -39,7 +37,7 @@ KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entr
     : image_(image), kernel_(kernel) {
   kernel.image = &image;
   kernel.constant_bank = image.constant_bank();
-  kernel.shared_begin = machine::kHopper.reserved_shared_bytes;
+  kernel.shared_begin = kernel_.profile.limits.reserved_shared_bytes;
   reach(entry);
   // NOLINTNEXTLINE(modernize-loop-convert): scanning adds functions.
   for (size_t i = 0; i < kernel.functions.size(); ++i) scan(*kernel.functions[i].function);
@@ -48,7 +46,7 @@ KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entr
     kernel.shared_begin = 0;
   }
   place_variables({});
-  kernel.static_shared_bytes = kernel.dynamic_shared_offset - machine::kHopper.reserved_shared_bytes;
+  kernel.static_shared_bytes = kernel.dynamic_shared_offset - kernel_.profile.limits.reserved_shared_bytes;
   if (image.variation()) place_variables(image.variation());
   place_parameters(entry);
 
@@ -101,7 +99,7 @@ void KernelLayout::scan(const ir::Function& function) {
 
 void KernelLayout::place_variables(machine::Variation variation) {
   // Compilers count on dynamic shared memory starting at a multiple of this, if it is all there is.
-  const uint32_t granule = machine::kHopper.reserved_shared_bytes;
+  const uint32_t granule = kernel_.profile.limits.reserved_shared_bytes;
   uint64_t shared_end = granule * (1 + variation.bits() % 8);
   if (kernel_.shared_begin != 0) kernel_.shared_begin = capped(shared_end);
   uint64_t local_size = 0;
@@ -133,7 +131,8 @@ void KernelLayout::place_variables(machine::Variation variation) {
 
 void KernelLayout::place_parameters(const ir::Function& entry) {
   constexpr uint32_t kBeyondAnyAlignment = 4096;
-  const uint32_t base = machine::kHopper.parameter_base + capped(image_.variation().bits() % 8 * kBeyondAnyAlignment);
+  const uint32_t base =
+      kernel_.profile.compiler.parameter_base + capped(image_.variation().bits() % 8 * kBeyondAnyAlignment);
   kernel_.parameter_base = base;
   for (const ir::Parameter& parameter : entry.signature.inputs) {
     const uint64_t address = align_up(base + kernel_.parameter_bytes, parameter.alignment);

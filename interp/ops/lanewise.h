@@ -53,7 +53,7 @@ struct Input<bool> {
 template <class T>
   requires kIsParameters<T>
 struct Input<T> {
-  Input(const Op& op, size_t /*index*/, const Registers& /*registers*/) : value(op.parameters<T>()) {}
+  Input(const Op& op, size_t /*index*/, const Registers& /*registers*/) : value(op.get<T>()) {}
   auto operator[](uint32_t /*warp*/) const {
     return [this](uint32_t /*lane*/) { return value; };
   }
@@ -113,6 +113,8 @@ template <auto Function, class Result, class... Arguments, size_t... Index>
 struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> {
   static constexpr size_t kResults = kResultCount<Result>;
   static constexpr size_t kSlots = kResults + ((kIsParameters<Arguments> ? 0 : 1) + ...);
+  template <class Parameters>
+  static constexpr bool kTakes = ((!kIsParameters<Arguments> || std::is_same_v<Arguments, Parameters>) && ...);
 
   static bool cells_match(const Slots& slots) {
     if constexpr (kResults == 2) {
@@ -139,7 +141,7 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
   }
 
   /// The same for a function that returns a Guess. `Exact` runs for the threads of which it is unsure.
-  template <Handler Exact>
+  template <machine::Executor Exact>
   static void most_lanes(const Op& op, const Step& step) {
     using Value = decltype(Result::value);
     const std::tuple inputs{Input<Arguments>(op, 1 + Index, step.registers)...};
@@ -163,7 +165,7 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
   template <class T>
   static T argument(const Op& op, size_t index, const Registers& registers, uint32_t thread) {
     if constexpr (kIsParameters<T>) {
-      return op.parameters<T>();
+      return op.get<T>();
     } else {
       return static_cast<T>(registers.read(op.slots[index], thread));
     }
@@ -189,6 +191,12 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
   }
 };
 
+template <auto Function, class Parameters>
+void emit(Emitter& emitter, machine::Executor loop, Slots slots, const Parameters& parameters) {
+  static_assert(Shape<Function>::template kTakes<Parameters>);
+  emitter.emit(Handler<Parameters>{loop, signature_of<Function>()}, std::move(slots), parameters);
+}
+
 inline void require_match(bool matches) {
   if (!matches) throw std::logic_error("an instruction's operands do not match its function");
 }
@@ -199,7 +207,7 @@ inline void require_match(bool matches) {
 template <auto Function, class Parameters = NoParameters>
 void threadwise(Emitter& emitter, Slots slots, const Parameters& parameters = {}) {
   detail::require_match(slots.size() == detail::Shape<Function>::kSlots);
-  emitter.emit(detail::Shape<Function>::each_thread, std::move(slots), parameters);
+  detail::emit<Function>(emitter, detail::Shape<Function>::each_thread, std::move(slots), parameters);
 }
 
 /// For a function that is cheap, and safe on any bits.
@@ -207,24 +215,27 @@ template <auto Function, class Parameters = NoParameters>
 void lanewise(Emitter& emitter, Slots slots, const Parameters& parameters = {}) {
   using Shape = detail::Shape<Function>;
   detail::require_match(slots.size() == Shape::kSlots && Shape::cells_match(slots));
-  const bool is_reference = emitter.options().host_level == HostLevel::kReference;
-  emitter.emit(is_reference ? Shape::each_thread : vectorized<Shape::all_lanes>(emitter), std::move(slots), parameters);
+  const HostLevel level = emitter.options().host_level;
+  const auto loop =
+      level == HostLevel::kReference ? Shape::each_thread : numerics::compiled_for<Shape::all_lanes>(level);
+  detail::emit<Function>(emitter, loop, std::move(slots), parameters);
 }
 
 /// For a function `Exact` that is too branchy to vectorize. `Quick` takes the same operands, and returns a Guess.
 template <auto Quick, auto Exact, class Parameters = NoParameters>
 void mostly_lanewise(Emitter& emitter, const Parameters& parameters = {}) {
-  constexpr Handler kExact = detail::Shape<Exact>::each_thread;
-  const bool is_reference = emitter.options().host_level == HostLevel::kReference;
-  emitter.emit(is_reference ? kExact : vectorized<detail::Shape<Quick>::template most_lanes<kExact>>(emitter),
-               emitter.all_slots(), parameters);
+  static_assert(detail::Shape<Quick>::template kTakes<Parameters>);
+  constexpr machine::Executor kExact = detail::Shape<Exact>::each_thread;
+  const HostLevel level = emitter.options().host_level;
+  const auto quick = numerics::compiled_for<detail::Shape<Quick>::template most_lanes<kExact>>(level);
+  detail::emit<Exact>(emitter, level == HostLevel::kReference ? kExact : quick, emitter.all_slots(), parameters);
 }
 
 /// For logic on predicates: the function takes and returns a warp's masks.
 template <auto Function>
 void maskwise(Emitter& emitter, Slots slots) {
   detail::require_match(slots.size() == detail::Shape<Function>::kSlots);
-  emitter.emit(detail::Shape<Function>::each_mask, std::move(slots));
+  detail::emit<Function>(emitter, detail::Shape<Function>::each_mask, std::move(slots), NoParameters());
 }
 
 /// The usual case: the function takes the instruction's operands as they stand.

@@ -1,6 +1,5 @@
 #include "interp/ops/load_store.h"
 
-#include "interp/ops/block_order.h"
 #include "interp/ops/lanewise.h"
 #include "interp/ops/warp_span.h"
 
@@ -16,8 +15,7 @@ template <class T>
 using CellFor = std::conditional_t<sizeof(T) < 4, uint32_t, T>;
 
 template <class T>
-void load(const Op& op, const Step& step) {
-  const auto reach = op.parameters<Reach>();
+void load(const Op& op, const Step& step, MemoryOperand reach) {
   for_each_warp_access(op, step, reach, Direction::kRead, sizeof(T),
                        [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
                          for (size_t i = 0; i < reach.count; ++i) {
@@ -32,13 +30,12 @@ void load(const Op& op, const Step& step) {
 
 /// From one address that every thread shares.
 template <class T>
-void load_uniform(const Op& op, const Step& step) {
-  const auto reach = op.parameters<Reach>();
+void load_uniform(const Op& op, const Step& step, MemoryOperand reach) {
   if (reach.polls) step.block.scheduler.note_polling();
   machine::Accessor accessor(step, reach.space, Direction::kRead, reach.count * sizeof(T));
   accessor.allow_overhang();
   std::byte* const at = accessor.at(step.threads.first_thread(), reach.offset_in(step));
-  if (at == nullptr) return load<T>(op, step);
+  if (at == nullptr) return load<T>(op, step, reach);
   if (op.site != nullptr) [[unlikely]] {
     WarpPointers pointers;
     pointers.fill(at);
@@ -50,8 +47,7 @@ void load_uniform(const Op& op, const Step& step) {
 }
 
 template <class T>
-void store(const Op& op, const Step& step) {
-  const auto reach = op.parameters<Reach>();
+void store(const Op& op, const Step& step, MemoryOperand reach) {
   for_each_warp_access(op, step, reach, Direction::kWrite, sizeof(T),
                        [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
                          for (size_t i = 0; i < reach.count; ++i) {
@@ -63,7 +59,7 @@ void store(const Op& op, const Step& step) {
 }
 
 template <class T, class Base, uint32_t Count>
-void load_spans(const Op& op, const Step& step) {
+void load_spans(const Op& op, const Step& step, MemoryOperand reach) {
   constexpr uint32_t kSize = Count * sizeof(T);
   const auto results = step.registers.columns<CellFor<T>, Count>(op.slots.data());
   const auto visit = [&](uint32_t warp, Lanes lanes, const WarpSpan& span) {
@@ -74,11 +70,11 @@ void load_spans(const Op& op, const Step& step) {
     });
     for (uint32_t i = 0; i < Count; ++i) results[i].set(warp, lanes, loaded[i]);
   };
-  for_each_warp_span<Base, load<T>>(op, step, op.parameters<Reach>(), Direction::kRead, kSize, visit);
+  for_each_warp_span<Base, load<T>>(op, step, reach, Direction::kRead, kSize, visit);
 }
 
 template <class T, class Base, uint32_t Count>
-void store_spans(const Op& op, const Step& step) {
+void store_spans(const Op& op, const Step& step, MemoryOperand reach) {
   constexpr uint32_t kSize = Count * sizeof(T);
   const auto sources = step.registers.columns<CellFor<T>, Count>(op.slots.data());
   const auto visit = [&](uint32_t warp, Lanes lanes, const WarpSpan& span) {
@@ -91,12 +87,12 @@ void store_spans(const Op& op, const Step& step) {
       for (uint32_t i = 0; i < Count; ++i) store_as(at + i * sizeof(T), stored[i][lane]);
     });
   };
-  for_each_warp_span<Base, store<T>>(op, step, op.parameters<Reach>(), Direction::kWrite, kSize, visit);
+  for_each_warp_span<Base, store<T>>(op, step, reach, Direction::kWrite, kSize, visit);
 }
 
 template <class T, class Base, uint32_t Count>
-Handler storing_spans(const Emitter& e) {
-  return vectorized<store_spans<std::make_unsigned_t<T>, Base, Count>>(e);
+Handler<MemoryOperand> storing_spans(const Emitter& e) {
+  return vectorized<store_spans<std::make_unsigned_t<T>, Base, Count>>(e.options());
 }
 
 template <class Visit>
@@ -109,24 +105,24 @@ void with_memory_type(Type type, const Visit& visit) {
   }
 }
 
-/// The handler that checks a warp's addresses together; null if the access has none.
+/// The handler that checks a warp's addresses together; nothing if the access has none.
 template <class T, Direction Way>
-Handler by_spans(const Emitter& e, const Reach& reach, const Slot& base) {
-  Handler handler = nullptr;
+std::optional<Handler<MemoryOperand>> by_spans(const Emitter& e, const MemoryOperand& reach, const Slot& base) {
+  std::optional<Handler<MemoryOperand>> handler;
   const auto offer = [&]<uint32_t Count> {
     // Vectors of narrow elements are rare, since compilers pack them into words.
     if constexpr (sizeof(T) <= sizeof(uint64_t) && Count * sizeof(T) <= 16 && (Count == 1 || sizeof(T) >= 4)) {
       if (reach.count != Count) return;
       with_cell(base.cell_size, [&]<class Base> {
         if constexpr (Way == Direction::kRead) {
-          handler = vectorized<load_spans<T, Base, Count>>(e);
+          handler = vectorized<load_spans<T, Base, Count>>(e.options());
         } else {
           handler = storing_spans<T, Base, Count>(e);
         }
       });
     }
   };
-  if (!can_use_spans(e, reach, base)) return nullptr;
+  if (!can_use_spans(e, reach, base)) return std::nullopt;
   offer.template operator()<1>();
   offer.template operator()<2>();
   offer.template operator()<4>();
@@ -144,22 +140,22 @@ std::optional<Slot> parameter_register(Emitter& e) {
 void lower_load(Emitter& e) {
   Slots slots = e.slots("d");
   if (const auto parameter = parameter_register(e)) return e.copy(slots.front(), *parameter);
-  Reach reach = reach_of(e, slots.size(), slots);
-  reach.polls = is_polling_load(e);
+  MemoryOperand reach = memory_operand_of(e, slots.size(), slots);
+  reach.polls = e.has(Effect::kStrong, Effect::kUncached);
   const bool is_uniform = slots.back().bank == machine::Bank::kConstant && reach.space != Space::kLocal;
   with_memory_type(e.type(), [&]<class T> {
-    const Handler quick = is_uniform ? load_uniform<T> : by_spans<T, Direction::kRead>(e, reach, slots.back());
-    e.emit(quick != nullptr ? quick : load<T>, slots, reach);
+    if (is_uniform) return e.emit<load_uniform<T>>(slots, reach);
+    e.emit(by_spans<T, Direction::kRead>(e, reach, slots.back()).value_or(kHandler<load<T>>), slots, reach);
   });
 }
 
 void lower_store(Emitter& e) {
   Slots slots = e.slots("b");
   if (const auto parameter = parameter_register(e)) return e.copy(*parameter, slots.front());
-  const Reach reach = reach_of(e, slots.size(), slots);
+  const MemoryOperand reach = memory_operand_of(e, slots.size(), slots);
   with_memory_type(e.type(), [&]<class T> {
-    const Handler quick = by_spans<T, Direction::kWrite>(e, reach, slots.back());
-    e.emit(quick != nullptr ? quick : in_scheduled_order<store<T>>(e), slots, reach);
+    const auto careful = in_scheduled_order<store<T>>(e);
+    e.emit(by_spans<T, Direction::kWrite>(e, reach, slots.back()).value_or(careful), slots, reach);
   });
 }
 

@@ -4,15 +4,14 @@
 
 #include <algorithm>
 
-#include "interp/ir/contraction.h"
-#include "interp/machine/profile.h"
-#include "interp/machine/thread_fault.h"
+#include "interp/compiler/contraction.h"
+#include "interp/machine/block.h"
+#include "interp/ops/assumptions.h"
 #include "interp/ops/block_order.h"
 #include "interp/ops/calls.h"
 #include "interp/ops/control.h"
 #include "interp/ops/families.h"
-#include "interp/ops/open_results.h"
-#include "interp/ops/promises.h"
+#include "interp/ops/undefined_results.h"
 #include "support/text.h"
 
 namespace ptxrun::ops {
@@ -20,22 +19,23 @@ namespace {
 
 void report_unimplemented(const Op& op, const Step& step) {
   const isa::Mnemonic& mnemonic = *op.instruction->mnemonic;
-  throw machine::ThreadFault{
-      FaultKind::kUnimplemented, step.threads.first_thread(),
-      fmt::format("'{}' is valid PTX{} that ptxrun cannot run yet", mnemonic.text(),
-                  mnemonic.exists_on(machine::kHopper.architecture) ? "" : " for a GPU later than Hopper,")};
+  const isa::Profile& profile = step.block.config.kernel.profile;
+  throw machine::ThreadFault{FaultKind::kUnimplemented, step.threads.first_thread(),
+                             fmt::format("'{}' is valid PTX{} that ptxrun cannot run yet", mnemonic.text(),
+                                         mnemonic.exists_on(profile.architecture)
+                                             ? ""
+                                             : fmt::format(" for a GPU later than {},", profile.generation))};
 }
 
 bool moves_stack_pointer(const machine::Code& code) {
-  return std::ranges::any_of(code.function->body, [](const ir::Instruction& instruction) {
-    return instruction.is("alloca") || instruction.is("stackrestore");
-  });
+  return std::ranges::any_of(code.function->body,
+                             [](const ir::Instruction& instruction) { return instruction.has(Effect::kStack); });
 }
 
 class FunctionLowering {
  public:
   /// `rewritten` stands in for the Code's function, unless it is null.
-  FunctionLowering(machine::Kernel& kernel, machine::Code& code, const ir::RewrittenFunction* rewritten,
+  FunctionLowering(machine::Kernel& kernel, machine::Code& code, const compiler::RewrittenFunction* rewritten,
                    const KernelLayout& layout, const Options& options, bool stacks_differ, BlockOrder& block_order)
       : kernel_(kernel),
         block_order_(block_order),
@@ -52,34 +52,30 @@ class FunctionLowering {
   void lower() {
     const std::vector<uint32_t> order = ir::reconvergent_order(flow_);
     std::vector<uint32_t> starts(flow_.blocks.size());
-    std::vector<std::pair<size_t, uint32_t>> jumps;
     for (size_t i = 0; i < order.size(); ++i) {
       const ir::BasicBlock& block = flow_.blocks[order[i]];
       starts[order[i]] = static_cast<uint32_t>(code_.ops.size());
       frame_.begin_block(block);
       for (uint32_t index = block.begin; index < block.end; ++index) lower_instruction(index);
       if (block.begin == block.end) {
-        add_op(function_.is_kernel ? exit_threads : return_handler(options_), nullptr);
+        code_.ops.push_back(function_.is_kernel ? Op(kHandler<exit_threads>, {}, Exit())
+                                                : Op(return_handler(options_), {}, NoParameters()));
       } else if (block.fallthrough && (i + 1 == order.size() || order[i + 1] != *block.fallthrough)) {
-        jumps.emplace_back(code_.ops.size(), *block.fallthrough);
-        add_op(branch, origin_of(block.end - 1));
+        // The source has no jump here, and perhaps no label, so both are added.
+        const Jump onward{static_cast<uint32_t>(flow_.block_of_label.size())};
+        flow_.block_of_label.push_back(*block.fallthrough);
+        code_.ops.emplace_back(kHandler<jump>, Slots(), onward).instruction = origin_of(block.end - 1);
       }
     }
-    for (std::vector<uint32_t>& table : code_.branch_tables) {
-      for (uint32_t& target : table) target = starts[flow_.block_of_label[target]];
+    const auto start_of = [&](uint32_t label) { return starts[flow_.block_of_label[label]]; };
+    for (std::vector<uint32_t>& table : code_.jump_tables) std::ranges::transform(table, table.begin(), start_of);
+    for (Op& op : code_.ops) {
+      if (const Jump* to = op.get_if<Jump>()) op.rewrite(kHandler<jump>, Jump{start_of(to->target)});
     }
-    for (const auto& [op, block] : jumps)
-      code_.ops[op].set_parameters(BranchTargets{&code_.branch_tables.emplace_back(1, starts[block])});
     frame_.finish();
   }
 
  private:
-  void add_op(Handler handler, const ir::Instruction* instruction) {
-    Op& op = code_.ops.emplace_back();
-    op.run = handler;
-    op.instruction = instruction;
-  }
-
   /// The instruction of the source that this one stands for; null outside the body.
   const ir::Instruction* origin_of(uint32_t index) const {
     if (index >= function_.body.size()) return nullptr;
@@ -93,12 +89,12 @@ class FunctionLowering {
     Emitter emitter(instruction, frame_, layout_, code_, options_);
     try {
       const Lowering lowering = lowering_of(instruction);
-      if (options_.variation != 0) check_promises(emitter);
-      lower_with_open_results(emitter, lowering);
+      if (options_.variation != 0) check_assumptions(emitter);
+      lower_with_undefined_results(emitter, lowering);
       kernel_.sees_block_order |= block_order_.is_seen_by(emitter);
       for (Op& op : std::span(code_.ops).subspan(first_op)) op.is_uniform = is_uniform;
     } catch (const Unimplemented&) {
-      emitter.emit(report_unimplemented, {});
+      emitter.emit<report_unimplemented>();
     }
     if (options_.observed) {
       if (origin_of(index + 1) != origin_of(index) && !instruction.transfers_control()) emitter.end_site();
@@ -124,17 +120,16 @@ class FunctionLowering {
   }
 
   Lowering lowering_of(const ir::Instruction& instruction) const {
-    if (instruction.is_call()) return lower_call;
     const isa::Mnemonic& mnemonic = *instruction.mnemonic;
     const bool is_demoted = function_.module->maps_f64_to_f32 && std::ranges::count(mnemonic.types(), Type::kF64) > 0;
-    if (is_demoted || !is_implemented(mnemonic)) throw Unimplemented{};
+    if (is_demoted || !is_implemented(mnemonic, options_.profile)) throw Unimplemented{};
     return find_lowering(mnemonic);
   }
 
   machine::Kernel& kernel_;
   BlockOrder& block_order_;
   machine::Code& code_;
-  const ir::RewrittenFunction* rewritten_;
+  const compiler::RewrittenFunction* rewritten_;
   const ir::Function& function_;
   const KernelLayout& layout_;
   const Options& options_;
@@ -144,20 +139,21 @@ class FunctionLowering {
 
 }  // namespace
 
-bool is_implemented(const isa::Mnemonic& mnemonic) {
-  return find_lowering(mnemonic) != nullptr && mnemonic.exists_on(machine::kHopper.architecture);
+bool is_implemented(const isa::Mnemonic& mnemonic, const isa::Profile& profile) {
+  return find_lowering(mnemonic) != nullptr && mnemonic.exists_on(profile.architecture);
 }
 
 std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const ir::Function& entry,
                                               const Options& options) {
   auto kernel = std::make_unique<machine::Kernel>();
+  kernel->profile = options.profile;
   const KernelLayout layout(image, entry, *kernel);
   const bool stacks_differ = std::ranges::any_of(kernel->functions, moves_stack_pointer);
   BlockOrder block_order;
   for (machine::Code& code : kernel->functions) {
     kernel->sees_block_order |= code.system_call && code.system_call != ir::SystemCall::kAssertFail;
     if (code.system_call) continue;
-    const auto contracted = options.contract ? ir::contract(*code.function) : nullptr;
+    const auto contracted = options.profile.compiler.contracts ? compiler::contract(*code.function) : nullptr;
     FunctionLowering(*kernel, code, contracted.get(), layout, options, stacks_differ, block_order).lower();
   }
   return kernel;

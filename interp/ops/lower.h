@@ -13,6 +13,6 @@ std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const
                                               const Options& options);
 
 /// Whether the interpreter can run this form.
-bool is_implemented(const isa::Mnemonic& mnemonic);
+bool is_implemented(const isa::Mnemonic& mnemonic, const isa::Profile& profile);
 
 }  // namespace ptxrun::ops

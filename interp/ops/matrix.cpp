@@ -1,6 +1,6 @@
 #include "interp/ops/access.h"
 #include "interp/ops/families.h"
-#include "interp/ops/products.h"
+#include "interp/ops/mma.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -8,19 +8,19 @@ namespace {
 using machine::Direction;
 using machine::kWarpSize;
 using numerics::Matrix;
-using Method = numerics::ProductMode::Method;
+using Method = numerics::MmaMode::Method;
 
 struct RowAccess {
-  Reach reach;
+  MemoryOperand reach;
   bool transpose;
 };
 
 /// Each register is an 8x8 matrix of 16-bit elements, and each lane gives the address of one row.
 template <Direction Way>
-void move_rows(const Op& op, const Step& step) {
+void move_rows(const Op& op, const Step& step, RowAccess access) {
   constexpr uint32_t kRowBytes = 16;
   constexpr bool kLoads = Way == Direction::kRead;
-  const auto [reach, transpose] = op.parameters<RowAccess>();
+  const auto [reach, transpose] = access;
   machine::Accessor accessor(step, reach.space, Way, kRowBytes);
   for_each_whole_warp(step, [&, reach = reach, transpose = transpose](uint32_t warp) {
     WarpPointers rows;
@@ -54,12 +54,12 @@ void move_rows(const Op& op, const Step& step) {
 template <Direction Way>
 void lower_rows(Emitter& e) {
   Slots slots = e.slots(Way == Direction::kRead ? "d" : "b");
-  const Reach reach = reach_of(e, slots.size(), slots);
-  e.emit(move_rows<Way>, slots, RowAccess{reach, e.has("trans")});
+  const MemoryOperand reach = memory_operand_of(e, slots.size(), slots);
+  e.emit<move_rows<Way>>(slots, RowAccess{reach, e.has(Modifier::kTrans)});
 }
 
-struct QuadProduct {
-  numerics::ProductMode mode;
+struct QuadMma {
+  numerics::MmaMode mode;
   Quads layout;
 };
 
@@ -71,8 +71,7 @@ Matrix read_quad_factor(const WarpVector& vector, uint32_t product, bool runs_al
   return matrix;
 }
 
-void multiply_by_quads(const Op& op, const Step& step) {
-  const auto quads = op.parameters<QuadProduct>();
+void multiply_by_quads(const Op& op, const Step& step, QuadMma quads) {
   const uint32_t c_bits = quads.mode.c.width();
   const uint32_t d_bits = quads.mode.d.width();
   for_each_whole_warp(step, [&](uint32_t warp) {
@@ -96,19 +95,25 @@ void multiply_by_quads(const Op& op, const Step& step) {
 }
 
 void lower_mma(Emitter& e) {
-  Product product = product_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
-  if (e.type(1) == Type::kF16 && e.has("m8n8k4")) {
+  Mma product = mma_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
+  if (e.type(1) == Type::kF16 && e.has(Modifier::kM8n8k4)) {
     product.mode.method = Method::kScalar;
-    return e.emit(multiply_by_quads, e.all_slots(), QuadProduct{product.mode, quads_of(e.mnemonic())});
+    return e.emit<multiply_by_quads>(e.all_slots(), QuadMma{product.mode, quads_of(e.mnemonic())});
   }
-  if (product.mode.method == Method::kFused && product.factor_bits == 8) product.mode.method = Method::kThroughHalf;
-  emit_product(e, product, e.slots("a"), e.slots("b"));
+  const numerics::TensorArithmetic& arithmetic = e.options().profile.tensor_arithmetic;
+  if (product.mode.method == Method::kFused && product.factor_bits == 8 && !arithmetic.has_fp8_mma) {
+    product.mode.method = Method::kThroughHalf;
+    product.mode.adder = arithmetic.half;
+  }
+  emit_mma(e, product, e.slots("a"), e.slots("b"));
 }
 
 }  // namespace
 
-Family matrix_family() {
-  return {{"ldmatrix", lower_rows<Direction::kRead>}, {"stmatrix", lower_rows<Direction::kWrite>}, {"mma", lower_mma}};
+Lowerings matrix_lowerings() {
+  return {{Opcode::kLdmatrix, lower_rows<Direction::kRead>},
+          {Opcode::kStmatrix, lower_rows<Direction::kWrite>},
+          {Opcode::kMma, lower_mma}};
 }
 
 }  // namespace ptxrun::ops

@@ -22,20 +22,19 @@ struct BarrierUse {
   int8_t drops = 0;
   bool by_parity = false;
 
-  MbarrierPlace place(const Op& op, const Step& step, uint32_t thread) const {
-    return MbarrierPlace::of(step, thread, address.space, address.value(op, step, thread));
+  MbarrierAddress place(const Op& op, const Step& step, uint32_t thread) const {
+    return MbarrierAddress::of(step, thread, address.space, address.value(op, step, thread));
   }
   /// The same, and tells the observers.
-  MbarrierPlace access(const Op& op, const Step& step, uint32_t thread,
-                       Direction direction = Direction::kAtomic) const {
-    const MbarrierPlace found = place(op, step, thread);
+  MbarrierAddress access(const Op& op, const Step& step, uint32_t thread,
+                         Direction direction = Direction::kAtomic) const {
+    const MbarrierAddress found = place(op, step, thread);
     announce(step, thread, direction, {found.at, sizeof(uint64_t)});
     return found;
   }
 };
 
-void initialize(const Op& op, const Step& step) {
-  const auto use = op.parameters<BarrierUse>();
+void initialize(const Op& op, const Step& step, BarrierUse use) {
   step.threads.for_each([&](uint32_t thread) {
     const int64_t count = step.registers.read32(op.slots[kOperand], thread);
     if (count == 0 || count > Mbarrier::kMostCounted) {
@@ -47,12 +46,11 @@ void initialize(const Op& op, const Step& step) {
 }
 
 /// The hardware only drops its cached copy.
-void invalidate(const Op& op, const Step& step) {
-  step.threads.for_each([&](uint32_t thread) { op.parameters<BarrierUse>().access(op, step, thread); });
+void invalidate(const Op& op, const Step& step, BarrierUse use) {
+  step.threads.for_each([&](uint32_t thread) { use.access(op, step, thread); });
 }
 
-void change(const Op& op, const Step& step) {
-  const auto use = op.parameters<BarrierUse>();
+void change(const Op& op, const Step& step, BarrierUse use) {
   step.threads.for_each([&](uint32_t thread) {
     const int64_t count = step.registers.read32(op.slots[kOperand], thread);
     const Mbarrier before = use.access(op, step, thread)
@@ -63,12 +61,11 @@ void change(const Op& op, const Step& step) {
   });
 }
 
-void test(const Op& op, const Step& step) {
-  const auto use = op.parameters<BarrierUse>();
+void test(const Op& op, const Step& step, BarrierUse use) {
   const auto address_of = [&](uint32_t thread) { return use.address.value(op, step, thread); };
   for (machine::ThreadSet left = step.threads; !left.empty();) {
     const uint64_t address = address_of(left.first_thread());
-    const MbarrierPlace place = use.place(op, step, left.first_thread());
+    const MbarrierAddress place = use.place(op, step, left.first_thread());
     if (place.block != &step.block) {
       throw ThreadFault{FaultKind::kIllegalInstruction, left.first_thread(),
                         "a thread waits only on its own block's mbarriers"};
@@ -99,11 +96,10 @@ void test(const Op& op, const Step& step) {
 }
 
 /// An arrival that follows the thread's earlier cp.async. Without .noinc it is first added to those awaited.
-void arrive_after_copies(const Op& op, const Step& step) {
-  const auto use = op.parameters<BarrierUse>();
+void arrive_after_copies(const Op& op, const Step& step, BarrierUse use) {
   machine::AsyncWork& async = step.block.async;
   step.threads.for_each([&](uint32_t thread) {
-    const MbarrierPlace place = use.access(op, step, thread);
+    const MbarrierAddress place = use.access(op, step, thread);
     if (use.fixed.arrivals != 0) place.change(use.fixed, thread);
     async.issue_for(place.at,
                     [place, thread, land_copies = async.landing_of(machine::AsyncWork::Queue::kCopies, thread)] {
@@ -113,42 +109,46 @@ void arrive_after_copies(const Op& op, const Step& step) {
   });
 }
 
-void emit_use(Emitter& e, Handler handler, Slot operand, BarrierUse use) {
+template <auto Function>
+void emit_use(Emitter& e, Slot operand, BarrierUse use) {
   Slots slots = {e.instruction().operand("d") != nullptr ? e.slot("d") : e.temporary(Type::kB64), operand};
   use.address = AddressOperand::of(e, "a", slots);
-  e.emit(handler, slots, use);
+  e.emit<Function>(slots, use);
 }
 
 template <int8_t Drops>
 void lower_arrive(Emitter& e) {
-  if (e.has("expect_tx"))
-    return emit_use(e, change, e.slot("bytes"), {.fixed = {.arrivals = 1, .drops = Drops}, .bytes = 1});
-  emit_use(e, change, e.slot("count", Type::kU32, 1), {.arrivals = 1, .drops = Drops});
+  if (e.has(Modifier::kExpectTx))
+    return emit_use<change>(e, e.slot("bytes"), {.fixed = {.arrivals = 1, .drops = Drops}, .bytes = 1});
+  emit_use<change>(e, e.slot("count", Type::kU32, 1), {.arrivals = 1, .drops = Drops});
 }
 
 void lower_test(Emitter& e) {
-  emit_use(e, test, e.slot(e.has("parity") ? "parity" : "state"), {.by_parity = e.has("parity")});
+  emit_use<test>(e, e.slot(e.has(Modifier::kParity) ? "parity" : "state"), {.by_parity = e.has(Modifier::kParity)});
 }
 
 uint32_t pending_count(uint64_t state) { return static_cast<uint32_t>(Mbarrier::from_bits(state).pending); }
 
 }  // namespace
 
-Family mbarrier_family() {
+Lowerings mbarrier_lowerings() {
+  using enum Opcode;
   return {
-      {"mbarrier.init", [](Emitter& e) { emit_use(e, initialize, e.slot("count"), {}); }},
-      {"mbarrier.inval", [](Emitter& e) { emit_use(e, invalidate, {}, {}); }},
-      {"mbarrier.expect_tx", [](Emitter& e) { emit_use(e, change, e.slot("bytes"), {.bytes = 1}); }},
-      {"mbarrier.complete_tx", [](Emitter& e) { emit_use(e, change, e.slot("bytes"), {.bytes = -1}); }},
-      {"mbarrier.arrive", lower_arrive<0>},
-      {"mbarrier.arrive_drop", lower_arrive<1>},
-      {"mbarrier.test_wait", lower_test},
-      {"mbarrier.test_wait.parity", lower_test},
-      {"mbarrier.try_wait", lower_test},
-      {"mbarrier.try_wait.parity", lower_test},
-      {"mbarrier.pending_count", threadwise<pending_count>},
-      {"cp.async.mbarrier.arrive",
-       [](Emitter& e) { emit_use(e, arrive_after_copies, {}, {.fixed = {.arrivals = e.has("noinc") ? 0 : -1}}); }},
+      {kMbarrierInit, [](Emitter& e) { emit_use<initialize>(e, e.slot("count"), {}); }},
+      {kMbarrierInval, [](Emitter& e) { emit_use<invalidate>(e, {}, {}); }},
+      {kMbarrierExpectTx, [](Emitter& e) { emit_use<change>(e, e.slot("bytes"), {.bytes = 1}); }},
+      {kMbarrierCompleteTx, [](Emitter& e) { emit_use<change>(e, e.slot("bytes"), {.bytes = -1}); }},
+      {kMbarrierArrive, lower_arrive<0>},
+      {kMbarrierArriveDrop, lower_arrive<1>},
+      {kMbarrierTestWait, lower_test},
+      {kMbarrierTestWaitParity, lower_test},
+      {kMbarrierTryWait, lower_test},
+      {kMbarrierTryWaitParity, lower_test},
+      {kMbarrierPendingCount, threadwise<pending_count>},
+      {kCpAsyncMbarrierArrive,
+       [](Emitter& e) {
+         emit_use<arrive_after_copies>(e, {}, {.fixed = {.arrivals = e.has(Modifier::kNoinc) ? 0 : -1}});
+       }},
   };
 }
 

@@ -12,8 +12,8 @@ struct WindowShift {
   bool to_generic;
 };
 
-void convert_address(const Op& op, const Step& step) {
-  const auto [space, to_generic] = op.parameters<WindowShift>();
+void convert_address(const Op& op, const Step& step, WindowShift shift) {
+  const auto [space, to_generic] = shift;
   const uint64_t window = machine::window_of(step.block.grid, space);
   for (const uint32_t warp : step.threads.warps()) {
     const auto* const from = step.registers.cells<uint64_t>(op.slots[1], warp);
@@ -27,15 +27,14 @@ void convert_address(const Op& op, const Step& step) {
 void lower_cvta(Emitter& e) {
   const ir::Variable* variable = e.instruction().operand("a")->values.front().variable;
   const bool is_in_frame = variable != nullptr && e.frame().offset_of(*variable);
-  e.emit(vectorized<convert_address>(e), e.all_slots(),
-         WindowShift{is_in_frame ? Space::kLocal : e.mnemonic().space(), e.instruction().is("cvta")});
+  e.emit(vectorized<convert_address>(e.options()), e.all_slots(),
+         WindowShift{is_in_frame ? Space::kLocal : e.mnemonic().space(), e.is(Opcode::kCvta)});
 }
 
-void test_window(const Op& op, const Step& step) {
+void test_window(const Op& op, const Step& step, Space space) {
   step.threads.for_each([&](uint32_t thread) {
     const auto address = static_cast<uint64_t>(step.registers.read(op.slots[1], thread));
-    step.registers.write(op.slots[0], thread,
-                         machine::is_in_window(step.block, op.parameters<Space>(), address) ? 1 : 0);
+    step.registers.write(op.slots[0], thread, machine::is_in_window(step.block, space, address) ? 1 : 0);
   });
 }
 
@@ -68,31 +67,32 @@ void lower_createpolicy(Emitter& e) { e.copy(e.slot("d"), e.constant(0, Type::kB
 
 }  // namespace
 
-Family memory_family() {
+Lowerings memory_lowerings() {
+  using enum Opcode;
   return {
-      {"ld", lower_load},
-      {"ldu", lower_load},
-      {"st", lower_store},
-      {"cvta", lower_cvta},
-      {"cvta.to", lower_cvta},
-      {"isspacep",
+      {kLd, lower_load},
+      {kLdu, lower_load},
+      {kSt, lower_store},
+      {kCvta, lower_cvta},
+      {kCvtaTo, lower_cvta},
+      {kIsspacep,
        [](Emitter& e) {
-         e.emit(test_window, e.all_slots(), e.has("shared::cluster") ? Space::kCluster : e.mnemonic().space());
+         e.emit<test_window>(e.all_slots(), e.has(Modifier::kSharedCluster) ? Space::kCluster : e.mnemonic().space());
        }},
-      {"alloca",
+      {kAlloca,
        [](Emitter& e) {
-         e.emit(allocate_on_stack, {e.slot("d"), e.slot("size"), e.slot("alignment"), e.code().stack_pointer});
+         e.emit<allocate_on_stack>({e.slot("d"), e.slot("size"), e.slot("alignment"), e.code().stack_pointer});
        }},
-      {"stacksave", [](Emitter& e) { e.resize(e.slot("d"), e.type(), e.code().stack_pointer, Type::kU32); }},
-      {"stackrestore",
-       [](Emitter& e) { e.emit(restore_stack, {e.code().stack_pointer, e.slot("a"), e.code().frame_pointer}); }},
-      {"prefetch", no_effect},
-      {"prefetchu", no_effect},
-      {"applypriority", no_effect},
-      {"discard", no_effect},
-      {"createpolicy.range", lower_createpolicy},
-      {"createpolicy.fractional", lower_createpolicy},
-      {"createpolicy.cvt", lower_createpolicy},
+      {kStacksave, [](Emitter& e) { e.resize(e.slot("d"), e.type(), e.code().stack_pointer, Type::kU32); }},
+      {kStackrestore,
+       [](Emitter& e) { e.emit<restore_stack>({e.code().stack_pointer, e.slot("a"), e.code().frame_pointer}); }},
+      {kPrefetch, no_effect},
+      {kPrefetchu, no_effect},
+      {kApplypriority, no_effect},
+      {kDiscard, no_effect},
+      {kCreatepolicyRange, lower_createpolicy},
+      {kCreatepolicyFractional, lower_createpolicy},
+      {kCreatepolicyCvt, lower_createpolicy},
   };
 }
 

@@ -22,13 +22,14 @@ Format format_of(Type type) {
 bool is_pair(Type type) { return isa::name_of(type).ends_with("x2"); }
 
 Rounding rounding_of(const Emitter& emitter) {
+  using enum Modifier;
   const isa::Mnemonic& mnemonic = emitter.mnemonic();
-  return static_cast<Rounding>(mnemonic.which({"rn", "rz", "rm", "rp", "rna"})
-                                   .value_or(mnemonic.which({"rni", "rzi", "rmi", "rpi"}).value_or(0)));
+  return static_cast<Rounding>(
+      mnemonic.which({kRn, kRz, kRm, kRp, kRna}).value_or(mnemonic.which({kRni, kRzi, kRmi, kRpi}).value_or(0)));
 }
 
 bool flushes(const Emitter& emitter, Type type) {
-  return emitter.has("ftz") || (type == Type::kF32 && emitter.module().target.architecture.sm < 20);
+  return emitter.has(Modifier::kFtz) || (type == Type::kF32 && emitter.module().target.architecture.sm < 20);
 }
 
 FloatMode float_mode_of(const Emitter& emitter) {
@@ -36,16 +37,20 @@ FloatMode float_mode_of(const Emitter& emitter) {
           .rounding = rounding_of(emitter),
           .packed = is_pair(emitter.type()),
           .flush = flushes(emitter, emitter.type()),
-          .saturate = emitter.has("sat"),
-          .relu = emitter.has("relu"),
-          .zero_if_out_of_bounds = emitter.has("oob"),
-          .keep_nan = emitter.has("NaN"),
-          .xor_sign = emitter.has("xorsign")};
+          .saturate = emitter.has(Modifier::kSat),
+          .relu = emitter.has(Modifier::kRelu),
+          .zero_if_out_of_bounds = emitter.has(Modifier::kOob),
+          .keep_nan = emitter.has(Modifier::kNaN),
+          .xor_sign = emitter.has(Modifier::kXorsign)};
 }
 
 AtomicMode::Operation atomic_operation_of(const Emitter& emitter) {
-  return static_cast<AtomicMode::Operation>(
-      emitter.mnemonic().which({"and", "or", "xor", "exch", "cas", "add", "inc", "dec", "min", "max"}).value_or(0));
+  using enum AtomicMode::Operation;
+  if (emitter.has(Effect::kExchange)) return kExchange;
+  if (emitter.has(Effect::kCompareAndSwap)) return kCompareAndSwap;
+  using M = Modifier;
+  const auto index = emitter.mnemonic().which({M::kAnd, M::kOr, M::kXor, M::kAdd, M::kInc, M::kDec, M::kMin, M::kMax});
+  return std::array{kAnd, kOr, kXor, kAdd, kIncrement, kDecrement, kMinimum, kMaximum}[index.value_or(0)];
 }
 
 AtomicMode atomic_mode_of(AtomicMode::Operation operation, Type type) {
@@ -54,13 +59,14 @@ AtomicMode atomic_mode_of(AtomicMode::Operation operation, Type type) {
 }
 
 uint32_t relations_of(const Emitter& emitter) {
+  using enum Modifier;
   constexpr std::array<uint32_t, 6> kOrdered = {kLess,  kLess | kEqual,  kGreater, kGreater | kEqual,
                                                 kEqual, kLess | kGreater};
   const isa::Mnemonic& mnemonic = emitter.mnemonic();
-  if (const auto test = mnemonic.which({"lt", "le", "gt", "ge", "eq", "ne"})) return kOrdered[*test];
-  if (const auto test = mnemonic.which({"lo", "ls", "hi", "hs"})) return kOrdered[*test];
-  if (const auto test = mnemonic.which({"ltu", "leu", "gtu", "geu", "equ", "neu"})) return kOrdered[*test] | kUnordered;
-  return mnemonic.has("nan") ? kUnordered : kLess | kEqual | kGreater;
+  if (const auto test = mnemonic.which({kLt, kLe, kGt, kGe, kEq, kNe})) return kOrdered[*test];
+  if (const auto test = mnemonic.which({kLo, kLs, kHi, kHs})) return kOrdered[*test];
+  if (const auto test = mnemonic.which({kLtu, kLeu, kGtu, kGeu, kEqu, kNeu})) return kOrdered[*test] | kUnordered;
+  return mnemonic.has(Modifier::kNan) ? kUnordered : kLess | kEqual | kGreater;
 }
 
 }  // namespace ptxrun::ops

@@ -45,7 +45,7 @@ void repack(Emitter& e, bool packs, Slot whole, uint32_t bits, std::span<const S
 
 void land_products(const Op& /*op*/, const Step& step) {
   for (const uint32_t warp : step.threads.warps())
-    step.block.async.landing_of(machine::AsyncWork::Queue::kProducts, warp * machine::kWarpSize)();
+    step.block.async.landing_of(machine::AsyncWork::Queue::kWgmma, warp * machine::kWarpSize)();
 }
 
 /// Compilers copy the sums of a wgmma that is still running, and count on ptxas to make the two registers one.
@@ -54,7 +54,7 @@ void follow_products_in_flight(Emitter& e) {
   ir::for_each_value(e.instruction(), [&](const ir::Value& value, bool /*is_written*/) {
     moves_sum |= value.reg != nullptr && e.frame().accumulates(*value.reg);
   });
-  if (moves_sum) e.emit(land_products, {});
+  if (moves_sum) e.emit<land_products>();
 }
 
 void lower_mov(Emitter& e) {
@@ -74,6 +74,6 @@ void lower_mov(Emitter& e) {
 
 }  // namespace
 
-Family move_family() { return {{"mov", lower_mov}}; }
+Lowerings move_lowerings() { return {{Opcode::kMov, lower_mov}}; }
 
 }  // namespace ptxrun::ops

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "interp/isa/profile.h"
 #include "interp/numerics/host_level.h"
 
 namespace ptxrun::ops {
@@ -16,8 +17,8 @@ enum class AsyncSchedule : uint8_t {
 };
 
 struct Options {
+  isa::Profile profile = isa::default_profile();
   HostLevel host_level = best_host_level();
-  bool contract = true;  ///< Fuse `mul` with `add`, as the driver does above level 0.
   AsyncSchedule async = AsyncSchedule::kEarly;
   // Seeds; 0 makes the usual choices. See machine/variation.h.
   uint64_t schedule = 0;       ///< Of the order in which threads and blocks run.

@@ -16,7 +16,7 @@ constinit std::mutex overhanging_updates;
 }  // namespace
 
 const ir::Register* rounded_address_in(const ir::Instruction& instruction) {
-  if (!instruction.is("and") || isa::bits_of(instruction.mnemonic->type()) < 32) return nullptr;
+  if (!instruction.is(Opcode::kAnd) || isa::bits_of(instruction.mnemonic->type()) < 32) return nullptr;
   const uint32_t width = isa::bits_of(instruction.mnemonic->type());
   const ir::Value& mask = instruction.operands[2].values.front();
   const ir::Register* const source = instruction.operands[1].values.front().reg;
@@ -92,10 +92,10 @@ bool Overhang::is_harmless_update() const {
   const isa::Mnemonic& mnemonic = *op_.instruction->mnemonic;
   if (isa::bytes_of(mnemonic.type()) != accessor_.size()) return false;
   const Uint128 operand = step_.registers.read(op_.slots[1], thread_);
-  if (mnemonic.has("or") || mnemonic.has("xor")) return has_outer_bytes(operand, std::byte{0});
-  if (mnemonic.has("and")) return has_outer_bytes(operand, std::byte{0xFF});
+  if (mnemonic.has(Modifier::kOr, Modifier::kXor)) return has_outer_bytes(operand, std::byte{0});
+  if (mnemonic.has(Modifier::kAnd)) return has_outer_bytes(operand, std::byte{0xFF});
   // A word of the program's own that ends outside is an overrun, even while nothing carries that far.
-  return target() == Target::kInside || (mnemonic.has("cas") && has_outer_bytes(operand, kFilling));
+  return target() == Target::kInside || (mnemonic.has(Effect::kCompareAndSwap) && has_outer_bytes(operand, kFilling));
 }
 
 }  // namespace ptxrun::ops

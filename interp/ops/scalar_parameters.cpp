@@ -19,9 +19,9 @@ bool takes_whole(const ir::Instruction& instruction, const ir::Value& mention) {
     const ir::Function* callee = instruction.callee();
     return callee != nullptr && std::ranges::count(callee->signature.inputs, 0U, &ir::Parameter::size) == 0;
   }
-  if (!instruction.is("ld") && !instruction.is("st")) return false;
+  if (!instruction.is(Opcode::kLd, Opcode::kSt)) return false;
   return instruction.mnemonic->space() == ir::Space::kParam && &mention == &instruction.operand("a")->values.front() &&
-         instruction.operand(instruction.is("ld") ? "d" : "b")->values.size() == 1 &&
+         instruction.operand(instruction.is(Opcode::kLd) ? "d" : "b")->values.size() == 1 &&
          isa::bytes_of(instruction.mnemonic->type()) == mention.variable->size;
 }
 
@@ -38,12 +38,12 @@ std::unordered_set<const ir::Variable*> scalar_parameters(const ir::Function& fu
     for (const ir::Instruction& instruction : std::span(function.body).subspan(block.begin, block.end - block.begin)) {
       ir::for_each_value(instruction, [&](const ir::Value& value, bool is_result) {
         if (value.variable == nullptr || !scalars.contains(value.variable)) return;
-        if (!instruction.guard && (is_result || instruction.is("st"))) written.insert(value.variable);
+        if (!instruction.guard && (is_result || instruction.is(Opcode::kSt))) written.insert(value.variable);
         const bool has_value = value.variable->role == Role::kInput || written.contains(value.variable);
         if (!has_value || !takes_whole(instruction, value)) scalars.erase(value.variable);
       });
     }
-    if (block.begin != block.end && !function.body[block.end - 1].is("ret")) continue;
+    if (block.begin != block.end && !function.body[block.end - 1].has(Effect::kReturn)) continue;
     for (const ir::Parameter& result : function.signature.results) {
       if (!written.contains(result.variable)) scalars.erase(result.variable);
     }

@@ -2,14 +2,12 @@
 
 #include "interp/machine/cluster.h"
 #include "interp/machine/host.h"
-#include "interp/machine/profile.h"
 #include "interp/machine/spin_detector.h"
 
 namespace ptxrun::ops {
 namespace {
 
 using isa::Special;
-using machine::kHopper;
 using machine::kWarpSize;
 using enum Special;
 
@@ -23,40 +21,42 @@ uint32_t component_of(Dim3 vector, uint8_t component) {
 }
 
 uint64_t varied(uint64_t time, const machine::Grid& grid) {
-  const uint64_t noise = grid.variation.bits();
+  const uint64_t noise = grid.config.variation.bits();
   return time * (1 + noise % 4) + (noise >> 16);
 }
 
-/// A warp instruction counts as one cycle, and a nanosecond of sleep as the two that it has on Hopper.
+/// A warp instruction counts as one cycle, and a nanosecond of sleep as two, as at 2 GHz.
 uint64_t read_cycles(const machine::Grid& grid) { return varied(grid.steps + 2 * grid.slept, grid); }
 
 uint64_t read_timer(const machine::Grid& grid) {
-  return grid.host != nullptr ? grid.host->read_timer(grid.time()) : varied(grid.time(), grid);
+  return grid.config.host != nullptr ? grid.config.host->read_timer(grid.time()) : varied(grid.time(), grid);
 }
 
 uint64_t block_value(SpecialRead read, const machine::Block& block) {
   const machine::Grid& grid = block.grid;
-  const uint64_t shared_end = grid.shared_bytes_per_block();
-  const uint64_t noise = grid.variation.bits(read.id) % 256;
+  const machine::LaunchConfig& config = block.config;
+  const isa::Limits& limits = config.limits();
+  const uint64_t shared_end = config.shared_bytes_per_block();
+  const uint64_t noise = config.variation.bits(read.id) % 256;
   switch (read.id) {
-    case kNtid: return component_of(grid.threads, read.component);
+    case kNtid: return component_of(config.threads, read.component);
     case kCtaid: return component_of(block.index, read.component);
-    case kNctaid: return component_of(grid.blocks, read.component);
-    case kIsExplicitCluster: return grid.cluster ? 1 : 0;
+    case kNctaid: return component_of(config.blocks, read.component);
+    case kIsExplicitCluster: return config.cluster ? 1 : 0;
     case kClusterid: return component_of(block.cluster.index, read.component);
-    case kNclusterid: return component_of(grid.clusters(), read.component);
-    case kClusterCtaid: return component_of(grid.cluster_size().position_of(block.rank), read.component);
-    case kClusterNctaid: return component_of(grid.cluster_size(), read.component);
+    case kNclusterid: return component_of(config.clusters(), read.component);
+    case kClusterCtaid: return component_of(config.cluster_size().position_of(block.rank), read.component);
+    case kClusterNctaid: return component_of(config.cluster_size(), read.component);
     case kClusterCtarank: return block.rank;
-    case kClusterNctarank: return grid.cluster_size().volume();
+    case kClusterNctarank: return config.cluster_size().volume();
     // Where cooperative groups look for the launch's workspace.
-    case kEnvreg: return read.component == 1 ? grid.workspace >> 32 : read.component == 2 ? grid.workspace : 0;
-    case kNwarpid: return kHopper.warps_per_multiprocessor;
+    case kEnvreg: return read.component == 1 ? config.workspace >> 32 : read.component == 2 ? config.workspace : 0;
+    case kNwarpid: return limits.warps_per_multiprocessor;
     case kSmid:
-      return (grid.blocks.index_of(block.index) + grid.variation.bits(grid.blocks.index_of(block.index)) % 256) %
-             kHopper.multiprocessors;
-    case kNsmid: return kHopper.multiprocessors + noise;
-    case kGridid: return grid.id + noise;
+      return (config.blocks.index_of(block.index) + config.variation.bits(config.blocks.index_of(block.index)) % 256) %
+             limits.multiprocessors;
+    case kNsmid: return limits.multiprocessors + noise;
+    case kGridid: return config.id + noise;
     case kPerformanceCounter: return noise;
     case kClock:
     case kClock64: return read_cycles(grid);
@@ -64,18 +64,17 @@ uint64_t block_value(SpecialRead read, const machine::Block& block) {
     case kGlobaltimer:
     case kGlobaltimerLo: return read_timer(grid);
     case kGlobaltimerHi: return read_timer(grid) >> 32;
-    case kReservedSmemEnd: return kHopper.reserved_shared_bytes_in_use;
-    case kReservedSmemCap: return kHopper.reserved_shared_bytes;
-    case kTotalSmemSize: return align_up(shared_end - kHopper.reserved_shared_bytes, kHopper.shared_granule);
+    case kReservedSmemEnd: return limits.reserved_shared_bytes_in_use;
+    case kReservedSmemCap: return limits.reserved_shared_bytes;
+    case kTotalSmemSize: return align_up(shared_end - limits.reserved_shared_bytes, limits.shared_granule);
     case kAggrSmemSize: return shared_end;
-    case kDynamicSmemSize: return grid.dynamic_shared_bytes;
+    case kDynamicSmemSize: return config.dynamic_shared_bytes;
     // Zero with no graph.
     default: return 0;
   }
 }
 
-void read_for_block(const Op& op, const Step& step) {
-  const auto read = op.parameters<SpecialRead>();
+void read_for_block(const Op& op, const Step& step, SpecialRead read) {
   if (read.id >= kClock && read.id <= kGlobaltimerHi) {
     machine::Grid& grid = step.block.grid;
     step.block.scheduler.note_polling();
@@ -87,12 +86,13 @@ void read_for_block(const Op& op, const Step& step) {
 
 bool varies_by_thread(Special id) { return id == kLaneid || id == kWarpid || (id >= kLanemaskEq && id <= kLanemaskGt); }
 
-uint32_t thread_value(Special id, uint32_t thread, machine::Variation variation) {
+uint32_t thread_value(Special id, uint32_t thread, const machine::LaunchConfig& config) {
   const uint32_t self = 1U << thread % kWarpSize;
   switch (id) {
     case kLaneid: return thread % kWarpSize;
     case kWarpid:
-      return (thread / kWarpSize ^ static_cast<uint32_t>(variation.bits())) % kHopper.warps_per_multiprocessor;
+      return (thread / kWarpSize ^ static_cast<uint32_t>(config.variation.bits())) %
+             config.limits().warps_per_multiprocessor;
     case kLanemaskEq: return self;
     case kLanemaskLt: return self - 1;
     case kLanemaskLe: return self | (self - 1);
@@ -101,15 +101,14 @@ uint32_t thread_value(Special id, uint32_t thread, machine::Variation variation)
   }
 }
 
-void read_for_each_thread(const Op& op, const Step& step) {
-  const Special id = op.parameters<SpecialRead>().id;
+void read_for_each_thread(const Op& op, const Step& step, SpecialRead read) {
   step.threads.for_each([&](uint32_t thread) {
-    step.registers.write(op.slots[0], thread, thread_value(id, thread, step.block.grid.variation));
+    step.registers.write(op.slots[0], thread, thread_value(read.id, thread, step.block.config));
   });
 }
 
-void read_thread_index(const Op& op, const Step& step) {
-  const std::vector<uint32_t>& coordinates = step.block.grid.thread_coordinates[op.parameters<SpecialRead>().component];
+void read_thread_index(const Op& op, const Step& step, SpecialRead read) {
+  const std::vector<uint32_t>& coordinates = step.block.grid.thread_coordinates[read.component];
   for (const uint32_t warp : step.threads.warps()) {
     machine::WarpCells<uint32_t> cells;
     std::copy_n(&coordinates[size_t{warp} * kWarpSize], kWarpSize, cells.begin());
@@ -117,26 +116,25 @@ void read_thread_index(const Op& op, const Step& step) {
   }
 }
 
+void add_shared_base(const Op& op, const Step& step, uint64_t offset) {
+  step.registers.fill(op.slots[0], step.threads, offset + step.block.shared_base());
+}
+
 }  // namespace
 
-void read_shared_address(Emitter& emitter, Slot to, uint64_t offset) {
-  const Handler read = [](const Op& op, const Step& step) {
-    step.registers.fill(op.slots[0], step.threads, op.parameters<uint64_t>() + step.block.shared_base());
-  };
-  emitter.emit(read, {to}, offset);
-}
+void read_shared_address(Emitter& emitter, Slot to, uint64_t offset) { emitter.emit<add_shared_base>({to}, offset); }
 
 void read_special_register(Emitter& emitter, Slot to, const ir::Value& special) {
   const SpecialRead read{special.special->id, special.component};
-  emitter.emit(read.id == kTid && read.component < 3 ? vectorized<read_thread_index>(emitter)
-               : varies_by_thread(read.id)           ? read_for_each_thread
-                                                     : read_for_block,
+  emitter.emit(read.id == kTid && read.component < 3 ? vectorized<read_thread_index>(emitter.options())
+               : varies_by_thread(read.id)           ? kHandler<read_for_each_thread>
+                                                     : kHandler<read_for_block>,
                {to}, read);
 }
 
 uint64_t special_value(Special id, uint8_t component, const machine::Block& block, uint32_t thread) {
   if (id == kTid && component < 3) return block.grid.thread_coordinates[component][thread];
-  return varies_by_thread(id) ? thread_value(id, thread, block.grid.variation) : block_value({id, component}, block);
+  return varies_by_thread(id) ? thread_value(id, thread, block.config) : block_value({id, component}, block);
 }
 
 }  // namespace ptxrun::ops

@@ -59,8 +59,7 @@ std::byte* locate(const texture::Texture& surface, const SurfaceAccess& access, 
 
 /// Calls `visit(thread, image, memory)`; the memory may be null.
 template <class Visit>
-void for_each_access(const Op& op, const Step& step, const Visit& visit) {
-  const auto access = op.parameters<SurfaceAccess>();
+void for_each_access(const Op& op, const Step& step, const SurfaceAccess& access, const Visit& visit) {
   const std::span<const Slot> place = std::span(op.slots).subspan(access.count);
   Handles surfaces(step, place[0], texture::Descriptor::Kind::kSurface);
   step.threads.for_each([&](uint32_t thread) {
@@ -74,36 +73,32 @@ void for_each_access(const Op& op, const Step& step, const Visit& visit) {
   });
 }
 
-void load(const Op& op, const Step& step) {
-  const auto access = op.parameters<SurfaceAccess>();
+void load(const Op& op, const Step& step, SurfaceAccess access) {
   const size_t size = access.element_bytes;
-  for_each_access(op, step, [&](uint32_t thread, const Image& /*image*/, const std::byte* memory) {
+  for_each_access(op, step, access, [&](uint32_t thread, const Image& /*image*/, const std::byte* memory) {
     for (size_t i = 0; i < access.count; ++i)
       step.registers.write(op.slots[i], thread, memory != nullptr ? load_bits({memory + i * size, size}) : 0);
   });
 }
 
-void store(const Op& op, const Step& step) {
-  const auto access = op.parameters<SurfaceAccess>();
+void store(const Op& op, const Step& step, SurfaceAccess access) {
   const size_t size = access.element_bytes;
-  for_each_access(op, step, [&](uint32_t thread, const Image& /*image*/, std::byte* memory) {
+  for_each_access(op, step, access, [&](uint32_t thread, const Image& /*image*/, std::byte* memory) {
     for (size_t i = 0; i < access.count && memory != nullptr; ++i)
       store_bits({memory + i * size, size}, step.registers.read(op.slots[i], thread));
   });
 }
 
-void store_formatted(const Op& op, const Step& step) {
-  const auto access = op.parameters<SurfaceAccess>();
-  for_each_access(op, step, [&](uint32_t thread, const Image& image, std::byte* memory) {
+void store_formatted(const Op& op, const Step& step, SurfaceAccess access) {
+  for_each_access(op, step, access, [&](uint32_t thread, const Image& image, std::byte* memory) {
     texture::Texel value = {};
     for (size_t i = 0; i < access.count; ++i) value[i] = step.registers.read32(op.slots[i], thread);
     if (memory != nullptr) texture::store_texel(image, memory, texture::encode(image, value));
   });
 }
 
-void reduce(const Op& op, const Step& step) {
-  const auto access = op.parameters<SurfaceAccess>();
-  for_each_access(op, step, [&](uint32_t thread, const Image& image, std::byte* memory) {
+void reduce(const Op& op, const Step& step, SurfaceAccess access) {
+  for_each_access(op, step, access, [&](uint32_t thread, const Image& image, std::byte* memory) {
     if (memory == nullptr) return;
     AtomicMode mode = access.reduction;
     if (access.unit == SurfaceAccess::Unit::kElement)
@@ -118,21 +113,19 @@ void reduce(const Op& op, const Step& step) {
 
 void lower_surface_access(Emitter& e) {
   using Unit = SurfaceAccess::Unit;
-  const std::string_view opcode = e.mnemonic().opcode();
-  Slots slots = e.slots(opcode == "suld" ? "d" : "c");
+  Slots slots = e.slots(e.has(Effect::kStore) ? "c" : "d");
   SurfaceAccess access;
-  access.outside = static_cast<SurfaceAccess::Outside>(e.mnemonic().which({"trap", "clamp", "zero"}).value_or(0));
-  if (e.has("p")) access.unit = opcode == "sust" ? Unit::kTexel : Unit::kElement;
-  access.axes = e.has("3d") ? 3 : e.has("2d") || e.has("a2d") ? 2 : 1;
+  access.outside = static_cast<SurfaceAccess::Outside>(
+      e.mnemonic().which({Modifier::kTrap, Modifier::kClamp, Modifier::kZero}).value_or(0));
+  if (e.has(Modifier::kP)) access.unit = e.is(Opcode::kSustP) ? Unit::kTexel : Unit::kElement;
+  access.axes = e.has(Modifier::k3d) ? 3 : e.has(Modifier::k2d, Modifier::kA2d) ? 2 : 1;
   access.element_bytes = static_cast<uint8_t>(isa::bytes_of(e.type()));
   access.count = static_cast<uint8_t>(slots.size());
   access.reduction.integer = integer_format_of(e.type());
-  using enum AtomicMode::Operation;
-  access.reduction.operation = std::array{kAdd, kAnd, kOr, kMinimum,
-                                          kMaximum}[e.mnemonic().which({"add", "and", "or", "min", "max"}).value_or(0)];
+  access.reduction.operation = atomic_operation_of(e);
 
   const ir::Operand& surface = *e.instruction().operand("surface");
-  const size_t first = e.has("a1d") || e.has("a2d") ? 2 : 1;
+  const size_t first = e.has(Modifier::kA1d, Modifier::kA2d) ? 2 : 1;
   if (surface.values.size() < first + access.axes) return emit_unimplemented(e, "an access with too few coordinates");
   slots.push_back(handle_of(e, surface));
   for (size_t axis = 0; axis < 3; ++axis) {
@@ -140,7 +133,11 @@ void lower_surface_access(Emitter& e) {
                                        : e.constant(0, Type::kB32));
   }
   if (first == 2) slots.back() = e.source(surface.values[1], Type::kB32);
-  e.emit(opcode == "suld" ? load : opcode == "sured" ? reduce : e.has("p") ? store_formatted : store, slots, access);
+  if (e.has(Effect::kAtomic)) return e.emit<reduce>(slots, access);
+  e.emit(e.has(Effect::kLoad)  ? kHandler<load>
+         : e.has(Modifier::kP) ? kHandler<store_formatted>
+                               : kHandler<store>,
+         slots, access);
 }
 
 }  // namespace ptxrun::ops

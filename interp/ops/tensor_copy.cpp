@@ -78,8 +78,7 @@ Transfer transfer_of(const TensorCopy& copy, const TensorMap& map, const TensorR
 }
 
 /// slots: the blocks of a multicast, the coordinates, im2col's offsets, then the addresses.
-void copy_tensor(const Op& op, const Step& step) {
-  const auto copy = op.parameters<TensorCopy>();
+void copy_tensor(const Op& op, const Step& step, TensorCopy copy) {
   step.threads.for_each([&](uint32_t thread) {
     const TensorMap map = TensorMap::decode(reach_map(copy.map, op, step, thread, Direction::kRead));
     TensorRequest request{.shared_address = static_cast<uint32_t>(copy.shared.value(op, step, thread)),
@@ -97,7 +96,7 @@ void copy_tensor(const Op& op, const Step& step) {
 
     Transfer transfer = transfer_of(copy, map, request, step, thread);
     if (!copy.barrier) return std::move(transfer).send_in_group(step, thread);
-    const auto barrier = MbarrierPlace::of(step, thread, copy.barrier->space, copy.barrier->value(op, step, thread));
+    const auto barrier = MbarrierAddress::of(step, thread, copy.barrier->space, copy.barrier->value(op, step, thread));
     if (!copy.multicast) return std::move(transfer).send_to(barrier, step, thread);
     transfer.multicast(barrier, static_cast<uint16_t>(step.registers.read(op.slots[0], thread)), step, thread);
   });
@@ -113,12 +112,12 @@ void lower_copy(Emitter& e) {
   const TensorCopy copy{AddressOperand::of(e, "map", slots),
                         AddressOperand::of(e, is_load ? "to" : "from", slots),
                         is_load ? std::optional(AddressOperand::of(e, "barrier", slots)) : std::nullopt,
-                        e.has("reduce") ? std::optional(atomic_operation_of(e)) : std::nullopt,
+                        e.has(Modifier::kReduce) ? std::optional(atomic_operation_of(e)) : std::nullopt,
                         static_cast<uint8_t>(coordinates.size()),
                         static_cast<uint8_t>(offsets.size()),
-                        e.has("im2col") || e.has("im2col_no_offs"),
-                        e.has("multicast::cluster")};
-  e.emit(copy_tensor, slots, copy);
+                        e.has(Modifier::kIm2col, Modifier::kIm2colNoOffs),
+                        e.has(Modifier::kMulticastCluster)};
+  e.emit<copy_tensor>(slots, copy);
 }
 
 enum class Field : uint8_t { kAddress, kRank, kBox, kSize, kStep, kStride, kElement, kInterleave, kSwizzle, kFill };
@@ -145,8 +144,7 @@ struct Replacement {
 };
 
 /// slots: the axis and the value.
-void replace(const Op& op, const Step& step) {
-  const auto replacement = op.parameters<Replacement>();
+void replace(const Op& op, const Step& step, Replacement replacement) {
   step.threads.for_each([&](uint32_t thread) {
     std::byte* const encoded = reach_map(replacement.map, op, step, thread, Direction::kWrite);
     TensorMap map = TensorMap::decode(encoded);
@@ -157,16 +155,15 @@ void replace(const Op& op, const Step& step) {
 }
 
 void lower_replace(Emitter& e) {
-  const auto field =
-      e.mnemonic().which({"global_address", "rank", "box_dim", "global_dim", "element_stride", "global_stride",
-                          "elemtype", "interleave_layout", "swizzle_mode", "fill_mode"});
+  using enum Modifier;
+  const auto field = e.mnemonic().which({kGlobalAddress, kRank, kBoxDim, kGlobalDim, kElementStride, kGlobalStride,
+                                         kElemtype, kInterleaveLayout, kSwizzleMode, kFillMode});
   Slots slots = {e.slot("axis"), e.slot("value")};
   const Replacement replacement{AddressOperand::of(e, "a", slots), static_cast<Field>(*field)};
-  e.emit(replace, slots, replacement);
+  e.emit<replace>(slots, replacement);
 }
 
-void publish(const Op& op, const Step& step) {
-  const auto maps = op.parameters<std::array<AddressOperand, 2>>();
+void publish(const Op& op, const Step& step, std::array<AddressOperand, 2> maps) {
   step.threads.for_each([&](uint32_t thread) {
     std::copy_n(reach_map(maps[1], op, step, thread, Direction::kRead), TensorMap::kBytes,
                 reach_map(maps[0], op, step, thread, Direction::kWrite));
@@ -176,16 +173,17 @@ void publish(const Op& op, const Step& step) {
 void lower_publish(Emitter& e) {
   Slots slots;
   const std::array maps = {AddressOperand::of(e, "to", slots), AddressOperand::of(e, "from", slots)};
-  e.emit(publish, slots, maps);
+  e.emit<publish>(slots, maps);
 }
 
 }  // namespace
 
-Family tensor_copy_family() {
+Lowerings tensor_copy_lowerings() {
+  using enum Opcode;
   return {
-      {"cp.async.bulk.tensor", lower_copy},         {"cp.reduce.async.bulk.tensor", lower_copy},
-      {"cp.async.bulk.prefetch.tensor", no_effect}, {"tensormap.replace", lower_replace},
-      {"tensormap.cp_fenceproxy", lower_publish},
+      {kCpAsyncBulkTensor, lower_copy},        {kCpReduceAsyncBulkTensor, lower_copy},
+      {kCpAsyncBulkPrefetchTensor, no_effect}, {kTensormapReplace, lower_replace},
+      {kTensormapCpFenceproxy, lower_publish},
   };
 }
 

@@ -40,8 +40,8 @@ struct LookupMode {
 /// One thread's operands.
 class Operands {
  public:
-  Operands(const Op& op, const Step& step, uint32_t number)
-      : mode(op.parameters<LookupMode>()), thread(number), op_(op), step_(step) {}
+  Operands(const Op& op, const Step& step, LookupMode lookup, uint32_t number)
+      : mode(lookup), thread(number), op_(op), step_(step) {}
 
   template <class T>
   T scalar(size_t slot) const {
@@ -100,10 +100,10 @@ Texel fetch(const texture::Texture& texture, const Operands& in) {
 }
 
 template <auto Read>
-void look_up(const Op& op, const Step& step) {
+void look_up(const Op& op, const Step& step, LookupMode mode) {
   Handles textures(step, op.slots[kHandle], Descriptor::Kind::kTexture);
   step.threads.for_each([&](uint32_t thread) {
-    const Texel texel = Read(textures.of(thread), Operands(op, step, thread));
+    const Texel texel = Read(textures.of(thread), Operands(op, step, mode, thread));
     for (size_t i = 0; i < texel.size(); ++i) step.registers.write(op.slots[kResults + i], thread, texel[i]);
   });
 }
@@ -114,20 +114,22 @@ uint32_t pack_halves(uint32_t low, uint32_t high) {
 }
 
 LookupMode lookup_mode_of(const Emitter& e) {
+  using enum Modifier;
   using Detail = LookupMode::Detail;
   LookupMode mode;
-  const bool is_cube = e.has("cube") || e.has("acube");
-  mode.axes = e.has("1d") || e.has("a1d") ? 1 : e.has("2d") || e.has("a2d") ? 2 : 3;
+  const bool is_cube = e.has(Modifier::kCube, Modifier::kAcube);
+  mode.axes = e.has(Modifier::k1d, Modifier::kA1d) ? 1 : e.has(Modifier::k2d, Modifier::kA2d) ? 2 : 3;
   if (mode.axes == 3) mode.geometry = is_cube ? Geometry::kCube : Geometry::kVolume;
-  if (e.has("level")) mode.detail = Detail::kLevel;
-  if (e.has("grad"))
+  if (e.has(Modifier::kLevel)) mode.detail = Detail::kLevel;
+  if (e.has(Modifier::kGrad))
     mode.detail =
         mode.axes == 3 || e.instruction().operand("depth") != nullptr ? Detail::kNeighbours : Detail::kGradients;
-  if (e.has("a1d") || (e.has("1d") && (e.type(1) == Type::kS32 || mode.detail == Detail::kNeighbours)))
+  if (e.has(Modifier::kA1d) ||
+      (e.has(Modifier::k1d) && (e.type(1) == Type::kS32 || mode.detail == Detail::kNeighbours)))
     mode.geometry = Geometry::kLine;
-  if (e.instruction().is("tld4")) {
+  if (e.is(Opcode::kTld4)) {
     mode.offset_bits = 6;
-    mode.channel = static_cast<uint8_t>(e.mnemonic().which({"r", "g", "b", "a"}).value_or(0));
+    mode.channel = static_cast<uint8_t>(e.mnemonic().which({kR, kG, kB, kA}).value_or(0));
   }
   return mode;
 }
@@ -140,12 +142,12 @@ bool has_sampler(const ir::Operand& texture) {
 /// The depth operand goes unused: the driver never turns on a sampler's comparison.
 void lower_lookup(Emitter& e) {
   const ir::Operand& texture = *e.instruction().operand("texture");
-  if (e.has("2dms") || e.has("a2dms")) return emit_unimplemented(e, "a lookup in a multisample texture");
+  if (e.has(Modifier::k2dms, Modifier::kA2dms)) return emit_unimplemented(e, "a lookup in a multisample texture");
   if (has_sampler(texture)) return emit_unimplemented(e, "a lookup with a sampler of its own");
   // tex.grad takes its coordinates' bits for floats, whatever their type.
-  const bool is_fetch = e.type(1) == Type::kS32 && !e.has("grad");
+  const bool is_fetch = e.type(1) == Type::kS32 && !e.has(Modifier::kGrad);
   const LookupMode mode = lookup_mode_of(e);
-  const size_t first = e.has("a1d") || e.has("a2d") || e.has("acube") ? 2 : 1;
+  const size_t first = e.has(Modifier::kA1d, Modifier::kA2d, Modifier::kAcube) ? 2 : 1;
   if (texture.values.size() < first + mode.axes) return emit_unimplemented(e, "a lookup with too few coordinates");
 
   const Slots results = e.slots("d");
@@ -166,7 +168,10 @@ void lower_lookup(Emitter& e) {
   slots.push_back(e.slot("level"));
   add_vector("dx");
   add_vector("dy");
-  e.emit(e.instruction().is("tld4") ? look_up<gather> : is_fetch ? look_up<fetch> : look_up<sample>, slots, mode);
+  e.emit(e.is(Opcode::kTld4) ? kHandler<look_up<gather>>
+         : is_fetch          ? kHandler<look_up<fetch>>
+                             : kHandler<look_up<sample>>,
+         slots, mode);
 
   for (size_t i = 0; i < results.size() && is_half; ++i) {
     threadwise<pack_halves>(
@@ -193,8 +198,7 @@ uint32_t size_along(const Descriptor& descriptor, size_t axis, uint32_t level) {
 }
 
 /// slots: the result, the handle and the level.
-void query_size(const Op& op, const Step& step) {
-  const auto query = op.parameters<SizeQuery>();
+void query_size(const Op& op, const Step& step, SizeQuery query) {
   Handles handles(step, op.slots[1], query.kind);
   step.threads.for_each([&](uint32_t thread) {
     const uint32_t level = step.registers.read32(op.slots[2], thread);
@@ -203,44 +207,44 @@ void query_size(const Op& op, const Step& step) {
 }
 
 void lower_query(Emitter& e) {
-  const std::optional<size_t> axis = e.mnemonic().which({"width", "height", "depth"});
+  const std::optional<size_t> axis = e.mnemonic().which({Modifier::kWidth, Modifier::kHeight, Modifier::kDepth});
   if (!axis) return emit_unimplemented(e, "this query, nor can CUDA's driver: it loads only those of sizes");
-  e.emit(query_size, {e.slot("d"), handle_of(e, e.instruction().operands[1]), e.slot("level")},
-         SizeQuery{e.instruction().is("suq") ? Descriptor::Kind::kSurface : Descriptor::Kind::kTexture, *axis});
+  e.emit<query_size>({e.slot("d"), handle_of(e, e.instruction().operands[1]), e.slot("level")},
+                     SizeQuery{e.is(Opcode::kSuq) ? Descriptor::Kind::kSurface : Descriptor::Kind::kTexture, *axis});
 }
 
 /// slots: the result and the value.
-void test_bit(const Op& op, const Step& step) {
+void test_bit(const Op& op, const Step& step, uint64_t bit) {
   step.threads.for_each([&](uint32_t thread) {
-    step.registers.write(op.slots[0], thread, step.registers.read(op.slots[1], thread) & op.parameters<uint64_t>());
+    step.registers.write(op.slots[0], thread, step.registers.read(op.slots[1], thread) & bit);
   });
 }
 
 void lower_type_test(Emitter& e) {
-  e.emit(test_bit, e.all_slots(),
-         e.has("texref")    ? Descriptor::kTexrefBit
-         : e.has("surfref") ? Descriptor::kSurfrefBit
-                            : Descriptor::kSamplerrefBit);
+  e.emit<test_bit>(e.all_slots(), e.has(Modifier::kTexref)    ? Descriptor::kTexrefBit
+                                  : e.has(Modifier::kSurfref) ? Descriptor::kSurfrefBit
+                                                              : Descriptor::kSamplerrefBit);
 }
 
 }  // namespace
 
-Family texture_family() {
+Lowerings texture_lowerings() {
+  using enum Opcode;
   return {
-      {"tex", lower_lookup},
-      {"tex.base", lower_lookup},
-      {"tex.level", lower_lookup},
-      {"tex.grad", lower_lookup},
-      {"tld4", lower_lookup},
-      {"txq", lower_query},
-      {"txq.level", lower_query},
-      {"suq", lower_query},
-      {"istypep", lower_type_test},
-      {"suld.b", lower_surface_access},
-      {"sust.b", lower_surface_access},
-      {"sust.p", lower_surface_access},
-      {"sured.b", lower_surface_access},
-      {"sured.p", lower_surface_access},
+      {kTex, lower_lookup},
+      {kTexBase, lower_lookup},
+      {kTexLevel, lower_lookup},
+      {kTexGrad, lower_lookup},
+      {kTld4, lower_lookup},
+      {kTxq, lower_query},
+      {kTxqLevel, lower_query},
+      {kSuq, lower_query},
+      {kIstypep, lower_type_test},
+      {kSuldB, lower_surface_access},
+      {kSustB, lower_surface_access},
+      {kSustP, lower_surface_access},
+      {kSuredB, lower_surface_access},
+      {kSuredP, lower_surface_access},
   };
 }
 

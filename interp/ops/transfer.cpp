@@ -21,7 +21,7 @@ void Transfer::stage() {
 }
 
 void Transfer::announce(const Step& step, uint32_t thread, const std::byte* barrier) const {
-  if (!step.block.grid.observers) return;
+  if (!step.block.config.observers) return;
   // What is staged this early came from registers.
   for (const auto& [to, from, size] : pieces_)
     machine::announce(step, {thread, to, staged_ ? nullptr : from, size, reduction.has_value(), barrier});
@@ -61,7 +61,7 @@ void Transfer::send_in_group(const Step& step, uint32_t thread) && {
       machine::AsyncWork::Queue::kBulkCopies, thread, [shared] { shared->land(); }, [shared] { shared->stage(); });
 }
 
-void Transfer::send_to(const MbarrierPlace& barrier, const Step& step, uint32_t thread) && {
+void Transfer::send_to(const MbarrierAddress& barrier, const Step& step, uint32_t thread) && {
   if (!pieces_.empty() && step.block.cluster.owner_of(pieces_.front().to) != barrier.block) {
     throw ThreadFault{FaultKind::kIllegalInstruction, thread,
                       "the mbarrier and the destination must be in one block's shared memory"};
@@ -75,7 +75,7 @@ void Transfer::send_to(const MbarrierPlace& barrier, const Step& step, uint32_t 
   });
 }
 
-void Transfer::multicast(const MbarrierPlace& barrier, uint32_t ranks, const Step& step, uint32_t thread) const {
+void Transfer::multicast(const MbarrierAddress& barrier, uint32_t ranks, const Step& step, uint32_t thread) const {
   machine::Cluster& cluster = step.block.cluster;
   if (ranks >> cluster.blocks.size() != 0) {
     throw ThreadFault{

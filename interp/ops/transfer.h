@@ -19,9 +19,9 @@ class Transfer {
   /// Lands it as part of the thread's current bulk group.
   void send_in_group(const Step& step, uint32_t thread) &&;
   /// Lands it in shared memory, and tells the mbarrier how many bytes came.
-  void send_to(const MbarrierPlace& barrier, const Step& step, uint32_t thread) &&;
+  void send_to(const MbarrierAddress& barrier, const Step& step, uint32_t thread) &&;
   /// The same at its places in each block of `ranks`, a mask.
-  void multicast(const MbarrierPlace& barrier, uint32_t ranks, const Step& step, uint32_t thread) const;
+  void multicast(const MbarrierAddress& barrier, uint32_t ranks, const Step& step, uint32_t thread) const;
 
   std::optional<numerics::AtomicMode> reduction;
   bool flush = false;                            ///< Unlike red, a reduction keeps f32 subnormals unless it is told.

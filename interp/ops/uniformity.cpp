@@ -1,7 +1,5 @@
 #include "interp/ops/uniformity.h"
 
-#include "support/text.h"
-
 namespace ptxrun::ops {
 namespace {
 
@@ -24,12 +22,8 @@ bool loads_kernel_parameter(const ir::Instruction& load) {
 }
 
 bool is_a_pure_function(const ir::Instruction& instruction) {
-  if (instruction.is_call() || instruction.guard || instruction.mnemonic->has("cc")) return false;
-  const std::string_view opcode = instruction.mnemonic->opcode();
-  if (opcode == "ld") return loads_kernel_parameter(instruction);
-  return is_one_of(opcode,
-                   {"mov", "cvt", "cvta", "add", "sub", "mul", "mad", "fma", "div", "rem",  "rcp",  "sqrt", "neg",
-                    "abs", "min", "max",  "and", "or",  "xor", "not", "shl", "shr", "setp", "selp", "bfe",  "bfi"});
+  return !instruction.guard &&
+         (instruction.effects().is_pure() || (instruction.is(Opcode::kLd) && loads_kernel_parameter(instruction)));
 }
 
 bool has_one_address(const ir::Variable& variable) {

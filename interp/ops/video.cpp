@@ -33,16 +33,16 @@ VideoMode mode_of(const Emitter& e, Operation operation, uint32_t lanes) {
                  .b = parts_of(b.selector, lanes, isa::is_signed(e.type(a_type + 1)), lanes == 1 ? 0 : lanes),
                  .lane_mask = static_cast<uint8_t>(d.selector.empty() ? low_bits(lanes) : 0),
                  .relations = static_cast<uint8_t>(relations_of(e)),
-                 .scale = static_cast<uint8_t>(e.has("shr7")    ? 7
-                                               : e.has("shr15") ? 15
-                                                                : 0),
-                 .saturate = e.has("sat"),
-                 .clamp_shift = e.has("clamp"),
-                 .plus_one = e.has("po"),
+                 .scale = static_cast<uint8_t>(e.has(Modifier::kShr7)    ? 7
+                                               : e.has(Modifier::kShr15) ? 15
+                                                                         : 0),
+                 .saturate = e.has(Modifier::kSat),
+                 .clamp_shift = e.has(Modifier::kClamp),
+                 .plus_one = e.has(Modifier::kPo),
                  .negate_product = a.values.front().negated != b.values.front().negated};
   for (const char digit : d.selector.substr(d.selector.empty() ? 0 : 1)) mode.lane_mask |= 1 << (digit - '0');
   if (const ir::Operand* c = e.instruction().operand("c")) mode.negate_c = c->values.front().negated;
-  if (const auto second = e.mnemonic().which({"add", "min", "max"})) {
+  if (const auto second = e.mnemonic().which({Modifier::kAdd, Modifier::kMin, Modifier::kMax})) {
     mode.second = static_cast<VideoMode::Second>(*second + 1);
   } else if (!d.selector.empty()) {
     mode.second = VideoMode::Second::kMerge;
@@ -62,32 +62,32 @@ constexpr Lowering kSimd = lower<video_simd, Which, Lanes>;
 
 }  // namespace
 
-Family video_family() {
+Lowerings video_lowerings() {
   using enum Operation;
   return {
-      {"vadd", kScalar<kAdd>},
-      {"vadd2", kSimd<kAdd, 2>},
-      {"vadd4", kSimd<kAdd, 4>},
-      {"vsub", kScalar<kSubtract>},
-      {"vsub2", kSimd<kSubtract, 2>},
-      {"vsub4", kSimd<kSubtract, 4>},
-      {"vabsdiff", kScalar<kAbsoluteDifference>},
-      {"vabsdiff2", kSimd<kAbsoluteDifference, 2>},
-      {"vabsdiff4", kSimd<kAbsoluteDifference, 4>},
-      {"vmin", kScalar<kMinimum>},
-      {"vmin2", kSimd<kMinimum, 2>},
-      {"vmin4", kSimd<kMinimum, 4>},
-      {"vmax", kScalar<kMaximum>},
-      {"vmax2", kSimd<kMaximum, 2>},
-      {"vmax4", kSimd<kMaximum, 4>},
-      {"vset", kScalar<kCompare>},
-      {"vset2", kSimd<kCompare, 2>},
-      {"vset4", kSimd<kCompare, 4>},
-      {"vavrg2", kSimd<kAverage, 2>},
-      {"vavrg4", kSimd<kAverage, 4>},
-      {"vshl", kScalar<kShiftLeft>},
-      {"vshr", kScalar<kShiftRight>},
-      {"vmad", lower<video_multiply_add, kAdd, 1>},
+      {Opcode::kVadd, kScalar<kAdd>},
+      {Opcode::kVadd2, kSimd<kAdd, 2>},
+      {Opcode::kVadd4, kSimd<kAdd, 4>},
+      {Opcode::kVsub, kScalar<kSubtract>},
+      {Opcode::kVsub2, kSimd<kSubtract, 2>},
+      {Opcode::kVsub4, kSimd<kSubtract, 4>},
+      {Opcode::kVabsdiff, kScalar<kAbsoluteDifference>},
+      {Opcode::kVabsdiff2, kSimd<kAbsoluteDifference, 2>},
+      {Opcode::kVabsdiff4, kSimd<kAbsoluteDifference, 4>},
+      {Opcode::kVmin, kScalar<kMinimum>},
+      {Opcode::kVmin2, kSimd<kMinimum, 2>},
+      {Opcode::kVmin4, kSimd<kMinimum, 4>},
+      {Opcode::kVmax, kScalar<kMaximum>},
+      {Opcode::kVmax2, kSimd<kMaximum, 2>},
+      {Opcode::kVmax4, kSimd<kMaximum, 4>},
+      {Opcode::kVset, kScalar<kCompare>},
+      {Opcode::kVset2, kSimd<kCompare, 2>},
+      {Opcode::kVset4, kSimd<kCompare, 4>},
+      {Opcode::kVavrg2, kSimd<kAverage, 2>},
+      {Opcode::kVavrg4, kSimd<kAverage, 4>},
+      {Opcode::kVshl, kScalar<kShiftLeft>},
+      {Opcode::kVshr, kScalar<kShiftRight>},
+      {Opcode::kVmad, lower<video_multiply_add, kAdd, 1>},
   };
 }
 

@@ -14,7 +14,7 @@ using machine::WarpInputs;
 using machine::WarpOperation;
 using machine::WarpResults;
 
-using enum machine::MeetingSlot;
+using enum machine::CollectiveSlot;
 
 enum class Shuffle : uint8_t { kUp, kDown, kButterfly, kIndex };
 
@@ -99,9 +99,11 @@ void transpose(const WarpInputs& in, Lanes members, WarpResults& out) {
   }
 }
 
-void meet(const Op& /*op*/, const Step& step) { step.block.meetings.arrive(step.block.here(), step.threads); }
-void run_with_present(const Op& /*op*/, const Step& step) {
-  step.block.meetings.run_with_present(step.block.here(), step.threads);
+void meet(const Op& /*op*/, const Step& step, WarpOperation /*operation*/) {
+  step.block.collectives.arrive(step.block.here(), step.threads);
+}
+void run_with_present(const Op& /*op*/, const Step& step, WarpOperation /*operation*/) {
+  step.block.collectives.run_with_present(step.block.here(), step.threads);
 }
 void converge(const Op& /*op*/, const Step& step) { step.block.scheduler.converge(step.threads); }
 
@@ -117,7 +119,7 @@ void for_whole_meetings(const Op& op, const Step& step, const Visit& visit) {
       others |= 1U << warp;
     }
   }
-  for (const uint32_t warp : SetBits(others)) run_for_lanes(meet, op, step, warp, step.threads[warp]);
+  for (const uint32_t warp : SetBits(others)) run_for_lanes(execute<meet>, op, step, warp, step.threads[warp]);
 }
 
 void permute(const uint32_t* values, const WarpCells<uint32_t>& sources, uint32_t* to) {
@@ -137,7 +139,7 @@ void permute(const uint32_t* values, const WarpCells<uint32_t>& sources, uint32_
 }
 
 template <Shuffle Mode>
-void shuffle_whole_warps(const Op& op, const Step& step) {
+void shuffle_whole_warps(const Op& op, const Step& step, WarpOperation /*operation*/) {
   const auto columns = step.registers.columns<uint32_t, kMembers>(op.slots.data());
   const bool varies = !op.slots[kB].is_uniform() || !op.slots[kC].is_uniform();
   alignas(64) WarpCells<uint32_t> sources;
@@ -158,71 +160,80 @@ void shuffle_whole_warps(const Op& op, const Step& step) {
   });
 }
 
-void ballot_whole_warps(const Op& op, const Step& step) {
+void ballot_whole_warps(const Op& op, const Step& step, WarpOperation /*operation*/) {
   for_whole_meetings(op, step, [&](uint32_t warp) {
     std::fill_n(step.registers.cells<uint32_t>(op.slots[kD], warp), kWarpSize, step.registers.mask(op.slots[kA], warp));
   });
 }
 
-void pass_whole_warps(const Op& op, const Step& step) {
+void pass_whole_warps(const Op& op, const Step& step, WarpOperation /*operation*/) {
   for_whole_meetings(op, step, [](uint32_t /*warp*/) {});
 }
 
-/// `for_whole_warps` is a shortcut for `meet`, if there is one.
-void emit_operation(Emitter& e, WarpOperation operation, Handler for_whole_warps = nullptr) {
+/// `for_whole_warps` is a shortcut for `meet`.
+void emit_operation(Emitter& e, WarpOperation::Function function,
+                    Handler<WarpOperation> for_whole_warps = kHandler<meet>) {
+  using enum Modifier;
   const Slots results = e.slots("d");
   const bool gives_predicate = !results.empty() && results.front().is_predicate();
   const Slot d = results.empty() || gives_predicate ? e.temporary(Type::kB32) : results.front();
   const Slot p = gives_predicate ? results.front() : e.paired_predicate();
   const Slots slots = {d, p, e.slot("a"), e.slot("b"), e.slot("c"), e.slot("members", Type::kB32, kAllLanes)};
-  if (!e.has("sync") && e.options().schedule != 0) e.emit(converge, {});
-  const bool is_quick = for_whole_warps != nullptr && e.options().takes_shortcuts() && slots[kMembers].is_uniform();
-  e.emit(!e.has("sync") ? run_with_present : is_quick ? for_whole_warps : meet, slots, operation);
+  if (!e.has(Modifier::kSync) && e.options().schedule != 0) e.emit<converge>();
+  const bool is_quick = e.options().takes_shortcuts() && slots[kMembers].is_uniform();
+  const auto mode =
+      e.mnemonic().which({kUp, kDown, kBfly, kIdx, kAll, kAny, kUni, kBallot, kAdd, kMin, kMax, kAnd, kOr, kXor});
+  e.emit(!e.has(kSync) ? kHandler<run_with_present>
+         : is_quick    ? for_whole_warps
+                       : kHandler<meet>,
+         slots, {function, {e.mnemonic().opcode(), mode.value_or(0), e.has(kS32)}});
 }
 
 /// Emits the operation that stands where the instruction's modifier does.
-void emit_by_modifier(Emitter& e, std::initializer_list<std::string_view> words,
-                      std::initializer_list<WarpOperation> operations) {
-  emit_operation(e, std::data(operations)[e.mnemonic().which(words).value_or(0)]);
+void emit_by_modifier(Emitter& e, std::initializer_list<Modifier> modifiers,
+                      std::initializer_list<WarpOperation::Function> operations) {
+  emit_operation(e, std::data(operations)[e.mnemonic().which(modifiers).value_or(0)]);
 }
 
 template <class T>
 void emit_reduction(Emitter& e) {
   using namespace numerics;
-  emit_by_modifier(e, {"add", "min", "max", "and", "or", "xor"},
+  using enum Modifier;
+  emit_by_modifier(e, {kAdd, kMin, kMax, kAnd, kOr, kXor},
                    {reduce<T, add>, reduce<T, extreme<T, false>>, reduce<T, extreme<T, true>>, reduce<T, bit_and>,
                     reduce<T, bit_or>, reduce<T, bit_xor>});
 }
 
 template <Shuffle Mode>
 void emit_shuffle(Emitter& e) {
-  emit_operation(e, shuffle<Mode>, vectorized<shuffle_whole_warps<Mode>>(e));
+  emit_operation(e, shuffle<Mode>, vectorized<shuffle_whole_warps<Mode>>(e.options()));
 }
 
 void lower_shfl(Emitter& e) {
   using enum Shuffle;
   constexpr std::array kByMode = {emit_shuffle<kUp>, emit_shuffle<kDown>, emit_shuffle<kButterfly>,
                                   emit_shuffle<kIndex>};
-  kByMode[e.mnemonic().which({"up", "down", "bfly", "idx"}).value_or(0)](e);
+  kByMode[e.mnemonic().which({Modifier::kUp, Modifier::kDown, Modifier::kBfly, Modifier::kIdx}).value_or(0)](e);
 }
 
 void lower_vote(Emitter& e) {
-  if (e.has("ballot")) return emit_operation(e, ballot, ballot_whole_warps);
-  emit_by_modifier(e, {"all", "any", "uni"}, {vote_all, vote_any, vote_uniform});
+  if (e.has(Modifier::kBallot)) return emit_operation(e, ballot, kHandler<ballot_whole_warps>);
+  emit_by_modifier(e, {Modifier::kAll, Modifier::kAny, Modifier::kUni}, {vote_all, vote_any, vote_uniform});
 }
 
 }  // namespace
 
-Family warp_family() {
+Lowerings warp_lowerings() {
+  using enum Opcode;
   return {
-      {"shfl", lower_shfl},
-      {"vote", lower_vote},
-      {"match", [](Emitter& e) { emit_by_modifier(e, {"any", "all"}, {match_any, match_all}); }},
-      {"redux", [](Emitter& e) { (isa::is_signed(e.type()) ? emit_reduction<int32_t> : emit_reduction<uint32_t>)(e); }},
-      {"elect", [](Emitter& e) { emit_operation(e, e.options().variation % 2 == 0 ? elect<true> : elect<false>); }},
-      {"movmatrix", [](Emitter& e) { emit_operation(e, transpose); }},
-      {"activemask", [](Emitter& e) { emit_operation(e, active_mask); }},
-      {"bar.warp", [](Emitter& e) { emit_operation(e, only_wait, pass_whole_warps); }},
+      {kShfl, lower_shfl},
+      {kVote, lower_vote},
+      {kMatch, [](Emitter& e) { emit_by_modifier(e, {Modifier::kAny, Modifier::kAll}, {match_any, match_all}); }},
+      {kRedux, [](Emitter& e) { (isa::is_signed(e.type()) ? emit_reduction<int32_t> : emit_reduction<uint32_t>)(e); }},
+      {kElect, [](Emitter& e) { emit_operation(e, e.options().variation % 2 == 0 ? elect<true> : elect<false>); }},
+      {kMovmatrix, [](Emitter& e) { emit_operation(e, transpose); }},
+      {kActivemask, [](Emitter& e) { emit_operation(e, active_mask); }},
+      {kBarWarp, [](Emitter& e) { emit_operation(e, only_wait, kHandler<pass_whole_warps>); }},
   };
 }
 

@@ -43,7 +43,7 @@ struct WarpSpan {
 template <class Base>
 class WarpSpans {
  public:
-  WarpSpans(const Op& op, const Step& step, const Reach& reach, machine::Direction direction, uint32_t size)
+  WarpSpans(const Op& op, const Step& step, const MemoryOperand& reach, machine::Direction direction, uint32_t size)
       : step_(step),
         accessor_(step, reach.space, direction, size),
         bases_(step.registers.column<Base>(op.slots.back())),
@@ -129,16 +129,16 @@ class WarpSpans {
 };
 
 /// Calls `visit(warp, lanes, span)` for each warp, and runs `Careful` instead for one that has no span.
-template <class Base, Handler Careful, class Visit>
-void for_each_warp_span(const Op& op, const Step& step, const Reach& reach, machine::Direction direction, uint32_t size,
-                        const Visit& visit) {
+template <class Base, auto Careful, class Visit>
+void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& reach, machine::Direction direction,
+                        uint32_t size, const Visit& visit) {
   WarpSpans<Base> spans(op, step, reach, direction, size);
   for (const uint32_t warp : step.threads.warps()) {
     const machine::Lanes lanes = step.threads[warp];
     WarpSpan span;
     spans.find(warp, lanes, span);
     if (span.pattern == WarpSpan::Pattern::kUnchecked) [[unlikely]] {
-      run_for_lanes(Careful, op, step, warp, lanes);
+      run_for_lanes(execute<Careful>, op, step, warp, lanes);
     } else {
       visit(warp, lanes, span);
     }
@@ -146,7 +146,7 @@ void for_each_warp_span(const Op& op, const Step& step, const Reach& reach, mach
 }
 
 /// Whether spans may stand in for a check of each lane. A 32-bit base is not added to in 32 bits in the wide spaces.
-inline bool can_use_spans(const Emitter& e, const Reach& reach, const Slot& base) {
+inline bool can_use_spans(const Emitter& e, const MemoryOperand& reach, const Slot& base) {
   return e.options().takes_shortcuts() &&
          (base.cell_size == sizeof(uint64_t) || (reach.space != Space::kGeneric && reach.space != Space::kGlobal));
 }

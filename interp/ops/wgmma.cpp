@@ -1,7 +1,7 @@
 // Each warp of a warpgroup computes its own 16 rows.
 #include "interp/machine/addressing.h"
 #include "interp/ops/families.h"
-#include "interp/ops/products.h"
+#include "interp/ops/mma.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -35,7 +35,7 @@ class SharedMatrix {
       const uint32_t address = (field(0) + across + down) & 0x3FFFF;
       chunks_.push_back(accessor.at(
           thread, step.block.shared_base() + (address ^ ((address >> 7) - base_offset) % width * kChunkBytes)));
-      if (step.block.grid.observers) announce(step, thread, machine::Direction::kRead, {chunks_.back(), kChunkBytes});
+      if (step.block.config.observers) announce(step, thread, machine::Direction::kRead, {chunks_.back(), kChunkBytes});
     });
   }
 
@@ -73,8 +73,8 @@ class SharedMatrix {
   std::vector<std::byte*> chunks_;
 };
 
-struct GroupProduct {
-  Product product;
+struct WarpgroupMma {
+  Mma product;
   bool transpose_a;
   bool transpose_b;
 };
@@ -82,9 +82,8 @@ struct GroupProduct {
 /// Before the sums, which A follows.
 enum SlotIndex : uint8_t { kB, kAccumulate, kMetadata, kSelector, kSums };
 
-void issue(const Op& op, const Step& step) {
-  const auto group = op.parameters<GroupProduct>();
-  const Product& product = group.product;
+void issue(const Op& op, const Step& step, WarpgroupMma group) {
+  const Mma& product = group.product;
   const std::span slots = op.slots;
   const std::span sum_slots = slots.subspan(kSums, product.d().registers());
   const std::span a_slots = slots.subspan(kSums + sum_slots.size());
@@ -103,7 +102,7 @@ void issue(const Op& op, const Step& step) {
     }
     if (product.sparse)
       factors.partners = read_partners({step.registers, slots.subspan(kMetadata, 2), warp}, product.a());
-    step.block.async.issue(Queue::kProducts, thread,
+    step.block.async.issue(Queue::kWgmma, thread,
                            [product, factors = std::move(factors), a = std::move(a),
                             b = in_shared(slots[kB], 0, product.b(), group.transpose_b),
                             accumulate = step.registers.read32(slots[kAccumulate], thread) != 0,
@@ -123,32 +122,33 @@ void lower_product(Emitter& e) {
     const ir::Operand* operand = e.instruction().operand(name);
     return operand != nullptr ? static_cast<int32_t>(operand->values.front().bits) : 0;
   };
-  Product product = product_of(e, e.type(0), e.type(1), e.type(2), e.type(0));
+  Mma product = mma_of(e, e.type(0), e.type(1), e.type(2), e.type(0));
   product.shape.m = kRowsPerWarp;
   product.mode.negate = constant("sign_a") != constant("sign_b");
   Slots slots = {e.slot("b"), e.slot("accumulate"), e.slot("metadata"), e.slot("selector")};
   for (const Slots& more : {e.slots("d"), e.slots("a")}) slots.insert(slots.end(), more.begin(), more.end());
-  e.emit(issue, slots, GroupProduct{product, constant("transpose_a") != 0, constant("transpose_b") != 0});
+  e.emit<issue>(slots, WarpgroupMma{product, constant("transpose_a") != 0, constant("transpose_b") != 0});
 }
 
 void commit(const Op& /*op*/, const Step& step) {
-  for_each_whole_warp(step, [&](uint32_t warp) { step.block.async.commit(Queue::kProducts, warp * kWarpSize); });
+  for_each_whole_warp(step, [&](uint32_t warp) { step.block.async.commit(Queue::kWgmma, warp * kWarpSize); });
 }
 
 void wait(const Op& op, const Step& step) {
   for_each_whole_warp(step, [&](uint32_t warp) {
-    step.block.async.wait(Queue::kProducts, warp * kWarpSize, step.registers.read32(op.slots[0], warp * kWarpSize));
+    step.block.async.wait(Queue::kWgmma, warp * kWarpSize, step.registers.read32(op.slots[0], warp * kWarpSize));
   });
 }
 
 }  // namespace
 
-Family wgmma_family() {
+Lowerings wgmma_lowerings() {
+  using enum Opcode;
   return {
-      {"wgmma.mma_async", lower_product},
-      {"wgmma.fence", no_effect},
-      {"wgmma.commit_group", [](Emitter& e) { e.emit(commit, {}); }},
-      {"wgmma.wait_group", [](Emitter& e) { e.emit(wait, e.all_slots()); }},
+      {kWgmmaMmaAsync, lower_product},
+      {kWgmmaFence, no_effect},
+      {kWgmmaCommitGroup, [](Emitter& e) { e.emit<commit>(); }},
+      {kWgmmaWaitGroup, [](Emitter& e) { e.emit<wait>(e.all_slots()); }},
   };
 }
 

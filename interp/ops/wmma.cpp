@@ -1,7 +1,7 @@
 // The fragments are those of mma, side by side. An m8n32 product is the transpose of an m32n8 one.
 #include "interp/ops/access.h"
 #include "interp/ops/families.h"
-#include "interp/ops/products.h"
+#include "interp/ops/mma.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -10,7 +10,7 @@ using machine::Direction;
 using machine::kWarpSize;
 
 struct FragmentAccess {
-  Reach reach;
+  MemoryOperand reach;
   Fragment fragment;
   bool stride_is_down;  ///< The stride leads to the fragment's next row, and not to its next column.
   bool counts_bits;     ///< The stride is in single bits, of which an element has 32.
@@ -18,8 +18,7 @@ struct FragmentAccess {
 
 /// slots: the fragment, the stride and the address.
 template <Direction Way>
-void move_fragment(const Op& op, const Step& step) {
-  const auto access = op.parameters<FragmentAccess>();
+void move_fragment(const Op& op, const Step& step, FragmentAccess access) {
   const uint32_t bits = access.fragment.bits;
   const uint32_t size = std::max(bits / 8, 1U);
   const size_t registers = op.slots.size() - 2;
@@ -52,34 +51,34 @@ void move_fragment(const Op& op, const Step& step) {
   });
 }
 
-bool is_transposed(ProductShape shape) { return shape.m < shape.n; }
+bool is_transposed(MmaShape shape) { return shape.m < shape.n; }
 
 template <Direction Way>
 void lower_access(Emitter& e) {
   const bool counts_bits = e.type() == Type::kB1;
   const char matrix = e.mnemonic().name().back();
   const auto [fragment, fragment_is_transposed] = wmma_fragment(shape_of(e.mnemonic()), matrix, e.type());
-  const bool stride_is_down = e.has("row") != fragment_is_transposed;
+  const bool stride_is_down = e.has(Modifier::kRow) != fragment_is_transposed;
   const uint32_t packed_stride = (stride_is_down ? fragment.columns : fragment.rows) * (counts_bits ? 32 : 1);
 
   Slots slots = e.slots(Way == Direction::kRead ? "d" : "b");
   slots.push_back(e.slot("stride", Type::kU32, packed_stride));
-  const Reach reach = reach_of(e, 1, slots);
-  e.emit(move_fragment<Way>, slots, FragmentAccess{reach, fragment, stride_is_down, counts_bits});
+  const MemoryOperand reach = memory_operand_of(e, 1, slots);
+  e.emit<move_fragment<Way>>(slots, FragmentAccess{reach, fragment, stride_is_down, counts_bits});
 }
 
 void lower_product(Emitter& e) {
-  Product product = e.mnemonic().types().size() == 2 ? product_of(e, e.type(0), Type::kF16, Type::kF16, e.type(1))
-                                                     : product_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
-  if (e.type(1) == Type::kTf32) product.mode.products_per_step = 4;
-  if (!is_transposed(product.shape)) return emit_product(e, product, e.slots("a"), e.slots("b"));
+  Mma product = e.mnemonic().types().size() == 2 ? mma_of(e, e.type(0), Type::kF16, Type::kF16, e.type(1))
+                                                 : mma_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
+  if (e.type(1) == Type::kTf32) product.mode.adder.products_per_step = 4;
+  if (!is_transposed(product.shape)) return emit_mma(e, product, e.slots("a"), e.slots("b"));
   std::swap(product.shape.m, product.shape.n);
-  emit_product(e, product, e.slots("b"), e.slots("a"));
+  emit_mma(e, product, e.slots("b"), e.slots("a"));
 }
 
 }  // namespace
 
-WmmaFragment wmma_fragment(ProductShape shape, char matrix, Type type) {
+WmmaFragment wmma_fragment(MmaShape shape, char matrix, Type type) {
   const uint32_t bits = type == Type::kB1 ? 32 : isa::bits_of(type);
   const uint32_t k = type == Type::kB1 ? shape.k / 32U : shape.k;
   const bool transposed = is_transposed(shape);
@@ -88,13 +87,14 @@ WmmaFragment wmma_fragment(ProductShape shape, char matrix, Type type) {
   return {Fragment::sums(std::max(shape.m, shape.n), std::min(shape.m, shape.n), bits), transposed};
 }
 
-Family wmma_family() {
+Lowerings wmma_lowerings() {
+  using enum Opcode;
   return {
-      {"wmma.load.a", lower_access<Direction::kRead>},
-      {"wmma.load.b", lower_access<Direction::kRead>},
-      {"wmma.load.c", lower_access<Direction::kRead>},
-      {"wmma.store.d", lower_access<Direction::kWrite>},
-      {"wmma.mma", lower_product},
+      {kWmmaLoadA, lower_access<Direction::kRead>},
+      {kWmmaLoadB, lower_access<Direction::kRead>},
+      {kWmmaLoadC, lower_access<Direction::kRead>},
+      {kWmmaStoreD, lower_access<Direction::kWrite>},
+      {kWmmaMma, lower_product},
   };
 }
 

@@ -28,8 +28,8 @@ bool has_effect(const ir::Instruction& instruction) {
   }
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
   if (mnemonic.space() == isa::Space::kLocal || mnemonic.space() == isa::Space::kParam) return false;
-  return is_one_of(mnemonic.opcode(), {"st", "atom", "red", "sust", "sured"}) ||
-         (mnemonic.opcode() == "cp" && instruction.operands.size() > 1);
+  return is_one_of(mnemonic.first_word(), {"st", "atom", "red", "sust", "sured"}) ||
+         (mnemonic.first_word() == "cp" && instruction.operands.size() > 1);
 }
 
 }  // namespace
@@ -76,7 +76,7 @@ void Absences::clear() { *this = {}; }
 void Absences::open(machine::Block& block, Absence absence) {
   absence.calls = calls_to(block.here());
   // The usual schedule runs the threads furthest behind first, so any others that are ready have gone further.
-  if (!block.grid.schedule) {
+  if (!block.config.schedule) {
     absence.ahead = block.scheduler.running().threads;
     for (const machine::Group& group : block.scheduler.ready()) absence.ahead.add(group.threads);
   }

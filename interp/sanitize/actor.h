@@ -25,7 +25,7 @@ struct Actor {
 inline Uint128 value_of(const ir::Value& value, const machine::Block& block, const machine::Activation& call,
                         uint32_t thread) {
   if (value.kind != ir::Value::Kind::kRegister) return value.bits;
-  machine::Slot slot = block.grid.kernel.slot_of(*value.reg, *call.code);
+  machine::Slot slot = block.config.kernel.slot_of(*value.reg, *call.code);
   slot.inverted = value.negated;
   return call.registers.read(slot, thread) + value.bits;
 }

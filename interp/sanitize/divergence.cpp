@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "interp/ops/assumptions.h"
 #include "interp/ops/control.h"
-#include "interp/ops/promises.h"
 #include "interp/sanitize/absences.h"
 #include "interp/sanitize/checks.h"
 #include "support/text.h"
@@ -44,15 +44,16 @@ struct Promises {
   std::vector<uint32_t> scopes;         ///< In which it is aligned.
   std::vector<machine::Slot> operands;  ///< Those that a warp's lanes give alike.
 
-  Promises(const Site& site, const machine::Kernel& kernel) : is_uniform(ops::promises_uniformity(*site.instruction)) {
+  Promises(const Site& site, const machine::Kernel& kernel)
+      : is_uniform(site.instruction->has(Effect::kAligned, Effect::kUniform)) {
     const ir::Instruction& instruction = *site.instruction;
-    is_barrier = instruction.is("bar") || instruction.is("barrier");
+    is_barrier = instruction.is(Opcode::kBar, Opcode::kBarrier);
     if (!is_uniform) return;
     for (const ir::Register* reg : ops::uniform_registers(instruction))
       operands.push_back(kernel.slot_of(*reg, *site.code));
-    if (!ops::is_aligned(instruction)) return;
+    if (!instruction.has(Effect::kAligned)) return;
     scopes.push_back(kWarp);
-    if (is_one_of(instruction.mnemonic->opcode(), {"wgmma", "setmaxnreg"})) scopes.push_back(kWarpgroup);
+    if (is_one_of(instruction.mnemonic->first_word(), {"wgmma", "setmaxnreg"})) scopes.push_back(kWarpgroup);
     // Warps may come to a barrier with a count from different instructions, as producers and consumers do.
     if (is_barrier && instruction.operand("threads") == nullptr) scopes.push_back(kBlock);
   }
@@ -66,9 +67,9 @@ class Divergence final : public machine::Observer {
     absences_.clear();
     blocks_.clear();
     promises_.clear();
-    for (const Site& site : grid.kernel.sites) promises_.emplace_back(site, grid.kernel);
+    for (const Site& site : grid.config.kernel.sites) promises_.emplace_back(site, grid.config.kernel);
     if (std::ranges::all_of(promises_, [](const Promises& each) { return each.scopes.empty(); })) return;
-    for (const machine::Code& code : grid.kernel.functions) find_loops(code);
+    for (const machine::Code& code : grid.config.kernel.functions) find_loops(code);
   }
 
   void on_block_start(Block& block) override { blocks_[&block] = {}; }
@@ -114,7 +115,7 @@ class Divergence final : public machine::Observer {
         std::ranges::any_of(block->cluster.blocks, [&](const Block& each) { return blocks_[&each].has_report; }))
       return;
     if (fault.kind == FaultKind::kDeadlock) return explain_deadlock(block->cluster);
-    const Actor faulting = Actor::in(*block, static_cast<uint32_t>(grid.threads.index_of(fault.thread)));
+    const Actor faulting = Actor::in(*block, static_cast<uint32_t>(grid.config.threads.index_of(fault.thread)));
     if (fault.kind == FaultKind::kIllegalInstruction && faulting.site != nullptr &&
         needs_all_lanes(*faulting.site->instruction) &&
         block->alive()[faulting.thread / kWarpSize] != machine::kAllLanes)
@@ -143,7 +144,7 @@ class Divergence final : public machine::Observer {
   };
 
   static bool needs_all_lanes(const ir::Instruction& instruction) {
-    return !instruction.is_call() && is_one_of(instruction.mnemonic->form().family, {"matrix", "wmma", "wgmma"});
+    return is_one_of(name_of(instruction.mnemonic->family()), {"matrix", "wmma", "wgmma"});
   }
 
   static bool is_whole(const ThreadSet& threads, const Block& block) {
@@ -156,18 +157,17 @@ class Divergence final : public machine::Observer {
   void find_loops(const machine::Code& code) {
     for (uint32_t pc = 0; pc < code.ops.size(); ++pc) {
       const machine::Op& op = code.ops[pc];
-      const bool is_last_of_site =
-          op.site != nullptr && (pc + 1 == code.ops.size() || code.ops[pc + 1].site != op.site);
-      if (op.run != ops::branch && !(is_last_of_site && op.instruction->is("brx.idx"))) continue;
-      for (const uint32_t target : *op.parameters<ops::BranchTargets>().targets) {
+      const auto note_target = [&](uint32_t target) {
         if (target <= pc) promises_[code.ops[target].site->number].begins_loop = true;
-      }
+      };
+      if (const auto* jump = op.get_if<ops::Jump>()) note_target(jump->target);
+      if (const auto* table = op.get_if<ops::JumpTable>()) std::ranges::for_each(*table->targets, note_target);
     }
   }
 
   void check_lanes(const Site& site, const Promises& promises, const Step& step) {
     // Only the usual schedule keeps together the lanes that a GPU would.
-    const bool has_usual_company = !step.block.grid.schedule;
+    const bool has_usual_company = !step.block.config.schedule;
     if (!has_usual_company && promises.scopes.empty()) return;
     const ThreadSet& present = has_usual_company ? step.block.scheduler.running().threads : step.threads;
     for (const uint32_t warp : step.threads.warps()) {
@@ -250,7 +250,7 @@ class Divergence final : public machine::Observer {
     const Block& block = step.block;
     const ir::Value& id = site.instruction->operand("id")->values.front();
     const ir::Operand* const count = site.instruction->operand("threads");
-    const bool reduces = site.instruction->mnemonic->has("red");
+    const bool reduces = site.instruction->has(Modifier::kRed);
     auto& phases = blocks_[&block].phases;
     for (const uint32_t warp : step.threads.warps()) {
       const uint32_t thread = warp * kWarpSize + lowest(step.threads[warp]);
@@ -258,7 +258,8 @@ class Divergence final : public machine::Observer {
       if (number >= phases.size()) return;
       const uint32_t given =
           count != nullptr ? static_cast<uint32_t>(value_of(count->values.front(), block, thread)) : 0;
-      const Phase own{Actor::in(block, thread), given != 0 ? given : block.grid.warps_per_block() * kWarpSize, reduces};
+      const Phase own{Actor::in(block, thread), given != 0 ? given : block.config.warps_per_block() * kWarpSize,
+                      reduces};
       const Phase& phase = phases[number] ? *phases[number] : phases[number].emplace(own);
       if (phase.threads != own.threads) {
         const auto role = [](const Phase& each) { return fmt::format("arrival for {} threads", each.threads); };
@@ -276,12 +277,12 @@ class Divergence final : public machine::Observer {
     for (const Block& block : cluster.blocks) {
       for (const Blocked& each : cluster.blocked(block)) {
         // Then the others only wait for this one.
-        if (is_one_of(each.position.op().instruction->mnemonic->form().family, {"warp", "mbarrier"})) return;
+        if (is_one_of(name_of(each.position.op().instruction->mnemonic->family()), {"warp", "mbarrier"})) return;
         waits.emplace_back(Actor::at(each.position, block, each.threads.first_thread()), each.reason);
       }
     }
     // The same goes for one that spins.
-    if (std::ranges::any_of(cluster.blocks, [](const Block& block) { return !block.scheduler.put_off().empty(); }))
+    if (std::ranges::any_of(cluster.blocks, [](const Block& block) { return !block.scheduler.deferred().empty(); }))
       return;
     const Actor& first = waits.front().first;
     const Block& block = *std::ranges::find(cluster.blocks, first.block, &Block::index);
@@ -297,14 +298,14 @@ class Divergence final : public machine::Observer {
     blocks_[&block].has_report = true;
     reports_.add(Kind::kDivergentBarrier, *one.site, other.site, [&] {
       return Report{.message = message,
-                    .sides = {one.side(block.grid.threads, role), other.side(block.grid.threads, other_role)}};
+                    .sides = {one.side(block.config.threads, role), other.side(block.config.threads, other_role)}};
     });
   }
 
   /// The other side, if there is one, is a lane that has exited.
   void report_alone(const Block& block, const Actor& waiter, const std::string& message) {
     reports_.add(Kind::kDivergentBarrier, *waiter.site, nullptr, [&] {
-      const Dim3 size = block.grid.threads;
+      const Dim3 size = block.config.threads;
       Report report{.message = message, .sides = {waiter.side(size, "arrival")}};
       const Exit& exit = blocks_[&block].exits[waiter.thread / kWarpSize];
       if (exit.function != nullptr && needs_all_lanes(*waiter.site->instruction))

@@ -22,7 +22,7 @@ class Heap final : public machine::Observer {
   }
 
   void on_malloc(const Step& step, uint32_t thread, uint64_t address) override {
-    live_[address] = {step.block.grid.memory.region_near(address).size, Event::in(step.block, thread), {}};
+    live_[address] = {step.block.config.memory.region_near(address).size, Event::in(step.block, thread), {}};
   }
 
   void on_free(const Step& step, uint32_t thread, uint64_t address) override {
@@ -40,7 +40,7 @@ class Heap final : public machine::Observer {
   void on_fault(machine::Grid& grid, const Fault& fault) override {
     const machine::Block* const block = block_of(fault, grid);
     if (block == nullptr || fault.kind != FaultKind::kOutOfBounds || block->here().op().site == nullptr) return;
-    const auto thread = static_cast<uint32_t>(grid.threads.index_of(fault.thread));
+    const auto thread = static_cast<uint32_t>(grid.config.threads.index_of(fault.thread));
     for (const ir::Operand& operand : block->here().op().instruction->operands) {
       if (operand.form->kind != isa::OperandForm::Kind::kAddress || !operand.present()) continue;
       const auto address = static_cast<uint64_t>(value_of(operand.values.front(), *block, thread));
@@ -83,7 +83,7 @@ class Heap final : public machine::Observer {
     Dim3 block_size;
 
     static Event in(const machine::Block& block, uint32_t thread) {
-      return {Actor::in(block, thread), block.grid.threads};
+      return {Actor::in(block, thread), block.config.threads};
     }
     Report::Side side(std::string role) const { return actor.side(block_size, std::move(role)); }
   };

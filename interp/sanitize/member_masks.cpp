@@ -27,7 +27,7 @@ const ir::Value* mask_of(const ir::Instruction& instruction) {
 Lanes lanes_giving(Lanes members, const ir::Value& mask, const Block& block, uint32_t warp, Lanes lanes) {
   if (mask.reg == nullptr) return lanes;
   const machine::Activation& call = *block.here().activation;
-  const auto* const cells = call.registers.cells<Lanes>(block.grid.kernel.slot_of(*mask.reg, *call.code), warp);
+  const auto* const cells = call.registers.cells<Lanes>(block.config.kernel.slot_of(*mask.reg, *call.code), warp);
   const Lanes held = members - static_cast<Lanes>(mask.bits);
   Lanes same = 0;
   for (uint32_t lane = 0; lane < kWarpSize; ++lane)
@@ -42,7 +42,7 @@ class MemberMasks final : public machine::Observer {
   void on_launch(machine::Grid& grid) override {
     absences_.clear();
     masks_.clear();
-    for (const Site& site : grid.kernel.sites) masks_.push_back(mask_of(*site.instruction));
+    for (const Site& site : grid.config.kernel.sites) masks_.push_back(mask_of(*site.instruction));
   }
 
   void before(const Site& site, const Step& step) override {
@@ -52,8 +52,8 @@ class MemberMasks final : public machine::Observer {
     }
   }
 
-  void on_meeting(Block& block, std::span<const machine::WarpParty> parties) override {
-    for (const machine::WarpParty& party : parties) {
+  void on_collective(Block& block, std::span<const machine::Participants> parties) override {
+    for (const machine::Participants& party : parties) {
       absences_.close(block, [&](const Absence& absence) {
         return absence.first.thread / kWarpSize == party.warp &&
                (party.lanes >> absence.first.thread % kWarpSize & 1) != 0;
@@ -118,9 +118,9 @@ class MemberMasks final : public machine::Observer {
       const auto party_of = [&](const Blocked& each) {
         const auto members = value_of(*mask_of(*each.position.op().instruction), block, *each.position.activation,
                                       each.threads.first_thread());
-        return machine::WarpParty{each.position, warp, each.threads[warp], static_cast<Lanes>(members)};
+        return machine::Participants{each.position, warp, each.threads[warp], static_cast<Lanes>(members)};
       };
-      const machine::WarpParty party = party_of(waiting);
+      const machine::Participants party = party_of(waiting);
       for (const Blocked& other : all) {
         const Lanes named = other.threads[warp] & party.members;
         const bool has_mask = mask_of(*other.position.op().instruction) != nullptr;
@@ -138,7 +138,7 @@ class MemberMasks final : public machine::Observer {
     const Actor outsider = Actor::in(block, thread);
     reports_.add(Kind::kMemberMask, *outsider.site, nullptr, [&] {
       return Report{.message = fmt::format("lane {} is not in its own mask {:#010x}", thread % kWarpSize, members),
-                    .sides = {outsider.side(block.grid.threads, role_with(members))}};
+                    .sides = {outsider.side(block.config.threads, role_with(members))}};
     });
   }
 
@@ -148,7 +148,7 @@ class MemberMasks final : public machine::Observer {
       return Report{
           .message =
               fmt::format("the mask {:#010x} names lane {}, which {}", members, missing.thread % kWarpSize, fate),
-          .sides = {waiter.side(block.grid.threads, role_with(members)), missing.side(block.grid.threads, role)}};
+          .sides = {waiter.side(block.config.threads, role_with(members)), missing.side(block.config.threads, role)}};
     });
   }
 

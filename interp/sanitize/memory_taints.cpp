@@ -25,7 +25,7 @@ Hole MemoryTaints::Shadow::hole_around(uint64_t address) const {
 void MemoryTaints::switch_to(const machine::Block& block) {
   stacks_owner_ = &block;
   current_stacks_ = &stacks_[&block];
-  current_stacks_->resize(block.grid.threads.volume());
+  current_stacks_->resize(block.config.threads.volume());
 }
 
 bool MemoryTaints::may_be_tainted(machine::Block& block, Space space) {
@@ -73,7 +73,7 @@ void MemoryTaints::write(const Spot& spot, size_t size, const Taint& taint, cons
   }
   if (shadow.space != Space::kGlobal || std::exchange(shadow.is_listed, true)) return;
   has_tainted_global_ = true;
-  if (spot.block->grid.memory.holding(spot.host)->kind != machine::GlobalMemory::Kind::kHeap)
+  if (spot.block->config.memory.holding(spot.host)->kind != machine::GlobalMemory::Kind::kHeap)
     outputs_.push_back(&shadow);
 }
 

@@ -14,7 +14,7 @@ ir::Value address_of(const ir::Function& function, size_t index) {
   ir::Value address = function.body[index].operand("a")->values.front();
   for (size_t i = index; i-- > index - std::min(index, kMostInstructionsApart);) {
     const ir::Instruction& sum = function.body[i];
-    if (!sum.is("add") || sum.operands[0].values.front().reg != address.reg) continue;
+    if (!sum.is(Opcode::kAdd) || sum.operands[0].values.front().reg != address.reg) continue;
     if (sum.operands[2].values.front().kind != ir::Value::Kind::kConstant) break;
     address.reg = sum.operands[1].values.front().reg;
     address.bits += sum.operands[2].values.front().bits;
@@ -35,7 +35,7 @@ std::pair<int64_t, int64_t> extent_of_record(const ir::Function& function, const
   std::pair<int64_t, int64_t> extent = {0, 0};
   for (size_t i = index - std::min(index, kMostInstructionsApart); i < end; ++i) {
     const ir::Instruction& other = function.body[i];
-    if (!other.is("st")) continue;
+    if (!other.is(Opcode::kSt)) continue;
     const ir::Value address = address_of(function, i);
     if (address.reg != own.reg || address.variable != own.variable) continue;
     const auto offset = static_cast<int64_t>(address.bits - own.bits);
@@ -48,7 +48,7 @@ std::pair<int64_t, int64_t> extent_of_record(const ir::Function& function, const
 }  // namespace
 
 bool looks_like_padding(Hole hole, uint64_t address, const ir::Function& function, const ir::Instruction& store) {
-  if (!store.is("st") || isa::is_float(store.mnemonic->type()) || hole.end <= address) return false;
+  if (!store.is(Opcode::kSt) || isa::is_float(store.mnemonic->type()) || hole.end <= address) return false;
   const auto [low, high] = extent_of_record(function, store);
   const uint64_t start = address - address % static_cast<uint64_t>(size_of(store));
   const Hole record{start + static_cast<uint64_t>(low), start + static_cast<uint64_t>(high)};

@@ -48,7 +48,7 @@ class RegisterTaints {
     if (!taint) return;
     Marks& marks = marks_of(*reg);
     marks.tainted.add(thread);
-    marks.by_thread.resize(block_.grid.threads.volume());
+    marks.by_thread.resize(block_.config.threads.volume());
     marks.by_thread[thread] = taint;
   }
 

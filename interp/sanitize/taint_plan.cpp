@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "interp/machine/profile.h"
 #include "interp/sanitize/register_taints.h"
 #include "support/text.h"
 
@@ -14,21 +13,22 @@ using Action = TaintPlan::Action;
 using OperandKind = isa::OperandForm::Kind;
 
 bool only_computes(const isa::Mnemonic& mnemonic) {
-  return is_one_of(mnemonic.form().family,
+  return is_one_of(name_of(mnemonic.family()),
                    {"integer", "bits", "compare", "convert", "float", "approximate", "video", "move"}) ||
-         is_one_of(mnemonic.opcode(), {"cvta", "isspacep", "mapa", "getctarank", "createpolicy", "tex", "tld4"});
+         is_one_of(mnemonic.first_word(), {"cvta", "isspacep", "mapa", "getctarank", "createpolicy", "tex", "tld4"});
 }
 
 /// These are what compilers pack and copy structures with.
 bool only_moves_bits(const isa::Mnemonic& mnemonic) {
-  return is_one_of(mnemonic.opcode(), {"mov", "selp", "prmt", "bfi", "bfe", "shl", "shr", "and", "or"}) ||
-         (mnemonic.name() == "cvt" && std::ranges::all_of(mnemonic.types(), isa::is_integer));
+  using enum Opcode;
+  return mnemonic.is(kMov, kSelp, kPrmt, kBfi, kBfe, kShl, kShr, kAnd, kOr) ||
+         (mnemonic.is(Opcode::kCvt) && std::ranges::all_of(mnemonic.types(), isa::is_integer));
 }
 
 Action action_of(const ir::Instruction& instruction) {
   if (instruction.is_call()) return Action::kCall;
   const isa::Mnemonic& mnemonic = *instruction.mnemonic;
-  const std::string& name = mnemonic.name();
+  const std::string_view name = mnemonic.name();
   if (only_computes(mnemonic)) return Action::kCompute;
   if (name == "ld" || name == "ldu") return Action::kLoad;
   if (name == "st") return Action::kStore;
@@ -38,8 +38,8 @@ Action action_of(const ir::Instruction& instruction) {
   if (name.starts_with("wmma.load")) return Action::kLoadFragment;
   if (name.starts_with("wmma.store")) return Action::kStoreFragment;
   if (name == "st.async" || name == "red.async") return Action::kSend;
-  if (mnemonic.form().family == "warp") return Action::kMeet;
-  if (mnemonic.form().family == "barrier" && mnemonic.has("red")) return Action::kReduceAtBarrier;
+  if (mnemonic.family() == Family::kWarp) return Action::kMeet;
+  if (mnemonic.family() == Family::kBarrier && mnemonic.has(Modifier::kRed)) return Action::kReduceAtBarrier;
   if (name == "mma" || name == "wmma.mma") return Action::kProduct;
   if (name == "wgmma.mma_async") return Action::kGroupProduct;
   if (name == "alloca") return Action::kAllocate;
@@ -57,14 +57,15 @@ std::string_view use_of(const ir::Instruction& instruction, Action action, const
   if (name == "members") return "a member mask";
   if (name == "id" || name == "threads") return "a barrier";
   if (action == Action::kGroupProduct && operand.type == isa::Type::kB64) return "a matrix descriptor";
-  if (instruction.mnemonic->form().family == "texture") return "a surface";
+  if (instruction.mnemonic->family() == Family::kTexture) return "a surface";
   return action != Action::kOther && is_one_of(name, {"a", "b", "c"}) ? "" : "an operand";
 }
 
 /// ldmatrix and stmatrix take the address of each row from one lane, and sparse metadata comes from some lanes only.
 machine::Lanes lanes_giving(const ir::Instruction& instruction, const ir::Operand& operand) {
-  if (instruction.is("ldmatrix") || instruction.is("stmatrix"))
-    return static_cast<machine::Lanes>(low_bits(8U << instruction.mnemonic->which({"x1", "x2", "x4"}).value()));
+  if (instruction.is(Opcode::kLdmatrix, Opcode::kStmatrix))
+    return static_cast<machine::Lanes>(
+        low_bits(8U << instruction.mnemonic->which({Modifier::kX1, Modifier::kX2, Modifier::kX4}).value()));
   if (operand.form->name != "metadata") return machine::kAllLanes;
   constexpr machine::Lanes kFirstOfEachQuad = 0x1111'1111;
   const ir::Operand& selector = *instruction.operand("selector");
@@ -98,15 +99,15 @@ void add_operand(TaintPlan& plan, const ir::Instruction& instruction, const ir::
 
 void add_carry_flag(TaintPlan& plan, const isa::Mnemonic& mnemonic) {
   static const ir::Value kCarry{.kind = ir::Value::Kind::kSpecial, .reg = &kCarryFlag};
-  const bool reads = is_one_of(mnemonic.opcode(), {"addc", "subc", "madc"});
+  const bool reads = is_one_of(mnemonic.first_word(), {"addc", "subc", "madc"});
   if (reads) plan.inputs.push_back({&kCarry, 1});
-  if (mnemonic.has("cc")) plan.results.push_back(&kCarryFlag);
-  if (reads || mnemonic.has("cc")) plan.registers.push_back(&kCarryFlag);
+  if (mnemonic.has(Modifier::kCc)) plan.results.push_back(&kCarryFlag);
+  if (reads || mnemonic.has(Modifier::kCc)) plan.registers.push_back(&kCarryFlag);
 }
 
 /// Whether the instruction gives all of a call's parameter its value.
 bool fills(const ir::Instruction& instruction, const ir::Variable& variable) {
-  if (instruction.guard || !instruction.is("st")) return false;
+  if (instruction.guard || !instruction.is(Opcode::kSt)) return false;
   const ir::Operand& stored = *instruction.operand("b");
   return stored.values.size() * isa::bytes_of(stored.type) == variable.size;
 }
@@ -121,12 +122,12 @@ TaintPlans::TaintPlans(const machine::Kernel& kernel) : plans_(kernel.sites.size
     for (const ir::Register& reg : code.function->registers) {
       if (offsets.contains(code.register_slots[reg.index].offset)) unset_[code.number].push_back(&reg);
     }
-    find_new_parameters(code);
+    find_new_parameters(code, kernel.profile.limits.max_stack_bytes);
   }
 }
 
 // Parameters share space only if each lives within one basic block, so the first mention is also the first to run.
-void TaintPlans::find_new_parameters(const machine::Code& code) {
+void TaintPlans::find_new_parameters(const machine::Code& code, uint32_t max_stack_bytes) {
   std::map<uint64_t, uint32_t> owners_by_byte;
   const auto is_parameter = [](const ir::Variable* variable) {
     return variable != nullptr && variable->space == isa::Space::kParam &&
@@ -134,7 +135,7 @@ void TaintPlans::find_new_parameters(const machine::Code& code) {
   };
   const auto bytes_of = [&](const ir::Variable* variable) {
     const uint64_t first = code.frame_offsets.at(variable);
-    return std::pair(first, first + std::min<uint64_t>(variable->size, machine::kHopper.max_stack_bytes));
+    return std::pair(first, first + std::min<uint64_t>(variable->size, max_stack_bytes));
   };
   for (const auto& [variable, offset] : code.frame_offsets) {
     if (!is_parameter(variable)) continue;
@@ -162,7 +163,7 @@ TaintPlan TaintPlans::make(const ir::Instruction& instruction) const {
   if (instruction.guard && plan.action == Action::kCompute) {
     plan.guard = {&*instruction.guard, 1};
   } else if (instruction.guard) {
-    const bool branches = !instruction.is_call() && instruction.mnemonic->form().family == "control";
+    const bool branches = instruction.mnemonic->family() == Family::kControl;
     plan.uses.push_back({{&*instruction.guard, 1}, branches ? "a branch" : "a guard"});
   }
   for (const ir::Operand& operand : instruction.operands) add_operand(plan, instruction, operand);

@@ -66,7 +66,7 @@ class TaintPlans {
 
  private:
   TaintPlan make(const ir::Instruction& instruction) const;
-  void find_new_parameters(const machine::Code& code);
+  void find_new_parameters(const machine::Code& code, uint32_t max_stack_bytes);
 
   std::vector<std::optional<TaintPlan>> plans_;
   std::vector<std::vector<const ir::Register*>> unset_;

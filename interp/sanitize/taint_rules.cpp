@@ -70,7 +70,7 @@ Uint128 in_choice(Bits a, Bits b, bool takes_a, bool is_decided) {
 }
 
 TaintRule choice_by_sign(const Mnemonic& mnemonic) {
-  return [is_float = mnemonic.type(1) == Type::kF32, flushes = mnemonic.has("ftz")](Inputs in, size_t) {
+  return [is_float = mnemonic.type(1) == Type::kF32, flushes = mnemonic.has(Modifier::kFtz)](Inputs in, size_t) {
     constexpr uint32_t kSign = 0x8000'0000;
     constexpr uint32_t kExponent = 0x7F80'0000;
     const uint32_t c = word(in[2].value);
@@ -82,12 +82,13 @@ TaintRule choice_by_sign(const Mnemonic& mnemonic) {
 
 /// The defined bits may settle a comparison of integers.
 TaintRule comparison(const Mnemonic& mnemonic) {
+  using enum Modifier;
   const Type type = mnemonic.types().back();
   const bool has_order = isa::is_integer(type) || isa::is_bits(type);
-  const bool tests_equality = mnemonic.which({"eq", "ne"}).has_value();
-  const bool splits_below_b = mnemonic.which({"lt", "lo", "ge", "hs"}).has_value();
+  const bool tests_equality = mnemonic.has(Modifier::kEq, Modifier::kNe);
+  const bool splits_below_b = mnemonic.has(kLt, kLo, kGe, kHs);
   const Uint128 sign = isa::is_signed(type) ? Uint128{1} << (isa::bits_of(type) - 1) : 0;
-  const auto joined_by = mnemonic.which({"and", "or"});
+  const auto joined_by = mnemonic.which({Modifier::kAnd, Modifier::kOr});
   return [=](Inputs in, size_t) {
     if (in.size() > 2 && in[2].undefined != 0) return kEveryBit;
     if (joined_by == in.back().value) return Uint128{0};
@@ -112,12 +113,13 @@ TaintRule movement(size_t moved, Move move) {
 }
 
 TaintRule bit_movement(const Mnemonic& mnemonic) {
+  using enum Modifier;
   using namespace numerics;
   using U = uint64_t;
-  const std::string& name = mnemonic.name();
+  const std::string_view name = mnemonic.name();
   const uint32_t width = isa::bits_of(mnemonic.type());
   const bool is_signed = isa::is_signed(mnemonic.type());
-  const auto count = [clamps = mnemonic.has("clamp")](U n) {
+  const auto count = [clamps = mnemonic.has(Modifier::kClamp)](U n) {
     return clamps ? limit_count<true>(word(n)) : limit_count<false>(word(n));
   };
   const auto field = [=](U a, U start, U length) {
@@ -134,7 +136,7 @@ TaintRule bit_movement(const Mnemonic& mnemonic) {
   if (name == "shf.r") return movement(2, [=](U a, U b, U n, U) { return (b << 32 | a) >> count(n); });
   if (name == "bfi") return movement(2, [](U a, U b, U at, U n) { return insert_field(a, b, at & 255, n & 255); });
   if (name != "prmt") return spoil_all;
-  const auto mode = mnemonic.which({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
+  const auto mode = mnemonic.which({kF4e, kB4e, kRc8, kEcl, kEcr, kRc16});
   return movement(2, [=](U a, U b, U c, U) {
     return mode ? permute_in_mode(word(a), word(b), word(c), static_cast<PermuteMode>(*mode))
                 : permute(word(a), word(b), word(c));
@@ -173,7 +175,7 @@ TaintRule by_halves(const Mnemonic& mnemonic) {
 TaintRule conversion(const Mnemonic& mnemonic) {
   const Type to = mnemonic.type(0);
   const Type from = mnemonic.type(1);
-  const bool keeps_bits = isa::is_integer(to) && isa::is_integer(from) && !mnemonic.has("sat");
+  const bool keeps_bits = isa::is_integer(to) && isa::is_integer(from) && !mnemonic.has(Modifier::kSat);
   return [=](Inputs in, size_t) {
     return undefined_in_extension(keeps_bits ? undefined_in_extension(in[0].undefined, from) : spoil_all(in, 0), to);
   };
@@ -197,8 +199,8 @@ Uint128 undefined_in_extension(Uint128 undefined, Type type) {
 
 TaintRule taint_rule_of(const ir::Instruction& instruction) {
   const Mnemonic& mnemonic = *instruction.mnemonic;
-  const std::string& name = mnemonic.name();
-  const std::string_view family = mnemonic.form().family;
+  const std::string_view name = mnemonic.name();
+  const std::string_view family = name_of(mnemonic.family());
   if (name == "mov") return move(instruction);
   if (name == "selp")
     return [](Inputs in, size_t) { return in_choice(in[0], in[1], in[2].value != 0, in[2].undefined == 0); };
@@ -208,7 +210,7 @@ TaintRule taint_rule_of(const ir::Instruction& instruction) {
     return by_halves(mnemonic);
   if (name == "cvt") return conversion(mnemonic);
 
-  const bool is_modular = family == "integer" && !mnemonic.which({"sat", "cc"});
+  const bool is_modular = family == "integer" && !mnemonic.has(Modifier::kSat, Modifier::kCc);
   if ((name == "xor" || (name == "sub" && is_modular)) && cancels_itself(instruction))
     return [](Inputs, size_t) { return Uint128{0}; };
   if (is_modular && name == "add") return [](Inputs in, size_t) { return in_sum(in[0], in[1]); };

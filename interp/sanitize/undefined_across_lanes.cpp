@@ -21,9 +21,9 @@ class Poll {
     if (!taint) is_certain_[vote ? 1 : 0] = true;
   }
   Taint result(const isa::Mnemonic& mnemonic) const {
-    const bool is_settled = (mnemonic.which({"any", "or"}) && is_certain_[1]) ||
-                            (mnemonic.which({"all", "and"}) && is_certain_[0]) ||
-                            (mnemonic.has("uni") && is_certain_[0] && is_certain_[1]);
+    const bool is_settled = (mnemonic.has(Modifier::kAny, Modifier::kOr) && is_certain_[1]) ||
+                            (mnemonic.has(Modifier::kAll, Modifier::kAnd) && is_certain_[0]) ||
+                            (mnemonic.has(Modifier::kUni) && is_certain_[0] && is_certain_[1]);
     return is_settled ? Taint() : doubt_.smeared();
   }
 
@@ -34,13 +34,13 @@ class Poll {
 
 }  // namespace
 
-void UndefinedValues::on_meeting(Block& block, std::span<const machine::WarpParty> parties) {
+void UndefinedValues::on_collective(Block& block, std::span<const machine::Participants> parties) {
   const uint32_t warp = parties.front().warp;
   const isa::Mnemonic& mnemonic = *parties.front().position.op().instruction->mnemonic;
-  const bool shuffles = mnemonic.name() == "shfl";
+  const bool shuffles = mnemonic.is(Opcode::kShfl);
   Lanes present = 0;
   Lanes tainted = 0;
-  for (const machine::WarpParty& party : parties) {
+  for (const machine::Participants& party : parties) {
     RegisterTaints& registers = registers_of(block, party.position.activation);
     present |= party.lanes;
     for (const ir::Register* reg : launch_->plans[*party.position.op().site].registers)
@@ -70,12 +70,14 @@ void UndefinedValues::on_meeting(Block& block, std::span<const machine::WarpPart
   }
 
   WarpCells<Taint> results;
-  results.fill(mnemonic.has("ballot") ? ballot : mnemonic.name() == "vote" ? poll.result(mnemonic) : any.smeared());
-  if (mnemonic.name() == "movmatrix") {
+  results.fill(mnemonic.has(Modifier::kBallot) ? ballot
+               : mnemonic.is(Opcode::kVote)    ? poll.result(mnemonic)
+                                               : any.smeared());
+  if (mnemonic.is(Opcode::kMovmatrix)) {
     machine::WarpInputs in{};
     machine::WarpResults out{};
     std::ranges::transform(data, in.a.begin(), [](const Taint& taint) { return static_cast<uint64_t>(taint.bits); });
-    parties.front().position.op().parameters<machine::WarpOperation>()(in, present, out);
+    parties.front().position.op().get<machine::WarpOperation>().apply(in, present, out);
     for (const uint32_t lane : SetBits(present)) results[lane] = any.with(out.d[lane]);
   }
   const WarpCells<uint32_t> sources = shuffles ? machine::shuffle_sources(parties) : WarpCells<uint32_t>();

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "interp/machine/image.h"
-#include "interp/machine/profile.h"
 #include "interp/sanitize/undefined_values.h"
 
 namespace ptxrun::sanitize {
@@ -21,7 +20,7 @@ uint32_t stack_top_of(const Activation& call, uint32_t thread) {
 
 /// Null if an indirect call has no target.
 const ir::Function* callee_of(const ir::Value& callee, const machine::Block& block, uint32_t thread) {
-  const machine::Kernel& kernel = block.grid.kernel;
+  const machine::Kernel& kernel = block.config.kernel;
   if (callee.function != nullptr) return &kernel.image->program().definition(*callee.function);
   const auto found = kernel.by_address.find(static_cast<uint64_t>(value_of(callee, block, thread)));
   return found != kernel.by_address.end() ? found->second->function : nullptr;
@@ -156,8 +155,8 @@ void UndefinedValues::allocate(const Site& site, const Step& step) {
   const ir::Value& size = site.instruction->operand("size")->values.front();
   step.threads.for_each([&](uint32_t thread) {
     const uint32_t top = stack_top_of(*step.block.here().activation, thread);
-    const auto most =
-        std::min<Uint128>(value_of(size, step.block, thread) + most_padding, machine::kHopper.max_stack_bytes);
+    const auto most = std::min<Uint128>(value_of(size, step.block, thread) + most_padding,
+                                        step.block.config.limits().max_stack_bytes);
     forget_stack(step.block, thread, top - static_cast<uint32_t>(most), top);
   });
 }

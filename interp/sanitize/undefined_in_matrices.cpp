@@ -1,7 +1,7 @@
 // Taints in the fragments of matrices, as they are moved and multiplied.
 #include <algorithm>
 
-#include "interp/ops/products.h"
+#include "interp/ops/mma.h"
 #include "interp/sanitize/undefined_values.h"
 
 namespace ptxrun::sanitize {
@@ -25,15 +25,15 @@ class ProductLayout {
  public:
   explicit ProductLayout(const ir::Instruction& instruction) : instruction_(instruction) {
     const isa::Mnemonic& mnemonic = *instruction.mnemonic;
-    const ops::ProductShape shape = ops::shape_of(mnemonic);
-    const bool is_group = mnemonic.opcode() == "wgmma";
+    const ops::MmaShape shape = ops::shape_of(mnemonic);
+    const bool is_group = mnemonic.first_word() == "wgmma";
     const uint32_t bits = mnemonic.types().size() == 2 ? 16 : std::min(isa::bits_of(mnemonic.type(1)), 32U);
-    if (shape.m == 8 && bits == 16 && instruction.is("mma")) quads_ = ops::quads_of(mnemonic);
+    if (shape.m == 8 && bits == 16 && instruction.is(Opcode::kMma)) quads_ = ops::quads_of(mnemonic);
     is_swapped_ = !is_group && shape.m < shape.n;
     rows = quads_ ? kWarpSize : is_group ? 16 : std::max(shape.m, shape.n);
     columns = quads_ ? kWarpSize : is_swapped_ ? shape.m : shape.n;
     words_in_column = shape.k * bits / 32;
-    words_in_row = words_in_column / (mnemonic.which({"sp", "sp::ordered_metadata"}) ? 2 : 1);
+    words_in_row = words_in_column / (mnemonic.has(Modifier::kSp, Modifier::kSpOrderedMetadata) ? 2 : 1);
   }
 
   /// Calls `visit(lane, element, row or column)` for each part of a factor, unless it is in shared memory.
@@ -89,7 +89,7 @@ void UndefinedValues::move_row(const TaintPlan& plan, const Site& site, const Sp
   constexpr uint32_t kSide = 8;
   RegisterTaints& registers = registers_of(*row.block);
   const uint32_t lane = row.thread % kWarpSize;
-  const bool transposes = site.instruction->mnemonic->has("trans");
+  const bool transposes = site.instruction->has(Modifier::kTrans);
   for (uint32_t column = 0; column < kSide; ++column) {
     const uint32_t half = transposes ? column * kSide + lane % kSide : lane % kSide * kSide + column;
     const uint32_t holder = row.thread - lane + half / 2;

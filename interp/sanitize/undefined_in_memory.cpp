@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "interp/machine/image.h"
-#include "interp/machine/profile.h"
 #include "interp/sanitize/undefined_values.h"
 
 namespace ptxrun::sanitize {
@@ -16,25 +15,25 @@ using Spot = MemoryTaints::Spot;
 }  // namespace
 
 void UndefinedValues::discard(const Site& site, const Step& step) {
-  constexpr uint64_t kLineBytes = 128;
+  constexpr uint64_t kDiscardedBytes = 128;
   const ir::Value& line = site.instruction->operands.front().values.front();
   const machine::Grid& grid = step.block.grid;
-  const uint64_t base = line.variable != nullptr ? grid.kernel.image->address_of(*line.variable) : 0;
+  const uint64_t base = line.variable != nullptr ? grid.config.kernel.image->address_of(*line.variable) : 0;
   step.threads.for_each([&](uint32_t thread) {
     const uint64_t address = base + static_cast<uint64_t>(value_of(line, step.block, thread));
-    const machine::Region region = grid.memory.region_near(address);
-    if (region.contains(address, kLineBytes))
-      launch_->memory.forget(launch_->memory.find(step.block, thread, region.at(address)), kLineBytes);
+    const machine::Region region = grid.config.memory.region_near(address);
+    if (region.contains(address, kDiscardedBytes))
+      launch_->memory.forget(launch_->memory.find(step.block, thread, region.at(address)), kDiscardedBytes);
   });
 }
 
 void UndefinedValues::on_malloc(const Step& step, uint32_t thread, uint64_t address) {
-  const machine::Region block = step.block.grid.memory.region_near(address);
+  const machine::Region block = step.block.config.memory.region_near(address);
   if (block.size != 0) launch_->memory.forget(launch_->memory.find(step.block, thread, block.host), block.size);
 }
 
 void UndefinedValues::on_free(const Step& step, uint32_t /*thread*/, uint64_t address) {
-  const machine::GlobalMemory& memory = step.block.grid.memory;
+  const machine::GlobalMemory& memory = step.block.config.memory;
   const machine::Region block = memory.region_near(address);
   if (block.size != 0 && memory.holding(block.host)->kind == machine::GlobalMemory::Kind::kHeap)
     launch_->memory.free(block.host);
@@ -101,13 +100,14 @@ void UndefinedValues::update(const TaintPlan& plan, const Site& site, const Spot
     both |= old;
     // The lanes before this one have yet to change the value, so only the operand's bits can settle anything.
     const Bits b{value_of(*plan.inputs[i].value, block, spot.thread), operand.bits};
-    Taint updated = mnemonic.has("exch")  ? operand
-                    : mnemonic.has("and") ? both.with(undefined_in_and({kEveryBit, old.bits}, b))
-                    : mnemonic.has("or")  ? both.with(undefined_in_or({0, old.bits}, b))
-                    : mnemonic.has("xor") ? both
-                                          : both.smeared();
-    if (mnemonic.has("cas") && (updated || load_bits({spot.host, size}) == (b.value & plan.inputs[0].bits) ||
-                                size < isa::bytes_of(mnemonic.type())))
+    Taint updated = mnemonic.has(Effect::kExchange) ? operand
+                    : mnemonic.has(Modifier::kAnd)  ? both.with(undefined_in_and({kEveryBit, old.bits}, b))
+                    : mnemonic.has(Modifier::kOr)   ? both.with(undefined_in_or({0, old.bits}, b))
+                    : mnemonic.has(Modifier::kXor)  ? both
+                                                    : both.smeared();
+    if (mnemonic.has(Effect::kCompareAndSwap) &&
+        (updated || load_bits({spot.host, size}) == (b.value & plan.inputs[0].bits) ||
+         size < isa::bytes_of(mnemonic.type())))
       updated |= read(plan.inputs[1], block, spot.thread);
     launch_->memory.write(spot + i * element_size, element_size, updated, site);
   }

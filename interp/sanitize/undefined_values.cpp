@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "interp/machine/profile.h"
+#include "interp/machine/address_names.h"
 #include "interp/sanitize/checks.h"
 
 namespace ptxrun::sanitize {
@@ -23,7 +23,8 @@ std::string name_of_read(const Origin& origin, const machine::GlobalMemory& memo
   if (const auto* const absent = std::get_if<Origin::AbsentLane>(&origin.read))
     return fmt::format("lane {}", absent->lane);
   const uint64_t address = std::get<Origin::GlobalAddress>(origin.read).address;
-  return memory.region_near(address).contains(address, 1) ? memory.describe(address) : "a block from malloc";
+  return memory.region_near(address).contains(address, 1) ? machine::describe_address(memory, address)
+                                                          : "a block from malloc";
 }
 
 std::string why_undefined(const Origin& origin) {
@@ -41,7 +42,7 @@ void keep_what_was_written(machine::GlobalMemory& memory, const MemoryTaints::Sp
   for (uint64_t at = spot.address; at < end; ++at) {
     const uint64_t start = at;
     while (at < end && spot.shadow->bits_at(at) != 0xFF) ++at;
-    if (at != start) memory.mark_written(start, at - start);
+    if (at != start) memory.shadow_at(start).mark_written(start, at - start);
   }
 }
 
@@ -51,10 +52,10 @@ void UndefinedValues::report(const Actor& user, std::string_view what, const Ori
   const machine::Grid& grid = launch_->grid;
   const Kind kind = std::holds_alternative<Origin::AbsentLane>(origin.read) ? Kind::kMemberMask : Kind::kUninitialized;
   reports_.add(kind, *user.site, origin.reader.site, [&] {
-    const std::string name = name_of_read(origin, grid.memory);
+    const std::string name = name_of_read(origin, grid.config.memory);
     return Report{kind,
                   fmt::format("{} depends on {}, which {}", what, name, why_undefined(origin)),
-                  {user.side(grid.threads, "use"), origin.reader.side(grid.threads, "read of " + name)}};
+                  {user.side(grid.config.threads, "use"), origin.reader.side(grid.config.threads, "read of " + name)}};
   });
 }
 
@@ -71,13 +72,15 @@ void UndefinedValues::on_block_start(Block& block) {
   };
   if (launch_->blocks.empty()) {
     // Nothing is known of what the host or other launches have written to older blocks from malloc.
-    for (const auto& allocation : grid.memory.list()) {
-      for (const auto& [begin, end] : *allocation.unwritten) forget(allocation.region.host + begin, end - begin);
+    for (const auto* allocation : grid.config.memory.list()) {
+      const machine::Region& region = allocation->region;
+      allocation->shadow.for_each_unwritten(
+          region.base, region.size, [&](uint64_t offset, uint64_t size) { forget(region.host + offset, size); });
     }
   }
   launch_->blocks[&block] = {};
-  const bool has_reserved = grid.kernel.shared_begin == 0 && !grid.kernel.has_bare_shared_addresses;
-  const size_t reserved = has_reserved ? machine::kHopper.reserved_shared_bytes : 0;
+  const bool has_reserved = grid.config.kernel.shared_begin == 0 && !grid.config.kernel.has_bare_shared_addresses;
+  const size_t reserved = has_reserved ? block.config.limits().reserved_shared_bytes : 0;
   forget(block.shared.data() + reserved, block.shared.size() - reserved);
 
   const machine::Activation& call = *block.here().activation;
@@ -102,9 +105,9 @@ void UndefinedValues::on_finish(machine::Grid& grid) {
     if (is_from_memory && origin.is_only_copied &&
         looks_like_padding(hole, address, *writer.site->code->function, *writer.site->instruction))
       return;
-    report(writer, "the output at " + grid.memory.describe(address), origin);
+    report(writer, "the output at " + machine::describe_address(grid.config.memory, address), origin);
   });
-  for (const auto& [spot, size] : launch_->unwritten) keep_what_was_written(grid.memory, spot, size);
+  for (const auto& [spot, size] : launch_->unwritten) keep_what_was_written(grid.config.memory, spot, size);
   launch_.reset();
 }
 

@@ -31,7 +31,7 @@ class UndefinedValues final : public machine::Observer {
   void on_free(const Step& step, uint32_t thread, uint64_t address) override;
 
   // undefined_across_lanes.cpp
-  void on_meeting(Block& block, std::span<const machine::WarpParty> parties) override;
+  void on_collective(Block& block, std::span<const machine::Participants> parties) override;
   void on_barrier_release(Block& block, uint32_t barrier, std::span<const machine::Group> waiting) override;
 
  private:
@@ -41,7 +41,7 @@ class UndefinedValues final : public machine::Observer {
   };
   /// What lasts for one launch.
   struct Launch {
-    explicit Launch(machine::Grid& of) : grid(of), plans(of.kernel) {}
+    explicit Launch(machine::Grid& of) : grid(of), plans(of.config.kernel) {}
 
     machine::Grid& grid;
     TaintPlans plans;

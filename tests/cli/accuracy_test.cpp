@@ -9,9 +9,9 @@
 
 #include "cli/true_functions.h"
 #include "support/files.h"
-#include "tests/forms/operand_values.h"
 #include "tests/common/kernels.h"
 #include "tests/common/shell.h"
+#include "tests/forms/operand_values.h"
 
 namespace ptxrun::testing {
 namespace {

@@ -10,7 +10,7 @@ namespace ptxrun::testing {
 inline std::vector<ops::Options> every_way_to_run() {
   std::vector<ops::Options> ways;
   for (int level = 0; level <= static_cast<int>(ops::best_host_level()); ++level)
-    ways.push_back({static_cast<ops::HostLevel>(level)});
+    ways.push_back({.host_level = static_cast<ops::HostLevel>(level)});
   ways.front().async = ops::AsyncSchedule::kLate;
   return ways;
 }

@@ -9,8 +9,8 @@
 #include "gpu/recording.h"
 #include "interp/launch/case.h"
 #include "support/text.h"
-#include "tests/forms/recorded_case.h"
 #include "tests/common/kernels.h"
+#include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
 namespace {

@@ -64,7 +64,8 @@ TEST(ExecLibraries, LeaveRoomForLargeThreadLocals) {
 class ExecMistakes : public ::testing::Test, public Scratch {
  protected:
   void SetUp() override {
-    if (run("cp \"$BIN/../tests/dropin/programs/mistakes\" .").status != 0) GTEST_SKIP() << "there was no nvcc to build it";
+    if (run("cp \"$BIN/../tests/dropin/programs/mistakes\" .").status != 0)
+      GTEST_SKIP() << "there was no nvcc to build it";
   }
 };
 

@@ -1,6 +1,6 @@
 # For a cross build: the tests in which another processor could give other bits. None starts a program, since QEMU
 # would not follow it there.
-set(tests interp/launch/arguments interp/machine/async interp/ir/contraction interp/machine/cores interp/corpus
+set(tests interp/launch/arguments interp/machine/async interp/compiler/contraction interp/machine/cores interp/corpus
           dropin/dropin interp/machine/faults interp/numerics/numerics interp/ops/recorded_forms interp/ops/shortcuts)
 list(TRANSFORM tests REPLACE .+ ../\\0_test.cpp)
 add_executable(emulated_tests ${tests})

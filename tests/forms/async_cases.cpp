@@ -67,7 +67,7 @@ class ClusterKernel : public KernelText {
     operands["policy"] = "policy";
     std::vector<std::string> written;
     for (const OperandForm& form : mnemonic.form().operands) {
-      if (is_written_with(form, mnemonic) && (!form.optional || operands.contains(form.name)))
+      if (mnemonic.takes(form) && (!form.optional || operands.contains(form.name)))
         written.push_back(operands.at(form.name));
     }
     line("{} {} {};", guard, mnemonic.text(), fmt::join(written, ", "));
@@ -100,8 +100,7 @@ class ClusterKernel : public KernelText {
 
 std::string name_of(const Mnemonic& mnemonic) {
   std::string name = mnemonic.text();
-  for (const OperandForm& operand : mnemonic.form().operands)
-    name += is_written_with(operand, mnemonic) ? " " + operand.name : "";
+  for (const OperandForm& operand : mnemonic.form().operands) name += mnemonic.takes(operand) ? " " + operand.name : "";
   return name;
 }
 
@@ -113,16 +112,16 @@ void add_case(std::vector<RecordedCase>& cases, std::string name, const Build& b
 /// Half the lanes do it, at a barrier that `is_enough` for them to complete or is not.
 ClusterKernel mbarrier_kernel(const Mnemonic& mnemonic, bool is_enough) {
   const bool counts = std::ranges::count(mnemonic.form().operands, "count", &OperandForm::name) > 0;
-  const bool completes = is_enough && !mnemonic.has("noComplete");
+  const bool completes = is_enough && !mnemonic.has(Modifier::kNoComplete);
   ClusterKernel kernel({}, (counts ? 48 : 16) + (completes ? 0 : 7));
-  const bool is_far = mnemonic.has("shared::cluster");
+  const bool is_far = mnemonic.has(Modifier::kSharedCluster);
   Operands operands = {{"a", kernel.in_space_of(mnemonic, is_far ? "far_bar" : "bar")},
                        {"count", "3"},
                        {"bytes", "48"},
                        {"state", "state"},
                        {"parity", "0"},
                        {"d", is_far ? "_" : "state"}};
-  const std::string& name = mnemonic.name();
+  const std::string_view name = mnemonic.name();
   kernel.line(".reg .pred half; setp.lt.u32 half, t, 16;");
   if (name.ends_with("_wait") || name.ends_with("parity")) {
     operands["d"] = "p";
@@ -141,11 +140,13 @@ ClusterKernel mbarrier_kernel(const Mnemonic& mnemonic, bool is_enough) {
     if (name == "mbarrier.inval") kernel.line("@lead mbarrier.init.shared.b64 [bar], 5;");
   } else {
     kernel.line("mad.lo.u32 y, t, 16, sh; mad.wide.u32 other_wide, i, 16, memory;");
-    if (mnemonic.opcode() == "cp") kernel.line("@half cp.async.ca.shared.global [y], [other_wide], 16;");
+    if (mnemonic.first_word() == "cp") kernel.line("@half cp.async.ca.shared.global [y], [other_wide], 16;");
     kernel.instruction("@half", mnemonic, operands);
-    if (mnemonic.opcode() == "cp" && !mnemonic.has("noinc")) kernel.line("@half mbarrier.arrive.shared.b64 _, [bar];");
+    if (mnemonic.first_word() == "cp" && !mnemonic.has(Modifier::kNoinc))
+      kernel.line("@half mbarrier.arrive.shared.b64 _, [bar];");
     kernel.meet();
-    if (mnemonic.has("expect_tx") && is_enough) kernel.line("@lead mbarrier.complete_tx.shared.b64 [bar], 768;");
+    if (mnemonic.has(Modifier::kExpectTx) && is_enough)
+      kernel.line("@lead mbarrier.complete_tx.shared.b64 [bar], 768;");
     kernel.await_barrier();
     kernel.line("cp.async.wait_all;");
   }
@@ -166,8 +167,8 @@ ClusterKernel small_copy_kernel(const Mnemonic& mnemonic, uint32_t size, bool gi
 
 /// Which blocks a copy into shared memory goes to, and its operands.
 uint32_t aim_at_shared(const Mnemonic& mnemonic, uint32_t offset, Operands& operands) {
-  const bool multicast = mnemonic.has("multicast::cluster");
-  const bool is_far = mnemonic.has("shared::cluster") && !multicast;
+  const bool multicast = mnemonic.has(Modifier::kMulticastCluster);
+  const bool is_far = mnemonic.has(Modifier::kSharedCluster) && !multicast;
   operands["to"] = fmt::format("[{}+{}]", is_far ? "far_sh" : "sh", offset);
   operands["barrier"] = is_far ? "[far_bar]" : "[bar]";
   operands["blocks"] = "3";
@@ -180,12 +181,12 @@ void await_bulk_group(ClusterKernel& kernel) {
 
 ClusterKernel bulk_kernel(const Mnemonic& mnemonic) {
   constexpr uint32_t kBytes = 8000;
-  ClusterKernel kernel(mnemonic.has("reduce") ? std::optional(mnemonic.type()) : std::nullopt);
-  const bool to_global = mnemonic.has("bulk_group");
+  ClusterKernel kernel(mnemonic.has(Modifier::kReduce) ? std::optional(mnemonic.type()) : std::nullopt);
+  const bool to_global = mnemonic.has(Modifier::kBulkGroup);
   Operands operands = {{"size", std::to_string(kBytes)},
                        {"to", "[memory]"},
-                       {"from", to_global || !mnemonic.has("global") ? "[sh]" : "[memory+48]"}};
-  const uint32_t ranks = to_global || mnemonic.has("prefetch") ? 0 : aim_at_shared(mnemonic, 16, operands);
+                       {"from", to_global || !mnemonic.has(Modifier::kGlobal) ? "[sh]" : "[memory+48]"}};
+  const uint32_t ranks = to_global || mnemonic.has(Modifier::kPrefetch) ? 0 : aim_at_shared(mnemonic, 16, operands);
   kernel.instruction("@first", mnemonic, operands);
   ranks != 0 ? kernel.receive(ranks, kBytes) : await_bulk_group(kernel);
   return kernel;
@@ -193,7 +194,7 @@ ClusterKernel bulk_kernel(const Mnemonic& mnemonic) {
 
 ClusterKernel send_kernel(const Mnemonic& mnemonic) {
   ClusterKernel kernel(mnemonic.type());
-  const uint32_t count = mnemonic.has("v4") ? 4 : mnemonic.has("v2") ? 2 : 1;
+  const uint32_t count = mnemonic.has(Modifier::kV4) ? 4 : mnemonic.has(Modifier::kV2) ? 2 : 1;
   const uint32_t bits = isa::bits_of(mnemonic.type());
   const std::string values =
       kernel.load_vector("v", mnemonic.type(), count, bits, contents(mnemonic.type(), 8 * count * bits, 0));
@@ -216,9 +217,10 @@ struct TensorUse {
 };
 
 uint32_t rank_of(const Mnemonic& mnemonic) {
-  return 1 + static_cast<uint32_t>(*mnemonic.which({"1d", "2d", "3d", "4d", "5d"}));
+  using enum Modifier;
+  return 1 + static_cast<uint32_t>(*mnemonic.which({k1d, k2d, k3d, k4d, k5d}));
 }
-bool is_im2col(const Mnemonic& mnemonic) { return mnemonic.has("im2col") || mnemonic.has("im2col_no_offs"); }
+bool is_im2col(const Mnemonic& mnemonic) { return mnemonic.has(Modifier::kIm2col, Modifier::kIm2colNoOffs); }
 
 const isa::TensorMap::Element& element_named(std::string_view name) {
   return *std::ranges::find(isa::TensorMap::kElements, name, &isa::TensorMap::Element::name);
@@ -230,7 +232,7 @@ TensorUse random_use(const Mnemonic& mnemonic, std::string_view type, uint32_t i
     return least + static_cast<int64_t>(random.next() % static_cast<uint64_t>(most - least + 1));
   };
   const uint32_t rank = rank_of(mnemonic);
-  const bool is_store = mnemonic.has("bulk_group");
+  const bool is_store = mnemonic.has(Modifier::kBulkGroup);
   const bool im2col = is_im2col(mnemonic);
   const Type element = element_named(type).type;
   const int64_t per_chunk = 16 / isa::bytes_of(element);
@@ -276,7 +278,7 @@ TensorUse random_use(const Mnemonic& mnemonic, std::string_view type, uint32_t i
   if (im2col) setting("pixels", {between(1, 40)});
   if (interleave != 0) setting("interleave", {interleave});
   if (!isa::is_integer(element) && between(0, 1) == 0) use.settings += ", fill=nan";
-  if (mnemonic.has("reduce") || type.ends_with("ftz") || element == Type::kTf32)
+  if (mnemonic.has(Modifier::kReduce) || type.ends_with("ftz") || element == Type::kTf32)
     use.values = element == Type::kTf32 ? Type::kF32 : element;
   return use;
 }
@@ -285,7 +287,7 @@ void copy_tensor(ClusterKernel& kernel, const Mnemonic& mnemonic, const TensorUs
   Operands operands = {{"map", fmt::format("[map, {{{}}}]", fmt::join(use.coordinates, ", "))},
                        {"offsets", fmt::format("{{{}}}", fmt::join(use.offsets, ", "))},
                        {"from", fmt::format("[sh+{}]", use.shared_offset)}};
-  const bool is_load = !mnemonic.has("bulk_group") && !mnemonic.has("prefetch");
+  const bool is_load = !mnemonic.has(Modifier::kBulkGroup, Modifier::kPrefetch);
   if (is_load) aim_at_shared(mnemonic, use.shared_offset, operands);
   kernel.instruction("@first", mnemonic, operands);
   // Nobody arrives, so the barrier's bits show how many bytes came.
@@ -306,7 +308,7 @@ void add_tensor_case(std::vector<RecordedCase>& cases, const Mnemonic& mnemonic,
                        fmt::join(use.offsets, ","), use.shared_offset, use.settings),
            [mnemonic, use] {
              ClusterKernel kernel(use.values);
-             add_map(kernel, use, mnemonic.has("tile"));
+             add_map(kernel, use, mnemonic.has(Modifier::kTile));
              copy_tensor(kernel, mnemonic, use);
              return kernel;
            });
@@ -314,18 +316,19 @@ void add_tensor_case(std::vector<RecordedCase>& cases, const Mnemonic& mnemonic,
 
 /// The plainest spellings also get every type, interleaved tensors, and uses that the hardware may refuse.
 void add_tensor_cases(std::vector<RecordedCase>& cases, const Mnemonic& mnemonic) {
+  using enum Modifier;
   StableRandom random = random_for(mnemonic.text());
   const auto add = [&](std::string_view type, uint32_t interleave) {
     add_tensor_case(cases, mnemonic, random_use(mnemonic, type, interleave, random));
   };
-  add(mnemonic.has("reduce") ? "u32" : "f16", 0);
-  if (mnemonic.which({"tile", "L2::cache_hint", "shared::cluster", "prefetch"}) ||
-      (mnemonic.has("reduce") && !mnemonic.has("2d")))
+  add(mnemonic.has(Modifier::kReduce) ? "u32" : "f16", 0);
+  if (mnemonic.has(kTile, kL2CacheHint, kSharedCluster, kPrefetch) ||
+      (mnemonic.has(Modifier::kReduce) && !mnemonic.has(Modifier::k2d)))
     return;
   for (const auto& element : isa::TensorMap::kElements) add(element.name, 0);
-  if (mnemonic.has("reduce")) return;
+  if (mnemonic.has(Modifier::kReduce)) return;
   for (uint32_t i = 0; i < 8 && rank_of(mnemonic) >= 3; ++i) add(i < 6 ? "f16" : "f32", i % 2 == 0 ? 16 : 32);
-  for (uint32_t flaw = 0; flaw < 7 && mnemonic.has("3d"); ++flaw) {
+  for (uint32_t flaw = 0; flaw < 7 && mnemonic.has(Modifier::k3d); ++flaw) {
     TensorUse use = random_use(mnemonic, "f16", 0, random);
     if (flaw == 0) use.coordinates[0] += 1;
     if (flaw == 1) use.coordinates[1] = -3;
@@ -345,6 +348,7 @@ Mnemonic mnemonic_of(std::initializer_list<std::string_view> words) { return isa
 
 /// Changes one field of a map, and loads a tile through it.
 ClusterKernel replace_kernel(const Mnemonic& mnemonic) {
+  using enum Modifier;
   ClusterKernel kernel;
   const TensorUse use{"type=f16, size=40x6x3, strides=96x640, box=16x4x2", {32, 3, 1}};
   add_map(kernel, use, true);
@@ -353,8 +357,8 @@ ClusterKernel replace_kernel(const Mnemonic& mnemonic) {
       ".shared .align 128 .b8 copy[128]; setp.eq.u32 p, block, 0; @!p bra replaced; add.u64 state, memory, 64;\n"
       "mad.wide.u32 wide, t, 4, map; ld.global.b32 x, [wide]; mov.u32 y, copy; mad.lo.u32 y, t, 4, y; st.shared.b32 "
       "[y], x; bar.warp.sync -1;");
-  const auto field = mnemonic.which({"global_address", "rank", "box_dim", "global_dim", "element_stride",
-                                     "global_stride", "elemtype", "interleave_layout", "swizzle_mode", "fill_mode"});
+  const auto field = mnemonic.which({kGlobalAddress, kRank, kBoxDim, kGlobalDim, kElementStride, kGlobalStride,
+                                     kElemtype, kInterleaveLayout, kSwizzleMode, kFillMode});
   if (field) {
     kernel.instruction("@first", mnemonic,
                        {{"a", in_shared ? "[copy]" : "[map]"},
@@ -370,7 +374,7 @@ ClusterKernel replace_kernel(const Mnemonic& mnemonic) {
         "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [map], [copy], 128;");
   kernel.line(
       "fence.proxy.tensormap::generic.release.gpu; fence.proxy.tensormap::generic.acquire.gpu [map], 128; replaced:");
-  const bool is_flat = mnemonic.has("rank");
+  const bool is_flat = mnemonic.has(Modifier::kRank);
   copy_tensor(kernel,
               mnemonic_of({"cp", "async", "bulk", "tensor", is_flat ? "2d" : "3d", "shared::cta", "global",
                            "mbarrier::complete_tx::bytes"}),
@@ -394,14 +398,14 @@ std::vector<RecordedCase> async_cases() {
   std::vector<RecordedCase> cases;
   for (const Mnemonic& mnemonic : runnable_spellings("async")) {
     const std::string name = name_of(mnemonic);
-    if (mnemonic.name() == "cp.async") {
-      for (uint32_t size = mnemonic.has("cg") ? 16 : 4; size <= 16; size *= 2) {
+    if (mnemonic.is(Opcode::kCpAsync)) {
+      for (uint32_t size = mnemonic.has(Modifier::kCg) ? 16 : 4; size <= 16; size *= 2) {
         for (const bool sized : {false, true})
           add_case(cases, fmt::format("{}, {}{}", name, size, sized ? " or less" : ""),
                    [=] { return small_copy_kernel(mnemonic, size, sized); });
       }
-    } else if (mnemonic.opcode() != "cp") {
-      if (!mnemonic.has("v4") || isa::bits_of(mnemonic.type()) == 32)
+    } else if (mnemonic.first_word() != "cp") {
+      if (!mnemonic.has(Modifier::kV4) || isa::bits_of(mnemonic.type()) == 32)
         add_case(cases, name, [=] { return send_kernel(mnemonic); });
     } else if (mnemonic.form().operands.size() > 1) {
       add_case(cases, name, [=] { return bulk_kernel(mnemonic); });
@@ -413,9 +417,9 @@ std::vector<RecordedCase> async_cases() {
 std::vector<RecordedCase> tensor_copy_cases() {
   std::vector<RecordedCase> cases;
   for (const Mnemonic& mnemonic : runnable_spellings("tensor_copy")) {
-    if (mnemonic.has("multicast::cluster") && !mnemonic.has("shared::cluster")) continue;
-    mnemonic.opcode() == "cp" ? add_tensor_cases(cases, mnemonic)
-                              : add_case(cases, name_of(mnemonic), [=] { return replace_kernel(mnemonic); });
+    if (mnemonic.has(Modifier::kMulticastCluster) && !mnemonic.has(Modifier::kSharedCluster)) continue;
+    mnemonic.first_word() == "cp" ? add_tensor_cases(cases, mnemonic)
+                                  : add_case(cases, name_of(mnemonic), [=] { return replace_kernel(mnemonic); });
   }
   return cases;
 }

@@ -58,14 +58,15 @@ isa::Form essentials_of(isa::Form form) {
 }
 
 bool is_testable(const Mnemonic& mnemonic) {
-  const std::string_view family = mnemonic.form().family;
+  const std::string_view family = name_of(mnemonic.family());
   if (!is_runnable(mnemonic)) return false;
-  if (family == "warp") return mnemonic.has("sync") && mnemonic.name() != "bar.warp";
+  if (family == "warp") return mnemonic.has(Modifier::kSync) && !mnemonic.is(Opcode::kBarWarp);
   if (family != "memory") return true;
-  return is_one_of(mnemonic.name(), {"ld", "st"}) && isa::bytes_of(mnemonic.type()) * (mnemonic.has("v4")   ? 4
-                                                                                       : mnemonic.has("v2") ? 2
-                                                                                                            : 1) <=
-                                                         kMemoryPerThread;
+  return mnemonic.is(Opcode::kLd, Opcode::kSt) &&
+         isa::bytes_of(mnemonic.type()) * (mnemonic.has(Modifier::kV4)   ? 4
+                                           : mnemonic.has(Modifier::kV2) ? 2
+                                                                         : 1) <=
+             kMemoryPerThread;
 }
 
 /// Writes out one instruction. Variant 0 is the plainest; the others choose selectors, pairs and constants at random.
@@ -76,16 +77,17 @@ class CaseBuilder {
   FormCase build() && {
     std::vector<std::string> operands;
     for (const OperandForm& form : mnemonic_.form().operands) {
-      if (is_written_with(form, mnemonic_)) operands.push_back(operand(form));
+      if (mnemonic_.takes(form)) operands.push_back(operand(form));
     }
     built_.text = fmt::format("{} {};", mnemonic_.text(), fmt::join(operands, ", "));
-    if (is_one_of(mnemonic_.opcode(), {"addc", "subc", "madc"})) {
+    if (is_one_of(mnemonic_.first_word(), {"addc", "subc", "madc"})) {
       const std::string x = add(built_.sources, Type::kU32);
       const std::string y = add(built_.sources, Type::kU32);
       built_.text = fmt::format("{}.cc.u32 {}, {}, {}; {}", variant_ % 2 == 0 ? "add" : "sub",
                                 add(built_.results, Type::kU32), x, y, built_.text);
     }
-    if (mnemonic_.has("cc")) built_.text += fmt::format(" addc.u32 {}, 0, 0;", add(built_.results, Type::kU32));
+    if (mnemonic_.has(Modifier::kCc))
+      built_.text += fmt::format(" addc.u32 {}, 0, 0;", add(built_.results, Type::kU32));
     return std::move(built_);
   }
 
@@ -152,8 +154,8 @@ class CaseBuilder {
 };
 
 uint32_t variants_of(const Mnemonic& mnemonic) {
-  if (mnemonic.name() == "vmad" || mnemonic.name() == "lop3") return 8;
-  return mnemonic.form().family == "video" ? 3 : 2;
+  if (mnemonic.is(Opcode::kVmad, Opcode::kLop3)) return 8;
+  return mnemonic.family() == Family::kVideo ? 3 : 2;
 }
 
 Bytes values_for_threads(Type type, uint32_t operand, uint32_t per_thread) {
@@ -225,12 +227,12 @@ Launch FormCase::launch() const {
 std::vector<RecordedCase> form_cases(std::string_view family) {
   std::vector<RecordedCase> cases;
   std::set<std::string> seen;
-  for (const std::string_view opcode : isa::opcodes()) {
+  for (const std::string_view opcode : isa::first_words()) {
     for (const isa::Form& whole : isa::forms_of(opcode)) {
-      if (whole.family != family) continue;
+      if (name_of(whole.family) != family) continue;
       const isa::Form form = essentials_of(whole);
       for (const Mnemonic& mnemonic : isa::spellings_of(form)) {
-        if (mnemonic.opcode() != opcode || !is_testable(mnemonic)) continue;
+        if (mnemonic.first_word() != opcode || !is_testable(mnemonic)) continue;
         for (uint32_t variant = 0; variant < variants_of(mnemonic); ++variant) {
           const FormCase built = CaseBuilder(mnemonic, variant).build();
           if (!seen.insert(built.text).second) continue;

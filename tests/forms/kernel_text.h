@@ -3,7 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "interp/isa/operand_presence.h"
+#include "interp/isa/mnemonic.h"
+#include "support/text.h"
 #include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "interp/machine/profile.h"
 #include "interp/ops/lower.h"
 
 namespace ptxrun::testing {
@@ -24,10 +23,14 @@ std::string outline_of(const isa::Form& form) {
 }  // namespace
 
 bool NamedForm::is_on_hopper() const {
-  return std::ranges::any_of(spellings, [](const auto& each) { return each.exists_on(machine::kHopper.architecture); });
+  return std::ranges::any_of(spellings,
+                             [](const auto& each) { return each.exists_on(isa::default_profile().architecture); });
 }
 
-bool NamedForm::is_executed() const { return std::ranges::any_of(spellings, ops::is_implemented); }
+bool NamedForm::is_executed() const {
+  return std::ranges::any_of(spellings,
+                             [](const auto& each) { return ops::is_implemented(each, isa::default_profile()); });
+}
 
 std::string NamedForm::example() const {
   return fmt::format("{} with {} operands", spellings.front().text(), form->operands.size());
@@ -35,13 +38,13 @@ std::string NamedForm::example() const {
 
 std::vector<NamedForm> named_forms() {
   std::vector<NamedForm> all;
-  for (const std::string_view opcode : isa::opcodes()) {
+  for (const std::string_view opcode : isa::first_words()) {
     for (const isa::Form& form : isa::forms_of(opcode)) {
       const auto required = std::make_shared<isa::Form>(form);
       std::erase_if(required->modifiers, [](const isa::WordSlot& slot) { return slot.optional; });
       std::map<std::string, std::vector<isa::Mnemonic>> by_name;
       for (const isa::Mnemonic& mnemonic : isa::spellings_of(*required)) {
-        if (mnemonic.opcode() == opcode) by_name[mnemonic.name()].push_back(mnemonic);
+        if (mnemonic.first_word() == opcode) by_name[std::string(mnemonic.name())].push_back(mnemonic);
       }
       for (auto& [name, spellings] : by_name) all.push_back({&form, name, required, std::move(spellings)});
     }
@@ -53,8 +56,7 @@ void FormsSeen::add(const ir::Program& program) {
   for (const auto& module : program.modules()) {
     for (const ir::Function& function : module->functions) {
       for (const ir::Instruction& instruction : function.body) {
-        has_call |= instruction.is_call();
-        if (!instruction.is_call()) forms_[instruction.mnemonic->name()].insert(&instruction.mnemonic->form());
+        forms_[std::string(instruction.mnemonic->name())].insert(&instruction.mnemonic->form());
         ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
           if (value.special != nullptr) registers.insert(value.special->id);
         });

@@ -29,7 +29,6 @@ class FormsSeen {
   bool contains(const NamedForm& form) const;
 
   std::set<isa::Special> registers;
-  bool has_call = false;
 
  private:
   std::map<std::string, std::set<const isa::Form*>> forms_;  ///< By name.

@@ -1,5 +1,5 @@
 // Kernels for mma, wmma, wgmma, ldmatrix and stmatrix: one or more for every spelling.
-#include "interp/ops/products.h"
+#include "interp/ops/mma.h"
 #include "tests/forms/kernel_text.h"
 #include "tests/forms/matrix_values.h"
 
@@ -81,7 +81,7 @@ void add_warp_products(std::vector<RecordedCase>& cases, const Mnemonic& mnemoni
       const std::string a = kernel.fragment("a", factor(1), false);
       const std::string b = kernel.fragment("b", factor(2), false);
       const std::string c = kernel.fragment("c", types.back(), true);
-      const std::string sparsity = kernel.sparsity(chosen, !mnemonic.has("sp"));
+      const std::string sparsity = kernel.sparsity(chosen, !mnemonic.has(Modifier::kSp));
       kernel.line(".reg .b{} d<{}>;", std::max(isa::bits_of(types[0]), 32U), count_of(mnemonic, "d"));
       kernel.line("{} {}, {}, {}, {}{};", mnemonic.text(), KernelText::vector_named("d", count_of(mnemonic, "d")), a, b,
                   c, sparsity);
@@ -103,7 +103,7 @@ RecordedCase access_case(const Mnemonic& mnemonic, const std::string& rest) {
   const bool loads = operand_named(mnemonic, "d") != nullptr;
   const auto launch = [mnemonic, rest, loads](uint64_t seed) {
     StableRandom random = random_for(mnemonic.text(), seed);
-    const bool by_rows = mnemonic.opcode() != "wmma";
+    const bool by_rows = mnemonic.first_word() != "wmma";
     const bool in_shared = by_rows || mnemonic.space() == Space::kShared;
     const uint32_t count = count_of(mnemonic, loads ? "d" : "b");
     const uint32_t bits = std::max(isa::bits_of(mnemonic.type()), 32U);
@@ -159,7 +159,7 @@ RecordedCase group_product_case(const Mnemonic& mnemonic, uint32_t variant) {
   const std::string name =
       fmt::format("{} A in {}, variant {}", mnemonic.text(), a_in_shared ? "shared" : "registers", variant);
   const auto launch = [mnemonic, variant, name, a_in_shared](uint64_t seed) {
-    const ops::ProductShape shape = ops::shape_of(mnemonic);
+    const ops::MmaShape shape = ops::shape_of(mnemonic);
     const uint32_t blocks = (shape.n == 8 ? kFlavours : 1) * (seed == 0 ? 1 : kBulkFactor);
     ProductKernel kernel(mnemonic, blocks, 128, name, seed);
     kernel.header += ".extern .shared .align 1024 .b8 dynamic[];\n";
@@ -188,7 +188,7 @@ RecordedCase group_product_case(const Mnemonic& mnemonic, uint32_t variant) {
     kernel.line("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;");
     return std::move(kernel).store_sums();
   };
-  return {name, launch, mnemonic.has("sp") ? 4U : 3U};
+  return {name, launch, mnemonic.has(Modifier::kSp) ? 4U : 3U};
 }
 
 }  // namespace
@@ -196,15 +196,15 @@ RecordedCase group_product_case(const Mnemonic& mnemonic, uint32_t variant) {
 std::vector<RecordedCase> matrix_cases() {
   std::vector<RecordedCase> cases;
   for (const Mnemonic& mnemonic : runnable_spellings("matrix"))
-    mnemonic.opcode() == "mma" ? add_warp_products(cases, mnemonic) : cases.push_back(access_case(mnemonic, ""));
+    mnemonic.is(Opcode::kMma) ? add_warp_products(cases, mnemonic) : cases.push_back(access_case(mnemonic, ""));
   return cases;
 }
 
 std::vector<RecordedCase> wmma_cases() {
   std::vector<RecordedCase> cases;
   for (const Mnemonic& mnemonic : runnable_spellings("wmma")) {
-    if (!mnemonic.has("aligned")) continue;
-    if (mnemonic.has("mma")) {
+    if (!mnemonic.has(Modifier::kAligned)) continue;
+    if (mnemonic.has(Modifier::kMma)) {
       add_warp_products(cases, mnemonic);
       continue;
     }
@@ -217,7 +217,7 @@ std::vector<RecordedCase> wmma_cases() {
 std::vector<RecordedCase> wgmma_cases() {
   std::vector<RecordedCase> cases;
   for (const Mnemonic& mnemonic : runnable_spellings("wgmma")) {
-    if (!mnemonic.has("mma_async")) continue;
+    if (!mnemonic.has(Modifier::kMmaAsync)) continue;
     const uint32_t variants = ops::shape_of(mnemonic).n != 16 ? 1 : isa::bits_of(mnemonic.type(1)) == 16 ? 13 : 3;
     for (uint32_t variant = 0; variant < variants; ++variant) cases.push_back(group_product_case(mnemonic, variant));
   }

@@ -327,45 +327,46 @@ std::string lookup_text(std::string_view mnemonic, const Geometry& geometry,
 void plan_lookup(std::vector<Plan>& plans, const Mnemonic& mnemonic, const Geometry& geometry) {
   const bool has_floats = mnemonic.type(1) == Type::kF32;
   if (geometry.is_cube && !has_floats) return;
-  const std::string results = registers_for(mnemonic.type(), mnemonic.has("v2") ? 2 : 4);
+  const std::string results = registers_for(mnemonic.type(), mnemonic.has(Modifier::kV2) ? 2 : 4);
   const std::string plain = lookup_text(mnemonic.text(), geometry, results);
   const std::string paired = lookup_text(mnemonic.text(), geometry, results + "|q");
   const std::string offsets = ", " + geometry.operand(kOffsets);
   const std::string depth = fmt::format(", in{}", +kData);
-  const bool is_linear = geometry.name == "1d" && !has_floats && !mnemonic.has("grad");
+  const bool is_linear = geometry.name == "1d" && !has_floats && !mnemonic.has(Modifier::kGrad);
   const auto add = [&](const std::string& text) {
     plans.push_back({text, geometry.name, {}, is_linear ? "memory=linear" : ""});
   };
   add(plain);
   add(geometry.is_cube ? paired : paired + offsets);
-  if (geometry.name == "3d" || !has_floats || mnemonic.has("v2")) return;
+  if (geometry.name == "3d" || !has_floats || mnemonic.has(Modifier::kV2)) return;
   add(plain + depth);
   if (!geometry.is_cube) add(plain + offsets + depth);
 }
 
 void plan_access(std::vector<Plan>& plans, const Mnemonic& mnemonic, const Geometry& geometry) {
-  const size_t count = mnemonic.has("v4") ? 4 : mnemonic.has("v2") ? 2 : 1;
+  const size_t count = mnemonic.has(Modifier::kV4) ? 4 : mnemonic.has(Modifier::kV2) ? 2 : 1;
   if (count * isa::bits_of(mnemonic.type()) > 128) return;
   const std::string data = registers_for(mnemonic.type(), count);
   const std::string place = fmt::format("[image, {}]", geometry.operand(kCoordinates));
-  const bool is_load = mnemonic.opcode() == "suld";
+  const bool is_load = mnemonic.first_word() == "suld";
   plans.push_back(
       {fmt::format("{} {}, {}", mnemonic.text(), is_load ? data : place, is_load ? place : data), geometry.name});
 }
 
 void plan_spelling(std::vector<Plan>& plans, const Mnemonic& mnemonic) {
-  const auto geometry = std::ranges::find_if(kGeometries, [&](std::string_view word) { return mnemonic.has(word); });
+  const auto geometry = std::ranges::find_if(
+      kGeometries, [&](std::string_view word) { return contains(mnemonic.text(), fmt::format(".{}.", word)); });
   if (geometry != kGeometries.end())
-    return (mnemonic.opcode().starts_with("su") ? plan_access : plan_lookup)(plans, mnemonic, Geometry(*geometry));
-  if (mnemonic.opcode() == "istypep") {
+    return (mnemonic.first_word().starts_with("su") ? plan_access : plan_lookup)(plans, mnemonic, Geometry(*geometry));
+  if (mnemonic.is(Opcode::kIstypep)) {
     plans.push_back({mnemonic.text() + " q, image", "2d"});
     plans.push_back({"txq.width.b32 r0, [named]; " + mnemonic.text() + " q, image", "2d"});
     plans.push_back({"suq.width.b32 r0, [named]; " + mnemonic.text() + " q, image", "2d"});
-  } else if (mnemonic.which({"width", "height", "depth"})) {
-    const std::string text =
-        fmt::format("{} r0, [image]{}", mnemonic.text(), mnemonic.has("level") ? fmt::format(", in{}", +kLevel) : "");
+  } else if (mnemonic.has(Modifier::kWidth, Modifier::kHeight, Modifier::kDepth)) {
+    const std::string text = fmt::format("{} r0, [image]{}", mnemonic.text(),
+                                         mnemonic.has(Modifier::kLevel) ? fmt::format(", in{}", +kLevel) : "");
     for (const std::string_view each : kGeometries) plans.push_back({text, each});
-    if (mnemonic.opcode() == "txq") plans.push_back({text, "1d", {}, "memory=linear"});
+    if (mnemonic.first_word() == "txq") plans.push_back({text, "1d", {}, "memory=linear"});
   }
 }
 

@@ -9,9 +9,9 @@
 #include "gpu/recording.h"
 #include "interp/launch/case.h"
 #include "support/errors.h"
-#include "tests/forms/recorded_case.h"
 #include "tests/common/kernels.h"
 #include "tests/common/shell.h"
+#include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
 namespace {

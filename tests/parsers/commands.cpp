@@ -2,8 +2,8 @@
 #include <sstream>
 
 #include "debug/console.h"
-#include "tests/parsers/target.h"
 #include "tests/common/kernels.h"
+#include "tests/parsers/target.h"
 
 void ptxrun::testing::try_input(std::string_view input) {
   static const Launch kLaunch = launch_of(

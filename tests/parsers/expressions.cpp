@@ -3,15 +3,15 @@
 #include "debug/inspect/printing.h"
 #include "debug/inspect/standings.h"
 #include "interp/compile.h"
-#include "tests/parsers/target.h"
 #include "tests/common/kernels.h"
+#include "tests/parsers/target.h"
 
 namespace ptxrun::testing {
 namespace {
 
 struct Asker : machine::Observer {
   void before(const machine::Site& site, const machine::Step& step) override {
-    if (!site.instruction->is("pmevent")) return;
+    if (!site.instruction->is(Opcode::kPmevent)) return;
     const debug::Viewpoint view = debug::viewpoint_of(symbols, step.block, 1);
     std::string_view rest = command.substr(1);
     if (command.starts_with('x')) {

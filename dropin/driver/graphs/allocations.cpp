@@ -76,7 +76,7 @@ GraphAllocation::GraphAllocation(const CUgraph_st& graph, const CUDA_MEM_ALLOC_N
 
 GraphAllocation::~GraphAllocation() {
   the<ByAddress>().erase(parameters.dptr);
-  device_memory().release(parameters.dptr);
+  device_memory().addresses.release(parameters.dptr);
 }
 
 Allocate allocation_in(const CUgraph_st& graph, const CUDA_MEM_ALLOC_NODE_PARAMS& request) {
@@ -122,7 +122,7 @@ void prepare_for_launch(const GraphAllocations& allocated, const GraphAllocation
 
 void perform(const Allocate& action) {
   map(*action.allocation);
-  device_memory().mark_undefined(action.allocation->parameters.dptr);
+  device_memory().mark_unwritten(action.allocation->parameters.dptr);
   the<Footprint>().cover_allocated();
 }
 

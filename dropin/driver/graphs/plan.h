@@ -42,14 +42,14 @@ void run(const Plan& plan, CUctx_st& context);
 
 struct CUgraphExec_st {
   /// Launches of one executable graph take turns.
-  struct Turns {
+  struct SeededOrder {
     uint64_t given = 0;
     uint64_t finished = 0;
   };
 
   ptxrun::dropin::Plan plan;
   uint64_t flags = 0;
-  std::shared_ptr<Turns> turns = std::make_shared<Turns>();
+  std::shared_ptr<SeededOrder> turns = std::make_shared<SeededOrder>();
 };
 
 namespace ptxrun::dropin {

@@ -17,7 +17,7 @@ using Report = CUgraphExecUpdateResultInfo;
 CUmemorytype place_of(CUmemorytype type, const void* host, CUdeviceptr device) {
   if (type == CU_MEMORYTYPE_ARRAY) return type;
   const CUdeviceptr address = type == CU_MEMORYTYPE_HOST ? std::bit_cast<CUdeviceptr>(host) : device;
-  return machine::GlobalMemory::is_device_address(address) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+  return machine::is_device_address(address) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
 }
 
 // What an update may not change.

@@ -33,7 +33,7 @@ void arrive(BlockKnowledge& block, const ThreadSet& threads, bool releases, Scop
 
 void Causality::on_launch(machine::Grid& grid) {
   *this = {};
-  semantics_ = semantics_of(grid.kernel);
+  semantics_ = semantics_of(grid.config.kernel);
   for (const Semantics& each : semantics_) scopes_ |= 1U << static_cast<uint32_t>(each.scope);
   has_cluster_barrier_ = std::ranges::count(semantics_, Role::kClusterWait, &Semantics::role) > 0;
 }
@@ -41,7 +41,7 @@ void Causality::on_launch(machine::Grid& grid) {
 void Causality::on_block_start(Block& block) {
   const auto party = static_cast<Party>(parties_.size());
   parties_.push_back({block.index, party, party - block.rank});
-  states_.insert_or_assign(&block, BlockState{{party, block.grid.warps_per_block()}});
+  states_.insert_or_assign(&block, BlockState{{party, block.config.warps_per_block()}});
 }
 
 void Causality::on_block_end(Block& block) {
@@ -195,7 +195,7 @@ void Causality::after(const Site& site, const Step& step) {
 void Causality::wait_for_mbarriers(const Site& site, const Step& step) {
   const ir::Register* const result = site.instruction->operands.front().values.front().reg;
   BlockState& state = state_of(step.block);
-  for (ThreadSet left = step.registers.holding(step.block.grid.kernel.slot_of(*result, *site.code), step.threads);
+  for (ThreadSet left = step.registers.holding(step.block.config.kernel.slot_of(*result, *site.code), step.threads);
        !left.empty();) {
     const auto& phases = state.tested[left.first_thread()];
     ThreadSet same;
@@ -224,7 +224,7 @@ void Causality::on_access(const Site& site, const Step& step, const machine::War
     const uint32_t thread = access.warp * kWarpSize + lane;
     Phases& phases = mbarrier_at(step.block, access.at[lane]);
     if (meaning.role == Role::kMbarrierTest) {
-      state.tested.resize(step.block.grid.threads.volume());
+      state.tested.resize(step.block.config.threads.volume());
       state.tested[thread] = {phases.completed, phases.current};
     } else if (meaning.role == Role::kMbarrierInit) {
       phases = {.count = phases.count + 1};
@@ -245,8 +245,8 @@ void Causality::on_exit(Block& block, const ThreadSet& threads) {
   if (has_cluster_barrier_) knowledge(block).pass_on(threads, cluster_barrier(block).arrived);
 }
 
-void Causality::on_meeting(Block& block, std::span<const machine::WarpParty> parties) {
-  const machine::WarpParty& first = parties.front();
+void Causality::on_collective(Block& block, std::span<const machine::Participants> parties) {
+  const machine::Participants& first = parties.front();
   if (semantics(first.position.op().site->number).role != Role::kWarpBarrier)
     return knowledge(block).meet(first.warp, first.members);
   if (first.members == machine::kAllLanes) return knowledge(block).synchronize_warp(first.warp);
@@ -265,7 +265,7 @@ void Causality::on_barrier_release(Block& block, uint32_t barrier, std::span<con
   const auto& [position, threads] = waiting.front();
   const uint32_t expected =
       position.activation->registers.read32(position.op().slots[kExpectedThreadsSlot], threads.first_thread());
-  if (!arrivals && (expected == 0 || expected >= block.grid.threads.volume()))
+  if (!arrivals && (expected == 0 || expected >= block.config.threads.volume()))
     return state.knowledge.synchronize_block();
   // A warp arrives once its other lanes have exited.
   ThreadSet warps;

@@ -65,7 +65,7 @@ class Causality final : public machine::Observer {
   void after(const machine::Site& site, const machine::Step& step) override;
   void on_access(const machine::Site& site, const machine::Step& step, const machine::WarpAccess& access) override;
   void on_exit(machine::Block& block, const machine::ThreadSet& threads) override;
-  void on_meeting(machine::Block& block, std::span<const machine::WarpParty> parties) override;
+  void on_collective(machine::Block& block, std::span<const machine::Participants> parties) override;
   void on_barrier_arrival(machine::Block& block, uint32_t barrier, const machine::Group& group) override;
   void on_barrier_release(machine::Block& block, uint32_t barrier, std::span<const machine::Group> waiting) override;
   void on_cluster_barrier(machine::Cluster& cluster) override;

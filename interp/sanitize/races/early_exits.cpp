@@ -37,7 +37,7 @@ void EarlyExits::on_block_end(Block& block) {
 void EarlyExits::report(const Block& owner, const Visit& visit) {
   reports_.add(Kind::kRace, *visit.site, nullptr, [&] {
     const Host& host = hosts_.at(&owner);
-    const Dim3 size = owner.grid.threads;
+    const Dim3 size = owner.config.threads;
     const uint32_t thread = visit.warp * machine::kWarpSize + machine::lowest(visit.lanes);
     const std::string role = role_of(*visit.site, causality_.semantics(visit.site->number), visit.writes);
     return Report{.message = fmt::format("{} at {}, whose block may have exited", role,

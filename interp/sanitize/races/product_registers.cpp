@@ -12,7 +12,7 @@ namespace {
 
 using machine::Site;
 
-bool is_product(const Site& site) { return site.instruction->is("wgmma.mma_async"); }
+bool is_product(const Site& site) { return site.instruction->is(Opcode::kWgmmaMmaAsync); }
 
 class ProductRegisters final : public machine::Observer {
  public:
@@ -20,17 +20,17 @@ class ProductRegisters final : public machine::Observer {
 
   void on_launch(machine::Grid& grid) override {
     std::set<const ir::Register*> sums;
-    for (const Site& site : grid.kernel.sites) {
+    for (const Site& site : grid.config.kernel.sites) {
       if (!is_product(site)) continue;
       for (const ir::Value& sum : site.instruction->operands.front().values) sums.insert(sum.reg);
     }
     sums.erase(nullptr);
     warps_.clear();
-    uses_.assign(sums.empty() ? 0 : grid.kernel.sites.size(), {});
+    uses_.assign(sums.empty() ? 0 : grid.config.kernel.sites.size(), {});
     for (size_t i = 0; i < uses_.size(); ++i) {
       // Compilers move sums that are in flight, and ptxas gives both names one register.
-      const ir::Instruction& instruction = *grid.kernel.sites[i].instruction;
-      if (instruction.is("mov")) continue;
+      const ir::Instruction& instruction = *grid.config.kernel.sites[i].instruction;
+      if (instruction.is(Opcode::kMov)) continue;
       ir::for_each_value(instruction, [&](const ir::Value& value, bool is_written) {
         if (sums.contains(value.reg)) uses_[i][value.reg] = is_written;
       });
@@ -42,7 +42,7 @@ class ProductRegisters final : public machine::Observer {
   void before(const Site& site, const machine::Step& step) override {
     if (uses_.empty()) return;
     const ir::Instruction& instruction = *site.instruction;
-    const bool is_wgmma = !instruction.is_call() && instruction.mnemonic->opcode() == "wgmma";
+    const bool is_wgmma = instruction.mnemonic->first_word() == "wgmma";
     if (!is_wgmma && uses_[site.number].empty()) return;
     auto& warps = warps_[&step.block];
     for (const uint32_t warp : step.threads.warps()) {
@@ -66,7 +66,7 @@ class ProductRegisters final : public machine::Observer {
 
   static void follow(const Site& site, Warp& warp) {
     if (is_product(site)) warp.products.push_back({&site, warp.groups});
-    if (site.instruction->is("wgmma.commit_group")) ++warp.groups;
+    if (site.instruction->is(Opcode::kWgmmaCommitGroup)) ++warp.groups;
     if (const ir::Operand* pending = site.instruction->operand("pending"))
       std::erase_if(warp.products,
                     [&](const InFlight& each) { return each.group + pending->values.front().bits < warp.groups; });
@@ -77,7 +77,7 @@ class ProductRegisters final : public machine::Observer {
       const auto product = std::ranges::find_if(
           state.products, [&, sum = reg](const InFlight& each) { return uses_[each.site->number].contains(sum); });
       if (product == state.products.end()) continue;
-      const Dim3 size = step.block.grid.threads;
+      const Dim3 size = step.block.config.threads;
       const uint32_t thread = warp * machine::kWarpSize + machine::lowest(step.threads[warp]);
       const char* const role = is_written ? "write" : "read";
       reports_.add(Kind::kRace, site, product->site, [&, &name = reg->name] {

@@ -29,7 +29,7 @@ std::string hint_for(const Causality& causality, const CurrentAccess& access, ui
   }
   if (const Queue queue = causality.semantics(earlier.site).queue; queue != Queue::kNone) {
     return fmt::format("the earlier one is done only after {}, and other threads need a barrier after that",
-                       missing_wait(access.block->grid.kernel.sites[earlier.site], queue));
+                       missing_wait(access.block->config.kernel.sites[earlier.site], queue));
   }
   if (distance == Scope::kDevice) return "between blocks, only a release and an acquire of .gpu scope give order";
   if (distance == Scope::kCluster) return "no cluster barrier, mbarrier, or release and acquire orders them";
@@ -44,8 +44,8 @@ std::string role_of(const machine::Site& site, const Semantics& meaning, bool wr
   if (instruction.is_call()) return writes ? "free" : "read";
   if (meaning.is_mbarrier())
     return meaning.role == Semantics::Role::kMbarrierInit ? "mbarrier initialization" : "use of an mbarrier";
-  const bool updates =
-      instruction.is("atom") || instruction.mnemonic->opcode() == "red" || instruction.mnemonic->has("reduce");
+  const bool updates = instruction.is(Opcode::kAtom) || instruction.mnemonic->first_word() == "red" ||
+                       instruction.has(Modifier::kReduce);
   return fmt::format("{}{}", meaning.queue != Queue::kNone ? "asynchronous " : "",
                      !writes   ? "read"
                      : updates ? "atomic update"
@@ -56,7 +56,7 @@ void report_race(const Causality& causality, const CurrentAccess& access, uint32
                  Reports& reports) {
   const machine::Grid& grid = access.block->grid;
   const Record& earlier = conflict.earlier;
-  const machine::Site& other = grid.kernel.sites[earlier.site];
+  const machine::Site& other = grid.config.kernel.sites[earlier.site];
   reports.add(Kind::kRace, *access.site, &other, [&] {
     const std::string role =
         role_of(*access.site, causality.semantics(access.site->number), access.direction != machine::Direction::kRead);
@@ -64,8 +64,8 @@ void report_race(const Causality& causality, const CurrentAccess& access, uint32
     return Report{
         .message = fmt::format("{} after {}, at {}", role, other_role,
                                observe::describe(*access.block, thread, access.area->region.host + conflict.offset)),
-        .sides = {side_at(*access.site, access.block->index, grid.threads, thread, role),
-                  side_at(other, causality.info(earlier.party).block, grid.threads,
+        .sides = {side_at(*access.site, access.block->index, grid.config.threads, thread, role),
+                  side_at(other, causality.info(earlier.party).block, grid.config.threads,
                           earlier.warp * machine::kWarpSize + machine::lowest(earlier.lanes), "earlier " + other_role)},
         .hint = hint_for(causality, access, thread, conflict)};
   });

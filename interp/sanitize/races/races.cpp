@@ -27,9 +27,9 @@ class RaceDetector final : public machine::Observer {
       : causality_(causality), exits_(exits), reports_(reports) {}
 
   void on_launch(machine::Grid& grid) override {
-    if (grid.kernel.sites.size() >> kSiteBits != 0)
+    if (grid.config.kernel.sites.size() >> kSiteBits != 0)
       throw CannotRunHere(fmt::format("the sanitizer takes kernels of at most {} instructions", 1 << kSiteBits));
-    in_lockstep_ = grid.kernel.entry().function->module->target.architecture.sm < 70;
+    in_lockstep_ = grid.config.kernel.entry().function->module->target.architecture.sm < 70;
     histories_ = {};
     last_meeting_ = 0;
   }
@@ -83,7 +83,7 @@ class RaceDetector final : public machine::Observer {
 
   /// To free memory is to write all of it.
   void on_free(const Step& step, uint32_t thread, uint64_t address) override {
-    const machine::Region region = step.block.grid.memory.region_near(address);
+    const machine::Region region = step.block.config.memory.region_near(address);
     Entry* const entry = region.base == address ? histories_.find(step.block, region.host) : nullptr;
     if (entry == nullptr) return;
     const Site& site = *step.block.here().op().site;

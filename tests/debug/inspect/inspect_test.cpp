@@ -25,7 +25,7 @@ using Table = std::vector<std::pair<std::string, std::string>>;
 Outcome look(const Launch& launch, const std::function<void(const Viewpoint&)>& at_stop) {
   struct Stopper : machine::Observer {
     void before(const machine::Site& site, const machine::Step& step) override {
-      if (site.instruction->is("pmevent") && at_stop)
+      if (site.instruction->is(Opcode::kPmevent) && at_stop)
         std::exchange(at_stop, {})(debug::viewpoint_of(symbols, step.block, step.threads.first_thread()));
     }
     debug::Symbols symbols;

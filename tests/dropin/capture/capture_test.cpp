@@ -12,7 +12,8 @@ using ::testing::HasSubstr;
 class Capture : public ::testing::Test, public Scratch {
  protected:
   void SetUp() override {
-    if (run("cp \"$BIN/../tests/dropin/programs/forest\" .").status != 0) GTEST_SKIP() << "there was no nvcc to build it";
+    if (run("cp \"$BIN/../tests/dropin/programs/forest\" .").status != 0)
+      GTEST_SKIP() << "there was no nvcc to build it";
   }
 
   std::string output_of(const std::string& command, int status = 0) const {

@@ -27,7 +27,7 @@ Bytes bytes_of(const Words& words) {
 
 class Snapshot : public ::testing::Test, public Scratch {
  protected:
-  Snapshot() { memory.use_unlikely_addresses(); }
+  Snapshot() { memory.addresses.use_unlikely_addresses(); }
 
   void load(const std::vector<std::string>& texts) {
     std::vector<PtxFile> files;
@@ -117,7 +117,7 @@ TEST_F(Snapshot, KeepsOnlyWhatTheKernelNeedsOnItsOwnLines) {
       ".visible .entry other() .pragma \"nounroll\"; {\ncall needless; }")});
   put(variable(0, 0), bytes_holding(7));
   const uint64_t buffer = upload(Bytes(4));
-  memory.mark_undefined(buffer);
+  memory.mark_unwritten(buffer);
   const std::string text = store({bytes_of({buffer})});
   EXPECT_THAT(text, HasSubstr("buffers = [\"arg0=u32[1]:undefined\"]\nvariables = [\"table=u32[1]:0x00000007\"]"));
   EXPECT_THAT(snapshot.launch.files.front().text, Not(HasSubstr("needless")));

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "fuzz/generate/generator.h"
+#include "gpu/verdict/dependence.h"
 #include "interp/compile.h"
 #include "tests/forms/named_forms.h"
-#include "gpu/verdict/dependence.h"
 
 namespace ptxrun::testing {
 namespace {

@@ -21,10 +21,10 @@ namespace fs = std::filesystem;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-const fs::path kCorpus = fs::path(PTXRUN_SOURCE_DIR) / "corpus";
+const fs::path kCorpusFolder = fs::path(PTXRUN_SOURCE_DIR) / "corpus";
 
 constexpr const char* kReduce = " ptxrun reduce k.ptx --block 32 --arg 'out=u32[32]:random' --driver \"$BUGGY\" ";
-constexpr const char* kWrongCount = "BUG=replace BUG_OLD=popc BUG_NEW=clz BUG_LEVELS=234";
+constexpr const char* kWrongCountBug = "BUG=replace BUG_OLD=popc BUG_NEW=clz BUG_LEVELS=234";
 constexpr const char* kWithBug = " LD_PRELOAD=\"$BUGGY\" ";
 
 class ReduceCommand : public ::testing::Test, public Scratch {
@@ -50,7 +50,7 @@ class ReduceCommand : public ::testing::Test, public Scratch {
 };
 
 TEST_F(ReduceCommand, WritesAFolderThatStandsAlone) {
-  const nlohmann::json result = reduce(kWrongCount);
+  const nlohmann::json result = reduce(kWrongCountBug);
   EXPECT_EQ(result["summary"], "miscompile from level 2");
   EXPECT_THAT(result["instructions"], ElementsAre("popc.b32 r, r"));
   ASSERT_EQ(run("rm k.ptx && mv reduced 'sent away'").status, 0);
@@ -58,15 +58,15 @@ TEST_F(ReduceCommand, WritesAFolderThatStandsAlone) {
   EXPECT_THAT(read("sent away/README.md"), HasSubstr("reduced.ptx:12"));
   EXPECT_THAT(read("sent away/versions.txt"), HasSubstr("ptxrun: "));
   EXPECT_NE(read("sent away/expected.txt"), read("sent away/actual.txt"));
-  EXPECT_EQ(run(std::string(kWrongCount) + " ptxrun diff 'sent away' --driver \"$BUGGY\"").status, 1);
+  EXPECT_EQ(run(std::string(kWrongCountBug) + " ptxrun diff 'sent away' --driver \"$BUGGY\"").status, 1);
   EXPECT_EQ(run("ptxrun diff 'sent away' --driver \"$DROPIN\"").status, 0);
 
   build("'sent away/reproduce.cpp'");
   EXPECT_EQ(run("./reproduce").status, 0);
-  const Finished wrong = run(std::string(kWrongCount) + kWithBug + "./reproduce");
+  const Finished wrong = run(std::string(kWrongCountBug) + kWithBug + "./reproduce");
   EXPECT_EQ(wrong.status, 1);
   EXPECT_THAT(wrong.out, HasSubstr("out0[0]: expected 0x"));
-  EXPECT_EQ(run(std::string(kWrongCount) + kWithBug + "./reproduce 1 'sent away/reduced.ptx'").status, 0);
+  EXPECT_EQ(run(std::string(kWrongCountBug) + kWithBug + "./reproduce 1 'sent away/reduced.ptx'").status, 0);
   EXPECT_EQ(run("./reproduce 4 missing.ptx").status, 2);
   EXPECT_EQ(run("./reproduce 'sent away/reduced.ptx'").status, 2);
   EXPECT_EQ(run(std::string("BUG=many_registers") + kWithBug + "./reproduce 0").status, 0);
@@ -132,14 +132,14 @@ TEST_F(ReduceCommand, SaysWhenThereIsNothingToReduce) {
 
 TEST_F(ReduceCommand, OverwritesNothing) {
   const std::string before = read("k.ptx");
-  EXPECT_EQ(run(std::string(kWrongCount) + kReduce + "--out .").status, 2);
-  EXPECT_EQ(run(std::string(kWrongCount) + kReduce + "--out k.ptx").status, 2);
+  EXPECT_EQ(run(std::string(kWrongCountBug) + kReduce + "--out .").status, 2);
+  EXPECT_EQ(run(std::string(kWrongCountBug) + kReduce + "--out k.ptx").status, 2);
   EXPECT_EQ(read("k.ptx"), before);
 }
 
 TEST_F(ReduceCommand, StoresEveryKindOfArgument) {
   const fs::path folder(trim(run("pwd").out));
-  for (const fs::path& path : cases_in(kCorpus)) {
+  for (const fs::path& path : cases_in(kCorpusFolder)) {
     const Launch launch = prepare(read_case(path));
     const Launch stored = prepare(read_case(reduce::store_launch(launch, folder, {})));
     // By name, because the buffers may come in another order.
@@ -167,7 +167,7 @@ TEST_F(ReduceCommand, StoresEveryKindOfArgument) {
 class Reproducer : public ReduceCommand, public ::testing::WithParamInterface<const char*> {};
 
 TEST_P(Reproducer, MakesTheLaunchAndNoticesAWrongResult) {
-  Launch launch = prepare(read_case(kCorpus / GetParam()));
+  Launch launch = prepare(read_case(kCorpusFolder / GetParam()));
   verify(launch);
   Outcome expected = Interpreter().run(launch);
   expected.globals.clear();

@@ -9,10 +9,10 @@
 
 #include "fuzz/reduce/draft.h"
 #include "fuzz/reduce/sweep.h"
+#include "gpu/verdict/dependence.h"
 #include "interp/compile.h"
 #include "interp/launch/case.h"
 #include "tests/common/kernels.h"
-#include "gpu/verdict/dependence.h"
 
 namespace ptxrun::testing {
 namespace {

@@ -1,10 +1,10 @@
 // Finding the first instruction that differs.
 #include "gpu/comparison.h"
 #include "gpu/ptxas.h"
+#include "gpu/verdict/probes.h"
 #include "interp/compile.h"
 #include "interp/launch/case.h"
 #include "tests/common/verdicts.h"
-#include "gpu/verdict/probes.h"
 
 namespace ptxrun::testing {
 namespace {

@@ -8,8 +8,8 @@
 #include "interp/ir/checker.h"
 #include "support/stable_hash.h"
 #include "support/text.h"
-#include "tests/forms/kernel_text.h"
 #include "tests/common/shell.h"
+#include "tests/forms/kernel_text.h"
 
 namespace ptxrun::testing {
 namespace {
@@ -27,7 +27,8 @@ std::string register_of(isa::Type type, size_t number) {
 std::string sample_operand(const isa::Mnemonic& mnemonic, const OperandForm& form) {
   if (form.kind == Kind::kLabel) return "start";
   if (form.has(OperandForm::kConstant)) return std::to_string(form.range ? form.range->least : 0);
-  if (form.has(OperandForm::kSink) && mnemonic.has("shared::cluster") && mnemonic.opcode() == "mbarrier") return "_";
+  if (form.has(OperandForm::kSink) && mnemonic.has(Modifier::kSharedCluster) && mnemonic.first_word() == "mbarrier")
+    return "_";
   const uint32_t count = mnemonic.count_of(form).value_or(0);
   std::vector<std::string> elements;
   const bool is_address = form.kind == Kind::kAddress;
@@ -52,13 +53,15 @@ std::optional<std::string> sample_statement(const isa::Form& form, StableRandom&
     }
   }
   const isa::Mnemonic mnemonic = isa::Mnemonic::match(form, words).value();
+  if (mnemonic.has(Effect::kCall)) return std::nullopt;  // Its operands have a syntax of their own.
   // ptxas lets these through at first, and fails on them while it generates code.
-  if (mnemonic.opcode() == "cvta" && mnemonic.has("u32")) return std::nullopt;
-  if (form.family == "memory" && mnemonic.has("v8") && isa::bits_of(mnemonic.type()) < 32) return std::nullopt;
+  if (mnemonic.first_word() == "cvta" && mnemonic.has(Modifier::kU32)) return std::nullopt;
+  if (name_of(form.family) == "memory" && mnemonic.has(Modifier::kV8) && isa::bits_of(mnemonic.type()) < 32)
+    return std::nullopt;
   std::vector<std::string> operands;
   for (const OperandForm& operand : form.operands) {
     if (operand.count == "any" || operand.kind == Kind::kLabelList) return std::nullopt;
-    if (!is_written_with(operand, mnemonic)) continue;
+    if (!mnemonic.takes(operand)) continue;
     operands.push_back(sample_operand(mnemonic, operand));
   }
   return fmt::format("{} {};", mnemonic.text(), fmt::join(operands, ", "));
@@ -66,7 +69,7 @@ std::optional<std::string> sample_statement(const isa::Form& form, StableRandom&
 
 std::vector<std::string> sample_statements() {
   std::vector<std::string> statements;
-  for (const std::string_view opcode : isa::opcodes()) {
+  for (const std::string_view opcode : isa::first_words()) {
     for (const isa::Form& form : isa::forms_of(opcode)) {
       StableRandom random(1);  // For each row, so that a new row leaves the samples of others alone.
       for (size_t i = 0; i < kSamplesOfEachRow; ++i) {

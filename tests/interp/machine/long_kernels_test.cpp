@@ -176,7 +176,8 @@ TEST(RunOfALongKernel, AnswersASignalAndEndsByIt) {
 class ExecFailures : public ::testing::Test, public Scratch {
  protected:
   void SetUp() override {
-    if (run("cp \"$BIN/../tests/dropin/programs/failures\" .").status != 0) GTEST_SKIP() << "there was no nvcc to build it";
+    if (run("cp \"$BIN/../tests/dropin/programs/failures\" .").status != 0)
+      GTEST_SKIP() << "there was no nvcc to build it";
   }
   Finished fail(const std::string& words) const { return run("ptxrun exec --timeout 120 -- ./failures " + words); }
   /// A shell ignores SIGINT for a command in the background, but the program sets its own.

@@ -9,8 +9,8 @@
 #include "interp/compile.h"
 #include "interp/launch/case.h"
 #include "support/files.h"
-#include "tests/forms/recorded_case.h"
 #include "tests/forms/named_forms.h"
+#include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
 namespace {
@@ -95,7 +95,7 @@ Within the forms for textures, [a few uses](textures.md#limits) do not run.
 
 TEST(Coverage, EveryExecutedFormIsRecordedAndThePageSaysSo) {
   const FormsSeen seen = recorded();
-  std::map<std::string, Tally> tallies = {{"call", {1, 1, 1, seen.has_call ? 1U : 0U, {}}}};
+  std::map<std::string, Tally> tallies;
   for (const NamedForm& form : named_forms()) tallies[form.name].add(form, seen.contains(form));
   std::string rows;
   Tally total;

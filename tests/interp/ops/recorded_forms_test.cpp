@@ -2,8 +2,8 @@
 
 #include "interp/interpreter.h"
 
-#include "tests/forms/recorded_case.h"
 #include "tests/common/schedules.h"
+#include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "gpu/driver.h"
 #include "support/errors.h"
-#include "tests/forms/recorded_case.h"
 #include "tests/common/kernels.h"
 #include "tests/common/shell.h"
+#include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
 namespace {

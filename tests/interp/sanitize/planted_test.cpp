@@ -9,8 +9,8 @@
 #include "gpu/recording.h"
 #include "interp/compile.h"
 #include "interp/interpreter.h"
-#include "interp/sanitize/sanitizer.h"
 #include "interp/launch/case.h"
+#include "interp/sanitize/sanitizer.h"
 
 namespace ptxrun::testing {
 namespace {
@@ -94,7 +94,8 @@ void expect_only_bugs_reported(const ops::Options& way) {
     if (findings.empty()) {
       EXPECT_EQ(found.text, "") << launch.kernel;
     } else if (std::ranges::count(missed_in, schedule) != 0) {
-      EXPECT_EQ(found.text, "") << launch.kernel << " is now found: update the manifest and docs/reference/comparison.md";
+      EXPECT_EQ(found.text, "") << launch.kernel
+                                << " is now found: update the manifest and docs/reference/comparison.md";
     } else {
       EXPECT_THAT(found.kinds, Contains(AnyOfArray(findings))) << launch.kernel << '\n' << found.text;
     }

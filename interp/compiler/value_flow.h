@@ -1,0 +1,58 @@
+// A function as the driver's compiler sees it when it contracts: copies and constants propagated, dead code gone, and
+// the rest cut into straight runs.
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "interp/ir/program.h"
+
+namespace ptxrun::compiler {
+
+using namespace ir;
+
+/// Where an operand's value comes from.
+struct Origin {
+  static constexpr uint32_t kOutside = std::numeric_limits<uint32_t>::max();
+
+  uint32_t node = kOutside;
+  uint32_t result = 0;  ///< Which of the node's results.
+  bool negated = false;
+  std::optional<uint32_t> flushed_by = std::nullopt;  ///< The first copy with .ftz that it passed through.
+  std::optional<uint64_t> constant = std::nullopt;
+
+  bool operator==(const Origin&) const = default;
+};
+
+/// An instruction, or a place where values join.
+struct ValueNode {
+  /// For an instruction, the values that it reads, in the order of its operands.
+  std::vector<Origin> inputs;
+  /// Nodes of one run have no branch between them, even in the machine code.
+  uint32_t run = 0;
+  /// It has an effect, or something that has needs its value. Copies and constants never are.
+  bool is_live = false;
+  uint32_t uses = 0;  ///< By live nodes.
+  /// It ends in a multiplication whose rounding is left open.
+  bool is_product = false;
+  /// Its results are constants, parameters or .const data, which machine instructions read without a register.
+  bool is_fixed = false;
+  /// What the compiler computes in its place.
+  std::optional<uint64_t> folded = std::nullopt;
+};
+
+struct ValueFlow {
+  std::vector<ValueNode> nodes;  ///< The first ones stand for the function's instructions.
+  std::vector<uint32_t> order;   ///< The instructions that can run; those of one run in the order they do.
+  /// By register: it has one write, which comes before every read.
+  std::vector<bool> is_assigned_once;
+
+  bool is_fixed(const Origin& origin) const {
+    return origin.constant || (origin.node != Origin::kOutside && nodes[origin.node].is_fixed);
+  }
+};
+
+ValueFlow analyze_value_flow(const Function& function);
+
+}  // namespace ptxrun::compiler

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "interp/machine/threads.h"
+#include "interp/machine/variation.h"
+
+namespace ptxrun::machine {
+
+/// Whose turn it is in a seeded schedule. Threads have an order of precedence, and the first that is ready runs alone.
+/// Seeds 1 and 2, 5 and 6, ... keep one order, so a thread gets as far ahead as it can. The others keep changing it.
+class SeededOrder {
+ public:
+  /// With `in_lockstep`, as before sm_70, the lanes of a warp take their turn together.
+  SeededOrder(Variation schedule, bool in_lockstep);
+
+  static bool interleaves(Variation schedule) { return schedule && schedule.pair() % 2 == 0; }
+
+  uint32_t first_warp_of(const ThreadSet& ready) const;
+  /// Those of a warp's `ready` lanes that run now.
+  Lanes first_lanes_of(Lanes ready);
+  const std::vector<uint32_t>& lane_order() const { return lanes_; }
+
+  /// The most ops to run before asking again.
+  uint32_t stretch();
+  /// Ends a stretch. True if other blocks should have a turn.
+  bool pass();
+
+ private:
+  Variation schedule_;
+  StableRandom random_;
+  std::vector<uint32_t> warps_;
+  std::vector<uint32_t> lanes_;
+  uint32_t solos_left_;
+};
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,157 @@
+#include "interp/machine/warp_collectives.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "interp/machine/block.h"
+
+namespace ptxrun::machine {
+namespace {
+
+using enum CollectiveSlot;
+
+template <class Cell>
+void gather(const Registers& registers, const Slot& slot, uint32_t warp, Lanes lanes, WarpCells<Cell>& to) {
+  if (lanes == kAllLanes && slot.cell_size == sizeof(uint32_t)) {
+    std::copy_n(registers.cells<uint32_t>(slot, warp), kWarpSize, to.begin());
+    return;
+  }
+  for (const uint32_t lane : SetBits(lanes))
+    to[lane] = static_cast<Cell>(registers.read(slot, warp * kWarpSize + lane));
+}
+
+/// Returns the lanes that are there.
+Lanes gather(std::span<const Participants> parties, WarpInputs& in) {
+  Lanes present = 0;
+  for (const auto& [position, warp, lanes, members] : parties) {
+    const Registers& registers = position.activation->registers;
+    gather(registers, position.op().slots[kA], warp, lanes, in.a);
+    gather(registers, position.op().slots[kB], warp, lanes, in.b);
+    gather(registers, position.op().slots[kC], warp, lanes, in.c);
+    present |= lanes;
+  }
+  return present;
+}
+
+}  // namespace
+
+bool Participants::meets(const Participants& other) const {
+  return warp == other.warp && members == other.members &&
+         position.op().get<WarpOperation>().identity == other.position.op().get<WarpOperation>().identity;
+}
+
+WarpCells<uint32_t> shuffle_sources(std::span<const Participants> parties) {
+  WarpInputs in{};
+  const Lanes present = gather(parties, in);
+  std::iota(in.a.begin(), in.a.end(), 0);
+  WarpResults out{};
+  parties.front().position.op().get<WarpOperation>().apply(in, present, out);
+  return out.d;
+}
+
+WarpCollectives::WarpCollectives(Block& block)
+    : block_(block), scheduler_(block.scheduler), alive_(block.alive()), absent_value_(block.config.variation.bits()) {}
+
+void WarpCollectives::run(std::span<const Party> parties) const {
+  block_.config.observers.tell<&Observer::on_collective>(block_, parties);
+  WarpInputs in{};
+  if (absent_value_ != 0) in.a.fill(absent_value_);
+  const Lanes present = gather(parties, in);
+  WarpResults out{};
+  parties.front().position.op().get<WarpOperation>().apply(in, present, out);
+  for (const auto& [position, warp, lanes, members] : parties) {
+    const Registers& registers = position.activation->registers;
+    registers.set_cells(position.op().slots[kD], warp, lanes, out.d);
+    registers.set_mask(position.op().slots[kP], warp, lanes, out.p);
+  }
+}
+
+void WarpCollectives::run_with_present(Position position, const ThreadSet& threads) const {
+  for (const uint32_t warp : threads.warps()) {
+    const Party party{position, warp, threads[warp], threads[warp]};
+    run({&party, 1});
+  }
+}
+
+void WarpCollectives::arrive(Position position, const ThreadSet& threads) {
+  for (const uint32_t warp : threads.warps()) {
+    const auto* masks = position.activation->registers.cells<Lanes>(position.op().slots[kMembers], warp);
+    for (Lanes left = threads[warp]; left != 0;) {
+      Party party{position, warp, 0, masks[lowest(left)]};
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane)
+        party.lanes |= masks[lane] == party.members ? Registers::kLaneBits[lane] : 0;
+      party.lanes &= left;
+      left &= ~party.lanes;
+      if (const Lanes outsiders = party.lanes & ~party.members; outsiders != 0) {
+        throw ThreadFault{
+            FaultKind::kIllegalInstruction, warp * kWarpSize + lowest(outsiders),
+            fmt::format("lane {} is not in its own member mask {:#010x}", lowest(outsiders), party.members)};
+      }
+      if ((party.members & alive_[warp]) == party.lanes) {
+        run({&party, 1});
+        continue;
+      }
+      scheduler_.suspend(ThreadSet::of(warp, party.lanes));
+      waiting_.push_back(party);
+      try_to_meet(party);
+    }
+  }
+}
+
+ThreadSet WarpCollectives::gather_warps(Position position, ThreadSet threads) {
+  for (const uint32_t warp : threads.warps()) {
+    if (threads[warp] == kAllLanes) continue;
+    if (alive_[warp] != kAllLanes) {
+      throw ThreadFault{
+          FaultKind::kIllegalInstruction, warp * kWarpSize + lowest(threads[warp]),
+          fmt::format("this instruction needs all 32 lanes, and the warp has only {:#010x}", alive_[warp])};
+    }
+    const auto is_here = [&](const Party& party) { return party.warp == warp && party.position == position; };
+    Lanes earlier = 0;
+    for (const Party& party : gathering_) earlier |= is_here(party) ? party.lanes : 0;
+    if ((earlier | threads[warp]) == kAllLanes) {
+      std::erase_if(gathering_, is_here);
+      scheduler_.resume(position.next(), ThreadSet::of(warp, earlier));
+      threads.assign(warp, kAllLanes);
+    } else {
+      gathering_.push_back({position, warp, threads[warp], kAllLanes});
+      scheduler_.suspend(ThreadSet::of(warp, threads[warp]));
+      threads.assign(warp, 0);
+    }
+  }
+  return threads;
+}
+
+Lanes WarpCollectives::missing_for(const Party& party) const {
+  Lanes missing = party.members & alive_[party.warp];
+  for (const Party& other : waiting_) missing &= other.meets(party) ? ~other.lanes : kAllLanes;
+  return missing;
+}
+
+bool WarpCollectives::try_to_meet(Party party) {
+  if (missing_for(party) != 0) return false;
+  const auto meeting = std::ranges::stable_partition(waiting_, [&](const Party& other) { return !other.meets(party); });
+  run(meeting);
+  for (const Party& each : meeting) scheduler_.resume(each.position.next(), ThreadSet::of(each.warp, each.lanes));
+  waiting_.erase(meeting.begin(), meeting.end());
+  return true;
+}
+
+void WarpCollectives::on_exit() {
+  for (size_t i = 0; i < waiting_.size();) {
+    if (!try_to_meet(waiting_[i])) ++i;
+  }
+}
+
+void WarpCollectives::list_blocked(std::vector<Blocked>& blocked) const {
+  for (const Party& party : gathering_)
+    blocked.push_back({party.position, ThreadSet::of(party.warp, party.lanes), "the rest of its warp"});
+  for (const Party& party : waiting_) {
+    blocked.push_back({party.position, ThreadSet::of(party.warp, party.lanes),
+                       fmt::format("lanes {:#010x} of its member mask {:#010x}", missing_for(party), party.members)});
+  }
+}
+
+}  // namespace ptxrun::machine

@@ -1,0 +1,94 @@
+#include "interp/ops/mma.h"
+
+#include <utility>
+
+#include "interp/ops/modifiers.h"
+#include "support/text.h"
+
+namespace ptxrun::ops {
+namespace {
+
+using Method = numerics::MmaMode::Method;
+
+/// slots: d, a, b, c, and for a sparse product the metadata and the selector.
+void multiply(const Op& op, const Step& step, Mma product) {
+  for_each_whole_warp(step, [&](uint32_t warp) {
+    std::span left = op.slots;
+    const auto take = [&](size_t count) {
+      return WarpVector{step.registers, std::exchange(left, left.subspan(count)).first(count), warp};
+    };
+    const auto read = [&](const Fragment& fragment) { return take(fragment.registers()).read(fragment); };
+    const WarpVector d = take(product.d().registers());
+    numerics::Factors factors{read(product.a()), read(product.b())};
+    numerics::Matrix sums = read(product.c());
+    if (product.sparse) factors.partners = read_partners(take(2), product.a());
+    product.run(std::move(factors), sums);
+    d.write(product.d(), sums);
+  });
+}
+
+}  // namespace
+
+MmaShape shape_of(const isa::Mnemonic& mnemonic) {
+  const std::string text = mnemonic.text();
+  for (const std::string_view word : split(text, '.')) {
+    const auto [m, rest] = split_once(word.substr(1), 'n');
+    const auto [n, k] = split_once(rest, 'k');
+    const auto size = [](std::string_view digits) { return parse_number<uint16_t>(digits).value_or(0); };
+    if (size(k) != 0) return {size(m), size(n), size(k)};
+  }
+  return {};
+}
+
+Quads quads_of(const isa::Mnemonic& mnemonic) {
+  const std::string text = mnemonic.text();
+  const bool a_by_rows = text.find(".row") < text.find(".col");
+  return {a_by_rows, mnemonic.has(Modifier::kCol) && (a_by_rows || !mnemonic.has(Modifier::kRow))};
+}
+
+void Mma::run(numerics::Factors factors, numerics::Matrix& sums) const {
+  if (mode.a == numerics::kTf32) {
+    for (numerics::Matrix* matrix : {&factors.a, &factors.b}) {
+      for (uint64_t& element : matrix->elements) element >>= 32 - numerics::kTf32.width();
+    }
+  }
+  numerics::multiply_accumulate(factors, sums, mode);
+}
+
+Mma mma_of(const Emitter& e, Type d, Type a, Type b, Type c) {
+  const auto bits = [](Type type) { return static_cast<uint8_t>(type == Type::kB1 ? 32 : isa::bits_of(type)); };
+  Mma product{
+      {}, shape_of(e.mnemonic()), bits(a), bits(c), bits(d), e.has(Modifier::kSp, Modifier::kSpOrderedMetadata)};
+  numerics::MmaMode& mode = product.mode;
+  mode.host_level = e.options().host_level;
+  mode.saturate = e.has(Modifier::kSatfinite);
+  if (a == Type::kB1) {
+    mode.method = e.has(Modifier::kXor) ? Method::kXorCount : Method::kAndCount;
+    product.shape.k /= 32;
+  } else if (d == Type::kS32) {
+    mode.method = Method::kInteger;
+    mode.integer_a = integer_format_of(a);
+    mode.integer_b = integer_format_of(b);
+  } else {
+    mode.method = d == Type::kF64 ? Method::kChain : Method::kFused;
+    mode.a = format_of(a);
+    mode.b = format_of(b);
+    mode.c = format_of(c);
+    mode.d = format_of(d);
+    mode.rounding = rounding_of(e);
+    const numerics::TensorArithmetic& arithmetic = e.options().profile.tensor_arithmetic;
+    mode.adder = product.factor_bits == 8 ? arithmetic.fp8 : a == Type::kTf32 ? arithmetic.tf32 : arithmetic.half;
+  }
+  return product;
+}
+
+void emit_mma(Emitter& e, const Mma& product, Slots a, Slots b) {
+  a.resize(product.a().registers());
+  b.resize(product.b().registers());
+  Slots slots = e.slots("d");
+  for (const Slots& more : {a, b, e.slots("c"), e.slots("metadata"), e.slots("selector")})
+    slots.insert(slots.end(), more.begin(), more.end());
+  e.emit<multiply>(slots, product);
+}
+
+}  // namespace ptxrun::ops
