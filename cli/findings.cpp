@@ -32,8 +32,7 @@ std::string differences_from_recording(const fs::path& recording, const Opened& 
   Outcome recorded = Recording(recording).run(opened.launch);
   Expectation expectation(opened.launch, compile(opened.launch.files), opened.options);
   const Comparison comparison = expectation.compare_steady(recorded);
-  return comparison.verdict == Comparison::Verdict::kMismatch ? details_of(comparison, expectation.outcome(), recorded)
-                                                              : "";
+  return comparison.kind == Comparison::Kind::kMismatch ? details_of(comparison, expectation.outcome(), recorded) : "";
 } catch (const BadInput&) {
   return "";  // Flags or edits have made it another launch.
 }

@@ -34,11 +34,11 @@ void check_folder(const fs::path& folder) {
 }
 
 void require_reducible(const std::string& name, const Judgement& judgement) {
-  if (judgement.diagnosis == Diagnosis::kNotImplemented) throw CannotRunHere(judgement.reason);
+  if (judgement.verdict == Verdict::kNotImplemented) throw CannotRunHere(judgement.reason);
   if (reduce::is_reducible(judgement)) return;
   throw BadInput(fmt::format("there is nothing to reduce in {}: {}", name,
-                             blames_the_driver(judgement.diagnosis) ? "it hangs on the interpreter too"
-                                                                    : "the verdict is " + judgement.summary()));
+                             blames_the_driver(judgement.verdict) ? "it hangs on the interpreter too"
+                                                                  : "the verdict is " + judgement.summary()));
 }
 
 void show_progress(const Launch& smaller) {
@@ -68,7 +68,7 @@ ExitStatus reduce(const Flags& flags) {
   if (isatty(STDERR_FILENO) != 0) options.on_progress = show_progress;
   const reduce::ReducedFinding finding = reduce::reduce_finding(gpu, launch, judgement, judging, options);
   if (options.on_progress) std::cerr << kClearLine;
-  if (finding.judgement.diagnosis != judgement.diagnosis) {
+  if (finding.judgement.verdict != judgement.verdict) {
     const std::string change = fmt::format("the failure does not repeat: it was {}, and is now {}", judgement.summary(),
                                            finding.judgement.summary());
     if (!reduce::is_reducible(finding.judgement)) throw BadInput(change);
@@ -82,7 +82,7 @@ ExitStatus reduce(const Flags& flags) {
   const std::vector<std::string> left = reduce::essential_instructions(finding.launch());
   if (flags.json) {
     print_json({{"status", "ok"},
-                {"diagnosis", name_of(finding.judgement.diagnosis)},
+                {"diagnosis", name_of(finding.judgement.verdict)},
                 {"summary", finding.judgement.summary()},
                 {"failing_levels", finding.judgement.failing_levels()},
                 {"folder", folder.string()},

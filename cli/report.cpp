@@ -11,7 +11,7 @@
 namespace ptxrun::cli {
 namespace {
 
-using Verdict = Comparison::Verdict;
+using Kind = Comparison::Kind;
 
 Json differences_of(const Comparison& comparison) {
   Json buffers = Json::array();
@@ -55,18 +55,18 @@ Report::Report(const Flags& flags, std::string_view command)
 
 void Report::add(const std::string& name, const Judgement& judgement) {
   if (!judgement.actual.device.empty()) device_ = judgement.actual.device;
-  if (judgement.diagnosis == Diagnosis::kNotImplemented) {
+  if (judgement.verdict == Verdict::kNotImplemented) {
     add_not_implemented(name, judgement.reason);
   } else {
-    Entry entry{name_of(judgement.comparison.verdict), is_fine(judgement.diagnosis) ? kFine : kFinding,
+    Entry entry{name_of(judgement.comparison.kind), is_fine(judgement.verdict) ? kFine : kFinding,
                 details_of(judgement.comparison, judgement.expected, judgement.actual), judgement.summary()};
-    if (judgement.diagnosis != Diagnosis::kAgreement) entry.conclusions = "  diagnosis: " + entry.summary + '\n';
+    if (judgement.verdict != Verdict::kAgreement) entry.conclusions = "  diagnosis: " + entry.summary + '\n';
     if (judgement.first_difference) entry.conclusions += to_string(*judgement.first_difference);
     add(name, entry);
     add_to_json(judgement.comparison, judgement.expected);
   }
   Json& json = cases_.back();
-  json.update({{"diagnosis", name_of(judgement.diagnosis)},
+  json.update({{"diagnosis", name_of(judgement.verdict)},
                {"summary", judgement.summary()},
                {"levels", Json::object()},
                {"failing_levels", judgement.failing_levels()}});
@@ -78,9 +78,9 @@ void Report::add(const std::string& name, const Judgement& judgement) {
 void Report::add(const std::string& name, const Comparison& comparison, const Outcome& ours, const Outcome& recorded) {
   if (!recorded.device.empty()) device_ = recorded.device;
   if (status_of(ours) == kCannotRunHere) return add_not_implemented(name, trim(ours.message));
-  const bool fine = comparison.verdict == Verdict::kAgree || comparison.verdict == Verdict::kBothFault;
+  const bool fine = comparison.kind == Kind::kAgree || comparison.kind == Kind::kBothFault;
   add(name,
-      Entry{name_of(comparison.verdict), fine ? kFine : kFinding, fine ? "" : details_of(comparison, ours, recorded)});
+      Entry{name_of(comparison.kind), fine ? kFine : kFinding, fine ? "" : details_of(comparison, ours, recorded)});
   add_to_json(comparison, ours);
 }
 

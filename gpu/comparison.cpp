@@ -12,7 +12,7 @@ namespace ptxrun {
 namespace {
 
 using Status = Outcome::Status;
-using Verdict = Comparison::Verdict;
+using Kind = Comparison::Kind;
 
 constexpr size_t kElementsShown = 8;
 
@@ -42,20 +42,20 @@ std::string a_line_only_in(std::string_view text, std::string_view other) {
   return extra.empty() ? "" : fmt::format("\"{}\"", extra.back());
 }
 
-Verdict verdict_on_failure(const Outcome& interpreter, const Outcome& gpu) {
-  if (gpu.status == Status::kCrashed) return Verdict::kGpuCrash;
-  if (gpu.status == Status::kRejected) return Verdict::kGpuRejected;
-  if (!interpreter.finished()) return gpu.status == Status::kFaulted ? Verdict::kBothFault : Verdict::kInterpreterFault;
-  return gpu.status == Status::kTimedOut ? Verdict::kGpuHang : Verdict::kGpuFault;
+Kind kind_of_failure(const Outcome& interpreter, const Outcome& gpu) {
+  if (gpu.status == Status::kCrashed) return Kind::kGpuCrash;
+  if (gpu.status == Status::kRejected) return Kind::kGpuRejected;
+  if (!interpreter.finished()) return gpu.status == Status::kFaulted ? Kind::kBothFault : Kind::kInterpreterFault;
+  return gpu.status == Status::kTimedOut ? Kind::kGpuHang : Kind::kGpuFault;
 }
 
 }  // namespace
 
-std::string_view name_of(Verdict verdict) {
+std::string_view name_of(Kind kind) {
   constexpr std::array<std::string_view, 8> kNames = {
       "agree",     "mismatch",         "both fault",   "interpreter fault",
       "GPU fault", "driver rejection", "driver crash", "GPU hang"};
-  return kNames[static_cast<size_t>(verdict)];
+  return kNames[static_cast<size_t>(kind)];
 }
 
 std::vector<const Buffer*> compared_in(const Launch& launch) {
@@ -75,7 +75,7 @@ const Bytes* result_for(const Buffer& buffer, const Launch& launch, const Outcom
 Comparison compare(const Launch& launch, const Outcome& interpreter, const Outcome& gpu) {
   Comparison comparison;
   if (!interpreter.finished() || !gpu.finished()) {
-    comparison.verdict = verdict_on_failure(interpreter, gpu);
+    comparison.kind = kind_of_failure(interpreter, gpu);
     return comparison;
   }
   for (const Buffer* buffer : compared_in(launch)) {
@@ -88,7 +88,7 @@ Comparison compare(const Launch& launch, const Outcome& interpreter, const Outco
   }
   std::pair printed(a_line_only_in(interpreter.printed, gpu.printed), a_line_only_in(gpu.printed, interpreter.printed));
   if (!printed.first.empty() || !printed.second.empty()) comparison.printed = std::move(printed);
-  if (!comparison.buffers.empty() || comparison.printed) comparison.verdict = Verdict::kMismatch;
+  if (!comparison.buffers.empty() || comparison.printed) comparison.kind = Kind::kMismatch;
   return comparison;
 }
 

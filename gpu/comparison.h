@@ -21,7 +21,7 @@ struct BufferDifference {
 };
 
 struct Comparison {
-  enum class Verdict : uint8_t {
+  enum class Kind : uint8_t {
     kAgree,
     kMismatch,
     kBothFault,
@@ -32,13 +32,13 @@ struct Comparison {
     kGpuHang
   };
 
-  Verdict verdict = Verdict::kAgree;
+  Kind kind = Kind::kAgree;
   std::vector<BufferDifference> buffers;
   /// A printed line that each side has and the other lacks.
   std::optional<std::pair<std::string, std::string>> printed;
 };
 
-std::string_view name_of(Comparison::Verdict verdict);
+std::string_view name_of(Comparison::Kind kind);
 
 /// The launch's buffers, then its globals.
 std::vector<const Buffer*> compared_in(const Launch& launch);

@@ -3,20 +3,20 @@
 #include <unordered_set>
 #include <utility>
 
-#include "grammar/skimmer.h"
+#include "grammar/lexer.h"
 #include "support/text.h"
 
 namespace ptxrun::syntax {
 namespace {
 
 bool is_name(std::string_view token) {
-  return token[0] == '%' || (Skimmer::is_in_word(token[0]) && (token[0] < '0' || token[0] > '9'));
+  return token[0] == '%' || (Lexer::is_in_word(token[0]) && (token[0] < '0' || token[0] > '9'));
 }
 
 class Outliner {
  public:
   Outliner(std::string_view text, Outline& outline)
-      : skimmer_(text), outline_(outline), end_(text.end()), token_(text.substr(0, 0)) {}
+      : lexer_(text), outline_(outline), end_(text.end()), token_(text.substr(0, 0)) {}
 
   void module() {
     while (advance()) {
@@ -34,7 +34,7 @@ class Outliner {
 
  private:
   bool advance() {
-    if (!std::exchange(is_token_unread_, false)) previous_ = std::exchange(token_, skimmer_.next());
+    if (!std::exchange(is_token_unread_, false)) previous_ = std::exchange(token_, lexer_.next());
     return !token_.empty();
   }
   bool is_before_dot() const { return token_.end() != end_ && *token_.end() == '.'; }
@@ -98,7 +98,7 @@ class Outliner {
     }
   }
 
-  Skimmer skimmer_;
+  Lexer lexer_;
   Outline& outline_;
   std::string_view::iterator end_;
   std::string_view token_;
@@ -118,8 +118,8 @@ bool starts_module_item(std::string_view token) {
 
 bool has_pointer_into(std::string_view text, std::string_view space) {
   for (size_t at = text.find(".ptr"); at != std::string_view::npos; at = text.find(".ptr", at + 1)) {
-    Skimmer skimmer(text.substr(at));
-    if (skimmer.next() == ".ptr" && skimmer.next() == space) return true;
+    Lexer lexer(text.substr(at));
+    if (lexer.next() == ".ptr" && lexer.next() == space) return true;
   }
   return false;
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "grammar/skimmer.h"
+#include "grammar/lexer.h"
 #include "grammar/syntax_hints.h"
 #include "interp/ir/checker.h"
 #include "support/files.h"
@@ -11,9 +11,9 @@ namespace ptxrun {
 namespace {
 
 bool has_header(const PtxFile& file) {
-  syntax::Skimmer skimmer(file.clean_text());
-  std::string_view token = skimmer.next();
-  while (!token.empty() && token != ".version" && token != ".target") token = skimmer.next();
+  syntax::Lexer lexer(file.clean_text());
+  std::string_view token = lexer.next();
+  while (!token.empty() && token != ".version" && token != ".target") token = lexer.next();
   return !token.empty() || syntax::explain_foreign_file(file.clean_text());
 }
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "grammar/lexer.h"
 #include "grammar/outline.h"
-#include "grammar/skimmer.h"
 
 namespace ptxrun::capture {
 namespace {
@@ -77,8 +77,8 @@ std::vector<PtxFile> StoredPtx::whole_files() const {
   for (const auto& module : program_.modules()) {
     Rewriter rewriter(module->source->text());
     if (const auto names = new_names_.find(module.get()); names != new_names_.end()) {
-      syntax::Skimmer skimmer(module->source->text());
-      for (std::string_view token = skimmer.next(); !token.empty(); token = skimmer.next()) {
+      syntax::Lexer lexer(module->source->text());
+      for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
         if (const auto found = names->second.find(token); found != names->second.end())
           rewriter.replace(token, found->second);
       }

@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "fuzz/reduce/draft.h"
+#include "grammar/lexer.h"
 #include "grammar/parser.h"
 #include "interp/compile.h"
 #include "interp/interpreter.h"
@@ -117,14 +117,8 @@ std::vector<std::string> members_of(const syntax::Variable& variable, const Name
 
 /// Every word that could be a name, so that new names avoid them all.
 void collect_words(std::string_view text, Names& words) {
-  const auto is_part = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("_$%", {&c, 1});
-  };
-  for (auto start = text.begin(); (start = std::find_if(start, text.end(), is_part)) != text.end();) {
-    const auto end = std::find_if_not(start, text.end(), is_part);
-    if (std::isdigit(static_cast<unsigned char>(*start)) == 0) words.emplace(start, end);
-    start = end;
-  }
+  syntax::Lexer lexer(text);
+  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) words.emplace(token);
 }
 
 class BodyReader {

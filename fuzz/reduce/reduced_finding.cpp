@@ -32,16 +32,16 @@ Judgement with_stored_names(Judgement judgement, const std::vector<PtxFile>& bef
 }
 
 bool fails_alike(const Judgement& a, const Judgement& b) {
-  const bool says_why = a.diagnosis == Diagnosis::kRejection || a.diagnosis == Diagnosis::kGpuFault;
-  return a.diagnosis == b.diagnosis && a.actual.crash_site == b.actual.crash_site &&
+  const bool says_why = a.verdict == Verdict::kRejection || a.verdict == Verdict::kGpuFault;
+  return a.verdict == b.verdict && a.actual.crash_site == b.actual.crash_site &&
          (!says_why || gist_of(a.actual.message) == gist_of(b.actual.message));
 }
 
 }  // namespace
 
 bool is_reducible(const Judgement& judgement) {
-  const bool never_ends = judgement.diagnosis == Diagnosis::kKernelHang && !judgement.expected.finished();
-  return blames_the_driver(judgement.diagnosis) && !never_ends;
+  const bool never_ends = judgement.verdict == Verdict::kKernelHang && !judgement.expected.finished();
+  return blames_the_driver(judgement.verdict) && !never_ends;
 }
 
 ReducedFinding reduce_finding(Gpu& gpu, Launch launch, const Judgement& original, const JudgeOptions& judging,
@@ -57,7 +57,7 @@ ReducedFinding reduce_finding(Gpu& gpu, Launch launch, const Judgement& original
   at_one_level.search_levels = false;
   // One level cannot tell the two kinds of wrong result apart.
   Judgement there = judgement;
-  if (there.diagnosis == Diagnosis::kAllLevelsDiffer) there.diagnosis = Diagnosis::kMiscompile;
+  if (there.verdict == Verdict::kAllLevelsDiffer) there.verdict = Verdict::kMiscompile;
 
   std::vector<Launch> steps = {launch};
   Options quick = options;

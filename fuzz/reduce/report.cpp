@@ -107,10 +107,10 @@ std::string readme_for(const ReducedFinding& finding, const Setup& setup, std::s
   const Launch& launch = finding.launch();
   const Judgement& judgement = finding.judgement;
   std::string verdict = judgement.summary() + "\n";
-  for (const auto& [level, diagnosis] : judgement.levels)
-    verdict += fmt::format("  level {}: {}\n", level, name_of(diagnosis));
+  for (const auto& [level, at_level] : judgement.levels)
+    verdict += fmt::format("  level {}: {}\n", level, name_of(at_level));
 
-  std::string text = fmt::format("# CUDA driver bug: {}\n", name_of(judgement.diagnosis)) + indented(verdict);
+  std::string text = fmt::format("# CUDA driver bug: {}\n", name_of(judgement.verdict)) + indented(verdict);
   text += fmt::format(
       "Levels are the compiler's optimization levels. Expected values come from ptxrun, a PTX interpreter. "
       "At level {}:\n",

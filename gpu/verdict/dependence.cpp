@@ -68,7 +68,7 @@ Dependence dependence_of(const Launch& launch, const Outcome& plain, Reruns& rer
     const Outcome& other = reruns.first(i + 1).back();
     if (!plain.finished() && !other.finished()) continue;
     const Comparison comparison = compare(launch, plain, other);
-    if (comparison.verdict == Comparison::Verdict::kAgree) continue;
+    if (comparison.kind == Comparison::Kind::kAgree) continue;
     if (kind_of(choice) > dependence.kind) {
       dependence.kind = kind_of(choice);
       dependence.reason = fmt::format("{} with {}", effect_of(comparison, other), cause_of(choice));

@@ -59,9 +59,9 @@ const Dependence& Expectation::dependence() {
 
 Expectation::Excuse Expectation::excuse_from_dependence() {
   switch (dependence().kind) {
-    case Kind::kNanPayload: return {Diagnosis::kNanPayload, "NaN payload"};
-    case Kind::kSchedule: return {Diagnosis::kDependsOnSchedule, dependence().reason};
-    case Kind::kUndefined: return {Diagnosis::kUndefined, dependence().reason};
+    case Kind::kNanPayload: return {Verdict::kNanPayload, "NaN payload"};
+    case Kind::kSchedule: return {Verdict::kDependsOnSchedule, dependence().reason};
+    case Kind::kUndefined: return {Verdict::kUndefined, dependence().reason};
     case Kind::kNone: break;
   }
   return {};
@@ -80,7 +80,7 @@ Comparison Expectation::compare_steady(Outcome& actual) {
 
 Expectation::Excuse Expectation::excuse_differences(Outcome& actual) {
   const Comparison comparison = compare_steady(actual);
-  if (comparison.verdict == Comparison::Verdict::kAgree || !dependence()) return {};
+  if (comparison.kind == Comparison::Kind::kAgree || !dependence()) return {};
   bool excused = false;
   for (size_t i = 0; i < launch_.buffers.size(); ++i) {
     excused |= restore_varied(launch_.buffers[i], dependence().varied[i], dependence().kind, outcome_.buffers[i],
@@ -105,7 +105,7 @@ Expectation::Excuse Expectation::excuse_failure() {
 bool Expectation::is_contradicted_by(Outcome actual) {
   if (!actual.finished()) return false;
   excuse_differences(actual);
-  return compare(launch_, outcome_, actual).verdict != Comparison::Verdict::kAgree;
+  return compare(launch_, outcome_, actual).kind != Comparison::Kind::kAgree;
 }
 
 }  // namespace ptxrun

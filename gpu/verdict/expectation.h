@@ -2,7 +2,7 @@
 
 #include "gpu/comparison.h"
 #include "gpu/verdict/dependence.h"
-#include "gpu/verdict/diagnosis.h"
+#include "gpu/verdict/verdict.h"
 #include "interp/compile.h"
 
 namespace ptxrun {
@@ -12,7 +12,7 @@ namespace ptxrun {
 class Expectation {
  public:
   struct Excuse {
-    Diagnosis diagnosis = Diagnosis::kAgreement;  ///< Agreement if nothing needed excusing.
+    Verdict verdict = Verdict::kAgreement;  ///< Agreement if nothing needed excusing.
     std::string reason = {};
   };
 

@@ -16,14 +16,14 @@
 namespace ptxrun {
 namespace {
 
-using enum Diagnosis;
+using enum Verdict;
 using Excuse = Expectation::Excuse;
 using Status = Outcome::Status;
 
 constexpr unsigned kHighestLevel = 4;
 
 /// A failure that no kernel has a right to cause.
-std::optional<Diagnosis> driver_failure_in(const Outcome& actual) {
+std::optional<Verdict> driver_failure_in(const Outcome& actual) {
   const bool was_compiling = actual.stage == Outcome::Stage::kCompiling;
   if (actual.status == Status::kCrashed) return was_compiling ? kCompilerCrash : kDriverCrash;
   if (actual.status == Status::kRejected) return kRejection;
@@ -44,21 +44,21 @@ class Hearing {
 
   Judgement conclude() {
     Judgement gravest;
-    std::map<unsigned, Diagnosis> levels;
+    std::map<unsigned, Verdict> levels;
     for (const unsigned level : std::set(options_.levels.begin(), options_.levels.end())) {
       Judgement judgement = judge_at(level);
-      if (judgement.diagnosis == kNotImplemented) return judgement;
-      levels[level] = judgement.diagnosis;
-      if (judgement.diagnosis >= gravest.diagnosis) gravest = std::move(judgement);
+      if (judgement.verdict == kNotImplemented) return judgement;
+      levels[level] = judgement.verdict;
+      if (judgement.verdict >= gravest.verdict) gravest = std::move(judgement);
     }
     const bool hangs = gravest.actual.status == Status::kTimedOut;
-    if (options_.search_levels && blames_the_driver(gravest.diagnosis) && !hangs) {
+    if (options_.search_levels && blames_the_driver(gravest.verdict) && !hangs) {
       for (unsigned level = 0; level <= kHighestLevel; ++level) {
-        if (!levels.contains(level)) levels[level] = judge_at(level).diagnosis;
+        if (!levels.contains(level)) levels[level] = judge_at(level).verdict;
       }
     }
     gravest.levels = std::move(levels);
-    if (gravest.diagnosis == kMiscompile) look_into(gravest);
+    if (gravest.verdict == kMiscompile) look_into(gravest);
     return gravest;
   }
 
@@ -91,7 +91,7 @@ class Hearing {
     }
     judgement.comparison = expectation(contracts_at(level)).compare_steady(judgement.actual);
     Excuse ruling = diagnose(judgement);
-    judgement.diagnosis = ruling.diagnosis;
+    judgement.verdict = ruling.verdict;
     judgement.reason = std::move(ruling.reason);
     return judgement;
   }
@@ -109,7 +109,7 @@ class Hearing {
     if (fault) return {kUndefined, std::string(name_of(fault->kind))};
     if (actual.finished()) return explain_results(actual, judgement.level);
     Excuse excuse = expectation(contracts_at(judgement.level)).excuse_failure();
-    if (!is_fine(excuse.diagnosis)) return excuse;
+    if (!is_fine(excuse.verdict)) return excuse;
     return {actual.status == Status::kTimedOut ? kKernelHang : kGpuFault};
   }
 
@@ -117,12 +117,12 @@ class Hearing {
     Expectation& expected = expectation(contracts_at(level));
     Outcome rest = actual;
     Excuse excuse = expected.excuse_differences(rest);
-    if (compare(launch_, expected.outcome(), rest).verdict == Comparison::Verdict::kAgree) return excuse;
+    if (compare(launch_, expected.outcome(), rest).kind == Comparison::Kind::kAgree) return excuse;
     Expectation& otherwise = expectation(!contracts_at(level));
     const bool is_fused_otherwise = (otherwise.outcome().finished() && !otherwise.is_contradicted_by(actual)) ||
                                     agrees_once_pinned(expected, rest, level);
     if (!is_fused_otherwise) return {kMiscompile};
-    return is_fine(excuse.diagnosis) ? Excuse{kContraction, "contraction"} : excuse;
+    return is_fine(excuse.verdict) ? Excuse{kContraction, "contraction"} : excuse;
   }
 
   bool agrees_once_pinned(const Expectation& expected, const Outcome& actual, unsigned level) {
@@ -136,16 +136,16 @@ class Hearing {
 
   void look_into(Judgement& miscompile) {
     std::optional<Compilation> passing;
-    for (const auto& [level, diagnosis] : miscompile.levels) {
-      if (!passing && is_fine(diagnosis)) passing = compilation_at(level);
+    for (const auto& [level, verdict] : miscompile.levels) {
+      if (!passing && is_fine(verdict)) passing = compilation_at(level);
     }
     if (options_.watch) {
       miscompile.first_difference = watch(gpu_, expectation(contracts_at(miscompile.level)), miscompile.actual,
                                           compilation_at(miscompile.level), passing);
     }
     if (miscompile.levels.size() == 1 || miscompile.failing_levels().size() < miscompile.levels.size()) return;
-    miscompile.diagnosis = kAllLevelsDiffer;
-    for (auto& [level, diagnosis] : miscompile.levels) diagnosis = kAllLevelsDiffer;
+    miscompile.verdict = kAllLevelsDiffer;
+    for (auto& [level, verdict] : miscompile.levels) verdict = kAllLevelsDiffer;
   }
 
   Gpu& gpu_;
@@ -161,17 +161,17 @@ class Hearing {
 std::vector<unsigned> Judgement::failing_levels() const {
   std::vector<unsigned> failing;
   for (const auto& [each, its_diagnosis] : levels) {
-    if (its_diagnosis == diagnosis && diagnosis != kAgreement) failing.push_back(each);
+    if (its_diagnosis == verdict && verdict != kAgreement) failing.push_back(each);
   }
   return failing;
 }
 
 std::string Judgement::summary() const {
-  std::string text(name_of(diagnosis));
+  std::string text(name_of(verdict));
   const std::vector<unsigned> failing = failing_levels();
-  if (diagnosis == kAllLevelsDiffer) {
+  if (verdict == kAllLevelsDiffer) {
     text += " from the interpreter";
-  } else if (blames_the_driver(diagnosis) || (!failing.empty() && failing.size() < levels.size())) {
+  } else if (blames_the_driver(verdict) || (!failing.empty() && failing.size() < levels.size())) {
     const unsigned first = failing.front();
     const bool reaches_the_top = first + failing.size() == kHighestLevel + 1;
     if (reaches_the_top && first == 0) {

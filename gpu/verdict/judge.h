@@ -3,8 +3,8 @@
 
 #include "gpu/comparison.h"
 #include "gpu/gpu.h"
-#include "gpu/verdict/diagnosis.h"
 #include "gpu/verdict/first_difference.h"
+#include "gpu/verdict/verdict.h"
 #include "interp/compile.h"
 #include "interp/interpreter.h"
 
@@ -19,18 +19,18 @@ struct JudgeOptions {
 };
 
 struct Judgement {
-  Diagnosis diagnosis = Diagnosis::kAgreement;
-  std::string reason = {};                    ///< Why it is allowed, undefined or not implemented; or where it crashed.
-  std::map<unsigned, Diagnosis> levels = {};  ///< Each that was tried.
+  Verdict verdict = Verdict::kAgreement;
+  std::string reason = {};                  ///< Why it is allowed, undefined or not implemented; or where it crashed.
+  std::map<unsigned, Verdict> levels = {};  ///< Each that was tried.
 
-  // At the highest of the options' levels that has the diagnosis.
+  // At the highest of the options' levels that has the verdict.
   unsigned level = 0;
   Outcome expected = {};
   Outcome actual = {};
   Comparison comparison = {};  ///< It points into the launch.
   std::optional<FirstDifference> first_difference = {};
 
-  /// Those that have the diagnosis, in order; none for an agreement.
+  /// Those that have the verdict, in order; none for an agreement.
   std::vector<unsigned> failing_levels() const;
   /// One line: "miscompile from level 2".
   std::string summary() const;

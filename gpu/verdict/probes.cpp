@@ -6,7 +6,7 @@
 #include <set>
 
 #include "gpu/verdict/insertions.h"
-#include "grammar/skimmer.h"
+#include "grammar/lexer.h"
 #include "support/text.h"
 
 namespace ptxrun {
@@ -30,8 +30,8 @@ struct InsertionPoints {
 
   explicit InsertionPoints(std::string_view text) {
     size_t depth = 0;
-    syntax::Skimmer skimmer(text);
-    for (std::string_view token = skimmer.next(); !token.empty(); token = skimmer.next()) {
+    syntax::Lexer lexer(text);
+    for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
       const bool is_directive = token.size() > 1 && token[0] == '.' && token[1] > '9';
       const bool is_header = is_one_of(token, {".version", ".target", ".address_size"});
       if (after_header == nullptr && is_directive && !is_header) after_header = token.data();

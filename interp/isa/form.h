@@ -32,21 +32,22 @@ struct WordSlot {
 struct OperandForm {
   enum class Kind : uint8_t { kSource, kDestination, kAddress, kLabel, kLabelList };
   enum Trait : uint16_t {
-    kWider = 1U << 0,      ///< The register may be wider than the type.
-    kSink = 1U << 1,       ///< `_` is allowed.
-    kSpecial = 1U << 2,    ///< A special register is allowed.
-    kSymbol = 1U << 3,     ///< A variable or function stands for its address.
-    kConstant = 1U << 4,   ///< Only a constant is allowed.
-    kPacked = 1U << 5,     ///< A vector of the same total width is allowed.
-    kNegatable = 1U << 6,  ///< `-a` is allowed.
-    kPair = 1U << 7,       ///< `d|p` is required.
-    kMayPair = 1U << 8,    ///< `d|p` is allowed.
-    kPart = 1U << 9,       ///< Video selectors of one byte or half-word.
-    kHalves = 1U << 10,    ///< Video selectors of two half-words.
-    kBytes = 1U << 11,     ///< Video selectors of four bytes.
-    kAnyWidth = 1U << 12,  ///< An address held in 32 or 64 bits.
-    kRead = 1U << 13,      ///< A destination that is also read.
-    kUniform = 1U << 14,   ///< Where the instruction is aligned or uniform, every lane must give the same value.
+    kWider = 1U << 0,        ///< The register may be wider than the type.
+    kSink = 1U << 1,         ///< `_` is allowed.
+    kSpecial = 1U << 2,      ///< A special register is allowed.
+    kSymbol = 1U << 3,       ///< A variable or function stands for its address.
+    kConstant = 1U << 4,     ///< Only a constant is allowed.
+    kPacked = 1U << 5,       ///< A vector of the same total width is allowed.
+    kNegatable = 1U << 6,    ///< `-a` is allowed.
+    kPair = 1U << 7,         ///< `d|p` is required.
+    kMayPair = 1U << 8,      ///< `d|p` is allowed.
+    kPart = 1U << 9,         ///< Video selectors of one byte or half-word.
+    kHalves = 1U << 10,      ///< Video selectors of two half-words.
+    kBytes = 1U << 11,       ///< Video selectors of four bytes.
+    kAnyWidth = 1U << 12,    ///< An address held in 32 or 64 bits.
+    kRead = 1U << 13,        ///< A destination that is also read.
+    kUniform = 1U << 14,     ///< Where the instruction is aligned or uniform, every lane must give the same value.
+    kRestricted = 1U << 15,  ///< Some of its values make the instruction undefined, as a divisor of zero does.
   };
   struct Range {
     int64_t least = 0;

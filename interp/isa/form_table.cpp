@@ -114,9 +114,10 @@ EffectRule parse_effect(std::string_view text) {
 void add_trait(OperandForm& operand, std::string_view trait) {
   using enum OperandForm::Trait;
   static const std::map<std::string_view, OperandForm::Trait> kTraits = {
-      {"wider", kWider},   {"sink", kSink},     {"special", kSpecial}, {"symbol", kSymbol},      {"const", kConstant},
-      {"packed", kPacked}, {"neg", kNegatable}, {"pair", kPair},       {"may_pair", kMayPair},   {"part", kPart},
-      {"halves", kHalves}, {"bytes", kBytes},   {"read", kRead},       {"any_width", kAnyWidth}, {"uniform", kUniform}};
+      {"wider", kWider},      {"sink", kSink},          {"special", kSpecial}, {"symbol", kSymbol},
+      {"const", kConstant},   {"packed", kPacked},      {"neg", kNegatable},   {"pair", kPair},
+      {"may_pair", kMayPair}, {"part", kPart},          {"halves", kHalves},   {"bytes", kBytes},
+      {"read", kRead},        {"any_width", kAnyWidth}, {"uniform", kUniform}, {"restricted", kRestricted}};
   if (const auto found = kTraits.find(trait); found != kTraits.end()) {
     operand.traits |= found->second;
     return;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "grammar/lexer.h"
 #include "grammar/outline.h"
-#include "grammar/skimmer.h"
 #include "interp/isa/profile.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -30,7 +30,7 @@ struct ListedModule {
 };
 
 bool is_listing(const PtxFile& file) {
-  return is_one_of(syntax::Skimmer(file.clean_text()).next(), {"Fatbin", "member", "cuobjdump"});
+  return is_one_of(syntax::Lexer(file.clean_text()).next(), {"Fatbin", "member", "cuobjdump"});
 }
 
 /// Each part of a listing is a title, a rule, lines of `KEY = VALUE` or single words, and the code.

@@ -87,12 +87,12 @@ TEST_F(ReduceCommand, NamesStayTextInTheReproducer) {
 }
 
 TEST_F(ReduceCommand, KeepsEachKindOfFailure) {
-  for (const auto& [bug, diagnosis] : {std::pair("BUG=crash", "compiler crash"),
-                                       {"BUG=reject", "rejection"},
-                                       {"BUG=fault", "GPU fault"},
-                                       {"BUG=replace BUG_OLD=popc BUG_NEW=clz", "all levels differ"}}) {
+  for (const auto& [bug, verdict] : {std::pair("BUG=crash", "compiler crash"),
+                                     {"BUG=reject", "rejection"},
+                                     {"BUG=fault", "GPU fault"},
+                                     {"BUG=replace BUG_OLD=popc BUG_NEW=clz", "all levels differ"}}) {
     const nlohmann::json result = reduce(std::string(bug) + " BUG_IF=popc");
-    EXPECT_EQ(result["diagnosis"], diagnosis);
+    EXPECT_EQ(result["diagnosis"], verdict);
     EXPECT_THAT(result["instructions"], ElementsAre("popc.b32 r, r")) << bug;
   }
   EXPECT_EQ(run("ls reduced/reduced.toml reduced-4/reduced.toml").status, 0);

@@ -1,4 +1,4 @@
-// Each diagnosis, and the reports that carry them.
+// Each verdict, and the reports that carry them.
 #include "tests/common/verdicts.h"
 
 namespace ptxrun::testing {

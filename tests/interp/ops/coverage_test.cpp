@@ -87,7 +87,7 @@ std::string remark_on(const std::string& name, const Tally& row) {
 
 constexpr std::string_view kIntroduction = R"(# Coverage
 
-A *form* is a row of the [form table](instructions.md). It is *parsed* if `check` knows it, *executed* if the interpreter
+A *form* is a row of the [form table](../internals/instructions.md). It is *parsed* if `check` knows it, *executed* if the interpreter
 runs it, and *confirmed* if a case that contains it has been [recorded on a GPU](exactness.md#evidence). The tests fail
 if an executed form is neither confirmed nor explained here. They make this page when `PTXRUN_WRITE_COVERAGE` is set.
 Within the forms for textures, [a few uses](textures.md#limits) do not run.

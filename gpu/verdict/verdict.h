@@ -6,7 +6,7 @@
 namespace ptxrun {
 
 /// What happened to a launch. Where levels differ, the one that comes last here is given.
-enum class Diagnosis : uint8_t {
+enum class Verdict : uint8_t {
   kAgreement,
   kNanPayload,   ///< An allowed difference.
   kContraction,  ///< An allowed difference.
@@ -24,12 +24,12 @@ enum class Diagnosis : uint8_t {
   kNotImplemented,
 };
 
-std::string_view name_of(Diagnosis diagnosis);
+std::string_view name_of(Verdict verdict);
 
-inline bool is_fine(Diagnosis diagnosis) { return diagnosis <= Diagnosis::kContraction; }
+inline bool is_fine(Verdict verdict) { return verdict <= Verdict::kContraction; }
 /// Whether the driver or the GPU is to blame, if the interpreter is right.
-inline bool blames_the_driver(Diagnosis diagnosis) {
-  return diagnosis >= Diagnosis::kKernelHang && diagnosis != Diagnosis::kNotImplemented;
+inline bool blames_the_driver(Verdict verdict) {
+  return verdict >= Verdict::kKernelHang && verdict != Verdict::kNotImplemented;
 }
 
 }  // namespace ptxrun

@@ -7,9 +7,9 @@ namespace ptxrun::syntax {
 
 /// Splits PTX into names, numbers, directives with their dots, strings and single marks, fifty times as fast as the
 /// lexer. It accepts anything. `ld.global` is two tokens.
-class Skimmer {
+class Lexer {
  public:
-  explicit Skimmer(std::string_view text) : text_(text) {}
+  explicit Lexer(std::string_view text) : text_(text) {}
 
   static bool is_in_word(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '$';
