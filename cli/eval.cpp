@@ -5,7 +5,7 @@
 
 #include "cli/harness.h"
 #include "grammar/parser.h"
-#include "interp/ir/readings.h"
+#include "interp/ir/form_matches.h"
 #include "interp/launch/values.h"
 #include "support/errors.h"
 #include "support/text.h"

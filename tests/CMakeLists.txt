@@ -81,3 +81,12 @@ set(PTXRUN_WHEEL "" CACHE FILEPATH "The wheel to test, which `./dev test` builds
 if(PTXRUN_WHEEL)
   add_test(NAME Wheel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/wheel_test.sh ${PTXRUN_WHEEL} ${Python3_EXECUTABLE} ${PTXRUN_STATIC_RUNTIME})
 endif()
+
+# layer_visibility_test(NAME LAYER HEADER): passes if the layer can include the header.
+function(layer_visibility_test name layer header)
+  add_test(NAME Layers.${name} COMMAND_EXPAND_LISTS COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -M -x c++ -include ${header} /dev/null
+           "-I$<JOIN:$<TARGET_PROPERTY:ptxrun_${layer},INCLUDE_DIRECTORIES>,;-I>")
+endfunction()
+layer_visibility_test(SeeWhatTheyUse machine interp/ir/program.h)
+layer_visibility_test(SeeNothingElse ir interp/machine/threads.h)
+set_tests_properties(Layers.SeeNothingElse PROPERTIES PASS_REGULAR_EXPRESSION "threads.h.*(No such file|not found)")

@@ -38,7 +38,7 @@ std::optional<uint64_t> fold_approximation(const isa::Mnemonic& mnemonic, std::s
   const DefaultFloatEnvironment environment;
   const auto flush = [&](uint64_t bits) { return mode.flush || mnemonic.is(Opcode::kSin) ? kF32.flush(bits) : bits; };
   const uint64_t x = flush(operands[0]);
-  // The compiler folds the scaling around the unit too, which rounds this one twice.
+  // The compiler folds the scaling of a subnormal input too, which rounds this one twice.
   const int shift = mnemonic.is(Opcode::kLg2) && kF32.is_subnormal(x) ? 24 : 0;
   const auto value =
       function_value(mnemonic.opcode(), std::ldexp(std::bit_cast<float>(static_cast<uint32_t>(x)), shift));

@@ -33,7 +33,7 @@ struct DivisionScaling {
 
   bool scales() const { return scales_large || scales_subnormal; }
   uint64_t scale_for(uint64_t divisor) const;
-  /// Of a constant divisor after scaling, rounded correctly.
+  /// The correctly rounded reciprocal of a constant divisor after scaling.
   uint64_t reciprocal_of(uint64_t divisor) const;
 };
 

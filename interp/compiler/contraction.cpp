@@ -1,3 +1,5 @@
+// Rewrites a function as fusion_choice.cpp decides. Every register of the source is still written where the source
+// writes it, and every new instruction knows the one that it stands for, so faults and the debugger show the source.
 #include "interp/compiler/contraction.h"
 
 #include <fmt/format.h>
@@ -23,7 +25,7 @@ bool may_change(const Instruction& instruction) {
 }
 
 /// Whether it is this approximate function with no scaling around it.
-bool is_bare_unit(const Instruction& instruction, Opcode function) {
+bool is_unscaled_approximation(const Instruction& instruction, Opcode function) {
   return instruction.is(function) && instruction.has(Modifier::kApprox) && instruction.has(Modifier::kFtz) &&
          instruction.mnemonic->type() == Type::kF32;
 }
@@ -108,13 +110,14 @@ class Contraction {
   /// 1 / 2^x is 2^-x if nothing else needs 2^x.
   std::optional<uint32_t> inverted_by(uint32_t index) const {
     const ValueNode& node = flow_.nodes[index];
-    if (!node.is_live ||
-        !(is_bare_unit(function_.body[index], Opcode::kRcp) || is_bare_unit(function_.body[index], Opcode::kDiv)))
+    if (!node.is_live || !(is_unscaled_approximation(function_.body[index], Opcode::kRcp) ||
+                           is_unscaled_approximation(function_.body[index], Opcode::kDiv)))
       return std::nullopt;
     const uint32_t source = node.inputs.back().node;
     if (source >= function_.body.size()) return std::nullopt;
-    const bool has_inverse = is_bare_unit(function_.body[source], Opcode::kRcp) ||
-                             (is_bare_unit(function_.body[source], Opcode::kEx2) && flow_.nodes[source].uses == 1);
+    const bool has_inverse =
+        is_unscaled_approximation(function_.body[source], Opcode::kRcp) ||
+        (is_unscaled_approximation(function_.body[source], Opcode::kEx2) && flow_.nodes[source].uses == 1);
     return has_inverse ? std::optional(source) : std::nullopt;
   }
 
@@ -188,7 +191,7 @@ class Contraction {
   const Function& function_;
   ValueFlow flow_;
   Fusions fusions_;
-  std::unordered_map<uint32_t, Factors> factors_;  ///< Of the products that are rewritten.
+  std::unordered_map<uint32_t, Factors> factors_;  ///< By the index of each rewritten multiplication.
   std::unordered_map<uint32_t, Value> inverses_;   ///< Registers for the reciprocals of instructions' results.
 };
 

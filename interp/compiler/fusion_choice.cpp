@@ -1,3 +1,4 @@
+// Each sum absorbs at most one product, and a product is fused only while no use of it needs its rounded value.
 #include "interp/compiler/fusion_choice.h"
 
 #include <algorithm>
@@ -51,7 +52,7 @@ class FusionChoice {
 
   struct Product {
     bool is_seen = false;
-    bool is_needed = false;  ///< Something needs it rounded.
+    bool is_needed = false;  ///< Some use needs the rounded product, so it is not fused.
     /// A copy with .ftz that every use goes through. Each sum then gets a product of its own.
     std::optional<uint32_t> sole_flush;
   };
@@ -77,10 +78,11 @@ class FusionChoice {
            (sum.has(Modifier::kFtz) || !product.flushed_by);
   }
 
-  /// A product leaves its run only where that keeps no more registers busy: one factor must need none.
+  /// A multiplication sinks into another region only if that keeps no more registers live, so one factor must need
+  /// none.
   bool reaches(uint32_t product, uint32_t user) const {
     const ValueNode& node = flow_.nodes[product];
-    if (node.run == flow_.nodes[user].run) return true;
+    if (node.region == flow_.nodes[user].region) return true;
     const auto division = DivisionScaling::of(*body_[product].mnemonic);
     if (!division) return flow_.is_fixed(node.inputs[0]) || flow_.is_fixed(node.inputs[1]);
     return node.inputs.back().constant || (!division->scales() && flow_.is_fixed(node.inputs[0]));

@@ -47,16 +47,16 @@ class Analysis {
   struct Entry {
     uint32_t edges = 0;
     bool is_loop_header = false;
-    std::optional<uint32_t> run;  ///< The last one of a predecessor that can go nowhere else.
-    std::vector<Origin> values;   ///< Of the registers that are live here.
+    std::optional<uint32_t> region;  ///< That of a predecessor with no other successor.
+    std::vector<Origin> values;      ///< One for each register that is live here.
   };
 
   uint32_t add_node(std::vector<Origin> inputs) {
-    result_.nodes.push_back({std::move(inputs), run_});
+    result_.nodes.push_back({std::move(inputs), region_});
     return static_cast<uint32_t>(result_.nodes.size() - 1);
   }
 
-  /// At a loop's header they are joins from the start, since what the back edges bring is not known yet.
+  /// At a loop's header the values are joins from the start, since what the back edges bring is not known yet.
   std::vector<Origin>& values_entering(uint32_t block) {
     Entry& entry = entries_[block];
     if (!entry.values.empty()) return entry.values;
@@ -95,7 +95,7 @@ class Analysis {
 
   void visit_block(uint32_t index) {
     Entry& entry = entries_[index];
-    run_ = entry.edges == 1 && !entry.is_loop_header && entry.run ? *entry.run : ++runs_;
+    region_ = entry.edges == 1 && !entry.is_loop_header && entry.region ? *entry.region : ++regions_;
     const std::vector<Origin>& values = values_entering(index);
     for (size_t i = 0; i < values.size(); ++i) {
       const uint32_t reg = liveness_.live_in[index][i];
@@ -131,7 +131,7 @@ class Analysis {
     successors.erase(std::unique(successors.begin(), successors.end()), successors.end());
     for (const uint32_t next : successors) {
       follow_edge(next);
-      if (successors.size() == 1) entries_[next].run = run_;
+      if (successors.size() == 1) entries_[next].region = region_;
     }
   }
 
@@ -150,12 +150,13 @@ class Analysis {
     }
     Simplifier simplifier(function_, result_);
     result_.order.push_back(index);
-    result_.nodes[index] = {std::move(inputs), run_};
+    result_.nodes[index] = {std::move(inputs), region_};
     result_.nodes[index].is_fixed = simplifier.gives_fixed_values(index);
     const std::vector<Origin> known = has_effect ? std::vector<Origin>() : simplifier.simplify(index, outputs.size());
 
     const bool is_guarded = !condition.constant;
-    if (expands_to_branches(instruction) || (is_guarded && has_effect && !instruction.is(Opcode::kBra))) run_ = ++runs_;
+    if (expands_to_branches(instruction) || (is_guarded && has_effect && !instruction.is(Opcode::kBra)))
+      region_ = ++regions_;
     if (is_guarded && has_effect) effects_.push_back(add_node({condition}));
     for (uint32_t i = 0; i < outputs.size(); ++i) {
       const Register* reg = outputs[i]->reg;
@@ -192,8 +193,8 @@ class Analysis {
   std::vector<Origin> registers_;
   std::vector<Entry> entries_;  ///< By block.
   ValueFlow result_;
-  uint32_t run_ = 0;
-  uint32_t runs_ = 0;
+  uint32_t region_ = 0;
+  uint32_t regions_ = 0;
   std::vector<uint32_t> effects_;
 };
 

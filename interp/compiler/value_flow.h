@@ -1,5 +1,5 @@
 // A function as the driver's compiler sees it when it contracts: copies and constants propagated, dead code gone, and
-// the rest cut into straight runs.
+// the rest cut into straight-line regions. Each use of a value points to the one node that defines it, as in SSA form.
 #pragma once
 
 #include <limits>
@@ -25,15 +25,15 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
-/// An instruction, or a place where values join.
+/// An instruction, or a join of values (a phi).
 struct ValueNode {
   /// For an instruction, the values that it reads, in the order of its operands.
   std::vector<Origin> inputs;
-  /// Nodes of one run have no branch between them, even in the machine code.
-  uint32_t run = 0;
-  /// It has an effect, or something that has needs its value. Copies and constants never are.
+  /// Nodes of one region have no branch between them, even in the machine code.
+  uint32_t region = 0;
+  /// It has a side effect, or a live node uses its value. Copies and constants are never live.
   bool is_live = false;
-  uint32_t uses = 0;  ///< By live nodes.
+  uint32_t uses = 0;  ///< How many operands of live nodes read it.
   /// It ends in a multiplication whose rounding is left open.
   bool is_product = false;
   /// Its results are constants, parameters or .const data, which machine instructions read without a register.
@@ -44,8 +44,8 @@ struct ValueNode {
 
 struct ValueFlow {
   std::vector<ValueNode> nodes;  ///< The first ones stand for the function's instructions.
-  std::vector<uint32_t> order;   ///< The instructions that can run; those of one run in the order they do.
-  /// By register: it has one write, which comes before every read.
+  std::vector<uint32_t> order;   ///< The instructions that can run; those of one region are in execution order.
+  /// For each register, whether it has one write, which comes before every read.
   std::vector<bool> is_assigned_once;
 
   bool is_fixed(const Origin& origin) const {

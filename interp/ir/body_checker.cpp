@@ -6,9 +6,9 @@
 
 #include "interp/ir/call_checker.h"
 #include "interp/ir/directives.h"
+#include "interp/ir/form_matches.h"
 #include "interp/ir/instruction_rules.h"
 #include "interp/ir/operands.h"
-#include "interp/ir/readings.h"
 
 namespace ptxrun::ir {
 namespace {
@@ -76,7 +76,7 @@ class BodyChecker {
 
   LabelScope& innermost() { return label_scopes_[open_.back()]; }
 
-  /// For the name of a list or a prototype.
+  /// The name of a target list or a call prototype shares its scope with labels.
   void require_new_label(std::string_view name) {
     const LabelScope& scope = innermost();
     if (scope.positions.contains(name) || scope.branch_lists.contains(name) || scope.signatures.contains(name))
@@ -158,9 +158,9 @@ class BodyChecker {
 
   void add(const syntax::Instruction& written) {
     std::optional<SourceError> furthest;
-    for (const Reading& reading : find_readings(context_.module, written)) {
+    for (const FormMatch& match : find_matches(context_.module, written)) {
       try {
-        function_.body.push_back(read_as(reading, written));
+        function_.body.push_back(read_as(match, written));
         return;
       } catch (SourceError& error) {
         if (!furthest || error.where.data() > furthest->where.data()) furthest = std::move(error);
@@ -169,19 +169,19 @@ class BodyChecker {
     throw std::move(furthest).value();
   }
 
-  Instruction read_as(const Reading& reading, const syntax::Instruction& written) const {
+  Instruction read_as(const FormMatch& match, const syntax::Instruction& written) const {
     Instruction instruction = start(written.text, written.guard);
-    instruction.mnemonic = reading.mnemonic;
-    const auto& forms = reading.mnemonic->form().operands;
+    instruction.mnemonic = match.mnemonic;
+    const auto& forms = match.mnemonic->form().operands;
     instruction.operands.resize(forms.size());
     for (size_t i = 0; i < forms.size(); ++i) {
       Operand& operand = instruction.operands[i];
       operand.form = &forms[i];
-      if (reading.operands[i] == nullptr) continue;
+      if (match.operands[i] == nullptr) continue;
       if (forms[i].kind == OperandForm::Kind::kLabel || forms[i].kind == OperandForm::Kind::kLabelList) {
-        operand.labels = labels_of(forms[i], reading.operands[i]->text);
+        operand.labels = labels_of(forms[i], match.operands[i]->text);
       } else {
-        operand = check_operand(context_, *reading.mnemonic, forms[i], *reading.operands[i]);
+        operand = check_operand(context_, *match.mnemonic, forms[i], *match.operands[i]);
       }
     }
     check_instruction_rules(context_, instruction);

@@ -9,7 +9,7 @@ namespace ptxrun::ir {
 
 constexpr uint64_t kMaxVariableSize = uint64_t{1} << 40;
 
-/// Where the checker stands.
+/// The module, the function and the scopes that the checker is in.
 struct Context {
   Module& module;
   Scopes& scopes;

@@ -9,11 +9,11 @@ using syntax::Outline;
 
 constexpr auto kStart = [](std::string_view part) { return part.data(); };
 
-/// Those that decide the layout of memory, the addresses of functions or the calling convention.
+/// The functions that decide the layout of memory, the addresses of functions or the calling convention.
 std::vector<std::string_view> functions_needed_at_once(const Outline& outline) {
   std::vector<std::string_view> names = outline.named_outside;
   for (const Outline::Function& function : outline.functions) {
-    // The members of a range come to be as they are used.
+    // The members of a range such as `%r<100>` are created when a function first uses them.
     if (outline.has_ranges_outside || function.has_static_variables || function.has_several_results ||
         !function.takes_addresses.empty())
       names.push_back(function.name);

@@ -20,10 +20,11 @@ class DeferredFunctions {
                     Diagnostics& diagnostics);
 
   const Module& module() const { return module_; }
-  /// Adds a function and all that it calls to the module, or with no name all functions. False if it lacked none.
+  /// Adds a function and all that it calls to the module, or with no name all functions. False if there was nothing to
+  /// add.
   bool read(std::optional<std::string_view> name);
 
-  /// Once there is one, the module is of no more use.
+  /// After an error in a deferred function, the module can no longer be used.
   Diagnostics errors;
 
  private:
@@ -36,7 +37,7 @@ class DeferredFunctions {
   std::unordered_multimap<std::string_view, const syntax::Outline::Function*> unread_;
 };
 
-/// Null if what had to be read has errors.
+/// Links the sources with their functions deferred. Null if what had to be read at once has errors.
 std::unique_ptr<Program> link_deferring(std::vector<std::unique_ptr<Source>> sources);
 
 }  // namespace ptxrun::ir

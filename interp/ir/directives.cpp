@@ -85,7 +85,7 @@ void apply_directives(const Context& context, const syntax::Signature& signature
 
 void check_pragma(const Context& context, const syntax::Pragma& pragma) {
   context.require("2.0", pragma.strings.front(), ".pragma");
-  if (context.function != nullptr) return;  // There, ptxas ignores what it does not know.
+  if (context.function != nullptr) return;  // Inside a function, ptxas ignores what it does not know.
   for (const std::string_view quoted : pragma.strings) {
     const std::string_view name = split_once(quoted.substr(1, quoted.size() - 2), ' ').first;
     if (name == "mma_throughput") {

@@ -1,4 +1,4 @@
-#include "interp/ir/readings.h"
+#include "interp/ir/form_matches.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,22 +10,22 @@
 namespace ptxrun::ir {
 namespace {
 
-std::optional<Reading> align_operands(const isa::Mnemonic& mnemonic, const syntax::Instruction& written) {
+std::optional<FormMatch> align_operands(const isa::Mnemonic& mnemonic, const syntax::Instruction& written) {
   const auto& forms = mnemonic.form().operands;
   const auto required = static_cast<size_t>(
       std::ranges::count_if(forms, [&](const auto& form) { return !form.optional && mnemonic.takes(form); }));
   if (written.operands.size() < required) return std::nullopt;
   size_t spare = written.operands.size() - required;
-  Reading reading{&mnemonic, {}};
-  reading.operands.reserve(forms.size());
+  FormMatch match{&mnemonic, {}};
+  match.operands.reserve(forms.size());
   const syntax::Operand* next = written.operands.data();
   for (const isa::OperandForm& form : forms) {
     const bool present = form.optional ? spare > 0 : mnemonic.takes(form);
     if (present && form.optional) --spare;
-    reading.operands.push_back(present ? next++ : nullptr);
+    match.operands.push_back(present ? next++ : nullptr);
   }
   if (spare > 0) return std::nullopt;
-  return reading;
+  return match;
 }
 
 std::string usage_of(const isa::Mnemonic& mnemonic) {
@@ -40,7 +40,7 @@ std::string usage_of(const isa::Mnemonic& mnemonic) {
 
 }  // namespace
 
-std::vector<Reading> find_readings(Module& module, const syntax::Instruction& written) {
+std::vector<FormMatch> find_matches(Module& module, const syntax::Instruction& written) {
   const auto [entry, is_new] = module.mnemonics.try_emplace(written.mnemonic);
   if (is_new) entry->second = isa::match(written.words);
   if (is_new && module.has_constants_in_global && !entry->second.empty()) {
@@ -57,18 +57,18 @@ std::vector<Reading> find_readings(Module& module, const syntax::Instruction& wr
                       mnemonics.empty() ? ErrorCause::kUnknownWord : ErrorCause::kOther};
   }
 
-  std::vector<Reading> readings;
+  std::vector<FormMatch> matches;
   std::optional<std::string> unavailable;
   for (const isa::Mnemonic& mnemonic : mnemonics) {
-    auto reading = align_operands(mnemonic, written);
-    if (!reading) continue;
+    auto match = align_operands(mnemonic, written);
+    if (!match) continue;
     if (auto why = mnemonic.unavailable_on(module.target)) {
       if (!unavailable) unavailable = std::move(why);
     } else {
-      readings.push_back(std::move(*reading));
+      matches.push_back(std::move(*match));
     }
   }
-  if (!readings.empty()) return readings;
+  if (!matches.empty()) return matches;
   if (unavailable) {
     throw SourceError{written.mnemonic, *unavailable,
                       fmt::format("this file is .version {} with .target {}", isa::version_text(module.target.version),

@@ -5,13 +5,13 @@
 
 namespace ptxrun::ir {
 
-struct Reading {
+struct FormMatch {
   const isa::Mnemonic* mnemonic = nullptr;
   /// For each operand of the form, the written operand that fills it, or null.
   std::vector<const syntax::Operand*> operands;
 };
 
-/// The readings that suit the operand count and the module's target; at least one. Throws SourceError.
-std::vector<Reading> find_readings(Module& module, const syntax::Instruction& written);
+/// The matches that suit the operand count and the module's target; at least one. Throws SourceError.
+std::vector<FormMatch> find_matches(Module& module, const syntax::Instruction& written);
 
 }  // namespace ptxrun::ir

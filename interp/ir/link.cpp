@@ -54,8 +54,8 @@ void report_undefined(const Entity& entity, std::span<const std::unique_ptr<Modu
                      {place_of(entity), fmt::format("'{}' is used but not defined", entity.name), hint});
 }
 
-/// Calls `use(variable, function, is_called)` for each mention of one or the other, in the module's functions from
-/// number `first` on and, if that is all of them, outside.
+/// Calls `use(variable, function, is_called)` for each mention of a variable or a function in the module's functions
+/// from number `first` on. If `first` is 0, it covers the module's own initializers too.
 template <class Use>
 void for_each_use(const Module& module, size_t first, const Use& use) {
   const auto use_initializers = [&](const std::deque<Variable>& variables) {

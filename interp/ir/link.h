@@ -40,9 +40,9 @@ class Program {
 
  private:
   void note_taken_addresses(const Module& module);
-  /// Of the module's functions from number `first` on.
+  /// Reports the undefined names that the module's functions use, from function number `first` on.
   void check_uses(const Module& module, size_t first, Diagnostics& diagnostics) const;
-  /// With no name, all of them.
+  /// Reads one deferred function, or with no name all of them.
   void read_deferred(std::optional<std::string_view> name) const;
 
   std::vector<std::unique_ptr<Module>> modules_;

@@ -1,3 +1,5 @@
+// A register is live at a point if some path from there reads it before an unguarded write. Returning reads the
+// results of the function.
 #include "interp/ir/liveness.h"
 
 #include <limits>

@@ -1,3 +1,5 @@
+// A slice is closed under dependence: with each instruction that has an effect, it holds every instruction of the loop
+// that feeds it a value or decides whether it runs.
 #include "interp/ir/loop_slice.h"
 
 #include <algorithm>
@@ -19,7 +21,7 @@ Edges edges_of(const ControlFlow& flow, bool backward) {
   return edges;
 }
 
-/// By one edge or more.
+/// The blocks that are one edge or more from `start`.
 BlockSet reached_from(uint32_t start, const Edges& edges) {
   BlockSet reached(edges.size());
   for (std::vector<uint32_t> pending = edges[start]; !pending.empty();) {

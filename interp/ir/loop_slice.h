@@ -8,8 +8,8 @@
 
 namespace ptxrun::ir {
 
-/// The part of a loop that decides which effects it has and whether it ends. A count of turns is outside the slice, and
-/// so is a clock that only sets how long to sleep.
+/// The part of a loop that decides which effects it has and whether it ends. A count of iterations is outside the
+/// slice, and so is a clock that only sets how long to sleep.
 struct LoopSlice {
   std::vector<bool> instructions;  ///< By index in the function's body.
   std::vector<bool> registers;     ///< By index in the function.
@@ -22,9 +22,9 @@ class LoopSlicer {
  public:
   explicit LoopSlicer(const Function& function) : function_(function), flow_(build_control_flow(function)) {}
 
-  /// Of the outermost loop around the instruction; null if there is none.
+  /// The slice of the outermost loop around the instruction; null if there is none.
   const LoopSlice* loop_around(const Instruction& instruction);
-  /// For when the loop is in a caller.
+  /// The slice to use when the loop is in a caller.
   const LoopSlice& whole_function();
 
  private:

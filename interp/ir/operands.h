@@ -5,7 +5,7 @@
 
 namespace ptxrun::ir {
 
-/// Any operand but a label.
+/// Checks any operand but a label.
 Operand check_operand(const Context& context, const isa::Mnemonic& mnemonic, const isa::OperandForm& form,
                       const syntax::Operand& written);
 

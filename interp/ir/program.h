@@ -33,14 +33,14 @@ struct Register {
   std::string name;
   Type type = Type::kB32;
   bool module_scope = false;
-  uint32_t index = 0;  ///< In its function's list, or its module's.
+  uint32_t index = 0;  ///< Its position in its function's list, or in its module's.
 };
 
-/// A place in an initializer that holds an address.
+/// Bytes of an initializer that hold an address.
 struct Relocation {
   uint64_t offset = 0;
   uint32_t size = 0;
-  uint32_t first_byte = 0;  ///< Of the address; masks take it apart.
+  uint32_t first_byte = 0;  ///< The first of the address's bytes to store, as `0xFF00(x)` selects byte 1.
   const Variable* variable = nullptr;
   const Function* function = nullptr;
   uint64_t addend = 0;
@@ -83,7 +83,7 @@ struct Value {
 
 struct Operand {
   const isa::OperandForm* form = nullptr;
-  Type type = Type::kB32;  ///< Of each value; narrower than the instruction's where `mov` packs a vector.
+  Type type = Type::kB32;  ///< That of each value, which is narrower than the instruction's if `mov` packs.
   Space space = Space::kGeneric;
   /// The scalar, the vector's elements, or an address and then its coordinates. Empty if the operand is left out.
   std::vector<Value> values;
@@ -168,12 +168,12 @@ struct Module {
   bool maps_f64_to_f32 = false;
   /// The driver passes global addresses for `.ptr .const`, so a module that has any keeps its constants there too.
   bool has_constants_in_global = false;
-  bool is_for_debugging = false;  ///< Then the driver does not optimize it.
+  bool is_for_debugging = false;  ///< It has `.target debug`, so the driver does not optimize it.
   std::deque<Register> registers;
   std::deque<Variable> variables;
   std::deque<Function> functions;
   std::map<uint32_t, std::string_view> source_files;
-  /// The readings of each mnemonic in the source; instructions point into it.
+  /// The forms that each mnemonic in the source matches. Instructions point into this.
   std::unordered_map<std::string_view, std::vector<isa::Mnemonic>> mnemonics;
 };
 

@@ -11,7 +11,7 @@
 
 namespace ptxrun::ir {
 
-/// What a name stands for: one of the three.
+/// What a name stands for: registers, a variable or a function.
 struct Symbol {
   std::vector<const Register*> registers = {};
   Variable* variable = nullptr;
@@ -30,7 +30,7 @@ class Scopes {
   void declare(std::string_view name, Symbol symbol);
   /// `prefix<count>`. Members are made when first used, so a huge range costs nothing.
   void declare_range(std::string_view prefix, uint64_t count, Make make);
-  /// For the hint to a later use of the name.
+  /// Remembers that the name's declaration had an error, for the hint to a later use of it.
   void note_refused(std::string_view name) { refused_.push_back(name); }
 
   const Symbol* find(std::string_view name);
@@ -46,14 +46,14 @@ class Scopes {
   struct Scope {
     std::unordered_map<std::string_view, Symbol> symbols;
     std::unordered_map<std::string_view, Range> ranges;
-    std::unordered_map<std::string_view, uint64_t> least_numbers;  ///< Of the symbols like `r7`, by prefix.
+    std::unordered_map<std::string_view, uint64_t> least_numbers;  ///< The least 7 of any `r7`, by the prefix `r`.
 
     const Symbol* find(std::string_view name);
   };
 
   std::deque<Scope> scopes_;
   std::vector<std::string_view> refused_;  ///< Names whose declarations have errors.
-  std::vector<std::string_view> closed_;   ///< Those of this function whose braces have closed.
+  std::vector<std::string_view> closed_;   ///< Names in this function whose scope has ended.
 };
 
 }  // namespace ptxrun::ir

@@ -1,3 +1,5 @@
+// A demanded-bits analysis that errs toward "used": a bit counts as unused only if every reader of its register, on any
+// path, is known to ignore it.
 #include "interp/ir/used_bytes.h"
 
 #include <algorithm>

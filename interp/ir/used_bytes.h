@@ -12,7 +12,7 @@ class UsedBytes {
  public:
   explicit UsedBytes(const Function& function);
 
-  /// For an `ld` or `ldu`: a bit for each byte, from the lowest address on.
+  /// The used bytes of an `ld` or `ldu`, as a bit for each from the lowest address on.
   uint32_t of(const Instruction& load) const;
   /// Whether `atom.cas` takes the loaded value as the one to compare with.
   bool is_compared_by_swap(const Instruction& load) const;

@@ -6,7 +6,7 @@
 
 namespace ptxrun::isa {
 
-/// Of an f16, bf16, f32 or f64.
+/// The format of an f16, bf16, f32 or f64; nothing for any other type.
 inline std::optional<numerics::Format> scalar_format_of(Type type) {
   switch (type) {
     case Type::kF64: return numerics::kF64;
@@ -17,7 +17,7 @@ inline std::optional<numerics::Format> scalar_format_of(Type type) {
   }
 }
 
-/// The same, or of each half of an f16x2 or a bf16x2.
+/// Like scalar_format_of, but an f16x2 or a bf16x2 gives the format of its halves.
 inline std::optional<numerics::Format> element_format_of(Type type) {
   if (type == Type::kF16x2) return numerics::kF16;
   return type == Type::kBf16x2 ? numerics::kBf16 : scalar_format_of(type);

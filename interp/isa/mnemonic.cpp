@@ -9,7 +9,7 @@
 namespace ptxrun::isa {
 namespace {
 
-/// Words of one class tell apart only by their order: `cvt.f32.s32`, `cp.async.ca.shared.global`, `.row.col`.
+/// Words of one class are told apart only by their order: `cvt.f32.s32`, `cp.async.ca.shared.global`, `.row.col`.
 enum class WordClass : uint8_t { kFree, kType, kSpace, kLayout };
 
 WordClass class_of(std::string_view word) {
@@ -78,6 +78,11 @@ std::optional<size_t> Mnemonic::first_of(std::span<const Modifier> modifiers) co
     if (std::ranges::find(words_, modifiers[i], &Word::modifier) != words_.end()) return i;
   }
   return std::nullopt;
+}
+
+Modifier Mnemonic::layout(size_t index) const {
+  const auto is_layout = [&](const Word* word) { return class_of(word->text) == WordClass::kLayout && index-- == 0; };
+  return (*std::ranges::find_if(words_, is_layout))->modifier.value();
 }
 
 Type Mnemonic::type_of(const OperandForm& operand) const {

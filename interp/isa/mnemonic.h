@@ -37,6 +37,9 @@ class Mnemonic {
   /// Generic where the mnemonic names no such space.
   Space space(size_t index = 0) const { return index < spaces_.size() ? spaces_[index] : Space::kGeneric; }
 
+  /// The first or the second of its `.row` and `.col` words, which must be there.
+  Modifier layout(size_t index) const;
+
   /// Whether the operand goes with these modifiers.
   bool takes(const OperandForm& operand) const { return operand.only_with.empty() || first_of(operand.only_with); }
   Type type_of(const OperandForm& operand) const;
@@ -46,7 +49,7 @@ class Mnemonic {
 
   /// Why `target` does not have this instruction, as in "'.cluster' needs .target sm_90 or later".
   std::optional<std::string> unavailable_on(const Target& target) const;
-  /// Whether a later version or architecture than the last to have it is all that keeps `target` from it.
+  /// Whether `target` lacks it because a PTX version or an architecture has removed it.
   bool is_removed_in(const Target& target) const;
   /// Whether a GPU of this architecture can run it, given a module that is allowed to use it.
   bool exists_on(Architecture architecture) const;

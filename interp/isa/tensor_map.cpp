@@ -15,7 +15,7 @@ struct Field {
   bool is_signed = false;
 };
 
-/// The places are those that ptxas writes to for tensormap.replace.
+/// The bit positions are those that ptxas writes to for tensormap.replace.
 template <class Map, class Visit>
 void for_each_field(Map& map, const Visit& visit) {
   visit(map.address, {0, 0, 64});
@@ -62,7 +62,7 @@ std::optional<std::string> im2col_problem(const TensorMap& map) {
 
 std::optional<std::string> TensorMap::problem() const {
   if (rank == 0 || rank > kMaxRank) return "a tensor has 1 to 5 axes";
-  if (element >= kElements.size() || interleave > 2 || swizzle > 3) return "Hopper has no such type or layout";
+  if (element >= kElements.size() || interleave > 2 || swizzle > 3) return "the GPU has no such type or layout";
   if (interleave != 0 && rank < 3) return "an interleaved tensor needs 3 to 5 axes";
   if (interleave == 2 && swizzle != 1) return "an interleave of 32 bytes needs a swizzle of 32";
   const uint32_t granule = interleave == 2 ? 32 : 16;

@@ -10,7 +10,7 @@
 
 namespace ptxrun::isa {
 
-/// Axes are counted from the innermost.
+/// The fields of a CUtensorMap. Axes are counted from the innermost.
 struct TensorMap {
   static constexpr uint32_t kBytes = 128;
   static constexpr uint32_t kAlignment = 64;
@@ -53,7 +53,7 @@ struct TensorMap {
   ByAxis<uint32_t> box = {1, 1, 1, 1, 1};
   ByAxis<uint32_t> steps = {1, 1, 1, 1, 1};
 
-  bool is_im2col = false;  ///< Then box[0] is the channels of a pixel, and the rest of the box is these.
+  bool is_im2col = false;  ///< Then box[0] counts the channels of a pixel, and the next three fields apply.
   uint32_t pixels = 1;
   ByAxis<int32_t> lower_corner = {};  ///< The first is that of axis 1.
   ByAxis<int32_t> upper_corner = {};
