@@ -15,7 +15,7 @@ std::string describe_shared(const machine::Kernel& kernel, uint64_t address) {
   const ir::Variable* found = nullptr;
   for (const auto& [variable, start] : kernel.addresses) {
     if (variable->space != Space::kShared || address < start) continue;
-    // Arrays of unknown size all lie at one address, and any of their names will do if the choice repeats.
+    // Arrays of unknown size all lie at one address, so the least name is chosen, to be deterministic.
     if ((variable->size == 0 || address - start < variable->size) && (found == nullptr || variable->name < found->name))
       found = variable;
   }
@@ -52,12 +52,11 @@ std::optional<Area> area_of(Block& block, const std::byte* at) {
   if (Block* const owner = block.cluster.owner_of(at)) {
     return Area{Space::kShared,
                 {owner->shared_base() + grid.config.kernel.shared_begin, owner->shared.size(), owner->shared.data()},
-                owner,
-                true};
+                owner};
   }
   const auto allocation = grid.config.memory.holding(at);
   if (!allocation) return std::nullopt;
-  Area area{Space::kGlobal, allocation->region, nullptr, allocation->shadow.starts_undefined};
+  Area area{Space::kGlobal, allocation->region};
   if (area.region.base == grid.config.parameters) {
     area.space = Space::kParam;
     area.region.base = grid.config.kernel.parameter_base;

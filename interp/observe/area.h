@@ -1,8 +1,6 @@
 // From the host pointers in events back to the kernel's addresses and names.
 #pragma once
 
-#include <string>
-
 #include "interp/machine/block.h"
 
 namespace ptxrun::observe {
@@ -12,7 +10,6 @@ struct Area {
   isa::Space space = isa::Space::kGlobal;  ///< kGlobal, kShared, kConst or kParam.
   machine::Region region;                  ///< Its base is an address in that space.
   machine::Block* owner = nullptr;         ///< Of shared memory.
-  bool starts_undefined = false;
 
   size_t offset_of(const std::byte* at) const {
     return reinterpret_cast<uintptr_t>(at) - reinterpret_cast<uintptr_t>(region.host);
@@ -21,10 +18,11 @@ struct Area {
   uint64_t address_of(const std::byte* at) const { return region.base + offset_of(at); }
 };
 
-/// For a pointer that a thread of `block` uses. Nothing for local memory, which LocalMemory::address_of() reads.
+/// The area of a pointer that a thread of `block` uses. Nothing for local memory, which LocalMemory::address_of()
+/// reads.
 std::optional<Area> area_of(machine::Block& block, const std::byte* at);
 
-/// "offset 8 of shared variable 'tile'", "offset 4 of buffer 'x' (64 bytes)".
+/// Such as "offset 8 of shared variable 'tile'" or "offset 4 of buffer 'x' (64 bytes)".
 std::string describe(machine::Block& block, uint32_t thread, const std::byte* at);
 
 }  // namespace ptxrun::observe

@@ -1,11 +1,9 @@
 #include "interp/observe/counter.h"
 
-#include <algorithm>
-#include <map>
+#include <utility>
 
 #include "interp/machine/block.h"
 #include "interp/observe/requests.h"
-#include "support/text.h"
 
 namespace ptxrun::observe {
 namespace {
@@ -13,31 +11,30 @@ namespace {
 using machine::Site;
 using machine::Step;
 
-/// The register that says where `brx.idx` or an indirect call goes.
-const ir::Register* chooser_of(const ir::Instruction& instruction) {
-  if (instruction.is(Opcode::kBrxIdx)) return instruction.operands.front().values.front().reg;
-  if (!instruction.is_call()) return nullptr;
-  return std::ranges::find_if_not(instruction.operands, &ir::Operand::is_destination)->values.front().reg;
+/// The register that says where `brx.idx` or an indirect call goes, which is its first source operand.
+const ir::Register* selector_of(const ir::Instruction& instruction) {
+  if (!instruction.has(Effect::kBranch, Effect::kCall)) return nullptr;
+  const ir::Operand& target = instruction.operands[instruction.callee_index()];
+  return target.values.empty() ? nullptr : target.values.front().reg;
 }
 
 bool is_branch(const ir::Instruction& instruction) {
-  const bool leaves = instruction.is_call() || instruction.is(Opcode::kRet, Opcode::kExit);
-  return instruction.is(Opcode::kBra, Opcode::kBrxIdx) || chooser_of(instruction) != nullptr ||
-         (leaves && instruction.guard);
+  return instruction.has(Effect::kBranch) || selector_of(instruction) != nullptr ||
+         (instruction.guard && instruction.has(Effect::kCall, Effect::kReturn, Effect::kExit));
 }
 
-/// The others that touch memory do so in ways that the manual leaves open, or through units of their own.
+/// Other instructions access memory in ways that the manual leaves open, or through units of their own.
 bool makes_requests(const ir::Instruction& instruction) {
-  using enum Opcode;
-  return instruction.is(kLd, kLdu, kSt, kAtom, kRed, kLdmatrix, kStmatrix, kCpAsync);
+  const bool is_small_copy = instruction.has(Effect::kCopyQueue) && !instruction.has(Effect::kMbarrier);
+  return is_data_access(instruction) || is_small_copy || instruction.mnemonic->family() == Family::kMatrix;
 }
 
-/// Whether the lanes that pass the guard go to different places.
+/// Whether the lanes that pass the guard go to different targets.
 bool scatters(const Site& site, const Step& step, uint32_t warp) {
   const ir::Instruction& instruction = *site.instruction;
-  const ir::Register* const chooser = chooser_of(instruction);
-  if (chooser == nullptr) return false;
-  const machine::Slot slot = step.block.config.kernel.slot_of(*chooser, *site.code);
+  const ir::Register* const selector = selector_of(instruction);
+  if (selector == nullptr) return false;
+  const machine::Slot slot = step.block.config.kernel.slot_of(*selector, *site.code);
   const auto target_of = [&](uint32_t lane) -> Uint128 {
     const Uint128 choice = step.registers.read(slot, warp * machine::kWarpSize + lane);
     const std::vector<uint32_t>& labels = instruction.operands.back().labels;
@@ -50,7 +47,7 @@ bool scatters(const Site& site, const Step& step, uint32_t warp) {
 }
 
 Sharing sharing_in(const ir::Instruction& instruction) {
-  if (instruction.is(Opcode::kAtom, Opcode::kRed)) return Sharing::kNone;
+  if (instruction.has(Effect::kAtomic)) return Sharing::kNone;
   return instruction.is(Opcode::kLd) ? Sharing::kPairs : Sharing::kWords;
 }
 
@@ -59,25 +56,12 @@ std::vector<Touch> in_space(std::vector<Touch> touches, isa::Space space) {
   return touches;
 }
 
-class LineSums {
- public:
-  Statistics::Line& add(std::string_view file, uint32_t number, const Counts& counts) {
-    Statistics::Line& line = lines_[{std::string(file), number}];
-    line.file = file;
-    line.line = number;
-    line.counts += counts;
-    return line;
-  }
-  std::vector<Statistics::Line> in_order() const {
-    std::vector<Statistics::Line> lines;
-    lines.reserve(lines_.size());
-    for (const auto& [place, line] : lines_) lines.push_back(line);
-    return lines;
-  }
-
- private:
-  std::map<std::pair<std::string, uint32_t>, Statistics::Line> lines_;
-};
+/// `lines` is sorted by file and number.
+Statistics::Line& line_in(std::vector<Statistics::Line>& lines, const std::string& file, uint32_t number) {
+  const auto key_of = [](const Statistics::Line& line) { return std::tie(line.file, line.line); };
+  const auto at = std::ranges::lower_bound(lines, std::tie(file, std::as_const(number)), {}, key_of);
+  return at != lines.end() && at->file == file && at->line == number ? *at : *lines.insert(at, {file, number, {}, {}});
+}
 
 }  // namespace
 
@@ -95,19 +79,18 @@ void Counter::on_finish(machine::Grid& grid) {
   }
   std::ranges::sort(sites, {}, [](const Site* site) { return site->instruction->text.data(); });
 
-  Counts totals;
-  LineSums ptx;
-  LineSums source;
+  statistics_ = {};
   for (const Site* site : sites) {
     const Counts& counts = tallies_[site->number].counts;
     const Fault::Frame frame = machine::frame_at(*site->code->function, site->instruction);
-    totals += counts;
-    std::string& instructions = ptx.add(frame.file, frame.line, counts).instructions;
-    instructions += (instructions.empty() ? "" : " ") + frame.instruction;
-    if (!frame.source.empty())
-      source.add(frame.source.substr(0, frame.source.rfind(':')), site->instruction->source_line.line, counts);
+    statistics_.totals += counts;
+    Statistics::Line& line = line_in(statistics_.ptx_lines, frame.file, frame.line);
+    line.counts += counts;
+    line.instructions += (line.instructions.empty() ? "" : " ") + frame.instruction;
+    if (frame.source.empty()) continue;
+    const std::string file = frame.source.substr(0, frame.source.rfind(':'));
+    line_in(statistics_.source_lines, file, site->instruction->source_line.line).counts += counts;
   }
-  statistics_ = {totals, ptx.in_order(), source.in_order()};
 }
 
 void Counter::on_fault(machine::Grid& grid, const Fault& /*fault*/) { on_finish(grid); }
@@ -154,10 +137,9 @@ void Counter::count_request() {
     counts.ideal_sectors += sectors.ideal;
   }
   if (const std::vector<Touch> shared = in_space(request_, isa::Space::kShared); !shared.empty()) {
-    // A copy's touches part where its source ends and zeros follow.
-    const uint32_t width = instruction.is(Opcode::kCpAsync)
-                               ? static_cast<uint32_t>(instruction.operand("size")->values.front().bits)
-                               : shared.front().size;
+    // A copy's touches are split where its source ends and zeros follow, so its width is its operand.
+    const ir::Operand* const size = instruction.operand("size");
+    const auto width = static_cast<uint32_t>(size != nullptr ? size->values.front().bits : shared.front().size);
     const Cost wavefronts = wavefronts_of(shared, width, sharing_in(instruction));
     ++counts.shared_requests;
     counts.wavefronts += wavefronts.actual;

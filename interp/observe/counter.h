@@ -5,7 +5,7 @@
 
 namespace ptxrun::observe {
 
-/// Takes the Statistics of a launch, up to its end or its fault.
+/// Collects the Statistics of a launch, up to its end or its fault.
 class Counter final : public machine::Observer {
  public:
   const Statistics& statistics() const { return statistics_; }
@@ -24,7 +24,7 @@ class Counter final : public machine::Observer {
     Counts counts;
   };
 
-  /// Where to gather a warp's touches, which may come a lane at a time.
+  /// The list in which to gather a warp's touches, which may be announced a lane at a time.
   std::vector<Touch>& request_of(const machine::Site& site, uint32_t warp);
   void count_request();
 

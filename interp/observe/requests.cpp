@@ -38,7 +38,7 @@ bool pair_up(std::span<const Touch> touches, uint32_t bit) {
   });
 }
 
-/// The most turns that one bank needs.
+/// The most passes that one bank needs.
 uint32_t deepest_bank(std::span<const Touch> touches, Sharing sharing) {
   std::array<uint32_t, kBanks> depths{};
   const std::vector<uint64_t> words = (sharing == Sharing::kNone ? units_of : distinct_units_of)(touches, kBankBytes);

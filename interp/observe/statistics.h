@@ -9,6 +9,7 @@
 
 namespace ptxrun::observe {
 
+/// The counters of one instruction or line, or of a whole launch.
 struct Counts {
   uint64_t warp_instructions = 0;
   uint64_t thread_instructions = 0;
@@ -25,6 +26,7 @@ struct Counts {
   Counts& operator+=(const Counts& other);
 };
 
+/// A counter, with its key in JSON and its heading in a table.
 struct NamedCount {
   std::string_view name;
   std::string_view heading;

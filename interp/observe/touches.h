@@ -1,12 +1,23 @@
 // Memory events as the kernel sees them: by lane, state space and address.
 #pragma once
 
-#include <vector>
-
 #include "interp/machine/observer.h"
 
 namespace ptxrun::observe {
 
+/// Whether it is a plain load, store or atomic: each thread moves its own operand or result through one address, at
+/// once.
+inline bool is_data_access(const ir::Instruction& instruction) {
+  return instruction.has(Effect::kLoad, Effect::kStore) &&
+         !instruction.has(Effect::kAsync, Effect::kMbarrier, Effect::kWarp, Effect::kUnknown) &&
+         instruction.operand("a") != nullptr &&
+         (instruction.operand("d") != nullptr || instruction.operand("b") != nullptr);
+}
+inline bool is_data_store(const ir::Instruction& instruction) {
+  return !instruction.has(Effect::kLoad) && is_data_access(instruction);
+}
+
+/// One lane's access to one range of addresses.
 struct Touch {
   machine::Direction direction = machine::Direction::kRead;
   isa::Space space = isa::Space::kGlobal;  ///< kCluster for another block's shared memory.

@@ -10,8 +10,7 @@
 namespace ptxrun::observe {
 namespace {
 
-template <class Choice, class Test>
-bool none_or_any(const std::vector<Choice>& choices, const Test& test) {
+bool none_or_any(const auto& choices, const auto& test) {
   return choices.empty() || std::ranges::any_of(choices, test);
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <iterator>
 
 #include "interp/launch/values.h"
 
@@ -13,15 +12,13 @@ namespace {
 
 using machine::Lanes;
 
-/// "0-3,8"
-/// A list, or the one value that all share.
-template <class Value, class Format>
-void append_values(std::string& text, const std::vector<Value>& values, const Format& format) {
+/// Appends a list, or the one value that all share.
+void append_values(std::string& text, const auto& values, const auto& format) {
   if (std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) {
     text += format(values.front());
     return;
   }
-  for (const Value& value : values) (text += &value == values.data() ? "[" : ", ") += format(value);
+  for (const auto& value : values) (text += &value == values.data() ? "[" : ", ") += format(value);
   text += ']';
 }
 

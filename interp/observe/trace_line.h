@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "interp/observe/touches.h"
 
 namespace ptxrun::observe {
@@ -32,13 +29,13 @@ struct TraceLine {
   std::vector<Touch> touches = {};
 };
 
-/// Touches that are alike but for their lanes and addresses, in the order of their lanes.
+/// Groups the touches that differ only in lane and address. Each group is in lane order.
 std::vector<std::vector<Touch>> accesses_of(const TraceLine& line);
 
 std::string_view name_of(TraceLine::State state);
 std::string_view name_of(machine::Direction direction);
 std::string_view space_of(const Touch& touch);
-/// With its newline.
+/// The text ends with a newline.
 std::string to_string(const TraceLine& line);
 
 }  // namespace ptxrun::observe

@@ -1,9 +1,6 @@
 #include "interp/observe/tracer.h"
 
-#include <algorithm>
-
 #include "interp/machine/block.h"
-#include "support/text.h"
 
 namespace ptxrun::observe {
 namespace {
@@ -12,7 +9,8 @@ using machine::Site;
 using machine::Step;
 using State = TraceLine::State;
 
-/// Compilers declare registers as bits, and move floats as bits, so either of the two may say more.
+/// Compilers declare registers as bits, and move floats as bits, so either the operand or the register may have the
+/// better type.
 isa::Type type_to_show(isa::Type of_operand, const ir::Register& reg) {
   const bool is_number = isa::is_fundamental(of_operand) ? !isa::is_bits(of_operand) : of_operand == isa::Type::kBf16;
   return is_number && isa::bits_of(of_operand) <= isa::bits_of(reg.type) ? of_operand : reg.type;
@@ -38,7 +36,7 @@ void add_results(TraceLine& line, const Site& site, const Step& step) {
 }
 
 void add_stored(TraceLine& line, const Site& site, const Step& step) {
-  if (!site.instruction->is(Opcode::kSt)) return;
+  if (!is_data_store(*site.instruction)) return;
   const ir::Operand& stored = *site.instruction->operand("b");
   for (const ir::Value& value : stored.values) add_register(line, site, step, value, stored.type);
 }
@@ -49,11 +47,9 @@ void Tracer::on_launch(machine::Grid& grid) {
   threads_ = filter_.threads_taken(grid.config.threads);
   frames_.clear();
   for (const Site& site : grid.config.kernel.sites) {
-    const ir::Instruction& instruction = *site.instruction;
-    std::optional<Fault::Frame> frame = machine::frame_at(*site.code->function, &instruction);
-    if (!filter_.takes_instruction(*frame, instruction.is_call() ? "call" : instruction.mnemonic->text()))
-      frame.reset();
-    frames_.push_back(std::move(frame));
+    const Fault::Frame frame = machine::frame_at(*site.code->function, site.instruction);
+    const bool is_traced = filter_.takes_instruction(frame, site.instruction->mnemonic->text());
+    frames_.push_back(is_traced ? std::optional(frame) : std::nullopt);
   }
 }
 
@@ -61,15 +57,15 @@ void Tracer::on_finish(machine::Grid& /*grid*/) { flush(); }
 
 void Tracer::on_fault(machine::Grid& grid, const Fault& fault) {
   const uint64_t warp = grid.config.threads.index_of(fault.thread) / machine::kWarpSize;
-  const auto is_guilty = [&](const TraceLine& line) {
+  const auto has_faulted = [&](const TraceLine& line) {
     const Fault::Frame& frame = fault.stack.at(0);
     return line.frame->line == frame.line && line.frame->instruction == frame.instruction &&
            line.block == fault.block && line.warp == warp;
   };
-  if (const auto guilty = std::ranges::find_if(lines_, is_guilty); guilty != lines_.end()) {
-    guilty->state = State::kFaulted;
-    // The warps after it never came to run.
-    if (fault.kind != FaultKind::kDeadlock) lines_.erase(guilty + 1, lines_.end());
+  if (const auto faulted = std::ranges::find_if(lines_, has_faulted); faulted != lines_.end()) {
+    faulted->state = State::kFaulted;
+    // The warps after it never ran.
+    if (fault.kind != FaultKind::kDeadlock) lines_.erase(faulted + 1, lines_.end());
   }
   flush();
 }
@@ -108,8 +104,7 @@ void Tracer::on_copy(const Site& site, const Step& step, const machine::AsyncCop
   touch(site, step, copy.thread / machine::kWarpSize, copy);
 }
 
-template <class Event>
-void Tracer::touch(const Site& site, const Step& step, uint32_t warp, const Event& event) {
+void Tracer::touch(const Site& site, const Step& step, uint32_t warp, const auto& event) {
   // What printf reads is not the kernel's doing.
   if (!takes(site, step.block) || site.instruction->is_call()) return;
   std::vector<TraceLine>& lines = lines_for(site, step);

@@ -25,10 +25,9 @@ class Tracer final : public machine::Observer {
   bool takes(const machine::Site& site, const machine::Block& block) const;
   void open(const machine::Site& site, const machine::Step& step, const machine::ThreadSet& present,
             TraceLine::State state);
-  /// The open lines, which are new ones unless they are these threads'.
+  /// The open lines if they hold the step's threads. Otherwise it flushes them, and opens new ones.
   std::vector<TraceLine>& lines_for(const machine::Site& site, const machine::Step& step);
-  template <class Event>
-  void touch(const machine::Site& site, const machine::Step& step, uint32_t warp, const Event& event);
+  void touch(const machine::Site& site, const machine::Step& step, uint32_t warp, const auto& event);
   void flush();
 
   TraceFilter filter_;
