@@ -1,18 +1,20 @@
-// The checks other than those of races. docs/guides/undefined.md gives their rules.
+// The sanitizer's observers. docs/guides/sanitize.md and docs/guides/undefined.md give their rules.
 #pragma once
-
-#include <memory>
 
 #include "interp/machine/observer.h"
 #include "interp/sanitize/report.h"
 
 namespace ptxrun::sanitize {
 
-std::unique_ptr<machine::Observer> undefined_value_check(Reports& reports);
-/// Use after free, and with `ends_program`, leaks.
-std::unique_ptr<machine::Observer> heap_check(Reports& reports, bool ends_program);
-/// Barriers, other .aligned instructions, and .uni.
-std::unique_ptr<machine::Observer> divergence_check(Reports& reports);
-std::unique_ptr<machine::Observer> member_mask_check(Reports& reports);
+using Check = std::unique_ptr<machine::Observer>;
+
+/// The observers that find races in memory, in the order in which they must hear each event.
+std::vector<Check> race_checks(Reports& reports);
+Check accumulator_check(Reports& reports);
+Check taint_tracker(Reports& reports);
+/// Finds use after free, and with `ends_program`, leaks.
+Check heap_check(Reports& reports, bool ends_program);
+Check divergence_check(Reports& reports);
+Check member_mask_check(Reports& reports);
 
 }  // namespace ptxrun::sanitize

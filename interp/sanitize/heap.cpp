@@ -1,7 +1,5 @@
-// Blocks from malloc: their use after free, and those that are never freed.
+// Finds uses after free, and leaks, of blocks from malloc. It remembers at most 2^20 freed blocks.
 #include <fmt/format.h>
-
-#include <algorithm>
 
 #include "interp/sanitize/actor.h"
 #include "interp/sanitize/checks.h"
@@ -9,13 +7,11 @@
 namespace ptxrun::sanitize {
 namespace {
 
-using machine::Step;
-
 class Heap final : public machine::Observer {
  public:
   Heap(Reports& reports, bool ends_program) : reports_(reports), ends_program_(ends_program) {}
 
-  void on_launch(machine::Grid& /*grid*/) override {
+  void on_launch(Grid& /*grid*/) override {
     if (!ends_program_) return;
     live_.clear();
     freed_.clear();
@@ -37,8 +33,8 @@ class Heap final : public machine::Observer {
   }
 
   // Addresses are used again only after the whole space has been, so any access to a freed block faults.
-  void on_fault(machine::Grid& grid, const Fault& fault) override {
-    const machine::Block* const block = block_of(fault, grid);
+  void on_fault(Grid& grid, const Fault& fault) override {
+    const Block* const block = block_of(fault, grid);
     if (block == nullptr || fault.kind != FaultKind::kOutOfBounds || block->here().op().site == nullptr) return;
     const auto thread = static_cast<uint32_t>(grid.config.threads.index_of(fault.thread));
     for (const ir::Operand& operand : block->here().op().instruction->operands) {
@@ -54,9 +50,9 @@ class Heap final : public machine::Observer {
     }
   }
 
-  void on_finish(machine::Grid& /*grid*/) override {
+  void on_finish(Grid& /*grid*/) override {
     if (!ends_program_) return;
-    std::map<const machine::Site*, std::pair<uint64_t, uint64_t>> totals;
+    std::map<const Site*, std::pair<uint64_t, uint64_t>> totals;
     for (const auto& [address, block] : live_) {
       auto& [count, bytes] = totals[block.malloc.actor.site];
       ++count;
@@ -77,14 +73,12 @@ class Heap final : public machine::Observer {
  private:
   static constexpr size_t kMostRemembered = 1 << 20;
 
-  /// It may belong to an earlier launch, with blocks of another size.
+  /// A malloc, a free or an access. It may be from an earlier launch, with another block size.
   struct Event {
     Actor actor;
     Dim3 block_size;
 
-    static Event in(const machine::Block& block, uint32_t thread) {
-      return {Actor::in(block, thread), block.config.threads};
-    }
+    static Event in(const Block& block, uint32_t thread) { return {Actor::in(block, thread), block.config.threads}; }
     Report::Side side(std::string role) const { return actor.side(block_size, std::move(role)); }
   };
   struct Allocation {
@@ -102,14 +96,12 @@ class Heap final : public machine::Observer {
 
   Reports& reports_;
   bool ends_program_;
-  std::map<uint64_t, Allocation> live_;  ///< By address, which is the order of their making.
+  std::map<uint64_t, Allocation> live_;  ///< By address, which is also the order of allocation.
   std::map<uint64_t, Allocation> freed_;
 };
 
 }  // namespace
 
-std::unique_ptr<machine::Observer> heap_check(Reports& reports, bool ends_program) {
-  return std::make_unique<Heap>(reports, ends_program);
-}
+Check heap_check(Reports& reports, bool ends_program) { return std::make_unique<Heap>(reports, ends_program); }
 
 }  // namespace ptxrun::sanitize

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "interp/machine/block.h"
-
 namespace ptxrun::sanitize {
 
 std::string_view name_of(Kind kind) {
@@ -24,11 +22,6 @@ std::string to_string(const Report& report) {
   }
   if (!report.hint.empty()) text += fmt::format("  {}\n", report.hint);
   return text;
-}
-
-Report::Side side_at(const machine::Site& site, Dim3 block, Dim3 block_size, uint32_t thread, std::string role) {
-  return {std::move(role), block, block_size.position_of(thread),
-          machine::frame_at(*site.code->function, site.instruction)};
 }
 
 bool Reports::count_again(Kind kind, const machine::Site& site, const machine::Site* other) {

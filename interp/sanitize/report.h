@@ -13,9 +13,9 @@ namespace ptxrun::sanitize {
 enum class Kind : uint8_t { kRace, kUninitialized, kUseAfterFree, kLeak, kDivergentBarrier, kMemberMask };
 
 struct Report {
-  /// One thread's part in it.
+  /// One of the instructions involved, and a thread that ran it.
   struct Side {
-    std::string role;  ///< "write of 4 bytes", "allocated"
+    std::string role;  ///< Such as "earlier write" or "malloc".
     Dim3 block;
     Dim3 thread;
     Fault::Frame frame;
@@ -23,28 +23,24 @@ struct Report {
 
   Kind kind = Kind::kRace;
   std::string message;
-  std::vector<Side> sides;  ///< The guilty one first.
+  std::vector<Side> sides;  ///< The offending one comes first.
   std::string hint = {};
-  uint64_t count = 1;  ///< Of the times that these sites met; the sides are the first.
+  uint64_t count = 1;  ///< How often it occurred. The sides are those of the first time.
 };
 
 std::string_view name_of(Kind kind);
 std::string to_string(const Report& report);
 
-/// `thread` is its number in the block at `block`.
-Report::Side side_at(const machine::Site& site, Dim3 block, Dim3 block_size, uint32_t thread, std::string role);
-
 /// Keeps one report for each kind and pair of sites, in the order found.
 class Reports {
  public:
   /// `make` returns the Report, and is called only if it is the first for these sites. `other` may be null.
-  template <class Make>
-  void add(Kind kind, const machine::Site& site, const machine::Site* other, const Make& make) {
+  void add(Kind kind, const machine::Site& site, const machine::Site* other, const auto& make) {
     if (!count_again(kind, site, other)) add_new(kind, make());
   }
 
   const std::vector<Report>& all() const { return reports_; }
-  /// Called while the machine stands where the report was made.
+  /// Called for each new report, while the machine is still at the offending instruction.
   std::function<void(const Report&)> on_new;
 
  private:

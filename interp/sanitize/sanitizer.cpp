@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "interp/sanitize/checks.h"
-#include "interp/sanitize/races/races.h"
 
 namespace ptxrun::sanitize {
 
 Sanitizer::Sanitizer(bool ends_program) : checks_(race_checks(reports)) {
-  checks_.push_back(undefined_value_check(reports));
+  checks_.push_back(accumulator_check(reports));
+  checks_.push_back(taint_tracker(reports));
   checks_.push_back(heap_check(reports, ends_program));
   checks_.push_back(divergence_check(reports));
   checks_.push_back(member_mask_check(reports));

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "interp/machine/observer.h"
 #include "interp/sanitize/report.h"
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <array>
-#include <map>
-
 #include "interp/observe/area.h"
+#include "interp/sanitize/actor.h"
 
 namespace ptxrun::sanitize {
 
@@ -19,7 +17,7 @@ class Shadows {
   };
 
   /// Null for local memory.
-  Entry* find(machine::Block& block, const std::byte* at) {
+  Entry* find(Block& block, const std::byte* at) {
     for (Entry* entry : recent_) {
       if (entry != nullptr && entry->area.holds(at)) return entry;
     }
@@ -28,7 +26,7 @@ class Shadows {
     return recent_[misses_++ % recent_.size()] = &entries_.try_emplace(area->region.host, *area).first->second;
   }
 
-  /// For memory that is freed, or that another block takes over. `host` is its start.
+  /// Drops the shadow of the memory that starts at `host`, when that is freed or another block takes it over.
   void forget(const std::byte* host) {
     if (entries_.erase(host) != 0) recent_ = {};
   }

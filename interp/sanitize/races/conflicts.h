@@ -1,112 +1,108 @@
-// Judges each access against the history of its words.
 #pragma once
 
-#include <functional>
-
 #include "interp/observe/area.h"
-#include "interp/sanitize/races/causality.h"
-#include "interp/sanitize/races/history.h"
+#include "interp/sanitize/races/access_history.h"
+#include "interp/sanitize/races/happens_before.h"
 
 namespace ptxrun::sanitize {
 
-/// All that is remembered of one area.
+/// The shadow memory of one allocation, or of one block's shared memory.
 struct AreaHistory {
   explicit AreaHistory(const observe::Area& area) : reads(area.region.size), writes(area.region.size) {}
 
-  void note_write(Stamp stamp) {
-    const bool is_alone = !is_written || (only_writer && only_writer->party == stamp.party);
-    only_writer = is_alone ? std::optional(Stamp{stamp.party, std::max(stamp.time, only_writer.value_or(stamp).time)})
+  void note_write(Epoch epoch) {
+    const bool is_alone = !is_written || (only_writer && only_writer->agent == epoch.agent);
+    only_writer = is_alone ? std::optional(Epoch{epoch.agent, std::max(epoch.time, only_writer.value_or(epoch).time)})
                            : std::nullopt;
     is_written = true;
   }
 
-  Histories reads;
-  Histories writes;
-  /// Of the latest write, as long as one party has made them all.
-  std::optional<Stamp> only_writer;
+  AccessHistory reads;
+  AccessHistory writes;
+  /// The epoch of the latest write, as long as one agent has made them all.
+  std::optional<Epoch> only_writer;
   bool is_written = false;
-  std::unordered_map<size_t, Released> released;  ///< By offset.
+  std::unordered_map<size_t, ReleaseSequence> released;  ///< By offset.
 };
 
+/// An earlier access that the current one races with.
 struct Conflict {
   enum class Cause : uint8_t { kUnordered, kNarrowScope, kMixedSizes, kNoProxyFence, kNonCoherent };
 
   Cause cause;
-  Record earlier;  ///< With only the lanes that race.
+  ShadowCell earlier;  ///< With only the lanes that race.
   bool earlier_writes;
   size_t offset;
-  Party later_party;
+  Agent later_agent;
 };
 
-/// Accesses of one instruction, by threads of one block or by work that they issue.
-class AccessJudge {
+/// Checks and records the accesses of one instruction, by threads of one block or by work that they issue.
+class ConflictChecker {
  public:
   using Listener = std::function<void(const Conflict&, uint32_t thread)>;
 
-  /// `meaning` stands in for the site's own.
-  AccessJudge(const Causality& causality, const BlockKnowledge& block, const Semantics& meaning, uint32_t site,
-              Stamp stamp, const Listener& listener)
-      : causality_(causality),
+  ConflictChecker(const HappensBefore& order, const BlockClocks& block, const Semantics& semantics, uint32_t site,
+                  Epoch epoch, const Listener& listener)
+      : order_(order),
         block_(block),
-        meaning_(meaning),
+        semantics_(semantics),
         listener_(listener),
-        record_{0, stamp.time, stamp.party, site, 0, 0, 0, 0} {}
+        cell_{0, epoch.time, epoch.agent, site, 0, 0, 0, 0} {}
 
-  /// What a write stores, where that is known, and where. Both are null for an atomic update.
+  /// The bytes that a write stores, if they are known, and its destination. Both are null for an atomic update.
   struct Value {
     const std::byte* stored = nullptr;
     const std::byte* memory = nullptr;
   };
 
-  /// For read() and write().
+  /// Chooses the thread for read(), check() and write().
   void set_thread(uint32_t thread) {
     thread_ = thread;
-    record_.warp = thread / machine::kWarpSize;
-    record_.lanes = Lanes{1} << thread % machine::kWarpSize;
+    cell_.warp = thread / kWarpSize;
+    cell_.lanes = lane_bit(thread);
   }
   void read(AreaHistory& history, size_t offset, size_t size);
-  /// As read() of a word, but leaves no record.
+  /// Checks a read of one word, and does not record it.
   void check(AreaHistory& history, size_t offset);
   void write(AreaHistory& history, size_t offset, size_t size, Value value);
   /// Reads or writes for `lanes` in turn, as long as they are in `area`. Returns those that are left.
-  Lanes access(AreaHistory& history, const observe::Area& area, const machine::WarpAccess& access, Lanes lanes);
+  Lanes access(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes);
 
  private:
-  template <class Visit>
-  void for_each_word(size_t offset, size_t size, const Visit& visit);
-  /// For a coalesced access by a whole warp. False if it has to be judged word by word.
-  bool access_lines(AreaHistory& history, size_t offset, const machine::WarpAccess& access);
-  Lanes read_words(AreaHistory& history, const observe::Area& area, const machine::WarpAccess& access, Lanes lanes);
-  bool overwrite(AreaHistory& history, size_t word, const Record& common);
+  void for_each_word(size_t offset, size_t size, const auto& visit);
+  /// The fast path for a coalesced access by a whole warp. False if it has to be checked word by word.
+  bool access_lines(AreaHistory& history, size_t offset, const WarpAccess& access);
+  Lanes read_words(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes);
+  bool overwrite(AreaHistory& history, size_t word, const ShadowCell& common);
   void read_word(AreaHistory& history, size_t word);
   void write_word(AreaHistory& history, size_t word, Value value);
   void check_read(AreaHistory& history, size_t word);
-  /// Leaves the word's latest record free.
-  void make_room(Histories& reads, Histories::Word& word);
+  /// Leaves the word's latest cell free.
+  void make_room(AccessHistory& reads, AccessHistory::Word& word);
   /// True if the write only repeats that of another thread.
   bool check_writes(AreaHistory& history, size_t word, Value value);
   void check_reads(AreaHistory& history, size_t word);
 
-  Lanes unordered(const Record& earlier) const;
-  bool is_plain() const { return !meaning_.is_strong && meaning_.queue == Semantics::Queue::kNone; }
-  bool is_behind_barrier(const Record& earlier) const {
-    return earlier.party == block_.party() && earlier.time < block_.floor();
+  Lanes unordered(const ShadowCell& earlier) const;
+  bool is_plain() const { return !semantics_.is_strong() && semantics_.queue == Queue::kNone; }
+  bool is_behind_barrier(const ShadowCell& earlier) const {
+    return earlier.agent == block_.agent() && earlier.time < block_.barrier_time();
   }
   bool differs_in_size(const Semantics& other) const;
-  bool is_morally_strong(const Record& earlier) const;
-  bool is_observed(AreaHistory& history, size_t word, const Record& write) const;
-  bool repeats(const Record& earlier, Value value) const;
-  bool replaces(const Record& earlier) const;
-  bool adds_nothing_to(const Record& latest) const;
-  void report(Conflict::Cause cause, Record earlier, Lanes lanes, bool earlier_writes, size_t word) const;
+  bool is_morally_strong(const ShadowCell& earlier) const;
+  bool is_observed(AreaHistory& history, size_t word, const ShadowCell& write) const;
+  bool repeats(const ShadowCell& earlier, Value value) const;
+  bool replaces(const ShadowCell& earlier) const;
+  bool adds_nothing_to(const ShadowCell& latest) const;
+  void report(Conflict::Cause cause, ShadowCell earlier, Lanes lanes, bool earlier_writes, size_t word) const;
 
-  const Causality& causality_;
-  const BlockKnowledge& block_;
-  const Semantics& meaning_;
+  const HappensBefore& order_;
+  const BlockClocks& block_;
+  const Semantics& semantics_;
   const Listener& listener_;
-  Record record_;
+  ShadowCell cell_;
   uint32_t thread_ = 0;
-  const machine::WarpAccess* access_ = nullptr;
+  const WarpAccess* access_ = nullptr;
 };
 
 }  // namespace ptxrun::sanitize

@@ -7,37 +7,37 @@ namespace ptxrun::sanitize {
 /// A block's shared memory goes with it, so its exit races with other blocks' accesses and with its own bulk copies.
 class EarlyExits final : public machine::Observer {
  public:
-  EarlyExits(Causality& causality, Reports& reports) : causality_(causality), reports_(reports) {}
+  EarlyExits(HappensBefore& order, Reports& reports) : order_(order), reports_(reports) {}
 
-  /// For an access that the owner of the memory has to outlive. `at` is its first lane's.
-  void note(const CurrentAccess& access, Stamp stamp, uint32_t warp, Lanes lanes, const std::byte* at);
+  /// Records an access that the owner of the memory has to outlive. `at` is its first lane's address.
+  void note(const CurrentAccess& access, Epoch epoch, uint32_t warp, Lanes lanes, const std::byte* at);
 
-  void on_launch(machine::Grid& /*grid*/) override { hosts_.clear(); }
-  void on_exit(machine::Block& block, const machine::ThreadSet& threads) override;
-  void on_block_end(machine::Block& block) override;
+  void on_launch(Grid& /*grid*/) override { owners_.clear(); }
+  void on_exit(Block& block, const ThreadSet& threads) override;
+  void on_block_end(Block& block) override;
 
  private:
-  struct Visit {
-    const machine::Site* site;
-    machine::Block* block;
-    Stamp stamp;
+  struct PendingAccess {
+    const Site* site;
+    Block* block;
+    Epoch epoch;
     uint32_t warp;
     Lanes lanes;
     bool writes;
     const std::byte* at;
   };
 
-  struct Host {
-    std::map<std::tuple<uint32_t, Party, uint32_t, Lanes>, Visit> visits;  ///< The latest of each site and threads.
+  struct Owner {
+    std::map<std::tuple<uint32_t, Agent, uint32_t, Lanes>, PendingAccess> accesses;  ///< The latest of each.
     Fault::Frame last_exit;
     uint32_t last_thread = 0;
   };
 
-  void report(const machine::Block& owner, const Visit& visit);
+  void report(const Block& owner, const PendingAccess& access);
 
-  Causality& causality_;
+  HappensBefore& order_;
   Reports& reports_;
-  std::map<const machine::Block*, Host> hosts_;
+  std::map<const Block*, Owner> owners_;
 };
 
 }  // namespace ptxrun::sanitize

@@ -1,22 +1,21 @@
 #pragma once
 
 #include "interp/sanitize/races/conflicts.h"
-#include "interp/sanitize/report.h"
 
 namespace ptxrun::sanitize {
 
-/// The access that is being judged.
+/// The access that is being checked.
 struct CurrentAccess {
-  const machine::Site* site = nullptr;
-  machine::Block* block = nullptr;
+  const Site* site = nullptr;
+  Block* block = nullptr;
   const observe::Area* area = nullptr;
-  machine::Direction direction = machine::Direction::kRead;
+  Direction direction = Direction::kRead;
 };
 
-/// "asynchronous write"
-std::string role_of(const machine::Site& site, const Semantics& meaning, bool writes);
+/// What a report calls an access, such as "asynchronous write".
+std::string role_of(const Semantics& semantics, bool writes);
 
-void report_race(const Causality& causality, const CurrentAccess& access, uint32_t thread, const Conflict& conflict,
+void report_race(const HappensBefore& order, const CurrentAccess& access, uint32_t thread, const Conflict& conflict,
                  Reports& reports);
 
 }  // namespace ptxrun::sanitize

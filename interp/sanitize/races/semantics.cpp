@@ -1,120 +1,49 @@
 #include "interp/sanitize/races/semantics.h"
 
-#include <algorithm>
 #include <utility>
 
+#include "interp/ir/liveness.h"
 #include "interp/ir/used_bytes.h"
-#include "support/text.h"
+#include "interp/observe/touches.h"
 
 namespace ptxrun::sanitize {
 namespace {
 
-using isa::Mnemonic;
-using Role = Semantics::Role;
-using Queue = Semantics::Queue;
-
-Scope scope_of(const Mnemonic& mnemonic) {
-  return mnemonic.has(Modifier::kCta)       ? Scope::kBlock
-         : mnemonic.has(Modifier::kCluster) ? Scope::kCluster
-                                            : Scope::kDevice;
+Queue queue_of(const isa::Effects& effects) {
+  if (effects.has(Effect::kWgmmaQueue)) return Queue::kWgmma;
+  if (effects.has(Effect::kBulkQueue, Effect::kAsyncProxy)) return Queue::kBulkCopies;
+  return effects.has(Effect::kCopyQueue, Effect::kAsync) ? Queue::kCopies : Queue::kNone;
 }
 
-Semantics of_access(const ir::Instruction& instruction, const std::vector<bool>& is_read) {
+Semantics from_effects(const ir::Instruction& instruction) {
+  using enum Effect;
+  Semantics result{instruction.effects()};
+  const bool is_data_access = observe::is_data_access(instruction);
+  result.is_mbarrier = result.has(kMbarrier) && (!result.has(kAsync) || result.has(kArrive));
+  if (!result.is_mbarrier && !result.has(kProxyFence)) result.queue = queue_of(result);
+  // An mbarrier's scope limits only what an arrival releases, so its accesses keep the widest scope.
+  if (is_data_access || result.has(kFence)) {
+    if (instruction.has(Modifier::kCta)) result.scope = Scope::kBlock;
+    if (instruction.has(Modifier::kCluster)) result.scope = Scope::kCluster;
+  }
+  result.observes = result.is_strong() && (result.is_mbarrier || instruction.operand("d") != nullptr);
+  result.stores = result.has(kStore) && !result.has(kAsync, kCall) && !(result.is_mbarrier && result.has(kAtomic));
+  const isa::Space space = instruction.mnemonic->space();
+  result.cannot_race = space == isa::Space::kConst || space == isa::Space::kParam;
+  if (is_data_access && !result.has(kAtomic))
+    result.element_size = static_cast<uint8_t>(isa::bytes_of(instruction.mnemonic->type()));
+  return result;
+}
+
+/// The result of an atomic that steps a counter and states no memory order; otherwise null.
+const ir::Register* ticket_of(const ir::Instruction& instruction) {
   using enum Modifier;
-  const Mnemonic& mnemonic = *instruction.mnemonic;
-  const bool is_atomic = mnemonic.is(Opcode::kAtom, Opcode::kRed);
-  const bool is_ordered = mnemonic.has(kRelaxed, kAcquire, kRelease, kAcqRel);
-  Semantics access{.scope = scope_of(mnemonic),
-                   .is_strong = is_atomic || is_ordered || mnemonic.has(Modifier::kVolatile)};
-  access.stores = is_atomic || mnemonic.is(Opcode::kSt);
-  if (!is_atomic) access.element_size = static_cast<uint8_t>(isa::bytes_of(mnemonic.type()));
-  access.acquires = mnemonic.has(Modifier::kAcquire, Modifier::kAcqRel);
-  access.releases = mnemonic.has(Modifier::kRelease, Modifier::kAcqRel);
-  access.observes = access.is_strong && instruction.operand("d") != nullptr;
-  access.is_non_coherent = mnemonic.has(Modifier::kNc) || mnemonic.is(Opcode::kLdu);
-  access.reads_constants = mnemonic.space() == isa::Space::kConst || mnemonic.space() == isa::Space::kParam;
-  if (mnemonic.is(Opcode::kAtom)) {
-    const ir::Register* const result = instruction.operands.front().values.front().reg;
-    const ir::Value& operand = instruction.operand("b")->values.front();
-    const bool adds_zero =
-        mnemonic.has(Modifier::kAdd) && operand.kind == ir::Value::Kind::kConstant && operand.bits == 0;
-    access.is_ticket = !is_ordered && mnemonic.has(Modifier::kAdd, Modifier::kInc, Modifier::kDec) && !adds_zero &&
-                       result != nullptr && (result->module_scope || is_read[result->index]);
-  }
-  return access;
-}
-
-Semantics of_fence(const Mnemonic& mnemonic) {
-  return {.role = Role::kFence,
-          .scope = scope_of(mnemonic),
-          .acquires = !mnemonic.has(Modifier::kRelease),
-          .releases = !mnemonic.has(Modifier::kAcquire)};
-}
-
-Semantics of_mbarrier(const Mnemonic& mnemonic) {
-  const std::string_view name = mnemonic.name();
-  if (name == "mbarrier.init") return {.role = Role::kMbarrierInit, .stores = true};
-  if (name == "cp.async.mbarrier.arrive")
-    return {.role = Role::kMbarrierAfterCopies, .is_strong = true, .observes = true};
-  const bool tests = contains(name, "_wait");
-  return {.role = tests ? Role::kMbarrierTest : Role::kMbarrierChange,
-          .is_strong = true,
-          .acquires = tests && !mnemonic.has(Modifier::kRelaxed),
-          .releases = contains(name, "arrive") && !mnemonic.has(Modifier::kRelaxed),
-          .observes = true,
-          .reaches_cluster = mnemonic.has(Modifier::kCluster)};
-}
-
-Semantics of_async(const ir::Instruction& instruction) {
-  const Mnemonic& mnemonic = *instruction.mnemonic;
-  const std::string_view name = mnemonic.name();
-  const bool is_product = mnemonic.first_word() == "wgmma";
-  const bool is_bulk = contains(name, "bulk");
-  Semantics work{.queue = is_product ? Queue::kProducts : is_bulk ? Queue::kBulkCopies : Queue::kCopies};
-  work.role = name.ends_with("commit_group") ? Role::kCommit
-              : name.ends_with("wait_group") ? Role::kWait
-              : name.ends_with("wait_all")   ? Role::kCommitAndWait
-                                             : Role::kOther;
-  work.is_strong = mnemonic.has(Modifier::kReduce) || mnemonic.first_word() == "red";
-  work.by_whole_warp = is_product;
-  work.is_async_proxy = is_product || is_bulk;
-  work.waits_for_reads = mnemonic.has(Modifier::kRead);
-  if (const ir::Operand* pending = instruction.operand("pending"))
-    work.pending = static_cast<uint32_t>(pending->values.front().bits);
-  return work;
-}
-
-Semantics of_instruction(const ir::Instruction& instruction, const std::vector<bool>& is_read) {
-  if (instruction.is_call()) return {};
-  const Mnemonic& mnemonic = *instruction.mnemonic;
-  const std::string_view name = mnemonic.name();
-  const std::string_view family = name_of(mnemonic.family());
-  if (is_one_of(name, {"ld", "ldu", "st", "atom", "red"})) return of_access(instruction, is_read);
-  if (is_one_of(name, {"fence", "membar"})) return of_fence(mnemonic);
-  if (name == "fence.proxy" && mnemonic.has(Modifier::kAsync, Modifier::kAsyncGeneric))
-    return {.role = Role::kProxyFence};
-  if (name == "bar.warp") return {.role = Role::kWarpBarrier};
-  if (name == "barrier.cluster.arrive")
-    return {.role = Role::kClusterArrival, .releases = !mnemonic.has(Modifier::kRelaxed)};
-  if (name == "barrier.cluster.wait") return {.role = Role::kClusterWait};
-  if (family == "mbarrier") return of_mbarrier(mnemonic);
-  if (is_one_of(family, {"async", "tensor_copy", "wgmma"})) return of_async(instruction);
-  return {.stores = name == "stmatrix" || name.starts_with("wmma.store"),
-          .by_whole_warp = is_one_of(family, {"matrix", "wmma"})};
-}
-
-/// By index, for the function's own registers.
-std::vector<bool> registers_read_in(const ir::Function& function) {
-  std::vector<bool> is_read(function.registers.size());
-  const auto note = [&](const ir::Register* reg) {
-    if (reg != nullptr && !reg->module_scope) is_read[reg->index] = true;
-  };
-  for (const ir::Instruction& instruction : function.body) {
-    ir::for_each_value(instruction,
-                       [&](const ir::Value& value, bool is_written) { note(is_written ? nullptr : value.reg); });
-  }
-  for (const ir::Parameter& result : function.signature.results) std::ranges::for_each(result.registers, note);
-  return is_read;
+  const ir::Operand* const result = instruction.has(Effect::kAtomic) ? instruction.operand("d") : nullptr;
+  if (result == nullptr || !instruction.has(kAdd, kInc, kDec) || instruction.has(kRelaxed, kAcquire, kRelease, kAcqRel))
+    return nullptr;
+  const ir::Value& step = instruction.operand("b")->values.front();
+  const bool adds_zero = instruction.has(kAdd) && step.kind == ir::Value::Kind::kConstant && step.bits == 0;
+  return adds_zero ? nullptr : result->values.front().reg;
 }
 
 }  // namespace
@@ -122,16 +51,20 @@ std::vector<bool> registers_read_in(const ir::Function& function) {
 std::vector<Semantics> semantics_of(const machine::Kernel& kernel) {
   std::vector<Semantics> all;
   all.reserve(kernel.sites.size());
-  const machine::Code* code = nullptr;
-  std::vector<bool> is_read;
+  const ir::Function* function = nullptr;
   std::optional<ir::UsedBytes> used;
+  std::optional<ir::Liveness> liveness;  // Few functions need it.
   for (const machine::Site& site : kernel.sites) {
-    if (std::exchange(code, site.code) != site.code) {
-      is_read = registers_read_in(*code->function);
-      used.emplace(*code->function);
+    if (std::exchange(function, site.code->function) != site.code->function) {
+      used.emplace(*function);
+      liveness.reset();
     }
-    Semantics& meaning = all.emplace_back(of_instruction(*site.instruction, is_read));
-    if (site.instruction->is(Opcode::kLd) && !meaning.is_strong) meaning.used_bytes = used->of(*site.instruction);
+    Semantics& semantics = all.emplace_back(from_effects(*site.instruction));
+    if (site.instruction->is(Opcode::kLd) && !semantics.is_strong()) semantics.used_bytes = used->of(*site.instruction);
+    if (const ir::Register* const ticket = ticket_of(*site.instruction)) {
+      if (!liveness) liveness = ir::analyze_liveness(*function, ir::build_control_flow(*function));
+      semantics.is_ticket = ticket->module_scope || liveness->is_read[ticket->index];
+    }
   }
   return all;
 }

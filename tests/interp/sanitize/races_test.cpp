@@ -7,7 +7,7 @@
 
 #include "fuzz/generate/random.h"
 #include "interp/compile.h"
-#include "interp/sanitize/races/clock.h"
+#include "interp/sanitize/races/vector_clock.h"
 #include "interp/sanitize/sanitizer.h"
 
 #include "tests/common/kernels.h"
@@ -28,27 +28,27 @@ std::vector<sanitize::Report> races_in(const Launch& launch, ops::Options option
   return races;
 }
 
-TEST(Clock, AgreesWithATableOfTimes) {
-  static constexpr std::array<sanitize::Party, 4> kParties = {0, 1, 77, 3'000'000};
+TEST(VectorClock, AgreesWithATableOfTimes) {
+  static constexpr std::array<sanitize::Agent, 4> kAgents = {0, 1, 77, 3'000'000};
   struct Pair {
-    sanitize::Clock clock;
-    std::array<sanitize::Time, kParties.size() * 2 * 32> table{};
+    sanitize::VectorClock clock;
+    std::array<sanitize::Time, kAgents.size() * 2 * 32> table{};
   };
   fuzz::Random random(5);
   std::array<Pair, 4> pairs;
   for (uint32_t step = 0; step < 1500; ++step) {
     Pair& pair = pairs[random.below(pairs.size())];
     const Pair other = pairs[random.below(pairs.size())];
-    const size_t party = random.below(kParties.size());
+    const size_t agent = random.below(kAgents.size());
     const auto warp = static_cast<uint32_t>(random.below(2));
     const auto lanes = static_cast<uint32_t>(random.bits());
     const auto time = static_cast<sanitize::Time>(step / 8 + random.below(20));
     const uint64_t action = random.below(16);
-    action < 8   ? pair.clock.raise(kParties[party], 31 * warp, lanes, time)
-    : action < 9 ? pair.clock.raise(kParties[party], time)
+    action < 8   ? pair.clock.raise(kAgents[agent], 31 * warp, lanes, time)
+    : action < 9 ? pair.clock.raise(kAgents[agent], time)
                  : pair.clock.join(other.clock);
     for (size_t i = 0; i < pair.table.size(); ++i) {
-      const bool is_raised = i / 64 == party && (action == 8 || (i / 32 % 2 == warp && (lanes >> i % 32 & 1) != 0));
+      const bool is_raised = i / 64 == agent && (action == 8 || (i / 32 % 2 == warp && (lanes >> i % 32 & 1) != 0));
       pair.table[i] = std::max(pair.table[i], action > 8 ? other.table[i] : is_raised ? time : 0);
     }
     if (random.below(40) == 0) pair = {};
@@ -56,8 +56,8 @@ TEST(Clock, AgreesWithATableOfTimes) {
     for (const Pair& each : pairs) {
       uint32_t unknown = 0;
       for (uint32_t lane = 0; lane < 32; ++lane)
-        unknown |= each.table[(party * 2 + warp) * 32 + lane] <= time ? 1U << lane : 0;
-      ASSERT_EQ(each.clock.unknown(kParties[party], 31 * warp, ~0U, time), unknown) << "step " << step;
+        unknown |= each.table[(agent * 2 + warp) * 32 + lane] <= time ? 1U << lane : 0;
+      ASSERT_EQ(each.clock.unordered(kAgents[agent], 31 * warp, ~0U, time), unknown) << "step " << step;
     }
   }
 }
@@ -233,7 +233,7 @@ TEST(Races, AFenceReleasesOnlyWhatItsThreadKnows) {
   EXPECT_FALSE(races("@p membar.gl; bar.sync 0;"));
 }
 
-TEST(Races, OnTheSumsOfAProductInFlight) {
+TEST(Races, OnTheAccumulatorsOfAnMmaInFlight) {
   const auto races = [](std::string_view wait) {
     std::string text = kernel_with(
         fmt::format(".shared .align 1024 .b8 tiles[4096]; .reg .f32 s<4>; mov.u64 d0, 64; wgmma.fence.sync.aligned;\n"

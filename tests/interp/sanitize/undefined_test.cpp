@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "interp/compile.h"
-#include "interp/sanitize/taint_rules.h"
+#include "interp/sanitize/taint/taint_rules.h"
 #include "support/stable_hash.h"
 #include "tests/common/reports.h"
 

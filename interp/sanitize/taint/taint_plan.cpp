@@ -1,0 +1,181 @@
+#include "interp/sanitize/taint/taint_plan.h"
+
+#include <set>
+
+#include "interp/observe/touches.h"
+#include "interp/sanitize/taint/register_taints.h"
+#include "support/text.h"
+
+namespace ptxrun::sanitize {
+namespace {
+
+using Action = TaintPlan::Action;
+using OperandKind = isa::OperandForm::Kind;
+
+/// A texture lookup counts, since any coordinates are valid. The state of an mbarrier and a handle must be defined.
+bool only_computes(const ir::Instruction& instruction) {
+  if (const ir::Operand* const texture = instruction.operand("texture")) return texture->values.size() > 1;
+  const Family family = instruction.mnemonic->family();
+  return instruction.effects().is_pure(Effect::kCarryIn, Effect::kCarryOut) && family != Family::kMbarrier &&
+         family != Family::kTexture;
+}
+
+/// These are what compilers pack and copy structures with.
+bool only_moves_bits(const isa::Mnemonic& mnemonic) {
+  using enum Opcode;
+  return mnemonic.is(kMov, kSelp, kPrmt, kBfi, kBfe, kShl, kShr, kAnd, kOr) ||
+         (mnemonic.is(Opcode::kCvt) && std::ranges::all_of(mnemonic.types(), isa::is_integer));
+}
+
+Action action_of(const ir::Instruction& instruction) {
+  using enum Effect;
+  const Family family = instruction.mnemonic->family();
+  if (instruction.has(kUnknown)) return Action::kOther;
+  if (instruction.is_call()) return Action::kCall;
+  if (only_computes(instruction)) return Action::kCompute;
+  if (observe::is_data_access(instruction))
+    return instruction.has(kAtomic) ? Action::kAtomic : instruction.has(kStore) ? Action::kStore : Action::kLoad;
+  if (instruction.has(kMma)) return Action::kMma;
+  if (family == Family::kMatrix) return Action::kMoveRows;
+  if (family == Family::kWmma) return Action::kMoveFragment;
+  if (family == Family::kWarp) return Action::kCollective;
+  if (instruction.has(kAsync) && instruction.operand("b") != nullptr) return Action::kSend;
+  if (instruction.has(kBarrier) && instruction.has(Modifier::kRed)) return Action::kReduceAtBarrier;
+  if (instruction.is(Opcode::kAlloca)) return Action::kAllocate;
+  return instruction.is(Opcode::kDiscard) ? Action::kDiscard : Action::kOther;
+}
+
+/// How a source operand is used; empty for data, whose taint is only passed on.
+std::string_view use_of(const ir::Instruction& instruction, Action action, const ir::Operand& operand) {
+  const std::string& name = operand.form->name;
+  if (action == Action::kCompute) return {};
+  if (action == Action::kCall)
+    return &operand == &instruction.operands[instruction.callee_index()] ? "an indirect call" : "";
+  if (operand.form->kind == OperandKind::kAddress || name == "stride") return "an address";
+  if (name == "index") return "a branch";
+  if (name == "members") return "a member mask";
+  if (name == "id" || name == "threads") return "a barrier";
+  if (action == Action::kMma && operand.type == isa::Type::kB64) return "a matrix descriptor";
+  if (instruction.mnemonic->family() == Family::kTexture) return "a surface";
+  return action != Action::kOther && is_one_of(name, {"a", "b", "c"}) ? "" : "an operand";
+}
+
+/// ldmatrix and stmatrix take the address of each row from one lane, and sparse metadata comes from some lanes only.
+Lanes lanes_giving(const ir::Instruction& instruction, Action action, const ir::Operand& operand) {
+  if (action == Action::kMoveRows)
+    return static_cast<Lanes>(
+        low_bits(8U << instruction.mnemonic->which({Modifier::kX1, Modifier::kX2, Modifier::kX4}).value()));
+  if (operand.form->name != "metadata") return kAllLanes;
+  constexpr Lanes kFirstOfEachQuad = 0x1111'1111;
+  const ir::Operand& selector = *instruction.operand("selector");
+  const auto per_quad = 4 / static_cast<uint32_t>(selector.form->range->most + 1);
+  return kFirstOfEachQuad * static_cast<uint32_t>(low_bits(per_quad)) << (selector.values.front().bits * per_quad);
+}
+
+void add_operand(TaintPlan& plan, const ir::Instruction& instruction, const ir::Operand& operand) {
+  if (operand.is_destination()) {
+    for (const ir::Value& value : operand.values) plan.results.push_back(value.reg);
+    if (operand.predicate) plan.results.push_back(operand.predicate->reg);
+    return;
+  }
+  if (operand.form->name == "policy") return;  // It affects only the caches.
+  const bool is_address = operand.form->kind == OperandKind::kAddress;
+  if (is_address && operand.present()) {
+    const ir::Variable* variable = operand.values.front().variable;
+    const bool is_read_only = variable != nullptr && variable->role == ir::Variable::Role::kKernelInput;
+    plan.space = is_read_only ? isa::Space::kConst : operand.space;
+  }
+  const std::string_view use = use_of(instruction, plan.action, operand);
+  for (const ir::Value& value : operand.values) {
+    const TaintPlan::Input input{&value, is_address ? kEveryBit : every_bit_of(isa::bits_of(operand.type))};
+    if (use.empty()) {
+      plan.inputs.push_back(input);
+    } else if (value.reg != nullptr) {
+      plan.uses.push_back({input, use, lanes_giving(instruction, plan.action, operand)});
+    }
+  }
+}
+
+void add_carry_flag(TaintPlan& plan, const isa::Mnemonic& mnemonic) {
+  static const ir::Value kCarry{.kind = ir::Value::Kind::kSpecial, .reg = &kCarryFlag};
+  if (mnemonic.has(Effect::kCarryIn)) plan.inputs.push_back({&kCarry, 1});
+  if (mnemonic.has(Effect::kCarryOut)) plan.results.push_back(&kCarryFlag);
+  if (mnemonic.has(Effect::kCarryIn, Effect::kCarryOut)) plan.registers.push_back(&kCarryFlag);
+}
+
+/// Whether the instruction writes the whole of a call's parameter.
+bool fills(const ir::Instruction& instruction, const ir::Variable& variable) {
+  if (instruction.guard || !observe::is_data_store(instruction)) return false;
+  const ir::Operand& stored = *instruction.operand("b");
+  return stored.values.size() * isa::bytes_of(stored.type) == variable.size;
+}
+
+}  // namespace
+
+TaintPlans::TaintPlans(const machine::Kernel& kernel) : plans_(kernel.sites.size()), unset_(kernel.functions.size()) {
+  for (const machine::Code& code : kernel.functions) {
+    if (code.system_call) continue;
+    std::set<uint32_t> offsets;
+    for (const machine::Slot& slot : code.unset) offsets.insert(slot.offset);
+    for (const ir::Register& reg : code.function->registers) {
+      if (offsets.contains(code.register_slots[reg.index].offset)) unset_[code.number].push_back(&reg);
+    }
+    find_new_parameters(code, kernel.profile.limits.max_stack_bytes);
+  }
+}
+
+// Parameters share space only if each lives within one basic block, so the first mention is also the first to run.
+void TaintPlans::find_new_parameters(const machine::Code& code, uint32_t max_stack_bytes) {
+  std::map<uint64_t, uint32_t> owners_by_byte;
+  const auto is_parameter = [](const ir::Variable* variable) {
+    return variable != nullptr && variable->space == isa::Space::kParam &&
+           variable->role == ir::Variable::Role::kOrdinary;
+  };
+  const auto bytes_of = [&](const ir::Variable* variable) {
+    const uint64_t first = code.frame_offsets.at(variable);
+    return std::pair(first, first + std::min<uint64_t>(variable->size, max_stack_bytes));
+  };
+  for (const auto& [variable, offset] : code.frame_offsets) {
+    if (!is_parameter(variable)) continue;
+    for (auto [byte, end] = bytes_of(variable); byte < end; ++byte) ++owners_by_byte[byte];
+  }
+  std::set<const ir::Variable*> seen;
+  for (const ir::Instruction& instruction : code.function->body) {
+    ir::for_each_value(instruction, [&](const ir::Value& value, bool is_written) {
+      if (!is_parameter(value.variable) || !seen.insert(value.variable).second) return;
+      if (is_written || fills(instruction, *value.variable)) return;
+      const auto [first, end] = bytes_of(value.variable);
+      if (std::any_of(owners_by_byte.lower_bound(first), owners_by_byte.lower_bound(end),
+                      [](const auto& entry) { return entry.second > 1; }))
+        new_parameters_[&instruction].push_back(value.variable);
+    });
+  }
+}
+
+TaintPlan TaintPlans::make(const ir::Instruction& instruction) const {
+  TaintPlan plan;
+  plan.action = action_of(instruction);
+  ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
+    if (value.reg != nullptr) plan.registers.push_back(value.reg);
+  });
+  if (instruction.guard && plan.action == Action::kCompute) {
+    plan.guard = {&*instruction.guard, 1};
+  } else if (instruction.guard) {
+    const bool branches = instruction.mnemonic->family() == Family::kControl;
+    plan.uses.push_back({{&*instruction.guard, 1}, branches ? "a branch" : "a guard"});
+  }
+  for (const ir::Operand& operand : instruction.operands) add_operand(plan, instruction, operand);
+  if (plan.action == Action::kCompute) {
+    add_carry_flag(plan, *instruction.mnemonic);
+    plan.rule = taint_rule_of(instruction);
+    plan.only_moves_bits = only_moves_bits(*instruction.mnemonic);
+  }
+  if (const auto found = new_parameters_.find(&instruction); found != new_parameters_.end())
+    plan.new_parameters = found->second;
+  plan.runs_without_taint = !plan.new_parameters.empty() || plan.action == Action::kCall ||
+                            plan.action == Action::kMma || plan.action == Action::kAllocate ||
+                            plan.action == Action::kDiscard;
+  return plan;
+}
+
+}  // namespace ptxrun::sanitize

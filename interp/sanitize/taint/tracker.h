@@ -1,0 +1,101 @@
+// Every bit of each register and of memory has a shadow bit, which is set while it is undefined. Copies and arithmetic
+// pass the shadow bits on without a report, which comes only when one reaches a use, or is in an output at the end.
+// A tainted register, or word of memory, keeps only one origin. Textures, surfaces and what earlier launches wrote
+// count as defined, and stores that look like a structure's padding are excused.
+#pragma once
+
+#include "interp/sanitize/taint/memory_taints.h"
+#include "interp/sanitize/taint/register_taints.h"
+#include "interp/sanitize/taint/taint_plan.h"
+
+namespace ptxrun::sanitize {
+
+/// Follows undefined bits through registers and memory, and reports those that reach an address, a branch or an output.
+class TaintTracker final : public machine::Observer {
+ public:
+  explicit TaintTracker(Reports& reports) : reports_(reports) {}
+
+  // tracker.cpp
+  void on_launch(Grid& grid) override;
+  void on_block_start(Block& block) override;
+  void on_finish(Grid& grid) override;
+  void before(const Site& site, const Step& step) override;
+
+  // tracker_memory.cpp and tracker_calls.cpp
+  void on_access(const Site& site, const Step& step, const WarpAccess& access) override;
+  void on_copy(const Site& site, const Step& step, const machine::AsyncCopy& copy) override;
+  void on_call(const Step& step, const Activation& callee, const machine::CallSite& call_site) override;
+  void on_return(const Step& step, const machine::CallSite& call_site) override;
+  void on_malloc(const Step& step, uint32_t thread, uint64_t address) override;
+  void on_free(const Step& step, uint32_t thread, uint64_t address) override;
+
+  // tracker_collectives.cpp
+  void on_collective(Block& block, std::span<const machine::Participants> participants) override;
+  void on_barrier_release(Block& block, uint32_t barrier, std::span<const machine::Group> waiting) override;
+
+ private:
+  struct BlockState {
+    RegisterTaints::ModuleRegisters module_registers;
+    ThreadSet gathered;  ///< Threads that wait at an mma for the rest of their warp.
+  };
+  /// What lasts for one launch.
+  struct Launch {
+    explicit Launch(Grid& of) : grid(of), plans(of.config.kernel) {}
+
+    Grid& grid;
+    TaintPlans plans;
+    MemoryTaints memory;
+    std::vector<std::pair<MemoryTaints::Location, size_t>> unwritten;  ///< Global memory that starts undefined.
+    std::unordered_map<const Block*, BlockState> blocks;
+    std::unordered_map<const Activation*, RegisterTaints> calls;
+    const Activation* latest_call = nullptr;
+    RegisterTaints* latest_registers = nullptr;
+  };
+  class Parameter;
+  using Location = MemoryTaints::Location;
+  using Action = TaintPlan::Action;
+
+  RegisterTaints& registers_of(const Block& block, const Activation* call) {
+    return call == launch_->latest_call ? *launch_->latest_registers : switch_to(block, call);
+  }
+  RegisterTaints& registers_of(const Block& block) { return registers_of(block, block.here().activation); }
+  RegisterTaints& switch_to(const Block& block, const Activation* call);
+  /// The taint of an input of the instruction being run.
+  Taint read(const TaintPlan::Input& input, const Block& block, uint32_t thread);
+
+  void begin_call(const Block& block, const Activation& call, const ThreadSet& threads);
+  void propagate(const TaintPlan& plan, const Site& site, const Step& step);
+  void check_uses(const TaintPlan& plan, const Site& site, const Step& step);
+  void compute(const TaintPlan& plan, const Step& step);
+  void compute_in(const TaintPlan& plan, const Block& block, uint32_t thread);
+  void define_results(const TaintPlan& plan, const Step& step);
+  /// `what` is how `user` uses the value, such as "an address".
+  void report(const Actor& user, std::string_view what, const Origin& origin);
+
+  void forget_stack(Block& block, uint32_t thread, uint32_t from, uint64_t to);
+  void forget_parameters(const TaintPlan& plan, const Step& step);
+  void allocate(const Site& site, const Step& step);
+  void discard(const Site& site, const Step& step);
+  void check_system_call(const Site& site, const Step& step);
+  void load(const TaintPlan& plan, const Site& site, const Location& location, uint32_t size);
+  void store(const TaintPlan& plan, const Site& site, const Location& location, uint32_t size);
+  void update(const TaintPlan& plan, const Site& site, const Location& location, uint32_t size);
+
+  void move_row(const TaintPlan& plan, const Site& site, const Location& row);
+  void move_element(const TaintPlan& plan, const Site& site, const Location& location, uint32_t index);
+  void gather_for_mma(const TaintPlan& plan, const Site& site, const Step& step);
+  void multiply(const TaintPlan& plan, const Site& site, const Block& block, uint32_t warp);
+  void multiply_chunk(const Site& site, const Location& chunk, uint32_t index);
+
+  Reports& reports_;
+  std::optional<Launch> launch_;
+
+  // The state of the instruction being run.
+  bool has_tainted_register_ = false;
+  uint32_t accessing_warp_ = 0;
+  uint32_t accesses_ = 0;      ///< By that warp, so far.
+  std::vector<Taint> taints_;  ///< Of its inputs, in one thread.
+  std::vector<Bits> bits_;
+};
+
+}  // namespace ptxrun::sanitize
