@@ -65,14 +65,14 @@ void HappensBefore::read(BlockClocks& block, const ThreadSet& threads, const Sem
       return access.has(Effect::kAcquire) || access.is_ticket ? clocks.ordered : clocks.observed[scope];
     };
     // A loop that polls reads the same view again and again.
-    auto& [released, result] = last_reads_[scope];
-    bool is_new = released != found->second;
-    threads.for_each([&](uint32_t thread) { is_new = is_new || target(block.of(thread)) != result; });
+    LastRead& last = last_reads_[scope];
+    bool is_new = last.released != found->second;
+    threads.for_each([&](uint32_t thread) { is_new = is_new || target(block.of(thread)) != last.result; });
     if (!is_new) continue;
-    released = found->second;
-    block.update(threads, [&, &last = result](ThreadClocks& clocks) {
+    last.released = found->second;
+    block.update(threads, [&](ThreadClocks& clocks) {
       target(clocks).join(found->second);
-      last = target(clocks);
+      last.result = target(clocks);
     });
   }
 }

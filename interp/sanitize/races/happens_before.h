@@ -90,6 +90,11 @@ class HappensBefore final : public machine::Observer {
     std::deque<Time> committed;
   };
 
+  struct LastRead {
+    View released;
+    View result;  ///< What the reader had afterward.
+  };
+
   struct BlockState {
     BlockClocks clocks;
     std::map<uint32_t, ThreadClocks> arrivals = {};  ///< By named barrier.
@@ -121,7 +126,7 @@ class HappensBefore final : public machine::Observer {
   std::vector<Semantics> semantics_;
   uint32_t scopes_ = 0;  ///< A bit for each that the kernel names; the others are not tracked.
   bool has_cluster_barrier_ = false;
-  std::array<std::pair<View, View>, kScopes> last_reads_;  ///< By scope: the view last read, and the reader's result.
+  std::array<LastRead, kScopes> last_reads_;
   std::vector<AgentInfo> agents_;
   std::unordered_map<const Block*, BlockState> states_;
   const Block* recent_block_ = nullptr;
