@@ -25,23 +25,23 @@ constexpr uint64_t kMostExhaustive = uint64_t{1} << 32;
 constexpr std::array<std::string_view, 2> kOperandNames = {"a", "b"};
 
 /// These are sampled and plotted evenly in value, since most floats lie where they barely change.
-bool has_linear_scale(Function function) {
-  return function == Function::kSin || function == Function::kCos || function == Function::kEx2 ||
-         function == Function::kTanh;
+bool has_linear_scale(Opcode function) {
+  return function == Opcode::kSin || function == Opcode::kCos || function == Opcode::kEx2 || function == Opcode::kTanh;
 }
 
 /// These are computed in fixed point, so their error is absolute, and any number of ulps where they cross zero.
-bool has_absolute_error(Function function) {
-  return function == Function::kSin || function == Function::kCos || function == Function::kLg2;
+bool has_absolute_error(Opcode function) {
+  return function == Opcode::kSin || function == Opcode::kCos || function == Opcode::kLg2;
 }
 
 SurveyPlan plan_for(std::string_view text) {
   if (text.find_first_of(" \t,;") != std::string_view::npos)
     throw BadInput("give one instruction with no operands, as in div.approx.f32; --range chooses the operands");
   const std::vector<std::string_view> words = split(text, '.');
-  const auto name = std::ranges::find(kFunctionNames, split_once(text, '.').first);
-  if (name == kFunctionNames.end())
-    throw BadInput(fmt::format("cannot measure '{}'; the instructions are: {}", text, fmt::join(kFunctionNames, ", ")));
+  std::array<std::string_view, kMeasurable.size()> names;
+  std::ranges::transform(kMeasurable, names.begin(), [](Opcode opcode) { return name_of(opcode); });
+  if (std::ranges::count(names, split_once(text, '.').first) == 0)
+    throw BadInput(fmt::format("cannot measure '{}'; the instructions are: {}", text, fmt::join(names, ", ")));
   if (words.size() == 1) throw BadInput(fmt::format("give the whole instruction, as in {}.approx.f32", text));
   const std::vector<isa::Mnemonic> mnemonics = isa::match(words);
   if (mnemonics.empty()) {
@@ -53,27 +53,28 @@ SurveyPlan plan_for(std::string_view text) {
     throw BadInput(fmt::format("cannot measure '{}', which is not on floats", text));
   const Format format = ops::format_of(mnemonic.type());
   return {.instruction = std::string(text),
-          .function = static_cast<Function>(name - kFunctionNames.begin()),
+          .function = mnemonic.opcode(),
           .type = format == numerics::kF16    ? Type::kF16
                   : format == numerics::kBf16 ? Type::kBf16
                                               : mnemonic.type(),
           .format = format,
+          .is_approximate = mnemonic.has(Modifier::kApprox),
           .packed = ops::is_pair(mnemonic.type()),
-          // rcp.rn.ftz.f64 and its kin ignore their .ftz.
+          // On f64, only the approximate forms obey .ftz.
           .flushes = mnemonic.has(Modifier::kFtz) && (format != numerics::kF64 || mnemonic.has(Modifier::kApprox)),
           .ranges = {}};
 }
 
-/// Where the manual bounds the error, or where the function is interesting.
-std::pair<double, double> default_range(Function function, Format format) {
+/// The range in which the manual bounds the error, or else that in which the function varies.
+std::pair<double, double> default_range(Opcode function, Format format) {
   const double least_normal = value_of(format, format.least_normal());
   switch (function) {
-    case Function::kDiv: return {least_normal, 1 / least_normal};
-    case Function::kSin:
-    case Function::kCos: return {-std::numbers::pi, std::numbers::pi};
-    case Function::kLg2: return {0.5, 2};
-    case Function::kEx2: return {1 - format.bias(), format.bias()};
-    case Function::kTanh: return {-10, 10};
+    case Opcode::kDiv: return {least_normal, 1 / least_normal};
+    case Opcode::kSin:
+    case Opcode::kCos: return {-std::numbers::pi, std::numbers::pi};
+    case Opcode::kLg2: return {0.5, 2};
+    case Opcode::kEx2: return {1 - format.bias(), format.bias()};
+    case Opcode::kTanh: return {-10, 10};
     default: return {value_of(format, 1), value_of(format, format.greatest())};
   }
 }
@@ -100,7 +101,7 @@ Range range_of(const SurveyPlan& plan, const std::optional<std::string>& text) {
 }
 
 void choose_inputs(SurveyPlan& plan, const Flags& flags) {
-  const bool divides = plan.function == Function::kDiv;
+  const bool divides = plan.function == Opcode::kDiv;
   if (flags.divisor_range && !divides) throw BadInput("--divisor-range is only for div");
   plan.ranges.push_back(range_of(plan, flags.range));
   if (divides) plan.ranges.push_back(range_of(plan, flags.divisor_range ? flags.divisor_range : flags.range));
@@ -123,12 +124,9 @@ std::string describe_inputs(const SurveyPlan& plan) {
   return text;
 }
 
-std::string describe_operands(const SurveyPlan& plan, const Trial& trial) {
-  std::vector<std::string> operands;
-  operands.reserve(plan.ranges.size());
-  for (size_t i = 0; i < plan.ranges.size(); ++i)
-    operands.push_back(fmt::format("{} = {}", kOperandNames[i], describe_value(plan.type, trial.operands[i])));
-  return fmt::format("{}", fmt::join(operands, ", "));
+std::string describe_operands(const SurveyPlan& plan, const Sample& sample) {
+  std::string text = "a = " + describe_value(plan.type, sample.operands[0]);
+  return plan.ranges.size() == 1 ? text : text + ", b = " + describe_value(plan.type, sample.operands[1]);
 }
 
 std::string describe_shares(const Survey& survey) {
@@ -152,7 +150,7 @@ void print_report(const SurveyPlan& plan, const Survey& survey, const Flags& fla
   const auto row = [](std::string_view label, std::string_view text) {
     std::cout << fmt::format("{:<19}{}\n", label, text);
   };
-  const Trial& worst = survey.worst;
+  const Sample& worst = survey.worst;
   std::cout << plan.instruction << " on " << describe_inputs(plan) << '\n';
   row("max error", fmt::format("{} ulp{} from the correctly rounded result, {:.4g} from the exact one", worst.ulps,
                                worst.ulps == 1 ? "" : "s", survey.most_exact_ulps));
@@ -170,18 +168,18 @@ void print_report(const SurveyPlan& plan, const Survey& survey, const Flags& fla
   if (survey.flushed > 0) row("left out", fmt::format("{} with a subnormal that .ftz flushes", survey.flushed));
   if (has_absolute_error(plan.function) && worst.ulps >= survey.counts_by_ulps.size())
     row("note", "ulps grow without limit where the result nears zero; judge by the absolute error");
-  if (plan.function == Function::kDiv && contains(plan.instruction, ".approx") && !flags.range && !flags.divisor_range)
+  if (plan.function == Opcode::kDiv && plan.is_approximate && !flags.range && !flags.divisor_range)
     row("note", "any larger divisor gives 0; div.full has no such limit");
 }
 
 Json json_of(Type type, uint64_t bits) { return {{"value", to_json(type, bits)}, {"bits", format_bits(type, bits)}}; }
 
-Json json_of(const SurveyPlan& plan, const Trial& trial) {
+Json json_of(const SurveyPlan& plan, const Sample& sample) {
   Json operands = Json::array();
-  for (size_t i = 0; i < plan.ranges.size(); ++i) operands.push_back(json_of(plan.type, trial.operands[i]));
+  for (size_t i = 0; i < plan.ranges.size(); ++i) operands.push_back(json_of(plan.type, sample.operands[i]));
   return {{"operands", std::move(operands)},
-          {"result", json_of(plan.type, trial.result)},
-          {"correct", json_of(plan.type, trial.correct)}};
+          {"result", json_of(plan.type, sample.result)},
+          {"correct", json_of(plan.type, sample.correct)}};
 }
 
 Json json_of(const SurveyPlan& plan, const Survey& survey) {

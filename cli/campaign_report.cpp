@@ -37,7 +37,7 @@ Json json_of(const Group& group, const fuzz::Journal& journal) {
           {"programs", std::move(programs)}};
 }
 
-/// A known bug is a skipped test, and the programs with no finding are one that passed.
+/// A known bug is a skipped test, and the programs with no finding are one test that passed.
 std::string junit_of(const std::vector<Group>& groups, const fuzz::Journal& journal) {
   std::vector<JunitCase> cases(1);
   cases.front().name = "programs with no finding";
@@ -53,12 +53,12 @@ std::string junit_of(const std::vector<Group>& groups, const fuzz::Journal& jour
 
 }  // namespace
 
-Progress::Progress(const fuzz::KnownBugs& known, uint64_t tested_before, uint64_t total)
+CampaignProgress::CampaignProgress(const fuzz::KnownBugs& known, uint64_t tested_before, uint64_t total)
     : known_(known), tested_before_(tested_before), total_(total), on_terminal_(isatty(STDERR_FILENO) == 1) {
   if (tested_before > 0) std::cerr << fmt::format("resuming after {} programs\n", tested_before);
 }
 
-void Progress::add(const fuzz::Batch& batch) {
+void CampaignProgress::add(const fuzz::Batch& batch) {
   tested_ += batch.programs.size();
   findings_ += batch.findings.size();
   for (const Finding& finding : batch.findings) {
@@ -73,18 +73,19 @@ void Progress::add(const fuzz::Batch& batch) {
                            static_cast<double>(tested_) / seconds(), findings_, on_terminal_ ? "" : "\n");
 }
 
-Progress::Run Progress::finish() {
+CampaignProgress::Run CampaignProgress::finish() {
   if (on_terminal_) std::cerr << kClearLine;
   return {tested_, seconds()};
 }
 
 ExitStatus report_campaign(const Flags& flags, const fuzz::Journal& journal, const fuzz::KnownBugs& known,
-                           std::optional<Progress::Run> run) {
+                           std::optional<CampaignProgress::Run> run) {
   const std::vector<Group> groups = groups_in(journal, known);
   const auto fresh = std::ranges::count(groups, false, &Group::is_known);
+  const ExitStatus status = fresh > 0 ? kFinding : kFine;
   if (!flags.junit.empty()) write_file(flags.junit, junit_of(groups, journal));
   if (flags.json) {
-    Json report = {{"status", fresh > 0 ? "finding" : "ok"},
+    Json report = {{"status", name_of(status)},
                    {"settings", journal.settings()},
                    {"folder", journal.folder().string()},
                    {"programs", journal.programs()},
@@ -92,7 +93,7 @@ ExitStatus report_campaign(const Flags& flags, const fuzz::Journal& journal, con
     if (run) report["run"] = {{"programs", run->programs}, {"seconds", run->seconds}};
     for (const Group& group : groups) report["groups"].push_back(json_of(group, journal));
     print_json(report);
-    return fresh > 0 ? kFinding : kFine;
+    return status;
   }
   for (const Group& group : groups) {
     std::cout << fmt::format("{:<5} {:>6}  {}\n", group.is_known ? "known" : "new", group.findings.size(), group.name);
@@ -105,7 +106,7 @@ ExitStatus report_campaign(const Flags& flags, const fuzz::Journal& journal, con
                              run->seconds, static_cast<double>(run->programs) / run->seconds,
                              journal.folder().string());
   }
-  return fresh > 0 ? kFinding : kFine;
+  return status;
 }
 
 }  // namespace ptxrun::cli

@@ -1,4 +1,4 @@
-// What `fuzz` says while it runs, and afterward.
+// The output of `fuzz`, during a campaign and after it.
 #pragma once
 
 #include <chrono>
@@ -8,15 +8,15 @@
 
 namespace ptxrun::cli {
 
-/// On standard error: one line that is rewritten on a terminal, and a line now and then in a log.
-class Progress {
+/// Shows progress on standard error: as one line that is rewritten on a terminal, and otherwise a line every 10 s.
+class CampaignProgress {
  public:
   struct Run {
     uint64_t programs = 0;
     double seconds = 0;
   };
 
-  Progress(const fuzz::KnownBugs& known, uint64_t tested_before, uint64_t total);
+  CampaignProgress(const fuzz::KnownBugs& known, uint64_t tested_before, uint64_t total);
 
   void add(const fuzz::Batch& batch);
   Run finish();
@@ -35,8 +35,8 @@ class Progress {
   std::set<std::string> signatures_;
 };
 
-/// A finding if any group is not a known bug.
+/// Returns kFinding if any group is not a known bug.
 ExitStatus report_campaign(const Flags& flags, const fuzz::Journal& journal, const fuzz::KnownBugs& known,
-                           std::optional<Progress::Run> run);
+                           std::optional<CampaignProgress::Run> run);
 
 }  // namespace ptxrun::cli

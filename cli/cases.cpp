@@ -47,13 +47,9 @@ Case overridden(Case launch, const Flags& flags) {
   return launch;
 }
 
-Case read_with(const fs::path& file, const Flags& flags) {
-  return flags.arguments.empty() ? with_scalars_migrated(read_case(file), file) : read_case(file);
-}
-
 bool holds_cases(const fs::path& input) {
   if (input != "-") return extension_of(input) == ".toml" || fs::is_directory(input);
-  // PTX must have the first, and a case the second.
+  // PTX must have a .version directive, and a case must have the key `ptx`.
   const std::string text = read_source_file(input);
   return !contains(text, ".version") &&
          std::ranges::any_of(split(without_file_marks(text), '\n'),
@@ -73,20 +69,23 @@ std::vector<NamedCase> cases_of(const Flags& flags) {
     if (!holds_cases(input)) throw BadInput(fmt::format("{} is not a case; give either PTX files or cases", input));
     const std::vector<fs::path> files = fs::is_directory(input) ? cases_in(input) : std::vector<fs::path>{input};
     if (files.empty()) throw BadInput(fmt::format("there are no cases (.toml) in {}", input));
-    for (const fs::path& file : files)
-      cases.push_back({file != "-" ? file : fs::path(), overridden(read_with(file, flags), flags)});
+    for (const fs::path& file : files) {
+      Case stored = read_case(file);
+      if (flags.arguments.empty()) migrate_scalars(stored, file);
+      cases.push_back({file != "-" ? file : fs::path(), overridden(std::move(stored), flags)});
+    }
   }
   return cases;
 }
 
 InterpreterOptions interpreter_options_for(const Flags& flags) {
-  return {{.profile = isa::default_profile().with_contraction(!flags.no_contraction && flags.jit_level != 0U),
+  return {{.profile = isa::default_profile().with_contraction(!flags.no_contraction),
            .async = flags.async == "late" ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
            .schedule = flags.schedule},
           flags.max_steps};
 }
 
-Attended::Attended(const Flags& flags)
+InteractiveRun::InteractiveRun(const Flags& flags)
     : options(interpreter_options_for(flags)),
       supervisor_({.timeout = std::optional<Seconds>(flags.kernel_timeout), .flush = [] { std::cout.flush(); }}) {
   options.supervisor = &supervisor_;
@@ -99,6 +98,6 @@ JudgeOptions judge_options_for(const Flags& flags) {
   return options;
 }
 
-Gpu gpu_for(const Flags& flags) { return {{flags.driver, flags.jit_level}, Seconds(flags.timeout)}; }
+Gpu gpu_for(const Flags& flags) { return {{flags.driver}, Seconds(flags.timeout)}; }
 
 }  // namespace ptxrun::cli

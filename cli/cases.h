@@ -2,14 +2,13 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "gpu/gpu.h"
 #include "gpu/verdict/judge.h"
-#include "interp/interpreter.h"
 #include "interp/launch/case.h"
 #include "interp/machine/supervisor.h"
 
 namespace ptxrun::cli {
 
+/// A launch to work on, with the file that it came from.
 struct NamedCase {
   std::filesystem::path file;  ///< Empty for a launch that flags describe.
   Case launch;
@@ -21,17 +20,18 @@ struct NamedCase {
 std::vector<NamedCase> cases_of(const Flags& flags);
 
 InterpreterOptions interpreter_options_for(const Flags& flags);
-/// For one launch that a person waits for. It has no step limit, and its text appears as it is printed.
-class Attended {
+JudgeOptions judge_options_for(const Flags& flags);
+Gpu gpu_for(const Flags& flags);
+
+/// The options for a launch that a person waits for. It has no step limit, and its text appears as it is printed.
+class InteractiveRun {
  public:
-  /// It must outlive the showing of the outcome, since a signal that stopped the kernel ends the process with it.
-  explicit Attended(const Flags& flags);
+  /// Keep this until the outcome is shown: if a signal stopped the kernel, the destructor ends the process.
+  explicit InteractiveRun(const Flags& flags);
   InterpreterOptions options;
 
  private:
   machine::Supervisor supervisor_;
 };
-JudgeOptions judge_options_for(const Flags& flags);
-Gpu gpu_for(const Flags& flags);
 
 }  // namespace ptxrun::cli

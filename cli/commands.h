@@ -66,7 +66,7 @@ struct Flags {
   std::string autotune;
 
   std::string driver = "libcuda.so.1";
-  std::optional<unsigned> jit_level;
+  unsigned recorded_level = 4;
   std::vector<unsigned> levels;
   std::string ptxas;
   double timeout = 60;
@@ -96,7 +96,7 @@ struct Flags {
 
 ExitStatus run(const Flags& flags);
 ExitStatus run_debugger(const Flags& flags);
-/// Returns the program's own status, if it returns at all.
+/// Replaces this process with the program; or, with --sanitize, returns the program's exit status.
 ExitStatus exec(const Flags& flags);
 ExitStatus check(const Flags& flags);
 ExitStatus call(const Flags& flags);

@@ -20,10 +20,10 @@ std::string command_for(const Flags::Debug::Input& input) {
   return input.is_file ? "source " + input.text : input.text;
 }
 
-/// Feeds commands to a console, from wherever they come.
-class Reader {
+/// Feeds the debugger's console with commands from the flags, a terminal or standard input.
+class CommandReader {
  public:
-  Reader(const Flags& flags, const Opened& opened)
+  CommandReader(const Flags& flags, const DebugLaunch& opened)
       : flags_(flags),
         session_(debug::target_for(opened.launch, opened.options), flags.sanitize,
                  [this](std::string_view printed) { out() << printed << std::flush; }),
@@ -39,7 +39,7 @@ class Reader {
     }
     const bool is_batch = flags_.debug.batch || flags_.json;
     if (isatty(STDIN_FILENO) != 0) {
-      if (!is_batch) converse();
+      if (!is_batch) read_terminal();
     } else if (!is_batch || flags_.debug.inputs.empty()) {
       read_input(!is_batch);
     }
@@ -47,8 +47,7 @@ class Reader {
                               : session_.met_finding()       ? kFinding
                               : session_.met_unimplemented() ? kCannotRunHere
                                                              : kFine;
-    constexpr std::array<std::string_view, 4> kStatuses = {"ok", "finding", "bad input", "cannot run here"};
-    if (flags_.json) print_json({{"status", kStatuses[status]}, {"commands", commands_}});
+    if (flags_.json) print_json({{"status", name_of(status)}, {"commands", commands_}});
     return status;
   }
 
@@ -56,7 +55,7 @@ class Reader {
   std::ostream& out() { return flags_.json ? captured_ : std::cout; }
   std::string prompt() const { return console_.awaits_end ? "> " : "(ptxrun) "; }
 
-  /// A mistake ends its command or script, and not the session.
+  /// An error ends its command or script, and not the session.
   void execute(std::string_view line, void (Console::*how)(std::string_view) = &Console::execute) {
     Json entry = {{"command", line}, {"output", ""}};
     debug::interrupt_requested = false;
@@ -72,7 +71,7 @@ class Reader {
     if (flags_.json) commands_.push_back(std::move(entry));
   }
 
-  void converse() {
+  void read_terminal() {
     std::optional<debug::LineEditor> editor;
     try {
       editor.emplace(console_);
@@ -85,7 +84,7 @@ class Reader {
       execute(line.value_or("quit"), &Console::enter);
       if (!line) break;
     }
-    // Whoever typed the mistakes has seen them.
+    // The user has seen these errors, so they do not affect the exit status.
     has_erred_ = false;
   }
 
@@ -119,7 +118,7 @@ class Reader {
 debug::dap::Debuggee debuggee_for(const Flags& flags) {
   if (flags.inputs.empty()) throw BadInput("the launch request needs a 'program': a PTX file, a case or a finding");
   if (std::ranges::count(flags.inputs, "-") != 0) throw BadInput("standard input is the editor's, so it holds no PTX");
-  Opened opened = open_for_debugging(flags);
+  DebugLaunch opened = open_for_debugging(flags);
   const auto launch = std::make_shared<const Launch>(std::move(opened.launch));
   debug::dap::Debuggee debuggee{launch, debug::target_for(*launch, opened.options), flags.sanitize, opened.finding};
   std::ranges::transform(flags.debug.inputs, std::back_inserter(debuggee.commands), command_for);
@@ -134,8 +133,8 @@ ExitStatus run_debugger(const Flags& flags) {
     return kFine;
   }
   if (flags.inputs.empty()) throw BadInput("name a launch: PTX files, a case or a finding");
-  const Opened opened = open_for_debugging(flags);
-  Reader reader(flags, opened);
+  const DebugLaunch opened = open_for_debugging(flags);
+  CommandReader reader(flags, opened);
   std::signal(SIGINT, [](int /*signal*/) { debug::interrupt_requested = true; });
   return reader.run();
 }

@@ -1,20 +1,18 @@
-#include "cli/describe.h"
-
+// Writes shell completion and the man page from the definitions of the flags.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 
+#include "cli/flags.h"
 #include "support/text.h"
 
 namespace ptxrun::cli {
 namespace {
 
-std::vector<const CLI::App*> commands_of(const CLI::App& app) { return app.get_subcommands({}); }
-
 std::vector<std::string> words_after(const CLI::App& command) {
   std::vector<std::string> words;
-  for (const CLI::App* each : commands_of(command)) words.push_back(each->get_name());
+  for (const CLI::App* each : command.get_subcommands({})) words.push_back(each->get_name());
   for (const CLI::Option* option : command.get_options()) {
     for (const std::string& name : option->get_lnames()) words.push_back("--" + name);
   }
@@ -24,7 +22,7 @@ std::vector<std::string> words_after(const CLI::App& command) {
 /// The arms of a shell's `case` on the command's name.
 std::string flags_by_command(const CLI::App& app) {
   std::string arms;
-  for (const CLI::App* command : commands_of(app))
+  for (const CLI::App* command : app.get_subcommands({}))
     arms += fmt::format("    {}) choices='{}' ;;\n", command->get_name(), fmt::join(words_after(*command), " "));
   return arms + fmt::format("    *) choices='{}' ;;", fmt::join(words_after(app), " "));
 }
@@ -70,7 +68,7 @@ std::string for_fish(const CLI::App& app) {
   const auto add = [&](std::string_view flags, std::string_view help) {
     script += fmt::format("complete -c ptxrun {} -d '{}'\n", flags, with_backslashes_before("\\'", help));
   };
-  for (const CLI::App* command : commands_of(app)) {
+  for (const CLI::App* command : app.get_subcommands({})) {
     add("-f -n __fish_use_subcommand -a " + command->get_name(), command->get_description());
     for (const CLI::Option* option : command->get_options()) {
       for (const std::string& name : option->get_lnames())
@@ -88,7 +86,7 @@ std::string for_man(const CLI::App& app) {
       "[FLAG...] "
       "[WORD...]\n";
   page += ".SH DESCRIPTION\n" + line(app.get_description()) + ".PP\n" + line(app.get_footer()) + ".SH COMMANDS\n";
-  for (const CLI::App* command : commands_of(app)) {
+  for (const CLI::App* command : app.get_subcommands({})) {
     page += ".SS ptxrun " + command->get_name() + "\n" + line(command->get_description() + ".");
     for (const CLI::Option* option : command->get_options()) {
       if (option == command->get_help_ptr()) continue;

@@ -1,11 +1,9 @@
-// diff and replay: the interpreter against a GPU, present or recorded.
+// diff and replay: the interpreter against a GPU, live or recorded.
 #include <fmt/format.h>
 
 #include "cli/cases.h"
 #include "cli/report.h"
 #include "gpu/recording.h"
-#include "gpu/verdict/expectation.h"
-#include "interp/compile.h"
 #include "interp/globals.h"
 #include "interp/launch/case_migration.h"
 #include "support/errors.h"
@@ -13,8 +11,8 @@
 namespace ptxrun::cli {
 namespace {
 
-/// A recording's digest shows whether its case's files were read as they were before format 3.
-Launch launch_behind(const Recording& recording, const Case& described) {
+/// Before format 3, input files were always read as raw bytes. The recording's digest shows which reading it is of.
+Launch recorded_launch(const Recording& recording, const Case& described) {
   const Case earlier = as_read_before_format_3(described);
   if (to_toml(earlier) == to_toml(described)) return prepare(described);
   try {
@@ -44,16 +42,10 @@ ExitStatus replay(const Flags& flags) {
   for (const NamedCase& named : cases_of(flags)) {
     if (named.file.empty()) throw BadInput(fmt::format("{} is not a case file or a folder", named.name()));
     Recording recording(recording_of(named.file));
-    Launch launch = launch_behind(recording, named.launch);
+    Launch launch = recorded_launch(recording, named.launch);
     const std::shared_ptr<const ir::Program> program = compile(launch.files);
     launch.globals = globals_of(*program);
-    Outcome recorded = recording.run(launch);
-    try {
-      Expectation expectation(launch, program, interpreter_options_for(flags));
-      report.add(named.name(), expectation.compare_steady(recorded), expectation.outcome(), recorded);
-    } catch (const CannotRunHere& error) {
-      report.add_not_implemented(named.name(), error.what());
-    }
+    report.add(named.name(), judge_recording(launch, program, interpreter_options_for(flags), recording.run(launch)));
   }
   return report.finish();
 }

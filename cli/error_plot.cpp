@@ -51,17 +51,17 @@ class Scale {
 
 struct Panel {
   std::string_view title;
-  double Strip::* most;
-  double Strip::* total;
-  const Trial* worst;
-  double Trial::* error;
+  double Bin::* most;
+  double Bin::* total;
+  const Sample* worst;
+  double Sample::* error;
   double top;
 };
 
 Scale scale_for(const Survey& survey, const Panel& panel) {
   std::vector<double> peaks;
-  for (const Strip& strip : survey.strips) {
-    if (strip.*panel.most > 0) peaks.push_back(strip.*panel.most);
+  for (const Bin& bin : survey.bins) {
+    if (bin.*panel.most > 0) peaks.push_back(bin.*panel.most);
   }
   std::ranges::sort(peaks);
   return peaks.empty() ? Scale(0, 0) : Scale(peaks[peaks.size() / 2], peaks.back());
@@ -94,22 +94,22 @@ std::string draw_axes(const SurveyPlan& plan, const Scale& scale, double bottom)
 std::string draw_panel(const SurveyPlan& plan, const Survey& survey, const Panel& panel) {
   const Scale scale = scale_for(survey, panel);
   const double bottom = panel.top + kPanelHeight;
-  const double strip_width = kPanelWidth / static_cast<double>(survey.strips.size());
+  const double bin_width = kPanelWidth / static_cast<double>(survey.bins.size());
   const auto y_of = [&](double value) { return bottom - kPanelHeight * scale.height_of(value); };
   std::string bars;
   std::string means;
-  for (size_t i = 0; i < survey.strips.size(); ++i) {
-    const Strip& strip = survey.strips[i];
-    if (strip.count == 0) continue;
-    const double x = kLeft + strip_width * (static_cast<double>(i) + 0.5);
-    bars += fmt::format("M{} {}V{:.1f}", x, bottom, y_of(strip.*panel.most));
-    means += fmt::format("{},{:.1f} ", x, y_of(strip.*panel.total / static_cast<double>(strip.count)));
+  for (size_t i = 0; i < survey.bins.size(); ++i) {
+    const Bin& bin = survey.bins[i];
+    if (bin.count == 0) continue;
+    const double x = kLeft + bin_width * (static_cast<double>(i) + 0.5);
+    bars += fmt::format("M{} {}V{:.1f}", x, bottom, y_of(bin.*panel.most));
+    means += fmt::format("{},{:.1f} ", x, y_of(bin.*panel.total / static_cast<double>(bin.count)));
   }
   const double worst_x =
       kLeft + kPanelWidth * plan.ranges.back().position_of(panel.worst->operands[plan.ranges.size() - 1]);
   return text_at(kLeft, panel.top - 12, "start", panel.title, "font-weight='bold'") +
          fmt::format("<path d='{}' stroke='{}' stroke-width='{}' shape-rendering='crispEdges'/>\n", bars, kLargestColor,
-                     strip_width) +
+                     bin_width) +
          draw_axes(plan, scale, bottom) +
          fmt::format("<polyline points='{}' fill='none' stroke='{}' stroke-width='1.5'/>\n", means, kMeanColor) +
          fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='4' fill='{}'/>\n", worst_x, y_of(panel.worst->*panel.error),
@@ -139,12 +139,12 @@ std::string plot_errors(const SurveyPlan& plan, const Survey& survey, std::strin
   svg += text_at(kLeft, 50, "start", subtitle, "fill='#555'");
   svg += draw_legend();
   svg += draw_panel(plan, survey,
-                    {"Error in ulps, from the exact result", &Strip::most_ulps, &Strip::total_ulps, &survey.worst,
-                     &Trial::exact_ulps, kFirstTop});
+                    {"Error in ulps, from the exact result", &Bin::most_ulps, &Bin::total_ulps, &survey.worst,
+                     &Sample::exact_ulps, kFirstTop});
   if (absolute) {
     svg += draw_panel(plan, survey,
-                      {"Absolute error", &Strip::most_absolute, &Strip::total_absolute, &survey.worst_absolute,
-                       &Trial::absolute, kFirstTop + kPanelPitch});
+                      {"Absolute error", &Bin::most_absolute, &Bin::total_absolute, &survey.worst_absolute,
+                       &Sample::absolute, kFirstTop + kPanelPitch});
   }
   return svg + "</svg>\n";
 }

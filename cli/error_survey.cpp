@@ -58,7 +58,7 @@ Launch launch_for(const SurveyPlan& plan) {
   return launch;
 }
 
-/// A sample takes one last operand from each of `inputs` equal parts of its range, and any first operand.
+/// A sample takes the last operand once from each of `inputs` equal parts of its range, and the first at random.
 std::array<uint64_t, 2> operands_for(const SurveyPlan& plan, uint64_t index, StableRandom& random) {
   const Range& last = plan.ranges.back();
   const bool is_unary = plan.ranges.size() == 1;
@@ -72,55 +72,55 @@ std::array<uint64_t, 2> operands_for(const SurveyPlan& plan, uint64_t index, Sta
   return {plan.ranges.front().at_position(random.next()), operand};
 }
 
-bool is_flushed(const SurveyPlan& plan, const Trial& trial, long double exact) {
+bool is_flushed(const SurveyPlan& plan, const Sample& sample, long double exact) {
   const Format format = plan.format;
   const double least_normal = value_of(format, format.least_normal());
-  // A small error may carry the least normal numbers over the edge.
-  const double edge = format.is_zero(trial.result) ? 2 * least_normal : least_normal;
-  return format.is_subnormal(trial.operands[0]) || format.is_subnormal(trial.operands[1]) ||
+  // A small error may make one of the least normal numbers subnormal.
+  const double edge = format.is_zero(sample.result) ? 2 * least_normal : least_normal;
+  return format.is_subnormal(sample.operands[0]) || format.is_subnormal(sample.operands[1]) ||
          (exact != 0 && std::fabs(exact) < edge);
 }
 
-void add_trial(Survey& survey, const SurveyPlan& plan, Trial trial) {
+void add_sample(Survey& survey, const SurveyPlan& plan, Sample sample) {
   const Format format = plan.format;
   const TrueValue truth =
-      true_value(plan.function, format, value_of(format, trial.operands[0]), value_of(format, trial.operands[1]));
+      true_value(plan.function, format, value_of(format, sample.operands[0]), value_of(format, sample.operands[1]));
   if (format.magnitude(truth.rounded) > format.greatest()) {
     ++survey.not_finite;
     return;
   }
-  if (plan.flushes && is_flushed(plan, trial, truth.exact)) {
+  if (plan.flushes && is_flushed(plan, sample, truth.exact)) {
     ++survey.flushed;
     return;
   }
   const double ulp = truth.ulp(format);
-  long double result = value_of(format, trial.result);
+  long double result = value_of(format, sample.result);
   // Infinity counts as one step beyond the greatest number.
   if (std::isinf(result)) result = std::copysign(std::ldexp(2.0L, format.bias()), result);
   const long double error = std::fabs(result - truth.exact);
-  trial.correct = truth.rounded;
-  trial.ulps = ulps_between(format, trial.result, truth.rounded);
-  trial.exact_ulps = static_cast<double>(error / ulp);
-  trial.absolute = static_cast<double>(error);
+  sample.correct = truth.rounded;
+  sample.ulps = ulps_between(format, sample.result, truth.rounded);
+  sample.exact_ulps = static_cast<double>(error / ulp);
+  sample.absolute = static_cast<double>(error);
 
   const bool is_first = survey.measured++ == 0;
-  if (is_first || std::tie(trial.ulps, trial.exact_ulps) > std::tie(survey.worst.ulps, survey.worst.exact_ulps))
-    survey.worst = trial;
-  if (is_first || trial.absolute > survey.worst_absolute.absolute) survey.worst_absolute = trial;
-  survey.most_exact_ulps = std::max(survey.most_exact_ulps, trial.exact_ulps);
+  if (is_first || std::tie(sample.ulps, sample.exact_ulps) > std::tie(survey.worst.ulps, survey.worst.exact_ulps))
+    survey.worst = sample;
+  if (is_first || sample.absolute > survey.worst_absolute.absolute) survey.worst_absolute = sample;
+  survey.most_exact_ulps = std::max(survey.most_exact_ulps, sample.exact_ulps);
   if (format.magnitude(truth.rounded) >= format.least_normal())
     survey.most_relative = std::max(survey.most_relative, static_cast<double>(error / std::fabs(truth.exact)));
-  survey.total_ulps += static_cast<double>(trial.ulps);
-  ++survey.counts_by_ulps[std::min<uint64_t>(trial.ulps, survey.counts_by_ulps.size() - 1)];
+  survey.total_ulps += static_cast<double>(sample.ulps);
+  ++survey.counts_by_ulps[std::min<uint64_t>(sample.ulps, survey.counts_by_ulps.size() - 1)];
 
-  const size_t strips = survey.strips.size();
-  const double position = plan.ranges.back().position_of(trial.operands[plan.ranges.size() - 1]);
-  Strip& strip = survey.strips[std::min(static_cast<size_t>(position * static_cast<double>(strips)), strips - 1)];
-  ++strip.count;
-  strip.most_ulps = std::max(strip.most_ulps, trial.exact_ulps);
-  strip.total_ulps += trial.exact_ulps;
-  strip.most_absolute = std::max(strip.most_absolute, trial.absolute);
-  strip.total_absolute += trial.absolute;
+  const size_t bins = survey.bins.size();
+  const double position = plan.ranges.back().position_of(sample.operands[plan.ranges.size() - 1]);
+  Bin& bin = survey.bins[std::min(static_cast<size_t>(position * static_cast<double>(bins)), bins - 1)];
+  ++bin.count;
+  bin.most_ulps = std::max(bin.most_ulps, sample.exact_ulps);
+  bin.total_ulps += sample.exact_ulps;
+  bin.most_absolute = std::max(bin.most_absolute, sample.absolute);
+  bin.total_absolute += sample.absolute;
 }
 
 }  // namespace
@@ -167,7 +167,7 @@ Survey survey_errors(const SurveyPlan& plan) {
     if (!outcome.finished()) throw CannotRunHere(outcome.message);
     for (size_t i = 0; i < batch.size(); ++i) {
       const auto result = static_cast<uint64_t>(load_bits(std::span(outcome.buffers.front()).subspan(i * size, size)));
-      add_trial(survey, plan, {.operands = batch[i], .result = result});
+      add_sample(survey, plan, {.operands = batch[i], .result = result});
     }
   }
   return survey;

@@ -12,7 +12,7 @@ namespace ptxrun::cli {
 /// The finite numbers of a format between two of them, with both ends included.
 class Range {
  public:
-  /// Positions in the range are even in value, or else even in bits, which is nearly a logarithmic scale.
+  /// Positions are evenly spaced in value if `is_linear`, and otherwise in bits, which is nearly a logarithmic scale.
   Range(numerics::Format format, uint64_t low, uint64_t high, bool is_linear);
 
   uint64_t low() const { return at_index(0); }
@@ -34,11 +34,13 @@ class Range {
   bool is_linear_;
 };
 
+/// What to measure, and on which inputs.
 struct SurveyPlan {
   std::string instruction;
-  Function function = Function::kDiv;
+  Opcode function = Opcode::kDiv;
   isa::Type type = isa::Type::kF32;  ///< Of one value, even where the instruction takes pairs.
   numerics::Format format;
+  bool is_approximate = false;
   bool packed = false;
   bool flushes = false;
   std::vector<Range> ranges;  ///< One for each operand.
@@ -46,7 +48,8 @@ struct SurveyPlan {
   bool exhaustive = false;  ///< `inputs` is all that the ranges hold.
 };
 
-struct Trial {
+/// One input, with its result and its error.
+struct Sample {
   std::array<uint64_t, 2> operands = {};
   uint64_t result = 0;
   uint64_t correct = 0;
@@ -55,8 +58,8 @@ struct Trial {
   double absolute = 0;
 };
 
-/// The trials in one strip of the last operand's range.
-struct Strip {
+/// The samples in one bin of the last operand's range.
+struct Bin {
   uint64_t count = 0;
   double most_ulps = 0;  ///< From the exact result.
   double total_ulps = 0;
@@ -64,17 +67,18 @@ struct Strip {
   double total_absolute = 0;
 };
 
+/// The errors over all inputs.
 struct Survey {
   uint64_t measured = 0;
   uint64_t not_finite = 0;  ///< Left out, since the correct result is infinite or NaN.
   uint64_t flushed = 0;     ///< Left out, since .ftz asks for a subnormal operand or result to be zero.
-  Trial worst;
-  Trial worst_absolute;
+  Sample worst;
+  Sample worst_absolute;
   double most_exact_ulps = 0;
   double most_relative = 0;
   double total_ulps = 0;
   std::array<uint64_t, 5> counts_by_ulps = {};  ///< The last counts all larger errors too.
-  std::array<Strip, 320> strips = {};
+  std::array<Bin, 320> bins = {};
 };
 
 Survey survey_errors(const SurveyPlan& plan);

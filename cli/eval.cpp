@@ -51,6 +51,7 @@ class Evaluation {
 
  private:
   using Register = std::pair<std::string_view, Type>;
+
   void declare_register(std::string_view name, Type type) {
     harness_.add_line(type == Type::kPred ? fmt::format(".reg .pred {};", name)
                                           : fmt::format(".reg .b{} {};", isa::bits_of(type), name));
@@ -79,7 +80,6 @@ class Evaluation {
     if (!is_one_of(scalar.name, {"", "inf", "nan"})) return require_known(scalar);
     const bool is_native =
         (type == Type::kF32 || type == Type::kF64) && scalar.constant && !scalar.constant->is_integer();
-
     if (!is_floating(type) || is_native) return;
     const std::string name = fmt::format("ptxrun$constant{}", constants_++);
     declare_register(name, type);
@@ -123,7 +123,7 @@ ExitStatus eval(const Flags& flags) {
   evaluation.show_results();
   launch.files.push_back({source.name(), fmt::format(".version {} .target sm_90a .address_size 64",
                                                      isa::version_text(isa::kNewestVersion))});
-  // The driver would work out instructions on constants itself, but the question is what the hardware gives.
+  // The driver's compiler would fold instructions on constants, but eval is to show what the hardware computes.
   Flags unfolded = flags;
   unfolded.no_contraction = true;
   return harness.run(unfolded, launch.files.front());

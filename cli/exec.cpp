@@ -34,7 +34,7 @@ fs::path find_program(const std::string& name) {
   throw BadInput(fmt::format("there is no program '{}' on PATH", name));
 }
 
-/// nvcc links the runtime into a client of the Driver API too, which may never call it.
+/// nvcc also links the runtime into clients of the Driver API, which may never call it, so those are let through.
 bool needs_static_runtime(std::string_view program) {
   if (!elf::is_elf(program) ||
       std::ranges::count(elf::sections_of(program), ".nvFatBinSegment", &elf::Section::name) == 0)
@@ -46,27 +46,24 @@ bool needs_static_runtime(std::string_view program) {
 
 void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
-void prepend_to(const char* name, const std::string& item) {
-  const char* const before = std::getenv(name);
-  set_variable(name, before != nullptr && *before != '\0' ? fmt::format("{}:{}", item, before) : item);
-}
-
-void append_to(const char* name, const std::string& item) {
-  const char* const before = std::getenv(name);
-  set_variable(name, before != nullptr && *before != '\0' ? fmt::format("{}:{}", before, item) : item);
+/// Adds an item to the colon-separated list in an environment variable.
+void add_to_list(const char* name, const std::string& item, bool at_end = false) {
+  const char* const list = std::getenv(name);
+  if (list == nullptr || *list == '\0') return set_variable(name, item);
+  set_variable(name, at_end ? fmt::format("{}:{}", list, item) : fmt::format("{}:{}", item, list));
 }
 
 void prepare_environment(const Flags& flags) {
   const fs::path libraries = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/ptxrun";
   if (!fs::exists(libraries / "libcuda.so.1"))
     throw CannotRunHere(fmt::format("libcuda.so.1 is not in {}", libraries.string()));
-  // Some frameworks search the first for themselves.
-  prepend_to("LD_LIBRARY_PATH", libraries);
-  prepend_to("LD_AUDIT", libraries / "libredirect.so");
+  // The auditor redirects the loader, but some frameworks search LD_LIBRARY_PATH themselves.
+  add_to_list("LD_LIBRARY_PATH", libraries);
+  add_to_list("LD_AUDIT", libraries / "libredirect.so");
   // PyTorch and pytest find their plugins there, in any Python and however ptxrun was installed.
-  append_to("PYTHONPATH", libraries / "python");
+  add_to_list("PYTHONPATH", libraries / "python", /*at_end=*/true);
   // With an auditor, glibc sizes thread-local storage before it has seen the libraries. TSan and jemalloc need more.
-  prepend_to("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
+  add_to_list("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
   if (flags.max_steps) set_variable("PTXRUN_MAX_STEPS", std::to_string(*flags.max_steps));
   if (flags.kernel_timeout) set_variable("PTXRUN_TIMEOUT", fmt::to_string(*flags.kernel_timeout));
   if (flags.no_contraction) set_variable("PTXRUN_CONTRACTION", "off");
@@ -92,7 +89,7 @@ std::vector<std::string> debugger_command(const Flags& flags) {
   return words;
 }
 
-/// Mistakes in these flags show now, and not at some launch.
+/// Sets up --capture and --debug. Their flags are checked here, so that an error does not wait for the first launch.
 void prepare_inspection(const Flags& flags) {
   const auto& [folder, debugs, skip, launches] = flags.inspect;
   if (folder.empty() && !debugs) {
@@ -115,14 +112,15 @@ void prepare_inspection(const Flags& flags) {
   unsetenv(next_variable().c_str());
 }
 
-[[noreturn]] void become(const fs::path& program, std::vector<std::string> words) {
+[[noreturn]] void replace_process(const fs::path& program, std::vector<std::string> words) {
   std::vector<char*> pointers(words.size() + 1);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
   execv(program.c_str(), pointers.data());
   throw BadInput(fmt::format("cannot run {}: {}", program.string(), std::strerror(errno)));
 }
 
-/// Returns its exit status. Signals for this process go to it, and one that ends it ends this process too.
+/// Runs the program as a child, and returns its exit status. Signals are forwarded to it, and one that kills it is
+/// raised here too.
 int supervise(const fs::path& program, const std::vector<std::string>& words) {
   sigset_t awaited;
   sigset_t before;
@@ -136,11 +134,11 @@ int supervise(const fs::path& program, const std::vector<std::string>& words) {
   if (child == 0) {
     sigprocmask(SIG_SETMASK, &before, nullptr);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    become(program, words);
+    replace_process(program, words);
   }
   int status = 0;
   for (siginfo_t signal{}; waitpid(child, &status, WNOHANG) != child;) {
-    // The terminal sends its own to both.
+    // A signal from the terminal has reached the child already.
     if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL)
       kill(child, signal.si_signo);
   }
@@ -165,7 +163,7 @@ ExitStatus exec(const Flags& flags) {
   }
   prepare_environment(flags);
   prepare_inspection(flags);
-  if (!flags.sanitize) become(program, flags.inputs);
+  if (!flags.sanitize) replace_process(program, flags.inputs);
 
   // Each of the program's processes adds a byte for each finding.
   const int tally = memfd_create("findings", MFD_CLOEXEC);

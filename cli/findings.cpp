@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "cli/accounts.h"
 #include "cli/cases.h"
+#include "cli/report.h"
+#include "cli/saved_report.h"
 #include "gpu/recording.h"
 #include "gpu/verdict/expectation.h"
-#include "interp/compile.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -28,56 +28,54 @@ NamedCase only_case(const Flags& flags) {
   throw BadInput(message + (cases.size() > kMostListed ? "\n  ..." : ""));
 }
 
-std::string differences_from_recording(const fs::path& recording, const Opened& opened) try {
+std::string differences_from_recording(const fs::path& recording, const DebugLaunch& opened) try {
   Outcome recorded = Recording(recording).run(opened.launch);
   Expectation expectation(opened.launch, compile(opened.launch.files), opened.options);
-  const Comparison comparison = expectation.compare_steady(recorded);
-  return comparison.kind == Comparison::Kind::kMismatch ? details_of(comparison, expectation.outcome(), recorded) : "";
+  const Comparison comparison = expectation.compare_ignoring_varying_globals(recorded);
+  const bool has_results = recorded.finished() && expectation.outcome().finished();
+  return has_results ? details_of(comparison, expectation.outcome(), recorded) : "";
 } catch (const BadInput&) {
-  return "";  // Flags or edits have made it another launch.
+  return "";  // Flags or edits have changed the launch since it was recorded.
 }
 
-Account account_from_gpu(const Flags& flags, const Launch& launch) {
+SavedReport report_from_gpu(const Flags& flags, const Launch& launch) {
   Gpu gpu = gpu_for(flags);
   const Judgement judgement = Judge(gpu, judge_options_for(flags)).judge(launch);
-  return {"",
-          details_of(judgement.comparison, judgement.expected, judgement.actual) +
-              fmt::format("  diagnosis: {}\n", judgement.summary()) +
-              (judgement.first_difference ? to_string(*judgement.first_difference) : ""),
-          judgement.level == 0};
+  const std::string details = details_of(judgement.comparison, judgement.expected, judgement.actual);
+  return {"", details + conclusions_of(judgement), judgement.level == 0};
 }
 
 }  // namespace
 
-Opened open_for_debugging(const Flags& flags) {
+DebugLaunch open_for_debugging(const Flags& flags) {
   Flags described = flags;
   described.inputs.clear();
-  Account account;
+  SavedReport report;
   for (const std::string& input : flags.inputs) {
     constexpr std::string_view kRecording = ".gpu.toml";
     if (is_report(input)) {
-      account = read_account(input);
+      report = read_report(input);
     } else {
       described.inputs.push_back(
           input.ends_with(kRecording) ? input.substr(0, input.size() - kRecording.size()) + ".toml" : input);
     }
   }
-  if (described.inputs.empty()) described.inputs = {account.case_name};
+  if (described.inputs.empty()) described.inputs = {report.case_name};
 
   const NamedCase named = only_case(described);
-  Opened opened{prepare(named.launch), interpreter_options_for(flags), named.launch.print, {}};
+  DebugLaunch opened{prepare(named.launch), interpreter_options_for(flags), named.launch.print, {}};
   verify(opened.launch);
   for (const std::string& name : opened.print) buffer_named(opened.launch, name);
   const fs::path readme = named.file.parent_path() / "README.md";
-  if (flags.cross_check) account = account_from_gpu(flags, opened.launch);
-  if (account.text.empty() && named.file.filename() == "reduced.toml" && fs::exists(readme))
-    account = account_in_readme(read_file(readme));
-  // The driver fuses nothing at level 0, which a campaign names in the folder of a reduced case.
-  if (account.is_unoptimized || fs::absolute(named.file / "..").lexically_normal().string().ends_with("-level0/"))
+  if (flags.cross_check) report = report_from_gpu(flags, opened.launch);
+  if (report.text.empty() && named.file.filename() == "reduced.toml" && fs::exists(readme))
+    report = report_in_readme(read_file(readme));
+  // The driver fuses nothing at level 0. A campaign puts the level in the name of a reduced case's folder.
+  if (report.is_unoptimized || fs::absolute(named.file / "..").lexically_normal().string().ends_with("-level0/"))
     opened.options.lowering.profile.compiler.contracts = false;
-  if (account.text.empty() && !named.file.empty() && fs::exists(recording_of(named.file)))
-    account.text = differences_from_recording(recording_of(named.file), opened);
-  if (!account.text.empty()) opened.finding = finding_in(fmt::format("{} on the GPU:\n{}", named.name(), account.text));
+  if (report.text.empty() && !named.file.empty() && fs::exists(recording_of(named.file)))
+    report.text = differences_from_recording(recording_of(named.file), opened);
+  if (!report.text.empty()) opened.finding = finding_in(fmt::format("{} on the GPU:\n{}", named.name(), report.text));
   return opened;
 }
 

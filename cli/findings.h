@@ -1,4 +1,4 @@
-// What diff, record, reduce and fuzz leave on disk, as something to debug.
+// Opens a launch for the debugger, also from the files that diff, record, reduce and fuzz write.
 #pragma once
 
 #include "cli/commands.h"
@@ -7,15 +7,14 @@
 
 namespace ptxrun::cli {
 
-struct Opened {
+struct DebugLaunch {
   Launch launch;
   InterpreterOptions options;
   std::vector<std::string> print;
   std::optional<debug::Finding> finding;
 };
 
-/// The flags' one launch. Their inputs may be a folder, a recording, a reducer's README.md, or the saved output of
-/// diff.
-Opened open_for_debugging(const Flags& flags);
+/// The inputs may also be a folder, a recording, a reducer's README.md, or the saved output of diff.
+DebugLaunch open_for_debugging(const Flags& flags);
 
 }  // namespace ptxrun::cli

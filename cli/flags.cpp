@@ -4,7 +4,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "interp/compile.h"
 #include "support/counts.h"
 #include "support/errors.h"
 
@@ -26,16 +25,20 @@ CLI::Validator whole_number(uint64_t least, uint64_t most) {
   return {rewrite, ""};
 }
 
-CLI::Validator at_least(uint64_t least) { return whole_number(least, INT64_MAX); }
+CLI::Option* add_number(CLI::App& command, const char* name, auto& value, const char* type, const char* help,
+                        uint64_t least = 0, uint64_t most = INT64_MAX) {
+  return command.add_option(name, value, help)->type_name(type)->transform(whole_number(least, most));
+}
 
-CLI::Validator seconds(bool may_be_zero) {
+CLI::Option* add_seconds(CLI::App& command, const char* name, auto& seconds, const char* help,
+                         bool may_be_zero = false) {
   const auto check = [may_be_zero](const std::string& text) -> std::string {
     char* end = nullptr;
     const double value = std::strtod(text.c_str(), &end);
     if (!text.empty() && *end == '\0' && std::isfinite(value) && (value > 0 || (may_be_zero && value == 0))) return "";
     return fmt::format("takes a number of seconds{}, as in 30 or 0.5, not '{}'", may_be_zero ? "" : " above 0", text);
   };
-  return {check, ""};
+  return command.add_option(name, seconds, help)->type_name("SECONDS")->check(check);
 }
 
 /// Takes one value each time it is given, so that it does not swallow the file names after it.
@@ -45,34 +48,24 @@ void add_repeated(CLI::App& command, const char* name, std::vector<std::string>&
 }
 
 void add_interpreter_flags(CLI::App& command, Flags& flags) {
-  command.add_option("--max-steps", flags.max_steps, "Stop a kernel after N warp instructions")
-      ->type_name("N")
-      ->envname("PTXRUN_MAX_STEPS")
-      ->transform(whole_number(1, UINT64_MAX));
+  add_number(command, "--max-steps", flags.max_steps, "N", "Stop a kernel after N warp instructions", 1, UINT64_MAX)
+      ->envname("PTXRUN_MAX_STEPS");
   command.add_flag("--no-contraction", flags.no_contraction,
                    "Do not fuse mul with add, which the driver does by default");
   command.add_option("--async", flags.async, "When asynchronous work lands: at once (default), or as late as allowed")
       ->type_name("early|late")
       ->check(CLI::IsMember({"early", "late"}).description(""));
-  command
-      .add_option("--schedule", flags.schedule, "Run threads and blocks in another legal order (default 0: the usual)")
-      ->type_name("SEED")
-      ->transform(at_least(0));
+  add_number(command, "--schedule", flags.schedule, "SEED",
+             "Run threads and blocks in another legal order (default 0: the usual)");
 }
 
-void add_cores_flag(CLI::App& command, Flags& flags) {
-  command
-      .add_option("--cores", flags.cores, "Run blocks on at most N cores (default 0: all); with 1, even a race repeats")
-      ->type_name("N")
-      ->envname("PTXRUN_CORES")
-      ->transform(whole_number(0, UINT32_MAX));
-}
-
-void add_timeout_flag(CLI::App& command, Flags& flags) {
-  command.add_option("--timeout", flags.kernel_timeout, "Stop a kernel that has run for this long (default: never)")
-      ->type_name("SECONDS")
-      ->envname("PTXRUN_TIMEOUT")
-      ->check(seconds(false));
+/// The flags of the commands that run a kernel for as long as it takes.
+void add_resource_flags(CLI::App& command, Flags& flags) {
+  add_seconds(command, "--timeout", flags.kernel_timeout, "Stop a kernel that has run for this long (default: never)")
+      ->envname("PTXRUN_TIMEOUT");
+  add_number(command, "--cores", flags.cores, "N",
+             "Run blocks on at most N cores (default 0: all); with 1, even a race repeats", 0, UINT32_MAX)
+      ->envname("PTXRUN_CORES");
 }
 
 void add_launch_flags(CLI::App& command, Flags& flags) {
@@ -85,30 +78,17 @@ void add_launch_flags(CLI::App& command, Flags& flags) {
   command.add_option("--block", flags.block, "Threads in a block (default 1)")->type_name("X[,Y[,Z]]");
   command.add_option("--cluster", flags.cluster, "Blocks in a cluster")->type_name("X[,Y[,Z]]");
   command.add_flag("--cooperative", flags.cooperative, "Allow barriers across the grid");
-  command.add_option("--shared", flags.shared_bytes, "Dynamic shared memory")
-      ->type_name("BYTES")
-      ->transform(whole_number(0, UINT32_MAX));
+  add_number(command, "--shared", flags.shared_bytes, "BYTES", "Dynamic shared memory", 0, UINT32_MAX);
   add_repeated(command, "--arg", flags.arguments, "ARG",
                "The next argument: a scalar [NAME=]TYPE:VALUE, a buffer "
                "[NAME=]TYPE[COUNT][:zeros|undefined|iota|random|V1,V2,...|@FILE|raw@FILE], a structure {ARG,ARG,...}, "
                "or an object such as tensormap(BUFFER,KEY=VALUE,...)");
-  command.add_option("--seed", flags.seed, "The seed of random buffers (default 0)")
-      ->type_name("N")
-      ->transform(at_least(0));
+  add_number(command, "--seed", flags.seed, "N", "The seed of random buffers (default 0)");
 }
 
 void add_driver_flags(CLI::App& command, Flags& flags) {
   command.add_option("--driver", flags.driver, "The Driver API library (default libcuda.so.1)")->type_name("LIB");
-  command.add_option("--timeout", flags.timeout, "The GPU's deadline to compile, and again to run (default 60)")
-      ->type_name("SECONDS")
-      ->check(seconds(false));
-}
-
-void add_gpu_flags(CLI::App& command, Flags& flags) {
-  add_driver_flags(command, flags);
-  command.add_option("--level", flags.jit_level, "The driver's optimization level (default 4)")
-      ->type_name("N")
-      ->transform(whole_number(0, 4));
+  add_seconds(command, "--timeout", flags.timeout, "The GPU's deadline to compile, and again to run (default 60)");
 }
 
 void add_junit_flag(CLI::App& command, Flags& flags) {
@@ -117,11 +97,9 @@ void add_junit_flag(CLI::App& command, Flags& flags) {
 
 void add_verdict_flags(CLI::App& command, Flags& flags) {
   add_driver_flags(command, flags);
-  command.add_option("--level", flags.levels, "The optimization levels to compare (default 0,4)")
-      ->type_name("N[,N...]")
+  add_number(command, "--level", flags.levels, "N[,N...]", "The optimization levels to compare (default 0,4)", 0, 4)
       ->delimiter(',')
-      ->allow_extra_args(false)
-      ->transform(whole_number(0, 4));
+      ->allow_extra_args(false);
   command.add_option("--ptxas", flags.ptxas, "Compile with this ptxas, in place of the driver")->type_name("PATH");
   command.add_flag("--no-watch", flags.no_watch, "Do not look for the first instruction that differs");
   add_junit_flag(command, flags);
@@ -139,18 +117,18 @@ void add_script_flags(CLI::App& command, Flags& flags) {
   add_input("--ex,--eval-command", false, "Run a command; -ex is the same");
 }
 
-void make_verdict_flags_imply_diff(CLI::App& command, Flags& flags) {
+/// Adds --diff, and the flags of a verdict, each of which implies it.
+void add_cross_check_flags(CLI::App& command, Flags& flags, const char* help) {
+  command.add_flag("--diff", flags.cross_check, help);
+  add_verdict_flags(command, flags);
   for (const char* name : {"--driver", "--timeout", "--level", "--ptxas", "--no-watch", "--junit"})
     command.get_option(name)->each([&flags](const std::string& /*value*/) { flags.cross_check = true; });
 }
 
-}  // namespace
-
 void add_run_flags(CLI::App& command, Flags& flags) {
   add_launch_flags(command, flags);
   add_interpreter_flags(command, flags);
-  add_timeout_flag(command, flags);
-  add_cores_flag(command, flags);
+  add_resource_flags(command, flags);
   add_repeated(command, "--print", flags.print, "NAME", "Print a buffer afterward");
   add_repeated(command, "--save", flags.save, "NAME=FILE",
                "Save a buffer afterward, as .npy, .npz, .csv, .tsv, .txt, .json or raw");
@@ -171,9 +149,7 @@ void add_debug_flags(CLI::App& command, Flags& flags) {
   command.add_flag("--sanitize", flags.sanitize, "Stop at races, uninitialized values, leaks and misused barriers");
   add_repeated(command, "--print", flags.print, "NAME", "Print a buffer when the kernel finishes");
   add_script_flags(command, flags);
-  command.add_flag("--diff", flags.cross_check, "Begin where a GPU first differs; the flags below imply this");
-  add_verdict_flags(command, flags);
-  make_verdict_flags_imply_diff(command, flags);
+  add_cross_check_flags(command, flags, "Begin where a GPU first differs; the flags below imply this");
   command.remove_option(command.get_option("--junit"));
 }
 
@@ -183,33 +159,25 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   command.add_option("program", flags.inputs, "The program and its arguments")->type_name("WORD")->required();
   add_interpreter_flags(command, flags);
   command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values and misused barriers");
-  const CLI::Validator is_choice(
-      [](const std::string& text) {
-        const bool is_number = !text.empty() && text.find_first_not_of("0123456789") == text.npos;
-        return is_number || text == "first" || text == "all" ? "" : "must be first, all or a number";
-      },
-      "");
+  const auto is_choice = [](const std::string& text) {
+    const bool is_number = !text.empty() && text.find_first_not_of("0123456789") == text.npos;
+    return is_number || text == "first" || text == "all" ? "" : "must be first, all or a number";
+  };
   command.add_option("--autotune", flags.autotune, "Which configurations an autotuner runs (default: first)")
       ->type_name("first|all|N")
       ->envname("PTXRUN_AUTOTUNE")
       ->check(is_choice);
-  const CLI::Validator has_name([](const std::string& text) { return text.empty() ? "needs a folder" : ""; }, "");
   command.add_option("--capture", flags.inspect.capture, "Store each launch here as a case")
       ->type_name("DIR")
-      ->check(has_name);
+      ->check([](const std::string& text) { return text.empty() ? "needs a folder" : ""; });
   CLI::Option* const debug =
       command.add_flag("--debug", flags.inspect.debug, "Stop before each launch, in the debugger");
   add_script_flags(command, flags);
   for (const char* name : {"--batch", "--command", "--ex"}) command.get_option(name)->needs(debug);
   command.add_option("--kernel", flags.kernel, "Capture or debug only kernels whose names match")->type_name("REGEX");
-  command.add_option("--skip", flags.inspect.skip, "Pass over their first N launches")
-      ->type_name("N")
-      ->transform(at_least(0));
-  command.add_option("--launches", flags.inspect.launches, "Take at most N launches")
-      ->type_name("N")
-      ->transform(at_least(0));
-  add_timeout_flag(command, flags);
-  add_cores_flag(command, flags);
+  add_number(command, "--skip", flags.inspect.skip, "N", "Pass over their first N launches");
+  add_number(command, "--launches", flags.inspect.launches, "N", "Take at most N launches");
+  add_resource_flags(command, flags);
 }
 
 void add_check_flags(CLI::App& command, Flags& flags) {
@@ -223,9 +191,7 @@ void add_call_flags(CLI::App& command, Flags& flags) {
       ->type_name("WORD")
       ->required();
   add_interpreter_flags(command, flags);
-  command.add_flag("--diff", flags.cross_check, "Compare with a GPU too; the flags below imply this");
-  add_verdict_flags(command, flags);
-  make_verdict_flags_imply_diff(command, flags);
+  add_cross_check_flags(command, flags, "Compare with a GPU too; the flags below imply this");
 }
 
 void add_eval_flags(CLI::App& command, Flags& flags) {
@@ -240,10 +206,8 @@ void add_accuracy_flags(CLI::App& command, Flags& flags) {
       ->type_name("LOW,HIGH");
   command.add_option("--divisor-range", flags.divisor_range, "The same for div's second operand alone")
       ->type_name("LOW,HIGH");
-  CLI::Option* const samples =
-      command.add_option("--samples", flags.samples, "How many inputs to try, if there are more (default 10000000)")
-          ->type_name("N")
-          ->transform(at_least(1));
+  CLI::Option* const samples = add_number(command, "--samples", flags.samples, "N",
+                                          "How many inputs to try, if there are more (default 10000000)", 1);
   command.add_flag("--exhaustive", flags.exhaustive, "Try every input in the range, which may take minutes")
       ->excludes(samples);
   command.add_option("--svg", flags.svg, "Plot the errors")->type_name("FILE");
@@ -257,7 +221,8 @@ void add_diff_flags(CLI::App& command, Flags& flags) {
 
 void add_record_flags(CLI::App& command, Flags& flags) {
   add_launch_flags(command, flags);
-  add_gpu_flags(command, flags);
+  add_driver_flags(command, flags);
+  add_number(command, "--level", flags.recorded_level, "N", "The driver's optimization level (default 4)", 0, 4);
   command.add_option("--out", flags.out, "Copy the launch here with its answers (default: beside the case, or in .)")
       ->type_name("DIR");
 }
@@ -269,25 +234,19 @@ void add_replay_flags(CLI::App& command, Flags& flags) {
 }
 
 void add_fuzz_flags(CLI::App& command, Flags& flags) {
-  command.add_option("--seed", flags.seed, "Chooses the programs (default 0)")->type_name("S")->transform(at_least(0));
-  command.add_option("--count", flags.fuzz.count, "Programs 0 to N-1 (default 1000, or no end with --time)")
-      ->type_name("N")
-      ->transform(at_least(0));
+  add_number(command, "--seed", flags.seed, "S", "Chooses the programs (default 0)");
+  add_number(command, "--count", flags.fuzz.count, "N", "Programs 0 to N-1 (default 1000, or no end with --time)");
   command.add_option("--shard", flags.fuzz.shard, "Only those whose number leaves I when divided by N")
       ->type_name("I/N");
   CLI::Option* const emit =
       command.add_option("--emit", flags.fuzz.emit, "Only write the programs, as N.ptx and N.toml; needs no GPU")
           ->type_name("DIR");
   command.add_option("--out", flags.out, "Keep the campaign here, or resume it (default fuzz-S)")->type_name("DIR");
-  command.add_option("--jobs", flags.fuzz.jobs, "Programs to compile at once (default: one for each core)")
-      ->type_name("N")
-      ->transform(whole_number(1, 1024));
-  command.add_option("--time", flags.time, "Stop after this long")->type_name("SECONDS")->check(seconds(false));
-  command
-      .add_option("--reduce-time", flags.fuzz.reduce_time,
-                  "For reducing each finding to its signature (default 20; 0 for none)")
-      ->type_name("SECONDS")
-      ->check(seconds(true));
+  add_number(command, "--jobs", flags.fuzz.jobs, "N", "Programs to compile at once (default: one for each core)", 1,
+             1024);
+  add_seconds(command, "--time", flags.time, "Stop after this long");
+  add_seconds(command, "--reduce-time", flags.fuzz.reduce_time,
+              "For reducing each finding to its signature (default 20; 0 for none)", /*may_be_zero=*/true);
   add_repeated(command, "--known", flags.fuzz.known, "FILE", "Bugs that are not to count as findings");
   command.add_flag("--no-gpu", flags.fuzz.no_gpu,
                    "Test the interpreter's paths and schedules against each other, and that --ptxas compiles");
@@ -307,9 +266,39 @@ void add_reduce_flags(CLI::App& command, Flags& flags) {
   add_verdict_flags(command, flags);
   command.remove_option(command.get_option("--junit"));
   command.add_option("--out", flags.out, "A new folder for the report (default: reduced)")->type_name("DIR");
-  command.add_option("--time", flags.time, "Stop with the best so far after this long (default 300)")
-      ->type_name("SECONDS")
-      ->check(seconds(false));
+  add_seconds(command, "--time", flags.time, "Stop with the best so far after this long (default 300)");
+}
+
+struct Subcommand {
+  const char* name;
+  Command run;
+  void (*add_flags)(CLI::App&, Flags&);
+  const char* help;
+};
+
+constexpr auto kSubcommands = std::to_array<Subcommand>({
+    {"run", run, add_run_flags, "Run a kernel on the interpreter"},
+    {"debug", run_debugger, add_debug_flags, "Step through a kernel, forward and backward"},
+    {"exec", exec, add_exec_flags, "Run a CUDA program on the interpreter"},
+    {"check", check, add_check_flags, "Parse and verify PTX"},
+    {"call", call, add_call_flags, "Run one .func with no kernel around it"},
+    {"eval", eval, add_eval_flags, "Run instructions on constants"},
+    {"accuracy", accuracy, add_accuracy_flags, "Measure an instruction's error against the correct result"},
+    {"diff", diff, add_diff_flags, "Compare the interpreter with a GPU, on a launch or on folders of cases"},
+    {"record", record, add_record_flags, "Store a GPU's answers to a launch or to folders of cases"},
+    {"replay", replay, add_replay_flags, "Compare the interpreter with stored answers; needs no GPU"},
+    {"fuzz", run_fuzzer, add_fuzz_flags, "Look for driver bugs with random programs"},
+    {"reduce", reduce, add_reduce_flags, "Shrink a launch that the GPU gets wrong, and write a report"},
+});
+
+}  // namespace
+
+void add_commands(CLI::App& app, Flags& flags, Command& chosen) {
+  for (const Subcommand& each : kSubcommands) {
+    CLI::App& command = *app.add_subcommand(each.name, each.help)->callback([&chosen, &each] { chosen = each.run; });
+    command.add_flag("--json", flags.json, "Write the result as JSON");
+    each.add_flags(command, flags);
+  }
 }
 
 void respell_gdb_flags(std::vector<std::string>& words) {

@@ -9,20 +9,14 @@ class App;
 
 namespace ptxrun::cli {
 
-void add_run_flags(CLI::App& command, Flags& flags);
-void add_debug_flags(CLI::App& command, Flags& flags);
-void add_exec_flags(CLI::App& command, Flags& flags);
-void add_check_flags(CLI::App& command, Flags& flags);
-void add_call_flags(CLI::App& command, Flags& flags);
-void add_eval_flags(CLI::App& command, Flags& flags);
-void add_accuracy_flags(CLI::App& command, Flags& flags);
-void add_diff_flags(CLI::App& command, Flags& flags);
-void add_record_flags(CLI::App& command, Flags& flags);
-void add_replay_flags(CLI::App& command, Flags& flags);
-void add_fuzz_flags(CLI::App& command, Flags& flags);
-void add_reduce_flags(CLI::App& command, Flags& flags);
+using Command = ExitStatus (*)(const Flags&);
 
-/// CLI11 knows no long flag with one dash.
+/// Adds each command with its flags. Parsing then fills in `flags` and `chosen`.
+void add_commands(CLI::App& app, Flags& flags, Command& chosen);
+/// The commands and their flags, as completion for "bash", "zsh" or "fish", or as a page for "man".
+std::string describe_commands(const CLI::App& app, std::string_view kind);
+
+/// Gives gdb's -ex and -batch a second dash, since CLI11 has no long flags with only one.
 void respell_gdb_flags(std::vector<std::string>& words);
 /// As if `words` had been added to the command line of `ptxrun debug`. Throws BadInput.
 Flags with_debug_words(Flags flags, const std::vector<std::string>& words);

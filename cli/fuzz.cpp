@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 using fuzz::Journal;
 using fuzz::Programs;
 
-/// Level 0 compiles hardly faster than level 4, and few bugs show there alone.
+/// Level 0 gets one program in this many, since it compiles hardly faster than level 4 and few bugs show only there.
 constexpr uint32_t kOneInAtLevel0 = 4;
 
 Programs programs_of(const Flags& flags) {
@@ -68,7 +68,7 @@ uint64_t count_tested(const Journal& journal, const Programs& programs) {
   return tested;
 }
 
-/// A new folder, unless this very campaign was cut short in an earlier one.
+/// A new folder, unless an earlier one holds this same campaign unfinished.
 fs::path default_folder(const Programs& programs, const std::string& settings) {
   const std::string stem =
       fmt::format("fuzz-{}{}", programs.seed, programs.shards > 1 ? fmt::format("-shard{}", programs.shard) : "");
@@ -112,7 +112,7 @@ ExitStatus run_fuzzer(const Flags& flags) {
   if (!ptxas.empty() || !flags.fuzz.no_gpu)
     settings += fmt::format(" at level{} {}", levels.size() > 1 ? "s" : "", fmt::join(levels, " and "));
   Journal journal(flags.out.empty() ? default_folder(campaign.programs, settings) : fs::path(flags.out), settings);
-  Progress progress(known, count_tested(journal, campaign.programs), campaign.programs.size());
+  CampaignProgress progress(known, count_tested(journal, campaign.programs), campaign.programs.size());
   campaign.on_batch = [&](const fuzz::Batch& batch) { progress.add(batch); };
   campaign.run(journal);
   return report_campaign(flags, journal, known, progress.finish());

@@ -7,8 +7,8 @@
 
 namespace ptxrun::cli {
 
-std::vector<Shown> Harness::shown_of(const Outcome& outcome) const {
-  std::vector<Shown> shown;
+std::vector<NamedValues> Harness::shown_of(const Outcome& outcome) const {
+  std::vector<NamedValues> shown;
   shown.reserve(outcome.buffers.size());
   for (size_t i = 0; i < outcome.buffers.size(); ++i) {
     shown.push_back(
@@ -19,8 +19,8 @@ std::vector<Shown> Harness::shown_of(const Outcome& outcome) const {
 
 ExitStatus Harness::run(const Flags& flags, PtxFile& file) {
   append_to(file);
-  const Attended attended(flags);
-  const Outcome outcome = Interpreter(attended.options).run(launch_);
+  const InteractiveRun interactive(flags);
+  const Outcome outcome = Interpreter(interactive.options).run(launch_);
   return show_outcome(flags, outcome, shown_of(outcome));
 }
 

@@ -15,11 +15,11 @@ class Harness : public HarnessWriter {
 
   /// Appends the kernel to `file`, runs the launch, and shows the results and any other buffers.
   ExitStatus run(const Flags& flags, PtxFile& file);
-  /// The same, and then the GPU's verdict, under `name`.
+  /// Does what run() does, and then reports the verdict of a GPU under `name`.
   ExitStatus cross_check(const Flags& flags, PtxFile& file, const std::string& name);
 
  private:
-  std::vector<Shown> shown_of(const Outcome& outcome) const;
+  std::vector<NamedValues> shown_of(const Outcome& outcome) const;
 };
 
 }  // namespace ptxrun::cli

@@ -12,33 +12,24 @@
 namespace ptxrun::cli {
 namespace {
 
-const char* name_of_failure(ExitStatus status) { return status == kBadInput ? "bad input" : "cannot run here"; }
-
 ExitStatus fail(const Flags& flags, ExitStatus status, std::string_view message) {
   std::cerr << "ptxrun: " << message << '\n';
-  if (flags.json) print_json({{"status", name_of_failure(status)}, {"error", message}});
+  if (flags.json) print_json({{"status", name_of(status)}, {"error", message}});
   return status;
 }
 
-std::string text_of(const Shown& shown) {
-  const size_t count = element_count(shown.type, shown.data);
-  std::string text;
-  for (size_t i = 0; i < count; ++i) {
-    text += (i > 0 ? ", " : "") +
-            (shown.is_buffer ? format_value : describe_value)(shown.type, element_of(shown.type, shown.data, i));
-  }
-  return shown.is_buffer ? "[" + text + "]" : count > 1 ? "{" + text + "}" : text;
+std::vector<Uint128> elements_of(const NamedValues& shown) {
+  std::vector<Uint128> elements(element_count(shown.type, shown.data));
+  for (size_t i = 0; i < elements.size(); ++i) elements[i] = element_of(shown.type, shown.data, i);
+  return elements;
 }
 
-Json json_of(const Shown& shown) {
-  Json values = Json::array();
-  Json bits = Json::array();
-  for (size_t i = 0; i < element_count(shown.type, shown.data); ++i) {
-    const Uint128 element = element_of(shown.type, shown.data, i);
-    values.push_back(cli::to_json(shown.type, element));
-    bits.push_back(format_bits(shown.type, element));
-  }
-  return {{"type", isa::name_of(shown.type)}, {"values", std::move(values)}, {"bits", std::move(bits)}};
+std::string text_of(const NamedValues& shown) {
+  const std::vector<Uint128> elements = elements_of(shown);
+  const auto format = shown.is_buffer ? format_value : describe_value;
+  std::string text;
+  for (const Uint128 element : elements) text += (text.empty() ? "" : ", ") + format(shown.type, element);
+  return shown.is_buffer ? "[" + text + "]" : elements.size() > 1 ? "{" + text + "}" : text;
 }
 
 }  // namespace
@@ -54,9 +45,18 @@ Json to_json(isa::Type type, Uint128 bits) {
   return number.is_number() ? number : Json(text);
 }
 
-ExitStatus status_of(const Outcome& outcome) {
-  if (outcome.finished()) return kFine;
-  return outcome.fault && outcome.fault->kind == FaultKind::kUnimplemented ? kCannotRunHere : kFinding;
+Json values_to_json(isa::Type type, std::span<const Uint128> elements) {
+  Json values = Json::array();
+  Json bits = Json::array();
+  for (const Uint128 element : elements) {
+    values.push_back(cli::to_json(type, element));
+    bits.push_back(format_bits(type, element));
+  }
+  return {{"type", isa::name_of(type)}, {"values", std::move(values)}, {"bits", std::move(bits)}};
+}
+
+std::string_view name_of(ExitStatus status) {
+  return std::array{"ok", "finding", "bad input", "cannot run here"}.at(status);
 }
 
 ExitStatus reporting_errors(const Flags& flags, const std::function<ExitStatus()>& command) {
@@ -67,7 +67,7 @@ ExitStatus reporting_errors(const Flags& flags, const std::function<ExitStatus()
   } catch (const InvalidPtx& error) {
     std::cerr << error.what();
     const ExitStatus status = error.is_beyond_ptxrun() ? kCannotRunHere : kBadInput;
-    if (flags.json) print_json({{"status", name_of_failure(status)}, {"diagnostics", to_json(error.errors)}});
+    if (flags.json) print_json({{"status", name_of(status)}, {"diagnostics", to_json(error.errors)}});
     return status;
   } catch (const BadInput& error) {
     return fail(flags, kBadInput, error.what());
@@ -84,14 +84,15 @@ ExitStatus reporting_errors(const Flags& flags, const std::function<ExitStatus()
   }
 }
 
-Json to_json(const Outcome& outcome, const std::vector<Shown>& values) {
+Json to_json(const Outcome& outcome, const std::vector<NamedValues>& values) {
   Json report = {{"status", outcome.finished() ? "ok" : "fault"}, {"printed", outcome.printed}};
   if (outcome.fault) report["fault"] = to_json(*outcome.fault);
-  for (const Shown& shown : values) report["results"][shown.name] = json_of(shown);
+  for (const NamedValues& shown : values)
+    report["results"][shown.name] = values_to_json(shown.type, elements_of(shown));
   return report;
 }
 
-ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<Shown>& values,
+ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<NamedValues>& values,
                         const Json& more) {
   if (flags.json) {
     Json report = to_json(outcome, values);
@@ -99,10 +100,11 @@ ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::v
     print_json(report);
   } else {
     std::cout << outcome.printed;
-    for (const Shown& shown : values) std::cout << shown.name << " = " << text_of(shown) << '\n';
+    for (const NamedValues& shown : values) std::cout << shown.name << " = " << text_of(shown) << '\n';
   }
   std::cerr << outcome.message;
-  return status_of(outcome);
+  if (outcome.finished()) return kFine;
+  return outcome.fault && outcome.fault->kind == FaultKind::kUnimplemented ? kCannotRunHere : kFinding;
 }
 
 }  // namespace ptxrun::cli

@@ -10,31 +10,34 @@
 
 namespace ptxrun::cli {
 
+using ptxrun::name_of;
 using ptxrun::to_json;
 
 constexpr std::string_view kClearLine = "\r\033[K";
 
 void print_json(const Json& json, std::ostream& out = std::cout);
-/// A number where JSON has one for the value; otherwise its text.
+/// A number if JSON can hold the value, and otherwise a string.
 Json to_json(isa::Type type, Uint128 bits);
+/// An object with the keys `type`, `values` and `bits`.
+Json values_to_json(isa::Type type, std::span<const Uint128> elements);
 
-/// A finding for a fault, unless the fault is an instruction that is not implemented.
-ExitStatus status_of(const Outcome& outcome);
+/// The `status` of a JSON report.
+std::string_view name_of(ExitStatus status);
 
 /// Runs a command, and turns what it throws into a message and an exit status.
 ExitStatus reporting_errors(const Flags& flags, const std::function<ExitStatus()>& command);
 
-/// Some of a launch's results: a buffer, or the value of a register.
-struct Shown {
+/// One result to show: a buffer, or the value of a register.
+struct NamedValues {
   std::string name;
   isa::Type type = isa::Type::kB8;
   std::span<const std::byte> data;
   bool is_buffer = true;
 };
 
-Json to_json(const Outcome& outcome, const std::vector<Shown>& values);
+Json to_json(const Outcome& outcome, const std::vector<NamedValues>& values);
 /// Writes what the kernel printed, then its fault or the values. `more` has further keys for --json.
-ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<Shown>& values,
+ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::vector<NamedValues>& values,
                         const Json& more = Json::object());
 
 }  // namespace ptxrun::cli

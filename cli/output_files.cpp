@@ -17,7 +17,7 @@ void require_folder_for(const fs::path& file) {
                                is_directory(file) ? "it is a folder" : "its folder does not exist"));
 }
 
-/// `--junit k.ptx` must not cost the kernel.
+/// A slip such as `--junit k.ptx` must not overwrite the kernel.
 void spare_sources(std::string_view flag, const fs::path& file,
                    std::initializer_list<std::string_view> spared = {".ptx", ".toml"}) {
   if (is_one_of(extension_of(file), spared) && exists(file))

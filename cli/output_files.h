@@ -4,7 +4,7 @@
 
 namespace ptxrun::cli {
 
-/// Throws BadInput now for a file that could not be written after a long run, or that is named by a slip.
+/// Throws BadInput, before a long run, if an output file cannot be written or would overwrite a source file.
 void check_output_files(const Flags& flags);
 
 }  // namespace ptxrun::cli

@@ -17,7 +17,7 @@ bool changes_the_launch(const Flags& flags) {
          flags.seed || !flags.arguments.empty();
 }
 
-/// The case file to record beside: a name for a new copy of the launch, unless the launch is already stored.
+/// The case file that the recording goes beside: the launch's own, or an unused name for a copy of it.
 fs::path case_file_for(const NamedCase& named, const Launch& launch, const Flags& flags) {
   if (!named.file.empty() && flags.out.empty()) return named.file;
   const fs::path folder = flags.out.empty() ? "." : flags.out;
@@ -40,7 +40,7 @@ ExitStatus record(const Flags& flags) {
     }
     Launch launch = prepare(named.launch);
     verify(launch);
-    const Outcome outcome = gpu.run(launch);
+    const Outcome outcome = gpu.run(launch, {flags.recorded_level});
     if (!outcome.finished()) std::cerr << fmt::format("{}: GPU: {}\n", named.name(), outcome.message);
     if (!outcome.finished() && outcome.status != Outcome::Status::kFaulted) {
       status = kFinding;
@@ -48,7 +48,7 @@ ExitStatus record(const Flags& flags) {
     }
     const fs::path file = case_file_for(named, launch, flags);
     const fs::path recording = recording_of(file);
-    // The case comes last, since replay would refuse one that a kill has left with no recording.
+    // The case is written last, so that a kill cannot leave one with no recording, which replay would refuse.
     const auto write_answers = [&] { write_recording(recording, launch, outcome); };
     if (file == named.file) {
       write_answers();
@@ -58,7 +58,7 @@ ExitStatus record(const Flags& flags) {
     written.push_back(recording.string());
     if (!flags.json) std::cout << "recorded " << recording.string() << '\n';
   }
-  if (flags.json) print_json({{"status", status == kFine ? "ok" : "finding"}, {"recordings", written}});
+  if (flags.json) print_json({{"status", name_of(status)}, {"recordings", written}});
   return status;
 }
 

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,7 +21,7 @@ fs::path folder_for(const Flags& flags) {
   return folder;
 }
 
-/// Tries the folder now, so that no reduction is lost for want of one. A new one is to appear only with its report.
+/// Checks the folder before a long reduction. A new one is removed again, since it must appear only with its report.
 void check_folder(const fs::path& folder) {
   std::error_code error;
   const bool is_new = !fs::exists(folder, error);
@@ -82,7 +81,7 @@ ExitStatus reduce(const Flags& flags) {
   const std::vector<std::string> left = reduce::essential_instructions(finding.launch());
   if (flags.json) {
     print_json({{"status", "ok"},
-                {"diagnosis", name_of(finding.judgement.verdict)},
+                {"verdict", name_of(finding.judgement.verdict)},
                 {"summary", finding.judgement.summary()},
                 {"failing_levels", finding.judgement.failing_levels()},
                 {"folder", folder.string()},

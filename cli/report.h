@@ -8,31 +8,19 @@
 
 namespace ptxrun::cli {
 
-/// Reports each case as it is compared, and sums up: as text or JSON, and as JUnit.
+/// The indented lines that follow a case's differences: its summary, and the first difference if that was looked for.
+std::string conclusions_of(const Judgement& judgement);
+
+/// Reports each case as it is judged, and sums up: as text or JSON, and as JUnit.
 class Report {
  public:
-  Report(const Flags& flags, std::string_view command);
+  Report(const Flags& flags, const std::string& command) : flags_(flags), suite_("ptxrun." + command) {}
 
   void add(const std::string& name, const Judgement& judgement);
-  /// A comparison with a recording, where a recorded fault agrees with any fault.
-  void add(const std::string& name, const Comparison& comparison, const Outcome& ours, const Outcome& recorded);
-  void add_not_implemented(const std::string& name, std::string_view reason);
-
-  /// The JSON report also gets the members of `more`.
-  ExitStatus finish(const Json& more = Json::object());
+  /// The JSON report has the members of `json` too.
+  ExitStatus finish(Json json = Json::object());
 
  private:
-  struct Entry {
-    std::string_view verdict;
-    ExitStatus status = kFine;
-    std::string details = {};
-    std::string summary = {};      ///< One line, if there is more to say than the verdict.
-    std::string conclusions = {};  ///< Lines after the details.
-  };
-
-  void add(const std::string& name, const Entry& entry);
-  void add_to_json(const Comparison& comparison, const Outcome& ours);
-
   const Flags& flags_;
   std::string suite_;
   Json cases_ = Json::array();

@@ -16,13 +16,13 @@ ExitStatus run(const Flags& flags) {
   const Case& described = cases.front().launch;
   Launch launch = prepare(described);
 
-  // Mistakes in these should not wait for a long run to end.
+  // These flags are checked first, so that an error does not wait for a long run to end.
   for (const std::string& name : described.print) buffer_named(launch, name);
   const Saves saves(flags.save, launch);
   if (!flags.save_case.empty()) write_case(described, flags.save_case, InputFiles::kReferTo);
 
-  Attended attended(flags);
-  InterpreterOptions& options = attended.options;
+  InteractiveRun interactive(flags);
+  InterpreterOptions& options = interactive.options;
   options.lowering.cores = flags.cores;
   sanitize::Sanitizer sanitizer;
   sanitizer.reports.on_new = [](const sanitize::Report& report) { std::cerr << to_string(report); };
@@ -36,7 +36,7 @@ ExitStatus run(const Flags& flags) {
   if (trace) trace->finish();
 
   const std::vector<sanitize::Report>& reports = sanitizer.reports.all();
-  const auto show = [&](const std::vector<Shown>& values) {
+  const auto show = [&](const std::vector<NamedValues>& values) {
     Json more = Json::object();
     if (flags.sanitize) more["reports"] = Json::array();
     for (const sanitize::Report& report : reports) more["reports"].push_back(to_json(report));
@@ -48,7 +48,7 @@ ExitStatus run(const Flags& flags) {
   };
   if (!outcome.finished()) return show({});
   saves.write(launch, outcome);
-  std::vector<Shown> shown;
+  std::vector<NamedValues> shown;
   for (const std::string& name : described.print) {
     const size_t index = buffer_named(launch, name);
     shown.push_back({name, launch.buffers[index].type, outcome.buffers[index]});

@@ -13,7 +13,7 @@ class Saves {
   /// Takes each `NAME=FILE`. Throws BadInput now for what could not be written after a long run.
   Saves(std::span<const std::string> requests, const Launch& launch);
 
-  /// Each keeps the shape of the file that it was read from.
+  /// Each buffer keeps the shape of the file that it was read from.
   void write(const Launch& launch, const Outcome& outcome) const;
 
  private:

@@ -25,9 +25,9 @@ std::string as_bits(const Argument& argument) {
 
 }  // namespace
 
-Case with_scalars_migrated(Case stored, const std::filesystem::path& file) {
-  if (!stored.states_format_below_3 || std::ranges::none_of(stored.arguments, is_plain_scalar)) return stored;
-  // A launch of the scalars alone, since buffers may be large. Bindings, which begin with @, are no arguments.
+void migrate_scalars(Case& stored, const std::filesystem::path& file) try {
+  if (!stored.states_format_below_3 || std::ranges::none_of(stored.arguments, is_plain_scalar)) return;
+  // Only the scalars are prepared, since buffers may be large. A binding, which begins with @, is not an argument.
   Case scalars;
   std::tie(scalars.folder, scalars.ptx, scalars.kernel) = std::tie(stored.folder, stored.ptx, stored.kernel);
   std::vector<std::string*> texts;
@@ -36,24 +36,20 @@ Case with_scalars_migrated(Case stored, const std::filesystem::path& file) {
     texts.push_back(&text);
     scalars.arguments.push_back(is_plain_scalar(text) ? text : "b8:0");
   }
-  try {
-    const Launch launch = prepare(scalars);
-    const auto program = compile_on_demand(launch.files);
-    const std::vector<ir::Parameter>& parameters = find_kernel(*program, launch.kernel).signature.inputs;
-    for (size_t i = 0; i < texts.size() && texts.size() == parameters.size(); ++i) {
-      if (launch.arguments[i].bytes.size() != parameters[i].size || suits(launch.arguments[i], parameters[i])) continue;
-      const std::string bits = as_bits(launch.arguments[i]);
-      std::cerr << fmt::format("ptxrun: {}: parameter '{}' is .{}, so '{}' is passed as bits, as {}\n", file.string(),
-                               parameters[i].name, isa::name_of(parameters[i].type), *texts[i], bits);
-      *texts[i] = bits;
-    }
-  } catch (const InvalidPtx&) {
-    // The command reports these two, with the case as the flags have changed it.
-    return stored;
-  } catch (const BadInput&) {
-    return stored;
+  const Launch launch = prepare(scalars);
+  const auto program = compile_on_demand(launch.files);
+  const std::vector<ir::Parameter>& parameters = find_kernel(*program, launch.kernel).signature.inputs;
+  for (size_t i = 0; i < texts.size() && texts.size() == parameters.size(); ++i) {
+    if (launch.arguments[i].bytes.size() != parameters[i].size || suits(launch.arguments[i], parameters[i])) continue;
+    const std::string bits = as_bits(launch.arguments[i]);
+    std::cerr << fmt::format("ptxrun: {}: parameter '{}' is .{}, so '{}' is passed as bits, as {}\n", file.string(),
+                             parameters[i].name, isa::name_of(parameters[i].type), *texts[i], bits);
+    *texts[i] = bits;
   }
-  return stored;
+} catch (const InvalidPtx&) {
+  return;  // The command reports these two errors itself, once the flags have changed the case.
+} catch (const BadInput&) {
+  return;
 }
 
 }  // namespace ptxrun::cli

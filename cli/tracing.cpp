@@ -7,7 +7,6 @@
 #include <iostream>
 
 #include "interp/launch/arguments.h"
-#include "interp/launch/values.h"
 #include "support/errors.h"
 
 namespace ptxrun::cli {
@@ -37,16 +36,6 @@ Json list_of(machine::Lanes lanes) {
   return list;
 }
 
-Json json_of(const observe::TraceLine::Register& reg) {
-  Json values = Json::array();
-  Json bits = Json::array();
-  for (const Uint128 value : reg.values) {
-    values.push_back(to_json(reg.type, value));
-    bits.push_back(format_bits(reg.type, value));
-  }
-  return {{"type", isa::name_of(reg.type)}, {"values", std::move(values)}, {"bits", std::move(bits)}};
-}
-
 Json json_of(const std::vector<observe::Touch>& access) {
   Json lanes = Json::array();
   Json addresses = Json::array();
@@ -70,7 +59,7 @@ Json json_of(const observe::TraceLine& line) {
   json.update(to_json(*line.frame));
   json["state"] = name_of(line.state);
   Json& registers = json["registers"] = Json::object();
-  for (const observe::TraceLine::Register& reg : line.registers) registers[std::string(reg.name)] = json_of(reg);
+  for (const auto& reg : line.registers) registers[std::string(reg.name)] = values_to_json(reg.type, reg.values);
   Json& accesses = json["accesses"] = Json::array();
   for (const std::vector<observe::Touch>& access : accesses_of(line)) accesses.push_back(json_of(access));
   return json;

@@ -4,19 +4,18 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <string_view>
 
+#include "interp/isa/mnemonic.h"
 #include "interp/numerics/soft_float.h"
 
 namespace ptxrun::cli {
 
 static_assert(std::numeric_limits<long double>::digits >= 64, "errors of an f64 are measured in long double");
 
-enum class Function : uint8_t { kDiv, kRcp, kSqrt, kRsqrt, kSin, kCos, kLg2, kEx2, kTanh };
-constexpr std::array<std::string_view, 9> kFunctionNames = {"div", "rcp", "sqrt", "rsqrt", "sin",
-                                                            "cos", "lg2", "ex2",  "tanh"};
+constexpr std::array kMeasurable = {Opcode::kDiv, Opcode::kRcp, Opcode::kSqrt, Opcode::kRsqrt, Opcode::kSin,
+                                    Opcode::kCos, Opcode::kLg2, Opcode::kEx2,  Opcode::kTanh};
 
-/// Exact for every format.
+/// A double holds the values of every format exactly.
 inline double value_of(numerics::Format format, uint64_t bits) {
   if (format == numerics::kF32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
   return std::bit_cast<double>(format == numerics::kF64 ? bits : convert(numerics::kF64, format, bits, {}));
@@ -42,19 +41,18 @@ struct TrueValue {
 namespace detail {
 
 template <class Real>
-Real evaluate(Function function, Real a, Real b) {
+Real evaluate(Opcode function, Real a, Real b) {
   switch (function) {
-    case Function::kDiv: return a / b;
-    case Function::kRcp: return 1 / a;
-    case Function::kSqrt: return std::sqrt(a);
-    case Function::kRsqrt: return 1 / std::sqrt(a);
-    case Function::kSin: return std::sin(a);
-    case Function::kCos: return std::cos(a);
-    case Function::kLg2: return std::log2(a);
-    case Function::kEx2: return std::exp2(a);
-    case Function::kTanh: break;
+    case Opcode::kDiv: return a / b;
+    case Opcode::kRcp: return 1 / a;
+    case Opcode::kSqrt: return std::sqrt(a);
+    case Opcode::kRsqrt: return 1 / std::sqrt(a);
+    case Opcode::kSin: return std::sin(a);
+    case Opcode::kCos: return std::cos(a);
+    case Opcode::kLg2: return std::log2(a);
+    case Opcode::kEx2: return std::exp2(a);
+    default: return std::tanh(a);
   }
-  return std::tanh(a);
 }
 
 /// `estimate` must be finite, and not zero.
@@ -78,17 +76,17 @@ inline uint64_t round_reciprocal_root(double a, long double estimate) {
 
 }  // namespace detail
 
-/// Only div reads `b`. On f64, only the functions that PTX has for it are correctly rounded.
-inline TrueValue true_value(Function function, numerics::Format format, double a, double b) {
+/// `function` is in kMeasurable; only div reads `b`. On f64, only the functions that PTX has are correctly rounded.
+inline TrueValue true_value(Opcode function, numerics::Format format, double a, double b) {
   const double quick = detail::evaluate(function, a, b);
   TrueValue value{quick, nearest_to(format, quick)};
   if (!std::isfinite(quick)) return value;
   if (format == numerics::kF64) {
     value.exact = detail::evaluate<long double>(function, a, b);
-    if (function == Function::kRsqrt && quick != 0) value.rounded = detail::round_reciprocal_root(a, value.exact);
+    if (function == Opcode::kRsqrt && quick != 0) value.rounded = detail::round_reciprocal_root(a, value.exact);
     return value;
   }
-  // A double settles all but the values that are nearly halfway between two numbers.
+  // A double is precise enough to round all but the values that are nearly halfway between two numbers.
   constexpr double kNearlyHalf = 0.5 - 0x1p-20;
   if (format.is_infinite(value.rounded) ||
       std::fabs(quick - value_of(format, value.rounded)) / value.ulp(format) < kNearlyHalf)

@@ -3,16 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "interp/launch/values.h"
 #include "support/text.h"
 
 namespace ptxrun {
 namespace {
-
-using Status = Outcome::Status;
-using Kind = Comparison::Kind;
 
 constexpr size_t kElementsShown = 8;
 
@@ -42,21 +38,7 @@ std::string a_line_only_in(std::string_view text, std::string_view other) {
   return extra.empty() ? "" : fmt::format("\"{}\"", extra.back());
 }
 
-Kind kind_of_failure(const Outcome& interpreter, const Outcome& gpu) {
-  if (gpu.status == Status::kCrashed) return Kind::kGpuCrash;
-  if (gpu.status == Status::kRejected) return Kind::kGpuRejected;
-  if (!interpreter.finished()) return gpu.status == Status::kFaulted ? Kind::kBothFault : Kind::kInterpreterFault;
-  return gpu.status == Status::kTimedOut ? Kind::kGpuHang : Kind::kGpuFault;
-}
-
 }  // namespace
-
-std::string_view name_of(Kind kind) {
-  constexpr std::array<std::string_view, 8> kNames = {
-      "agree",     "mismatch",         "both fault",   "interpreter fault",
-      "GPU fault", "driver rejection", "driver crash", "GPU hang"};
-  return kNames[static_cast<size_t>(kind)];
-}
 
 std::vector<const Buffer*> compared_in(const Launch& launch) {
   std::vector<const Buffer*> all;
@@ -74,10 +56,7 @@ const Bytes* result_for(const Buffer& buffer, const Launch& launch, const Outcom
 
 Comparison compare(const Launch& launch, const Outcome& interpreter, const Outcome& gpu) {
   Comparison comparison;
-  if (!interpreter.finished() || !gpu.finished()) {
-    comparison.kind = kind_of_failure(interpreter, gpu);
-    return comparison;
-  }
+  if (!interpreter.finished() || !gpu.finished()) return comparison;
   for (const Buffer* buffer : compared_in(launch)) {
     const Bytes* const ours = result_for(*buffer, launch, interpreter);
     const Bytes* const theirs = result_for(*buffer, launch, gpu);
@@ -88,7 +67,7 @@ Comparison compare(const Launch& launch, const Outcome& interpreter, const Outco
   }
   std::pair printed(a_line_only_in(interpreter.printed, gpu.printed), a_line_only_in(gpu.printed, interpreter.printed));
   if (!printed.first.empty() || !printed.second.empty()) comparison.printed = std::move(printed);
-  if (!comparison.buffers.empty() || comparison.printed) comparison.kind = Kind::kMismatch;
+  comparison.agrees = comparison.buffers.empty() && !comparison.printed;
   return comparison;
 }
 

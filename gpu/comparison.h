@@ -1,3 +1,4 @@
+// Compares two outcomes of one launch. It finds the differences, and leaves their cause to gpu/verdict.
 #pragma once
 
 #include <string>
@@ -7,6 +8,7 @@
 
 namespace ptxrun {
 
+/// The elements of one buffer or global that differ.
 struct BufferDifference {
   struct Element {
     size_t index = 0;
@@ -16,33 +18,20 @@ struct BufferDifference {
 
   const Buffer* buffer = nullptr;
   size_t count = 0;
-  std::vector<Element> first;
+  std::vector<Element> first;  ///< Only the first few are kept.
   bool is_global = false;
 };
 
 struct Comparison {
-  enum class Kind : uint8_t {
-    kAgree,
-    kMismatch,
-    kBothFault,
-    kInterpreterFault,
-    kGpuFault,
-    kGpuRejected,
-    kGpuCrash,
-    kGpuHang
-  };
-
-  Kind kind = Kind::kAgree;
+  bool agrees = false;  ///< Both sides finished, and nothing differs.
   std::vector<BufferDifference> buffers;
-  /// A printed line that each side has and the other lacks.
+  /// If the output differs: a line that only the interpreter printed, and one that only the GPU did.
   std::optional<std::pair<std::string, std::string>> printed;
 };
 
-std::string_view name_of(Comparison::Kind kind);
-
 /// The launch's buffers, then its globals.
 std::vector<const Buffer*> compared_in(const Launch& launch);
-/// What became of one of those in a finished outcome. Null for a global that the device did not keep.
+/// The final contents of a buffer or global of `launch`. Null for a global that the device dropped.
 const Bytes* result_for(const Buffer& buffer, const Launch& launch, const Outcome& outcome);
 
 /// Buffers, and the globals that both sides kept, must match bit for bit unless they have a tolerance. Printed lines

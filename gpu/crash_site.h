@@ -2,7 +2,7 @@
 
 namespace ptxrun {
 
-/// From now on, a fatal signal first writes where it struck to `descriptor`, as "libfoo.so+0x1234": the innermost
+/// From now on, a fatal signal first writes its location to `descriptor`, as "libfoo.so+0x1234": the innermost
 /// frame that is neither in this program nor in the C and C++ runtimes.
 void report_crash_sites_to(int descriptor);
 

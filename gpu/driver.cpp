@@ -9,6 +9,7 @@
 #include "gpu/driver_memory.h"
 #include "gpu/driver_textures.h"
 #include "gpu/launch_needs.h"
+#include "interp/isa/profile.h"
 #include "interp/launch/addresses.h"
 #include "support/errors.h"
 #include "support/text.h"
@@ -17,7 +18,6 @@ namespace ptxrun {
 namespace {
 
 constexpr size_t kStackBytes = size_t{8} << 10;
-constexpr unsigned kModelledSm = 90;
 
 /// The options of a compilation, and the log that it fills.
 class JitOptions {
@@ -25,8 +25,8 @@ class JitOptions {
   explicit JitOptions(const ModuleImage& image) {
     add(CU_JIT_ERROR_LOG_BUFFER, std::bit_cast<size_t>(log_.data()));
     add(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, log_.size() - 1);
-    // Naming a level above 0 makes the driver refuse debug PTX, so the default is left unsaid.
-    if (image.level != 4) add(CU_JIT_OPTIMIZATION_LEVEL, image.level);
+    // Naming a level above 0 makes the driver refuse debug PTX, so the default level is not passed.
+    if (image.level != kHighestLevel) add(CU_JIT_OPTIMIZATION_LEVEL, image.level);
     if (image.max_registers != 0) add(CU_JIT_MAX_REGISTERS, image.max_registers);
   }
 
@@ -45,7 +45,7 @@ class JitOptions {
   std::array<char, 4096> log_{};
 };
 
-/// What the driver reads of one file: its cubin, or else its text. Either ends in the string's NUL.
+/// A file's cubin, or else its text. It is copied to a string because the driver needs a NUL at the end.
 std::string input_of(const ModuleImage& image, size_t file) {
   return std::string(image.cubins.empty() ? image.files[file].clean_text() : as_text(image.cubins[file]));
 }
@@ -91,7 +91,7 @@ struct Driver::Api : DriverLibrary {
   }
 
   DeviceInfo describe(CUdevice device) const {
-    // A driver that only launches will do.
+    // A minimal driver may lack these functions, and is still usable.
     if (!PTXRUN_HAS(cuDeviceGetName) || !PTXRUN_HAS(cuDriverGetVersion)) return {};
     std::array<char, 256> name{};
     int version = 0;
@@ -114,7 +114,7 @@ struct Driver::Api : DriverLibrary {
     has_room_for_calls = true;
   }
 
-  /// The size is fixed once a kernel has printed, and nothing tells of an overflow, so it starts large.
+  /// The size of printf's buffer is fixed once a kernel has printed, and an overflow is silent, so it starts large.
   void make_room_to_print(const ModuleImage& image) try {
     if (has_room_to_print || !may_print(image.files)) return;
     if (PTXRUN_HAS(cuCtxSetLimit)) PTXRUN_CALL(cuCtxSetLimit, CU_LIMIT_PRINTF_FIFO_SIZE, kPrintfBufferBytes);
@@ -155,7 +155,7 @@ struct Driver::Api : DriverLibrary {
     return function;
   }
 
-  Bytes make(const TensorMapArgument& argument, std::span<const uint64_t> addresses) {
+  Bytes make_tensor_map(const TensorMapArgument& argument, std::span<const uint64_t> addresses) {
     const isa::TensorMap& map = argument.map;
     const auto type = static_cast<CUtensorMapDataType>(isa::TensorMap::kElements[map.element].driver_code);
     auto* const address = std::bit_cast<void*>(addresses[argument.buffer] + map.address);
@@ -172,10 +172,10 @@ struct Driver::Api : DriverLibrary {
                   map.box.data(), map.steps.data(), interleave, swizzle, CU_TENSOR_MAP_L2_PROMOTION_NONE, fill);
     }
     const Bytes bytes = bytes_holding(encoded);
-    return argument.by_address ? bytes_holding(memory.place(bytes)) : bytes;
+    return argument.by_address ? bytes_holding(memory.copy_in(bytes)) : bytes;
   }
 
-  /// Nothing for a variable that the driver has dropped. A size of zero stands for any.
+  /// Nothing if the driver has dropped the variable, or if its size is not the expected one. Zero matches any size.
   std::optional<uint64_t> address_of(const std::string& variable, size_t expected_size) const try {
     CUdeviceptr address = 0;
     size_t size = 0;
@@ -186,7 +186,7 @@ struct Driver::Api : DriverLibrary {
   }
 
   /// Gives the variables their values and the buffers their pointers, makes the objects, and returns the arguments.
-  std::vector<Bytes> complete(const Launch& launch, std::vector<uint64_t> addresses) {
+  std::vector<Bytes> prepare_arguments(const Launch& launch, std::vector<uint64_t> addresses) {
     for (size_t i = 0; i < addresses.size(); ++i) {
       const Buffer& buffer = launch.buffers[i];
       if (!buffer.variable.empty())
@@ -197,7 +197,7 @@ struct Driver::Api : DriverLibrary {
     const auto maker = [&](const DeviceObject& object) {
       const auto* const texture = std::get_if<TextureArgument>(&object);
       return texture != nullptr ? bytes_holding(own.make(*texture))
-                                : make(std::get<TensorMapArgument>(object), addresses);
+                                : make_tensor_map(std::get<TensorMapArgument>(object), addresses);
     };
     for (size_t i = 0; i < addresses.size(); ++i) {
       if (!Placement::is_special(launch.buffers[i])) continue;
@@ -211,9 +211,8 @@ struct Driver::Api : DriverLibrary {
   }
 
   void start(CUfunction function, const Launch& launch, std::vector<Bytes> values) const {
-    std::vector<void*> pointers;
-    pointers.reserve(values.size());
-    for (Bytes& value : values) pointers.push_back(value.data());
+    std::vector<void*> pointers(values.size());
+    std::ranges::transform(values, pointers.begin(), [](Bytes& value) { return value.data(); });
     const Dim3 grid = launch.grid;
     const Dim3 block = launch.block;
     std::vector<CUlaunchAttribute> attributes = attributes_of(launch);
@@ -221,17 +220,9 @@ struct Driver::Api : DriverLibrary {
       return PTXRUN_CALL(cuLaunchKernel, function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
                          launch.shared_bytes, nullptr, pointers.data(), nullptr);
     }
-
-    const CUlaunchConfig config{grid.x,
-                                grid.y,
-                                grid.z,
-                                block.x,
-                                block.y,
-                                block.z,
-                                launch.shared_bytes,
-                                nullptr,
-                                attributes.data(),
-                                static_cast<unsigned>(attributes.size())};
+    const auto count = static_cast<unsigned>(attributes.size());
+    const CUlaunchConfig config{
+        grid.x, grid.y, grid.z, block.x, block.y, block.z, launch.shared_bytes, nullptr, attributes.data(), count};
     PTXRUN_CALL(cuLaunchKernelEx, &config, function, pointers.data(), nullptr);
   }
 
@@ -278,8 +269,8 @@ struct Driver::Api : DriverLibrary {
   }
 };
 
-Driver::Driver(DriverOptions options) : options_(std::move(options)) {
-  void* const library = dlopen(options_.library.c_str(), RTLD_NOW | RTLD_LOCAL);
+Driver::Driver(const DriverOptions& options) {
+  void* const library = dlopen(options.library.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw CannotRunHere(fmt::format("no GPU: {}", dlerror()));
   api_ = std::make_unique<Api>(DriverLibrary{library});
   try {
@@ -287,28 +278,27 @@ Driver::Driver(DriverOptions options) : options_(std::move(options)) {
   } catch (const CallFailed& failure) {
     throw CannotRunHere("no GPU: " + failure.message);
   }
-  if (options_.library == DriverOptions::kSystemLibrary && info_.name.find("ptxrun") != std::string::npos) {
+  if (options.library == DriverOptions::kSystemLibrary && info_.name.find("ptxrun") != std::string::npos) {
     throw CannotRunHere(fmt::format(
         "no GPU: the {} that was found is ptxrun's own, so the interpreter would be compared with itself; "
         "'ptxrun exec' and LD_LIBRARY_PATH put it in the place of NVIDIA's, and --driver takes either by its path",
-        options_.library));
+        options.library));
   }
-  if (info_.sm != 0 && info_.sm != kModelledSm) {
-    throw CannotRunHere(
-        fmt::format("{} is an sm_{} GPU, and ptxrun models only sm_{} (H100, H200), so their answers "
-                    "may differ with neither being wrong",
-                    info_.name, info_.sm, kModelledSm));
+  if (const isa::Profile& modelled = isa::default_profile(); info_.sm != 0 && info_.sm != modelled.architecture.sm) {
+    throw CannotRunHere(fmt::format(
+        "{} is an sm_{} GPU, and ptxrun models only sm_{} ({}), so their answers may differ with neither being wrong",
+        info_.name, info_.sm, modelled.architecture.sm, modelled.generation));
   }
 }
 
 Driver::~Driver() = default;
 
 Outcome Driver::run(const Launch& launch) {
-  return std::move(run({launch.files, {}, options_.jit_level.value_or(4)}, {&launch, 1}, [] {}).front());
+  return std::move(run({launch.files, {}}, {&launch, 1}, [] {}).outcomes.front());
 }
 
-std::vector<Outcome> Driver::run(const ModuleImage& image, std::span<const Launch> launches,
-                                 const std::function<void()>& when_compiled) {
+DriverResult Driver::run(const ModuleImage& image, std::span<const Launch> launches,
+                         const std::function<void()>& when_compiled) {
   JitOptions jit(image);
   Outcome failure{
       .status = Outcome::Status::kRejected, .device = info_.description(), .stage = Outcome::Stage::kCompiling};
@@ -325,16 +315,16 @@ std::vector<Outcome> Driver::run(const ModuleImage& image, std::span<const Launc
     failure.stage = Outcome::Stage::kRunning;
     const std::vector<std::vector<uint64_t>> addresses = api_->memory.upload(launches);
     for (size_t i = 0; i < launches.size(); ++i)
-      api_->start(functions[i], launches[i], api_->complete(launches[i], addresses[i]));
+      api_->start(functions[i], launches[i], api_->prepare_arguments(launches[i], addresses[i]));
     failure.status = Outcome::Status::kFaulted;
     std::vector<Outcome> outcomes(launches.size(), {.device = failure.device});
     api_->finish(launches, outcomes);
     api_->release();
-    return outcomes;
+    return {std::move(outcomes)};
   } catch (const CallFailed& call) {
     failure.message = jit.log().empty() ? call.message : fmt::format("{}: {}", call.message, jit.log());
     api_->clean_up_after(failure);
-    return {launches.size(), failure};
+    return {std::vector(launches.size(), failure), call.status == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES};
   }
 }
 

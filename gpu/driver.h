@@ -1,58 +1,63 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "interp/launch/launch.h"
 
 namespace ptxrun {
 
+/// The driver's optimization levels run from 0 to this one, which is its default.
+constexpr unsigned kHighestLevel = 4;
+
 struct DriverOptions {
   static constexpr const char* kSystemLibrary = "libcuda.so.1";
 
   std::string library = kSystemLibrary;
-  std::optional<unsigned> jit_level = {};  ///< 0 to 4; the driver's default is 4.
 };
 
 struct DeviceInfo {
   std::string name = "GPU";
-  std::string cuda_version = {};  ///< As in "13.0". A driver that only launches has none.
+  std::string cuda_version = {};  ///< As in "13.0". Empty if the driver does not say.
   unsigned sm = 0;                ///< As in 90; zero if the driver does not say.
 
-  /// As outcomes and recordings name it.
+  /// The name that outcomes and recordings give the device.
   std::string description() const { return cuda_version.empty() ? name : name + ", CUDA " + cuda_version; }
 };
 
-/// What the driver makes a module of.
+/// The files that the driver loads as one module, and how it is to compile them.
 struct ModuleImage {
   std::vector<PtxFile> files;
   std::vector<Bytes> cubins;  ///< One for each file, if they are already compiled.
-  unsigned level = 4;
+  unsigned level = kHighestLevel;
   unsigned max_registers = 0;  ///< For each thread; zero for no limit.
 };
 
+struct DriverResult {
+  std::vector<Outcome> outcomes;     ///< One for each launch. If anything fails, all have that failure.
+  bool is_out_of_resources = false;  ///< A launch was refused because its block needs too many registers.
+};
+
 /// The first device of a Driver API library, in this process. The driver can crash or hang the process, and a fault
-/// spoils its context for good, so the commands use Gpu instead. The kernel's printf goes to standard output.
+/// leaves its context unusable, so the commands use Gpu instead. The kernel's printf goes to standard output.
 class Driver final : public Device {
  public:
-  /// Throws CannotRunHere if the library or the GPU is missing, if the GPU is not a Hopper, or if the system's library
-  /// turns out to be ptxrun's own.
-  explicit Driver(DriverOptions options);
+  /// Throws CannotRunHere if the library or the GPU is missing, if ptxrun does not model the GPU, or if the system's
+  /// library turns out to be ptxrun's own.
+  explicit Driver(const DriverOptions& options);
   ~Driver() override;
 
   /// The launch must name its kernel, and its arguments must suit it.
   Outcome run(const Launch& launch) override;
-  /// Runs the launches from one module. If anything fails, all have that failure.
-  std::vector<Outcome> run(const ModuleImage& image, std::span<const Launch> launches,
-                           const std::function<void()>& when_compiled);
+  /// Runs the launches in order, from one module.
+  DriverResult run(const ModuleImage& image, std::span<const Launch> launches,
+                   const std::function<void()>& when_compiled);
 
   const DeviceInfo& info() const { return info_; }
 
  private:
   struct Api;
   std::unique_ptr<Api> api_;
-  DriverOptions options_;
   DeviceInfo info_;
 };
 

@@ -16,9 +16,11 @@
 namespace ptxrun {
 
 struct CallFailed {
+  CUresult status;
   std::string message;
 };
 
+/// The base of every class that uses PTXRUN_CALL and PTXRUN_HAS.
 struct DriverLibrary {
   void* library = nullptr;
 
@@ -32,7 +34,7 @@ struct DriverLibrary {
     const char* error = nullptr;
     if (auto* const name_of = reinterpret_cast<decltype(&cuGetErrorName)>(dlsym(library, "cuGetErrorName")))
       name_of(status, &error);
-    throw CallFailed{fmt::format("{} returned {}", name, error != nullptr ? error : std::to_string(status))};
+    throw CallFailed{status, fmt::format("{} returned {}", name, error != nullptr ? error : std::to_string(status))};
   }
 };
 

@@ -5,16 +5,16 @@
 namespace ptxrun {
 namespace {
 
-constexpr size_t kAlignment = 512;  // What a texture needs.
+constexpr size_t kAlignment = 512;  // Textures need this much.
 
-/// Allocations tend to start at round addresses, which data can equal by chance. This is far enough from one.
+/// Allocations start at round addresses, so plain data could be mistaken for a pointer. This offset avoids that.
 constexpr size_t kUnlikelyOffset = 0x0B5A'3C00;
 
 bool has_own_allocations(std::span<const Launch> launches) {
   return launches.size() == 1 && !launches.front().portable_addresses;
 }
 
-/// A portable address must tell one buffer's end from the next one's start.
+/// With portable addresses a gap follows each buffer, so that a pointer to its end is not one to the next buffer.
 size_t room_for(const Buffer& buffer, const Launch& launch) {
   return align_up(std::max<size_t>(buffer.data.size() + (launch.portable_addresses ? 1 : 0), 1), kAlignment);
 }
@@ -29,7 +29,7 @@ void DriverMemory::resize(Allocation& allocation, size_t size) const {
   allocation.size = size;
 }
 
-uint64_t DriverMemory::place(const Bytes& data) {
+uint64_t DriverMemory::copy_in(const Bytes& data) {
   if (singles_in_use_ == singles_.size()) singles_.emplace_back();
   Allocation& allocation = singles_[singles_in_use_++];
   resize(allocation, std::max<size_t>(data.size(), 1));
@@ -41,7 +41,7 @@ std::vector<std::vector<uint64_t>> DriverMemory::upload(std::span<const Launch> 
   singles_in_use_ = 0;
   std::vector<std::vector<uint64_t>> addresses(launches.size());
   if (has_own_allocations(launches)) {
-    for (const Buffer& buffer : launches.front().buffers) addresses.front().push_back(place(buffer.data));
+    for (const Buffer& buffer : launches.front().buffers) addresses.front().push_back(copy_in(buffer.data));
     return addresses;
   }
   arena_copy_.clear();

@@ -11,13 +11,13 @@ class DriverMemory : DriverLibrary {
  public:
   explicit DriverMemory(DriverLibrary driver) : DriverLibrary(driver) {}
 
-  /// Returns each launch's buffers' addresses. Several launches share one allocation and one copy. A lone launch's
-  /// buffers have an exact allocation each, so that a driver that checks bounds can, unless its addresses are portable.
+  /// Returns the addresses of each launch's buffers. Several launches share one allocation and one copy. A single
+  /// launch without portable addresses gets an exact allocation for each buffer, so that the driver can check bounds.
   std::vector<std::vector<uint64_t>> upload(std::span<const Launch> launches);
-  /// Each launch's buffers, given the same launches.
+  /// Reads back the buffers of the launches that were last uploaded.
   std::vector<std::vector<Bytes>> download(std::span<const Launch> launches);
-  /// An address that holds `data` until the next upload.
-  uint64_t place(const Bytes& data);
+  /// Copies `data` to an allocation of its own, which lasts until the next upload.
+  uint64_t copy_in(const Bytes& data);
 
  private:
   struct Allocation {

@@ -10,7 +10,7 @@ CUarray_format format_of(const TextureArgument& argument) {
   return static_cast<CUarray_format>(texture::driver_format(argument.descriptor.image, argument.is_surface()));
 }
 
-/// Of one whole level, packed on the host. Its two ends are left to fill in.
+/// Describes the copy of one whole mipmap level, packed on the host. The caller sets the source and the destination.
 CUDA_MEMCPY3D copy_of(const Image& image, uint32_t level) {
   CUDA_MEMCPY3D copy{};
   copy.WidthInBytes = copy.srcPitch = copy.dstPitch = image.row_bytes(level);
@@ -58,7 +58,7 @@ void DriverTextures::upload(CUarray array, const TextureArgument& argument, uint
   PTXRUN_CALL(cuMemcpy3D, &copy);
 }
 
-DriverTextures::Made& DriverTextures::make_resource(const TextureArgument& argument) {
+DriverTextures::Texture& DriverTextures::make_resource(const TextureArgument& argument) {
   const Image& image = argument.descriptor.image;
   const CUDA_ARRAY3D_DESCRIPTOR shape = shape_of(argument);
   const uint64_t address = addresses_[argument.buffer] + argument.descriptor.address;
@@ -82,52 +82,52 @@ DriverTextures::Made& DriverTextures::make_resource(const TextureArgument& argum
       upload(array, argument, level);
     }
   }
-  return made_.emplace_back(Made{argument, resource, std::nullopt});
+  return textures_.emplace_back(Texture{argument, resource, std::nullopt});
 }
 
 uint64_t DriverTextures::make(const TextureArgument& argument) {
-  Made& made = make_resource(argument);
+  Texture& created = make_resource(argument);
   CUtexObject handle = 0;
   if (argument.is_surface()) {
-    PTXRUN_CALL(cuSurfObjectCreate, &handle, &made.resource);
+    PTXRUN_CALL(cuSurfObjectCreate, &handle, &created.resource);
   } else {
     const CUDA_TEXTURE_DESC sampler = sampler_of(argument.descriptor);
-    PTXRUN_CALL(cuTexObjectCreate, &handle, &made.resource, &sampler, nullptr);
+    PTXRUN_CALL(cuTexObjectCreate, &handle, &created.resource, &sampler, nullptr);
   }
-  made.handle = handle;
+  created.handle = handle;
   return handle;
 }
 
 void DriverTextures::bind(CUmodule module, const Binding& binding) {
-  const Made& made = make_resource(binding.texture);
+  const Texture& created = make_resource(binding.texture);
   if (binding.texture.is_surface()) {
     CUsurfref reference = nullptr;
     PTXRUN_CALL(cuModuleGetSurfRef, &reference, module, binding.name.c_str());
-    PTXRUN_CALL(cuSurfRefSetArray, reference, made.resource.res.array.hArray, 0U);
+    PTXRUN_CALL(cuSurfRefSetArray, reference, created.resource.res.array.hArray, 0U);
   } else {
     CUtexref reference = nullptr;
     PTXRUN_CALL(cuModuleGetTexRef, &reference, module, binding.name.c_str());
-    bind_texture(reference, made);
+    bind_texture(reference, created);
   }
 }
 
-void DriverTextures::bind_texture(CUtexref reference, const Made& made) const {
-  const CUDA_ARRAY3D_DESCRIPTOR shape = shape_of(made.argument);
-  const auto& where = made.resource.res;
-  if (made.resource.resType == CU_RESOURCE_TYPE_LINEAR) {
+void DriverTextures::bind_texture(CUtexref reference, const Texture& created) const {
+  const CUDA_ARRAY3D_DESCRIPTOR shape = shape_of(created.argument);
+  const auto& where = created.resource.res;
+  if (created.resource.resType == CU_RESOURCE_TYPE_LINEAR) {
     size_t offset = 0;
     PTXRUN_CALL(cuTexRefSetAddress, &offset, reference, where.linear.devPtr, where.linear.sizeInBytes);
-  } else if (made.resource.resType == CU_RESOURCE_TYPE_PITCH2D) {
+  } else if (created.resource.resType == CU_RESOURCE_TYPE_PITCH2D) {
     const CUDA_ARRAY_DESCRIPTOR plane{shape.Width, shape.Height, shape.Format, shape.NumChannels};
     PTXRUN_CALL(cuTexRefSetAddress2D, reference, &plane, where.pitch2D.devPtr, where.pitch2D.pitchInBytes);
-  } else if (made.resource.resType == CU_RESOURCE_TYPE_ARRAY) {
+  } else if (created.resource.resType == CU_RESOURCE_TYPE_ARRAY) {
     PTXRUN_CALL(cuTexRefSetArray, reference, where.array.hArray, unsigned{CU_TRSA_OVERRIDE_FORMAT});
   } else {
     PTXRUN_CALL(cuTexRefSetMipmappedArray, reference, where.mipmap.hMipmappedArray, unsigned{CU_TRSA_OVERRIDE_FORMAT});
   }
   PTXRUN_CALL(cuTexRefSetFormat, reference, shape.Format, static_cast<int>(shape.NumChannels));
 
-  CUDA_TEXTURE_DESC sampler = sampler_of(made.argument.descriptor);
+  CUDA_TEXTURE_DESC sampler = sampler_of(created.argument.descriptor);
   for (int axis = 0; axis < 3; ++axis) PTXRUN_CALL(cuTexRefSetAddressMode, reference, axis, sampler.addressMode[axis]);
   PTXRUN_CALL(cuTexRefSetFilterMode, reference, sampler.filterMode);
   PTXRUN_CALL(cuTexRefSetFlags, reference, sampler.flags);
@@ -139,26 +139,26 @@ void DriverTextures::bind_texture(CUtexref reference, const Made& made) const {
 }
 
 void DriverTextures::download(std::vector<Bytes>& results) const {
-  for (const Made& made : made_) {
-    if (!made.argument.is_surface()) continue;
-    CUDA_MEMCPY3D copy = copy_of(made.argument.descriptor.image, 0);
+  for (const Texture& created : textures_) {
+    if (!created.argument.is_surface()) continue;
+    CUDA_MEMCPY3D copy = copy_of(created.argument.descriptor.image, 0);
     copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
-    copy.srcArray = made.resource.res.array.hArray;
+    copy.srcArray = created.resource.res.array.hArray;
     copy.dstMemoryType = CU_MEMORYTYPE_HOST;
-    copy.dstHost = results[made.argument.buffer].data();
+    copy.dstHost = results[created.argument.buffer].data();
     PTXRUN_CALL(cuMemcpy3D, &copy);
   }
 }
 
 void DriverTextures::release() {
-  for (const auto& [argument, resource, handle] : made_) {
+  for (const auto& [argument, resource, handle] : textures_) {
     if (handle && argument.is_surface()) PTXRUN_CALL(cuSurfObjectDestroy, *handle);
     if (handle && !argument.is_surface()) PTXRUN_CALL(cuTexObjectDestroy, *handle);
     if (resource.resType == CU_RESOURCE_TYPE_ARRAY) PTXRUN_CALL(cuArrayDestroy, resource.res.array.hArray);
     if (resource.resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY)
       PTXRUN_CALL(cuMipmappedArrayDestroy, resource.res.mipmap.hMipmappedArray);
   }
-  made_.clear();
+  textures_.clear();
 }
 
 }  // namespace ptxrun

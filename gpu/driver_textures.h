@@ -15,7 +15,7 @@ class DriverTextures : DriverLibrary {
   DriverTextures(DriverLibrary driver, const Launch& launch, std::vector<uint64_t> buffer_addresses)
       : DriverLibrary(driver), launch_(launch), addresses_(std::move(buffer_addresses)) {}
 
-  /// The handle of a new object.
+  /// Creates a texture or surface object, and returns its handle.
   uint64_t make(const TextureArgument& argument);
   void bind(CUmodule module, const Binding& binding);
   /// Copies each surface to its buffer among `results`.
@@ -23,19 +23,19 @@ class DriverTextures : DriverLibrary {
   void release();
 
  private:
-  struct Made {
+  struct Texture {
     TextureArgument argument;
     CUDA_RESOURCE_DESC resource;
     std::optional<uint64_t> handle;
   };
 
-  Made& make_resource(const TextureArgument& argument);
+  Texture& make_resource(const TextureArgument& argument);
   void upload(CUarray array, const TextureArgument& argument, uint32_t level) const;
-  void bind_texture(CUtexref reference, const Made& made) const;
+  void bind_texture(CUtexref reference, const Texture& created) const;
 
   const Launch& launch_;
   std::vector<uint64_t> addresses_;
-  std::vector<Made> made_;
+  std::vector<Texture> textures_;
 };
 
 }  // namespace ptxrun

@@ -28,7 +28,7 @@ constexpr Seconds kLeastTimeToStart{30};
 enum class Reply : uint8_t { kStarted, kCompiled, kDone, kCannotRun };
 
 void serve(const DriverOptions& options, Channel parent) try {
-  // A cached compilation would hide a crash, and a lazy one would pass for a part of the run.
+  // A cached compilation would hide a crash, and a lazy one would count as part of the run.
   setenv("CUDA_CACHE_DISABLE", "1", 1);
   setenv("CUDA_MODULE_LOADING", "EAGER", 1);
   Driver driver(options);
@@ -37,9 +37,9 @@ void serve(const DriverOptions& options, Channel parent) try {
     std::string_view rest = *request;
     const auto image = wire::take<ModuleImage>(rest);
     const auto launches = wire::take<std::vector<Launch>>(rest);
-    const auto outcomes = driver.run(image, launches, [&] { parent.send(wire::pack(Reply::kCompiled)); });
+    const DriverResult result = driver.run(image, launches, [&] { parent.send(wire::pack(Reply::kCompiled)); });
     std::fflush(stdout);
-    parent.send(wire::pack(Reply::kDone, outcomes));
+    parent.send(wire::pack(Reply::kDone, result.outcomes, result.is_out_of_resources));
   }
 } catch (const CannotRunHere& error) {
   parent.send(wire::pack(Reply::kCannotRun, std::string(error.what())));
@@ -47,14 +47,13 @@ void serve(const DriverOptions& options, Channel parent) try {
 
 /// The device's heap and its count of grids last as long as the context.
 bool sees_earlier_launches(const Launch& launch) {
-  return std::ranges::any_of(launch.files, [](const PtxFile& file) {
-    return contains(file.text, "malloc") || contains(file.text, "%gridid");
-  });
+  return any_mentions(launch.files, "malloc") || any_mentions(launch.files, "%gridid");
 }
 
 }  // namespace
 
-/// Its functions throw the Outcome of a crash or a hang, or CannotRunHere. It is of no use after that.
+/// The parent's handle on the worker process. Its functions throw the Outcome of a crash or a hang, or CannotRunHere,
+/// after which it must be replaced.
 class Gpu::Worker {
  public:
   explicit Worker(const DriverOptions& options)
@@ -64,7 +63,7 @@ class Gpu::Worker {
           serve(options, parent);
         }) {}
 
-  /// An idle worker says nothing, unless it was killed.
+  /// An idle worker sends nothing, so activity on its channel means that it has died.
   bool is_ready() const { return process_.is_ours() && !process_.channel().stirs_within({}); }
   bool is_used() const { return is_used_; }
 
@@ -73,14 +72,14 @@ class Gpu::Worker {
     return wire::take<DeviceInfo>(rest_);
   }
 
-  std::vector<Outcome> run(const ModuleImage& image, std::span<const Launch> launches, Seconds deadline) {
+  DriverResult run(const ModuleImage& image, std::span<const Launch> launches, Seconds deadline) {
     is_used_ = true;
     process_.channel().send(wire::pack(image, launches));
     if (next_reply(Stage::kCompiling, deadline) == Reply::kCompiled) next_reply(Stage::kRunning, deadline);
-    auto outcomes = wire::take<std::vector<Outcome>>(rest_);
+    DriverResult result{wire::take<std::vector<Outcome>>(rest_), wire::take<bool>(rest_)};
     const std::string printed = printed_.take();
-    for (Outcome& outcome : outcomes) outcome.printed = printed;
-    return outcomes;
+    for (Outcome& outcome : result.outcomes) outcome.printed = printed;
+    return result;
   }
 
  private:
@@ -107,26 +106,23 @@ class Gpu::Worker {
   ChildProcess process_;
   bool is_used_ = false;
   std::string message_;
-  std::string_view rest_;  ///< Of the last message.
+  std::string_view rest_;  ///< The unread part of the last message.
 };
 
 Gpu::Gpu(DriverOptions options, Seconds deadline) : options_(std::move(options)), deadline_(deadline) {}
-Gpu::Gpu(Gpu&&) noexcept = default;
 Gpu::~Gpu() = default;
-
-Outcome Gpu::run(const Launch& launch) { return run(launch, {options_.jit_level.value_or(Compilation().level)}); }
 
 Outcome Gpu::run(const Launch& launch, const Compilation& compilation) {
   if (worker_ != nullptr && worker_->is_used() && sees_earlier_launches(launch)) worker_.reset();
-  std::vector<Outcome> outcomes = run_all(launch.files, {&launch, 1}, compilation);
-  if (compilation.may_limit_registers && contains(outcomes.front().message, "LAUNCH_OUT_OF_RESOURCES"))
-    outcomes = run_all(launch.files, {&launch, 1}, compilation, registers_for_each_thread(launch.block));
-  return std::move(outcomes.front());
+  DriverResult result = run_all(launch.files, {&launch, 1}, compilation);
+  if (compilation.may_limit_registers && result.is_out_of_resources)
+    result = run_all(launch.files, {&launch, 1}, compilation, registers_for_each_thread(launch.block));
+  return std::move(result.outcomes.front());
 }
 
 std::vector<Outcome> Gpu::run_together(const PtxFile& module, std::span<const Launch> launches,
                                        const Compilation& compilation) {
-  return launches.empty() ? std::vector<Outcome>() : run_all({&module, 1}, launches, compilation);
+  return launches.empty() ? std::vector<Outcome>() : run_all({&module, 1}, launches, compilation).outcomes;
 }
 
 const DeviceInfo& Gpu::info() try {
@@ -161,21 +157,21 @@ ModuleImage Gpu::image_of(std::span<const PtxFile> files, const Compilation& com
   return image;
 }
 
-std::vector<Outcome> Gpu::run_all(std::span<const PtxFile> files, std::span<const Launch> launches,
-                                  const Compilation& compilation, unsigned max_registers) try {
+DriverResult Gpu::run_all(std::span<const PtxFile> files, std::span<const Launch> launches,
+                          const Compilation& compilation, unsigned max_registers) try {
   if (worker_ == nullptr || !worker_->is_ready()) start_worker();
   const ModuleImage image = image_of(files, compilation, max_registers);
-  std::unique_ptr<Worker> worker = std::move(worker_);  // It comes back only if it is still sound.
-  std::vector<Outcome> outcomes = worker->run(image, launches, deadline_);
-  if (outcomes.front().status != Status::kFaulted) worker_ = std::move(worker);
-  return outcomes;
+  std::unique_ptr<Worker> worker = std::move(worker_);  // It is put back unless it fails or faults.
+  DriverResult result = worker->run(image, launches, deadline_);
+  if (result.outcomes.front().status != Status::kFaulted) worker_ = std::move(worker);
+  return result;
 } catch (Outcome& failure) {
   if (info_) failure.device = info_->description();
-  return {launches.size(), failure};
+  return {std::vector(launches.size(), failure)};
 }
 
 std::string driver_release() {
-  // nvml.h is not among the headers that the build needs.
+  // NVML is called without nvml.h, so that the build does not need it.
   void* const nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
   if (nvml == nullptr) return "";
   const auto succeeds = [&](const char* name, auto... arguments) {

@@ -5,10 +5,11 @@
 
 namespace ptxrun {
 
+/// How a launch's PTX is to be compiled.
 struct Compilation {
-  unsigned level = 4;
+  unsigned level = kHighestLevel;
   std::string ptxas = {};  ///< A program to compile with, in place of the driver's own compiler.
-  /// If a lone launch's block needs more registers than there are, compile again with fewer.
+  /// If the block needs more registers than the GPU has, run() compiles again with fewer.
   bool may_limit_registers = false;
 };
 
@@ -16,16 +17,14 @@ struct Compilation {
 /// serves until it crashes, hangs or faults. Use a Gpu from one thread at a time; a fork gets a worker of its own.
 class Gpu final : public Device {
  public:
-  /// Compiling and running have the deadline each.
+  /// The deadline applies to compiling, and again to running.
   Gpu(DriverOptions options, Seconds deadline);
-  Gpu(Gpu&&) noexcept;
   ~Gpu() override;
 
-  /// At the options' level.
-  Outcome run(const Launch& launch) override;
+  Outcome run(const Launch& launch) override { return run(launch, {}); }
   Outcome run(const Launch& launch, const Compilation& compilation);
   /// Compiles `module` once, and runs the launches in order, whatever their own files. If anything fails, all have that
-  /// failure. Each has all that was printed, and its globals as the last launch left them.
+  /// failure. Each outcome has the output of all the launches, and the globals as the last one left them.
   std::vector<Outcome> run_together(const PtxFile& module, std::span<const Launch> launches,
                                     const Compilation& compilation);
 
@@ -35,9 +34,9 @@ class Gpu final : public Device {
  private:
   class Worker;
 
-  std::vector<Outcome> run_all(std::span<const PtxFile> files, std::span<const Launch> launches,
-                               const Compilation& compilation, unsigned max_registers = 0);
-  /// These throw the Outcome of a failure.
+  DriverResult run_all(std::span<const PtxFile> files, std::span<const Launch> launches, const Compilation& compilation,
+                       unsigned max_registers = 0);
+  // These two throw the Outcome of a failure.
   void start_worker();
   ModuleImage image_of(std::span<const PtxFile> files, const Compilation& compilation, unsigned max_registers) const;
 

@@ -6,7 +6,7 @@
 
 namespace ptxrun {
 
-// Each names every member, so that a new one cannot be forgotten. The worker needs no shapes or types of scalars.
+// Each binds every member, so that a new one cannot be forgotten. The worker needs no shapes or types of scalars.
 auto members_of(wire::Is<PtxFile> auto& file) {
   auto& [name, text] = file;
   return std::tie(name, text);
@@ -23,13 +23,13 @@ auto members_of(wire::Is<Argument> auto& argument) {
   auto& [bytes, pointers, objects, scalar_type] = argument;
   return std::tie(bytes, pointers, objects);
 }
-/// The files travel apart, as a ModuleImage.
+/// The files are sent separately, as a ModuleImage.
 auto members_of(wire::Is<Launch> auto& launch) {
   auto& [files, kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals, portable] =
       launch;
   return std::tie(kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals, portable);
 }
-/// A GPU has no Fault to tell of.
+/// Only the interpreter sets `fault`.
 auto members_of(wire::Is<Outcome> auto& outcome) {
   auto& [status, message, fault, buffers, printed, device, globals, stage, crash_site] = outcome;
   return std::tie(status, message, buffers, printed, device, globals, stage, crash_site);

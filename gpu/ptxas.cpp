@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "grammar/lexer.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -17,13 +18,11 @@ using Status = Outcome::Status;
 
 /// What follows "sm_" in the file's .target, as in "90a".
 std::string_view target_of(std::string_view text) {
-  const auto skip_past = [&](std::string_view end) {
-    text.remove_prefix(std::min(text.find(end), text.size() - end.size()) + end.size());
-  };
-  for (bool in_target = false; text.size() > 3;) {
-    if (in_target && text.starts_with("sm_")) return text.substr(3, text.find_first_not_of("0123456789af", 3) - 3);
-    in_target |= text.starts_with(".target");
-    skip_past(text.starts_with("//") ? "\n" : text.starts_with("/*") ? "*/" : text.substr(0, 1));
+  syntax::Lexer lexer(text);
+  bool in_target = false;
+  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
+    if (in_target && token.starts_with("sm_")) return token.substr(3);
+    in_target |= token == ".target";
   }
   return "";
 }

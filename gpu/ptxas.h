@@ -18,7 +18,8 @@ struct Ptxas {
   std::variant<Bytes, Outcome> compile(const PtxFile& file) const;
 };
 
-/// For -arch. A cubin runs only on its own architecture, so the device's `sm` wins unless the PTX is tied to one.
+/// The value for -arch. A cubin runs only on its own architecture, so this is the device's `sm`, unless the PTX has a
+/// target such as sm_90a.
 std::string architecture_for(std::string_view text, unsigned sm);
 /// As in "release 13.0, V13.0.88", or "unknown".
 std::string version_of_ptxas(const std::string& program);

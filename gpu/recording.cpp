@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <sstream>
 
-#include <set>
 #include "interp/launch/toml_file.h"
 #include "interp/launch/values.h"
 #include "support/errors.h"
@@ -35,7 +35,8 @@ void add_pointers(const Launch& launch, StableHash& hash) {
   }
 }
 
-/// Of everything that can change the answers, but the kernel's name, which a case may leave out.
+/// Hashes everything that can change the results, except the kernel's name, which a case may leave out. Recordings
+/// store this digest, so it must never change.
 std::string digest_of(const Launch& launch) {
   StableHash hash;
   for (const PtxFile& file : launch.files) {
@@ -117,16 +118,16 @@ std::optional<Bytes> stored_result(const TomlFile& file, std::string_view table,
   return result;
 }
 
-/// A misspelt name would pass for a variable that the GPU did not keep, and go uncompared.
-void require_known_names(const TomlFile& file, std::string_view key, std::span<const Buffer> buffers) {
-  const toml::node* const table = file.find(key);
-  if (table == nullptr || buffers.empty()) return;
-  if (!table->is_table()) file.fail(*table, fmt::format("'{}' takes a table", key));
+/// A misspelt name would be taken for a variable that the GPU dropped, and would not be compared.
+void require_known_globals(const TomlFile& file, std::span<const Buffer> globals) {
+  const toml::node* const table = file.find("globals");
+  if (table == nullptr || globals.empty()) return;
+  if (!table->is_table()) file.fail(*table, "'globals' takes a table");
   std::set<std::string_view> names;
-  for (const Buffer& buffer : buffers) names.insert(buffer.name);
+  for (const Buffer& global : globals) names.insert(global.name);
   for (const auto& [name, node] : *table->as_table()) {
     if (!names.contains(name.str()))
-      file.fail(node, fmt::format("the launch has no '{}' among its {}", name.str(), key));
+      file.fail(node, fmt::format("the launch has no '{}' among its globals", name.str()));
   }
 }
 
@@ -174,10 +175,9 @@ Outcome Recording::run(const Launch& launch) {
   const TomlFile file = open_recording(path_);
   if (file.find("launch") == nullptr)
     throw BadInput(fmt::format("{}: this is not a whole recording; record it again", path_.string()));
-  if (!was_made_from(file, launch)) {
+  if (!was_made_from(file, launch))
     throw BadInput(fmt::format("{}: the case has changed since this was recorded; record it again", path_.string()));
-  }
-  require_known_names(file, "globals", launch.globals);
+  require_known_globals(file, launch.globals);
   Outcome outcome{
       .message = file.text("fault"), .printed = unescape_bytes(file.text("printed")), .device = file.text("device")};
   if (!outcome.message.empty()) {

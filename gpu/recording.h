@@ -14,10 +14,10 @@ std::filesystem::path recording_of(const std::filesystem::path& case_file);
 /// The case files in a folder and below it, in order.
 std::vector<std::filesystem::path> cases_in(const std::filesystem::path& folder);
 
-/// For a launch that finished or faulted.
+/// The launch must have finished or faulted.
 void write_recording(const std::filesystem::path& path, const Launch& launch, const Outcome& outcome);
 
-/// Plays a recording back in the GPU's place.
+/// Stands in for the GPU by returning a stored outcome.
 class Recording final : public Device {
  public:
   explicit Recording(std::filesystem::path path) : path_(std::move(path)) {}

@@ -5,31 +5,25 @@
 #include <algorithm>
 
 #include "gpu/comparison.h"
+#include "gpu/verdict/reruns.h"
 #include "interp/launch/values.h"
 
 namespace ptxrun {
 namespace {
 
 using Kind = Dependence::Kind;
-using Varied = Reruns::Varied;
-
-Kind kind_of(const Reruns::Choice& choice) {
-  return choice.varied == Varied::kValues ? Kind::kUndefined
-         : choice.varied == Varied::kNans ? Kind::kNanPayload
-                                          : Kind::kSchedule;
-}
 
 std::string cause_of(const Reruns::Choice& choice) {
-  if (choice.varied == Varied::kValues) return "other choices of the values that PTX leaves undefined";
-  if (choice.varied == Varied::kNans) return "other signs and payloads of NaN results";
-  return fmt::format("--schedule {}{}", choice.seed, choice.lands_late ? " --async late" : "");
+  if (choice.tests == Kind::kUndefined) return "other choices of the values that PTX leaves undefined";
+  if (choice.tests == Kind::kNanPayload) return "other signs and payloads of NaN results";
+  return fmt::format("--schedule {}{}", choice.seed, choice.is_async_late ? " --async late" : "");
 }
 
 std::string effect_of(const Comparison& comparison, const Outcome& other) {
   if (other.fault) {
     const Fault& fault = *other.fault;
     return fmt::format("line {} faults ({}: {})", fault.stack.front().line, name_of(fault.kind),
-                       fault.message.substr(0, fault.message.find('\n')));
+                       split_once(fault.message, '\n').first);
   }
   if (!comparison.buffers.empty()) {
     const BufferDifference& difference = comparison.buffers.front();
@@ -61,16 +55,16 @@ Dependence dependence_of(const Launch& launch, const std::shared_ptr<const ir::P
 Dependence dependence_of(const Launch& launch, const Outcome& plain, Reruns& reruns) {
   Dependence dependence;
   for (const Buffer& buffer : launch.buffers) dependence.varied.emplace_back(buffer.data.size());
-  // It would only run out of steps again, more slowly.
+  // A rerun would only run out of steps again, more slowly.
   if (plain.fault && plain.fault->kind == FaultKind::kStepLimit) return dependence;
   for (size_t i = 0; i < Reruns::kChoices.size(); ++i) {
     const Reruns::Choice& choice = Reruns::kChoices[i];
     const Outcome& other = reruns.first(i + 1).back();
     if (!plain.finished() && !other.finished()) continue;
     const Comparison comparison = compare(launch, plain, other);
-    if (comparison.kind == Comparison::Kind::kAgree) continue;
-    if (kind_of(choice) > dependence.kind) {
-      dependence.kind = kind_of(choice);
+    if (comparison.agrees) continue;
+    if (choice.tests > dependence.kind) {
+      dependence.kind = choice.tests;
       dependence.reason = fmt::format("{} with {}", effect_of(comparison, other), cause_of(choice));
     }
     mark_varied(launch, plain, other, dependence);

@@ -10,8 +10,7 @@ namespace {
 
 using Kind = Dependence::Kind;
 
-/// A NaN's payload is open, but not its being a NaN. Outside a float buffer, only the hardware's own NaN is known as
-/// one.
+/// A NaN may have any payload, but must stay a NaN. In an integer buffer, only the canonical NaN is taken for one.
 bool loses_nan(isa::Type type, Uint128 expected, Uint128 actual) {
   const size_t size = isa::bytes_of(type);
   if (size == 1 || size > sizeof(uint64_t) || type == isa::Type::kF16x2 || type == isa::Type::kBf16x2) return false;
@@ -21,7 +20,7 @@ bool loses_nan(isa::Type type, Uint128 expected, Uint128 actual) {
   return was_nan && !format.is_nan(static_cast<uint64_t>(actual));
 }
 
-/// Returns whether it changed anything.
+/// Copies the varied elements of `expected` to `actual`. Returns whether any of them differed.
 bool restore_varied(const Buffer& buffer, const std::vector<bool>& varied, Kind kind, const Bytes& expected,
                     Bytes& actual) {
   const size_t size = isa::bytes_of(buffer.type);
@@ -57,7 +56,7 @@ const Dependence& Expectation::dependence() {
   return *dependence_;
 }
 
-Expectation::Excuse Expectation::excuse_from_dependence() {
+Expectation::Explanation Expectation::explain_dependence() {
   switch (dependence().kind) {
     case Kind::kNanPayload: return {Verdict::kNanPayload, "NaN payload"};
     case Kind::kSchedule: return {Verdict::kDependsOnSchedule, dependence().reason};
@@ -67,7 +66,7 @@ Expectation::Excuse Expectation::excuse_from_dependence() {
   return {};
 }
 
-Comparison Expectation::compare_steady(Outcome& actual) {
+Comparison Expectation::compare_ignoring_varying_globals(Outcome& actual) {
   std::erase_if(actual.globals, [&](const auto& global) {
     const auto expected = outcome_.globals.find(global.first);
     if (expected == outcome_.globals.end() || expected->second == global.second) return false;
@@ -78,34 +77,34 @@ Comparison Expectation::compare_steady(Outcome& actual) {
   return compare(launch_, outcome_, actual);
 }
 
-Expectation::Excuse Expectation::excuse_differences(Outcome& actual) {
-  const Comparison comparison = compare_steady(actual);
-  if (comparison.kind == Comparison::Kind::kAgree || !dependence()) return {};
-  bool excused = false;
+Expectation::Explanation Expectation::mask_varying_results(Outcome& actual) {
+  const Comparison comparison = compare_ignoring_varying_globals(actual);
+  if (comparison.agrees || !dependence()) return {};
+  bool masked = false;
   for (size_t i = 0; i < launch_.buffers.size(); ++i) {
-    excused |= restore_varied(launch_.buffers[i], dependence().varied[i], dependence().kind, outcome_.buffers[i],
-                              actual.buffers[i]);
+    masked |= restore_varied(launch_.buffers[i], dependence().varied[i], dependence().kind, outcome_.buffers[i],
+                             actual.buffers[i]);
   }
   const auto prints_otherwise = [&](const Outcome& rerun) {
     return !rerun.finished() || compare(launch_, outcome_, rerun).printed;
   };
   if (comparison.printed && std::ranges::any_of(reruns().all(), prints_otherwise)) {
     actual.printed = outcome_.printed;
-    excused = true;
+    masked = true;
   }
-  return excused ? excuse_from_dependence() : Excuse();
+  return masked ? explain_dependence() : Explanation();
 }
 
-Expectation::Excuse Expectation::excuse_failure() {
-  // A kernel that waits for a clock may outlast the limit with another clock.
+Expectation::Explanation Expectation::explain_failure() {
+  // A kernel that waits for a clock may reach the step limit when the clock is varied.
   const auto faults = [](const Outcome& rerun) { return rerun.fault && rerun.fault->kind != FaultKind::kStepLimit; };
-  return std::ranges::any_of(reruns().all(), faults) ? excuse_from_dependence() : Excuse();
+  return std::ranges::any_of(reruns().all(), faults) ? explain_dependence() : Explanation();
 }
 
 bool Expectation::is_contradicted_by(Outcome actual) {
   if (!actual.finished()) return false;
-  excuse_differences(actual);
-  return compare(launch_, outcome_, actual).kind != Comparison::Kind::kAgree;
+  mask_varying_results(actual);
+  return !compare(launch_, outcome_, actual).agrees;
 }
 
 }  // namespace ptxrun

@@ -1,18 +1,17 @@
 #pragma once
 
 #include "gpu/comparison.h"
-#include "gpu/verdict/dependence.h"
+#include "gpu/verdict/reruns.h"
 #include "gpu/verdict/verdict.h"
-#include "interp/compile.h"
 
 namespace ptxrun {
 
-/// What the interpreter makes of a launch, and how far another device may depart from that. It runs the launch again
-/// only when there is a difference to explain.
+/// The interpreter's outcome for a launch, and the ways in which a correct GPU may differ from it. It runs the launch
+/// again only when there is a difference to explain.
 class Expectation {
  public:
-  struct Excuse {
-    Verdict verdict = Verdict::kAgreement;  ///< Agreement if nothing needed excusing.
+  struct Explanation {
+    Verdict verdict = Verdict::kAgreement;  ///< Agreement if nothing was explained.
     std::string reason = {};
   };
 
@@ -25,18 +24,18 @@ class Expectation {
   const Outcome& outcome() const { return outcome_; }
   Reruns& reruns() { return reruns_; }
 
-  /// Takes out of `actual` the globals that differ because they hold addresses, times or the like, and compares.
-  Comparison compare_steady(Outcome& actual);
-  /// Puts the expected values into a finished outcome wherever the kernel leaves them open.
-  Excuse excuse_differences(Outcome& actual);
-  /// Why the kernel may fault or hang, though it did not here.
-  Excuse excuse_failure();
-  /// Whether it finished with a difference that nothing excuses.
+  /// Removes from `actual` the globals that differ because they hold addresses, times or the like, and compares.
+  Comparison compare_ignoring_varying_globals(Outcome& actual);
+  /// Overwrites the results of a finished outcome with the expected ones wherever they vary among the reruns.
+  Explanation mask_varying_results(Outcome& actual);
+  /// Why a correct GPU may fault or hang, though the interpreter did not.
+  Explanation explain_failure();
+  /// Whether `actual` finished, and still differs once the varying results are masked.
   bool is_contradicted_by(Outcome actual);
 
  private:
   const Dependence& dependence();
-  Excuse excuse_from_dependence();
+  Explanation explain_dependence();
 
   const Launch& launch_;
   std::shared_ptr<const ir::Program> program_;

@@ -7,7 +7,7 @@
 
 namespace ptxrun {
 
-/// What watching a kernel's registers showed of a mismatch.
+/// The earliest instruction at which the probes saw the GPU differ from the interpreter, or why there is none.
 struct FirstDifference {
   enum class Kind : uint8_t {
     kValue,       ///< The instruction wrote another value.
@@ -18,7 +18,7 @@ struct FirstDifference {
   };
 
   Kind kind = Kind::kUnknown;
-  /// Why it is unknown; or that the instruction is only the first that can be watched.
+  /// Why the difference is unknown, or a caveat about the instruction that is named.
   std::string note = {};
 
   std::string file = {};
@@ -26,18 +26,16 @@ struct FirstDifference {
   std::string instruction = {};
   Dim3 block = {};
   Dim3 thread = {};
-  uint32_t execution = 0;  ///< Of the instruction in that thread, from 1.
+  uint32_t execution = 0;  ///< Counts the thread's executions of the instruction, from 1.
 
   std::string reg = {};
   isa::Type type = isa::Type::kB32;
   uint64_t expected = 0;
   uint64_t actual = 0;
-
-  bool names_an_instruction() const { return kind == Kind::kValue || kind == Kind::kPath; }
 };
 
 std::string_view name_of(FirstDifference::Kind kind);
-/// As indented lines.
+/// Returns indented lines, for a report.
 std::string to_string(const FirstDifference& difference);
 
 }  // namespace ptxrun

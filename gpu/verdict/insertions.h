@@ -8,14 +8,14 @@
 
 namespace ptxrun {
 
-/// Text to put into a program's files.
+/// Collects text to insert into a program's source files.
 class Insertions {
  public:
   explicit Insertions(const ir::Program& program) : program_(program) {}
 
-  /// `where` points into a module's source. Texts for one place keep their order.
+  /// `where` points into a module's source. Texts for the same position keep their order.
   void add(const char* where, std::string_view text) { texts_[where] += text; }
-  /// The launch, with the program's files so changed.
+  /// Returns the launch with the edited files in place of its own.
   Launch applied_to(Launch launch) const;
 
  private:

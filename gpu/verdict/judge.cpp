@@ -17,12 +17,10 @@ namespace ptxrun {
 namespace {
 
 using enum Verdict;
-using Excuse = Expectation::Excuse;
+using Explanation = Expectation::Explanation;
 using Status = Outcome::Status;
 
-constexpr unsigned kHighestLevel = 4;
-
-/// A failure that no kernel has a right to cause.
+/// The failures that are the driver's fault whatever the kernel does.
 std::optional<Verdict> driver_failure_in(const Outcome& actual) {
   const bool was_compiling = actual.stage == Outcome::Stage::kCompiling;
   if (actual.status == Status::kCrashed) return was_compiling ? kCompilerCrash : kDriverCrash;
@@ -32,42 +30,57 @@ std::optional<Verdict> driver_failure_in(const Outcome& actual) {
   return std::nullopt;
 }
 
-/// The judging of one launch.
-class Hearing {
+/// Judges one launch. It shares the interpreter's runs among the optimization levels.
+class LaunchJudge {
  public:
-  Hearing(Gpu& gpu, const JudgeOptions& options, const Launch& launch, std::shared_ptr<const ir::Program> program)
+  /// With no `gpu`, only judge_outcome() may be called.
+  LaunchJudge(Gpu* gpu, const JudgeOptions& options, const Launch& launch, std::shared_ptr<const ir::Program> program)
       : gpu_(gpu),
         options_(options),
         launch_(launch),
         program_(std::move(program)),
         model_contracts_(model_contracts(*program_)) {}
 
-  Judgement conclude() {
-    Judgement gravest;
+  Judgement judge_all_levels() {
+    Judgement worst;
     std::map<unsigned, Verdict> levels;
     for (const unsigned level : std::set(options_.levels.begin(), options_.levels.end())) {
       Judgement judgement = judge_at(level);
       if (judgement.verdict == kNotImplemented) return judgement;
       levels[level] = judgement.verdict;
-      if (judgement.verdict >= gravest.verdict) gravest = std::move(judgement);
+      if (judgement.verdict >= worst.verdict) worst = std::move(judgement);
     }
-    const bool hangs = gravest.actual.status == Status::kTimedOut;
-    if (options_.search_levels && blames_the_driver(gravest.verdict) && !hangs) {
+    const bool hangs = worst.actual.status == Status::kTimedOut;
+    if (options_.search_levels && blames_the_driver(worst.verdict) && !hangs) {
       for (unsigned level = 0; level <= kHighestLevel; ++level) {
         if (!levels.contains(level)) levels[level] = judge_at(level).verdict;
       }
     }
-    gravest.levels = std::move(levels);
-    if (gravest.verdict == kMiscompile) look_into(gravest);
-    return gravest;
+    worst.levels = std::move(levels);
+    if (worst.verdict == kMiscompile) investigate(worst);
+    return worst;
+  }
+
+  Judgement judge_outcome(Outcome actual, unsigned level) {
+    Judgement judgement{.level = level, .actual = std::move(actual)};
+    try {
+      judgement.expected = expectation(contracts_at(level)).outcome();
+    } catch (const CannotRunHere& error) {
+      return {kNotImplemented, error.what()};
+    }
+    judgement.comparison = expectation(contracts_at(level)).compare_ignoring_varying_globals(judgement.actual);
+    Explanation explanation = explain(judgement);
+    judgement.verdict = explanation.verdict;
+    judgement.reason = std::move(explanation.reason);
+    return judgement;
   }
 
  private:
-  /// The compiler refuses to be asked to optimize a debug build. Only the driver's level 4 is not asked for.
+  /// The compiler refuses a debug build if it is given a level above 0. The driver's default level needs no option.
   Compilation compilation_at(unsigned level) const {
     const bool is_debug = std::ranges::any_of(program_->modules(), &ir::Module::is_for_debugging);
     const bool is_refused = is_debug && (level < kHighestLevel || !options_.ptxas.empty());
-    // A launch was sized for the default level, and lower ones need more registers.
+    // The block size was chosen for the default level, and lower levels need more registers.
     return {is_refused ? 0 : level, options_.ptxas, level < kHighestLevel};
   }
 
@@ -75,72 +88,62 @@ class Hearing {
     return level > 0 && options_.interpreter.lowering.profile.compiler.contracts;
   }
 
-  Expectation& expectation(bool contract) {
+  Expectation& expectation(bool contracts) {
+    contracts &= model_contracts_;  // If the model fuses nothing, one run serves both ways.
     InterpreterOptions options = options_.interpreter;
-    options.lowering.profile.compiler.contracts = contract && model_contracts_;
-    return expectations_.try_emplace(options.lowering.profile.compiler.contracts, launch_, program_, options)
-        .first->second;
+    options.lowering.profile.compiler.contracts = contracts;
+    return expectations_.try_emplace(contracts, launch_, program_, options).first->second;
   }
 
-  Judgement judge_at(unsigned level) {
-    Judgement judgement{.level = level, .actual = gpu_.run(launch_, compilation_at(level))};
-    try {
-      judgement.expected = expectation(contracts_at(level)).outcome();
-    } catch (const CannotRunHere& error) {
-      return {kNotImplemented, error.what()};
-    }
-    judgement.comparison = expectation(contracts_at(level)).compare_steady(judgement.actual);
-    Excuse ruling = diagnose(judgement);
-    judgement.verdict = ruling.verdict;
-    judgement.reason = std::move(ruling.reason);
-    return judgement;
-  }
+  Judgement judge_at(unsigned level) { return judge_outcome(gpu_->run(launch_, compilation_at(level)), level); }
 
-  Excuse diagnose(const Judgement& judgement) {
+  Explanation explain(const Judgement& judgement) {
     const std::optional<Fault>& fault = judgement.expected.fault;
     const Outcome& actual = judgement.actual;
     if (fault && fault->kind == FaultKind::kUnimplemented)
       return {kNotImplemented, std::string(trim(judgement.expected.message))};
     if (const auto failure = driver_failure_in(actual)) return {*failure, actual.crash_site};
+    // A fault is recorded in order to check that the interpreter reproduces it.
+    if (gpu_ == nullptr && fault && !actual.finished()) return {kAgreement};
     if (fault && fault->kind == FaultKind::kStepLimit)
       return {actual.status == Status::kTimedOut ? kKernelHang : kStepLimit};
     if (std::cmp_greater(std::ranges::count(judgement.expected.printed, '\n'), kMostPrintfCalls))
       return {kNotImplemented, fmt::format("the GPU's printf buffer holds only {} lines", kMostPrintfCalls)};
     if (fault) return {kUndefined, std::string(name_of(fault->kind))};
     if (actual.finished()) return explain_results(actual, judgement.level);
-    Excuse excuse = expectation(contracts_at(judgement.level)).excuse_failure();
-    if (!is_fine(excuse.verdict)) return excuse;
+    Explanation explanation = expectation(contracts_at(judgement.level)).explain_failure();
+    if (!is_fine(explanation.verdict)) return explanation;
     return {actual.status == Status::kTimedOut ? kKernelHang : kGpuFault};
   }
 
-  Excuse explain_results(const Outcome& actual, unsigned level) {
+  Explanation explain_results(const Outcome& actual, unsigned level) {
     Expectation& expected = expectation(contracts_at(level));
     Outcome rest = actual;
-    Excuse excuse = expected.excuse_differences(rest);
-    if (compare(launch_, expected.outcome(), rest).kind == Comparison::Kind::kAgree) return excuse;
+    Explanation explanation = expected.mask_varying_results(rest);
+    if (compare(launch_, expected.outcome(), rest).agrees) return explanation;
     Expectation& otherwise = expectation(!contracts_at(level));
     const bool is_fused_otherwise = (otherwise.outcome().finished() && !otherwise.is_contradicted_by(actual)) ||
-                                    agrees_once_pinned(expected, rest, level);
+                                    (gpu_ != nullptr && agrees_once_pinned(expected, rest, level));
     if (!is_fused_otherwise) return {kMiscompile};
-    return is_fine(excuse.verdict) ? Excuse{kContraction, "contraction"} : excuse;
+    return is_fine(explanation.verdict) ? Explanation{kContraction, "contraction"} : explanation;
   }
 
   bool agrees_once_pinned(const Expectation& expected, const Outcome& actual, unsigned level) {
     const std::optional<Launch> pinned = with_rounding_pinned(launch_, *program_);
     if (!pinned) return false;
-    const Outcome outcome = gpu_.run(*pinned, compilation_at(level));
+    const Outcome outcome = gpu_->run(*pinned, compilation_at(level));
     Expectation unfused(*pinned, compile(pinned->files), expected.options());
     return outcome.finished() && unfused.outcome().finished() && !unfused.is_contradicted_by(outcome) &&
            is_within_rounding(launch_, *program_, expected.options(), expected.outcome(), actual);
   }
 
-  void look_into(Judgement& miscompile) {
+  void investigate(Judgement& miscompile) {
     std::optional<Compilation> passing;
     for (const auto& [level, verdict] : miscompile.levels) {
       if (!passing && is_fine(verdict)) passing = compilation_at(level);
     }
     if (options_.watch) {
-      miscompile.first_difference = watch(gpu_, expectation(contracts_at(miscompile.level)), miscompile.actual,
+      miscompile.first_difference = watch(*gpu_, expectation(contracts_at(miscompile.level)), miscompile.actual,
                                           compilation_at(miscompile.level), passing);
     }
     if (miscompile.levels.size() == 1 || miscompile.failing_levels().size() < miscompile.levels.size()) return;
@@ -148,7 +151,7 @@ class Hearing {
     for (auto& [level, verdict] : miscompile.levels) verdict = kAllLevelsDiffer;
   }
 
-  Gpu& gpu_;
+  Gpu* gpu_;
   const JudgeOptions& options_;
   const Launch& launch_;
   std::shared_ptr<const ir::Program> program_;
@@ -160,8 +163,8 @@ class Hearing {
 
 std::vector<unsigned> Judgement::failing_levels() const {
   std::vector<unsigned> failing;
-  for (const auto& [each, its_diagnosis] : levels) {
-    if (its_diagnosis == verdict && verdict != kAgreement) failing.push_back(each);
+  for (const auto& [each, its_verdict] : levels) {
+    if (its_verdict == verdict && verdict != kAgreement) failing.push_back(each);
   }
   return failing;
 }
@@ -171,7 +174,7 @@ std::string Judgement::summary() const {
   const std::vector<unsigned> failing = failing_levels();
   if (verdict == kAllLevelsDiffer) {
     text += " from the interpreter";
-  } else if (blames_the_driver(verdict) || (!failing.empty() && failing.size() < levels.size())) {
+  } else if (!failing.empty() && (blames_the_driver(verdict) || failing.size() < levels.size())) {
     const unsigned first = failing.front();
     const bool reaches_the_top = first + failing.size() == kHighestLevel + 1;
     if (reaches_the_top && first == 0) {
@@ -186,10 +189,14 @@ std::string Judgement::summary() const {
   return reason.empty() ? text : fmt::format("{} ({})", text, reason);
 }
 
-Judgement Judge::judge(const Launch& launch) const { return judge(launch, compile(launch.files)); }
+Judgement Judge::judge(const Launch& launch) const {
+  return LaunchJudge(&gpu_, options_, launch, compile(launch.files)).judge_all_levels();
+}
 
-Judgement Judge::judge(const Launch& launch, std::shared_ptr<const ir::Program> program) const {
-  return Hearing(gpu_, options_, launch, std::move(program)).conclude();
+Judgement judge_recording(const Launch& launch, std::shared_ptr<const ir::Program> program,
+                          const InterpreterOptions& options, Outcome recorded) {
+  const JudgeOptions judging{.interpreter = options};
+  return LaunchJudge(nullptr, judging, launch, std::move(program)).judge_outcome(std::move(recorded), kHighestLevel);
 }
 
 }  // namespace ptxrun

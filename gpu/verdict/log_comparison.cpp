@@ -14,44 +14,20 @@ ValuesByProbe by_probe(const ThreadLog& log) {
   return values;
 }
 
-/// What all the right runs have in common.
-class Consensus {
- public:
-  Consensus(const ThreadLog& expected, std::span<const ThreadLog> others) : expected_(by_probe(expected)) {
-    for (const ThreadLog& other : others) others_.push_back(by_probe(other));
-  }
-
-  /// False in a loop that waits for another thread.
-  bool on_count(uint32_t probe) {
-    return std::ranges::all_of(others_,
-                               [&](ValuesByProbe& other) { return other[probe].size() == expected_[probe].size(); });
-  }
-  bool on_value(uint32_t probe, size_t index) {
-    return std::ranges::all_of(others_,
-                               [&](ValuesByProbe& other) { return other[probe][index] == expected_[probe][index]; });
-  }
-
- private:
-  ValuesByProbe expected_;
-  std::vector<ValuesByProbe> others_;
-};
-
-bool receives(const ir::Instruction& instruction) {
-  const auto is_address = [](const ir::Operand& operand) {
-    return operand.form->kind == isa::OperandForm::Kind::kAddress;
-  };
-  return instruction.is_call() || std::ranges::any_of(instruction.operands, is_address) ||
-         is_one_of(name_of(instruction.mnemonic->family()), {"warp", "barrier", "matrix", "wmma", "wgmma"});
-}
-
 }  // namespace
 
-std::optional<Departure> first_departure(std::span<const Probe> probes, const ThreadLog& expected,
-                                         std::span<const ThreadLog> others, const ThreadLog& actual) {
-  Consensus consensus(expected, others);
-  const auto is_comparable = [&](const ThreadLog::Entry& entry) { return consensus.on_count(entry.probe); };
+std::optional<LogDifference> compare_logs(std::span<const Probe> probes, const ThreadLog& expected,
+                                          std::span<const ThreadLog> others, const ThreadLog& actual) {
+  ValuesByProbe reference = by_probe(expected);
+  std::vector<ValuesByProbe> correct_runs(others.size());
+  std::ranges::transform(others, correct_runs.begin(), by_probe);
+  // The number of executions varies in a loop that waits for another thread.
+  const auto is_comparable = [&](const ThreadLog::Entry& entry) {
+    return std::ranges::all_of(
+        correct_runs, [&](ValuesByProbe& run) { return run[entry.probe].size() == reference[entry.probe].size(); });
+  };
   std::unordered_map<uint32_t, uint32_t> executions;
-  std::optional<Departure> last_branch;
+  std::optional<LogDifference> last_branch;
   auto theirs = actual.entries.begin();
   for (size_t position = 0; position < expected.entries.size(); ++position) {
     const ThreadLog::Entry& ours = expected.entries[position];
@@ -61,11 +37,13 @@ std::optional<Departure> first_departure(std::span<const Probe> probes, const Th
     if (has_ended && actual.length > actual.entries.size()) break;
 
     const Probe& probe = probes[ours.probe];
-    Departure here{Departure::Kind::kPath, position, 0, &probe, ++executions[ours.probe], ours.value};
+    LogDifference here{LogDifference::Kind::kPath, position, 0, &probe, ++executions[ours.probe], ours.value};
     if (has_ended || theirs->probe != ours.probe) return last_branch.value_or(here);
     here.actual = (theirs++)->value;
-    if (here.actual != here.expected && consensus.on_value(ours.probe, here.execution - 1)) {
-      here.kind = receives(*probe.instruction) ? Departure::Kind::kReceived : Departure::Kind::kComputed;
+    const auto is_same_in = [&](ValuesByProbe& run) { return run[ours.probe][here.execution - 1] == ours.value; };
+    if (here.actual != here.expected && std::ranges::all_of(correct_runs, is_same_in)) {
+      const bool is_computed = probe.instruction->effects().is_pure(Effect::kCarryIn, Effect::kCarryOut);
+      here.kind = is_computed ? LogDifference::Kind::kComputed : LogDifference::Kind::kReceived;
       return here;
     }
     last_branch = probe.reg == nullptr ? std::optional(here) : std::nullopt;

@@ -1,16 +1,18 @@
+// Finds where a thread's log on the GPU first differs from its log on the interpreter. A value or an execution count
+// that also differs among correct runs is never blamed.
 #pragma once
 
 #include "gpu/verdict/probes.h"
 
 namespace ptxrun {
 
-/// Where one thread's log first departs from the interpreter's.
-struct Departure {
-  /// The likeliest origin first. A value that comes from memory or another lane may be another thread's mistake.
+struct LogDifference {
+  /// In order of how likely each is to be the origin. A value that is received from memory or from another lane may
+  /// be another thread's mistake.
   enum class Kind : uint8_t { kComputed, kPath, kReceived };
 
   Kind kind = Kind::kComputed;
-  size_t position = 0;  ///< In the log.
+  size_t position = 0;  ///< An index in the interpreter's log.
   uint32_t thread = 0;
   const Probe* probe = nullptr;
   uint32_t execution = 0;
@@ -20,8 +22,8 @@ struct Departure {
   auto rank() const { return std::tuple(kind, position, thread); }
 };
 
-/// `others` are logs of runs that are right too: whatever differs among those is passed over.
-std::optional<Departure> first_departure(std::span<const Probe> probes, const ThreadLog& expected,
-                                         std::span<const ThreadLog> others, const ThreadLog& actual);
+/// `others` are the thread's logs in the other correct runs.
+std::optional<LogDifference> compare_logs(std::span<const Probe> probes, const ThreadLog& expected,
+                                          std::span<const ThreadLog> others, const ThreadLog& actual);
 
 }  // namespace ptxrun

@@ -3,22 +3,20 @@
 #include <array>
 #include <span>
 
-#include "interp/compile.h"
-#include "interp/interpreter.h"
+#include "gpu/verdict/dependence.h"
 
 namespace ptxrun {
 
-/// With any limit on steps multiplied by `factor`.
+/// Multiplies the step limit, if there is one, by `factor`.
 InterpreterOptions with_more_steps(InterpreterOptions options, uint64_t factor);
 
 /// A launch's outcomes with other choices of what PTX leaves open. Each is run when it is first asked for.
 class Reruns {
  public:
-  enum class Varied : uint8_t { kValues, kNans, kSchedule };
   struct Choice {
-    Varied varied;
+    Dependence::Kind tests;  ///< Decides what the seed varies.
     uint64_t seed;
-    bool lands_late = false;
+    bool is_async_late = false;
   };
   static const std::array<Choice, 7> kChoices;
 
@@ -26,9 +24,9 @@ class Reruns {
   Reruns(const Launch& launch, std::shared_ptr<const ir::Program> program, InterpreterOptions options)
       : launch_(launch), program_(std::move(program)), options_(std::move(options)) {}
 
-  /// For the first `count` choices.
+  /// The outcomes of the first `count` choices.
   std::span<const Outcome> first(size_t count);
-  /// Leaves out other schedules, which are far slower.
+  /// The outcomes of all choices but the other schedules, which are far slower.
   std::span<const Outcome> quick();
   std::span<const Outcome> all() { return first(kChoices.size()); }
 

@@ -6,6 +6,7 @@
 
 #include "gpu/comparison.h"
 #include "gpu/verdict/insertions.h"
+#include "interp/compiler/constant_folding.h"
 #include "interp/compiler/contraction.h"
 #include "interp/launch/values.h"
 
@@ -14,15 +15,14 @@ namespace {
 
 using isa::Type;
 
-/// How many times further than the trials the GPU may have moved an element.
+/// The GPU may move an element this many times as far as the trials with other roundings do.
 constexpr double kSlack = 1024;
 constexpr uint64_t kTrials = 4;
 
-bool leaves_rounding_open(const ir::Instruction& instruction) {
-  using enum Modifier;
-  if (!instruction.is(Opcode::kMul, Opcode::kAdd, Opcode::kSub)) return false;
-  const isa::Mnemonic& mnemonic = *instruction.mnemonic;
-  return mnemonic.family() == Family::kFloat && !mnemonic.has(kRn, kRz, kRm, kRp);
+/// Whether the compiler may fuse this instruction into an `fma`.
+bool is_fusable(const ir::Instruction& instruction) {
+  return instruction.is(Opcode::kMul, Opcode::kAdd, Opcode::kSub) && instruction.mnemonic->family() == Family::kFloat &&
+         compiler::leaves_rounding_open(*instruction.mnemonic);
 }
 
 const char* end_of_opcode(const ir::Instruction& instruction) {
@@ -34,17 +34,9 @@ const char* end_of_opcode(const ir::Instruction& instruction) {
   return &text[text.find(opcode, text.find(guard) + guard.size()) + opcode.size()];
 }
 
-std::vector<const ir::Instruction*> open_products(const ir::Program& program) {
-  std::vector<const ir::Instruction*> products;
-  for_each_instruction(program, [&](const ir::Function& /*function*/, const ir::Instruction& instruction) {
-    if (instruction.is(Opcode::kMul) && leaves_rounding_open(instruction)) products.push_back(&instruction);
-  });
-  return products;
-}
-
-/// Whether `actual` lies about as close to `expected` as the trials do. Any buffer may hold floats.
+/// Whether `actual` lies about as close to `expected` as the trials do. A buffer of any type may hold floats.
 bool is_near(size_t size, Uint128 expected, std::span<const Uint128> trials, Uint128 actual) {
-  // What a cancellation leaves is far apart in bits, so it is measured by value. Its last bits are zeros.
+  // The results of a cancellation end in zero bits. They can be many ulps apart, so they are compared by value.
   const auto is_short = [](Uint128 bits) { return static_cast<uint8_t>(bits) == 0; };
   const bool by_value = (size == 4 || size == 8) && is_short(expected) && std::ranges::all_of(trials, is_short);
   const auto value_of = [&](Uint128 bits) -> double {
@@ -77,9 +69,9 @@ std::optional<Launch> with_rounding_pinned(const Launch& launch, const ir::Progr
   bool has_product = false;
   bool has_sum = false;
   for_each_instruction(program, [&](const ir::Function& /*function*/, const ir::Instruction& instruction) {
-    // An approximate division ends in a product.
-    has_product |= instruction.mnemonic->family() == Family::kApproximate;
-    if (!leaves_rounding_open(instruction)) return;
+    // An approximate division ends in a multiplication.
+    has_product |= compiler::is_approximate(*instruction.mnemonic);
+    if (!is_fusable(instruction)) return;
     (instruction.is(Opcode::kMul) ? has_product : has_sum) = true;
     insertions.add(end_of_opcode(instruction), ".rn");
   });
@@ -88,23 +80,26 @@ std::optional<Launch> with_rounding_pinned(const Launch& launch, const ir::Progr
 
 bool is_within_rounding(const Launch& launch, const ir::Program& program, const InterpreterOptions& options,
                         const Outcome& expected, const Outcome& actual) {
-  const std::vector<const ir::Instruction*> products = open_products(program);
-  const auto has_directions = [](const ir::Instruction* product) {
-    return product->mnemonic->type() == Type::kF32 || product->mnemonic->type() == Type::kF64;
-  };
-  if (!std::ranges::all_of(products, has_directions)) return true;
+  std::vector<const ir::Instruction*> multiplications;
+  for_each_instruction(program, [&](const ir::Function& /*function*/, const ir::Instruction& instruction) {
+    if (instruction.is(Opcode::kMul) && is_fusable(instruction)) multiplications.push_back(&instruction);
+  });
+  // Half precision has no .rp and .rm to try.
+  for (const ir::Instruction* each : multiplications) {
+    if (each->mnemonic->type() != Type::kF32 && each->mnemonic->type() != Type::kF64) return true;
+  }
 
   // Each product is rounded up in one trial of a pair, and down in the other.
   std::vector<Outcome> trials;
   for (uint64_t trial = 0; trial < kTrials; ++trial) {
     Insertions insertions(program);
-    for (size_t i = 0; i < products.size(); ++i)
-      insertions.add(end_of_opcode(*products[i]), (trial + trial / 2 * i) % 2 == 0 ? ".rp" : ".rm");
+    for (size_t i = 0; i < multiplications.size(); ++i)
+      insertions.add(end_of_opcode(*multiplications[i]), (trial + trial / 2 * i) % 2 == 0 ? ".rp" : ".rm");
     if (!trials.emplace_back(Interpreter(options).run(insertions.applied_to(launch))).finished()) return true;
   }
 
   // A comparison or a cancellation may magnify a few elements' differences, but not most.
-  int64_t near_less_far = 0;
+  int64_t near_minus_far = 0;
   for (const Buffer* buffer : compared_in(launch)) {
     if (result_for(*buffer, launch, actual) == nullptr) continue;
     for (size_t i = 0; i < element_count(buffer->type, buffer->data); ++i) {
@@ -114,10 +109,10 @@ bool is_within_rounding(const Launch& launch, const ir::Program& program, const 
       if (in(actual) == in(expected)) continue;
       std::array<Uint128, kTrials> tried{};
       std::ranges::transform(trials, tried.begin(), in);
-      near_less_far += is_near(isa::bytes_of(buffer->type), in(expected), tried, in(actual)) ? 1 : -1;
+      near_minus_far += is_near(isa::bytes_of(buffer->type), in(expected), tried, in(actual)) ? 1 : -1;
     }
   }
-  return near_less_far >= 0;
+  return near_minus_far >= 0;
 }
 
 }  // namespace ptxrun

@@ -5,7 +5,7 @@
 
 namespace ptxrun {
 
-/// What happened to a launch. Where levels differ, the one that comes last here is given.
+/// The conclusion about a launch. If optimization levels have different verdicts, the last in this list is given.
 enum class Verdict : uint8_t {
   kAgreement,
   kNanPayload,   ///< An allowed difference.
@@ -18,7 +18,7 @@ enum class Verdict : uint8_t {
   kMiscompile,
   kAllLevelsDiffer,
   kRejection,
-  kDriverCrash,  ///< Outside its compiler.
+  kDriverCrash,  ///< The driver died outside its compiler, or did not start.
   kCompilerHang,
   kCompilerCrash,
   kNotImplemented,

@@ -6,8 +6,8 @@
 
 namespace ptxrun {
 
-/// Finds the instruction behind a mismatch, by running the kernel with probes on both sides. `wrong` is what `failing`
-/// made of the expectation's launch. Whatever also differs under `passing`, if there is one, is not blamed.
+/// Finds the instruction behind a wrong result, by running the kernel with probes on both sides. `wrong` is the GPU's
+/// outcome under `failing`. A value that also differs under `passing`, if there is one, is not blamed.
 FirstDifference watch(Gpu& gpu, Expectation& expectation, const Outcome& wrong, const Compilation& failing,
                       const std::optional<Compilation>& passing);
 

@@ -17,25 +17,24 @@ namespace ptxrun::testing {
 namespace {
 
 using namespace numerics;
-using cli::Function;
 using cli::value_of;
 using isa::Type;
 using nlohmann::json;
 using ::testing::HasSubstr;
 
 /// Returns MPFR's ternary value.
-int evaluate(mpfr_ptr result, Function function, double a, double b) {
+int evaluate(mpfr_ptr result, Opcode function, double a, double b) {
   MPFR_DECL_INIT(x, 53);
   mpfr_set_d(x, a, MPFR_RNDN);
-  if (function == Function::kDiv) return mpfr_div_d(result, x, b, MPFR_RNDN);
+  if (function == Opcode::kDiv) return mpfr_div_d(result, x, b, MPFR_RNDN);
   // MPFR's reciprocal root of -0 is positive, unlike IEEE's.
-  if (function == Function::kRcp || (function == Function::kRsqrt && a == 0))
-    return mpfr_ui_div(result, 1, x, MPFR_RNDN);
+  if (function == Opcode::kRcp || (function == Opcode::kRsqrt && a == 0)) return mpfr_ui_div(result, 1, x, MPFR_RNDN);
   const std::array unary = {mpfr_sqrt, mpfr_rec_sqrt, mpfr_sin, mpfr_cos, mpfr_log2, mpfr_exp2, mpfr_tanh};
-  return unary.at(static_cast<size_t>(function) - static_cast<size_t>(Function::kSqrt))(result, x, MPFR_RNDN);
+  return unary.at(static_cast<size_t>(std::ranges::find(cli::kMeasurable, function) -
+                                      std::ranges::find(cli::kMeasurable, Opcode::kSqrt)))(result, x, MPFR_RNDN);
 }
 
-double correctly_rounded(Function function, Format format, double a, double b = 0) {
+double correctly_rounded(Opcode function, Format format, double a, double b = 0) {
   mp_limb_t limb = 0;
   mpfr_t result;
   mpfr_custom_init_set(result, MPFR_ZERO_KIND, 0, format.fraction_bits + 1, &limb);
@@ -49,7 +48,7 @@ double correctly_rounded(Function function, Format format, double a, double b = 
 }
 
 /// How far `value` is from the exact result, in the ulps of that result.
-double ulps_from_exact(long double value, Function function, Format format, double a, double b = 0) {
+double ulps_from_exact(long double value, Opcode function, Format format, double a, double b = 0) {
   MPFR_DECL_INIT(exact, 200);
   MPFR_DECL_INIT(error, 200);
   evaluate(exact, function, a, b);
@@ -61,12 +60,10 @@ double ulps_from_exact(long double value, Function function, Format format, doub
   return std::fabs(mpfr_get_d(error, MPFR_RNDN));
 }
 
-void expect_true_value(Function function, Format format, double a, double b = 0) {
+void expect_true_value(Opcode function, Format format, double a, double b = 0) {
   const cli::TrueValue ours = cli::true_value(function, format, a, b);
   const double expected = correctly_rounded(function, format, a, b);
-  const auto name = [&] {
-    return fmt::format("{} {:a} {:a}", cli::kFunctionNames[static_cast<size_t>(function)], a, b);
-  };
+  const auto name = [&] { return fmt::format("{} {:a} {:a}", name_of(function), a, b); };
   if (std::isnan(expected)) {
     EXPECT_TRUE(format.is_nan(ours.rounded)) << name();
     return;
@@ -79,11 +76,10 @@ void expect_true_value(Function function, Format format, double a, double b = 0)
 TEST(TrueFunctions, AgreeWithMpfr) {
   for (const auto& [type, format] :
        {std::pair(Type::kF16, kF16), {Type::kBf16, kBf16}, {Type::kF32, kF32}, {Type::kF64, kF64}}) {
-    const Function last = format == kF64 ? Function::kRsqrt : Function::kTanh;
-    for (int function = 0; function <= static_cast<int>(last); ++function) {
+    // On f64, PTX has only the first four.
+    for (const Opcode function : std::span(cli::kMeasurable).first(format == kF64 ? 4 : cli::kMeasurable.size())) {
       for (uint32_t sample = 0; sample < 3000; ++sample) {
-        expect_true_value(static_cast<Function>(function), format,
-                          value_of(format, static_cast<uint64_t>(operand_value(type, 0, sample))),
+        expect_true_value(function, format, value_of(format, static_cast<uint64_t>(operand_value(type, 0, sample))),
                           value_of(format, static_cast<uint64_t>(operand_value(type, 1, sample))));
       }
     }
@@ -91,13 +87,13 @@ TEST(TrueFunctions, AgreeWithMpfr) {
 }
 
 TEST(TrueFunctions, RoundWhatIsNearlyHalfway) {
-  expect_true_value(Function::kEx2, kF32, -150);
+  expect_true_value(Opcode::kEx2, kF32, -150);
   // Rounding a double gets these wrong.
-  expect_true_value(Function::kEx2, kF32, 0x1.853a6ep-9);
-  expect_true_value(Function::kEx2, kF32, -0x1.e7526ep-6);
-  expect_true_value(Function::kSin, kF32, 0x1.33333p+13);
+  expect_true_value(Opcode::kEx2, kF32, 0x1.853a6ep-9);
+  expect_true_value(Opcode::kEx2, kF32, -0x1.e7526ep-6);
+  expect_true_value(Opcode::kSin, kF32, 0x1.33333p+13);
   // Half of these are within 2^-90 of a midpoint.
-  for (int steps = 1; steps < 64; ++steps) expect_true_value(Function::kRsqrt, kF64, 1 - steps * 0x1p-52);
+  for (int steps = 1; steps < 64; ++steps) expect_true_value(Opcode::kRsqrt, kF64, 1 - steps * 0x1p-52);
 }
 
 class Accuracy : public ::testing::Test, public Scratch {
@@ -128,12 +124,12 @@ TEST_F(Accuracy, GivesMpfrsFiguresForWhatAKernelComputes) {
   double most_from_exact = 0;
   for (uint32_t i = 0; i < kCount; ++i) {
     const double a = value_of(kF32, kFirst + 1 + i);
-    const auto correct = std::bit_cast<uint32_t>(static_cast<float>(correctly_rounded(Function::kLg2, kF32, a)));
+    const auto correct = std::bit_cast<uint32_t>(static_cast<float>(correctly_rounded(Opcode::kLg2, kF32, a)));
     const int64_t ulps = std::abs(int64_t{results[i]} - correct);
     if (ulps > most_ulps) worst = kFirst + 1 + i;
     most_ulps = std::max(most_ulps, ulps);
     total_ulps += ulps;
-    most_from_exact = std::max(most_from_exact, ulps_from_exact(value_of(kF32, results[i]), Function::kLg2, kF32, a));
+    most_from_exact = std::max(most_from_exact, ulps_from_exact(value_of(kF32, results[i]), Opcode::kLg2, kF32, a));
   }
   const json found = report(fmt::format("lg2.approx.f32 --range {:#x},{:#x}", kFirst + 1, kFirst + kCount));
   EXPECT_EQ(found["exhaustive"], true);

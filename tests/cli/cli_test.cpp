@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 
 #include <nlohmann/json.hpp>
+#include <regex>
+#include <set>
 
 #include "support/files.h"
 #include "support/text.h"
@@ -121,6 +123,18 @@ TEST_F(Cli, WritesJsonForResultsAndErrors) {
   EXPECT_EQ(json::parse(run("ptxrun check --json 'a\"b.ptx'").out)["diagnostics"][0]["file"], "a\"b.ptx");
 }
 
+TEST_F(Cli, PrintsTheLoweredOps) {
+  write("caller.ptx", std::string(kHeader) + ".extern .func helper(); .entry caller() { call helper; }");
+  write("helper.ptx", std::string(kHeader) + ".visible .func helper() { .reg .b32 a; popc.b32 a, a; }");
+  EXPECT_EQ(output_of("ptxrun check k.ptx caller.ptx"), "");
+  EXPECT_THAT(
+      output_of("ptxrun check --ops k.ptx"),
+      ::testing::AllOf(::testing::StartsWith("k:\n"), ::testing::ContainsRegex("// add.u32 r0, r0, t;\n +[0-9]+ ")));
+  EXPECT_THAT(output_of("ptxrun check --ops caller.ptx helper.ptx"), HasSubstr("helper:\n"));
+  expect_failure("ptxrun check --ops caller.ptx", 2, "helper");
+  expect_failure("ptxrun check --ops --json k.ptx", 2, "excludes");
+}
+
 TEST_F(Cli, CallsFunctionsOfEveryShape) {
   write("f.ptx", std::string(kHeader) + R"(
     .func (.reg .v2 .s32 swapped, .reg .pred less) swap(.reg .v2 .s32 v) { mov.v2.s32 swapped, {v.y, v.x}; setp.lt.s32 less, v.x, v.y; }
@@ -148,13 +162,13 @@ TEST_F(Cli, EvaluatesInstructions) {
 
 TEST_F(Cli, DiffReportsEachWayAGpuCanGoWrong) {
   const std::string diff = "ptxrun diff k.ptx --block 3 --arg 'x=u32[3]' --timeout 2 --driver ";
-  EXPECT_EQ(output_of(diff + "\"$DROPIN\"").substr(0, 26), "k.ptx: agree\n1 of 1 agree ");
+  EXPECT_THAT(output_of(diff + "\"$DROPIN\""), ::testing::StartsWith("k.ptx: agreement\n1 of 1 agree "));
   expect_failure(diff + "\"$FAULTY\"", 1,
                  "x: 2 of 3 elements differ\n    x[1]: interpreter 1 (0x00000001), GPU 0 (0x00000000)");
-  expect_failure("MISBEHAVE=crash " + diff + "\"$FAULTY\"", 1, "driver crash\n  GPU: Segmentation fault");
-  expect_failure("MISBEHAVE=hang " + diff + "\"$FAULTY\"", 1, "GPU hang");
+  expect_failure("MISBEHAVE=crash " + diff + "\"$FAULTY\"", 1, " crash\n  GPU: Segmentation fault");
+  expect_failure("MISBEHAVE=hang " + diff + "\"$FAULTY\"", 1, " hang\n  GPU: no answer");
   expect_failure("MISBEHAVE=fault " + diff + "\"$FAULTY\"", 1, "GPU fault");
-  expect_failure("MISBEHAVE=reject " + diff + "\"$FAULTY\"", 1, "driver rejection");
+  expect_failure("MISBEHAVE=reject " + diff + "\"$FAULTY\"", 1, "k.ptx: rejection");
   expect_failure("MISBEHAVE=no_device " + diff + "\"$FAULTY\"", 3, "no GPU");
   expect_failure(diff + "./missing.so", 3, "no GPU");
   expect_failure("ptxrun diff \"$SOURCE/corpus/nvcc/print.toml\" --driver \"$FAULTY\"", 1,
@@ -168,19 +182,70 @@ TEST_F(Cli, RecordsAndReplays) {
   output_of(record + "\"$DROPIN\"");
   EXPECT_THAT(output_of("ptxrun replay stored"), HasSubstr("1 of 1 agree"));
   output_of(record + "\"$FAULTY\"");
-  expect_failure("ptxrun replay stored", 1, "stored/k.toml: agree");
-  expect_failure("ptxrun replay stored", 1, "stored/k-2.toml: mismatch");
+  expect_failure("ptxrun replay stored", 1, "stored/k.toml: agreement");
+  expect_failure("ptxrun replay stored", 1, "stored/k-2.toml: miscompile");
   expect_failure("echo // >>stored/k.0.ptx && ptxrun replay stored/k.toml", 2, "the case has changed");
+}
+
+std::vector<std::filesystem::path> pages_of_the_manual() {
+  const std::filesystem::path root = PTXRUN_SOURCE_DIR;
+  std::vector pages = {root / "README.md", root / "CONTRIBUTING.md", root / "CHANGELOG.md"};
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(root / "docs"))
+    if (entry.path().extension() == ".md") pages.push_back(entry.path());
+  return pages;
+}
+
+/// The lines of a page outside its fenced code blocks.
+std::vector<std::string> prose_of(const std::filesystem::path& page) {
+  const std::string text = read_file(page);
+  std::vector<std::string> lines;
+  bool in_code = false;
+  for (const std::string_view line : split(text, '\n')) {
+    const bool is_fence = trim(line).starts_with("```");
+    in_code ^= is_fence;
+    if (!in_code && !is_fence) lines.emplace_back(line);
+  }
+  return lines;
+}
+
+/// The anchors that GitHub gives to a page's headings.
+std::set<std::string> anchors_of(const std::filesystem::path& page) {
+  std::set<std::string> anchors;
+  for (const std::string& line : prose_of(page)) {
+    if (!line.starts_with('#')) continue;
+    std::string stem;
+    for (const unsigned char c : trim(split_once(line, ' ').second)) {
+      if (c == ' ') stem += '-';
+      if (std::isalnum(c) != 0 || c == '-' || c == '_') stem += static_cast<char>(std::tolower(c));
+    }
+    std::string anchor = stem;
+    for (int repeat = 1; !anchors.insert(anchor).second; ++repeat) anchor = fmt::format("{}-{}", stem, repeat);
+  }
+  return anchors;
+}
+
+TEST(Manual, LinksResolve) {
+  const std::regex code_span("(`+).*?\\1");
+  const std::regex relative_link(R"(\]\(([^)#:]*)(?:#([^)]*))?\))");
+  size_t links = 0;
+  for (const std::filesystem::path& page : pages_of_the_manual()) {
+    for (const std::string& line : prose_of(page)) {
+      const std::string text = std::regex_replace(line, code_span, "");
+      for (std::sregex_iterator link(text.begin(), text.end(), relative_link), end; link != end; ++link, ++links) {
+        const std::filesystem::path target = link->length(1) == 0 ? page : page.parent_path() / link->str(1);
+        const bool resolves = exists(target) && (link->length(2) == 0 || anchors_of(target).contains(link->str(2)));
+        EXPECT_TRUE(resolves) << page.string() << ": " << link->str();
+      }
+    }
+  }
+  EXPECT_GT(links, 100);
 }
 
 // In a `console` block, what follows a command is its output.
 TEST_F(Cli, DocumentedExamplesGiveTheirOutput) {
   output_of("ln -s \"$SOURCE/examples\" \"$SOURCE/corpus\" .");
   size_t examples = 0;
-  std::vector<std::filesystem::path> pages = {PTXRUN_SOURCE_DIR "/README.md"};
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(PTXRUN_SOURCE_DIR "/docs"))
-    if (entry.is_regular_file()) pages.push_back(entry.path());
-  for (const std::filesystem::path& page : pages) {
+  for (const std::filesystem::path& page : pages_of_the_manual()) {
     const std::string text = read_file(page);
     std::vector<std::pair<std::string, std::string>> transcripts;
     bool in_console = false;

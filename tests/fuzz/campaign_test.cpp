@@ -78,8 +78,8 @@ TEST_F(Campaign, ReducesGroupsAndSuppressesAMiscompile) {
   EXPECT_THAT(read("c.xml"), HasSubstr("<failure"));
   const std::string example = group["example"];
   EXPECT_THAT(run("BUG=replace BUG_OLD=popc.b BUG_NEW=clz.b ptxrun diff --driver \"$BUGGY\" " + example).out,
-              HasSubstr("mismatch"));
-  EXPECT_THAT(run("ptxrun replay " + group["reduced"].get<std::string>()).out, HasSubstr("mismatch"));
+              HasSubstr("elements differ"));
+  EXPECT_THAT(run("ptxrun replay " + group["reduced"].get<std::string>()).out, HasSubstr(": miscompile"));
 
   write("exact.toml", "[[bug]]\nname = 'counting'\nsignature = '" + group["signature"].get<std::string>() + "'\n");
   write("wide.toml", "[[bug]]\nname = 'counting'\npatterns = ['^wrong code', 'popc']\n");

@@ -92,7 +92,7 @@ TEST_F(ReduceCommand, KeepsEachKindOfFailure) {
                                      {"BUG=fault", "GPU fault"},
                                      {"BUG=replace BUG_OLD=popc BUG_NEW=clz", "all levels differ"}}) {
     const nlohmann::json result = reduce(std::string(bug) + " BUG_IF=popc");
-    EXPECT_EQ(result["diagnosis"], verdict);
+    EXPECT_EQ(result["verdict"], verdict);
     EXPECT_THAT(result["instructions"], ElementsAre("popc.b32 r, r")) << bug;
   }
   EXPECT_EQ(run("ls reduced/reduced.toml reduced-4/reduced.toml").status, 0);
@@ -115,7 +115,7 @@ TEST_F(ReduceCommand, ReportsNoFailureThatDoesNotRepeat) {
 
 TEST_F(ReduceCommand, KeepsAHangWhenTimeRunsOut) {
   const nlohmann::json result = reduce("BUG=compiler_hang BUG_IF=popc", "--level 4 --timeout 0.3 --time 0.1");
-  EXPECT_EQ(result["diagnosis"], "compiler hang");
+  EXPECT_EQ(result["verdict"], "compiler hang");
   EXPECT_EQ(result["complete"], false);
 }
 

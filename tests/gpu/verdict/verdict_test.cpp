@@ -5,6 +5,7 @@ namespace ptxrun::testing {
 namespace {
 
 using nlohmann::json;
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::StartsWith;
@@ -22,7 +23,7 @@ class Verdicts : public VerdictTest {
 };
 
 TEST_F(Verdicts, AgreementSaysNoMore) {
-  EXPECT_THAT(diff("").out, StartsWith("k.ptx: agree\n1 of 1 agree with"));
+  EXPECT_THAT(diff("").out, StartsWith("k.ptx: agreement\n1 of 1 agree with"));
   EXPECT_EQ(judged("")["levels"], json({{"0", "agreement"}, {"4", "agreement"}}));
   EXPECT_EQ(judged("", "--level 1,2 --level 3")["levels"].size(), 3);
   EXPECT_EQ(diff(wrong_at("4"), "--level 0").status, 0);
@@ -36,8 +37,7 @@ TEST_F(Verdicts, NamesTheLevelsOfAMiscompile) {
   EXPECT_EQ(summary(wrong_at("04")), "miscompile only at levels 0, 4");
   EXPECT_EQ(summary("BUG=flip"), "all levels differ from the interpreter");
   const json flipped = judged("BUG=flip BUG_LEVELS=34");
-  EXPECT_EQ(flipped["verdict"], "mismatch");
-  EXPECT_EQ(flipped["diagnosis"], "miscompile");
+  EXPECT_EQ(flipped["verdict"], "miscompile");
   EXPECT_EQ(flipped["failing_levels"], json({3, 4}));
 }
 
@@ -57,8 +57,8 @@ TEST_F(Verdicts, CatchesTheVectorReturnHangAndGoesOn) {
     const std::string bug = failure == "compiler crash" ? "crash" : failure.substr(0, failure.find(' ')) + "_hang";
     const Finished finished = diff("BUG_IF='.func (.reg .v2' BUG=" + bug);
     EXPECT_EQ(finished.status, 1);
-    EXPECT_THAT(finished.out, HasSubstr("  diagnosis: " + failure));
-    EXPECT_THAT(finished.out, HasSubstr("saxpy.toml: agree\n1 of 2 agree"));
+    EXPECT_THAT(finished.out, HasSubstr("ptx20.toml: " + failure + "\n  GPU: "));
+    EXPECT_THAT(finished.out, HasSubstr("saxpy.toml: agreement\n1 of 2 agree"));
   }
 }
 
@@ -72,7 +72,8 @@ TEST_F(Verdicts, AllowsContractionThatTheModelMissed) {
   kernel(".local .f32 slot; " + residue("mul.f32 r3, r1, r1; " + spill));
   const Finished fused = diff(replacing(spill, ""));
   EXPECT_EQ(fused.status, 0);
-  EXPECT_THAT(fused.out, HasSubstr("diagnosis: allowed difference at level 4 (contraction)"));
+  EXPECT_THAT(fused.out, StartsWith("k.ptx: allowed difference\n"));
+  EXPECT_THAT(fused.out, HasSubstr("summary: allowed difference at level 4 (contraction)"));
   // Writing .rn hides this one too, but no rounding explains it.
   EXPECT_EQ(summary(replacing("sub.f32", "add.f32")), "miscompile from level 4");
 }
@@ -95,7 +96,10 @@ TEST_F(Verdicts, BlamesTheKernelOnlyForWhatItLeavesOpen) {
   EXPECT_EQ(summary(replacing("20], 5", "20], 6")), "miscompile from level 4");
 
   kernel("ld.global.u32 r0, [out+32];");
-  EXPECT_EQ(judged("")["verdict"], "both fault");
+  const json faulted = judged("");
+  EXPECT_EQ(faulted["verdict"], "undefined");
+  EXPECT_TRUE(faulted.contains("fault") && faulted.contains("gpu_error"));
+  EXPECT_THAT(diff("").out, AllOf(HasSubstr("\n  interpreter: "), HasSubstr("\n  GPU: ")));
   EXPECT_EQ(summary(""), "undefined (out of bounds)");
   kernel("mov.b32 r0, 0;");
   EXPECT_EQ(summary("", "--max-steps 2"), "step limit");
@@ -112,6 +116,38 @@ TEST_F(Verdicts, ComparesGlobalsThatHoldNoAddress) {
   EXPECT_EQ(run(replacing("], 5", "], 6") + record + "wrong && ptxrun replay wrong").status, 1);
 }
 
+TEST_F(Verdicts, ReplayGivesTheVerdictsOfDiff) {
+  const auto expect = [&](const std::string& bug, const std::string& verdict, int status, const char* flags = "") {
+    run("rm -rf stored; " + bug + " ptxrun record --driver \"$BUGGY\" --out stored " + launch);
+    const Finished replayed = run(std::string("ptxrun replay stored ") + flags);
+    EXPECT_THAT(replayed.out, StartsWith("stored/k.toml: " + verdict + '\n'));
+    EXPECT_EQ(replayed.status, status) << verdict;
+    return replayed.out;
+  };
+  expect("", "agreement", 0);
+  expect("", "step limit", 1, "--max-steps 2");
+  expect(wrong_at("4"), "miscompile", 1);
+  expect("BUG=fault", "GPU fault", 1);
+  kernel(residue("mul.f32 r3, r1, r1;"));
+  EXPECT_THAT(expect("PTXRUN_CONTRACTION=off", "allowed difference", 0), HasSubstr("(contraction)"));
+  kernel("add.u32 r0, r3, 1;");
+  expect(replacing("r3, 1", "r3, 2"), "undefined", 1);
+  kernel("atom.global.add.u32 r0, [out+16], 1;");
+  expect("PTXRUN_SCHEDULE=1", "depends on the schedule", 1);
+  kernel("ld.global.u32 r0, [out+32];");
+  expect(replacing("out+32", "out"), "undefined", 1);
+  EXPECT_THAT(expect("", "agreement", 0), AllOf(HasSubstr("\n  interpreter: "), HasSubstr("\n  GPU: ")));
+}
+
+TEST_F(Verdicts, DebuggerSkipsFaultsThatAgreeInASavedReport) {
+  const std::string record = " ptxrun record --driver \"$BUGGY\" k.ptx --block 4 --out stored --arg ";
+  run(record + "'u32[1]'; " + wrong_at("4") + record + "'u32[4]'");
+  for (const char* output : {">said.txt", "--json >said.json"})
+    run(std::string("ptxrun replay stored/k.toml stored/k-2.toml ") + output);
+  for (const std::string report : {"said.txt", "said.json"})
+    EXPECT_THAT(run("ptxrun debug --batch -ex bt " + report).out, HasSubstr("k-2.toml on the GPU:")) << report;
+}
+
 TEST_F(Verdicts, NeverAsksToOptimizeADebugBuild) {
   run("sed -i 's/sm_90/sm_90, debug/' k.ptx && echo '.section .debug_info {}' >>k.ptx");
   EXPECT_EQ(summary("BUG=reject BUG_LEVELS=123", "--level 0,1,2,3,4"), "agreement");
@@ -124,7 +160,7 @@ TEST_F(Verdicts, MakesABlockFitOnlyBelowTheDefaultLevel) {
 TEST_F(Verdicts, CrossChecksAFunction) {
   write("f.ptx", std::string(kHeader) + ".func (.reg .u32 r) twice(.reg .u32 a) {\nshl.b32 r, a, 1; }");
   const std::string call = " ptxrun call --driver \"$BUGGY\" f.ptx twice 21";
-  EXPECT_THAT(run("BUG=crash BUG_IF=two_results" + call).out, StartsWith("r = 42 (0x0000002a)\ntwice: agree\n"));
+  EXPECT_THAT(run("BUG=crash BUG_IF=two_results" + call).out, StartsWith("r = 42 (0x0000002a)\ntwice: agreement\n"));
   const Finished wrong = run(replacing("r, a, 1", "r, a, 2") + call + " --json");
   EXPECT_EQ(wrong.status, 1);
   const json report = json::parse(wrong.out);

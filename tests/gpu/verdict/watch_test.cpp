@@ -81,7 +81,7 @@ TEST_F(Watch, ProbesAreValidAndChangeNothing) {
     const Launch plain = prepare(read_case(std::string(PTXRUN_SOURCE_DIR "/corpus/") + name + ".toml"));
     const auto program = compile(plain.files);
     const Launch watched = with_probes(plain, *program, probes_of(*program), {0, 2, 8});
-    EXPECT_EQ(name_of(compare(plain, Interpreter().run(plain), Interpreter().run(watched)).kind), "agree") << name;
+    EXPECT_TRUE(compare(plain, Interpreter().run(plain), Interpreter().run(watched)).agrees) << name;
     if (!has_ptxas) continue;
     for (const PtxFile& file : watched.files) {
       const auto result = Ptxas{"ptxas", 0, 90, watched.files.size() > 1}.compile(file);
