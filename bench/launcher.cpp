@@ -20,7 +20,7 @@ Timed interpret(const std::shared_ptr<const ir::Program>& program, const Workloa
   const machine::OwnedAllocation in(memory, workload.input_words * sizeof(Word), kBuffer, "the input");
   const machine::OwnedAllocation out(memory, workload.output_words * sizeof(Word), kBuffer, "the output");
   std::ranges::copy(std::as_bytes(std::span(input)), in.bytes().begin());
-  // Page faults are no part of the launch.
+  // Touching the output now keeps its page faults out of the timing.
   std::ranges::fill(out.bytes(), std::byte{0});
 
   const std::array arguments = {bytes_holding(in.address()), bytes_holding(out.address()), bytes_holding(workload.n)};
@@ -34,3 +34,10 @@ Timed interpret(const std::shared_ptr<const ir::Program>& program, const Workloa
 }
 
 }  // namespace ptxrun::bench
+
+int main(int argc, char** argv) try {
+  ptxrun::bench::run(argc > 1 ? argv[1] : "");
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -7,6 +7,9 @@
 
 namespace ptxrun::bench {
 
+/// Each benchmark defines this, and main() calls it. `only` names one kernel, or is empty for all.
+void run(std::string_view only);
+
 template <class Work>
 double seconds_for(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
@@ -14,7 +17,7 @@ double seconds_for(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// Of a file in bench/.
+// These two take the name of a file in bench/.
 std::string text_of(std::string_view name);
 std::shared_ptr<const ir::Program> program_in(std::string_view name);
 

@@ -1,4 +1,4 @@
-// The kernels' algorithms as plain scalar C++, but for the product.
+// The kernels' algorithms as plain scalar C++, except for Eigen's matrix multiplication.
 #pragma once
 
 #include <cstdint>

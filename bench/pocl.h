@@ -6,7 +6,7 @@
 
 namespace ptxrun::bench {
 
-/// On one core. Nothing if PoCL is not installed, or the kernel has no port.
+/// Runs the kernel on one core. Nothing if PoCL is not installed, or the kernel has no port.
 std::optional<Timed> run_on_pocl(const Workload& workload, const std::vector<Word>& input);
 
 }  // namespace ptxrun::bench

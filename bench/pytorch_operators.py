@@ -57,8 +57,8 @@ def main() -> None:
     extras, ratios = [], []
     for name, operator in OPERATORS.items():
         small = seconds(operator, SMALL, dtype, 300, 15)
-        is_product = name in ("mm", "linear")
-        large = seconds(operator, LARGE // 2 if is_product else LARGE, dtype, 3, 3 if is_product else 9)
+        is_matmul = name in ("mm", "linear")
+        large = seconds(operator, LARGE // 2 if is_matmul else LARGE, dtype, 3, 3 if is_matmul else 9)
         extras.append((small[1] - small[0]) * 1e6)
         ratios.append(large[1] / large[0])
         print(f"{name:18}{small[0] * 1e6:8.1f}{extras[-1]:9.1f}{large[0] * 1e3:15.2f}{ratios[-1]:7.2f}")

@@ -20,6 +20,8 @@ double seconds_to_run(const Workload& workload, const std::shared_ptr<const ir::
   return timed.seconds;
 }
 
+}  // namespace
+
 void run(std::string_view only) {
   const auto program = program_in("kernels.ptx");
   double logs = 0;
@@ -41,12 +43,4 @@ void run(std::string_view only) {
   fmt::print("geometric mean {:.1f}x\n", std::exp(logs / count));
 }
 
-}  // namespace
 }  // namespace ptxrun::bench
-
-int main(int argc, char** argv) try {
-  ptxrun::bench::run(argc > 1 ? argv[1] : "");
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 1;
-}

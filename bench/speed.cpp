@@ -35,6 +35,8 @@ double compare(const std::shared_ptr<const ir::Program>& program, const Workload
   return one_core / native;
 }
 
+}  // namespace
+
 void run(std::string_view only) {
   const auto is_wanted = [&](const Workload& workload) { return only.empty() || only == workload.kernel; };
   if (std::ranges::none_of(kWorkloads, is_wanted) && std::ranges::none_of(kLearningWorkloads, is_wanted))
@@ -51,12 +53,4 @@ void run(std::string_view only) {
   }
 }
 
-}  // namespace
 }  // namespace ptxrun::bench
-
-int main(int argc, char** argv) try {
-  ptxrun::bench::run(argc > 1 ? argv[1] : "");
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 1;
-}

@@ -76,7 +76,7 @@ class Dispatcher {
     return !job.programs.empty();
   }
 
-  /// For an answer; false when time is up.
+  /// Waits for some job to answer. Returns false when the campaign's time is up.
   bool wait() const {
     std::vector<pollfd> channels;
     for (const Job& job : jobs_) channels.push_back({job.process.channel().descriptor(), POLLIN, 0});

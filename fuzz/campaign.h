@@ -16,6 +16,7 @@ struct Programs {
   uint64_t operator[](uint64_t position) const { return shard + position * shards; }
 };
 
+/// The settings of one run of the fuzzer.
 struct Campaign {
   Programs programs;
   unsigned jobs = 1;

@@ -11,7 +11,7 @@
 namespace ptxrun::fuzz {
 namespace {
 
-/// The opcode and the last type. One bug shows under many modifiers.
+/// Keeps only the opcode and the last type, since one bug shows under many modifiers.
 std::string outline_of(std::string_view instruction) {
   if (instruction.starts_with('@')) instruction = split_once(instruction, ' ').second;
   const std::vector<std::string_view> words = split(split_once(instruction, ' ').first, '.');

@@ -13,12 +13,13 @@ struct Finding {
   uint64_t program = 0;
   std::string symptom;                ///< "wrong code", or "compiler crash in libfoo.so+0x1234".
   std::vector<std::string> subjects;  ///< Where it shows: "level 4".
-  /// Beyond loading and storing: those that reduction left, or all of a program that hangs. Otherwise none.
+  /// The instructions that reduction left, or all those of a program that hangs, apart from loads and stores.
   std::vector<std::string> instructions = {};
   double reduction_seconds = 0;
 
-  /// Equal for most duplicates: "wrong code at level 4: abs.s16 cvt.s16". A crash's site is enough.
+  /// Most findings of one bug share it, as in "wrong code at level 4: abs.s16 cvt.s16". For a crash it is the symptom.
   std::string signature() const;
+  // A journal stores the symptom as text, so these two read it from that.
   bool has_crash_site() const;
   bool is_hang() const { return symptom.ends_with("hang"); }
   bool is_reduced() const { return reduction_seconds > 0; }

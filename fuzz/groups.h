@@ -12,7 +12,7 @@ struct Group {
   std::vector<Finding> findings;  ///< The most reduced first.
 };
 
-/// New ones first, and larger before smaller. The order in which the batches ended makes no difference.
+/// New groups come first, and larger before smaller. The order in which the batches ended makes no difference.
 std::vector<Group> groups_in(const Journal& journal, const KnownBugs& known);
 
 }  // namespace ptxrun::fuzz

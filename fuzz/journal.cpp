@@ -61,7 +61,7 @@ Journal::~Journal() {
 std::string Journal::read() {
   const std::string path = path_in(folder_).string();
   std::string text = read_file(path);
-  // A kill may cut the last line short. An editor may only have dropped its ending.
+  // A last line with no newline was cut short by a kill, unless it is valid and an editor has dropped the newline.
   const size_t last = text.rfind('\n') + 1;
   const std::string_view tail = std::string_view(text).substr(last);
   if ((last > 0 || (tail.starts_with('{') && !contains(tail, "\r"))) && !json::accept(tail)) text.resize(last);
@@ -88,13 +88,13 @@ void Journal::append(const std::string& line) const {
     throw BadInput(fmt::format("cannot write {}: {}", path_in(folder_).string(), std::strerror(errno)));
 }
 
-void Journal::drop_known(Batch& batch) const {
+void Journal::drop_already_tested(Batch& batch) const {
   std::erase_if(batch.programs, [&](uint64_t program) { return has(batch.seed, program); });
   std::erase_if(batch.findings, [&](const Finding& finding) { return has(finding.seed, finding.program); });
 }
 
 void Journal::remember(Batch batch) {
-  drop_known(batch);
+  drop_already_tested(batch);
   for (const uint64_t program : batch.programs) tested_.emplace(batch.seed, program);
   batches_.push_back(std::move(batch));
 }
@@ -106,14 +106,14 @@ void Journal::add(Batch batch) {
 
 void Journal::merge(const Journal& other) {
   for (Batch batch : other.batches_) {
-    drop_known(batch);
+    drop_already_tested(batch);
     for (const Finding& finding : batch.findings) {
       for (const fs::path& part : {finding.folder(), finding.reduced_folder()}) {
         if (!fs::exists(other.folder_ / part)) continue;
         fs::create_directories(folder_ / part);
         for (const auto& entry : fs::directory_iterator(other.folder_ / part)) {
           const fs::path& file = entry.path();
-          // A job that was killed may have left a draft.
+          // A job that was killed may have left a temporary file.
           if (file.extension() != ".tmp") write_file(folder_ / part / file.filename(), read_file(file));
         }
       }

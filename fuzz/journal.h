@@ -16,18 +16,19 @@ struct Batch {
 
   /// One line of JSON.
   std::string encode() const;
-  /// Nothing if the text is not that.
+  /// Nothing if the text is not an encoded batch.
   static std::optional<Batch> decode(std::string_view text);
 };
 
-/// A line is added as each batch ends, so a killed campaign loses only the batches in hand. All throws BadInput.
+/// A campaign's record on disk. A line is added as each batch ends, so a killed campaign loses only the batches that
+/// were running. Its functions throw BadInput.
 class Journal {
  public:
   static std::filesystem::path path_in(const std::filesystem::path& folder) { return folder / "journal.jsonl"; }
 
-  /// Only to read.
+  /// Opens it for reading only.
   explicit Journal(std::filesystem::path folder);
-  /// To add to; it is made if it is not there. `settings` names what is tested, and must be as before.
+  /// Opens or creates it for appending. `settings` names what is tested, and must be as before.
   Journal(std::filesystem::path folder, const std::string& settings);
   ~Journal();
   Journal(const Journal&) = delete;
@@ -44,9 +45,9 @@ class Journal {
   const std::vector<Batch>& batches() const { return batches_; }
 
  private:
-  /// Returns the whole lines.
+  /// Loads the file, and returns its text up to the last complete line.
   std::string read();
-  void drop_known(Batch& batch) const;
+  void drop_already_tested(Batch& batch) const;
   void append(const std::string& line) const;
   void remember(Batch batch);
 

@@ -7,11 +7,12 @@
 
 namespace ptxrun::fuzz {
 
+/// The bugs from the files of --known.
 class KnownBugs {
  public:
   /// Throws BadInput.
   void read(const std::filesystem::path& path);
-  /// The first that matches; empty if none does.
+  /// The name of the first bug that matches; empty if none does.
   std::string name_of(const Finding& finding) const;
 
  private:

@@ -8,12 +8,12 @@
 
 namespace ptxrun::fuzz {
 
-/// One way to run programs, to be held against a plain run of the interpreter.
+/// One way to run programs, which is compared with a plain run of the interpreter.
 struct Subject {
   std::string name;
   /// The launches' kernels are all in the module. A subject that only compiles returns no buffers.
   std::function<std::vector<Outcome>(const PtxFile& module, std::span<const Launch> launches)> run;
-  uint32_t one_in = 1;  ///< It gets this share of the programs, and those that fail under a later subject.
+  uint32_t one_in = 1;  ///< It runs one program in this many, and all that fail under a later subject.
 };
 
 /// The GPU at each level.

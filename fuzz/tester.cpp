@@ -1,3 +1,5 @@
+// Programs are compiled together, because each module costs the driver much time. A failure is reported against a
+// program only if it repeats when that program runs alone, and otherwise against the whole module.
 #include "fuzz/tester.h"
 
 #include <fmt/format.h>
@@ -19,7 +21,7 @@ using Status = Outcome::Status;
 constexpr std::string_view kWrongCode = "wrong code";
 constexpr std::string_view kOnlyTogether = "failure only in a module with others";
 
-/// Empty if all is well.
+/// Empty if nothing failed. Journals and lists of known bugs store these words, so they must not change.
 std::string symptom_of(const Outcome& expected, const Outcome& actual) {
   const bool is_compiling = actual.stage == Outcome::Stage::kCompiling;
   switch (actual.status) {
@@ -40,6 +42,7 @@ Outcome interpret(const Launch& launch) try { return Interpreter().run(launch); 
 
 }  // namespace
 
+/// One generated program, and how each subject failed on it.
 struct Tester::Trial {
   uint64_t seed;
   uint64_t index;
@@ -47,8 +50,8 @@ struct Tester::Trial {
   Launch launch;
   Outcome expected;
   std::vector<std::string> symptoms;  ///< By subject.
-  bool spoils_modules = false;
-  std::string guilty_module = {};  ///< For a failure that needs the other programs.
+  bool needs_own_module = false;      ///< Its failure would stop the other programs in a module too.
+  std::string failing_module = {};    ///< The whole module, if the program fails only together with the others.
 
   bool has_failed() const { return !std::ranges::all_of(symptoms, &std::string::empty); }
 };
@@ -68,7 +71,7 @@ std::vector<Finding> Tester::test(uint64_t seed, std::span<const uint64_t> progr
       const bool is_chosen = StableRandom(trial.index).next() % subjects_[subject].one_in == 0 || trial.has_failed();
       if (!trial.expected.finished() || !is_chosen) continue;
       const auto home = std::ranges::find_if(modules, [&](const std::vector<Trial*>& module) {
-        return !trial.spoils_modules && !module.front()->spoils_modules &&
+        return !trial.needs_own_module && !module.front()->needs_own_module &&
                trial.program.can_share_module_with(module.front()->program);
       });
       (home != modules.end() ? *home : modules.emplace_back()).push_back(&trial);
@@ -80,7 +83,7 @@ std::vector<Finding> Tester::test(uint64_t seed, std::span<const uint64_t> progr
   return findings;
 }
 
-// Whatever fails in company is run again alone. Halving a module would be quicker, but for the workers that it costs.
+// Bisecting a failed module would take fewer runs than trying each program alone, but each crash costs a new worker.
 void Tester::run(size_t subject, std::span<Trial* const> trials) const {
   PtxFile module{"fuzz.ptx", trials.front()->program.header};
   std::vector<Launch> launches;
@@ -97,18 +100,18 @@ void Tester::run(size_t subject, std::span<Trial* const> trials) const {
     symptom = symptom_of(trial.expected, outcomes[i]);
     if (symptom.empty()) continue;
     if (trials.size() == 1) {
-      trial.spoils_modules |= !outcomes[i].finished();
+      trial.needs_own_module |= !outcomes[i].finished();
       return;
     }
     run(subject, trials.subspan(i, 1));
-    has_culprit |= !symptom.empty() && trial.spoils_modules;
+    has_culprit |= !symptom.empty() && trial.needs_own_module;
     if (symptom.empty() && (outcomes[i].finished() || unexplained.empty())) unexplained.push_back(&trial);
   }
   // A whole module may miss a deadline that each program keeps.
   if (outcomes.front().status == Status::kTimedOut || (has_culprit && !outcomes.front().finished())) return;
   for (Trial* trial : unexplained) {
     trial->symptoms[subject] = kOnlyTogether;
-    trial->guilty_module = module.text;
+    trial->failing_module = module.text;
   }
 }
 
@@ -139,12 +142,12 @@ void Tester::investigate(const Trial& trial, std::vector<Finding>& findings) {
   for (size_t subject = symptoms.size(); subject-- > 0;) {
     if (symptoms[subject].empty()) continue;
     Finding finding{trial.seed, trial.index, symptoms[subject], {subjects_[subject].name}};
-    // Each step would last until the deadline for a hang, and cost a worker for a crash.
+    // Hangs and crashes are not reduced, since each step would wait for the deadline or cost a new worker.
     const bool reduces = time_to_reduce_ > Seconds() && !finding.is_hang() && !finding.has_crash_site() &&
                          finding.symptom != kOnlyTogether;
     const auto reduced = reduces ? std::optional(reduce(subject, trial.launch, finding)) : std::nullopt;
     if (finding.is_hang()) finding.instructions = reduce::essential_instructions(trial.launch);
-    // The same symptom elsewhere is another bug if the reduced program lacks it.
+    // The same symptom under another subject is a separate bug if the reduced program does not show it there.
     for (size_t other = subject; other-- > 0;) {
       if (symptoms[other] != finding.symptom) continue;
       if (reduced && symptom_under(other, *reduced) != finding.symptom) continue;
@@ -157,7 +160,7 @@ void Tester::investigate(const Trial& trial, std::vector<Finding>& findings) {
   const std::filesystem::path folder = folder_ / findings.back().folder();
   std::filesystem::create_directories(folder);
   trial.program.write_to(folder);
-  if (!trial.guilty_module.empty()) write_file(folder / trial.program.launch.ptx.front(), trial.guilty_module);
+  if (!trial.failing_module.empty()) write_file(folder / trial.program.launch.ptx.front(), trial.failing_module);
 }
 
 }  // namespace ptxrun::fuzz

@@ -6,7 +6,7 @@
 
 namespace ptxrun::fuzz {
 
-/// Generates programs, holds the subjects against the interpreter on them, and reduces those that fail.
+/// Generates programs, compares each subject with the interpreter on them, and reduces those that fail.
 class Tester {
  public:
   /// A program that fails is stored in the campaign's `folder`. With no `time_to_reduce`, it is not reduced.

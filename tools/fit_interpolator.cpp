@@ -19,7 +19,7 @@ using namespace numerics;
 constexpr uint32_t kSegmentSize = 1 << kOffsetBits;
 constexpr uint32_t kBlockSize = 256;
 
-/// How to make an instruction show one table.
+/// The instruction and the inputs whose results reveal one table.
 struct Sweep {
   std::string_view table;
   std::string_view instruction;
@@ -27,12 +27,12 @@ struct Sweep {
   float (*input_for)(uint32_t argument) = nullptr;
   uint32_t argument_step = 1;
   double output_scale = 1;
-  double output_resolution = 0;  ///< Where that can be coarser than an f32's.
+  double output_resolution = 0;  ///< Set if the outputs can be coarser than an f32's ulp.
 };
 
 float above_one(uint32_t steps) { return std::bit_cast<float>(std::bit_cast<uint32_t>(1.0F) + steps); }
 
-/// The middle of the step, so that neither rounding on the way to turns can leave it.
+/// The angle in the middle of the argument's step, so that rounding in the conversion to turns stays in the step.
 float angle_for(uint32_t argument) {
   constexpr float kTurnsPerRadian = std::numbers::inv_pi_v<float> / 2;
   return static_cast<float>((argument + 0.5) * 0x1p-25 / kTurnsPerRadian);

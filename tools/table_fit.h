@@ -25,6 +25,7 @@ struct FittedTable {
   std::vector<numerics::Segment> segments;
 };
 
+/// Fits one table, a segment at a time.
 class TableFit {
  public:
   /// Fits the next segment. Throws std::runtime_error unless some coefficients explain every observation.
