@@ -17,7 +17,7 @@ TEST_P(Corpus, GivesTheGpusAnswersHoweverItRuns) {
   for (const ops::Options& way : every_way_to_run()) {
     const Outcome ours = Interpreter({.lowering = way}).run(launch);
     const Comparison comparison = compare(launch, ours, gpu);
-    EXPECT_EQ(name_of(comparison.kind), gpu.finished() ? "agree" : "both fault") << details_of(comparison, ours, gpu);
+    EXPECT_TRUE(gpu.finished() ? comparison.agrees : !ours.finished()) << details_of(comparison, ours, gpu);
   }
 }
 

@@ -39,7 +39,7 @@ TEST(Contraction, DecidesTheRecordedCases) {
     const Launch launch = prepare(read_case(file));
     const Outcome unfused =
         Interpreter({.lowering = {.profile = isa::default_profile().with_contraction(false)}}).run(launch);
-    EXPECT_EQ(name_of(compare(launch, unfused, Recording(recording_of(file)).run(launch)).kind), "mismatch") << name;
+    EXPECT_FALSE(compare(launch, unfused, Recording(recording_of(file)).run(launch)).buffers.empty()) << name;
   }
 }
 
