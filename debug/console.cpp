@@ -9,11 +9,6 @@
 #include "support/files.h"
 
 namespace ptxrun::debug {
-namespace {
-
-using Reason = Stop::Reason;
-
-}  // namespace
 
 void Console::execute(std::string_view line) {
   line = trim(line);
@@ -83,13 +78,12 @@ void Console::announce(const Stop& stop) {
     due_actions_->insert(due_actions_->end(), actions[id].begin(), actions[id].end());
   if (!due_actions_->empty() && due_actions_->front() == "silent") return;
 
-  const bool comes_last = stop.message.starts_with("Value returned");
-  if (!comes_last) out << stop.message;
-  if (stop.reason == Reason::kInterrupt) out << "Interrupted.\n";
-  if (stop.reason == Reason::kEnd) show_results();
-  if (stop.reason != Reason::kEnd)
-    show_place(stop.title.empty() ? "" : stop.title + ", ", stop.reason != Reason::kStep);
-  if (comes_last) out << stop.message;
+  if (!stop.has_return_value) out << stop.message;
+  if (stop.reason == StopReason::kInterrupt) out << "Interrupted.\n";
+  if (stop.reason == StopReason::kEnd) show_results();
+  if (stop.reason != StopReason::kEnd)
+    show_place(stop.title.empty() ? "" : stop.title + ", ", stop.reason != StopReason::kStep);
+  if (stop.has_return_value) out << stop.message;
   show_displays();
 }
 

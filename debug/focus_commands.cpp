@@ -31,7 +31,7 @@ void choose(Console& console, std::string_view arguments) {
   const ThreadId chosen = chosen_by(take_filter(session.shape(), arguments), session);
   if (!arguments.empty()) throw BadInput(fmt::format("'{}' is not block, warp, lane or thread", take_word(arguments)));
   const std::optional<Stop> stop = session.visit(chosen);
-  if (!stop || stop->reason == Stop::Reason::kStep) show_focus(console, "Switching focus to");
+  if (!stop || stop->reason == StopReason::kStep) show_focus(console, "Switching focus to");
   stop ? console.announce(*stop) : console.show_frame();
 }
 

@@ -5,7 +5,6 @@
 
 #include "debug/command.h"
 #include "debug/inspect/listings.h"
-#include "debug/inspect/standing_tables.h"
 #include "debug/inspect/standings.h"
 #include "interp/machine/cluster.h"
 
@@ -22,6 +21,10 @@ Viewpoint in_block(const Viewpoint& view) {
 Viewpoint in_frame(const Viewpoint& view) {
   if (in_block(view).position.activation == nullptr) throw BadInput("this thread has exited");
   return view;
+}
+
+std::string in_function_at(Frame frame) {
+  return fmt::format("in {} at {}", plain_name(*frame.function), describe_lines(frame));
 }
 
 std::string describe_filter(const Shape& shape, const Breakpoint::Filter& only) {
@@ -42,12 +45,10 @@ void breakpoints(Console& console, Words arguments) {
   for (const Breakpoint& each : console.session.breakpoints()) {
     const bool is_on_code = each.kind == Breakpoint::Kind::kCode;
     if ((OnlyWatchpoints && is_on_code) || (!named.empty() && std::ranges::count(named, each.id) == 0)) continue;
-    const auto describe = [](Frame place) {
-      return fmt::format("in {} at {}", plain_name(*place.function), describe_lines(place));
-    };
     text += fmt::format(kRow, each.id, kTypes[static_cast<size_t>(each.kind)], each.temporary ? "del" : "keep",
-                        each.enabled ? "y" : "n", is_on_code ? describe(each.places.front()) : each.text);
-    for (size_t i = 1; i < each.places.size(); ++i) text += fmt::format(kRow, "", "", "", "", describe(each.places[i]));
+                        each.enabled ? "y" : "n", is_on_code ? in_function_at(each.places.front()) : each.text);
+    for (size_t i = 1; i < each.places.size(); ++i)
+      text += fmt::format(kRow, "", "", "", "", in_function_at(each.places[i]));
     if (const std::string only = describe_filter(console.session.shape(), each.only); !only.empty())
       text += fmt::format("\tstop only in{}\n", only);
     if (!each.condition.empty()) text += fmt::format("\tstop only if {}\n", each.condition);
@@ -81,6 +82,11 @@ void values(Console& console, Words /*arguments*/) {
   console.out << (text.empty() ? "None.\n" : text);
 }
 
+template <std::string (*Describe)(const Viewpoint&)>
+void describe_block(Console& console, Words /*arguments*/) {
+  console.out << console.ask([](const Viewpoint& view) { return Describe(in_block(view)); });
+}
+
 std::vector<Named> arguments_of(const Viewpoint& view) { return parameters_of(in_frame(view)); }
 
 std::vector<Named> locals_of(const Viewpoint& view) {
@@ -92,22 +98,18 @@ std::vector<Named> locals_of(const Viewpoint& view) {
 }
 
 std::string describe_threads(const Viewpoint& view) {
-  std::string text = fmt::format("Block {}:\n", coordinates(in_block(view).block->index));
+  std::string text = fmt::format("Block {}:\n", coordinates(view.block->index));
   for (const Standing& each : standings_of(*view.block)) {
-    const Frame frame = each.position.activation != nullptr ? frame_of(each.position) : Frame();
+    const bool has_exited = each.position.activation == nullptr;
     text += fmt::format("{} thread{} {}{}: {}\n", each.threads.has(view.thread) ? '*' : ' ',
                         each.threads.size() > 1 ? "s" : "", to_string(each.threads),
-                        frame.function != nullptr
-                            ? fmt::format(" in {} at {}", plain_name(*frame.function), describe_lines(frame))
-                            : "",
-                        describe_state(each));
+                        has_exited ? "" : " " + in_function_at(frame_of(each.position)), describe_state(each));
   }
   return text;
 }
 
 void blocks(Console& console, Words /*arguments*/) {
-  const auto describe = [](Worker& worker, uint64_t chosen) {
-    const Scene& scene = worker.scene;
+  const auto describe = [](Scene& scene, uint64_t chosen) {
     std::string text;
     uint64_t resident = 0;
     for (machine::Cluster* cluster : scene.grid->resident) {
@@ -122,7 +124,7 @@ void blocks(Console& console, Words /*arguments*/) {
     return text + fmt::format("{} finished, {} resident, {} not started.\n", started - resident, resident,
                               scene.grid->config.blocks.volume() - started);
   };
-  console.out << console.session.timeline().present().call(describe, console.session.focus().thread.block);
+  console.out << console.session.query(describe, console.session.focus().thread.block);
 }
 
 void frame(Console& console, Words /*arguments*/) {
@@ -175,9 +177,9 @@ void kernel(Console& console, Words /*arguments*/) {
 }
 
 void reports(Console& console, Words /*arguments*/) {
-  const std::string text = console.session.timeline().present().call([](Worker& worker) {
+  const std::string text = console.session.query([](Scene& scene) {
     std::string all;
-    for (const sanitize::Report& report : *worker.scene.reports) all += to_string(report);
+    for (const sanitize::Report& report : *scene.reports) all += to_string(report);
     return all;
   });
   console.out << (text.empty() ? "No reports before this point.\n" : text);
@@ -195,18 +197,10 @@ const Commands& info_commands() {
       {"args", "", "The frame's parameters", values<arguments_of>},
       {"locals", "", "Its other registers, and its local and shared variables", values<locals_of>},
       {"variables", "", "Buffers, and global and constant variables", values<globals_of>},
-      {"threads", "", "Where the block's threads stand",
-       [](Console& console, Words) {
-         console.out << console.ask([](const Viewpoint& view) { return describe_threads(view); });
-       }},
-      {"warps", "", "The same by warp",
-       [](Console& console, Words) {
-         console.out << console.ask([](const Viewpoint& view) { return format_warps(in_block(view)); });
-       }},
+      {"threads", "", "Where the block's threads stand", describe_block<describe_threads>},
+      {"warps", "", "The same by warp", describe_block<format_warps>},
       {"lanes divergence", "", "Which lanes of the warp have diverged, and what each waits for",
-       [](Console& console, Words) {
-         console.out << console.ask([](const Viewpoint& view) { return format_divergence(in_block(view)); });
-       }},
+       describe_block<format_divergence>},
       {"blocks", "", "The resident blocks", blocks},
       {"frame f", "", "The frame, its caller and its parameters", frame},
       {"line", "[LOCATION]", "The instructions at a location", line, kLocation},

@@ -15,8 +15,6 @@
 namespace ptxrun::debug {
 namespace {
 
-using Places = std::vector<Frame>;
-
 bool is_labelled(Frame frame) {
   const auto index = static_cast<uint32_t>(frame.instruction - frame.function->body.data());
   return std::ranges::count(frame.function->labels, index, &ir::Label::position) != 0;
@@ -24,7 +22,7 @@ bool is_labelled(Frame frame) {
 
 bool begins_basic_block(Frame frame) {
   if (frame.instruction == frame.function->body.data() || is_labelled(frame)) return true;
-  return frame.instruction[-1].is(Opcode::kBra) || frame.instruction[-1].is(Opcode::kBrxIdx);
+  return frame.instruction[-1].has(Effect::kBranch);
 }
 
 bool is_tail_of(std::string_view path, std::string_view tail) {
@@ -39,8 +37,8 @@ std::optional<uint32_t> line_in(std::string_view file, Frame frame) {
 
 /// A line with no code stands for the next that has some. An optimizer scatters a source line, and one stop in each
 /// basic block is enough.
-Places at_line(const ir::Program& program, Line wanted) {
-  Places places;
+std::vector<Frame> at_line(const ir::Program& program, Line wanted) {
+  std::vector<Frame> places;
   uint32_t nearest = UINT32_MAX;
   for (const ir::Function* function : defined_functions(program)) {
     bool is_covered = false;
@@ -91,8 +89,8 @@ bool answers_to(const ir::Function& function, std::string_view name) {
 }
 
 /// `scope` is a function, a file, or nothing.
-Places at_name(const ir::Program& program, std::string_view scope, std::string_view name) {
-  Places places;
+std::vector<Frame> at_name(const ir::Program& program, std::string_view scope, std::string_view name) {
+  std::vector<Frame> places;
   const auto add = [&](const ir::Function& function, size_t position) {
     if (position == function.body.size()) throw BadInput(fmt::format("no instruction follows '{}'", name));
     const Frame frame{&function, &function.body[position]};

@@ -25,9 +25,9 @@ void print_value(Console& console, std::string_view arguments) {
 }
 
 void examine(Console& console, std::string_view arguments) {
-  console.out << console.session.timeline().present().call(
-      [](Worker& worker, Focus focus, const std::string& text) {
-        return worker.scene.examiner.examine(worker.scene.view(focus), text);
+  console.out << console.session.query(
+      [](Scene& scene, Focus focus, const std::string& text) {
+        return scene.examiner.examine(scene.view(focus), text);
       },
       console.session.focus(), std::string(arguments));
 }

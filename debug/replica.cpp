@@ -9,7 +9,7 @@ namespace ptxrun::debug {
 
 Replica::Replica(Channel channel) : channel_(channel) {
   try {
-    receive_progress();
+    progress_ = receive<Progress>();
   } catch (...) {
     hang_up();
     throw;
@@ -18,7 +18,7 @@ Replica::Replica(Channel channel) : channel_(channel) {
 
 void Replica::run(Leg leg) {
   send([](Worker& worker, Leg asked) { worker.run(asked); }, leg);
-  receive_progress();
+  progress_ = receive<Progress>();
 }
 
 void Replica::look() {
@@ -32,7 +32,7 @@ std::unique_ptr<Replica> Replica::fork() {
   send([](Worker& worker) { worker.split(); });
   const Channel other = channel_.send_channel();
   try {
-    receive();
+    receive<void>();
   } catch (...) {
     close(other.descriptor());
     throw;
@@ -40,7 +40,7 @@ std::unique_ptr<Replica> Replica::fork() {
   return std::make_unique<Replica>(other);
 }
 
-std::string Replica::receive() const {
+std::string Replica::receive_reply() const {
   const std::optional<std::string> reply = channel_.receive();
   if (!reply) throw CannotRunHere("a process that runs the kernel has died, perhaps for want of memory");
   std::string_view rest = *reply;
@@ -48,12 +48,6 @@ std::string Replica::receive() const {
   if (status == Worker::Status::kBadInput) throw BadInput(std::string(rest));
   if (status == Worker::Status::kCannotRunHere) throw CannotRunHere(std::string(rest));
   return std::string(rest);
-}
-
-void Replica::receive_progress() {
-  const std::string reply = receive();
-  std::string_view rest = reply;
-  progress_ = wire::take<Progress>(rest);
 }
 
 void Replica::hang_up() const {

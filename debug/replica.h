@@ -20,10 +20,7 @@ class Replica {
   template <class Work, class... Arguments>
   auto call(Work work, const Arguments&... arguments) {
     send(work, arguments...);
-    using Result = std::invoke_result_t<Work, Worker&, const Arguments&...>;
-    const std::string reply = receive();
-    [[maybe_unused]] std::string_view rest = reply;
-    if constexpr (!std::is_void_v<Result>) return wire::take<Result>(rest);
+    return receive<std::invoke_result_t<Work, Worker&, const Arguments&...>>();
   }
 
   void run(Leg leg);
@@ -50,8 +47,13 @@ class Replica {
     };
     channel_.send(wire::pack(handler, arguments...));
   }
-  std::string receive() const;
-  void receive_progress();
+  template <class Result>
+  Result receive() const {
+    const std::string reply = receive_reply();
+    [[maybe_unused]] std::string_view rest = reply;
+    if constexpr (!std::is_void_v<Result>) return wire::take<Result>(rest);
+  }
+  std::string receive_reply() const;
   void hang_up() const;
 
   Channel channel_;

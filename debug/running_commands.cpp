@@ -9,7 +9,6 @@ namespace {
 
 using enum Way;
 using enum Calls;
-using Reason = Stop::Reason;
 
 uint32_t count_in(std::string_view arguments) { return arguments.empty() ? 1 : number_in(arguments, "a count"); }
 
@@ -39,7 +38,7 @@ void resume(Console& console, std::string_view arguments) {
 template <Way Direction, Calls Depth, bool ByInstruction = false>
 void step(Console& console, std::string_view arguments) {
   Stop stop;
-  for (uint32_t left = count_in(arguments); left > 0 && stop.reason == Reason::kStep; --left)
+  for (uint32_t left = count_in(arguments); left > 0 && stop.reason == StopReason::kStep; --left)
     stop = console.session.step(Direction, ByInstruction ? Stride::kInstruction : console.stride, Depth);
   console.announce(stop);
 }
@@ -83,7 +82,7 @@ void go_to_finding(Console& console, std::string_view /*arguments*/) {
   }
   if (finding.element.empty()) return console.announce(session.start());
   const Stop end = session.run_to_end();
-  if (end.reason != Reason::kEnd) return console.announce(end);
+  if (end.reason != StopReason::kEnd) return console.announce(end);
   why(console, "::" + finding.element);
   console.announce(console.origins.empty() ? end : session.go_to(console.origins.back()));
 }

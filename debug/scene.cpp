@@ -15,10 +15,7 @@ namespace ptxrun::debug {
 
 using isa::Space;
 
-auto members_of(wire::Is<Value> auto& value) {
-  auto& [type, bits, place, parts, origin] = value;
-  return std::tie(type, bits, place, parts, origin);
-}
+PTXRUN_WIRE_MEMBERS(Value, type, bits, place, parts, origin)
 
 Cell register_cell(const ir::Register& reg, ThreadId thread, uint32_t depth) {
   return {Space::kRegister, 0, isa::bytes_of(reg.type), thread, &reg, reg.module_scope ? 0 : depth};

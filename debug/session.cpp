@@ -12,28 +12,13 @@
 namespace ptxrun::debug {
 namespace {
 
-using Reason = Stop::Reason;
-
 constexpr std::string_view kNoHistory = "No more reverse-execution history.\n";
 
 struct Assignment {
   std::vector<Edit> edits;
   std::string value;
 };
-
-auto members_of(wire::Is<Assignment> auto& assignment) {
-  auto& [edits, value] = assignment;
-  return std::tie(edits, value);
-}
-
-Timeline::Aim aim_at(const std::vector<Breakpoint>& breakpoints, const std::optional<Errand>& errand, ThreadId focus,
-                     size_t reports_shown = 0) {
-  return [=](Replica& replica) {
-    replica.call(
-        [](Worker& worker, const auto&... plan) { worker.aim(std::make_unique<Stopper>(worker.scene, plan...)); },
-        breakpoints, errand, focus, reports_shown);
-  };
-}
+PTXRUN_WIRE_MEMBERS(Assignment, edits, value)
 
 }  // namespace
 
@@ -42,7 +27,7 @@ Session::Session(Target target, bool sanitize, Timeline::Print print)
       print_(std::move(print)),
       is_sanitizing_(sanitize),
       timeline_(std::make_unique<Timeline>(target_, sanitize, print_)),
-      shape_(present().call([](Worker& worker) { return worker.scene.shape(); })) {
+      shape_(query([](Scene& scene) { return scene.shape(); })) {
   focus_on_running();
 }
 
@@ -62,13 +47,13 @@ Stop Session::restart() {
   for (Breakpoint& breakpoint : breakpoints_) breakpoint.hits = 0;
   focus_ = {};
   focus_on_running();
-  return {Reason::kStart};
+  return {StopReason::kStart};
 }
 
 Stop Session::start() {
   restart();
   is_fresh_ = false;
-  return {Reason::kStart};
+  return {StopReason::kStart};
 }
 
 Stop Session::resume(Way way) {
@@ -111,7 +96,7 @@ Stop Session::reach(std::vector<Frame> places, ThreadId thread, uint64_t executi
   std::vector<Breakpoint> one = {
       {.places = std::move(places), .only = {.block = thread.block, .thread = thread.thread}, .ignore = execution - 1}};
   Stop stop = move(Way::kForward, std::nullopt, one);
-  return stop.reason == Reason::kBreakpoint ? Stop{Reason::kStep} : stop;
+  return stop.reason == StopReason::kBreakpoint ? Stop{StopReason::kStep} : stop;
 }
 
 Stop Session::go_to(const Hit& hit) {
@@ -127,9 +112,8 @@ std::optional<Stop> Session::visit(ThreadId thread) {
     focus_ = {thread};
     return std::nullopt;
   }
-  const bool has_run = present().call(
-      [](Worker& worker, uint64_t block) { return block < worker.scene.started.size() && worker.scene.started[block]; },
-      thread.block);
+  const bool has_run = query(
+      [](Scene& scene, uint64_t block) { return block < scene.started.size() && scene.started[block]; }, thread.block);
   const Errand last_instruction{thread, 0, Stride::kInstruction, Calls::kEnter};
   Errand errand = last_instruction;
   if (const std::vector<Frame> stack = backtrace(focus_.thread); !stack.empty())
@@ -137,9 +121,9 @@ std::optional<Stop> Session::visit(ThreadId thread) {
 
   std::vector<Breakpoint> none;
   Stop stop = move(has_run ? Way::kBackward : Way::kForward, errand, none);
-  if (stop.reason == Reason::kStart || stop.reason == Reason::kExit || stop.reason == Reason::kEnd)
+  if (stop.reason == StopReason::kStart || stop.reason == StopReason::kExit || stop.reason == StopReason::kEnd)
     stop = move(Way::kBackward, last_instruction, none);
-  if (stop.reason == Reason::kStep) {
+  if (stop.reason == StopReason::kStep) {
     stop.message = fmt::format("[Block {} {}]\n", coordinates(shape_.blocks.position_of(thread.block)),
                                has_run ? "had finished, so this is earlier" : "had not started, so this is later");
   }
@@ -147,10 +131,10 @@ std::optional<Stop> Session::visit(ThreadId thread) {
 }
 
 std::vector<uint64_t> Session::resident_blocks() const {
-  return present().call([](Worker& worker) {
+  return query([](Scene& scene) {
     std::vector<uint64_t> blocks;
-    for (const machine::Cluster* cluster : worker.scene.grid->resident) {
-      for (const machine::Block& block : cluster->blocks) blocks.push_back(worker.scene.index_of(block));
+    for (const machine::Cluster* cluster : scene.grid->resident) {
+      for (const machine::Block& block : cluster->blocks) blocks.push_back(scene.index_of(block));
     }
     return blocks;
   });
@@ -171,8 +155,7 @@ Frame Session::here() const {
 }
 
 std::string Session::assign(Focus focus, const std::string& assignment, std::optional<Format> printed_as) {
-  const auto make = [](Worker& worker, Focus from, const std::string& text, const std::optional<Format>& how) {
-    Scene& scene = worker.scene;
+  const auto make = [](Scene& scene, Focus from, const std::string& text, const std::optional<Format>& how) {
     const Viewpoint view = scene.view(from);
     const Expression expression(text);
     Assignment made;
@@ -187,7 +170,7 @@ std::string Session::assign(Focus focus, const std::string& assignment, std::opt
     for (Edit& edit : made.edits) edit.bytes = scene.read(edit.cell);
     return made;
   };
-  const Assignment made = present().call(make, focus, assignment, printed_as);
+  const Assignment made = query(make, focus, assignment, printed_as);
   if (!made.edits.empty()) timeline_->record(made.edits);
   return made.value;
 }
@@ -204,68 +187,67 @@ Stop Session::move(Way way, const std::optional<Errand>& errand, std::vector<Bre
   if (way == Way::kForward && errand && errand->thread == focus_.thread && !has_ended() &&
       backtrace(focus_.thread).empty())
     throw BadInput("this thread has exited; choose another, or continue");
-  const Timeline::Aim aim = aim_at(breakpoints, errand, focus_.thread, reports_shown_);
-  Stop stop = way == Way::kForward ? move_forward(aim, errand.has_value(), breakpoints)
-                                   : move_backward(aim, errand.has_value());
+  const MonitorFactory monitor = monitor_of<Stopper>(breakpoints, errand, focus_.thread, reports_shown_);
+  Stop stop = way == Way::kForward ? move_forward(monitor, errand.has_value(), breakpoints)
+                                   : move_backward(monitor, errand.has_value());
   std::erase_if(breakpoints, [&](const Breakpoint& each) {
     return each.temporary && std::ranges::count(stop.breakpoints, each.id) != 0;
   });
   return stop;
 } catch (const Interrupted&) {
-  return {Reason::kInterrupt};
+  return {StopReason::kInterrupt};
 }
 
-Stop Session::move_forward(const Timeline::Aim& aim, bool is_errand, std::vector<Breakpoint>& breakpoints) {
+Stop Session::move_forward(const MonitorFactory& monitor, bool is_errand, std::vector<Breakpoint>& breakpoints) {
   const bool counting_now = has_ended() || (std::exchange(is_fresh_, false) && !is_errand);
-  const std::optional<Hit> hit = timeline_->advance(aim, counting_now);
+  const std::optional<Hit> hit = timeline_->advance(monitor, counting_now);
   breakpoints = present().call([](Worker& worker) { return static_cast<Stopper&>(worker.goal()).breakpoints(); });
   if (!hit) {
     focus_on_running();
-    return {Reason::kInterrupt};
+    return {StopReason::kInterrupt};
   }
   focus_ = {hit->thread};
-  if (hit->stop.reason == Reason::kReport || hit->stop.reason == Reason::kFault) return_to_blame(*hit);
+  if (hit->stop.reason == StopReason::kReport || hit->stop.reason == StopReason::kFault) return_to_blame(*hit);
   return hit->stop;
 }
 
 /// Trouble shows during its instruction, or later. Before it, the registers are whole and `set` can still avert it.
 void Session::return_to_blame(const Hit& hit) {
   reports_shown_ = std::max(reports_shown_, reports_made());
-  const std::optional<FaultKind> fault =
-      hit.stop.reason == Reason::kReport
-          ? std::nullopt
-          : present().call([](Worker& worker) { return std::optional(worker.scene.fault->kind); });
+  const std::optional<FaultKind> fault = hit.stop.reason == StopReason::kReport
+                                             ? std::nullopt
+                                             : query([](Scene& scene) { return std::optional(scene.fault->kind); });
   (fault == FaultKind::kUnimplemented ? met_unimplemented_ : met_finding_) = true;
   if (fault == FaultKind::kDeadlock || hit.blamed.empty()) return;
   // A check that looks before an instruction has made its report by the time of the tick.
-  const auto is_about_to_run = [](Worker& worker, ThreadId thread, const std::vector<Frame>& blamed) {
-    return worker.scene.is_about_to_run(thread) && std::ranges::count(blamed, worker.scene.frame()) != 0;
+  const auto is_about_to_run = [](Scene& scene, ThreadId thread, const std::vector<Frame>& blamed) {
+    return scene.is_about_to_run(thread) && std::ranges::count(blamed, scene.frame()) != 0;
   };
-  if (present().call(is_about_to_run, hit.thread, hit.blamed)) return;
+  if (query(is_about_to_run, hit.thread, hit.blamed)) return;
   const Errand errand{.thread = hit.thread, .calls = Calls::kEnter, .places = hit.blamed};
-  const std::optional<Hit> guilty = timeline_->search_back(aim_at({}, errand, hit.thread), timeline_->now());
-  if (guilty && guilty->stop.reason == Reason::kStep) timeline_->go_to(guilty->tick);
+  const MonitorFactory monitor = monitor_of<Stopper>(std::vector<Breakpoint>(), errand, hit.thread, size_t{0});
+  const std::optional<Hit> guilty = timeline_->search_back(monitor, timeline_->now());
+  if (guilty && guilty->stop.reason == StopReason::kStep) timeline_->go_to(guilty->tick);
 }
 
-Stop Session::move_backward(const Timeline::Aim& aim, bool is_errand) {
-  const std::optional<Hit> hit = timeline_->search_back(aim, timeline_->now());
-  if (hit && hit->stop.reason != Reason::kStart) return go_to(*hit);
-  return is_errand ? Stop{Reason::kStart, std::string(kNoHistory)} : rewind();
+Stop Session::move_backward(const MonitorFactory& monitor, bool is_errand) {
+  const std::optional<Hit> hit = timeline_->search_back(monitor, timeline_->now());
+  if (hit && hit->stop.reason != StopReason::kStart) return go_to(*hit);
+  return is_errand ? Stop{StopReason::kStart, std::string(kNoHistory)} : rewind();
 }
 
 Stop Session::rewind() {
   go_to({kFirstTick, focus_.thread, {}});
   focus_on_running();
-  return {Reason::kStart, std::string(kNoHistory)};
+  return {StopReason::kStart, std::string(kNoHistory)};
 }
 
 size_t Session::reports_made() const {
-  return present().call([](Worker& worker) { return worker.scene.reports->size(); });
+  return query([](Scene& scene) { return scene.reports->size(); });
 }
 
 void Session::focus_on_running() {
-  focus_ = {present().call([](Worker& worker, ThreadId preferred) { return worker.scene.thread_to_show(preferred); },
-                           focus_.thread)};
+  focus_ = {query([](Scene& scene, ThreadId preferred) { return scene.thread_to_show(preferred); }, focus_.thread)};
 }
 
 }  // namespace ptxrun::debug

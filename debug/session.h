@@ -53,12 +53,18 @@ class Session {
   /// The focus's chosen frame; or the start of the kernel, if it has none.
   Frame here() const;
 
-  /// Runs `query(viewpoint, arguments...)` where the machine is, as Replica::call does. It must not change the machine.
+  /// Runs `query(inferior, arguments...)` in the current process, as Process::call does.
+  template <class Query, class... Arguments>
+  auto query(Query /*query*/, const Arguments&... arguments) const {
+    return present().call([](Worker& worker, const Arguments&... passed) { return Query()(worker.scene, passed...); },
+                          arguments...);
+  }
+  /// Runs `query(view, arguments...)` there, with the view from `focus`. It must not change the machine.
   template <class Query, class... Arguments>
   auto ask(Focus focus, Query /*query*/, const Arguments&... arguments) const {
-    return present().call([](Worker& worker, Focus from,
-                             const Arguments&... passed) { return Query()(worker.scene.view(from), passed...); },
-                          focus, arguments...);
+    return query(
+        [](Scene& scene, Focus from, const Arguments&... passed) { return Query()(scene.view(from), passed...); },
+        focus, arguments...);
   }
   /// Makes an assignment, such as `r1 = 5`, that replays repeat. Gives the new value; with a format, as `print` would.
   std::string assign(Focus focus, const std::string& assignment, std::optional<Format> printed_as = {});
@@ -78,8 +84,8 @@ class Session {
   Replica& present() const { return timeline_->present(); }
   Errand errand_for_focus() const;
   Stop move(Way way, const std::optional<Errand>& errand, std::vector<Breakpoint>& breakpoints);
-  Stop move_forward(const Timeline::Aim& aim, bool is_errand, std::vector<Breakpoint>& breakpoints);
-  Stop move_backward(const Timeline::Aim& aim, bool is_errand);
+  Stop move_forward(const MonitorFactory& monitor, bool is_errand, std::vector<Breakpoint>& breakpoints);
+  Stop move_backward(const MonitorFactory& monitor, bool is_errand);
   Stop rewind();
   void return_to_blame(const Hit& hit);
   size_t reports_made() const;

@@ -18,8 +18,7 @@ Breakpoint& Session::add_breakpoint(std::string_view location, std::string_view 
 }
 
 Breakpoint& Session::add_watchpoint(const std::string& expression, Breakpoint::Kind kind, std::string_view condition) {
-  const auto place = [](Worker& worker, Focus from, Breakpoint made) {
-    Scene& scene = worker.scene;
+  const auto place = [](Scene& scene, Focus from, Breakpoint made) {
     const Viewpoint view = scene.view(from);
     const Expression parsed(made.text);
     made.watched = scene.cells_of(view, parsed.evaluate(view));
@@ -28,7 +27,7 @@ Breakpoint& Session::add_watchpoint(const std::string& expression, Breakpoint::K
     for (const Place& each : parsed.places_read(view)) made.watched.push_back({scene.cell_of(view, each), {}});
     return made;
   };
-  const Breakpoint made = present().call(place, focus_, Breakpoint{.kind = kind, .text = expression});
+  const Breakpoint made = query(place, focus_, Breakpoint{.kind = kind, .text = expression});
   if (made.watched.empty()) throw BadInput(fmt::format("'{}' depends on no register and no memory", expression));
   if (kind != Breakpoint::Kind::kWrite && std::ranges::all_of(made.watched, &Cell::is_register, &TypedCell::cell))
     throw BadInput("reads can be watched only in memory");

@@ -9,6 +9,13 @@
 #include "debug/inspect/value.h"
 #include "support/wire.h"
 
+/// Lets support/wire.h send a structure. It does not compile unless every member is listed.
+#define PTXRUN_WIRE_MEMBERS(Type, ...)          \
+  auto members_of(wire::Is<Type> auto& whole) { \
+    auto& [__VA_ARGS__] = whole;                \
+    return std::tie(__VA_ARGS__);               \
+  }
+
 namespace ptxrun::debug {
 
 /// The moments at which a launch can stop: before a group of threads runs an instruction, after a block, and at the
@@ -73,6 +80,7 @@ struct Edit {
   Cell cell;
   Bytes bytes;
 };
+PTXRUN_WIRE_MEMBERS(Edit, tick, cell, bytes)
 
 struct Breakpoint {
   enum class Kind : uint8_t { kCode, kWrite, kRead, kAccess };
@@ -104,21 +112,26 @@ struct Breakpoint {
   /// "Temporary breakpoint 1", "Watchpoint 2"
   std::string title() const;
 };
+PTXRUN_WIRE_MEMBERS(Breakpoint, id, kind, text, places, watched, computed_in, only, condition, enabled, temporary,
+                    ignore, hits)
 
 enum class Way : uint8_t { kForward, kBackward };
 enum class Stride : uint8_t { kInstruction, kPtxLine, kSourceLine };
 enum class Calls : uint8_t { kEnter, kPass };
 
-struct Stop {
-  /// Where several meet, the later one counts.
-  enum class Reason : uint8_t { kStart, kStep, kExit, kBreakpoint, kWatchpoint, kReport, kInterrupt, kFault, kEnd };
+/// Why a run stopped. If several reasons apply at one tick, the later enumerator wins.
+enum class StopReason : uint8_t { kStart, kStep, kExit, kBreakpoint, kWatchpoint, kReport, kInterrupt, kFault, kEnd };
 
-  Reason reason = Reason::kStep;
+/// What the user is told when a run stops.
+struct Stop {
+  StopReason reason = StopReason::kStep;
   /// Whole lines: the fault, the reports, the old and new values, or the value returned.
   std::string message = {};
   std::vector<uint32_t> breakpoints = {};
-  std::string title = {};  ///< Of the first of them that is on code.
+  std::string title = {};         ///< That of the first code breakpoint among them.
+  bool has_return_value = false;  ///< The message begins with it, and so goes after the location, as in gdb.
 };
+PTXRUN_WIRE_MEMBERS(Stop, reason, message, breakpoints, title, has_return_value)
 
 /// What a run found.
 struct Hit {
@@ -130,22 +143,6 @@ struct Hit {
   std::optional<Cell> source = {};  ///< Where that value was before.
   Bytes source_value = {};
 };
-
-auto members_of(wire::Is<Edit> auto& edit) {
-  auto& [tick, cell, bytes] = edit;
-  return std::tie(tick, cell, bytes);
-}
-auto members_of(wire::Is<Breakpoint> auto& breakpoint) {
-  auto& [id, kind, text, places, watched, computed_in, only, condition, enabled, temporary, ignore, hits] = breakpoint;
-  return std::tie(id, kind, text, places, watched, computed_in, only, condition, enabled, temporary, ignore, hits);
-}
-auto members_of(wire::Is<Stop> auto& stop) {
-  auto& [reason, message, breakpoints, title] = stop;
-  return std::tie(reason, message, breakpoints, title);
-}
-auto members_of(wire::Is<Hit> auto& hit) {
-  auto& [tick, thread, stop, blamed, source, source_value] = hit;
-  return std::tie(tick, thread, stop, blamed, source, source_value);
-}
+PTXRUN_WIRE_MEMBERS(Hit, tick, thread, stop, blamed, source, source_value)
 
 }  // namespace ptxrun::debug

@@ -9,11 +9,6 @@
 #include "support/errors.h"
 
 namespace ptxrun::debug {
-namespace {
-
-using Reason = Stop::Reason;
-
-}  // namespace
 
 Stopper::Stopper(Scene& scene, std::vector<Breakpoint> breakpoints, std::optional<Errand> errand, ThreadId focus,
                  size_t reports_shown)
@@ -46,23 +41,24 @@ Stopper::Stopper(Scene& scene, std::vector<Breakpoint> breakpoints, std::optiona
 void Stopper::look() {
   if (!is_backward() && (scene_.fault || scene_.reports->size() > reports_shown_)) return report_trouble();
   for (Trap* trap : watchpoints_) look_at_watchpoint(*trap);
+  has_new_results_ = false;
   if (scene_.site != nullptr) {
     for (Trap* trap : traps_by_site_[scene_.site->number]) look_at_breakpoint(*trap);
   }
   if (errand_) look_at_errand();
-  if (scene_.has_ended && !found) offer({scene_.tick, scene_.last_to_exit, {Reason::kEnd}});
+  if (scene_.has_ended && !found) offer({scene_.tick, scene_.last_to_exit, {StopReason::kEnd}});
 }
 
 void Stopper::report_trouble() {
   const std::vector<sanitize::Report>& reports = *scene_.reports;
   if (reports.size() > reports_shown_) {
-    Stop stop{Reason::kReport};
+    Stop stop{StopReason::kReport};
     for (size_t i = reports_shown_; i < reports.size(); ++i) stop.message += to_string(reports[i]);
     const sanitize::Report::Side& guilty = reports[reports_shown_].sides.front();
     found = blaming(std::move(stop), guilty.block, guilty.thread, guilty.frame);
   } else {
     const std::optional<Fault>& fault = scene_.fault;
-    found = blaming({Reason::kFault, to_string(*fault)}, fault->block, fault->thread, fault->stack.front());
+    found = blaming({StopReason::kFault, to_string(*fault)}, fault->block, fault->thread, fault->stack.front());
   }
 }
 
@@ -84,7 +80,7 @@ void Stopper::look_at_errand() {
   const Errand& errand = *errand_;
   if (has_exited_ && scene_.site != nullptr) {
     const std::string message = fmt::format("[{} has exited]\n", scene_.shape().name_of(errand.thread));
-    return offer({scene_.tick, scene_.thread_to_show(focus_), {Reason::kExit, message}});
+    return offer({scene_.tick, scene_.thread_to_show(focus_), {StopReason::kExit, message}});
   }
   if (!scene_.is_about_to_run(errand.thread) || !(has_moved_ || is_backward())) return;
   const Frame frame = scene_.frame();
@@ -99,7 +95,7 @@ void Stopper::look_at_errand() {
   const bool is_at_place =
       (depth == errand.depth || errand.calls == Calls::kEnter) && std::ranges::count(errand.places, frame) != 0;
   if (depth < errand.depth || is_at_place || ends_stride())
-    offer({scene_.tick, errand.thread, {Reason::kStep, result_}});
+    offer({scene_.tick, errand.thread, {.message = result_, .has_return_value = !result_.empty()}});
 }
 
 void Stopper::look_at_breakpoint(Trap& trap) {
@@ -113,12 +109,12 @@ void Stopper::look_at_breakpoint(Trap& trap) {
   if (!chosen || !counts(trap.breakpoint)) return;
   offer({scene_.tick,
          *chosen,
-         {Reason::kBreakpoint, std::exchange(trap.error, {}), {trap.breakpoint.id}, trap.breakpoint.title()}});
+         {StopReason::kBreakpoint, std::exchange(trap.error, {}), {trap.breakpoint.id}, trap.breakpoint.title()}});
 }
 
 void Stopper::look_at_watchpoint(Trap& trap) {
   std::optional<Watcher::Change> change =
-      trap.watcher->take_change([&](ThreadId thread) { return admits(trap, thread); });
+      trap.watcher->take_change(has_new_results_, [&](ThreadId thread) { return admits(trap, thread); });
   if (!change || !counts(trap.breakpoint)) return;
   auto& [deed, part, old_value, new_value, is_read] = *change;
   if (is_backward()) std::swap(old_value, new_value);
@@ -130,7 +126,8 @@ void Stopper::look_at_watchpoint(Trap& trap) {
   message += fmt::format("{} by {}{}\n", is_read ? "Read" : "Written", scene_.shape().name_of(deed.thread),
                          deed.frame.function != nullptr ? " at " + describe_instruction(deed.frame) : "");
   // Going backward, the stop is before the deed.
-  offer({is_backward() ? deed.tick : scene_.tick, deed.thread, {Reason::kWatchpoint, message, {trap.breakpoint.id}}});
+  offer(
+      {is_backward() ? deed.tick : scene_.tick, deed.thread, {StopReason::kWatchpoint, message, {trap.breakpoint.id}}});
 }
 
 bool Stopper::admits(Trap& trap, ThreadId thread) {
@@ -161,6 +158,7 @@ void Stopper::offer(Hit hit) {
   if (found && found->tick == hit.tick) {
     if (hit.stop.reason <= found->stop.reason) std::swap(hit, *found);
     const Stop& lesser = found->stop;
+    if (hit.stop.message.empty()) hit.stop.has_return_value = lesser.has_return_value;
     hit.stop.message += lesser.message;
     hit.stop.breakpoints.insert(hit.stop.breakpoints.end(), lesser.breakpoints.begin(), lesser.breakpoints.end());
     if (hit.stop.title.empty() && hit.thread == found->thread) {
@@ -179,7 +177,7 @@ void Stopper::on_edit() {
 void Stopper::on_block_start(machine::Block& block) {
   // No need to search the time before the thread was.
   if (is_backward() && errand_ && errand_->thread.block == scene_.index_of(block))
-    offer({scene_.tick, errand_->thread, {Reason::kStart}});
+    offer({scene_.tick, errand_->thread, {StopReason::kStart}});
 }
 
 void Stopper::before(const machine::Site& /*site*/, const machine::Step& step) {
@@ -200,7 +198,7 @@ void Stopper::on_copy(const machine::Site& /*site*/, const machine::Step& step, 
 }
 
 void Stopper::on_return(const machine::Step& step, const machine::CallSite& /*places*/) {
-  expect_results();
+  has_new_results_ = true;
   const machine::Activation& callee = *step.block.here().activation;
   if (!errand_ || !errand_->shows_result || callee.depth != errand_->depth ||
       !scene_.holds(step.block, step.threads, errand_->thread))
@@ -208,19 +206,6 @@ void Stopper::on_return(const machine::Step& step, const machine::CallSite& /*pl
   const Viewpoint view = scene_.view_here(step.block, errand_->thread.thread);
   for (const ir::Parameter& result : callee.code->function->signature.results)
     result_ += "Value returned is " + print(view, result.name);
-}
-
-void Stopper::on_collective(machine::Block& /*block*/, std::span<const machine::Participants> /*parties*/) {
-  expect_results();
-}
-
-void Stopper::on_barrier_release(machine::Block& /*block*/, uint32_t /*barrier*/,
-                                 std::span<const machine::Group> /*waiting*/) {
-  expect_results();
-}
-
-void Stopper::expect_results() {
-  for (Trap* trap : watchpoints_) trap->watcher->expect_results();
 }
 
 void Stopper::on_exit(machine::Block& block, const machine::ThreadSet& threads) {

@@ -19,11 +19,7 @@ struct Errand {
   bool shows_result = false;
   std::vector<Frame> places = {};
 };
-
-auto members_of(wire::Is<Errand> auto& errand) {
-  auto& [thread, depth, stride, calls, start, only_later_lines, shows_result, places] = errand;
-  return std::tie(thread, depth, stride, calls, start, only_later_lines, shows_result, places);
-}
+PTXRUN_WIRE_MEMBERS(Errand, thread, depth, stride, calls, start, only_later_lines, shows_result, places)
 
 class Stopper final : public Goal {
  public:
@@ -42,8 +38,10 @@ class Stopper final : public Goal {
   void on_access(const machine::Site& site, const machine::Step& step, const machine::WarpAccess& access) override;
   void on_copy(const machine::Site& site, const machine::Step& step, const machine::AsyncCopy& copy) override;
   void on_return(const machine::Step& step, const machine::CallSite& places) override;
-  void on_collective(machine::Block& block, std::span<const machine::Participants> parties) override;
-  void on_barrier_release(machine::Block& block, uint32_t barrier, std::span<const machine::Group> waiting) override;
+  void on_collective(machine::Block&, std::span<const machine::Participants>) override { has_new_results_ = true; }
+  void on_barrier_release(machine::Block&, uint32_t, std::span<const machine::Group>) override {
+    has_new_results_ = true;
+  }
   void on_exit(machine::Block& block, const machine::ThreadSet& threads) override;
 
  private:
@@ -55,7 +53,6 @@ class Stopper final : public Goal {
     std::string error = {};  ///< From its condition.
   };
 
-  void expect_results();
   void report_trouble();
   void look_at_errand();
   void look_at_breakpoint(Trap& trap);
@@ -70,6 +67,8 @@ class Stopper final : public Goal {
   std::deque<Trap> traps_;
   std::vector<std::vector<Trap*>> traps_by_site_;
   std::vector<Trap*> watchpoints_;
+  /// Since the last tick, a return, a collective or a barrier may have written registers. Its `after` comes later.
+  bool has_new_results_ = false;
   std::optional<Errand> errand_;
   bool has_moved_ = false;  ///< The errand's thread has begun the instruction that it stood at.
   bool has_exited_ = false;

@@ -15,21 +15,13 @@ constexpr Seconds kMostSpacing{0.25};
 constexpr Tick kFirstWindow = 256;
 constexpr Tick kWindowGrowth = 32;
 
-void forget_goal(Replica& replica) {
-  replica.call([](Worker& worker) { worker.aim(std::make_unique<Goal>()); });
-}
-
-std::string notes_of(Replica& replica) {
-  return replica.call([](Worker& worker) { return worker.scene.notes(); });
-}
-
-void give(Replica& replica, const std::string& notes, const std::vector<Edit>& edits) {
-  replica.call(
-      [](Worker& worker, const std::string& given, const std::vector<Edit>& all) {
-        worker.scene.take_notes(given);
-        worker.set_edits(all);
-      },
-      notes, edits);
+/// Gives `to` the edits that it is to repeat, and the session's values as `from` has them.
+void hand_over(Replica& from, Replica& to, const std::vector<Edit>& edits) {
+  const auto restore = [](Worker& worker, const std::string& values, const std::vector<Edit>& all) {
+    worker.scene.take_notes(values);
+    worker.set_edits(all);
+  };
+  to.call(restore, from.call([](Worker& worker) { return worker.scene.notes(); }), edits);
 }
 
 }  // namespace
@@ -49,8 +41,8 @@ Timeline::~Timeline() {
   first_process_.wait();
 }
 
-std::optional<Hit> Timeline::advance(const Aim& aim, bool counting_now) {
-  aim(*present_);
+std::optional<Hit> Timeline::advance(const MonitorFactory& monitor, bool counting_now) {
+  monitor(*present_);
   if (counting_now) present_->look();
   std::optional<Hit> hit = counting_now ? present_->progress().hit : std::nullopt;
   while (!hit && !present_->progress().has_ended && !interrupt_requested.exchange(false)) {
@@ -60,14 +52,14 @@ std::optional<Hit> Timeline::advance(const Aim& aim, bool counting_now) {
   return hit;
 }
 
-std::optional<Hit> Timeline::search_back(const Aim& aim, Tick limit) {
+std::optional<Hit> Timeline::search_back(const MonitorFactory& monitor, Tick limit) {
   Tick window = kFirstWindow;
   for (Tick end = limit; end > kFirstTick; window = std::min(window * kWindowGrowth, limit)) {
     const Tick checkpoint = checkpoint_at_or_before(end - 1).tick();
     const Tick start = end - checkpoint > 2 * window ? end - window : checkpoint;
     const std::unique_ptr<Replica> scout = replay_to(start);
     if (start != checkpoint) keep(*scout);
-    aim(*scout);
+    monitor(*scout);
     scout->call([](Worker& worker, Tick tick) { worker.goal().limit = tick; }, limit);
     if (start == kFirstTick) scout->look();
     run_to(*scout, end);
@@ -91,7 +83,7 @@ void Timeline::restart() {
 void Timeline::catch_up_with(const Timeline& other) {
   edits_ = other.edits_;
   printed_ = other.printed_;
-  give(*present_, notes_of(*other.present_), edits_);
+  hand_over(*other.present_, *present_, edits_);
   run_to(*present_, other.now());
 }
 
@@ -100,14 +92,14 @@ void Timeline::record(const std::vector<Edit>& edits) {
   checkpoints_.erase(checkpoints_.lower_bound(std::max(now(), kFirstTick + 1)), checkpoints_.end());
   std::erase_if(edits_, [&](const Edit& edit) { return edit.tick > now(); });
   edits_.insert(edits_.end(), edits.begin(), edits.end());
-  forget_goal(*present_);
+  present_->call([](Worker& worker) { worker.aim(std::make_unique<Goal>()); });
   present_->call([](Worker& worker, const std::vector<Edit>& all) { worker.set_edits(all); }, edits_);
   printed_ = present_->progress().printed_before + present_->progress().printed.size();
 }
 
 std::unique_ptr<Replica> Timeline::replay_to(Tick tick) {
   std::unique_ptr<Replica> replica = checkpoint_at_or_before(tick).fork();
-  give(*replica, notes_of(*present_), edits_);
+  hand_over(*present_, *replica, edits_);
   run_to(*replica, tick);
   return replica;
 }

@@ -17,10 +17,20 @@ struct Interrupted : BadInput {
   Interrupted() : BadInput("Interrupted.") {}
 };
 
+/// Makes a Monitor in a process, and installs it there.
+using MonitorFactory = std::function<void(Replica&)>;
+
+template <class Kind, class... Arguments>
+MonitorFactory monitor_of(const Arguments&... arguments) {
+  const auto install = [](Worker& worker, const Arguments&... passed) {
+    worker.aim(std::make_unique<Kind>(worker.scene, passed...));
+  };
+  return [=](Replica& replica) { replica.call(install, arguments...); };
+}
+
+/// Moves a launch to any tick, forward or backward.
 class Timeline {
  public:
-  /// Gives a replica its Goal.
-  using Aim = std::function<void(Replica&)>;
   using Print = std::function<void(std::string_view)>;
 
   /// Stands at the first tick. `print` gets the kernel's output once, however often the kernel is replayed.
@@ -33,9 +43,9 @@ class Timeline {
   Tick now() const { return present_->tick(); }
 
   /// Runs on to the next hit. Nothing if it was interrupted.
-  std::optional<Hit> advance(const Aim& aim, bool counting_now);
+  std::optional<Hit> advance(const MonitorFactory& monitor, bool counting_now);
   /// The last hit before `limit`. The present stays as it is. Throws Interrupted.
-  std::optional<Hit> search_back(const Aim& aim, Tick limit);
+  std::optional<Hit> search_back(const MonitorFactory& monitor, Tick limit);
   /// To a tick that has been reached before. Throws Interrupted.
   void go_to(Tick tick);
   /// Forgets edits and output too.

@@ -102,11 +102,10 @@ bool Watcher::touch(Watched& watched, std::span<const std::byte> memory, const m
   return true;
 }
 
-std::optional<Watcher::Change> Watcher::take_change(const Admits& admits) {
+std::optional<Watcher::Change> Watcher::take_change(bool rereads_registers, const Admits& admits) {
   std::optional<Change> first;
-  const bool rereads = std::exchange(expects_results_, false);
   for (Watched& watched : watched_) {
-    if (rereads && watched.cell.is_register()) watched.latest = scene_.read(watched.cell);
+    if (rereads_registers && watched.cell.is_register()) watched.latest = scene_.read(watched.cell);
     const std::span<const std::byte> now = watched.cell.is_register() ? watched.latest : scene_.memory_of(watched.cell);
     if (watched.old.size() != now.size()) {
       watched.old.assign(now.begin(), now.end());

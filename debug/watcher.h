@@ -33,10 +33,9 @@ class Watcher {
   void after(const machine::Step& step);
   void on_access(const machine::Step& step, const machine::WarpAccess& access);
   void on_copy(const machine::Step& step, const machine::AsyncCopy& copy);
-  /// Threads may be getting results now, though their `after` is many ticks away.
-  void expect_results() { expects_results_ = true; }
-  /// The first since the last tick whose thread is admitted.
-  std::optional<Change> take_change(const Admits& admits);
+  /// The first change since the last tick by a thread that is admitted. `rereads_registers` is for a tick at which
+  /// registers may have been written with no `after` event.
+  std::optional<Change> take_change(bool rereads_registers, const Admits& admits);
 
  private:
   struct Touch {
@@ -66,7 +65,6 @@ class Watcher {
   const Breakpoint& watchpoint_;
   std::vector<Watched> watched_;
   Deed last_run_;
-  bool expects_results_ = false;
   std::optional<Expression> expression_;
   std::optional<std::string> computed_;
 };

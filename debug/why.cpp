@@ -17,18 +17,14 @@ struct Question {
   std::string value;
   std::vector<Cell> cells;
 };
-
-auto members_of(wire::Is<Question> auto& question) {
-  auto& [value, cells] = question;
-  return std::tie(value, cells);
-}
+PTXRUN_WIRE_MEMBERS(Question, value, cells)
 
 Question question_about(Session& session, const std::string& expression) {
-  const auto pose = [](Worker& worker, Focus focus, const std::string& text) {
-    const Viewpoint view = worker.scene.view(focus);
+  const auto pose = [](Scene& scene, Focus focus, const std::string& text) {
+    const Viewpoint view = scene.view(focus);
     const Value value = Expression(text).evaluate(view);
     Question question{format(view, value), {}};
-    for (const auto& [cell, type] : worker.scene.cells_of(view, value)) {
+    for (const auto& [cell, type] : scene.cells_of(view, value)) {
       if (type.is_array() && *type.length > kMostParts)
         throw BadInput(fmt::format("'{0}' has {1} elements; ask about one, as in {0}[0]", text, *type.length));
       const uint64_t size = type.is_array() ? type.element().size() : cell.size;
@@ -37,26 +33,20 @@ Question question_about(Session& session, const std::string& expression) {
     if (question.cells.empty()) throw BadInput(fmt::format("'{}' is neither a register nor memory", text));
     return question;
   };
-  return session.timeline().present().call(pose, session.focus(), expression);
+  return session.query(pose, session.focus(), expression);
 }
 
 std::string name_of(Session& session, const Cell& cell) {
-  return session.timeline().present().call([](Worker& worker, Cell named) { return worker.scene.name_of(named); },
-                                           cell);
+  return session.query([](Scene& scene, Cell named) { return scene.name_of(named); }, cell);
 }
 
 void trace(Session& session, Cell cell, Explanation& explanation) {
   Timeline& timeline = session.timeline();
-  Bytes value = timeline.present().call([](Worker& worker, Cell read) { return worker.scene.read(read); }, cell);
+  Bytes value = session.query([](Scene& scene, Cell read) { return scene.read(read); }, cell);
   std::string& text = explanation.text;
   Tick limit = timeline.now();
   for (size_t count = 0; count < kMostSteps; ++count) {
-    const auto aim = [&](Replica& replica) {
-      replica.call([](Worker& worker,
-                      const auto&... wanted) { worker.aim(std::make_unique<WriteFinder>(worker.scene, wanted...)); },
-                   cell, value);
-    };
-    const std::optional<Hit> hit = timeline.search_back(aim, limit);
+    const std::optional<Hit> hit = timeline.search_back(monitor_of<WriteFinder>(cell, value), limit);
     const auto came_later = [&](const Edit& edit) {
       return edit.tick <= limit && (!hit || edit.tick > hit->tick) && edit.cell.overlap(cell);
     };

@@ -40,11 +40,7 @@ struct Progress {
   std::string printed = {};
   std::optional<Hit> hit = {};
 };
-
-auto members_of(wire::Is<Progress> auto& progress) {
-  auto& [tick, has_ended, age, printed_before, printed, hit] = progress;
-  return std::tie(tick, has_ended, age, printed_before, printed, hit);
-}
+PTXRUN_WIRE_MEMBERS(Progress, tick, has_ended, age, printed_before, printed, hit)
 
 /// Stands still inside an event and serves requests, until one tells it to run on.
 class Worker final : public machine::Observer {

@@ -10,7 +10,6 @@
 namespace ptxrun::debug {
 namespace {
 
-using machine::Direction;
 using machine::kWarpSize;
 using machine::SetBits;
 using machine::Step;
@@ -19,8 +18,9 @@ bool is_plain_register(const ir::Value& value) {
   return value.kind == ir::Value::Kind::kRegister && !value.negated && value.bits == 0;
 }
 
-bool has_opcode(const ir::Instruction& instruction, std::string_view opcode) {
-  return instruction.mnemonic->first_word() == opcode;
+/// Whether each thread accesses only its own operand's bytes, as in `ld`, `st` and `atom`.
+bool is_plain_access(const ir::Instruction& instruction) {
+  return !instruction.has(Effect::kWarp, Effect::kWarpgroup, Effect::kMbarrier, Effect::kCall, Effect::kUnknown);
 }
 
 bool calls_the_system(const ir::Instruction& call) {
@@ -44,7 +44,7 @@ void WriteFinder::before(const machine::Site& site, const Step& step) {
     for (const Piece& piece : pieces_of(actor, &instruction.operands.front())) {
       if (piece.cell && piece.cell->overlap(cell_)) made(actor, "got it from this call");
     }
-  } else if (writes_register(actor) && !has_opcode(instruction, "shfl")) {
+  } else if (writes_register(actor) && !instruction.is(Opcode::kShfl)) {
     made(actor, "computed it" + describe_inputs(actor));
     if (const ir::Operand* const source = moved_operand(actor))
       moved(actor, "copied", pieces_of(actor, instruction.operand("d")), pieces_of(actor, source));
@@ -52,18 +52,19 @@ void WriteFinder::before(const machine::Site& site, const Step& step) {
 }
 
 void WriteFinder::on_access(const machine::Site& /*site*/, const Step& step, const machine::WarpAccess& access) {
-  const std::span memory = access.direction == Direction::kRead ? std::span<std::byte>() : scene_.memory_of(cell_);
+  const std::span memory =
+      access.direction == machine::Direction::kRead ? std::span<std::byte>() : scene_.memory_of(cell_);
   const Actor owner{step.block, cell_.owner.thread, step.block.here()};
-  const bool loads = access.direction != Direction::kWrite && cell_.is_register() &&
+  const bool loads = access.direction != machine::Direction::kWrite && cell_.is_register() &&
                      scene_.index_of(step.block) == cell_.owner.block && writes_register(owner);
-  if (loads && has_opcode(owner.instruction(), "ldmatrix")) {
+  if (loads && owner.instruction().is(Opcode::kLdmatrix)) {
     if (access.warp == owner.thread / kWarpSize) on_load(owner, access);
     return;
   }
   for (const uint32_t lane : SetBits(loads || !memory.empty() ? access.lanes : 0)) {
     const Actor actor{step.block, access.warp * kWarpSize + lane, step.block.here()};
     if (loads && actor.thread == owner.thread) on_load(actor, access);
-    if (loads && access.direction == Direction::kAtomic) updated_.emplace_back(access.at[lane], actor.thread);
+    if (loads && access.direction == machine::Direction::kAtomic) updated_.emplace_back(access.at[lane], actor.thread);
     if (std::less()(access.at[lane], memory.data() + memory.size()) &&
         std::less()(memory.data(), access.at[lane] + access.size))
       on_store(actor, access);
@@ -75,7 +76,7 @@ void WriteFinder::on_load(const Actor& actor, const machine::WarpAccess& access)
   const Pieces to = pieces_of(actor, instruction.operand("d"));
   const uint32_t lane = actor.thread % kWarpSize;
   Pieces from;
-  if (has_opcode(instruction, "ldmatrix")) {
+  if (instruction.is(Opcode::kLdmatrix)) {
     const bool is_transposed = instruction.has(Modifier::kTrans);
     for (size_t half = 0; half < 2 * to.size(); ++half) {
       const size_t along = lane % 4 * size_t{2} + half % 2;
@@ -83,7 +84,7 @@ void WriteFinder::on_load(const Actor& actor, const machine::WarpAccess& access)
           is_transposed ? std::pair<size_t, size_t>(along, lane / 4) : std::pair<size_t, size_t>(lane / 4, along);
       from.push_back(piece_at(actor, access.at[half / 2 * 8 + row] + 2 * column, 2));
     }
-  } else if (has_opcode(instruction, "ld") || has_opcode(instruction, "ldu") || has_opcode(instruction, "atom")) {
+  } else if (is_plain_access(instruction)) {
     const auto earlier = std::find_if(updated_.rbegin(), updated_.rend(),
                                       [&](const auto& each) { return each.first == access.at[lane]; });
     if (earlier != updated_.rend()) {
@@ -100,10 +101,10 @@ void WriteFinder::on_store(const Actor& actor, const machine::WarpAccess& access
   const ir::Instruction& instruction = actor.instruction();
   const uint32_t lane = actor.thread % kWarpSize;
   const Pieces to = {piece_at(actor, access.at[lane], access.size)};
-  made(actor, (access.direction == Direction::kAtomic ? "updated it" : "stored it") + describe_inputs(actor));
-  if (has_opcode(instruction, "st") || (has_opcode(instruction, "atom") && instruction.has(Effect::kExchange))) {
+  made(actor, (access.direction == machine::Direction::kAtomic ? "updated it" : "stored it") + describe_inputs(actor));
+  if (is_plain_access(instruction) && (!instruction.has(Effect::kAtomic) || instruction.has(Effect::kExchange))) {
     moved(actor, "stored", to, pieces_of(actor, instruction.operand("b")));
-  } else if (has_opcode(instruction, "stmatrix")) {
+  } else if (instruction.is(Opcode::kStmatrix)) {
     const bool is_transposed = instruction.has(Modifier::kTrans);
     const uint32_t row = lane % 8;
     Pieces from;
@@ -125,7 +126,7 @@ void WriteFinder::on_copy(const machine::Site& /*site*/, const Step& step, const
   const std::optional<Hit> earlier = found;
   made(actor, copy.reduces ? "updated it" : "filled it in");
   if (copy.reduces) return;
-  const bool sends_registers = has_opcode(actor.instruction(), "st");
+  const bool sends_registers = !actor.instruction().has(Effect::kLoad);
   if (sends_registers) moved(actor, "sent", to, pieces_of(actor, actor.instruction().operand("b")));
   if (copy.from != nullptr) moved(actor, "copied", to, {piece_at(actor, copy.from, copy.size)});
   // It shows only by its value whether a late copy has landed.
@@ -166,7 +167,7 @@ void WriteFinder::on_collective(machine::Block& block, std::span<const machine::
                                   : std::nullopt;
   };
   const std::optional<Actor> taker = actor_in(cell_.owner.thread % kWarpSize);
-  if (!taker || !has_opcode(taker->instruction(), "shfl") || !writes_register(*taker)) return;
+  if (!taker || !taker->instruction().is(Opcode::kShfl) || !writes_register(*taker)) return;
   const uint32_t lane = machine::shuffle_sources(parties)[taker->thread % kWarpSize];
   made(*taker, "computed it" + describe_inputs(*taker));
   const std::optional<Actor> giver = actor_in(lane);
@@ -256,7 +257,7 @@ WriteFinder::Piece WriteFinder::piece_at(const Actor& actor, const std::byte* at
 }
 
 void WriteFinder::made(const Actor& actor, std::string deed) {
-  found = Hit{scene_.tick, id_of(actor), {Stop::Reason::kStep, std::move(deed)}, {frame_of(actor.position)}};
+  found = Hit{scene_.tick, id_of(actor), {StopReason::kStep, std::move(deed)}, {frame_of(actor.position)}};
 }
 
 void WriteFinder::moved(const Actor& actor, std::string_view verb, const Pieces& to, const Pieces& from) {

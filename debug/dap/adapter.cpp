@@ -58,7 +58,7 @@ class Adapter {
   /// For work that follows a response: the editor has been told that the kernel runs, and must hear that it does not.
   void attempt(const std::function<void()>& work) try { work(); } catch (const BadInput& error) {
     editor_.write("stderr", fmt::format("error: {}\n", error.what()));
-    launched().announce({Stop::Reason::kInterrupt});
+    launched().announce({StopReason::kInterrupt});
   } catch (const std::exception& error) {
     editor_.write("stderr", fmt::format("error: {}\n", error.what()));
     launched().end();

@@ -125,7 +125,7 @@ Breakpoints::Hits Breakpoints::hits_at(const Stop& stop) const {
     hits.are_on_functions = entry.command == "setFunctionBreakpoints";
     if (entry.stride) hits.stride = entry.stride;
   }
-  hits.only_logs = stop.reason == Stop::Reason::kBreakpoint && logs == stop.breakpoints.size() && stop.message.empty();
+  hits.only_logs = stop.reason == StopReason::kBreakpoint && logs == stop.breakpoints.size() && stop.message.empty();
   return hits;
 }
 

@@ -5,21 +5,19 @@
 namespace ptxrun::debug::dap {
 namespace {
 
-using Reason = Stop::Reason;
-
 bool ends_run(const Request& request) {
   return is_one_of(request.command, {"pause", "restart", "terminate", "disconnect"});
 }
 
-bool is_trouble(const Stop& stop) { return stop.reason == Reason::kFault || stop.reason == Reason::kReport; }
+bool is_trouble(const Stop& stop) { return stop.reason == StopReason::kFault || stop.reason == StopReason::kReport; }
 
 std::string_view reason_for(const Stop& stop, const Breakpoints::Hits& hits) {
   switch (stop.reason) {
-    case Reason::kStart: return "entry";
-    case Reason::kBreakpoint: return hits.are_on_functions ? "function breakpoint" : "breakpoint";
-    case Reason::kWatchpoint: return "data breakpoint";
-    case Reason::kInterrupt:
-    case Reason::kEnd: return "pause";
+    case StopReason::kStart: return "entry";
+    case StopReason::kBreakpoint: return hits.are_on_functions ? "function breakpoint" : "breakpoint";
+    case StopReason::kWatchpoint: return "data breakpoint";
+    case StopReason::kInterrupt:
+    case StopReason::kEnd: return "pause";
     default: return is_trouble(stop) ? "exception" : "step";
   }
 }
@@ -56,7 +54,7 @@ void Debugging::update_sanitizer() {
 
 void Debugging::run_on() {
   const Stop stop = travel([](const Request& /*request*/) { return true; }, [&] { return past_logs(Way::kForward); });
-  if (stop.reason == Reason::kInterrupt) state_ = State::kContinuing;
+  if (stop.reason == StopReason::kInterrupt) state_ = State::kContinuing;
 }
 
 Stop Debugging::past_logs(Way way) {
@@ -74,7 +72,7 @@ Stop Debugging::travel(const std::function<bool(const Request&)>& is_urgent, con
   views_.forget();
   editor_.connection.attending(is_urgent, [&] { stop = move(); });
   state_ = State::kInterrupted;
-  if (stop.reason == Reason::kInterrupt) return stop;
+  if (stop.reason == StopReason::kInterrupt) return stop;
   editor_.write(is_trouble(stop) ? "stderr" : "console", stop.message);
   console_.show_displays();
   editor_.write("console", editor_.breakpoints.hits_at(stop).log + take_output());
@@ -87,10 +85,10 @@ void Debugging::travel_after_response(const std::function<Stop()>& move) {
 }
 
 void Debugging::announce(const Stop& stop) {
-  const bool is_fault = stop.reason == Reason::kFault;
+  const bool is_fault = stop.reason == StopReason::kFault;
   const Tick tick = session_.timeline().now();
-  const bool faults_again = is_fault && stop_.reason == Reason::kFault && stop_tick_ == tick;
-  if ((stop.reason == Reason::kEnd || faults_again) && !settings_.stops_at_end) return end();
+  const bool faults_again = is_fault && stop_.reason == StopReason::kFault && stop_tick_ == tick;
+  if ((stop.reason == StopReason::kEnd || faults_again) && !settings_.stops_at_end) return end();
   if (is_fault && settings_.is_plain_run) return end();
 
   const Breakpoints::Hits hits = editor_.breakpoints.hits_at(stop);
@@ -103,7 +101,7 @@ void Debugging::announce(const Stop& stop) {
                {"threadId", id_of(session_.focus().thread, session_.shape())},
                {"allThreadsStopped", true}};
   if (!hits.ids.empty()) body["hitBreakpointIds"] = hits.ids;
-  if (stop_.reason == Reason::kEnd) body["description"] = "The kernel has finished";
+  if (stop_.reason == StopReason::kEnd) body["description"] = "The kernel has finished";
   if (is_trouble(stop_)) body["text"] = split_once(stop_.message, '\n').first;
   editor_.connection.announce("stopped", body);
 }
@@ -144,7 +142,7 @@ Json Debugging::step_out(const Json& arguments) {
 }
 
 Json Debugging::pause(const Json& /*arguments*/) {
-  if (state_ != State::kStopped) editor_.sequel = [this] { announce({Reason::kInterrupt}); };
+  if (state_ != State::kStopped) editor_.sequel = [this] { announce({StopReason::kInterrupt}); };
   return {};
 }
 
@@ -156,7 +154,7 @@ Json Debugging::terminate(const Json& /*arguments*/) {
 
 Json Debugging::exception_info(const Json& /*arguments*/) {
   if (!is_trouble(stop_)) throw BadInput("this stop is for no fault or report");
-  return {{"exceptionId", stop_.reason == Reason::kFault ? "fault" : "sanitizer"},
+  return {{"exceptionId", stop_.reason == StopReason::kFault ? "fault" : "sanitizer"},
           {"description", trim(stop_.message)},
           {"breakMode", "always"}};
 }

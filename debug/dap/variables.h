@@ -29,11 +29,7 @@ struct Variable {
   uint64_t length = 0;                   ///< Of an array.
   std::optional<uint64_t> address = {};  ///< Generic: where it points, or else where it lies.
 };
-
-auto members_of(wire::Is<Variable> auto& variable) {
-  auto& [name, expression, value, type, children, length, address] = variable;
-  return std::tie(name, expression, value, type, children, length, address);
-}
+PTXRUN_WIRE_MEMBERS(Variable, name, expression, value, type, children, length, address)
 
 /// Some of an array's elements.
 struct Page {

@@ -20,11 +20,11 @@ using Kind = Node::Kind;
 const Meaning& meaning_in(const Node& name, const Viewpoint& view) {
   // A thread that has exited still knows the kernel's variables.
   const ir::Function* function = view.function();
-  if (function == nullptr && view.grid != nullptr) function = view.grid->config.kernel.entry().function;
+  if (function == nullptr) function = view.grid->config.kernel.entry().function;
   const ir::Instruction* const here = view.instruction();
   const void* const key = here != nullptr ? static_cast<const void*>(here) : function;
   if (const auto found = name.meanings.find(key); found != name.meanings.end()) return found->second;
-  return name.meanings.emplace(key, meaning_of(name.name, *view.symbols, function, here)).first->second;
+  return name.meanings.emplace(key, meaning_of(name.name, *view.symbols, *function, here)).first->second;
 }
 
 void add_places(const Viewpoint& view, const Value& value, std::vector<Place>& places) {
@@ -217,7 +217,7 @@ Value fitted(const Viewpoint& view, const Value& target, const Value& value) {
 }
 
 void check(const Node& node, const Symbols& symbols, const ir::Function& function, const ir::Instruction* here) {
-  if (node.kind == Kind::kName) meaning_of(node.name, symbols, &function, here);
+  if (node.kind == Kind::kName) meaning_of(node.name, symbols, function, here);
   for (const Node& operand : node.operands) check(operand, symbols, function, here);
 }
 

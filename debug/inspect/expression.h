@@ -17,7 +17,6 @@ class Expression {
   /// Throws BadInput, as does everything below.
   explicit Expression(std::string_view text);
 
-  const std::string& text() const { return text_; }
   /// Whether it is `a = b`, `a += b` or the like, which only assign() takes.
   bool is_assignment() const;
 

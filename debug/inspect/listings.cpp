@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "debug/inspect/named_values.h"
-#include "interp/machine/image.h"
 
 namespace ptxrun::debug {
 namespace {
@@ -26,7 +25,7 @@ bool is_naturally_before(const Named& a, const Named& b) {
 
 /// Those of module scope.
 void add_statics(const Viewpoint& view, std::initializer_list<Space> spaces, std::vector<Named>& named) {
-  for (const auto& module : view.grid->config.kernel.image->program().modules()) {
+  for (const auto& module : view.symbols->program->modules()) {
     for (const ir::Variable& variable : module->variables) {
       const bool is_new = std::ranges::count(named, variable.name, &Named::name) == 0;
       if (is_new && std::ranges::count(spaces, variable.space) != 0 && place_of(variable, view))
@@ -72,7 +71,6 @@ std::vector<Named> variables_of(const Viewpoint& view) {
 
 std::vector<Named> globals_of(const Viewpoint& view) {
   std::vector<Named> named;
-  if (view.grid == nullptr) return named;
   for (const Buffer& buffer : view.symbols->buffers) {
     if (buffer.variable.empty()) named.push_back({buffer.name, value_of(BufferName{&buffer}, view)});
   }

@@ -1,9 +1,9 @@
-#include "debug/inspect/literals.h"
-
+// Numbers in expressions.
 #include <fmt/format.h>
 
 #include <cctype>
 
+#include "debug/inspect/syntax.h"
 #include "interp/launch/values.h"
 #include "support/errors.h"
 

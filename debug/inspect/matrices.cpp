@@ -49,10 +49,15 @@ struct Use {
   const isa::Mnemonic& mnemonic() const { return *instruction->mnemonic; }
   /// 'a' to 'd' of D = A * B + C.
   char role() const {
-    return mnemonic().first_word() == "wmma" && !is_product() ? mnemonic().name().back() : operand->form->name[0];
+    if (mnemonic().is(Opcode::kWmmaLoadA)) return 'a';
+    if (mnemonic().is(Opcode::kWmmaLoadB)) return 'b';
+    if (mnemonic().is(Opcode::kWmmaLoadC)) return 'c';
+    return mnemonic().is(Opcode::kWmmaStoreD) ? 'd' : operand->form->name[0];
   }
-  bool is_product() const { return mnemonic().is(Opcode::kMma, Opcode::kWmmaMma, Opcode::kWgmmaMmaAsync); }
-  bool only_moves_rows() const { return mnemonic().first_word().ends_with("matrix"); }
+  bool is_mma() const { return mnemonic().has(Effect::kMma); }
+  bool is_wmma() const { return mnemonic().family() == Family::kWmma; }
+  /// ldmatrix, stmatrix and movmatrix do not say which matrix of an mma their registers hold.
+  bool only_moves_rows() const { return !is_mma() && !is_wmma(); }
   bool has(const ir::Register* reg) const { return std::ranges::count(operand->values, reg, &ir::Value::reg) != 0; }
 };
 
@@ -60,13 +65,11 @@ struct Use {
 std::vector<Use> uses_near(const ir::Function& function, const ir::Instruction* here) {
   std::vector<Use> uses;
   for (const ir::Instruction& instruction : function.body) {
-    if (instruction.is_call() ||
-        !is_one_of(instruction.mnemonic->first_word(), {"mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix"}))
-      continue;
+    if (!instruction.has(Effect::kMma, Effect::kWarp)) continue;
     for (const std::string_view name : {"a", "b", "c", "d"}) {
       const ir::Operand* operand = instruction.operand(name);
       if (operand == nullptr || operand->form->kind == isa::OperandForm::Kind::kAddress) continue;
-      const bool is_descriptor = instruction.mnemonic->first_word() == "wgmma" && operand->type == Type::kB64;
+      const bool is_descriptor = operand->type == Type::kB64;  // Of a matrix in shared memory.
       if (!is_descriptor) uses.push_back({&instruction, operand});
     }
   }
@@ -110,9 +113,9 @@ std::vector<Layout> quad_layouts(const Use& use, const std::string& name, uint32
   for (uint32_t product = 0; product < 4; ++product) {
     Layout& layout = layouts.emplace_back(
         Layout{fmt::format("{} {}", name, product), element_type(use), role == 'b' ? 4U : 8U, role == 'a' ? 4U : 8U});
-    const auto place = layout.placing(warp, role == 'b');
-    role <= 'b' ? ops::Quads::for_each_factor(product, role == 'a' ? quads.a_by_rows : quads.b_by_columns, place)
-                : ops::Quads::for_each_sum(product, isa::bits_of(layout.type), place);
+    const auto visit = layout.placing(warp, role == 'b');
+    role <= 'b' ? ops::Quads::for_each_factor(product, role == 'a' ? quads.a_by_rows : quads.b_by_columns, visit)
+                : ops::Quads::for_each_sum(product, isa::bits_of(layout.type), visit);
   }
   return layouts;
 }
@@ -121,17 +124,17 @@ std::vector<Layout> product_layouts(const Use& use, uint32_t warp) {
   const isa::Mnemonic& mnemonic = use.mnemonic();
   const char role = use.role();
   const Type type = element_type(use);
-  const bool is_sparse = role == 'a' && (mnemonic.has(Modifier::kSp, Modifier::kSpOrderedMetadata));
+  const bool is_sparse = role == 'a' && mnemonic.has(Modifier::kSp, Modifier::kSpOrderedMetadata);
   const std::string name =
       std::string(1, static_cast<char>(role - 'a' + 'A')) + (is_sparse ? " without its zeros" : "");
   const ops::MmaShape shape = ops::shape_of(mnemonic);
-  if (mnemonic.first_word() == "wmma") {
+  if (use.is_wmma()) {
     const auto [fragment, transposed] = ops::wmma_fragment(shape, role, type);
     return {layout_of(name, type, fragment, transposed, warp)};
   }
   if (mnemonic.has(Modifier::kM8n8k4) && mnemonic.type(1) == Type::kF16) return quad_layouts(use, name, warp);
 
-  const bool is_of_group = mnemonic.first_word() == "wgmma";
+  const bool is_of_group = mnemonic.has(Effect::kWarpgroup);
   const auto bits = static_cast<uint8_t>(type == Type::kB1 ? 32 : isa::bits_of(type));
   ops::Mma product{{}, shape, bits, bits, bits, is_sparse};
   if (type == Type::kB1) product.shape.k /= 32;
@@ -161,8 +164,8 @@ class MatrixPrinter {
         throw BadInput(fmt::format("no instruction of {} has matrix {} in registers", code().function->name, what));
     }
     const std::vector<Place> places = Expression(what).places(view_);
-    const auto* place = places.empty() ? nullptr : std::get_if<RegisterPlace>(&places.front());
-    const Use* const use = place != nullptr ? use_of(place->reg) : nullptr;
+    const auto* named = places.empty() ? nullptr : std::get_if<RegisterPlace>(&places.front());
+    const Use* const use = named != nullptr ? use_of(named->reg) : nullptr;
     if (use == nullptr) throw BadInput(fmt::format("'{}' is not a register of any matrix instruction", what));
     return text_of(*use);
   }
@@ -198,7 +201,7 @@ class MatrixPrinter {
 
   std::string text_of(const Use& use) const {
     const Fault::Frame frame = machine::frame_at(*code().function, use.instruction);
-    if (!use.mnemonic().exists_on(isa::default_profile().architecture))
+    if (!use.mnemonic().exists_on(view_.grid->config.kernel.profile.architecture))
       throw BadInput(fmt::format("the layouts of '{}' are not implemented", use.mnemonic().text()));
     std::vector<Layout> layouts;
     if (use.only_moves_rows()) {

@@ -63,7 +63,6 @@ Region region_for(const Viewpoint& view, const MemoryPlace& place) {
 }
 
 std::string why_not(const Viewpoint& view, const MemoryPlace& asked) {
-  if (view.grid == nullptr) return "the kernel has not been started";
   const MemoryPlace place = resolved(*view.grid, asked);
   const Region region = region_for(view, place);
   if (place.space == Space::kGlobal) {
@@ -94,7 +93,6 @@ uint32_t width_of(const ValueType& type) { return type.is_pointer() ? 64 : padde
 }  // namespace
 
 std::optional<Located> locate_rest(const Viewpoint& view, const MemoryPlace& place) {
-  if (view.grid == nullptr) return std::nullopt;
   const MemoryPlace own = resolved(*view.grid, place);
   const Region region = region_for(view, own);
   if (!region.contains(own.address, 1)) return std::nullopt;
@@ -109,7 +107,6 @@ Located locate(const Viewpoint& view, const MemoryPlace& place) {
 }
 
 uint64_t generic_address(const Viewpoint& view, const MemoryPlace& place) {
-  if (view.grid == nullptr) return place.address;
   const MemoryPlace own = resolved(*view.grid, place);
   return own.address + window_of(*view.grid, own.space);
 }

@@ -20,16 +20,8 @@ machine::Block& block_for(std::string_view name, const Viewpoint& view) {
   return *view.block;
 }
 
-const machine::Grid& grid_for(std::string_view name, const Viewpoint& view) {
-  if (view.grid == nullptr) throw BadInput(fmt::format("'{}' has no value until the kernel has been started", name));
-  return *view.grid;
-}
-
-/// "buffer 'x'" gives x.
-std::string_view quoted_in(std::string_view label) {
-  const std::string_view quoted = split_once(label, '\'').second;
-  return quoted.substr(0, quoted.rfind('\''));
-}
+/// What the interpreter calls a buffer's allocation, which is all that ties the two together.
+std::string label_of(const Buffer& buffer) { return fmt::format("buffer '{}'", buffer.name); }
 
 Value read(const TypedRegister& typed, const Viewpoint& view) {
   const machine::Activation* const activation = view.position.activation;
@@ -70,7 +62,7 @@ Value read(Ordinal ordinal, const Viewpoint& view) {
 }
 
 Value read(const ir::Variable* declared, const Viewpoint& view) {
-  const ir::Variable& variable = grid_for(declared->name, view).config.kernel.image->program().definition(*declared);
+  const ir::Variable& variable = view.symbols->program->definition(*declared);
   if (variable.space == Space::kShared || variable.space == Space::kLocal) block_for(variable.name, view);
   const std::optional<MemoryPlace> place = place_of(variable, view);
   if (!place) throw BadInput(fmt::format("'{}' has no memory, because the kernel never uses it", variable.name));
@@ -84,9 +76,9 @@ Value read(const ir::Variable* declared, const Viewpoint& view) {
 
 Value read(const BufferName& name, const Viewpoint& view) {
   const Buffer& buffer = *name.buffer;
-  const machine::Grid& grid = grid_for(buffer.name, view);
+  const machine::Grid& grid = *view.grid;
   if (name.address == 0) {
-    const std::string label = fmt::format("buffer '{}'", buffer.name);
+    const std::string label = label_of(buffer);
     const auto allocations = grid.config.memory.list();
     const auto found = std::ranges::find(allocations, label, &machine::GlobalMemory::Allocation::label);
     if (found == allocations.end()) throw BadInput(fmt::format("{} is not in the device's memory", label));
@@ -142,7 +134,7 @@ std::optional<Value> component_of(const Meaning& meaning, uint32_t component, co
 
 std::optional<MemoryPlace> place_of(const ir::Variable& declared, const Viewpoint& view) {
   const machine::Kernel& kernel = view.grid->config.kernel;
-  const ir::Variable& variable = kernel.image->program().definition(declared);
+  const ir::Variable& variable = view.symbols->program->definition(declared);
   const auto at = [&](Space space, uint64_t address) {
     return MemoryPlace{space, address, variable.size, view.thread};
   };
@@ -172,7 +164,8 @@ std::optional<Landmark> landmark_at(const Viewpoint& view, const MemoryPlace& pl
     const auto& allocation = *view.grid->config.memory.holding(located->bytes.data());
     const uint64_t offset = own.address - allocation.region.base;
     if (allocation.kind == machine::GlobalMemory::Kind::kHeap) return Landmark{"malloc", offset};
-    const auto buffer = std::ranges::find(view.symbols->buffers, quoted_in(allocation.label), &Buffer::name);
+    const auto buffer =
+        std::ranges::find(view.symbols->buffers, allocation.label, [](const Buffer& each) { return label_of(each); });
     if (allocation.kind == machine::GlobalMemory::Kind::kBuffer && buffer != view.symbols->buffers.end())
       return Landmark{buffer->name, offset, telling(buffer->type)};
   }
@@ -181,7 +174,7 @@ std::optional<Landmark> landmark_at(const Viewpoint& view, const MemoryPlace& pl
   for (const machine::Code& code : view.grid->config.kernel.functions) {
     if (const auto found = variable_at(code.function->variables, view, own)) return found;
   }
-  for (const auto& module : view.grid->config.kernel.image->program().modules()) {
+  for (const auto& module : view.symbols->program->modules()) {
     if (const auto found = variable_at(module->variables, view, own)) return found;
   }
   return std::nullopt;

@@ -63,16 +63,15 @@ size_t first_mention(const std::unordered_map<const void*, size_t>& mentions, co
 }
 
 /// The function's own module comes first.
-Locals module_names(const Symbols& symbols, const ir::Function* function) {
+Locals module_names(const Symbols& symbols, const ir::Function& function) {
   Locals names;
   const auto add = [&](const ir::Module& module) {
     add_registers(names, module.registers, {});
     for (const ir::Variable& variable : module.variables) names.emplace_back(variable.name, &variable);
   };
-  if (function != nullptr) add(*function->module);
-  if (symbols.program == nullptr) return names;
+  add(*function.module);
   for (const auto& module : symbols.program->modules()) {
-    if (function == nullptr || module.get() != function->module) add(*module);
+    if (module.get() != function.module) add(*module);
   }
   return names;
 }
@@ -102,28 +101,27 @@ bool is_kernel_pointer(const Meaning& meaning) {
 }
 
 /// C++ turns a kernel's `__shared__ float tile[8]` into `_ZZ6kernelvE4tile`. Other kernels may have one too.
-std::optional<Meaning> mangled(std::string_view name, Locals names, const ir::Function* function) {
+std::optional<Meaning> mangled(std::string_view name, Locals names, const ir::Function& function) {
   const std::string tail = fmt::format("{}{}", name.size(), name);
   std::erase_if(names, [&](const Locals::value_type& each) {
     const std::string& symbol = each.first;
     return !symbol.starts_with("_Z") ||
            !(symbol.ends_with('E' + tail) || symbol.ends_with(tail + 'E') || symbol == "_ZL" + tail);
   });
-  if (names.size() > 1 && function != nullptr) {
-    const auto mentions = first_mentions(*function, nullptr);
+  if (names.size() > 1) {
+    const auto mentions = first_mentions(function, nullptr);
     std::erase_if(
         names, [&](const Locals::value_type& each) { return first_mention(mentions, each.second) > mentions.size(); });
   }
   return names.size() == 1 ? std::optional(names.front().second) : std::nullopt;
 }
 
-[[noreturn]] void fail_to_find(std::string_view name, const Symbols& symbols, const ir::Function* function) {
+[[noreturn]] void fail_to_find(std::string_view name, const Symbols& symbols, const ir::Function& function) {
   const std::vector<std::string> names = names_in_scope(symbols, function);
   const std::vector<std::string_view> candidates(names.begin(), names.end());
   std::string_view guess = closest_spelling(name, candidates);
   if (guess.empty()) guess = closest_spelling(fmt::format("%{}", name), candidates);
-  std::string message = function != nullptr ? fmt::format("there is no '{}' in {}", name, function->name)
-                                            : fmt::format("there is no '{}' here, where no function is running", name);
+  std::string message = fmt::format("there is no '{}' in {}", name, function.name);
   if (!guess.empty()) message += fmt::format("; did you mean '{}'?", guess);
   throw BadInput(message);
 }
@@ -147,14 +145,14 @@ Locals locals_at(const ir::Function& function, const ir::Instruction* here) {
   return visible;
 }
 
-Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function* function,
+Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function& function,
                    const ir::Instruction* here) {
   if (is_history(name) || symbols.variables.contains(name)) return SessionName{std::string(name)};
   // Even where a register is called `tid`.
   if (isa::special_register_named(name) != nullptr) return *built_in(name);
   const bool is_global = name.starts_with("::");
   if (is_global) name.remove_prefix(2);
-  Locals names = function != nullptr && !is_global ? locals_at(*function, here) : Locals();
+  Locals names = is_global ? Locals() : locals_at(function, here);
   std::ranges::move(module_names(symbols, function), std::back_inserter(names));
 
   const std::string bare(name.substr(name.starts_with('$') || name.starts_with('%') ? 1 : 0));
@@ -173,15 +171,13 @@ Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Func
   fail_to_find(name, symbols, function);
 }
 
-std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Function* function) {
+std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Function& function) {
   std::vector<std::string> names = {"%tid",    "%ntid", "%ctaid", "%nctaid",    "%laneid",
                                     "%warpid", "%smid", "%clock", "%clusterid", "%cluster_ctarank"};
   for (const auto& [alias, special] : kAliases) names.emplace_back(alias);
   names.insert(names.end(), kOrdinals.begin(), kOrdinals.end());
-  if (function != nullptr) {
-    for (const ir::Register& reg : function->registers) names.emplace_back(vector_name(reg));
-    for (const ir::Variable& variable : function->variables) names.push_back(variable.name);
-  }
+  for (const ir::Register& reg : function.registers) names.emplace_back(vector_name(reg));
+  for (const ir::Variable& variable : function.variables) names.push_back(variable.name);
   for (const auto& [name, meaning] : module_names(symbols, function)) names.push_back(name);
   for (const Buffer& buffer : symbols.buffers) names.push_back(buffer.name);
   for (const auto& [name, value] : symbols.variables) names.push_back(name);

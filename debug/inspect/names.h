@@ -38,9 +38,9 @@ using Locals = std::vector<std::pair<std::string, Meaning>>;
 /// A function's registers and variables that names reach at one of its instructions, in the order of declaration.
 Locals locals_at(const ir::Function& function, const ir::Instruction* here);
 /// `function` may be null. Throws BadInput, with a guess at what was meant.
-Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function* function,
+Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function& function,
                    const ir::Instruction* here);
 /// Every name that an expression could use here, for completion. Without a function, those of module scope.
-std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Function* function);
+std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Function& function);
 
 }  // namespace ptxrun::debug

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "support/text.h"
-
 namespace ptxrun::debug {
 namespace {
 
@@ -14,10 +12,12 @@ size_t index_of(const ir::Function& function, const ir::Instruction* instruction
 
 /// Compilers move floats as integers, and add unsigned numbers as signed ones.
 int weight_of(const ir::Instruction& instruction, isa::Type type) {
-  const std::string_view opcode = instruction.mnemonic->first_word();
-  const bool only_moves = is_one_of(opcode, {"mov", "ld", "ldu", "st", "selp", "cvta"});
   if (!isa::is_integer(type)) return 3;
-  return only_moves ? 1 : is_one_of(opcode, {"add", "sub", "setp"}) ? 2 : 3;
+  const bool is_load_or_store =
+      instruction.mnemonic->family() == Family::kMemory && instruction.has(Effect::kLoad, Effect::kStore);
+  if (is_load_or_store || instruction.is(Opcode::kMov, Opcode::kSelp, Opcode::kCvta, Opcode::kCvtaTo, Opcode::kStAsync))
+    return 1;
+  return instruction.is(Opcode::kAdd, Opcode::kSub, Opcode::kSetp) ? 2 : 3;
 }
 
 /// How deep in braces an instruction lies, and the least depth since the one before it.

@@ -1,5 +1,4 @@
-#include "debug/inspect/standing_tables.h"
-
+// The tables of `info lanes` and `info warps`.
 #include <fmt/format.h>
 
 #include <algorithm>

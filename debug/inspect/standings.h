@@ -25,6 +25,10 @@ std::vector<Standing> standings_of(machine::Block& block);
 Standing standing_of(machine::Block& block, uint32_t thread);
 /// "running", "ready", "waiting for barrier 0, which 1 of 2 warps have reached".
 std::string describe_state(const Standing& standing);
+/// For `info lanes`: a line for each group of the warp's lanes, with its line and state. A star marks the view's.
+std::string format_divergence(const Viewpoint& view);
+/// For `info warps`: those lines for the whole block. Neighbouring warps with equal lines share them.
+std::string format_warps(const Viewpoint& view);
 
 /// `position`, and the calls that led there.
 std::vector<machine::Position> call_stack(machine::Position position);

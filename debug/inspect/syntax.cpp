@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "debug/inspect/literals.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {

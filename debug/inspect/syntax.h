@@ -48,5 +48,8 @@ struct Node {
 
 /// Throws BadInput.
 Node parse_expression(std::string_view text);
+/// Reads a number as C or PTX writes it. Throws BadInput.
+Node number_literal(std::string_view text);
+Node literal(isa::Type type, Uint128 bits, Value::Origin origin = Value::Origin::kTyped);
 
 }  // namespace ptxrun::debug

@@ -8,7 +8,6 @@
 #include "debug/inspect/examiner.h"
 #include "debug/inspect/listings.h"
 #include "debug/inspect/printing.h"
-#include "debug/inspect/standing_tables.h"
 #include "debug/inspect/standings.h"
 #include "interp/compile.h"
 #include "support/errors.h"
@@ -76,57 +75,59 @@ Launch sampler() {
 }
 
 TEST(Expressions, FollowTheRulesOfC) {
-  debug::Symbols symbols;
-  expect_values({&symbols}, {{"1 + 2 * 3 - 8 / 3 % 2", "7"},
-                             {"-7 / 2", "-3"},
-                             {"1 << 4 | 1 & 3 ^ 2", "19"},
-                             {"-16 >> 2", "-4"},
-                             {"-1 < 1u", "0"},
-                             {"-1 < 1L", "1"},
-                             {"-3000000000", "-3000000000"},
-                             {"2147483647 + 1", "-2147483648"},
-                             {"(-9223372036854775807 - 1) / -1", "-9223372036854775808"},
-                             {"0 && 1 / 0", "0"},
-                             {"!0 ? 010 : 1 / 0", "8"},
-                             {"0b101 + 'a'", "102"},
-                             {"1 / 4.0 + 1e-1", "0.35"},
-                             {"0f3FC00000 * 0d4000000000000000", "3"},
-                             {"(unsigned char)-1", "255"},
-                             {"(s8)200", "-56"},
-                             {"(int)-2.9", "-2"},
-                             {"(u8)1e9", "255"},
-                             {"(f32)3", "3"},
-                             {"(f32)0x3fc00000", "1.5"},
-                             {"/x (bf16)1.5", "0x3fc0"},
-                             {"/x (e4m3)-1.5", "0xbc"},
-                             {"/x (tf32)1.5", "0x3fc00000"},
-                             {"/x (e2m1)5.9", "0x7"},
-                             {"(e3m2)0x1f", "28"},
-                             {"(ue8m0)0x80", "2"},
-                             {"(f16x2)0xC0003C00", "{1, -2}"},
-                             {"/x (b128)1 << 100", "0x10000000000000000000000000"},
-                             {"__float_as_uint(1.0f)", "1065353216"},
-                             {"isnan(0 / 0.0)", "1"},
-                             {"sizeof(float4) + sizeof 1", "20"},
-                             {"/t 10", "1010"},
-                             {"/o 8", "010"},
-                             {"/z 255", "0x000000ff"},
-                             {"/c 65", "65 'A'"},
-                             {"/u -1", "4294967295"},
-                             {"/d 0xffffffff", "-1"},
-                             {"/s4 0x1f", "{-1, 1, 0, 0, 0, 0, 0, 0}"}});
-  expect_errors({&symbols}, {{"1 / 0", "division by zero"},
-                             {"(1 + 2", "expected ')' after '(1 + 2'"},
-                             {"1 2", "expected an operator at '2'"},
-                             {"1 + * ", "expected a value"},
-                             {"09", "'09' is not a number"},
-                             {"1 << -1", "negative"},
-                             {"(1).b1.u4", "cannot be joined"},
-                             {"f(1)", "'f' cannot be called"},
-                             {"/q 1", "'/q' is not a format"},
-                             {"*16", "has not been started"},
-                             {std::string(100000, '('), "too long"},
-                             {"threadIdx.x", "no block is running"}});
+  look(sampler(), [](const Viewpoint& stopped) {
+    const Viewpoint view{stopped.symbols, stopped.grid};
+    expect_values(view, {{"1 + 2 * 3 - 8 / 3 % 2", "7"},
+                         {"-7 / 2", "-3"},
+                         {"1 << 4 | 1 & 3 ^ 2", "19"},
+                         {"-16 >> 2", "-4"},
+                         {"-1 < 1u", "0"},
+                         {"-1 < 1L", "1"},
+                         {"-3000000000", "-3000000000"},
+                         {"2147483647 + 1", "-2147483648"},
+                         {"(-9223372036854775807 - 1) / -1", "-9223372036854775808"},
+                         {"0 && 1 / 0", "0"},
+                         {"!0 ? 010 : 1 / 0", "8"},
+                         {"0b101 + 'a'", "102"},
+                         {"1 / 4.0 + 1e-1", "0.35"},
+                         {"0f3FC00000 * 0d4000000000000000", "3"},
+                         {"(unsigned char)-1", "255"},
+                         {"(s8)200", "-56"},
+                         {"(int)-2.9", "-2"},
+                         {"(u8)1e9", "255"},
+                         {"(f32)3", "3"},
+                         {"(f32)0x3fc00000", "1.5"},
+                         {"/x (bf16)1.5", "0x3fc0"},
+                         {"/x (e4m3)-1.5", "0xbc"},
+                         {"/x (tf32)1.5", "0x3fc00000"},
+                         {"/x (e2m1)5.9", "0x7"},
+                         {"(e3m2)0x1f", "28"},
+                         {"(ue8m0)0x80", "2"},
+                         {"(f16x2)0xC0003C00", "{1, -2}"},
+                         {"/x (b128)1 << 100", "0x10000000000000000000000000"},
+                         {"__float_as_uint(1.0f)", "1065353216"},
+                         {"isnan(0 / 0.0)", "1"},
+                         {"sizeof(float4) + sizeof 1", "20"},
+                         {"/t 10", "1010"},
+                         {"/o 8", "010"},
+                         {"/z 255", "0x000000ff"},
+                         {"/c 65", "65 'A'"},
+                         {"/u -1", "4294967295"},
+                         {"/d 0xffffffff", "-1"},
+                         {"/s4 0x1f", "{-1, 1, 0, 0, 0, 0, 0, 0}"}});
+    expect_errors(view, {{"1 / 0", "division by zero"},
+                         {"(1 + 2", "expected ')' after '(1 + 2'"},
+                         {"1 2", "expected an operator at '2'"},
+                         {"1 + * ", "expected a value"},
+                         {"09", "'09' is not a number"},
+                         {"1 << -1", "negative"},
+                         {"(1).b1.u4", "cannot be joined"},
+                         {"f(1)", "'f' cannot be called"},
+                         {"/q 1", "'/q' is not a format"},
+                         {"*16", "name its state space"},
+                         {std::string(100000, '('), "too long"},
+                         {"threadIdx.x", "no block is running"}});
+  });
 }
 
 TEST(Expressions, NameRegistersAndCoordinates) {
