@@ -1,19 +1,9 @@
 #include "dropin/driver/api.h"
 
-#include <cstdio>
-
-#include "dropin/driver/logs.h"
 #include "grammar/diagnostics.h"
 #include "support/errors.h"
-#include "support/text.h"
 
 namespace ptxrun::dropin {
-
-void complain(std::string_view message) {
-  message = trim(message);
-  std::fprintf(stderr, "ptxrun: %.*s\n", static_cast<int>(message.size()), message.data());
-  add_to_log(message);
-}
 
 void refuse(CUresult result, std::string_view why) {
   complain(why);

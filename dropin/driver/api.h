@@ -7,6 +7,8 @@
 #pragma GCC visibility pop
 
 #include <cstdint>
+#include <mutex>
+#include <string>
 #include <string_view>
 #include <type_traits>
 
@@ -29,6 +31,9 @@ inline void require(bool condition, CUresult otherwise = CUDA_ERROR_INVALID_VALU
 
 /// Explains an error on standard error, since a CUresult says so little.
 void complain(std::string_view message);
+void complain_once(const std::string& message);
+/// Complains of a fault or a sanitizer's report, keeps it for a test runner, and lets `ptxrun exec` count it.
+void report_finding(std::string_view report);
 [[noreturn]] void refuse(CUresult result, std::string_view why);
 
 /// What a pointer that must not be null points to.
@@ -58,32 +63,23 @@ void give_as(void* result, Value value) {
 /// Sizes beyond any limit stay beyond it in 32 bits.
 inline uint32_t capped(size_t size) { return size < UINT32_MAX ? static_cast<uint32_t>(size) : UINT32_MAX; }
 
-/// Calls, kernels and copies take turns, under this one lock.
-struct Lock {
-  Lock();
-  ~Lock();
-  Lock(const Lock&) = delete;
-  Lock& operator=(const Lock&) = delete;
-};
-
-/// While the program's own code runs, since it may wait for a thread that is making a call.
-struct Unlock {
-  Unlock();
-  ~Unlock();
-  Unlock(const Unlock&) = delete;
-  Unlock& operator=(const Unlock&) = delete;
-};
+/// The one lock, which every call, kernel and copy holds while it runs.
+std::mutex& driver_mutex();
 
 /// Call it in a handler. BadInput is CUDA_ERROR_INVALID_VALUE and CannotRunHere is CUDA_ERROR_NOT_SUPPORTED, explained.
 CUresult result_of_exception() noexcept;
 void require_init();
+/// Whether this process was forked after cuInit, and so must not touch the driver's state.
+bool is_after_fork();
+/// Whether CUDA_LAUNCH_BLOCKING makes a launch wait for its kernel or graph, and return its error.
+bool launches_block();
 /// The calling thread's, which must be alive and have had no fault.
 CUctx_st& current_context();
 
 /// No exception escapes to the caller, which may be C. `body` returns nothing, or a result.
 template <class Body>
 CUresult at_any_time(const Body& body) noexcept {
-  const Lock lock;
+  const std::scoped_lock lock(driver_mutex());
   try {
     if constexpr (std::is_void_v<decltype(body())>) {
       body();

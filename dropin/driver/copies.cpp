@@ -1,34 +1,24 @@
 // Every copy is one of a box in three dimensions.
-#include <array>
-
 #include "dropin/driver/arrays.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/work.h"
+#include "dropin/memcpy_operand.h"
 #include "support/errors.h"
 
 namespace ptxrun::dropin {
 namespace {
 
-/// The bytes of a row, the rows of a plane, and the planes.
-using Box = std::array<size_t, 3>;
+using End = MemcpyOperand;
 
-/// One end of a copy.
-struct End {
-  CUmemorytype type = CU_MEMORYTYPE_HOST;
-  const void* host = nullptr;
-  CUdeviceptr device = 0;
-  CUarray array = nullptr;
-  Box origin = {};
-  size_t pitch = 0;
-  size_t height = 0;
-
-  uint64_t address() const { return type == CU_MEMORYTYPE_HOST ? std::bit_cast<uint64_t>(host) : device; }
-  bool is_on_device() const { return type == CU_MEMORYTYPE_ARRAY || machine::is_device_address(address()); }
-  bool is_pageable() const { return !is_on_device() && allocation_at(address()) == nullptr; }
-  /// Managed memory is neither the host's nor the device's.
-  bool is_on_host() const { return is_pageable() || (!is_on_device() && allocation_at(address())->is_host_memory()); }
-};
+bool is_on_device(const End& end) {
+  return end.type == CU_MEMORYTYPE_ARRAY || machine::is_device_address(end.address());
+}
+bool is_pageable(const End& end) { return !is_on_device(end) && allocation_at(end.address()) == nullptr; }
+/// Managed memory is neither the host's nor the device's.
+bool is_on_host(const End& end) {
+  return is_pageable(end) || (!is_on_device(end) && allocation_at(end.address())->is_host_memory());
+}
 
 End on_host(const void* pointer) { return {.host = pointer}; }
 End in_device(CUdeviceptr address) { return {.type = CU_MEMORYTYPE_DEVICE, .device = address}; }
@@ -46,33 +36,7 @@ End destination_of(const auto& copy) {
 }
 Box box_of(const auto& copy) { return {copy.WidthInBytes, copy.Height, copy.Depth}; }
 
-Copy copy_between(const End& to, const End& from, const Box& box) {
-  return {{from.origin[0],
-           from.origin[1],
-           from.origin[2],
-           0,
-           from.type,
-           from.host,
-           from.device,
-           from.array,
-           nullptr,
-           from.pitch,
-           from.height,
-           to.origin[0],
-           to.origin[1],
-           to.origin[2],
-           0,
-           to.type,
-           const_cast<void*>(to.host),
-           to.device,
-           to.array,
-           nullptr,
-           to.pitch,
-           to.height,
-           box[0],
-           box[1],
-           box[2]}};
-}
+Copy copy_between(const End& to, const End& from, const Box& box) { return {memcpy_between(to, from, box)}; }
 
 bool is_empty(const Box& box) { return std::ranges::count(box, 0U) > 0; }
 
@@ -132,7 +96,7 @@ Copy with_source_staged(const Copy& copy) {
   const auto staged = std::make_shared<Bytes>(box[0] * box[1] * box[2]);
   const End packed{.host = staged->data(), .pitch = box[0], .height = box[1]};
   perform(copy_between(packed, source_of(copy.shape), box));
-  return {copy_between(destination_of(copy.shape), packed, box).shape, staged};
+  return {memcpy_between(destination_of(copy.shape), packed, box), staged};
 }
 
 /// What a call does about a copy before it returns.
@@ -140,24 +104,24 @@ enum class Timing : uint8_t { kQueued, kStaged, kFinished };
 
 Timing timing_without_stream(const End& to, const End& from, const CUctx_st& context) {
   const auto may_be_late = [&](const End& end) {
-    return end.is_on_device() && !has_synchronous_operations(end.address(), context);
+    return is_on_device(end) && !has_synchronous_operations(end.address(), context);
   };
   return may_be_late(to) && may_be_late(from) ? Timing::kQueued : Timing::kFinished;
 }
 
 /// The program may touch pageable memory as soon as the call returns.
 Timing timing_in_stream(const End& to, const End& from) {
-  if (to.is_pageable() || (to.is_on_host() && from.is_on_host())) return Timing::kFinished;
-  return from.is_pageable() ? Timing::kStaged : Timing::kQueued;
+  if (is_pageable(to) || (is_on_host(to) && is_on_host(from))) return Timing::kFinished;
+  return is_pageable(from) ? Timing::kStaged : Timing::kQueued;
 }
 
 /// The manual says when the source is read. Whether the call waits for that is as measured on a GPU.
 Timing timing_in_batch(const End& to, const End& from, CUmemcpySrcAccessOrder order) {
   switch (order) {
     case CU_MEMCPY_SRC_ACCESS_ORDER_STREAM:
-      return from.is_pageable() && to.is_on_device() ? Timing::kFinished : Timing::kQueued;
+      return is_pageable(from) && is_on_device(to) ? Timing::kFinished : Timing::kQueued;
     case CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL:
-      return from.is_pageable() || (from.is_on_host() && to.is_pageable()) ? Timing::kStaged : Timing::kFinished;
+      return is_pageable(from) || (is_on_host(from) && is_pageable(to)) ? Timing::kStaged : Timing::kFinished;
     case CU_MEMCPY_SRC_ACCESS_ORDER_ANY: return Timing::kQueued;
     default: throw BadInput("each copy of a batch needs a valid srcAccessOrder");
   }

@@ -5,6 +5,7 @@
 #include "dropin/driver/devices.h"
 #include "dropin/driver/graphs/conditions.h"
 #include "dropin/driver/memory.h"
+#include "dropin/memcpy_operand.h"
 #include "dropin/runtime_errors.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/system_calls.h"
@@ -42,17 +43,13 @@ Copy copy_on_device(const Corner& to, const Corner& from, const cudaExtent& box,
     require((box.height <= 1 && box.depth <= 1) || box.width <= memory.pitch, kInvalidPitchValue);
     require(box.depth <= 1 || box.height <= memory.ysize, kInvalidPitchValue);
   }
-  CUDA_MEMCPY3D shape{};
-  shape.dstMemoryType = shape.srcMemoryType = CU_MEMORYTYPE_DEVICE;
-  const auto described = [](const Corner& corner) {
+  const auto operand = [](const Corner& corner) -> MemcpyOperand {
     const auto& [memory, at] = corner;
-    return std::tuple(std::bit_cast<CUdeviceptr>(memory.ptr), memory.pitch, memory.ysize, at.x, at.y, at.z);
+    return {CU_MEMORYTYPE_DEVICE, nullptr,     std::bit_cast<CUdeviceptr>(memory.ptr), nullptr, {at.x, at.y, at.z},
+            memory.pitch,         memory.ysize};
   };
-  std::tie(shape.dstDevice, shape.dstPitch, shape.dstHeight, shape.dstXInBytes, shape.dstY, shape.dstZ) = described(to);
-  std::tie(shape.srcDevice, shape.srcPitch, shape.srcHeight, shape.srcXInBytes, shape.srcY, shape.srcZ) =
-      described(from);
-  std::tie(shape.WidthInBytes, shape.Height, shape.Depth) = std::tie(box.width, box.height, box.depth);
-  return {.shape = shape, .is_from_kernel = true};
+  return {.shape = memcpy_between(operand(to), operand(from), {box.width, box.height, box.depth}),
+          .is_from_kernel = true};
 }
 
 /// The address of a copy that kernels can read, and that lasts as long as the process.
@@ -111,9 +108,7 @@ void DeviceRuntime::Call::give(T value, size_t offset) const {
 
 uint64_t DeviceRuntime::call(std::string_view name, const Call& call) {
   const std::string_view plain = plain_name(name);
-  const Dim3 grid = call.step.block.config.blocks;
-  const Dim3 block = call.step.block.index;
-  const std::pair caller((uint64_t{block.z} * grid.y + block.y) * grid.x + block.x, call.thread);
+  const std::pair caller(call.step.block.config.blocks.index_of(call.step.block.index), call.thread);
   if (is_one_of(plain, {"GetLastError", "PeekAtLastError"})) {
     const CUresult error = last_errors_[caller];
     if (plain == "GetLastError" || error == CUDA_SUCCESS) last_errors_.erase(caller);

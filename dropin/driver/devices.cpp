@@ -8,6 +8,7 @@
 
 #include "dropin/driver/arrays.h"
 #include "dropin/driver/capacity.h"
+#include "dropin/driver/modules.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
@@ -18,6 +19,11 @@ namespace {
 constexpr std::string_view kBus = "0000:01:00.0";
 constexpr int64_t kLinearTexels = 1 << 28;
 
+void give_text(char* buffer, int length, std::string_view text) {
+  require(buffer != nullptr && length > 0);
+  buffer[text.copy(buffer, static_cast<size_t>(length) - 1)] = '\0';
+}
+
 }  // namespace
 
 int64_t ptxrun::dropin::attribute_of(CUdevice_attribute attribute) {
@@ -27,13 +33,13 @@ int64_t ptxrun::dropin::attribute_of(CUdevice_attribute attribute) {
     IS(COMPUTE_CAPABILITY_MAJOR): return device_profile().architecture.sm / 10;
     IS(COMPUTE_CAPABILITY_MINOR): return device_profile().architecture.sm % 10;
     IS(MULTIPROCESSOR_COUNT): return device_limits().multiprocessors;
-    IS(WARP_SIZE): return 32;
-    IS(MAX_THREADS_PER_BLOCK): IS(MAX_BLOCK_DIM_X): IS(MAX_BLOCK_DIM_Y): return 1024;
+    IS(WARP_SIZE): return machine::kWarpSize;
+    IS(MAX_THREADS_PER_BLOCK): IS(MAX_BLOCK_DIM_X): IS(MAX_BLOCK_DIM_Y): return kMostThreads;
     IS(MAX_BLOCK_DIM_Z): return 64;
     IS(MAX_GRID_DIM_X): IS(MAX_PITCH): return INT32_MAX;
     IS(MAX_GRID_DIM_Y): IS(MAX_GRID_DIM_Z): return UINT16_MAX;
     IS(MAX_BLOCKS_PER_MULTIPROCESSOR): return device_limits().blocks_per_multiprocessor;
-    IS(MAX_THREADS_PER_MULTIPROCESSOR): return int64_t{device_limits().warps_per_multiprocessor} * 32;
+    IS(MAX_THREADS_PER_MULTIPROCESSOR): return int64_t{device_limits().warps_per_multiprocessor} * machine::kWarpSize;
     IS(MAX_REGISTERS_PER_BLOCK): IS(MAX_REGISTERS_PER_MULTIPROCESSOR): IS(TOTAL_CONSTANT_MEMORY): return 65536;
     IS(MAX_SHARED_MEMORY_PER_BLOCK): return device_limits().default_shared_bytes;
     IS(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN): return device_limits().max_shared_bytes;
@@ -86,15 +92,6 @@ int64_t ptxrun::dropin::attribute_of(CUdevice_attribute attribute) {
     // clang-format on
 #undef IS
 }
-
-namespace {
-
-void give_text(char* buffer, int length, std::string_view text) {
-  require(buffer != nullptr && length > 0);
-  buffer[text.copy(buffer, static_cast<size_t>(length) - 1)] = '\0';
-}
-
-}  // namespace
 
 CUresult cuDeviceGetCount(int* count) {
   return after_init([&] { give(count, 1); });

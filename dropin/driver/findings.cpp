@@ -1,5 +1,4 @@
-#include "dropin/driver/findings.h"
-
+// Kernels' faults and the sanitizer's reports, and the test runner's way to collect them.
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -51,7 +50,7 @@ const char* ptxrunTakeFindings() {
     findings.taken = std::exchange(findings.untaken, {});
     if (findings.taken.empty()) return;
     // A sanitizer makes each report once, and the next test that meets the same bug must fail too.
-    for (CUmodule module : Handles<CUmod_st>::those([](const CUmod_st&) { return true; })) module->sanitizers.clear();
+    for (CUmodule module : Handles<CUmod_st>::those([](const auto&) { return true; })) module->sanitizers.clear();
   });
   return findings.taken.c_str();
 }

@@ -1,5 +1,5 @@
-#include "dropin/driver/grid_groups.h"
-
+// The device runtime's functions for synchronizing a grid, which numba calls.
+#include "dropin/driver/jit.h"
 #include "support/text.h"
 
 namespace ptxrun::dropin {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+
 #include "dropin/driver/api.h"
 
 namespace ptxrun::dropin {

@@ -5,8 +5,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
 #include <fstream>
+
+#include "dropin/driver/api.h"
 #include "dropin/driver/fatbin.h"
 #include "support/binary.h"
 #include "support/elf.h"

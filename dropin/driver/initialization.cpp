@@ -1,9 +1,7 @@
-#include "dropin/driver/initialization.h"
-
+// cuInit, and the CUDA_ variables that it reads.
 #include <pthread.h>
 
 #include <cstdlib>
-#include <utility>
 
 #include "dropin/driver/capacity.h"
 #include "dropin/driver/devices.h"
@@ -22,17 +20,14 @@ bool is_forked_child = false;
 
 void refuse_forked_child() {
   if (!is_forked_child) return;
-  static bool has_explained = false;
-  if (!std::exchange(has_explained, true)) {
-    complain(
-        "as on a GPU, a process that is forked after CUDA was initialized cannot use it; fork before the first CUDA "
-        "call, or start a new program, as Python's 'spawn' method does");
-  }
+  complain_once(
+      "as on a GPU, a process that is forked after CUDA was initialized cannot use it; fork before the first CUDA "
+      "call, or start a new program, as Python's 'spawn' method does");
   throw Refusal{CUDA_ERROR_NOT_INITIALIZED};
 }
 
 void flush_every_context() {
-  for (CUcontext context : Handles<CUctx_st>::those([](const CUctx_st&) { return true; })) flush_printed(*context);
+  for (CUcontext context : Handles<CUctx_st>::those([](const auto&) { return true; })) flush_printed(*context);
 }
 
 void flush_at_exit(int /*status*/, void* /*unused*/) {

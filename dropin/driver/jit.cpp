@@ -2,10 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <mutex>
-#include <set>
-
-#include "dropin/driver/grid_groups.h"
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/settings.h"
 #include "interp/compile.h"
@@ -64,16 +60,9 @@ CUresult result_for_invalid(std::span<const PtxFile> files, const InvalidPtx& er
   return lacks_version ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION : CUDA_ERROR_INVALID_PTX;
 }
 
-/// A library may have hundreds of modules that were all built alike.
-void complain_once(const std::string& message) {
-  static std::mutex mutex;
-  static std::set<std::string> said;
-  const std::scoped_lock lock(mutex);
-  if (said.insert(message).second) complain(message);
-}
-
 std::shared_ptr<const Compiled> compile_with(decltype(compile)* compiler, Sources sources, const JitOptions& options) {
   if (sources.files.empty() && !sources.gap.empty()) options.fail(CUDA_ERROR_NO_BINARY_FOR_GPU, sources.gap);
+  // A library may have hundreds of modules that were all built alike.
   if (!sources.mismatch.empty()) complain_once(sources.mismatch);
   sources.optimizes &= options.optimizes();
   link_grid_groups(sources);

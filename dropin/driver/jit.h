@@ -40,6 +40,8 @@ Sources read_sources(const void* image, const JitOptions& options);
 Sources read_sources(std::string_view image, const std::string& name, const JitOptions& options);
 Sources read_sources_from_file(const char* path, const JitOptions& options);
 
+/// Adds PTX for the grid group functions if a file names them, since NVIDIA's library has only machine code.
+void link_grid_groups(Sources& sources);
 /// Refuses what the GPU's driver would, and code with no PTX.
 std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOptions& options);
 /// The same, leaving no function to be checked on first use.

@@ -5,7 +5,6 @@
 
 #include "dropin/driver/events.h"
 #include "dropin/driver/graphs/capture.h"
-#include "dropin/driver/initialization.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -42,23 +41,6 @@ Dim3 block_of(const ir::Function& kernel, Dim3 asked) {
   if (asked != Dim3() || !kernel.required_threads) return asked;
   const auto [x, y, z] = *kernel.required_threads;
   return {capped(x), capped(y), capped(z)};
-}
-
-CUresult launch(const CUlaunchConfig* config, CUfunction function, void** pointers, void** extra) {
-  return in_context([&] {
-    CUstream_st& stream = stream_of(required(config).hStream);
-    KernelLaunch work = launch_of(*config, function, pointers, extra);
-    require(work.function->module->context == stream.context, CUDA_ERROR_INVALID_HANDLE);
-    // Both of these events may come as late as the kernel's end.
-    std::vector<CUevent> events;
-    for (const auto& [id, value] : work.attributes) {
-      if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT) events.push_back(value.programmaticEvent.event);
-      if (id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) events.push_back(value.launchCompletionEvent.event);
-    }
-    enqueue(stream, std::move(work));
-    for (CUevent event : events) record(event, stream);
-    if (launches_block() && !is_capturing(stream)) synchronize(stream);
-  });
 }
 
 }  // namespace
@@ -125,13 +107,12 @@ KernelLaunch launch_of(const CUlaunchConfig& config, CUfunction function, void**
 }
 
 KernelCall call_of(const KernelLaunch& launch) {
-  const auto cooperative = launch.attributes.find(CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
   return {.grid = launch.grid,
           .block = launch.block,
           .shared_bytes = launch.shared_bytes,
           .arguments = launch.arguments,
           .cluster = cluster_of(*launch.function, launch.attributes),
-          .cooperative = cooperative != launch.attributes.end() && cooperative->second.cooperative != 0};
+          .cooperative = launch.attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative != 0};
 }
 
 void check(const KernelLaunch& launch) {
@@ -158,14 +139,27 @@ void check(const KernelLaunch& launch) {
 using namespace ptxrun::dropin;
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** pointers, void** extra) {
-  return launch(config, function, pointers, extra);
+  return in_context([&] {
+    CUstream_st& stream = stream_of(required(config).hStream);
+    KernelLaunch work = launch_of(*config, function, pointers, extra);
+    require(work.function->module->context == stream.context, CUDA_ERROR_INVALID_HANDLE);
+    // Both of these events may come as late as the kernel's end.
+    std::vector<CUevent> events;
+    for (const auto& [id, value] : work.attributes) {
+      if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT) events.push_back(value.programmaticEvent.event);
+      if (id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) events.push_back(value.launchCompletionEvent.event);
+    }
+    enqueue(stream, std::move(work));
+    for (CUevent event : events) record(event, stream);
+    if (launches_block() && !is_capturing(stream)) synchronize(stream);
+  });
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void** pointers,
                         void** extra) {
   const CUlaunchConfig config{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, nullptr, 0};
-  return launch(&config, function, pointers, extra);
+  return cuLaunchKernelEx(&config, function, pointers, extra);
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -175,5 +169,5 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigne
   cooperative.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
   cooperative.value.cooperative = 1;
   const CUlaunchConfig config{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, &cooperative, 1};
-  return launch(&config, function, pointers, nullptr);
+  return cuLaunchKernelEx(&config, function, pointers, nullptr);
 }

@@ -1,10 +1,12 @@
-#include "dropin/driver/logs.h"
-
+// Explanations of errors, which go to standard error, to the driver's log and to the program's callbacks.
+#include <cstdio>
 #include <deque>
 #include <fstream>
+#include <set>
 #include <string>
 
 #include "dropin/driver/handles.h"
+#include "support/text.h"
 
 struct CUlogsCallbackEntry_st {
   CUlogsCallback function;
@@ -36,13 +38,20 @@ struct Log {
 
 }  // namespace
 
-void add_to_log(std::string_view message) {
+void complain(std::string_view message) {
   constexpr size_t kMostBytes = 25600;
+  message = trim(message);
+  std::fprintf(stderr, "ptxrun: %.*s\n", static_cast<int>(message.size()), message.data());
   Log& log = the<Log>();
   log.bytes += log.lines.emplace_back(std::string(message) + '\n').size();
   for (++log.end; log.bytes > kMostBytes; log.lines.pop_front()) log.bytes -= log.lines.front().size();
   for (const auto* callback : Handles<CUlogsCallbackEntry_st>::those([](const auto&) { return true; }))
     callback->function(callback->data, CU_LOG_LEVEL_ERROR, std::string(message).data(), message.size());
+}
+
+void complain_once(const std::string& message) {
+  static std::set<std::string> said;
+  if (said.insert(message).second) complain(message);
 }
 
 }  // namespace ptxrun::dropin

@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 
 #include <string>
-#include <utility>
 
 #include "dropin/driver/api.h"
 #include "dropin/driver/entry_points.h"
@@ -23,7 +22,7 @@ bool is_in_a_compiler(const void* code) {
 }  // namespace
 
 int ptxrun::dropin::not_implemented(const char* symbol) {
-  const Lock lock;
+  const std::scoped_lock lock(driver_mutex());
   complain(std::string(symbol) + " is not implemented");
   return CUDA_ERROR_NOT_SUPPORTED;
 }
@@ -48,13 +47,11 @@ CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
   const bool is_needed = !is_in_a_compiler(__builtin_return_address(0));
   return at_any_time([&] {
     give(table, nullptr);
-    static bool has_explained = false;
-    if (is_needed && !std::exchange(has_explained, true)) {
-      complain(
+    if (is_needed)
+      complain_once(
           "cuGetExportTable is not implemented: its tables are private to NVIDIA's driver. What asks for them is a "
           "statically linked CUDA runtime, one older than 13, or one of NVIDIA's closed libraries. " +
           std::string(kHowToLinkTheRuntime));
-    }
     return CUDA_ERROR_NOT_SUPPORTED;
   });
 }

@@ -1,11 +1,11 @@
 // The table of everything that has been allocated.
+#include "dropin/driver/memory.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "dropin/driver/capacity.h"
-#include "dropin/driver/contexts.h"
-#include "dropin/driver/memory.h"
 #include "dropin/driver/pools.h"
 #include "interp/machine/address_names.h"
 

@@ -1,5 +1,4 @@
 // How many blocks the GPU would keep resident.
-
 #include "dropin/driver/launches.h"
 
 using namespace ptxrun;

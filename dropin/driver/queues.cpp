@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <condition_variable>
 #include <csignal>
-#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -33,6 +32,12 @@ Scheduler& scheduler() {
   return the<Scheduler>();
 }
 
+/// Gives up the lock while it lives.
+struct Unlock {
+  Unlock() { driver_mutex().unlock(); }
+  ~Unlock() { driver_mutex().lock(); }
+};
+
 /// In a worker, the stream whose task it is running.
 thread_local CUstream_st* served = nullptr;
 
@@ -58,7 +63,7 @@ void run(CUctx_st& context, const Task& task) {
   for (const int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGPROF}) sigdelset(&signals, own);
   pthread_sigmask(SIG_SETMASK, &signals, nullptr);
 
-  const Lock lock;
+  const std::scoped_lock lock(driver_mutex());
   for (Scheduler& all = scheduler();; ++all.idle_workers) {
     all.new_work.wait(all.mutex, [&] { return !all.unserved.empty(); });
     const std::shared_ptr<CUstream_st> stream = std::move(all.unserved.front());
@@ -95,10 +100,7 @@ std::vector<Moment> awaited_by(const CUstream_st& stream) {
 
 }  // namespace
 
-Lock::Lock() { scheduler().mutex.lock(); }
-Lock::~Lock() { scheduler().mutex.unlock(); }
-Unlock::Unlock() { scheduler().mutex.unlock(); }
-Unlock::~Unlock() { scheduler().mutex.lock(); }
+std::mutex& driver_mutex() { return scheduler().mutex; }
 
 void run_locked_unless_busy(void (*work)()) {
   constexpr int kTries = 1000;

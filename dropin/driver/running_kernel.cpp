@@ -4,7 +4,6 @@
 
 #include "dropin/driver/device_runtime.h"
 #include "dropin/driver/device_timer.h"
-#include "dropin/driver/findings.h"
 #include "dropin/driver/idleness.h"
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/launches.h"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 
@@ -27,7 +28,7 @@ std::optional<std::chrono::duration<double>> seconds_in(const char* name) {
   if (text == nullptr) return std::nullopt;
   double seconds = 0;
   const char* const end = text + std::strlen(text);
-  if (std::from_chars(text, end, seconds).ptr != end || !(seconds > 0))
+  if (std::from_chars(text, end, seconds).ptr != end || !std::isfinite(seconds) || seconds <= 0)
     throw BadInput(fmt::format("{} must be a positive number of seconds", name));
   return std::chrono::duration<double>(seconds);
 }

@@ -7,7 +7,6 @@
 
 #include "dropin/driver/capacity.h"
 #include "dropin/driver/graphs/capture.h"
-#include "dropin/driver/initialization.h"
 #include "support/bytes.h"
 
 namespace ptxrun::dropin {

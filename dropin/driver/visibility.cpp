@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 #include <string>
-#include <utility>
 
 #include "dropin/driver/devices.h"
 #include "support/text.h"
@@ -41,11 +40,9 @@ void require_visible_device() {
   const auto is_ours = first.starts_with(kUuidPrefix) ? is_our_uuid : is_our_index;
   if (is_ours(first) && !is_ours(split_once(rest, ',').first)) return;
   // These two are the usual ways to ask for no device, and need no explanation.
-  static bool has_explained = false;
-  if (!is_one_of(list, {"", "-1"}) && !std::exchange(has_explained, true)) {
-    complain(fmt::format("CUDA_VISIBLE_DEVICES={} {} the only device, whose index is 0", list,
-                         is_ours(first) ? "repeats" : "hides"));
-  }
+  if (!is_one_of(list, {"", "-1"}))
+    complain_once(fmt::format("CUDA_VISIBLE_DEVICES={} {} the only device, whose index is 0", list,
+                              is_ours(first) ? "repeats" : "hides"));
   throw Refusal{is_ours(first) ? CUDA_ERROR_INVALID_DEVICE : CUDA_ERROR_NO_DEVICE};
 }
 

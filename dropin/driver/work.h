@@ -19,6 +19,11 @@ struct KernelLaunch {
   uint32_t shared_bytes = 0;
   std::vector<Bytes> arguments;
   LaunchAttributes attributes = {};
+
+  /// An attribute that has not been set is all zeros.
+  CUlaunchAttributeValue attribute(CUlaunchAttributeID id) const {
+    return attributes.contains(id) ? attributes.at(id) : CUlaunchAttributeValue{};
+  }
 };
 
 struct Copy {

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "dropin/memcpy_operand.h"
 #include "dropin/runtime/contexts.h"
 #include "dropin/runtime/driver.h"
 #include "dropin/runtime/formats.h"
@@ -64,6 +65,12 @@ void check_pitch(const CopyEnd& end, const cudaExtent& box) {
   require(box.depth <= 1 || box.height <= end.rows, cudaErrorInvalidPitchValue);
 }
 
+dropin::MemcpyOperand operand_of(const CopyEnd& end, CUmemorytype type) {
+  if (end.array != nullptr) type = CU_MEMORYTYPE_ARRAY;
+  const dropin::Box origin = {end.origin.x, end.origin.y, end.origin.z};
+  return {type, end.pointer, as<CUdeviceptr>(end.pointer), as<CUarray>(end.array), origin, end.pitch, end.rows};
+}
+
 }  // namespace
 
 LinearCopy copy_to_symbol(const void* symbol, const void* from, size_t size, size_t offset, cudaMemcpyKind kind) {
@@ -82,29 +89,8 @@ CUDA_MEMCPY3D box_copy(const CopyEnd& to, const CopyEnd& from, const cudaExtent&
   const Direction direction = direction_of(kind);
   check_pitch(to, box);
   check_pitch(from, box);
-  CUDA_MEMCPY3D copy = {};
-  copy.srcMemoryType = from.array != nullptr ? CU_MEMORYTYPE_ARRAY : direction.from;
-  copy.srcHost = from.pointer;
-  copy.srcDevice = as<CUdeviceptr>(from.pointer);
-  copy.srcArray = as<CUarray>(from.array);
-  copy.srcXInBytes = from.origin.x;
-  copy.srcY = from.origin.y;
-  copy.srcZ = from.origin.z;
-  copy.srcPitch = from.pitch;
-  copy.srcHeight = from.rows;
-  copy.dstMemoryType = to.array != nullptr ? CU_MEMORYTYPE_ARRAY : direction.to;
-  copy.dstHost = as<void*>(to.pointer);
-  copy.dstDevice = as<CUdeviceptr>(to.pointer);
-  copy.dstArray = as<CUarray>(to.array);
-  copy.dstXInBytes = to.origin.x;
-  copy.dstY = to.origin.y;
-  copy.dstZ = to.origin.z;
-  copy.dstPitch = to.pitch;
-  copy.dstHeight = to.rows;
-  copy.WidthInBytes = box.width;
-  copy.Height = box.height;
-  copy.Depth = box.depth;
-  return copy;
+  return dropin::memcpy_between(operand_of(to, direction.to), operand_of(from, direction.from),
+                                {box.width, box.height, box.depth});
 }
 
 CUDA_MEMCPY3D box_copy(const cudaMemcpy3DParms& copy) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cfenv>
+#include <cstdlib>
 
 #include "gpu/driver.h"
 #include "gpu/recording.h"
@@ -114,6 +115,14 @@ TEST_F(Dropin, LogsWhatItExplains) {
   EXPECT_EQ(dump(place, 200), heard + "\n" + newest);
   EXPECT_EQ(dump(place, 200), "");
   EXPECT_EQ(dump(again, 85), "(earlier messages are left out)\n" + newest);
+}
+
+TEST_F(Dropin, RefusesATimeoutThatIsNotAFiniteNumber) {
+  for (const char* timeout : {"inf", "nan", "0", ""}) {
+    setenv("PTXRUN_TIMEOUT", timeout, 1);
+    EXPECT_EQ(cuModuleLoadData(&module_, kernel_with("").c_str()), CUDA_ERROR_INVALID_VALUE) << timeout;
+  }
+  unsetenv("PTXRUN_TIMEOUT");
 }
 
 TEST_F(Dropin, RefusesBadRequests) {

@@ -46,5 +46,8 @@ Kind& as(Action& action) {
 
 /// Refuses what could not be done, even with the memory of graphs allocated.
 void check_action(const Action& action);
+/// What a node would do with other parameters. A kernel keeps its attributes. Refuses the parameters of another type
+/// of node, and the types whose parameters are fixed.
+Action changed(const Action& action, const CUgraphNodeParams& parameters);
 
 }  // namespace ptxrun::dropin

@@ -1,10 +1,9 @@
 #include "dropin/driver/graphs/allocations.h"
-#include "dropin/driver/pools.h"
 
 #include <algorithm>
 
 #include "dropin/driver/capacity.h"
-#include "dropin/driver/memory.h"
+#include "dropin/driver/pools.h"
 
 namespace ptxrun::dropin {
 namespace {

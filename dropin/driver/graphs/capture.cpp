@@ -3,7 +3,6 @@
 
 #include "dropin/driver/events.h"
 #include "dropin/driver/graphs/allocations.h"
-#include "dropin/driver/graphs/nodes.h"
 #include "dropin/driver/graphs/sequences.h"
 
 namespace ptxrun::dropin {
@@ -27,8 +26,8 @@ Sequence& valid_sequence_of(const CUstream_st& stream) {
 
 /// A kernel that may start before the one in front of it has ended gets an edge that says so.
 void mark_programmatic(const KernelLaunch& launch, Dependencies& dependencies) {
-  if (attribute_of(launch, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
-          .programmaticStreamSerializationAllowed == 0)
+  if (launch.attribute(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed ==
+      0)
     return;
   for (Dependency& each : dependencies) {
     if (is<KernelLaunch>(each.node->action))

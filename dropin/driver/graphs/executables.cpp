@@ -4,7 +4,6 @@
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/graphs/conditions.h"
 #include "dropin/driver/graphs/plan.h"
-#include "dropin/driver/initialization.h"
 
 using namespace ptxrun::dropin;
 

@@ -1,6 +1,4 @@
 // Making and changing a node of any type, from CUgraphNodeParams.
-#include "dropin/driver/graphs/nodes.h"
-
 #include "dropin/driver/events.h"
 #include "dropin/driver/graphs/allocations.h"
 #include "dropin/driver/graphs/conditions.h"
@@ -135,11 +133,6 @@ Action changed(const Action& action, const CUgraphNodeParams& parameters) {
   return result;
 }
 
-CUlaunchAttributeValue attribute_of(const KernelLaunch& launch, CUlaunchAttributeID attribute) {
-  const auto found = launch.attributes.find(attribute);
-  return found != launch.attributes.end() ? found->second : CUlaunchAttributeValue{};
-}
-
 }  // namespace ptxrun::dropin
 
 using namespace ptxrun::dropin;
@@ -166,7 +159,7 @@ CUresult cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams* parameters) {
 }
 
 CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID attribute, CUkernelNodeAttrValue* value) {
-  return after_init([&] { give(value, attribute_of(launch_with_attribute(node, attribute), attribute)); });
+  return after_init([&] { give(value, launch_with_attribute(node, attribute).attribute(attribute)); });
 }
 
 CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID attribute,

@@ -1,7 +1,6 @@
 // Changing an executable graph.
 #include <algorithm>
 
-#include "dropin/driver/graphs/nodes.h"
 #include "dropin/driver/graphs/plan.h"
 #include "dropin/driver/modules.h"
 
@@ -47,8 +46,8 @@ Verdict judge_kernel(const KernelLaunch& old, const KernelLaunch& next, uint64_t
     return CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE;
   const auto fixed_attributes = [&](const KernelLaunch& launch) {
     const bool has_priority = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY) != 0;
-    return std::pair(attribute_of(launch, CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative != 0,
-                     has_priority ? attribute_of(launch, CU_LAUNCH_ATTRIBUTE_PRIORITY).priority : 0);
+    return std::pair(launch.attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative != 0,
+                     has_priority ? launch.attribute(CU_LAUNCH_ATTRIBUTE_PRIORITY).priority : 0);
   };
   return fixed_attributes(old) == fixed_attributes(next) ? CU_GRAPH_EXEC_UPDATE_SUCCESS
                                                          : CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED;
