@@ -39,17 +39,19 @@ Request parse_request(const Shape& shape, std::string_view arguments) {
 template <bool Temporary>
 void set_breakpoint(Console& console, std::string_view arguments) {
   const auto [location, only, condition] = parse_request(console.session.shape(), arguments);
-  const Breakpoint& made = console.session.add(
-      {.text = std::string(location), .places = console.places_at(location), .only = only, .temporary = Temporary},
-      condition);
-  const Frame first = made.places.front();
+  const Breakpoint& made = console.session.add({.text = std::string(location),
+                                                .locations = console.locations_at(location),
+                                                .only = only,
+                                                .temporary = Temporary},
+                                               condition);
+  const Frame first = made.locations.front();
   console.out << fmt::format("{} in {} at {}{}\n", made.title(), plain_name(*first.function), describe_lines(first),
-                             made.places.size() > 1 ? fmt::format(" ({} locations)", made.places.size()) : "");
+                             made.locations.size() > 1 ? fmt::format(" ({} locations)", made.locations.size()) : "");
 }
 
 template <Kind Which>
 void set_watchpoint(Console& console, std::string_view arguments) {
-  // A place in memory is always watched as gdb's -location does.
+  // Memory is always watched by its address, so gdb's -location changes nothing.
   if (std::string_view rest = arguments; is_one_of(take_word(rest), {"-l", "-location"})) arguments = rest;
   const auto [expression, only, condition] = parse_request(console.session.shape(), arguments);
   const ThreadId chosen = chosen_by(only, console.session);
@@ -59,7 +61,7 @@ void set_watchpoint(Console& console, std::string_view arguments) {
   // `watch r1 thread 5` is about that thread's register.
   for (auto& [cell, type] : made.watched) {
     if (cell.is_in_block() && only.block) cell.owner.block = chosen.block;
-    if (cell.is_in_block() && cell.space != isa::Space::kShared &&
+    if (cell.is_in_block() && cell.space != Space::kShared &&
         cell.owner.thread == console.session.focus().thread.thread)
       cell.owner.thread = chosen.thread;
   }
@@ -67,7 +69,7 @@ void set_watchpoint(Console& console, std::string_view arguments) {
   console.out << fmt::format("{}: {}\n", made.title(), made.text);
 }
 
-/// All of them if none is named. Nothing is done to any unless all exist.
+/// The breakpoints that are named, or else all of them. Throws if one does not exist.
 std::vector<uint32_t> ids_in(Session& session, std::string_view arguments) {
   if (std::string_view rest = arguments; take_word(rest) == "breakpoints") arguments = rest;
   const std::vector<uint32_t> named = numbers_in(arguments, kId);
@@ -84,13 +86,13 @@ void remove(Console& console, std::string_view arguments) {
 }
 
 void clear(Console& console, std::string_view location) {
-  const std::vector<Frame> places = console.places_at(location);
+  const std::vector<Frame> locations = console.locations_at(location);
   const size_t removed = std::erase_if(console.session.breakpoints(), [&](const Breakpoint& each) {
-    const bool is_there = std::ranges::find_first_of(each.places, places) != each.places.end();
+    const bool is_there = std::ranges::find_first_of(each.locations, locations) != each.locations.end();
     if (is_there) console.out << fmt::format("Deleted breakpoint {}\n", each.id);
     return is_there;
   });
-  if (removed == 0) throw BadInput(fmt::format("there is no breakpoint at {}", describe_lines(places.front())));
+  if (removed == 0) throw BadInput(fmt::format("there is no breakpoint at {}", describe_lines(locations.front())));
 }
 
 template <bool Enabled>

@@ -94,14 +94,12 @@ Breakpoint::Filter take_filter(const Shape& shape, std::string_view& text) {
     text = trim(text.substr(word.size()));
     if (word == "block") filter.block = take_position(text, word, shape.blocks);
     if (word == "thread") filter.thread = take_position(text, word, shape.threads);
-    if (word == "warp")
-      filter.warp = take_position(text, word, {(threads + machine::kWarpSize - 1) / machine::kWarpSize});
-    if (word == "lane") filter.lane = take_position(text, word, {std::min(threads, machine::kWarpSize)});
+    if (word == "warp") filter.warp = take_position(text, word, {(threads + kWarpSize - 1) / kWarpSize});
+    if (word == "lane") filter.lane = take_position(text, word, {std::min(threads, kWarpSize)});
   }
 }
 
 ThreadId chosen_by(const Breakpoint::Filter& filter, const Session& session) {
-  using machine::kWarpSize;
   const ThreadId old = session.focus().thread;
   const uint32_t lane = filter.lane.value_or(filter.warp ? 0 : old.thread % kWarpSize);
   const uint32_t thread = filter.thread.value_or(filter.warp.value_or(old.thread / kWarpSize) * kWarpSize + lane);

@@ -5,13 +5,15 @@
 
 namespace ptxrun::debug {
 
+/// One row of a table of commands, which also serves `help` and completion.
 struct Command {
-  /// What its arguments complete to.
+  /// What Tab completes its arguments to.
   enum class Takes : uint8_t { kNothing, kLocation, kExpression, kCommand };
+  /// What an empty line after it does: nothing, the same again, or going on from where it stopped.
   enum class OnEnter : uint8_t { kNothing, kRepeat, kGoOn };
 
   std::string_view names;  ///< Its name, and then any short forms.
-  std::string_view usage;  ///< Of its arguments. It takes none if this is empty.
+  std::string_view usage;  ///< The syntax of its arguments, or empty if it takes none.
   std::string_view help;
   void (*run)(Console& console, std::string_view arguments);
   Takes takes = Takes::kNothing;
@@ -26,7 +28,7 @@ using Commands = std::vector<Command>;
 const Commands& all_commands();
 const Commands& running_commands();
 const Commands& breakpoint_commands();
-const Commands& looking_commands();
+const Commands& data_commands();
 const Commands& focus_commands();
 const Commands& info_commands();
 const Commands& settings();
@@ -41,7 +43,7 @@ void run_command(const Command& command, Console& console, std::string_view argu
 /// Takes the first word off `text`.
 std::string_view take_word(std::string_view& text);
 uint32_t number_in(std::string_view text, std::string_view what);
-/// "1 3-5"
+/// Reads numbers and ranges, as in "1 3-5".
 std::vector<uint32_t> numbers_in(std::string_view text, std::string_view what);
 std::string_view required(std::string_view arguments, std::string_view what);
 /// Takes any number of `block B`, `warp W`, `lane L` and `thread T` off the front of `text`.

@@ -32,7 +32,7 @@ std::vector<std::string> Console::complete(std::string_view line) const {
     if (takes == Command::Takes::kCommand) add_commands(all_commands());
     if (takes == Command::Takes::kLocation) std::ranges::for_each(location_names(session.program()), add);
     if (takes == Command::Takes::kExpression) {
-      const auto names = [](const Viewpoint& view, Frame frame) {
+      const auto names = [](const ThreadView& view, Frame frame) {
         return names_in_scope(*view.symbols, *frame.function);
       };
       std::ranges::for_each(ask(names, session.here()), add);

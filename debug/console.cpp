@@ -16,7 +16,7 @@ void Console::execute(std::string_view line) {
   if (awaits_end)
     return line == "end" ? awaits_end.reset() : static_cast<void>(actions[*awaits_end].emplace_back(line));
   dispatch(line);
-  // As in gdb, an action that runs the kernel on is its list's last.
+  // As in gdb, an action that resumes the kernel ends its list.
   while (due_actions_) {
     const std::vector<std::string> due = *std::exchange(due_actions_, std::nullopt);
     for (auto action = due.begin(); action != due.end() && !due_actions_ && !has_quit; ++action) {
@@ -82,13 +82,13 @@ void Console::announce(const Stop& stop) {
   if (stop.reason == StopReason::kInterrupt) out << "Interrupted.\n";
   if (stop.reason == StopReason::kEnd) show_results();
   if (stop.reason != StopReason::kEnd)
-    show_place(stop.title.empty() ? "" : stop.title + ", ", stop.reason != StopReason::kStep);
+    show_location(stop.title.empty() ? "" : stop.title + ", ", stop.reason != StopReason::kStep);
   if (stop.has_return_value) out << stop.message;
   show_displays();
 }
 
 void Console::show_results() {
-  const auto buffer = [](const Viewpoint& view, const std::string& name) {
+  const auto buffer = [](const ThreadView& view, const std::string& name) {
     const std::vector<Named> all = globals_of(view);
     return format(view, std::ranges::find(all, name, &Named::name)->value);
   };
@@ -100,12 +100,12 @@ bool Console::has_stopped_at(uint32_t breakpoint) const {
   return last_stop && std::ranges::count(last_stop->breakpoints, breakpoint) != 0;
 }
 
-void Console::show_frame() { show_place(fmt::format("#{:<2} ", session.focus().frame), true); }
+void Console::show_frame() { show_location(fmt::format("#{:<2} ", session.focus().frame), true); }
 
-void Console::show_place(std::string_view prefix, bool even_if_same) {
+void Console::show_location(std::string_view prefix, bool even_if_same) {
   const Focus focus = session.focus();
   const std::vector<Frame> stack = session.backtrace(focus.thread);
-  listing.forget_place();
+  listing.forget_position();
   if (stack.empty()) {
     out << fmt::format("[{} has exited]\n", session.shape().name_of(focus.thread));
     return;
@@ -129,7 +129,7 @@ void Console::show_place(std::string_view prefix, bool even_if_same) {
 }
 
 void Console::show_display(uint32_t number, bool with_error) {
-  const auto shown = [](const Viewpoint& view, const std::string& text) {
+  const auto shown = [](const ThreadView& view, const std::string& text) {
     std::string_view expression = text;
     const Format how = take_print_format(expression);
     return show(view, expression, how);
@@ -151,10 +151,10 @@ void Console::show_displays() {
 }
 
 Line Console::line_of(Frame frame) const {
-  return stride == Stride::kSourceLine ? source_line(frame).value_or(ptx_line(frame)) : ptx_line(frame);
+  return granularity == Granularity::kSourceLine ? source_line(frame).value_or(ptx_line(frame)) : ptx_line(frame);
 }
 
-std::vector<Frame> Console::places_at(std::string_view location) const {
+std::vector<Frame> Console::locations_at(std::string_view location) const {
   const Frame here = session.here();
   if (!location.empty()) return resolve(session.program(), location, line_of(here));
   if (here.instruction == nullptr) throw BadInput("there is no instruction here");

@@ -10,37 +10,37 @@
 
 namespace ptxrun::debug {
 
-/// Runs commands. The public members are what the commands keep between them.
+/// Runs commands on a Session. Its public data is the state that lasts from one command to the next.
 class Console {
  public:
   Console(Session& debugged, std::ostream& output) : session(debugged), out(output), listing(debugged.program()) {}
 
   /// Runs one line. Throws BadInput.
   void execute(std::string_view line);
-  /// The same for a command within another, which leaves the actions of breakpoints to the outer one.
+  /// Runs a command from within another. The outer one runs the actions of any breakpoint that is hit.
   void dispatch(std::string_view line);
-  /// The same for a line that was typed: an empty one repeats the last.
+  /// Runs a line that was typed, so an empty one repeats the last.
   void enter(std::string_view line);
   /// Runs a script, up to its first error. Throws BadInput.
   void source(const std::filesystem::path& script);
   /// Whether execute() would find a command in it, or take it as an action of `commands`.
   bool is_command(std::string_view line) const;
-  /// The words that could take the place of the line's last, which begins at word_start().
+  /// The completions of the line's last word, which begins at word_start().
   std::vector<std::string> complete(std::string_view line) const;
   static size_t word_start(std::string_view line);
 
   /// Says why the kernel has stopped, and where.
   void announce(const Stop& stop);
   bool has_stopped_at(uint32_t breakpoint) const;
-  /// The focus's frame and line.
+  /// Prints the focus's frame and line.
   void show_frame();
   void show_display(uint32_t number, bool with_error);
   void show_displays();
 
-  /// In the PTX or in its source, as `stride` has it.
+  /// The frame's line in the PTX or in its source, whichever `granularity` selects.
   Line line_of(Frame frame) const;
-  /// With no location, the focus's instruction.
-  std::vector<Frame> places_at(std::string_view location) const;
+  /// Resolves a location. An empty one stands for the focus's instruction.
+  std::vector<Frame> locations_at(std::string_view location) const;
   template <class Query, class... Arguments>
   auto ask(Query query, const Arguments&... arguments) const {
     return session.ask(session.focus(), query, arguments...);
@@ -51,13 +51,13 @@ class Console {
   Listing listing;
   std::optional<Stop> last_stop;  ///< Each command that moves in time sets it.
   bool has_quit = false;
-  Stride stride = Stride::kPtxLine;  ///< Of `step` and `next`.
+  Granularity granularity = Granularity::kPtxLine;  ///< Used by `step` and `next`.
   std::optional<Finding> finding;
   std::vector<std::string> results;  ///< The buffers to show when the kernel finishes.
-  std::vector<Hit> origins;          ///< From the last `why`.
+  std::vector<Hit> origins;          ///< The steps that the last `why` listed.
   std::map<uint32_t, std::string> displays;
   uint32_t last_display = 0;
-  std::map<uint32_t, std::vector<std::string>> actions;  ///< By breakpoint, from `commands`.
+  std::map<uint32_t, std::vector<std::string>> actions;  ///< What `commands` gave each breakpoint.
   std::optional<uint32_t> awaits_end;                    ///< The breakpoint whose actions are being given.
 
  private:
@@ -65,11 +65,11 @@ class Console {
   using Call = std::tuple<ThreadId, const ir::Function*, size_t>;
 
   void show_results();
-  void show_place(std::string_view prefix, bool even_if_same);
+  void show_location(std::string_view prefix, bool even_if_same);
 
   std::string repeated_;
-  std::optional<std::vector<std::string>> due_actions_;  ///< Set by each stop.
-  uint32_t depth_ = 0;                                   ///< Of commands that run others.
+  std::optional<std::vector<std::string>> due_actions_;  ///< Those of the breakpoints at the last stop.
+  uint32_t depth_ = 0;                                   ///< How deeply commands are nested.
   // What was last shown, which a step need not say again.
   Call shown_call_;
   std::optional<Line> shown_source_;

@@ -8,7 +8,7 @@ namespace ptxrun::debug {
 
 /// Where a GPU was seen to go wrong.
 struct Finding {
-  std::string description;  ///< Whole lines.
+  std::string description;  ///< It ends in a newline.
   /// The first instruction that differs, as FILE:LINE, if that is known.
   std::string location = {};
   Dim3 block = {};

@@ -8,8 +8,6 @@
 namespace ptxrun::debug {
 namespace {
 
-using machine::kWarpSize;
-
 void show_focus(Console& console, std::string_view verb) {
   const ThreadId id = console.session.focus().thread;
   console.out << fmt::format("[{} {}, warp {}, lane {}]\n", verb, console.session.shape().name_of(id),
@@ -30,7 +28,7 @@ void choose(Console& console, std::string_view arguments) {
   if (arguments.starts_with("kernel 0")) arguments = trim(arguments.substr(std::string_view("kernel 0").size()));
   const ThreadId chosen = chosen_by(take_filter(session.shape(), arguments), session);
   if (!arguments.empty()) throw BadInput(fmt::format("'{}' is not block, warp, lane or thread", take_word(arguments)));
-  const std::optional<Stop> stop = session.visit(chosen);
+  const std::optional<Stop> stop = session.switch_to(chosen);
   if (!stop || stop->reason == StopReason::kStep) show_focus(console, "Switching focus to");
   stop ? console.announce(*stop) : console.show_frame();
 }

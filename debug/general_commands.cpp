@@ -17,7 +17,7 @@ struct Group {
 constexpr std::array<Group, 5> kGroups = {{{"Running, forward and backward", running_commands},
                                            {"Breakpoints", breakpoint_commands},
                                            {"Threads and frames", focus_commands},
-                                           {"Values and text", looking_commands},
+                                           {"Values and text", data_commands},
                                            {"Others", general_commands}}};
 
 void list_commands(std::ostream& out, const Commands& commands, std::string_view prefix) {
@@ -55,7 +55,7 @@ void echo(Console& console, std::string_view text) {
 }
 
 void print_formatted(Console& console, std::string_view arguments) {
-  console.out << console.ask([](const Viewpoint& view, const std::string& text) { return formatted(view, text); },
+  console.out << console.ask([](const ThreadView& view, const std::string& text) { return formatted(view, text); },
                              std::string(arguments));
 }
 

@@ -1,11 +1,10 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "debug/command.h"
 #include "debug/inspect/listings.h"
-#include "debug/inspect/standings.h"
+#include "debug/inspect/thread_groups.h"
 #include "interp/machine/cluster.h"
 
 namespace ptxrun::debug {
@@ -13,12 +12,12 @@ namespace {
 
 using Words = std::string_view;
 
-Viewpoint in_block(const Viewpoint& view) {
+ThreadView in_block(const ThreadView& view) {
   if (view.block == nullptr) throw BadInput("no block is running: the kernel has ended");
   return view;
 }
 
-Viewpoint in_frame(const Viewpoint& view) {
+ThreadView in_frame(const ThreadView& view) {
   if (in_block(view).position.activation == nullptr) throw BadInput("this thread has exited");
   return view;
 }
@@ -46,9 +45,9 @@ void breakpoints(Console& console, Words arguments) {
     const bool is_on_code = each.kind == Breakpoint::Kind::kCode;
     if ((OnlyWatchpoints && is_on_code) || (!named.empty() && std::ranges::count(named, each.id) == 0)) continue;
     text += fmt::format(kRow, each.id, kTypes[static_cast<size_t>(each.kind)], each.temporary ? "del" : "keep",
-                        each.enabled ? "y" : "n", is_on_code ? in_function_at(each.places.front()) : each.text);
-    for (size_t i = 1; i < each.places.size(); ++i)
-      text += fmt::format(kRow, "", "", "", "", in_function_at(each.places[i]));
+                        each.enabled ? "y" : "n", is_on_code ? in_function_at(each.locations.front()) : each.text);
+    for (size_t i = 1; i < each.locations.size(); ++i)
+      text += fmt::format(kRow, "", "", "", "", in_function_at(each.locations[i]));
     if (const std::string only = describe_filter(console.session.shape(), each.only); !only.empty())
       text += fmt::format("\tstop only in{}\n", only);
     if (!each.condition.empty()) text += fmt::format("\tstop only if {}\n", each.condition);
@@ -63,7 +62,7 @@ void breakpoints(Console& console, Words arguments) {
 
 template <bool WithSpecial>
 void registers(Console& console, Words arguments) {
-  const auto list = [](const Viewpoint& view, const std::string& names) {
+  const auto list = [](const ThreadView& view, const std::string& names) {
     std::vector<Named> all;
     for (std::string_view rest = names; !rest.empty();) {
       const std::string_view name = take_word(rest);
@@ -76,20 +75,20 @@ void registers(Console& console, Words arguments) {
   console.out << console.ask(list, std::string(arguments));
 }
 
-template <std::vector<Named> (*List)(const Viewpoint&)>
+template <std::vector<Named> (*List)(const ThreadView&)>
 void values(Console& console, Words /*arguments*/) {
-  const std::string text = console.ask([](const Viewpoint& view) { return format_named(view, List(view)); });
+  const std::string text = console.ask([](const ThreadView& view) { return format_named(view, List(view)); });
   console.out << (text.empty() ? "None.\n" : text);
 }
 
-template <std::string (*Describe)(const Viewpoint&)>
+template <std::string (*Describe)(const ThreadView&)>
 void describe_block(Console& console, Words /*arguments*/) {
-  console.out << console.ask([](const Viewpoint& view) { return Describe(in_block(view)); });
+  console.out << console.ask([](const ThreadView& view) { return Describe(in_block(view)); });
 }
 
-std::vector<Named> arguments_of(const Viewpoint& view) { return parameters_of(in_frame(view)); }
+std::vector<Named> arguments_of(const ThreadView& view) { return parameters_of(in_frame(view)); }
 
-std::vector<Named> locals_of(const Viewpoint& view) {
+std::vector<Named> locals_of(const ThreadView& view) {
   std::vector<Named> all = registers_of(in_frame(view));
   const std::vector<Named> parameters = parameters_of(view);
   std::erase_if(all, [&](const Named& each) { return std::ranges::count(parameters, each.name, &Named::name) != 0; });
@@ -97,9 +96,9 @@ std::vector<Named> locals_of(const Viewpoint& view) {
   return all;
 }
 
-std::string describe_threads(const Viewpoint& view) {
+std::string describe_threads(const ThreadView& view) {
   std::string text = fmt::format("Block {}:\n", coordinates(view.block->index));
-  for (const Standing& each : standings_of(*view.block)) {
+  for (const ThreadGroup& each : groups_of(*view.block)) {
     const bool has_exited = each.position.activation == nullptr;
     text += fmt::format("{} thread{} {}{}: {}\n", each.threads.has(view.thread) ? '*' : ' ',
                         each.threads.size() > 1 ? "s" : "", to_string(each.threads),
@@ -109,26 +108,26 @@ std::string describe_threads(const Viewpoint& view) {
 }
 
 void blocks(Console& console, Words /*arguments*/) {
-  const auto describe = [](Scene& scene, uint64_t chosen) {
+  const auto describe = [](Inferior& inferior, uint64_t chosen) {
     std::string text;
     uint64_t resident = 0;
-    for (machine::Cluster* cluster : scene.grid->resident) {
+    for (machine::Cluster* cluster : inferior.grid->resident) {
       for (machine::Block& block : cluster->blocks) {
-        text += fmt::format("{} block {}: {} of {} threads alive{}\n", scene.index_of(block) == chosen ? '*' : ' ',
-                            coordinates(block.index), block.alive().size(), scene.grid->config.threads.volume(),
-                            scene.site != nullptr && scene.block == &block ? ", running" : "");
+        text += fmt::format("{} block {}: {} of {} threads alive{}\n", inferior.index_of(block) == chosen ? '*' : ' ',
+                            coordinates(block.index), block.alive().size(), inferior.grid->config.threads.volume(),
+                            inferior.site != nullptr && inferior.block == &block ? ", running" : "");
         ++resident;
       }
     }
-    const auto started = static_cast<uint64_t>(std::count(scene.started.begin(), scene.started.end(), true));
+    const auto started = static_cast<uint64_t>(std::count(inferior.started.begin(), inferior.started.end(), true));
     return text + fmt::format("{} finished, {} resident, {} not started.\n", started - resident, resident,
-                              scene.grid->config.blocks.volume() - started);
+                              inferior.grid->config.blocks.volume() - started);
   };
   console.out << console.session.query(describe, console.session.focus().thread.block);
 }
 
 void frame(Console& console, Words /*arguments*/) {
-  console.ask([](const Viewpoint& view) { in_frame(view); });
+  console.ask([](const ThreadView& view) { in_frame(view); });
   const Focus focus = console.session.focus();
   const std::vector<Frame> stack = console.session.backtrace(focus.thread);
   const auto describe = [&](size_t number) {
@@ -137,12 +136,12 @@ void frame(Console& console, Words /*arguments*/) {
   console.out << fmt::format("Frame {} of {}: {}\n", focus.frame, console.session.shape().name_of(focus.thread),
                              describe(focus.frame));
   if (focus.frame + 1 < stack.size()) console.out << fmt::format("Called by {}\n", describe(focus.frame + 1));
-  console.out << console.ask([](const Viewpoint& view) { return format_named(view, parameters_of(view)); });
+  console.out << console.ask([](const ThreadView& view) { return format_named(view, parameters_of(view)); });
 }
 
 void line(Console& console, Words location) {
-  for (const Frame place : console.places_at(location))
-    console.out << fmt::format("In {} at {}\n", plain_name(*place.function), describe_instruction(place));
+  for (const Frame frame : console.locations_at(location))
+    console.out << fmt::format("In {} at {}\n", plain_name(*frame.function), describe_instruction(frame));
 }
 
 void functions(Console& console, Words part) {
@@ -172,14 +171,14 @@ void kernel(Console& console, Words /*arguments*/) {
                              coordinates(session.shape().blocks), coordinates(session.shape().threads),
                              session.is_sanitizing() ? "with" : "without");
   console.out << fmt::format("It has run {} warp instructions{}.\n",
-                             console.ask([](const Viewpoint& view) { return view.grid->steps; }),
+                             console.ask([](const ThreadView& view) { return view.grid->steps; }),
                              session.has_ended() ? ", and ended" : "");
 }
 
 void reports(Console& console, Words /*arguments*/) {
-  const std::string text = console.session.query([](Scene& scene) {
+  const std::string text = console.session.query([](Inferior& inferior) {
     std::string all;
-    for (const sanitize::Report& report : *scene.reports) all += to_string(report);
+    for (const sanitize::Report& report : *inferior.reports) all += to_string(report);
     return all;
   });
   console.out << (text.empty() ? "No reports before this point.\n" : text);

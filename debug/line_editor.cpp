@@ -16,7 +16,7 @@ namespace ptxrun::debug {
 namespace {
 
 constexpr int kHistoryLength = 1000;
-constexpr size_t kMostListed = 200;
+constexpr size_t kMaxListed = 200;
 
 /// These keys do what they do in gdb.
 constexpr std::array<std::pair<const char*, const char*>, 5> kKeys = {{{"^I", "complete"},
@@ -45,9 +45,9 @@ void show_choices(const std::vector<std::string>& words) {
   constexpr size_t kWidth = 80;
   const size_t column = std::ranges::max(words, {}, &std::string::size).size() + 2;
   const size_t columns = std::max<size_t>(kWidth / column, 1);
-  for (size_t i = 0; i < std::min(words.size(), kMostListed); ++i)
+  for (size_t i = 0; i < std::min(words.size(), kMaxListed); ++i)
     std::cout << (i % columns == 0 ? "\n" : std::string(column - words[i - 1].size(), ' ')) << words[i];
-  if (words.size() > kMostListed) std::cout << "\nand " << words.size() - kMostListed << " more";
+  if (words.size() > kMaxListed) std::cout << "\nand " << words.size() - kMaxListed << " more";
   std::cout << '\n' << std::flush;
 }
 
@@ -74,7 +74,7 @@ struct LineEditor::Library {
   History* lines = history_init();
   std::string prompt = {};
 
-  /// For callbacks. There is one terminal.
+  /// libedit's callbacks find the library here. There is only one terminal.
   static inline Library* current = nullptr;
 
   unsigned char complete() const {
@@ -125,7 +125,7 @@ std::optional<std::string> LineEditor::read(const std::string& prompt) {
   while (true) {
     int count = 0;
     interrupt_requested = false;
-    // Or it would show the prompt first, and the quickest keys would find the terminal unready.
+    // Otherwise libedit shows the prompt before it sets the terminal's modes, and early keys are mishandled.
     edit.el_set(edit.editor, EL_PREP_TERM, 1);
     make_interrupt_a_key();
     if (const char* const typed = edit.el_gets(edit.editor, &count); typed != nullptr && count > 0) {

@@ -8,10 +8,10 @@ namespace ptxrun::debug {
 
 class Console;
 
-/// libedit, with history and with completion on Tab. It is loaded only now, so that ptxrun starts without it.
+/// Reads lines with history and completion. It loads libedit at run time, so that ptxrun starts without that library.
 class LineEditor {
  public:
-  /// For a terminal. Throws CannotRunHere if there is no libedit.
+  /// Standard input must be a terminal. Throws CannotRunHere if there is no libedit.
   explicit LineEditor(const Console& console);
   ~LineEditor();
   LineEditor(const LineEditor&) = delete;

@@ -13,11 +13,11 @@ namespace fs = std::filesystem;
 
 std::optional<fs::path> Listing::path_of(std::string_view file) const {
   std::vector<fs::path> candidates = {file};
-  std::vector<fs::path> places(folders.begin(), folders.end());
-  for (const auto& module : program_.modules()) places.push_back(fs::path(module->source->name()).parent_path());
-  places.emplace_back(".");
-  for (const fs::path& place : places)
-    candidates.insert(candidates.end(), {place / file, place / fs::path(file).filename()});
+  std::vector<fs::path> roots(folders.begin(), folders.end());
+  for (const auto& module : program_.modules()) roots.push_back(fs::path(module->source->name()).parent_path());
+  roots.emplace_back(".");
+  for (const fs::path& root : roots)
+    candidates.insert(candidates.end(), {root / file, root / fs::path(file).filename()});
   std::error_code unreadable;
   for (const fs::path& candidate : candidates) {
     if (fs::is_regular_file(candidate, unreadable)) return candidate;
@@ -71,9 +71,9 @@ std::string Listing::between(Line first, uint32_t last) {
   return text;
 }
 
-std::string Listing::more(Way way, Line here) {
+std::string Listing::more(Direction direction, Line here) {
   if (!first_) return around(here);
-  if (way == Way::kForward) return from({first_->file, last_ + 1});
+  if (direction == Direction::kForward) return from({first_->file, last_ + 1});
   if (first_->number == 1) throw BadInput(fmt::format("already at the start of {}", first_->file));
   return between({first_->file, std::max(first_->number, length + 1) - length}, first_->number - 1);
 }

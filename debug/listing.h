@@ -12,7 +12,7 @@ class Listing {
  public:
   explicit Listing(const ir::Program& program) : program_(program) {}
 
-  /// Where it is now, which need not be where it was compiled.
+  /// Where the file is now, which need not be where it was compiled.
   std::optional<std::filesystem::path> path_of(std::string_view file) const;
   /// Nothing if the file cannot be read, or is shorter.
   std::optional<std::string_view> text_of(Line line);
@@ -22,10 +22,10 @@ class Listing {
   std::string from(Line first);
   std::string between(Line first, uint32_t last);
   /// What follows or precedes the last listing; at first, the lines around `here`.
-  std::string more(Way way, Line here);
+  std::string more(Direction direction, Line here);
 
-  /// The next listing starts afresh.
-  void forget_place() { first_.reset(); }
+  /// Makes the next listing start from the current line.
+  void forget_position() { first_.reset(); }
   std::optional<std::string_view> listed_file() const { return first_ ? std::optional(first_->file) : std::nullopt; }
 
   uint32_t length = 10;

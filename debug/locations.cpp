@@ -38,7 +38,7 @@ std::optional<uint32_t> line_in(std::string_view file, Frame frame) {
 /// A line with no code stands for the next that has some. An optimizer scatters a source line, and one stop in each
 /// basic block is enough.
 std::vector<Frame> at_line(const ir::Program& program, Line wanted) {
-  std::vector<Frame> places;
+  std::vector<Frame> locations;
   uint32_t nearest = UINT32_MAX;
   for (const ir::Function* function : defined_functions(program)) {
     bool is_covered = false;
@@ -47,18 +47,18 @@ std::vector<Frame> at_line(const ir::Program& program, Line wanted) {
       if (is_covered && function->module->source->name() != wanted.file) is_covered = !begins_basic_block(frame);
       const std::optional<uint32_t> line = line_in(wanted.file, frame);
       if (!line || *line < wanted.number || *line > nearest || (*line == nearest && is_covered)) continue;
-      if (*line < nearest) places.clear();
+      if (*line < nearest) locations.clear();
       nearest = *line;
-      places.push_back(frame);
+      locations.push_back(frame);
       is_covered = true;
     }
   }
-  if (places.empty() || wanted.number == 0)
+  if (locations.empty() || wanted.number == 0)
     throw BadInput(fmt::format("{} has no instruction at line {} or after it", wanted.file, wanted.number));
-  return places;
+  return locations;
 }
 
-/// Everything between matching brackets goes, with the brackets.
+/// Removes each pair of matching brackets, and what lies between them.
 std::string without(std::string_view text, char open, char close) {
   std::string rest;
   int depth = 0;
@@ -90,13 +90,13 @@ bool answers_to(const ir::Function& function, std::string_view name) {
 
 /// `scope` is a function, a file, or nothing.
 std::vector<Frame> at_name(const ir::Program& program, std::string_view scope, std::string_view name) {
-  std::vector<Frame> places;
+  std::vector<Frame> locations;
   const auto add = [&](const ir::Function& function, size_t position) {
     if (position == function.body.size()) throw BadInput(fmt::format("no instruction follows '{}'", name));
     const Frame frame{&function, &function.body[position]};
     if (scope.empty() || answers_to(function, scope) || is_tail_of(ptx_line(frame).file, scope) ||
         is_tail_of(source_line(frame).value_or(Line()).file, scope))
-      places.push_back(frame);
+      locations.push_back(frame);
   };
   for (const ir::Function* function : defined_functions(program)) {
     if (answers_to(*function, name)) add(*function, 0);
@@ -104,12 +104,12 @@ std::vector<Frame> at_name(const ir::Program& program, std::string_view scope, s
       if (label.name == name) add(*function, label.position);
     }
   }
-  if (places.empty())
+  if (locations.empty())
     throw BadInput(fmt::format("there is no function or label '{}'{}{}", name, scope.empty() ? "" : " in ", scope));
-  return places;
+  return locations;
 }
 
-/// At the last colon that is not part of a `::`.
+/// Splits at the last colon that is not part of a `::`.
 std::pair<std::string_view, std::string_view> split_scope(std::string_view location) {
   for (size_t at = location.size(); at-- > 1;) {
     if (location[at] == ':' && location[at - 1] != ':' && !location.substr(at).starts_with("::"))
@@ -154,12 +154,12 @@ std::string describe_instruction(Frame frame) {
                      machine::frame_at(*frame.function, frame.instruction).instruction);
 }
 
-bool begins_stride(Frame frame, Stride stride) {
-  if (stride == Stride::kSourceLine && !source_line(frame)) return false;
-  if (stride == Stride::kInstruction || frame.instruction == frame.function->body.data()) return true;
+bool begins_step(Frame frame, Granularity granularity) {
+  if (granularity == Granularity::kSourceLine && !source_line(frame)) return false;
+  if (granularity == Granularity::kInstruction || frame.instruction == frame.function->body.data()) return true;
   const Frame previous{frame.function, frame.instruction - 1};
-  const bool is_new =
-      stride == Stride::kPtxLine ? ptx_line(previous) != ptx_line(frame) : source_line(previous) != source_line(frame);
+  const bool is_new = granularity == Granularity::kPtxLine ? ptx_line(previous) != ptx_line(frame)
+                                                           : source_line(previous) != source_line(frame);
   return is_new || is_labelled(frame);
 }
 

@@ -1,7 +1,7 @@
-// Places in a program's text. None of this needs a running kernel.
+// Locations in a program's text. None of this needs a running kernel.
 #pragma once
 
-#include "debug/state.h"
+#include "debug/protocol.h"
 #include "interp/ir/link.h"
 
 namespace ptxrun::debug {
@@ -14,25 +14,25 @@ struct Line {
 };
 
 Line ptx_line(Frame frame);
-/// From `.loc`.
+/// The line that the instruction's `.loc` gives, if it has one.
 std::optional<Line> source_line(Frame frame);
 /// "k.ptx:12 (k.cu:5)"
 std::string describe_lines(Frame frame);
 /// "k.ptx:12 (k.cu:5): add.u32 a, b, c;"
 std::string describe_instruction(Frame frame);
 
-/// Whether a step of this stride stops at the instruction.
-bool begins_stride(Frame frame, Stride stride);
+/// Whether a step of this granularity may stop at the instruction.
+bool begins_step(Frame frame, Granularity granularity);
 
-/// Demangled, with no result or parameters.
+/// The demangled name, with no result type or parameters.
 std::string plain_name(const ir::Function& function);
-/// Demangled in full.
+/// The demangled name, with its signature.
 std::string full_name(const ir::Function& function);
 std::vector<const ir::Function*> defined_functions(const ir::Program& program);
 
 /// PTX files, and the source files that they name.
 std::vector<std::string_view> files_of(const ir::Program& program);
-/// The one of those that `name` is, or is the end of. Throws BadInput.
+/// The file whose path is `name`, or ends in it. Throws BadInput.
 std::string_view file_named(const ir::Program& program, std::string_view name);
 /// The instructions that LINE, +N, -N, FILE:LINE, FUNCTION, FILE:FUNCTION, LABEL or FUNCTION:LABEL stands for. The
 /// first three count from `here`. Throws BadInput.

@@ -7,7 +7,7 @@
 namespace ptxrun::debug {
 namespace {
 
-using enum Way;
+using enum Direction;
 using enum Calls;
 
 uint32_t count_in(std::string_view arguments) { return arguments.empty() ? 1 : number_in(arguments, "a count"); }
@@ -20,11 +20,11 @@ void run(Console& console, std::string_view /*arguments*/) {
 
 void start(Console& console, std::string_view /*arguments*/) { console.announce(console.session.start()); }
 
-template <Way Direction>
+template <Direction Towards>
 void resume(Console& console, std::string_view arguments) {
   Session& session = console.session;
   const uint32_t count = count_in(arguments);
-  if (Direction == kForward) {
+  if (Towards == kForward) {
     for (Breakpoint& breakpoint : session.breakpoints()) {
       if (count > 1 && console.has_stopped_at(breakpoint.id)) breakpoint.ignore = count - 1;
     }
@@ -35,24 +35,24 @@ void resume(Console& console, std::string_view arguments) {
   console.announce(stop);
 }
 
-template <Way Direction, Calls Depth, bool ByInstruction = false>
+template <Direction Towards, Calls Depth, bool ByInstruction = false>
 void step(Console& console, std::string_view arguments) {
   Stop stop;
   for (uint32_t left = count_in(arguments); left > 0 && stop.reason == StopReason::kStep; --left)
-    stop = console.session.step(Direction, ByInstruction ? Stride::kInstruction : console.stride, Depth);
+    stop = console.session.step(Towards, ByInstruction ? Granularity::kInstruction : console.granularity, Depth);
   console.announce(stop);
 }
 
-template <Way Direction>
+template <Direction Towards>
 void finish(Console& console, std::string_view /*arguments*/) {
-  console.announce(console.session.finish(Direction));
+  console.announce(console.session.finish(Towards));
 }
 
 template <Calls Depth>
 void advance(Console& console, std::string_view location) {
-  if (Depth == kEnter) required(location, "a location");
+  if (Depth == kStepInto) required(location, "a location");
   console.announce(
-      console.session.advance_to(location.empty() ? std::vector<Frame>() : console.places_at(location), Depth));
+      console.session.advance_to(location.empty() ? std::vector<Frame>() : console.locations_at(location), Depth));
 }
 
 void why(Console& console, std::string_view expression) {
@@ -99,22 +99,24 @@ const Commands& running_commands() {
        [](Console& console, std::string_view) { console.session.restart(); }},
       {"continue c cont fg", "[N]", "Run on; with N, to the Nth hit of this breakpoint", resume<kForward>, kNothing,
        kRepeat},
-      {"step s", "[N]", "Run the thread to its next line, entering calls", step<kForward, kEnter>, kNothing, kRepeat},
-      {"next n", "[N]", "The same, passing over calls", step<kForward, kPass>, kNothing, kRepeat},
-      {"stepi si", "[N]", "Run one instruction of the thread", step<kForward, kEnter, true>, kNothing, kRepeat},
-      {"nexti ni", "[N]", "The same, passing over calls", step<kForward, kPass, true>, kNothing, kRepeat},
+      {"step s", "[N]", "Run the thread to its next line, entering calls", step<kForward, kStepInto>, kNothing,
+       kRepeat},
+      {"next n", "[N]", "The same, passing over calls", step<kForward, kStepOver>, kNothing, kRepeat},
+      {"stepi si", "[N]", "Run one instruction of the thread", step<kForward, kStepInto, true>, kNothing, kRepeat},
+      {"nexti ni", "[N]", "The same, passing over calls", step<kForward, kStepOver, true>, kNothing, kRepeat},
       {"finish fin", "", "Run until the frame returns, and show its results", finish<kForward>, kNothing, kRepeat},
-      {"until u", "[LOCATION]", "Run the thread to a later line or a location, in this frame", advance<kPass>,
+      {"until u", "[LOCATION]", "Run the thread to a later line or a location, in this frame", advance<kStepOver>,
        kLocation, kRepeat},
-      {"advance", "LOCATION", "Run the thread to a location, or out of this frame", advance<kEnter>, kLocation,
+      {"advance", "LOCATION", "Run the thread to a location, or out of this frame", advance<kStepInto>, kLocation,
        kRepeat},
       {"reverse-continue rc", "[N]", "Go back to the last breakpoint or watchpoint", resume<kBackward>, kNothing,
        kRepeat},
-      {"reverse-step rs", "[N]", "Go back to the thread's previous line", step<kBackward, kEnter>, kNothing, kRepeat},
-      {"reverse-next rn", "[N]", "The same, passing over calls", step<kBackward, kPass>, kNothing, kRepeat},
-      {"reverse-stepi rsi", "[N]", "Go back one instruction of the thread", step<kBackward, kEnter, true>, kNothing,
+      {"reverse-step rs", "[N]", "Go back to the thread's previous line", step<kBackward, kStepInto>, kNothing,
        kRepeat},
-      {"reverse-nexti rni", "[N]", "The same, passing over calls", step<kBackward, kPass, true>, kNothing, kRepeat},
+      {"reverse-next rn", "[N]", "The same, passing over calls", step<kBackward, kStepOver>, kNothing, kRepeat},
+      {"reverse-stepi rsi", "[N]", "Go back one instruction of the thread", step<kBackward, kStepInto, true>, kNothing,
+       kRepeat},
+      {"reverse-nexti rni", "[N]", "The same, passing over calls", step<kBackward, kStepOver, true>, kNothing, kRepeat},
       {"reverse-finish", "", "Go back to the call of this frame", finish<kBackward>, kNothing, kRepeat},
       {"why", "EXPRESSION", "Say which instruction and thread produced a register or memory", why, kExpression},
       {"origin", "[N]", "Go to step N of the last 'why', or to its last", origin},

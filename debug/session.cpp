@@ -1,3 +1,5 @@
+// Turns the user's moves into runs and searches on the timeline. The session holds no state of the machine, but asks
+// the current process. A move that ends at a hit puts the focus on the innermost frame of the thread that made it.
 #include "debug/session.h"
 
 #include <fmt/format.h>
@@ -5,7 +7,7 @@
 #include <algorithm>
 
 #include "debug/inspect/memory.h"
-#include "debug/inspect/standings.h"
+#include "debug/inspect/thread_groups.h"
 #include "debug/stopper.h"
 #include "interp/machine/cluster.h"
 
@@ -27,7 +29,7 @@ Session::Session(Target target, bool sanitize, Timeline::Print print)
       print_(std::move(print)),
       is_sanitizing_(sanitize),
       timeline_(std::make_unique<Timeline>(target_, sanitize, print_)),
-      shape_(query([](Scene& scene) { return scene.shape(); })) {
+      shape_(query([](Inferior& inferior) { return inferior.shape(); })) {
   focus_on_running();
 }
 
@@ -56,46 +58,47 @@ Stop Session::start() {
   return {StopReason::kStart};
 }
 
-Stop Session::resume(Way way) {
-  if (way == Way::kBackward && std::ranges::none_of(breakpoints_, &Breakpoint::enabled)) return rewind();
-  return move(way, std::nullopt, breakpoints_);
+Stop Session::resume(Direction direction) {
+  if (direction == Direction::kBackward && std::ranges::none_of(breakpoints_, &Breakpoint::enabled)) return rewind();
+  return move(direction, std::nullopt, breakpoints_);
 }
 
-Stop Session::step(Way way, Stride stride, Calls calls) {
-  Errand errand = errand_for_focus();
-  const bool lacks_source = stride == Stride::kSourceLine && !source_line(errand.start);
-  errand.stride = lacks_source ? Stride::kPtxLine : stride;
-  errand.calls = calls;
-  return move(way, errand, breakpoints_);
+Stop Session::step(Direction direction, Granularity granularity, Calls calls) {
+  StepRequest request = request_for_focus();
+  const bool lacks_source = granularity == Granularity::kSourceLine && !source_line(request.start);
+  request.granularity = lacks_source ? Granularity::kPtxLine : granularity;
+  request.calls = calls;
+  return move(direction, request, breakpoints_);
 }
 
-Stop Session::finish(Way way) {
-  Errand errand = errand_for_focus();
-  if (errand.depth == 0) throw BadInput("'finish' has no meaning in the outermost frame");
-  errand.shows_result = way == Way::kForward;
-  return move(way, errand, breakpoints_);
+Stop Session::finish(Direction direction) {
+  StepRequest request = request_for_focus();
+  if (request.depth == 0) throw BadInput("'finish' has no meaning in the outermost frame");
+  request.shows_result = direction == Direction::kForward;
+  return move(direction, request, breakpoints_);
 }
 
-Stop Session::advance_to(std::vector<Frame> places, Calls calls) {
-  Errand errand = errand_for_focus();
-  errand.calls = calls;
-  errand.only_later_lines = places.empty();
-  if (places.empty()) errand.stride = Stride::kPtxLine;
-  errand.places = std::move(places);
-  return move(Way::kForward, errand, breakpoints_);
+Stop Session::advance_to(std::vector<Frame> locations, Calls calls) {
+  StepRequest request = request_for_focus();
+  request.calls = calls;
+  request.only_later_lines = locations.empty();
+  if (locations.empty()) request.granularity = Granularity::kPtxLine;
+  request.locations = std::move(locations);
+  return move(Direction::kForward, request, breakpoints_);
 }
 
 Stop Session::run_to_end() {
   restart();
   std::vector<Breakpoint> none;
-  return move(Way::kForward, std::nullopt, none);
+  return move(Direction::kForward, std::nullopt, none);
 }
 
-Stop Session::reach(std::vector<Frame> places, ThreadId thread, uint64_t execution) {
+Stop Session::reach(std::vector<Frame> locations, ThreadId thread, uint64_t execution) {
   restart();
-  std::vector<Breakpoint> one = {
-      {.places = std::move(places), .only = {.block = thread.block, .thread = thread.thread}, .ignore = execution - 1}};
-  Stop stop = move(Way::kForward, std::nullopt, one);
+  std::vector<Breakpoint> one = {{.locations = std::move(locations),
+                                  .only = {.block = thread.block, .thread = thread.thread},
+                                  .ignore = execution - 1}};
+  Stop stop = move(Direction::kForward, std::nullopt, one);
   return stop.reason == StopReason::kBreakpoint ? Stop{StopReason::kStep} : stop;
 }
 
@@ -107,22 +110,23 @@ Stop Session::go_to(const Hit& hit) {
   return hit.stop;
 }
 
-std::optional<Stop> Session::visit(ThreadId thread) {
+std::optional<Stop> Session::switch_to(ThreadId thread) {
   if (std::ranges::count(resident_blocks(), thread.block) != 0) {
     focus_ = {thread};
     return std::nullopt;
   }
   const bool has_run = query(
-      [](Scene& scene, uint64_t block) { return block < scene.started.size() && scene.started[block]; }, thread.block);
-  const Errand last_instruction{thread, 0, Stride::kInstruction, Calls::kEnter};
-  Errand errand = last_instruction;
+      [](Inferior& inferior, uint64_t block) { return block < inferior.started.size() && inferior.started[block]; },
+      thread.block);
+  const StepRequest last_instruction{thread, 0, Granularity::kInstruction, Calls::kStepInto};
+  StepRequest request = last_instruction;
   if (const std::vector<Frame> stack = backtrace(focus_.thread); !stack.empty())
-    errand = {.thread = thread, .calls = Calls::kEnter, .places = {stack.front()}};
+    request = {.thread = thread, .calls = Calls::kStepInto, .locations = {stack.front()}};
 
   std::vector<Breakpoint> none;
-  Stop stop = move(has_run ? Way::kBackward : Way::kForward, errand, none);
+  Stop stop = move(has_run ? Direction::kBackward : Direction::kForward, request, none);
   if (stop.reason == StopReason::kStart || stop.reason == StopReason::kExit || stop.reason == StopReason::kEnd)
-    stop = move(Way::kBackward, last_instruction, none);
+    stop = move(Direction::kBackward, last_instruction, none);
   if (stop.reason == StopReason::kStep) {
     stop.message = fmt::format("[Block {} {}]\n", coordinates(shape_.blocks.position_of(thread.block)),
                                has_run ? "had finished, so this is earlier" : "had not started, so this is later");
@@ -131,17 +135,17 @@ std::optional<Stop> Session::visit(ThreadId thread) {
 }
 
 std::vector<uint64_t> Session::resident_blocks() const {
-  return query([](Scene& scene) {
+  return query([](Inferior& inferior) {
     std::vector<uint64_t> blocks;
-    for (const machine::Cluster* cluster : scene.grid->resident) {
-      for (const machine::Block& block : cluster->blocks) blocks.push_back(scene.index_of(block));
+    for (const machine::Cluster* cluster : inferior.grid->resident) {
+      for (const machine::Block& block : cluster->blocks) blocks.push_back(inferior.index_of(block));
     }
     return blocks;
   });
 }
 
 std::vector<Frame> Session::backtrace(ThreadId thread) const {
-  return ask({thread}, [](const Viewpoint& view) {
+  return ask({thread}, [](const ThreadView& view) {
     std::vector<Frame> frames;
     for (const machine::Position position : call_stack(view.position)) frames.push_back(frame_of(position));
     return frames;
@@ -155,19 +159,19 @@ Frame Session::here() const {
 }
 
 std::string Session::assign(Focus focus, const std::string& assignment, std::optional<Format> printed_as) {
-  const auto make = [](Scene& scene, Focus from, const std::string& text, const std::optional<Format>& how) {
-    const Viewpoint view = scene.view(from);
+  const auto make = [](Inferior& inferior, Focus from, const std::string& text, const std::optional<Format>& how) {
+    const ThreadView view = inferior.view(from);
     const Expression expression(text);
     Assignment made;
-    for (const Place& place : expression.places_assigned(view))
-      made.edits.push_back({scene.tick, scene.cell_of(view, place), {}});
+    for (const Lvalue& lvalue : expression.lvalues_assigned(view))
+      made.edits.push_back({inferior.tick, inferior.cell_of(view, lvalue), {}});
     const Value value = expression.assign(view);
     made.value = format(view, value, how.value_or(Format()));
     if (how) {
-      scene.symbols.history.push_back(snapshot(view, value));
-      made.value.insert(0, fmt::format("${} = ", scene.symbols.history.size()));
+      inferior.symbols.history.push_back(snapshot(view, value));
+      made.value.insert(0, fmt::format("${} = ", inferior.symbols.history.size()));
     }
-    for (Edit& edit : made.edits) edit.bytes = scene.read(edit.cell);
+    for (Edit& edit : made.edits) edit.bytes = inferior.read(edit.cell);
     return made;
   };
   const Assignment made = query(make, focus, assignment, printed_as);
@@ -175,7 +179,7 @@ std::string Session::assign(Focus focus, const std::string& assignment, std::opt
   return made.value;
 }
 
-Errand Session::errand_for_focus() const {
+StepRequest Session::request_for_focus() const {
   const std::vector<Frame> stack = backtrace(focus_.thread);
   if (stack.empty()) return {focus_.thread};
   return {.thread = focus_.thread,
@@ -183,13 +187,14 @@ Errand Session::errand_for_focus() const {
           .start = stack[focus_.frame]};
 }
 
-Stop Session::move(Way way, const std::optional<Errand>& errand, std::vector<Breakpoint>& breakpoints) try {
-  if (way == Way::kForward && errand && errand->thread == focus_.thread && !has_ended() &&
+Stop Session::move(Direction direction, const std::optional<StepRequest>& request,
+                   std::vector<Breakpoint>& breakpoints) try {
+  if (direction == Direction::kForward && request && request->thread == focus_.thread && !has_ended() &&
       backtrace(focus_.thread).empty())
     throw BadInput("this thread has exited; choose another, or continue");
-  const MonitorFactory monitor = monitor_of<Stopper>(breakpoints, errand, focus_.thread, reports_shown_);
-  Stop stop = way == Way::kForward ? move_forward(monitor, errand.has_value(), breakpoints)
-                                   : move_backward(monitor, errand.has_value());
+  const MonitorFactory monitor = monitor_of<Stopper>(breakpoints, request, focus_.thread, reports_shown_);
+  Stop stop = direction == Direction::kForward ? move_forward(monitor, request.has_value(), breakpoints)
+                                               : move_backward(monitor, request.has_value());
   std::erase_if(breakpoints, [&](const Breakpoint& each) {
     return each.temporary && std::ranges::count(stop.breakpoints, each.id) != 0;
   });
@@ -198,42 +203,44 @@ Stop Session::move(Way way, const std::optional<Errand>& errand, std::vector<Bre
   return {StopReason::kInterrupt};
 }
 
-Stop Session::move_forward(const MonitorFactory& monitor, bool is_errand, std::vector<Breakpoint>& breakpoints) {
-  const bool counting_now = has_ended() || (std::exchange(is_fresh_, false) && !is_errand);
+Stop Session::move_forward(const MonitorFactory& monitor, bool is_step, std::vector<Breakpoint>& breakpoints) {
+  const bool counting_now = has_ended() || (std::exchange(is_fresh_, false) && !is_step);
   const std::optional<Hit> hit = timeline_->advance(monitor, counting_now);
-  breakpoints = present().call([](Worker& worker) { return static_cast<Stopper&>(worker.goal()).breakpoints(); });
+  breakpoints = current().call([](Stub& stub) { return static_cast<Stopper&>(stub.monitor()).breakpoints(); });
   if (!hit) {
     focus_on_running();
     return {StopReason::kInterrupt};
   }
   focus_ = {hit->thread};
-  if (hit->stop.reason == StopReason::kReport || hit->stop.reason == StopReason::kFault) return_to_blame(*hit);
+  if (hit->stop.reason == StopReason::kReport || hit->stop.reason == StopReason::kFault) return_to_culprit(*hit);
   return hit->stop;
 }
 
-/// Trouble shows during its instruction, or later. Before it, the registers are whole and `set` can still avert it.
-void Session::return_to_blame(const Hit& hit) {
+/// A fault or a report shows during its instruction, or later. This goes back to just before that instruction, where
+/// its operands are intact and `set` can still avert it.
+void Session::return_to_culprit(const Hit& hit) {
   reports_shown_ = std::max(reports_shown_, reports_made());
-  const std::optional<FaultKind> fault = hit.stop.reason == StopReason::kReport
-                                             ? std::nullopt
-                                             : query([](Scene& scene) { return std::optional(scene.fault->kind); });
+  const std::optional<FaultKind> fault =
+      hit.stop.reason == StopReason::kReport
+          ? std::nullopt
+          : query([](Inferior& inferior) { return std::optional(inferior.fault->kind); });
   (fault == FaultKind::kUnimplemented ? met_unimplemented_ : met_finding_) = true;
-  if (fault == FaultKind::kDeadlock || hit.blamed.empty()) return;
-  // A check that looks before an instruction has made its report by the time of the tick.
-  const auto is_about_to_run = [](Scene& scene, ThreadId thread, const std::vector<Frame>& blamed) {
-    return scene.is_about_to_run(thread) && std::ranges::count(blamed, scene.frame()) != 0;
+  if (fault == FaultKind::kDeadlock || hit.culprits.empty()) return;
+  // Some checks report just before the instruction runs, and then the process is at the right tick already.
+  const auto is_about_to_run = [](Inferior& inferior, ThreadId thread, const std::vector<Frame>& culprits) {
+    return inferior.is_about_to_run(thread) && std::ranges::count(culprits, inferior.frame()) != 0;
   };
-  if (query(is_about_to_run, hit.thread, hit.blamed)) return;
-  const Errand errand{.thread = hit.thread, .calls = Calls::kEnter, .places = hit.blamed};
-  const MonitorFactory monitor = monitor_of<Stopper>(std::vector<Breakpoint>(), errand, hit.thread, size_t{0});
-  const std::optional<Hit> guilty = timeline_->search_back(monitor, timeline_->now());
-  if (guilty && guilty->stop.reason == StopReason::kStep) timeline_->go_to(guilty->tick);
+  if (query(is_about_to_run, hit.thread, hit.culprits)) return;
+  const StepRequest request{.thread = hit.thread, .calls = Calls::kStepInto, .locations = hit.culprits};
+  const MonitorFactory monitor = monitor_of<Stopper>(std::vector<Breakpoint>(), request, hit.thread, size_t{0});
+  const std::optional<Hit> culprit = timeline_->search_back(monitor, timeline_->now());
+  if (culprit && culprit->stop.reason == StopReason::kStep) timeline_->go_to(culprit->tick);
 }
 
-Stop Session::move_backward(const MonitorFactory& monitor, bool is_errand) {
+Stop Session::move_backward(const MonitorFactory& monitor, bool is_step) {
   const std::optional<Hit> hit = timeline_->search_back(monitor, timeline_->now());
   if (hit && hit->stop.reason != StopReason::kStart) return go_to(*hit);
-  return is_errand ? Stop{StopReason::kStart, std::string(kNoHistory)} : rewind();
+  return is_step ? Stop{StopReason::kStart, std::string(kNoHistory)} : rewind();
 }
 
 Stop Session::rewind() {
@@ -243,11 +250,12 @@ Stop Session::rewind() {
 }
 
 size_t Session::reports_made() const {
-  return query([](Scene& scene) { return scene.reports->size(); });
+  return query([](Inferior& inferior) { return inferior.reports->size(); });
 }
 
 void Session::focus_on_running() {
-  focus_ = {query([](Scene& scene, ThreadId preferred) { return scene.thread_to_show(preferred); }, focus_.thread)};
+  focus_ = {
+      query([](Inferior& inferior, ThreadId preferred) { return inferior.thread_to_show(preferred); }, focus_.thread)};
 }
 
 }  // namespace ptxrun::debug

@@ -6,10 +6,11 @@
 
 namespace ptxrun::debug {
 
-struct Errand;
+struct StepRequest;
 
-/// It begins before the kernel's first instruction. The thread that makes it must outlive it, and `interrupt_requested`
-/// stops a kernel that is running. Everything here throws BadInput for a mistake of the user's.
+/// The breakpoints, the focus and the Timeline of one launch. It begins before the kernel's first instruction. The
+/// thread that makes it must outlive it, and `interrupt_requested` stops a kernel that is running. Everything here
+/// throws BadInput for a mistake of the user's.
 class Session {
  public:
   Session(Target target, bool sanitize, Timeline::Print print);
@@ -17,7 +18,7 @@ class Session {
   const ir::Program& program() const { return *target_.program; }
   const Shape& shape() const { return shape_; }
   Timeline& timeline() const { return *timeline_; }
-  bool has_ended() const { return present().progress().has_ended; }
+  bool has_ended() const { return current().progress().has_ended; }
   /// Whether a fault or a report has been met, and whether an instruction that is not implemented has.
   bool met_finding() const { return met_finding_; }
   bool met_unimplemented() const { return met_unimplemented_; }
@@ -25,27 +26,27 @@ class Session {
   bool is_sanitizing() const { return is_sanitizing_; }
   void set_sanitizing(bool wanted);
 
-  /// Back to the first instruction, with no edits. A breakpoint there will stop resume().
+  /// Goes back to the first instruction, and drops all edits. A breakpoint there will stop resume().
   Stop restart();
-  /// The same, but that counts as the stop.
+  /// Restarts, and counts that as the stop at the first instruction.
   Stop start();
-  Stop resume(Way way);
+  Stop resume(Direction direction);
   // These follow the focus, from its chosen frame.
-  Stop step(Way way, Stride stride, Calls calls);
-  Stop finish(Way way);
-  /// To one of the places, or out of the frame. With none, to a later line.
-  Stop advance_to(std::vector<Frame> places, Calls calls);
-  /// From the start, past every breakpoint.
+  Stop step(Direction direction, Granularity granularity, Calls calls);
+  Stop finish(Direction direction);
+  /// Runs to one of the locations, or out of the frame. With no location, it runs to a later line.
+  Stop advance_to(std::vector<Frame> locations, Calls calls);
+  /// Runs from the start, ignoring breakpoints.
   Stop run_to_end();
-  /// From the start, to the `execution`th time (from 1) that the thread comes to one of the places.
-  Stop reach(std::vector<Frame> places, ThreadId thread, uint64_t execution);
+  /// Runs from the start until the thread comes to one of the locations for the `execution`th time, counted from 1.
+  Stop reach(std::vector<Frame> locations, ThreadId thread, uint64_t execution);
   Stop go_to(const Hit& hit);
-  /// Chooses a thread. If its block is not resident, goes to when it comes to the focus's instruction, or else its
-  /// last.
-  std::optional<Stop> visit(ThreadId thread);
+  /// Moves the focus to a thread. If its block is not resident, goes to the tick at which that thread comes to the
+  /// focus's instruction, or else to its last instruction.
+  std::optional<Stop> switch_to(ThreadId thread);
 
   Focus focus() const { return focus_; }
-  /// Of a resident block.
+  /// The thread's block must be resident.
   void select(Focus focus) { focus_ = focus; }
   std::vector<uint64_t> resident_blocks() const;
   /// Innermost first. Empty if the thread has exited, or its block is not resident.
@@ -56,15 +57,15 @@ class Session {
   /// Runs `query(inferior, arguments...)` in the current process, as Process::call does.
   template <class Query, class... Arguments>
   auto query(Query /*query*/, const Arguments&... arguments) const {
-    return present().call([](Worker& worker, const Arguments&... passed) { return Query()(worker.scene, passed...); },
+    return current().call([](Stub& stub, const Arguments&... passed) { return Query()(stub.inferior, passed...); },
                           arguments...);
   }
   /// Runs `query(view, arguments...)` there, with the view from `focus`. It must not change the machine.
   template <class Query, class... Arguments>
   auto ask(Focus focus, Query /*query*/, const Arguments&... arguments) const {
-    return query(
-        [](Scene& scene, Focus from, const Arguments&... passed) { return Query()(scene.view(from), passed...); },
-        focus, arguments...);
+    return query([](Inferior& inferior, Focus from,
+                    const Arguments&... passed) { return Query()(inferior.view(from), passed...); },
+                 focus, arguments...);
   }
   /// Makes an assignment, such as `r1 = 5`, that replays repeat. Gives the new value; with a format, as `print` would.
   std::string assign(Focus focus, const std::string& assignment, std::optional<Format> printed_as = {});
@@ -72,22 +73,22 @@ class Session {
   /// In order of their ids.
   std::vector<Breakpoint>& breakpoints() { return breakpoints_; }
   Breakpoint& breakpoint(uint32_t id);
-  /// Takes a location as resolve() does, with lines of the PTX unless it names a file.
+  /// Takes a location as resolve() does. A bare line number counts in the PTX.
   Breakpoint& add_breakpoint(std::string_view location, std::string_view condition = {});
   Breakpoint& add(Breakpoint breakpoint, std::string_view condition);
-  /// On what the expression stands for from the focus.
+  /// Watches what the expression stands for when seen from the focus.
   Breakpoint& add_watchpoint(const std::string& expression, Breakpoint::Kind kind, std::string_view condition = {});
   void set_condition(Breakpoint& breakpoint, std::string_view condition) const;
   void remove_breakpoint(uint32_t id);
 
  private:
-  Replica& present() const { return timeline_->present(); }
-  Errand errand_for_focus() const;
-  Stop move(Way way, const std::optional<Errand>& errand, std::vector<Breakpoint>& breakpoints);
-  Stop move_forward(const MonitorFactory& monitor, bool is_errand, std::vector<Breakpoint>& breakpoints);
-  Stop move_backward(const MonitorFactory& monitor, bool is_errand);
+  Process& current() const { return timeline_->current(); }
+  StepRequest request_for_focus() const;
+  Stop move(Direction direction, const std::optional<StepRequest>& request, std::vector<Breakpoint>& breakpoints);
+  Stop move_forward(const MonitorFactory& monitor, bool is_step, std::vector<Breakpoint>& breakpoints);
+  Stop move_backward(const MonitorFactory& monitor, bool is_step);
   Stop rewind();
-  void return_to_blame(const Hit& hit);
+  void return_to_culprit(const Hit& hit);
   size_t reports_made() const;
   void focus_on_running();
 
@@ -100,7 +101,7 @@ class Session {
   std::vector<Breakpoint> breakpoints_;
   uint32_t last_id_ = 0;
   bool is_fresh_ = true;      ///< Nothing has stopped at the first instruction, so a breakpoint there still will.
-  size_t reports_shown_ = 0;  ///< Going on from a guilty instruction does not stop for its report again.
+  size_t reports_shown_ = 0;  ///< Resuming from an instruction does not stop for its report again.
   bool met_finding_ = false;
   bool met_unimplemented_ = false;
 };

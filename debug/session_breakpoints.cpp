@@ -14,20 +14,20 @@ Breakpoint& Session::breakpoint(uint32_t id) {
 }
 
 Breakpoint& Session::add_breakpoint(std::string_view location, std::string_view condition) {
-  return add({.text = std::string(location), .places = resolve(program(), location, ptx_line(here()))}, condition);
+  return add({.text = std::string(location), .locations = resolve(program(), location, ptx_line(here()))}, condition);
 }
 
 Breakpoint& Session::add_watchpoint(const std::string& expression, Breakpoint::Kind kind, std::string_view condition) {
-  const auto place = [](Scene& scene, Focus from, Breakpoint made) {
-    const Viewpoint view = scene.view(from);
+  const auto bind = [](Inferior& inferior, Focus from, Breakpoint made) {
+    const ThreadView view = inferior.view(from);
     const Expression parsed(made.text);
-    made.watched = scene.cells_of(view, parsed.evaluate(view));
+    made.watched = inferior.cells_of(view, parsed.evaluate(view));
     if (!made.watched.empty()) return made;
     made.computed_in = {from.thread, view.position.activation != nullptr ? view.position.activation->depth : 0};
-    for (const Place& each : parsed.places_read(view)) made.watched.push_back({scene.cell_of(view, each), {}});
+    for (const Lvalue& each : parsed.lvalues_read(view)) made.watched.push_back({inferior.cell_of(view, each), {}});
     return made;
   };
-  const Breakpoint made = query(place, focus_, Breakpoint{.kind = kind, .text = expression});
+  const Breakpoint made = query(bind, focus_, Breakpoint{.kind = kind, .text = expression});
   if (made.watched.empty()) throw BadInput(fmt::format("'{}' depends on no register and no memory", expression));
   if (kind != Breakpoint::Kind::kWrite && std::ranges::all_of(made.watched, &Cell::is_register, &TypedCell::cell))
     throw BadInput("reads can be watched only in memory");
@@ -41,12 +41,13 @@ Breakpoint& Session::add(Breakpoint breakpoint, std::string_view condition) {
 }
 
 void Session::set_condition(Breakpoint& breakpoint, std::string_view condition) const {
-  const auto check = [](const Viewpoint& view, const std::string& text, const std::vector<Frame>& places) {
+  const auto check = [](const ThreadView& view, const std::string& text, const std::vector<Frame>& locations) {
     const Expression parsed(text);
-    for (const Frame& place : places) parsed.check_names(*view.symbols, *place.function, place.instruction);
+    for (const Frame& frame : locations) parsed.check_names(*view.symbols, *frame.function, frame.instruction);
   };
   const std::string text(trim(condition));
-  if (!text.empty()) ask(focus_, check, text, breakpoint.places.empty() ? std::vector{here()} : breakpoint.places);
+  if (!text.empty())
+    ask(focus_, check, text, breakpoint.locations.empty() ? std::vector{here()} : breakpoint.locations);
   breakpoint.condition = text;
 }
 

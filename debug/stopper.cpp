@@ -4,143 +4,146 @@
 
 #include <algorithm>
 
-#include "debug/inspect/standings.h"
+#include "debug/inspect/thread_groups.h"
 #include "debug/locations.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
 
-Stopper::Stopper(Scene& scene, std::vector<Breakpoint> breakpoints, std::optional<Errand> errand, ThreadId focus,
-                 size_t reports_shown)
-    : scene_(scene),
+Stopper::Stopper(Inferior& inferior, std::vector<Breakpoint> breakpoints, std::optional<StepRequest> request,
+                 ThreadId focus, size_t reports_shown)
+    : inferior_(inferior),
       breakpoints_(std::move(breakpoints)),
-      errand_(std::move(errand)),
+      request_(std::move(request)),
       focus_(focus),
       reports_shown_(reports_shown) {
-  std::multimap<const ir::Instruction*, Trap*> by_instruction;
+  std::multimap<const ir::Instruction*, ActiveBreakpoint*> by_instruction;
   for (Breakpoint& breakpoint : breakpoints_) {
     if (!breakpoint.enabled) continue;
-    Trap& trap = traps_.emplace_back(Trap{breakpoint});
-    if (!breakpoint.condition.empty()) trap.condition.emplace(breakpoint.condition);
-    for (const Frame& place : breakpoint.places) by_instruction.emplace(place.instruction, &trap);
+    ActiveBreakpoint& active = active_.emplace_back(ActiveBreakpoint{breakpoint});
+    if (!breakpoint.condition.empty()) active.condition.emplace(breakpoint.condition);
+    for (const Frame& frame : breakpoint.locations) by_instruction.emplace(frame.instruction, &active);
     if (breakpoint.kind == Breakpoint::Kind::kCode) continue;
-    trap.watcher.emplace(scene, breakpoint);
-    watchpoints_.push_back(&trap);
+    active.watcher.emplace(inferior, breakpoint);
+    watchpoints_.push_back(&active);
   }
-  traps_by_site_.resize(scene.grid->config.kernel.sites.size());
-  for (const machine::Site& site : scene.grid->config.kernel.sites) {
+  active_by_site_.resize(inferior.grid->config.kernel.sites.size());
+  for (const machine::Site& site : inferior.grid->config.kernel.sites) {
     for (auto [each, end] = by_instruction.equal_range(site.instruction); each != end; ++each)
-      traps_by_site_[site.number].push_back(each->second);
+      active_by_site_[site.number].push_back(each->second);
   }
-  if (errand_) {
-    machine::Block* const block = scene.find(errand_->thread.block);
-    has_moved_ = block == nullptr || standing_of(*block, errand_->thread.thread).state == Standing::State::kBlocked;
+  if (request_) {
+    machine::Block* const block = inferior.find(request_->thread.block);
+    has_moved_ = block == nullptr || group_of(*block, request_->thread.thread).state == ThreadGroup::State::kBlocked;
   }
 }
 
-void Stopper::look() {
-  if (!is_backward() && (scene_.fault || scene_.reports->size() > reports_shown_)) return report_trouble();
-  for (Trap* trap : watchpoints_) look_at_watchpoint(*trap);
+void Stopper::on_tick() {
+  if (!is_backward() && (inferior_.fault || inferior_.reports->size() > reports_shown_)) return report_failure();
+  for (ActiveBreakpoint* active : watchpoints_) check_watchpoint(*active);
   has_new_results_ = false;
-  if (scene_.site != nullptr) {
-    for (Trap* trap : traps_by_site_[scene_.site->number]) look_at_breakpoint(*trap);
+  if (inferior_.site != nullptr) {
+    for (ActiveBreakpoint* active : active_by_site_[inferior_.site->number]) check_breakpoint(*active);
   }
-  if (errand_) look_at_errand();
-  if (scene_.has_ended && !found) offer({scene_.tick, scene_.last_to_exit, {StopReason::kEnd}});
+  if (request_) check_step();
+  if (inferior_.has_ended && !found) offer({inferior_.tick, inferior_.last_to_exit, {StopReason::kEnd}});
 }
 
-void Stopper::report_trouble() {
-  const std::vector<sanitize::Report>& reports = *scene_.reports;
+void Stopper::report_failure() {
+  const std::vector<sanitize::Report>& reports = *inferior_.reports;
   if (reports.size() > reports_shown_) {
     Stop stop{StopReason::kReport};
     for (size_t i = reports_shown_; i < reports.size(); ++i) stop.message += to_string(reports[i]);
-    const sanitize::Report::Side& guilty = reports[reports_shown_].sides.front();
-    found = blaming(std::move(stop), guilty.block, guilty.thread, guilty.frame);
+    const sanitize::Report::Side& culprit = reports[reports_shown_].sides.front();
+    found = hit_caused_by(std::move(stop), culprit.block, culprit.thread, culprit.frame);
   } else {
-    const std::optional<Fault>& fault = scene_.fault;
-    found = blaming({StopReason::kFault, to_string(*fault)}, fault->block, fault->thread, fault->stack.front());
+    const std::optional<Fault>& fault = inferior_.fault;
+    found = hit_caused_by({StopReason::kFault, to_string(*fault)}, fault->block, fault->thread, fault->stack.front());
   }
 }
 
-Hit Stopper::blaming(Stop stop, Dim3 block, Dim3 thread, const Fault::Frame& frame) const {
-  Hit hit{
-      scene_.tick,
-      {scene_.grid->config.blocks.index_of(block), static_cast<uint32_t>(scene_.grid->config.threads.index_of(thread))},
-      std::move(stop)};
-  for (const machine::Site& site : scene_.grid->config.kernel.sites) {
+Hit Stopper::hit_caused_by(Stop stop, Dim3 block, Dim3 thread, const Fault::Frame& frame) const {
+  Hit hit{inferior_.tick,
+          {inferior_.grid->config.blocks.index_of(block),
+           static_cast<uint32_t>(inferior_.grid->config.threads.index_of(thread))},
+          std::move(stop)};
+  for (const machine::Site& site : inferior_.grid->config.kernel.sites) {
     const Frame each{site.code->function, site.instruction};
     if (ptx_line(each) == Line{frame.file, frame.line} &&
         machine::frame_at(*each.function, each.instruction).instruction == frame.instruction)
-      hit.blamed.push_back(each);
+      hit.culprits.push_back(each);
   }
   return hit;
 }
 
-void Stopper::look_at_errand() {
-  const Errand& errand = *errand_;
-  if (has_exited_ && scene_.site != nullptr) {
-    const std::string message = fmt::format("[{} has exited]\n", scene_.shape().name_of(errand.thread));
-    return offer({scene_.tick, scene_.thread_to_show(focus_), {StopReason::kExit, message}});
+void Stopper::check_step() {
+  const StepRequest& request = *request_;
+  if (has_exited_ && inferior_.site != nullptr) {
+    const std::string message = fmt::format("[{} has exited]\n", inferior_.shape().name_of(request.thread));
+    return offer({inferior_.tick, inferior_.thread_to_show(focus_), {StopReason::kExit, message}});
   }
-  if (!scene_.is_about_to_run(errand.thread) || !(has_moved_ || is_backward())) return;
-  const Frame frame = scene_.frame();
-  const uint32_t depth = scene_.depth();
-  const auto ends_stride = [&] {
-    if (!errand.stride || (depth > errand.depth && errand.calls == Calls::kPass)) return false;
-    if (errand.only_later_lines && frame.instruction <= errand.start.instruction) return false;
+  if (!inferior_.is_about_to_run(request.thread) || !(has_moved_ || is_backward())) return;
+  const Frame frame = inferior_.frame();
+  const uint32_t depth = inferior_.depth();
+  const auto ends_step = [&] {
+    if (!request.granularity || (depth > request.depth && request.calls == Calls::kStepOver)) return false;
+    if (request.only_later_lines && frame.instruction <= request.start.instruction) return false;
     const bool is_on_same_line =
-        errand.stride == Stride::kSourceLine && source_line(frame) == source_line(errand.start);
-    return begins_stride(frame, *errand.stride) && !(is_on_same_line && depth == errand.depth);
+        request.granularity == Granularity::kSourceLine && source_line(frame) == source_line(request.start);
+    return begins_step(frame, *request.granularity) && !(is_on_same_line && depth == request.depth);
   };
-  const bool is_at_place =
-      (depth == errand.depth || errand.calls == Calls::kEnter) && std::ranges::count(errand.places, frame) != 0;
-  if (depth < errand.depth || is_at_place || ends_stride())
-    offer({scene_.tick, errand.thread, {.message = result_, .has_return_value = !result_.empty()}});
+  const bool is_at_location = (depth == request.depth || request.calls == Calls::kStepInto) &&
+                              std::ranges::count(request.locations, frame) != 0;
+  if (depth < request.depth || is_at_location || ends_step())
+    offer({inferior_.tick, request.thread, {.message = result_, .has_return_value = !result_.empty()}});
 }
 
-void Stopper::look_at_breakpoint(Trap& trap) {
-  const uint64_t block = scene_.index_of(*scene_.block);
-  if (trap.breakpoint.only.block.value_or(block) != block) return;
+void Stopper::check_breakpoint(ActiveBreakpoint& active) {
+  const uint64_t block = inferior_.index_of(*inferior_.block);
+  if (active.breakpoint.only.block.value_or(block) != block) return;
   std::optional<ThreadId> chosen;
-  if (scene_.is_about_to_run(focus_) && admits(trap, focus_)) chosen = focus_;
-  scene_.running().for_each([&](uint32_t thread) {
-    if (!chosen && admits(trap, {block, thread})) chosen = {block, thread};
+  if (inferior_.is_about_to_run(focus_) && admits(active, focus_)) chosen = focus_;
+  inferior_.running().for_each([&](uint32_t thread) {
+    if (!chosen && admits(active, {block, thread})) chosen = {block, thread};
   });
-  if (!chosen || !counts(trap.breakpoint)) return;
-  offer({scene_.tick,
-         *chosen,
-         {StopReason::kBreakpoint, std::exchange(trap.error, {}), {trap.breakpoint.id}, trap.breakpoint.title()}});
+  if (!chosen || !counts(active.breakpoint)) return;
+  offer(
+      {inferior_.tick,
+       *chosen,
+       {StopReason::kBreakpoint, std::exchange(active.error, {}), {active.breakpoint.id}, active.breakpoint.title()}});
 }
 
-void Stopper::look_at_watchpoint(Trap& trap) {
+void Stopper::check_watchpoint(ActiveBreakpoint& active) {
   std::optional<Watcher::Change> change =
-      trap.watcher->take_change(has_new_results_, [&](ThreadId thread) { return admits(trap, thread); });
-  if (!change || !counts(trap.breakpoint)) return;
-  auto& [deed, part, old_value, new_value, is_read] = *change;
+      active.watcher->take_change(has_new_results_, [&](ThreadId thread) { return admits(active, thread); });
+  if (!change || !counts(active.breakpoint)) return;
+  auto& [execution, part, old_value, new_value, is_read] = *change;
   if (is_backward()) std::swap(old_value, new_value);
   std::string message =
-      std::exchange(trap.error, {}) +
-      fmt::format("{}: {}{}\n", trap.breakpoint.title(), trap.breakpoint.text, part.empty() ? "" : " (" + part + ")");
+      std::exchange(active.error, {}) + fmt::format("{}: {}{}\n", active.breakpoint.title(), active.breakpoint.text,
+                                                    part.empty() ? "" : " (" + part + ")");
   message += old_value == new_value ? fmt::format("Value = {}\n", new_value)
                                     : fmt::format("Old value = {}\nNew value = {}\n", old_value, new_value);
-  message += fmt::format("{} by {}{}\n", is_read ? "Read" : "Written", scene_.shape().name_of(deed.thread),
-                         deed.frame.function != nullptr ? " at " + describe_instruction(deed.frame) : "");
-  // Going backward, the stop is before the deed.
-  offer(
-      {is_backward() ? deed.tick : scene_.tick, deed.thread, {StopReason::kWatchpoint, message, {trap.breakpoint.id}}});
+  message += fmt::format("{} by {}{}\n", is_read ? "Read" : "Written", inferior_.shape().name_of(execution.thread),
+                         execution.frame.function != nullptr ? " at " + describe_instruction(execution.frame) : "");
+  // Going backward, the stop is before the access.
+  offer({is_backward() ? execution.tick : inferior_.tick,
+         execution.thread,
+         {StopReason::kWatchpoint, message, {active.breakpoint.id}}});
 }
 
-bool Stopper::admits(Trap& trap, ThreadId thread) {
-  const auto& [block, warp, lane, number] = trap.breakpoint.only;
+bool Stopper::admits(ActiveBreakpoint& active, ThreadId thread) {
+  const auto& [block, warp, lane, number] = active.breakpoint.only;
   const auto rules_out = [](const auto& wanted, uint64_t actual) { return wanted && *wanted != actual; };
   if (rules_out(block, thread.block) || rules_out(number, thread.thread) ||
-      rules_out(warp, thread.thread / machine::kWarpSize) || rules_out(lane, thread.thread % machine::kWarpSize))
+      rules_out(warp, thread.thread / kWarpSize) || rules_out(lane, thread.thread % kWarpSize))
     return false;
   try {
-    return !trap.condition ||
-           trap.condition->holds(trap.watcher ? scene_.view({thread}) : scene_.view_here(*scene_.block, thread.thread));
+    return !active.condition ||
+           active.condition->holds(active.watcher ? inferior_.view({thread})
+                                                  : inferior_.view_here(*inferior_.block, thread.thread));
   } catch (const BadInput& error) {
-    trap.error = fmt::format("The condition of breakpoint {} failed: {}\n", trap.breakpoint.id, error.what());
+    active.error = fmt::format("The condition of breakpoint {} failed: {}\n", active.breakpoint.id, error.what());
     return true;
   }
 }
@@ -154,7 +157,7 @@ bool Stopper::counts(Breakpoint& breakpoint) const {
 }
 
 void Stopper::offer(Hit hit) {
-  if (hit.tick >= limit || (found && found->tick > hit.tick)) return;
+  if (hit.tick >= horizon || (found && found->tick > hit.tick)) return;
   if (found && found->tick == hit.tick) {
     if (hit.stop.reason <= found->stop.reason) std::swap(hit, *found);
     const Stop& lesser = found->stop;
@@ -164,52 +167,53 @@ void Stopper::offer(Hit hit) {
     if (hit.stop.title.empty() && hit.thread == found->thread) {
       hit.stop.title = lesser.title;
     } else if (!lesser.title.empty()) {
-      hit.stop.message += fmt::format("[{} is hit too, by {}]\n", lesser.title, scene_.shape().name_of(found->thread));
+      hit.stop.message +=
+          fmt::format("[{} is hit too, by {}]\n", lesser.title, inferior_.shape().name_of(found->thread));
     }
   }
   found = std::move(hit);
 }
 
 void Stopper::on_edit() {
-  for (Trap* trap : watchpoints_) trap->watcher->refresh();
+  for (ActiveBreakpoint* active : watchpoints_) active->watcher->refresh();
 }
 
 void Stopper::on_block_start(machine::Block& block) {
-  // No need to search the time before the thread was.
-  if (is_backward() && errand_ && errand_->thread.block == scene_.index_of(block))
-    offer({scene_.tick, errand_->thread, {StopReason::kStart}});
+  // This hit ends a search backward, since the thread did not exist any earlier.
+  if (is_backward() && request_ && request_->thread.block == inferior_.index_of(block))
+    offer({inferior_.tick, request_->thread, {StopReason::kStart}});
 }
 
 void Stopper::before(const machine::Site& /*site*/, const machine::Step& step) {
-  if (errand_ && !has_moved_) has_moved_ = scene_.is_about_to_run(errand_->thread);
-  for (Trap* trap : watchpoints_) trap->watcher->before(step);
+  if (request_ && !has_moved_) has_moved_ = inferior_.is_about_to_run(request_->thread);
+  for (ActiveBreakpoint* active : watchpoints_) active->watcher->before(step);
 }
 
 void Stopper::after(const machine::Site& /*site*/, const machine::Step& step) {
-  for (Trap* trap : watchpoints_) trap->watcher->after(step);
+  for (ActiveBreakpoint* active : watchpoints_) active->watcher->after(step);
 }
 
 void Stopper::on_access(const machine::Site& /*site*/, const machine::Step& step, const machine::WarpAccess& access) {
-  for (Trap* trap : watchpoints_) trap->watcher->on_access(step, access);
+  for (ActiveBreakpoint* active : watchpoints_) active->watcher->on_access(step, access);
 }
 
 void Stopper::on_copy(const machine::Site& /*site*/, const machine::Step& step, const machine::AsyncCopy& copy) {
-  for (Trap* trap : watchpoints_) trap->watcher->on_copy(step, copy);
+  for (ActiveBreakpoint* active : watchpoints_) active->watcher->on_copy(step, copy);
 }
 
-void Stopper::on_return(const machine::Step& step, const machine::CallSite& /*places*/) {
+void Stopper::on_return(const machine::Step& step, const machine::CallSite& /*call_site*/) {
   has_new_results_ = true;
   const machine::Activation& callee = *step.block.here().activation;
-  if (!errand_ || !errand_->shows_result || callee.depth != errand_->depth ||
-      !scene_.holds(step.block, step.threads, errand_->thread))
+  if (!request_ || !request_->shows_result || callee.depth != request_->depth ||
+      !inferior_.holds(step.block, step.threads, request_->thread))
     return;
-  const Viewpoint view = scene_.view_here(step.block, errand_->thread.thread);
+  const ThreadView view = inferior_.view_here(step.block, request_->thread.thread);
   for (const ir::Parameter& result : callee.code->function->signature.results)
     result_ += "Value returned is " + print(view, result.name);
 }
 
 void Stopper::on_exit(machine::Block& block, const machine::ThreadSet& threads) {
-  has_exited_ |= errand_ && !is_backward() && scene_.holds(block, threads, errand_->thread);
+  has_exited_ |= request_ && !is_backward() && inferior_.holds(block, threads, request_->thread);
 }
 
 }  // namespace ptxrun::debug

@@ -1,43 +1,47 @@
-// The goal of every command that runs the kernel, either way.
+// Decides where a run stops, in either direction. Of the hits before its horizon it keeps the latest, and merges those
+// of one tick under the strongest reason. Only a run forward changes hit and ignore counts, and stops for a fault or a
+// report.
 #pragma once
 
 #include <deque>
 
+#include "debug/stub.h"
 #include "debug/watcher.h"
-#include "debug/worker.h"
 
 namespace ptxrun::debug {
 
-/// Where one thread is to stop. It always does on leaving the call at `depth`, and on exiting.
-struct Errand {
+/// Where `step`, `finish` and the like are to stop one thread. It also stops on leaving the call at `depth`, and on
+/// exiting.
+struct StepRequest {
   ThreadId thread;
   uint32_t depth = 0;
-  std::optional<Stride> stride = {};
-  Calls calls = Calls::kPass;
+  std::optional<Granularity> granularity = {};
+  Calls calls = Calls::kStepOver;
   Frame start = {};
   bool only_later_lines = false;
   bool shows_result = false;
-  std::vector<Frame> places = {};
+  std::vector<Frame> locations = {};
 };
-PTXRUN_WIRE_MEMBERS(Errand, thread, depth, stride, calls, start, only_later_lines, shows_result, places)
+PTXRUN_WIRE_MEMBERS(StepRequest, thread, depth, granularity, calls, start, only_later_lines, shows_result, locations)
 
-class Stopper final : public Goal {
+/// The Monitor of every command that runs the kernel.
+class Stopper final : public Monitor {
  public:
   /// Where several threads would do, `focus` is preferred. The first `reports_shown` reports do not stop it.
-  Stopper(Scene& scene, std::vector<Breakpoint> breakpoints, std::optional<Errand> errand, ThreadId focus,
+  Stopper(Inferior& inferior, std::vector<Breakpoint> breakpoints, std::optional<StepRequest> request, ThreadId focus,
           size_t reports_shown);
 
-  /// With their new counts.
+  /// They have the hit and ignore counts that the run has left.
   const std::vector<Breakpoint>& breakpoints() const { return breakpoints_; }
 
-  void look() override;
+  void on_tick() override;
   void on_edit() override;
   void on_block_start(machine::Block& block) override;
   void before(const machine::Site& site, const machine::Step& step) override;
   void after(const machine::Site& site, const machine::Step& step) override;
   void on_access(const machine::Site& site, const machine::Step& step, const machine::WarpAccess& access) override;
   void on_copy(const machine::Site& site, const machine::Step& step, const machine::AsyncCopy& copy) override;
-  void on_return(const machine::Step& step, const machine::CallSite& places) override;
+  void on_return(const machine::Step& step, const machine::CallSite& call_site) override;
   void on_collective(machine::Block&, std::span<const machine::Participants>) override { has_new_results_ = true; }
   void on_barrier_release(machine::Block&, uint32_t, std::span<const machine::Group>) override {
     has_new_results_ = true;
@@ -45,32 +49,32 @@ class Stopper final : public Goal {
   void on_exit(machine::Block& block, const machine::ThreadSet& threads) override;
 
  private:
-  /// An enabled breakpoint.
-  struct Trap {
+  /// An enabled breakpoint, with its condition parsed.
+  struct ActiveBreakpoint {
     Breakpoint& breakpoint;
     std::optional<Expression> condition = {};
     std::optional<Watcher> watcher = {};
-    std::string error = {};  ///< From its condition.
+    std::string error = {};  ///< Why its condition could not be evaluated.
   };
 
-  void report_trouble();
-  void look_at_errand();
-  void look_at_breakpoint(Trap& trap);
-  void look_at_watchpoint(Trap& trap);
-  bool admits(Trap& trap, ThreadId thread);
+  void report_failure();
+  void check_step();
+  void check_breakpoint(ActiveBreakpoint& active);
+  void check_watchpoint(ActiveBreakpoint& active);
+  bool admits(ActiveBreakpoint& active, ThreadId thread);
   bool counts(Breakpoint& breakpoint) const;
-  Hit blaming(Stop stop, Dim3 block, Dim3 thread, const Fault::Frame& frame) const;
+  Hit hit_caused_by(Stop stop, Dim3 block, Dim3 thread, const Fault::Frame& frame) const;
   void offer(Hit hit);
 
-  Scene& scene_;
+  Inferior& inferior_;
   std::vector<Breakpoint> breakpoints_;
-  std::deque<Trap> traps_;
-  std::vector<std::vector<Trap*>> traps_by_site_;
-  std::vector<Trap*> watchpoints_;
+  std::deque<ActiveBreakpoint> active_;
+  std::vector<std::vector<ActiveBreakpoint*>> active_by_site_;
+  std::vector<ActiveBreakpoint*> watchpoints_;
   /// Since the last tick, a return, a collective or a barrier may have written registers. Its `after` comes later.
   bool has_new_results_ = false;
-  std::optional<Errand> errand_;
-  bool has_moved_ = false;  ///< The errand's thread has begun the instruction that it stood at.
+  std::optional<StepRequest> request_;
+  bool has_moved_ = false;  ///< The stepping thread has begun the instruction that it was stopped at.
   bool has_exited_ = false;
   std::string result_;
   ThreadId focus_;

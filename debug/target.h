@@ -13,7 +13,7 @@ namespace ptxrun::debug {
 struct Target {
   std::shared_ptr<const ir::Program> program;
   std::span<const Buffer> buffers;  ///< For their names and types.
-  /// Runs a kernel of that very program with these observers. It is called only in forks, and never gets to return.
+  /// Runs a kernel of `program` with these observers. It is called only in forks, which exit before it returns.
   /// Throws BadInput or CannotRunHere.
   std::function<void(const std::vector<machine::Observer*>&)> run;
 };

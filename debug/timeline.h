@@ -1,10 +1,12 @@
-// Time travel. The machine is a web of pointers and closures, so a checkpoint is a fork that stands still.
+// Time travel by replay. A launch is deterministic, so a tick and the edits made up to it fix the machine's state. The
+// machine is too full of pointers to copy, so a checkpoint is a paused fork. There is always one at the first tick, and
+// an edit drops those that it outdates. Going back forks the nearest earlier checkpoint, and runs that forward.
 #pragma once
 
 #include <atomic>
 #include <map>
 
-#include "debug/replica.h"
+#include "debug/process.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
@@ -12,20 +14,20 @@ namespace ptxrun::debug {
 /// Any thread or signal handler may set this. Whatever it stops clears it.
 inline std::atomic<bool> interrupt_requested;
 
-/// A move backward was given up, and the present is as it was.
+/// A move was interrupted, and the current process is as it was before.
 struct Interrupted : BadInput {
   Interrupted() : BadInput("Interrupted.") {}
 };
 
 /// Makes a Monitor in a process, and installs it there.
-using MonitorFactory = std::function<void(Replica&)>;
+using MonitorFactory = std::function<void(Process&)>;
 
 template <class Kind, class... Arguments>
 MonitorFactory monitor_of(const Arguments&... arguments) {
-  const auto install = [](Worker& worker, const Arguments&... passed) {
-    worker.aim(std::make_unique<Kind>(worker.scene, passed...));
+  const auto install = [](Stub& stub, const Arguments&... passed) {
+    stub.set_monitor(std::make_unique<Kind>(stub.inferior, passed...));
   };
-  return [=](Replica& replica) { replica.call(install, arguments...); };
+  return [=](Process& process) { process.call(install, arguments...); };
 }
 
 /// Moves a launch to any tick, forward or backward.
@@ -33,42 +35,42 @@ class Timeline {
  public:
   using Print = std::function<void(std::string_view)>;
 
-  /// Stands at the first tick. `print` gets the kernel's output once, however often the kernel is replayed.
+  /// Starts at the first tick. `print` gets the kernel's output once, however often the kernel is replayed.
   Timeline(const Target& target, bool sanitize, Print print);
   ~Timeline();
   Timeline(const Timeline&) = delete;
   Timeline& operator=(const Timeline&) = delete;
 
-  Replica& present() const { return *present_; }
-  Tick now() const { return present_->tick(); }
+  Process& current() const { return *current_; }
+  Tick now() const { return current_->tick(); }
 
-  /// Runs on to the next hit. Nothing if it was interrupted.
+  /// Runs on to the next hit, which with `counting_now` may be at the current tick. Nothing if it was interrupted.
   std::optional<Hit> advance(const MonitorFactory& monitor, bool counting_now);
-  /// The last hit before `limit`. The present stays as it is. Throws Interrupted.
+  /// The last hit before `limit`. The current process does not move. Throws Interrupted.
   std::optional<Hit> search_back(const MonitorFactory& monitor, Tick limit);
-  /// To a tick that has been reached before. Throws Interrupted.
+  /// The tick must have been reached before. Throws Interrupted.
   void go_to(Tick tick);
-  /// Forgets edits and output too.
+  /// Goes to the first tick, and forgets the edits and the output.
   void restart();
-  /// Goes where `other` stands, by way of the same edits. Throws Interrupted.
+  /// Goes to the tick that `other` is at, by way of the same edits. Throws Interrupted.
   void catch_up_with(const Timeline& other);
 
-  /// For changes that have been made to the present, which make its future another.
+  /// Records edits that have been made in the current process. Later edits and checkpoints no longer apply.
   void record(const std::vector<Edit>& edits);
   const std::vector<Edit>& edits() const { return edits_; }
 
  private:
-  std::unique_ptr<Replica> replay_to(Tick tick);
-  void run_to(Replica& replica, Tick tick);
-  void run_leg(Replica& replica, Tick until);
-  void keep(Replica& replica);
+  std::unique_ptr<Process> replay_to(Tick tick);
+  void run_to(Process& process, Tick tick);
+  void run_slice(Process& process, Tick until);
+  void add_checkpoint(Process& process);
   void thin_out(Seconds newest);
-  Replica& checkpoint_at_or_before(Tick tick) const;
+  Process& checkpoint_at_or_before(Tick tick) const;
 
   ChildProcess first_process_;
   Print print_;
-  std::map<Tick, std::unique_ptr<Replica>> checkpoints_;
-  std::unique_ptr<Replica> present_;
+  std::map<Tick, std::unique_ptr<Process>> checkpoints_;
+  std::unique_ptr<Process> current_;
   std::vector<Edit> edits_;
   uint64_t printed_ = 0;
   Seconds spacing_;

@@ -1,23 +1,26 @@
+// Watchpoints. After each tick, `old` holds what a watched cell holds, so every change is seen once. A change is
+// attributed to the access that made it, or to the last instruction that ran if it had no event. A cell that has just
+// come into existence has not changed.
 #pragma once
 
 #include <functional>
 #include <map>
 
-#include "debug/scene.h"
+#include "debug/inferior.h"
 
 namespace ptxrun::debug {
 
 /// Follows one watchpoint's cells from the machine's events.
 class Watcher {
  public:
-  /// Something that a thread did to them.
-  struct Deed {
+  /// One thread's execution of an instruction.
+  struct Execution {
     ThreadId thread;
     Frame frame;
     Tick tick = 0;
   };
   struct Change {
-    Deed deed;
+    Execution execution;
     std::string part;  ///< Which element, if the watchpoint has several.
     std::string old_value;
     std::string new_value;
@@ -25,7 +28,7 @@ class Watcher {
   };
   using Admits = std::function<bool(ThreadId)>;
 
-  Watcher(Scene& scene, const Breakpoint& watchpoint);
+  Watcher(Inferior& inferior, const Breakpoint& watchpoint);
 
   /// Takes the values as they are now.
   void refresh();
@@ -38,33 +41,33 @@ class Watcher {
   std::optional<Change> take_change(bool rereads_registers, const Admits& admits);
 
  private:
-  struct Touch {
-    Deed deed;
+  struct Access {
+    Execution execution;
     uint64_t offset;
     uint64_t size;
     bool is_read = false;
   };
   struct Watched : TypedCell {
-    Bytes old = {};      ///< Empty while the cell does not exist.
-    Bytes latest = {};   ///< Of a register.
-    Deed last_run = {};  ///< By a register's thread.
-    std::vector<Touch> touches = {};
-    std::map<uint64_t, Touch> in_flight = {};  ///< Copies that will land late, by offset.
+    Bytes old = {};           ///< Empty while the cell does not exist.
+    Bytes latest = {};        ///< A register's value when its thread last ran.
+    Execution last_run = {};  ///< What a register's thread last ran.
+    std::vector<Access> accesses = {};
+    std::map<uint64_t, Access> in_flight = {};  ///< Copies that will land late, by offset.
   };
 
   /// False if `bytes` lie outside `memory`, which is the cell's.
-  bool touch(Watched& watched, std::span<const std::byte> memory, const machine::Step& step, uint32_t thread,
-             std::span<const std::byte> bytes, bool is_read) const;
-  static void keep_last_writes(std::vector<Touch>& touches);
-  /// Of the element at `offset` in the touch.
-  std::optional<Change> describe(const Watched& watched, std::span<const std::byte> now, const Touch& touch,
+  bool note_access(Watched& watched, std::span<const std::byte> memory, const machine::Step& step, uint32_t thread,
+                   std::span<const std::byte> bytes, bool is_read) const;
+  static void keep_last_writes(std::vector<Access>& accesses);
+  /// Describes the change to the element at `offset` in the access.
+  std::optional<Change> describe(const Watched& watched, std::span<const std::byte> now, const Access& access,
                                  uint64_t offset, const Admits& admits);
   std::optional<std::string> compute();
 
-  Scene& scene_;
+  Inferior& inferior_;
   const Breakpoint& watchpoint_;
   std::vector<Watched> watched_;
-  Deed last_run_;
+  Execution last_run_;
   std::optional<Expression> expression_;
   std::optional<std::string> computed_;
 };

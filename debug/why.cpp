@@ -10,8 +10,8 @@ namespace ptxrun::debug {
 namespace {
 
 /// A loop can hand a value on without end.
-constexpr size_t kMostSteps = 32;
-constexpr size_t kMostParts = 16;
+constexpr size_t kMaxSteps = 32;
+constexpr size_t kMaxParts = 16;
 
 struct Question {
   std::string value;
@@ -20,12 +20,12 @@ struct Question {
 PTXRUN_WIRE_MEMBERS(Question, value, cells)
 
 Question question_about(Session& session, const std::string& expression) {
-  const auto pose = [](Scene& scene, Focus focus, const std::string& text) {
-    const Viewpoint view = scene.view(focus);
+  const auto pose = [](Inferior& inferior, Focus focus, const std::string& text) {
+    const ThreadView view = inferior.view(focus);
     const Value value = Expression(text).evaluate(view);
     Question question{format(view, value), {}};
-    for (const auto& [cell, type] : scene.cells_of(view, value)) {
-      if (type.is_array() && *type.length > kMostParts)
+    for (const auto& [cell, type] : inferior.cells_of(view, value)) {
+      if (type.is_array() && *type.length > kMaxParts)
         throw BadInput(fmt::format("'{0}' has {1} elements; ask about one, as in {0}[0]", text, *type.length));
       const uint64_t size = type.is_array() ? type.element().size() : cell.size;
       for (uint64_t offset = 0; offset < cell.size; offset += size) question.cells.push_back(cell.part(offset, size));
@@ -37,15 +37,15 @@ Question question_about(Session& session, const std::string& expression) {
 }
 
 std::string name_of(Session& session, const Cell& cell) {
-  return session.query([](Scene& scene, Cell named) { return scene.name_of(named); }, cell);
+  return session.query([](Inferior& inferior, Cell named) { return inferior.name_of(named); }, cell);
 }
 
 void trace(Session& session, Cell cell, Explanation& explanation) {
   Timeline& timeline = session.timeline();
-  Bytes value = session.query([](Scene& scene, Cell read) { return scene.read(read); }, cell);
+  Bytes value = session.query([](Inferior& inferior, Cell read) { return inferior.read(read); }, cell);
   std::string& text = explanation.text;
   Tick limit = timeline.now();
-  for (size_t count = 0; count < kMostSteps; ++count) {
+  for (size_t count = 0; count < kMaxSteps; ++count) {
     const std::optional<Hit> hit = timeline.search_back(monitor_of<WriteFinder>(cell, value), limit);
     const auto came_later = [&](const Edit& edit) {
       return edit.tick <= limit && (!hit || edit.tick > hit->tick) && edit.cell.overlap(cell);
@@ -54,12 +54,12 @@ void trace(Session& session, Cell cell, Explanation& explanation) {
       text += fmt::format("You set {}.\n", name_of(session, cell));
       return;
     }
-    if (!hit || hit->blamed.empty()) {
+    if (!hit || hit->culprits.empty()) {
       text += fmt::format("No instruction had written {}.\n", name_of(session, cell));
       return;
     }
     explanation.steps.push_back({hit->tick, hit->thread, {}});
-    text += fmt::format("{:>2}. {}\n    {} {}\n", explanation.steps.size(), describe_instruction(hit->blamed.front()),
+    text += fmt::format("{:>2}. {}\n    {} {}\n", explanation.steps.size(), describe_instruction(hit->culprits.front()),
                         session.shape().name_of(hit->thread), hit->stop.message);
     if (!hit->source) return;
     cell = *hit->source;

@@ -1,23 +1,27 @@
+// The search behind `why`. Each write to the cell replaces the hit, so after a run the hit is the last write. A hit has
+// a source only if the instruction is known to move those bytes unchanged. Any other instruction computed the value.
 #pragma once
 
-#include "debug/worker.h"
+#include "debug/stub.h"
 
 namespace ptxrun::debug {
 
-/// Finds the writes to one cell. A hit's message says what the thread did, and its source is where the value came from,
-/// if it was only moved. A hit that blames nothing is the birth of the cell.
-class WriteFinder final : public Goal {
+/// Finds the writes to one cell. A hit's message says what the thread did. A hit with no culprit marks the start of the
+/// block or call that the cell belongs to.
+class WriteFinder final : public Monitor {
  public:
   /// `value` is what the cell is known to hold afterward.
-  WriteFinder(Scene& scene, const Cell& cell, Bytes value) : scene_(scene), cell_(cell), value_(std::move(value)) {}
+  WriteFinder(Inferior& inferior, const Cell& cell, Bytes value)
+      : inferior_(inferior), cell_(cell), value_(std::move(value)) {}
 
   void on_block_start(machine::Block& block) override;
   void before(const machine::Site& site, const machine::Step& step) override;
   void on_access(const machine::Site& site, const machine::Step& step, const machine::WarpAccess& access) override;
   void on_copy(const machine::Site& site, const machine::Step& step, const machine::AsyncCopy& copy) override;
-  void on_call(const machine::Step& step, const machine::Activation& callee, const machine::CallSite& places) override;
-  void on_return(const machine::Step& step, const machine::CallSite& places) override;
-  void on_collective(machine::Block& block, std::span<const machine::Participants> parties) override;
+  void on_call(const machine::Step& step, const machine::Activation& callee,
+               const machine::CallSite& call_site) override;
+  void on_return(const machine::Step& step, const machine::CallSite& call_site) override;
+  void on_collective(machine::Block& block, std::span<const machine::Participants> participants) override;
 
  private:
   /// Bytes that lie side by side in an operand. Those of a constant have no cell.
@@ -27,7 +31,7 @@ class WriteFinder final : public Goal {
   };
   using Pieces = std::vector<Piece>;
   /// A thread at an instruction.
-  struct Actor {
+  struct Executor {
     machine::Block& block;
     uint32_t thread;
     machine::Position position;
@@ -35,25 +39,26 @@ class WriteFinder final : public Goal {
     const ir::Instruction& instruction() const { return *position.op().instruction; }
   };
 
-  ThreadId id_of(const Actor& actor) const { return {scene_.index_of(actor.block), actor.thread}; }
-  bool writes_register(const Actor& actor) const;
-  Pieces pieces_of(const Actor& actor, const ir::Operand* operand) const;
-  Pieces pieces_of(const machine::Activation& callee, const machine::ParameterLocation& place,
+  ThreadId id_of(const Executor& executor) const { return {inferior_.index_of(executor.block), executor.thread}; }
+  bool writes_register(const Executor& executor) const;
+  Pieces pieces_of(const Executor& executor, const ir::Operand* operand) const;
+  Pieces pieces_of(const machine::Activation& callee, const machine::ParameterLocation& location,
                    const ir::Parameter& parameter, uint32_t size) const;
   Piece piece_in_frame(const machine::Activation& call, uint32_t offset, uint64_t size) const;
-  Piece piece_at(const Actor& actor, const std::byte* at, uint64_t size) const;
-  const ir::Operand* moved_operand(const Actor& actor) const;
-  Uint128 value_of(const Actor& actor, const ir::Register& reg) const;
-  std::string describe_inputs(const Actor& actor) const;
+  Piece piece_at(const Executor& executor, const std::byte* at, uint64_t size) const;
+  const ir::Operand* moved_operand(const Executor& executor) const;
+  Uint128 value_of(const Executor& executor, const ir::Register& reg) const;
+  std::string describe_inputs(const Executor& executor) const;
 
-  void on_load(const Actor& actor, const machine::WarpAccess& access);
-  void on_store(const Actor& actor, const machine::WarpAccess& access);
+  void on_load(const Executor& executor, const machine::WarpAccess& access);
+  void on_store(const Executor& executor, const machine::WarpAccess& access);
 
-  /// These offer the actor as the writer: of something new, or of `from` in `to`, if the cell is there.
-  void made(const Actor& actor, std::string deed);
-  void moved(const Actor& actor, std::string_view verb, const Pieces& to, const Pieces& from);
+  /// Makes the executor the writer of a new value.
+  void wrote(const Executor& executor, std::string action);
+  /// Makes it the writer if the cell lies in `to`, with the matching bytes of `from` as the source.
+  void moved(const Executor& executor, std::string_view verb, const Pieces& to, const Pieces& from);
 
-  Scene& scene_;
+  Inferior& inferior_;
   Cell cell_;
   Bytes value_;
   /// The addresses that the atomic instruction being run has updated so far, and for which threads.

@@ -12,18 +12,18 @@ extern "C" {
 
 /// One for each thread. It spares an operator several calls, each of which costs Python a microsecond.
 struct PtxrunExchange {
-  static constexpr size_t kMostReleases = 64;
+  static constexpr size_t kMaxReleases = 64;
 
-  /// The thread's next tensor lies in this host memory, if it fits there and no other allocation does.
+  /// The thread's next tensor will lie in this host memory, if it fits and no other allocation is there.
   uint64_t offered;
   uint64_t offered_size;
   uint64_t taker;  ///< The address of that tensor.
 
   uint64_t located;        ///< Where ptxrunLocate found the bytes.
-  uint64_t whole_size;     ///< Their tensor's size if they start it, and then its release will be reported; or else 0.
-  uint64_t is_capturing;   ///< Of the stream given to ptxrunBeginOperator.
-  uint64_t release_count;  ///< From ptxrunBeginOperator and ptxrunCollectReleases.
-  uint64_t releases[kMostReleases];  ///< Tensors and captured operators that the device has no more use for.
+  uint64_t whole_size;     ///< If they start a tensor, its size, and its release will be reported. Otherwise 0.
+  uint64_t is_capturing;   ///< Whether the stream given to ptxrunBeginOperator is.
+  uint64_t release_count;  ///< Set by ptxrunBeginOperator and ptxrunCollectReleases.
+  uint64_t releases[kMaxReleases];  ///< Tensors and captured operators that the device has no more use for.
 };
 
 struct PtxrunTensorUsage {
@@ -35,7 +35,7 @@ struct PtxrunTensorUsage {
 
 PtxrunExchange* ptxrunExchange();
 
-/// The runtime's. From now on, cudaMalloc and cudaFree from the loaded library of this name are the two calls below.
+/// Exported by the runtime. From now on, cudaMalloc and cudaFree from the library of this name are the two calls below.
 bool ptxrunServeAllocator(const char* library);
 /// Unlike cuMemAlloc and cuMemFree, these work during a capture and never wait, like the allocator that they replace.
 CUresult ptxrunAllocateTensor(CUdeviceptr* address, size_t size);

@@ -11,7 +11,7 @@
 
 namespace {
 
-/// Both calls have this shape.
+/// nvrtcCompileProgram and nvJitLinkCreate both have this signature.
 using Compile = int(void* handle, int count, const char* const* options);
 
 bool takes_options(std::string_view symbol) {
@@ -24,9 +24,9 @@ bool keeps_ptx(const char* option) {
   return option != nullptr && std::ranges::count(kThose, option) != 0;
 }
 
-/// A program may use several versions of each.
-constexpr size_t kMostFunctions = 16;
-std::array<std::atomic<uintptr_t>, kMostFunctions> originals;
+/// A program may load several versions of each library.
+constexpr size_t kMaxFunctions = 16;
+std::array<std::atomic<uintptr_t>, kMaxFunctions> originals;
 
 template <size_t kIndex>
 int with_line_info(void* handle, int count, const char* const* options) {
@@ -42,7 +42,7 @@ int with_line_info(void* handle, int count, const char* const* options) {
 
 constexpr auto kWrappers = []<size_t... kIndices>(std::index_sequence<kIndices...>) {
   return std::array{with_line_info<kIndices>...};
-}(std::make_index_sequence<kMostFunctions>());
+}(std::make_index_sequence<kMaxFunctions>());
 
 }  // namespace
 
@@ -57,7 +57,7 @@ extern "C" unsigned la_objopen(link_map* library, Lmid_t /*scope*/, uintptr_t* /
 extern "C" uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, uintptr_t* /*user*/, uintptr_t* /*definer*/,
                                   unsigned* /*flags*/, const char* name) {
   if (!takes_options(name)) return symbol->st_value;
-  for (size_t i = 0; i < kMostFunctions; ++i) {
+  for (size_t i = 0; i < kMaxFunctions; ++i) {
     uintptr_t held = 0;
     if (originals[i].compare_exchange_strong(held, symbol->st_value) || held == symbol->st_value)
       return std::bit_cast<uintptr_t>(kWrappers[i]);

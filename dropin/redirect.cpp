@@ -34,7 +34,7 @@ extern "C" char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned 
     if (stage != LA_SER_ORIG || !is_a_name_of(library, base_name(name)) ||
         dladdr(reinterpret_cast<void*>(&la_version), &self) == 0)
       continue;
-    // The loader holds its lock.
+    // A static buffer is safe, because the loader holds its lock.
     static char path[PATH_MAX];
     std::snprintf(path, sizeof path, "%.*s%s", static_cast<int>(base_name(self.dli_fname) - self.dli_fname),
                   self.dli_fname, library);

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "debug/dap/debugging.h"
+#include "debug/dap/launch_session.h"
 
 namespace ptxrun::debug::dap {
 namespace {
@@ -45,17 +45,17 @@ class Adapter {
 
   void answer(const Request& request) {
     try {
-      if (!request.flaw.empty()) throw BadInput(request.flaw);
+      if (!request.error.empty()) throw BadInput(request.error);
       editor_.connection.respond(request, dispatch(request.command, request.arguments));
     } catch (const Json::exception& error) {
       editor_.connection.refuse(request, fmt::format("bad arguments to '{}': {}", request.command, error.what()));
     } catch (const std::exception& error) {
       editor_.connection.refuse(request, std::string(trim(error.what())));
     }
-    if (editor_.sequel) attempt(std::exchange(editor_.sequel, {}));
+    if (editor_.after_response) attempt(std::exchange(editor_.after_response, {}));
   }
 
-  /// For work that follows a response: the editor has been told that the kernel runs, and must hear that it does not.
+  /// Runs work that follows a response. The editor thinks that the kernel is running, so an error must end in an event.
   void attempt(const std::function<void()>& work) try { work(); } catch (const BadInput& error) {
     editor_.write("stderr", fmt::format("error: {}\n", error.what()));
     launched().announce({StopReason::kInterrupt});
@@ -73,18 +73,18 @@ class Adapter {
         {"setExceptionBreakpoints", &Adapter::set_exception_breakpoints},
         {"disconnect", &Adapter::disconnect},
     };
-    static const Handlers<Debugging> actions = {
-        {"continue", &Debugging::resume},
-        {"reverseContinue", &Debugging::reverse_continue},
-        {"next", &Debugging::next},
-        {"stepIn", &Debugging::step_in},
-        {"stepBack", &Debugging::step_back},
-        {"stepOut", &Debugging::step_out},
-        {"pause", &Debugging::pause},
-        {"terminate", &Debugging::terminate},
-        {"exceptionInfo", &Debugging::exception_info},
-        {"evaluate", &Debugging::evaluate},
-        {"completions", &Debugging::completions},
+    static const Handlers<LaunchSession> actions = {
+        {"continue", &LaunchSession::resume},
+        {"reverseContinue", &LaunchSession::reverse_continue},
+        {"next", &LaunchSession::next},
+        {"stepIn", &LaunchSession::step_in},
+        {"stepBack", &LaunchSession::step_back},
+        {"stepOut", &LaunchSession::step_out},
+        {"pause", &LaunchSession::pause},
+        {"terminate", &LaunchSession::terminate},
+        {"exceptionInfo", &LaunchSession::exception_info},
+        {"evaluate", &LaunchSession::evaluate},
+        {"completions", &LaunchSession::completions},
     };
     static const Handlers<Views> views = {
         {"threads", &Views::threads},
@@ -105,7 +105,7 @@ class Adapter {
     throw BadInput(fmt::format("ptxrun does not support the request '{}'", command));
   }
 
-  Debugging& launched() const {
+  LaunchSession& launched() const {
     if (!launched_) throw BadInput("no kernel has been launched");
     return *launched_;
   }
@@ -115,7 +115,7 @@ class Adapter {
     editor_.numbering = {member(arguments, "linesStartAt1", true) ? 1 : 0,
                          member(arguments, "columnsStartAt1", true) ? 1 : 0};
     editor_.takes_invalidation = member<bool>(arguments, "supportsInvalidatedEvent");
-    editor_.sequel = [this] { editor_.connection.announce("initialized"); };
+    editor_.after_response = [this] { editor_.connection.announce("initialized"); };
     return capabilities();
   }
 
@@ -124,8 +124,8 @@ class Adapter {
     auto words = member<std::vector<std::string>>(arguments, "args");
     if (const auto program = member<std::string>(arguments, "program"); !program.empty())
       words.insert(words.begin(), program);
-    const Debugging::Settings settings{member<bool>(arguments, "stopOnEntry"), member<bool>(arguments, "stopAtEnd"),
-                                       member<bool>(arguments, "noDebug")};
+    const LaunchSession::Settings settings{member<bool>(arguments, "stopOnEntry"), member<bool>(arguments, "stopAtEnd"),
+                                           member<bool>(arguments, "noDebug")};
     const auto folders = member<std::vector<std::string>>(arguments, "sourceFolders");
     const auto view = member<std::string>(arguments, "view", "ptx");
     if (view != "ptx" && view != "source") throw BadInput(R"('view' is either "ptx" or "source")");
@@ -135,12 +135,12 @@ class Adapter {
       std::filesystem::current_path(start_folder_ / folder);
     }
 
-    launched_ = std::make_unique<Debugging>(editor_, open_(words), settings);
+    launched_ = std::make_unique<LaunchSession>(editor_, open_(words), settings);
     launch_arguments_ = arguments;
     Console& console = launched_->console();
     console.listing.folders = folders;
-    console.stride = view == "ptx" ? Stride::kPtxLine : Stride::kSourceLine;
-    editor_.sequel = [this, changed = editor_.breakpoints.move_to(console)] {
+    console.granularity = view == "ptx" ? Granularity::kPtxLine : Granularity::kSourceLine;
+    editor_.after_response = [this, changed = editor_.breakpoints.move_to(console)] {
       for (const Json& state : changed)
         editor_.connection.announce("breakpoint", {{"reason", "changed"}, {"breakpoint", state}});
       if (is_configured_) launched_->begin();
@@ -152,7 +152,7 @@ class Adapter {
   Json restart(const Json& arguments) { return launch(member(arguments, "arguments", launch_arguments_)); }
 
   Json configuration_done(const Json& /*arguments*/) {
-    if (!std::exchange(is_configured_, true) && launched_) editor_.sequel = [this] { launched_->begin(); };
+    if (!std::exchange(is_configured_, true) && launched_) editor_.after_response = [this] { launched_->begin(); };
     return {};
   }
 
@@ -172,7 +172,7 @@ class Adapter {
   const std::filesystem::path start_folder_ = std::filesystem::current_path();
   Editor editor_;
   Json launch_arguments_;
-  std::unique_ptr<Debugging> launched_;
+  std::unique_ptr<LaunchSession> launched_;
   bool is_configured_ = false;
   bool has_left_ = false;
 };

@@ -7,11 +7,11 @@
 namespace ptxrun::debug::dap {
 
 struct Debuggee {
-  std::shared_ptr<const Launch> launch;  ///< Which the target refers to.
+  std::shared_ptr<const Launch> launch;  ///< The target refers to it.
   Target target;
   bool sanitize = false;
   std::optional<Finding> finding = {};
-  std::vector<std::string> commands = {};  ///< To run before the kernel does.
+  std::vector<std::string> commands = {};  ///< These run before the kernel does.
 };
 
 /// Takes the words that a `launch` request adds to the command line. Throws BadInput, InvalidPtx or CannotRunHere.

@@ -20,25 +20,25 @@ uint64_t hits_to_ignore(std::string_view condition) {
 Json Breakpoints::replace(const std::string& command, const Json& arguments) {
   const std::string file = command == "setBreakpoints" ? arguments.at("source").at("path") : "";
   const auto is_replaced = [&](const Entry& entry) { return entry.command == command && entry.file == file; };
-  auto wishes = member<std::vector<Json>>(arguments, "breakpoints");
-  for (const Json& line : wishes.empty() ? member<Json>(arguments, "lines") : Json())
-    wishes.push_back({{"line", line}});
+  auto all_requested = member<std::vector<Json>>(arguments, "breakpoints");
+  for (const Json& line : all_requested.empty() ? member<Json>(arguments, "lines") : Json())
+    all_requested.push_back({{"line", line}});
 
-  // One that stays keeps its count of hits, and a watchpoint its place.
+  // An unchanged breakpoint keeps its hit count, and an unchanged watchpoint keeps its cells.
   std::vector<Entry> wanted;
-  for (const Json& wish : wishes) {
-    const auto same =
-        std::ranges::find_if(entries_, [&](const Entry& each) { return is_replaced(each) && each.wish == wish; });
+  for (const Json& requested : all_requested) {
+    const auto same = std::ranges::find_if(
+        entries_, [&](const Entry& each) { return is_replaced(each) && each.requested == requested; });
     if (same != entries_.end()) {
       wanted.push_back(*same);
       entries_.erase(same);
     } else {
-      place(wanted.emplace_back(Entry{++last_id_, command, file, wish}));
+      bind(wanted.emplace_back(Entry{++last_id_, command, file, requested}));
     }
   }
   for (const Entry& entry : entries_) {
     if (is_replaced(entry) && console_ != nullptr)
-      std::erase_if(console_->session.breakpoints(), [&](const Breakpoint& each) { return each.id == entry.placed; });
+      std::erase_if(console_->session.breakpoints(), [&](const Breakpoint& each) { return each.id == entry.bound; });
   }
   std::erase_if(entries_, is_replaced);
   Json states = Json::array();
@@ -51,35 +51,35 @@ std::vector<Json> Breakpoints::move_to(Console& console) {
   std::vector<Json> changed;
   for (Entry& entry : entries_) {
     const Json before = entry.state;
-    place(entry);
+    bind(entry);
     if (entry.state != before) changed.push_back(entry.state);
   }
   return changed;
 }
 
-void Breakpoints::place(Entry& entry) {
-  entry.placed = 0;
+void Breakpoints::bind(Entry& entry) {
+  entry.bound = 0;
   entry.state = {{"id", entry.id}, {"verified", false}};
   try {
     if (console_ == nullptr) throw BadInput("the kernel has not been launched yet");
-    const auto condition = member<std::string>(entry.wish, "condition");
-    entry.log = member<std::string>(entry.wish, "logMessage");
-    const uint64_t ignore = hits_to_ignore(member<std::string>(entry.wish, "hitCondition"));
-    Breakpoint& made = entry.command == "setBreakpoints" ? place_on_line(entry, condition)
+    const auto condition = member<std::string>(entry.requested, "condition");
+    entry.log = member<std::string>(entry.requested, "logMessage");
+    const uint64_t ignore = hits_to_ignore(member<std::string>(entry.requested, "hitCondition"));
+    Breakpoint& made = entry.command == "setBreakpoints" ? bind_to_line(entry, condition)
                        : entry.command == "setDataBreakpoints"
-                           ? place_on_data(entry, condition)
-                           : console_->session.add_breakpoint(entry.wish.at("name").get<std::string>(), condition);
+                           ? bind_to_data(entry, condition)
+                           : console_->session.add_breakpoint(entry.requested.at("name").get<std::string>(), condition);
     made.ignore = ignore;
-    entry.placed = made.id;
+    entry.bound = made.id;
     entry.state["verified"] = true;
   } catch (const std::exception& error) {
     entry.state["message"] = error.what();
   }
 }
 
-Breakpoint& Breakpoints::place_on_line(Entry& entry, const std::string& condition) {
+Breakpoint& Breakpoints::bind_to_line(Entry& entry, const std::string& condition) {
   Session& session = console_->session;
-  const int64_t number = int64_t{entry.wish.at("line").get<int32_t>()} + 1 - numbering_.first_line;
+  const int64_t number = int64_t{entry.requested.at("line").get<int32_t>()} + 1 - numbering_.first_line;
   if (number < 1) throw BadInput("there is no such line");
   // The editor has the file where the debugger found it, which need not be where it was compiled.
   const std::vector<std::string_view> files = files_of(session.program());
@@ -89,20 +89,20 @@ Breakpoint& Breakpoints::place_on_line(Entry& entry, const std::string& conditio
   });
   const std::string_view file = found != files.end() ? *found : file_named(session.program(), entry.file);
   Breakpoint& made = session.add({.text = fmt::format("{}:{}", file, number),
-                                  .places = resolve(session.program(), std::to_string(number), {file})},
+                                  .locations = resolve(session.program(), std::to_string(number), {file})},
                                  condition);
-  const Frame first = made.places.front();
+  const Frame first = made.locations.front();
   const bool is_in_ptx = ptx_line(first).file == file;
-  entry.stride = is_in_ptx ? Stride::kPtxLine : Stride::kSourceLine;
+  entry.granularity = is_in_ptx ? Granularity::kPtxLine : Granularity::kSourceLine;
   entry.state["line"] = (is_in_ptx ? ptx_line(first) : *source_line(first)).number - 1 + numbering_.first_line;
   return made;
 }
 
-Breakpoint& Breakpoints::place_on_data(const Entry& entry, const std::string& condition) {
+Breakpoint& Breakpoints::bind_to_data(const Entry& entry, const std::string& condition) {
   using enum Breakpoint::Kind;
   Session& session = console_->session;
-  const auto [focus, expression] = Views::watched_by(entry.wish.at("dataId"), session.shape());
-  const auto access = member<std::string>(entry.wish, "accessType");
+  const auto [focus, expression] = Views::watched_by(entry.requested.at("dataId"), session.shape());
+  const auto access = member<std::string>(entry.requested, "accessType");
   choose(session, focus);
   return session.add_watchpoint(expression,
                                 access == "read"        ? kRead
@@ -115,7 +115,7 @@ Breakpoints::Hits Breakpoints::hits_at(const Stop& stop) const {
   Hits hits;
   size_t logs = 0;
   for (const Entry& entry : entries_) {
-    if (std::ranges::count(stop.breakpoints, entry.placed) == 0) continue;
+    if (std::ranges::count(stop.breakpoints, entry.bound) == 0) continue;
     if (!entry.log.empty()) {
       hits.log += filled_in(entry.log) + '\n';
       ++logs;
@@ -123,7 +123,7 @@ Breakpoints::Hits Breakpoints::hits_at(const Stop& stop) const {
     }
     hits.ids.push_back(entry.id);
     hits.are_on_functions = entry.command == "setFunctionBreakpoints";
-    if (entry.stride) hits.stride = entry.stride;
+    if (entry.granularity) hits.granularity = entry.granularity;
   }
   hits.only_logs = stop.reason == StopReason::kBreakpoint && logs == stop.breakpoints.size() && stop.message.empty();
   return hits;
@@ -131,7 +131,7 @@ Breakpoints::Hits Breakpoints::hits_at(const Stop& stop) const {
 
 /// Each `{expression}` becomes its value.
 std::string Breakpoints::filled_in(std::string_view message) const {
-  const auto shown = [](const Viewpoint& view, const std::string& text) { return evaluate(view, text, {}).value; };
+  const auto shown = [](const ThreadView& view, const std::string& text) { return evaluate(view, text, {}).value; };
   std::string text;
   while (message.find('}', message.find('{')) != std::string_view::npos) {
     const auto [plain, rest] = split_once(message, '{');

@@ -11,15 +11,16 @@ class Breakpoints {
 
   /// Answers setBreakpoints, setFunctionBreakpoints or setDataBreakpoints.
   Json replace(const std::string& command, const Json& arguments);
-  /// Places them all in a new session, and gives those whose state has changed.
+  /// Binds them all in a new session, and gives those whose state has changed.
   std::vector<Json> move_to(Console& console);
 
+  /// What the editor's breakpoints make of one stop.
   struct Hits {
     std::vector<int64_t> ids = {};
     std::string log = {};
     bool only_logs = false;
     bool are_on_functions = false;
-    std::optional<Stride> stride = {};  ///< That suits the file that one of them was set in.
+    std::optional<Granularity> granularity = {};  ///< It suits the file that one of them was set in.
   };
   Hits hits_at(const Stop& stop) const;
 
@@ -28,16 +29,16 @@ class Breakpoints {
     int64_t id = 0;
     std::string command;
     std::string file;
-    Json wish;
-    uint32_t placed = 0;  ///< Its number in the session.
-    std::optional<Stride> stride = {};
+    Json requested;
+    uint32_t bound = 0;  ///< Its id in the session, or 0.
+    std::optional<Granularity> granularity = {};
     std::string log = {};
     Json state = {};
   };
 
-  void place(Entry& entry);
-  Breakpoint& place_on_line(Entry& entry, const std::string& condition);
-  Breakpoint& place_on_data(const Entry& entry, const std::string& condition);
+  void bind(Entry& entry);
+  Breakpoint& bind_to_line(Entry& entry, const std::string& condition);
+  Breakpoint& bind_to_data(const Entry& entry, const std::string& condition);
   std::string filled_in(std::string_view message) const;
 
   const Numbering& numbering_;

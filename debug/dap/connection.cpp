@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kLongestMessage = size_t{1} << 26;
 constexpr int kDeepestMessage = 64;
 /// A short run is left to finish, so that a client that sends ahead gets its answers from where it stops.
-constexpr std::chrono::milliseconds kPatience{200};
+constexpr std::chrono::milliseconds kGracePeriod{200};
 
 std::optional<size_t> content_length(std::string_view header) {
   for (const std::string_view line : split(header, '\n')) {
@@ -39,7 +39,7 @@ Request request_in(std::string_view text) {
     if (message.at("type") != "request") throw BadInput("its type is not 'request'");
     if (!request.arguments.is_object()) throw BadInput("its arguments are not an object");
   } catch (const std::exception& error) {
-    request.flaw = fmt::format("malformed message: {}", error.what());
+    request.error = fmt::format("malformed message: {}", error.what());
   }
   return request;
 }
@@ -77,7 +77,7 @@ bool Connection::take_message() {
   const std::optional<size_t> length = content_length(std::string_view(input_).substr(0, header));
   if (!length || *length > kLongestMessage) {
     // There is no telling where the next message begins.
-    requests_.push_back({.flaw = "malformed message: its header gives no length of at most 64 MiB"});
+    requests_.push_back({.error = "malformed message: its header gives no length of at most 64 MiB"});
     has_ended_ = true;
     return false;
   }
@@ -87,13 +87,14 @@ bool Connection::take_message() {
   return true;
 }
 
-void Connection::attending(const std::function<bool(const Request&)>& is_urgent, const std::function<void()>& work) {
+void Connection::run_interruptibly(const std::function<bool(const Request&)>& is_urgent,
+                                   const std::function<void()>& work) {
   interrupt_requested = false;
   // However `work` ends, the promise is broken first, and then the listener is waited for.
   std::future<void> listener;
   std::promise<void> working;
   listener = std::async(std::launch::async, [&, done = working.get_future()] {
-    while (done.wait_for(kPatience) == std::future_status::timeout) {
+    while (done.wait_for(kGracePeriod) == std::future_status::timeout) {
       while (!has_ended_ && has_input()) read_more();
       if (has_ended_ || std::ranges::any_of(requests_, is_urgent)) interrupt_requested = true;
     }
@@ -104,7 +105,7 @@ void Connection::attending(const std::function<bool(const Request&)>& is_urgent,
 
 void Connection::respond(const Request& request, Json body) {
   Json response = {{"type", "response"}, {"request_seq", request.seq}, {"command", request.command}, {"success", true}};
-  // Helix takes even an empty body for a mistake, where it expects none.
+  // Helix rejects even an empty body where it expects none.
   if (!body.is_null()) response["body"] = std::move(body);
   send(std::move(response));
 }

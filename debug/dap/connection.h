@@ -14,17 +14,18 @@ struct Request {
   int64_t seq = 0;
   std::string command = {};
   Json arguments = Json::object();
-  std::string flaw = {};  ///< Why the message is not a request.
+  std::string error = {};  ///< Why the message is not a request.
 };
 
+/// Frames the protocol's messages, and queues the requests that come while the kernel runs.
 class Connection {
  public:
-  /// Waits for the next one. Nothing once the input has ended.
+  /// Waits for the next request. Nothing once the input has ended.
   std::optional<Request> receive();
   bool has_request() const { return !requests_.empty() || has_ended_; }
 
   /// Runs `work`, and interrupts the kernel if that takes long and either an urgent request comes or the input ends.
-  void attending(const std::function<bool(const Request&)>& is_urgent, const std::function<void()>& work);
+  void run_interruptibly(const std::function<bool(const Request&)>& is_urgent, const std::function<void()>& work);
 
   void respond(const Request& request, Json body);
   void refuse(const Request& request, const std::string& reason);

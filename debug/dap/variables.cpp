@@ -6,32 +6,29 @@
 #include "debug/inspect/listings.h"
 #include "debug/inspect/memory.h"
 #include "debug/inspect/printing.h"
-#include "debug/inspect/standings.h"
+#include "debug/inspect/thread_groups.h"
 #include "debug/locations.h"
-#include "support/errors.h"
 
 namespace ptxrun::debug::dap {
 namespace {
-
-using machine::kWarpSize;
 
 constexpr uint64_t kPreviewLength = 16;
 constexpr uint64_t kUsualPage = 1024;
 constexpr uint64_t kLongestPage = 1 << 16;
 
-std::optional<uint64_t> address_in(const Viewpoint& view, const Value& value) {
+std::optional<uint64_t> address_in(const ThreadView& view, const Value& value) {
   const Value target = decayed(value);
   if (target.type.is_pointer() || (target.type.is_scalar() && !is_real(target.type.scalar))) {
-    const MemoryPlace place{target.type.space, static_cast<uint64_t>(target.bits), 0, view.thread};
-    if (locate_rest(view, place)) return generic_address(view, place);
+    const MemoryRange range{target.type.space, static_cast<uint64_t>(target.bits), 0, view.thread};
+    if (locate_rest(view, range)) return generic_address(view, range);
   }
-  const auto* own = value.place ? std::get_if<MemoryPlace>(&*value.place) : nullptr;
+  const auto* own = value.lvalue ? std::get_if<MemoryRange>(&*value.lvalue) : nullptr;
   return own != nullptr ? std::optional(generic_address(view, *own)) : std::nullopt;
 }
 
-Variable describe(const Viewpoint& view, std::string name, std::string expression, const Value& value, Format how) {
+Variable describe(const ThreadView& view, std::string name, std::string expression, const Value& value, Format how) {
   const bool is_own_register =
-      value.place && std::holds_alternative<RegisterPlace>(*value.place) && !expression.starts_with("lane(");
+      value.lvalue && std::holds_alternative<RegisterRef>(*value.lvalue) && !expression.starts_with("lane(");
   how.count = how.count.value_or(kPreviewLength);
   return {std::move(name),
           std::move(expression),
@@ -44,7 +41,7 @@ Variable describe(const Viewpoint& view, std::string name, std::string expressio
           address_in(view, value)};
 }
 
-std::vector<Variable> describe(const Viewpoint& view, const std::vector<Named>& all, std::string_view prefix,
+std::vector<Variable> describe(const ThreadView& view, const std::vector<Named>& all, std::string_view prefix,
                                const Format& how) {
   std::vector<Variable> variables;
   variables.reserve(all.size());
@@ -53,7 +50,7 @@ std::vector<Variable> describe(const Viewpoint& view, const std::vector<Named>& 
   return variables;
 }
 
-std::vector<Variable> elements_of(const Viewpoint& view, const std::string& expression, Page page, const Format& how) {
+std::vector<Variable> elements_of(const ThreadView& view, const std::string& expression, Page page, const Format& how) {
   const Value whole = Expression(expression).evaluate(view);
   const bool is_name = expression.find_first_of(" ()*@?+-") == std::string::npos;
   const bool is_vector = !whole.type.is_array() && length_of(whole) <= 4;
@@ -68,13 +65,13 @@ std::vector<Variable> elements_of(const Viewpoint& view, const std::string& expr
   return variables;
 }
 
-std::vector<Variable> lanes_of(const Viewpoint& view, const std::string& expression, const Format& how) {
+std::vector<Variable> lanes_of(const ThreadView& view, const std::string& expression, const Format& how) {
   const Expression parsed(expression);
   const uint32_t first = view.warp() * kWarpSize;
   std::vector<Variable> variables;
   for (uint32_t lane = 0; lane < kWarpSize && first + lane < view.grid->config.threads.volume(); ++lane) {
     const std::string name = fmt::format("lane {}", lane);
-    const Viewpoint own = seen_from(view, first + lane);
+    const ThreadView own = seen_from(view, first + lane);
     if (own.position.activation != nullptr) {
       variables.push_back(
           describe(own, name, fmt::format("lane({}, {})", lane, expression), parsed.evaluate(own), how));
@@ -86,31 +83,31 @@ std::vector<Variable> lanes_of(const Viewpoint& view, const std::string& express
   return variables;
 }
 
-std::vector<Variable> divergence_of(const Viewpoint& view) {
+std::vector<Variable> divergence_of(const ThreadView& view) {
   std::vector<Variable> variables;
   if (view.block == nullptr) return variables;
-  for (const Standing& standing : standings_of(*view.block)) {
-    if (standing.threads[view.warp()] == 0) continue;
-    const machine::Position at = standing.position;
-    const std::string place =
+  for (const ThreadGroup& group : groups_of(*view.block)) {
+    if (group.threads[view.warp()] == 0) continue;
+    const machine::Position at = group.position;
+    const std::string lines =
         at.activation != nullptr ? describe_lines({at.activation->code->function, at.op().instruction}) + ", " : "";
     variables.push_back(
-        {"lanes " + machine::format_lanes(standing.threads[view.warp()]), "", place + describe_state(standing)});
+        {"lanes " + machine::format_lanes(group.threads[view.warp()]), "", lines + describe_state(group)});
   }
   return variables;
 }
 
 }  // namespace
 
-Variable evaluate(const Viewpoint& view, std::string_view text, Format how) {
+Variable evaluate(const ThreadView& view, std::string_view text, Format how) {
   if (trim(text).starts_with('/')) how = take_print_format(text);
   if (how.layout != Format::Layout::kThread) return {.value = show(view, text, how).substr(1)};
-  // Its children are then those of what is shown.
+  // The type goes into the expression, so that its children have that type too.
   const std::string expression = how.type ? fmt::format("({}).{}", text, isa::name_of(*how.type)) : std::string(text);
   return describe(view, "", expression, Expression(expression).evaluate(view), how);
 }
 
-std::vector<Variable> children_of(const Viewpoint& view, Children children, const std::string& expression, Page page,
+std::vector<Variable> children_of(const ThreadView& view, Children children, const std::string& expression, Page page,
                                   const Format& how) {
   switch (children) {
     case Children::kElements: return elements_of(view, expression, page, how);

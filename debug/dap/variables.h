@@ -1,8 +1,8 @@
-// The rows of an editor's tree of variables. These run where the machine is.
+// The rows of an editor's tree of variables. These functions run in the kernel's process.
 #pragma once
 
 #include "debug/inspect/format.h"
-#include "debug/state.h"
+#include "debug/protocol.h"
 
 namespace ptxrun::debug::dap {
 
@@ -26,20 +26,20 @@ struct Variable {
   std::string value = {};
   std::string type = {};
   Children children = Children::kNone;
-  uint64_t length = 0;                   ///< Of an array.
-  std::optional<uint64_t> address = {};  ///< Generic: where it points, or else where it lies.
+  uint64_t length = 0;                   ///< An array's number of elements.
+  std::optional<uint64_t> address = {};  ///< The generic address that it holds, or else its own.
 };
 PTXRUN_WIRE_MEMBERS(Variable, name, expression, value, type, children, length, address)
 
 /// Some of an array's elements.
 struct Page {
   uint64_t start = 0;
-  uint64_t count = 0;  ///< Zero for as many as is reasonable.
+  uint64_t count = 0;  ///< Zero asks for the default.
 };
 
 /// `text` is what `print` takes.
-Variable evaluate(const Viewpoint& view, std::string_view text, Format how);
-std::vector<Variable> children_of(const Viewpoint& view, Children children, const std::string& expression, Page page,
+Variable evaluate(const ThreadView& view, std::string_view text, Format how);
+std::vector<Variable> children_of(const ThreadView& view, Children children, const std::string& expression, Page page,
                                   const Format& how);
 
 }  // namespace ptxrun::debug::dap

@@ -9,17 +9,15 @@
 namespace ptxrun::debug::dap {
 namespace {
 
-using machine::kWarpSize;
-
-constexpr size_t kMostOtherBlocks = 32;
-constexpr uint64_t kMostBytesRead = 1 << 24;
+constexpr size_t kMaxOtherBlocks = 32;
+constexpr uint64_t kMaxBytesRead = 1 << 24;
 
 Format format_in(const Json& arguments) {
   return {member<bool>(member<Json>(arguments, "format"), "hex") ? 'x' : '\0'};
 }
 
 /// Every lane of the view's warp, and one thread of each other warp; none that has exited.
-std::vector<uint32_t> representatives(const Viewpoint& view) {
+std::vector<uint32_t> representatives(const ThreadView& view) {
   std::vector<uint32_t> threads;
   if (view.block == nullptr) return threads;
   view.block->alive().for_each([&](uint32_t thread) {
@@ -67,25 +65,25 @@ Json source_of(std::string_view file, const Console& console) {
   return {{"name", path->filename()}, {"path", std::filesystem::absolute(*path).lexically_normal()}};
 }
 
-int64_t Views::number(Holder holder) {
-  holders_[++last_number_] = std::move(holder);
+int64_t Views::number(Reference reference) {
+  references_[++last_number_] = std::move(reference);
   return last_number_;
 }
 
-const Views::Holder& Views::holder(int64_t number) const {
-  const auto found = holders_.find(number);
-  if (found == holders_.end())
+const Views::Reference& Views::reference(int64_t number) const {
+  const auto found = references_.find(number);
+  if (found == references_.end())
     throw BadInput(fmt::format("no frame or variable has the number {} at this stop", number));
   return found->second;
 }
 
 Focus Views::focus_in(const Json& arguments) const {
   const auto frame = member<int64_t>(arguments, "frameId");
-  return frame != 0 ? holder(frame).focus : session_.focus();
+  return frame != 0 ? reference(frame).focus : session_.focus();
 }
 
 Json Views::threads(const Json& /*arguments*/) {
-  const auto list = [](const Viewpoint& view) { return representatives(view); };
+  const auto list = [](const ThreadView& view) { return representatives(view); };
   const ThreadId own = session_.focus().thread;
   std::map<int64_t, ThreadId> shown;
   const auto add = [&](ThreadId thread) { shown[id_of(thread, session_.shape())] = thread; };
@@ -93,7 +91,7 @@ Json Views::threads(const Json& /*arguments*/) {
   for (const uint32_t thread : session_.ask({own}, list)) add({own.block, thread});
   std::vector<uint64_t> blocks = session_.resident_blocks();
   std::erase(blocks, own.block);
-  for (const uint64_t block : std::span(blocks).first(std::min(blocks.size(), kMostOtherBlocks))) {
+  for (const uint64_t block : std::span(blocks).first(std::min(blocks.size(), kMaxOtherBlocks))) {
     if (const auto threads = session_.ask({{block, 0}}, list); !threads.empty()) add({block, threads.front()});
   }
   Json threads = Json::array();
@@ -132,7 +130,7 @@ Json Views::stack_trace(const Json& arguments) {
 }
 
 Json Views::scopes(const Json& arguments) {
-  const Focus focus = holder(arguments.at("frameId")).focus;
+  const Focus focus = reference(arguments.at("frameId")).focus;
   const auto scope = [&](const char* name, Children children, const char* hint) {
     return Json{{"name", name},
                 {"variablesReference", number({focus, children})},
@@ -148,7 +146,7 @@ Json Views::scopes(const Json& arguments) {
         scope("Warp", Children::kDivergence, "warp")}}};
 }
 
-std::vector<Variable> Views::children(const Holder& parent, Page page, const Format& how) const {
+std::vector<Variable> Views::children(const Reference& parent, Page page, const Format& how) const {
   if (parent.children == Children::kNone) throw BadInput("that is a frame, whose variables are in its scopes");
   return session_.ask(
       parent.focus, [](const auto&... all) { return children_of(all...); }, parent.children, parent.expression, page,
@@ -156,7 +154,7 @@ std::vector<Variable> Views::children(const Holder& parent, Page page, const For
 }
 
 Json Views::variables(const Json& arguments) {
-  const Holder& parent = holder(arguments.at("variablesReference"));
+  const Reference& parent = reference(arguments.at("variablesReference"));
   const Page page{member<uint64_t>(arguments, "start"), member<uint64_t>(arguments, "count")};
   const auto filter = member<std::string>(arguments, "filter");
   Json variables = Json::array();
@@ -191,7 +189,7 @@ Json Views::evaluate(const Json& arguments) {
 }
 
 std::pair<Focus, std::string> Views::child_in(const Json& arguments) const {
-  const Holder& parent = holder(arguments.at("variablesReference"));
+  const Reference& parent = reference(arguments.at("variablesReference"));
   const std::string name = arguments.at("name");
   const auto index = name.starts_with('[') ? parse_number<uint64_t>(name.substr(1, name.size() - 2)) : std::nullopt;
   for (const Variable& child : children(parent, index ? Page{*index, 1} : Page(), {})) {
@@ -217,13 +215,12 @@ Json Views::set_expression(const Json& arguments) {
 Json Views::read_memory(const Json& arguments) {
   const std::string reference = arguments.at("memoryReference");
   const auto [start, owner] = split_once(reference, '@');
-  const uint64_t address =
-      static_cast<uint64_t>(parse_value(isa::Type::kU64, start)) + member<int64_t>(arguments, "offset");
-  const uint64_t count = std::min(arguments.at("count").get<uint64_t>(), kMostBytesRead);
+  const uint64_t address = static_cast<uint64_t>(parse_value(Type::kU64, start)) + member<int64_t>(arguments, "offset");
+  const uint64_t count = std::min(arguments.at("count").get<uint64_t>(), kMaxBytesRead);
   const Focus focus =
       owner.empty() ? session_.focus() : Focus{thread_with(parse_number<int64_t>(owner).value_or(0), session_.shape())};
-  const auto read = [](const Viewpoint& view, uint64_t from, uint64_t most) {
-    const std::optional<Located> rest = locate_rest(view, {isa::Space::kGeneric, from, 0, view.thread});
+  const auto read = [](const ThreadView& view, uint64_t from, uint64_t most) {
+    const std::optional<Located> rest = locate_rest(view, {Space::kGeneric, from, 0, view.thread});
     const std::span bytes = rest ? rest->bytes.first(std::min(rest->bytes.size(), most)) : std::span<std::byte>();
     return Bytes(bytes.begin(), bytes.end());
   };
@@ -236,12 +233,12 @@ Json Views::data_breakpoint_info(const Json& arguments) try {
   const auto [focus, expression] = member<int64_t>(arguments, "variablesReference") != 0
                                        ? child_in(arguments)
                                        : std::pair(focus_in(arguments), arguments.at("name").get<std::string>());
-  const auto places_in_memory = [](const Viewpoint& view, const std::string& text) {
-    const std::vector<Place> places = Expression(text).places_read(view);
-    if (places.empty()) throw BadInput(fmt::format("'{}' depends on no register and no memory", text));
-    return std::holds_alternative<MemoryPlace>(places.back());
+  const auto is_in_memory = [](const ThreadView& view, const std::string& text) {
+    const std::vector<Lvalue> lvalues = Expression(text).lvalues_read(view);
+    if (lvalues.empty()) throw BadInput(fmt::format("'{}' depends on no register and no memory", text));
+    return std::holds_alternative<MemoryRange>(lvalues.back());
   };
-  const bool is_memory = session_.ask(focus, places_in_memory, expression);
+  const bool is_memory = session_.ask(focus, is_in_memory, expression);
   return {{"dataId", fmt::format("{} {} {}", id_of(focus.thread, session_.shape()), focus.frame, expression)},
           {"description", expression.substr(expression.starts_with("::") ? 2 : 0)},
           {"accessTypes", is_memory ? Json{"write", "read", "readWrite"} : Json{"write"}}};

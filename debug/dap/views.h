@@ -21,14 +21,15 @@ void choose(Session& session, Focus focus);
 /// Null if the file is nowhere to be found.
 Json source_of(std::string_view file, const Console& console);
 
-/// The methods that take arguments answer the request of their name.
+/// Answers requests about threads, frames, variables and memory. Each method that takes arguments serves the request of
+/// its name.
 class Views {
  public:
   Views(Console& console, Numbering numbering) : console_(console), session_(console.session), numbering_(numbering) {}
 
   /// Frames and variables have numbers only until the kernel moves.
-  void forget() { holders_.clear(); }
-  /// That of any `frameId`, or else the session's.
+  void forget() { references_.clear(); }
+  /// The focus of the request's `frameId`, or else the session's.
   Focus focus_in(const Json& arguments) const;
 
   Json threads(const Json& arguments);
@@ -46,15 +47,15 @@ class Views {
 
  private:
   /// A frame, a scope, or a variable that has children.
-  struct Holder {
+  struct Reference {
     Focus focus;
     Children children = Children::kNone;
     std::string expression = {};
   };
 
-  int64_t number(Holder holder);
-  const Holder& holder(int64_t number) const;
-  std::vector<Variable> children(const Holder& parent, Page page, const Format& how) const;
+  int64_t number(Reference reference);
+  const Reference& reference(int64_t number) const;
+  std::vector<Variable> children(const Reference& parent, Page page, const Format& how) const;
   /// The expression for the child that has the `name` in the `variablesReference`.
   std::pair<Focus, std::string> child_in(const Json& arguments) const;
   Variable value_of(Focus focus, const std::string& text, const Format& how) const;
@@ -64,7 +65,7 @@ class Views {
   Console& console_;
   Session& session_;
   Numbering numbering_;
-  std::map<int64_t, Holder> holders_;
+  std::map<int64_t, Reference> references_;
   int64_t last_number_ = 0;
 };
 

@@ -10,7 +10,6 @@
 namespace ptxrun::debug {
 namespace {
 
-using isa::Type;
 using isa::TypeKind;
 using Origin = Value::Origin;
 using enum Operator;
@@ -63,7 +62,7 @@ bool compare(Operator op, Number a, Number b) {
 }
 
 Value apply_to_reals(Operator op, const Value& a, const Value& b) {
-  // A literal goes with what it meets, so that `f == 0.1` can hold for an f32.
+  // A decimal literal takes the other operand's precision, so that `f == 0.1` can hold for an f32.
   const auto is_wide = [](const Value& value, const Value& other) {
     return value.type.scalar == Type::kF64 &&
            (value.origin != Origin::kDecimal || !holds_real(other) || other.type.scalar == Type::kF64);
@@ -125,7 +124,7 @@ Value offset_pointer(Operator op, const Value& pointer, const Value& other) {
 }  // namespace
 
 Value decayed(const Value& value) {
-  return value.type.is_array() ? pointer_to(value.type.element(), std::get<MemoryPlace>(*value.place)) : value;
+  return value.type.is_array() ? pointer_to(value.type.element(), std::get<MemoryRange>(*value.lvalue)) : value;
 }
 
 bool is_true(const Value& value) { return holds_real(value) ? real_of(value) != 0 : integer_of(value) != 0; }
@@ -178,7 +177,7 @@ Value apply(Operator op, const Value& a, const Value& b) {
   if (op == kAdd && is_address(b)) return offset_pointer(op, decayed(b), a);
   if (!is_bitwise(op) && (holds_real(a) || holds_real(b))) return apply_to_reals(op, a, b);
   Value result = apply_to_integers(op, a, b);
-  if (!is_comparison(op)) result.type.space = a.type.space != isa::Space::kGeneric ? a.type.space : b.type.space;
+  if (!is_comparison(op)) result.type.space = a.type.space != Space::kGeneric ? a.type.space : b.type.space;
   return result;
 }
 

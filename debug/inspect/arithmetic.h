@@ -1,8 +1,6 @@
 // C's conversions and operators, on values of PTX's types. Mistakes throw BadInput.
 #pragma once
 
-#include <string_view>
-
 #include "debug/inspect/value.h"
 
 namespace ptxrun::debug {
@@ -18,10 +16,10 @@ enum class Operator : uint8_t {
 /// An array as a pointer to its first element; anything else as it is.
 Value decayed(const Value& value);
 bool is_true(const Value& value);
-/// Of an integer, a predicate or a pointer.
+/// The value must be an integer, a predicate or a pointer.
 Int128 integer_of(const Value& value);
 /// A cast. It keeps the number, unless either type is only bits or is packed: then it keeps the bits.
-Value convert(const Value& value, isa::Type type);
+Value convert(const Value& value, Type type);
 
 Value apply(Operator op, const Value& a);
 Value apply(Operator op, const Value& a, const Value& b);

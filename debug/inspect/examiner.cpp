@@ -11,26 +11,24 @@
 namespace ptxrun::debug {
 namespace {
 
-using isa::Space;
-using isa::Type;
 using isa::TypeKind;
 
-constexpr uint64_t kMostUnits = 1 << 20;
+constexpr uint64_t kMaxUnits = 1 << 20;
 
 struct Target {
-  MemoryPlace place;
-  std::optional<Type> type;  ///< Of what lies there, if that is known to be more than bytes.
+  MemoryRange range;
+  std::optional<Type> type;  ///< The type of what lies there, if that is known.
 };
 
-Target target_of(const Viewpoint& view, std::string_view text) {
+Target target_of(const ThreadView& view, std::string_view text) {
   const Value value = decayed(Expression(text).evaluate(view));
   if (!value.type.is_pointer() && (!value.type.is_scalar() || is_real(value.type.scalar)))
     throw BadInput(fmt::format("'{0}' is a value of type {1}, not an address: try &{0}", text, value.type.name()));
-  const MemoryPlace place{value.type.space, static_cast<uint64_t>(integer_of(value)), 0, view.thread};
-  if (value.type.indirections > 1) return {place, Type::kU64};
-  if (value.type.is_pointer() && value.type.scalar != Type::kB8) return {place, value.type.scalar};
-  const std::optional<Landmark> landmark = landmark_at(view, place);
-  return {place, landmark ? landmark->type : std::nullopt};
+  const MemoryRange range{value.type.space, static_cast<uint64_t>(integer_of(value)), 0, view.thread};
+  if (value.type.indirections > 1) return {range, Type::kU64};
+  if (value.type.is_pointer() && value.type.scalar != Type::kB8) return {range, value.type.scalar};
+  const std::optional<SymbolicAddress> symbol = symbolize(view, range);
+  return {range, symbol ? symbol->type : std::nullopt};
 }
 
 /// What is left out follows the memory's own type, or else the last format, as in gdb.
@@ -49,11 +47,11 @@ Format completed(Format asked, std::optional<Type> known, const Format& last) {
   return asked;
 }
 
-std::string label_of(const Viewpoint& view, const MemoryPlace& place) {
-  const std::optional<Landmark> landmark = landmark_at(view, place);
-  const bool is_generic = place.space == Space::kGeneric || place.space == Space::kGlobal;
-  return fmt::format("{}{}{:#x}{}:", is_generic ? "" : isa::name_of(place.space), is_generic ? "" : " ", place.address,
-                     landmark ? ' ' + landmark->text() : "");
+std::string label_of(const ThreadView& view, const MemoryRange& range) {
+  const std::optional<SymbolicAddress> symbol = symbolize(view, range);
+  const bool is_generic = range.space == Space::kGeneric || range.space == Space::kGlobal;
+  return fmt::format("{}{}{:#x}{}:", is_generic ? "" : isa::name_of(range.space), is_generic ? "" : " ", range.address,
+                     symbol ? ' ' + symbol->text() : "");
 }
 
 uint64_t units_per_line(const Format& how) {
@@ -61,36 +59,36 @@ uint64_t units_per_line(const Format& how) {
   return how.letter == 's' ? 1 : std::clamp<uint32_t>(16 / size, 1, 8);
 }
 
-/// Moves `place` on.
-std::string take_unit(const Viewpoint& view, MemoryPlace& place, const Format& how) {
-  const Value value = load(view, {*how.type}, place);
+/// Formats one unit, and advances `range` past it.
+std::string take_unit(const ThreadView& view, MemoryRange& range, const Format& how) {
+  const Value value = load(view, {*how.type}, range);
   size_t size = value.type.size();
-  const std::string text = how.letter == 's' ? format_string(locate_rest(view, place)->bytes, size)
+  const std::string text = how.letter == 's' ? format_string(locate_rest(view, range)->bytes, size)
                            : how.letter == 't'
                                ? fmt::format("{:0{}b}", value.bits, 8 * size)
                                : format_briefly(view, value, {how.letter == 'x' ? 'z' : how.letter, how.type});
-  place.address += size;
+  range.address += size;
   return text;
 }
 
 }  // namespace
 
-std::string Examiner::examine(const Viewpoint& view, std::string_view arguments) {
+std::string Examiner::examine(const ThreadView& view, std::string_view arguments) {
   const bool has_format = trim(arguments).starts_with('/');
   const Format asked = take_examine_format(arguments);
   if (asked.type && padded_bits(*asked.type) < 8)
     throw BadInput(fmt::format("x reads whole bytes, and {} is less", isa::name_of(*asked.type)));
-  if (asked.count > kMostUnits) throw BadInput(fmt::format("x shows at most {} values at once", kMostUnits));
+  if (asked.count > kMaxUnits) throw BadInput(fmt::format("x shows at most {} values at once", kMaxUnits));
   if (arguments.empty() && !next_) throw BadInput("x needs an address, as in 'x/4f &y[0]'");
 
-  auto [place, known] = arguments.empty() ? Target{*next_, {}} : target_of(view, arguments);
-  place.thread = view.thread;
+  auto [range, known] = arguments.empty() ? Target{*next_, {}} : target_of(view, arguments);
+  range.thread = view.thread;
   const Format how = arguments.empty() && !has_format ? last_ : completed(asked, known, last_);
   std::string text;
   for (uint64_t i = 0; i < how.count.value_or(1); ++i) {
-    const std::string start = i % units_per_line(how) != 0 ? "" : (i == 0 ? "" : "\n") + label_of(view, place);
+    const std::string start = i % units_per_line(how) != 0 ? "" : (i == 0 ? "" : "\n") + label_of(view, range);
     try {
-      text += fmt::format("{}\t{}", start, take_unit(view, place, how));
+      text += fmt::format("{}\t{}", start, take_unit(view, range, how));
     } catch (const BadInput& error) {
       if (i == 0) throw;
       text += fmt::format("\n{}", error.what());
@@ -98,7 +96,7 @@ std::string Examiner::examine(const Viewpoint& view, std::string_view arguments)
     }
   }
   last_ = how;
-  next_ = place;
+  next_ = range;
   return text + '\n';
 }
 

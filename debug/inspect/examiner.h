@@ -8,11 +8,11 @@ namespace ptxrun::debug {
 class Examiner {
  public:
   /// Takes "/4xw ADDRESS"; with no address it goes on. Gives whole lines, the last of which says so if memory ends.
-  std::string examine(const Viewpoint& view, std::string_view arguments);
+  std::string examine(const ThreadView& view, std::string_view arguments);
 
  private:
-  Format last_{'x', isa::Type::kB32};
-  std::optional<MemoryPlace> next_;
+  Format last_{'x', Type::kB32};
+  std::optional<MemoryRange> next_;
 };
 
 }  // namespace ptxrun::debug

@@ -6,18 +6,16 @@
 
 #include "debug/inspect/memory.h"
 #include "debug/inspect/named_values.h"
-#include "debug/inspect/standings.h"
 #include "debug/inspect/syntax.h"
+#include "debug/inspect/thread_groups.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
 namespace {
 
-using isa::Space;
-using isa::Type;
 using Kind = Node::Kind;
 
-const Meaning& meaning_in(const Node& name, const Viewpoint& view) {
+const Meaning& meaning_in(const Node& name, const ThreadView& view) {
   // A thread that has exited still knows the kernel's variables.
   const ir::Function* function = view.function();
   if (function == nullptr) function = view.grid->config.kernel.entry().function;
@@ -27,18 +25,18 @@ const Meaning& meaning_in(const Node& name, const Viewpoint& view) {
   return name.meanings.emplace(key, meaning_of(name.name, *view.symbols, *function, here)).first->second;
 }
 
-void add_places(const Viewpoint& view, const Value& value, std::vector<Place>& places) {
-  if (!value.place) {
-    for (const Value& part : value.parts) add_places(view, part, places);
+void add_lvalues(const ThreadView& view, const Value& value, std::vector<Lvalue>& lvalues) {
+  if (!value.lvalue) {
+    for (const Value& part : value.parts) add_lvalues(view, part, lvalues);
   } else {
-    places.push_back(value.type.is_array() ? locate(view, std::get<MemoryPlace>(*value.place)).place : *value.place);
+    lvalues.push_back(value.type.is_array() ? locate(view, std::get<MemoryRange>(*value.lvalue)).range : *value.lvalue);
   }
 }
 
 class Evaluation {
  public:
-  /// `read` collects the places that operands come from.
-  explicit Evaluation(const Viewpoint& view, std::vector<Place>* read = nullptr) : view_(view), read_(read) {}
+  /// `read` collects the lvalues that operands come from.
+  explicit Evaluation(const ThreadView& view, std::vector<Lvalue>* read = nullptr) : view_(view), read_(read) {}
 
   Value of(const Node& node) const {
     const std::vector<Node>& operands = node.operands;
@@ -70,7 +68,7 @@ class Evaluation {
 
  private:
   Value noted(Value value) const {
-    if (read_ != nullptr && !value.type.is_array()) add_places(view_, value, *read_);
+    if (read_ != nullptr && !value.type.is_array()) add_lvalues(view_, value, *read_);
     return value;
   }
   Value used(const Node& node) const { return noted(of(node)); }
@@ -92,9 +90,9 @@ class Evaluation {
   /// An integer points to the elements of the buffer or variable that it lands in, or else to words.
   Value pointer_from(const Value& value) const {
     if (value.type.is_array() || value.type.is_pointer()) return decayed(value);
-    const MemoryPlace place{value.type.space, static_cast<uint64_t>(integer_of(value)), 0, view_.thread};
-    const std::optional<Landmark> landmark = landmark_at(view_, place);
-    return pointer_to({landmark ? landmark->type.value_or(Type::kB32) : Type::kB32}, place);
+    const MemoryRange range{value.type.space, static_cast<uint64_t>(integer_of(value)), 0, view_.thread};
+    const std::optional<SymbolicAddress> symbol = symbolize(view_, range);
+    return pointer_to({symbol ? symbol->type.value_or(Type::kB32) : Type::kB32}, range);
   }
 
   Value dereference(const Value& pointer) const {
@@ -107,7 +105,7 @@ class Evaluation {
     return dereference(apply(Operator::kAdd, pointer_from(noted(whole)), subscript));
   }
 
-  /// What it is the address of need not be there: `&y[6]` may be the end of y.
+  /// The memory need not exist: `&y[6]` may be the end of y.
   Value address_of(const Node& node) const {
     if (node.kind == Kind::kDereference) return pointer_from(used(node.operands[0]));
     if (node.kind == Kind::kIndex) {
@@ -119,15 +117,15 @@ class Evaluation {
     return pointer_to(value.type, memory_of(value, "has an address"));
   }
 
-  static const MemoryPlace& memory_of(const Value& value, std::string_view ability) {
-    if (!value.place || !std::holds_alternative<MemoryPlace>(*value.place))
+  static const MemoryRange& memory_of(const Value& value, std::string_view ability) {
+    if (!value.lvalue || !std::holds_alternative<MemoryRange>(*value.lvalue))
       throw BadInput(fmt::format("only a value in memory {}", ability));
-    return std::get<MemoryPlace>(*value.place);
+    return std::get<MemoryRange>(*value.lvalue);
   }
 
   Value repeat(const Value& first, Int128 count) const {
-    constexpr Int128 kMostElements = Int128{1} << 40;
-    if (count < 1 || count > kMostElements || first.type.is_array())
+    constexpr Int128 kMaxElements = Int128{1} << 40;
+    if (count < 1 || count > kMaxElements || first.type.is_array())
       throw BadInput("'@' takes one element and a positive count, as in y[0]@8");
     ValueType type = first.type;
     type.length = static_cast<uint64_t>(count);
@@ -149,12 +147,12 @@ class Evaluation {
   /// A number is taken as it is. A pointer keeps its target where that has an address in the new space too.
   Value in_space(Value value, Space space) const {
     const auto address = static_cast<uint64_t>(integer_of(value));
-    const MemoryPlace place{value.type.space, address, 0, view_.thread};
-    if (value.type.is_pointer() && space == Space::kGeneric) value.bits = generic_address(view_, place);
-    if (const auto located = locate_rest(view_, place); located && located->place.space == space)
-      value.bits = located->place.address;
+    const MemoryRange range{value.type.space, address, 0, view_.thread};
+    if (value.type.is_pointer() && space == Space::kGeneric) value.bits = generic_address(view_, range);
+    if (const auto located = locate_rest(view_, range); located && located->range.space == space)
+      value.bits = located->range.address;
     value.type.space = space;
-    value.place.reset();
+    value.lvalue.reset();
     return value;
   }
 
@@ -162,20 +160,19 @@ class Evaluation {
     if (view_.block == nullptr) throw BadInput("there are no threads while no block is running");
     const bool is_lane = node.kind == Kind::kOfLane;
     const std::string_view noun = is_lane ? "lane" : "thread";
-    const uint32_t first = is_lane ? view_.warp() * machine::kWarpSize : 0;
-    const uint64_t count =
-        std::min<uint64_t>(view_.grid->config.threads.volume() - first, is_lane ? machine::kWarpSize : ~0U);
+    const uint32_t first = is_lane ? view_.warp() * kWarpSize : 0;
+    const uint64_t count = std::min<uint64_t>(view_.grid->config.threads.volume() - first, is_lane ? kWarpSize : ~0U);
     const Int128 number = integer_of(used(node.operands[0]));
     if (number < 0 || number >= count)
       throw BadInput(fmt::format("there is no {0} {1}: the {0}s are 0 to {2}", noun, number, count - 1));
-    const Viewpoint other = seen_from(view_, first + static_cast<uint32_t>(number));
+    const ThreadView other = seen_from(view_, first + static_cast<uint32_t>(number));
     if (other.position.activation == nullptr && view_.position.activation != nullptr)
       throw BadInput(fmt::format("{} {} has exited, or is not in this call", noun, number));
     return Evaluation(other, read_).of(node.operands[1]);
   }
 
-  const Viewpoint& view_;
-  std::vector<Place>* read_;
+  const ThreadView& view_;
+  std::vector<Lvalue>* read_;
 };
 
 void require_fit(const Value& literal, Type type) {
@@ -186,7 +183,7 @@ void require_fit(const Value& literal, Type type) {
 }
 
 /// `value` in the type of `target`. Nothing is stored until all of it has been converted.
-Value fitted(const Viewpoint& view, const Value& target, const Value& value) {
+Value fitted(const ThreadView& view, const Value& target, const Value& value) {
   const bool has_parts = target.type.is_array() || !target.parts.empty();
   if (has_parts || (!value.parts.empty() && length_of(target) != 0)) {
     if (length_of(value) != length_of(target)) {
@@ -199,7 +196,7 @@ Value fitted(const Viewpoint& view, const Value& target, const Value& value) {
     if (parts.empty()) throw BadInput("the array has no elements");
     return list_of(std::move(parts));
   }
-  if (!target.place) throw BadInput("only a register, memory or a $variable can be assigned to");
+  if (!target.lvalue) throw BadInput("only a register, memory or a $variable can be assigned to");
   const Type type = target.type.is_pointer() ? Type::kU64 : target.type.scalar;
   const bool is_float = holds_real(value);
   const bool is_literal = value.origin == Value::Origin::kDecimal || value.origin == Value::Origin::kHexadecimal;
@@ -222,7 +219,7 @@ void check(const Node& node, const Symbols& symbols, const ir::Function& functio
 }
 
 /// A `$name` is the session's, unless a register answers to it.
-bool names_session_variable(const Node& node, const Viewpoint& view) {
+bool names_session_variable(const Node& node, const ThreadView& view) {
   if (node.kind != Kind::kName || !node.name.starts_with('$')) return false;
   try {
     meaning_in(node, view);
@@ -245,30 +242,30 @@ void Expression::check_names(const Symbols& symbols, const ir::Function& functio
   check(*root_, symbols, function, instruction);
 }
 
-Value Expression::evaluate(const Viewpoint& view) const { return Evaluation(view).of(*root_); }
+Value Expression::evaluate(const ThreadView& view) const { return Evaluation(view).of(*root_); }
 
-bool Expression::holds(const Viewpoint& view) const { return is_true(evaluate(view)); }
+bool Expression::holds(const ThreadView& view) const { return is_true(evaluate(view)); }
 
-std::vector<Place> Expression::places(const Viewpoint& view) const {
-  std::vector<Place> places;
-  add_places(view, evaluate(view), places);
-  return places;
+std::vector<Lvalue> Expression::lvalues(const ThreadView& view) const {
+  std::vector<Lvalue> lvalues;
+  add_lvalues(view, evaluate(view), lvalues);
+  return lvalues;
 }
 
-std::vector<Place> Expression::places_read(const Viewpoint& view) const {
-  std::vector<Place> places;
-  add_places(view, Evaluation(view, &places).of(*root_), places);
-  return places;
+std::vector<Lvalue> Expression::lvalues_read(const ThreadView& view) const {
+  std::vector<Lvalue> lvalues;
+  add_lvalues(view, Evaluation(view, &lvalues).of(*root_), lvalues);
+  return lvalues;
 }
 
-std::vector<Place> Expression::places_assigned(const Viewpoint& view) const {
-  std::vector<Place> places;
+std::vector<Lvalue> Expression::lvalues_assigned(const ThreadView& view) const {
+  std::vector<Lvalue> lvalues;
   if (is_assignment() && !names_session_variable(root_->operands[0], view))
-    add_places(view, Evaluation(view).of(root_->operands[0]), places);
-  return places;
+    add_lvalues(view, Evaluation(view).of(root_->operands[0]), lvalues);
+  return lvalues;
 }
 
-Value Expression::assign(const Viewpoint& view) const {
+Value Expression::assign(const ThreadView& view) const {
   if (!is_assignment()) throw BadInput(fmt::format("'{}' assigns nothing: write NAME = VALUE", text_));
   const Node& target = root_->operands[0];
   const Evaluation evaluation(view);

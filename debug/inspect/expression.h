@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "debug/inspect/viewpoint.h"
+#include "debug/inspect/thread_view.h"
 
 namespace ptxrun::debug {
 
@@ -23,16 +23,16 @@ class Expression {
   /// For a condition, before the kernel gets there: every name must be known at this instruction.
   void check_names(const Symbols& symbols, const ir::Function& function, const ir::Instruction* instruction) const;
 
-  Value evaluate(const Viewpoint& view) const;
-  bool holds(const Viewpoint& view) const;
+  Value evaluate(const ThreadView& view) const;
+  bool holds(const ThreadView& view) const;
   /// The registers and the memory that it stands for, for `why`: several for a vector register, none for `a + b`.
-  std::vector<Place> places(const Viewpoint& view) const;
-  /// Those, and all others that its value depends on, for `watch`.
-  std::vector<Place> places_read(const Viewpoint& view) const;
-  /// Those that assign() would change: none for a `$variable`.
-  std::vector<Place> places_assigned(const Viewpoint& view) const;
+  std::vector<Lvalue> lvalues(const ThreadView& view) const;
+  /// Its lvalues, and all others that its value depends on, for `watch`.
+  std::vector<Lvalue> lvalues_read(const ThreadView& view) const;
+  /// The lvalues that assign() would change. A `$variable` has none.
+  std::vector<Lvalue> lvalues_assigned(const ThreadView& view) const;
   /// Makes the change, and gives the new value.
-  Value assign(const Viewpoint& view) const;
+  Value assign(const ThreadView& view) const;
 
  private:
   std::string text_;

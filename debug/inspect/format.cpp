@@ -13,12 +13,9 @@
 namespace ptxrun::debug {
 namespace {
 
-using isa::Space;
-using isa::Type;
-
-// As in gdb.
-constexpr uint64_t kMostElements = 200;
-constexpr uint64_t kLeastRepeats = 10;
+// gdb has these limits too.
+constexpr uint64_t kMaxElements = 200;
+constexpr uint64_t kMinRepeats = 10;
 
 Format take_format(std::string_view& arguments, bool is_for_print) {
   Format format;
@@ -73,7 +70,7 @@ std::string format_real(Type type, Uint128 bits) {
 
 class Formatter {
  public:
-  Formatter(const Viewpoint& view, const Format& how, bool remarks) : view_(view), how_(how), remarks_(remarks) {}
+  Formatter(const ThreadView& view, const Format& how, bool remarks) : view_(view), how_(how), remarks_(remarks) {}
 
   std::string whole(const Value& value) const {
     if (how_.type) return text(reinterpret(view_, value, *how_.type), true);
@@ -97,17 +94,17 @@ class Formatter {
   std::string elements(const Value& value) const {
     const uint64_t length = length_of(value);
     std::span<std::byte> bytes;
-    if (value.type.is_array() && length != 0) bytes = locate(view_, std::get<MemoryPlace>(*value.place)).bytes;
+    if (value.type.is_array() && length != 0) bytes = locate(view_, std::get<MemoryRange>(*value.lvalue)).bytes;
     const uint64_t size = value.type.element().size();
     std::string list;
     for (uint64_t i = 0, shown = 0; i < length; ++shown) {
-      if (shown == how_.count.value_or(kMostElements)) return fmt::format("{{{}...}}", list);
+      if (shown == how_.count.value_or(kMaxElements)) return fmt::format("{{{}...}}", list);
       uint64_t end = i + 1;
       while (!bytes.empty() && !how_.count && end < length &&
              std::memcmp(&bytes[i * size], &bytes[end * size], size) == 0)
         ++end;
       list += (i == 0 ? "" : ", ") + text(element_of(view_, value, i), false);
-      const bool repeats = end - i >= kLeastRepeats;
+      const bool repeats = end - i >= kMinRepeats;
       if (repeats) list += fmt::format(" <repeats {} times>", end - i);
       i = repeats ? end : i + 1;
     }
@@ -146,25 +143,25 @@ class Formatter {
     const Type type = value.type.scalar;
     if (is_real(type)) return format_real(type, value.bits);
     const uint32_t width = isa::bits_of(type);
-    const bool is_stored = value.place || isa::is_bits(type) || value.origin == Value::Origin::kHexadecimal ||
+    const bool is_stored = value.lvalue || isa::is_bits(type) || value.origin == Value::Origin::kHexadecimal ||
                            value.origin == Value::Origin::kInferred;
     if (!is_stored || width < 16 || width > 64) return fmt::format("{}", integer_of(value));
     return format_real(float_with(width), value.bits);
   }
 
   std::string address(const Value& value) const {
-    const auto landmark = landmark_at(view_, {value.type.space, static_cast<uint64_t>(value.bits), 0, view_.thread});
-    return fmt::format("{:#x}{}", value.bits, landmark ? ' ' + landmark->text() : "");
+    const auto symbol = symbolize(view_, {value.type.space, static_cast<uint64_t>(value.bits), 0, view_.thread});
+    return fmt::format("{:#x}{}", value.bits, symbol ? ' ' + symbol->text() : "");
   }
 
   std::string string_at(const Value& pointer) const {
-    const MemoryPlace first =
-        locate(view_, {pointer.type.space, static_cast<uint64_t>(pointer.bits), 1, view_.thread}).place;
+    const MemoryRange first =
+        locate(view_, {pointer.type.space, static_cast<uint64_t>(pointer.bits), 1, view_.thread}).range;
     size_t length = 0;
     return format_string(locate_rest(view_, first)->bytes, length);
   }
 
-  const Viewpoint& view_;
+  const ThreadView& view_;
   const Format& how_;
   bool remarks_;
 };
@@ -174,17 +171,17 @@ class Formatter {
 Format take_print_format(std::string_view& arguments) { return take_format(arguments, true); }
 Format take_examine_format(std::string_view& arguments) { return take_format(arguments, false); }
 
-std::string format(const Viewpoint& view, const Value& value, const Format& how) {
+std::string format(const ThreadView& view, const Value& value, const Format& how) {
   return Formatter(view, how, true).whole(value);
 }
 
-std::string format_briefly(const Viewpoint& view, const Value& value, const Format& how) {
+std::string format_briefly(const ThreadView& view, const Value& value, const Format& how) {
   return Formatter(view, how, false).whole(value);
 }
 
 std::string format_string(std::span<const std::byte> bytes, size_t& length) {
   std::string text = "\"";
-  for (length = 0; length < std::min<size_t>(bytes.size(), kMostElements);) {
+  for (length = 0; length < std::min<size_t>(bytes.size(), kMaxElements);) {
     const auto c = static_cast<uint8_t>(bytes[length++]);
     if (c == 0) return text + '"';
     text += escaped(c, '"');

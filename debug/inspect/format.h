@@ -1,7 +1,7 @@
 // One value as text.
 #pragma once
 
-#include "debug/inspect/viewpoint.h"
+#include "debug/inspect/thread_view.h"
 
 namespace ptxrun::debug {
 
@@ -10,7 +10,7 @@ struct Format {
   enum class Layout : uint8_t { kThread, kWarp, kMatrix };
 
   char letter = 0;  ///< One of gdb's `xduotfcazs`, or none.
-  std::optional<isa::Type> type = {};
+  std::optional<Type> type = {};
   Layout layout = Layout::kThread;  ///< Only for `print`, where these are `w` and `m`.
   std::optional<uint64_t> count = {};
   uint32_t unit = 0;  ///< Only for `x`: the bytes of gdb's `b`, `h`, `w` or `g`.
@@ -21,9 +21,9 @@ Format take_print_format(std::string_view& arguments);
 Format take_examine_format(std::string_view& arguments);
 
 /// On one line: "42", "{1, 2.5}", "(f32 *) 0x10000000c <y+12>".
-std::string format(const Viewpoint& view, const Value& value, const Format& how = {});
-/// The same with no remarks on bits or addresses, for a table.
-std::string format_briefly(const Viewpoint& view, const Value& value, const Format& how);
+std::string format(const ThreadView& view, const Value& value, const Format& how = {});
+/// Like format(), but with no remarks on bits or addresses, for a table.
+std::string format_briefly(const ThreadView& view, const Value& value, const Format& how);
 /// In quotes and with C's escapes, up to a zero byte, which `length` then counts.
 std::string format_string(std::span<const std::byte> bytes, size_t& length);
 

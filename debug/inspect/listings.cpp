@@ -9,9 +9,7 @@
 namespace ptxrun::debug {
 namespace {
 
-using isa::Space;
-
-Locals locals_of(const Viewpoint& view) {
+Locals locals_of(const ThreadView& view) {
   return view.function() != nullptr ? locals_at(*view.function(), view.instruction()) : Locals();
 }
 
@@ -23,12 +21,12 @@ bool is_naturally_before(const Named& a, const Named& b) {
   return key(a.name) < key(b.name);
 }
 
-/// Those of module scope.
-void add_statics(const Viewpoint& view, std::initializer_list<Space> spaces, std::vector<Named>& named) {
+/// Adds the variables of module scope that lie in these state spaces.
+void add_statics(const ThreadView& view, std::initializer_list<Space> spaces, std::vector<Named>& named) {
   for (const auto& module : view.symbols->program->modules()) {
     for (const ir::Variable& variable : module->variables) {
       const bool is_new = std::ranges::count(named, variable.name, &Named::name) == 0;
-      if (is_new && std::ranges::count(spaces, variable.space) != 0 && place_of(variable, view))
+      if (is_new && std::ranges::count(spaces, variable.space) != 0 && range_of(variable, view))
         named.push_back({variable.name, value_of(&variable, view)});
     }
   }
@@ -36,7 +34,7 @@ void add_statics(const Viewpoint& view, std::initializer_list<Space> spaces, std
 
 }  // namespace
 
-std::vector<Named> registers_of(const Viewpoint& view) {
+std::vector<Named> registers_of(const ThreadView& view) {
   std::vector<Named> named;
   for (const auto& [name, meaning] : locals_of(view)) {
     if (std::holds_alternative<RegisterName>(meaning)) named.push_back({name, value_of(meaning, view)});
@@ -45,7 +43,7 @@ std::vector<Named> registers_of(const Viewpoint& view) {
   return named;
 }
 
-std::vector<Named> parameters_of(const Viewpoint& view) {
+std::vector<Named> parameters_of(const ThreadView& view) {
   std::vector<Named> named;
   if (view.function() == nullptr) return named;
   const Locals locals = locals_of(view);
@@ -57,11 +55,11 @@ std::vector<Named> parameters_of(const Viewpoint& view) {
   return named;
 }
 
-std::vector<Named> variables_of(const Viewpoint& view) {
+std::vector<Named> variables_of(const ThreadView& view) {
   std::vector<Named> named;
   for (const auto& [name, meaning] : locals_of(view)) {
     const auto* variable = std::get_if<const ir::Variable*>(&meaning);
-    if (variable == nullptr || !place_of(**variable, view)) continue;
+    if (variable == nullptr || !range_of(**variable, view)) continue;
     const bool is_result = (*variable)->role == ir::Variable::Role::kResult;
     if ((*variable)->space != Space::kParam || is_result) named.push_back({name, value_of(meaning, view)});
   }
@@ -69,7 +67,7 @@ std::vector<Named> variables_of(const Viewpoint& view) {
   return named;
 }
 
-std::vector<Named> globals_of(const Viewpoint& view) {
+std::vector<Named> globals_of(const ThreadView& view) {
   std::vector<Named> named;
   for (const Buffer& buffer : view.symbols->buffers) {
     if (buffer.variable.empty()) named.push_back({buffer.name, value_of(BufferName{&buffer}, view)});
@@ -78,7 +76,7 @@ std::vector<Named> globals_of(const Viewpoint& view) {
   return named;
 }
 
-std::vector<Named> special_registers_of(const Viewpoint& view) {
+std::vector<Named> special_registers_of(const ThreadView& view) {
   std::vector<Named> named;
   if (view.block == nullptr) return named;
   std::vector<std::string> names = {"%tid", "%ntid", "%ctaid", "%nctaid", "%laneid", "%warpid", "%smid", "%clock64"};
@@ -89,7 +87,7 @@ std::vector<Named> special_registers_of(const Viewpoint& view) {
   return named;
 }
 
-std::string format_registers(const Viewpoint& view, std::span<const Named> registers) {
+std::string format_registers(const ThreadView& view, std::span<const Named> registers) {
   size_t name_width = 0;
   size_t bits_width = 0;
   std::vector<std::string> bits;
@@ -101,13 +99,13 @@ std::string format_registers(const Viewpoint& view, std::span<const Named> regis
   std::string text;
   for (size_t i = 0; i < registers.size(); ++i) {
     Value value = registers[i].value;
-    value.origin = Value::Origin::kTyped;  // Its bits are beside it already.
+    value.origin = Value::Origin::kTyped;  // Its bits have a column of their own.
     text += fmt::format("{:{}}  {:{}}  {}\n", registers[i].name, name_width, bits[i], bits_width, format(view, value));
   }
   return text;
 }
 
-std::string format_named(const Viewpoint& view, std::span<const Named> values) {
+std::string format_named(const ThreadView& view, std::span<const Named> values) {
   std::string text;
   for (const auto& [name, value] : values) text += fmt::format("{} = {}\n", name, format(view, value));
   return text;

@@ -10,8 +10,6 @@
 namespace ptxrun::debug {
 namespace {
 
-using isa::Type;
-
 Node integer_literal(std::string_view text) {
   const std::string_view digits = text.substr(0, text.find_last_not_of("uUlL") + 1);
   const std::string_view suffix = text.substr(digits.size());

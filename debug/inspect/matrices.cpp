@@ -5,15 +5,13 @@
 #include <algorithm>
 
 #include "debug/inspect/expression.h"
-#include "debug/inspect/standings.h"
+#include "debug/inspect/thread_groups.h"
 #include "interp/ops/mma.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
 namespace {
 
-using isa::Type;
-using machine::kWarpSize;
 using ops::Fragment;
 
 constexpr uint32_t kColumnsAtOnce = 16;
@@ -32,8 +30,8 @@ struct Layout {
   uint32_t columns = 0;
   std::vector<Element> elements = std::vector<Element>(size_t{rows} * columns);
 
-  /// For a fragment's `for_each`.
-  auto placing(uint32_t warp, bool transposed, uint32_t first_row = 0, uint32_t first_index = 0) {
+  /// A visitor for a fragment's `for_each`, which records where each element lies.
+  auto recorder(uint32_t warp, bool transposed, uint32_t first_row = 0, uint32_t first_index = 0) {
     return [=, this](uint32_t lane, uint32_t index, uint32_t row, uint32_t column) {
       if (transposed) std::swap(row, column);
       elements[size_t{first_row + row} * columns + column] = {warp * kWarpSize + lane, first_index + index};
@@ -61,7 +59,7 @@ struct Use {
   bool has(const ir::Register* reg) const { return std::ranges::count(operand->values, reg, &ir::Value::reg) != 0; }
 };
 
-/// Those of the instruction at `here` first, and then by distance.
+/// The matrix operands of a function, in order of their distance from `here`.
 std::vector<Use> uses_near(const ir::Function& function, const ir::Instruction* here) {
   std::vector<Use> uses;
   for (const ir::Instruction& instruction : function.body) {
@@ -90,7 +88,7 @@ Type element_type(const Use& use) {
 Layout layout_of(std::string name, Type type, const Fragment& fragment, bool transposed, uint32_t warp) {
   Layout layout{std::move(name), type == Type::kB1 ? Type::kB32 : type, transposed ? fragment.columns : fragment.rows,
                 transposed ? fragment.rows : fragment.columns};
-  fragment.for_each(layout.placing(warp, transposed));
+  fragment.for_each(layout.recorder(warp, transposed));
   return layout;
 }
 
@@ -101,7 +99,7 @@ std::vector<Layout> row_layouts(const Use& use, Type type, uint32_t warp) {
   std::vector<Layout> layouts;
   for (uint32_t i = 0; i < use.operand->values.size(); ++i) {
     Layout& layout = layouts.emplace_back(Layout{fmt::format("Matrix {}", i), type, 8, 128 / bits});
-    Fragment::factor(8, layout.columns, bits, 8).for_each(layout.placing(warp, false, 0, i * 32 / bits));
+    Fragment::factor(8, layout.columns, bits, 8).for_each(layout.recorder(warp, false, 0, i * 32 / bits));
   }
   return layouts;
 }
@@ -110,17 +108,17 @@ std::vector<Layout> quad_layouts(const Use& use, const std::string& name, uint32
   const ops::Quads quads = ops::quads_of(use.mnemonic());
   const char role = use.role();
   std::vector<Layout> layouts;
-  for (uint32_t product = 0; product < 4; ++product) {
+  for (uint32_t mma = 0; mma < 4; ++mma) {
     Layout& layout = layouts.emplace_back(
-        Layout{fmt::format("{} {}", name, product), element_type(use), role == 'b' ? 4U : 8U, role == 'a' ? 4U : 8U});
-    const auto visit = layout.placing(warp, role == 'b');
-    role <= 'b' ? ops::Quads::for_each_factor(product, role == 'a' ? quads.a_by_rows : quads.b_by_columns, visit)
-                : ops::Quads::for_each_sum(product, isa::bits_of(layout.type), visit);
+        Layout{fmt::format("{} {}", name, mma), element_type(use), role == 'b' ? 4U : 8U, role == 'a' ? 4U : 8U});
+    const auto visit = layout.recorder(warp, role == 'b');
+    role <= 'b' ? ops::Quads::for_each_factor(mma, role == 'a' ? quads.a_by_rows : quads.b_by_columns, visit)
+                : ops::Quads::for_each_sum(mma, isa::bits_of(layout.type), visit);
   }
   return layouts;
 }
 
-std::vector<Layout> product_layouts(const Use& use, uint32_t warp) {
+std::vector<Layout> mma_layouts(const Use& use, uint32_t warp) {
   const isa::Mnemonic& mnemonic = use.mnemonic();
   const char role = use.role();
   const Type type = element_type(use);
@@ -134,22 +132,22 @@ std::vector<Layout> product_layouts(const Use& use, uint32_t warp) {
   }
   if (mnemonic.has(Modifier::kM8n8k4) && mnemonic.type(1) == Type::kF16) return quad_layouts(use, name, warp);
 
-  const bool is_of_group = mnemonic.has(Effect::kWarpgroup);
+  const bool is_of_warpgroup = mnemonic.has(Effect::kWarpgroup);
   const auto bits = static_cast<uint8_t>(type == Type::kB1 ? 32 : isa::bits_of(type));
-  ops::Mma product{{}, shape, bits, bits, bits, is_sparse};
-  if (type == Type::kB1) product.shape.k /= 32;
-  if (is_of_group) product.shape.m /= kWarpsInGroup;
-  const Fragment fragment = role == 'a' ? product.a() : role == 'b' ? product.b() : product.c();
-  if (!is_of_group) return {layout_of(name, type, fragment, role == 'b', warp)};
+  ops::Mma mma{{}, shape, bits, bits, bits, is_sparse};
+  if (type == Type::kB1) mma.shape.k /= 32;
+  if (is_of_warpgroup) mma.shape.m /= kWarpsInGroup;
+  const Fragment fragment = role == 'a' ? mma.a() : role == 'b' ? mma.b() : mma.c();
+  if (!is_of_warpgroup) return {layout_of(name, type, fragment, role == 'b', warp)};
   Layout layout{name, type == Type::kB1 ? Type::kB32 : type, shape.m, fragment.columns};
   for (uint32_t i = 0; i < kWarpsInGroup; ++i)
-    fragment.for_each(layout.placing(warp - warp % kWarpsInGroup + i, false, i * fragment.rows));
+    fragment.for_each(layout.recorder(warp - warp % kWarpsInGroup + i, false, i * fragment.rows));
   return {layout};
 }
 
 class MatrixPrinter {
  public:
-  MatrixPrinter(const Viewpoint& view, const Format& how)
+  MatrixPrinter(const ThreadView& view, const Format& how)
       : view_(view), how_(how), uses_(uses_near(*view.function(), view.instruction())) {}
 
   std::string text_for(std::string_view what) const {
@@ -163,8 +161,8 @@ class MatrixPrinter {
           std::ranges::none_of(code().function->registers, [&](const ir::Register& reg) { return reg.name == what; }))
         throw BadInput(fmt::format("no instruction of {} has matrix {} in registers", code().function->name, what));
     }
-    const std::vector<Place> places = Expression(what).places(view_);
-    const auto* named = places.empty() ? nullptr : std::get_if<RegisterPlace>(&places.front());
+    const std::vector<Lvalue> lvalues = Expression(what).lvalues(view_);
+    const auto* named = lvalues.empty() ? nullptr : std::get_if<RegisterRef>(&lvalues.front());
     const Use* const use = named != nullptr ? use_of(named->reg) : nullptr;
     if (use == nullptr) throw BadInput(fmt::format("'{}' is not a register of any matrix instruction", what));
     return text_of(*use);
@@ -175,17 +173,17 @@ class MatrixPrinter {
 
   bool is_past(const Use& use) const { return view_.instruction() == nullptr || use.instruction < view_.instruction(); }
 
-  /// One that says what the matrix is, before one that only moves rows.
+  /// The nearest use of a register. One that says which matrix it holds is preferred to one that only moves rows.
   const Use* use_of(const ir::Register* reg) const {
     auto use = std::ranges::find_if(uses_, [&](const Use& each) { return each.has(reg) && !each.only_moves_rows(); });
     if (use == uses_.end()) use = std::ranges::find_if(uses_, [&](const Use& each) { return each.has(reg); });
     if (use == uses_.end()) return nullptr;
-    // Sums are C before their product, and D after it.
-    const bool is_overwritten = use->role() == 'c' && use->is_product() && is_past(*use) && use[1].has(reg);
+    // An accumulator is C before its mma, and D after it.
+    const bool is_overwritten = use->role() == 'c' && use->is_mma() && is_past(*use) && use[1].has(reg);
     return &use[is_overwritten ? 1 : 0];
   }
 
-  /// A product's result is left out until it has been passed, and C after that if it was overwritten.
+  /// D is left out until the mma has run, and C after that if it was overwritten.
   std::string nearest_instruction() const {
     const ir::Instruction* const nearest = uses_.front().instruction;
     std::string text;
@@ -209,7 +207,7 @@ class MatrixPrinter {
       const bool is_typed = !typed->only_moves_rows() && element_type(*typed) != Type::kB1;
       layouts = row_layouts(use, how_.type.value_or(is_typed ? element_type(*typed) : Type::kB16), view_.warp());
     } else {
-      layouts = product_layouts(use, view_.warp());
+      layouts = mma_layouts(use, view_.warp());
     }
     std::string text;
     for (const Layout& layout : layouts) {
@@ -256,14 +254,14 @@ class MatrixPrinter {
     return text;
   }
 
-  const Viewpoint& view_;
+  const ThreadView& view_;
   const Format& how_;
   std::vector<Use> uses_;
 };
 
 }  // namespace
 
-std::string format_matrices(const Viewpoint& view, std::string_view what, const Format& how) {
+std::string format_matrices(const ThreadView& view, std::string_view what, const Format& how) {
   if (view.position.activation == nullptr) throw BadInput("matrices are in the registers of threads that are running");
   return MatrixPrinter(view, how).text_for(what);
 }

@@ -13,8 +13,6 @@
 namespace ptxrun::debug {
 namespace {
 
-using isa::Space;
-using isa::Type;
 using machine::kRankShift;
 using machine::LocalMemory;
 using machine::Region;
@@ -23,67 +21,67 @@ using machine::Region;
 constexpr uint64_t kLongestSnapshot = 1024;
 
 /// The state space that an address really lies in, and what it is there.
-MemoryPlace resolved(const machine::Grid& grid, MemoryPlace place) {
-  if (place.space == Space::kCluster) place.space = Space::kShared;
-  if (place.space == Space::kParam && place.address >= LocalMemory::kTop - grid.config.limits().max_stack_bytes)
-    place.space = Space::kLocal;
-  if (place.space != Space::kGeneric && place.space != Space::kGlobal) return place;
-  const uint64_t base = grid.config.memory.region_near(place.address).base;
-  const auto is_in = [&](Space space) { return place.address - window_of(grid, space) < machine::kWindowSize; };
-  place.space = is_in(Space::kShared)                                              ? Space::kShared
+MemoryRange resolved(const machine::Grid& grid, MemoryRange range) {
+  if (range.space == Space::kCluster) range.space = Space::kShared;
+  if (range.space == Space::kParam && range.address >= LocalMemory::kTop - grid.config.limits().max_stack_bytes)
+    range.space = Space::kLocal;
+  if (range.space != Space::kGeneric && range.space != Space::kGlobal) return range;
+  const uint64_t base = grid.config.memory.region_near(range.address).base;
+  const auto is_in = [&](Space space) { return range.address - window_of(grid, space) < machine::kWindowSize; };
+  range.space = is_in(Space::kShared)                                              ? Space::kShared
                 : is_in(Space::kLocal)                                             ? Space::kLocal
                 : base == grid.config.parameters && is_in(Space::kParam)           ? Space::kParam
                 : base == grid.config.kernel.constant_bank && is_in(Space::kConst) ? Space::kConst
                                                                                    : Space::kGlobal;
-  place.address -= window_of(grid, place.space);
-  return place;
+  range.address -= window_of(grid, range.space);
+  return range;
 }
 
-/// The piece of memory that a resolved place is in or near; empty if there is none.
-Region region_for(const Viewpoint& view, const MemoryPlace& place) {
+/// The piece of memory that a resolved range is in or near. It is empty if there is none.
+Region region_for(const ThreadView& view, const MemoryRange& range) {
   const machine::Grid& grid = *view.grid;
-  if (place.space == Space::kShared) {
-    const uint64_t rank = place.address >> kRankShift;
+  if (range.space == Space::kShared) {
+    const uint64_t rank = range.address >> kRankShift;
     if (view.block == nullptr || rank >= view.block->cluster.blocks.size()) return {};
     machine::Block& owner = view.block->cluster.blocks[rank];
     return {owner.shared_base() + grid.config.kernel.shared_begin, owner.shared.size(), owner.shared.data()};
   }
-  if (place.space == Space::kLocal) {
+  if (range.space == Space::kLocal) {
     const machine::Activation* const call = view.position.activation;
     if (call == nullptr) return {};
-    const uint32_t bottom = call->registers.read32(call->code->stack_pointer, place.thread);
-    return {bottom, LocalMemory::kTop - bottom, view.block->local.at(place.thread, bottom)};
+    const uint32_t bottom = call->registers.read32(call->code->stack_pointer, range.thread);
+    return {bottom, LocalMemory::kTop - bottom, view.block->local.at(range.thread, bottom)};
   }
-  const uint64_t window = window_of(grid, place.space);
-  Region region = grid.config.memory.region_near(place.space == Space::kParam   ? grid.config.parameters
-                                                 : place.space == Space::kConst ? window
-                                                                                : place.address);
+  const uint64_t window = window_of(grid, range.space);
+  Region region = grid.config.memory.region_near(range.space == Space::kParam   ? grid.config.parameters
+                                                 : range.space == Space::kConst ? window
+                                                                                : range.address);
   region.base -= window;
   return region;
 }
 
-std::string why_not(const Viewpoint& view, const MemoryPlace& asked) {
-  const MemoryPlace place = resolved(*view.grid, asked);
-  const Region region = region_for(view, place);
-  if (place.space == Space::kGlobal) {
-    const bool is_small = asked.space == Space::kGeneric && place.address < machine::kWindowSize && place.address != 0;
-    const uint64_t first_bad = region.contains(place.address, 1) ? region.base + region.size : place.address;
-    return is_small ? fmt::format("name its state space, as in 'shared {:#x}'", place.address)
+std::string why_not(const ThreadView& view, const MemoryRange& asked) {
+  const MemoryRange range = resolved(*view.grid, asked);
+  const Region region = region_for(view, range);
+  if (range.space == Space::kGlobal) {
+    const bool is_small = asked.space == Space::kGeneric && range.address < machine::kWindowSize && range.address != 0;
+    const uint64_t first_bad = region.contains(range.address, 1) ? region.base + region.size : range.address;
+    return is_small ? fmt::format("name its state space, as in 'shared {:#x}'", range.address)
                     : "that is " + machine::describe_address(view.grid->config.memory, first_bad);
   }
-  if (region.size == 0) return fmt::format("there is no such {} memory here", isa::name_of(place.space));
-  return fmt::format("{} memory is {:#x} to {:#x}", isa::name_of(place.space), region.base, region.base + region.size);
+  if (region.size == 0) return fmt::format("there is no such {} memory here", isa::name_of(range.space));
+  return fmt::format("{} memory is {:#x} to {:#x}", isa::name_of(range.space), region.base, region.base + region.size);
 }
 
 /// Part of a scalar, from `first_bit` on.
 Value part_of(const Value& whole, Type type, uint32_t first_bit) {
   Value part = scalar(type, whole.bits >> first_bit);
-  if (!whole.place) return part;
-  if (const auto* reg = std::get_if<RegisterPlace>(&*whole.place)) {
-    part.place = RegisterPlace{reg->reg, reg->activation, reg->slot, reg->thread, reg->first_bit + first_bit};
+  if (!whole.lvalue) return part;
+  if (const auto* reg = std::get_if<RegisterRef>(&*whole.lvalue)) {
+    part.lvalue = RegisterRef{reg->reg, reg->activation, reg->slot, reg->thread, reg->first_bit + first_bit};
   } else if (padded_bits(type) >= 8) {
-    const auto& memory = std::get<MemoryPlace>(*whole.place);
-    part.place = MemoryPlace{memory.space, memory.address + first_bit / 8, padded_bits(type) / 8, memory.thread};
+    const auto& memory = std::get<MemoryRange>(*whole.lvalue);
+    part.lvalue = MemoryRange{memory.space, memory.address + first_bit / 8, padded_bits(type) / 8, memory.thread};
   }
   return part;
 }
@@ -92,34 +90,34 @@ uint32_t width_of(const ValueType& type) { return type.is_pointer() ? 64 : padde
 
 }  // namespace
 
-std::optional<Located> locate_rest(const Viewpoint& view, const MemoryPlace& place) {
-  const MemoryPlace own = resolved(*view.grid, place);
+std::optional<Located> locate_rest(const ThreadView& view, const MemoryRange& range) {
+  const MemoryRange own = resolved(*view.grid, range);
   const Region region = region_for(view, own);
   if (!region.contains(own.address, 1)) return std::nullopt;
   return Located{own, {region.at(own.address), region.base + region.size - own.address}};
 }
 
-Located locate(const Viewpoint& view, const MemoryPlace& place) {
-  const std::optional<Located> rest = locate_rest(view, place);
-  if (rest && place.size <= rest->bytes.size()) return {rest->place, rest->bytes.first(place.size)};
-  throw BadInput(fmt::format("cannot access {} bytes at {} address {:#x}: {}", place.size, isa::name_of(place.space),
-                             place.address, why_not(view, place)));
+Located locate(const ThreadView& view, const MemoryRange& range) {
+  const std::optional<Located> rest = locate_rest(view, range);
+  if (rest && range.size <= rest->bytes.size()) return {rest->range, rest->bytes.first(range.size)};
+  throw BadInput(fmt::format("cannot access {} bytes at {} address {:#x}: {}", range.size, isa::name_of(range.space),
+                             range.address, why_not(view, range)));
 }
 
-uint64_t generic_address(const Viewpoint& view, const MemoryPlace& place) {
-  const MemoryPlace own = resolved(*view.grid, place);
+uint64_t generic_address(const ThreadView& view, const MemoryRange& range) {
+  const MemoryRange own = resolved(*view.grid, range);
   return own.address + window_of(*view.grid, own.space);
 }
 
-Value load(const Viewpoint& view, const ValueType& type, MemoryPlace place) {
-  place.size = type.size();
-  if (type.is_array()) return {type, 0, place};
-  const Located located = locate(view, place);
-  if (type.is_pointer()) return {type, load_bits(located.bytes), located.place};
-  if (type.is_scalar()) return {type, truncated(load_bits(located.bytes), isa::bits_of(type.scalar)), located.place};
-  Value vector{type, 0, located.place};
-  for (uint32_t i = 0; i < type.components; ++i, place.address += type.element().size())
-    vector.parts.push_back(load(view, type.element(), place));
+Value load(const ThreadView& view, const ValueType& type, MemoryRange range) {
+  range.size = type.size();
+  if (type.is_array()) return {type, 0, range};
+  const Located located = locate(view, range);
+  if (type.is_pointer()) return {type, load_bits(located.bytes), located.range};
+  if (type.is_scalar()) return {type, truncated(load_bits(located.bytes), isa::bits_of(type.scalar)), located.range};
+  Value vector{type, 0, located.range};
+  for (uint32_t i = 0; i < type.components; ++i, range.address += type.element().size())
+    vector.parts.push_back(load(view, type.element(), range));
   return vector;
 }
 
@@ -130,11 +128,11 @@ uint64_t length_of(const Value& value) {
   return part ? isa::bits_of(value.type.scalar) / padded_bits(*part) : 0;
 }
 
-Value element_of(const Viewpoint& view, const Value& value, uint64_t index) {
+Value element_of(const ThreadView& view, const Value& value, uint64_t index) {
   if (value.type.is_array()) {
-    MemoryPlace place = std::get<MemoryPlace>(*value.place);
-    place.address += index * value.type.element().size();
-    return load(view, value.type.element(), place);
+    MemoryRange range = std::get<MemoryRange>(*value.lvalue);
+    range.address += index * value.type.element().size();
+    return load(view, value.type.element(), range);
   }
   if (index >= length_of(value)) {
     throw BadInput(fmt::format("a value of type {} has {} components", value.type.name(),
@@ -145,11 +143,12 @@ Value element_of(const Viewpoint& view, const Value& value, uint64_t index) {
   return part_of(value, part, static_cast<uint32_t>(index) * padded_bits(part));
 }
 
-Value reinterpret(const Viewpoint& view, const Value& value, Type type) {
+Value reinterpret(const ThreadView& view, const Value& value, Type type) {
   const uint32_t width = padded_bits(type);
   if (value.type.is_array()) {
     if (width < 8) throw BadInput(fmt::format("an array cannot have elements of type {}", isa::name_of(type)));
-    return load(view, {.scalar = type, .length = value.type.size() / (width / 8)}, std::get<MemoryPlace>(*value.place));
+    return load(view, {.scalar = type, .length = value.type.size() / (width / 8)},
+                std::get<MemoryRange>(*value.lvalue));
   }
   std::vector<Value> parts;
   if (value.parts.empty()) {
@@ -171,7 +170,7 @@ Value reinterpret(const Viewpoint& view, const Value& value, Type type) {
   return list_of(std::move(parts));
 }
 
-Value snapshot(const Viewpoint& view, const Value& value) {
+Value snapshot(const ThreadView& view, const Value& value) {
   if (value.type.is_array() && (length_of(value) > kLongestSnapshot || length_of(value) == 0)) return decayed(value);
   if (!value.type.is_array() && value.parts.empty()) return {value.type, value.bits, {}, {}, value.origin};
   std::vector<Value> parts;
@@ -180,9 +179,9 @@ Value snapshot(const Viewpoint& view, const Value& value) {
   return list_of(std::move(parts));
 }
 
-Bytes bytes_of(const Viewpoint& view, const Value& value) {
+Bytes bytes_of(const ThreadView& view, const Value& value) {
   if (value.type.is_array()) {
-    const std::span bytes = locate(view, std::get<MemoryPlace>(*value.place)).bytes;
+    const std::span bytes = locate(view, std::get<MemoryRange>(*value.lvalue)).bytes;
     return {bytes.begin(), bytes.end()};
   }
   Bytes bytes;
@@ -191,16 +190,16 @@ Bytes bytes_of(const Viewpoint& view, const Value& value) {
   return bytes;
 }
 
-void store(const Viewpoint& view, const Value& target, const Value& value) {
+void store(const ThreadView& view, const Value& target, const Value& value) {
   for (size_t i = 0; i < value.parts.size(); ++i) store(view, element_of(view, target, i), value.parts[i]);
   if (!value.parts.empty()) return;
-  if (const auto* memory = std::get_if<MemoryPlace>(&*target.place))
+  if (const auto* memory = std::get_if<MemoryRange>(&*target.lvalue))
     return store_bits(locate(view, *memory).bytes, value.bits);
-  const auto& place = std::get<RegisterPlace>(*target.place);
-  const machine::Registers& registers = place.activation->registers;
+  const auto& reg = std::get<RegisterRef>(*target.lvalue);
+  const machine::Registers& registers = reg.activation->registers;
   const Uint128 kept =
-      registers.read(place.slot, place.thread) & ~(truncated(~Uint128{0}, width_of(target.type)) << place.first_bit);
-  registers.write(place.slot, place.thread, kept | value.bits << place.first_bit);
+      registers.read(reg.slot, reg.thread) & ~(truncated(~Uint128{0}, width_of(target.type)) << reg.first_bit);
+  registers.write(reg.slot, reg.thread, kept | value.bits << reg.first_bit);
 }
 
 }  // namespace ptxrun::debug

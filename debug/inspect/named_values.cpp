@@ -12,10 +12,7 @@
 namespace ptxrun::debug {
 namespace {
 
-using isa::Space;
-using isa::Type;
-
-machine::Block& block_for(std::string_view name, const Viewpoint& view) {
+machine::Block& block_for(std::string_view name, const ThreadView& view) {
   if (view.block == nullptr) throw BadInput(fmt::format("'{}' has no value while no block is running", name));
   return *view.block;
 }
@@ -23,19 +20,19 @@ machine::Block& block_for(std::string_view name, const Viewpoint& view) {
 /// What the interpreter calls a buffer's allocation, which is all that ties the two together.
 std::string label_of(const Buffer& buffer) { return fmt::format("buffer '{}'", buffer.name); }
 
-Value read(const TypedRegister& typed, const Viewpoint& view) {
+Value read(const TypedRegister& typed, const ThreadView& view) {
   const machine::Activation* const activation = view.position.activation;
   if (activation == nullptr)
     throw BadInput(fmt::format("'{}' has no value in a thread that has exited", typed.reg->name));
   const machine::Slot slot = view.grid->config.kernel.slot_of(*typed.reg, *activation->code);
   return {typed.type,
           truncated(activation->registers.read(slot, view.thread), isa::bits_of(typed.type.scalar)),
-          RegisterPlace{typed.reg, activation, slot, view.thread},
+          RegisterRef{typed.reg, activation, slot, view.thread},
           {},
           isa::is_bits(typed.reg->type) ? Value::Origin::kInferred : Value::Origin::kTyped};
 }
 
-Value read(const RegisterName& registers, const Viewpoint& view) {
+Value read(const RegisterName& registers, const ThreadView& view) {
   if (registers.size() == 1) return read(registers.front(), view);
   std::vector<Value> parts;
   parts.reserve(registers.size());
@@ -43,16 +40,16 @@ Value read(const RegisterName& registers, const Viewpoint& view) {
   return list_of(std::move(parts));
 }
 
-Value read(const isa::SpecialRegister& special, uint8_t component, const Viewpoint& view) {
+Value read(const isa::SpecialRegister& special, uint8_t component, const ThreadView& view) {
   return scalar(special.type, ops::special_value(special.id, component, block_for(special.name, view), view.thread));
 }
 
-Value read(const SpecialName& name, const Viewpoint& view) {
+Value read(const SpecialName& name, const ThreadView& view) {
   const auto component = [&](uint8_t number) { return read(*name.special, number, view); };
   return name.special->is_vector ? list_of({component(0), component(1), component(2)}) : component(name.number);
 }
 
-Value read(Ordinal ordinal, const Viewpoint& view) {
+Value read(Ordinal ordinal, const ThreadView& view) {
   if (ordinal == Ordinal::kBlock) {
     const machine::Block& block = block_for("block", view);
     return scalar(Type::kS64, block.config.blocks.index_of(block.index));
@@ -61,20 +58,20 @@ Value read(Ordinal ordinal, const Viewpoint& view) {
   return scalar(Type::kS32, ordinal == Ordinal::kWarp ? view.warp() : view.thread);
 }
 
-Value read(const ir::Variable* declared, const Viewpoint& view) {
+Value read(const ir::Variable* declared, const ThreadView& view) {
   const ir::Variable& variable = view.symbols->program->definition(*declared);
   if (variable.space == Space::kShared || variable.space == Space::kLocal) block_for(variable.name, view);
-  const std::optional<MemoryPlace> place = place_of(variable, view);
-  if (!place) throw BadInput(fmt::format("'{}' has no memory, because the kernel never uses it", variable.name));
+  const std::optional<MemoryRange> range = range_of(variable, view);
+  if (!range) throw BadInput(fmt::format("'{}' has no memory, because the kernel never uses it", variable.name));
   ValueType type{variable.type, variable.element_size / isa::bytes_of(variable.type)};
   if (variable.is_array) {
-    const auto rest = variable.size == 0 ? locate_rest(view, *place) : std::nullopt;
+    const auto rest = variable.size == 0 ? locate_rest(view, *range) : std::nullopt;
     type.length = (rest ? rest->bytes.size() : variable.size) / variable.element_size;
   }
-  return load(view, type, *place);
+  return load(view, type, *range);
 }
 
-Value read(const BufferName& name, const Viewpoint& view) {
+Value read(const BufferName& name, const ThreadView& view) {
   const Buffer& buffer = *name.buffer;
   const machine::Grid& grid = *view.grid;
   if (name.address == 0) {
@@ -89,7 +86,7 @@ Value read(const BufferName& name, const Viewpoint& view) {
 }
 
 /// As in gdb, `$` is the last value, `$$` the one before it, and `$$3` three before it.
-Value read(const SessionName& session, const Viewpoint& view) {
+Value read(const SessionName& session, const ThreadView& view) {
   const std::string_view name = session.name;
   if (const auto found = view.symbols->variables.find(name); found != view.symbols->variables.end())
     return found->second;
@@ -102,29 +99,29 @@ Value read(const SessionName& session, const Viewpoint& view) {
   return history[index];
 }
 
-Value read(const Value& constant, const Viewpoint& /*view*/) { return constant; }
+Value read(const Value& constant, const ThreadView& /*view*/) { return constant; }
 
-std::optional<Type> telling(Type type) { return type != Type::kB8 ? std::optional(type) : std::nullopt; }
+std::optional<Type> unless_bytes(Type type) { return type != Type::kB8 ? std::optional(type) : std::nullopt; }
 
-std::optional<Landmark> variable_at(const std::deque<ir::Variable>& variables, const Viewpoint& view,
-                                    const MemoryPlace& place) {
+std::optional<SymbolicAddress> variable_at(const std::deque<ir::Variable>& variables, const ThreadView& view,
+                                           const MemoryRange& range) {
   for (const ir::Variable& variable : variables) {
-    const auto start = place_of(variable, view);
-    if (!start || start->space != place.space || place.address < start->address) continue;
-    const uint64_t offset = place.address - start->address;
+    const auto start = range_of(variable, view);
+    if (!start || start->space != range.space || range.address < start->address) continue;
+    const uint64_t offset = range.address - start->address;
     if (offset < variable.size || (variable.size == 0 && offset < view.grid->config.dynamic_shared_bytes))
-      return Landmark{variable.name, offset, telling(variable.type)};
+      return SymbolicAddress{variable.name, offset, unless_bytes(variable.type)};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-Value value_of(const Meaning& meaning, const Viewpoint& view) {
+Value value_of(const Meaning& meaning, const ThreadView& view) {
   return std::visit([&](const auto& each) { return read(each, view); }, meaning);
 }
 
-std::optional<Value> component_of(const Meaning& meaning, uint32_t component, const Viewpoint& view) {
+std::optional<Value> component_of(const Meaning& meaning, uint32_t component, const ThreadView& view) {
   if (const auto* name = std::get_if<SpecialName>(&meaning); name != nullptr && name->special->is_vector)
     return read(*name->special, static_cast<uint8_t>(component), view);
   const auto* registers = std::get_if<RegisterName>(&meaning);
@@ -132,11 +129,11 @@ std::optional<Value> component_of(const Meaning& meaning, uint32_t component, co
   return read((*registers)[component], view);
 }
 
-std::optional<MemoryPlace> place_of(const ir::Variable& declared, const Viewpoint& view) {
+std::optional<MemoryRange> range_of(const ir::Variable& declared, const ThreadView& view) {
   const machine::Kernel& kernel = view.grid->config.kernel;
   const ir::Variable& variable = view.symbols->program->definition(declared);
   const auto at = [&](Space space, uint64_t address) {
-    return MemoryPlace{space, address, variable.size, view.thread};
+    return MemoryRange{space, address, variable.size, view.thread};
   };
   if (const auto found = kernel.addresses.find(&variable); found != kernel.addresses.end()) {
     const bool has_rank = variable.space == Space::kShared && view.block != nullptr;
@@ -152,22 +149,22 @@ std::optional<MemoryPlace> place_of(const ir::Variable& declared, const Viewpoin
   return std::nullopt;
 }
 
-std::string Landmark::text() const {
+std::string SymbolicAddress::text() const {
   return offset != 0 ? fmt::format("<{}+{}>", name, offset) : fmt::format("<{}>", name);
 }
 
-std::optional<Landmark> landmark_at(const Viewpoint& view, const MemoryPlace& place) {
-  const std::optional<Located> located = locate_rest(view, place);
+std::optional<SymbolicAddress> symbolize(const ThreadView& view, const MemoryRange& range) {
+  const std::optional<Located> located = locate_rest(view, range);
   if (!located) return std::nullopt;
-  MemoryPlace own = located->place;
+  MemoryRange own = located->range;
   if (own.space == Space::kGlobal) {
     const auto& allocation = *view.grid->config.memory.holding(located->bytes.data());
     const uint64_t offset = own.address - allocation.region.base;
-    if (allocation.kind == machine::GlobalMemory::Kind::kHeap) return Landmark{"malloc", offset};
+    if (allocation.kind == machine::GlobalMemory::Kind::kHeap) return SymbolicAddress{"malloc", offset};
     const auto buffer =
         std::ranges::find(view.symbols->buffers, allocation.label, [](const Buffer& each) { return label_of(each); });
     if (allocation.kind == machine::GlobalMemory::Kind::kBuffer && buffer != view.symbols->buffers.end())
-      return Landmark{buffer->name, offset, telling(buffer->type)};
+      return SymbolicAddress{buffer->name, offset, unless_bytes(buffer->type)};
   }
   // Each block of a cluster has its variables at the same offsets.
   if (own.space == Space::kShared) own.address = view.block->shared_base() + own.address % (1U << machine::kRankShift);

@@ -5,22 +5,23 @@
 
 namespace ptxrun::debug {
 
-Value value_of(const Meaning& meaning, const Viewpoint& view);
+Value value_of(const Meaning& meaning, const ThreadView& view);
 /// A short cut to one component of a vector register, special or not; nothing for other names.
-std::optional<Value> component_of(const Meaning& meaning, uint32_t component, const Viewpoint& view);
+std::optional<Value> component_of(const Meaning& meaning, uint32_t component, const ThreadView& view);
 
 /// Nothing for a variable that has no memory here, such as a shared one that the kernel never uses.
-std::optional<MemoryPlace> place_of(const ir::Variable& variable, const Viewpoint& view);
+std::optional<MemoryRange> range_of(const ir::Variable& variable, const ThreadView& view);
 
-struct Landmark {
+/// An address as an offset into a buffer or a variable.
+struct SymbolicAddress {
   std::string_view name;
   uint64_t offset = 0;
-  std::optional<isa::Type> type = {};  ///< Of its elements, unless they are only bytes.
+  std::optional<Type> type = {};  ///< The type of its elements, unless they are only bytes.
 
   /// "<y+12>"
   std::string text() const;
 };
-/// The buffer or variable that the place starts in.
-std::optional<Landmark> landmark_at(const Viewpoint& view, const MemoryPlace& place);
+/// The buffer or variable that the range starts in.
+std::optional<SymbolicAddress> symbolize(const ThreadView& view, const MemoryRange& range);
 
 }  // namespace ptxrun::debug

@@ -12,8 +12,6 @@
 namespace ptxrun::debug {
 namespace {
 
-using isa::Type;
-
 constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"threadIdx", "%tid"},
     {"blockDim", "%ntid"},
@@ -37,7 +35,7 @@ void add_registers(Locals& locals, const std::deque<ir::Register>& registers, co
   }
 }
 
-/// For each register and variable that is mentioned, how soon: the less, the more visible it is at `here`.
+/// Ranks each register and variable by its first mention in by_visibility(). The lowest rank is the most visible.
 std::unordered_map<const void*, size_t> first_mentions(const ir::Function& function, const ir::Instruction* here) {
   std::unordered_map<const void*, size_t> mentions;
   for (const ir::Instruction* instruction : by_visibility(function, here)) {
@@ -84,7 +82,7 @@ std::optional<Meaning> built_in(std::string_view name) {
   if (const auto* ordinal = std::ranges::find(kOrdinals, name); ordinal != kOrdinals.end())
     return static_cast<Ordinal>(ordinal - kOrdinals.begin());
   if (name == "true" || name == "false") return scalar(Type::kPred, name == "true" ? 1 : 0);
-  if (name == "warpSize" || name == "WARP_SZ") return scalar(Type::kS32, machine::kWarpSize);
+  if (name == "warpSize" || name == "WARP_SZ") return scalar(Type::kS32, kWarpSize);
   if (name == "inf") return scalar(Type::kF32, from_double(Type::kF32, std::numeric_limits<double>::infinity()));
   if (name == "nan") return scalar(Type::kF32, from_double(Type::kF32, std::numeric_limits<double>::quiet_NaN()));
   return std::nullopt;
@@ -135,11 +133,11 @@ Locals locals_at(const ir::Function& function, const ir::Instruction* here) {
 
   const auto mentions = first_mentions(function, here);
   Locals visible;
-  std::unordered_map<std::string_view, size_t> places;
+  std::unordered_map<std::string_view, size_t> indexes;
   for (const auto& [name, meaning] : all) {
-    const auto [place, is_new] = places.emplace(name, visible.size());
+    const auto [index, is_new] = indexes.emplace(name, visible.size());
     if (is_new) visible.emplace_back(name, meaning);
-    Meaning& chosen = visible[place->second].second;
+    Meaning& chosen = visible[index->second].second;
     if (first_mention(mentions, meaning) < first_mention(mentions, chosen)) chosen = meaning;
   }
   return visible;
@@ -148,7 +146,7 @@ Locals locals_at(const ir::Function& function, const ir::Instruction* here) {
 Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function& function,
                    const ir::Instruction* here) {
   if (is_history(name) || symbols.variables.contains(name)) return SessionName{std::string(name)};
-  // Even where a register is called `tid`.
+  // `%tid` is the special register even where another is called `tid`.
   if (isa::special_register_named(name) != nullptr) return *built_in(name);
   const bool is_global = name.starts_with("::");
   if (is_global) name.remove_prefix(2);

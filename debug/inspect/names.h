@@ -1,7 +1,7 @@
 // What names stand for, which only the program's text decides.
 #pragma once
 
-#include "debug/inspect/viewpoint.h"
+#include "debug/inspect/thread_view.h"
 
 namespace ptxrun::debug {
 
@@ -9,7 +9,7 @@ struct TypedRegister {
   const ir::Register* reg = nullptr;
   ValueType type = {};
 };
-/// One, or the components of a vector.
+/// One register, or the components of a vector register.
 using RegisterName = std::vector<TypedRegister>;
 
 struct SpecialName {
@@ -17,12 +17,12 @@ struct SpecialName {
   uint8_t number = 0;
 };
 
-/// `warp`, `thread` and `block`, which number things from zero in the order that they lie in.
+/// `warp`, `thread` and `block`, which are linear indexes.
 enum class Ordinal : uint8_t { kWarp, kThread, kBlock };
 
 struct BufferName {
   const Buffer* buffer = nullptr;
-  mutable uint64_t address = 0;  ///< Once it has been found. Every run of a launch has the same.
+  mutable uint64_t address = 0;  ///< Cached, since it is the same in every run of a launch.
 };
 
 /// `$1` or `$name`, which is looked up each time.
@@ -37,10 +37,10 @@ using Locals = std::vector<std::pair<std::string, Meaning>>;
 
 /// A function's registers and variables that names reach at one of its instructions, in the order of declaration.
 Locals locals_at(const ir::Function& function, const ir::Instruction* here);
-/// `function` may be null. Throws BadInput, with a guess at what was meant.
+/// Throws BadInput, with a guess at what was meant.
 Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function& function,
                    const ir::Instruction* here);
-/// Every name that an expression could use here, for completion. Without a function, those of module scope.
+/// Every name that an expression could use here, for completion.
 std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Function& function);
 
 }  // namespace ptxrun::debug

@@ -15,7 +15,7 @@ namespace ptxrun::debug {
 namespace {
 
 /// Takes ", EXPRESSION" off the front of `text`.
-Value take_value(const Viewpoint& view, std::string_view& text) {
+Value take_value(const ThreadView& view, std::string_view& text) {
   if (!text.starts_with(',')) throw BadInput("the format needs more values");
   size_t end = 1;
   for (int depth = 0; end < text.size() && (depth > 0 || text[end] != ','); ++end)
@@ -35,7 +35,7 @@ std::string converted(const Value& value, std::string_view flags, char letter) {
     return std::string(text.data());
   };
   if (contains("aefgAEFG", {&letter, 1}))
-    return written("", std::bit_cast<double>(static_cast<uint64_t>(convert(value, isa::Type::kF64).bits)));
+    return written("", std::bit_cast<double>(static_cast<uint64_t>(convert(value, Type::kF64).bits)));
   const auto number = static_cast<long long>(integer_of(value));
   if (letter == 'c') return written("", static_cast<int>(number));
   if (letter == 'd' || letter == 'i') return written("ll", number);
@@ -54,7 +54,7 @@ std::string unescaped(std::string_view text) {
   return plain;
 }
 
-std::string formatted(const Viewpoint& view, std::string_view arguments) {
+std::string formatted(const ThreadView& view, std::string_view arguments) {
   const size_t close = arguments.rfind('"');
   if (!arguments.starts_with('"') || close == 0) throw BadInput("'printf' begins with a format in double quotes");
   const std::string pattern = unescaped(arguments.substr(1, close - 1));

@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "debug/inspect/viewpoint.h"
+#include "debug/inspect/thread_view.h"
 
 namespace ptxrun::debug {
 
 /// With `\n` and `\t` as in C. Any other character after a backslash stands for itself.
 std::string unescaped(std::string_view text);
 /// For gdb's `printf "FORMAT", EXPRESSION...`, with numbers. Throws BadInput.
-std::string formatted(const Viewpoint& view, std::string_view arguments);
+std::string formatted(const ThreadView& view, std::string_view arguments);
 
 }  // namespace ptxrun::debug

@@ -6,13 +6,12 @@
 
 #include "debug/inspect/matrices.h"
 #include "debug/inspect/memory.h"
-#include "debug/inspect/standings.h"
+#include "debug/inspect/thread_groups.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
 namespace {
 
-using machine::kWarpSize;
 using machine::Lanes;
 
 constexpr size_t kGridWidth = 110;
@@ -36,13 +35,12 @@ std::string format_cells(const std::vector<Cell>& cells) {
   return text;
 }
 
-std::string format_grid(Viewpoint view, const Expression& expression, const Format& how) {
+std::string format_grid(ThreadView view, const Expression& expression, const Format& how) {
   if (view.block == nullptr) throw BadInput("there is no warp while no block is running");
   const uint32_t first = view.warp() * kWarpSize;
   const Lanes alive = view.block->alive()[view.warp()];
   if (alive == 0) throw BadInput(fmt::format("warp {} has exited", view.warp()));
-  if (view.position.activation == nullptr)
-    view = viewpoint_of(*view.symbols, *view.block, first + machine::lowest(alive));
+  if (view.position.activation == nullptr) view = view_of(*view.symbols, *view.block, first + machine::lowest(alive));
 
   std::vector<Cell> cells(std::min<uint64_t>(view.grid->config.threads.volume() - first, kWarpSize), Cell{"-"});
   Lanes elsewhere = 0;
@@ -50,13 +48,13 @@ std::string format_grid(Viewpoint view, const Expression& expression, const Form
   Lanes failed = 0;
   std::string failure;
   for (const uint32_t lane : machine::SetBits(alive)) {
-    const Viewpoint own = seen_from(view, first + lane);
+    const ThreadView own = seen_from(view, first + lane);
     if (own.position.activation == nullptr) {
       outside |= 1U << lane;
       cells[lane].text = ".";
       continue;
     }
-    const std::vector<machine::Position> stack = call_stack(standing_of(*view.block, own.thread).position);
+    const std::vector<machine::Position> stack = call_stack(group_of(*view.block, own.thread).position);
     cells[lane].is_elsewhere = std::ranges::count(stack, view.position) == 0;
     if (cells[lane].is_elsewhere) elsewhere |= 1U << lane;
     try {
@@ -82,7 +80,7 @@ std::string format_grid(Viewpoint view, const Expression& expression, const Form
 
 }  // namespace
 
-std::string show(const Viewpoint& view, std::string_view expression, const Format& how) {
+std::string show(const ThreadView& view, std::string_view expression, const Format& how) {
   switch (how.layout) {
     case Format::Layout::kWarp: return format_grid(view, Expression(expression), how);
     case Format::Layout::kMatrix: return format_matrices(view, trim(expression), how);
@@ -90,7 +88,7 @@ std::string show(const Viewpoint& view, std::string_view expression, const Forma
   }
 }
 
-std::string print(const Viewpoint& view, std::string_view arguments) {
+std::string print(const ThreadView& view, std::string_view arguments) {
   const Format how = take_print_format(arguments);
   if (how.layout != Format::Layout::kThread) return show(view, arguments, how).substr(1) + '\n';
   const Value value = Expression(arguments.empty() ? "$" : arguments).evaluate(view);

@@ -7,9 +7,9 @@
 namespace ptxrun::debug {
 
 /// For `print` and `display`: the text after "$1 = ", in any layout. A grid or a matrix begins with a newline.
-std::string show(const Viewpoint& view, std::string_view expression, const Format& how);
+std::string show(const ThreadView& view, std::string_view expression, const Format& how);
 /// All of `print ARGUMENTS` but assignments: "$1 = 42", which joins the history; or a grid, or matrices.
 /// It ends in a newline.
-std::string print(const Viewpoint& view, std::string_view arguments);
+std::string print(const ThreadView& view, std::string_view arguments);
 
 }  // namespace ptxrun::debug

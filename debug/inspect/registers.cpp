@@ -10,8 +10,8 @@ size_t index_of(const ir::Function& function, const ir::Instruction* instruction
   return instruction != nullptr ? static_cast<size_t>(instruction - function.body.data()) : function.body.size();
 }
 
-/// Compilers move floats as integers, and add unsigned numbers as signed ones.
-int weight_of(const ir::Instruction& instruction, isa::Type type) {
+/// How much a use says about a register's type. Compilers move floats as integers, and add unsigned numbers as signed.
+int weight_of(const ir::Instruction& instruction, Type type) {
   if (!isa::is_integer(type)) return 3;
   const bool is_load_or_store =
       instruction.mnemonic->family() == Family::kMemory && instruction.has(Effect::kLoad, Effect::kStore);
@@ -89,7 +89,7 @@ std::vector<const ir::Instruction*> by_visibility(const ir::Function& function, 
   if (function.body.empty()) return {};
   const std::vector<Nesting> nestings = nestings_of(function);
   const size_t start = std::min(index_of(function, here), nestings.size() - 1);
-  // Whether it is in other braces; how far out it is, if not; whether it comes later; how far away it is.
+  // The sort key is: whether it is in other braces, how many levels out it is, whether it is later, and its distance.
   std::vector<std::tuple<bool, int, bool, size_t>> keys(nestings.size());
   const auto rank = [&](size_t i, int least) {
     const bool is_apart = nestings[i].depth != least;

@@ -5,8 +5,8 @@
 
 namespace ptxrun::debug {
 
-/// For each of the function's registers, by index: its declared type, or for a bit-size one the type that instructions
-/// use it as; and the state space of the addresses that it serves as. Where uses differ, those before `here` count.
+/// The type to show each of the function's registers in, by index. A bit-size register has the type that instructions
+/// use it as, and an address has the state space that it is used in. Where uses differ, those around `here` decide.
 std::vector<ValueType> register_types(const ir::Function& function, const ir::Instruction* here);
 
 /// The function's instructions, in the order in which they tell what a name means at `here`: those of the braces

@@ -10,12 +10,10 @@
 namespace ptxrun::debug {
 namespace {
 
-using isa::Space;
-using isa::Type;
 using Kind = Node::Kind;
 
 /// It bounds the depth of the tree, and so of the host's stack.
-constexpr uint32_t kMostOperands = 512;
+constexpr uint32_t kMaxOperands = 512;
 
 struct Infix {
   std::string_view text;
@@ -133,7 +131,7 @@ class Parser {
     return take_length(length);
   }
 
-  /// Goes back unless `read` gives something.
+  /// Backtracks unless `read` gives something.
   template <class Read>
   auto attempt(const Read& read) {
     const std::string_view start = rest_;
@@ -168,7 +166,7 @@ class Parser {
   }
 
   Node unary() {
-    if (++operands_ > kMostOperands) throw BadInput("the expression is too long");
+    if (++operands_ > kMaxOperands) throw BadInput("the expression is too long");
     for (const auto& [token, op] :
          {std::pair("-", Operator::kNegate), {"~", Operator::kComplement}, {"!", Operator::kNot}}) {
       if (take(token)) return with_operator(node(Kind::kUnary, unary()), op);
@@ -246,7 +244,7 @@ class Parser {
   }
 
   Node postfix(Node operand) {
-    for (; ++operands_ <= kMostOperands;) {
+    for (; ++operands_ <= kMaxOperands;) {
       if (take("[")) {
         operand = node(Kind::kIndex, std::move(operand), choice());
         expect("]");

@@ -9,7 +9,7 @@
 namespace ptxrun::debug {
 
 /// In a cast to a pointer that names no state space, and so keeps that of its operand.
-constexpr isa::Space kUnnamedSpace = isa::Space::kRegister;
+constexpr Space kUnnamedSpace = Space::kRegister;
 
 struct Node {
   enum class Kind : uint8_t {
@@ -38,7 +38,7 @@ struct Node {
 
   Kind kind = Kind::kLiteral;
   std::vector<Node> operands = {};
-  Value value = {};  ///< A literal; or only a type, or only a state space.
+  Value value = {};  ///< A literal's value, or the type or state space of a cast.
   std::string name = {};
   std::optional<Operator> op = {};
   uint32_t component = 0;
@@ -50,6 +50,6 @@ struct Node {
 Node parse_expression(std::string_view text);
 /// Reads a number as C or PTX writes it. Throws BadInput.
 Node number_literal(std::string_view text);
-Node literal(isa::Type type, Uint128 bits, Value::Origin origin = Value::Origin::kTyped);
+Node literal(Type type, Uint128 bits, Value::Origin origin = Value::Origin::kTyped);
 
 }  // namespace ptxrun::debug

@@ -11,9 +11,7 @@
 namespace ptxrun::debug {
 namespace {
 
-using isa::Type;
-
-/// The formats of GPUs after Hopper, which the interpreter has no arithmetic for. None has more than eight bits.
+/// The microscaling formats, for which the interpreter has no arithmetic. None has more than eight bits.
 bool is_tiny(Type type) { return type >= Type::kE3m2; }
 
 /// A tf32 lies in the upper bits of an f32.
@@ -55,7 +53,7 @@ uint64_t ValueType::size() const {
 
 std::string ValueType::name() const {
   std::string text;
-  if (is_pointer() && space != isa::Space::kGeneric && space != isa::Space::kGlobal)
+  if (is_pointer() && space != Space::kGeneric && space != Space::kGlobal)
     text = fmt::format("{} ", isa::name_of(space));
   if (components > 1) text += fmt::format("v{}.", components);
   text += isa::name_of(scalar);
@@ -68,8 +66,8 @@ Value list_of(std::vector<Value> parts) {
   return {{parts.front().type.scalar, static_cast<uint32_t>(parts.size())}, 0, {}, std::move(parts)};
 }
 
-Value pointer_to(ValueType type, const MemoryPlace& place) {
-  return {{type.scalar, type.components, static_cast<uint8_t>(type.indirections + 1), place.space}, place.address};
+Value pointer_to(ValueType type, const MemoryRange& range) {
+  return {{type.scalar, type.components, static_cast<uint8_t>(type.indirections + 1), range.space}, range.address};
 }
 
 std::optional<Type> unpacked(Type type) {

@@ -55,7 +55,7 @@ void give_attribute(std::span<int> values, CUmem_range_attribute attribute, std:
     case CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION: return give(values.data(), device_of(prefetched));
     case CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE: return give(values.data(), prefetched.type);
     case CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID: return give(values.data(), prefetched.id);
-    default: throw Refusal{CUDA_ERROR_INVALID_VALUE};
+    default: throw ApiError{CUDA_ERROR_INVALID_VALUE};
   }
 }
 

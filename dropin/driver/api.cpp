@@ -7,14 +7,14 @@ namespace ptxrun::dropin {
 
 void refuse(CUresult result, std::string_view why) {
   complain(why);
-  throw Refusal{result};
+  throw ApiError{result};
 }
 
 CUresult result_of_exception() noexcept {
   try {
     throw;
-  } catch (const Refusal& refusal) {
-    return refusal.result;
+  } catch (const ApiError& error) {
+    return error.result;
   } catch (const std::bad_alloc&) {
     return CUDA_ERROR_OUT_OF_MEMORY;
   } catch (const InvalidPtx& error) {

@@ -1,4 +1,4 @@
-// The frame around every call of the Driver API.
+// What every call of the Driver API shares: the lock, the checks of arguments, and errors as exceptions.
 #pragma once
 
 #pragma GCC visibility push(default)
@@ -21,12 +21,12 @@ inline const isa::Profile& device_profile() { return isa::default_profile(); }
 inline const isa::Limits& device_limits() { return device_profile().limits; }
 
 /// Thrown to end a call with this result.
-struct Refusal {
+struct ApiError {
   CUresult result;
 };
 
 inline void require(bool condition, CUresult otherwise = CUDA_ERROR_INVALID_VALUE) {
-  if (!condition) throw Refusal{otherwise};
+  if (!condition) throw ApiError{otherwise};
 }
 
 /// Explains an error on standard error, since a CUresult says so little.
@@ -43,40 +43,43 @@ T& required(T* pointer) {
   return *pointer;
 }
 
+/// Stores a call's result through a pointer that must not be null.
 template <class T, class Value>
 void give(T* result, Value value) {
   required(result) = static_cast<T>(value);
 }
 
-/// For a result that the caller may go without.
+/// Stores a result for which the caller may pass null.
 template <class T, class Value>
 void offer(T* result, Value value) {
   if (result != nullptr) give(result, value);
 }
 
-/// For an attribute, whose type the caller does not pass.
+/// Stores the value of an attribute, whose pointer is untyped.
 template <class T, class Value>
 void give_as(void* result, Value value) {
   give(static_cast<T*>(result), value);
 }
 
-/// Sizes beyond any limit stay beyond it in 32 bits.
+/// Saturates to 32 bits, so that a size beyond a limit stays beyond it.
 inline uint32_t capped(size_t size) { return size < UINT32_MAX ? static_cast<uint32_t>(size) : UINT32_MAX; }
 
 /// The one lock, which every call, kernel and copy holds while it runs.
 std::mutex& driver_mutex();
 
-/// Call it in a handler. BadInput is CUDA_ERROR_INVALID_VALUE and CannotRunHere is CUDA_ERROR_NOT_SUPPORTED, explained.
+/// Call it in a `catch`. It explains the error. BadInput is CUDA_ERROR_INVALID_VALUE and CannotRunHere is
+/// CUDA_ERROR_NOT_SUPPORTED.
 CUresult result_of_exception() noexcept;
 void require_init();
 /// Whether this process was forked after cuInit, and so must not touch the driver's state.
 bool is_after_fork();
 /// Whether CUDA_LAUNCH_BLOCKING makes a launch wait for its kernel or graph, and return its error.
 bool launches_block();
-/// The calling thread's, which must be alive and have had no fault.
+/// The calling thread's context, which must be alive and have had no fault.
 CUctx_st& current_context();
 
-/// No exception escapes to the caller, which may be C. `body` returns nothing, or a result.
+/// Runs the body of a call under the lock. `body` returns nothing or a CUresult, and no exception escapes to the
+/// caller.
 template <class Body>
 CUresult at_any_time(const Body& body) noexcept {
   const std::scoped_lock lock(driver_mutex());

@@ -14,7 +14,7 @@ struct Capacity {
   uint64_t total = 0;
   uint64_t usable = 0;
   uint64_t headroom = 0;  ///< Left for the program and the interpreter.
-  uint64_t taken = 0;     ///< By take_room.
+  uint64_t taken = 0;     ///< What take_room has handed out.
 
   uint64_t used() const { return device_memory().used() + taken; }
   uint64_t unused() const { return usable - std::min(used(), usable); }
@@ -29,10 +29,10 @@ uint64_t in_whole_pages(uint64_t bytes) {
 }  // namespace
 
 void measure_capacity() {
-  constexpr uint64_t kLeastHeadroom = 512 << 20;
+  constexpr uint64_t kMinHeadroom = 512 << 20;
   const HostLimits host = host_limits();
   const uint64_t total = in_whole_pages(std::min(host.total, device_limits().memory_bytes));
-  const uint64_t headroom = std::max(host.available / 8, std::min(host.available / 2, kLeastHeadroom));
+  const uint64_t headroom = std::max(host.available / 8, std::min(host.available / 2, kMinHeadroom));
   the<Capacity>() = {total, std::min(total, in_whole_pages(host.available - headroom)), headroom};
 }
 
@@ -48,7 +48,7 @@ uint64_t free_memory() {
 void require_room(uint64_t size) {
   const Capacity& capacity = the<Capacity>();
   if (size <= capacity.unused()) return;
-  // Where the GPU would refuse too, the code says it all.
+  // No explanation is needed where the GPU would refuse too.
   require(Uint128{size} + capacity.used() <= device_limits().memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
   refuse(CUDA_ERROR_OUT_OF_MEMORY,
          fmt::format("cannot allocate {} bytes: the device's memory is the host's, which has room for {} more", size,

@@ -6,7 +6,7 @@
 
 namespace ptxrun::dropin {
 
-/// For cuInit. What the host has in use by then is never free, like what other processes hold on a GPU.
+/// Called by cuInit. What the host has in use by then is never free, like what other processes hold on a GPU.
 void measure_capacity();
 
 uint64_t total_memory();
@@ -15,7 +15,7 @@ uint64_t free_memory();
 
 /// Refuses an allocation that does not fit beside the others.
 void require_room(uint64_t size);
-/// The same for memory that GlobalMemory does not allocate. It counts as used while the result lives.
+/// Does so for memory that GlobalMemory does not allocate, which counts as used while the result lives.
 std::shared_ptr<void> take_room(uint64_t size);
 
 }  // namespace ptxrun::dropin

@@ -1,7 +1,6 @@
-// The life and stacks of contexts.
+// Creating and destroying contexts, and each thread's stack of them.
 #include "dropin/driver/contexts.h"
 
-#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -103,7 +102,7 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) {
   return on_device(device, [] {
     stop(*primary_context);
     primary_context->flags = 0;
-    // A GPU stays unusable after a fault. Here the reset is all that it takes.
+    // A GPU stays unusable after a fault. Here a reset makes the context usable again.
     if (primary_users > 0 && primary_context->sticky_error != CUDA_SUCCESS) start(*primary_context);
   });
 }

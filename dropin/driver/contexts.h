@@ -5,24 +5,23 @@
 
 #include "dropin/driver/handles.h"
 
-/// It outlives its destruction, so that a call on it can say what happened.
+/// A context. The object outlives cuCtxDestroy, so that a later call can say that it was destroyed.
 struct CUctx_st {
   bool is_alive = false;
   unsigned flags = 0;
   uint64_t id = 0;
   CUresult sticky_error = CUDA_SUCCESS;  ///< After a fault, every call fails until the context is reset.
   uint64_t launches = 0;
-  uint64_t largest_static_stack = 0;      ///< Of the kernels that have run. A GPU raises its stack limit to that.
+  uint64_t largest_static_stack = 0;      ///< Among the kernels that have run. A GPU raises its stack limit to it.
   std::map<CUlimit, size_t> limits = {};  ///< Those that the program has set.
   CUfunc_cache cache_config = CU_FUNC_CACHE_PREFER_NONE;
   CUstream legacy_stream = nullptr;
   std::vector<std::function<bool()>> gates = {};  ///< New work waits until they all hold.
-  std::string printed = {};  ///< By kernels. As on a GPU, it appears when the program next waits for the device.
+  std::string printed = {};  ///< Kernels' output. As on a GPU, it appears when the program waits for the device.
 };
 
 namespace ptxrun::dropin {
 
-/// For cuInit.
 void add_primary_context();
 /// Null stands for the current one. It must be alive.
 CUctx_st& context_of(CUcontext context);

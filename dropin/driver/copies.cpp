@@ -1,4 +1,4 @@
-// Every copy is one of a box in three dimensions.
+// The cuMemcpy calls. Each becomes a copy of a box in three dimensions.
 #include "dropin/driver/arrays.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
@@ -143,7 +143,7 @@ void start_all(CUstream_st& stream, const std::vector<TimedCopy>& copies) {
   if (waits) synchronize(stream);
 }
 
-/// Nothing stands for a call that takes no stream.
+/// A call's stream, or nothing for a synchronous call.
 using Order = std::optional<CUstream>;
 
 void start(const Copy& copy, Order order) {

@@ -30,21 +30,21 @@ std::string_view plain_name(std::string_view name) {
 }
 
 /// Where a box starts in pitched memory.
-struct Corner {
+struct PitchedStart {
   cudaPitchedPtr memory;
   cudaPos position = {};
 };
 
-Corner corner_at(uint64_t address, uint64_t pitch) { return {{std::bit_cast<void*>(address), pitch, 0, 0}}; }
+PitchedStart start_at(uint64_t address, uint64_t pitch) { return {{std::bit_cast<void*>(address), pitch, 0, 0}}; }
 
-Copy copy_on_device(const Corner& to, const Corner& from, const cudaExtent& box, uint64_t kind) {
+Copy copy_on_device(const PitchedStart& to, const PitchedStart& from, const cudaExtent& box, uint64_t kind) {
   require(kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault, kInvalidMemcpyDirection);
   for (const cudaPitchedPtr& memory : {to.memory, from.memory}) {
     require((box.height <= 1 && box.depth <= 1) || box.width <= memory.pitch, kInvalidPitchValue);
     require(box.depth <= 1 || box.height <= memory.ysize, kInvalidPitchValue);
   }
-  const auto operand = [](const Corner& corner) -> MemcpyOperand {
-    const auto& [memory, at] = corner;
+  const auto operand = [](const PitchedStart& start) -> MemcpyOperand {
+    const auto& [memory, at] = start;
     return {CU_MEMORYTYPE_DEVICE, nullptr,     std::bit_cast<CUdeviceptr>(memory.ptr), nullptr, {at.x, at.y, at.z},
             memory.pitch,         memory.ysize};
   };
@@ -116,9 +116,9 @@ uint64_t DeviceRuntime::call(std::string_view name, const Call& call) {
   }
   try {
     if (const auto result = answer(plain, call)) return *result;
-  } catch (const Refusal& refusal) {
-    last_errors_[caller] = refusal.result;
-    return plain.starts_with("GetParameterBuffer") ? 0 : +refusal.result;
+  } catch (const ApiError& error) {
+    last_errors_[caller] = error.result;
+    return plain.starts_with("GetParameterBuffer") ? 0 : +error.result;
   } catch (const BadInput&) {
     return last_errors_[caller] = result_of_exception();
   }
@@ -187,22 +187,22 @@ std::optional<uint64_t> DeviceRuntime::answer_about_launches(std::string_view na
 }
 
 std::optional<uint64_t> DeviceRuntime::answer_about_memory(std::string_view name, const Call& call) {
-  const auto fill = [&](const Corner& to, uint64_t value, const cudaExtent& box, uint64_t stream) {
+  const auto fill = [&](const PitchedStart& to, uint64_t value, const cudaExtent& box, uint64_t stream) {
     require(box.depth <= 1 || box.height <= to.memory.ysize);
     for (uint64_t z = 0; z < box.depth && box.width != 0 && box.height != 0; ++z) {
       const uint64_t plane = std::bit_cast<uint64_t>(to.memory.ptr) + z * to.memory.ysize * to.memory.pitch;
-      add(Fill{plane, to.memory.pitch, static_cast<uint8_t>(value), 1, box.width, box.height}, stream);
+      add(Memset{plane, to.memory.pitch, static_cast<uint8_t>(value), 1, box.width, box.height}, stream);
     }
     return CUDA_SUCCESS;
   };
-  if (name == "MemsetAsync") return fill(corner_at(call[0], 0), call[1], {call[2], 1, 1}, call[3]);
-  if (name == "Memset2DAsync") return fill(corner_at(call[0], call[1]), call[2], {call[3], call[4], 1}, call[5]);
+  if (name == "MemsetAsync") return fill(start_at(call[0], 0), call[1], {call[2], 1, 1}, call[3]);
+  if (name == "Memset2DAsync") return fill(start_at(call[0], call[1]), call[2], {call[3], call[4], 1}, call[5]);
   if (name == "Memset3DAsync")
     return fill({call.structure<cudaPitchedPtr>(0)}, call[1], call.structure<cudaExtent>(2), call[3]);
   if (name == "MemcpyAsync")
-    return add(copy_on_device(corner_at(call[0], 0), corner_at(call[1], 0), {call[2], 1, 1}, call[3]), call[4]);
+    return add(copy_on_device(start_at(call[0], 0), start_at(call[1], 0), {call[2], 1, 1}, call[3]), call[4]);
   if (name == "Memcpy2DAsync") {
-    return add(copy_on_device(corner_at(call[0], call[1]), corner_at(call[2], call[3]), {call[4], call[5], 1}, call[6]),
+    return add(copy_on_device(start_at(call[0], call[1]), start_at(call[2], call[3]), {call[4], call[5], 1}, call[6]),
                call[7]);
   }
   if (name == "Memcpy3DAsync") {
@@ -224,7 +224,7 @@ CUfunc_st& DeviceRuntime::kernel_at(uint64_t address) {
     if (function->is_kernel && module_.loaded.image().address_of(*function) == address)
       return *module_.function_for(*function);
   }
-  throw Refusal{kInvalidDeviceFunction};
+  throw ApiError{kInvalidDeviceFunction};
 }
 
 KernelLaunch DeviceRuntime::launch_from(uint64_t kernel, const Call& call, size_t first_size) {

@@ -5,7 +5,7 @@
 
 namespace ptxrun::dropin {
 
-/// For one launch. Children may start as late as their parent's end, so one queue keeps the order of all its streams.
+/// Serves one launch. Children may start as late as their parent's end, so one queue serves for all its streams.
 class DeviceRuntime {
  public:
   struct Call {
@@ -29,7 +29,7 @@ class DeviceRuntime {
   uint64_t call(std::string_view name, const Call& call);
 
   std::deque<Work> children;
-  std::deque<Work> tail;  ///< For after the children.
+  std::deque<Work> tail;  ///< Tail launches, which run after the children.
 
  private:
   /// Nothing if it is not implemented. An error is thrown as a Refusal, whose number is then the runtime's.

@@ -2,10 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdio>
-#include <cstring>
-#include <span>
-
 #include "dropin/driver/arrays.h"
 #include "dropin/driver/capacity.h"
 #include "dropin/driver/modules.h"
@@ -34,7 +30,7 @@ int64_t ptxrun::dropin::attribute_of(CUdevice_attribute attribute) {
     IS(COMPUTE_CAPABILITY_MINOR): return device_profile().architecture.sm % 10;
     IS(MULTIPROCESSOR_COUNT): return device_limits().multiprocessors;
     IS(WARP_SIZE): return machine::kWarpSize;
-    IS(MAX_THREADS_PER_BLOCK): IS(MAX_BLOCK_DIM_X): IS(MAX_BLOCK_DIM_Y): return kMostThreads;
+    IS(MAX_THREADS_PER_BLOCK): IS(MAX_BLOCK_DIM_X): IS(MAX_BLOCK_DIM_Y): return kMaxThreads;
     IS(MAX_BLOCK_DIM_Z): return 64;
     IS(MAX_GRID_DIM_X): IS(MAX_PITCH): return INT32_MAX;
     IS(MAX_GRID_DIM_Y): IS(MAX_GRID_DIM_Z): return UINT16_MAX;
@@ -174,7 +170,7 @@ CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
   return on_device(device | peer, [&] { give(can, 0); });
 }
 
-// It takes two devices.
+// Peers are two different devices, and there is only one.
 CUresult cuDeviceGetP2PAttribute(int* /*value*/, CUdevice_P2PAttribute /*attribute*/, CUdevice /*from*/,
                                  CUdevice /*to*/) {
   return after_init([] { return CUDA_ERROR_INVALID_DEVICE; });

@@ -1,7 +1,7 @@
 // This file does without cuda.h, so that one prototype serves every call.
 #include "dropin/driver/entry_points.h"
 
-// What no other file defines.
+// These weak definitions remain where no other file defines the call.
 #define PTXRUN_CALL(name, version, is_per_thread, symbol) \
   extern "C" [[gnu::weak, gnu::visibility("default")]] int symbol() { return ptxrun::dropin::not_implemented(#symbol); }
 #include "generated/driver_calls.inc"

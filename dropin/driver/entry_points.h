@@ -7,7 +7,7 @@ namespace ptxrun::dropin {
 
 struct EntryPoint {
   const char* name;
-  int version;  ///< Of the CUDA release that brought it.
+  int version;  ///< The CUDA release that introduced it.
   bool is_per_thread;
   int (*function)();
 };
@@ -15,7 +15,7 @@ struct EntryPoint {
 /// Those of one name are in the order of their versions.
 std::span<const EntryPoint> entry_points();
 
-/// Says so, and returns CUDA_ERROR_NOT_SUPPORTED.
+/// Complains, and returns CUDA_ERROR_NOT_SUPPORTED.
 int not_implemented(const char* symbol);
 
 }  // namespace ptxrun::dropin

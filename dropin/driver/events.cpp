@@ -1,7 +1,6 @@
 #include "dropin/driver/events.h"
 
 #include "dropin/driver/graphs/capture.h"
-#include "support/bytes.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -54,7 +53,7 @@ Task wait_on(const CUevent_st& event) {
 void record(CUevent event, CUstream_st& stream) {
   require(event_of(event).context == stream.context, CUDA_ERROR_INVALID_HANDLE);
   if (is_capturing(stream)) return capture_record(stream, *event, false);
-  submit_brief(stream, recording_of(*event));
+  submit_nonblocking(stream, recording_of(*event));
 }
 
 }  // namespace ptxrun::dropin
@@ -106,9 +105,9 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
     CUctx_st& owner = context_of(context);
     require(event_of(event).context == &owner, CUDA_ERROR_INVALID_HANDLE);
     forbid_in_capture(owner);
-    // In any stream of the program's, it would hold up later work.
+    // It gets a stream of its own, since in one of the program's it would hold up later work.
     CUstream_st& own = *new_stream(owner, CU_STREAM_NON_BLOCKING);
-    submit(own, [awaited = present_of(owner), complete = recording_of(*event)] {
+    submit(own, [awaited = pending_work_of(owner), complete = recording_of(*event)] {
       wait_for(awaited);
       complete();
     });

@@ -13,7 +13,7 @@ struct CapturedEvent;
 }
 
 struct CUevent_st {
-  /// When its stream came to one record of the event. Waits keep the record that was the latest at their call.
+  /// The time at which one cuEventRecord completed, once it has. A wait keeps the record that was latest at its call.
   using Record = std::optional<std::chrono::steady_clock::time_point>;
 
   /// The records of an interprocess event, which are numbered from 1, in memory that the processes share.
@@ -30,7 +30,7 @@ struct CUevent_st {
   unsigned flags = 0;
   std::shared_ptr<Record> latest = {};                    ///< Null until it is recorded.
   std::shared_ptr<SharedRecords> shared = {};             ///< An interprocess event has these instead.
-  std::shared_ptr<ptxrun::dropin::SharedFile> file = {};  ///< In the process that made it.
+  std::shared_ptr<ptxrun::dropin::SharedFile> file = {};  ///< Set only in the process that made it.
   std::shared_ptr<ptxrun::dropin::CapturedEvent> captured = {};
 
   bool is_recorded() const { return shared != nullptr ? shared->latest != 0 : latest != nullptr; }

@@ -36,13 +36,13 @@ struct EntryHeader {
   uint64_t unpacked_size;
 };
 
-constexpr uint64_t kMostUnpackedBytes = uint64_t{1} << 30;
+constexpr uint64_t kMaxUnpackedBytes = uint64_t{1} << 30;
 
 }  // namespace
 
 std::string Entry::unpack() const {
   if (compression == Compression::kNone) return std::string(packed);
-  if (size > kMostUnpackedBytes || packed.size() > kMostUnpackedBytes)
+  if (size > kMaxUnpackedBytes || packed.size() > kMaxUnpackedBytes)
     throw BadInput(fmt::format("a fatbin's {} is larger than 1 GiB", description()));
   constexpr uint64_t kBestLz4Ratio = 255;
   const bool can_be_so_large =

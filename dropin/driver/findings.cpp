@@ -20,17 +20,18 @@ struct Findings {
 /// A kernel that has paused may yet fault. One that is meant to outlive the test must not hold up the runner for long.
 void let_work_finish(const CUctx_st& context) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-  const std::vector<Moment> work = present_of(context);
-  wait_until(
-      [&] { return std::ranges::all_of(work, &Moment::has_passed) || std::chrono::steady_clock::now() > deadline; });
+  const std::vector<StreamMarker> work = pending_work_of(context);
+  wait_until([&] {
+    return std::ranges::all_of(work, &StreamMarker::has_passed) || std::chrono::steady_clock::now() > deadline;
+  });
 }
 
 }  // namespace
 
 void report_finding(std::string_view report) {
-  constexpr size_t kMostKeptBytes = 1 << 20;
+  constexpr size_t kMaxKeptBytes = 1 << 20;
   complain(report);
-  if (std::string& untaken = the<Findings>().untaken; untaken.size() < kMostKeptBytes)
+  if (std::string& untaken = the<Findings>().untaken; untaken.size() < kMaxKeptBytes)
     untaken.append(trim(report)).push_back('\n');
   if (const char* const tally = std::getenv("PTXRUN_TALLY")) std::ofstream(tally, std::ios::app) << '\n';
 }

@@ -10,15 +10,15 @@ namespace {
 /// No machine code is made, so there is no true count. This is the most that never limits occupancy.
 constexpr int kRegisters = 32;
 
-uint64_t most_threads(const ir::Function& kernel) {
+uint64_t max_threads_of(const ir::Function& kernel) {
   const auto& extent = kernel.max_threads;
-  return extent ? std::min((*extent)[0] * (*extent)[1] * (*extent)[2], kMostThreads) : kMostThreads;
+  return extent ? std::min((*extent)[0] * (*extent)[1] * (*extent)[2], kMaxThreads) : kMaxThreads;
 }
 
 int64_t default_of(const CUfunc_st& function, CUfunction_attribute attribute) {
   const ir::Function& kernel = function.kernel;
   switch (attribute) {
-    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return static_cast<int64_t>(most_threads(kernel));
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return static_cast<int64_t>(max_threads_of(kernel));
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: return function.code().static_shared_bytes;
     case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES:
       return static_cast<int64_t>(device_memory().region_near(function.code().constant_bank).size);

@@ -10,7 +10,7 @@
 
 namespace ptxrun::dropin {
 
-/// The one T. Like every static here, it is never destroyed.
+/// The process's only T. Like every static here, it is never destroyed.
 template <class T>
 T& the() {
   static T only;

@@ -1,4 +1,4 @@
-// Pages of the host's, to stand behind device memory. All of these refuse where the system does.
+// Host pages that back device memory. These functions throw ApiError where the system call fails.
 #pragma once
 
 #include <cstring>
@@ -10,7 +10,7 @@ using Pages = std::shared_ptr<std::byte>;
 
 /// Zeroed, and followed by a page that nothing else will use.
 Pages new_pages(size_t size);
-/// Addresses for SharedFile::map_over.
+/// Inaccessible pages, for SharedFile::map_over.
 Pages reserve_pages(size_t size);
 
 /// Memory that other processes can map too.
@@ -23,11 +23,11 @@ class SharedFile {
   SharedFile& operator=(const SharedFile&) = delete;
 
   static std::shared_ptr<SharedFile> create(size_t size);
-  /// From a descriptor that stays the caller's.
+  /// Duplicates the descriptor, which stays the caller's.
   static std::shared_ptr<SharedFile> import(int descriptor);
   int export_descriptor() const;
 
-  /// One of the API's opaque handles names it for as long as it lives in the process that made it.
+  /// Fills in one of the API's opaque handles. That is valid as long as the file lives in the process that made it.
   template <class Handle>
   void name_in(Handle& handle) const {
     static_assert(sizeof(Name) <= sizeof handle);
@@ -45,7 +45,7 @@ class SharedFile {
   size_t size() const { return size_; }
   uint64_t identity() const { return inode_; }
   Pages map() const;
-  /// They are reserved pages again once the result has gone.
+  /// Maps the file over reserved pages, which become inaccessible again when the result is destroyed.
   Pages map_over(const Pages& reserved, size_t offset, size_t size) const;
 
  private:

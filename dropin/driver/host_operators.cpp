@@ -13,7 +13,7 @@ CUresult ptxrunBeginOperator(CUstream handle) {
     exchange().is_capturing = is_capturing(stream) ? 1 : 0;
     if (exchange().is_capturing == 0 && !is_ready(stream)) {
       take_turn(stream);
-      wait_for({Moment(stream)});
+      wait_for({StreamMarker(stream)});
       require_no_fault(*stream.context);
     }
     collect_releases();

@@ -15,7 +15,7 @@ namespace ptxrun::dropin {
 namespace {
 
 struct DeviceWaits {
-  std::map<pid_t, uint64_t> numbers;  ///< By thread. No two waits have the same.
+  std::map<pid_t, uint64_t> numbers;  ///< The serial number of each thread's current wait.
   uint64_t count = 0;
 };
 
@@ -67,16 +67,16 @@ pid_t calling_thread() { return static_cast<pid_t>(syscall(SYS_gettid)); }
 DeviceWait::DeviceWait() { the<DeviceWaits>().numbers[calling_thread()] = ++the<DeviceWaits>().count; }
 DeviceWait::~DeviceWait() { the<DeviceWaits>().numbers.erase(calling_thread()); }
 
-bool IdlenessWatch::has_all_stopped() {
+bool IdleDetector::has_all_stopped() {
   constexpr auto kPeriod = std::chrono::milliseconds(250);
-  constexpr int kEnoughLooks = 4;
+  constexpr int kEnoughSamples = 4;
   const auto now = std::chrono::steady_clock::now();
-  if (now < next_look_) return false;
-  next_look_ = now + kPeriod;
+  if (now < next_sample_) return false;
+  next_sample_ = now + kPeriod;
   std::optional<std::string> waits = describe_waits();
-  equal_looks_ = waits && waits == waits_ ? equal_looks_ + 1 : 0;
+  equal_samples_ = waits && waits == waits_ ? equal_samples_ + 1 : 0;
   waits_ = std::move(waits);
-  return equal_looks_ >= kEnoughLooks;
+  return equal_samples_ >= kEnoughSamples;
 }
 
 }  // namespace ptxrun::dropin

@@ -16,15 +16,16 @@ class DeviceWait {
   DeviceWait& operator=(const DeviceWait&) = delete;
 };
 
-class IdlenessWatch {
+/// Samples the state of the process's threads, to tell when none of them can go on.
+class IdleDetector {
  public:
   /// Call it often, with the lock held. True once every thread has been in one wait, with no deadline, for a second.
   bool has_all_stopped();
 
  private:
-  std::chrono::steady_clock::time_point next_look_;
+  std::chrono::steady_clock::time_point next_sample_;
   std::optional<std::string> waits_;
-  int equal_looks_ = 0;
+  int equal_samples_ = 0;
 };
 
 }  // namespace ptxrun::dropin

@@ -22,7 +22,7 @@ constexpr std::string_view kLinkedImageAtLevel0 = "ptxrun linked image 1, level 
 constexpr std::string_view kUnnamed = "<module>";
 uint32_t device_sm() { return device_profile().architecture.sm; }
 
-struct Wrapper {
+struct FatbinWrapper {
   static constexpr std::string_view kMagic = "\xB1\x43\x62\x46";
   static constexpr uint32_t kOfLinkedCode = 2;
 
@@ -46,10 +46,10 @@ std::vector<PtxFile> ptx_in_cubin(std::string_view cubin, const std::string& nam
   for (const elf::Section& section : elf::sections_of(cubin)) {
     if (section.name.starts_with(".nv_debug_ptx_txt") && !section.data.empty()) texts.push_back(section.data);
   }
-  // Or a small file could unpack to any size.
-  std::vector<std::string_view> by_place = texts;
-  std::ranges::sort(by_place, {}, &std::string_view::data);
-  if (std::ranges::adjacent_find(by_place, [](auto a, auto b) { return a.end() > b.begin(); }) != by_place.end())
+  // With overlapping sections, a small file could unpack to any size.
+  std::vector<std::string_view> by_address = texts;
+  std::ranges::sort(by_address, {}, &std::string_view::data);
+  if (std::ranges::adjacent_find(by_address, [](auto a, auto b) { return a.end() > b.begin(); }) != by_address.end())
     throw BadInput("a cubin's sections overlap");
 
   std::vector<PtxFile> files;
@@ -98,9 +98,9 @@ Sources from_fatbin(std::string_view file, const std::string& name) {
     }
     return sources;
   }
-  return {.gap = fmt::format("a fatbin has only {}. ptxrun runs PTX for sm_{} or earlier. {}",
-                             contents.empty() ? "a header" : fmt::to_string(fmt::join(contents, ", ")), device_sm(),
-                             how_to_add_ptx(native))};
+  return {.why_missing = fmt::format("a fatbin has only {}. ptxrun runs PTX for sm_{} or earlier. {}",
+                                     contents.empty() ? "a header" : fmt::to_string(fmt::join(contents, ", ")),
+                                     device_sm(), how_to_add_ptx(native))};
 }
 
 Sources from_elf(std::string_view file, const std::string& name) {
@@ -108,7 +108,7 @@ Sources from_elf(std::string_view file, const std::string& name) {
     if (section.name == "__nv_relfatbin") return from_fatbin(section.data, name);
   }
   if (auto files = ptx_in_cubin(file, name); !files.empty()) return {std::move(files)};
-  return {.gap = fmt::format(
+  return {.why_missing = fmt::format(
               "{} is machine code with no PTX in it. ptxrun runs PTX: load that in place of the cubin, or add "
               "-lineinfo, which keeps the PTX in a cubin",
               name)};
@@ -164,7 +164,7 @@ void Sources::add(Sources more) {
   std::ranges::move(more.files, std::back_inserter(files));
   optimizes &= more.optimizes;
   has_text |= more.has_text;
-  if (gap.empty()) gap = std::move(more.gap);
+  if (why_missing.empty()) why_missing = std::move(more.why_missing);
   if (mismatch.empty()) mismatch = std::move(more.mismatch);
 }
 
@@ -177,12 +177,12 @@ Sources sources_in(std::string_view image, const std::string& name) {
 }
 
 Sources sources_at(const void* start) {
-  if (!begins_with(start, Wrapper::kMagic)) return sources_in(image_at(start), std::string(kUnnamed));
-  const auto& wrapper = *static_cast<const Wrapper*>(start);
-  if (wrapper.version != Wrapper::kOfLinkedCode) return sources_at(wrapper.fatbin);
+  if (!begins_with(start, FatbinWrapper::kMagic)) return sources_in(image_at(start), std::string(kUnnamed));
+  const auto& wrapper = *static_cast<const FatbinWrapper*>(start);
+  if (wrapper.version != FatbinWrapper::kOfLinkedCode) return sources_at(wrapper.fatbin);
   Sources sources;
   for (const void* const* each = wrapper.linked_fatbins; *each != nullptr; ++each) sources.add(sources_at(*each));
-  return sources.files.empty() && sources.gap.empty() ? sources_at(wrapper.fatbin) : sources;
+  return sources.files.empty() && sources.why_missing.empty() ? sources_at(wrapper.fatbin) : sources;
 }
 
 std::string linked_image_of(const Sources& sources) {

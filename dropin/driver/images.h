@@ -9,11 +9,12 @@
 
 namespace ptxrun::dropin {
 
+/// The PTX of one module, with what the user may need to be told about it.
 struct Sources {
   std::vector<PtxFile> files = {};
   bool optimizes = true;  ///< The driver fuses nothing at level 0.
-  /// Why some of what was linked has no file here. NVIDIA's device runtime never has.
-  std::string gap = {};
+  /// Why some of the linked code has no PTX here. NVIDIA's device runtime never has any.
+  std::string why_missing = {};
   bool has_text = false;  ///< Some came as text, which no compiler is known to have checked.
   /// How the PTX differs from the machine code beside it, which a GPU would run.
   std::string mismatch = {};

@@ -23,7 +23,7 @@ void refuse_forked_child() {
   complain_once(
       "as on a GPU, a process that is forked after CUDA was initialized cannot use it; fork before the first CUDA "
       "call, or start a new program, as Python's 'spawn' method does");
-  throw Refusal{CUDA_ERROR_NOT_INITIALIZED};
+  throw ApiError{CUDA_ERROR_NOT_INITIALIZED};
 }
 
 void flush_every_context() {
@@ -36,7 +36,7 @@ void flush_at_exit(int /*status*/, void* /*unused*/) {
 
 void initialize() {
   require_visible_device();
-  // A mistake in them is better told now than at some launch.
+  // A mistake in the variables is better reported now than at some launch.
   Settings::from_environment();
   require(pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; }) == 0, CUDA_ERROR_OUT_OF_MEMORY);
   const char* const blocking = std::getenv("CUDA_LAUNCH_BLOCKING");

@@ -24,7 +24,7 @@ std::string text_in(const std::string& variable) {
   return text != nullptr ? text : "";
 }
 
-/// A word to each variable, so that nothing needs quoting.
+/// Each word of the command has a variable of its own, so that nothing needs quoting.
 std::vector<std::string> debugger_command() {
   std::vector<std::string> words;
   while (const char* const word = std::getenv(fmt::format("PTXRUN_DEBUGGER_{}", words.size()).c_str()))

@@ -40,7 +40,7 @@ void JitOptions::fail(CUresult result, std::string_view why) const {
   errors_.write(why);
   // No GPU would have said this, so the caller may not expect to show it.
   if (result == CUDA_ERROR_NO_BINARY_FOR_GPU) complain(why);
-  throw Refusal{result};
+  throw ApiError{result};
 }
 
 namespace {
@@ -61,7 +61,8 @@ CUresult result_for_invalid(std::span<const PtxFile> files, const InvalidPtx& er
 }
 
 std::shared_ptr<const Compiled> compile_with(decltype(compile)* compiler, Sources sources, const JitOptions& options) {
-  if (sources.files.empty() && !sources.gap.empty()) options.fail(CUDA_ERROR_NO_BINARY_FOR_GPU, sources.gap);
+  if (sources.files.empty() && !sources.why_missing.empty())
+    options.fail(CUDA_ERROR_NO_BINARY_FOR_GPU, sources.why_missing);
   // A library may have hundreds of modules that were all built alike.
   if (!sources.mismatch.empty()) complain_once(sources.mismatch);
   sources.optimizes &= options.optimizes();

@@ -7,14 +7,14 @@
 
 namespace ptxrun::dropin {
 
-/// The caller's options, whose values are also where results go.
+/// The caller's CUjit_option array, which also has the buffers for logs.
 class JitOptions {
  public:
   JitOptions() = default;
   JitOptions(unsigned count, const CUjit_option* keys, void** values);
 
   bool optimizes() const { return optimizes_; }
-  /// Into the caller's log if it gave one, and otherwise on standard error.
+  /// Explains the error in the caller's log if it gave one, and otherwise on standard error.
   [[noreturn]] void fail(CUresult result, std::string_view why) const;
 
  private:
@@ -44,7 +44,7 @@ Sources read_sources_from_file(const char* path, const JitOptions& options);
 void link_grid_groups(Sources& sources);
 /// Refuses what the GPU's driver would, and code with no PTX.
 std::shared_ptr<const Compiled> compile_for_device(Sources sources, const JitOptions& options);
-/// The same, leaving no function to be checked on first use.
+/// Like compile_for_device, but it leaves no function to be checked on first use.
 std::shared_ptr<const Compiled> compile_whole(Sources sources, const JitOptions& options);
 
 }  // namespace ptxrun::dropin

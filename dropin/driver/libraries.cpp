@@ -1,13 +1,12 @@
 // A library becomes a module in each context that uses it.
 #include "dropin/driver/modules.h"
-#include "dropin/driver/queues.h"
 #include "dropin/driver/settings.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
 
 struct CUlib_st {
-  Sources sources = {};  ///< Until its first use compiles them.
+  Sources sources = {};  ///< Its first use compiles them.
   std::shared_ptr<const Compiled> code = {};
   std::map<const ir::Function*, CUkernel> kernels = {};
   std::map<uint64_t, CUmodule> modules = {};  ///< By the context's id, which a reset changes.
@@ -33,7 +32,7 @@ struct CUlib_st {
 
 namespace {
 
-/// The caller's log may not last until later.
+/// With options it is compiled at once, since the caller's log buffer may be gone later.
 CUlibrary new_library(Sources sources, const JitOptions& options, unsigned option_count) {
   if (option_count == 0 && loads_lazily()) return Handles<CUlib_st>::add({.sources = std::move(sources)});
   return Handles<CUlib_st>::add({.code = compile_for_device(std::move(sources), options)});

@@ -36,7 +36,7 @@ Limit rules_of(CUlimit limit) {
     case CU_LIMIT_SHMEM_SIZE:
       return {device_limits().max_shared_bytes, device_limits().max_shared_bytes, device_limits().max_shared_bytes, 1};
     case CU_LIMIT_CIG_ENABLED: return {0, 0, 0, 1};
-    default: throw Refusal{limit < CU_LIMIT_MAX ? CUDA_ERROR_UNSUPPORTED_LIMIT : CUDA_ERROR_INVALID_VALUE};
+    default: throw ApiError{limit < CU_LIMIT_MAX ? CUDA_ERROR_UNSUPPORTED_LIMIT : CUDA_ERROR_INVALID_VALUE};
   }
 }
 

@@ -45,9 +45,9 @@ CUresult cuLinkComplete(CUlinkState link, void** image, size_t* size) {
     object_of(link);
     try {
       link->image = linked_image_of(compile_whole(link->sources, link->options)->sources);
-    } catch (const Refusal& refusal) {
+    } catch (const ApiError& error) {
       // Each file was valid alone.
-      throw Refusal{refusal.result == CUDA_ERROR_INVALID_PTX ? CUDA_ERROR_INVALID_SOURCE : refusal.result};
+      throw ApiError{error.result == CUDA_ERROR_INVALID_PTX ? CUDA_ERROR_INVALID_SOURCE : error.result};
     }
     offer(size, link->image.size());
     give(image, link->image.data());

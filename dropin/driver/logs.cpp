@@ -39,12 +39,12 @@ struct Log {
 }  // namespace
 
 void complain(std::string_view message) {
-  constexpr size_t kMostBytes = 25600;
+  constexpr size_t kMaxBytes = 25600;
   message = trim(message);
   std::fprintf(stderr, "ptxrun: %.*s\n", static_cast<int>(message.size()), message.data());
   Log& log = the<Log>();
   log.bytes += log.lines.emplace_back(std::string(message) + '\n').size();
-  for (++log.end; log.bytes > kMostBytes; log.lines.pop_front()) log.bytes -= log.lines.front().size();
+  for (++log.end; log.bytes > kMaxBytes; log.lines.pop_front()) log.bytes -= log.lines.front().size();
   for (const auto* callback : Handles<CUlogsCallbackEntry_st>::those([](const auto&) { return true; }))
     callback->function(callback->data, CU_LOG_LEVEL_ERROR, std::string(message).data(), message.size());
 }
@@ -69,30 +69,30 @@ CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle handle) {
   return at_any_time([&] { Handles<CUlogsCallbackEntry_st>::remove(handle, CUDA_ERROR_INVALID_VALUE); });
 }
 
-CUresult cuLogsCurrent(CUlogIterator* place, unsigned flags) {
+CUresult cuLogsCurrent(CUlogIterator* iterator, unsigned flags) {
   return at_any_time([&] {
     require(flags == 0);
-    give(place, the<Log>().end);
+    give(iterator, the<Log>().end);
   });
 }
 
-CUresult cuLogsDumpToFile(CUlogIterator* place, const char* path, unsigned flags) {
+CUresult cuLogsDumpToFile(CUlogIterator* iterator, const char* path, unsigned flags) {
   return at_any_time([&] {
     require(path != nullptr && flags == 0);
-    const std::string text = the<Log>().text_from(place != nullptr ? *place : 0, SIZE_MAX);
+    const std::string text = the<Log>().text_from(iterator != nullptr ? *iterator : 0, SIZE_MAX);
     require((std::ofstream(path) << text << std::flush).good());
-    offer(place, the<Log>().end);
+    offer(iterator, the<Log>().end);
   });
 }
 
-CUresult cuLogsDumpToMemory(CUlogIterator* place, char* buffer, size_t* size, unsigned flags) {
+CUresult cuLogsDumpToMemory(CUlogIterator* iterator, char* buffer, size_t* size, unsigned flags) {
   return at_any_time([&] {
     require(buffer != nullptr && required(size) > 0 && flags == 0);
-    const CUlogIterator first = place != nullptr ? *place : 0;
+    const CUlogIterator first = iterator != nullptr ? *iterator : 0;
     const std::string text = the<Log>().text_from(first, *size - 1);
     *size = text.copy(buffer, text.size());
     buffer[*size] = '\0';
     require(!text.empty() || first == the<Log>().end);
-    offer(place, the<Log>().end);
+    offer(iterator, the<Log>().end);
   });
 }

@@ -33,17 +33,17 @@ struct Allocation {
   bool synchronizes_copies = false;
   bool is_managed_variable = false;
   std::shared_ptr<CUmemPoolHandle_st> pool = {};
-  std::shared_ptr<SharedFile> file = {};  ///< Once it is shared with other processes.
+  std::shared_ptr<SharedFile> file = {};  ///< Set once it is shared with other processes.
   CUmemAllocationHandleType handle_types = CU_MEM_HANDLE_TYPE_NONE;
   std::pair<CUdeviceptr, size_t> reservation = {address, size};
   unsigned times_opened = 1;
-  std::vector<Advice> advice = {};  ///< By page; empty until there is some.
+  std::vector<Advice> advice = {};  ///< One for each page, or empty until there is some.
 
   bool is_host_memory() const { return kind == Kind::kPinned || kind == Kind::kRegistered; }
   bool is_managed() const { return kind == Kind::kManaged || is_managed_variable; }
 };
 
-/// The one that holds this address, or null.
+/// The allocation that holds this address, or null.
 Allocation* allocation_at(CUdeviceptr address);
 /// Refuses any address but the start of an allocation of one of these kinds.
 Allocation& allocation_from(CUdeviceptr address, std::initializer_list<Allocation::Kind> kinds);
@@ -64,9 +64,9 @@ Allocation& import_allocation(const std::shared_ptr<SharedFile>& file, CUcontext
 
 /// Refuses a range that is not all in one allocation, or in mappings that adjoin.
 std::byte* device_bytes(CUdeviceptr address, size_t size);
-/// The same, for an address that may also be of the program's ordinary memory.
+/// Like device_bytes, but the address may also be in the program's ordinary memory.
 std::byte* any_bytes(CUdeviceptr address, size_t size);
-/// Constant memory and arrays are read-only for kernels alone.
+/// Refuses read-only mappings. Constant memory and arrays pass, since they are read-only for kernels alone.
 void require_writable(CUdeviceptr address, size_t size);
 /// Whether a copy or a memset that takes no stream must be over when its call returns, even if it could be later.
 bool has_synchronous_operations(CUdeviceptr address, const CUctx_st& context);
@@ -74,7 +74,7 @@ bool has_synchronous_operations(CUdeviceptr address, const CUctx_st& context);
 void mark_written(CUdeviceptr address, size_t size);
 
 void check_handle_types(CUmemAllocationHandleType types);
-/// The device, or with `allows_host` the host too.
+/// Refuses any location but the device or, with `allows_host`, the host.
 void check_location(const CUmemLocation& location, bool allows_host);
 
 }  // namespace ptxrun::dropin

@@ -13,7 +13,7 @@ namespace {
 using Kind = Allocation::Kind;
 using machine::GlobalMemory;
 
-/// Work in a stream may still use it.
+/// Synchronizes first, since work in a stream may still use the memory.
 void release_when_idle(CUdeviceptr address, std::initializer_list<Kind> kinds) {
   const Allocation& allocation = allocation_from(address, kinds);
   synchronize(allocation.context != nullptr ? *allocation.context : current_context());
@@ -122,7 +122,7 @@ CUresult cuMemHostRegister(void* pointer, size_t size, unsigned flags) {
     if (before.base + before.size > address) {
       const Allocation* const other = allocation_at(before.base);
       require(other != nullptr && other->kind == Kind::kRegistered);
-      throw Refusal{CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED};
+      throw ApiError{CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED};
     }
     device_memory().map(
         address, Pages(Pages(), static_cast<std::byte*>(pointer)), size,

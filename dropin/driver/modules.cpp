@@ -69,8 +69,8 @@ namespace ptxrun::dropin {
 const ir::Function& kernel_named(const Compiled& compiled, const char* name) {
   require(required(name) != '\0');
   const ir::Function* const kernel = compiled.program->function_named(name);
-  if (kernel == nullptr && !compiled.sources.gap.empty())
-    complain("there is no PTX for kernel " + std::string(name) + ", perhaps because " + compiled.sources.gap);
+  if (kernel == nullptr && !compiled.sources.why_missing.empty())
+    complain("there is no PTX for kernel " + std::string(name) + ", perhaps because " + compiled.sources.why_missing);
   require(kernel != nullptr && kernel->is_kernel, CUDA_ERROR_NOT_FOUND);
   return *kernel;
 }

@@ -7,9 +7,9 @@
 #include "interp/sanitize/sanitizer.h"
 
 namespace ptxrun::dropin {
-constexpr uint64_t kMostThreads = 1024;  ///< In a block.
+constexpr uint64_t kMaxThreads = 1024;  ///< The most in one block.
 
-/// Those that the program has set.
+/// The attributes that the program has set.
 using FunctionAttributes = std::map<CUfunction_attribute, int>;
 
 /// What cuFuncSetBlockShape and its kin leave for cuLaunchGrid.
@@ -38,7 +38,7 @@ struct CUmod_st : std::enable_shared_from_this<CUmod_st> {
   std::map<const ptxrun::ir::Function*, CUfunction> functions;
   std::map<std::string, CUtexref> textures;
   std::map<std::string, CUsurfref> surfaces;
-  /// Those that no launch is using. Launches overlap only where one of them waits.
+  /// The sanitizers that no launch is using. Launches overlap only where one of them waits.
   std::vector<std::unique_ptr<ptxrun::sanitize::Sanitizer>> sanitizers;
 
  private:

@@ -29,7 +29,7 @@ uint64_t blocks_of(const CUfunc_st& function, const CUlaunchConfig& config) {
 }  // namespace
 
 uint64_t ptxrun::dropin::resident_blocks(const CUfunc_st& function, uint64_t threads, size_t dynamic_bytes) {
-  if (threads > kMostThreads ||
+  if (threads > kMaxThreads ||
       dynamic_bytes > static_cast<size_t>(attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)))
     return 0;
   const uint64_t shared_bytes = function.code().static_shared_bytes + dynamic_bytes;
@@ -102,8 +102,8 @@ CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction handle, const CU
     const CUfunc_st& function = function_of(handle);
     const Dim3 cluster = cluster_of(function, attributes_of(required(config))).value_or(Dim3());
     require_whole_clusters({config->gridDimX, config->gridDimY, config->gridDimZ}, cluster);
-    constexpr uint64_t kMostBlocksOfClusters = 8;  // On one multiprocessor.
-    give(clusters, std::min(blocks_of(function, *config), kMostBlocksOfClusters) * device_limits().multiprocessors /
+    constexpr uint64_t kMaxBlocksOfClusters = 8;  // On one multiprocessor.
+    give(clusters, std::min(blocks_of(function, *config), kMaxBlocksOfClusters) * device_limits().multiprocessors /
                        cluster.volume());
   });
 }

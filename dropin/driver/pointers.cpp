@@ -1,6 +1,4 @@
 // What can be asked about an address.
-#include <algorithm>
-
 #include "dropin/driver/memory.h"
 
 using namespace ptxrun;
@@ -44,7 +42,7 @@ void give_attribute(void* value, CUpointer_attribute attribute, CUdeviceptr addr
                                                                    : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ);
     }
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return give_as<CUmemoryPool>(value, it.pool.get());
-    default: throw Refusal{CUDA_ERROR_INVALID_VALUE};
+    default: throw ApiError{CUDA_ERROR_INVALID_VALUE};
   }
 }
 

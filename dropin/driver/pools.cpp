@@ -13,8 +13,8 @@ using namespace ptxrun::dropin;
 void CUmemPoolHandle_st::take(uint64_t size) {
   used += size;
   reserved = std::max(reserved, align_up(used, kPoolGranule));
-  most_used = std::max(most_used, used);
-  most_reserved = std::max(most_reserved, reserved);
+  peak_used = std::max(peak_used, used);
+  peak_reserved = std::max(peak_reserved, reserved);
 }
 
 void CUmemPoolHandle_st::give_back(uint64_t size) {
@@ -51,19 +51,19 @@ CUmemPoolProps properties_of(const CUmemLocation& location, CUmemAllocationType 
   return properties;
 }
 
-/// The pools of one place and type of memory.
-struct Choice {
+/// The default pool for one location and type of memory, and the one that the program has chosen.
+struct PoolChoice {
   CUmemoryPool standard = nullptr;
   CUmemoryPool chosen = nullptr;
 
   CUmemoryPool current() const { return chosen != nullptr ? chosen : standard; }
 };
-using Choices = std::map<std::pair<CUmemLocationType, CUmemAllocationType>, Choice>;
+using PoolChoices = std::map<std::pair<CUmemLocationType, CUmemAllocationType>, PoolChoice>;
 
-Choice& choice_for(const CUmemLocation& location = kOurDevice,
-                   CUmemAllocationType type = CU_MEM_ALLOCATION_TYPE_PINNED) {
+PoolChoice& choice_for(const CUmemLocation& location = kOurDevice,
+                       CUmemAllocationType type = CU_MEM_ALLOCATION_TYPE_PINNED) {
   const CUmemPoolProps properties = properties_of(location, type);
-  Choice& choice = the<Choices>()[{location.type, type}];
+  PoolChoice& choice = the<PoolChoices>()[{location.type, type}];
   if (choice.standard == nullptr) choice.standard = new_pool(properties);
   choice.standard->is_default = true;
   return choice;
@@ -143,7 +143,7 @@ CUresult cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
 CUresult cuMemPoolDestroy(CUmemoryPool pool) {
   return after_init([&] {
     require(!pool_of(pool).is_default);
-    for (auto& [kind, choice] : the<Choices>()) {
+    for (auto& [kind, choice] : the<PoolChoices>()) {
       if (choice.chosen == pool) choice.chosen = nullptr;
     }
     Pools::remove(pool);
@@ -160,9 +160,9 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
     if (is_switch(attribute)) return give_as<int>(value, pool.settings[attribute]);
     switch (attribute) {
       case CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT: return give_as<uint64_t>(value, pool.reserved);
-      case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: return give_as<uint64_t>(value, pool.most_reserved);
+      case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: return give_as<uint64_t>(value, pool.peak_reserved);
       case CU_MEMPOOL_ATTR_USED_MEM_CURRENT: return give_as<uint64_t>(value, pool.used);
-      case CU_MEMPOOL_ATTR_USED_MEM_HIGH: return give_as<uint64_t>(value, pool.most_used);
+      case CU_MEMPOOL_ATTR_USED_MEM_HIGH: return give_as<uint64_t>(value, pool.peak_used);
       default: return give_as<uint64_t>(value, pool.settings[attribute]);
     }
   });
@@ -176,10 +176,10 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
     if (attribute <= CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) {
       pool.settings[attribute] = number;
     } else if (attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH && number == 0) {
-      pool.most_reserved = pool.reserved;
+      pool.peak_reserved = pool.reserved;
     } else {
       require(attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH && number == 0);
-      pool.most_used = pool.used;
+      pool.peak_used = pool.used;
     }
   });
 }
@@ -219,7 +219,7 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
     if (is_capturing(stream)) return capture_free(stream, address);
     expect_free(address);
     freeable_at(address);
-    submit_brief(stream, [address] { release(freeable_at(address)); });
+    submit_nonblocking(stream, [address] { release(freeable_at(address)); });
   });
 }
 

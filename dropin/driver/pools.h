@@ -12,8 +12,8 @@ struct CUmemPoolHandle_st {
   std::map<CUmemPool_attribute, uint64_t> settings = {};
   uint64_t used = 0;
   uint64_t reserved = 0;
-  uint64_t most_used = 0;
-  uint64_t most_reserved = 0;
+  uint64_t peak_used = 0;
+  uint64_t peak_reserved = 0;
 
   void take(uint64_t size);
   void give_back(uint64_t size);

@@ -22,11 +22,11 @@ struct Scheduler {
   std::condition_variable_any new_work;
   std::vector<std::shared_ptr<CUstream_st>> busy;
   std::deque<std::shared_ptr<CUstream_st>> unserved;
-  size_t idle_workers = 0;
+  size_t idle_threads = 0;
 };
 
 Scheduler& scheduler() {
-  // The child of a fork has none of the workers, and none of the threads that hold the lock.
+  // The child of a fork has none of the streams' threads, nor the thread that holds the lock.
   [[maybe_unused]] static const int registered =
       pthread_atfork(nullptr, nullptr, [] { std::construct_at(&the<Scheduler>()); });
   return the<Scheduler>();
@@ -38,7 +38,7 @@ struct Unlock {
   ~Unlock() { driver_mutex().lock(); }
 };
 
-/// In a worker, the stream whose task it is running.
+/// On a stream's thread, the stream whose task it is running.
 thread_local CUstream_st* served = nullptr;
 
 /// In a host function, the stream that waits for it.
@@ -64,7 +64,7 @@ void run(CUctx_st& context, const Task& task) {
   pthread_sigmask(SIG_SETMASK, &signals, nullptr);
 
   const std::scoped_lock lock(driver_mutex());
-  for (Scheduler& all = scheduler();; ++all.idle_workers) {
+  for (Scheduler& all = scheduler();; ++all.idle_threads) {
     all.new_work.wait(all.mutex, [&] { return !all.unserved.empty(); });
     const std::shared_ptr<CUstream_st> stream = std::move(all.unserved.front());
     all.unserved.pop_front();
@@ -80,22 +80,22 @@ void run(CUctx_st& context, const Task& task) {
 
 void start_serving(CUstream_st& stream) {
   Scheduler& all = scheduler();
-  if (all.idle_workers == 0) {
+  if (all.idle_threads == 0) {
     std::thread(serve_streams).detach();
   } else {
-    --all.idle_workers;
+    --all.idle_threads;
   }
   all.busy.push_back(stream.shared_from_this());
   all.unserved.push_back(all.busy.back());
   all.new_work.notify_one();
 }
 
-std::vector<Moment> awaited_by(const CUstream_st& stream) {
-  std::vector<Moment> moments;
+std::vector<StreamMarker> awaited_by(const CUstream_st& stream) {
+  std::vector<StreamMarker> markers;
   for (const auto& other : scheduler().busy) {
-    if (stream.follows(*other)) moments.emplace_back(*other);
+    if (stream.follows(*other)) markers.emplace_back(*other);
   }
-  return moments;
+  return markers;
 }
 
 }  // namespace
@@ -115,7 +115,7 @@ bool is_ready(const CUstream_st& stream) {
   return stream.tasks.empty() && awaited_by(stream).empty() && stream.context->gates.empty();
 }
 
-void submit_brief(CUstream_st& stream, Task task) {
+void submit_nonblocking(CUstream_st& stream, Task task) {
   if (is_ready(stream)) return run(*stream.context, task);
   submit(stream, std::move(task));
 }
@@ -172,30 +172,30 @@ void run_host_function(const std::function<void()>& code) {
   run_program_code([&] { pthread_join(thread, nullptr); });
 }
 
-std::vector<Moment> present_of(const CUctx_st& context) {
-  std::vector<Moment> moments;
+std::vector<StreamMarker> pending_work_of(const CUctx_st& context) {
+  std::vector<StreamMarker> markers;
   for (const auto& stream : scheduler().busy) {
-    if (stream->context == &context) moments.emplace_back(*stream);
+    if (stream->context == &context) markers.emplace_back(*stream);
   }
-  return moments;
+  return markers;
 }
 
-void keep_for_present_work(const CUctx_st& context, const std::shared_ptr<void>& object) {
+void keep_for_pending_work(const CUctx_st& context, const std::shared_ptr<void>& object) {
   for (const auto& stream : scheduler().busy) {
     if (stream->context == &context) stream->tasks.emplace_back([object] {});
   }
 }
 
-void wait_for(const std::vector<Moment>& moments) {
-  for (const Moment& moment : moments) {
-    if (moment.is_in(held_up) && !moment.has_passed())
+void wait_for(const std::vector<StreamMarker>& markers) {
+  for (const StreamMarker& marker : markers) {
+    if (marker.is_in(held_up) && !marker.has_passed())
       refuse(CUDA_ERROR_NOT_PERMITTED, "a host function cannot wait for its own stream");
-    wait_until([&] { return moment.has_passed(); });
+    wait_until([&] { return marker.has_passed(); });
   }
 }
 
 void wait_for(CUctx_st& context) {
-  wait_for(present_of(context));
+  wait_for(pending_work_of(context));
   flush_printed(context);
 }
 
@@ -206,9 +206,9 @@ void synchronize(CUctx_st& context) {
 
 void synchronize(CUstream_st& stream) {
   CUctx_st& context = *stream.context;
-  std::vector<Moment> moments = stream.is_legacy() ? awaited_by(stream) : std::vector<Moment>();
-  moments.emplace_back(stream);
-  wait_for(moments);
+  std::vector<StreamMarker> markers = stream.is_legacy() ? awaited_by(stream) : std::vector<StreamMarker>();
+  markers.emplace_back(stream);
+  wait_for(markers);
   flush_printed(context);
   require_no_fault(context);
 }

@@ -1,5 +1,6 @@
-// How the work in streams gets done. One thing runs at a time, and the call that adds work waits for it, so that runs
-// repeat. Only work that waits for something else lets that call return, and finishes later as it would on a GPU.
+// How the work in streams gets done. A stream runs its tasks in order, on a thread that holds the driver's lock, so one
+// task runs at a time. The call that submits a task returns only once the stream is empty or stalled, so runs repeat. A
+// task stalls its stream when it has to wait: it gives up the lock, and finishes later as it would on a GPU.
 #pragma once
 
 #include <chrono>
@@ -20,7 +21,7 @@ struct CUstream_st : std::enable_shared_from_this<CUstream_st> {
 
   std::deque<ptxrun::dropin::Task> tasks;  ///< The first is running.
   uint64_t finished = 0;
-  bool is_stalled = false;  ///< The first has had to wait.
+  bool is_stalled = false;  ///< The first task has had to wait.
 
   bool is_legacy() const { return this == context->legacy_stream; }
   /// Whether its work waits for the other's, with no event between them.
@@ -36,10 +37,10 @@ CUstream new_stream(CUctx_st& context, unsigned flags);
 /// Null and the other special handles stand for streams of the current context. It must have had no fault.
 CUstream_st& stream_of(CUstream handle);
 
-/// When everything that is now in a stream has been done.
-class Moment {
+/// Marks the current end of a stream. It has passed once all the work before it is done.
+class StreamMarker {
  public:
-  explicit Moment(CUstream_st& stream)
+  explicit StreamMarker(CUstream_st& stream)
       : stream_(stream.shared_from_this()), count_(stream.finished + stream.tasks.size()) {}
   bool has_passed() const { return stream_->finished >= count_; }
   bool is_in(const CUstream_st* stream) const { return stream_.get() == stream; }
@@ -55,25 +56,28 @@ void run_locked_unless_busy(void (*work)());
 /// Whether work for this stream could start at once.
 bool is_ready(const CUstream_st& stream);
 
-/// For a task that never waits. What a task throws becomes the context's sticky error.
-void submit_brief(CUstream_st& stream, Task task);
-/// For a task that may call the four that give up the lock, below.
+/// Submits a task that never waits. It runs on the calling thread if the stream is ready. What a task throws becomes
+/// the context's sticky error.
+void submit_nonblocking(CUstream_st& stream, Task task);
+/// Submits a task that may call the four functions below that give up the lock.
 void submit(CUstream_st& stream, Task task);
-/// The same for a part of work that has already had its turn, which follows nothing in other streams.
+/// Like submit, but it waits for no other stream. It is for a part of a task that is running already.
 void submit_unordered(CUstream_st& stream, Task task);
 
 /// Gives up the lock until the condition holds. The program, or another process, may make it so without a call.
 void wait_until(const std::function<bool()>& condition);
-/// Does nothing if the calling task has let them run within the last `turn`.
+/// Gives up the lock for a moment, unless the calling task has done so within the last `turn`.
 void let_others_run(std::chrono::milliseconds turn = std::chrono::milliseconds(2));
+/// Gives up the lock while the program's own code runs, since that may wait for a thread that is making a call.
 void run_program_code(const std::function<void()>& code);
-/// The same for a callback in a stream.
+/// Like run_program_code, for a callback in a stream.
 void run_host_function(const std::function<void()>& code);
 
-std::vector<Moment> present_of(const CUctx_st& context);
+/// A marker for each of the context's streams that has work.
+std::vector<StreamMarker> pending_work_of(const CUctx_st& context);
 /// Holds on to the object, without waiting, until the work that is now in the context's streams has been done.
-void keep_for_present_work(const CUctx_st& context, const std::shared_ptr<void>& object);
-void wait_for(const std::vector<Moment>& moments);
+void keep_for_pending_work(const CUctx_st& context, const std::shared_ptr<void>& object);
+void wait_for(const std::vector<StreamMarker>& markers);
 void wait_for(CUctx_st& context);
 /// These also show what kernels have printed, and refuse with the error of any that faulted.
 void synchronize(CUctx_st& context);

@@ -46,10 +46,10 @@ std::unique_ptr<sanitize::Sanitizer> borrow_sanitizer(CUmod_st& module) {
 
 void run_with_children(std::deque<Work> pending, CUctx_st& context);
 
-/// One kernel, from its start to its last block's end.
-class Surroundings final : public machine::Host {
+/// What a running kernel asks of the driver: turns for other work, the time, and the device runtime.
+class KernelHost final : public machine::Host {
  public:
-  explicit Surroundings(CUmod_st& module) : runtime(module), context_(*module.context) {}
+  explicit KernelHost(CUmod_st& module) : runtime(module), context_(*module.context) {}
 
   void let_others_run() override {
     run_children();
@@ -61,19 +61,19 @@ class Surroundings final : public machine::Host {
   }
   bool wait_for_change(const std::function<bool()>& has_changed) override {
     run_children();
-    IdlenessWatch idleness;
-    bool is_hopeless = false;
+    IdleDetector idleness;
+    bool is_deadlocked = false;
     wait_until([&] {
       if (has_changed()) return true;
       // After a fault, the work that was to write the memory never runs.
-      return is_hopeless = context_.sticky_error != CUDA_SUCCESS || idleness.has_all_stopped();
+      return is_deadlocked = context_.sticky_error != CUDA_SUCCESS || idleness.has_all_stopped();
     });
-    return !is_hopeless;
+    return !is_deadlocked;
   }
   void keep_pace(uint64_t slept) override {
-    constexpr auto kLeastSleep = std::chrono::microseconds(100);
+    constexpr auto kMinSleep = std::chrono::microseconds(100);
     const auto end = timer_.start() + std::chrono::nanoseconds(slept);
-    if (end > std::chrono::steady_clock::now() + kLeastSleep)
+    if (end > std::chrono::steady_clock::now() + kMinSleep)
       run_program_code([&] { std::this_thread::sleep_until(end); });
   }
   uint64_t read_timer(uint64_t time) override { return timer_.read(time); }
@@ -98,14 +98,14 @@ uint64_t stack_limit_for(const CUfunc_st& function, CUctx_st& context) {
 
 /// Returns the work that the kernel has left to be done, in order.
 std::deque<Work> run(const KernelLaunch& launch) {
-  constexpr size_t kMostHeldText = 1 << 20;
+  constexpr size_t kMaxHeldText = 1 << 20;
   CUmod_st& module = *launch.function->module;
   CUctx_st& context = *module.context;
-  Surroundings surroundings(module);
+  KernelHost host(module);
   KernelCall call = call_of(launch);
   call.print = [&](std::string_view text) {
     context.printed += text;
-    if (context.printed.size() > kMostHeldText) flush_printed(context);
+    if (context.printed.size() > kMaxHeldText) flush_printed(context);
   };
   call.holds_printed_text = false;
   const Settings settings = Settings::from_environment();
@@ -117,7 +117,7 @@ std::deque<Work> run(const KernelLaunch& launch) {
   call.supervisor = &supervisor;
   call.stack_limit = stack_limit_for(*launch.function, context);
   call.id = ++context.launches;
-  call.host = &surroundings;
+  call.host = &host;
   launch.function->has_run = true;
   inspect(*launch.function, call);
 
@@ -130,11 +130,11 @@ std::deque<Work> run(const KernelLaunch& launch) {
     // A kernel that waited for one that faulted is only a victim.
     if (fault.kind == FaultKind::kDeadlock) require_no_fault(context);
     report_finding(to_string(fault));
-    throw Refusal{result_of(fault.kind)};
+    throw ApiError{result_of(fault.kind)};
   }
   if (sanitizer != nullptr) module.sanitizers.push_back(std::move(sanitizer));
-  std::deque<Work> left = std::move(surroundings.runtime.children);
-  std::ranges::move(surroundings.runtime.tail, std::back_inserter(left));
+  std::deque<Work> left = std::move(host.runtime.children);
+  std::ranges::move(host.runtime.tail, std::back_inserter(left));
   return left;
 }
 

@@ -11,7 +11,6 @@
 #include "dropin/driver/inspection.h"
 #include "support/counts.h"
 #include "support/errors.h"
-#include "support/text.h"
 
 namespace ptxrun::dropin {
 namespace {

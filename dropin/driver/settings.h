@@ -20,7 +20,7 @@ struct Settings {
 /// Nothing if the variable is not set. Throws BadInput.
 std::optional<uint64_t> number_in(const char* name);
 
-/// Unless CUDA_MODULE_LOADING is EAGER, as for NVIDIA's driver.
+/// True unless CUDA_MODULE_LOADING is EAGER, as for NVIDIA's driver.
 bool loads_lazily();
 
 }  // namespace ptxrun::dropin

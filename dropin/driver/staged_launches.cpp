@@ -8,7 +8,7 @@ using namespace ptxrun::dropin;
 
 namespace {
 
-constexpr size_t kMostParameterBytes = 4096;
+constexpr size_t kMaxParameterBytes = 4096;
 
 }  // namespace
 
@@ -25,7 +25,7 @@ CUresult cuFuncSetSharedSize(CUfunction function, unsigned bytes) {
 
 CUresult cuParamSetSize(CUfunction function, unsigned bytes) {
   return in_context([&] {
-    require(bytes <= kMostParameterBytes);
+    require(bytes <= kMaxParameterBytes);
     function_of(function).staged.parameters.resize(bytes);
   });
 }
@@ -33,7 +33,7 @@ CUresult cuParamSetSize(CUfunction function, unsigned bytes) {
 CUresult cuParamSetv(CUfunction function, int offset, void* value, unsigned size) {
   return in_context([&] {
     const size_t end = static_cast<size_t>(offset) + size;
-    require(value != nullptr && offset >= 0 && end <= kMostParameterBytes);
+    require(value != nullptr && offset >= 0 && end <= kMaxParameterBytes);
     Bytes& parameters = function_of(function).staged.parameters;
     parameters.resize(std::max(parameters.size(), end));
     std::copy_n(static_cast<const std::byte*>(value), size, parameters.begin() + offset);

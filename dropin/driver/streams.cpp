@@ -1,4 +1,4 @@
-// The life and settings of streams.
+// Creating, querying and destroying streams.
 #include <algorithm>
 
 #include "dropin/driver/graphs/capture.h"
@@ -13,7 +13,7 @@ constexpr int kLeastPriority = 0;
 constexpr int kGreatestPriority = -5;
 
 CUstream_st& stream_of_thread(CUctx_st& context) {
-  // By the context's id, which a reset changes.
+  // The key is the context's id, which a reset changes.
   CUstream& stream = of_this_thread<std::map<uint64_t, CUstream>>()[context.id];
   if (stream == nullptr) stream = new_stream(context, CU_STREAM_DEFAULT);
   return *stream;

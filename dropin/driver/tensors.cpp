@@ -110,7 +110,7 @@ void free_tensor(CUdeviceptr address) {
   count_out(tensors.usage.tensors, 1);
   keep_for_captures(freed.mapped());
   if (const Allocation* const allocation = allocation_at(address))
-    keep_for_present_work(*allocation->context, freed.mapped());
+    keep_for_pending_work(*allocation->context, freed.mapped());
 }
 
 }  // namespace
@@ -128,7 +128,7 @@ void report_release(uint64_t id) { the<Tensors>().releases.push_back(id); }
 void collect_releases() {
   std::vector<uint64_t>& releases = the<Tensors>().releases;
   PtxrunExchange& own = exchange();
-  for (own.release_count = 0; own.release_count < PtxrunExchange::kMostReleases && !releases.empty();
+  for (own.release_count = 0; own.release_count < PtxrunExchange::kMaxReleases && !releases.empty();
        releases.pop_back())
     own.releases[own.release_count++] = releases.back();
 }

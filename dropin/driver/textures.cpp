@@ -13,17 +13,18 @@ using texture::Image;
 
 namespace {
 
-void place_in_array(Descriptor& descriptor, const CUarray_st& array) {
+void set_memory_to_array(Descriptor& descriptor, const CUarray_st& array) {
   descriptor.image = array.image;
   descriptor.address = array.address;
 }
 
-void place(Descriptor& descriptor, const CUDA_RESOURCE_DESC& resource) {
+void set_memory(Descriptor& descriptor, const CUDA_RESOURCE_DESC& resource) {
   Image& image = descriptor.image;
   const auto& where = resource.res;
   switch (resource.resType) {
-    case CU_RESOURCE_TYPE_ARRAY: return place_in_array(descriptor, object_of(where.array.hArray));
-    case CU_RESOURCE_TYPE_MIPMAPPED_ARRAY: return place_in_array(descriptor, object_of(where.mipmap.hMipmappedArray));
+    case CU_RESOURCE_TYPE_ARRAY: return set_memory_to_array(descriptor, object_of(where.array.hArray));
+    case CU_RESOURCE_TYPE_MIPMAPPED_ARRAY:
+      return set_memory_to_array(descriptor, object_of(where.mipmap.hMipmappedArray));
     case CU_RESOURCE_TYPE_LINEAR:
       image = image_of(where.linear.format, where.linear.numChannels);
       image.memory = Image::Memory::kLinear;
@@ -99,7 +100,7 @@ void narrow(Descriptor& descriptor, const CUDA_RESOURCE_VIEW_DESC& part) {
 Descriptor descriptor_of(const View& view) {
   Descriptor descriptor;
   descriptor.kind = view.sampler ? Descriptor::Kind::kTexture : Descriptor::Kind::kSurface;
-  place(descriptor, view.resource);
+  set_memory(descriptor, view.resource);
   if (view.part) narrow(descriptor, *view.part);
   if (view.sampler) set_sampler(descriptor, *view.sampler);
   if (const auto problem = descriptor.image.problem(!view.sampler)) throw BadInput(*problem);
@@ -128,7 +129,7 @@ CUresult destroy(uint64_t handle, Descriptor::Kind kind) {
   return in_context([&] {
     if (handle == 0) return;
     const CUctx_st& context = *view_of(handle, kind).context;
-    keep_for_present_work(context, std::move(the<Views>().at(handle).descriptor));
+    keep_for_pending_work(context, std::move(the<Views>().at(handle).descriptor));
     the<Views>().erase(handle);
   });
 }

@@ -17,8 +17,9 @@ struct View {
   std::unique_ptr<machine::OwnedAllocation> descriptor = {};  ///< Its address is the handle.
 };
 
+/// A texture or surface reference.
 struct Reference {
-  std::vector<uint64_t> variables;  ///< Their addresses.
+  std::vector<uint64_t> variables;  ///< The addresses of the variables that hold it.
   View view;
 };
 

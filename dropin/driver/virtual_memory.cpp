@@ -1,4 +1,4 @@
-// Addresses and physical memory, managed apart.
+// The virtual memory management calls, which reserve addresses and create physical memory separately.
 #include "dropin/driver/capacity.h"
 #include "dropin/driver/memory.h"
 
@@ -9,16 +9,16 @@ namespace {
 
 constexpr size_t kGranule = 2 << 20;
 
-struct Physical {
+struct PhysicalAllocation {
   std::shared_ptr<SharedFile> file;
   CUmemAllocationProp properties;
   std::shared_ptr<void> room = {};  ///< Null if it is imported.
-  unsigned references = 1;          ///< Mappings apart.
+  unsigned references = 1;          ///< Mappings are not counted.
 };
 
 struct Mapping {
   size_t size;
-  std::shared_ptr<Physical> physical;
+  std::shared_ptr<PhysicalAllocation> physical;
   Pages pages;
   CUmemAccess_flags access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
 };
@@ -58,12 +58,12 @@ bool has_mapping(CUdeviceptr address, size_t size) {
   return after != the<Mappings>().begin() && std::prev(after)->first + std::prev(after)->second.size > address;
 }
 
-const std::shared_ptr<Physical>& physical_of(CUmemGenericAllocationHandle handle) {
-  return Handles<Physical>::share(std::bit_cast<Physical*>(handle), CUDA_ERROR_INVALID_VALUE);
+const std::shared_ptr<PhysicalAllocation>& physical_of(CUmemGenericAllocationHandle handle) {
+  return Handles<PhysicalAllocation>::share(std::bit_cast<PhysicalAllocation*>(handle), CUDA_ERROR_INVALID_VALUE);
 }
 
-CUmemGenericAllocationHandle handle_of(std::shared_ptr<Physical> physical) {
-  return std::bit_cast<CUmemGenericAllocationHandle>(Handles<Physical>::add(std::move(physical)));
+CUmemGenericAllocationHandle handle_of(std::shared_ptr<PhysicalAllocation> physical) {
+  return std::bit_cast<CUmemGenericAllocationHandle>(Handles<PhysicalAllocation>::add(std::move(physical)));
 }
 
 void check_properties(const CUmemAllocationProp& properties) {
@@ -122,13 +122,14 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CU
     check_properties(required(properties));
     check_handle_types(properties->requestedHandleTypes);
     const std::shared_ptr<void> room = take_room(size);
-    *handle = handle_of(std::make_shared<Physical>(Physical{SharedFile::create(size), *properties, room}));
+    *handle = handle_of(
+        std::make_shared<PhysicalAllocation>(PhysicalAllocation{SharedFile::create(size), *properties, room}));
   });
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
   return after_init([&] {
-    if (--physical_of(handle)->references == 0) Handles<Physical>::remove(physical_of(handle).get());
+    if (--physical_of(handle)->references == 0) Handles<PhysicalAllocation>::remove(physical_of(handle).get());
   });
 }
 
@@ -205,10 +206,10 @@ CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, vo
                                         CUmemAllocationHandleType type) {
   return after_init([&] {
     require(handle != nullptr && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
-    Physical physical{SharedFile::import(static_cast<int>(std::bit_cast<intptr_t>(descriptor))), {}};
+    PhysicalAllocation physical{SharedFile::import(static_cast<int>(std::bit_cast<intptr_t>(descriptor))), {}};
     physical.properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
     physical.properties.requestedHandleTypes = type;
     physical.properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
-    *handle = handle_of(std::make_shared<Physical>(physical));
+    *handle = handle_of(std::make_shared<PhysicalAllocation>(physical));
   });
 }

@@ -20,7 +20,7 @@ bool is_our_index(std::string_view entry) {
   return std::strtol(text.c_str(), &end, 10) == 0 && end != text.c_str();
 }
 
-/// Its first digits are enough.
+/// A prefix of the UUID is enough.
 bool is_our_uuid(std::string_view entry) {
   if (!entry.starts_with(kUuidPrefix)) return false;
   std::string digits(entry.substr(kUuidPrefix.size()));
@@ -43,7 +43,7 @@ void require_visible_device() {
   if (!is_one_of(list, {"", "-1"}))
     complain_once(fmt::format("CUDA_VISIBLE_DEVICES={} {} the only device, whose index is 0", list,
                               is_ours(first) ? "repeats" : "hides"));
-  throw Refusal{is_ours(first) ? CUDA_ERROR_INVALID_DEVICE : CUDA_ERROR_NO_DEVICE};
+  throw ApiError{is_ours(first) ? CUDA_ERROR_INVALID_DEVICE : CUDA_ERROR_NO_DEVICE};
 }
 
 }  // namespace ptxrun::dropin

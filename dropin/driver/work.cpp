@@ -79,8 +79,8 @@ void perform(const HostCall& call) {
 }
 
 void check(const MemoryOperations& operations) {
-  constexpr size_t kMostOperations = 256;
-  require(operations.size() <= kMostOperations);
+  constexpr size_t kMaxOperations = 256;
+  require(operations.size() <= kMaxOperations);
   for (const Operation& operation : operations) {
     if (operation.operation == CU_STREAM_MEM_OP_BARRIER) continue;
     require(operation.operation != CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES, CUDA_ERROR_NOT_SUPPORTED);
@@ -110,13 +110,13 @@ void perform(CUctx_st& context, const Work& work) {
 void enqueue(CUstream_st& stream, Work work) {
   if (is_capturing(stream)) return capture(stream, std::move(work));
   std::visit([](const auto& each) { check(each); }, work);
-  const bool is_brief = std::holds_alternative<Copy>(work) || std::holds_alternative<Fill>(work);
-  (is_brief ? submit_brief : submit)(stream,
-                                     [context = stream.context, work = std::move(work)] { perform(*context, work); });
+  const bool never_waits = std::holds_alternative<Copy>(work) || std::holds_alternative<Memset>(work);
+  (never_waits ? submit_nonblocking : submit)(
+      stream, [context = stream.context, work = std::move(work)] { perform(*context, work); });
 }
 
 void take_turn(CUstream_st& stream) {
-  if (!is_capturing(stream)) submit_brief(stream, [] {});
+  if (!is_capturing(stream)) submit_nonblocking(stream, [] {});
 }
 
 }  // namespace ptxrun::dropin

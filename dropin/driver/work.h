@@ -1,7 +1,6 @@
 // What streams and graphs are made of.
 #pragma once
 
-#include <optional>
 #include <variant>
 
 #include "dropin/driver/queues.h"
@@ -32,22 +31,22 @@ struct Copy {
   bool is_from_kernel = false;               ///< Then it may use the heap of malloc.
 };
 
-using Fill = CUDA_MEMSET_NODE_PARAMS;
+using Memset = CUDA_MEMSET_NODE_PARAMS;
 using HostCall = CUDA_HOST_NODE_PARAMS;
 using MemoryOperations = std::vector<CUstreamBatchMemOpParams>;
-using Work = std::variant<KernelLaunch, Copy, Fill, HostCall, MemoryOperations>;
+using Work = std::variant<KernelLaunch, Copy, Memset, HostCall, MemoryOperations>;
 
 // These refuse work that cannot be done.
 void check(const KernelLaunch& launch);
 void check(const Copy& copy);
-void check(const Fill& fill);
+void check(const Memset& fill);
 void check(const HostCall& call);
 void check(const MemoryOperations& operations);
 
-// These are for a stream's tasks.
+// Only a stream's task may call these.
 void perform(const KernelLaunch& launch);
 void perform(const Copy& copy);
-void perform(const Fill& fill);
+void perform(const Memset& fill);
 void perform(const HostCall& call);
 /// Does nothing once the context has had a fault.
 void perform(CUctx_st& context, const Work& work);

@@ -31,7 +31,7 @@ cudaError_t forward(Function function, Arguments... arguments) {
   return call<kNeeds>([&] { driver(function, arguments...); });
 }
 
-/// One that frees `handle`. Unlike the driver, the runtime takes a null one.
+/// A call that frees `handle`. Unlike the driver, the runtime takes a null one.
 template <class Function, class Handle, class... Arguments>
 cudaError_t release(Function function, Handle handle, Arguments... arguments) {
   return call([&] {

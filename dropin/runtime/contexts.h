@@ -7,7 +7,7 @@
 
 namespace ptxrun::runtime {
 
-/// The only one.
+/// The only device.
 constexpr CUdevice kDevice = 0;
 
 inline void require_device(int device) { require(device == kDevice, cudaErrorInvalidDevice); }

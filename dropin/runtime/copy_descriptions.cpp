@@ -32,9 +32,9 @@ Direction direction_of(cudaMemcpyKind kind) {
 }
 
 cudaMemcpyKind kind_of(CUmemorytype from, CUmemorytype to) {
-  const auto place = [](CUmemorytype type) { return type == CU_MEMORYTYPE_ARRAY ? CU_MEMORYTYPE_DEVICE : type; };
+  const auto side = [](CUmemorytype type) { return type == CU_MEMORYTYPE_ARRAY ? CU_MEMORYTYPE_DEVICE : type; };
   for (const Direction& direction : kDirections)
-    if (direction.from == place(from) && direction.to == place(to)) return direction.kind;
+    if (direction.from == side(from) && direction.to == side(to)) return direction.kind;
   return cudaMemcpyDefault;
 }
 

@@ -21,7 +21,7 @@ LinearCopy copy_from_symbol(void* to, const void* symbol, size_t size, size_t of
 struct CopyEnd {
   const void* pointer = nullptr;
   size_t pitch = 0;
-  size_t rows = 0;  ///< Of a plane.
+  size_t rows = 0;  ///< The rows in a plane.
   cudaArray_const_t array = nullptr;
   cudaPos origin = {};  ///< With x in bytes.
 };

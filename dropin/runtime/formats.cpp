@@ -9,8 +9,8 @@ namespace {
 
 struct Encoding {
   cudaChannelFormatKind kind;
-  int bits;           ///< Of a channel.
-  unsigned channels;  ///< Or kOneTwoOrFour.
+  int bits;           ///< The bits in a channel.
+  unsigned channels;  ///< A count, or kOneTwoOrFour.
   CUarray_format type;
 
   cudaChannelFormatDesc with(unsigned count) const {

@@ -32,7 +32,7 @@ cudaError_t with_kernel(const cudaKernelNodeParams* kernel, Function function, A
   });
 }
 
-/// The same for a node of any kind, whose parameters also bring back answers.
+/// Like with_kernel, for a node of any kind. The driver also writes results into its parameters.
 template <class Function, class... Arguments>
 cudaError_t with_node(cudaGraphNodeParams* node, Function function, Arguments... arguments) {
   return call([&] {

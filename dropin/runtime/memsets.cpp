@@ -1,4 +1,4 @@
-// Setting bytes.
+// The cudaMemset calls.
 #include "dropin/runtime/call.h"
 #include "dropin/runtime/queue.h"
 

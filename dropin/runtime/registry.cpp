@@ -182,7 +182,7 @@ extern "C" {
 
 void** __cudaRegisterFatBinary(void* image) {
   const LockedRegistry registry;
-  registry->discard_retired();  // The program goes on, so they were closed.
+  registry->discard_retired();  // The program is not exiting, so dlclose retired them.
   Binary& binary = registry->binaries.emplace_back();
   binary.image = image;
   return reinterpret_cast<void**>(&binary);

@@ -11,7 +11,7 @@ CUkernel kernel_of(const void* entry);
 /// The function in the current context that `entry` stands for: a host stub, or a handle of the driver's.
 CUfunction function_of(const void* entry);
 
-/// The reverse. A function with no stub stands for itself.
+/// The host stub of a function. A function with no stub stands for itself.
 const void* entry_of(CUfunction function);
 
 struct Variable {

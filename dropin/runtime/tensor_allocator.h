@@ -1,5 +1,5 @@
-// PyTorch's allocator tells nobody a tensor's size, so its cache is switched off and its calls are told by their
-// origin.
+// PyTorch's allocator tells nobody a tensor's size, so its cache is switched off and its calls are recognized by their
+// return address.
 #pragma once
 
 namespace ptxrun::runtime {

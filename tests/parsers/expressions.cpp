@@ -1,7 +1,7 @@
 // What follows the debugger's `print` or `x`, in a kernel that has stopped with something in each state space.
 #include "debug/inspect/examiner.h"
 #include "debug/inspect/printing.h"
-#include "debug/inspect/standings.h"
+#include "debug/inspect/thread_groups.h"
 #include "interp/compile.h"
 #include "tests/common/kernels.h"
 #include "tests/parsers/target.h"
@@ -12,7 +12,7 @@ namespace {
 struct Asker : machine::Observer {
   void before(const machine::Site& site, const machine::Step& step) override {
     if (!site.instruction->is(Opcode::kPmevent)) return;
-    const debug::Viewpoint view = debug::viewpoint_of(symbols, step.block, 1);
+    const debug::ThreadView view = debug::view_of(symbols, step.block, 1);
     std::string_view rest = command.substr(1);
     if (command.starts_with('x')) {
       debug::Examiner().examine(view, rest);

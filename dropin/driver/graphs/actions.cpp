@@ -16,7 +16,7 @@ CUgraphNodeType type_of(const Action& action) {
 void check_action(const Action& action) {
   if (const auto* launch = std::get_if<KernelLaunch>(&action)) check(*launch);
   if (const auto* call = std::get_if<HostCall>(&action)) check(*call);
-  if (const auto* fill = std::get_if<Fill>(&action)) with_graph_memory({fill->dst}, [&] { check(*fill); });
+  if (const auto* fill = std::get_if<Memset>(&action)) with_graph_memory({fill->dst}, [&] { check(*fill); });
   if (const auto* copy = std::get_if<Copy>(&action)) {
     const CUDA_MEMCPY3D& shape = copy->shape;
     with_graph_memory({shape.srcDevice, shape.dstDevice, std::bit_cast<CUdeviceptr>(shape.srcHost),

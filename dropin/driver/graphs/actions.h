@@ -27,7 +27,7 @@ struct Conditional {
   CUgraphConditionalNodeType type;
 };
 
-using Action = std::variant<Empty, KernelLaunch, Copy, Fill, HostCall, MemoryOperations, ChildGraph, EventWait,
+using Action = std::variant<Empty, KernelLaunch, Copy, Memset, HostCall, MemoryOperations, ChildGraph, EventWait,
                             EventRecord, Allocate, Free, Conditional>;
 
 CUgraphNodeType type_of(const Action& action);

@@ -14,19 +14,19 @@ using ByAddress = std::map<CUdeviceptr, GraphAllocation*>;
 struct Footprint {
   uint64_t allocated = 0;
   uint64_t held = 0;
-  uint64_t most_used = 0;
-  uint64_t most_reserved = 0;
+  uint64_t peak_used = 0;
+  uint64_t peak_reserved = 0;
 
   void cover_allocated() {
     held = std::max(held, align_up(allocated, kPoolGranule));
-    most_used = std::max(most_used, held);
-    most_reserved = std::max(most_reserved, held);
+    peak_used = std::max(peak_used, held);
+    peak_reserved = std::max(peak_reserved, held);
   }
 };
 
 uint64_t& high_mark(CUgraphMem_attribute attribute) {
   require(attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH || attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH);
-  return attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ? the<Footprint>().most_used : the<Footprint>().most_reserved;
+  return attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ? the<Footprint>().peak_used : the<Footprint>().peak_reserved;
 }
 
 GraphAllocation* graph_allocation_at(CUdeviceptr address) {

@@ -15,10 +15,10 @@ struct GraphAllocation : std::enable_shared_from_this<GraphAllocation> {
 
   CUDA_MEM_ALLOC_NODE_PARAMS parameters;
   std::vector<CUmemAccessDesc> rights;
-  uint64_t owner;               ///< The id of a graph.
-  std::set<uint64_t> freed_by;  ///< Likewise.
+  uint64_t owner;               ///< The id of the graph that allocates it.
+  std::set<uint64_t> freed_by;  ///< The ids of the graphs that free it.
   bool is_mapped = false;
-  bool awaits_free = false;  ///< No free has been put in a stream since its graph last was.
+  bool awaits_free = false;  ///< No free has been submitted since its graph was last launched.
 };
 using GraphAllocations = std::set<GraphAllocation*>;
 

@@ -1,4 +1,6 @@
-// Turning the work of streams into nodes, and refusing what cannot be.
+// Stream capture. Work in a capturing stream never runs: it becomes a node that depends on the stream's frontier, and
+// then is that frontier. An event carries a frontier to the streams that wait for it, which so join the capture. A
+// stream is in at most one capture, and one that has been invalidated takes no more nodes.
 #include "dropin/driver/graphs/capture.h"
 
 #include "dropin/driver/events.h"
@@ -10,7 +12,7 @@ namespace {
 
 thread_local CUstreamCaptureMode mode_of_thread = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
-void forbid(CUresult result, std::string_view why, const std::function<bool(const Sequence&)>& conflicts) {
+void forbid(CUresult result, std::string_view why, const std::function<bool(const CaptureSequence&)>& conflicts) {
   bool is_refused = false;
   for (const auto& each : sequences()) {
     if (conflicts(*each)) is_refused = each->is_invalidated = true;
@@ -18,8 +20,8 @@ void forbid(CUresult result, std::string_view why, const std::function<bool(cons
   if (is_refused) refuse(result, why);
 }
 
-Sequence& valid_sequence_of(const CUstream_st& stream) {
-  Sequence& sequence = *sequence_of(stream);
+CaptureSequence& valid_sequence_of(const CUstream_st& stream) {
+  CaptureSequence& sequence = *sequence_of(stream);
   sequence.require_valid();
   return sequence;
 }
@@ -36,7 +38,7 @@ void mark_programmatic(const KernelLaunch& launch, Dependencies& dependencies) {
 }
 
 void append(const CUstream_st& stream, Action action) {
-  Sequence& sequence = valid_sequence_of(stream);
+  CaptureSequence& sequence = valid_sequence_of(stream);
   Frontier& frontier = sequence.frontier_of(stream);
   Dependencies dependencies = frontier.dependencies();
   if (auto* const launch = std::get_if<KernelLaunch>(&action)) {
@@ -45,21 +47,21 @@ void append(const CUstream_st& stream, Action action) {
   }
   try {
     // A GPU does not look at the memory of a memset until it runs.
-    if (!is<Fill>(action)) check_action(action);
+    if (!is<Memset>(action)) check_action(action);
     for (const Dependency& each : dependencies) check_edge(each, type_of(action));
   } catch (...) {
     sequence.invalidate(result_of_exception());
   }
-  for (CUgraphNode followed : frontier.nodes) sequence.loose_ends.erase(followed);
+  for (CUgraphNode followed : frontier.nodes) sequence.unjoined.erase(followed);
   CUgraphNode_st& node = add_node(*sequence.graph, std::move(action), std::move(dependencies));
   node.context = stream.context;
-  sequence.loose_ends.insert(&node);
+  sequence.unjoined.insert(&node);
   frontier = {};
   frontier.add({{&node}});
 }
 
 /// Refuses an event whose capture has ended: it stands for nothing until it is recorded again.
-std::shared_ptr<Sequence> sequence_that_recorded(const CUevent_st& event) {
+std::shared_ptr<CaptureSequence> sequence_that_recorded(const CUevent_st& event) {
   end_orphaned_captures();
   auto sequence = event.captured->sequence.lock();
   if (sequence == nullptr) refuse(CUDA_ERROR_INVALID_VALUE, "the event was last recorded in a capture that has ended");
@@ -70,7 +72,7 @@ std::shared_ptr<Sequence> sequence_that_recorded(const CUevent_st& event) {
 
 bool is_capturing(const CUstream_st& stream) {
   forbid(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would wait for a stream that is being captured",
-         [&](const Sequence& each) { return each.holds_up(stream); });
+         [&](const CaptureSequence& each) { return each.holds_up(stream); });
   return sequence_of(stream) != nullptr;
 }
 
@@ -80,7 +82,7 @@ void capture(const CUstream_st& stream, Work work) {
 
 CUdeviceptr capture_allocation(const CUstream_st& stream, const CUmemPoolProps& properties, size_t size) {
   CUDA_MEM_ALLOC_NODE_PARAMS request{properties, nullptr, 0, size, 0};
-  // Only the place comes from the pool.
+  // Graph memory cannot be exported, even if the pool's can.
   request.poolProps.handleTypes = CU_MEM_HANDLE_TYPE_NONE;
   const Allocate action = allocation_in(*valid_sequence_of(stream).graph, request);
   append(stream, action);
@@ -98,7 +100,7 @@ void capture_record(const CUstream_st& stream, CUevent_st& event, bool is_extern
 }
 
 bool capture_wait(CUstream_st& stream, CUevent_st& event, bool is_external) {
-  Sequence* const own = is_capturing(stream) ? &valid_sequence_of(stream) : nullptr;
+  CaptureSequence* const own = is_capturing(stream) ? &valid_sequence_of(stream) : nullptr;
   if (is_external) {
     require(own != nullptr, CUDA_ERROR_ILLEGAL_STATE);
     append(stream, EventWait{Handles<CUevent_st>::share(&event)});
@@ -132,7 +134,7 @@ void forbid_in_capture(const CUstream_st& stream) {
 void forbid_in_capture(const CUctx_st& context) {
   forbid(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
          "a context cannot be waited for while one of its streams is being captured",
-         [&](const Sequence& each) { return each.origin->context == &context; });
+         [&](const CaptureSequence& each) { return each.origin->context == &context; });
 }
 
 void forbid_in_capture(const CUevent_st& event) {
@@ -142,7 +144,7 @@ void forbid_in_capture(const CUevent_st& event) {
 void forbid_unsafe_call() {
   if (mode_of_thread == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   forbid(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "during a capture, this call needs the relaxed capture mode",
-         [](const Sequence& each) {
+         [](const CaptureSequence& each) {
            if (each.thread == std::this_thread::get_id()) return each.mode != CU_STREAM_CAPTURE_MODE_RELAXED;
            return each.mode == CU_STREAM_CAPTURE_MODE_GLOBAL && mode_of_thread == CU_STREAM_CAPTURE_MODE_GLOBAL;
          });

@@ -1,4 +1,4 @@
-// What the rest of the driver asks of stream capture. A call that these refuse also spoils the captures that it
+// What the rest of the driver asks of stream capture. A call that these refuse also invalidates the captures that it
 // conflicts with.
 #pragma once
 

@@ -24,7 +24,7 @@ std::string details_of(const KernelLaunch& launch) {
 std::string details_of(const Copy& copy) {
   return fmt::format("{} x {} x {} bytes", copy.shape.WidthInBytes, copy.shape.Height, copy.shape.Depth);
 }
-std::string details_of(const Fill& fill) {
+std::string details_of(const Memset& fill) {
   return fmt::format("{} x {} of {:#x} at {:#x}", fill.width, fill.height, fill.value, fill.dst);
 }
 std::string details_of(const HostCall& call) {
@@ -49,7 +49,7 @@ std::string label_of(const CUgraphNode_st& node, unsigned flags) {
   };
   add(std::get_if<KernelLaunch>(&node.action), CU_GRAPH_DEBUG_DOT_FLAGS_KERNEL_NODE_PARAMS);
   add(std::get_if<Copy>(&node.action), CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_NODE_PARAMS);
-  add(std::get_if<Fill>(&node.action), CU_GRAPH_DEBUG_DOT_FLAGS_MEMSET_NODE_PARAMS);
+  add(std::get_if<Memset>(&node.action), CU_GRAPH_DEBUG_DOT_FLAGS_MEMSET_NODE_PARAMS);
   add(std::get_if<HostCall>(&node.action), CU_GRAPH_DEBUG_DOT_FLAGS_HOST_NODE_PARAMS);
   add(std::get_if<MemoryOperations>(&node.action), CU_GRAPH_DEBUG_DOT_FLAGS_BATCH_MEM_OP_NODE_PARAMS);
   add(std::get_if<EventWait>(&node.action), CU_GRAPH_DEBUG_DOT_FLAGS_EVENT_NODE_PARAMS);

@@ -59,10 +59,10 @@ CUresult cuGraphInstantiateWithParams(CUgraphExec* executable, CUgraph graph, CU
     try {
       *executable = instantiate(graph_of(graph), how->flags);
       how->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
-    } catch (const Flaw& flaw) {
-      how->result_out = flaw.result;
-      how->hErrNode_out = flaw.node;
-      refuse(CUDA_ERROR_INVALID_VALUE, flaw.why);
+    } catch (const InstantiateError& error) {
+      how->result_out = error.result;
+      how->hErrNode_out = error.node;
+      refuse(CUDA_ERROR_INVALID_VALUE, error.why);
     }
   });
 }

@@ -1,4 +1,4 @@
-// The life of graphs and their nodes.
+// Creating, cloning and destroying graphs and their nodes.
 #include "dropin/driver/graphs/graph.h"
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 namespace ptxrun::dropin {
 namespace {
 
-/// At any depth.
+/// Whether it has a node of one of these kinds, at any depth.
 template <class... Kinds>
 bool has(const CUgraph_st& graph) {
   return std::ranges::any_of(graph.nodes, [](CUgraphNode node) {

@@ -25,7 +25,7 @@ struct CUgraphNode_st {
   CUgraph graph = nullptr;
   ptxrun::dropin::Action action;
   ptxrun::dropin::Dependencies dependencies;
-  CUcontext context = nullptr;       ///< Of memory operations.
+  CUcontext context = nullptr;       ///< That of a node of memory operations.
   std::vector<CUgraph> bodies = {};  ///< It owns them: a child graph, or a conditional's.
   uint64_t id = ptxrun::dropin::new_id();
   uint64_t cloned_from = 0;

@@ -5,7 +5,7 @@ using namespace ptxrun::dropin;
 
 namespace {
 
-/// Made from a null pointer, it passes one on to be refused.
+/// Wraps one type's parameters as CUgraphNodeParams. A null pointer is passed on, for the general call to refuse.
 class Parameters {
  public:
   explicit Parameters(CUgraphNodeType type) { all_.type = type; }
@@ -109,7 +109,7 @@ CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec executable, CUgraphNode node
   return Parameters(fill).set(executable, node);
 }
 CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* fill) {
-  return after_init([&] { give(fill, action_of<Fill>(node)); });
+  return after_init([&] { give(fill, action_of<Memset>(node)); });
 }
 
 CUresult cuGraphAddHostNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,

@@ -17,7 +17,7 @@ KernelLaunch launch_in(const CUDA_KERNEL_NODE_PARAMS_v3& node) {
   return launch_of(config, function, node.kernelParams, node.extra);
 }
 
-/// Of the types that own nothing.
+/// The action of a node that owns no graph and no memory.
 Action action_in(const CUgraphNodeParams& node) {
   switch (node.type) {
     case CU_GRAPH_NODE_TYPE_EMPTY: return Empty{};
@@ -27,7 +27,7 @@ Action action_in(const CUgraphNodeParams& node) {
       return Copy{node.memcpy.copyParams};
     case CU_GRAPH_NODE_TYPE_MEMSET: {
       const auto& [to, pitch, value, element_bytes, width, height, context] = node.memset;
-      return Fill{to, pitch, value, element_bytes, width, height};
+      return Memset{to, pitch, value, element_bytes, width, height};
     }
     case CU_GRAPH_NODE_TYPE_HOST: return HostCall{node.host.fn, node.host.userData};
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
@@ -39,7 +39,7 @@ Action action_in(const CUgraphNodeParams& node) {
       return EventRecord{Handles<CUevent_st>::share(node.eventRecord.event, CUDA_ERROR_INVALID_VALUE)};
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT: refuse(CUDA_ERROR_NOT_SUPPORTED, "external semaphores are not implemented");
-    default: throw Refusal{CUDA_ERROR_INVALID_VALUE};
+    default: throw ApiError{CUDA_ERROR_INVALID_VALUE};
   }
 }
 
@@ -116,7 +116,7 @@ KernelLaunch& launch_with_attribute(CUgraphNode node, CUkernelNodeAttrID attribu
     case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
     case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
     case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING: return as<KernelLaunch>(node_of(node).action);
-    default: throw Refusal{CUDA_ERROR_INVALID_VALUE};
+    default: throw ApiError{CUDA_ERROR_INVALID_VALUE};
   }
 }
 

@@ -15,16 +15,17 @@ std::vector<CUgraphNode> in_dependency_order(const CUgraph_st& graph) {
     for (const Dependency& each : node->dependencies) awaited.insert(each.node);
   }
   std::vector<CUgraphNode> starts = graph.nodes;
-  // The others are there for a cycle that leads nowhere.
+  // The other nodes follow as starts, so that a cycle is found even if no last node depends on it.
   std::stable_partition(starts.begin(), starts.end(), [&](CUgraphNode node) { return !awaited.contains(node); });
 
   std::vector<CUgraphNode> order;
-  std::map<CUgraphNode, bool> is_placed;
+  std::map<CUgraphNode, bool> is_ordered;
   std::vector<std::pair<CUgraphNode, size_t>> path;
   const auto enter = [&](CUgraphNode node) {
-    const auto [entry, is_new] = is_placed.emplace(node, false);
+    const auto [entry, is_new] = is_ordered.emplace(node, false);
     if (is_new) path.emplace_back(node, 0);
-    if (!is_new && !entry->second) throw Flaw{CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE, node, "the graph has a cycle"};
+    if (!is_new && !entry->second)
+      throw InstantiateError{CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE, node, "the graph has a cycle"};
   };
   for (CUgraphNode start : starts) {
     for (enter(start); !path.empty();) {
@@ -32,7 +33,7 @@ std::vector<CUgraphNode> in_dependency_order(const CUgraph_st& graph) {
       if (followed < node->dependencies.size()) {
         enter(node->dependencies[followed++].node);
       } else {
-        is_placed[node] = true;
+        is_ordered[node] = true;
         order.push_back(node);
         path.pop_back();
       }
@@ -42,9 +43,10 @@ std::vector<CUgraphNode> in_dependency_order(const CUgraph_st& graph) {
 }
 
 void check_body_of_conditional(Step& step) {
-  if (!is<KernelLaunch, Copy, Fill, ChildGraph, Empty, Conditional>(step.action)) {
-    throw Flaw{CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED, step.node,
-               "a conditional's body has only kernel, memcpy, memset, child graph, empty and conditional nodes"};
+  if (!is<KernelLaunch, Copy, Memset, ChildGraph, Empty, Conditional>(step.action)) {
+    throw InstantiateError{
+        CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED, step.node,
+        "a conditional's body has only kernel, memcpy, memset, child graph, empty and conditional nodes"};
   }
 }
 
@@ -55,18 +57,20 @@ Plan plan_of(const CUgraph_st& graph, bool is_for_device) {
   for (const auto& [object, references] : graph.user_objects) plan.kept.push_back(references.life);
   for (const auto& condition : graph.conditions) {
     if (!condition->has_node)
-      throw Flaw{CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED, nullptr, "a conditional handle has no node"};
+      throw InstantiateError{CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED, nullptr,
+                             "a conditional handle has no node"};
   }
-  std::map<CUgraphNode, size_t> places;
+  std::map<CUgraphNode, size_t> indexes;
   for (CUgraphNode node : in_dependency_order(graph)) {
-    if (is_for_device && !is<KernelLaunch, Copy, Fill, ChildGraph>(node->action)) {
-      throw Flaw{CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED, node,
-                 "a graph for launch from the device has only kernel, memcpy, memset and child graph nodes"};
+    if (is_for_device && !is<KernelLaunch, Copy, Memset, ChildGraph>(node->action)) {
+      throw InstantiateError{
+          CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED, node,
+          "a graph for launch from the device has only kernel, memcpy, memset and child graph nodes"};
     }
     if (is<KernelLaunch>(node->action)) check_action(node->action);
-    places[node] = plan.steps.size();
+    indexes[node] = plan.steps.size();
     Step& step = plan.steps.emplace_back(Step{node, node->id, node->action});
-    for (const Dependency& each : node->dependencies) step.dependencies.push_back(places.at(each.node));
+    for (const Dependency& each : node->dependencies) step.dependencies.push_back(indexes.at(each.node));
     for (CUgraph body : node->bodies) {
       step.bodies.push_back(plan_of(*body, is_for_device));
       if (is<Conditional>(step.action)) for_each_step(step.bodies.back(), check_body_of_conditional);

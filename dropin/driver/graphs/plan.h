@@ -8,7 +8,7 @@ namespace ptxrun::dropin {
 struct Step;
 
 /// The order of the steps follows from that of the graph's last nodes and of each node's edges. That is how an update
-/// pairs nodes, so it pairs steps by their places.
+/// pairs nodes, so it pairs steps by their indexes.
 struct Plan {
   std::vector<Step> steps;
   std::vector<std::shared_ptr<void>> kept;  ///< The graph's own and the program's objects.
@@ -21,35 +21,36 @@ struct Step {
   std::vector<size_t> dependencies = {};  ///< Earlier steps.
   std::vector<Plan> bodies = {};
   bool is_enabled = true;
-  Task event_task = {};  ///< In a launch's copy.
+  Task event_task = {};  ///< Set only in a launch's copy of the plan.
 };
 
 /// Thrown for a graph that cannot be instantiated.
-struct Flaw {
+struct InstantiateError {
   CUgraphInstantiateResult result;
   CUgraphNode node;
   const char* why;
 };
 
 Plan plan_of(const CUgraph_st& graph, bool is_for_device = false);
-/// At any depth.
+/// Visits the steps of bodies too, at any depth.
 void for_each_step(Plan& plan, const std::function<void(Step&)>& visit);
 
-/// For a stream's task. Of the steps that are ready, the oldest node's goes first, and one that waits lets others by.
+/// Only a stream's task may call it. Of the steps that are ready, the oldest node's goes first, and one that waits lets
+/// others by.
 void run(const Plan& plan, CUctx_st& context);
 
 }  // namespace ptxrun::dropin
 
 struct CUgraphExec_st {
   /// Launches of one executable graph take turns.
-  struct SeededOrder {
+  struct LaunchOrder {
     uint64_t given = 0;
     uint64_t finished = 0;
   };
 
   ptxrun::dropin::Plan plan;
   uint64_t flags = 0;
-  std::shared_ptr<SeededOrder> turns = std::make_shared<SeededOrder>();
+  std::shared_ptr<LaunchOrder> turns = std::make_shared<LaunchOrder>();
 };
 
 namespace ptxrun::dropin {

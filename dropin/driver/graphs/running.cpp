@@ -43,10 +43,10 @@ void run_step(const Step& step, CUctx_st& context) try {
   context.sticky_error = result_of_exception();
 }
 
-/// Which steps may start.
-class Progress {
+/// Counts each step's unfinished dependencies, to tell which steps may start.
+class ReadySteps {
  public:
-  explicit Progress(const std::vector<Step>& steps) : steps_(steps), dependents_(steps.size()) {
+  explicit ReadySteps(const std::vector<Step>& steps) : steps_(steps), dependents_(steps.size()) {
     for (size_t i = 0; i < steps.size(); ++i) {
       unmet_.push_back(steps[i].dependencies.size());
       for (const size_t earlier : steps[i].dependencies) dependents_[earlier].push_back(i);
@@ -79,13 +79,13 @@ class Progress {
 }  // namespace
 
 void run(const Plan& plan, CUctx_st& context) {
-  Progress progress(plan.steps);
-  while (progress.has_ready()) {
-    const Task task = [&, step = progress.start_oldest()] {
+  ReadySteps steps(plan.steps);
+  while (steps.has_ready()) {
+    const Task task = [&, step = steps.start_oldest()] {
       run_step(plan.steps[step], context);
-      progress.finish(step);
+      steps.finish(step);
     };
-    if (progress.running() == 1 && !progress.has_ready()) {
+    if (steps.running() == 1 && !steps.has_ready()) {
       task();
     } else {
       // In a stream of its own, it holds up the other branches only until it has to wait.
@@ -94,7 +94,7 @@ void run(const Plan& plan, CUctx_st& context) {
       branch->flags = CU_STREAM_NON_BLOCKING;
       submit_unordered(*branch, task);
     }
-    wait_until([&] { return progress.has_ready() || progress.running() == 0; });
+    wait_until([&] { return steps.has_ready() || steps.running() == 0; });
   }
 }
 

@@ -7,9 +7,9 @@
 namespace ptxrun::dropin {
 namespace {
 
-using Sequences = std::vector<std::shared_ptr<Sequence>>;
+using Sequences = std::vector<std::shared_ptr<CaptureSequence>>;
 
-void end(const std::shared_ptr<Sequence>& sequence, bool keeps_graph) {
+void end(const std::shared_ptr<CaptureSequence>& sequence, bool keeps_graph) {
   std::erase(the<Sequences>(), sequence);
   sequence->graph->is_being_captured = false;
   if (sequence->owns_graph && !keeps_graph) destroy(*sequence->graph);
@@ -20,19 +20,19 @@ void begin(CUstream_st& stream, CUstreamCaptureMode mode, CUgraph graph, const D
   require(mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
   if (stream.is_legacy()) refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the legacy stream cannot be captured");
   require(sequence_of(stream) == nullptr && (graph == nullptr || !graph->is_being_captured), CUDA_ERROR_ILLEGAL_STATE);
-  Sequence sequence{stream.shared_from_this(), Handles<CUgraph_st>::share(graph != nullptr ? graph : new_graph()),
-                    graph == nullptr, mode};
+  CaptureSequence sequence{stream.shared_from_this(),
+                           Handles<CUgraph_st>::share(graph != nullptr ? graph : new_graph()), graph == nullptr, mode};
   sequence.graph->is_being_captured = true;
   sequence.frontier_of(stream).add(dependencies);
-  the<Sequences>().push_back(std::make_shared<Sequence>(std::move(sequence)));
+  the<Sequences>().push_back(std::make_shared<CaptureSequence>(std::move(sequence)));
 }
 
-CUresult outcome_of(Sequence& sequence) {
+CUresult outcome_of(CaptureSequence& sequence) {
   if (sequence.mode != CU_STREAM_CAPTURE_MODE_RELAXED && sequence.thread != std::this_thread::get_id())
     return CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD;
   if (sequence.is_invalidated) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-  for (CUgraphNode node : sequence.frontier_of(*sequence.origin).nodes) sequence.loose_ends.erase(node);
-  return sequence.loose_ends.empty() ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+  for (CUgraphNode node : sequence.frontier_of(*sequence.origin).nodes) sequence.unjoined.erase(node);
+  return sequence.unjoined.empty() ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
 }
 
 }  // namespace
@@ -51,16 +51,16 @@ Dependencies Frontier::dependencies() const {
   return all;
 }
 
-bool Sequence::holds_up(const CUstream_st& stream) const {
+bool CaptureSequence::holds_up(const CUstream_st& stream) const {
   return stream.is_legacy() &&
          std::ranges::any_of(frontiers, [&](const auto& each) { return stream.follows(*each.first); });
 }
 
-void Sequence::require_valid() const { require(!is_invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED); }
+void CaptureSequence::require_valid() const { require(!is_invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED); }
 
-void Sequence::invalidate(CUresult result) {
+void CaptureSequence::invalidate(CUresult result) {
   is_invalidated = true;
-  throw Refusal{result};
+  throw ApiError{result};
 }
 
 void end_orphaned_captures() {
@@ -75,7 +75,7 @@ const Sequences& sequences() {
   return the<Sequences>();
 }
 
-std::shared_ptr<Sequence> sequence_of(const CUstream_st& stream) {
+std::shared_ptr<CaptureSequence> sequence_of(const CUstream_st& stream) {
   for (const auto& each : sequences()) {
     if (each->frontiers.contains(stream.shared_from_this())) return each;
   }
@@ -147,7 +147,7 @@ CUresult cuStreamUpdateCaptureDependencies(CUstream handle, CUgraphNode* nodes, 
     const Dependencies dependencies = dependencies_in(*sequence->graph, nodes, data, count);
     Frontier& frontier = sequence->frontier_of(stream);
     if (flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES) {
-      for (CUgraphNode node : std::exchange(frontier, {}).nodes) sequence->loose_ends.erase(node);
+      for (CUgraphNode node : std::exchange(frontier, {}).nodes) sequence->unjoined.erase(node);
     }
     frontier.add(dependencies);
   });

@@ -17,7 +17,8 @@ struct Frontier {
   Dependencies dependencies() const;
 };
 
-struct Sequence {
+/// One stream capture, from cuStreamBeginCapture to cuStreamEndCapture.
+struct CaptureSequence {
   std::shared_ptr<CUstream_st> origin;
   std::shared_ptr<CUgraph_st> graph;
   bool owns_graph = false;
@@ -25,10 +26,10 @@ struct Sequence {
   std::thread::id thread = std::this_thread::get_id();
   uint64_t id = new_id();
   bool is_invalidated = false;
-  std::map<std::shared_ptr<const CUstream_st>, Frontier> frontiers = {};  ///< Of each stream that takes part.
-  std::set<CUgraphNode> loose_ends = {};  ///< Captured nodes that nothing captured has followed.
+  std::map<std::shared_ptr<const CUstream_st>, Frontier> frontiers = {};  ///< One for each stream in it.
+  std::set<CUgraphNode> unjoined = {};  ///< Captured nodes that nothing captured has followed.
 
-  /// The stream takes part from then on.
+  /// Makes the stream join the capture, if it has not yet.
   Frontier& frontier_of(const CUstream_st& stream) { return frontiers[stream.shared_from_this()]; }
   /// Whether this is a legacy stream, whose work would wait for a stream that takes part.
   bool holds_up(const CUstream_st& stream) const;
@@ -36,15 +37,15 @@ struct Sequence {
   [[noreturn]] void invalidate(CUresult result);
 };
 
-/// A capture goes with the stream that began it, and is spoilt if its graph goes with a parent.
+/// Ends each capture whose first stream has been destroyed, and invalidates each whose graph has been.
 void end_orphaned_captures();
-const std::vector<std::shared_ptr<Sequence>>& sequences();
+const std::vector<std::shared_ptr<CaptureSequence>>& sequences();
 /// Null unless the stream is capturing.
-std::shared_ptr<Sequence> sequence_of(const CUstream_st& stream);
+std::shared_ptr<CaptureSequence> sequence_of(const CUstream_st& stream);
 
 /// Where an event was last recorded, if that was in a capture.
 struct CapturedEvent {
-  std::weak_ptr<Sequence> sequence;
+  std::weak_ptr<CaptureSequence> sequence;
   Dependencies dependencies;
 };
 

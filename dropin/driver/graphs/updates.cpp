@@ -9,11 +9,11 @@ using namespace ptxrun::dropin;
 
 namespace {
 
-using Verdict = CUgraphExecUpdateResult;
+using UpdateResult = CUgraphExecUpdateResult;
 using Report = CUgraphExecUpdateResultInfo;
 
 /// Host, device or array, whatever the copy calls it.
-CUmemorytype place_of(CUmemorytype type, const void* host, CUdeviceptr device) {
+CUmemorytype memory_type_of(CUmemorytype type, const void* host, CUdeviceptr device) {
   if (type == CU_MEMORYTYPE_ARRAY) return type;
   const CUdeviceptr address = type == CU_MEMORYTYPE_HOST ? std::bit_cast<CUdeviceptr>(host) : device;
   return machine::is_device_address(address) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
@@ -22,10 +22,10 @@ CUmemorytype place_of(CUmemorytype type, const void* host, CUdeviceptr device) {
 // What an update may not change.
 auto fixed_part(const Copy& copy) {
   const CUDA_MEMCPY3D& shape = copy.shape;
-  return std::pair(place_of(shape.srcMemoryType, shape.srcHost, shape.srcDevice),
-                   place_of(shape.dstMemoryType, shape.dstHost, shape.dstDevice));
+  return std::pair(memory_type_of(shape.srcMemoryType, shape.srcHost, shape.srcDevice),
+                   memory_type_of(shape.dstMemoryType, shape.dstHost, shape.dstDevice));
 }
-auto fixed_part(const Fill& fill) {
+auto fixed_part(const Memset& fill) {
   using Shape = std::array<size_t, 4>;
   return fill.height > 1 ? Shape{fill.height, fill.width, fill.pitch, fill.elementSize} : Shape{};
 }
@@ -41,7 +41,7 @@ bool fixed_parts_differ(const Action& old, const Action& next) {
   return ((is<Kinds>(old) && fixed_part(std::get<Kinds>(old)) != fixed_part(std::get<Kinds>(next))) || ...);
 }
 
-Verdict judge_kernel(const KernelLaunch& old, const KernelLaunch& next, uint64_t flags) {
+UpdateResult judge_kernel(const KernelLaunch& old, const KernelLaunch& next, uint64_t flags) {
   if (old.function->module->context != next.function->module->context)
     return CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE;
   const auto fixed_attributes = [&](const KernelLaunch& launch) {
@@ -53,16 +53,16 @@ Verdict judge_kernel(const KernelLaunch& old, const KernelLaunch& next, uint64_t
                                                          : CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED;
 }
 
-Verdict judge(const Action& old, const Action& next, uint64_t flags) {
+UpdateResult judge(const Action& old, const Action& next, uint64_t flags) {
   if (old.index() != next.index()) return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
   if (is<KernelLaunch>(old)) return judge_kernel(std::get<KernelLaunch>(old), std::get<KernelLaunch>(next), flags);
-  return fixed_parts_differ<Copy, Fill, MemoryOperations, Conditional>(old, next)
+  return fixed_parts_differ<Copy, Memset, MemoryOperations, Conditional>(old, next)
              ? CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED
              : CU_GRAPH_EXEC_UPDATE_SUCCESS;
 }
 
 Report compare_edges(const Plan& old, const Plan& next) {
-  constexpr Verdict kChanged = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+  constexpr UpdateResult kChanged = CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
   if (old.steps.size() != next.steps.size()) return {kChanged, nullptr, nullptr};
   for (size_t i = 0; i < old.steps.size(); ++i) {
     const Step& step = next.steps[i];
@@ -79,7 +79,7 @@ Report inherit(const Plan& old, Plan& next, uint64_t flags) {
   for (size_t i = 0; i < old.steps.size() && report.result == CU_GRAPH_EXEC_UPDATE_SUCCESS; ++i) {
     const Step& before = old.steps[i];
     Step& step = next.steps[i];
-    if (const Verdict verdict = judge(before.action, step.action, flags)) return {verdict, step.node, nullptr};
+    if (const UpdateResult outcome = judge(before.action, step.action, flags)) return {outcome, step.node, nullptr};
     if (before.bodies.size() != step.bodies.size())
       return {CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED, step.node, nullptr};
     for (size_t body = 0; body < step.bodies.size() && report.result == CU_GRAPH_EXEC_UPDATE_SUCCESS; ++body)
@@ -90,14 +90,14 @@ Report inherit(const Plan& old, Plan& next, uint64_t flags) {
   return report;
 }
 
-/// All or nothing.
+/// The plan changes only if the whole update succeeds.
 Report update(Plan& plan, const CUgraph_st& graph, uint64_t flags) try {
   Plan next = plan_of(graph);
   const Report report = inherit(plan, next, flags);
   if (report.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) plan = std::move(next);
   return report;
-} catch (const Flaw& flaw) {
-  refuse(CUDA_ERROR_INVALID_VALUE, flaw.why);
+} catch (const InstantiateError& error) {
+  refuse(CUDA_ERROR_INVALID_VALUE, error.why);
 }
 
 Step& step_of(CUgraphExec executable, CUgraphNode node) {
@@ -111,7 +111,7 @@ Step& step_of(CUgraphExec executable, CUgraphNode node) {
 
 bool& switch_of(CUgraphExec executable, CUgraphNode node) {
   Step& step = step_of(executable, node);
-  require(is<KernelLaunch, Copy, Fill>(step.action));
+  require(is<KernelLaunch, Copy, Memset>(step.action));
   return step.is_enabled;
 }
 

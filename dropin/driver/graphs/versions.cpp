@@ -86,11 +86,11 @@ CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, CUgraphNode*
 }
 
 CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphNode* culprit,
-                           CUgraphExecUpdateResult* verdict) {
+                           CUgraphExecUpdateResult* outcome) {
   CUgraphExecUpdateResultInfo report{CU_GRAPH_EXEC_UPDATE_ERROR, nullptr, nullptr};
   const CUresult result = cuGraphExecUpdate_v2(executable, graph, &report);
   offer(culprit, report.errorNode);
-  offer(verdict, report.result);
+  offer(outcome, report.result);
   return result;
 }
 

@@ -8,7 +8,7 @@
 #include "debug/inspect/examiner.h"
 #include "debug/inspect/listings.h"
 #include "debug/inspect/printing.h"
-#include "debug/inspect/standings.h"
+#include "debug/inspect/thread_groups.h"
 #include "interp/compile.h"
 #include "support/errors.h"
 #include "tests/common/kernels.h"
@@ -16,19 +16,19 @@
 namespace ptxrun::testing {
 namespace {
 
-using debug::Viewpoint;
+using debug::ThreadView;
 using ::testing::HasSubstr;
 using Table = std::vector<std::pair<std::string, std::string>>;
 
 /// Runs a launch, and looks from the first thread that comes to `pmevent`.
-Outcome look(const Launch& launch, const std::function<void(const Viewpoint&)>& at_stop) {
+Outcome look(const Launch& launch, const std::function<void(const ThreadView&)>& at_stop) {
   struct Stopper : machine::Observer {
     void before(const machine::Site& site, const machine::Step& step) override {
       if (site.instruction->is(Opcode::kPmevent) && at_stop)
-        std::exchange(at_stop, {})(debug::viewpoint_of(symbols, step.block, step.threads.first_thread()));
+        std::exchange(at_stop, {})(debug::view_of(symbols, step.block, step.threads.first_thread()));
     }
     debug::Symbols symbols;
-    std::function<void(const Viewpoint&)> at_stop;
+    std::function<void(const ThreadView&)> at_stop;
   } stopper;
   const std::shared_ptr<const ir::Program> program = compile(launch.files);
   stopper.symbols = {program.get(), launch.buffers};
@@ -39,18 +39,18 @@ Outcome look(const Launch& launch, const std::function<void(const Viewpoint&)>& 
 }
 
 /// What `print` shows, or else "error: ...".
-std::string shown(const Viewpoint& view, std::string_view arguments) try {
+std::string shown(const ThreadView& view, std::string_view arguments) try {
   const debug::Format how = debug::take_print_format(arguments);
   return debug::show(view, arguments, how);
 } catch (const BadInput& error) {
   return std::string("error: ") + error.what();
 }
 
-void expect_values(const Viewpoint& view, const Table& table) {
+void expect_values(const ThreadView& view, const Table& table) {
   for (const auto& [arguments, expected] : table) EXPECT_EQ(shown(view, arguments), expected) << arguments;
 }
 
-void expect_errors(const Viewpoint& view, const Table& table) {
+void expect_errors(const ThreadView& view, const Table& table) {
   for (const auto& [arguments, expected] : table)
     EXPECT_THAT(shown(view, arguments), ::testing::AllOf(::testing::StartsWith("error: "), HasSubstr(expected)))
         << arguments;
@@ -75,8 +75,8 @@ Launch sampler() {
 }
 
 TEST(Expressions, FollowTheRulesOfC) {
-  look(sampler(), [](const Viewpoint& stopped) {
-    const Viewpoint view{stopped.symbols, stopped.grid};
+  look(sampler(), [](const ThreadView& stopped) {
+    const ThreadView view{stopped.symbols, stopped.grid};
     expect_values(view, {{"1 + 2 * 3 - 8 / 3 % 2", "7"},
                          {"-7 / 2", "-3"},
                          {"1 << 4 | 1 & 3 ^ 2", "19"},
@@ -131,7 +131,7 @@ TEST(Expressions, FollowTheRulesOfC) {
 }
 
 TEST(Expressions, NameRegistersAndCoordinates) {
-  look(sampler(), [](const Viewpoint& view) {
+  look(sampler(), [](const ThreadView& view) {
     expect_values(view, {{"%r1", "-5"},
                          {"$r1 == %r1 && f1 == %f1", "1"},
                          {"%r1 %2", "-1"},
@@ -160,7 +160,7 @@ TEST(Expressions, NameRegistersAndCoordinates) {
 }
 
 TEST(Expressions, ReachEveryStateSpaceAndNeverFault) {
-  const Outcome outcome = look(sampler(), [](const Viewpoint& view) {
+  const Outcome outcome = look(sampler(), [](const ThreadView& view) {
     expect_values(view, {{"y", "{10, 11, 12, 13, 0 <repeats 19 times>, 9}"},
                          {"/2 y", "{10, 11...}"},
                          {"y[1]@2", "{11, 12}"},
@@ -195,7 +195,7 @@ TEST(Expressions, ReachEveryStateSpaceAndNeverFault) {
 }
 
 TEST(Expressions, AssignAllOrNothing) {
-  const Outcome outcome = look(sampler(), [](const Viewpoint& view) {
+  const Outcome outcome = look(sampler(), [](const ThreadView& view) {
     for (const char* text : {"%r1 += 47", "%f1 = 2", "%h.f16[0] = 0.5", "v = {v.w, v.z, v.y, v.x}", "y[0]@2 = {7, 8}",
                              "lane(3, t) = 1.0", "p = true", "$kept = y[0]@2", "y[0]@1 = {6}"})
       debug::Expression(text).assign(view);
@@ -207,9 +207,9 @@ TEST(Expressions, AssignAllOrNothing) {
     EXPECT_EQ(debug::print(view, "y[23]"), "$1 = 9\n");
     EXPECT_EQ(debug::print(view, "/x $ * $1"), "$2 = 0x51\n");
     EXPECT_EQ(debug::print(view, "$$"), "$3 = 9\n");
-    EXPECT_EQ(debug::Expression("v").places(view).size(), 4);
-    EXPECT_EQ(debug::Expression("y[t] + 1").places(view).size(), 0);
-    EXPECT_EQ(debug::Expression("y[t] + 1").places_read(view).size(), 2);
+    EXPECT_EQ(debug::Expression("v").lvalues(view).size(), 4);
+    EXPECT_EQ(debug::Expression("y[t] + 1").lvalues(view).size(), 0);
+    EXPECT_EQ(debug::Expression("y[t] + 1").lvalues_read(view).size(), 2);
   });
   const std::vector<uint32_t> words = words_of(outcome.buffers[0]);
   EXPECT_THAT(std::span(words).first(4), ::testing::ElementsAre(6, 8, 42, 13));
@@ -223,13 +223,14 @@ TEST(Expressions, TakeANameFromTheInnermostBraces) {
     {5} mov.u32 r2, r0;)";
   for (const auto& [stop, expected] : {std::pair(0, "1"), {1, "2"}, {2, "2"}, {4, "3"}, {5, "1"}}) {
     const auto at = [stop = stop](int place) { return place == stop ? "pmevent 0;" : ""; };
-    look(launch_of(kernel_with(fmt::format(fmt::runtime(scopes), at(0), at(1), at(2), at(3), at(4), at(5)))),
-         [stop = stop, expected = expected](const Viewpoint& view) { EXPECT_EQ(shown(view, "r0"), expected) << stop; });
+    look(
+        launch_of(kernel_with(fmt::format(fmt::runtime(scopes), at(0), at(1), at(2), at(3), at(4), at(5)))),
+        [stop = stop, expected = expected](const ThreadView& view) { EXPECT_EQ(shown(view, "r0"), expected) << stop; });
   }
 }
 
 TEST(Examiner, KeepsItsFormatAndPlace) {
-  look(sampler(), [](const Viewpoint& view) {
+  look(sampler(), [](const ThreadView& view) {
     debug::Examiner x;
     EXPECT_THROW(x.examine(view, ""), BadInput);
     EXPECT_EQ(x.examine(view, "/2f tile"), "shared 0x400 <tile>:\t0\t0.05\n");
@@ -256,8 +257,8 @@ Launch diverging() {
                    96);
 }
 
-TEST(Standings, SayWhatEachLaneWaitsFor) {
-  look(diverging(), [](const Viewpoint& view) {
+TEST(ThreadGroups, SayWhatEachLaneWaitsFor) {
+  look(diverging(), [](const ThreadView& view) {
     EXPECT_EQ(debug::format_warps(view),
               "  warp 0     lanes 0-3                 exited\n"
               "  warp 0     lanes 4-7    line 8       waiting for lanes 0x00000f00 of its member mask 0x00000ff0\n"
@@ -271,10 +272,10 @@ TEST(Standings, SayWhatEachLaneWaitsFor) {
 }
 
 TEST(Grids, MarkLanesThatAreElsewhere) {
-  look(diverging(), [](const Viewpoint& view) {
+  look(diverging(), [](const ThreadView& view) {
     EXPECT_THAT(shown(view, "/w twice"), ::testing::AllOf(HasSubstr("\nlane  8: 16  18  20  22   .   .   .   .\n"),
                                                           HasSubstr("\n. 4-7,12-31: not in this call\n- 0-3: exited")));
-    const Viewpoint caller = debug::viewpoint_of(*view.symbols, *view.block, view.thread, 1);
+    const ThreadView caller = debug::view_of(*view.symbols, *view.block, view.thread, 1);
     EXPECT_THAT(shown(caller, "/wx 99 / (t - 9)"), HasSubstr("\n? 9: division by zero"));
     EXPECT_THAT(shown(caller, "/w t"), ::testing::StartsWith("\nlane  0:  -   -   -   -   4*  5*  6*  7*"
                                                              "\nlane  8:  8   9  10  11  12* 13* 14* 15*"));
@@ -307,7 +308,7 @@ TEST(Matrices, OfWmmaAreWhatWasLoaded) {
       wmma.load.c.sync.aligned.col.m{0}n{1}k16.f16 {{c0, c1, c2, c3}}, [out];
       pmevent 0;)",
                                          m, n);
-    look(launch_of(kernel_with(body), 32, 1, "x=f16[512]:iota"), [m = m, n = n](const Viewpoint& view) {
+    look(launch_of(kernel_with(body), 32, 1, "x=f16[512]:iota"), [m = m, n = n](const ThreadView& view) {
       expect_matrix(shown(view, "/m a5"), "A", m, 16, [](uint32_t row, uint32_t k) { return 16 * row + k; });
       expect_matrix(shown(view, "/m b"), "B", 16, n, [&](uint32_t k, uint32_t column) { return n * k + column; });
       expect_matrix(shown(view, "/m"), "C", m, n, [&](uint32_t row, uint32_t column) { return m * column + row; });
@@ -327,7 +328,7 @@ TEST(Matrices, OfMmaAndWgmmaFollowTheManual) {
     wgmma.mma_async.sync.aligned.m64n8k32.s32.u8.u8 {r1, r2, r3, e0}, d0, d1, p;
     stmatrix.sync.aligned.m8n8.x1.b16 [d0], {e1};)");
   text.replace(text.find("sm_90"), 5, "sm_90a");
-  look(launch_of(text, 128), [](const Viewpoint& view) {
+  look(launch_of(text, 128), [](const ThreadView& view) {
     const auto sums = [](uint32_t row, uint32_t column) {
       return 4 * (row / 16 * 32 + row % 8 * 4 + column / 2) + row / 8 % 2 * 2 + column % 2;
     };

@@ -85,7 +85,7 @@ def widened(schema: Schema, compute: Callable[..., Any], typed_like: Sequence[st
 
 
 def widened_for_speed(schema: Schema, compute: Callable[..., Any]) -> Callable[..., Any]:
-    """For products. Without instructions for half precision, the CPU's are tens of times slower than those of f32."""
+    """For matrix multiplications, which a CPU without half-precision instructions does far faster in f32."""
     has_instructions = {
         torch.bfloat16: torch.ops.mkldnn._is_mkldnn_bf16_supported(),
         torch.float16: torch.ops.mkldnn._is_mkldnn_fp16_supported(),

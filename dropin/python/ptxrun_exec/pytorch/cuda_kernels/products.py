@@ -1,4 +1,4 @@
-"""Matrix products that only a GPU has: those with a wider result, and those of scaled fp8."""
+"""Matrix multiplications that only a GPU has: those with a wider result, and those of scaled fp8."""
 
 import itertools
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from ptxrun_exec.pytorch.precision import wide
 aten = torch.ops.aten
 _FP8 = (torch.float8_e4m3fn, torch.float8_e5m2)
 _BLOCK = 128
-# The values of torch.nn.functional.ScalingType that Hopper has.
+# The values of torch.nn.functional.ScalingType that the GPU has.
 _BY_TENSOR, _BY_ROW, _BY_1X128, _BY_128X128 = 0, 1, 4, 5
 
 

@@ -1,4 +1,4 @@
-"""Operators whose results in half precision are, on an H100, those of f32 rounded once, and on the CPU are not."""
+"""Operators whose results in half precision are, on the GPU, those of f32 rounded once, and on the CPU are not."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ round_once("upsample_linear1d upsample_bilinear2d upsample_bicubic2d upsample_tr
 def _add_arithmetic(name: str) -> None:
     """The CPU rounds a scalar operand and `alpha` to half precision first, so that `x + 1e-8` adds nothing in f16."""
     plain = getattr(torch, name)
-    # Its products do keep a scalar on the right.
+    # The CPU's multiplication does keep the precision of a scalar on the right.
     rounds_on_the_right = name != "mul"
 
     def needs_widening(left: Any, right: Any, alpha: float = 1) -> bool:

@@ -2,25 +2,25 @@
 
 #include "debug/inspect/examiner.h"
 #include "debug/inspect/printing.h"
-#include "debug/state.h"
+#include "debug/protocol.h"
 #include "interp/sanitize/report.h"
 
 namespace ptxrun::debug {
 
-/// The machine at one tick, in the process that runs it.
-struct Scene {
+/// The launch that is being debugged (gdb's word), at one tick. It exists only in a process that runs the kernel.
+struct Inferior {
   Symbols symbols;
   Examiner examiner = {};
   const std::vector<sanitize::Report>* reports = nullptr;
 
   machine::Grid* grid = nullptr;
   Tick tick = 0;
-  const machine::Site* site = nullptr;  ///< About to run; null after a block, and at the end.
-  machine::Block* block = nullptr;      ///< The site's.
+  const machine::Site* site = nullptr;  ///< About to run. It is null after a block, and at the end.
+  machine::Block* block = nullptr;      ///< The block that is about to run it.
   bool has_ended = false;
   std::optional<Fault> fault = {};
   ThreadId last_to_exit = {};
-  std::vector<bool> started = {};  ///< By block, as far as any has.
+  std::vector<bool> started = {};  ///< Whether each block has started, up to the last that has.
 
   Shape shape() const { return {grid->config.kernel.entry().function, grid->config.blocks, grid->config.threads}; }
   uint64_t index_of(const machine::Block& of) const { return grid->config.blocks.index_of(of.index); }
@@ -36,19 +36,19 @@ struct Scene {
     return threads.has(thread.thread) && index_of(in) == thread.block;
   }
   bool is_about_to_run(ThreadId thread) const { return site != nullptr && holds(*block, running(), thread); }
-  /// `preferred` if it is about to run; or else another that is, or the last that ran.
+  /// `preferred` if it is about to run. Otherwise another thread that is, or else the last to exit.
   ThreadId thread_to_show(ThreadId preferred) const;
 
-  Viewpoint view(Focus focus);
-  /// Of the call at this depth; it has no activation if the thread is in none.
-  Viewpoint view_at_depth(ThreadId thread, uint32_t depth);
-  /// For a thread that is at the op being run. This is much cheaper.
-  Viewpoint view_here(machine::Block& in, uint32_t thread) { return {&symbols, grid, &in, thread, in.here()}; }
+  ThreadView view(Focus focus);
+  /// The view from the thread's call at this depth. It has no activation if there is no such call.
+  ThreadView view_at_depth(ThreadId thread, uint32_t depth);
+  /// A much cheaper view(), for a thread that is at the op being run.
+  ThreadView view_here(machine::Block& in, uint32_t thread) { return {&symbols, grid, &in, thread, in.here()}; }
 
-  Cell cell_of(const Viewpoint& view, const Place& place) const;
+  Cell cell_of(const ThreadView& view, const Lvalue& lvalue) const;
   /// Where the parts of a value lie. Empty if one of them was computed.
-  std::vector<TypedCell> cells_of(const Viewpoint& view, const Value& value) const;
-  /// For a pointer that a thread uses.
+  std::vector<TypedCell> cells_of(const ThreadView& view, const Value& value) const;
+  /// The cell behind a host pointer that a thread accesses.
   Cell cell_at(machine::Block& in, uint32_t thread, const std::byte* at, uint64_t size) const;
   /// Empty while that memory does not exist.
   std::span<std::byte> memory_of(const Cell& cell) const;
@@ -61,14 +61,14 @@ struct Scene {
   void write(const Cell& cell, std::span<const std::byte> bytes);
 
   /// The value history, the user's variables and where `x` left off, for another process to carry on with.
-  std::string notes() const;
-  void take_notes(std::string_view notes);
+  std::string save_values() const;
+  void restore_values(std::string_view values);
 };
 
 inline Frame frame_of(machine::Position position) {
   return {position.activation->code->function, position.op().instruction};
 }
-/// All of the register.
+/// The cell of a whole register.
 Cell register_cell(const ir::Register& reg, ThreadId thread, uint32_t depth);
 /// Empty unless `call` has that register.
 Bytes read_register(const machine::Kernel& kernel, const machine::Activation& call, const Cell& cell);

@@ -1,37 +1,39 @@
-// The debugger's side of a process that runs the kernel.
+// The part of the debugger that lives in a process that runs the kernel, as a gdb stub does.
 #pragma once
 
 #include <chrono>
 #include <memory>
 
-#include "debug/scene.h"
+#include "debug/inferior.h"
 #include "debug/target.h"
 #include "support/child_process.h"
 
 namespace ptxrun::debug {
 
-/// What a run looks for. It has the machine's events, of which `before` comes after the tick: the instruction does run.
-class Goal : public machine::Observer {
+/// Watches a run for a reason to stop. Its `before` event comes after on_tick() and after any pause at that tick, when
+/// the instruction is certain to run.
+class Monitor : public machine::Observer {
  public:
-  /// Called on coming to each tick.
-  virtual void look() {}
+  virtual void on_tick() {}
   /// A replay has just repeated a `set`.
   virtual void on_edit() {}
 
-  /// The latest that was offered.
+  /// The latest hit.
   std::optional<Hit> found;
-  /// A search backward runs forward, and takes only what lies before this.
-  Tick limit = kNever;
+  /// A search backward runs forward, and takes only the hits before this tick.
+  Tick horizon = kNever;
 
-  bool is_backward() const { return limit != kNever; }
+  bool is_backward() const { return horizon != kNever; }
 };
 
-/// One stretch of a run. It ends early at the launch's end, and, unless it is part of a search backward, on a hit.
-struct Leg {
+/// How far a process may run before it answers. It also pauses at the launch's end, and on a hit unless it is searching
+/// backward.
+struct TimeSlice {
   Tick until = kNever;
   Seconds time{};
 };
 
+/// What a process reports when it pauses.
 struct Progress {
   Tick tick = 0;
   bool has_ended = false;
@@ -42,36 +44,37 @@ struct Progress {
 };
 PTXRUN_WIRE_MEMBERS(Progress, tick, has_ended, age, printed_before, printed, hit)
 
-/// Stands still inside an event and serves requests, until one tells it to run on.
-class Worker final : public machine::Observer {
+/// Counts ticks. It pauses the kernel by staying inside an event, where it serves requests until one tells it to run.
+class Stub final : public machine::Observer {
  public:
   /// A request is one of these, and then its arguments. The reply is a Status, and then the result or the error.
-  using Handler = std::string (*)(Worker&, std::string_view arguments);
+  using Handler = std::string (*)(Stub&, std::string_view arguments);
   enum class Status : uint8_t { kDone, kBadInput, kCannotRunHere };
 
   /// Runs the launch to its first tick, and sends that Progress. It and its forks live until their channels close.
   static void serve(const Target& target, bool sanitize, Channel channel);
 
-  void aim(std::unique_ptr<Goal> goal);
-  Goal& goal() const { return *goal_; }
-  /// Those that it has already made must come first.
+  void set_monitor(std::unique_ptr<Monitor> monitor);
+  Monitor& monitor() const { return *monitor_; }
+  /// The edits that it has already made must come first.
   void set_edits(std::vector<Edit> edits);
-  /// The reply comes when the leg is over, and is a Progress.
-  void run(Leg leg);
-  /// Forks. The child has no goal, and sends its Progress on the channel that follows the request.
-  void split();
+  /// The reply is a Progress, and comes when the slice is over.
+  void run(TimeSlice slice);
+  /// Forks. The child has an idle monitor, and sends its Progress on the channel that follows the request.
+  void fork_child();
   Progress take_progress();
 
-  Scene scene;
+  Inferior inferior;
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  Worker(const Target& target, Channel channel);
+  Stub(const Target& target, Channel channel);
 
   void on_launch(machine::Grid& grid) override;
   void on_block_start(machine::Block& block) override;
-  void on_call(const machine::Step& step, const machine::Activation& callee, const machine::CallSite& places) override;
+  void on_call(const machine::Step& step, const machine::Activation& callee,
+               const machine::CallSite& call_site) override;
   void on_exit(machine::Block& block, const machine::ThreadSet& threads) override;
   void before(const machine::Site& site, const machine::Step& step) override;
   void on_block_end(machine::Block& block) override;
@@ -87,11 +90,11 @@ class Worker final : public machine::Observer {
 
   Channel channel_;
   bool is_first_ = true;
-  std::unique_ptr<Goal> goal_ = std::make_unique<Goal>();
+  std::unique_ptr<Monitor> monitor_ = std::make_unique<Monitor>();
   std::vector<Edit> edits_;
   size_t edits_made_ = 0;
-  std::optional<Leg> leg_ = Leg{kFirstTick};
-  Clock::time_point leg_start_ = Clock::now();
+  std::optional<TimeSlice> slice_ = TimeSlice{kFirstTick};
+  Clock::time_point slice_start_ = Clock::now();
   uint32_t ticks_unclocked_ = 0;
   Progress progress_;
 };

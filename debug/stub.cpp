@@ -1,4 +1,4 @@
-#include "debug/worker.h"
+#include "debug/stub.h"
 
 #include <fmt/format.h>
 #include <sys/prctl.h>
@@ -27,42 +27,42 @@ void clear_registers(const machine::Activation& call, const machine::ThreadSet& 
 
 }  // namespace
 
-Worker::Worker(const Target& target, Channel channel)
-    : scene{{target.program.get(), target.buffers}}, channel_(channel) {}
+Stub::Stub(const Target& target, Channel channel)
+    : inferior{{target.program.get(), target.buffers}}, channel_(channel) {}
 
-void Worker::serve(const Target& target, bool sanitize, Channel channel) {
+void Stub::serve(const Target& target, bool sanitize, Channel channel) {
   // Forks outlive their parents in any order. This process takes in the orphans, and none is left as a zombie.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   signal(SIGCHLD, SIG_IGN);
-  Worker worker(target, channel);
+  Stub stub(target, channel);
   sanitize::Sanitizer sanitizer;
-  worker.scene.reports = &sanitizer.reports.all();
+  stub.inferior.reports = &sanitizer.reports.all();
   std::vector<machine::Observer*> observers;
   if (sanitize) observers = sanitizer.observers();
-  observers.insert(observers.end(), {&worker, worker.goal_.get()});
-  worker.reply([&]() -> std::string {
+  observers.insert(observers.end(), {&stub, stub.monitor_.get()});
+  stub.reply([&]() -> std::string {
     target.run(observers);
     throw BadInput("no kernel was launched");
   });
-  worker.leave();
+  stub.leave();
 }
 
-void Worker::aim(std::unique_ptr<Goal> goal) {
-  *std::ranges::find(scene.grid->config.observers.all, goal_.get()) = goal.get();
-  goal_ = std::move(goal);
+void Stub::set_monitor(std::unique_ptr<Monitor> monitor) {
+  *std::ranges::find(inferior.grid->config.observers.all, monitor_.get()) = monitor.get();
+  monitor_ = std::move(monitor);
 }
 
-void Worker::set_edits(std::vector<Edit> edits) {
+void Stub::set_edits(std::vector<Edit> edits) {
   edits_ = std::move(edits);
   repeat_edits();
 }
 
-void Worker::run(Leg leg) {
-  leg_ = leg;
-  leg_start_ = Clock::now();
+void Stub::run(TimeSlice slice) {
+  slice_ = slice;
+  slice_start_ = Clock::now();
 }
 
-void Worker::split() {
+void Stub::fork_child() {
   const Channel other = channel_.receive_channel();
   const pid_t child = fork();
   if (child < 0) {
@@ -74,99 +74,99 @@ void Worker::split() {
   if (child != 0) return;
   channel_ = other;
   is_first_ = false;
-  // It is the parent that goes on with what it was looking for.
-  aim(std::make_unique<Goal>());
-  run({scene.tick});
+  // Only the parent goes on with its search.
+  set_monitor(std::make_unique<Monitor>());
+  run({inferior.tick});
 }
 
-Progress Worker::take_progress() {
-  progress_.tick = scene.tick;
-  progress_.has_ended = scene.has_ended;
+Progress Stub::take_progress() {
+  progress_.tick = inferior.tick;
+  progress_.has_ended = inferior.has_ended;
   Progress taken = progress_;
-  taken.hit = goal_->found;
+  taken.hit = monitor_->found;
   progress_.printed_before += std::exchange(progress_.printed, {}).size();
   return taken;
 }
 
-void Worker::on_launch(machine::Grid& grid) {
-  scene.grid = &grid;
+void Stub::on_launch(machine::Grid& grid) {
+  inferior.grid = &grid;
   grid.config.print = [this](std::string_view text) { progress_.printed += text; };
-  leg_start_ = Clock::now();
+  slice_start_ = Clock::now();
 }
 
-void Worker::on_call(const machine::Step& step, const machine::Activation& callee,
-                     const machine::CallSite& /*places*/) {
+void Stub::on_call(const machine::Step& step, const machine::Activation& callee,
+                   const machine::CallSite& /*call_site*/) {
   clear_registers(callee, step.threads);
 }
 
-void Worker::on_block_start(machine::Block& block) {
+void Stub::on_block_start(machine::Block& block) {
   clear_registers(*block.here().activation, block.alive());
-  const uint64_t index = scene.index_of(block);
-  if (index >= scene.started.size()) scene.started.resize(index + 1);
-  scene.started[index] = true;
+  const uint64_t index = inferior.index_of(block);
+  if (index >= inferior.started.size()) inferior.started.resize(index + 1);
+  inferior.started[index] = true;
 }
 
-void Worker::on_exit(machine::Block& block, const machine::ThreadSet& threads) {
-  scene.last_to_exit = {scene.index_of(block), threads.first_thread()};
+void Stub::on_exit(machine::Block& block, const machine::ThreadSet& threads) {
+  inferior.last_to_exit = {inferior.index_of(block), threads.first_thread()};
 }
 
-void Worker::before(const machine::Site& site, const machine::Step& step) {
-  scene.block = &step.block;
+void Stub::before(const machine::Site& site, const machine::Step& step) {
+  inferior.block = &step.block;
   arrive(&site);
 }
 
-void Worker::on_block_end(machine::Block& /*block*/) { arrive(nullptr); }
+void Stub::on_block_end(machine::Block& /*block*/) { arrive(nullptr); }
 
-void Worker::on_finish(machine::Grid& /*grid*/) {
-  scene.has_ended = true;
+void Stub::on_finish(machine::Grid& /*grid*/) {
+  inferior.has_ended = true;
   arrive(nullptr);
 }
 
-void Worker::on_fault(machine::Grid& grid, const Fault& fault) {
-  scene.fault = fault;
+void Stub::on_fault(machine::Grid& grid, const Fault& fault) {
+  inferior.fault = fault;
   on_finish(grid);
 }
 
-void Worker::arrive(const machine::Site* site) {
-  scene.site = site;
-  ++scene.tick;
-  goal_->look();
+void Stub::arrive(const machine::Site* site) {
+  inferior.site = site;
+  ++inferior.tick;
+  monitor_->on_tick();
   if (edits_made_ < edits_.size()) repeat_edits();
-  const bool has_hit = goal_->found && !goal_->is_backward();
-  if (has_hit || scene.tick >= leg_->until || scene.has_ended || (site != nullptr && is_out_of_time())) pause();
+  const bool has_hit = monitor_->found && !monitor_->is_backward();
+  if (has_hit || inferior.tick >= slice_->until || inferior.has_ended || (site != nullptr && is_out_of_time())) pause();
 }
 
-bool Worker::is_out_of_time() {
+bool Stub::is_out_of_time() {
   constexpr uint32_t kTicksBetweenClocks = 64;
-  return ++ticks_unclocked_ % kTicksBetweenClocks == 0 && Clock::now() - leg_start_ > leg_->time;
+  return ++ticks_unclocked_ % kTicksBetweenClocks == 0 && Clock::now() - slice_start_ > slice_->time;
 }
 
-void Worker::repeat_edits() {
-  for (; edits_made_ < edits_.size() && edits_[edits_made_].tick == scene.tick; ++edits_made_) {
-    scene.write(edits_[edits_made_].cell, edits_[edits_made_].bytes);
-    goal_->on_edit();
+void Stub::repeat_edits() {
+  for (; edits_made_ < edits_.size() && edits_[edits_made_].tick == inferior.tick; ++edits_made_) {
+    inferior.write(edits_[edits_made_].cell, edits_[edits_made_].bytes);
+    monitor_->on_edit();
   }
 }
 
-void Worker::pause() {
+void Stub::pause() {
   do {
-    progress_.age += Clock::now() - leg_start_;
-    leg_.reset();
+    progress_.age += Clock::now() - slice_start_;
+    slice_.reset();
     reply([&] { return wire::pack(take_progress()); });
-    while (!leg_) {
+    while (!slice_) {
       const std::optional<std::string> request = channel_.receive();
       if (!request) leave();
       std::string_view arguments = *request;
       const auto handler = wire::take<Handler>(arguments);
       reply([&] { return handler(*this, arguments); });
     }
-  } while (scene.has_ended || leg_->until <= scene.tick);
+  } while (inferior.has_ended || slice_->until <= inferior.tick);
 }
 
-void Worker::reply(const std::function<std::string()>& work) {
+void Stub::reply(const std::function<std::string()>& work) {
   try {
     const std::string result = work();
-    if (!leg_) channel_.send(wire::pack(Status::kDone) + result);
+    if (!slice_) channel_.send(wire::pack(Status::kDone) + result);
   } catch (const BadInput& error) {
     channel_.send(wire::pack(Status::kBadInput) + error.what());
   } catch (const CannotRunHere& error) {
@@ -176,7 +176,7 @@ void Worker::reply(const std::function<std::string()>& work) {
   }
 }
 
-void Worker::leave() const {
+void Stub::leave() const {
   close(channel_.descriptor());
   // With SIGCHLD ignored, this returns once every descendant has gone.
   if (is_first_) TEMP_FAILURE_RETRY(wait(nullptr));

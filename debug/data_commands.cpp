@@ -9,7 +9,7 @@ namespace ptxrun::debug {
 namespace {
 
 std::string assign(Console& console, std::string_view assignment, std::optional<Format> printed_as = {}) {
-  console.origins.clear();  // They may lie in a future that is no more.
+  console.origins.clear();  // The edit may change the ticks that they refer to.
   return console.session.assign(console.session.focus(), std::string(assignment), printed_as);
 }
 
@@ -19,21 +19,21 @@ void print_value(Console& console, std::string_view arguments) {
   if (how.layout == Format::Layout::kThread && !trim(expression).empty() && Expression(expression).is_assignment()) {
     console.out << assign(console, expression, how) << '\n';
   } else {
-    console.out << console.ask([](const Viewpoint& view, const std::string& text) { return print(view, text); },
+    console.out << console.ask([](const ThreadView& view, const std::string& text) { return print(view, text); },
                                std::string(arguments));
   }
 }
 
 void examine(Console& console, std::string_view arguments) {
   console.out << console.session.query(
-      [](Scene& scene, Focus focus, const std::string& text) {
-        return scene.examiner.examine(scene.view(focus), text);
+      [](Inferior& inferior, Focus focus, const std::string& text) {
+        return inferior.examiner.examine(inferior.view(focus), text);
       },
       console.session.focus(), std::string(arguments));
 }
 
 void show_type(Console& console, std::string_view expression) {
-  const auto type_of = [](const Viewpoint& view, const std::string& text) {
+  const auto type_of = [](const ThreadView& view, const std::string& text) {
     return Expression(text).evaluate(view).type.name();
   };
   console.out << "type = " << console.ask(type_of, std::string(required(expression, "an expression"))) << '\n';
@@ -42,7 +42,7 @@ void show_type(Console& console, std::string_view expression) {
 void display(Console& console, std::string_view arguments) {
   if (arguments.empty()) return console.show_displays();
   std::string_view expression = arguments;
-  // One that makes no sense here may elsewhere, but one that cannot be read never will.
+  // Only the syntax is checked, since the names may exist at a later stop.
   if (take_print_format(expression).layout != Format::Layout::kMatrix) std::ignore = Expression(expression);
   console.displays[++console.last_display] = arguments;
   console.show_display(console.last_display, true);
@@ -62,7 +62,7 @@ Line line_named(Console& console, std::string_view location, std::string_view fi
   const bool has_file = colon != std::string_view::npos;
   if (const auto number = parse_number<uint32_t>(location.substr(has_file ? colon + 1 : 0)))
     return {has_file ? file_named(console.session.program(), location.substr(0, colon)) : file, *number};
-  return console.line_of(console.places_at(location).front());
+  return console.line_of(console.locations_at(location).front());
 }
 
 void list(Console& console, std::string_view arguments) {
@@ -70,7 +70,7 @@ void list(Console& console, std::string_view arguments) {
   const Frame here = console.session.here();
   const std::string_view file = listing.listed_file().value_or(console.line_of(here).file);
   if (is_one_of(arguments, {"", "+", "-"})) {
-    console.out << listing.more(arguments == "-" ? Way::kBackward : Way::kForward, console.line_of(here));
+    console.out << listing.more(arguments == "-" ? Direction::kBackward : Direction::kForward, console.line_of(here));
   } else if (is_one_of(arguments, {".", "ptx"})) {
     console.out << listing.around(arguments == "." ? console.line_of(here) : ptx_line(here));
   } else if (arguments == "source") {
@@ -96,8 +96,8 @@ bool is_on(std::string_view word) {
 
 void set_stepping(Console& console, std::string_view word) {
   if (!is_one_of(word, {"ptx", "source"})) throw BadInput("'set stepping' takes 'ptx' or 'source'");
-  console.stride = word == "ptx" ? Stride::kPtxLine : Stride::kSourceLine;
-  console.listing.forget_place();
+  console.granularity = word == "ptx" ? Granularity::kPtxLine : Granularity::kSourceLine;
+  console.listing.forget_position();
 }
 
 void set(Console& console, std::string_view arguments) {
@@ -135,7 +135,7 @@ const Commands& settings() {
   return commands;
 }
 
-const Commands& looking_commands() {
+const Commands& data_commands() {
   using enum Command::Takes;
   static const Commands commands = {
       {"print p pr pri prin inspect", "[/FORMAT] EXPRESSION",

@@ -2,33 +2,34 @@
 
 #include <tuple>
 
-#include "debug/worker.h"
+#include "debug/stub.h"
 
 namespace ptxrun::debug {
 
-/// A Worker's process, seen from outside. It ends with this object. Everything here throws what the worker threw.
-class Replica {
+/// The debugger's handle on a process that runs the kernel under a Stub. The process ends with this object. Each method
+/// throws whatever the stub threw.
+class Process {
  public:
   /// Takes over the channel, and waits for the first Progress on it.
-  explicit Replica(Channel channel);
-  ~Replica() { hang_up(); }
-  Replica(const Replica&) = delete;
-  Replica& operator=(const Replica&) = delete;
+  explicit Process(Channel channel);
+  ~Process() { hang_up(); }
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
 
-  /// Runs `work(worker, arguments...)` there. It may capture nothing; support/wire.h must know its arguments and
-  /// result.
+  /// Runs `work(stub, arguments...)` in the process. `work` may capture nothing, and support/wire.h must be able to
+  /// send its arguments and result.
   template <class Work, class... Arguments>
   auto call(Work work, const Arguments&... arguments) {
     send(work, arguments...);
-    return receive<std::invoke_result_t<Work, Worker&, const Arguments&...>>();
+    return receive<std::invoke_result_t<Work, Stub&, const Arguments&...>>();
   }
 
-  void run(Leg leg);
-  /// Lets the goal look at the tick that it stands at.
-  void look();
-  std::unique_ptr<Replica> fork();
+  void run(TimeSlice slice);
+  /// Has the monitor check the tick at which the process is paused.
+  void check_now();
+  std::unique_ptr<Process> fork();
 
-  /// From the last run or look.
+  /// As of the last run() or check_now().
   const Progress& progress() const { return progress_; }
   Tick tick() const { return progress_.tick; }
 
@@ -36,9 +37,9 @@ class Replica {
   /// A function has the same address in a fork, so a request is simply its address.
   template <class Work, class... Arguments>
   void send(Work /*work*/, const Arguments&... arguments) const {
-    const Worker::Handler handler = [](Worker& worker, [[maybe_unused]] std::string_view message) {
-      const std::tuple<Worker&, Arguments...> taken{worker, wire::take<Arguments>(message)...};
-      if constexpr (std::is_void_v<std::invoke_result_t<Work, Worker&, const Arguments&...>>) {
+    const Stub::Handler handler = [](Stub& stub, [[maybe_unused]] std::string_view message) {
+      const std::tuple<Stub&, Arguments...> taken{stub, wire::take<Arguments>(message)...};
+      if constexpr (std::is_void_v<std::invoke_result_t<Work, Stub&, const Arguments&...>>) {
         std::apply(Work(), taken);
         return std::string();
       } else {

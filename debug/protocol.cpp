@@ -1,4 +1,4 @@
-#include "debug/state.h"
+#include "debug/protocol.h"
 
 #include <fmt/format.h>
 

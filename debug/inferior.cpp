@@ -1,4 +1,4 @@
-#include "debug/scene.h"
+#include "debug/inferior.h"
 
 #include <fmt/format.h>
 
@@ -6,16 +6,14 @@
 
 #include "debug/inspect/memory.h"
 #include "debug/inspect/named_values.h"
-#include "debug/inspect/standings.h"
+#include "debug/inspect/thread_groups.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
 #include "interp/observe/area.h"
 
 namespace ptxrun::debug {
 
-using isa::Space;
-
-PTXRUN_WIRE_MEMBERS(Value, type, bits, place, parts, origin)
+PTXRUN_WIRE_MEMBERS(Value, type, bits, lvalue, parts, origin)
 
 Cell register_cell(const ir::Register& reg, ThreadId thread, uint32_t depth) {
   return {Space::kRegister, 0, isa::bytes_of(reg.type), thread, &reg, reg.module_scope ? 0 : depth};
@@ -32,7 +30,7 @@ Bytes read_register(const machine::Kernel& kernel, const machine::Activation& ca
   return bytes;
 }
 
-machine::Block* Scene::find(uint64_t index) const {
+machine::Block* Inferior::find(uint64_t index) const {
   if (site != nullptr && index_of(*block) == index) return block;
   for (machine::Cluster* cluster : grid->resident) {
     for (machine::Block& each : cluster->blocks) {
@@ -42,27 +40,27 @@ machine::Block* Scene::find(uint64_t index) const {
   return nullptr;
 }
 
-ThreadId Scene::thread_to_show(ThreadId preferred) const {
+ThreadId Inferior::thread_to_show(ThreadId preferred) const {
   if (is_about_to_run(preferred)) return preferred;
   return site != nullptr ? ThreadId{index_of(*block), running().first_thread()} : last_to_exit;
 }
 
-Viewpoint Scene::view(Focus focus) {
+ThreadView Inferior::view(Focus focus) {
   machine::Block* const own = find(focus.thread.block);
-  return own != nullptr ? viewpoint_of(symbols, *own, focus.thread.thread, focus.frame) : Viewpoint{&symbols, grid};
+  return own != nullptr ? view_of(symbols, *own, focus.thread.thread, focus.frame) : ThreadView{&symbols, grid};
 }
 
-Viewpoint Scene::view_at_depth(ThreadId thread, uint32_t depth) {
-  Viewpoint from = view({thread});
+ThreadView Inferior::view_at_depth(ThreadId thread, uint32_t depth) {
+  ThreadView from = view({thread});
   machine::Position& position = from.position;
   while (position.activation != nullptr && position.activation->depth != depth) position = position.caller();
   return from;
 }
 
-Cell Scene::cell_of(const Viewpoint& view, const Place& place) const {
-  if (const auto* in = std::get_if<RegisterPlace>(&place))
+Cell Inferior::cell_of(const ThreadView& view, const Lvalue& lvalue) const {
+  if (const auto* in = std::get_if<RegisterRef>(&lvalue))
     return register_cell(*in->reg, {index_of(*view.block), in->thread}, in->activation->depth);
-  const MemoryPlace memory = locate(view, std::get<MemoryPlace>(place)).place;
+  const MemoryRange memory = locate(view, std::get<MemoryRange>(lvalue)).range;
   Cell cell{memory.space, memory.address, memory.size};
   if (cell.space == Space::kLocal) cell.owner = {index_of(*view.block), memory.thread};
   if (cell.space == Space::kShared)
@@ -70,29 +68,29 @@ Cell Scene::cell_of(const Viewpoint& view, const Place& place) const {
   return cell;
 }
 
-std::vector<TypedCell> Scene::cells_of(const Viewpoint& view, const Value& value) const {
+std::vector<TypedCell> Inferior::cells_of(const ThreadView& view, const Value& value) const {
   std::vector<TypedCell> cells;
   for (const Value& part : value.parts) {
     const std::vector<TypedCell> more = cells_of(view, part);
     if (more.empty()) return {};
     cells.insert(cells.end(), more.begin(), more.end());
   }
-  if (!cells.empty() || !value.place) return cells;
-  Cell cell = cell_of(view, *value.place);
-  if (const auto* in = std::get_if<RegisterPlace>(&*value.place)) {
+  if (!cells.empty() || !value.lvalue) return cells;
+  Cell cell = cell_of(view, *value.lvalue);
+  if (const auto* in = std::get_if<RegisterRef>(&*value.lvalue)) {
     cell.address = in->first_bit / 8;
     cell.size = std::min(value.type.size(), cell.size - cell.address);
   }
   return {{cell, value.type}};
 }
 
-Cell Scene::cell_at(machine::Block& in, uint32_t thread, const std::byte* at, uint64_t size) const {
+Cell Inferior::cell_at(machine::Block& in, uint32_t thread, const std::byte* at, uint64_t size) const {
   if (const auto local = in.local.address_of(thread, at)) return {Space::kLocal, *local, size, {index_of(in), thread}};
   const observe::Area area = observe::area_of(in, at).value();
   return {area.space, area.address_of(at), size, {area.owner != nullptr ? index_of(*area.owner) : 0, 0}};
 }
 
-std::span<std::byte> Scene::memory_of(const Cell& cell) const {
+std::span<std::byte> Inferior::memory_of(const Cell& cell) const {
   if (!cell.is_in_block()) {
     const uint64_t address = cell.address + machine::window_of(*grid, cell.space);
     const machine::Region region = grid->config.memory.region_near(address);
@@ -109,16 +107,16 @@ std::span<std::byte> Scene::memory_of(const Cell& cell) const {
   return {at, cell.size};
 }
 
-std::string Scene::name_of(const Cell& cell) {
+std::string Inferior::name_of(const Cell& cell) {
   if (cell.is_register()) return cell.reg->name;
-  const Viewpoint from = cell.is_in_block() ? view({cell.owner}) : Viewpoint{&symbols, grid};
-  const auto landmark = landmark_at(from, {cell.space, cell.address, cell.size, cell.owner.thread});
-  if (!landmark) return fmt::format("{} [{:#x}]", isa::name_of(cell.space), cell.address);
-  return fmt::format("{} [{}{}]", isa::name_of(cell.space), landmark->name,
-                     landmark->offset != 0 ? fmt::format("+{}", landmark->offset) : "");
+  const ThreadView from = cell.is_in_block() ? view({cell.owner}) : ThreadView{&symbols, grid};
+  const auto symbol = symbolize(from, {cell.space, cell.address, cell.size, cell.owner.thread});
+  if (!symbol) return fmt::format("{} [{:#x}]", isa::name_of(cell.space), cell.address);
+  return fmt::format("{} [{}{}]", isa::name_of(cell.space), symbol->name,
+                     symbol->offset != 0 ? fmt::format("+{}", symbol->offset) : "");
 }
 
-Bytes Scene::read(const Cell& cell) {
+Bytes Inferior::read(const Cell& cell) {
   if (!cell.is_register()) {
     const std::span memory = memory_of(cell);
     return {memory.begin(), memory.end()};
@@ -127,7 +125,7 @@ Bytes Scene::read(const Cell& cell) {
   return call != nullptr ? read_register(grid->config.kernel, *call, cell) : Bytes();
 }
 
-void Scene::write(const Cell& cell, std::span<const std::byte> bytes) {
+void Inferior::write(const Cell& cell, std::span<const std::byte> bytes) {
   if (cell.is_register()) {
     const machine::Activation& call = *view_at_depth(cell.owner, cell.depth).position.activation;
     call.registers.write(grid->config.kernel.slot_of(*cell.reg, *call.code), cell.owner.thread, load_bits(bytes));
@@ -136,18 +134,18 @@ void Scene::write(const Cell& cell, std::span<const std::byte> bytes) {
   }
 }
 
-std::string Scene::notes() const {
-  std::string notes = wire::pack(symbols.history, examiner);
-  for (const auto& [name, value] : symbols.variables) notes += wire::pack(name, value);
-  return notes;
+std::string Inferior::save_values() const {
+  std::string values = wire::pack(symbols.history, examiner);
+  for (const auto& [name, value] : symbols.variables) values += wire::pack(name, value);
+  return values;
 }
 
-void Scene::take_notes(std::string_view notes) {
-  symbols.history = wire::take<std::vector<Value>>(notes);
-  examiner = wire::take<Examiner>(notes);
-  while (!notes.empty()) {
-    Value& variable = symbols.variables[wire::take<std::string>(notes)];
-    variable = wire::take<Value>(notes);
+void Inferior::restore_values(std::string_view values) {
+  symbols.history = wire::take<std::vector<Value>>(values);
+  examiner = wire::take<Examiner>(values);
+  while (!values.empty()) {
+    Value& variable = symbols.variables[wire::take<std::string>(values)];
+    variable = wire::take<Value>(values);
   }
 }
 

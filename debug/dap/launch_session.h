@@ -7,20 +7,20 @@
 
 namespace ptxrun::debug::dap {
 
-/// What outlasts a launch.
+/// The state of the editor's connection, which outlasts a launch.
 struct Editor {
   Connection connection;
   Numbering numbering;
   Breakpoints breakpoints{numbering};
   bool takes_invalidation = false;
   bool wants_sanitizer = false;
-  std::function<void()> sequel;  ///< What follows the response to the present request.
+  std::function<void()> after_response;  ///< Runs once the current request has been answered.
 
   void write(std::string_view category, std::string_view text);
 };
 
 /// One launch, as the editor moves through it. The methods that take arguments answer the request of their name.
-class Debugging {
+class LaunchSession {
  public:
   struct Settings {
     bool stops_on_entry = false;
@@ -28,7 +28,7 @@ class Debugging {
     bool is_plain_run = false;
   };
 
-  Debugging(Editor& editor, Debuggee debuggee, Settings settings);
+  LaunchSession(Editor& editor, Debuggee debuggee, Settings settings);
 
   Console& console() { return console_; }
   Views& views() { return views_; }
@@ -38,15 +38,15 @@ class Debugging {
   /// A run forward is interrupted for any request, and must go on after it.
   bool is_continuing() const { return state_ == State::kContinuing; }
   void run_on();
-  /// Tells the editor where the kernel stands, or that it is over.
+  /// Tells the editor where the kernel has stopped, or that it is over.
   void announce(const Stop& stop);
   void end();
 
   Json resume(const Json& arguments);
   Json reverse_continue(const Json& arguments);
-  Json next(const Json& arguments) { return step(arguments, Way::kForward, Calls::kPass); }
-  Json step_in(const Json& arguments) { return step(arguments, Way::kForward, Calls::kEnter); }
-  Json step_back(const Json& arguments) { return step(arguments, Way::kBackward, Calls::kPass); }
+  Json next(const Json& arguments) { return step(arguments, Direction::kForward, Calls::kStepOver); }
+  Json step_in(const Json& arguments) { return step(arguments, Direction::kForward, Calls::kStepInto); }
+  Json step_back(const Json& arguments) { return step(arguments, Direction::kBackward, Calls::kStepOver); }
   Json step_out(const Json& arguments);
   Json pause(const Json& arguments);
   Json terminate(const Json& arguments);
@@ -57,10 +57,10 @@ class Debugging {
  private:
   enum class State : uint8_t { kStopped, kContinuing, kInterrupted };
 
-  Json step(const Json& arguments, Way way, Calls calls);
-  Stop past_logs(Way way);
-  Stop travel(const std::function<bool(const Request&)>& is_urgent, const std::function<Stop()>& move);
-  void travel_after_response(const std::function<Stop()>& move);
+  Json step(const Json& arguments, Direction direction, Calls calls);
+  Stop past_logs(Direction direction);
+  Stop move_kernel(const std::function<bool(const Request&)>& is_urgent, const std::function<Stop()>& move);
+  void move_after_response(const std::function<Stop()>& move);
   std::string take_output() { return std::exchange(output_, {}).str(); }
 
   Editor& editor_;

@@ -1,4 +1,4 @@
-#include "debug/dap/debugging.h"
+#include "debug/dap/launch_session.h"
 
 #include "debug/inspect/expression.h"
 
@@ -9,7 +9,7 @@ bool ends_run(const Request& request) {
   return is_one_of(request.command, {"pause", "restart", "terminate", "disconnect"});
 }
 
-bool is_trouble(const Stop& stop) { return stop.reason == StopReason::kFault || stop.reason == StopReason::kReport; }
+bool is_exception(const Stop& stop) { return stop.reason == StopReason::kFault || stop.reason == StopReason::kReport; }
 
 std::string_view reason_for(const Stop& stop, const Breakpoints::Hits& hits) {
   switch (stop.reason) {
@@ -18,7 +18,7 @@ std::string_view reason_for(const Stop& stop, const Breakpoints::Hits& hits) {
     case StopReason::kWatchpoint: return "data breakpoint";
     case StopReason::kInterrupt:
     case StopReason::kEnd: return "pause";
-    default: return is_trouble(stop) ? "exception" : "step";
+    default: return is_exception(stop) ? "exception" : "step";
   }
 }
 
@@ -28,16 +28,16 @@ void Editor::write(std::string_view category, std::string_view text) {
   if (!text.empty()) connection.announce("output", {{"category", category}, {"output", text}});
 }
 
-Debugging::Debugging(Editor& editor, Debuggee debuggee, Settings settings)
+LaunchSession::LaunchSession(Editor& editor, Debuggee debuggee, Settings settings)
     : editor_(editor),
       debuggee_(std::move(debuggee)),
       settings_(settings),
       session_(debuggee_.target, debuggee_.sanitize || editor.wants_sanitizer,
                [&editor](std::string_view text) { editor.write("stdout", text); }) {}
 
-void Debugging::begin() {
+void LaunchSession::begin() {
   console_.finding = debuggee_.finding;
-  editor_.connection.attending(ends_run, [&] {
+  editor_.connection.run_interruptibly(ends_run, [&] {
     if (console_.finding) console_.execute("finding");
     for (const std::string& command : debuggee_.commands) console_.execute(command);
   });
@@ -47,19 +47,20 @@ void Debugging::begin() {
   settings_.stops_on_entry && !settings_.is_plain_run ? announce(session_.start()) : run_on();
 }
 
-void Debugging::update_sanitizer() {
-  editor_.connection.attending(ends_run,
-                               [&] { session_.set_sanitizing(debuggee_.sanitize || editor_.wants_sanitizer); });
+void LaunchSession::update_sanitizer() {
+  editor_.connection.run_interruptibly(ends_run,
+                                       [&] { session_.set_sanitizing(debuggee_.sanitize || editor_.wants_sanitizer); });
 }
 
-void Debugging::run_on() {
-  const Stop stop = travel([](const Request& /*request*/) { return true; }, [&] { return past_logs(Way::kForward); });
+void LaunchSession::run_on() {
+  const Stop stop =
+      move_kernel([](const Request& /*request*/) { return true; }, [&] { return past_logs(Direction::kForward); });
   if (stop.reason == StopReason::kInterrupt) state_ = State::kContinuing;
 }
 
-Stop Debugging::past_logs(Way way) {
+Stop LaunchSession::past_logs(Direction direction) {
   while (true) {
-    Stop stop = session_.resume(way);
+    Stop stop = session_.resume(direction);
     const Breakpoints::Hits hits = editor_.breakpoints.hits_at(stop);
     if (!hits.only_logs) return stop;
     editor_.write("console", hits.log);
@@ -67,24 +68,25 @@ Stop Debugging::past_logs(Way way) {
 }
 
 /// After an interruption, the request that caused it says what follows.
-Stop Debugging::travel(const std::function<bool(const Request&)>& is_urgent, const std::function<Stop()>& move) {
+Stop LaunchSession::move_kernel(const std::function<bool(const Request&)>& is_urgent,
+                                const std::function<Stop()>& move) {
   Stop stop;
   views_.forget();
-  editor_.connection.attending(is_urgent, [&] { stop = move(); });
+  editor_.connection.run_interruptibly(is_urgent, [&] { stop = move(); });
   state_ = State::kInterrupted;
   if (stop.reason == StopReason::kInterrupt) return stop;
-  editor_.write(is_trouble(stop) ? "stderr" : "console", stop.message);
+  editor_.write(is_exception(stop) ? "stderr" : "console", stop.message);
   console_.show_displays();
   editor_.write("console", editor_.breakpoints.hits_at(stop).log + take_output());
   announce(stop);
   return stop;
 }
 
-void Debugging::travel_after_response(const std::function<Stop()>& move) {
-  editor_.sequel = [this, move] { travel(ends_run, move); };
+void LaunchSession::move_after_response(const std::function<Stop()>& move) {
+  editor_.after_response = [this, move] { move_kernel(ends_run, move); };
 }
 
-void Debugging::announce(const Stop& stop) {
+void LaunchSession::announce(const Stop& stop) {
   const bool is_fault = stop.reason == StopReason::kFault;
   const Tick tick = session_.timeline().now();
   const bool faults_again = is_fault && stop_.reason == StopReason::kFault && stop_tick_ == tick;
@@ -92,7 +94,7 @@ void Debugging::announce(const Stop& stop) {
   if (is_fault && settings_.is_plain_run) return end();
 
   const Breakpoints::Hits hits = editor_.breakpoints.hits_at(stop);
-  console_.stride = hits.stride.value_or(console_.stride);
+  console_.granularity = hits.granularity.value_or(console_.granularity);
   console_.last_stop = stop_ = stop;
   stop_tick_ = tick;
   views_.forget();
@@ -102,12 +104,12 @@ void Debugging::announce(const Stop& stop) {
                {"allThreadsStopped", true}};
   if (!hits.ids.empty()) body["hitBreakpointIds"] = hits.ids;
   if (stop_.reason == StopReason::kEnd) body["description"] = "The kernel has finished";
-  if (is_trouble(stop_)) body["text"] = split_once(stop_.message, '\n').first;
+  if (is_exception(stop_)) body["text"] = split_once(stop_.message, '\n').first;
   editor_.connection.announce("stopped", body);
 }
 
 /// The exit code is that of `ptxrun run`.
-void Debugging::end() {
+void LaunchSession::end() {
   state_ = State::kStopped;
   editor_.connection.announce("exited", {{"exitCode", session_.met_finding()         ? 1
                                                       : session_.met_unimplemented() ? 3
@@ -115,57 +117,59 @@ void Debugging::end() {
   editor_.connection.announce("terminated");
 }
 
-Json Debugging::resume(const Json& /*arguments*/) {
-  editor_.sequel = [this] { run_on(); };
+Json LaunchSession::resume(const Json& /*arguments*/) {
+  editor_.after_response = [this] { run_on(); };
   return {{"allThreadsContinued", true}};
 }
 
-Json Debugging::reverse_continue(const Json& /*arguments*/) {
-  travel_after_response([this] { return past_logs(Way::kBackward); });
+Json LaunchSession::reverse_continue(const Json& /*arguments*/) {
+  move_after_response([this] { return past_logs(Direction::kBackward); });
   return {};
 }
 
-Json Debugging::step(const Json& arguments, Way way, Calls calls) {
+Json LaunchSession::step(const Json& arguments, Direction direction, Calls calls) {
   const bool by_instruction = member<std::string>(arguments, "granularity") == "instruction";
-  const Stride stride = by_instruction ? Stride::kInstruction : console_.stride;
+  const Granularity granularity = by_instruction ? Granularity::kInstruction : console_.granularity;
   choose(session_, {thread_with(arguments.at("threadId"), session_.shape())});
-  travel_after_response([=, this] { return session_.step(way, stride, calls); });
+  move_after_response([=, this] { return session_.step(direction, granularity, calls); });
   return {};
 }
 
-Json Debugging::step_out(const Json& arguments) {
+Json LaunchSession::step_out(const Json& arguments) {
   const ThreadId thread = thread_with(arguments.at("threadId"), session_.shape());
   if (session_.backtrace(thread).size() < 2) throw BadInput("the thread is in no call to step out of");
   choose(session_, {thread});
-  travel_after_response([this] { return session_.finish(Way::kForward); });
+  move_after_response([this] { return session_.finish(Direction::kForward); });
   return {};
 }
 
-Json Debugging::pause(const Json& /*arguments*/) {
-  if (state_ != State::kStopped) editor_.sequel = [this] { announce({StopReason::kInterrupt}); };
+Json LaunchSession::pause(const Json& /*arguments*/) {
+  if (state_ != State::kStopped) editor_.after_response = [this] { announce({StopReason::kInterrupt}); };
   return {};
 }
 
-Json Debugging::terminate(const Json& /*arguments*/) {
+Json LaunchSession::terminate(const Json& /*arguments*/) {
   state_ = State::kStopped;
-  editor_.sequel = [this] { editor_.connection.announce("terminated"); };
+  editor_.after_response = [this] { editor_.connection.announce("terminated"); };
   return {};
 }
 
-Json Debugging::exception_info(const Json& /*arguments*/) {
-  if (!is_trouble(stop_)) throw BadInput("this stop is for no fault or report");
+Json LaunchSession::exception_info(const Json& /*arguments*/) {
+  if (!is_exception(stop_)) throw BadInput("this stop is for no fault or report");
   return {{"exceptionId", stop_.reason == StopReason::kFault ? "fault" : "sanitizer"},
           {"description", trim(stop_.message)},
           {"breakMode", "always"}};
 }
 
-/// The console takes commands, and what is none as an expression.
-Json Debugging::evaluate(const Json& arguments) {
+/// The editor's console takes commands. A line that is not one is an expression.
+Json LaunchSession::evaluate(const Json& arguments) {
   if (member<std::string>(arguments, "context") != "repl") return views_.evaluate(arguments);
   const std::string line = arguments.at("expression");
   choose(session_, views_.focus_in(arguments));
-  const auto shown = [this] { return std::tuple(session_.focus().thread, session_.timeline().now(), console_.stride); };
-  editor_.sequel = [this, shown, before = shown(), edits = session_.timeline().edits().size()] {
+  const auto shown = [this] {
+    return std::tuple(session_.focus().thread, session_.timeline().now(), console_.granularity);
+  };
+  editor_.after_response = [this, shown, before = shown(), edits = session_.timeline().edits().size()] {
     editor_.write("console", take_output());
     if (console_.has_quit) return end();
     if (console_.last_stop || shown() != before) return announce(console_.last_stop.value_or(Stop()));
@@ -178,12 +182,12 @@ Json Debugging::evaluate(const Json& arguments) {
     if (!Expression(line).is_assignment()) return views_.evaluate(arguments);
     return {{"result", session_.assign(session_.focus(), line)}, {"variablesReference", 0}};
   }
-  editor_.connection.attending(ends_run, [&] { console_.execute(line); });
+  editor_.connection.run_interruptibly(ends_run, [&] { console_.execute(line); });
   const std::string text = take_output();
   return {{"result", text.substr(0, text.find_last_not_of('\n') + 1)}, {"variablesReference", 0}};
 }
 
-Json Debugging::completions(const Json& arguments) {
+Json LaunchSession::completions(const Json& arguments) {
   const int64_t length = arguments.at("column").get<int32_t>() - editor_.numbering.first_column;
   const std::string line = arguments.at("text").get<std::string>().substr(0, static_cast<size_t>(length));
   Json targets = Json::array();

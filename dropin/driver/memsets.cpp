@@ -1,4 +1,4 @@
-// Every memset is one of a rectangle.
+// The cuMemset calls. Each becomes a memset of a rectangle.
 #include <algorithm>
 
 #include "dropin/driver/memory.h"
@@ -7,8 +7,8 @@
 namespace ptxrun::dropin {
 namespace {
 
-/// From its first byte to its last.
-std::span<std::byte> span_of(const Fill& fill) {
+/// The bytes from the first that it writes to the last.
+std::span<std::byte> span_of(const Memset& fill) {
   const Uint128 row = Uint128{fill.width} * fill.elementSize;
   const Uint128 size = Uint128{fill.height - 1} * fill.pitch + row;
   require(size <= INT64_MAX && fill.dst % fill.elementSize == 0);
@@ -23,7 +23,7 @@ CUresult fill_with(T value, CUdeviceptr to, size_t pitch, size_t width, size_t h
   return after_init([&] {
     CUstream_st& stream = stream_of(order.value_or(nullptr));
     if (width == 0 || height == 0) return;
-    enqueue(stream, Fill{to, pitch, value, sizeof value, width, height});
+    enqueue(stream, Memset{to, pitch, value, sizeof value, width, height});
     if (!order && (!machine::is_device_address(to) || has_synchronous_operations(to, *stream.context)))
       synchronize(stream);
   });
@@ -31,12 +31,12 @@ CUresult fill_with(T value, CUdeviceptr to, size_t pitch, size_t width, size_t h
 
 }  // namespace
 
-void check(const Fill& fill) {
+void check(const Memset& fill) {
   require(fill.width > 0 && fill.height > 0 && fill.elementSize <= 4 && std::has_single_bit(fill.elementSize));
   require_writable(fill.dst, span_of(fill).size());
 }
 
-void perform(const Fill& fill) {
+void perform(const Memset& fill) {
   std::byte* const start = span_of(fill).data();
   for (size_t y = 0; y < fill.height; ++y) {
     std::byte* const row = start + y * fill.pitch;

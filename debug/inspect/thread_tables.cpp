@@ -3,16 +3,16 @@
 
 #include <algorithm>
 
-#include "debug/inspect/standings.h"
+#include "debug/inspect/thread_groups.h"
 
 namespace ptxrun::debug {
 namespace {
 
 using machine::Lanes;
 using machine::Position;
-using State = Standing::State;
+using State = ThreadGroup::State;
 
-std::string format_place(Position position) {
+std::string format_location(Position position) {
   const Fault::Frame frame = machine::frame_at(position);
   const std::string inside = position.activation->caller != nullptr ? " in " + frame.function : "";
   if (position.op().instruction == nullptr) return "the end of " + frame.function;
@@ -22,23 +22,22 @@ std::string format_place(Position position) {
 /// "lanes 0-15", "line 12", "running".
 using Row = std::array<std::string, 3>;
 
-std::vector<Row> rows_of(const std::vector<Standing>& standings, uint32_t warp) {
-  std::vector<const Standing*> present;
-  for (const Standing& standing : standings) {
-    if (standing.threads[warp] != 0) present.push_back(&standing);
+std::vector<Row> rows_of(const std::vector<ThreadGroup>& groups, uint32_t warp) {
+  std::vector<const ThreadGroup*> current;
+  for (const ThreadGroup& group : groups) {
+    if (group.threads[warp] != 0) current.push_back(&group);
   }
-  std::ranges::sort(present, {}, [&](const Standing* each) { return machine::lowest(each->threads[warp]); });
+  std::ranges::sort(current, {}, [&](const ThreadGroup* each) { return machine::lowest(each->threads[warp]); });
   std::vector<Row> rows;
-  for (const Standing* standing : present) {
-    const Lanes lanes = standing->threads[warp];
+  for (const ThreadGroup* group : current) {
+    const Lanes lanes = group->threads[warp];
     rows.push_back({fmt::format("lane{} {}", machine::count(lanes) > 1 ? "s" : "", machine::format_lanes(lanes)),
-                    standing->state == State::kExited ? "" : format_place(standing->position),
-                    describe_state(*standing)});
+                    group->state == State::kExited ? "" : format_location(group->position), describe_state(*group)});
   }
   return rows;
 }
 
-/// Its columns are aligned, and the chosen row is starred.
+/// Aligns the columns, and puts a star on the chosen row.
 std::string format_table(const std::vector<std::vector<std::string>>& rows, size_t chosen) {
   std::vector<size_t> widths(rows.front().size());
   for (const auto& row : rows) {
@@ -54,38 +53,38 @@ std::string format_table(const std::vector<std::vector<std::string>>& rows, size
 }
 
 /// Which of rows_of() has the chosen thread.
-size_t chosen_row(const std::vector<Standing>& standings, const Viewpoint& view) {
-  const auto first_lane = [&](const Standing& each) { return machine::lowest(each.threads[view.warp()]); };
-  const auto own = std::ranges::find_if(standings, [&](const Standing& each) { return each.threads.has(view.thread); });
-  return std::ranges::count_if(standings, [&](const Standing& each) { return first_lane(each) < first_lane(*own); });
+size_t chosen_row(const std::vector<ThreadGroup>& groups, const ThreadView& view) {
+  const auto first_lane = [&](const ThreadGroup& each) { return machine::lowest(each.threads[view.warp()]); };
+  const auto own = std::ranges::find_if(groups, [&](const ThreadGroup& each) { return each.threads.has(view.thread); });
+  return std::ranges::count_if(groups, [&](const ThreadGroup& each) { return first_lane(each) < first_lane(*own); });
 }
 
 }  // namespace
 
-std::string format_divergence(const Viewpoint& view) {
-  const std::vector<Standing> standings = standings_of(*view.block);
+std::string format_divergence(const ThreadView& view) {
+  const std::vector<ThreadGroup> groups = groups_of(*view.block);
   std::vector<std::vector<std::string>> table;
-  for (const Row& row : rows_of(standings, view.warp())) table.emplace_back(row.begin(), row.end());
+  for (const Row& row : rows_of(groups, view.warp())) table.emplace_back(row.begin(), row.end());
   std::vector<Position> positions;
-  for (const Standing& each : standings) {
+  for (const ThreadGroup& each : groups) {
     const bool counts = each.threads[view.warp()] != 0 && each.state != State::kExited;
     if (counts && std::ranges::count(positions, each.position) == 0) positions.push_back(each.position);
   }
   const std::string summary = positions.empty()       ? "has exited"
                               : positions.size() == 1 ? "is converged"
                                                       : fmt::format("has diverged {} ways", positions.size());
-  return fmt::format("Warp {} {}.\n{}", view.warp(), summary, format_table(table, chosen_row(standings, view)));
+  return fmt::format("Warp {} {}.\n{}", view.warp(), summary, format_table(table, chosen_row(groups, view)));
 }
 
-std::string format_warps(const Viewpoint& view) {
-  const std::vector<Standing> standings = standings_of(*view.block);
+std::string format_warps(const ThreadView& view) {
+  const std::vector<ThreadGroup> groups = groups_of(*view.block);
   const uint32_t warps = view.grid->config.warps_per_block();
   std::vector<std::vector<std::string>> table;
   size_t chosen = 0;
   for (uint32_t first = 0, end = 1; first < warps; first = end++) {
-    const std::vector<Row> rows = rows_of(standings, first);
-    while (end < warps && rows_of(standings, end) == rows) ++end;
-    if (view.warp() >= first && view.warp() < end) chosen = table.size() + chosen_row(standings, view);
+    const std::vector<Row> rows = rows_of(groups, first);
+    while (end < warps && rows_of(groups, end) == rows) ++end;
+    if (view.warp() >= first && view.warp() < end) chosen = table.size() + chosen_row(groups, view);
     const std::string name =
         end - first > 1 ? fmt::format("warps {}-{}", first, end - 1) : fmt::format("warp {}", first);
     for (const Row& row : rows) table.push_back({name, row[0], row[1], row[2]});

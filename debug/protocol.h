@@ -18,13 +18,13 @@
 
 namespace ptxrun::debug {
 
-/// The moments at which a launch can stop: before a group of threads runs an instruction, after a block, and at the
-/// end.
+/// Counts the points at which a launch can stop: before a group of threads runs an instruction, after a block, and at
+/// the end.
 using Tick = uint64_t;
 constexpr Tick kFirstTick = 1;
 constexpr Tick kNever = UINT64_MAX;
 
-/// By linear indexes.
+/// A thread of the grid, by the linear indexes of its block and of itself in that block.
 struct ThreadId {
   uint64_t block = 0;
   uint32_t thread = 0;
@@ -32,11 +32,13 @@ struct ThreadId {
   bool operator==(const ThreadId&) const = default;
 };
 
+/// The thread and the frame that commands apply to.
 struct Focus {
   ThreadId thread;
   uint32_t frame = 0;  ///< 0 is the innermost.
 };
 
+/// An instruction in its function: a frame of a backtrace, or the location of a breakpoint.
 struct Frame {
   const ir::Function* function = nullptr;
   const ir::Instruction* instruction = nullptr;  ///< Null at the end of a function that has no `ret`.
@@ -44,6 +46,7 @@ struct Frame {
   bool operator==(const Frame&) const = default;
 };
 
+/// The kernel and the dimensions of a launch.
 struct Shape {
   const ir::Function* kernel = nullptr;
   Dim3 blocks;
@@ -53,17 +56,17 @@ struct Shape {
   std::string name_of(ThreadId thread) const;
 };
 
-/// Some bytes of a register or of memory, named in a way that holds at any time.
+/// Some bytes of a register or of memory. Unlike an Lvalue, it means the same at every tick and in every process.
 struct Cell {
-  isa::Space space = isa::Space::kGlobal;  ///< kRegister, or as in a MemoryPlace that has been located.
-  uint64_t address = 0;                    ///< In a register, the first byte.
+  Space space = Space::kGlobal;  ///< kRegister, or as in a MemoryRange that has been located.
+  uint64_t address = 0;          ///< In a register, the first byte.
   uint64_t size = 0;
-  ThreadId owner = {};  ///< Of a register or of local memory. Shared memory has only its block.
+  ThreadId owner = {};  ///< The thread of a register or of local memory, or just the block of shared memory.
   const ir::Register* reg = nullptr;
-  uint32_t depth = 0;  ///< Of the register's call; 0 for one of module scope.
+  uint32_t depth = 0;  ///< The depth of the register's call, or 0 at module scope.
 
   bool is_register() const { return reg != nullptr; }
-  bool is_in_block() const { return is_register() || space == isa::Space::kShared || space == isa::Space::kLocal; }
+  bool is_in_block() const { return is_register() || space == Space::kShared || space == Space::kLocal; }
   Cell part(uint64_t offset, uint64_t bytes) const { return {space, address + offset, bytes, owner, reg, depth}; }
   /// The bytes that the two have in common, if there are any.
   std::optional<Cell> overlap(const Cell& other) const;
@@ -82,6 +85,7 @@ struct Edit {
 };
 PTXRUN_WIRE_MEMBERS(Edit, tick, cell, bytes)
 
+/// A breakpoint on code, or a watchpoint.
 struct Breakpoint {
   enum class Kind : uint8_t { kCode, kWrite, kRead, kAccess };
   /// The threads that it is for.
@@ -99,9 +103,9 @@ struct Breakpoint {
   uint32_t id = 0;
   Kind kind = Kind::kCode;
   std::string text = {};  ///< The location or expression, as it was given.
-  std::vector<Frame> places = {};
+  std::vector<Frame> locations = {};
   std::vector<TypedCell> watched = {};
-  std::optional<Scope> computed_in = {};  ///< For an expression that only depends on the watched cells.
+  std::optional<Scope> computed_in = {};  ///< Where to evaluate `text`, if it is computed from those cells.
   Filter only = {};
   std::string condition = {};
   bool enabled = true;
@@ -112,12 +116,12 @@ struct Breakpoint {
   /// "Temporary breakpoint 1", "Watchpoint 2"
   std::string title() const;
 };
-PTXRUN_WIRE_MEMBERS(Breakpoint, id, kind, text, places, watched, computed_in, only, condition, enabled, temporary,
+PTXRUN_WIRE_MEMBERS(Breakpoint, id, kind, text, locations, watched, computed_in, only, condition, enabled, temporary,
                     ignore, hits)
 
-enum class Way : uint8_t { kForward, kBackward };
-enum class Stride : uint8_t { kInstruction, kPtxLine, kSourceLine };
-enum class Calls : uint8_t { kEnter, kPass };
+enum class Direction : uint8_t { kForward, kBackward };
+enum class Granularity : uint8_t { kInstruction, kPtxLine, kSourceLine };
+enum class Calls : uint8_t { kStepInto, kStepOver };
 
 /// Why a run stopped. If several reasons apply at one tick, the later enumerator wins.
 enum class StopReason : uint8_t { kStart, kStep, kExit, kBreakpoint, kWatchpoint, kReport, kInterrupt, kFault, kEnd };
@@ -133,16 +137,16 @@ struct Stop {
 };
 PTXRUN_WIRE_MEMBERS(Stop, reason, message, breakpoints, title, has_return_value)
 
-/// What a run found.
+/// A tick at which a Monitor would stop, and why.
 struct Hit {
   Tick tick = 0;
   ThreadId thread;
   Stop stop;
-  /// The instruction behind a fault, a report or a value; several only if a line has the same one twice.
-  std::vector<Frame> blamed = {};
-  std::optional<Cell> source = {};  ///< Where that value was before.
+  /// The instruction that caused a fault, a report or a value. There are several only if a line repeats it.
+  std::vector<Frame> culprits = {};
+  std::optional<Cell> source = {};  ///< Where that value was moved from.
   Bytes source_value = {};
 };
-PTXRUN_WIRE_MEMBERS(Hit, tick, thread, stop, blamed, source, source_value)
+PTXRUN_WIRE_MEMBERS(Hit, tick, thread, stop, culprits, source, source_value)
 
 }  // namespace ptxrun::debug

@@ -1,4 +1,4 @@
-// Where a stopped machine is looked at from. Nothing in this layer runs or faults the kernel; a mistake of the user's
+// The context in which expressions are evaluated. Nothing in this layer runs or faults the kernel. A user's mistake
 // throws BadInput.
 #pragma once
 
@@ -19,12 +19,13 @@ struct Symbols {
   std::map<std::string, Value, std::less<>> variables = {};  ///< `$name`
 };
 
-struct Viewpoint {
+/// A stopped machine, as one frame of one thread sees it.
+struct ThreadView {
   Symbols* symbols = nullptr;
-  machine::Grid* grid = nullptr;    ///< Null if there is no launch: then only constants have values.
-  machine::Block* block = nullptr;  ///< Null if no block is chosen: then global memory has too.
+  machine::Grid* grid = nullptr;
+  machine::Block* block = nullptr;  ///< Null unless the block is resident. Global memory is visible without it.
   uint32_t thread = 0;
-  /// Where the thread stands, or one of the calls that led there. It has no activation once the thread has exited.
+  /// Where the thread is, or one of the calls that led there. It has no activation once the thread has exited.
   machine::Position position = {};
 
   /// These are null without an activation.
@@ -34,8 +35,8 @@ struct Viewpoint {
   const ir::Instruction* instruction() const {
     return position.activation != nullptr ? position.op().instruction : nullptr;
   }
-  uint32_t warp() const { return thread / machine::kWarpSize; }
-  uint32_t lane() const { return thread % machine::kWarpSize; }
+  uint32_t warp() const { return thread / kWarpSize; }
+  uint32_t lane() const { return thread % kWarpSize; }
 };
 
 }  // namespace ptxrun::debug
