@@ -82,7 +82,7 @@ std::vector<uint32_t> ids_in(Session& session, std::string_view arguments) {
 }
 
 void remove(Console& console, std::string_view arguments) {
-  for (const uint32_t id : ids_in(console.session, arguments)) console.session.remove_breakpoint(id);
+  for (const uint32_t id : ids_in(console.session, arguments)) console.session.remove(id);
 }
 
 void clear(Console& console, std::string_view location) {

@@ -96,10 +96,6 @@ void Console::show_results() {
   for (const std::string& name : results) out << fmt::format("{} = {}\n", name, ask(buffer, name));
 }
 
-bool Console::has_stopped_at(uint32_t breakpoint) const {
-  return last_stop && std::ranges::count(last_stop->breakpoints, breakpoint) != 0;
-}
-
 void Console::show_frame() { show_location(fmt::format("#{:<2} ", session.focus().frame), true); }
 
 void Console::show_location(std::string_view prefix, bool even_if_same) {

@@ -31,7 +31,6 @@ class Console {
 
   /// Says why the kernel has stopped, and where.
   void announce(const Stop& stop);
-  bool has_stopped_at(uint32_t breakpoint) const;
   /// Prints the focus's frame and line.
   void show_frame();
   void show_display(uint32_t number, bool with_error);

@@ -26,7 +26,9 @@ void resume(Console& console, std::string_view arguments) {
   const uint32_t count = count_in(arguments);
   if (Towards == kForward) {
     for (Breakpoint& breakpoint : session.breakpoints()) {
-      if (count > 1 && console.has_stopped_at(breakpoint.id)) breakpoint.ignore = count - 1;
+      const bool is_stopped_at =
+          console.last_stop && std::ranges::count(console.last_stop->breakpoints, breakpoint.id) != 0;
+      if (count > 1 && is_stopped_at) breakpoint.ignore = count - 1;
     }
     return console.announce(session.resume(kForward));
   }

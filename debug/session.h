@@ -63,8 +63,7 @@ class Session {
   /// Runs `query(view, arguments...)` there, with the view from `focus`. It must not change the machine.
   template <class Query, class... Arguments>
   auto ask(Focus focus, Query /*query*/, const Arguments&... arguments) const {
-    return query([](Inferior& inferior, Focus from,
-                    const Arguments&... passed) { return Query()(inferior.view(from), passed...); },
+    return query([](Inferior& of, Focus from, const Arguments&... passed) { return Query()(of.view(from), passed...); },
                  focus, arguments...);
   }
   /// Makes an assignment, such as `r1 = 5`, that replays repeat. Gives the new value; with a format, as `print` would.
@@ -78,8 +77,10 @@ class Session {
   Breakpoint& add(Breakpoint breakpoint, std::string_view condition);
   /// Watches what the expression stands for when seen from the focus.
   Breakpoint& add_watchpoint(const std::string& expression, Breakpoint::Kind kind, std::string_view condition = {});
+  void remove(uint32_t id) {
+    std::erase_if(breakpoints_, [&](const Breakpoint& each) { return each.id == id; });
+  }
   void set_condition(Breakpoint& breakpoint, std::string_view condition) const;
-  void remove_breakpoint(uint32_t id);
 
  private:
   Process& current() const { return timeline_->current(); }

@@ -51,8 +51,4 @@ void Session::set_condition(Breakpoint& breakpoint, std::string_view condition) 
   breakpoint.condition = text;
 }
 
-void Session::remove_breakpoint(uint32_t id) {
-  breakpoints_.erase(breakpoints_.begin() + (&breakpoint(id) - breakpoints_.data()));
-}
-
 }  // namespace ptxrun::debug

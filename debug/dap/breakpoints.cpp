@@ -37,8 +37,7 @@ Json Breakpoints::replace(const std::string& command, const Json& arguments) {
     }
   }
   for (const Entry& entry : entries_) {
-    if (is_replaced(entry) && console_ != nullptr)
-      std::erase_if(console_->session.breakpoints(), [&](const Breakpoint& each) { return each.id == entry.bound; });
+    if (is_replaced(entry) && console_ != nullptr) console_->session.remove(entry.bound);
   }
   std::erase_if(entries_, is_replaced);
   Json states = Json::array();

@@ -54,11 +54,6 @@ std::string label_of(const ThreadView& view, const MemoryRange& range) {
                      symbol ? ' ' + symbol->text() : "");
 }
 
-uint64_t units_per_line(const Format& how) {
-  const uint32_t size = isa::bytes_of(*how.type);
-  return how.letter == 's' ? 1 : std::clamp<uint32_t>(16 / size, 1, 8);
-}
-
 /// Formats one unit, and advances `range` past it.
 std::string take_unit(const ThreadView& view, MemoryRange& range, const Format& how) {
   const Value value = load(view, {*how.type}, range);
@@ -84,9 +79,10 @@ std::string Examiner::examine(const ThreadView& view, std::string_view arguments
   auto [range, known] = arguments.empty() ? Target{*next_, {}} : target_of(view, arguments);
   range.thread = view.thread;
   const Format how = arguments.empty() && !has_format ? last_ : completed(asked, known, last_);
+  const uint64_t units_per_line = how.letter == 's' ? 1 : std::clamp<uint32_t>(16 / isa::bytes_of(*how.type), 1, 8);
   std::string text;
   for (uint64_t i = 0; i < how.count.value_or(1); ++i) {
-    const std::string start = i % units_per_line(how) != 0 ? "" : (i == 0 ? "" : "\n") + label_of(view, range);
+    const std::string start = i % units_per_line != 0 ? "" : (i == 0 ? "" : "\n") + label_of(view, range);
     try {
       text += fmt::format("{}\t{}", start, take_unit(view, range, how));
     } catch (const BadInput& error) {

@@ -20,7 +20,7 @@ std::string format_location(Position position) {
 }
 
 /// "lanes 0-15", "line 12", "running".
-using Row = std::array<std::string, 3>;
+using Row = std::vector<std::string>;
 
 std::vector<Row> rows_of(const std::vector<ThreadGroup>& groups, uint32_t warp) {
   std::vector<const ThreadGroup*> current;
@@ -38,7 +38,7 @@ std::vector<Row> rows_of(const std::vector<ThreadGroup>& groups, uint32_t warp) 
 }
 
 /// Aligns the columns, and puts a star on the chosen row.
-std::string format_table(const std::vector<std::vector<std::string>>& rows, size_t chosen) {
+std::string format_table(const std::vector<Row>& rows, size_t chosen) {
   std::vector<size_t> widths(rows.front().size());
   for (const auto& row : rows) {
     for (size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
@@ -63,8 +63,7 @@ size_t chosen_row(const std::vector<ThreadGroup>& groups, const ThreadView& view
 
 std::string format_divergence(const ThreadView& view) {
   const std::vector<ThreadGroup> groups = groups_of(*view.block);
-  std::vector<std::vector<std::string>> table;
-  for (const Row& row : rows_of(groups, view.warp())) table.emplace_back(row.begin(), row.end());
+  const std::vector<Row> table = rows_of(groups, view.warp());
   std::vector<Position> positions;
   for (const ThreadGroup& each : groups) {
     const bool counts = each.threads[view.warp()] != 0 && each.state != State::kExited;
@@ -79,7 +78,7 @@ std::string format_divergence(const ThreadView& view) {
 std::string format_warps(const ThreadView& view) {
   const std::vector<ThreadGroup> groups = groups_of(*view.block);
   const uint32_t warps = view.grid->config.warps_per_block();
-  std::vector<std::vector<std::string>> table;
+  std::vector<Row> table;
   size_t chosen = 0;
   for (uint32_t first = 0, end = 1; first < warps; first = end++) {
     const std::vector<Row> rows = rows_of(groups, first);

@@ -32,7 +32,7 @@ class DeviceRuntime {
   std::deque<Work> tail;  ///< Tail launches, which run after the children.
 
  private:
-  /// Nothing if it is not implemented. An error is thrown as a Refusal, whose number is then the runtime's.
+  /// Nothing if it is not implemented. An error is thrown as an ApiError, whose number is then the runtime's.
   std::optional<uint64_t> answer(std::string_view name, const Call& call);
   std::optional<uint64_t> answer_query(std::string_view name, const Call& call);
   std::optional<uint64_t> answer_about_launches(std::string_view name, const Call& call);

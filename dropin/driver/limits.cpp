@@ -99,6 +99,4 @@ CUresult cuCtxResetPersistingL2Cache() {
 CUresult cuProfilerStart() {
   return in_context([] {});
 }
-CUresult cuProfilerStop() {
-  return in_context([] {});
-}
+CUresult cuProfilerStop() { return cuProfilerStart(); }

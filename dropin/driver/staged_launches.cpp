@@ -6,11 +6,7 @@
 using namespace ptxrun;
 using namespace ptxrun::dropin;
 
-namespace {
-
 constexpr size_t kMaxParameterBytes = 4096;
-
-}  // namespace
 
 CUresult cuFuncSetBlockShape(CUfunction function, int x, int y, int z) {
   return in_context([&] {

@@ -18,8 +18,7 @@ const char* name_of(const Action& action) {
 }
 
 std::string details_of(const KernelLaunch& launch) {
-  const auto& [function, grid, block, shared_bytes, arguments, attributes] = launch;
-  return fmt::format("<<<{}, {}, {}>>>", coordinates(grid), coordinates(block), shared_bytes);
+  return fmt::format("<<<{}, {}, {}>>>", coordinates(launch.grid), coordinates(launch.block), launch.shared_bytes);
 }
 std::string details_of(const Copy& copy) {
   return fmt::format("{} x {} x {} bytes", copy.shape.WidthInBytes, copy.shape.Height, copy.shape.Depth);

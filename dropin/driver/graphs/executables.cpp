@@ -59,7 +59,7 @@ CUresult cuGraphInstantiateWithParams(CUgraphExec* executable, CUgraph graph, CU
     try {
       *executable = instantiate(graph_of(graph), how->flags);
       how->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
-    } catch (const InstantiateError& error) {
+    } catch (const BadGraph& error) {
       how->result_out = error.result;
       how->hErrNode_out = error.node;
       refuse(CUDA_ERROR_INVALID_VALUE, error.why);

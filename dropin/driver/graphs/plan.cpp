@@ -25,7 +25,7 @@ std::vector<CUgraphNode> in_dependency_order(const CUgraph_st& graph) {
     const auto [entry, is_new] = is_ordered.emplace(node, false);
     if (is_new) path.emplace_back(node, 0);
     if (!is_new && !entry->second)
-      throw InstantiateError{CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE, node, "the graph has a cycle"};
+      throw BadGraph{CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE, node, "the graph has a cycle"};
   };
   for (CUgraphNode start : starts) {
     for (enter(start); !path.empty();) {
@@ -44,9 +44,8 @@ std::vector<CUgraphNode> in_dependency_order(const CUgraph_st& graph) {
 
 void check_body_of_conditional(Step& step) {
   if (!is<KernelLaunch, Copy, Memset, ChildGraph, Empty, Conditional>(step.action)) {
-    throw InstantiateError{
-        CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED, step.node,
-        "a conditional's body has only kernel, memcpy, memset, child graph, empty and conditional nodes"};
+    throw BadGraph{CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED, step.node,
+                   "a conditional's body has only kernel, memcpy, memset, child graph, empty and conditional nodes"};
   }
 }
 
@@ -57,15 +56,13 @@ Plan plan_of(const CUgraph_st& graph, bool is_for_device) {
   for (const auto& [object, references] : graph.user_objects) plan.kept.push_back(references.life);
   for (const auto& condition : graph.conditions) {
     if (!condition->has_node)
-      throw InstantiateError{CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED, nullptr,
-                             "a conditional handle has no node"};
+      throw BadGraph{CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED, nullptr, "a conditional handle has no node"};
   }
   std::map<CUgraphNode, size_t> indexes;
   for (CUgraphNode node : in_dependency_order(graph)) {
     if (is_for_device && !is<KernelLaunch, Copy, Memset, ChildGraph>(node->action)) {
-      throw InstantiateError{
-          CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED, node,
-          "a graph for launch from the device has only kernel, memcpy, memset and child graph nodes"};
+      throw BadGraph{CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED, node,
+                     "a graph for launch from the device has only kernel, memcpy, memset and child graph nodes"};
     }
     if (is<KernelLaunch>(node->action)) check_action(node->action);
     indexes[node] = plan.steps.size();

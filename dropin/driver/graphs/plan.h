@@ -25,7 +25,7 @@ struct Step {
 };
 
 /// Thrown for a graph that cannot be instantiated.
-struct InstantiateError {
+struct BadGraph {
   CUgraphInstantiateResult result;
   CUgraphNode node;
   const char* why;

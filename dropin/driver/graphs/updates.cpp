@@ -96,7 +96,7 @@ Report update(Plan& plan, const CUgraph_st& graph, uint64_t flags) try {
   const Report report = inherit(plan, next, flags);
   if (report.result == CU_GRAPH_EXEC_UPDATE_SUCCESS) plan = std::move(next);
   return report;
-} catch (const InstantiateError& error) {
+} catch (const BadGraph& error) {
   refuse(CUDA_ERROR_INVALID_VALUE, error.why);
 }
 
