@@ -309,7 +309,7 @@ CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, s
     for (size_t group = 0; group < attribute_count; ++group) {
       const size_t end = group + 1 < attribute_count ? firsts[group + 1] : count;
       if (end <= firsts[group] || end > count)
-        throw BadInput("a batch's attrsIdxs must rise, and stay below its count");
+        throw ptxrun::BadInput("a batch's attrsIdxs must rise, and stay below its count");
       for (size_t i = firsts[group]; i < end; ++i)
         batch.push_back(batched(anywhere(to[i]), anywhere(from[i]), {sizes[i], 1, 1}, attributes[group].srcAccessOrder,
                                 attributes[group].flags));
