@@ -8,7 +8,7 @@ from ctypes import c_bool, c_size_t, c_uint64, c_void_p
 from typing import Any
 
 library = ctypes.CDLL("libcuda.so.1")
-MOST_RELEASES = 64
+MAX_RELEASES = 64
 HostFunction = ctypes.CFUNCTYPE(None, c_uint64)
 
 
@@ -16,7 +16,7 @@ class Exchange(ctypes.Structure):
     _fields_ = [
         *((name, c_uint64) for name in ("offered", "offered_size", "taker", "located", "whole_size", "is_capturing")),
         ("release_count", c_uint64),
-        ("releases", c_uint64 * MOST_RELEASES),
+        ("releases", c_uint64 * MAX_RELEASES),
     ]
 
 

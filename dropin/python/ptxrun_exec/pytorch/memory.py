@@ -29,7 +29,7 @@ def forget_released(exchange: driver.Exchange) -> None:
         for address in exchange.releases[:count]:
             _mirrors.pop(address, None)
             held.pop(address, None)
-        if count < driver.MOST_RELEASES:
+        if count < driver.MAX_RELEASES:
             return
         driver.collect_releases()
 
