@@ -1,16 +1,14 @@
-#include "debug/inspect/literals.h"
-
+// Numbers in expressions.
 #include <fmt/format.h>
 
 #include <cctype>
 
+#include "debug/inspect/syntax.h"
 #include "interp/launch/values.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
 namespace {
-
-using isa::Type;
 
 Node integer_literal(std::string_view text) {
   const std::string_view digits = text.substr(0, text.find_last_not_of("uUlL") + 1);

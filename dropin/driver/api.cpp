@@ -1,30 +1,20 @@
 #include "dropin/driver/api.h"
 
-#include <cstdio>
-
-#include "dropin/driver/logs.h"
 #include "grammar/diagnostics.h"
 #include "support/errors.h"
-#include "support/text.h"
 
 namespace ptxrun::dropin {
 
-void complain(std::string_view message) {
-  message = trim(message);
-  std::fprintf(stderr, "ptxrun: %.*s\n", static_cast<int>(message.size()), message.data());
-  add_to_log(message);
-}
-
 void refuse(CUresult result, std::string_view why) {
   complain(why);
-  throw Refusal{result};
+  throw ApiError{result};
 }
 
 CUresult result_of_exception() noexcept {
   try {
     throw;
-  } catch (const Refusal& refusal) {
-    return refusal.result;
+  } catch (const ApiError& error) {
+    return error.result;
   } catch (const std::bad_alloc&) {
     return CUDA_ERROR_OUT_OF_MEMORY;
   } catch (const InvalidPtx& error) {

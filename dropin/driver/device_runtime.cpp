@@ -5,6 +5,7 @@
 #include "dropin/driver/devices.h"
 #include "dropin/driver/graphs/conditions.h"
 #include "dropin/driver/memory.h"
+#include "dropin/memcpy_operand.h"
 #include "dropin/runtime_errors.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/system_calls.h"
@@ -29,30 +30,26 @@ std::string_view plain_name(std::string_view name) {
 }
 
 /// Where a box starts in pitched memory.
-struct Corner {
+struct PitchedStart {
   cudaPitchedPtr memory;
   cudaPos position = {};
 };
 
-Corner corner_at(uint64_t address, uint64_t pitch) { return {{std::bit_cast<void*>(address), pitch, 0, 0}}; }
+PitchedStart start_at(uint64_t address, uint64_t pitch) { return {{std::bit_cast<void*>(address), pitch, 0, 0}}; }
 
-Copy copy_on_device(const Corner& to, const Corner& from, const cudaExtent& box, uint64_t kind) {
+Copy copy_on_device(const PitchedStart& to, const PitchedStart& from, const cudaExtent& box, uint64_t kind) {
   require(kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault, kInvalidMemcpyDirection);
   for (const cudaPitchedPtr& memory : {to.memory, from.memory}) {
     require((box.height <= 1 && box.depth <= 1) || box.width <= memory.pitch, kInvalidPitchValue);
     require(box.depth <= 1 || box.height <= memory.ysize, kInvalidPitchValue);
   }
-  CUDA_MEMCPY3D shape{};
-  shape.dstMemoryType = shape.srcMemoryType = CU_MEMORYTYPE_DEVICE;
-  const auto described = [](const Corner& corner) {
-    const auto& [memory, at] = corner;
-    return std::tuple(std::bit_cast<CUdeviceptr>(memory.ptr), memory.pitch, memory.ysize, at.x, at.y, at.z);
+  const auto operand = [](const PitchedStart& start) -> MemcpyOperand {
+    const auto& [memory, at] = start;
+    return {CU_MEMORYTYPE_DEVICE, nullptr,     std::bit_cast<CUdeviceptr>(memory.ptr), nullptr, {at.x, at.y, at.z},
+            memory.pitch,         memory.ysize};
   };
-  std::tie(shape.dstDevice, shape.dstPitch, shape.dstHeight, shape.dstXInBytes, shape.dstY, shape.dstZ) = described(to);
-  std::tie(shape.srcDevice, shape.srcPitch, shape.srcHeight, shape.srcXInBytes, shape.srcY, shape.srcZ) =
-      described(from);
-  std::tie(shape.WidthInBytes, shape.Height, shape.Depth) = std::tie(box.width, box.height, box.depth);
-  return {.shape = shape, .is_from_kernel = true};
+  return {.shape = memcpy_between(operand(to), operand(from), {box.width, box.height, box.depth}),
+          .is_from_kernel = true};
 }
 
 /// The address of a copy that kernels can read, and that lasts as long as the process.
@@ -111,9 +108,7 @@ void DeviceRuntime::Call::give(T value, size_t offset) const {
 
 uint64_t DeviceRuntime::call(std::string_view name, const Call& call) {
   const std::string_view plain = plain_name(name);
-  const Dim3 grid = call.step.block.config.blocks;
-  const Dim3 block = call.step.block.index;
-  const std::pair caller((uint64_t{block.z} * grid.y + block.y) * grid.x + block.x, call.thread);
+  const std::pair caller(call.step.block.config.blocks.index_of(call.step.block.index), call.thread);
   if (is_one_of(plain, {"GetLastError", "PeekAtLastError"})) {
     const CUresult error = last_errors_[caller];
     if (plain == "GetLastError" || error == CUDA_SUCCESS) last_errors_.erase(caller);
@@ -121,9 +116,9 @@ uint64_t DeviceRuntime::call(std::string_view name, const Call& call) {
   }
   try {
     if (const auto result = answer(plain, call)) return *result;
-  } catch (const Refusal& refusal) {
-    last_errors_[caller] = refusal.result;
-    return plain.starts_with("GetParameterBuffer") ? 0 : +refusal.result;
+  } catch (const ApiError& error) {
+    last_errors_[caller] = error.result;
+    return plain.starts_with("GetParameterBuffer") ? 0 : +error.result;
   } catch (const BadInput&) {
     return last_errors_[caller] = result_of_exception();
   }
@@ -192,22 +187,22 @@ std::optional<uint64_t> DeviceRuntime::answer_about_launches(std::string_view na
 }
 
 std::optional<uint64_t> DeviceRuntime::answer_about_memory(std::string_view name, const Call& call) {
-  const auto fill = [&](const Corner& to, uint64_t value, const cudaExtent& box, uint64_t stream) {
+  const auto fill = [&](const PitchedStart& to, uint64_t value, const cudaExtent& box, uint64_t stream) {
     require(box.depth <= 1 || box.height <= to.memory.ysize);
     for (uint64_t z = 0; z < box.depth && box.width != 0 && box.height != 0; ++z) {
       const uint64_t plane = std::bit_cast<uint64_t>(to.memory.ptr) + z * to.memory.ysize * to.memory.pitch;
-      add(Fill{plane, to.memory.pitch, static_cast<uint8_t>(value), 1, box.width, box.height}, stream);
+      add(Memset{plane, to.memory.pitch, static_cast<uint8_t>(value), 1, box.width, box.height}, stream);
     }
     return CUDA_SUCCESS;
   };
-  if (name == "MemsetAsync") return fill(corner_at(call[0], 0), call[1], {call[2], 1, 1}, call[3]);
-  if (name == "Memset2DAsync") return fill(corner_at(call[0], call[1]), call[2], {call[3], call[4], 1}, call[5]);
+  if (name == "MemsetAsync") return fill(start_at(call[0], 0), call[1], {call[2], 1, 1}, call[3]);
+  if (name == "Memset2DAsync") return fill(start_at(call[0], call[1]), call[2], {call[3], call[4], 1}, call[5]);
   if (name == "Memset3DAsync")
     return fill({call.structure<cudaPitchedPtr>(0)}, call[1], call.structure<cudaExtent>(2), call[3]);
   if (name == "MemcpyAsync")
-    return add(copy_on_device(corner_at(call[0], 0), corner_at(call[1], 0), {call[2], 1, 1}, call[3]), call[4]);
+    return add(copy_on_device(start_at(call[0], 0), start_at(call[1], 0), {call[2], 1, 1}, call[3]), call[4]);
   if (name == "Memcpy2DAsync") {
-    return add(copy_on_device(corner_at(call[0], call[1]), corner_at(call[2], call[3]), {call[4], call[5], 1}, call[6]),
+    return add(copy_on_device(start_at(call[0], call[1]), start_at(call[2], call[3]), {call[4], call[5], 1}, call[6]),
                call[7]);
   }
   if (name == "Memcpy3DAsync") {
@@ -229,7 +224,7 @@ CUfunc_st& DeviceRuntime::kernel_at(uint64_t address) {
     if (function->is_kernel && module_.loaded.image().address_of(*function) == address)
       return *module_.function_for(*function);
   }
-  throw Refusal{kInvalidDeviceFunction};
+  throw ApiError{kInvalidDeviceFunction};
 }
 
 KernelLaunch DeviceRuntime::launch_from(uint64_t kernel, const Call& call, size_t first_size) {

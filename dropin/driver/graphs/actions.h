@@ -27,7 +27,7 @@ struct Conditional {
   CUgraphConditionalNodeType type;
 };
 
-using Action = std::variant<Empty, KernelLaunch, Copy, Fill, HostCall, MemoryOperations, ChildGraph, EventWait,
+using Action = std::variant<Empty, KernelLaunch, Copy, Memset, HostCall, MemoryOperations, ChildGraph, EventWait,
                             EventRecord, Allocate, Free, Conditional>;
 
 CUgraphNodeType type_of(const Action& action);
@@ -46,5 +46,8 @@ Kind& as(Action& action) {
 
 /// Refuses what could not be done, even with the memory of graphs allocated.
 void check_action(const Action& action);
+/// What a node would do with other parameters. A kernel keeps its attributes. Refuses the parameters of another type
+/// of node, and the types whose parameters are fixed.
+Action changed(const Action& action, const CUgraphNodeParams& parameters);
 
 }  // namespace ptxrun::dropin
