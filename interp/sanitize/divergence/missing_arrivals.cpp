@@ -1,7 +1,5 @@
 #include "interp/sanitize/divergence/missing_arrivals.h"
 
-#include "interp/observe/touches.h"
-
 namespace ptxrun::sanitize {
 namespace {
 
@@ -26,7 +24,7 @@ bool has_output(const ir::Instruction& instruction) {
   const isa::Effects& effects = instruction.effects();
   if (!effects.may_store(isa::Space::kGlobal) && !effects.may_store(isa::Space::kShared)) return false;
   if (effects.has(Effect::kAsync, Effect::kUnknown)) return !effects.has(Effect::kArrive);
-  return observe::is_data_access(instruction) || instruction.mnemonic->family() == Family::kTexture;
+  return !effects.has(Effect::kMbarrier, Effect::kProxyFence) && !instruction.is(Opcode::kDiscard);
 }
 
 }  // namespace

@@ -16,6 +16,10 @@ const std::vector<Twins> kTwins = {
      kBelow16 + "@!p bra <<PAST~END>>; bar.sync 0; PAST:" + kKeep + "END:", 32, "", true},
     {"warp_goes_past", "part of the block goes past",
      kBelow32 + "@!p bra <<PAST~END>>; bar.sync 0; PAST:" + kKeep + "END:", 64, "", true},
+    {"warp_goes_past_to_stmatrix", "part of the block goes past",
+     ".shared .align 16 .b8 rows[128]; and.b32 r1, t, 7; mov.b32 r2, rows; mad.lo.u32 r1, r1, 16, r2;" + kBelow32 +
+         "@!p bra <<PAST~END>>; bar.sync 0; PAST: @!p stmatrix.sync.aligned.m8n8.x1.shared.b16 [r1], {t}; END:",
+     64, "", true},
     {"work_before_early_return", "goes past",
      kBelow32 + "@!p bra ELSE; bar.sync 0; PAST:" + kKeep + "ret; ELSE:" + kKeep + "<<bra PAST;~>>", 64, "", true},
     {"barrier_in_callee", "goes past.*f at", kBelow32 + "@p call f; <<~@!p call f;>>" + kKeep, 64,

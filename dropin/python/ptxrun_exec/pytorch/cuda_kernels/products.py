@@ -48,7 +48,7 @@ def _check_fp8_operands(a: Tensor, b: Tensor) -> None:
 def _scaled_rows(rows: Tensor, scale: Tensor, is_for_all: bool) -> Tensor:
     """`scale` has a value for the whole operand, or for each row, block of 1 by 128, or block of 128 by 128."""
     require(
-        scale.dtype is torch.float32, f"Invalid scaling configuration: Hopper needs scales in f32, not {scale.dtype}"
+        scale.dtype is torch.float32, f"Invalid scaling configuration: this GPU needs scales in f32, not {scale.dtype}"
     )
     if is_for_all:
         return rows.float() * scale.reshape(())
@@ -96,7 +96,7 @@ def _only_scale(scales: Sequence[Tensor], recipes: Sequence[int], operand: Tenso
     """In the shape that `_scaled_mm` takes."""
     require(
         len(scales) == 1 and recipes[0] in (_BY_TENSOR, _BY_ROW, _BY_1X128, _BY_128X128),
-        "Invalid scaling configuration: this recipe needs a GPU later than Hopper",
+        "Invalid scaling configuration: this recipe needs a later GPU",
     )
     scale = scales[0]
     if recipes[0] == _BY_ROW:
@@ -187,5 +187,5 @@ def scaled_grouped_mm_by_recipe(
     out_dtype: torch.dtype | None = None,
     *_: Any,
 ) -> Tensor:
-    require([*recipes_a, *recipes_b] == [_BY_ROW] * 2, "Invalid scaling configuration: Hopper scales groups by rows")
+    require([*recipes_a, *recipes_b] == [_BY_ROW] * 2, "Invalid scaling configuration: this GPU scales groups by rows")
     return scaled_grouped_mm(a, b, scales_a[0], scales_b[0], ends, bias, None, out_dtype)
