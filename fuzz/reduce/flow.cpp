@@ -3,19 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "fuzz/reduce/traits.h"
+#include "fuzz/reduce/effects.h"
 
 namespace ptxrun::reduce {
-namespace {
-
-constexpr const char* kCarry = "the carry";
-
-uint64_t bytes_stored(const Statement& store) {
-  const uint64_t count = store.has("v4") ? 4 : store.has("v2") ? 2 : 1;
-  return count * isa::bytes_of(store.operands[1].type);
-}
-
-}  // namespace
 
 Flow::Flow(const Function& function)
     : function_(function), nodes_(function.body.size() + 1), last_search_(nodes_.size()) {
@@ -40,11 +30,10 @@ void Flow::link_statements() {
   for (uint32_t i = 0; i < end(); ++i) {
     const Statement& statement = function_.body[i];
     std::vector<uint32_t>& next = nodes_[i].successors;
-    if (statement.opcode() == "bra") {
-      next.push_back(labels.at(statement.operands[0].terms[0].name));
-    } else if (statement.opcode() == "brx") {
-      for (const std::string& label : declarations_.at(statement.operands[1].terms[0].name)->mentions)
-        next.push_back(labels.at(label));
+    if (statement.is(Opcode::kBra)) {
+      next.push_back(labels.at(statement.target()));
+    } else if (statement.is(Opcode::kBrxIdx)) {
+      for (const std::string& label : declarations_.at(statement.target())->mentions) next.push_back(labels.at(label));
     } else if (transfers_control(statement)) {
       next.push_back(end());
     }
@@ -61,16 +50,16 @@ void Flow::link_statements() {
   }
 }
 
-uint32_t Flow::cell_for(Term term, const Register* reg) {
-  const auto [found, is_new] = cell_numbers_.try_emplace(term.name + "." + term.suffix, cells_.size());
-  if (is_new) cells_.push_back({std::move(term), reg});
+uint32_t Flow::location_for(Term term, const Register* reg) {
+  const auto [found, is_new] = location_numbers_.try_emplace(term.name + "." + term.suffix, locations_.size());
+  if (is_new) locations_.push_back({std::move(term), reg});
   return found->second;
 }
 
 void Flow::add_accesses(std::vector<Access>& to, const Term& term, Access access) {
   access.term = &term;
   const auto add = [&](Term name, const Register* reg) {
-    to.emplace_back(access).cell = cell_for(std::move(name), reg);
+    to.emplace_back(access).location = location_for(std::move(name), reg);
   };
   if (const Register* index = function_.register_named(term.index)) add({term.index}, index);
   const Register* reg = function_.register_named(term.name);
@@ -95,11 +84,12 @@ void Flow::find_accesses(uint32_t index) {
   if (statement.guard) add_accesses(node.reads, *statement.guard, {});
   for (const Operand& operand : statement.operands) {
     const auto declared = declarations_.find(operand.terms[0].name);
-    if (statement.opcode() == "st" && operand.is_address() && declared != declarations_.end() &&
+    if (statement.is(Opcode::kSt) && operand.is_address() && declared != declarations_.end() &&
         declared->second->is_param()) {
-      const bool is_whole = bytes_stored(statement) >= declared->second->size;
+      const uint64_t count = std::max(statement.mnemonic->count_of(*statement.data().form).value_or(0), 1U);
+      const bool is_whole = count * isa::bytes_of(statement.data().type) >= declared->second->size;
       node.writes.push_back(
-          {cell_for({declared->second->name}, nullptr), &operand, &operand.terms[0], {}, is_certain && is_whole});
+          {location_for({declared->second->name}, nullptr), &operand, &operand.terms[0], {}, is_certain && is_whole});
       continue;
     }
     for (const auto* terms : {&operand.terms, &operand.extra}) {
@@ -113,13 +103,15 @@ void Flow::find_accesses(uint32_t index) {
       }
     }
   }
-  if (reads_carry(statement)) node.reads.push_back({cell_for({kCarry}, nullptr)});
-  if (writes_carry(statement)) node.writes.push_back({.cell = cell_for({kCarry}, nullptr), .overwrites = is_certain});
-  node.writes_outside |=
-      statement.opcode() == "st" && statement.mnemonic().starts_with("st.param") && node.writes.empty();
+  const auto carry = [&] { return location_for({"the carry"}, nullptr); };
+  if (statement.has(Effect::kCarryIn)) node.reads.push_back({carry()});
+  // An unknown instruction need not write the flag, so it must not hide the write before it.
+  if (statement.has(Effect::kCarryOut) && !statement.has(Effect::kUnknown))
+    node.writes.push_back({.location = carry(), .overwrites = is_certain});
+  node.writes_outside |= stores_parameter(statement) && node.writes.empty();
 }
 
-// Searches backward, and stops at an earlier read of the same cell, whose writers are known.
+// Searches backward, and stops at an earlier read of the same location, whose writers are known.
 void Flow::find_writers(uint32_t index, Access& read) {
   std::vector<uint32_t> writers;
   std::vector<uint32_t> work;
@@ -132,12 +124,13 @@ void Flow::find_writers(uint32_t index, Access& read) {
     work.pop_back();
     if (std::exchange(last_search_[at], &read) == &read) continue;
     const Node& node = nodes_[at];
-    if (const auto write = std::ranges::find(node.writes, read.cell, &Access::cell); write != node.writes.end()) {
+    if (const auto write = std::ranges::find(node.writes, read.location, &Access::location);
+        write != node.writes.end()) {
       writers.push_back(at);
-      used_.emplace(at, read.cell);
+      used_.emplace(at, read.location);
       if (write->overwrites) continue;
     }
-    const auto earlier = std::ranges::find(node.reads, read.cell, &Access::cell);
+    const auto earlier = std::ranges::find(node.reads, read.location, &Access::location);
     if (earlier == node.reads.end() || earlier->writers.empty()) {
       go_before(at);
     } else {
@@ -164,22 +157,22 @@ void Flow::add_slice(std::vector<uint32_t> starts, std::vector<bool>& members,
 }
 
 std::vector<uint32_t> Flow::used_results(uint32_t index) const {
-  std::vector<uint32_t> cells;
+  std::vector<uint32_t> locations;
   for (auto each = used_.lower_bound({index, 0}); each != used_.end() && each->first == index; ++each)
-    cells.push_back(each->second);
-  return cells;
+    locations.push_back(each->second);
+  return locations;
 }
 
 Names Flow::uninitialized() const {
   Names names;
   for (const Node& node : nodes_) {
     for (const Access& read : node.reads) {
-      const Term& term = cells_[read.cell].term;
+      const Term& term = locations_[read.location].term;
       const bool is_input = std::ranges::count(function_.inputs, term.name, &Declaration::name) != 0;
       if (read.writers.empty() || read.writers.back() != end() || is_input) continue;
       // Stores to parts of a .param never count as overwriting it.
       const bool is_stored_in_parts =
-          read.term != nullptr && cells_[read.cell].reg == nullptr && read.writers.size() > 1;
+          read.term != nullptr && locations_[read.location].reg == nullptr && read.writers.size() > 1;
       if (!is_stored_in_parts) names.insert(term.name + "." + term.suffix);
     }
   }

@@ -1,3 +1,5 @@
+// Inlines a call. The inlined code computes the same values: the callee gets fresh names, and each piece of a .param
+// that was passed becomes a register.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,32 +13,36 @@ namespace {
 
 class Inliner {
  public:
-  Inliner(Draft& draft, Place place, Function callee)
-      : draft_(draft), place_(place), caller_(*place.function), call_(place.statement()), callee_(std::move(callee)) {}
+  Inliner(EditableProgram& program, Cursor cursor, Function callee)
+      : program_(program),
+        cursor_(cursor),
+        caller_(*cursor.function),
+        call_(cursor.statement()),
+        callee_(std::move(callee)) {}
 
   void run() {
     adopt_names();
-    const Operand end = scalar({draft_.fresh_name("end")});
+    const Operand end = scalar({program_.fresh_name("end")});
     if (call_.guard) {
-      Statement& skip = statements_.emplace_back(draft_.make("bra", {end}));
+      Statement& skip = statements_.emplace_back(program_.make("bra", {end}));
       skip.guard = Term{.name = call_.guard->name, .sign = call_.guard->sign != 0 ? '\0' : '!'};
     }
     for (size_t i = 0; i < callee_.inputs.size(); ++i) pass(callee_.inputs[i], input(i), false);
-    const Operand back = scalar({draft_.fresh_name("back")});
+    const Operand back = scalar({program_.fresh_name("back")});
     for (Statement& statement : callee_.body) {
-      statement.id = ++draft_.last_id;
-      if (statement.opcode() == "ret") {
-        statement.words = {"bra"};
-        statement.operands = draft_.make("bra", {back}).operands;
+      statement.id = ++program_.last_id;
+      if (statement.has(Effect::kReturn)) {
+        statement.set_mnemonic("bra");
+        statement.operands = program_.make("bra", {back}).operands;
       }
       statements_.push_back(std::move(statement));
     }
     add_label(back);
     for (size_t i = 0; i < callee_.results.size(); ++i) pass(callee_.results[i], call_.operands[i], true);
     add_label(end);
-    place_.replace(std::move(statements_));
+    cursor_.replace(std::move(statements_));
     keep_parameters_in_registers();
-    for (const uint32_t id : copies_) propagate(draft_.find(id));
+    for (const uint32_t id : copies_) propagate(program_.find(id));
   }
 
  private:
@@ -45,18 +51,18 @@ class Inliner {
     return !actual.is_constant() && actual.name != "_" && caller_.register_named(actual.name) == nullptr;
   }
 
-  /// Gives the callee's names new spellings, and makes a .param that is passed one variable on both sides.
+  /// Renames everything in the callee. A .param parameter takes the name of the variable that is passed for it.
   void adopt_names() {
     Renaming renaming;
-    for (const auto& [name, reg] : callee_.registers) renaming[name] = draft_.fresh_name("t");
+    for (const auto& [name, reg] : callee_.registers) renaming[name] = program_.fresh_name("t");
     for (const Statement& statement : callee_.body) {
       const std::string& name = statement.declaration.name;
-      if (!name.empty()) renaming[name] = draft_.fresh_name(name + "_");
+      if (!name.empty()) renaming[name] = program_.fresh_name(name + "_");
     }
     const auto adopt = [&](const Declaration& formal, const Term& actual) {
       if (is_variable(actual)) passed_.insert(actual.name);
       if (formal.is_param())
-        passed_.insert(renaming[formal.name] = is_variable(actual) ? actual.name : draft_.fresh_name("t"));
+        passed_.insert(renaming[formal.name] = is_variable(actual) ? actual.name : program_.fresh_name("t"));
     };
     for (size_t i = 0; i < callee_.results.size(); ++i) adopt(callee_.results[i], call_.operands[i].terms[0]);
     for (size_t i = 0; i < callee_.inputs.size(); ++i) adopt(callee_.inputs[i], input(i).terms[0]);
@@ -66,13 +72,13 @@ class Inliner {
 
   void add_label(const Operand& label) {
     statements_.push_back(
-        {.kind = Statement::Kind::kLabel, .id = ++draft_.last_id, .declaration = {.name = label.terms[0].name}});
+        {.kind = Statement::Kind::kLabel, .id = ++program_.last_id, .declaration = {.name = label.terms[0].name}});
   }
 
   /// The register that stands for some bytes of a .param.
   Term part_of(const std::string& variable, uint64_t offset, Type type) {
     const auto [part, is_new] = parts_.try_emplace({variable, offset, isa::bits_of(type)});
-    if (is_new) part->second = draft_.add_register(caller_, isa::type_named(untyped(type)).value());
+    if (is_new) part->second = program_.add_register(caller_, untyped(type));
     return part->second;
   }
 
@@ -85,7 +91,7 @@ class Inliner {
     return all;
   }
 
-  /// `type` is what is moved; either register may be wider.
+  /// Copies a value of `type`. Either register may be wider than that.
   void copy(const Term& to, const Term& from, Type type) {
     if (to.name == "_") return;
     const auto bits = [&](const Term& term) {
@@ -95,8 +101,8 @@ class Inliner {
     const char sign = isa::is_signed(type) ? 's' : 'u';
     statements_.push_back(
         bits(to) == bits(from)
-            ? draft_.make_copy(to, from, type)
-            : draft_.make(fmt::format("cvt.{0}{1}.{0}{2}", sign, bits(to), bits(from)), {scalar(to), scalar(from)}));
+            ? program_.make_copy(to, from, type)
+            : program_.make(fmt::format("cvt.{0}{1}.{0}{2}", sign, bits(to), bits(from)), {scalar(to), scalar(from)}));
     copies_.push_back(statements_.back().id);
   }
 
@@ -116,22 +122,20 @@ class Inliner {
     }
   }
 
-  /// A .param may only be used for a call.
+  /// PTX allows a .param variable only around a call, so its loads and stores become copies.
   void keep_parameters_in_registers() {
     statements_.clear();
     for (Statement& statement : caller_.body) {
-      const bool is_load = statement.opcode() == "ld";
-      const Term* at =
-          is_load || statement.opcode() == "st" ? statement.operands[is_load ? 1 : 0].terms.data() : nullptr;
-      if (at == nullptr || !passed_.contains(at->name)) {
+      if (!statement.is(Opcode::kLd, Opcode::kSt) || !passed_.contains(statement.address().name)) {
         statements_.push_back(std::move(statement));
         continue;
       }
-      const Operand& data = statement.operands[is_load ? 0 : 1];
-      uint64_t offset = parse_number<uint64_t>(at->constant).value_or(0);
+      const bool is_load = statement.is(Opcode::kLd);
+      const Operand& data = statement.data();
+      uint64_t offset = parse_number<uint64_t>(statement.address().constant).value_or(0);
       for (const Term& term : data.terms) {
         for (const Term& element : scalars_of(term)) {
-          const Term part = part_of(at->name, offset, data.type);
+          const Term part = part_of(statement.address().name, offset, data.type);
           copy(is_load ? element : part, is_load ? part : element, data.type);
           offset += isa::bytes_of(data.type);
         }
@@ -140,8 +144,8 @@ class Inliner {
     caller_.body = std::move(statements_);
   }
 
-  Draft& draft_;
-  Place place_;
+  EditableProgram& program_;
+  Cursor cursor_;
   Function& caller_;
   Statement call_;
   Function callee_;
@@ -153,11 +157,11 @@ class Inliner {
 
 }  // namespace
 
-bool inline_call(Draft& draft, Place call) {
-  const Function* callee = draft.definition(call.statement().callee(), *call.function);
+bool inline_call(EditableProgram& program, Cursor call) {
+  const Function* callee = program.definition(call.statement().callee(), *call.function);
   if (callee == nullptr || callee == call.function) return false;
   if (call.statement().operands.size() != callee->results.size() + 1 + callee->inputs.size()) return false;
-  Inliner(draft, call, *callee).run();
+  Inliner(program, call, *callee).run();
   return true;
 }
 

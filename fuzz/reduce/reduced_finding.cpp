@@ -10,7 +10,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// Without line numbers and quoted names, which change as the kernel shrinks.
+/// The message's first line without numbers and quoted names, which change as the kernel shrinks.
 std::string gist_of(std::string_view message) {
   std::string gist;
   bool is_quoted = false;
@@ -21,7 +21,7 @@ std::string gist_of(std::string_view message) {
   return gist;
 }
 
-/// ptxas names the file in its errors.
+/// Renames the files in ptxas's error message, so that it can be compared with those for candidates.
 Judgement with_stored_names(Judgement judgement, const std::vector<PtxFile>& before, const Launch& renamed) {
   std::string& message = judgement.actual.message;
   for (size_t i = 0; i < before.size(); ++i) {

@@ -21,8 +21,8 @@ struct ReducedFinding {
 /// Whether the driver is to blame, and not the kernel.
 bool is_reducible(const Judgement& judgement);
 
-/// `original` is what `judging` gave for the launch. The result has the same verdict and crash site, unless even
-/// the launch itself no longer has. Its files are named as write_report() names them.
+/// `original` is what `judging` gave for the launch. The result has the same verdict and crash site, unless the
+/// failure does not repeat. Its files are named as write_report() names them.
 ReducedFinding reduce_finding(Gpu& gpu, Launch launch, const Judgement& original, const JudgeOptions& judging,
                               const Options& options = {});
 

@@ -1,4 +1,4 @@
-// Shrinks a launch for as long as it still fails. docs/guides/reduce.md describes the moves.
+// Shrinks a launch for as long as it still fails. docs/guides/reduce.md describes how.
 #pragma once
 
 #include <chrono>
@@ -16,7 +16,7 @@ using Predicate = std::function<bool(const Launch&)>;
 struct Options {
   std::chrono::duration<double> time_limit = std::chrono::minutes(5);
   size_t max_tests = std::numeric_limits<size_t>::max();
-  /// Told of each smaller launch that still fails.
+  /// Is called with each smaller launch that still fails.
   std::function<void(const Launch&)> on_progress = {};
 };
 
@@ -29,11 +29,11 @@ struct Reduction {
   double seconds = 0;
 };
 
-/// `launch` is taken to fail. Candidates are valid; if it runs to its end and is well defined, so are they.
-/// Throws InvalidPtx or BadInput for a bad `launch`, and whatever `still_fails` throws.
+/// Assumes that `launch` fails. Every candidate is valid, and if `launch` finishes and is well defined, so is the
+/// result. Throws InvalidPtx or BadInput for a bad `launch`, and whatever `still_fails` throws.
 Reduction reduce(Launch launch, const Predicate& still_fails, const Options& options = {});
 
-/// The instructions beyond loading and storing, in order, as in "@p add.rn.f32 r, r, #". Operands are `r` (register),
+/// Lists the instructions beyond loading and storing, as in "@p add.rn.f32 r, r, #". Operands are `r` (register),
 /// `v` (vector register), `p` (predicate), `#` (constant), `x` (variable), `f` (function) or a special register.
 std::vector<std::string> essential_instructions(const Launch& launch);
 

@@ -1,29 +1,9 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "fuzz/reduce/edits.h"
 
 namespace ptxrun::reduce {
 namespace {
-
-/// Counts for each stem, and passes over the names that stay.
-class Numbering {
- public:
-  explicit Numbering(Names taken) : taken_(std::move(taken)) {}
-
-  void add(const std::string& name, const std::string& stem) {
-    const auto [entry, is_new] = renaming_.try_emplace(name);
-    while (is_new && (entry->second.empty() || taken_.contains(entry->second)))
-      entry->second = fmt::format("{}{}", stem, counts_[stem]++);
-  }
-  const Renaming& renaming() const { return renaming_; }
-
- private:
-  Names taken_;
-  std::map<std::string, size_t> counts_;
-  Renaming renaming_;
-};
 
 std::string stem_for(const Register& reg) {
   if (reg.components > 1) return "v";
@@ -37,12 +17,12 @@ std::string stem_for(const Register& reg) {
   }
 }
 
-Names names_that_stay(const Draft& draft, const Function& function) {
+Names names_that_stay(const EditableProgram& program, const Function& function) {
   Names names;
-  for (const Module& module : draft.modules) {
+  for (const Module& module : program.modules) {
     for (const Module::Item& item : module.items) std::visit([&](const auto& each) { names.insert(each.name); }, item);
   }
-  for (const Buffer& buffer : draft.launch.buffers) names.insert(buffer.name);
+  for (const Buffer& buffer : program.launch.buffers) names.insert(buffer.name);
   for (const auto* list : {&function.results, &function.inputs}) {
     for (const Declaration& parameter : *list) names.insert(parameter.name);
   }
@@ -55,30 +35,36 @@ Names names_that_stay(const Draft& draft, const Function& function) {
 
 }  // namespace
 
-void rename_plainly(Draft& draft) {
-  for (Function* function : draft.functions()) {
+void rename_plainly(EditableProgram& program) {
+  for (Function* function : program.functions()) {
     if (!function->is_defined) continue;
     const Names used = names_used_in(*function);
     std::erase_if(function->registers, [&](const auto& reg) {
       return !used.contains(reg.first) && function->parameter_named(reg.first) == nullptr;
     });
-    Numbering numbering(names_that_stay(draft, *function));
+    const Names taken = names_that_stay(program, *function);
+    std::map<std::string, size_t> counts;
+    Renaming renaming;
+    const auto number = [&](const std::string& name, const std::string& stem) {
+      std::string& new_name = renaming[name];
+      while (new_name.empty() || taken.contains(new_name)) new_name = fmt::format("{}{}", stem, counts[stem]++);
+      return new_name;
+    };
     const auto add_register = [&](const std::string& name) {
-      if (const Register* reg = function->register_named(name)) numbering.add(name, stem_for(*reg));
+      if (const Register* reg = function->register_named(name)) number(name, stem_for(*reg));
     };
     for (const auto* list : {&function->results, &function->inputs}) {
       for (const Declaration& parameter : *list) add_register(parameter.name);
     }
     for (const Statement& statement : function->body) {
       for_each_name(statement, add_register);
-      if (statement.kind == Statement::Kind::kLabel) numbering.add(statement.declaration.name, "L");
+      if (statement.kind == Statement::Kind::kLabel) number(statement.declaration.name, "L");
     }
-    for (Buffer& buffer : draft.launch.buffers) {
-      if (draft.written->contains(buffer.name) || function->parameter_named(buffer.name) == nullptr) continue;
-      numbering.add(buffer.name, buffer.name.starts_with("in") ? "in" : "out");
-      buffer.name = numbering.renaming().at(buffer.name);
+    for (Buffer& buffer : program.launch.buffers) {
+      if (program.written->contains(buffer.name) || function->parameter_named(buffer.name) == nullptr) continue;
+      buffer.name = number(buffer.name, buffer.name.starts_with("in") ? "in" : "out");
     }
-    rename(*function, numbering.renaming());
+    rename(*function, renaming);
   }
 }
 

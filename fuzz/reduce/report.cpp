@@ -1,7 +1,6 @@
 #include "fuzz/reduce/report.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -20,9 +19,8 @@ namespace fs = std::filesystem;
 
 /// The README shows the PTX up to this size.
 constexpr size_t kMostShownBytes = 8000;
-/// For a driver that does not say what its GPU is.
 
-/// As a Markdown code block, in which nothing has a meaning.
+/// Makes a Markdown code block, so that nothing in the text is read as markup.
 std::string indented(std::string_view text) {
   std::string block = "\n";
   std::string lines(text.substr(0, text.find_last_not_of('\n') + 1));
@@ -47,7 +45,7 @@ std::string listing_of(const Buffer& buffer, const Bytes& data) {
   return text;
 }
 
-/// Those that either device changed.
+/// The compared buffers that the interpreter or the GPU changed.
 std::vector<const Buffer*> results_of(const Launch& launch, const Judgement& judgement) {
   std::vector<const Buffer*> results = compared_in(launch);
   std::erase_if(results, [&](const Buffer* buffer) {
@@ -68,23 +66,25 @@ std::string listing_of(const Launch& launch, const std::vector<const Buffer*>& r
   return outcome.printed.empty() ? text : text + "printed:\n" + outcome.printed;
 }
 
-/// What a right driver need not match: values that PTX leaves open, and those that are within their tolerance.
-std::vector<std::vector<bool>> open_bytes(const Launch& launch, const Judgement& judgement) {
+/// Marks what a correct driver need not match: values that PTX leaves unspecified, and those that are within their
+/// tolerance.
+std::vector<std::vector<bool>> unspecified_bytes(const Launch& launch, const Judgement& judgement) {
   if (!judgement.expected.finished()) return {};
   const std::shared_ptr<const ir::Program> program = compile(launch.files);
-  std::vector<std::vector<bool>> open = dependence_of(launch, program, Interpreter().run(launch, program)).varied;
-  open.resize(launch.buffers.size());
-  for (size_t i = 0; i < open.size(); ++i) {
+  std::vector<std::vector<bool>> unspecified =
+      dependence_of(launch, program, Interpreter().run(launch, program)).varied;
+  unspecified.resize(launch.buffers.size());
+  for (size_t i = 0; i < unspecified.size(); ++i) {
     const Buffer& buffer = launch.buffers[i];
-    open[i].resize(buffer.data.size());
+    unspecified[i].resize(buffer.data.size());
     for (size_t at = 0; buffer.tolerance != 0 && at < element_count(buffer.type, buffer.data); ++at) {
       const bool is_wrong = judgement.actual.finished() &&
                             !within_ulps(buffer.type, element_of(buffer.type, judgement.expected.buffers[i], at),
                                          element_of(buffer.type, judgement.actual.buffers[i], at), buffer.tolerance);
-      if (!is_wrong) open[i][at * isa::bytes_of(buffer.type)] = true;
+      if (!is_wrong) unspecified[i][at * isa::bytes_of(buffer.type)] = true;
     }
   }
-  return open;
+  return unspecified;
 }
 
 std::string commands_for(const ReducedFinding& finding, const Setup& setup) {
@@ -159,7 +159,7 @@ fs::path write_report(const fs::path& folder, const ReducedFinding& finding, con
   Outcome expected = judgement.expected;
   std::erase_if(expected.globals, [&](const auto& global) { return !judgement.actual.globals.contains(global.first); });
   files["reproduce.cpp"] =
-      reproducer_for(launch, expected, {judgement.level, setup.deadline, open_bytes(launch, judgement)});
+      reproducer_for(launch, expected, {judgement.level, setup.deadline, unspecified_bytes(launch, judgement)});
   const std::string versions = versions_of(setup);
   files["versions.txt"] = versions;
   files["README.md"] = readme_for(finding, setup, versions);

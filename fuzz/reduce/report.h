@@ -7,7 +7,7 @@
 
 namespace ptxrun::reduce {
 
-/// What a finding was made with.
+/// The device, the compiler and the time limit with which a finding was made.
 struct Setup {
   DeviceInfo device;
   std::string ptxas = {};

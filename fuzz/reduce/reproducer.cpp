@@ -30,19 +30,20 @@ std::string literal(std::string_view text) {
   return quoted + '"';
 }
 
-/// Keeps the text's lines, and so its line numbers, where it can.
+/// Uses a raw string where it can, which keeps the text's lines readable.
 std::string long_literal(std::string_view text) {
   const bool is_plain = !contains(text, ")text\"") &&
                         std::ranges::all_of(text, [](char c) { return is_printable(c) || c == '\n' || c == '\t'; });
   return is_plain ? fmt::format("R\"text({})text\"", text) : literal(text);
 }
 
-std::string values_of(isa::Type type, std::span<const std::byte> data, const std::vector<bool>& open = {}) {
+std::string values_of(isa::Type type, std::span<const std::byte> data, const std::vector<bool>& unspecified = {}) {
   constexpr size_t kDigitsInLine = 96;
   const size_t size = isa::bytes_of(type);
   std::vector<std::string> words(element_count(type, data));
   for (size_t i = 0; i < words.size(); ++i)
-    words[i] = i * size < open.size() && open[i * size] ? "?" : fmt::format("{:x}", element_of(type, data, i));
+    words[i] =
+        i * size < unspecified.size() && unspecified[i * size] ? "?" : fmt::format("{:x}", element_of(type, data, i));
   while (!words.empty() && words.back() == "0") words.pop_back();
   const size_t in_line = kDigitsInLine / (2 * size + 1);
   std::string text;
@@ -56,6 +57,7 @@ std::string list_of(const Values& values) {
   return fmt::format("{{{}}}", fmt::join(values, ", "));
 }
 
+/// Writes the reproducer's `main`, after those parts of reproducer/ that it needs.
 class MainWriter {
  public:
   MainWriter(const Launch& launch, const Outcome& expected, const Reproduction& how)
@@ -95,7 +97,7 @@ class MainWriter {
   void load() {
     line("const int level = argc > 1 ? level_from(argv[1]) : {};", how_.level);
     line("const std::vector<std::string> files = argc > 2 ? read_files(argv + 2, argv + argc) : kPtx;");
-    // Compiling and running have the deadline each.
+    // Compiling and running each get the whole deadline.
     const auto deadline = static_cast<unsigned>(std::clamp(std::ceil(how_.deadline.count()), 1.0, 1e6));
     line("open_device({});", deadline);
     if (calls()) line("make_room_for_calls();");
@@ -118,9 +120,10 @@ class MainWriter {
     line("");
   }
 
-  /// Values in which the buffer's own pointers, and any aligned word that is a portable address, become addresses.
-  std::string resolved(const Buffer& buffer, const Bytes& data, const std::vector<bool>& open = {}) const {
-    std::string values = values_of(buffer.type, data, open);
+  /// Writes the values so that the buffer's pointers, and any aligned word that is a portable address, become real
+  /// ones.
+  std::string resolved(const Buffer& buffer, const Bytes& data, const std::vector<bool>& unspecified = {}) const {
+    std::string values = values_of(buffer.type, data, unspecified);
     if (!launch_.portable_addresses) return values;
     std::set<size_t> offsets;
     for (const auto& [offset, target, addend] : buffer.pointers) {
@@ -133,9 +136,10 @@ class MainWriter {
           word - portable_address(target, 0) <= launch_.buffers[target].data.size())
         offsets.insert(at);
     }
-    // What may be anything is written as no pointer.
-    std::erase_if(offsets,
-                  [&](size_t at) { return at < open.size() && (open[at] || open[at + sizeof(uint64_t) - 1]); });
+    // An unspecified word is not treated as a pointer.
+    std::erase_if(offsets, [&](size_t at) {
+      return at < unspecified.size() && (unspecified[at] || unspecified[at + sizeof(uint64_t) - 1]);
+    });
     return offsets.empty() ? values : fmt::format("resolve({}, {})", values, list_of(offsets));
   }
 
@@ -309,12 +313,12 @@ class MainWriter {
          prints() ? fmt::format("printed.differs_from({})", long_literal(expected_.printed)) : "0");
     for (size_t i = 0; i < expected_.buffers.size(); ++i) {
       const Buffer& buffer = launch_.buffers[i];
-      std::vector<bool> open = i < how_.open.size() ? how_.open[i] : std::vector<bool>();
-      open.resize(buffer.data.size());
+      std::vector<bool> unspecified = i < how_.unspecified.size() ? how_.unspecified[i] : std::vector<bool>();
+      unspecified.resize(buffer.data.size());
       for (const auto& [offset, object] : buffer.objects)
-        std::fill_n(open.begin() + static_cast<ptrdiff_t>(offset), size_of(object), true);
+        std::fill_n(unspecified.begin() + static_cast<ptrdiff_t>(offset), size_of(object), true);
       line("wrong += compare({}, buffer{}, {});", literal(buffer.name), i,
-           resolved(buffer, expected_.buffers[i], open));
+           resolved(buffer, expected_.buffers[i], unspecified));
     }
     for (const Buffer& global : launch_.globals) {
       if (!expected_.globals.contains(global.name)) continue;

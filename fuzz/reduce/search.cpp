@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "fuzz/reduce/roles.h"
-#include "fuzz/reduce/sweep.h"
+#include "fuzz/reduce/classification.h"
+#include "fuzz/reduce/edits.h"
 #include "gpu/verdict/dependence.h"
 #include "interp/compile.h"
 #include "interp/sanitize/sanitizer.h"
@@ -12,20 +12,20 @@
 namespace ptxrun::reduce {
 namespace {
 
-/// The original's steps are found by raising a limit through these.
+/// The step limit for candidates is found by raising it until the original finishes.
 constexpr uint64_t kFewestSteps = uint64_t{1} << 14;
 constexpr uint64_t kMostSteps = uint64_t{1} << 30;
 constexpr uint64_t kStepGrowth = 4;
 
-struct Survey {
+struct Measurements {
   Size size;
   Names uninitialized;
 };
 
-Survey survey(const Draft& draft, const Launch& printed) {
-  Survey found;
+Measurements measure(const EditableProgram& program, const Launch& printed) {
+  Measurements found;
   Size& size = found.size;
-  for (const Function* function : draft.functions()) {
+  for (const Function* function : program.functions()) {
     if (!function->is_defined) continue;
     const Flow flow(*function);
     for (const std::string& name : flow.uninitialized()) found.uninitialized.insert(function->name + " " + name);
@@ -34,7 +34,7 @@ Survey survey(const Draft& draft, const Launch& printed) {
     for (uint32_t i = 0; i < flow.end(); ++i) {
       if (!essential[i]) continue;
       const Statement& statement = function->body[i];
-      size.calls += statement.opcode() == "call" ? 1 : 0;
+      size.calls += statement.has(Effect::kCall) ? 1 : 0;
       size.essential += 1;
       size.details += statement.guard ? 1 : 0;
       for (const Operand& operand : statement.operands)
@@ -42,19 +42,19 @@ Survey survey(const Draft& draft, const Launch& printed) {
     }
   }
   size.threads = printed.grid.volume() * printed.block.volume();
-  for (const PtxFile& file : printed.files) size.letters += file.text.size();
+  for (const PtxFile& file : printed.files) size.characters += file.text.size();
   return found;
 }
 
-/// Varied reruns only sample what is undefined, and a large operand can hide it.
-bool has_reports(const Launch& launch, const std::shared_ptr<const ir::Program>& program, InterpreterOptions options) {
+/// The sanitizer finds undefined values that variations miss, as when the other operand of a `max` hides one.
+bool has_reports(const Launch& launch, const std::shared_ptr<const ir::Program>& compiled, InterpreterOptions options) {
   const sanitize::Sanitizer sanitizer(false);
   options.observers = sanitizer.observers();
-  Interpreter(options).run(launch, program);
+  Interpreter(options).run(launch, compiled);
   return !sanitizer.reports.all().empty();
 }
 
-/// Covers all that edits change.
+/// Hashes everything in a launch that an edit can change.
 uint64_t key_of(const Launch& launch) {
   StableHash hash;
   const std::hash<std::string_view> hash_text;
@@ -67,12 +67,21 @@ uint64_t key_of(const Launch& launch) {
   return hash.value();
 }
 
+/// Returns what `action` does, or false if it meets a launch that is invalid or that the interpreter cannot run.
+bool unless_invalid(const std::function<bool()>& action) try { return action(); } catch (const InvalidPtx&) {
+  return false;
+} catch (const BadInput&) {
+  return false;
+} catch (const CannotRunHere&) {
+  return false;
+}
+
 }  // namespace
 
 Search::Search(Launch launch, const Predicate& still_fails, const Options& options)
-    : still_fails_(still_fails), options_(options), best_(read_draft(launch)) {
+    : still_fails_(still_fails), options_(options), best_(read_program(launch)) {
   verify(launch);
-  Survey original = survey(best_, launch);
+  Measurements original = measure(best_, launch);
   size_ = original.size;
   uninitialized_ = std::move(original.uninitialized);
   reduction_.launch = std::move(launch);
@@ -81,15 +90,15 @@ Search::Search(Launch launch, const Predicate& still_fails, const Options& optio
 
 void Search::study_original() try {
   const Launch& launch = reduction_.launch;
-  const std::shared_ptr<const ir::Program> program = compile(launch.files);
+  const std::shared_ptr<const ir::Program> compiled = compile(launch.files);
   for (uint64_t steps = kFewestSteps; steps <= kMostSteps && elapsed() < options_.time_limit.count();) {
     interpreter_.max_steps = steps;
-    const Outcome outcome = Interpreter(interpreter_).run(launch, program);
+    const Outcome outcome = Interpreter(interpreter_).run(launch, compiled);
     interpreter_.max_steps = steps *= kStepGrowth;
     if (outcome.fault && outcome.fault->kind == FaultKind::kStepLimit) continue;
     finishes_ = outcome.finished();
-    is_defined_ = finishes_ && !dependence_of(launch, program, outcome, interpreter_);
-    is_clean_ = finishes_ && !has_reports(launch, program, interpreter_);
+    is_defined_ = finishes_ && !dependence_of(launch, compiled, outcome, interpreter_);
+    is_clean_ = finishes_ && !has_reports(launch, compiled, interpreter_);
     return;
   }
   interpreter_.max_steps = kFewestSteps;
@@ -107,64 +116,51 @@ Runner Search::runner() const {
 }
 
 Search::Result Search::judge(Launch& candidate, bool is_risky) {
-  std::shared_ptr<const ir::Program> program;
+  std::shared_ptr<const ir::Program> compiled;
   Outcome outcome;
-  try {
+  const bool runs = unless_invalid([&] {
     verify(candidate);
-    if (finishes_) outcome = Interpreter(interpreter_).run(candidate, program = compile(candidate.files));
-  } catch (const InvalidPtx&) {
-    return Result::kDiscarded;
-  } catch (const BadInput&) {
-    return Result::kDiscarded;
-  } catch (const CannotRunHere&) {
-    return Result::kDiscarded;
-  }
+    if (finishes_) outcome = Interpreter(interpreter_).run(candidate, compiled = compile(candidate.files));
+    return outcome.finished();
+  });
   const auto became_undefined = [&] {
-    return (is_clean_ && has_reports(candidate, program, interpreter_)) ||
-           (is_defined_ && dependence_of(candidate, program, outcome, interpreter_));
+    return (is_clean_ && has_reports(candidate, compiled, interpreter_)) ||
+           (is_defined_ && dependence_of(candidate, compiled, outcome, interpreter_));
   };
-  if (!outcome.finished() || (is_risky && became_undefined())) return Result::kDiscarded;
+  if (!runs || (is_risky && became_undefined())) return Result::kDiscarded;
   if (reduction_.tests == options_.max_tests) throw Stopped();
   ++reduction_.tests;
   if (!still_fails_(candidate)) return Result::kPasses;
   return !is_risky && became_undefined() ? Result::kDiscarded : Result::kFails;
 }
 
-bool Search::attempt(const Move& move, const Edit& edit) {
+bool Search::attempt(const Attempt& how, const Edit& edit) {
   if (elapsed() >= options_.time_limit.count()) throw Stopped();
-  if (failed_.contains({move.name, move.subject, size_.essential}) || spent_.contains({move.name, move.subject}))
+  if (failed_.contains({how.name, how.subject, size_.essential}) || spent_.contains({how.name, how.subject}))
     return false;
-  Draft draft = best_;
-  try {
-    if (!edit(draft)) return false;
-  } catch (const InvalidPtx&) {
-    return false;
-  } catch (const BadInput&) {
-    return false;
-  } catch (const CannotRunHere&) {
-    return false;
-  }
-  sweep(draft);
-  Launch candidate = print(draft);
+  EditableProgram program = best_;
+  if (!unless_invalid([&] { return edit(program); })) return false;
+  eliminate_dead_code(program);
+  Launch candidate = print(program);
   const uint64_t key = key_of(candidate);
   if (key == best_key_) {
-    best_ = std::move(draft);
+    best_ = std::move(program);
     return true;
   }
-  const auto [size, uninitialized] = survey(draft, candidate);
-  if (!move.may_grow && size >= size_) return false;
+  const auto [size, uninitialized] = measure(program, candidate);
+  if (!how.may_grow && size >= size_) return false;
 
   const auto [known, is_new] = results_.try_emplace(key, Result::kDiscarded);
-  // Renaming is among the moves that may grow.
-  const bool is_initialized = move.may_grow ? uninitialized.size() <= uninitialized_.size()
-                                            : std::ranges::includes(uninitialized_, uninitialized);
-  if (is_new && is_initialized) known->second = judge(candidate, move.is_risky);
+  // An edit that may grow may also rename registers, so only their number can be compared.
+  const bool is_initialized = how.may_grow ? uninitialized.size() <= uninitialized_.size()
+                                           : std::ranges::includes(uninitialized_, uninitialized);
+  if (is_new && is_initialized) known->second = judge(candidate, how.is_risky);
   if (is_new && known->second == Result::kDiscarded) ++reduction_.discarded;
-  if (known->second == Result::kPasses && !move.name.empty()) failed_.emplace(move.name, move.subject, size_.essential);
+  if (known->second == Result::kPasses && !how.name.empty()) failed_.emplace(how.name, how.subject, size_.essential);
   if (!is_new || known->second != Result::kFails) return false;
 
-  if (move.may_grow && !move.name.empty()) spent_.emplace(move.name, move.subject);
-  best_ = std::move(draft);
+  if (how.may_grow && !how.name.empty()) spent_.emplace(how.name, how.subject);
+  best_ = std::move(program);
   best_key_ = key;
   size_ = size;
   uninitialized_ = uninitialized;
@@ -173,15 +169,22 @@ bool Search::attempt(const Move& move, const Edit& edit) {
   return true;
 }
 
-void Search::attempt_in_chunks(Move move, std::span<const uint32_t> subjects,
-                               const std::function<bool(Draft&, std::span<const uint32_t>)>& edit) {
+bool Search::attempt_at(uint32_t id, Attempt how, const StatementEdit& edit) {
+  how.subject += uint64_t{id} << 32;
+  return attempt(how, [&](EditableProgram& program) {
+    const Cursor cursor = program.find(id);
+    return cursor && edit(program, cursor);
+  });
+}
+
+void Search::attempt_in_chunks(Attempt how, Ids subjects, const std::function<bool(EditableProgram&, Ids)>& edit) {
   if (subjects.empty()) return;
   StableHash hash;
   for (const uint32_t subject : subjects) hash.add(subject);
-  move.subject = hash.value();
-  if (attempt(move, [&](Draft& draft) { return edit(draft, subjects); }) || subjects.size() == 1) return;
-  attempt_in_chunks(move, subjects.subspan(subjects.size() / 2), edit);
-  attempt_in_chunks(move, subjects.first(subjects.size() / 2), edit);
+  how.subject = hash.value();
+  if (attempt(how, [&](EditableProgram& program) { return edit(program, subjects); }) || subjects.size() == 1) return;
+  attempt_in_chunks(how, subjects.subspan(subjects.size() / 2), edit);
+  attempt_in_chunks(how, subjects.first(subjects.size() / 2), edit);
 }
 
 Reduction Search::finish(bool complete) && {

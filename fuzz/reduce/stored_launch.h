@@ -8,11 +8,11 @@
 
 namespace ptxrun::reduce {
 
-/// "reduced.ptx", then "reduced.1.ptx" and so on.
+/// Names them "reduced.ptx", then "reduced.1.ptx" and so on.
 void name_files_for_storing(Launch& launch);
 
 /// Writes `reduced.toml`, which prints the buffers named in `print`, and the PTX and inputs that it refers to.
-/// They appear together with the `others`.
+/// They appear in the folder at the same moment as the `others`.
 std::filesystem::path store_launch(Launch launch, const std::filesystem::path& folder, std::vector<std::string> print,
                                    FolderContents others = {});
 

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "fuzz/generate/generator.h"
-#include "fuzz/reduce/draft.h"
+#include "fuzz/reduce/editable_program.h"
 #include "interp/interpreter.h"
 #include "interp/launch/values.h"
 #include "tests/common/shell.h"
@@ -13,8 +13,8 @@ namespace {
 TEST(RoundTrip, PrintedPtxParsesToTheSameProgram) {
   for (uint64_t index = 0; index < 200; ++index) {
     const Launch original = fuzz::generate(11, index).prepared();
-    const Launch printed = reduce::print(reduce::read_draft(original));
-    const Launch again = reduce::print(reduce::read_draft(printed));
+    const Launch printed = reduce::print(reduce::read_program(original));
+    const Launch again = reduce::print(reduce::read_program(printed));
     ASSERT_EQ(again.files.front().text, printed.files.front().text) << "program " << index;
     const Outcome outcome = Interpreter().run(printed);
     ASSERT_TRUE(outcome.finished()) << outcome.message;

@@ -7,8 +7,7 @@
 #include <filesystem>
 #include <regex>
 
-#include "fuzz/reduce/draft.h"
-#include "fuzz/reduce/sweep.h"
+#include "fuzz/reduce/edits.h"
 #include "gpu/verdict/dependence.h"
 #include "interp/compile.h"
 #include "interp/launch/case.h"
@@ -185,10 +184,31 @@ TEST(Reducer, NeverTradesTheBugForUndefinedBehaviour) {
 
 TEST(Reducer, KeepsAStoreWhoseAbsenceRerunsWouldMiss) {
   const Launch launch =
-      worker(R"(.shared .b32 cells[64]; st.shared.b32 cells[t], a; red.shared.max.u32 cells[t], 0xFFFFFFFF;
-                                  ld.shared.b32 r0, cells[t];)");
+      worker(R"(.shared .b32 locations[64]; st.shared.b32 locations[t], a; red.shared.max.u32 locations[t], 0xFFFFFFFF;
+                                  ld.shared.b32 r0, locations[t];)");
   EXPECT_THAT(essential_instructions(reduced(launch, miscompiles("shared.max", "shared.min"), 100)),
               Contains(StartsWith("st.shared")));
+}
+
+// The form table does not state the effects of tcgen05, and the interpreter cannot run it.
+TEST(Reducer, DropsAnUnknownInstructionButNeverChangesItsOperands) {
+  Launch launch = worker("tcgen05.fence::before_thread_sync; tcgen05.dealloc.cta_group::1.sync.aligned.b32 r1, 64;");
+  launch.files.front().text.replace(0, std::string_view(kHeader).size(),
+                                    ".version 8.7\n.target sm_100a\n.address_size 64\n");
+  const Launch small = reduce::reduce(launch, crashes_on("dealloc")).launch;
+  EXPECT_THAT(essential_instructions(small), Contains(StartsWith("mul.lo")));
+  EXPECT_THAT(small.files.front().text, HasSubstr(", 64;"));
+  EXPECT_THAT(small.files.front().text, Not(HasSubstr("fence")));
+}
+
+TEST(Reducer, DropsBarriersOnceNoCopyIsLeft) {
+  const Launch launch = worker(R"(.shared .b64 phase; setp.eq.u32 p, t, 0; @p mbarrier.init.shared.b64 [phase], 64;
+    bar.sync 0; cp.async.mbarrier.arrive.noinc.shared.b64 [phase]; bar.sync 0; popc.b32 r1, r1;)");
+  EXPECT_THAT(essential_instructions(reduced(launch, kWrongCount)), ElementsAre("popc.b32 r, r"));
+}
+
+TEST(Reducer, KeepsModifiersInTheirWrittenOrder) {
+  EXPECT_THAT(essential_instructions(worker("red.add.global.u32 [from], a;")), Contains("red.add.global.u32 [r], r"));
 }
 
 TEST(Reducer, StopsAtItsLimitsWithTheBestSoFar) {
@@ -210,19 +230,19 @@ TEST(Reducer, ListsWhatIsNeitherLoadNorStore) {
 }
 
 // The corpus has most of the syntax, so this tests the reader, the printer and dead-code elimination.
-TEST(Reducer, PrintsAndSweepsTheCorpusWithoutChangingResults) {
+TEST(Reducer, RemovesDeadCodeFromTheCorpusWithoutChangingResults) {
   for (const char* group : {"bits", "calls", "control", "memory", "sync", "syntax"}) {
     for (const fs::directory_entry& entry : fs::directory_iterator(kCorpus / group)) {
       const fs::path& path = entry.path();
       if (path.extension() != ".toml" || path.stem().has_extension()) continue;
       const Launch launch = prepare(read_case(path));
-      reduce::Draft draft = reduce::read_draft(launch);
-      reduce::sweep(draft);
+      reduce::EditableProgram program = reduce::read_program(launch);
+      reduce::eliminate_dead_code(program);
       const Outcome expected = interpret(launch);
-      const Outcome swept = interpret(reduce::print(draft));
-      EXPECT_EQ(swept.status, expected.status) << path;
-      EXPECT_EQ(swept.buffers, expected.buffers) << path;
-      EXPECT_EQ(swept.printed, expected.printed) << path;
+      const Outcome actual = interpret(reduce::print(program));
+      EXPECT_EQ(actual.status, expected.status) << path;
+      EXPECT_EQ(actual.buffers, expected.buffers) << path;
+      EXPECT_EQ(actual.printed, expected.printed) << path;
     }
   }
 }

@@ -1,10 +1,11 @@
-// Makes a draft from the syntax tree, which has the spelling, and the checked program, which has the operands' forms.
+// Makes an editable program from the syntax tree, which has the spelling, and the checked program, which has the
+// mnemonics and the operands' forms. A name that hides another is renamed, so that each is unique in its function.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "fuzz/reduce/draft.h"
+#include "fuzz/reduce/editable_program.h"
 #include "grammar/lexer.h"
 #include "grammar/parser.h"
 #include "interp/compile.h"
@@ -87,7 +88,7 @@ Declaration declaration_of(const syntax::Pragma& pragma) {
   return {.before = fmt::format(".pragma {}", fmt::join(pragma.strings, ", ")), .pinned = true};
 }
 
-/// The syntax tree does not keep the contents of .pragma and .attribute here.
+/// Leaves out a function's .pragma and .attribute, whose contents the syntax tree does not keep.
 std::vector<std::string> directives_of(const syntax::Signature& signature) {
   std::vector<std::string> all;
   for (const auto& [name, values] : signature.directives) {
@@ -103,7 +104,7 @@ std::string spell(const std::vector<syntax::Variable>& parameters) {
   return all.empty() ? "" : fmt::format(" ({})", fmt::join(all, ", "));
 }
 
-/// The names that `prefix<count>` declares, of those that the file has.
+/// Of the names that `prefix<count>` declares, returns those that appear in the text.
 std::vector<std::string> members_of(const syntax::Variable& variable, const Names& written) {
   if (!variable.range) return {std::string(variable.name)};
   std::vector<std::string> members;
@@ -115,16 +116,10 @@ std::vector<std::string> members_of(const syntax::Variable& variable, const Name
   return members;
 }
 
-/// Every word that could be a name, so that new names avoid them all.
-void collect_words(std::string_view text, Names& words) {
-  syntax::Lexer lexer(text);
-  for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) words.emplace(token);
-}
-
 class BodyReader {
  public:
-  BodyReader(Draft& draft, Function& function, const ir::Function& checked, Names module_names)
-      : draft_(draft), function_(function), next_checked_(checked.body.begin()), taken_(std::move(module_names)) {}
+  BodyReader(EditableProgram& program, Function& function, const ir::Function& checked, Names module_names)
+      : program_(program), function_(function), next_checked_(checked.body.begin()), taken_(std::move(module_names)) {}
 
   void read(const syntax::Function& written) {
     declare_parameters(written.signature.results, function_.results);
@@ -144,7 +139,8 @@ class BodyReader {
   };
 
   std::string declare(Renaming Scope::* kind, std::string_view name) {
-    std::string unique = taken_.emplace(name).second ? std::string(name) : draft_.fresh_name(fmt::format("{}_", name));
+    std::string unique =
+        taken_.emplace(name).second ? std::string(name) : program_.fresh_name(fmt::format("{}_", name));
     return (scopes_.back().*kind)[std::string(name)] = std::move(unique);
   }
 
@@ -162,7 +158,7 @@ class BodyReader {
     }
   }
 
-  /// Those of the scope that these statements begin: a branch may name one that comes later.
+  /// Declares ahead the labels of the scope that these statements begin, since a branch may name a later one.
   void declare_labels(std::span<const syntax::Statement> statements) {
     int depth = 0;
     for (auto each = statements.begin(); each != statements.end() && depth >= 0; ++each) {
@@ -175,7 +171,7 @@ class BodyReader {
 
   Statement& append(Kind kind, Declaration declaration = {}) {
     return function_.body.emplace_back(
-        Statement{.kind = kind, .id = ++draft_.last_id, .declaration = std::move(declaration)});
+        Statement{.kind = kind, .id = ++program_.last_id, .declaration = std::move(declaration)});
   }
 
   void add(const syntax::OpenScope& /*brace*/) {
@@ -191,7 +187,7 @@ class BodyReader {
   void add(const syntax::Label& label) { append(Kind::kLabel, {.name = resolve(&Scope::labels, label.name)}); }
 
   void add(const syntax::Variable& variable) {
-    for (const std::string& member : members_of(variable, *draft_.written)) {
+    for (const std::string& member : members_of(variable, *program_.written)) {
       const std::string name = declare(&Scope::values, member);
       if (variable.space == ".reg") {
         function_.registers[name] = register_of(variable);
@@ -243,7 +239,8 @@ class BodyReader {
   Statement& add_instruction(const Written& written, std::vector<Operand> operands) {
     Statement& statement = append(Kind::kInstruction);
     if (written.guard) statement.guard = term_of(*written.guard);
-    statement.words.assign(written.words.begin(), written.words.end());
+    statement.mnemonic = std::make_shared<isa::Mnemonic>(*next_checked_->mnemonic);
+    statement.spelling = fmt::to_string(fmt::join(written.words, "."));
     auto operand = operands.begin();
     for (const ir::Operand& checked : next_checked_++->operands) {
       if (!checked.present()) continue;
@@ -260,7 +257,7 @@ class BodyReader {
     operands.reserve(written.operands.size());
     for (const syntax::Operand& each : written.operands)
       operands.push_back({terms_of(each.elements), each.kind, terms_of(each.extra), std::string(each.suffix)});
-    if (is_one_of(written.words.front(), {"bra", "brx"}))
+    if (next_checked_->has(Effect::kBranch))
       operands.back() = scalar({resolve(&Scope::labels, written.operands.back().text)});
     add_instruction(written, std::move(operands));
   }
@@ -276,7 +273,7 @@ class BodyReader {
         list != call.targets ? list : resolve(&Scope::values, call.targets);
   }
 
-  Draft& draft_;
+  EditableProgram& program_;
   Function& function_;
   std::vector<ir::Instruction>::const_iterator next_checked_;
   Names taken_;
@@ -285,7 +282,7 @@ class BodyReader {
 
 class ModuleReader {
  public:
-  ModuleReader(Draft& draft, const ir::Module& checked) : draft_(draft), checked_(checked) {
+  ModuleReader(EditableProgram& program, const ir::Module& checked) : program_(program), checked_(checked) {
     for (const ir::Register& reg : checked.registers) names_.insert(reg.name);
     for (const ir::Variable& variable : checked.variables) names_.insert(variable.name);
     for (const ir::Function& function : checked.functions) names_.emplace(function.name);
@@ -317,7 +314,7 @@ class ModuleReader {
   }
 
   void add(const syntax::Variable& variable) {
-    for (const std::string& member : members_of(variable, *draft_.written))
+    for (const std::string& member : members_of(variable, *program_.written))
       std::get<Declaration>(module_.items.emplace_back(declaration_of(variable))).name = member;
   }
 
@@ -331,15 +328,15 @@ class ModuleReader {
     function.directives = directives_of(written.signature);
     function.is_defined = written.body.has_value();
     // A kernel's prototype would have to follow the changes to its parameters.
-    if (!function.is_defined && function.is_kernel && function.name == draft_.launch.kernel) return;
+    if (!function.is_defined && function.is_kernel && function.name == program_.launch.kernel) return;
     if (function.is_defined) {
       const auto checked = std::ranges::find(checked_.functions, written.name, &ir::Function::name);
-      BodyReader(draft_, function, *checked, names_).read(written);
+      BodyReader(program_, function, *checked, names_).read(written);
     }
     module_.items.emplace_back(std::move(function));
   }
 
-  Draft& draft_;
+  EditableProgram& program_;
   const ir::Module& checked_;
   Names names_;
   Module module_;
@@ -347,19 +344,22 @@ class ModuleReader {
 
 }  // namespace
 
-Draft read_draft(Launch launch) {
+EditableProgram read_program(Launch launch) {
   verify(launch);
-  const auto program = compile(launch.files);
+  const auto checked = compile(launch.files);
   Names written;
-  for (const PtxFile& file : launch.files) collect_words(file.text, written);
+  for (const PtxFile& file : launch.files) {
+    syntax::Lexer lexer(file.text);
+    for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) written.emplace(token);
+  }
   for (const Buffer& buffer : launch.buffers) written.insert(buffer.name);
-  Draft draft;
-  draft.written = std::make_shared<Names>(std::move(written));
+  EditableProgram program;
+  program.written = std::make_shared<Names>(std::move(written));
   launch.files.clear();
-  draft.launch = std::move(launch);
-  for (const auto& module : program->modules()) draft.modules.push_back(ModuleReader(draft, *module).read());
-  for (Declaration& parameter : draft.kernel().inputs) parameter.pinned = true;
-  return draft;
+  program.launch = std::move(launch);
+  for (const auto& module : checked->modules()) program.modules.push_back(ModuleReader(program, *module).read());
+  for (Declaration& parameter : program.kernel().inputs) parameter.pinned = true;
+  return program;
 }
 
 }  // namespace ptxrun::reduce

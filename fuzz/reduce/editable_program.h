@@ -11,14 +11,14 @@
 #include <vector>
 
 #include "grammar/syntax.h"
-#include "interp/isa/form.h"
+#include "interp/isa/mnemonic.h"
 #include "interp/launch/launch.h"
 
 namespace ptxrun::reduce {
 
 using isa::Type;
 
-/// A syntax::Scalar.
+/// A scalar within an operand, such as `!p`, `v.x`, `base+4` or `array[i]`. It is a syntax::Scalar that owns its text.
 struct Term {
   std::string name = {};      ///< Empty for a constant.
   std::string constant = {};  ///< The constant, or what is added to the name.
@@ -31,6 +31,7 @@ struct Term {
   bool is_constant() const { return name.empty(); }
 };
 
+/// An operand as it is written, with the form and the type that the checker found for it.
 struct Operand {
   using Shape = syntax::Operand::Kind;
 
@@ -57,33 +58,43 @@ struct Declaration {
   std::vector<std::string> mentions = {};
   isa::Space space = isa::Space::kGeneric;
   uint64_t size = 0;    ///< Of a variable; zero if unknown.
-  bool pinned = false;  ///< It stays though nothing uses it.
+  bool pinned = false;  ///< If so, it is kept even when nothing uses it.
 
   bool is_param() const { return kind == Kind::kVariable && space == isa::Space::kParam; }
 };
 
+/// When dead-code elimination keeps a statement.
+enum class Retention : uint8_t {
+  kNormal,    ///< If it has side effects, or its results are used.
+  kPinned,    ///< Always.
+  kReleased,  ///< Only if its results are used.
+};
+
+/// One line of a function's body: an instruction, a label, a declaration or a brace.
 struct Statement {
   enum class Kind : uint8_t { kInstruction, kLabel, kDeclaration, kOpen, kClose };
-  enum class Hold : uint8_t {
-    kNormal,    ///< It stays for its effects or its results.
-    kPinned,    ///< It stays.
-    kReleased,  ///< It stays only for its results.
-  };
 
   Kind kind = Kind::kInstruction;
-  uint32_t id = 0;  ///< Unique in the draft, and kept by edits.
-  Hold hold = Hold::kNormal;
+  uint32_t id = 0;  ///< Unique in the program, and kept by edits.
+  Retention retention = Retention::kNormal;
   std::optional<Term> guard = {};
-  std::vector<std::string> words = {};
+  std::shared_ptr<const isa::Mnemonic> mnemonic = {};  ///< Null unless it is an instruction.
+  std::string spelling = {};  ///< The mnemonic for printing, with its modifiers in the original's order.
   /// For `call`: the results, the callee, the inputs.
   std::vector<Operand> operands = {};
   std::string call_targets = {};
   Declaration declaration = {};  ///< A label has only a name.
 
   bool is_instruction() const { return kind == Kind::kInstruction; }
-  std::string_view opcode() const { return words.empty() ? std::string_view() : words.front(); }
-  bool has(std::string_view word) const;
-  std::string mnemonic() const;
+  bool is(auto... opcodes) const { return is_instruction() && mnemonic->is(opcodes...); }
+  bool has(auto... modifiers_or_effects) const { return is_instruction() && mnemonic->has(modifiers_or_effects...); }
+  /// Returns false, and changes nothing, if `text` spells no form.
+  bool set_mnemonic(std::string text);
+
+  // The first two are for `ld` and `st`, target() is for a branch, and the last two are for a call.
+  const Term& address() const { return operands[is(Opcode::kLd) ? 1 : 0].terms.front(); }
+  const Operand& data() const { return operands[is(Opcode::kLd) ? 0 : 1]; }
+  const std::string& target() const { return operands.back().terms.front().name; }
   size_t callee_index() const;
   const std::string& callee() const { return operands[callee_index()].terms.front().name; }
 };
@@ -93,6 +104,7 @@ struct Register {
   uint32_t components = 1;
 };
 
+/// A kernel, a function, or the prototype of one.
 struct Function {
   std::string linkage;
   bool is_kernel = false;
@@ -102,13 +114,14 @@ struct Function {
   std::vector<std::string> directives;
   bool is_defined = false;
   bool pinned = false;
-  std::map<std::string, Register, std::less<>> registers;  ///< Parameters in .reg too.
+  std::map<std::string, Register, std::less<>> registers;  ///< Includes the parameters in .reg.
   std::vector<Statement> body;
 
   const Register* register_named(std::string_view register_name) const;
   const Declaration* parameter_named(std::string_view parameter_name) const;
 };
 
+/// One PTX file.
 struct Module {
   using Item = std::variant<Declaration, Function>;
 
@@ -117,41 +130,45 @@ struct Module {
   std::vector<Item> items;
 };
 
-/// Where a statement stands, until the next edit.
-struct Place {
+/// Points at a statement. Any edit of the function invalidates it.
+struct Cursor {
   Function* function = nullptr;
   size_t index = 0;
 
   explicit operator bool() const { return function != nullptr; }
   Statement& statement() const { return function->body[index]; }
   void erase() const;
-  /// Puts these in the statement's stead.
   void replace(std::vector<Statement> statements) const;
 };
 
 using Names = std::set<std::string, std::less<>>;
+using Ids = std::span<const uint32_t>;
 
-struct Draft {
-  Launch launch;  ///< With no files.
+/// A launch, with its PTX as modules that can be edited.
+struct EditableProgram {
+  Launch launch;  ///< Its `files` are empty; print() fills them.
   std::vector<Module> modules;
   uint32_t last_id = 0;
-  std::shared_ptr<const Names> written;  ///< Every word of the original, which new names avoid.
+  std::shared_ptr<const Names> written;  ///< Every token of the original, which new names avoid.
 
-  /// Prototypes too.
+  /// These include prototypes.
   std::vector<Function*> functions();
   std::vector<const Function*> functions() const;
+  /// The statements of every function.
+  std::vector<Statement*> statements();
+  std::vector<const Statement*> statements() const;
   /// The definition that `name` stands for in `user`; null if there is none.
   const Function* definition(std::string_view name, const Function& user) const;
   const Function& kernel() const;
   Function& kernel();
-  Place find(uint32_t id);
+  Cursor find(uint32_t id);
 
-  /// `stem` and a number.
+  /// Appends a number to `stem`, to make a name that nothing else has.
   std::string fresh_name(std::string_view stem);
   Term add_register(Function& function, Type type);
-  /// For a mnemonic whose first form takes these operands.
-  Statement make(std::string_view mnemonic, std::vector<Operand> operands);
-  /// A `mov` of the register's width.
+  /// Makes an instruction. The first form that `mnemonic` spells must take these operands.
+  Statement make(const std::string& mnemonic, std::vector<Operand> operands);
+  /// Makes a register copy of the type's width.
   Statement make_copy(Term to, Term from, Type type);
 };
 
@@ -162,8 +179,8 @@ inline Operand address(Term term) { return {{std::move(term)}, Operand::Shape::k
 inline size_t component_named(std::string_view suffix) { return std::string_view("xyzwrgba").find(suffix) % 4; }
 inline std::string name_of_component(size_t index) { return {"xyzw"[index]}; }
 
-/// "b32" for any type of 32 bits; "pred".
-std::string_view untyped(Type type);
+/// The bit-size type of the same width, such as b32 for f32. A predicate stays one.
+Type untyped(Type type);
 
 /// Calls `visit(name)` for each name that the statement uses, as opposed to declares.
 template <class AnyStatement, class Visit>
@@ -191,11 +208,11 @@ using Renaming = std::map<std::string, std::string, std::less<>>;
 void rename(Function& function, const Renaming& renaming);
 
 /// Throws InvalidPtx or BadInput.
-Draft read_draft(Launch launch);
+EditableProgram read_program(Launch launch);
 
-/// The launch, with its PTX printed one statement to a line.
-Launch print(const Draft& draft);
-/// Without the semicolon.
+/// Returns the launch with its PTX printed one statement to a line.
+Launch print(const EditableProgram& program);
+/// Leaves out the semicolon.
 std::string to_string(const Statement& instruction);
 
 }  // namespace ptxrun::reduce

@@ -1,12 +1,11 @@
-#include "fuzz/reduce/draft.h"
+#include "fuzz/reduce/editable_program.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
-#include "interp/isa/mnemonic.h"
 #include "support/text.h"
 
 namespace ptxrun::reduce {
@@ -23,11 +22,24 @@ std::vector<AnyFunction*> functions_of(Modules& modules) {
   return all;
 }
 
+template <class AnyStatement, class Functions>
+std::vector<AnyStatement*> statements_of(const Functions& functions) {
+  std::vector<AnyStatement*> all;
+  for (auto* function : functions) {
+    for (auto& statement : function->body) all.push_back(&statement);
+  }
+  return all;
+}
+
 }  // namespace
 
-bool Statement::has(std::string_view word) const { return std::ranges::find(words, word) != words.end(); }
-
-std::string Statement::mnemonic() const { return fmt::to_string(fmt::join(words, ".")); }
+bool Statement::set_mnemonic(std::string text) {
+  std::vector<isa::Mnemonic> matches = isa::match(split(text, '.'));
+  if (matches.empty()) return false;
+  mnemonic = std::make_shared<isa::Mnemonic>(std::move(matches.front()));
+  spelling = std::move(text);
+  return true;
+}
 
 size_t Statement::callee_index() const {
   return static_cast<size_t>(std::ranges::count_if(operands, &Operand::is_destination));
@@ -46,18 +58,22 @@ const Declaration* Function::parameter_named(std::string_view parameter_name) co
   return nullptr;
 }
 
-void Place::erase() const { function->body.erase(function->body.begin() + static_cast<ptrdiff_t>(index)); }
+void Cursor::erase() const { function->body.erase(function->body.begin() + static_cast<ptrdiff_t>(index)); }
 
-void Place::replace(std::vector<Statement> statements) const {
+void Cursor::replace(std::vector<Statement> statements) const {
   erase();
   function->body.insert(function->body.begin() + static_cast<ptrdiff_t>(index),
                         std::make_move_iterator(statements.begin()), std::make_move_iterator(statements.end()));
 }
 
-std::vector<Function*> Draft::functions() { return functions_of<Function>(modules); }
-std::vector<const Function*> Draft::functions() const { return functions_of<const Function>(modules); }
+std::vector<Function*> EditableProgram::functions() { return functions_of<Function>(modules); }
+std::vector<const Function*> EditableProgram::functions() const { return functions_of<const Function>(modules); }
+std::vector<Statement*> EditableProgram::statements() { return statements_of<Statement>(functions()); }
+std::vector<const Statement*> EditableProgram::statements() const {
+  return statements_of<const Statement>(functions());
+}
 
-const Function* Draft::definition(std::string_view name, const Function& user) const {
+const Function* EditableProgram::definition(std::string_view name, const Function& user) const {
   const Function* elsewhere = nullptr;
   for (const Module& module : modules) {
     const Function* found = nullptr;
@@ -73,15 +89,15 @@ const Function* Draft::definition(std::string_view name, const Function& user) c
   return elsewhere;
 }
 
-const Function& Draft::kernel() const {
+const Function& EditableProgram::kernel() const {
   const std::vector<const Function*> all = functions();
   return **std::ranges::find_if(
       all, [&](const Function* each) { return each->is_kernel && each->is_defined && each->name == launch.kernel; });
 }
 
-Function& Draft::kernel() { return const_cast<Function&>(std::as_const(*this).kernel()); }
+Function& EditableProgram::kernel() { return const_cast<Function&>(std::as_const(*this).kernel()); }
 
-Place Draft::find(uint32_t id) {
+Cursor EditableProgram::find(uint32_t id) {
   for (Function* function : functions()) {
     const auto found = std::ranges::find(function->body, id, &Statement::id);
     if (found != function->body.end()) return {function, static_cast<size_t>(found - function->body.begin())};
@@ -89,37 +105,38 @@ Place Draft::find(uint32_t id) {
   return {};
 }
 
-std::string Draft::fresh_name(std::string_view stem) {
+std::string EditableProgram::fresh_name(std::string_view stem) {
   while (true) {
     std::string name = fmt::format("{}{}", stem, ++last_id);
     if (!written->contains(name)) return name;
   }
 }
 
-Term Draft::add_register(Function& function, Type type) {
+Term EditableProgram::add_register(Function& function, Type type) {
   Term term{fresh_name("t")};
   function.registers[term.name] = {type};
   return term;
 }
 
-Statement Draft::make(std::string_view mnemonic, std::vector<Operand> operands) {
-  const std::vector<std::string_view> words = split(mnemonic, '.');
-  const isa::Mnemonic reading = isa::match(words).at(0);
-  for (size_t i = 0; i < operands.size(); ++i) {
-    operands[i].form = &reading.form().operands.at(i);
-    if (operands[i].is_source() || operands[i].is_destination()) operands[i].type = reading.type_of(*operands[i].form);
+Statement EditableProgram::make(const std::string& mnemonic, std::vector<Operand> operands) {
+  Statement made{.id = ++last_id, .operands = std::move(operands)};
+  if (!made.set_mnemonic(mnemonic)) throw std::logic_error("the reducer cannot write " + mnemonic);
+  auto form = made.mnemonic->form().operands.begin();
+  for (Operand& operand : made.operands) {
+    operand.form = &*form++;
+    if (operand.is_source() || operand.is_destination()) operand.type = made.mnemonic->type_of(*operand.form);
   }
-  return {.id = ++last_id, .words = {words.begin(), words.end()}, .operands = std::move(operands)};
+  return made;
 }
 
-Statement Draft::make_copy(Term to, Term from, Type type) {
+Statement EditableProgram::make_copy(Term to, Term from, Type type) {
   // There is no mov.b8.
-  const std::string mnemonic = isa::bits_of(type) == 8 ? "cvt.u8.u8" : fmt::format("mov.{}", untyped(type));
-  return make(mnemonic, {scalar(std::move(to)), scalar(std::move(from))});
+  return make(isa::bits_of(type) == 8 ? "cvt.u8.u8" : fmt::format("mov.{}", isa::name_of(untyped(type))),
+              {scalar(std::move(to)), scalar(std::move(from))});
 }
 
-std::string_view untyped(Type type) {
-  return isa::name_of(type == Type::kPred ? type : isa::type_with(isa::TypeKind::kBits, isa::bits_of(type)));
+Type untyped(Type type) {
+  return type == Type::kPred ? type : isa::type_with(isa::TypeKind::kBits, isa::bits_of(type));
 }
 
 Names names_used_in(const Function& function) {

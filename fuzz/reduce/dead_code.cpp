@@ -1,28 +1,30 @@
-#include "fuzz/reduce/sweep.h"
-
+// Dead-code elimination keeps every side effect that is not released, and the values that it gets. It may make a loop
+// end sooner, but a loop with no exit stays.
 #include <algorithm>
 #include <deque>
 
-#include "fuzz/reduce/traits.h"
+#include "fuzz/reduce/edits.h"
+#include "fuzz/reduce/effects.h"
 #include "interp/launch/addresses.h"
 
 namespace ptxrun::reduce {
 namespace {
 
 using Kind = Statement::Kind;
-using Hold = Statement::Hold;
 
-bool is_pinned(const Statement& statement) { return statement.hold == Hold::kPinned || statement.declaration.pinned; }
+bool is_pinned(const Statement& statement) {
+  return statement.retention == Retention::kPinned || statement.declaration.pinned;
+}
 
 /// Whether a call does nothing but give results. `depth` cuts recursion short.
-bool is_pure_call(const Draft& draft, const Function& caller, const Statement& call, int depth = 3) {
-  const Function* callee = draft.definition(call.callee(), caller);
+bool is_pure_call(const EditableProgram& program, const Function& caller, const Statement& call, int depth = 3) {
+  const Function* callee = program.definition(call.callee(), caller);
   if (callee == nullptr || depth == 0) return false;
   return std::ranges::all_of(callee->body, [&](const Statement& each) {
     if (is_pinned(each) && each.is_instruction()) return false;
-    if (each.opcode() == "call") return is_pure_call(draft, *callee, each, depth - 1);
-    if (each.mnemonic().starts_with("st.param")) return true;
-    return !has_effect(each) && std::ranges::all_of(each.operands, [&](const Operand& operand) {
+    if (each.has(Effect::kCall)) return is_pure_call(program, *callee, each, depth - 1);
+    if (stores_parameter(each)) return true;
+    return !has_side_effects(each) && std::ranges::all_of(each.operands, [&](const Operand& operand) {
       return !operand.is_destination() || callee->register_named(operand.terms[0].name) != nullptr;
     });
   });
@@ -30,19 +32,19 @@ bool is_pure_call(const Draft& draft, const Function& caller, const Statement& c
 
 /// Finds the instructions that effects depend on, and the branches that choose among them (Amtoft and Banerjee's
 /// weak slice). Any other branch may as well head straight for the one needed statement that comes next.
-class Needs {
+class WeakSlice {
  public:
-  Needs(const Draft& draft, const Flow& flow) : flow_(flow), needed_(flow.end() + 1) {
+  WeakSlice(const EditableProgram& program, const Flow& flow) : flow_(flow), needed_(flow.end() + 1) {
     std::vector<uint32_t> more = {flow.end()};
     for (uint32_t i = 0; i < flow.end(); ++i) {
-      if (flow[i].is_reachable && stays_for_effect(draft, flow, i)) more.push_back(i);
+      if (flow[i].is_reachable && stays_for_effect(program, flow, i)) more.push_back(i);
     }
     for (; !more.empty(); more = deciding_branches()) flow.add_slice(more, needed_);
   }
 
   bool is_needed(uint32_t index) const { return needed_[index]; }
   /// Which successor of a needless branch is on the shortest way to a needed statement.
-  size_t way_on(uint32_t index) const {
+  size_t shortest_way(uint32_t index) const {
     const std::vector<uint32_t>& successors = flow_[index].successors;
     return static_cast<size_t>(std::ranges::find(successors, step_[index]) - successors.begin());
   }
@@ -82,21 +84,21 @@ class Needs {
   std::vector<uint32_t> step_;
 };
 
-void remove_dead_instructions(Draft& draft, Function& function) {
+void remove_dead_instructions(EditableProgram& program, Function& function) {
   std::set<uint32_t> dead;
   std::vector<std::pair<size_t, size_t>> decisions;
   const Flow flow(function);
-  const Needs needs(draft, flow);
+  const WeakSlice slice(program, flow);
   for (uint32_t i = flow.end(); i-- > 0;) {
     const Statement& statement = function.body[i];
-    if (!statement.is_instruction() || is_pinned(statement) || needs.is_needed(i)) continue;
+    if (!statement.is_instruction() || is_pinned(statement) || slice.is_needed(i)) continue;
     if (!flow[i].is_reachable || !transfers_control(statement)) {
       dead.insert(statement.id);
-    } else if (is_conditional_transfer(statement)) {
-      decisions.emplace_back(i, needs.way_on(i));
+    } else if (has_several_successors(statement)) {
+      decisions.emplace_back(i, slice.shortest_way(i));
     }
   }
-  for (const auto& [index, choice] : decisions) decide(draft, {&function, index}, choice);
+  for (const auto& [index, choice] : decisions) fold_branch(program, {&function, index}, choice);
   std::erase_if(function.body, [&](const Statement& statement) { return dead.contains(statement.id); });
 }
 
@@ -108,11 +110,11 @@ bool falls_into(const std::vector<Statement>& body, size_t index, const std::str
   return false;
 }
 
-void remove_idle_jumps(Function& function) {
+void remove_jumps_to_next(Function& function) {
   for (size_t i = function.body.size(); i-- > 0;) {
     const Statement& jump = function.body[i];
-    if (jump.opcode() == "bra" && !is_pinned(jump) && falls_into(function.body, i, jump.operands[0].terms[0].name))
-      Place{&function, i}.erase();
+    if (jump.is(Opcode::kBra) && !is_pinned(jump) && falls_into(function.body, i, jump.target()))
+      Cursor{&function, i}.erase();
   }
 }
 
@@ -122,16 +124,16 @@ void remove_unused_declarations(Function& function) {
     const bool declares = statement.kind == Kind::kLabel || statement.kind == Kind::kDeclaration;
     return declares && !is_pinned(statement) && !used.contains(statement.declaration.name);
   });
-  std::set<uint32_t> idle_braces;
+  std::set<uint32_t> needless_braces;
   std::vector<std::pair<uint32_t, bool>> open;  // Each brace, and whether it has a reason to stay.
   for (const Statement& statement : function.body) {
     if (statement.kind == Kind::kOpen) open.emplace_back(statement.id, is_pinned(statement));
     if (statement.kind == Kind::kDeclaration && !open.empty()) open.back().second = true;
     if (statement.kind != Kind::kClose) continue;
-    if (!open.back().second) idle_braces.insert({open.back().first, statement.id});
+    if (!open.back().second) needless_braces.insert({open.back().first, statement.id});
     open.pop_back();
   }
-  std::erase_if(function.body, [&](const Statement& statement) { return idle_braces.contains(statement.id); });
+  std::erase_if(function.body, [&](const Statement& statement) { return needless_braces.contains(statement.id); });
 }
 
 const std::string& name_of(const Module::Item& item) {
@@ -142,10 +144,10 @@ bool is_pinned(const Module::Item& item) {
   return std::visit([](const auto& each) { return each.pinned; }, item);
 }
 
-void remove_unused_items(Draft& draft) {
+void remove_unused_items(EditableProgram& program) {
   std::multimap<std::string_view, const Module::Item*> unseen;
-  std::vector<std::string> work = {draft.launch.kernel};
-  for (const Module& module : draft.modules) {
+  std::vector<std::string> work = {program.launch.kernel};
+  for (const Module& module : program.modules) {
     for (const Module::Item& item : module.items) {
       unseen.emplace(name_of(item), &item);
       if (is_pinned(item)) work.push_back(name_of(item));
@@ -164,13 +166,13 @@ void remove_unused_items(Draft& draft) {
     }
   }
   used.erase("");
-  for (Module& module : draft.modules) {
+  for (Module& module : program.modules) {
     std::erase_if(module.items,
                   [&](const Module::Item& item) { return !is_pinned(item) && !used.contains(name_of(item)); });
   }
-  std::erase_if(draft.modules, [](const Module& module) { return module.items.empty(); });
-  std::erase_if(draft.launch.bindings, [&](const Binding& binding) { return !used.contains(binding.name); });
-  for (Buffer& buffer : draft.launch.buffers) {
+  std::erase_if(program.modules, [](const Module& module) { return module.items.empty(); });
+  std::erase_if(program.launch.bindings, [&](const Binding& binding) { return !used.contains(binding.name); });
+  for (Buffer& buffer : program.launch.buffers) {
     if (!used.contains(buffer.variable)) buffer.variable.clear();
   }
 }
@@ -217,9 +219,9 @@ void remove_unreachable_buffers(Launch& launch) {
   write_portable_pointers(launch);
 }
 
-void remove_unused_arguments(Draft& draft) {
-  Function& kernel = draft.kernel();
-  Launch& launch = draft.launch;
+void remove_unused_arguments(EditableProgram& program) {
+  Function& kernel = program.kernel();
+  Launch& launch = program.launch;
   const Names used = names_used_in(kernel);
   for (auto i = std::ssize(kernel.inputs); i-- > 0;) {
     const auto parameter = kernel.inputs.begin() + i;
@@ -230,54 +232,52 @@ void remove_unused_arguments(Draft& draft) {
   remove_unreachable_buffers(launch);
 }
 
-size_t count_statements(const Draft& draft) {
+/// A conditional branch counts twice, so that folding one counts as progress.
+size_t count_statements(const EditableProgram& program) {
   size_t count = 0;
-  for (const Function* function : draft.functions()) {
-    count +=
-        function->body.size() + static_cast<size_t>(std::ranges::count_if(function->body, is_conditional_transfer));
-  }
+  for (const Statement* statement : program.statements()) count += has_several_successors(*statement) ? 2 : 1;
   return count;
 }
 
 }  // namespace
 
-bool stays_for_effect(const Draft& draft, const Flow& flow, uint32_t index) {
+bool stays_for_effect(const EditableProgram& program, const Flow& flow, uint32_t index) {
   const Statement& statement = flow.function().body[index];
-  if (statement.hold != Hold::kNormal) return statement.hold == Hold::kPinned && statement.is_instruction();
+  if (statement.retention != Retention::kNormal)
+    return statement.retention == Retention::kPinned && statement.is_instruction();
   if (flow[index].writes_outside) return true;
-  if (statement.opcode() == "call") return !is_pure_call(draft, flow.function(), statement);
-  if (statement.opcode() == "exit") return !flow.function().is_kernel;
-  const bool passes_argument = statement.opcode() == "st" && !flow[index].writes.empty();
-  return has_effect(statement) && !passes_argument;
+  if (statement.has(Effect::kCall)) return !is_pure_call(program, flow.function(), statement);
+  if (statement.has(Effect::kExit)) return !flow.function().is_kernel;
+  const bool passes_argument = statement.is(Opcode::kSt) && !flow[index].writes.empty();
+  return has_side_effects(statement) && !passes_argument;
 }
 
-void decide(Draft& draft, Place place, size_t choice) {
-  Statement& statement = place.statement();
-  if (statement.opcode() == "brx") {
-    const std::string& list = statement.operands[1].terms[0].name;
-    const auto declared =
-        std::ranges::find(place.function->body, list, [](const Statement& each) { return each.declaration.name; });
+void fold_branch(EditableProgram& program, Cursor cursor, size_t choice) {
+  Statement& statement = cursor.statement();
+  if (statement.is(Opcode::kBrxIdx)) {
+    const auto declared = std::ranges::find(cursor.function->body, statement.target(),
+                                            [](const Statement& each) { return each.declaration.name; });
     const std::vector<std::string>& labels = declared->declaration.mentions;
-    if (choice >= labels.size()) return place.erase();
-    statement = draft.make("bra", {scalar({labels[choice]})});
+    if (choice >= labels.size()) return cursor.erase();
+    statement = program.make("bra", {scalar({labels[choice]})});
   } else if (choice == 0) {
     statement.guard.reset();
   } else {
-    place.erase();
+    cursor.erase();
   }
 }
 
-void sweep(Draft& draft) {
-  for (size_t before = SIZE_MAX, now = 0; (now = count_statements(draft)) < before; before = now) {
-    remove_unused_items(draft);
-    for (Function* function : draft.functions()) {
+void eliminate_dead_code(EditableProgram& program) {
+  for (size_t before = SIZE_MAX, now = 0; (now = count_statements(program)) < before; before = now) {
+    remove_unused_items(program);
+    for (Function* function : program.functions()) {
       if (!function->is_defined) continue;
-      remove_dead_instructions(draft, *function);
-      remove_idle_jumps(*function);
+      remove_dead_instructions(program, *function);
+      remove_jumps_to_next(*function);
       remove_unused_declarations(*function);
     }
   }
-  remove_unused_arguments(draft);
+  remove_unused_arguments(program);
 }
 
 }  // namespace ptxrun::reduce

@@ -1,9 +1,8 @@
+// Prints an editable program as PTX. Reading that text and printing it again gives the same text.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
-#include "fuzz/reduce/draft.h"
+#include "fuzz/reduce/editable_program.h"
 
 namespace ptxrun::reduce {
 namespace {
@@ -51,7 +50,7 @@ std::string spell_call(const Statement& call) {
   return call.call_targets.empty() ? text : text + ", " + call.call_targets;
 }
 
-/// A line for each type, with the registers in order of appearance.
+/// Writes a line for each type, with the registers in order of appearance.
 std::string declare_registers(const Function& function) {
   std::map<std::pair<uint32_t, Type>, std::vector<std::string_view>> by_type;
   std::set<std::string_view> seen;
@@ -99,14 +98,14 @@ std::string spell(const Function& function) {
 
 std::string to_string(const Statement& instruction) {
   std::string text = instruction.guard ? fmt::format("@{} ", spell(*instruction.guard)) : "";
-  text += instruction.mnemonic();
+  text += instruction.spelling;
   if (instruction.operands.empty()) return text;
-  return text + " " + (instruction.opcode() == "call" ? spell_call(instruction) : spell_list(instruction.operands));
+  return text + " " + (instruction.has(Effect::kCall) ? spell_call(instruction) : spell_list(instruction.operands));
 }
 
-Launch print(const Draft& draft) {
-  Launch launch = draft.launch;
-  for (const Module& module : draft.modules) {
+Launch print(const EditableProgram& program) {
+  Launch launch = program.launch;
+  for (const Module& module : program.modules) {
     std::string text = module.header;
     bool follows_declaration = false;
     for (const Module::Item& item : module.items) {
