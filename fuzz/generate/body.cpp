@@ -9,8 +9,6 @@
 namespace ptxrun::fuzz {
 namespace {
 
-using isa::Type;
-
 std::string_view prefix_of(Type declared) {
   switch (declared) {
     case Type::kPred: return "%p";
@@ -46,7 +44,7 @@ void Body::line(std::string_view text) { (at_start_ ? start_ : statements_).appe
 
 std::string Body::new_label() { return fmt::format("L{}", labels_++); }
 
-void Body::place(std::string_view label) { (at_start_ ? start_ : statements_).append(label).append(":\n"); }
+void Body::place_label(std::string_view label) { (at_start_ ? start_ : statements_).append(label).append(":\n"); }
 
 void Body::declare(std::string_view declaration) { declarations_ += fmt::format("  {};\n", declaration); }
 

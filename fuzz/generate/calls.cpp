@@ -1,4 +1,4 @@
-// Functions, with every way to pass a value.
+// Functions and calls, with every way to pass a value.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -6,8 +6,6 @@
 
 namespace ptxrun::fuzz {
 namespace {
-
-using isa::Type;
 
 Formal random_formal(Random& random, bool without_convention) {
   if (without_convention && random.percent(30)) return {random.pick({Type::kPred, Type::kB16})};
@@ -26,7 +24,7 @@ std::string declaration_of(const Formal& formal, std::string_view name) {
   return fmt::format(".param .align {} .b8 {}[{}]", size, name, size * formal.count);
 }
 
-/// In parentheses. With no stem, the names are left out, as in a prototype.
+/// Returns a parameter list. With no stem, the names are left out, as in a prototype.
 std::string list_of(const std::vector<Formal>& formals, std::string_view stem) {
   Operands declarations;
   for (const Formal& formal : formals)
@@ -61,7 +59,7 @@ void take(Builder& b, const Formal& formal, const std::string& name) {
 
 /// Writes a body for this signature, and returns the function's name.
 std::string define(const Builder& caller, const Callee& signature) {
-  Builder b(caller.draft, &caller);
+  Builder b(caller.program, &caller);
   for (size_t i = 0; i < signature.inputs.size(); ++i) take(b, signature.inputs[i], fmt::format("x{}", i));
   b.end_statement();
   b.prepare_to_nest();
@@ -69,7 +67,7 @@ std::string define(const Builder& caller, const Callee& signature) {
     for (size_t i = 0; i < signature.results.size(); ++i) {
       const Formal& formal = signature.results[i];
       Operands values = values_for(b, formal);
-      if (is_last && i == 0) values.back() = b.digest(formal.type);
+      if (is_last && i == 0) values.back() = b.checksum(formal.type);
       put(b, formal, fmt::format("y{}", i), values);
     }
     b.emit("ret");
@@ -79,14 +77,14 @@ std::string define(const Builder& caller, const Callee& signature) {
     const std::string rest = b.new_label();
     b.emit(fmt::format("@{} bra", b.condition()), {rest});
     b.nested(false, [&] { give_results(false); });
-    b.place(rest);
+    b.place_label(rest);
     b.some_have_left = true;
     b.statements(b.random.between(1, 2));
   }
   give_results(true);
-  std::string name = b.draft.new_name("f");
-  b.draft.declarations += fmt::format(".func {} {}{} {}\n", list_of(signature.results, "y"), name,
-                                      list_of(signature.inputs, "x"), b.text());
+  std::string name = b.program.new_name("f");
+  b.program.declarations += fmt::format(".func {} {}{} {}\n", list_of(signature.results, "y"), name,
+                                        list_of(signature.inputs, "x"), b.text());
   return name;
 }
 
@@ -99,7 +97,7 @@ Callee new_callee(Builder& b) {
   for (Formal& formal : callee.results) formal = random_formal(b.random, several);
   for (Formal& formal : callee.inputs) formal = random_formal(b.random, several);
   callee.name = define(b, callee);
-  return b.draft.callees.emplace_back(callee);
+  return b.program.callees.emplace_back(callee);
 }
 
 /// `prototype` is for a call through a register.
@@ -130,10 +128,8 @@ void call(Builder& b, const Callee& callee, const std::string& target, const std
 }  // namespace
 
 void write_call(Builder& b) {
-  std::vector<Callee> known;
-  for (const Callee& callee : b.draft.callees) {
-    if (b.is_converged() || !callee.needs_convergence) known.push_back(callee);
-  }
+  std::vector<Callee> known = b.program.callees;
+  if (!b.is_converged()) std::erase_if(known, [](const Callee& callee) { return callee.needs_convergence; });
   const Callee callee = !known.empty() && b.random.percent(50) ? b.random.pick(known) : new_callee(b);
   call(b, callee, callee.name);
 }

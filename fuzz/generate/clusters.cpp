@@ -6,15 +6,8 @@
 namespace ptxrun::fuzz {
 namespace {
 
-using isa::Mnemonic;
-using isa::Space;
-using isa::Type;
-
-/// A generic address needs 64 bits.
-Forms forms_on_addresses(std::string_view name) {
-  return Forms("cluster", [name](const Mnemonic& mnemonic) {
-    return mnemonic.name() == name && (mnemonic.space() != Space::kGeneric || mnemonic.type() == Type::kU64);
-  });
+bool can_hold_address(const Mnemonic& mnemonic) {
+  return mnemonic.space() != Space::kGeneric || mnemonic.type() == Type::kU64;
 }
 
 std::string operand_for(Builder& b, Scratch& scratch, const Mnemonic& mnemonic, const Tile& tile) {
@@ -22,9 +15,9 @@ std::string operand_for(Builder& b, Scratch& scratch, const Mnemonic& mnemonic, 
   return mnemonic.type() == Type::kU32 ? b.compute("cvt.u32.u64", Type::kB32, {tile.base}) : tile.base;
 }
 
-void meet_in_any_way(Builder& b) {
-  static const Forms arrivals("cluster", named({"barrier.cluster.arrive"}));
-  static const Forms waits("cluster", named({"barrier.cluster.wait"}));
+void write_cluster_barrier(Builder& b) {
+  static const Forms arrivals({Opcode::kBarrierClusterArrive});
+  static const Forms waits({Opcode::kBarrierClusterWait});
   const Mnemonic arrival = arrivals.pick(b.random);
   if (arrival.has(Modifier::kRelaxed)) b.emit("fence.acq_rel.cluster");
   b.emit(arrival.text());
@@ -34,29 +27,29 @@ void meet_in_any_way(Builder& b) {
 }  // namespace
 
 void write_cluster_exchange(Builder& b) {
-  static const Forms mappings = forms_on_addresses("mapa");
-  static const Forms queries = forms_on_addresses("getctarank");
-  Scratch scratch(b, Scratch::Reach::kCluster);
+  static const Forms mappings({Opcode::kMapa}, can_hold_address);
+  static const Forms queries({Opcode::kGetctarank}, can_hold_address);
+  Scratch scratch(b, Scratch::Scope::kCluster);
   const Tile tile = scratch.take_filled(Space::kShared, 128, Type::kB32, false);
-  meet_in_any_way(b);
+  write_cluster_barrier(b);
 
   const Mnemonic mapping = mappings.pick(b.random);
   const Tile word{tile.space, b.compute("mad.wide.u32", Type::kB64, {b.masked(31), "4", tile.base}), 4};
-  const std::string place =
+  const std::string location =
       address(b.compute(mapping.text(), mapping.type(), {operand_for(b, scratch, mapping, word), b.masked(1)}));
   const std::string space = mapping.space() == Space::kGeneric ? "" : ".shared::cluster";
   if (b.random.percent(50)) {
     const std::string operation =
         b.random.pick({".add.u32", ".min.s32", ".max.u32", ".xor.b32", ".and.b32", ".or.b32"});
-    b.emit("red.relaxed.cluster" + space + operation, {place, b.source(Type::kB32)});
-    meet_in_any_way(b);
+    b.emit("red.relaxed.cluster" + space + operation, {location, b.source(Type::kB32)});
+    write_cluster_barrier(b);
   }
-  b.emit("ld" + space + ".b32", {b.result(Type::kB32), place});
+  b.emit("ld" + space + ".b32", {b.result(Type::kB32), location});
 
   const Mnemonic query = queries.pick(b.random);
   const Tile queried = b.random.percent(70) ? scratch.in_peer(tile) : tile;
   write_instruction(b, query, {{"a", operand_for(b, scratch, query, queried)}});
-  meet_in_any_way(b);
+  write_cluster_barrier(b);
 }
 
 }  // namespace ptxrun::fuzz

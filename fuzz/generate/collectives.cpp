@@ -3,13 +3,9 @@
 
 #include "fuzz/generate/features.h"
 #include "fuzz/generate/instruction.h"
-#include "support/text.h"
 
 namespace ptxrun::fuzz {
 namespace {
-
-using isa::Mnemonic;
-using isa::Type;
 
 /// Which lane wins is not specified, but that one does is.
 void write_election(Builder& b, const std::string& members) {
@@ -31,11 +27,9 @@ void write_among(Builder& b, const Mnemonic& mnemonic, const std::string& member
   write_instruction(b, mnemonic, given);
 }
 
-/// Returns once the whole block has arrived.
+/// Writes a barrier at which every thread waits for the whole block.
 void write_barrier(Builder& b) {
-  static const Forms waits("barrier", [](const Mnemonic& mnemonic) {
-    return mnemonic.is(Opcode::kBar, Opcode::kBarrier) && !mnemonic.has(Modifier::kArrive);
-  });
+  static const Forms waits(Family::kBarrier, with(Effect::kWait));
   const Mnemonic mnemonic = waits.pick(b.random);
   GivenOperands given = {{"id", std::to_string(b.random.below(4))}};
   if (!mnemonic.form().operands.back().optional || b.random.percent(50))
@@ -45,7 +39,7 @@ void write_barrier(Builder& b) {
 
 /// The first warp arrives without waiting.
 void write_uneven_barrier(Builder& b) {
-  static const Forms arrivals("barrier", [](const Mnemonic& mnemonic) { return mnemonic.has(Modifier::kArrive); });
+  static const Forms arrivals(Family::kBarrier, with(Modifier::kArrive));
   const std::string threads = std::to_string(b.mix.threads);
   const std::string is_first = b.compute("setp.lt.u32", Type::kPred, {b.thread_index(), "32"});
   b.emit(fmt::format("@{} {}", is_first, arrivals.pick(b.random).text()), {"4", threads});
@@ -55,13 +49,13 @@ void write_uneven_barrier(Builder& b) {
 }  // namespace
 
 void write_warp_operation(Builder& b) {
-  static const Forms forms("warp", [](const Mnemonic& mnemonic) { return mnemonic.has(Modifier::kSync); });
-  write_among(b, b.draft.pick(forms), "-1");
+  static const Forms forms(Family::kWarp, with(Modifier::kSync));
+  write_among(b, b.program.pick(forms), "-1");
 }
 
 // The lanes that pass a test work among themselves. A shuffle might read a lane that did not.
 void write_partial_warp_operation(Builder& b) {
-  static const Forms forms("warp", [](const Mnemonic& mnemonic) {
+  static const Forms forms(Family::kWarp, [](const Mnemonic& mnemonic) {
     return mnemonic.has(Modifier::kSync) && !mnemonic.is(Opcode::kShfl, Opcode::kMovmatrix);
   });
   b.prepare_to_nest();
@@ -69,13 +63,13 @@ void write_partial_warp_operation(Builder& b) {
   const std::string members = b.compute("vote.sync.ballot.b32", Type::kB32, {takes_part, "-1"});
   const std::string past = b.new_label();
   b.emit(fmt::format("@!{} bra", takes_part), {past});
-  b.nested(false, [&] { write_among(b, b.draft.pick(forms), members); });
-  b.place(past);
+  b.nested(false, [&] { write_among(b, b.program.pick(forms), members); });
+  b.place_label(past);
 }
 
 void write_exchange(Builder& b) {
   const std::string cells = b.once("exchange", [&] {
-    const std::string name = b.draft.new_name("cells");
+    const std::string name = b.program.new_name("cells");
     b.declare(fmt::format(".shared .align 8 .b8 {}[{}]", name, 8 * b.mix.threads));
     return b.compute("mov.u32", Type::kB32, {name});
   });

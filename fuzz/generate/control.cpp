@@ -1,4 +1,4 @@
-// Branches and loops. Every backward edge counts, so every program ends.
+// Branches and loops. A counter bounds every backward branch, so every program ends.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,12 +9,10 @@
 namespace ptxrun::fuzz {
 namespace {
 
-using isa::Type;
-
 /// Whether to make control flow that the whole block follows together.
 bool choose_uniform(Builder& b) { return b.is_kernel() && b.is_converged() && b.random.percent(35); }
 
-/// From 0 to `mask`.
+/// Returns a number from 0 to `mask` that is the same in every thread.
 std::string uniform_number(Builder& b, uint32_t mask) {
   return b.compute("and.b32", Type::kB32, {b.load_input(Type::kU32, true), std::to_string(mask)});
 }
@@ -23,23 +21,20 @@ void write_arm(Builder& b, bool is_uniform) {
   b.nested(is_uniform, [&] { b.statements(b.random.between(1, 4)); });
 }
 
-void branch_by_table(Builder& b, const std::string& index, const Operands& targets, bool is_uniform) {
-  const std::string table = b.new_label();
-  b.line(fmt::format("{}: .branchtargets {};", table, fmt::join(targets, ", ")));
-  b.emit(is_uniform ? "brx.idx.uni" : "brx.idx", {index, table});
-}
-
 void write_switch(Builder& b, bool is_uniform) {
   const Operands labels = {b.new_label(), b.new_label(), b.new_label(), b.new_label()};
   const std::string index =
       is_uniform ? uniform_number(b, 3) : b.compute("and.b32", Type::kB32, {b.source_register(Type::kB32), "3"});
-  branch_by_table(b, index, {labels[0], labels[1], labels[2], b.random.pick(labels)}, is_uniform);
+  const Operands targets = {labels[0], labels[1], labels[2], b.random.pick(labels)};
+  const std::string table = b.new_label();
+  b.line(fmt::format("{}: .branchtargets {};", table, fmt::join(targets, ", ")));
+  b.emit(is_uniform ? "brx.idx.uni" : "brx.idx", {index, table});
   for (const std::string& label : std::span(labels).first(3)) {
-    b.place(label);
+    b.place_label(label);
     write_arm(b, is_uniform);
     if (b.random.percent(70)) b.emit("bra", {labels.back()});
   }
-  b.place(labels.back());
+  b.place_label(labels.back());
 }
 
 /// Counts from anywhere by any step, so that it may cross zero or wrap, until it equals or passes its end.
@@ -52,7 +47,7 @@ class Counter {
         name_(b.temporary(type_)) {
     const int64_t most_turns = b.in_loop ? 4 : b.random.pick({4, 8, 8, 16, 32});
     const uint64_t mask = low_bits(isa::bits_of(type_));
-    const uint64_t first = b.random.percent(50) ? 0 : b.draft.numbers.constant(type_);
+    const uint64_t first = b.random.percent(50) ? 0 : b.program.numbers.constant(type_);
     const auto after = [&](int64_t turns) { return (first + static_cast<uint64_t>(turns * step_)) & mask; };
     b.emit(typed("mov", type_), {name_, literal(type_, first)});
     if (b.random.percent(40)) {
@@ -95,10 +90,10 @@ void write_branch(Builder& b) {
   if (b.random.percent(50)) {
     const std::string otherwise = std::exchange(past, b.new_label());
     b.emit("bra", {past});
-    b.place(otherwise);
+    b.place_label(otherwise);
     write_arm(b, is_uniform);
   }
-  b.place(past);
+  b.place_label(past);
 }
 
 void write_loop(Builder& b) {
@@ -109,7 +104,7 @@ void write_loop(Builder& b) {
   const std::string next = b.new_label();
   const std::string past = b.new_label();
   Counter counter(b, is_uniform);
-  b.place(top);
+  b.place_label(top);
   if (b.random.percent(25)) b.line(".pragma \"nounroll\";");
   if (tests_first) b.emit(fmt::format("@!{} bra", counter.goes_on()), {past});
   const bool was_in_loop = std::exchange(b.in_loop, true);
@@ -122,15 +117,15 @@ void write_loop(Builder& b) {
     b.statements(b.random.between(1, 2));
   });
   b.in_loop = was_in_loop;
-  b.place(next);
+  b.place_label(next);
   counter.advance();
   b.emit(tests_first ? "bra" : fmt::format("@{} bra", counter.goes_on()), {top});
-  b.place(past);
+  b.place_label(past);
   if (b.random.percent(40)) counter.offer();
 }
 
 // Blocks that branch to each other at random, which often makes loops with several entries.
-void write_maze(Builder& b) {
+void write_random_branches(Builder& b) {
   b.prepare_to_nest();
   Operands labels(b.random.between(3, 6));
   for (std::string& label : labels) label = b.new_label();
@@ -147,20 +142,20 @@ void write_maze(Builder& b) {
   const bool was_in_loop = std::exchange(b.in_loop, true);
   branch_from(0);
   for (size_t block = 0; block + 1 < labels.size(); ++block) {
-    b.place(labels[block]);
+    b.place_label(labels[block]);
     write_arm(b, false);
     b.nested(false, [&] { branch_from(block + 1); });
     if (b.random.percent(15)) b.emit("bra", {labels[b.random.between(block + 1, labels.size() - 1)]});
   }
   b.in_loop = was_in_loop;
-  b.place(labels.back());
+  b.place_label(labels.back());
 }
 
-void write_early_end(Builder& b) {
+void write_early_exit(Builder& b) {
   if (!b.is_kernel()) return write_common_integer(b);
-  // In a loop, the statements before this one have already counted on all the threads. So have other blocks.
+  // No thread may really leave a loop or a cluster early: earlier statements, or the other block, rely on them all.
   if (b.in_loop || b.mix.has_cluster || b.random.percent(20)) {
-    const uint32_t zero = b.draft.add_input(Type::kB32, 1, [](uint32_t /*thread*/) { return 0; });
+    const uint32_t zero = b.program.add_input(Type::kB32, 1, [](uint32_t /*thread*/) { return 0; });
     const std::string never = b.compute("setp.ne.u32", Type::kPred,
                                         {b.compute("ld.global.b32", Type::kB32, {address(b.own_input(), zero)}), "0"});
     return b.emit(fmt::format("@{} {}", never, b.random.pick({"trap", "brkpt", "exit"})));

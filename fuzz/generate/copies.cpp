@@ -1,15 +1,10 @@
 // cp.async, bulk copies and reductions, st.async and red.async.
-#include "fuzz/generate/copies.h"
-
-#include "fuzz/generate/arenas.h"
+#include "fuzz/generate/asynchronous.h"
 #include "fuzz/generate/features.h"
+#include "fuzz/generate/private_memory.h"
 
 namespace ptxrun::fuzz {
 namespace {
-
-using isa::Mnemonic;
-using isa::Space;
-using isa::Type;
 
 constexpr uint32_t kTileBytes = 256;
 
@@ -33,40 +28,40 @@ void write_bulk(Builder& b, const Mnemonic& copy) {
     given["from"] = address(b.input_buffer());
     return write_guardable(b, copy, given);
   }
-  Scratch scratch(b, reach_of(b, copy));
+  Scratch scratch(b, scope_of(b, copy));
   const Tile from = scratch.take_filled(copy.space(1), kTileBytes, type, false);
   const Tile to = scratch.take_filled(copy.space(0), kTileBytes, type, false);
   given["from"] = address(scratch.pointer(from, from.space));
   if (to.space == Space::kShared) return copy_to_shared(b, scratch, copy, given, to, bytes);
 
   given["to"] = address(to.base);
-  scratch.meet_async_proxy();
+  scratch.synchronize_async();
   const Operands operands = operands_for(b, copy, given);
   b.emit(first_thread_guard(b) + copy.text(), operands);
   await_bulk_copies(b);
-  scratch.meet();
+  scratch.synchronize();
   scratch.sample(to, type);
   scratch.hide_nans(to, type);
-  scratch.meet();
+  scratch.synchronize();
 }
 
 }  // namespace
 
-Scratch::Reach reach_of(const Builder& b, const Mnemonic& copy) {
-  return b.mix.has_cluster && copy.has(Modifier::kSharedCluster) ? Scratch::Reach::kCluster : Scratch::Reach::kBlock;
+Scratch::Scope scope_of(const Builder& b, const Mnemonic& copy) {
+  return b.mix.has_cluster && copy.has(Modifier::kSharedCluster) ? Scratch::Scope::kCluster : Scratch::Scope::kBlock;
 }
 
 void copy_to_shared(Builder& b, Scratch& scratch, const Mnemonic& copy, GivenOperands given, const Tile& to,
                     uint32_t bytes) {
   Mbarrier barrier(b, scratch, 1);
   barrier.expect(std::to_string(bytes));
-  scratch.meet_async_proxy();
+  scratch.synchronize_async();
   // One block sends to both, or else each sends to the other.
   const bool is_multicast = copy.has(Modifier::kMulticastCluster);
-  const auto place = [&](const Tile& tile) {
+  const auto location = [&](const Tile& tile) {
     return address(scratch.pointer(is_multicast ? tile : scratch.in_peer(tile), Space::kShared));
   };
-  given.insert({{"to", place(to)}, {"barrier", place(barrier.tile())}, {"blocks", "3"}});
+  given.insert({{"to", location(to)}, {"barrier", location(barrier.tile())}, {"blocks", "3"}});
   const Operands operands = operands_for(b, copy, given);
   b.emit((is_multicast ? first_of_all_guard(b) : first_thread_guard(b)) + copy.text(), operands);
   barrier.await();
@@ -81,9 +76,9 @@ void await_bulk_copies(Builder& b) {
 }
 
 void write_small_copy(Builder& b) {
-  static const Forms forms("async", named({"cp.async"}));
-  static const Forms arrivals("mbarrier", named({"cp.async.mbarrier.arrive"}));
-  Mnemonic copy = b.draft.pick(forms);
+  static const Forms forms({Opcode::kCpAsync});
+  static const Forms arrivals({Opcode::kCpAsyncMbarrierArrive});
+  Mnemonic copy = b.program.pick(forms);
   while (copy.has(Modifier::kL2CacheHint) && !b.mix.provokes_known_bugs) copy = forms.pick(b.random);
   const uint32_t size = copy.has(Modifier::kCg) ? kChunkBytes : b.random.pick({4U, 8U, 16U});
   Scratch scratch(b);
@@ -91,20 +86,20 @@ void write_small_copy(Builder& b) {
   std::optional<Mbarrier> barrier;
   if (b.random.percent(30)) {
     barrier.emplace(b, scratch, b.mix.threads);
-    scratch.meet();
+    scratch.synchronize();
   }
   const Tile own{tile.space, b.compute("mad.wide.u32", Type::kB64, {b.thread_index(), std::to_string(size), tile.base}),
                  size};
   write_instruction(b, copy,
                     {{"to", address(scratch.pointer(own, own.space))},
-                     {"from", address(b.own_input(), b.draft.add_input(Type::kB32, size / 4))},
+                     {"from", address(b.own_input(), b.program.add_input(Type::kB32, size / 4))},
                      {"size", std::to_string(size)},
                      {"read", b.random.percent(60) ? b.masked(size - 1) : ""},
                      {"ignore", copy.form().operands.at(3).name == "ignore" ? b.source_register(Type::kPred) : ""}});
   if (!barrier) {
     await_small_copies(b);
     scratch.sample(own, Type::kB32);
-    return scratch.meet();
+    return scratch.synchronize();
   }
   const Mnemonic arrival = arrivals.pick(b.random);
   barrier->apply(arrival, {});
@@ -115,28 +110,27 @@ void write_small_copy(Builder& b) {
 }
 
 void write_bulk_copy(Builder& b) {
-  static const Forms forms("async", [](const Mnemonic& copy) { return is_bulk(copy) && !needs_peer(copy); });
-  write_bulk(b, b.draft.pick(forms));
+  static const Forms forms(Family::kAsync, [](const Mnemonic& copy) { return is_bulk(copy) && !needs_peer(copy); });
+  write_bulk(b, b.program.pick(forms));
 }
 
 void write_cluster_copy(Builder& b) {
-  static const Forms forms("async",
+  static const Forms forms(Family::kAsync,
                            [](const Mnemonic& copy) { return is_bulk(copy) && copy.has(Modifier::kSharedCluster); });
-  write_bulk(b, b.draft.pick(forms));
+  write_bulk(b, b.program.pick(forms));
 }
 
-// Each thread sends to its own place in the other block.
+// Each thread sends to its own address in the other block.
 void write_remote_store(Builder& b) {
-  static const Forms forms("async", [](const Mnemonic& each) {
-    return each.first_word() != "cp" && !(each.has(Modifier::kV4) && isa::bits_of(each.type()) == 64);
-  });
-  const Mnemonic send = b.draft.pick(forms);
+  static const Forms forms({Opcode::kStAsync, Opcode::kRedAsync},
+                           [](const Mnemonic& each) { return size_of(each) <= kWidestAccess; });
+  const Mnemonic send = b.program.pick(forms);
   const uint32_t size = size_of(send);
-  Scratch scratch(b, Scratch::Reach::kCluster);
+  Scratch scratch(b, Scratch::Scope::kCluster);
   const Tile tile = scratch.take_filled(Space::kShared, size * std::bit_ceil(b.mix.threads), Type::kB32, false);
   Mbarrier barrier(b, scratch, 1);
   barrier.expect(std::to_string(size * b.mix.threads));
-  scratch.meet_async_proxy();
+  scratch.synchronize_async();
   const Tile own{tile.space, b.compute("mad.wide.u32", Type::kB64, {b.thread_index(), std::to_string(size), tile.base}),
                  size};
   write_instruction(b, send,

@@ -23,8 +23,8 @@ void write_approximate(Builder& b);
 // control.cpp
 void write_branch(Builder& b);
 void write_loop(Builder& b);
-void write_maze(Builder& b);
-void write_early_end(Builder& b);
+void write_random_branches(Builder& b);
+void write_early_exit(Builder& b);
 
 // calls.cpp
 void write_call(Builder& b);
@@ -33,7 +33,7 @@ void write_indirect_call(Builder& b);
 // memory.cpp
 void write_access(Builder& b);
 void write_atomic(Builder& b);
-void write_tally(Builder& b);
+void write_contended_atomic(Builder& b);
 void write_alloca(Builder& b);
 void write_hint(Builder& b);
 

@@ -2,17 +2,16 @@
 // hold.
 #pragma once
 
-#include <span>
-
 #include "interp/launch/case.h"
 
 namespace ptxrun::fuzz {
 
+/// A random program, and the launch that runs it.
 struct Generated {
   Case launch;  ///< Its PTX file is `INDEX.ptx`.
   std::string header;
   std::string definitions;
-  bool has_convention = true;
+  bool has_convention = true;  ///< False if a function has several results, which turns the ABI off.
 
   std::string text() const { return header + definitions; }
   Launch prepared() const { return prepare(launch, {{launch.ptx.front(), text()}}); }
@@ -23,7 +22,7 @@ struct Generated {
   std::filesystem::path write_to(const std::filesystem::path& folder) const;
 };
 
-/// The same for the same numbers, on any machine, within a release.
+/// The same numbers give the same program on any machine, within a release. Campaigns rely on that to resume.
 Generated generate(uint64_t seed, uint64_t index);
 
 }  // namespace ptxrun::fuzz

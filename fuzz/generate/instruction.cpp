@@ -1,23 +1,24 @@
 #include "fuzz/generate/instruction.h"
 
 #include <algorithm>
+#include <array>
 
 #include "support/text.h"
 
 namespace ptxrun::fuzz {
 namespace {
 
-using isa::Mnemonic;
 using isa::OperandForm;
-using isa::Type;
 
-Reading reading_of(const Mnemonic& mnemonic) {
+FloatUse float_use_of(const Mnemonic& mnemonic) {
+  constexpr std::array kNumericFamilies = {Family::kFloat, Family::kCompare, Family::kConvert, Family::kMove};
   const bool sees_nan_bits =
       mnemonic.is(Opcode::kCopysign) || mnemonic.has(Modifier::kXorsign, Modifier::kOob, Modifier::kTf32);
-  const bool computes = is_one_of(name_of(mnemonic.family()), {"float", "compare", "convert", "move"});
-  return computes && !sees_nan_bits ? Reading::kNumber : Reading::kBits;
+  const bool computes = std::ranges::count(kNumericFamilies, mnemonic.family()) != 0;
+  return computes && !sees_nan_bits ? FloatUse::kNumber : FloatUse::kBits;
 }
 
+/// Chooses the operands of one instruction, from what the form table says of each.
 class OperandWriter {
  public:
   OperandWriter(Builder& b, const Mnemonic& mnemonic, bool is_guarded)
@@ -30,11 +31,9 @@ class OperandWriter {
     if (form.range)
       return b_.masked(std::min(random_.pick({15U, 31U, 63U, 255U}), static_cast<uint32_t>(form.range->most)));
     const Type type = type_of(form);
-    if (const uint32_t count = count_of(form); count > 0) {
-      if (count > 1)
-        return b_.source_vector(type, count, mnemonic_.family() != Family::kAtomic || b_.mix.provokes_known_bugs);
-      return braced({b_.source_register(type)});
-    }
+    const uint32_t count = count_of(form);
+    if (count == 1) return braced({b_.source_register(type)});
+    if (count > 1) return b_.source_vector(type, count, may_use_vector_register());
     if (type == Type::kPred) return mnemonic_.is(Opcode::kSelp) || form.name != "c" ? b_.source(type) : b_.condition();
     if (lanes_of(form) > 0) return video_source(form);
     // A constant has the instruction's type, so only a register can be wider.
@@ -42,16 +41,15 @@ class OperandWriter {
     if (is_count(form) && random_.percent(70)) return b_.masked(random_.pick({15U, 31U, 31U, 63U}));
     if (is_count(form) && isa::bits_of(mnemonic_.type()) == 16 && !b_.mix.provokes_known_bugs)
       return b_.source_register(type);
-    if (is_first_source(form) && !random_.percent(b_.mix.constant_operands))
-      return b_.source_register(type, reading_of(mnemonic_));
-    return b_.source(type, reading_of(mnemonic_));
+    if (form.name == "a" && !random_.percent(b_.mix.constant_operands))
+      return b_.source_register(type, float_use_of(mnemonic_));
+    return b_.source(type, float_use_of(mnemonic_));
   }
 
   std::string destination(const OperandForm& form) {
     const Type type = type_of(form);
     const uint32_t count = count_of(form);
-    if (count > 1 && !is_guarded_ && (!mnemonic_.is(Opcode::kAtom) || b_.mix.provokes_known_bugs))
-      return b_.result_vector(type, count);
+    if (count > 1 && !is_guarded_ && may_use_vector_register()) return b_.result_vector(type, count);
     if (count > 0) {
       Operands elements(count);
       for (std::string& element : elements) element = result(type);
@@ -62,7 +60,7 @@ class OperandWriter {
       return name + selector(form);
     }
     const bool is_pair = form.has(OperandForm::kPair) || (form.has(OperandForm::kMayPair) && random_.percent(35)) ||
-                         (mnemonic_.is(Opcode::kSetp) && isa::name_of(mnemonic_.type()).ends_with("x2"));
+                         (mnemonic_.is(Opcode::kSetp) && mnemonic_.has(Modifier::kF16x2, Modifier::kBf16x2));
     if (!is_pair) return result(type);
     const bool may_sink = form.has(OperandForm::kSink) && (!is_guarded_ || b_.mix.provokes_known_bugs);
     const std::string first = may_sink && random_.percent(15) ? "_" : result(type);
@@ -77,8 +75,8 @@ class OperandWriter {
                                             : 0;
   }
   static bool is_count(const OperandForm& form) { return is_one_of(form.name, {"count", "width", "start"}); }
-  static bool is_first_source(const OperandForm& form) { return form.name == "a"; }
 
+  bool may_use_vector_register() const { return !mnemonic_.has(Effect::kAtomic) || b_.mix.provokes_known_bugs; }
   uint32_t count_of(const OperandForm& form) const { return mnemonic_.count_of(form).value_or(0); }
   std::string result(Type type) { return is_guarded_ ? b_.variable(type) : b_.result(type); }
 
@@ -125,7 +123,7 @@ class OperandWriter {
 }  // namespace
 
 Operands operands_for(Builder& b, const Mnemonic& mnemonic, const GivenOperands& given, bool is_guarded) {
-  if (mnemonic.unavailable_on({kTarget.version, {kTarget.architecture.sm}})) b.draft.needs_sm_90a = true;
+  if (mnemonic.unavailable_on({kTarget.version, {kTarget.architecture.sm}})) b.program.needs_sm_90a = true;
   OperandWriter writer(b, mnemonic, is_guarded);
   const std::vector<OperandForm>& forms = mnemonic.form().operands;
   Operands operands(forms.size());
@@ -156,7 +154,7 @@ void write_guardable(Builder& b, const Mnemonic& mnemonic, const GivenOperands& 
 }
 
 std::string cache_policy(Builder& b) {
-  static const Forms forms("memory", named({"createpolicy.range", "createpolicy.fractional"}));
+  static const Forms forms({Opcode::kCreatepolicyRange, Opcode::kCreatepolicyFractional});
   const Mnemonic mnemonic = forms.pick(b.random);
   std::string policy = b.temporary(Type::kB64);
   write_instruction(b, mnemonic,

@@ -7,16 +7,16 @@ namespace ptxrun::fuzz {
 /// Operands by their names in the form table. An empty one is left out.
 using GivenOperands = std::map<std::string_view, std::string>;
 
-/// The operands of a mnemonic: those given, which must include any address, and for the rest the program's values.
-Operands operands_for(Builder& b, const isa::Mnemonic& mnemonic, const GivenOperands& given = {},
-                      bool is_guarded = false);
+/// Returns the operands of a mnemonic: those given, which must include any address, and for the rest the program's
+/// values.
+Operands operands_for(Builder& b, const Mnemonic& mnemonic, const GivenOperands& given = {}, bool is_guarded = false);
 
 /// Emits the instruction with those operands.
-void write_instruction(Builder& b, const isa::Mnemonic& mnemonic, const GivenOperands& given = {});
-/// The same, perhaps under a guard.
-void write_guardable(Builder& b, const isa::Mnemonic& mnemonic, const GivenOperands& given = {});
+void write_instruction(Builder& b, const Mnemonic& mnemonic, const GivenOperands& given = {});
+/// Emits it, sometimes under a guard.
+void write_guardable(Builder& b, const Mnemonic& mnemonic, const GivenOperands& given = {});
 
-/// An operand for .L2::cache_hint.
+/// Returns an operand for .L2::cache_hint.
 std::string cache_policy(Builder& b);
 
 }  // namespace ptxrun::fuzz

@@ -8,10 +8,6 @@
 
 namespace ptxrun::fuzz {
 
-using isa::Mnemonic;
-using isa::Space;
-using isa::Type;
-
 const isa::OperandForm* operand_named(const Mnemonic& mnemonic, std::string_view name) {
   const auto& operands = mnemonic.form().operands;
   const auto found = std::ranges::find(operands, name, &isa::OperandForm::name);
@@ -46,9 +42,9 @@ std::string sparsity_metadata(Builder& b, const Mnemonic& mnemonic) {
 }
 
 void write_mma(Builder& b) {
-  static const Forms forms("matrix", named({"mma"}));
-  const Mnemonic mnemonic = b.draft.pick(forms);
-  if (mnemonic.type() == Type::kF64) b.draft.needs_many_registers = true;
+  static const Forms forms({Opcode::kMma});
+  const Mnemonic mnemonic = b.program.pick(forms);
+  if (mnemonic.type() == Type::kF64) b.program.needs_many_registers = true;
   const bool is_finite = b.random.percent(85);
   GivenOperands given = {{"a", braced(fragment_for(b, mnemonic, "a", mnemonic.type(1), is_finite))},
                          {"b", braced(fragment_for(b, mnemonic, "b", mnemonic.type(2), is_finite))},
@@ -61,25 +57,25 @@ void write_mma(Builder& b) {
 
 void write_matrix_move(Builder& b) {
   constexpr uint32_t kRowBytes = 16;
-  static const Forms forms("matrix", named({"ldmatrix", "stmatrix"}));
-  const Mnemonic mnemonic = b.draft.pick(forms);
+  static const Forms forms({Opcode::kLdmatrix, Opcode::kStmatrix});
+  const Mnemonic mnemonic = b.program.pick(forms);
   const bool loads = mnemonic.is(Opcode::kLdmatrix);
   const uint32_t rows = loads ? 32 : std::bit_ceil(b.mix.threads);
   Scratch scratch(b);
   const Tile tile = scratch.take_filled(Space::kShared, rows * kRowBytes, Type::kB32, false);
-  scratch.meet();
+  scratch.synchronize();
   // Loads may repeat a row; stores must not.
   const std::string row =
       loads ? b.masked(rows - 1)
             : b.compute("xor.b32", Type::kB32, {b.thread_index(), std::to_string(b.random.below(rows))});
-  const Tile place{tile.space, b.compute("mad.wide.u32", Type::kB64, {row, std::to_string(kRowBytes), tile.base}),
-                   kRowBytes};
-  write_instruction(b, mnemonic, {{"a", address(scratch.pointer(place, mnemonic.space()))}});
+  const Tile location{tile.space, b.compute("mad.wide.u32", Type::kB64, {row, std::to_string(kRowBytes), tile.base}),
+                      kRowBytes};
+  write_instruction(b, mnemonic, {{"a", address(scratch.pointer(location, mnemonic.space()))}});
   if (!loads) {
-    scratch.meet();
+    scratch.synchronize();
     scratch.sample(tile, Type::kB32);
   }
-  scratch.meet();
+  scratch.synchronize();
 }
 
 }  // namespace ptxrun::fuzz

@@ -1,24 +1,15 @@
-#include "fuzz/generate/mbarriers.h"
-
 #include <fmt/format.h>
 
+#include "fuzz/generate/asynchronous.h"
 #include "fuzz/generate/features.h"
-#include "support/text.h"
 
 namespace ptxrun::fuzz {
 namespace {
 
-using isa::Mnemonic;
-using isa::Space;
-using isa::Type;
-
-/// Milliseconds at least, where a phase takes microseconds.
+/// This many tests take milliseconds at least, while a phase takes microseconds.
 constexpr uint32_t kMostTests = 1 << 18;
 
-bool is_arrival(const Mnemonic& mnemonic) { return mnemonic.name().starts_with("mbarrier.arrive"); }
-bool is_wait(const Mnemonic& mnemonic) { return contains(mnemonic.name(), "_wait"); }
-
-/// expect_tx or complete_tx, on the mbarrier that the thread arrives at.
+/// Writes an expect_tx or a complete_tx on the mbarrier that the thread arrives at.
 void count_bytes(Builder& b, Mbarrier& barrier, const Forms& forms, const std::string& bytes, bool is_remote) {
   Mnemonic mnemonic = forms.pick(b.random);
   while (is_remote && !(mnemonic.has(Modifier::kCluster) && mnemonic.has(Modifier::kSharedCluster)))
@@ -26,9 +17,9 @@ void count_bytes(Builder& b, Mbarrier& barrier, const Forms& forms, const std::s
   barrier.apply(mnemonic, {{"bytes", bytes}});
 }
 
-/// Alone, so that the count it sees is known.
+/// The first thread arrives before the others, so that the pending count that it sees is known.
 void arrive_early(Builder& b, Mbarrier& barrier, uint32_t count, bool may_drop) {
-  static const Forms forms("mbarrier", [](const Mnemonic& mnemonic) { return mnemonic.has(Modifier::kNoComplete); });
+  static const Forms forms(Family::kMbarrier, with(Modifier::kNoComplete));
   Mnemonic mnemonic = forms.pick(b.random);
   while (!may_drop && mnemonic.has(Modifier::kArriveDrop)) mnemonic = forms.pick(b.random);
   const std::string guard = first_thread_guard(b);
@@ -41,7 +32,7 @@ void arrive_early(Builder& b, Mbarrier& barrier, uint32_t count, bool may_drop) 
 
 Mbarrier::Mbarrier(Builder& b, Scratch& scratch, uint32_t arrivals)
     : b_(b), scratch_(scratch), tile_(scratch.take(Space::kShared, sizeof(uint64_t))) {
-  static const Forms forms("mbarrier", named({"mbarrier.init"}));
+  static const Forms forms({Opcode::kMbarrierInit});
   apply(forms.pick(b.random), {{"count", std::to_string(arrivals)}}, first_thread_guard(b));
 }
 
@@ -56,14 +47,13 @@ void Mbarrier::expect(const std::string& bytes) {
 }
 
 void Mbarrier::await(const std::string& state) {
-  static const Forms any("mbarrier", is_wait);
-  static const Forms by_parity("mbarrier",
-                               [](const Mnemonic& each) { return is_wait(each) && each.has(Modifier::kParity); });
-  const Mnemonic mnemonic = b_.draft.pick(state.empty() ? by_parity : any);
+  static const Forms any(Family::kMbarrier, with(Effect::kWait));
+  static const Forms by_parity(Family::kMbarrier, with(Modifier::kParity));
+  const Mnemonic mnemonic = b_.program.pick(state.empty() ? by_parity : any);
   const std::string tests = b_.compute("mov.u32", Type::kB32, {"0"});
   const std::string is_complete = b_.temporary(Type::kPred);
   const std::string again = b_.new_label();
-  b_.place(again);
+  b_.place_label(again);
   apply(mnemonic, {{"d", is_complete}, {"state", state}, {"parity", "0"}, {"time", b_.random.pick({"", "1000"})}});
   b_.emit("add.u32", {tests, tests, "1"});
   const std::string goes_on =
@@ -75,30 +65,30 @@ void Mbarrier::await(const std::string& state) {
 }
 
 void Mbarrier::finish() {
-  static const Forms forms("mbarrier", named({"mbarrier.inval"}));
-  scratch_.meet();
+  static const Forms forms({Opcode::kMbarrierInval});
+  scratch_.synchronize();
   apply(forms.pick(b_.random), {}, first_thread_guard(b_));
-  scratch_.meet();
+  scratch_.synchronize();
 }
 
 // Each thread leaves a word and arrives, and reads another's once the phase is over.
 void write_mbarrier(Builder& b) {
-  static const Forms arrivals(
-      "mbarrier", [](const Mnemonic& each) { return is_arrival(each) && !each.has(Modifier::kNoComplete); });
-  static const Forms expectations("mbarrier", named({"mbarrier.expect_tx"}));
-  static const Forms completions("mbarrier", named({"mbarrier.complete_tx"}));
-  const Mnemonic arrival = b.draft.pick(arrivals);
+  static const Forms arrivals({Opcode::kMbarrierArrive, Opcode::kMbarrierArriveDrop},
+                              [](const Mnemonic& each) { return !each.has(Modifier::kNoComplete); });
+  static const Forms expectations({Opcode::kMbarrierExpectTx});
+  static const Forms completions({Opcode::kMbarrierCompleteTx});
+  const Mnemonic arrival = b.program.pick(arrivals);
   const bool is_remote = b.mix.has_cluster && arrival.has(Modifier::kSharedCluster) && arrival.has(Modifier::kCluster);
   const bool drops = arrival.has(Modifier::kArriveDrop);
   const uint32_t count = arrival.form().operands.back().name == "count" ? b.random.between(1, 9) : 1;
   // Some arrivals must stay expected.
   const uint32_t early = drops || b.random.percent(40) ? b.random.between(1, 9) : 0;
 
-  Scratch scratch(b, is_remote ? Scratch::Reach::kCluster : Scratch::Reach::kBlock);
+  Scratch scratch(b, is_remote ? Scratch::Scope::kCluster : Scratch::Scope::kBlock);
   const Tile words = scratch.take(Space::kShared, 4 * b.mix.threads);
   Mbarrier barrier(b, scratch, count * b.mix.threads + early);
   if (early != 0) arrive_early(b, barrier, early, !drops);
-  scratch.meet();
+  scratch.synchronize();
 
   const std::string own = b.compute("mad.wide.u32", Type::kB64, {b.thread_index(), "4", scratch.in_peer(words).base});
   b.emit(is_remote ? "st.shared::cluster.b32" : "st.shared.b32", {address(own), b.source(Type::kB32)});

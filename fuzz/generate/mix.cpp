@@ -26,13 +26,13 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {write_approximate,              40, 3, kKernel},
     {write_branch,                  350, 3, kNesting},
     {write_loop,                    250, 2, kNesting},
-    {write_maze,                    120, 2, kNesting},
-    {write_early_end,                80, 1},
-    {write_call,                    120, 2, kNesting},
+    {write_random_branches,         120, 2, kNesting},
+    {write_early_exit,               80, 1},
+    {write_call,                    120, 2, kNesting, true},
     {write_indirect_call,            20, 1, kNesting | kConvention},
     {write_access,                  180, 8, kKernel},
     {write_atomic,                   60, 3, kKernel},
-    {write_tally,                    60, 2, kKernel},
+    {write_contended_atomic,         60, 2, kKernel},
     {write_alloca,                   15, 1, kConvention},
     {write_hint,                     40, 2, kKernel},
     {write_warp_operation,          120, 4, kConverged},
@@ -64,7 +64,7 @@ Mix::Mix(Random& random)
       blocks(random.percent(10) ? 2 : 1),
       has_several_results(random.below(1000) < 1),
       provokes_known_bugs(random.percent(4)),
-      taste(random.bits()),
+      favourites_seed(random.bits()),
       favourites(random.between(2, 8)),
       constant_operands(random.pick({5U, 20U, 30U, 40U, 60U})),
       fresh_operands(random.pick({3U, 8U, 20U})),
@@ -73,7 +73,7 @@ Mix::Mix(Random& random)
       vector_registers(random.pick({0U, 0U, 50U})) {
   for (Feature feature : kFeatures) {
     const bool is_drawn = random.below(1000) < feature.per_mille;
-    const bool is_implied = has_several_results && feature.write == write_call;
+    const bool is_implied = has_several_results && feature.is_direct_call;
     if (!(is_drawn || is_implied) || (has_several_results && (feature.needs & kConvention) != 0)) continue;
     feature.weight *= random.between(1, 4);
     features.push_back(feature);

@@ -6,7 +6,6 @@
 
 namespace ptxrun::fuzz {
 
-using isa::Type;
 using numerics::Format;
 
 uint64_t Numbers::constant(Type type) { return constants_.emplace_back(isa::bits_of(type), number(type)).second; }

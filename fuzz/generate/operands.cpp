@@ -1,4 +1,4 @@
-// The builder's choice of operands.
+// The builder's choice of operands. Every source has a defined value, and the bits of a computed NaN are never seen.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,8 +8,6 @@
 
 namespace ptxrun::fuzz {
 namespace {
-
-using isa::Type;
 
 Type value_type(Type type) {
   return type == Type::kTf32 ? Type::kF32 : isa::element_format_of(type) ? type : bits_type(type);
@@ -26,21 +24,21 @@ bool fits_a_vector_register(Type type, uint32_t count) {
 
 }  // namespace
 
-std::string Builder::source(Type type, Reading reading) {
+std::string Builder::source(Type type, FloatUse use) {
   const uint32_t rate = type == Type::kPred ? mix.constant_operands / 8 : mix.constant_operands;
-  return random.percent(rate) ? constant(type) : source_register(type, reading);
+  return random.percent(rate) ? constant(type) : source_register(type, use);
 }
 
-std::string Builder::source_register(Type type, Reading reading) {
+std::string Builder::source_register(Type type, FloatUse use) {
   const auto suits = [&](const Value& value) {
     return value.type == bits_type(type) || value.type == value_type(type);
   };
   if (values_.empty() || random.percent(mix.fresh_operands)) return fresh(type);
   if (!values_.back().is_read && !suits(values_.back()) && random.percent(20))
-    return read(values_.size() - 1, type, reading);
-  if (const auto index = choose(suits)) return read(*index, type, reading);
+    return read(values_.size() - 1, type, use);
+  if (const auto index = choose(suits)) return read(*index, type, use);
   return type != Type::kPred && is_kernel_ && random.percent(60) ? fresh(type)
-                                                                 : read(random.below(values_.size()), type, reading);
+                                                                 : read(random.below(values_.size()), type, use);
 }
 
 std::string Builder::source_vector(Type type, uint32_t count, bool may_be_register) {
@@ -57,14 +55,14 @@ std::string Builder::source_vector(Type type, uint32_t count, bool may_be_regist
 std::string Builder::constant(Type type) {
   if (type == Type::kPred) return compute("mov.pred", type, {std::to_string(random.below(2))});
   if (type == Type::kB128) return compute("mov.b128", type, {braced({fresh(Type::kB64), constant(Type::kB64)})});
-  const uint64_t bits = draft.numbers.constant(type);
+  const uint64_t bits = program.numbers.constant(type);
   if (has_literals(type)) return literal(type, bits);
   return compute(typed("mov", bits_type(type)), bits_type(type), {literal(bits_type(type), bits)});
 }
 
 std::string Builder::masked(uint32_t mask) {
   if (random.percent(std::min(2 * mix.constant_operands, 80U)))
-    return std::to_string(draft.numbers.constant(Type::kU32) & mask);
+    return std::to_string(program.numbers.constant(Type::kU32) & mask);
   return compute("and.b32", Type::kB32, {source_register(Type::kB32), std::to_string(mask)});
 }
 
@@ -79,11 +77,11 @@ std::string Builder::load_input(Type type, bool is_uniform) {
   const Type bits = bits_type(type);
   if (is_uniform && isa::bits_of(type) <= 64 && random.percent(50)) {
     const std::string argument =
-        fmt::format("{}:{:#x}", isa::name_of(bits), static_cast<uint64_t>(draft.numbers.input(type)));
-    return compute(typed("ld.param", bits), bits, {address(draft.add_parameter(typed("", bits), argument))});
+        fmt::format("{}:{:#x}", isa::name_of(bits), static_cast<uint64_t>(program.numbers.input(type)));
+    return compute(typed("ld.param", bits), bits, {address(program.add_parameter(typed("", bits), argument))});
   }
   const std::string base = is_uniform ? input_buffer() : own_input();
-  return compute(typed("ld.global", bits), bits, {address(base, draft.add_input(type))});
+  return compute(typed("ld.global", bits), bits, {address(base, program.add_input(type))});
 }
 
 std::string Builder::fresh(Type type) {
@@ -101,7 +99,7 @@ std::string Builder::fresh(Type type) {
   return name;
 }
 
-bool Builder::follows_on(Type type) const {
+bool Builder::can_chain(Type type) const {
   return !values_.empty() && !values_.back().is_read && values_.back().type == value_type(type);
 }
 
@@ -117,16 +115,16 @@ std::optional<size_t> Builder::choose(const std::function<bool(const Value&)>& s
   return suitable[random.below(1 + random.below(suitable.size()))];
 }
 
-std::string Builder::read(size_t index, Type type, Reading reading) {
+std::string Builder::read(size_t index, Type type, FloatUse use) {
   values_[index].is_read = true;
   Value value = values_[index];
   if (contains(value.name, ".") && !allows_components)
     value.name = compute(typed("mov", bits_type(value.type)), value.type, {value.name});
-  if (reading == Reading::kNumber && value.type == type) return value.name;
-  return convert(exact(value.name, value.type), bits_type(value.type), bits_type(type));
+  if (use == FloatUse::kNumber && value.type == type) return value.name;
+  return convert(canonicalize(value.name, value.type), bits_type(value.type), bits_type(type));
 }
 
-std::string Builder::exact(const std::string& name, Type type) {
+std::string Builder::canonicalize(const std::string& name, Type type) {
   if (!isa::element_format_of(type)) return name;
   const Type bits = bits_type(type);
   if (type == Type::kF64)
@@ -195,7 +193,7 @@ std::string Builder::variable(Type type) {
     if (auto name = free_variable(type)) return *name;
   }
   const Type held = bits_type(type);
-  const std::string first = held == Type::kB8 ? source_register(held) : source(type, Reading::kNumber);
+  const std::string first = held == Type::kB8 ? source_register(held) : source(type, FloatUse::kNumber);
   std::string name = compute(held == Type::kB8 ? "cvt.u8.u8" : typed("mov", held), held, {first});
   values_.push_back({name, value_type(type), true});
   return written_.emplace_back(name);

@@ -7,8 +7,9 @@
 
 namespace ptxrun::fuzz {
 
-/// A seed must give the same program everywhere. So the standard distributions are not used, and no two arguments of
-/// one call may draw, since their order is the compiler's choice. The elements of a braced list may.
+/// The generator's random stream. A seed must give the same program everywhere. So the standard distributions are not
+/// used, and no two arguments of one call may draw, since their order is the compiler's choice. The elements of a
+/// braced list may.
 class Random {
  public:
   explicit Random(uint64_t seed) : stream_(seed) {}

@@ -8,15 +8,11 @@
 namespace ptxrun::fuzz {
 namespace {
 
-using isa::Space;
-using isa::Type;
-
 constexpr uint32_t kGlobalBytes = 5120;
-constexpr uint32_t kStoreBytes = 16;
 
 bool is_floating(Type type) { return !isa::is_integer(type) && !isa::is_bits(type); }
 
-/// What a register holds of elements of `type`.
+/// The type of a register that holds elements of `type`.
 Type packed(Type type) {
   switch (type) {
     case Type::kF16: return Type::kF16x2;
@@ -25,7 +21,7 @@ Type packed(Type type) {
   }
 }
 
-/// Without the top bit of each exponent.
+/// The mask clears the top bit of each exponent.
 uint64_t finite_mask(Type type) {
   const uint32_t width = isa::bits_of(type);
   uint64_t mask = low_bits(std::max(width, 32U));
@@ -35,17 +31,15 @@ uint64_t finite_mask(Type type) {
 
 std::string shared_base(Builder& b) {
   return b.once("shared scratch", [&] {
-    const std::string name = b.draft.new_name("scratch");
-    b.draft.declarations += fmt::format(".extern .shared .align 1024 .b8 {}[];\n\n", name);
+    const std::string name = b.program.new_name("scratch");
+    b.program.declarations += fmt::format(".extern .shared .align 1024 .b8 {}[];\n\n", name);
     return b.compute("mov.u64", Type::kB64, {name});
   });
 }
 
 std::string global_base(Builder& b) {
   return b.once("global scratch", [&] {
-    const std::string name =
-        b.draft.add_parameter(".u64", fmt::format("scratch=b32[{}]", b.mix.blocks * kGlobalBytes / 4));
-    const std::string buffer = b.compute("ld.param.u64", Type::kB64, {address(name)});
+    const std::string buffer = b.load_argument(fmt::format("scratch=b32[{}]", b.mix.blocks * kGlobalBytes / 4));
     return b.compute("mad.wide.u32", Type::kB64, {block_index(b), std::to_string(kGlobalBytes), buffer});
   });
 }
@@ -57,7 +51,7 @@ Tile Scratch::take(Space space, uint32_t bytes, uint32_t alignment) {
   const auto offset = static_cast<uint32_t>(align_up(used, alignment));
   used = offset + bytes;
   if (global_bytes_ > kGlobalBytes) throw std::logic_error("a statement needs more global memory than there is");
-  b_.draft.shared_bytes = std::max(b_.draft.shared_bytes, shared_bytes_);
+  b_.program.shared_bytes = std::max(b_.program.shared_bytes, shared_bytes_);
   const std::string base = space == Space::kShared ? shared_base(b_) : global_base(b_);
   return {space, offset == 0 ? base : b_.compute("add.u64", Type::kB64, {base, std::to_string(offset)}), bytes};
 }
@@ -73,19 +67,19 @@ Tile Scratch::take_filled(Space space, uint32_t bytes, Type type, bool is_finite
 void Scratch::fill(const Tile& tile, const Operands& words, bool varies) {
   const Type word = words.size() == 2 ? Type::kB64 : Type::kB32;
   const std::string store = typed(fmt::format("st.{}.v{}", isa::name_of(tile.space), words.size()), word);
-  const uint32_t step = kStoreBytes * b_.mix.threads;
-  const std::string offset = b_.compute("mul.wide.u32", Type::kB64, {b_.thread_index(), std::to_string(kStoreBytes)});
+  const uint32_t step = kWidestAccess * b_.mix.threads;
+  const std::string offset = b_.compute("mul.wide.u32", Type::kB64, {b_.thread_index(), std::to_string(kWidestAccess)});
   const auto is_inside = [&] { return b_.compute("setp.lt.u64", Type::kPred, {offset, std::to_string(tile.bytes)}); };
-  const auto place = [&] { return address(b_.compute("add.u64", Type::kB64, {tile.base, offset})); };
+  const auto location = [&] { return address(b_.compute("add.u64", Type::kB64, {tile.base, offset})); };
   if (tile.bytes <= step) {
     const std::string guard = tile.bytes < step ? fmt::format("@{} ", is_inside()) : "";
-    return b_.emit(guard + store, {place(), braced(words)});
+    return b_.emit(guard + store, {location(), braced(words)});
   }
   Operands changing = words;
   for (std::string& each : changing) each = b_.compute(typed("mov", word), word, {each});
   const std::string again = b_.new_label();
-  b_.place(again);
-  b_.emit(store, {place(), braced(changing)});
+  b_.place_label(again);
+  b_.emit(store, {location(), braced(changing)});
   // An exclusive or keeps finite values finite.
   for (size_t i = 0; varies && i < changing.size(); ++i)
     b_.emit(typed("xor", word), {changing[i], changing[i], changing[(i + 1) % changing.size()]});
@@ -112,30 +106,30 @@ Tile Scratch::in_peer(const Tile& tile) {
 
 void Scratch::sample(const Tile& tile, Type type) {
   const Type held = packed(type);
-  const uint32_t count = std::clamp(tile.bytes / 32 / isa::bytes_of(held), 1U, kStoreBytes / isa::bytes_of(held));
+  const uint32_t count = std::clamp(tile.bytes / 32 / isa::bytes_of(held), 1U, kWidestAccess / isa::bytes_of(held));
   const uint32_t size = count * isa::bytes_of(held);
   const std::string moved = b_.compute("add.u32", Type::kB32, {b_.thread_index(), std::to_string(b_.random.below(64))});
   const std::string index = b_.compute("and.b32", Type::kB32, {moved, std::to_string(tile.bytes / size - 1)});
-  const std::string place = b_.compute("mad.wide.u32", Type::kB64, {index, std::to_string(size), tile.base});
+  const std::string location = b_.compute("mad.wide.u32", Type::kB64, {index, std::to_string(size), tile.base});
   b_.emit(typed(fmt::format("ld.{}{}", isa::name_of(tile.space), vector_suffix(count)), bits_type(held)),
-          {b_.result_vector(held, count), address(place)});
+          {b_.result_vector(held, count), address(location)});
 }
 
 void Scratch::hide_nans(const Tile& tile, Type type) {
   if (tile.space != Space::kGlobal || !is_floating(type)) return;
-  meet();
+  synchronize();
   fill(tile, {"0", "0"}, false);
 }
 
-void Scratch::meet() {
+void Scratch::synchronize() {
   if (!has_cluster()) return b_.emit("bar.sync", {"0"});
   b_.emit("barrier.cluster.arrive");
   b_.emit("barrier.cluster.wait");
 }
 
-void Scratch::meet_async_proxy() {
+void Scratch::synchronize_async() {
   b_.emit("fence.proxy.async");
-  meet();
+  synchronize();
 }
 
 std::string matrix_register(Builder& b, Type type, bool is_finite) {

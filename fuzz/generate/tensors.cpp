@@ -2,15 +2,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "fuzz/generate/copies.h"
+#include "fuzz/generate/asynchronous.h"
 #include "fuzz/generate/features.h"
 
 namespace ptxrun::fuzz {
 namespace {
-
-using isa::Mnemonic;
-using isa::Space;
-using isa::Type;
 
 constexpr uint32_t kMapBytes = 128;
 
@@ -68,9 +64,9 @@ Tensor tensor_for(Random& random, const Mnemonic& copy) {
 std::string add_map(Builder& b, const Tensor& tensor, bool in_global_memory) {
   const std::string argument = fmt::format("tensormap({}[{}]:random, {}{})", isa::name_of(tensor.element),
                                            tensor.elements, tensor.settings, in_global_memory ? ", pass=address" : "");
-  const std::string name = b.draft.add_parameter(in_global_memory ? ".u64" : ".align 64 .b8 {}[128]", argument);
-  if (!in_global_memory) return b.compute("cvta.param.u64", Type::kB64, {b.compute("mov.u64", Type::kB64, {name})});
-  return b.compute("ld.param.u64", Type::kB64, {address(name)});
+  if (in_global_memory) return b.load_argument(argument);
+  const std::string name = b.program.add_parameter(".align 64 .b8 {}[128]", argument);
+  return b.compute("cvta.param.u64", Type::kB64, {b.compute("mov.u64", Type::kB64, {name})});
 }
 
 void acquire_map(Builder& b, const std::string& map, const std::string& guard) {
@@ -78,7 +74,7 @@ void acquire_map(Builder& b, const std::string& map, const std::string& guard) {
 }
 
 /// A tiled load may start outside the tensor, and any copy may end there.
-std::string place_in(Builder& b, const Mnemonic& copy, const std::string& map, Type element) {
+std::string tensor_address(Builder& b, const Mnemonic& copy, const std::string& map, Type element) {
   Operands coordinates = {
       b.compute("mul.lo.u32", Type::kB32, {b.masked(1), std::to_string(kChunkBytes / isa::bytes_of(element))})};
   while (coordinates.size() < rank_of(copy)) {
@@ -89,22 +85,19 @@ std::string place_in(Builder& b, const Mnemonic& copy, const std::string& map, T
 }
 
 void store(Builder& b, Scratch& scratch, const Mnemonic& copy, const std::string& map, const Tensor& tensor) {
-  // Finite, since nothing reads the tensor back to make its NaNs exact.
+  // The values are finite, since nothing reads the tensor back to make its NaNs canonical.
   const Tile tile = scratch.take_filled(Space::kShared, tensor.box_bytes, tensor.element, true, kSwizzleAlignment);
-  scratch.meet_async_proxy();
-  const Operands operands = operands_for(
-      b, copy, {{"map", place_in(b, copy, map, tensor.element)}, {"from", address(scratch.pointer(tile, tile.space))}});
+  scratch.synchronize_async();
+  const std::string to = tensor_address(b, copy, map, tensor.element);
+  const Operands operands = operands_for(b, copy, {{"map", to}, {"from", address(scratch.pointer(tile, tile.space))}});
   b.emit(first_of_all_guard(b) + copy.text(), operands);
   await_bulk_copies(b);
-  scratch.meet();
+  scratch.synchronize();
 }
 
 /// A new value for a field of the map in write_map_change().
 std::string value_for(Builder& b, const Mnemonic& change, uint32_t elements) {
-  if (change.has(Modifier::kGlobalAddress)) {
-    const std::string other = b.draft.add_parameter(".u64", fmt::format("u32[{}]", elements));
-    return b.compute("ld.param.u64", Type::kB64, {address(other)});
-  }
+  if (change.has(Modifier::kGlobalAddress)) return b.load_argument(fmt::format("u32[{}]", elements));
   if (change.has(Modifier::kRank)) return "1";
   if (change.has(Modifier::kGlobalStride)) return b.random.pick({"256", "384", "512"});
   if (change.has(Modifier::kElemtype)) return b.random.pick({"2", "3", "7"});
@@ -116,7 +109,7 @@ std::string value_for(Builder& b, const Mnemonic& change, uint32_t elements) {
 /// The first warp edits a copy in shared memory, and publishes it.
 void change_in_shared(Builder& b, Scratch& scratch, const Mnemonic& change, GivenOperands given,
                       const std::string& map) {
-  static const Forms publications("tensor_copy", named({"tensormap.cp_fenceproxy"}));
+  static const Forms publications({Opcode::kTensormapCpFenceproxy});
   const Tile copy = scratch.take(Space::kShared, kMapBytes, kMapBytes);
   const std::string rank = b.compute("mad.lo.u32", Type::kB32, {block_index(b), "32", b.thread_index()});
   const std::string in_first_warp = fmt::format("@{} ", b.compute("setp.lt.u32", Type::kPred, {rank, "32"}));
@@ -126,10 +119,10 @@ void change_in_shared(Builder& b, Scratch& scratch, const Mnemonic& change, Give
   const std::string word = b.temporary(Type::kB32);
   b.emit(in_first_warp + "ld.global.b32", {word, own_word(map)});
   b.emit(in_first_warp + "st.shared.b32", {own_word(copy.base), word});
-  scratch.meet();
+  scratch.synchronize();
   given["a"] = address(scratch.pointer(copy, change.space()));
   b.emit(first_of_all_guard(b) + change.text(), operands_for(b, change, given));
-  scratch.meet();
+  scratch.synchronize();
   b.emit(in_first_warp + publications.pick(b.random).text(),
          {address(map), address(copy.base), std::to_string(kMapBytes)});
 }
@@ -137,22 +130,23 @@ void change_in_shared(Builder& b, Scratch& scratch, const Mnemonic& change, Give
 }  // namespace
 
 void write_tensor_copy(Builder& b) {
-  static const Forms forms("tensor_copy", [](const Mnemonic& copy) {
-    return copy.first_word() == "cp" && (!copy.has(Modifier::kMulticastCluster) || copy.has(Modifier::kSharedCluster));
+  static const Forms forms(Family::kTensorCopy, [](const Mnemonic& copy) {
+    return copy.has(Modifier::kTensor) &&
+           (!copy.has(Modifier::kMulticastCluster) || copy.has(Modifier::kSharedCluster));
   });
-  Mnemonic copy = b.draft.pick(forms);
+  Mnemonic copy = b.program.pick(forms);
   while (copy.has(Modifier::kMulticastCluster) && !b.mix.has_cluster) copy = forms.pick(b.random);
   const Tensor tensor = tensor_for(b.random, copy);
   const bool in_global_memory = b.random.percent(40);
   const std::string map = add_map(b, tensor, in_global_memory);
   if (in_global_memory) acquire_map(b, map, "");
   if (!in_global_memory && b.random.percent(30)) b.emit("prefetch.tensormap", {address(map)});
-  Scratch scratch(b, reach_of(b, copy));
+  Scratch scratch(b, scope_of(b, copy));
   if (is_store(copy)) return store(b, scratch, copy, map, tensor);
 
   Operands offsets(copy.has(Modifier::kIm2col) ? rank_of(copy) - 2 : 0);
   for (std::string& offset : offsets) offset = b.compute("cvt.u16.u32", Type::kB16, {b.masked(1)});
-  const GivenOperands given = {{"map", place_in(b, copy, map, tensor.element)}, {"offsets", braced(offsets)}};
+  const GivenOperands given = {{"map", tensor_address(b, copy, map, tensor.element)}, {"offsets", braced(offsets)}};
   if (copy.has(Modifier::kPrefetch)) return write_guardable(b, copy, given);
   const Tile tile =
       scratch.take_filled(Space::kShared, std::bit_ceil(tensor.box_bytes), Type::kB32, false, kSwizzleAlignment);
@@ -161,11 +155,11 @@ void write_tensor_copy(Builder& b) {
 
 // Replaces one field, and stores through the map.
 void write_map_change(Builder& b) {
-  static const Forms changes("tensor_copy", named({"tensormap.replace"}));
-  static const Forms stores("tensor_copy", [](const Mnemonic& copy) {
+  static const Forms changes({Opcode::kTensormapReplace});
+  static const Forms stores(Family::kTensorCopy, [](const Mnemonic& copy) {
     return is_store(copy) && !is_im2col(copy) && !copy.has(Modifier::kReduce) && copy.has(Modifier::k2d, Modifier::k3d);
   });
-  const Mnemonic change = b.draft.pick(changes);
+  const Mnemonic change = b.program.pick(changes);
   const Tensor tensor{Type::kU32, 384, 256, "size=16x4x3, box=8x2x2"};
   const std::string map = add_map(b, tensor, true);
   GivenOperands given = {{"axis", "1"}, {"value", value_for(b, change, tensor.elements)}, {"a", address(map)}};
@@ -177,7 +171,7 @@ void write_map_change(Builder& b) {
     b.emit(guard + change.text(), operands_for(b, change, given));
     b.emit(guard + "fence.proxy.tensormap::generic.release.gpu");
   }
-  scratch.meet();
+  scratch.synchronize();
   acquire_map(b, map, guard);
   Mnemonic copy = stores.pick(b.random);
   while (copy.has(Modifier::k2d) != change.has(Modifier::kRank)) copy = stores.pick(b.random);

@@ -3,20 +3,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <array>
 
-#include "fuzz/generate/arenas.h"
 #include "fuzz/generate/features.h"
 #include "fuzz/generate/matrices.h"
+#include "fuzz/generate/private_memory.h"
 #include "fuzz/generate/scratch.h"
-#include "support/text.h"
 
 namespace ptxrun::fuzz {
 namespace {
-
-using isa::Mnemonic;
-using isa::Type;
 
 constexpr uint32_t kSide = 4;
 constexpr uint32_t kLevels = 3;
@@ -33,7 +28,7 @@ struct Geometry {
 
   bool is_cube;
   bool is_layered;
-  uint32_t axes;  ///< Of its coordinates.
+  uint32_t axes;  ///< The number of coordinates, apart from the layer.
 };
 
 /// Three elements are padded to four.
@@ -44,8 +39,7 @@ std::string padded(Operands elements) {
 
 /// Making an object is slow, so statements with the same `key` share the first one's.
 std::string handle_for(Builder& b, const std::string& key, const std::function<std::string()>& describe) {
-  return b.once(
-      key, [&] { return b.compute("ld.param.u64", Type::kB64, {address(b.draft.add_parameter(".u64", describe()))}); });
+  return b.once(key, [&] { return b.load_argument(describe()); });
 }
 
 std::string sampler_for(Random& random, bool filters, bool is_normalized) {
@@ -78,7 +72,7 @@ std::string texture_for(Builder& b, const Mnemonic& mnemonic, Type result, bool 
   });
 }
 
-/// A finite float from `least`, in 256 steps.
+/// Computes one of 256 floats, which start at `least` and are `step` apart.
 std::string real_from(Builder& b, float least, float step) {
   const auto constant = [](float value) { return literal(Type::kF32, std::bit_cast<uint32_t>(value)); };
   const std::string steps = b.compute("cvt.rn.f32.u32", Type::kF32, {b.masked(255)});
@@ -126,14 +120,13 @@ void write_lookup(Builder& b, const Mnemonic& lookup) {
 /// CUDA makes no multisample textures, and only linear memory takes one integer coordinate.
 bool is_usable_lookup(const Mnemonic& lookup) {
   using enum Modifier;
-  if (!is_one_of(lookup.first_word(), {"tex", "tld4"}) || lookup.has(Modifier::k2dms, Modifier::kA2dms)) return false;
+  if (operand_named(lookup, "depth") == nullptr || lookup.has(k2dms, kA2dms)) return false;
   const bool compares = !operand_named(lookup, "depth")->optional;
-  if (lookup.type(1) != Type::kS32) return !(compares && lookup.has(Modifier::k3d));
-  return !compares && !lookup.has(kCube, kAcube, kA1d, kGrad) &&
-         !(lookup.has(Modifier::k1d) && lookup.has(Modifier::kLevel));
+  if (lookup.type(1) != Type::kS32) return !(compares && lookup.has(k3d));
+  return !compares && !lookup.has(kCube, kAcube, kA1d, kGrad) && !(lookup.has(k1d) && lookup.has(kLevel));
 }
 
-/// Each thread has a column of cells in it.
+/// Returns the handle of a surface in which each thread has its own column of cells.
 std::string surface_for(Builder& b, const Mnemonic& access, uint32_t texel_bytes) {
   const Geometry geometry(access);
   const uint32_t row_bytes = kCellBytes * b.mix.threads * b.mix.blocks;
@@ -141,7 +134,9 @@ std::string surface_for(Builder& b, const Mnemonic& access, uint32_t texel_bytes
   for (uint32_t axis = 1; axis < geometry.axes; ++axis) layout += "x2";
   if (geometry.is_layered) layout += fmt::format(", layers={}", kLayers);
   const uint32_t words = (row_bytes / 4 << (geometry.axes - 1)) * (geometry.is_layered ? kLayers : 1);
-  return handle_for(b, fmt::format("{} {}", access.first_word(), layout), [&] {
+  // Loads, stores, reductions and queries each get their own surface.
+  const std::array use = {access.has(Effect::kLoad), access.has(Effect::kStore), access.is(Opcode::kSuq)};
+  return handle_for(b, fmt::format("{} {}", use, layout), [&] {
     return fmt::format("surface({}[{}]:random, {})", b.random.pick({"u32", "s32"}), words, layout);
   });
 }
@@ -149,18 +144,18 @@ std::string surface_for(Builder& b, const Mnemonic& access, uint32_t texel_bytes
 }  // namespace
 
 void write_texture_lookup(Builder& b) {
-  static const Forms forms("texture", is_usable_lookup);
-  write_lookup(b, b.draft.pick(forms));
+  static const Forms forms(Family::kTexture, is_usable_lookup);
+  write_lookup(b, b.program.pick(forms));
 }
 
 // The driver does not load a kernel that asks for anything but sizes.
 void write_image_query(Builder& b) {
-  static const Forms forms("texture", [](const Mnemonic& query) {
-    return query.first_word() == "istypep" || query.has(Modifier::kWidth, Modifier::kHeight, Modifier::kDepth);
+  static const Forms forms(Family::kTexture, [](const Mnemonic& query) {
+    return query.is(Opcode::kIstypep) || query.has(Modifier::kWidth, Modifier::kHeight, Modifier::kDepth);
   });
-  const Mnemonic query = b.draft.pick(forms);
+  const Mnemonic query = b.program.pick(forms);
   const std::string handle =
-      query.first_word() == "suq" ? surface_for(b, query, 4) : texture_for(b, query, Type::kU32, false);
+      query.is(Opcode::kSuq) ? surface_for(b, query, 4) : texture_for(b, query, Type::kU32, false);
   write_guardable(b, query,
                   {{"texture", address(handle)},
                    {"surface", address(handle)},
@@ -169,10 +164,10 @@ void write_image_query(Builder& b) {
 }
 
 void write_surface_access(Builder& b) {
-  static const Forms forms("texture", [](const Mnemonic& access) {
-    return is_one_of(access.first_word(), {"suld", "sust", "sured"}) && size_of(access) <= kCellBytes;
+  static const Forms forms(Family::kTexture, [](const Mnemonic& access) {
+    return operand_named(access, "surface") != nullptr && !access.is(Opcode::kSuq) && size_of(access) <= kCellBytes;
   });
-  const Mnemonic access = b.draft.pick(forms);
+  const Mnemonic access = b.program.pick(forms);
   const Geometry geometry(access);
   const uint32_t size = size_of(access);
   const uint32_t unit = access.has(Modifier::kP) ? size : 1;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -16,11 +15,12 @@ constexpr uint32_t kSwizzleAlignment = 1024;
 
 /// A parameter or result of a .func.
 struct Formal {
-  isa::Type type = isa::Type::kB32;
+  Type type = Type::kB32;
   uint32_t count = 1;  ///< Components of a vector register, or elements of an array.
   bool in_register = true;
 };
 
+/// A function that has been written, and that later statements may call again.
 struct Callee {
   std::string name;
   std::vector<Formal> results;
@@ -28,21 +28,21 @@ struct Callee {
   bool needs_convergence = false;
 };
 
-/// What the functions of a program share while it is being written.
-class Draft {
+/// What the functions of a program share while it is being written: its random stream, declarations and parameters.
+class ProgramState {
  public:
-  /// The output buffer begins with words that all threads update. A record for each thread follows.
-  static constexpr uint32_t kTallyBytes = 64;
+  /// The output buffer begins with words that all threads update. A part for each thread follows.
+  static constexpr uint32_t kContendedBytes = 64;
 
-  Draft(uint64_t seed, uint64_t index);
+  ProgramState(uint64_t seed, uint64_t index);
 
-  /// A name at module scope. It has the program's number, so that many programs can share a module.
+  /// Makes a name for module scope. It has the program's number, so that many programs can share a module.
   std::string new_name(std::string_view stem);
   /// Adds a kernel parameter such as ".u64" or ".align 64 .b8 {}[128]", given an argument as `--arg` takes it.
   std::string add_parameter(std::string_view declaration, std::string argument);
 
   /// Both return an offset from the thread's own pointer. Each thread gets other numbers, unless they are `given`.
-  uint32_t add_input(isa::Type type, uint32_t count = 1, std::function<Uint128(uint32_t thread)> given = nullptr);
+  uint32_t add_input(Type type, uint32_t count = 1, const std::function<Uint128(uint32_t thread)>& given = nullptr);
   uint32_t add_output(uint32_t bytes);
   uint32_t input_stride() const;
   uint32_t output_stride() const;
@@ -50,8 +50,8 @@ class Draft {
   std::string input_argument();
   std::string output_argument() const;
 
-  /// Mostly one of this program's favourites.
-  isa::Mnemonic pick(const Forms& forms);
+  /// Draws a mnemonic, most often from this program's favourite rows.
+  Mnemonic pick(const Forms& forms);
 
   const std::string kernel;
   Random random;
@@ -63,14 +63,14 @@ class Draft {
   std::vector<Callee> callees;
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
-  uint32_t tally_bytes_used = 0;
-  uint32_t shared_bytes = 0;  ///< Dynamic.
+  uint32_t contended_bytes_used = 0;
+  uint32_t shared_bytes = 0;  ///< The size of dynamic shared memory.
   bool needs_sm_90a = false;
-  bool needs_many_registers = false;  ///< For one instruction, so that spilling cannot help.
+  bool needs_many_registers = false;  ///< One instruction needs them at once, so spilling cannot help.
 
  private:
   struct Input {
-    isa::Type type;
+    Type type;
     uint32_t offset;
     std::function<Uint128(uint32_t)> given;
   };

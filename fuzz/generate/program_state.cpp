@@ -1,4 +1,4 @@
-#include "fuzz/generate/draft.h"
+#include "fuzz/generate/program_state.h"
 
 #include <fmt/format.h>
 
@@ -26,16 +26,16 @@ uint32_t stride_of(uint32_t bytes) { return static_cast<uint32_t>(align_up(std::
 
 }  // namespace
 
-Draft::Draft(uint64_t seed, uint64_t index)
+ProgramState::ProgramState(uint64_t seed, uint64_t index)
     : kernel(fmt::format("k{}", index)),
       random(seed_of(seed, index)),
       mix(random),
       numbers(random),
       statements_left(static_cast<int>(mix.statements)) {}
 
-std::string Draft::new_name(std::string_view stem) { return fmt::format("{}_{}{}", kernel, stem, names_++); }
+std::string ProgramState::new_name(std::string_view stem) { return fmt::format("{}_{}{}", kernel, stem, names_++); }
 
-std::string Draft::add_parameter(std::string_view declaration, std::string argument) {
+std::string ProgramState::add_parameter(std::string_view declaration, std::string argument) {
   std::string name = fmt::format("arg{}", arguments.size());
   parameters.push_back(".param " + (contains(declaration, "{}") ? fmt::format(fmt::runtime(declaration), name)
                                                                 : fmt::format("{} {}", declaration, name)));
@@ -43,18 +43,17 @@ std::string Draft::add_parameter(std::string_view declaration, std::string argum
   return name;
 }
 
-uint32_t Draft::add_input(isa::Type type, uint32_t count, std::function<Uint128(uint32_t)> given) {
+uint32_t ProgramState::add_input(Type type, uint32_t count, const std::function<Uint128(uint32_t)>& given) {
   const uint32_t offset = reserve(input_bytes_, count * isa::bytes_of(type));
-  for (uint32_t i = 0; i + 1 < count; ++i) inputs_.push_back({type, offset + i * isa::bytes_of(type), given});
-  inputs_.push_back({type, offset + (count - 1) * isa::bytes_of(type), std::move(given)});
+  for (uint32_t i = 0; i < count; ++i) inputs_.push_back({type, offset + i * isa::bytes_of(type), given});
   return offset;
 }
 
-uint32_t Draft::add_output(uint32_t bytes) { return kTallyBytes + reserve(output_bytes_, bytes); }
-uint32_t Draft::input_stride() const { return stride_of(input_bytes_); }
-uint32_t Draft::output_stride() const { return stride_of(output_bytes_); }
+uint32_t ProgramState::add_output(uint32_t bytes) { return kContendedBytes + reserve(output_bytes_, bytes); }
+uint32_t ProgramState::input_stride() const { return stride_of(input_bytes_); }
+uint32_t ProgramState::output_stride() const { return stride_of(output_bytes_); }
 
-std::string Draft::input_argument() {
+std::string ProgramState::input_argument() {
   Bytes data(size_t{mix.threads} * input_stride());
   for (uint32_t thread = 0; thread < mix.threads; ++thread) {
     for (const auto& [type, offset, given] : inputs_) {
@@ -64,17 +63,17 @@ std::string Draft::input_argument() {
   }
   std::string text = fmt::format("in=b32[{}]", data.size() / 4);
   for (size_t at = 0; at < data.size(); at += 4)
-    text += (at == 0 ? ':' : ',') + literal(isa::Type::kB32, load_as<uint32_t>(&data[at]));
+    text += (at == 0 ? ':' : ',') + literal(Type::kB32, load_as<uint32_t>(&data[at]));
   return text;
 }
 
-std::string Draft::output_argument() const {
-  return fmt::format("out=b32[{}]", (kTallyBytes + mix.blocks * mix.threads * output_stride()) / 4);
+std::string ProgramState::output_argument() const {
+  return fmt::format("out=b32[{}]", (kContendedBytes + mix.blocks * mix.threads * output_stride()) / 4);
 }
 
-isa::Mnemonic Draft::pick(const Forms& forms) {
+Mnemonic ProgramState::pick(const Forms& forms) {
   if (random.percent(30)) return forms.pick(random);
-  Random favourite(mix.taste + forms.size() * 64 + random.below(mix.favourites));
+  Random favourite(mix.favourites_seed + forms.size() * 64 + random.below(mix.favourites));
   const uint32_t row = favourite.below(forms.size());
   return forms.spell(row, random.percent(40) ? favourite : random);
 }
