@@ -121,28 +121,27 @@ ClusterKernel mbarrier_kernel(const Mnemonic& mnemonic, bool is_enough) {
                        {"state", "state"},
                        {"parity", "0"},
                        {"d", is_far ? "_" : "state"}};
-  const std::string_view name = mnemonic.name();
   kernel.line(".reg .pred half; setp.lt.u32 half, t, 16;");
-  if (name.ends_with("_wait") || name.ends_with("parity")) {
+  if (mnemonic.has(Effect::kWait)) {
     operands["d"] = "p";
     if (is_enough) operands["time"] = "1000";
     kernel.line("@half mbarrier.arrive.shared.b64 state, [bar]; bar.sync 0;");
     kernel.instruction("@half", mnemonic, operands);
     kernel.line("@half selp.u32 r1, 1, 2, p;");
-  } else if (name == "mbarrier.pending_count") {
+  } else if (mnemonic.is(Opcode::kMbarrierPendingCount)) {
     kernel.line(
         "@lead mbarrier.arrive.noComplete.shared.b64 state, [bar], 5; @lead mbarrier.arrive.noComplete.shared.b64 "
         "state, [bar], 2;");
     kernel.instruction("@lead", mnemonic, {{"d", "r1"}, {"state", "state"}});
-  } else if (name == "mbarrier.init" || name == "mbarrier.inval") {
-    if (name == "mbarrier.init") kernel.line("@lead mbarrier.inval.shared.b64 [bar];");
+  } else if (mnemonic.is(Opcode::kMbarrierInit, Opcode::kMbarrierInval)) {
+    if (mnemonic.is(Opcode::kMbarrierInit)) kernel.line("@lead mbarrier.inval.shared.b64 [bar];");
     kernel.instruction("@lead", mnemonic, operands);
-    if (name == "mbarrier.inval") kernel.line("@lead mbarrier.init.shared.b64 [bar], 5;");
+    if (mnemonic.is(Opcode::kMbarrierInval)) kernel.line("@lead mbarrier.init.shared.b64 [bar], 5;");
   } else {
     kernel.line("mad.lo.u32 y, t, 16, sh; mad.wide.u32 other_wide, i, 16, memory;");
-    if (mnemonic.first_word() == "cp") kernel.line("@half cp.async.ca.shared.global [y], [other_wide], 16;");
+    if (mnemonic.has(Effect::kAsync)) kernel.line("@half cp.async.ca.shared.global [y], [other_wide], 16;");
     kernel.instruction("@half", mnemonic, operands);
-    if (mnemonic.first_word() == "cp" && !mnemonic.has(Modifier::kNoinc))
+    if (mnemonic.has(Effect::kAsync) && !mnemonic.has(Modifier::kNoinc))
       kernel.line("@half mbarrier.arrive.shared.b64 _, [bar];");
     kernel.meet();
     if (mnemonic.has(Modifier::kExpectTx) && is_enough)
@@ -386,7 +385,7 @@ ClusterKernel replace_kernel(const Mnemonic& mnemonic) {
 
 std::vector<RecordedCase> mbarrier_cases() {
   std::vector<RecordedCase> cases;
-  for (const Mnemonic& mnemonic : runnable_spellings("mbarrier")) {
+  for (const Mnemonic& mnemonic : runnable_spellings(Family::kMbarrier)) {
     for (const bool is_enough : {false, true})
       add_case(cases, name_of(mnemonic) + (is_enough ? ", enough" : ", too few"),
                [=] { return mbarrier_kernel(mnemonic, is_enough); });
@@ -396,7 +395,7 @@ std::vector<RecordedCase> mbarrier_cases() {
 
 std::vector<RecordedCase> async_cases() {
   std::vector<RecordedCase> cases;
-  for (const Mnemonic& mnemonic : runnable_spellings("async")) {
+  for (const Mnemonic& mnemonic : runnable_spellings(Family::kAsync)) {
     const std::string name = name_of(mnemonic);
     if (mnemonic.is(Opcode::kCpAsync)) {
       for (uint32_t size = mnemonic.has(Modifier::kCg) ? 16 : 4; size <= 16; size *= 2) {
@@ -404,7 +403,7 @@ std::vector<RecordedCase> async_cases() {
           add_case(cases, fmt::format("{}, {}{}", name, size, sized ? " or less" : ""),
                    [=] { return small_copy_kernel(mnemonic, size, sized); });
       }
-    } else if (mnemonic.first_word() != "cp") {
+    } else if (mnemonic.is(Opcode::kStAsync, Opcode::kRedAsync)) {
       if (!mnemonic.has(Modifier::kV4) || isa::bits_of(mnemonic.type()) == 32)
         add_case(cases, name, [=] { return send_kernel(mnemonic); });
     } else if (mnemonic.form().operands.size() > 1) {
@@ -416,10 +415,10 @@ std::vector<RecordedCase> async_cases() {
 
 std::vector<RecordedCase> tensor_copy_cases() {
   std::vector<RecordedCase> cases;
-  for (const Mnemonic& mnemonic : runnable_spellings("tensor_copy")) {
+  for (const Mnemonic& mnemonic : runnable_spellings(Family::kTensorCopy)) {
     if (mnemonic.has(Modifier::kMulticastCluster) && !mnemonic.has(Modifier::kSharedCluster)) continue;
-    mnemonic.first_word() == "cp" ? add_tensor_cases(cases, mnemonic)
-                                  : add_case(cases, name_of(mnemonic), [=] { return replace_kernel(mnemonic); });
+    mnemonic.has(Modifier::kTensor) ? add_tensor_cases(cases, mnemonic)
+                                    : add_case(cases, name_of(mnemonic), [=] { return replace_kernel(mnemonic); });
   }
   return cases;
 }

@@ -58,10 +58,9 @@ isa::Form essentials_of(isa::Form form) {
 }
 
 bool is_testable(const Mnemonic& mnemonic) {
-  const std::string_view family = name_of(mnemonic.family());
   if (!is_runnable(mnemonic)) return false;
-  if (family == "warp") return mnemonic.has(Modifier::kSync) && !mnemonic.is(Opcode::kBarWarp);
-  if (family != "memory") return true;
+  if (mnemonic.family() == Family::kWarp) return mnemonic.has(Modifier::kSync) && !mnemonic.is(Opcode::kBarWarp);
+  if (mnemonic.family() != Family::kMemory) return true;
   return mnemonic.is(Opcode::kLd, Opcode::kSt) &&
          isa::bytes_of(mnemonic.type()) * (mnemonic.has(Modifier::kV4)   ? 4
                                            : mnemonic.has(Modifier::kV2) ? 2
@@ -80,7 +79,7 @@ class CaseBuilder {
       if (mnemonic_.takes(form)) operands.push_back(operand(form));
     }
     built_.text = fmt::format("{} {};", mnemonic_.text(), fmt::join(operands, ", "));
-    if (is_one_of(mnemonic_.first_word(), {"addc", "subc", "madc"})) {
+    if (mnemonic_.has(Effect::kCarryIn)) {
       const std::string x = add(built_.sources, Type::kU32);
       const std::string y = add(built_.sources, Type::kU32);
       built_.text = fmt::format("{}.cc.u32 {}, {}, {}; {}", variant_ % 2 == 0 ? "add" : "sub",
@@ -224,12 +223,12 @@ Launch FormCase::launch() const {
 
 }  // namespace
 
-std::vector<RecordedCase> form_cases(std::string_view family) {
+std::vector<RecordedCase> form_cases(Family family) {
   std::vector<RecordedCase> cases;
   std::set<std::string> seen;
   for (const std::string_view opcode : isa::first_words()) {
     for (const isa::Form& whole : isa::forms_of(opcode)) {
-      if (name_of(whole.family) != family) continue;
+      if (whole.family != family) continue;
       const isa::Form form = essentials_of(whole);
       for (const Mnemonic& mnemonic : isa::spellings_of(form)) {
         if (mnemonic.first_word() != opcode || !is_testable(mnemonic)) continue;

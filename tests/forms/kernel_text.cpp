@@ -9,11 +9,11 @@ bool is_runnable(const isa::Mnemonic& mnemonic) {
   return ops::is_implemented(mnemonic, isa::default_profile()) && !mnemonic.unavailable_on({90, {90, 'a'}});
 }
 
-std::vector<isa::Mnemonic> runnable_spellings(std::string_view family) {
+std::vector<isa::Mnemonic> runnable_spellings(Family family) {
   std::vector<isa::Mnemonic> all;
   for (const std::string_view opcode : isa::first_words()) {
     for (const isa::Form& form : isa::forms_of(opcode)) {
-      if (name_of(form.family) != family) continue;
+      if (form.family != family) continue;
       for (const isa::Mnemonic& mnemonic : isa::spellings_of(form)) {
         if (mnemonic.first_word() == opcode && is_runnable(mnemonic)) all.push_back(mnemonic);
       }

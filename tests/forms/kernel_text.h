@@ -9,8 +9,8 @@
 
 namespace ptxrun::testing {
 
-/// Every spelling in a family that an H100 and the interpreter can both run.
-std::vector<isa::Mnemonic> runnable_spellings(std::string_view family);
+/// Every spelling in a family that the recorded GPU and the interpreter can both run.
+std::vector<isa::Mnemonic> runnable_spellings(Family family);
 bool is_runnable(const isa::Mnemonic& mnemonic);
 
 StableRandom random_for(std::string_view name, uint64_t seed = 0);

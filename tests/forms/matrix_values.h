@@ -6,7 +6,7 @@
 
 namespace ptxrun::testing {
 
-/// The kinds of matrix that a product is tried on. Both factors and the sums are of one kind.
+/// The kinds of matrix that an mma is tried on. Both factors and the sums are of one kind.
 enum class Flavour : uint8_t {
   kPlain,
   kSpread,
@@ -21,7 +21,7 @@ enum class Flavour : uint8_t {
 };
 constexpr uint32_t kFlavours = 10;
 
-/// Appends `size` bytes of elements of `type`, for a product whose sums are of `sum_type`.
+/// Appends `size` bytes of elements of `type`, for an mma whose sums are of `sum_type`.
 void append_matrix(Bytes& to, size_t size, isa::Type type, isa::Type sum_type, bool is_sum, Flavour flavour,
                    StableRandom& random);
 

@@ -2,23 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "interp/isa/mnemonic.h"
 #include "support/files.h"
 #include "support/text.h"
 
 namespace ptxrun::testing {
-namespace {
-
-const std::map<std::string_view, std::vector<RecordedCase> (*)()>& special_generators() {
-  static const std::map<std::string_view, std::vector<RecordedCase> (*)()> kGenerators = {
-      {"async", async_cases},       {"matrix", matrix_cases},
-      {"mbarrier", mbarrier_cases}, {"tensor_copy", tensor_copy_cases},
-      {"texture", texture_cases},   {"wgmma", wgmma_cases},
-      {"wmma", wmma_cases},
-  };
-  return kGenerators;
-}
-
-}  // namespace
 
 Bytes RecordedCase::answer(const Outcome& outcome) const {
   Bytes all;
@@ -28,15 +16,26 @@ Bytes RecordedCase::answer(const Outcome& outcome) const {
 }
 
 std::vector<std::string_view> recorded_families() {
-  std::vector<std::string_view> families = {"approximate", "atomic", "bits", "compare", "convert", "float",
-                                            "integer",     "memory", "move", "video",   "warp"};
-  for (const auto& [family, generator] : special_generators()) families.push_back(family);
-  return families;
+  using enum Family;
+  std::vector<std::string_view> names;
+  for (const Family family : {kApproximate, kAtomic, kBits, kCompare, kConvert, kFloat, kInteger, kMemory, kMove,
+                              kVideo, kWarp, kAsync, kMatrix, kMbarrier, kTensorCopy, kTexture, kWgmma, kWmma})
+    names.push_back(name_of(family));
+  return names;
 }
 
-std::vector<RecordedCase> recorded_cases(std::string_view family) {
-  const auto special = special_generators().find(family);
-  return special != special_generators().end() ? special->second() : form_cases(family);
+std::vector<RecordedCase> recorded_cases(std::string_view name) {
+  const auto family = static_cast<Family>(isa::index_of_name(isa::kFamilyNames, name));
+  switch (family) {
+    case Family::kAsync: return async_cases();
+    case Family::kMatrix: return matrix_cases();
+    case Family::kMbarrier: return mbarrier_cases();
+    case Family::kTensorCopy: return tensor_copy_cases();
+    case Family::kTexture: return texture_cases();
+    case Family::kWgmma: return wgmma_cases();
+    case Family::kWmma: return wmma_cases();
+    default: return form_cases(family);
+  }
 }
 
 std::string digest_of(const Bytes& answer) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "interp/isa/names.h"
 #include "interp/launch/launch.h"
 
 namespace ptxrun::testing {
@@ -21,7 +22,7 @@ struct RecordedCase {
 };
 
 std::vector<std::string_view> recorded_families();
-std::vector<RecordedCase> recorded_cases(std::string_view family);
+std::vector<RecordedCase> recorded_cases(std::string_view name);
 
 /// "fault" for an empty answer.
 std::string digest_of(const Bytes& answer);
@@ -31,7 +32,7 @@ std::map<std::string, std::string> stored_digests(std::string_view family);
 // The generators.
 
 /// For a family whose instructions are functions of one thread's or warp's operands.
-std::vector<RecordedCase> form_cases(std::string_view family);
+std::vector<RecordedCase> form_cases(isa::Family family);
 std::vector<RecordedCase> async_cases();
 std::vector<RecordedCase> matrix_cases();
 std::vector<RecordedCase> mbarrier_cases();

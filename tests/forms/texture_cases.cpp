@@ -348,7 +348,7 @@ void plan_access(std::vector<Plan>& plans, const Mnemonic& mnemonic, const Geome
   if (count * isa::bits_of(mnemonic.type()) > 128) return;
   const std::string data = registers_for(mnemonic.type(), count);
   const std::string place = fmt::format("[image, {}]", geometry.operand(kCoordinates));
-  const bool is_load = mnemonic.first_word() == "suld";
+  const bool is_load = mnemonic.is(Opcode::kSuldB);
   plans.push_back(
       {fmt::format("{} {}, {}", mnemonic.text(), is_load ? data : place, is_load ? place : data), geometry.name});
 }
@@ -356,8 +356,9 @@ void plan_access(std::vector<Plan>& plans, const Mnemonic& mnemonic, const Geome
 void plan_spelling(std::vector<Plan>& plans, const Mnemonic& mnemonic) {
   const auto geometry = std::ranges::find_if(
       kGeometries, [&](std::string_view word) { return contains(mnemonic.text(), fmt::format(".{}.", word)); });
+  const bool is_surface_access = mnemonic.is(Opcode::kSuldB) || mnemonic.has(Effect::kStore);
   if (geometry != kGeometries.end())
-    return (mnemonic.first_word().starts_with("su") ? plan_access : plan_lookup)(plans, mnemonic, Geometry(*geometry));
+    return (is_surface_access ? plan_access : plan_lookup)(plans, mnemonic, Geometry(*geometry));
   if (mnemonic.is(Opcode::kIstypep)) {
     plans.push_back({mnemonic.text() + " q, image", "2d"});
     plans.push_back({"txq.width.b32 r0, [named]; " + mnemonic.text() + " q, image", "2d"});
@@ -366,7 +367,7 @@ void plan_spelling(std::vector<Plan>& plans, const Mnemonic& mnemonic) {
     const std::string text = fmt::format("{} r0, [image]{}", mnemonic.text(),
                                          mnemonic.has(Modifier::kLevel) ? fmt::format(", in{}", +kLevel) : "");
     for (const std::string_view each : kGeometries) plans.push_back({text, each});
-    if (mnemonic.first_word() == "txq") plans.push_back({text, "1d", {}, "memory=linear"});
+    if (mnemonic.is(Opcode::kTxq, Opcode::kTxqLevel)) plans.push_back({text, "1d", {}, "memory=linear"});
   }
 }
 

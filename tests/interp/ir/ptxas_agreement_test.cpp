@@ -27,7 +27,7 @@ std::string register_of(isa::Type type, size_t number) {
 std::string sample_operand(const isa::Mnemonic& mnemonic, const OperandForm& form) {
   if (form.kind == Kind::kLabel) return "start";
   if (form.has(OperandForm::kConstant)) return std::to_string(form.range ? form.range->least : 0);
-  if (form.has(OperandForm::kSink) && mnemonic.has(Modifier::kSharedCluster) && mnemonic.first_word() == "mbarrier")
+  if (form.has(OperandForm::kSink) && mnemonic.has(Modifier::kSharedCluster) && mnemonic.has(Effect::kMbarrier))
     return "_";
   const uint32_t count = mnemonic.count_of(form).value_or(0);
   std::vector<std::string> elements;
@@ -55,8 +55,8 @@ std::optional<std::string> sample_statement(const isa::Form& form, StableRandom&
   const isa::Mnemonic mnemonic = isa::Mnemonic::match(form, words).value();
   if (mnemonic.has(Effect::kCall)) return std::nullopt;  // Its operands have a syntax of their own.
   // ptxas lets these through at first, and fails on them while it generates code.
-  if (mnemonic.first_word() == "cvta" && mnemonic.has(Modifier::kU32)) return std::nullopt;
-  if (name_of(form.family) == "memory" && mnemonic.has(Modifier::kV8) && isa::bits_of(mnemonic.type()) < 32)
+  if (mnemonic.is(Opcode::kCvta, Opcode::kCvtaTo) && mnemonic.has(Modifier::kU32)) return std::nullopt;
+  if (form.family == Family::kMemory && mnemonic.has(Modifier::kV8) && isa::bits_of(mnemonic.type()) < 32)
     return std::nullopt;
   std::vector<std::string> operands;
   for (const OperandForm& operand : form.operands) {

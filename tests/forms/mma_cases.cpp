@@ -27,9 +27,9 @@ uint32_t count_of(const Mnemonic& mnemonic, std::string_view name) {
 Type storage_of(Type type) { return isa::bits_of(type) < 8 ? Type::kB8 : type == Type::kTf32 ? Type::kF32 : type; }
 
 /// Each block has a flavour of its own.
-class ProductKernel : public KernelText {
+class MmaKernel : public KernelText {
  public:
-  ProductKernel(const Mnemonic& mnemonic, uint32_t blocks, uint32_t threads, std::string_view name, uint64_t seed)
+  MmaKernel(const Mnemonic& mnemonic, uint32_t blocks, uint32_t threads, std::string_view name, uint64_t seed)
       : KernelText(blocks, threads),
         random(random_for(name, seed)),
         mnemonic_(mnemonic),
@@ -49,7 +49,7 @@ class ProductKernel : public KernelText {
     return load_vector(name, storage_of(type), count, bits, values(type, is_sum, launch.block.x * count * bits / 8));
   }
 
-  /// ", metadata, selector", if the product is sparse.
+  /// ", metadata, selector", if A is sparse.
   std::string sparsity(uint32_t selector, bool ordered) {
     if (operand_named(mnemonic_, "metadata") == nullptr) return "";
     Bytes data;
@@ -70,14 +70,14 @@ class ProductKernel : public KernelText {
   uint64_t first_flavour_;
 };
 
-void add_warp_products(std::vector<RecordedCase>& cases, const Mnemonic& mnemonic) {
+void add_warp_mma_cases(std::vector<RecordedCase>& cases, const Mnemonic& mnemonic) {
   const OperandForm* selector = operand_named(mnemonic, "selector");
   for (uint32_t chosen = 0; chosen <= (selector != nullptr ? selector->range->most : 0); ++chosen) {
     const std::string name = mnemonic.text() + (selector != nullptr ? fmt::format(" selector {}", chosen) : "");
     const auto launch = [mnemonic, chosen, name](uint64_t seed) {
       const std::vector<Type>& types = mnemonic.types();
       const auto factor = [&](size_t index) { return types.size() == 2 ? Type::kF16 : types[index]; };
-      ProductKernel kernel(mnemonic, 2 * kFlavours * (seed == 0 ? 1 : kBulkFactor), 32, name, seed);
+      MmaKernel kernel(mnemonic, 2 * kFlavours * (seed == 0 ? 1 : kBulkFactor), 32, name, seed);
       const std::string a = kernel.fragment("a", factor(1), false);
       const std::string b = kernel.fragment("b", factor(2), false);
       const std::string c = kernel.fragment("c", types.back(), true);
@@ -103,7 +103,7 @@ RecordedCase access_case(const Mnemonic& mnemonic, const std::string& rest) {
   const bool loads = operand_named(mnemonic, "d") != nullptr;
   const auto launch = [mnemonic, rest, loads](uint64_t seed) {
     StableRandom random = random_for(mnemonic.text(), seed);
-    const bool by_rows = mnemonic.first_word() != "wmma";
+    const bool by_rows = mnemonic.family() != Family::kWmma;
     const bool in_shared = by_rows || mnemonic.space() == Space::kShared;
     const uint32_t count = count_of(mnemonic, loads ? "d" : "b");
     const uint32_t bits = std::max(isa::bits_of(mnemonic.type()), 32U);
@@ -154,14 +154,14 @@ Descriptor descriptor_for(uint32_t rows, bool irregular, StableRandom& random) {
                                          2048))};
 }
 
-RecordedCase group_product_case(const Mnemonic& mnemonic, uint32_t variant) {
+RecordedCase wgmma_case(const Mnemonic& mnemonic, uint32_t variant) {
   const bool a_in_shared = count_of(mnemonic, "a") == 0;
   const std::string name =
       fmt::format("{} A in {}, variant {}", mnemonic.text(), a_in_shared ? "shared" : "registers", variant);
   const auto launch = [mnemonic, variant, name, a_in_shared](uint64_t seed) {
     const ops::MmaShape shape = ops::shape_of(mnemonic);
     const uint32_t blocks = (shape.n == 8 ? kFlavours : 1) * (seed == 0 ? 1 : kBulkFactor);
-    ProductKernel kernel(mnemonic, blocks, 128, name, seed);
+    MmaKernel kernel(mnemonic, blocks, 128, name, seed);
     kernel.header += ".extern .shared .align 1024 .b8 dynamic[];\n";
     const auto in_shared = [&](const std::string& side, Type type, uint32_t rows) {
       const Descriptor descriptor = descriptor_for(rows, variant > 0, kernel.random);
@@ -195,17 +195,17 @@ RecordedCase group_product_case(const Mnemonic& mnemonic, uint32_t variant) {
 
 std::vector<RecordedCase> matrix_cases() {
   std::vector<RecordedCase> cases;
-  for (const Mnemonic& mnemonic : runnable_spellings("matrix"))
-    mnemonic.is(Opcode::kMma) ? add_warp_products(cases, mnemonic) : cases.push_back(access_case(mnemonic, ""));
+  for (const Mnemonic& mnemonic : runnable_spellings(Family::kMatrix))
+    mnemonic.is(Opcode::kMma) ? add_warp_mma_cases(cases, mnemonic) : cases.push_back(access_case(mnemonic, ""));
   return cases;
 }
 
 std::vector<RecordedCase> wmma_cases() {
   std::vector<RecordedCase> cases;
-  for (const Mnemonic& mnemonic : runnable_spellings("wmma")) {
+  for (const Mnemonic& mnemonic : runnable_spellings(Family::kWmma)) {
     if (!mnemonic.has(Modifier::kAligned)) continue;
     if (mnemonic.has(Modifier::kMma)) {
-      add_warp_products(cases, mnemonic);
+      add_warp_mma_cases(cases, mnemonic);
       continue;
     }
     cases.push_back(access_case(mnemonic, ""));
@@ -216,10 +216,10 @@ std::vector<RecordedCase> wmma_cases() {
 
 std::vector<RecordedCase> wgmma_cases() {
   std::vector<RecordedCase> cases;
-  for (const Mnemonic& mnemonic : runnable_spellings("wgmma")) {
+  for (const Mnemonic& mnemonic : runnable_spellings(Family::kWgmma)) {
     if (!mnemonic.has(Modifier::kMmaAsync)) continue;
     const uint32_t variants = ops::shape_of(mnemonic).n != 16 ? 1 : isa::bits_of(mnemonic.type(1)) == 16 ? 13 : 3;
-    for (uint32_t variant = 0; variant < variants; ++variant) cases.push_back(group_product_case(mnemonic, variant));
+    for (uint32_t variant = 0; variant < variants; ++variant) cases.push_back(wgmma_case(mnemonic, variant));
   }
   return cases;
 }
