@@ -5,7 +5,6 @@
 #include <deque>
 #include <functional>
 #include <map>
-#include <vector>
 
 namespace ptxrun::machine {
 

@@ -21,9 +21,6 @@ ThreadSet threads_of(const std::vector<Group>& groups) {
 
 }  // namespace
 
-Barriers::Barriers(Block& block)
-    : block_(block), scheduler_(block.scheduler), alive_(block.alive()), warps_(block.config.warps_per_block()) {}
-
 void Barriers::arrive(Position position, const ThreadSet& threads) {
   const Op& op = position.op();
   const Registers& registers = position.activation->registers;
@@ -33,9 +30,8 @@ void Barriers::arrive(Position position, const ThreadSet& threads) {
     const uint32_t number = registers.read32(op.slots[kNumber], thread);
     const uint32_t expected = registers.read32(op.slots[kThreads], thread);
     if (number >= kCount || expected % kWarpSize != 0) {
-      throw ThreadFault{
-          FaultKind::kIllegalInstruction, thread,
-          fmt::format("barrier {} for {} threads; barriers are 0 to 15, for a multiple of 32", number, expected)};
+      throw illegal_instruction(thread, "barrier {} for {} threads; barriers are 0 to 15, for a multiple of 32", number,
+                                expected);
     }
     ThreadSet same;
     for (const uint32_t warp : left.warps()) {
@@ -43,7 +39,7 @@ void Barriers::arrive(Position position, const ThreadSet& threads) {
         same.assign(warp, left[warp]);
     }
     left.remove(same);
-    scheduler_.suspend(same);
+    block_.scheduler.suspend(same);
     Barrier& barrier = barriers_[number];
     barrier.expected_warps = expected / kWarpSize;
     barrier.gathering.push_back({position, same});
@@ -56,7 +52,7 @@ void Barriers::settle(Barrier& barrier) {
   // One phase at a time: more warps than the barrier expects may be here at once.
   ThreadSet admitted;
   for (const uint32_t warp : present.warps()) {
-    if (present[warp] != alive_[warp]) continue;
+    if (present[warp] != block_.alive()[warp]) continue;
     admitted.assign(warp, present[warp]);
     if (++barrier.arrived_warps != barrier.expected_warps) continue;
     admit(barrier, std::exchange(admitted, {}));
@@ -67,10 +63,10 @@ void Barriers::settle(Barrier& barrier) {
 }
 
 bool Barriers::awaits_only_exited(const Barrier& barrier) const {
-  const uint32_t live_warps = alive_.warp_count();
+  const uint32_t live_warps = block_.alive().warp_count();
   if (barrier.expected_warps == 0) return barrier.arrived_warps >= live_warps;
   return threads_of(barrier.waiting).warp_count() == live_warps &&
-         barrier.arrived_warps + (warps_ - live_warps) >= barrier.expected_warps;
+         barrier.arrived_warps + (block_.config.warps_per_block() - live_warps) >= barrier.expected_warps;
 }
 
 void Barriers::admit(Barrier& barrier, const ThreadSet& warps) {
@@ -81,7 +77,7 @@ void Barriers::admit(Barrier& barrier, const ThreadSet& warps) {
     group.threads.remove(admitted.threads);
     if (action_at(group.position) == BarrierAction::kArrive) {
       block_.config.observers.tell<&Observer::on_barrier_arrival>(block_, number_of(barrier), admitted);
-      scheduler_.resume(group.position.next(), admitted.threads);
+      block_.scheduler.resume(group.position.next(), admitted.threads);
     } else {
       barrier.waiting.push_back(admitted);
     }
@@ -106,7 +102,7 @@ void Barriers::release(Barrier& barrier) {
       position.activation->registers.fill(position.op().slots[kResult], threads,
                                           action == BarrierAction::kCount ? votes : static_cast<uint32_t>(holds));
     }
-    scheduler_.resume(position.next(), threads);
+    block_.scheduler.resume(position.next(), threads);
   }
   barrier.waiting.clear();
   barrier.arrived_warps = 0;
@@ -121,7 +117,7 @@ void Barriers::on_exit() {
 void Barriers::list_blocked(std::vector<Blocked>& blocked) const {
   for (uint32_t number = 0; number < kCount; ++number) {
     const Barrier& barrier = barriers_[number];
-    const uint32_t expected = barrier.expected_warps != 0 ? barrier.expected_warps : alive_.warp_count();
+    const uint32_t expected = barrier.expected_warps != 0 ? barrier.expected_warps : block_.alive().warp_count();
     for (const auto& [position, threads] : barrier.gathering) {
       blocked.push_back({position, threads, fmt::format("the rest of its warp at barrier {}", number)});
     }

@@ -24,7 +24,7 @@ class Barriers {
  public:
   static constexpr uint32_t kCount = 16;
 
-  explicit Barriers(Block& block);
+  explicit Barriers(Block& block) : block_(block) {}
 
   void clear() {
     for (Barrier& barrier : barriers_) barrier.arrived_warps = 0;
@@ -54,9 +54,6 @@ class Barriers {
   void release(Barrier& barrier);
 
   Block& block_;
-  Scheduler& scheduler_;
-  const ThreadSet& alive_;
-  uint32_t warps_;
   std::array<Barrier, kCount> barriers_;
 };
 

@@ -113,8 +113,8 @@ Block* Cluster::owner_of(const std::byte* at) {
 void Cluster::arrive(Block& block, const ThreadSet& threads) {
   Attendance& attendance = attendance_[block.rank];
   if (const ThreadSet twice = threads.common_with(attendance.arrived); !twice.empty()) {
-    throw ThreadFault{FaultKind::kIllegalInstruction, twice.first_thread(),
-                      "a second arrival at the cluster's barrier, before the others have made their first"};
+    throw illegal_instruction(twice.first_thread(),
+                              "a second arrival at the cluster's barrier, before the others have made their first");
   }
   attendance.arrived.add(threads);
   attendance.released.remove(threads);

@@ -113,6 +113,10 @@ struct Kernel {
     for (const Code& code : functions) bytes += code.least_gpu_frame;
     return bytes;
   }
+  bool has_instruction(bool (*is_wanted)(const ir::Instruction&)) const {
+    const auto has_it = [&](const Code& code) { return std::ranges::any_of(code.function->body, is_wanted); };
+    return std::ranges::any_of(functions, has_it);
+  }
   const Code& entry() const { return functions.front(); }
 };
 

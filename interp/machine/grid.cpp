@@ -7,10 +7,8 @@
 #include "interp/machine/address_space.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
-#include "interp/machine/host.h"
 #include "interp/machine/memory_snapshot.h"
 #include "interp/machine/spin_detector.h"
-#include "interp/machine/supervisor.h"
 #include "interp/machine/waiting.h"
 #include "interp/machine/worker_pool.h"
 #include "support/float_environment.h"
@@ -101,12 +99,10 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
   }
 }
 
-void take_part(Grid& grid) {
-  std::deque<Cluster> clusters;
+void run_and_tell_observers(Grid& grid) {
+  std::deque<Cluster> clusters;  // They outlive a fault, so that the observers can inspect them.
   try {
     run_clusters(grid, clusters);
-  } catch (const Cancelled&) {
-    return;
   } catch (const Fault& fault) {
     grid.config.observers.tell<&Observer::on_fault>(grid, fault);
     throw;
@@ -114,10 +110,12 @@ void take_part(Grid& grid) {
   grid.config.observers.tell<&Observer::on_finish>(grid);
 }
 
-void take_part_and_report(Grid& grid) {
+void run_worker(Grid& grid) {
   const DefaultFloatEnvironment environment;
   try {
-    take_part(grid);
+    run_and_tell_observers(grid);
+  } catch (const Cancelled&) {
+    return;
   } catch (...) {
     grid.pool->fail(grid.oldest_cluster, std::current_exception());
   }
@@ -151,11 +149,11 @@ void run(LaunchConfig config) {
   WorkerPool pool(grid.config.clusters().volume(), grid.config.cores, [&] {
     Grid own = *for_helpers;
     own.is_concurrent = true;
-    take_part_and_report(own);
+    run_worker(own);
   });
   grid.pool = &pool;
   if (grid.config.cores > 1) for_helpers.emplace(grid);
-  take_part_and_report(grid);
+  run_worker(grid);
   // Only this thread may be able to learn of a cancellation, which the helpers then see at their next check.
   pool.finish([&] {
     if (grid.config.supervisor != nullptr) grid.config.supervisor->is_cancelled();

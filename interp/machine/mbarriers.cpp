@@ -30,20 +30,15 @@ uint64_t Mbarrier::bits() const {
          negated(pending, kCountWidth) << kPendingBit | uint64_t{phase} << kPhaseBit;
 }
 
-Mbarriers::Mbarriers(Block& block) : block_(block), scheduler_(block.scheduler), fails_first_(block.config.schedule) {}
-
 Mbarrier Mbarriers::change(std::byte* barrier, const MbarrierChange& change, uint32_t thread) {
   const Mbarrier before = Mbarrier::from_bits(load_as<uint64_t>(barrier));
   Mbarrier after{before.expected - change.drops, before.pending - change.arrivals, before.bytes + change.bytes,
                  before.phase};
-  const auto fault = [&](const std::string& message) {
-    return ThreadFault{FaultKind::kIllegalInstruction, thread, message};
-  };
-  if (before.bits() == 0) throw fault("this mbarrier has not been initialized");
+  if (before.bits() == 0) throw illegal_instruction(thread, "this mbarrier has not been initialized");
   if (after.pending < 0 || after.expected < 0)
-    throw fault(fmt::format("{} arrivals at an mbarrier that awaits {}", change.arrivals, before.pending));
+    throw illegal_instruction(thread, "{} arrivals at an mbarrier that awaits {}", change.arrivals, before.pending);
   if (after.pending > Mbarrier::kMostCounted || std::abs(after.bytes) > Mbarrier::kMostCounted)
-    throw fault(fmt::format("an mbarrier counts at most {} arrivals or bytes", Mbarrier::kMostCounted));
+    throw illegal_instruction(thread, "an mbarrier counts at most {} arrivals or bytes", Mbarrier::kMostCounted);
   if (after.pending == 0 && after.bytes == 0) {
     after.pending = after.expected;
     after.phase = !after.phase;
@@ -58,21 +53,23 @@ Mbarrier Mbarriers::change(std::byte* barrier, const MbarrierChange& change, uin
 }
 
 void Mbarriers::wait(const std::byte* barrier, uint64_t address, Position position, const ThreadSet& threads) {
-  const ThreadSet sleepers = fails_first_ ? threads.common_with(failed_) : threads;
-  if (fails_first_) {
+  // Under a seeded schedule a thread blocks only at its second test, which exposes a wait that has no loop.
+  const bool fails_first = static_cast<bool>(block_.config.schedule);
+  const ThreadSet blocked = fails_first ? threads.common_with(failed_) : threads;
+  if (fails_first) {
     position.activation->registers.fill(position.op().slots.front(), threads, 0);
     failed_.add(threads);
-    failed_.remove(sleepers);
+    failed_.remove(blocked);
   }
-  if (sleepers.empty()) return;
-  waiters_.push_back({barrier, address, {position, sleepers}});
-  scheduler_.suspend(sleepers);
+  if (blocked.empty()) return;
+  waiters_.push_back({barrier, address, {position, blocked}});
+  block_.scheduler.suspend(blocked);
 }
 
 void Mbarriers::wake(const Waiter& waiter, bool complete) {
   const auto& [position, threads] = waiter.group;
   position.activation->registers.fill(position.op().slots.front(), threads, complete ? 1 : 0);
-  scheduler_.resume(position.next(), threads);
+  block_.scheduler.resume(position.next(), threads);
 }
 
 void Mbarriers::time_out() {

@@ -30,7 +30,7 @@ struct MbarrierChange {
 /// or nothing else can run, so that waiting costs no turns of its loop.
 class Mbarriers {
  public:
-  explicit Mbarriers(Block& block);
+  explicit Mbarriers(Block& block) : block_(block) {}
 
   /// Returns the state before the change. Throws ThreadFault.
   Mbarrier change(std::byte* barrier, const MbarrierChange& change, uint32_t thread);
@@ -56,9 +56,7 @@ class Mbarriers {
   void wake(const Waiter& waiter, bool complete);
 
   Block& block_;
-  Scheduler& scheduler_;
-  bool fails_first_;  ///< A thread sleeps only at its second test, so that a wait with no loop shows.
-  ThreadSet failed_;
+  ThreadSet failed_;  ///< Under a seeded schedule, the threads whose last test failed without blocking.
   std::vector<Waiter> waiters_;
 };
 

@@ -1,10 +1,9 @@
-#include "interp/machine/printf.h"
-
 #include <fmt/format.h>
 
 #include <cstdio>
 
 #include "interp/machine/addressing.h"
+#include "interp/machine/system_calls.h"
 #include "support/text.h"
 
 namespace ptxrun::machine {

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 
 #include "interp/machine/threads.h"
 #include "support/bytes.h"
@@ -129,6 +128,7 @@ class Registers {
     }
   }
   uint32_t read32(const Slot& slot, uint32_t thread) const { return static_cast<uint32_t>(read(slot, thread)); }
+  uint64_t read64(const Slot& slot, uint32_t thread) const { return static_cast<uint64_t>(read(slot, thread)); }
 
   void write(const Slot& slot, uint32_t thread, Uint128 value) const {
     const uint32_t warp = thread / kWarpSize;

@@ -44,7 +44,7 @@ bool Scheduler::choose() {
     ready_.pop_back();
   }
   const bool meets_next = !ready_.empty() && ready_.back().position.activation == running_.position.activation;
-  run_until_ = meets_next ? ready_.back().position.pc : std::numeric_limits<uint32_t>::max();
+  run_until_ = meets_next ? ready_.back().position.pc : UINT32_MAX;
   return true;
 }
 

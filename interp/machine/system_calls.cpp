@@ -4,7 +4,6 @@
 
 #include "interp/machine/cluster.h"
 #include "interp/machine/host.h"
-#include "interp/machine/printf.h"
 #include "interp/machine/spin_detector.h"
 
 namespace ptxrun::machine {

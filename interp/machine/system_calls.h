@@ -11,4 +11,10 @@ uint64_t run_system_call(const Code& callee, const Step& step, uint32_t thread, 
 /// Not for the device runtime.
 uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread, std::span<const Uint128> arguments);
 
+// These two are in printf.cpp.
+/// Reads from a generic address up to a NUL, or `most` characters.
+std::string read_string(const Step& step, uint32_t thread, uint64_t address, size_t most = std::string::npos);
+/// Runs vprintf, and returns how many arguments it took.
+uint64_t run_printf(const Step& step, uint32_t thread, uint64_t format, uint64_t arguments);
+
 }  // namespace ptxrun::machine

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <cstdint>
+#include <fmt/format.h>
+
 #include <string>
 
 #include "support/fault.h"
@@ -13,5 +14,10 @@ struct ThreadFault {
   uint32_t thread;
   std::string message;
 };
+
+template <class... Arguments>
+ThreadFault illegal_instruction(uint32_t thread, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  return {FaultKind::kIllegalInstruction, thread, fmt::format(format, std::forward<Arguments>(arguments)...)};
+}
 
 }  // namespace ptxrun::machine

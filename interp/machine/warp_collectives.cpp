@@ -51,13 +51,11 @@ WarpCells<uint32_t> shuffle_sources(std::span<const Participants> parties) {
   return out.d;
 }
 
-WarpCollectives::WarpCollectives(Block& block)
-    : block_(block), scheduler_(block.scheduler), alive_(block.alive()), absent_value_(block.config.variation.bits()) {}
-
 void WarpCollectives::run(std::span<const Party> parties) const {
   block_.config.observers.tell<&Observer::on_collective>(block_, parties);
   WarpInputs in{};
-  if (absent_value_ != 0) in.a.fill(absent_value_);
+  // What a lane reads from one that takes no part is undefined.
+  if (block_.config.variation) in.a.fill(block_.config.variation.bits());
   const Lanes present = gather(parties, in);
   WarpResults out{};
   parties.front().position.op().get<WarpOperation>().apply(in, present, out);
@@ -85,15 +83,14 @@ void WarpCollectives::arrive(Position position, const ThreadSet& threads) {
       party.lanes &= left;
       left &= ~party.lanes;
       if (const Lanes outsiders = party.lanes & ~party.members; outsiders != 0) {
-        throw ThreadFault{
-            FaultKind::kIllegalInstruction, warp * kWarpSize + lowest(outsiders),
-            fmt::format("lane {} is not in its own member mask {:#010x}", lowest(outsiders), party.members)};
+        throw illegal_instruction(warp * kWarpSize + lowest(outsiders),
+                                  "lane {} is not in its own member mask {:#010x}", lowest(outsiders), party.members);
       }
-      if ((party.members & alive_[warp]) == party.lanes) {
+      if ((party.members & block_.alive()[warp]) == party.lanes) {
         run({&party, 1});
         continue;
       }
-      scheduler_.suspend(ThreadSet::of(warp, party.lanes));
+      block_.scheduler.suspend(ThreadSet::of(warp, party.lanes));
       waiting_.push_back(party);
       try_to_meet(party);
     }
@@ -103,21 +100,21 @@ void WarpCollectives::arrive(Position position, const ThreadSet& threads) {
 ThreadSet WarpCollectives::gather_warps(Position position, ThreadSet threads) {
   for (const uint32_t warp : threads.warps()) {
     if (threads[warp] == kAllLanes) continue;
-    if (alive_[warp] != kAllLanes) {
-      throw ThreadFault{
-          FaultKind::kIllegalInstruction, warp * kWarpSize + lowest(threads[warp]),
-          fmt::format("this instruction needs all 32 lanes, and the warp has only {:#010x}", alive_[warp])};
+    if (block_.alive()[warp] != kAllLanes) {
+      throw illegal_instruction(warp * kWarpSize + lowest(threads[warp]),
+                                "this instruction needs all 32 lanes, and the warp has only {:#010x}",
+                                block_.alive()[warp]);
     }
     const auto is_here = [&](const Party& party) { return party.warp == warp && party.position == position; };
     Lanes earlier = 0;
     for (const Party& party : gathering_) earlier |= is_here(party) ? party.lanes : 0;
     if ((earlier | threads[warp]) == kAllLanes) {
       std::erase_if(gathering_, is_here);
-      scheduler_.resume(position.next(), ThreadSet::of(warp, earlier));
+      block_.scheduler.resume(position.next(), ThreadSet::of(warp, earlier));
       threads.assign(warp, kAllLanes);
     } else {
       gathering_.push_back({position, warp, threads[warp], kAllLanes});
-      scheduler_.suspend(ThreadSet::of(warp, threads[warp]));
+      block_.scheduler.suspend(ThreadSet::of(warp, threads[warp]));
       threads.assign(warp, 0);
     }
   }
@@ -125,7 +122,7 @@ ThreadSet WarpCollectives::gather_warps(Position position, ThreadSet threads) {
 }
 
 Lanes WarpCollectives::missing_for(const Party& party) const {
-  Lanes missing = party.members & alive_[party.warp];
+  Lanes missing = party.members & block_.alive()[party.warp];
   for (const Party& other : waiting_) missing &= other.meets(party) ? ~other.lanes : kAllLanes;
   return missing;
 }
@@ -134,7 +131,7 @@ bool WarpCollectives::try_to_meet(Party party) {
   if (missing_for(party) != 0) return false;
   const auto meeting = std::ranges::stable_partition(waiting_, [&](const Party& other) { return !other.meets(party); });
   run(meeting);
-  for (const Party& each : meeting) scheduler_.resume(each.position.next(), ThreadSet::of(each.warp, each.lanes));
+  for (const Party& each : meeting) block_.scheduler.resume(each.position.next(), ThreadSet::of(each.warp, each.lanes));
   waiting_.erase(meeting.begin(), meeting.end());
   return true;
 }

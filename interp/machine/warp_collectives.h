@@ -48,7 +48,7 @@ WarpCells<uint32_t> shuffle_sources(std::span<const Participants> parties);
 /// Runs `.sync` operations. Threads meet by operation and member mask, wherever in the program each of them stands.
 class WarpCollectives {
  public:
-  explicit WarpCollectives(Block& block);
+  explicit WarpCollectives(Block& block) : block_(block) {}
 
   /// Running threads arrive at the op at `position`.
   void arrive(Position position, const ThreadSet& threads);
@@ -62,18 +62,12 @@ class WarpCollectives {
   void list_blocked(std::vector<Blocked>& blocked) const;
 
  private:
-  using Party = Participants;
-
   void run(std::span<const Party> parties) const;
-
   Lanes missing_for(const Party& party) const;
   /// Runs the meeting that `party` waits for, if everyone is there.
   bool try_to_meet(Party party);
 
   Block& block_;
-  Scheduler& scheduler_;
-  const ThreadSet& alive_;
-  uint64_t absent_value_;  ///< What is read from a lane that takes no part.
   std::vector<Party> waiting_;
   std::vector<Party> gathering_;
 };

@@ -1,8 +1,6 @@
 // Comparisons. A test is the set of relations for which it holds.
 #pragma once
 
-#include <utility>
-
 #include "interp/numerics/host_float.h"
 
 namespace ptxrun::numerics {

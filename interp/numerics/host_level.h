@@ -13,7 +13,14 @@ enum class HostLevel : uint8_t {
   kAvx512,
 };
 
-HostLevel best_host_level();
+inline HostLevel best_host_level() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq"))
+    return HostLevel::kAvx512;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return HostLevel::kAvx2;
+#endif
+  return HostLevel::kPortable;
+}
 
 namespace detail {
 

@@ -11,15 +11,15 @@ bool follow_first(const machine::Accessor& accessor, const Base* bases, WarpPoin
   if (first >= starts) return false;
   uint64_t distances = 0;
   uint64_t signs = 0;  // Baseline vectors cannot compare 64 bits.
-  machine::WarpCells<uint64_t> offsets;
-  for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) {
+  WarpCells<uint64_t> offsets;
+  for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
     const uint64_t distance = uint64_t{bases[lane]} - bases[0];
     offsets[lane] = first + distance;
     distances |= distance;
     signs |= offsets[lane] | (starts - 1 - offsets[lane]);
   }
   if (signs >> 63 != 0 || (distances & (accessor.size() - 1)) != 0) return false;
-  for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) pointers[lane] = region + offsets[lane];
+  for (uint32_t lane = 0; lane < kWarpSize; ++lane) pointers[lane] = region + offsets[lane];
   return true;
 }
 
@@ -27,20 +27,20 @@ bool follow_first(const machine::Accessor& accessor, const Base* bases, WarpPoin
 
 void find_pointers(machine::Accessor& accessor, const Step& step, const Slot& base, uint64_t offset, uint32_t warp,
                    WarpPointers& pointers) {
-  const machine::Lanes lanes = step.threads[warp];
+  const Lanes lanes = step.threads[warp];
   const auto find = [&](const auto* bases) {
-    for (const uint32_t lane : machine::SetBits(lanes)) {
-      pointers[lane] = accessor.at(warp * machine::kWarpSize + lane, bases[lane] + offset);
-      if (lane == 0 && lanes == machine::kAllLanes && follow_first(accessor, bases, pointers)) return;
+    for (const uint32_t lane : SetBits(lanes)) {
+      pointers[lane] = accessor.at(warp * kWarpSize + lane, bases[lane] + offset);
+      if (lane == 0 && lanes == kAllLanes && follow_first(accessor, bases, pointers)) return;
     }
   };
   base.cell_size == sizeof(uint64_t) ? find(step.registers.cells<uint64_t>(base, warp))
                                      : find(step.registers.cells<uint32_t>(base, warp));
 }
 
-machine::Lanes lanes_to_take_together(machine::Lanes lanes, const WarpPointers& pointers) {
-  for (const uint32_t lane : machine::SetBits(lanes)) {
-    const machine::Lanes own = machine::Lanes{1} << lane;
+Lanes lanes_to_take_together(Lanes lanes, const WarpPointers& pointers) {
+  for (const uint32_t lane : SetBits(lanes)) {
+    const Lanes own = Lanes{1} << lane;
     if (pointers[lane] == nullptr) return lane == machine::lowest(lanes) ? own : lanes & (own - 1);
   }
   return lanes;
@@ -48,13 +48,13 @@ machine::Lanes lanes_to_take_together(machine::Lanes lanes, const WarpPointers& 
 
 void announce_elements(const Op& op, const Step& step, machine::WarpAccess access, uint32_t elements) {
   constexpr uint32_t kWidestStore = 32;
-  std::array<std::byte, size_t{machine::kWarpSize} * kWidestStore> stored;
-  if (access.direction == machine::Direction::kWrite && access.size <= kWidestStore) {
+  std::array<std::byte, size_t{kWarpSize} * kWidestStore> stored;
+  if (access.direction == Direction::kWrite && access.size <= kWidestStore) {
     const size_t size = access.size / elements;
     for (size_t i = 0; i < elements; ++i) {
       const Slot& slot = op.slots[i];
       const auto* const cells = step.registers.cells<std::byte>(slot, access.warp);
-      for (size_t lane = 0; lane < machine::kWarpSize; ++lane) {
+      for (size_t lane = 0; lane < kWarpSize; ++lane) {
         std::byte* const to = &stored[lane * access.size + i * size];
         // The usual size is worth a copy that needs no call.
         size == 4 ? std::memcpy(to, cells + lane * slot.cell_size, 4)

@@ -32,25 +32,21 @@ inline MemoryOperand memory_operand_of(Emitter& e, size_t count, Slots& slots) {
           names_shared_variable(*e.instruction().operand("a"))};
 }
 
-inline uint64_t address_in(const Step& step, const Slot& base, uint32_t thread) {
-  return static_cast<uint64_t>(step.registers.read(base, thread));
-}
-
-using WarpPointers = machine::WarpCells<std::byte*>;
+using WarpPointers = WarpCells<std::byte*>;
 
 /// Where the lanes of one warp reach; null for one that overhangs. Throws ThreadFault.
 void find_pointers(machine::Accessor& accessor, const Step& step, const Slot& base, uint64_t offset, uint32_t warp,
                    WarpPointers& pointers);
 
 /// The first of `lanes` if it overhangs, and otherwise those before the next one that does.
-machine::Lanes lanes_to_take_together(machine::Lanes lanes, const WarpPointers& pointers);
+Lanes lanes_to_take_together(Lanes lanes, const WarpPointers& pointers);
 
 /// Tells the observers. A store's elements are the op's first slots.
 void announce_elements(const Op& op, const Step& step, machine::WarpAccess access, uint32_t elements);
 
 /// Calls `visit(warp, lanes, pointers)` for each warp, once all of its addresses have been checked.
 template <class Visit>
-void for_each_warp_access(const Op& op, const Step& step, const MemoryOperand& reach, machine::Direction direction,
+void for_each_warp_access(const Op& op, const Step& step, const MemoryOperand& reach, Direction direction,
                           uint32_t element_size, const Visit& visit) {
   if (reach.polls) step.block.scheduler.note_polling();
   machine::Accessor accessor(step, reach.space, direction, reach.count * element_size);
@@ -60,19 +56,20 @@ void for_each_warp_access(const Op& op, const Step& step, const MemoryOperand& r
   for (const uint32_t warp : step.threads.warps()) {
     WarpPointers pointers;
     find_pointers(accessor, step, base, offset, warp, pointers);
-    for (machine::Lanes left = step.threads[warp]; left != 0;) {
-      machine::Lanes lanes = left;
+    for (Lanes left = step.threads[warp]; left != 0;) {
+      Lanes lanes = left;
       std::optional<Overhang> overhang;
       if (accessor.has_met_overhang()) [[unlikely]] {
         const uint32_t lane = machine::lowest(left);
-        const uint32_t thread = warp * machine::kWarpSize + lane;
+        const uint32_t thread = warp * kWarpSize + lane;
         lanes = lanes_to_take_together(left, pointers);
         if (pointers[lane] == nullptr)
-          pointers[lane] = overhang.emplace(op, step, accessor, thread, address_in(step, base, thread) + offset).copy();
+          pointers[lane] =
+              overhang.emplace(op, step, accessor, thread, step.registers.read64(base, thread) + offset).copy();
       }
       if (op.site != nullptr && !overhang) [[unlikely]]
         announce_elements(op, step, {direction, reach.count * element_size, warp, lanes, pointers}, reach.count);
-      visit(warp, machine::SetBits(lanes), pointers);
+      visit(warp, SetBits(lanes), pointers);
       if (overhang) overhang->finish();
       left &= ~lanes;
     }
@@ -85,7 +82,7 @@ void lane_by_lane(const Op& op, const Step& step, ParametersOf<Write> parameters
   for (const uint32_t warp : step.threads.warps()) {
     for (const uint32_t lane : step.block.scheduler.seeded_order().lane_order()) {
       if ((step.threads[warp] >> lane & 1) != 0)
-        Write(op, {step.block, step.registers, machine::ThreadSet::of(warp, machine::Lanes{1} << lane)}, parameters);
+        Write(op, {step.block, step.registers, ThreadSet::of(warp, Lanes{1} << lane)}, parameters);
     }
   }
 }

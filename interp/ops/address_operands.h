@@ -6,6 +6,16 @@
 
 namespace ptxrun::ops {
 
+/// An mbarrier in any block of the cluster.
+struct MbarrierAddress {
+  machine::Block* block;
+  std::byte* at;
+
+  machine::Mbarrier change(const machine::MbarrierChange& how, uint32_t thread) const {
+    return block->mbarriers.change(at, how, thread);
+  }
+};
+
 /// An address in an op's parameters.
 struct AddressOperand {
   int32_t offset = 0;
@@ -27,30 +37,18 @@ struct AddressOperand {
   }
 
   uint64_t value(const Op& op, const Step& step, uint32_t thread) const {
-    return address_in(step, op.slots[slot], thread) + static_cast<uint64_t>(offset) +
+    return step.registers.read64(op.slots[slot], thread) + static_cast<uint64_t>(offset) +
            (in_own_block ? step.block.shared_base() : 0);
   }
   /// Throws ThreadFault.
-  std::byte* reach(const Op& op, const Step& step, uint32_t thread, machine::Direction direction, uint32_t alignment,
+  std::byte* reach(const Op& op, const Step& step, uint32_t thread, Direction direction, uint32_t alignment,
                    uint32_t size) const {
     return machine::Accessor(step, space, direction, alignment).range(thread, value(op, step, thread), size);
   }
-};
-
-/// An mbarrier in any block of the cluster.
-struct MbarrierAddress {
-  machine::Block* block;
-  std::byte* at;
-
-  /// Throws ThreadFault.
-  static MbarrierAddress of(const Step& step, uint32_t thread, Space space, uint64_t address) {
-    std::byte* const at =
-        machine::Accessor(step, space, machine::Direction::kAtomic, sizeof(uint64_t)).shared_at(thread, address);
+  MbarrierAddress mbarrier(const Op& op, const Step& step, uint32_t thread) const {
+    machine::Accessor accessor(step, space, Direction::kAtomic, sizeof(uint64_t));
+    std::byte* const at = accessor.shared_at(thread, value(op, step, thread));
     return {step.block.cluster.owner_of(at), at};
-  }
-
-  machine::Mbarrier change(const machine::MbarrierChange& how, uint32_t thread) const {
-    return block->mbarriers.change(at, how, thread);
   }
 };
 

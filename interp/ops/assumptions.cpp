@@ -1,7 +1,5 @@
 #include "interp/ops/assumptions.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "interp/machine/memory_snapshot.h"
@@ -11,16 +9,9 @@
 namespace ptxrun::ops {
 namespace {
 
-using machine::kWarpSize;
-using machine::Lanes;
-using machine::ThreadFault;
-using machine::ThreadSet;
-
 constexpr uint32_t kWarpsInGroup = 4;
 
-[[noreturn]] void report(uint32_t warp, Lanes lanes, std::string message) {
-  throw ThreadFault{FaultKind::kIllegalInstruction, warp * kWarpSize + machine::lowest(lanes), std::move(message)};
-}
+uint32_t first_thread_of(uint32_t warp, Lanes lanes) { return warp * kWarpSize + machine::lowest(lanes); }
 
 /// The active lanes of a warp must all pass the guard, and have the same value in each slot.
 void require_uniform(const Op& op, const Step& step) {
@@ -28,10 +19,10 @@ void require_uniform(const Op& op, const Step& step) {
   for (const uint32_t warp : step.threads.warps()) {
     const Lanes agreeing = agreeing_lanes(step, op.slots, warp);
     if (agreeing != active[warp]) {
-      report(
-          warp, agreeing,
-          fmt::format("lanes {:#010x} differ from lanes {:#010x} of their warp, in an instruction that must be uniform",
-                      agreeing, active[warp] & ~agreeing));
+      throw illegal_instruction(
+          first_thread_of(warp, agreeing),
+          "lanes {:#010x} differ from lanes {:#010x} of their warp, in an instruction that must be uniform", agreeing,
+          active[warp] & ~agreeing);
     }
   }
 }
@@ -51,8 +42,8 @@ void require_whole_warps(const Op& /*op*/, const Step& step) {
     if (is_leaving(group.position)) continue;
     for (const uint32_t warp : step.threads.warps()) {
       if (group.threads[warp] == 0) continue;
-      report(warp, step.threads[warp],
-             fmt::format("lanes {:#010x} of the warp went past an aligned instruction", group.threads[warp]));
+      throw illegal_instruction(first_thread_of(warp, step.threads[warp]),
+                                "lanes {:#010x} of the warp went past an aligned instruction", group.threads[warp]);
     }
   }
 }
@@ -60,21 +51,21 @@ void require_whole_warps(const Op& /*op*/, const Step& step) {
 void require_whole_warpgroups(const Op& /*op*/, const Step& step) {
   for (const uint32_t warp : step.threads.warps()) {
     if (align_up(warp + 1, kWarpsInGroup) * kWarpSize > step.block.config.threads.volume())
-      report(warp, step.threads[warp], "this instruction needs a warpgroup of 128 threads");
+      throw illegal_instruction(first_thread_of(warp, step.threads[warp]),
+                                "this instruction needs a warpgroup of 128 threads");
   }
 }
 
 void report_missing_fence(const Op& /*op*/, const Step& step, std::string_view fence) {
-  throw ThreadFault{FaultKind::kIllegalInstruction, step.threads.first_thread(),
-                    fmt::format("this needs {}, and the kernel has none", fence)};
+  throw illegal_instruction(step.threads.first_thread(), "this needs {}, and the kernel has none", fence);
 }
 
 void require_unwritten(const Op& op, const Step& step, MemoryOperand reach) {
   const uint32_t size = isa::bytes_of(op.instruction->mnemonic->type()) * reach.count;
   step.threads.for_each([&](uint32_t thread) {
-    if (step.block.grid.memory_at_start->has_changed(address_in(step, op.slots.back(), thread) + reach.offset, size)) {
-      throw ThreadFault{FaultKind::kIllegalInstruction, thread,
-                        "a read through the non-coherent cache of memory that the kernel has written"};
+    if (step.block.grid.memory_at_start->has_changed(step.registers.read64(op.slots.back(), thread) + reach.offset,
+                                                     size)) {
+      throw illegal_instruction(thread, "a read through the non-coherent cache of memory that the kernel has written");
     }
   });
 }
@@ -89,31 +80,26 @@ void check_convergence(Emitter& e) {
   if (instruction.has(Effect::kAligned)) e.emit<require_whole_warps>();
 }
 
-bool kernel_has(const Emitter& e, bool (*is_wanted)(const isa::Mnemonic&)) {
-  return std::ranges::any_of(e.layout().functions(), [&](const machine::Code& code) {
-    return std::ranges::any_of(code.function->body,
-                               [&](const ir::Instruction& each) { return is_wanted(*each.mnemonic); });
-  });
-}
+bool is_wgmma_fence(const ir::Instruction& instruction) { return instruction.is(Opcode::kWgmmaFence); }
 
-bool is_wgmma_fence(const isa::Mnemonic& mnemonic) { return mnemonic.is(Opcode::kWgmmaFence); }
-
-bool is_async_proxy_fence(const isa::Mnemonic& mnemonic) {
-  return mnemonic.has(Effect::kProxyFence) && mnemonic.has(Effect::kAsyncProxy);
+bool is_async_proxy_fence(const ir::Instruction& instruction) {
+  return instruction.has(Effect::kProxyFence) && instruction.has(Effect::kAsyncProxy);
 }
 
 /// Triton, for one, puts no fence between cp.async and wgmma.
-bool fills_shared_memory(const isa::Mnemonic& mnemonic) {
-  return mnemonic.has(Effect::kAsync) && mnemonic.effects().may_load(Space::kGlobal) &&
-         mnemonic.effects().may_store(Space::kShared);
+bool fills_shared_memory(const ir::Instruction& instruction) {
+  const isa::Effects& effects = instruction.effects();
+  return effects.has(Effect::kAsync) && effects.may_load(Space::kGlobal) && effects.may_store(Space::kShared);
 }
 
 /// Memory is sequentially consistent here, so only a fence that is nowhere in the kernel is known to be missing.
 void check_fences(Emitter& e) {
-  if (e.is(Opcode::kWgmmaMmaAsync) && !kernel_has(e, is_wgmma_fence)) e.emit<report_missing_fence>({}, "wgmma.fence");
+  const machine::Kernel& kernel = e.layout().kernel();
+  if (e.is(Opcode::kWgmmaMmaAsync) && !kernel.has_instruction(is_wgmma_fence))
+    e.emit<report_missing_fence>({}, "wgmma.fence");
   // What the asynchronous proxy reads from shared memory was copied there, or else stored by threads.
   const bool reads_shared = e.has(Effect::kAsyncProxy) && e.mnemonic().effects().may_load(Space::kShared);
-  if (reads_shared && !kernel_has(e, fills_shared_memory) && !kernel_has(e, is_async_proxy_fence))
+  if (reads_shared && !kernel.has_instruction(fills_shared_memory) && !kernel.has_instruction(is_async_proxy_fence))
     e.emit<report_missing_fence>({}, "fence.proxy.async");
 }
 
@@ -132,8 +118,8 @@ std::vector<const ir::Register*> uniform_registers(const ir::Instruction& instru
 Lanes agreeing_lanes(const Step& step, std::span<const Slot> slots, uint32_t warp) {
   Lanes agreeing = step.threads[warp];
   for (const Slot& slot : slots) {
-    const Uint128 first = step.registers.read(slot, warp * kWarpSize + machine::lowest(agreeing));
-    for (const uint32_t lane : machine::SetBits(agreeing)) {
+    const Uint128 first = step.registers.read(slot, first_thread_of(warp, agreeing));
+    for (const uint32_t lane : SetBits(agreeing)) {
       if (step.registers.read(slot, warp * kWarpSize + lane) != first) agreeing &= ~(Lanes{1} << lane);
     }
   }

@@ -7,7 +7,7 @@ namespace ptxrun::ops {
 /// The registers on which the lanes of an aligned or uniform instruction must agree, as they must on its guard.
 std::vector<const ir::Register*> uniform_registers(const ir::Instruction& instruction);
 /// Those of the step's lanes in this warp that have the same values as the first.
-machine::Lanes agreeing_lanes(const Step& step, std::span<const Slot> slots, uint32_t warp);
+Lanes agreeing_lanes(const Step& step, std::span<const Slot> slots, uint32_t warp);
 
 /// Emits checks of what the instruction promises the compiler (.uni, .aligned, .nc), which a plain run does not need.
 void check_assumptions(Emitter& emitter);

@@ -26,10 +26,9 @@ struct AtomicAccess {
 template <class T>
 void update(const Op& op, const Step& step, AtomicAccess access) {
   const size_t count = access.reach.count;
-
-  const auto visit = [&](uint32_t warp, machine::SetBits lanes, const WarpPointers& at) {
+  const auto visit = [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
     for (const uint32_t lane : lanes) {
-      const uint32_t thread = warp * machine::kWarpSize + lane;
+      const uint32_t thread = warp * kWarpSize + lane;
       const bool is_like_shared = access.mode.is_float && (step.block.cluster.owner_of(at[lane]) != nullptr ||
                                                            step.block.local.address_of(thread, at[lane]));
       std::array<T, 8> old;
@@ -43,7 +42,7 @@ void update(const Op& op, const Step& step, AtomicAccess access) {
       for (size_t i = 0; i < count; ++i) step.registers.write(op.slots[i], thread, old[i]);
     }
   };
-  for_each_warp_access(op, step, access.reach, machine::Direction::kAtomic, sizeof(T), visit);
+  for_each_warp_access(op, step, access.reach, Direction::kAtomic, sizeof(T), visit);
 }
 
 /// Safe from the blocks that other host threads are running.
@@ -58,12 +57,12 @@ T exchange_atomically(std::byte* at, T operand) {
 
 template <class T, T Combine(T, T)>
 void update_integers_by_lanes(const Op& op, const Step& step, AtomicAccess access) {
-  const auto visit = [&](uint32_t warp, machine::SetBits lanes, const WarpPointers& at) {
+  const auto visit = [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
     for (const uint32_t lane : lanes)
       step.registers.cells<T>(op.slots[0], warp)[lane] =
           exchange_atomically<T, Combine>(at[lane], step.registers.cells<T>(op.slots[1], warp)[lane]);
   };
-  for_each_warp_access(op, step, access.reach, machine::Direction::kAtomic, sizeof(T), visit);
+  for_each_warp_access(op, step, access.reach, Direction::kAtomic, sizeof(T), visit);
 }
 
 template <class T, T Combine(T, T), class Base>
@@ -71,12 +70,11 @@ void update_integers(const Op& op, const Step& step, AtomicAccess access) {
   const MemoryOperand reach = access.reach;
   const bool is_contended = step.block.grid.is_concurrent && reach.space != Space::kShared;
   const auto [results, operands] = step.registers.columns<T, 2>(op.slots.data());
-  const auto visit = [&, results = results, operands = operands](uint32_t warp, machine::Lanes lanes,
-                                                                 const WarpSpan& span) {
+  const auto visit = [&, results = results, operands = operands](uint32_t warp, Lanes lanes, const WarpSpan& span) {
     T* const old = results[warp];
     const T* const b = operands[warp];
     if (is_contended) {
-      for (const uint32_t lane : machine::SetBits(lanes))
+      for (const uint32_t lane : SetBits(lanes))
         old[lane] = exchange_atomically<T, Combine>(span.at(lane, sizeof(T)), b[lane]);
       return;
     }
@@ -86,8 +84,7 @@ void update_integers(const Op& op, const Step& step, AtomicAccess access) {
       old[lane] = before;
     });
   };
-  for_each_warp_span<Base, update_integers_by_lanes<T, Combine>>(op, step, reach, machine::Direction::kAtomic,
-                                                                 sizeof(T), visit);
+  for_each_warp_span<Base, update_integers_by_lanes<T, Combine>>(op, step, reach, Direction::kAtomic, sizeof(T), visit);
 }
 
 template <class T, T Combine(T, T)>

@@ -1,5 +1,4 @@
 #include "interp/machine/block.h"
-#include "interp/ops/control.h"
 #include "interp/ops/families.h"
 
 namespace ptxrun::ops {
@@ -25,13 +24,17 @@ void lower_barrier(Emitter& e) {
   e.emit(is_plain ? kHandler<arrive_unless_all_are_here> : kHandler<arrive>, slots, static_cast<BarrierAction>(action));
 }
 
+/// Memory is sequentially consistent, so a fence only tells the scheduler that the loop around it may be a wait.
+void note_polling(const Op& /*op*/, const Step& step) { step.block.scheduler.note_polling(); }
+void lower_fence(Emitter& e) { e.emit<note_polling>(); }
+
 }  // namespace
 
 Lowerings barrier_lowerings() {
   using enum Opcode;
   return {
-      {kBar, lower_barrier},     {kBarrier, lower_barrier}, {kMembar, lower_wait_hint},
-      {kFence, lower_wait_hint}, {kMembarProxy, no_effect}, {kFenceProxy, no_effect},
+      {kBar, lower_barrier}, {kBarrier, lower_barrier}, {kMembar, lower_fence},
+      {kFence, lower_fence}, {kMembarProxy, no_effect}, {kFenceProxy, no_effect},
   };
 }
 

@@ -1,6 +1,7 @@
 #include "interp/ops/block_order.h"
 
 #include "interp/ops/modifiers.h"
+#include "interp/ops/special_registers.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -8,8 +9,7 @@ namespace {
 bool reads_clock(const ir::Instruction& instruction) {
   bool reads = false;
   ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
-    reads |= value.special != nullptr && value.special->id >= isa::Special::kClock &&
-             value.special->id <= isa::Special::kGlobaltimerHi;
+    reads |= value.special != nullptr && is_clock(value.special->id);
   });
   return reads;
 }
@@ -21,15 +21,13 @@ bool BlockOrder::is_seen_by(Emitter& e) {
   // A loop around a plain load and a fence may be a wait.
   if (e.has(Effect::kFence)) return !e.has(Modifier::kCta, Modifier::kCluster);
   if (!e.mnemonic().effects().may_access(Space::kGlobal)) return false;
-  if (is_commutative_update(e)) return has_used_result(e) || !is_like_the_others(e);
-  return e.has(Effect::kStrong, Effect::kUncached);
-}
-
-bool BlockOrder::is_like_the_others(const Emitter& e) {
-  const Update update{atomic_operation_of(e), isa::bits_of(e.type()),
-                      (e.has(Modifier::kMin, Modifier::kMax)) && isa::is_signed(e.type())};
+  if (!is_commutative_update(e)) return e.has(Effect::kStrong, Effect::kUncached);
+  if (has_used_result(e)) return true;
+  // An update commutes only with others of its own kind.
+  const bool compares_signed = e.has(Modifier::kMin, Modifier::kMax) && isa::is_signed(e.type());
+  const Update update{atomic_operation_of(e), isa::bits_of(e.type()), compares_signed};
   if (!first_update_) first_update_ = update;
-  return update == first_update_;
+  return update != first_update_;
 }
 
 bool is_commutative_update(const Emitter& e) {

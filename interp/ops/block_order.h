@@ -15,9 +15,6 @@ class BlockOrder {
   /// The operation, its bits, and whether it compares signed numbers.
   using Update = std::tuple<numerics::AtomicMode::Operation, uint32_t, bool>;
 
-  /// Each update commutes only with its own kind.
-  bool is_like_the_others(const Emitter& e);
-
   std::optional<Update> first_update_;
 };
 

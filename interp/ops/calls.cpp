@@ -1,10 +1,8 @@
-#include "interp/ops/calls.h"
-
 #include <fmt/format.h>
 
 #include "interp/machine/addressing.h"
 #include "interp/machine/system_calls.h"
-#include "interp/ops/partition.h"
+#include "interp/ops/control.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -14,8 +12,6 @@ using machine::Block;
 using machine::CallSite;
 using machine::Code;
 using machine::ParameterLocation;
-using machine::ThreadFault;
-using machine::ThreadSet;
 
 constexpr uint32_t kMaxCallDepth = 32768;
 
@@ -70,8 +66,8 @@ class Holder {
     const auto source = activation_.registers.column<Cell>(place_.slots.front());
     const auto target = to.activation_.registers.column<Cell>(to.place_.slots.front());
     for (const uint32_t warp : threads.warps()) {
-      machine::WarpCells<Cell> values;
-      for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) values[lane] = source[warp][lane];
+      WarpCells<Cell> values;
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) values[lane] = source[warp][lane];
       target.set(warp, threads[warp], values);
     }
   }
@@ -183,8 +179,8 @@ void call_indirectly(const Op& op, const Step& step, Call call) {
                         fmt::format("{:#x} is not the address of a function in this kernel's module", address)};
     }
     if (!suits(site, *found->second)) {
-      throw ThreadFault{FaultKind::kIllegalInstruction, threads.first_thread(),
-                        fmt::format("'{}' does not match this call's prototype", found->second->function->name)};
+      throw illegal_instruction(threads.first_thread(), "'{}' does not match this call's prototype",
+                                found->second->function->name);
     }
     enter(site, *found->second, step, threads);
   });
@@ -193,7 +189,7 @@ void call_indirectly(const Op& op, const Step& step, Call call) {
 void return_from_call(const Op& /*op*/, const Step& step) {
   Block& block = step.block;
   Activation* const callee = block.here().activation;
-  const machine::Position call{callee->caller, callee->call_pc};
+  const machine::Position call = block.here().caller();
   const CallSite& site = *call.op().get<Call>().site;
   for (size_t i = 0; i < site.results.size(); ++i) {
     if (is_discarded(site.results[i])) continue;

@@ -3,18 +3,14 @@
 #include <fmt/format.h>
 
 #include "interp/machine/block.h"
-#include "interp/ops/calls.h"
 #include "interp/ops/families.h"
-#include "interp/ops/partition.h"
 
 namespace ptxrun::ops {
 namespace {
 
-using machine::ThreadFault;
-
 void jump_by_index(const Op& op, const Step& step, JumpTable table) {
   const std::vector<uint32_t>& targets = *table.targets;
-  for_each_value_of(op.slots[0], step, [&](uint64_t index, const machine::ThreadSet& threads) {
+  for_each_value_of(op.slots[0], step, [&](uint64_t index, const ThreadSet& threads) {
     if (index >= targets.size()) {
       throw ThreadFault{FaultKind::kOutOfBounds, threads.first_thread(),
                         fmt::format("index {} in a list of {} labels", index, targets.size())};
@@ -31,10 +27,10 @@ void lower_branch(Emitter& e) {
 
 /// A warp sleeps for the longest time that any of its lanes asks for.
 void sleep_for_time(const Op& op, const Step& step) {
-  std::map<uint64_t, machine::ThreadSet> by_time;
+  std::map<uint64_t, ThreadSet> by_time;
   for (const uint32_t warp : step.threads.warps()) {
     uint64_t longest = 0;
-    for (const uint32_t lane : machine::SetBits(step.threads[warp]))
+    for (const uint32_t lane : SetBits(step.threads[warp]))
       longest = std::max<uint64_t>(longest, step.registers.cells<uint32_t>(op.slots[0], warp)[lane]);
     if (longest != 0) by_time[std::min(longest, machine::kLongestSleep)].assign(warp, step.threads[warp]);
   }
@@ -47,15 +43,11 @@ void trap(const Op& op, const Step& step) {
                     fmt::format("the kernel executed {}", op.instruction->mnemonic->first_word())};
 }
 
-void note_polling(const Op& /*op*/, const Step& step) { step.block.scheduler.note_polling(); }
-
 }  // namespace
 
 void jump(const Op& /*op*/, const Step& step, Jump to) { step.block.scheduler.branch(step.threads, to.target); }
 
 void exit_threads(const Op& /*op*/, const Step& step, Exit /*exit*/) { step.block.exit(step.threads); }
-
-void lower_wait_hint(Emitter& emitter) { emitter.emit<note_polling>(); }
 
 Lowerings control_lowerings() {
   using enum Opcode;

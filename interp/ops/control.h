@@ -17,7 +17,22 @@ struct Exit {};
 void jump(const Op& op, const Step& step, Jump to);
 void exit_threads(const Op& op, const Step& step, Exit exit);
 
-/// For fences, whose one effect here is to tell the scheduler that the loop around them may be a wait.
-void lower_wait_hint(Emitter& emitter);
+// These two are in calls.cpp.
+void lower_call(Emitter& emitter);
+Handler<NoParameters> return_handler(const Options& options);
+
+/// Calls `visit(value, threads)` for each value that the step's threads have in `slot`.
+template <class Visit>
+void for_each_value_of(const Slot& slot, const Step& step, const Visit& visit) {
+  for (ThreadSet left = step.threads; !left.empty();) {
+    const Uint128 value = step.registers.read(slot, left.first_thread());
+    ThreadSet same;
+    left.for_each([&](uint32_t thread) {
+      if (step.registers.read(slot, thread) == value) same.add(thread);
+    });
+    left.remove(same);
+    visit(static_cast<uint64_t>(value), same);
+  }
+}
 
 }  // namespace ptxrun::ops

@@ -22,10 +22,10 @@ Conversion conversion_of(const Emitter& e) {
           .from_integer = integer_format_of(from),
           .rounding = rounding_of(e),
           .to_integral = e.has(kRni, kRzi, kRmi, kRpi),
-          .flush = e.has(Modifier::kFtz) || (may_flush && (flushes(e, to) || flushes(e, from))),
-          .saturate = e.has(Modifier::kSat),
-          .relu = e.has(Modifier::kRelu),
-          .finite = e.has(Modifier::kSatfinite)};
+          .flush = e.has(kFtz) || (may_flush && (flushes(e, to) || flushes(e, from))),
+          .saturate = e.has(kSat),
+          .relu = e.has(kRelu),
+          .finite = e.has(kSatfinite)};
 }
 
 void lower_from_integer(Emitter& e, const Conversion& how) {
@@ -35,11 +35,10 @@ void lower_from_integer(Emitter& e, const Conversion& how) {
     if (how.saturate) return threadwise<saturate_integer>(e, e.all_slots(), how);
     return e.resize(e.slot("d"), to, e.slot("a"), from);
   }
-  if (to == Type::kF32 && isa::bits_of(from) == 32 && how.rounding == Rounding::kNearestEven && !how.saturate &&
-      e.options().host_level != HostLevel::kReference) {
+  const bool suits_host = isa::bits_of(from) == 32 && !how.saturate && e.options().host_level != HostLevel::kReference;
+  if (suits_host && to == Type::kF32 && how.rounding == Rounding::kNearestEven)
     return with_sign<int32_t>(isa::is_signed(from), [&]<class T> { lanewise<host::f32_from<T>>(e); });
-  }
-  if (to == Type::kF64 && isa::bits_of(from) == 32 && !how.saturate && e.options().host_level != HostLevel::kReference)
+  if (suits_host && to == Type::kF64)
     return with_sign<int32_t>(isa::is_signed(from), [&]<class T> { lanewise<host::f64_from<T>>(e); });
   threadwise<integer_to_float>(e, e.all_slots(), how);
 }

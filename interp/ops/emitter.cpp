@@ -15,6 +15,10 @@ using Kind = ir::Value::Kind;
 /// For registers of 128 bits, which only the relaxed operands of ld, st and cvt convert to or from.
 Uint128 resize_widest(uint64_t a, numerics::IntegerFormat from) { return static_cast<Uint128>(from.value(a)); }
 
+void add_shared_base(const Op& op, const Step& step, uint64_t offset) {
+  step.registers.fill(op.slots[0], step.threads, offset + step.block.shared_base());
+}
+
 void tell_after(const Op& op, const Step& step) {
   step.block.config.observers.tell<&machine::Observer::after>(*op.site, step);
 }
@@ -163,7 +167,7 @@ Address Emitter::address(const ir::Operand& operand) {
 Address Emitter::with_block_rank(Address address, Type type) {
   if (address.space != Space::kShared) return address;
   const Slot own = temporary(type);
-  read_shared_address(*this, own, address.offset);
+  emit<add_shared_base>({own}, address.offset);
   return {address.base.bank == machine::Bank::kConstant ? own : sum(own, address.base, type), 0, address.space};
 }
 
@@ -190,8 +194,8 @@ Slot Emitter::sum(Slot a, Slot b, Type type) {
   return total;
 }
 
-void run_for_lanes(machine::Executor careful, const Op& op, const Step& step, uint32_t warp, machine::Lanes lanes) {
-  careful(op, {step.block, step.registers, machine::ThreadSet::of(warp, lanes)});
+void run_for_lanes(machine::Executor careful, const Op& op, const Step& step, uint32_t warp, Lanes lanes) {
+  careful(op, {step.block, step.registers, ThreadSet::of(warp, lanes)});
 }
 
 }  // namespace ptxrun::ops

@@ -96,7 +96,7 @@ class Emitter {
 };
 
 /// For the lanes that a quicker handler leaves to a more careful one.
-void run_for_lanes(machine::Executor careful, const Op& op, const Step& step, uint32_t warp, machine::Lanes lanes);
+void run_for_lanes(machine::Executor careful, const Op& op, const Step& step, uint32_t warp, Lanes lanes);
 
 /// The handler of `Function`, compiled for the host's vector unit.
 template <auto Function>

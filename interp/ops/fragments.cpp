@@ -1,7 +1,5 @@
 #include "interp/ops/fragments.h"
 
-#include <fmt/format.h>
-
 #include "interp/machine/thread_fault.h"
 
 namespace ptxrun::ops {
@@ -93,9 +91,8 @@ Matrix read_partners(const WarpVector& metadata_and_selector, const Fragment& a)
       } else if (nibble == 0b0100 || nibble == 0b1110) {
         partners(row, k) = 2 * chunk + (nibble >> 3);
       } else {
-        throw machine::ThreadFault{FaultKind::kIllegalInstruction,
-                                   metadata_and_selector.warp * machine::kWarpSize + lane,
-                                   fmt::format("metadata for tf32 is 0b0100 or 0b1110, not {:#06b}", nibble)};
+        throw illegal_instruction(metadata_and_selector.warp * kWarpSize + lane,
+                                  "metadata for tf32 is 0b0100 or 0b1110, not {:#06b}", nibble);
       }
     }
   }

@@ -25,7 +25,7 @@ struct Fragment {
     return {rows, columns, bits, 2, std::min(rows, 16U)};
   }
 
-  uint32_t elements_per_lane() const { return rows * columns / machine::kWarpSize; }
+  uint32_t elements_per_lane() const { return rows * columns / kWarpSize; }
   uint32_t registers() const { return elements_per_lane() * bits / std::max(bits, 32U); }
 
   /// Calls `visit(index, top, left)` for each run; `index` counts elements within a lane, and the rest is lane 0's.
@@ -43,7 +43,7 @@ struct Fragment {
   void for_each(const Visit& visit) const {
     for_each_run([&](uint32_t index, uint32_t top, uint32_t left) {
       for (uint32_t i = 0; i < run; ++i) {
-        for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane)
+        for (uint32_t lane = 0; lane < kWarpSize; ++lane)
           visit(lane, index + i, top + lane / 4, left + lane % 4 * run + i);
       }
     });

@@ -191,7 +191,7 @@ Slot Frame::constant(uint64_t bits, uint8_t cell_size) {
   entry->second = {static_cast<uint32_t>(code_.constants.size() * kLine), 0, cell_size, machine::Bank::kConstant};
   code_.constants.resize(code_.constants.size() + align_up(Slot::warp_bytes(cell_size), kLine) / kLine);
   machine::Registers(nullptr, nullptr, code_.constants.data(), nullptr, 1)
-      .fill(entry->second, machine::ThreadSet::first(machine::kWarpSize), bits);
+      .fill(entry->second, ThreadSet::first(kWarpSize), bits);
   return entry->second;
 }
 

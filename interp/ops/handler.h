@@ -1,14 +1,24 @@
 // Makes a typed Handler of a function that takes an op, a step, and perhaps the op's parameters by value.
 #pragma once
 
-#include "interp/machine/op.h"
+#include "interp/machine/observer.h"
+#include "interp/machine/thread_fault.h"
 
 namespace ptxrun::ops {
 
+using machine::Direction;
 using machine::Handler;
+using machine::illegal_instruction;
+using machine::kAllLanes;
+using machine::kWarpSize;
+using machine::Lanes;
 using machine::NoParameters;
 using machine::Op;
+using machine::SetBits;
 using machine::Step;
+using machine::ThreadFault;
+using machine::ThreadSet;
+using machine::WarpCells;
 
 NoParameters parameters_taken_by(void (*function)(const Op&, const Step&));
 template <class Parameters>

@@ -9,7 +9,6 @@
 namespace ptxrun::ops {
 namespace {
 
-using machine::ThreadFault;
 using texture::Descriptor;
 
 struct Reference {
@@ -20,10 +19,7 @@ struct Reference {
 void load_reference(const Op& op, const Step& step, Reference reference) {
   const auto [variable, address] = reference;
   const auto value = load_as<uint64_t>(step.block.config.memory.region_near(address).at(address));
-  if (value == 0) {
-    throw ThreadFault{FaultKind::kIllegalInstruction, step.threads.first_thread(),
-                      fmt::format("nothing is bound to '{}'", variable->name)};
-  }
+  if (value == 0) throw illegal_instruction(step.threads.first_thread(), "nothing is bound to '{}'", variable->name);
   step.registers.fill(op.slots[0], step.threads, value);
 }
 
@@ -43,10 +39,6 @@ Slot read_reference(Emitter& emitter, const ir::Variable& variable) {
   return value;
 }
 
-Slot handle_of(Emitter& emitter, const ir::Operand& operand) {
-  return emitter.source(operand.values.front(), Type::kU64);
-}
-
 void emit_unimplemented(Emitter& emitter, const char* what) { emitter.emit<stop_at_unimplemented>({}, what); }
 
 void throw_unimplemented(uint32_t thread, const char* what) {
@@ -54,7 +46,7 @@ void throw_unimplemented(uint32_t thread, const char* what) {
 }
 
 const texture::Texture& Handles::of(uint32_t thread) {
-  const auto handle = static_cast<uint64_t>(step_.registers.read(slot_, thread));
+  const uint64_t handle = step_.registers.read64(slot_, thread);
   if (handle == handle_) return texture_;
   const machine::GlobalMemory& memory = step_.block.config.memory;
   const std::string_view noun = kind_ == Descriptor::Kind::kTexture ? "texture" : "surface";
@@ -62,9 +54,8 @@ const texture::Texture& Handles::of(uint32_t thread) {
   const machine::Region home = memory.region_near(address);
   if (home.writable || home.base != address || home.size != sizeof(Descriptor) ||
       load_as<Descriptor::Kind>(home.host) != kind_) {
-    throw ThreadFault{FaultKind::kIllegalInstruction, thread,
-                      fmt::format("{:#x} is not the handle of a {}: it is {}", handle, noun,
-                                  machine::describe_address(memory, address))};
+    throw illegal_instruction(thread, "{:#x} is not the handle of a {}: it is {}", handle, noun,
+                              machine::describe_address(memory, address));
   }
   const auto descriptor = load_as<Descriptor>(home.host);
   const machine::Region texels = memory.region_spanning(descriptor.address, descriptor.image.bytes());

@@ -8,8 +8,6 @@ namespace ptxrun::ops {
 
 /// A slot that holds the value of a .texref or .surfref variable.
 Slot read_reference(Emitter& emitter, const ir::Variable& variable);
-/// A slot that holds the handle at the start of `[handle, coordinates]`.
-Slot handle_of(Emitter& emitter, const ir::Operand& operand);
 
 /// Emits an op that stops the kernel: "`what` is not implemented".
 void emit_unimplemented(Emitter& emitter, const char* what);

@@ -18,17 +18,15 @@ bool locates_reserved_shared(const ir::Value& value) {
          value.special->id <= isa::Special::kReservedSmemOffset;
 }
 
+bool names_shared_space(const ir::Instruction& instruction) {
+  return instruction.mnemonic->space(0) == Space::kShared || instruction.mnemonic->space(1) == Space::kShared ||
+         std::ranges::count(instruction.operands, Space::kShared, &ir::Operand::space) != 0;
+}
+
 /// Halide, for one, declares no shared variable.
 bool has_only_bare_shared_addresses(const machine::Kernel& kernel) {
   const auto is_shared = [](const auto& entry) { return entry.first->space == Space::kShared; };
-  const auto reaches_shared = [](const ir::Instruction& instruction) {
-    return (instruction.mnemonic->space(0) == Space::kShared || instruction.mnemonic->space(1) == Space::kShared ||
-            std::ranges::count(instruction.operands, Space::kShared, &ir::Operand::space) != 0);
-  };
-  return std::ranges::none_of(kernel.addresses, is_shared) &&
-         std::ranges::any_of(kernel.functions, [&](const machine::Code& code) {
-           return std::ranges::any_of(code.function->body, reaches_shared);
-         });
+  return std::ranges::none_of(kernel.addresses, is_shared) && kernel.has_instruction(names_shared_space);
 }
 
 }  // namespace

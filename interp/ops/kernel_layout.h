@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <unordered_map>
 
 #include "interp/machine/code.h"
@@ -17,7 +16,7 @@ class KernelLayout {
   const machine::Code& code_of(const ir::Function& function) const {
     return *codes_.at(&image_.program().definition(function));
   }
-  const std::deque<machine::Code>& functions() const { return kernel_.functions; }
+  const machine::Kernel& kernel() const { return kernel_; }
   /// For any variable that is not in a stack frame; in its own state space.
   uint64_t address_of(const ir::Variable& variable) const;
   /// For a register of module scope.

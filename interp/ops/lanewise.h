@@ -14,8 +14,6 @@
 namespace ptxrun::ops {
 namespace detail {
 
-using machine::kWarpSize;
-using machine::Lanes;
 using machine::Registers;
 
 template <class T>
@@ -42,8 +40,7 @@ struct Input {
 template <>
 struct Input<bool> {
   Input(const Op& op, size_t index, const Registers& registers)
-      : column(registers.column<Lanes>(op.slots[index])),
-        inversion(op.slots[index].inverted ? machine::kAllLanes : 0) {}
+      : column(registers.column<Lanes>(op.slots[index])), inversion(op.slots[index].inverted ? kAllLanes : 0) {}
   auto operator[](uint32_t warp) const {
     return [mask = *column[warp] ^ inversion](uint32_t lane) { return (mask & Registers::kLaneBits[lane]) != 0; };
   }
@@ -64,7 +61,7 @@ struct Input<T> {
 template <class T>
 struct Output {
   struct Warp {
-    machine::WarpCells<Cell<T>> cells;
+    WarpCells<Cell<T>> cells;
     void set(uint32_t lane, T value) { cells[lane] = static_cast<Cell<T>>(value); }
   };
   Output(const Slot* slot, const Registers& registers) : column(registers.column<Cell<T>>(*slot)) {}
@@ -131,7 +128,7 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
   static void all_lanes(const Op& op, const Step& step) {
     const std::tuple inputs{Input<Arguments>(op, kResults + Index, step.registers)...};
     const Output<Result> output(op.slots.data(), step.registers);
-    const machine::ThreadSet& threads = step.threads;
+    const ThreadSet& threads = step.threads;
     for (const uint32_t warp : threads.warps()) {
       typename Output<Result>::Warp values;
       const std::tuple cells{std::get<Index>(inputs)[warp]...};

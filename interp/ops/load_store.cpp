@@ -1,31 +1,23 @@
-#include "interp/ops/load_store.h"
-
+#include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"
 #include "interp/ops/warp_span.h"
 
 namespace ptxrun::ops {
 namespace {
 
-using machine::Direction;
-using machine::kWarpSize;
-using machine::Lanes;
-using machine::SetBits;
-
 template <class T>
 using CellFor = std::conditional_t<sizeof(T) < 4, uint32_t, T>;
 
 template <class T>
 void load(const Op& op, const Step& step, MemoryOperand reach) {
-  for_each_warp_access(op, step, reach, Direction::kRead, sizeof(T),
-                       [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
-                         for (size_t i = 0; i < reach.count; ++i) {
-                           auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
-                           for (const uint32_t lane : lanes) {
-                             // NOLINTNEXTLINE(bugprone-signed-char-misuse): .s8 extends its sign.
-                             cells[lane] = static_cast<CellFor<T>>(load_as<T>(at[lane] + i * sizeof(T)));
-                           }
-                         }
-                       });
+  const auto visit = [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
+    for (size_t i = 0; i < reach.count; ++i) {
+      auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
+      for (const uint32_t lane : lanes)  // NOLINTNEXTLINE(bugprone-signed-char-misuse): .s8 extends its sign.
+        cells[lane] = static_cast<CellFor<T>>(load_as<T>(at[lane] + i * sizeof(T)));
+    }
+  };
+  for_each_warp_access(op, step, reach, Direction::kRead, sizeof(T), visit);
 }
 
 /// From one address that every thread shares.
@@ -48,14 +40,13 @@ void load_uniform(const Op& op, const Step& step, MemoryOperand reach) {
 
 template <class T>
 void store(const Op& op, const Step& step, MemoryOperand reach) {
-  for_each_warp_access(op, step, reach, Direction::kWrite, sizeof(T),
-                       [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
-                         for (size_t i = 0; i < reach.count; ++i) {
-                           const auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
-                           for (const uint32_t lane : lanes)
-                             store_as(at[lane] + i * sizeof(T), static_cast<T>(cells[lane]));
-                         }
-                       });
+  const auto visit = [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
+    for (size_t i = 0; i < reach.count; ++i) {
+      const auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
+      for (const uint32_t lane : lanes) store_as(at[lane] + i * sizeof(T), static_cast<T>(cells[lane]));
+    }
+  };
+  for_each_warp_access(op, step, reach, Direction::kWrite, sizeof(T), visit);
 }
 
 template <class T, class Base, uint32_t Count>
@@ -63,8 +54,8 @@ void load_spans(const Op& op, const Step& step, MemoryOperand reach) {
   constexpr uint32_t kSize = Count * sizeof(T);
   const auto results = step.registers.columns<CellFor<T>, Count>(op.slots.data());
   const auto visit = [&](uint32_t warp, Lanes lanes, const WarpSpan& span) {
-    std::array<machine::WarpCells<CellFor<T>>, Count> loaded;
-    span.for_each(machine::kAllLanes, kSize, [&](uint32_t lane, const std::byte* at) {
+    std::array<WarpCells<CellFor<T>>, Count> loaded;
+    span.for_each(kAllLanes, kSize, [&](uint32_t lane, const std::byte* at) {
       for (uint32_t i = 0; i < Count; ++i)  // NOLINTNEXTLINE(bugprone-signed-char-misuse): .s8 extends its sign.
         loaded[i][lane] = static_cast<CellFor<T>>(load_as<T>(at + i * sizeof(T)));
     });
@@ -79,7 +70,7 @@ void store_spans(const Op& op, const Step& step, MemoryOperand reach) {
   const auto sources = step.registers.columns<CellFor<T>, Count>(op.slots.data());
   const auto visit = [&](uint32_t warp, Lanes lanes, const WarpSpan& span) {
     // A copy cannot overlap the memory, so the stores vectorize.
-    std::array<machine::WarpCells<T>, Count> stored;
+    std::array<WarpCells<T>, Count> stored;
     for (uint32_t i = 0; i < Count; ++i) {
       for (uint32_t lane = 0; lane < kWarpSize; ++lane) stored[i][lane] = static_cast<T>(sources[i][warp][lane]);
     }

@@ -8,11 +8,9 @@
 #include "interp/machine/block.h"
 #include "interp/ops/assumptions.h"
 #include "interp/ops/block_order.h"
-#include "interp/ops/calls.h"
 #include "interp/ops/control.h"
 #include "interp/ops/families.h"
 #include "interp/ops/undefined_results.h"
-#include "support/text.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -20,17 +18,14 @@ namespace {
 void report_unimplemented(const Op& op, const Step& step) {
   const isa::Mnemonic& mnemonic = *op.instruction->mnemonic;
   const isa::Profile& profile = step.block.config.kernel.profile;
-  throw machine::ThreadFault{FaultKind::kUnimplemented, step.threads.first_thread(),
-                             fmt::format("'{}' is valid PTX{} that ptxrun cannot run yet", mnemonic.text(),
-                                         mnemonic.exists_on(profile.architecture)
-                                             ? ""
-                                             : fmt::format(" for a GPU later than {},", profile.generation))};
+  throw ThreadFault{FaultKind::kUnimplemented, step.threads.first_thread(),
+                    fmt::format("'{}' is valid PTX{} that ptxrun cannot run yet", mnemonic.text(),
+                                mnemonic.exists_on(profile.architecture)
+                                    ? ""
+                                    : fmt::format(" for a GPU later than {},", profile.generation))};
 }
 
-bool moves_stack_pointer(const machine::Code& code) {
-  return std::ranges::any_of(code.function->body,
-                             [](const ir::Instruction& instruction) { return instruction.has(Effect::kStack); });
-}
+bool uses_stack_pointer(const ir::Instruction& instruction) { return instruction.has(Effect::kStack); }
 
 class FunctionLowering {
  public:
@@ -148,7 +143,7 @@ std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const
   auto kernel = std::make_unique<machine::Kernel>();
   kernel->profile = options.profile;
   const KernelLayout layout(image, entry, *kernel);
-  const bool stacks_differ = std::ranges::any_of(kernel->functions, moves_stack_pointer);
+  const bool stacks_differ = kernel->has_instruction(uses_stack_pointer);
   BlockOrder block_order;
   for (machine::Code& code : kernel->functions) {
     kernel->sees_block_order |= code.system_call && code.system_call != ir::SystemCall::kAssertFail;

@@ -5,8 +5,6 @@
 namespace ptxrun::ops {
 namespace {
 
-using machine::Direction;
-using machine::kWarpSize;
 using numerics::Matrix;
 using Method = numerics::MmaMode::Method;
 
@@ -26,7 +24,7 @@ void move_rows(const Op& op, const Step& step, RowAccess access) {
     WarpPointers rows;
     for (uint32_t lane = 0; lane < 8U * reach.count; ++lane) {
       const uint32_t thread = warp * kWarpSize + lane;
-      rows[lane] = accessor.shared_at(thread, address_in(step, op.slots.back(), thread) + reach.offset_in(step));
+      rows[lane] = accessor.shared_at(thread, step.registers.read64(op.slots.back(), thread) + reach.offset_in(step));
     }
     std::array<std::array<std::byte, kRowBytes>, kWarpSize> data;
     const auto exchange_with_registers = [&] {
@@ -42,7 +40,7 @@ void move_rows(const Op& op, const Step& step, RowAccess access) {
       }
     };
     if (!kLoads) exchange_with_registers();
-    announce(step, {Way, kRowBytes, warp, static_cast<machine::Lanes>(low_bits(8 * reach.count)), rows,
+    announce(step, {Way, kRowBytes, warp, static_cast<Lanes>(low_bits(8 * reach.count)), rows,
                     kLoads ? nullptr : data.front().data()});
     for (uint32_t lane = 0; lane < 8U * reach.count; ++lane)
       kLoads ? std::memcpy(data[lane].data(), rows[lane], kRowBytes)

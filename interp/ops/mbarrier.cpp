@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "interp/ops/address_operands.h"
 #include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"
@@ -7,28 +5,20 @@
 namespace ptxrun::ops {
 namespace {
 
-using machine::Direction;
 using machine::Mbarrier;
-using machine::ThreadFault;
 
 enum SlotIndex : uint8_t { kResult, kOperand };
 
 struct BarrierUse {
   AddressOperand address = {};
   machine::MbarrierChange fixed = {};
-  /// What the operand counts: the change is `fixed`, plus this for each unit.
-  int8_t bytes = 0;
-  int8_t arrivals = 0;
-  int8_t drops = 0;
+  machine::MbarrierChange per_unit = {};  ///< The change is `fixed`, plus this times the operand.
   bool by_parity = false;
 
-  MbarrierAddress place(const Op& op, const Step& step, uint32_t thread) const {
-    return MbarrierAddress::of(step, thread, address.space, address.value(op, step, thread));
-  }
-  /// The same, and tells the observers.
+  /// Finds the mbarrier, and tells the observers of the access.
   MbarrierAddress access(const Op& op, const Step& step, uint32_t thread,
                          Direction direction = Direction::kAtomic) const {
-    const MbarrierAddress found = place(op, step, thread);
+    const MbarrierAddress found = address.mbarrier(op, step, thread);
     announce(step, thread, direction, {found.at, sizeof(uint64_t)});
     return found;
   }
@@ -37,10 +27,8 @@ struct BarrierUse {
 void initialize(const Op& op, const Step& step, BarrierUse use) {
   step.threads.for_each([&](uint32_t thread) {
     const int64_t count = step.registers.read32(op.slots[kOperand], thread);
-    if (count == 0 || count > Mbarrier::kMostCounted) {
-      throw ThreadFault{FaultKind::kIllegalInstruction, thread,
-                        fmt::format("an mbarrier expects 1 to {} arrivals, not {}", Mbarrier::kMostCounted, count)};
-    }
+    if (count == 0 || count > Mbarrier::kMostCounted)
+      throw illegal_instruction(thread, "an mbarrier expects 1 to {} arrivals, not {}", Mbarrier::kMostCounted, count);
     store_as(use.access(op, step, thread, Direction::kWrite).at, Mbarrier{count, count}.bits());
   });
 }
@@ -53,29 +41,27 @@ void invalidate(const Op& op, const Step& step, BarrierUse use) {
 void change(const Op& op, const Step& step, BarrierUse use) {
   step.threads.for_each([&](uint32_t thread) {
     const int64_t count = step.registers.read32(op.slots[kOperand], thread);
-    const Mbarrier before = use.access(op, step, thread)
-                                .change({use.fixed.bytes + count * use.bytes, use.fixed.arrivals + count * use.arrivals,
-                                         use.fixed.drops + count * use.drops},
-                                        thread);
+    const machine::MbarrierChange total{use.fixed.bytes + count * use.per_unit.bytes,
+                                        use.fixed.arrivals + count * use.per_unit.arrivals,
+                                        use.fixed.drops + count * use.per_unit.drops};
+    const Mbarrier before = use.access(op, step, thread).change(total, thread);
     step.registers.write(op.slots[kResult], thread, before.bits());
   });
 }
 
 void test(const Op& op, const Step& step, BarrierUse use) {
   const auto address_of = [&](uint32_t thread) { return use.address.value(op, step, thread); };
-  for (machine::ThreadSet left = step.threads; !left.empty();) {
+  for (ThreadSet left = step.threads; !left.empty();) {
     const uint64_t address = address_of(left.first_thread());
-    const MbarrierAddress place = use.place(op, step, left.first_thread());
-    if (place.block != &step.block) {
-      throw ThreadFault{FaultKind::kIllegalInstruction, left.first_thread(),
-                        "a thread waits only on its own block's mbarriers"};
-    }
+    const MbarrierAddress place = use.address.mbarrier(op, step, left.first_thread());
+    if (place.block != &step.block)
+      throw illegal_instruction(left.first_thread(), "a thread waits only on its own block's mbarriers");
     const bool current = Mbarrier::from_bits(load_as<uint64_t>(place.at)).phase;
-    machine::ThreadSet complete;
-    machine::ThreadSet waiting;
+    ThreadSet complete;
+    ThreadSet waiting;
     left.for_each([&](uint32_t thread) {
       if (address_of(thread) != address) return;
-      const auto operand = static_cast<uint64_t>(step.registers.read(op.slots[kOperand], thread));
+      const uint64_t operand = step.registers.read64(op.slots[kOperand], thread);
       const bool awaited = use.by_parity ? (operand & 1) != 0 : Mbarrier::from_bits(operand).phase;
       (awaited != current ? complete : waiting).add(thread);
     });
@@ -83,7 +69,7 @@ void test(const Op& op, const Step& step, BarrierUse use) {
       WarpPointers at;
       at.fill(place.at);
       for (const uint32_t warp : left.warps()) {
-        if (const machine::Lanes lanes = complete[warp] | waiting[warp]; lanes != 0)
+        if (const Lanes lanes = complete[warp] | waiting[warp]; lanes != 0)
           announce(step, {Direction::kRead, sizeof(uint64_t), warp, lanes, at});
       }
     }
@@ -119,8 +105,8 @@ void emit_use(Emitter& e, Slot operand, BarrierUse use) {
 template <int8_t Drops>
 void lower_arrive(Emitter& e) {
   if (e.has(Modifier::kExpectTx))
-    return emit_use<change>(e, e.slot("bytes"), {.fixed = {.arrivals = 1, .drops = Drops}, .bytes = 1});
-  emit_use<change>(e, e.slot("count", Type::kU32, 1), {.arrivals = 1, .drops = Drops});
+    return emit_use<change>(e, e.slot("bytes"), {.fixed = {.arrivals = 1, .drops = Drops}, .per_unit = {.bytes = 1}});
+  emit_use<change>(e, e.slot("count", Type::kU32, 1), {.per_unit = {.arrivals = 1, .drops = Drops}});
 }
 
 void lower_test(Emitter& e) {
@@ -136,8 +122,8 @@ Lowerings mbarrier_lowerings() {
   return {
       {kMbarrierInit, [](Emitter& e) { emit_use<initialize>(e, e.slot("count"), {}); }},
       {kMbarrierInval, [](Emitter& e) { emit_use<invalidate>(e, {}, {}); }},
-      {kMbarrierExpectTx, [](Emitter& e) { emit_use<change>(e, e.slot("bytes"), {.bytes = 1}); }},
-      {kMbarrierCompleteTx, [](Emitter& e) { emit_use<change>(e, e.slot("bytes"), {.bytes = -1}); }},
+      {kMbarrierExpectTx, [](Emitter& e) { emit_use<change>(e, e.slot("bytes"), {.per_unit = {.bytes = 1}}); }},
+      {kMbarrierCompleteTx, [](Emitter& e) { emit_use<change>(e, e.slot("bytes"), {.per_unit = {.bytes = -1}}); }},
       {kMbarrierArrive, lower_arrive<0>},
       {kMbarrierArriveDrop, lower_arrive<1>},
       {kMbarrierTestWait, lower_test},

@@ -2,7 +2,6 @@
 #include "interp/machine/addressing.h"
 #include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"
-#include "interp/ops/load_store.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -17,9 +16,8 @@ void convert_address(const Op& op, const Step& step, WindowShift shift) {
   const uint64_t window = machine::window_of(step.block.grid, space);
   for (const uint32_t warp : step.threads.warps()) {
     const auto* const from = step.registers.cells<uint64_t>(op.slots[1], warp);
-    machine::WarpCells<uint64_t> to;
-    for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane)
-      to[lane] = to_generic ? from[lane] + window : from[lane] - window;
+    WarpCells<uint64_t> to;
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane) to[lane] = to_generic ? from[lane] + window : from[lane] - window;
     step.registers.set_cells(op.slots[0], warp, step.threads[warp], to);
   }
 }
@@ -33,7 +31,7 @@ void lower_cvta(Emitter& e) {
 
 void test_window(const Op& op, const Step& step, Space space) {
   step.threads.for_each([&](uint32_t thread) {
-    const auto address = static_cast<uint64_t>(step.registers.read(op.slots[1], thread));
+    const uint64_t address = step.registers.read64(op.slots[1], thread);
     step.registers.write(op.slots[0], thread, machine::is_in_window(step.block, space, address) ? 1 : 0);
   });
 }
@@ -42,9 +40,9 @@ void test_window(const Op& op, const Step& step, Space space) {
 void allocate_on_stack(const Op& op, const Step& step) {
   constexpr uint32_t kLeastAlignment = 16;
   step.threads.for_each([&](uint32_t thread) {
-    const uint32_t top = step.block.push(thread, step.registers.read32(op.slots[3], thread),
-                                         static_cast<uint64_t>(step.registers.read(op.slots[1], thread)),
-                                         std::max(step.registers.read32(op.slots[2], thread), kLeastAlignment));
+    const uint32_t top =
+        step.block.push(thread, step.registers.read32(op.slots[3], thread), step.registers.read64(op.slots[1], thread),
+                        std::max(step.registers.read32(op.slots[2], thread), kLeastAlignment));
     step.registers.write(op.slots[3], thread, top);
     step.registers.write(op.slots[0], thread, top);
   });
@@ -55,8 +53,7 @@ void restore_stack(const Op& op, const Step& step) {
   step.threads.for_each([&](uint32_t thread) {
     const uint32_t top = step.registers.read32(op.slots[1], thread);
     if (top > step.registers.read32(op.slots[2], thread)) {
-      throw machine::ThreadFault{FaultKind::kOutOfBounds, thread,
-                                 "this stack pointer did not come from stacksave in this call"};
+      throw ThreadFault{FaultKind::kOutOfBounds, thread, "this stack pointer did not come from stacksave in this call"};
     }
     step.registers.write(op.slots[0], thread, step.block.push(thread, top, 0, 1));
   });

@@ -75,7 +75,7 @@ void emit_mma(Emitter& emitter, const Mma& product, Slots a, Slots b);
 /// Calls `visit(warp)` for each warp whose lanes are all at this op. Other lanes wait for the rest of theirs.
 template <class Visit>
 void for_each_whole_warp(const Step& step, const Visit& visit) {
-  const machine::ThreadSet whole = step.block.collectives.gather_warps(step.block.here(), step.threads);
+  const ThreadSet whole = step.block.collectives.gather_warps(step.block.here(), step.threads);
   for (const uint32_t warp : whole.warps()) visit(warp);
 }
 

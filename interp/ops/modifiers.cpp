@@ -19,7 +19,9 @@ Format format_of(Type type) {
   }
 }
 
-bool is_pair(Type type) { return isa::name_of(type).ends_with("x2"); }
+bool is_pair(Type type) {
+  return type == Type::kF16x2 || type == Type::kBf16x2 || (type >= Type::kF32x2 && type <= Type::kS2f6x2);
+}
 
 Rounding rounding_of(const Emitter& emitter) {
   using enum Modifier;

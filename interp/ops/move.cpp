@@ -45,7 +45,7 @@ void repack(Emitter& e, bool packs, Slot whole, uint32_t bits, std::span<const S
 
 void land_products(const Op& /*op*/, const Step& step) {
   for (const uint32_t warp : step.threads.warps())
-    step.block.async.landing_of(machine::AsyncWork::Queue::kWgmma, warp * machine::kWarpSize)();
+    step.block.async.landing_of(machine::AsyncWork::Queue::kWgmma, warp * kWarpSize)();
 }
 
 /// Compilers copy the sums of a wgmma that is still running, and count on ptxas to make the two registers one.

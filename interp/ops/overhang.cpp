@@ -5,8 +5,6 @@
 namespace ptxrun::ops {
 namespace {
 
-using machine::Direction;
-
 /// No likely operand, so a swap that expects it has taken it from a load.
 constexpr std::byte kFilling{0xA5};
 
@@ -26,8 +24,7 @@ const ir::Register* rounded_address_in(const ir::Instruction& instruction) {
   return rounds || (width == 64 && mask.bits <= kWithinWord) ? source : nullptr;
 }
 
-Overhang::Overhang(const machine::Op& op, const machine::Step& step, const machine::Accessor& accessor, uint32_t thread,
-                   uint64_t address)
+Overhang::Overhang(const Op& op, const Step& step, const machine::Accessor& accessor, uint32_t thread, uint64_t address)
     : op_(op),
       step_(step),
       accessor_(accessor),

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "interp/machine/addressing.h"
+#include "interp/ops/handler.h"
 
 namespace ptxrun::ops {
 
@@ -16,8 +17,7 @@ const ir::Register* rounded_address_in(const ir::Instruction& instruction);
 class Overhang {
  public:
   /// Tells the observers of the part inside. Throws ThreadFault if the bytes outside matter.
-  Overhang(const machine::Op& op, const machine::Step& step, const machine::Accessor& accessor, uint32_t thread,
-           uint64_t address);
+  Overhang(const Op& op, const Step& step, const machine::Accessor& accessor, uint32_t thread, uint64_t address);
 
   std::byte* copy() { return copy_.data(); }
   /// Stores what an atomic has made of the bytes inside. Throws ThreadFault if it has changed any other.
@@ -31,8 +31,8 @@ class Overhang {
   bool is_harmless_update() const;
   bool has_outer_bytes(Uint128 value, std::byte each) const;
 
-  const machine::Op& op_;
-  const machine::Step& step_;
+  const Op& op_;
+  const Step& step_;
   const machine::Accessor& accessor_;
   uint32_t thread_;
   uint64_t address_;

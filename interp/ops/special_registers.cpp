@@ -8,7 +8,6 @@ namespace ptxrun::ops {
 namespace {
 
 using isa::Special;
-using machine::kWarpSize;
 using enum Special;
 
 struct SpecialRead {
@@ -75,7 +74,7 @@ uint64_t block_value(SpecialRead read, const machine::Block& block) {
 }
 
 void read_for_block(const Op& op, const Step& step, SpecialRead read) {
-  if (read.id >= kClock && read.id <= kGlobaltimerHi) {
+  if (is_clock(read.id)) {
     machine::Grid& grid = step.block.grid;
     step.block.scheduler.note_polling();
     grid.has_read_clock = true;
@@ -110,19 +109,13 @@ void read_for_each_thread(const Op& op, const Step& step, SpecialRead read) {
 void read_thread_index(const Op& op, const Step& step, SpecialRead read) {
   const std::vector<uint32_t>& coordinates = step.block.grid.thread_coordinates[read.component];
   for (const uint32_t warp : step.threads.warps()) {
-    machine::WarpCells<uint32_t> cells;
+    WarpCells<uint32_t> cells;
     std::copy_n(&coordinates[size_t{warp} * kWarpSize], kWarpSize, cells.begin());
     step.registers.set_cells(op.slots[0], warp, step.threads[warp], cells);
   }
 }
 
-void add_shared_base(const Op& op, const Step& step, uint64_t offset) {
-  step.registers.fill(op.slots[0], step.threads, offset + step.block.shared_base());
-}
-
 }  // namespace
-
-void read_shared_address(Emitter& emitter, Slot to, uint64_t offset) { emitter.emit<add_shared_base>({to}, offset); }
 
 void read_special_register(Emitter& emitter, Slot to, const ir::Value& special) {
   const SpecialRead read{special.special->id, special.component};

@@ -1,5 +1,3 @@
-#include "interp/ops/surface.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -7,6 +5,7 @@
 
 #include "interp/machine/block.h"
 #include "interp/numerics/atomic.h"
+#include "interp/ops/families.h"
 #include "interp/ops/handles.h"
 #include "interp/ops/modifiers.h"
 #include "interp/texture/texels.h"
@@ -14,7 +13,6 @@
 namespace ptxrun::ops {
 namespace {
 
-using machine::ThreadFault;
 using numerics::AtomicMode;
 using texture::Image;
 
@@ -27,8 +25,7 @@ struct SurfaceAccess {
   Unit unit = Unit::kByte;
   uint8_t axes = 0;
   uint8_t element_bytes = 0;
-  uint8_t count =
-      0;  ///< Elements of the vector, whose slots come first. Then come the handle, x, y and z or the layer.
+  uint8_t count = 0;  ///< Elements of the vector.
   AtomicMode reduction;
 };
 
@@ -127,7 +124,7 @@ void lower_surface_access(Emitter& e) {
   const ir::Operand& surface = *e.instruction().operand("surface");
   const size_t first = e.has(Modifier::kA1d, Modifier::kA2d) ? 2 : 1;
   if (surface.values.size() < first + access.axes) return emit_unimplemented(e, "an access with too few coordinates");
-  slots.push_back(handle_of(e, surface));
+  slots.push_back(e.source(surface.values.front(), Type::kU64));
   for (size_t axis = 0; axis < 3; ++axis) {
     slots.push_back(axis < access.axes ? e.source(surface.values[first + axis], Type::kB32)
                                        : e.constant(0, Type::kB32));

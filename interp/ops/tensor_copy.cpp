@@ -11,8 +11,6 @@ namespace {
 
 using isa::TensorMap;
 using machine::Accessor;
-using machine::Direction;
-using machine::ThreadFault;
 using Operation = numerics::AtomicMode::Operation;
 
 constexpr uint32_t kChunkBytes = 16;
@@ -29,12 +27,11 @@ std::byte* reach_map(const AddressOperand& map, const Op& op, const Step& step, 
 struct TensorCopy {
   AddressOperand map;
   AddressOperand shared;
-  std::optional<AddressOperand> barrier;  ///< A load has one.
+  Completion completion;  ///< Only a load has an mbarrier.
   std::optional<Operation> reduction;
   uint8_t rank;
   uint8_t offsets;
   bool is_im2col;
-  bool multicast;
 };
 
 uint32_t round_to_tf32(uint32_t word) {
@@ -50,15 +47,13 @@ numerics::AtomicMode reduction_of(Operation operation, const TensorMap::Element&
                       : operation >= Operation::kMinimum   ? is_word || is_half
                       : operation >= Operation::kIncrement ? type == Type::kU32
                                                            : is_word && type != Type::kS64;
-  if (!exists)
-    throw ThreadFault{FaultKind::kIllegalInstruction, thread,
-                      fmt::format("a tensor of {} has no such reduction", element.name)};
+  if (!exists) throw illegal_instruction(thread, "a tensor of {} has no such reduction", element.name);
   return atomic_mode_of(operation, type);
 }
 
 Transfer transfer_of(const TensorCopy& copy, const TensorMap& map, const TensorRequest& request, const Step& step,
                      uint32_t thread) {
-  const bool is_load = copy.barrier.has_value();
+  const bool is_load = copy.completion.mbarrier.has_value();
   const TensorMap::Element& element = TensorMap::kElements[map.element];
   Transfer transfer;
   if (map.fills_with_nan) transfer.filling = kOutOfBoundsNan;
@@ -82,7 +77,7 @@ void copy_tensor(const Op& op, const Step& step, TensorCopy copy) {
   step.threads.for_each([&](uint32_t thread) {
     const TensorMap map = TensorMap::decode(reach_map(copy.map, op, step, thread, Direction::kRead));
     TensorRequest request{.shared_address = static_cast<uint32_t>(copy.shared.value(op, step, thread)),
-                          .is_store = !copy.barrier};
+                          .is_store = !copy.completion.mbarrier};
     for (size_t i = 0; i < copy.rank; ++i)
       request.coordinates[i] = static_cast<int32_t>(step.registers.read(op.slots[1 + i], thread));
     for (size_t i = 0; i < copy.offsets; ++i)
@@ -94,11 +89,7 @@ void copy_tensor(const Op& op, const Step& step, TensorCopy copy) {
             : problem_with(map, request);
     if (problem) throw ThreadFault{FaultKind::kIllegalInstruction, thread, *problem};
 
-    Transfer transfer = transfer_of(copy, map, request, step, thread);
-    if (!copy.barrier) return std::move(transfer).send_in_group(step, thread);
-    const auto barrier = MbarrierAddress::of(step, thread, copy.barrier->space, copy.barrier->value(op, step, thread));
-    if (!copy.multicast) return std::move(transfer).send_to(barrier, step, thread);
-    transfer.multicast(barrier, static_cast<uint16_t>(step.registers.read(op.slots[0], thread)), step, thread);
+    transfer_of(copy, map, request, step, thread).issue(copy.completion, op, step, thread);
   });
 }
 
@@ -111,12 +102,11 @@ void lower_copy(Emitter& e) {
   const bool is_load = e.instruction().operand("to") != nullptr;
   const TensorCopy copy{AddressOperand::of(e, "map", slots),
                         AddressOperand::of(e, is_load ? "to" : "from", slots),
-                        is_load ? std::optional(AddressOperand::of(e, "barrier", slots)) : std::nullopt,
-                        e.has(Modifier::kReduce) ? std::optional(atomic_operation_of(e)) : std::nullopt,
+                        Completion::of(e, slots),
+                        e.has(Effect::kAtomic) ? std::optional(atomic_operation_of(e)) : std::nullopt,
                         static_cast<uint8_t>(coordinates.size()),
                         static_cast<uint8_t>(offsets.size()),
-                        e.has(Modifier::kIm2col, Modifier::kIm2colNoOffs),
-                        e.has(Modifier::kMulticastCluster)};
+                        e.has(Modifier::kIm2col, Modifier::kIm2colNoOffs)};
   e.emit<copy_tensor>(slots, copy);
 }
 
@@ -149,7 +139,7 @@ void replace(const Op& op, const Step& step, Replacement replacement) {
     std::byte* const encoded = reach_map(replacement.map, op, step, thread, Direction::kWrite);
     TensorMap map = TensorMap::decode(encoded);
     set_field(map, replacement.field, step.registers.read32(op.slots[0], thread),
-              static_cast<uint64_t>(step.registers.read(op.slots[1], thread)));
+              step.registers.read64(op.slots[1], thread));
     map.encode_into(encoded);
   });
 }

@@ -4,7 +4,6 @@
 #include "interp/ops/families.h"
 #include "interp/ops/handles.h"
 #include "interp/ops/lanewise.h"
-#include "interp/ops/surface.h"
 #include "interp/texture/level_of_detail.h"
 
 namespace ptxrun::ops {
@@ -117,15 +116,14 @@ LookupMode lookup_mode_of(const Emitter& e) {
   using enum Modifier;
   using Detail = LookupMode::Detail;
   LookupMode mode;
-  const bool is_cube = e.has(Modifier::kCube, Modifier::kAcube);
-  mode.axes = e.has(Modifier::k1d, Modifier::kA1d) ? 1 : e.has(Modifier::k2d, Modifier::kA2d) ? 2 : 3;
+  const bool is_cube = e.has(kCube, kAcube);
+  mode.axes = e.has(k1d, kA1d) ? 1 : e.has(k2d, kA2d) ? 2 : 3;
   if (mode.axes == 3) mode.geometry = is_cube ? Geometry::kCube : Geometry::kVolume;
-  if (e.has(Modifier::kLevel)) mode.detail = Detail::kLevel;
-  if (e.has(Modifier::kGrad))
+  if (e.has(kLevel)) mode.detail = Detail::kLevel;
+  if (e.has(kGrad))
     mode.detail =
         mode.axes == 3 || e.instruction().operand("depth") != nullptr ? Detail::kNeighbours : Detail::kGradients;
-  if (e.has(Modifier::kA1d) ||
-      (e.has(Modifier::k1d) && (e.type(1) == Type::kS32 || mode.detail == Detail::kNeighbours)))
+  if (e.has(kA1d) || (e.has(k1d) && (e.type(1) == Type::kS32 || mode.detail == Detail::kNeighbours)))
     mode.geometry = Geometry::kLine;
   if (e.is(Opcode::kTld4)) {
     mode.offset_bits = 6;
@@ -155,7 +153,7 @@ void lower_lookup(Emitter& e) {
   const Slot zero = e.constant(0, Type::kB32);
   Slots slots;
   for (size_t i = 0; i < Texel().size(); ++i) slots.push_back(is_half ? e.temporary(Type::kF32) : results[i]);
-  slots.push_back(handle_of(e, texture));
+  slots.push_back(e.source(texture.values.front(), Type::kU64));
   slots.push_back(first == 2 ? e.source(texture.values[1], Type::kB32) : zero);
   for (size_t axis = 0; axis < 3; ++axis)
     slots.push_back(axis < mode.axes ? e.source(texture.values[first + axis], Type::kB32) : zero);
@@ -209,21 +207,18 @@ void query_size(const Op& op, const Step& step, SizeQuery query) {
 void lower_query(Emitter& e) {
   const std::optional<size_t> axis = e.mnemonic().which({Modifier::kWidth, Modifier::kHeight, Modifier::kDepth});
   if (!axis) return emit_unimplemented(e, "this query, nor can CUDA's driver: it loads only those of sizes");
-  e.emit<query_size>({e.slot("d"), handle_of(e, e.instruction().operands[1]), e.slot("level")},
+  e.emit<query_size>({e.slot("d"), e.source(e.instruction().operands[1].values.front(), Type::kU64), e.slot("level")},
                      SizeQuery{e.is(Opcode::kSuq) ? Descriptor::Kind::kSurface : Descriptor::Kind::kTexture, *axis});
 }
 
-/// slots: the result and the value.
-void test_bit(const Op& op, const Step& step, uint64_t bit) {
-  step.threads.for_each([&](uint32_t thread) {
-    step.registers.write(op.slots[0], thread, step.registers.read(op.slots[1], thread) & bit);
-  });
-}
+bool has_bit(uint64_t value, uint64_t bit) { return (value & bit) != 0; }
 
 void lower_type_test(Emitter& e) {
-  e.emit<test_bit>(e.all_slots(), e.has(Modifier::kTexref)    ? Descriptor::kTexrefBit
-                                  : e.has(Modifier::kSurfref) ? Descriptor::kSurfrefBit
-                                                              : Descriptor::kSamplerrefBit);
+  constexpr std::array kBits = {Descriptor::kTexrefBit, Descriptor::kSurfrefBit, Descriptor::kSamplerrefBit};
+  const size_t kind = e.mnemonic().which({Modifier::kTexref, Modifier::kSurfref}).value_or(2);
+  Slots slots = e.all_slots();
+  slots.push_back(e.constant(kBits[kind], Type::kB64));
+  threadwise<has_bit>(e, slots);
 }
 
 }  // namespace

@@ -7,8 +7,6 @@
 
 namespace ptxrun::ops {
 
-using machine::ThreadFault;
-
 void Transfer::add(std::byte* to, const std::byte* from, uint32_t size) {
   if (size != 0) pieces_.push_back({to, from, size});
 }
@@ -54,7 +52,12 @@ void Transfer::land(const Piece& piece, const std::byte* from) const {
   }
 }
 
-void Transfer::send_in_group(const Step& step, uint32_t thread) && {
+void Transfer::issue(const Completion& completion, const Op& op, const Step& step, uint32_t thread) && {
+  if (completion.mbarrier) {
+    const MbarrierAddress barrier = completion.mbarrier->mbarrier(op, step, thread);
+    if (!completion.multicast) return std::move(*this).send_to(barrier, step, thread);
+    return multicast(barrier, static_cast<uint16_t>(step.registers.read(op.slots[0], thread)), step, thread);
+  }
   announce(step, thread, nullptr);
   const auto shared = std::make_shared<Transfer>(std::move(*this));
   step.block.async.issue(
@@ -62,10 +65,8 @@ void Transfer::send_in_group(const Step& step, uint32_t thread) && {
 }
 
 void Transfer::send_to(const MbarrierAddress& barrier, const Step& step, uint32_t thread) && {
-  if (!pieces_.empty() && step.block.cluster.owner_of(pieces_.front().to) != barrier.block) {
-    throw ThreadFault{FaultKind::kIllegalInstruction, thread,
-                      "the mbarrier and the destination must be in one block's shared memory"};
-  }
+  if (!pieces_.empty() && step.block.cluster.owner_of(pieces_.front().to) != barrier.block)
+    throw illegal_instruction(thread, "the mbarrier and the destination must be in one block's shared memory");
   announce(step, thread, barrier.at);
   int64_t bytes = 0;
   for (const Piece& piece : pieces_) bytes += piece.size;
@@ -82,7 +83,7 @@ void Transfer::multicast(const MbarrierAddress& barrier, uint32_t ranks, const S
         FaultKind::kOutOfBounds, thread,
         fmt::format("a multicast to the mask {:#x}, in a cluster of {} blocks", ranks, cluster.blocks.size())};
   }
-  for (const uint32_t rank : machine::SetBits(ranks)) {
+  for (const uint32_t rank : SetBits(ranks)) {
     machine::Block& block = cluster.blocks[rank];
     const auto moved = [&](std::byte* at) { return block.shared.data() + (at - cluster.owner_of(at)->shared.data()); };
     Transfer copy = *this;

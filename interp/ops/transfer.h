@@ -1,4 +1,3 @@
-// An asynchronous copy or reduction whose addresses have all been checked.
 #pragma once
 
 #include <optional>
@@ -9,19 +8,27 @@
 
 namespace ptxrun::ops {
 
+/// How a Transfer signals that it is complete.
+struct Completion {
+  std::optional<AddressOperand> mbarrier;  ///< With none, the transfer joins the thread's current bulk group.
+  bool multicast = false;                  ///< It goes to each block in the mask that the op's first slot holds.
+
+  /// Adds the base of the mbarrier's address to `slots`.
+  static Completion of(Emitter& e, Slots& slots) {
+    if (e.instruction().operand("barrier") == nullptr) return {};
+    return {AddressOperand::of(e, "barrier", slots), e.has(Modifier::kMulticastCluster)};
+  }
+};
+
+/// An asynchronous copy or reduction whose addresses have all been checked.
 class Transfer {
  public:
   /// A null `from` stands for the filling.
   void add(std::byte* to, const std::byte* from, uint32_t size);
   /// Takes a copy of the source now.
   void stage();
-
-  /// Lands it as part of the thread's current bulk group.
-  void send_in_group(const Step& step, uint32_t thread) &&;
-  /// Lands it in shared memory, and tells the mbarrier how many bytes came.
-  void send_to(const MbarrierAddress& barrier, const Step& step, uint32_t thread) &&;
-  /// The same at its places in each block of `ranks`, a mask.
-  void multicast(const MbarrierAddress& barrier, uint32_t ranks, const Step& step, uint32_t thread) const;
+  /// Hands it to the block's AsyncWork. Throws ThreadFault.
+  void issue(const Completion& completion, const Op& op, const Step& step, uint32_t thread) &&;
 
   std::optional<numerics::AtomicMode> reduction;
   bool flush = false;                            ///< Unlike red, a reduction keeps f32 subnormals unless it is told.
@@ -35,6 +42,8 @@ class Transfer {
     uint32_t size;
   };
 
+  void send_to(const MbarrierAddress& barrier, const Step& step, uint32_t thread) &&;
+  void multicast(const MbarrierAddress& barrier, uint32_t ranks, const Step& step, uint32_t thread) const;
   void announce(const Step& step, uint32_t thread, const std::byte* barrier) const;
   void land() const;
   void land(const Piece& piece, const std::byte* from) const;

@@ -59,8 +59,8 @@ std::optional<OpenBits> find_open_bits(Emitter& e) {
 
 void discard(const Op& op, const Step& step, MemoryOperand reach) {
   constexpr uint32_t kLineBytes = 128;
-  for_each_warp_access(op, step, reach, machine::Direction::kWrite, kLineBytes,
-                       [&](uint32_t /*warp*/, machine::SetBits lanes, const WarpPointers& at) {
+  for_each_warp_access(op, step, reach, Direction::kWrite, kLineBytes,
+                       [&](uint32_t /*warp*/, SetBits lanes, const WarpPointers& at) {
                          for (const uint32_t lane : lanes) step.block.config.variation.fill({at[lane], kLineBytes}, 0);
                        });
 }
@@ -75,7 +75,7 @@ void change_nans(const Op& op, const Step& step, NanResults results) {
   const numerics::Format format = results.format;
   step.threads.for_each([&](uint32_t thread) {
     for (const Slot& slot : op.slots) {
-      auto bits = static_cast<uint64_t>(step.registers.read(slot, thread));
+      uint64_t bits = step.registers.read64(slot, thread);
       for (uint32_t shift = 0; shift < results.count * format.width(); shift += format.width()) {
         if (!format.is_nan(bits >> shift)) continue;
         const uint64_t noise = results.variation.bits(step.block.grid.steps, thread, shift);

@@ -50,15 +50,15 @@ VideoMode mode_of(const Emitter& e, Operation operation, uint32_t lanes) {
   return mode;
 }
 
-template <auto Function, Operation Which, uint32_t Lanes>
+template <auto Function, Operation Which, uint32_t LaneCount>
 void lower(Emitter& e) {
-  threadwise<Function>(e, {e.slot("d"), e.slot("a"), e.slot("b"), e.slot("c")}, mode_of(e, Which, Lanes));
+  threadwise<Function>(e, {e.slot("d"), e.slot("a"), e.slot("b"), e.slot("c")}, mode_of(e, Which, LaneCount));
 }
 
 template <Operation Which>
 constexpr Lowering kScalar = lower<video_scalar, Which, 1>;
-template <Operation Which, uint32_t Lanes>
-constexpr Lowering kSimd = lower<video_simd, Which, Lanes>;
+template <Operation Which, uint32_t LaneCount>
+constexpr Lowering kSimd = lower<video_simd, Which, LaneCount>;
 
 }  // namespace
 

@@ -5,11 +5,6 @@
 namespace ptxrun::ops {
 namespace {
 
-using machine::kAllLanes;
-using machine::kWarpSize;
-using machine::Lanes;
-using machine::SetBits;
-using machine::WarpCells;
 using machine::WarpInputs;
 using machine::WarpOperation;
 using machine::WarpResults;
@@ -179,7 +174,7 @@ void emit_operation(Emitter& e, WarpOperation::Function function,
   const Slot d = results.empty() || gives_predicate ? e.temporary(Type::kB32) : results.front();
   const Slot p = gives_predicate ? results.front() : e.paired_predicate();
   const Slots slots = {d, p, e.slot("a"), e.slot("b"), e.slot("c"), e.slot("members", Type::kB32, kAllLanes)};
-  if (!e.has(Modifier::kSync) && e.options().schedule != 0) e.emit<converge>();
+  if (!e.has(kSync) && e.options().schedule != 0) e.emit<converge>();
   const bool is_quick = e.options().takes_shortcuts() && slots[kMembers].is_uniform();
   const auto mode =
       e.mnemonic().which({kUp, kDown, kBfly, kIdx, kAll, kAny, kUni, kBallot, kAdd, kMin, kMax, kAnd, kOr, kXor});

@@ -17,24 +17,23 @@ struct WarpSpan {
 
   Pattern pattern;
   std::byte* host;
-  alignas(64) machine::WarpCells<uint32_t> offsets;
+  alignas(64) WarpCells<uint32_t> offsets;
 
   std::byte* at(uint32_t lane, uint32_t size) const {
     return host + (pattern == Pattern::kRun ? lane * size : pattern == Pattern::kSame ? 0 : offsets[lane]);
   }
   /// Calls `visit(lane, pointer)` for each of `lanes`, in order.
   template <class Visit>
-  void for_each(machine::Lanes lanes, uint32_t size, const Visit& visit) const {
-    using machine::kWarpSize;
+  void for_each(Lanes lanes, uint32_t size, const Visit& visit) const {
     if (pattern == Pattern::kRun) {
       for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, host + size_t{lane} * size);
     } else if (pattern == Pattern::kSame) {
       for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, host);
-    } else if (lanes == machine::kAllLanes) {
+    } else if (lanes == kAllLanes) {
 #pragma GCC unroll 8
       for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, host + offsets[lane]);
     } else {
-      for (const uint32_t lane : machine::SetBits(lanes)) visit(lane, host + offsets[lane]);
+      for (const uint32_t lane : SetBits(lanes)) visit(lane, host + offsets[lane]);
     }
   }
 };
@@ -43,7 +42,7 @@ struct WarpSpan {
 template <class Base>
 class WarpSpans {
  public:
-  WarpSpans(const Op& op, const Step& step, const MemoryOperand& reach, machine::Direction direction, uint32_t size)
+  WarpSpans(const Op& op, const Step& step, const MemoryOperand& reach, Direction direction, uint32_t size)
       : step_(step),
         accessor_(step, reach.space, direction, size),
         bases_(step.registers.column<Base>(op.slots.back())),
@@ -54,18 +53,18 @@ class WarpSpans {
   }
 
   /// Throws ThreadFault only for the first lane.
-  void find(uint32_t warp, machine::Lanes lanes, WarpSpan& span) {
+  void find(uint32_t warp, Lanes lanes, WarpSpan& span) {
     using enum WarpSpan::Pattern;
-    constexpr uint32_t kLast = machine::kWarpSize - 1;
+    constexpr uint32_t kLast = kWarpSize - 1;
     const Base* const bases = bases_[warp];
     const uint32_t leader = machine::lowest(lanes);
-    std::byte* const first = accessor_.at(warp * machine::kWarpSize + leader, Base{bases[leader] + offset_});
+    std::byte* const first = accessor_.at(warp * kWarpSize + leader, Base{bases[leader] + offset_});
     const auto [region, starts] = accessor_.last_region();
     const auto position = static_cast<uint64_t>(std::bit_cast<uintptr_t>(first) - std::bit_cast<uintptr_t>(region));
     if (position >= starts) return find_on_stacks(warp, lanes, first, span);
 
     span.host = first;
-    if (lanes == machine::kAllLanes) {
+    if (lanes == kAllLanes) {
       const Base reach = bases[kLast] - bases[0];
       if (reach == kLast * size_ && position + reach < starts && steps_by(bases, size_)) {
         span.pattern = kRun;
@@ -87,16 +86,16 @@ class WarpSpans {
  private:
   static bool steps_by(const Base* bases, Base step) {
     Base differences = 0;
-    for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) differences |= bases[lane] - bases[0] - lane * step;
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane) differences |= bases[lane] - bases[0] - lane * step;
     return differences == 0;
   }
 
   /// The leader is at `own`, and every offset must be below `end`.
-  void scatter(const Base* bases, machine::Lanes lanes, Base own, Base end, WarpSpan& span) const {
+  void scatter(const Base* bases, Lanes lanes, Base own, Base end, WarpSpan& span) const {
     const Base leader = bases[machine::lowest(lanes)];
     const Base misalignment = size_ - 1;
     Base bad = 0;
-    for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) {
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
       const Base distance = (bases[lane] - leader) & machine::all_if<Base>(lanes, lane);
       span.offsets[lane] = static_cast<uint32_t>(own + distance);
       bad |= (distance & misalignment) | static_cast<Base>(own + distance >= end);
@@ -106,7 +105,7 @@ class WarpSpans {
 
   /// The leader's address is in its stack, unless it overhangs. It is enough that the others' are too, and that their
   /// stacks are as deep.
-  void find_on_stacks(uint32_t warp, machine::Lanes lanes, std::byte* first, WarpSpan& span) const {
+  void find_on_stacks(uint32_t warp, Lanes lanes, std::byte* first, WarpSpan& span) const {
     using machine::LocalMemory;
     span.pattern = WarpSpan::Pattern::kUnchecked;
     if (first == nullptr) return;
@@ -114,11 +113,11 @@ class WarpSpans {
     if (!stack_pointer.is_uniform()) return;
     LocalMemory& local = step_.block.local;
     const uint32_t bottom = step_.registers.read32(stack_pointer, 0);
-    span.host = local.at(warp * machine::kWarpSize, bottom);
-    const auto own = static_cast<Base>(first - local.at(warp * machine::kWarpSize + machine::lowest(lanes), bottom));
+    span.host = local.at(warp * kWarpSize, bottom);
+    const auto own = static_cast<Base>(first - local.at(warp * kWarpSize + machine::lowest(lanes), bottom));
     scatter(bases_[warp], lanes, own, LocalMemory::kTop - bottom - size_ + 1, span);
     const auto stride = static_cast<uint32_t>(local.stack_size());
-    for (uint32_t lane = 0; lane < machine::kWarpSize; ++lane) span.offsets[lane] += lane * stride;
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane) span.offsets[lane] += lane * stride;
   }
 
   const Step& step_;
@@ -130,11 +129,11 @@ class WarpSpans {
 
 /// Calls `visit(warp, lanes, span)` for each warp, and runs `Careful` instead for one that has no span.
 template <class Base, auto Careful, class Visit>
-void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& reach, machine::Direction direction,
-                        uint32_t size, const Visit& visit) {
+void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& reach, Direction direction, uint32_t size,
+                        const Visit& visit) {
   WarpSpans<Base> spans(op, step, reach, direction, size);
   for (const uint32_t warp : step.threads.warps()) {
-    const machine::Lanes lanes = step.threads[warp];
+    const Lanes lanes = step.threads[warp];
     WarpSpan span;
     spans.find(warp, lanes, span);
     if (span.pattern == WarpSpan::Pattern::kUnchecked) [[unlikely]] {

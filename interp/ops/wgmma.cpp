@@ -6,7 +6,6 @@
 namespace ptxrun::ops {
 namespace {
 
-using machine::kWarpSize;
 using numerics::Matrix;
 using Queue = machine::AsyncWork::Queue;
 
@@ -24,7 +23,7 @@ class SharedMatrix {
     const uint32_t stride = field(32);
     const uint32_t width = std::array{1U, 8U, 4U, 2U}[descriptor >> 62];  // Of the swizzle's pattern, in chunks.
     const auto base_offset = static_cast<uint32_t>(descriptor >> 49 & 7);
-    machine::Accessor accessor(step, Space::kShared, machine::Direction::kRead, kChunkBytes);
+    machine::Accessor accessor(step, Space::kShared, Direction::kRead, kChunkBytes);
     for_each_chunk([&](uint32_t row, uint32_t k) {
       // A line is what runs through a chunk: along K, or along the rows if the matrix is transposed.
       const uint32_t line = transposed ? k : first_row + row;
@@ -35,7 +34,7 @@ class SharedMatrix {
       const uint32_t address = (field(0) + across + down) & 0x3FFFF;
       chunks_.push_back(accessor.at(
           thread, step.block.shared_base() + (address ^ ((address >> 7) - base_offset) % width * kChunkBytes)));
-      if (step.block.config.observers) announce(step, thread, machine::Direction::kRead, {chunks_.back(), kChunkBytes});
+      if (step.block.config.observers) announce(step, thread, Direction::kRead, {chunks_.back(), kChunkBytes});
     });
   }
 
@@ -90,8 +89,7 @@ void issue(const Op& op, const Step& step, WarpgroupMma group) {
   for_each_whole_warp(step, [&](uint32_t warp) {
     const uint32_t thread = warp * kWarpSize;
     const auto in_shared = [&](const Slot& descriptor, uint32_t first_row, const Fragment& fragment, bool transposed) {
-      return SharedMatrix(step, thread, static_cast<uint64_t>(step.registers.read(descriptor, thread)), first_row,
-                          fragment, transposed);
+      return SharedMatrix(step, thread, step.registers.read64(descriptor, thread), first_row, fragment, transposed);
     };
     numerics::Factors factors;
     std::optional<SharedMatrix> a;
@@ -102,18 +100,17 @@ void issue(const Op& op, const Step& step, WarpgroupMma group) {
     }
     if (product.sparse)
       factors.partners = read_partners({step.registers, slots.subspan(kMetadata, 2), warp}, product.a());
-    step.block.async.issue(Queue::kWgmma, thread,
-                           [product, factors = std::move(factors), a = std::move(a),
-                            b = in_shared(slots[kB], 0, product.b(), group.transpose_b),
-                            accumulate = step.registers.read32(slots[kAccumulate], thread) != 0,
-                            vector = WarpVector{step.registers, sum_slots, warp}]() mutable {
-                             if (a) factors.a = a->read();
-                             factors.b = b.read();
-                             Matrix sums =
-                                 accumulate ? vector.read(product.c()) : Matrix(product.shape.m, product.shape.n);
-                             product.run(std::move(factors), sums);
-                             vector.write(product.d(), sums);
-                           });
+    auto multiply = [product, factors = std::move(factors), a = std::move(a),
+                     b = in_shared(slots[kB], 0, product.b(), group.transpose_b),
+                     accumulate = step.registers.read32(slots[kAccumulate], thread) != 0,
+                     vector = WarpVector{step.registers, sum_slots, warp}]() mutable {
+      if (a) factors.a = a->read();
+      factors.b = b.read();
+      Matrix sums = accumulate ? vector.read(product.c()) : Matrix(product.shape.m, product.shape.n);
+      product.run(std::move(factors), sums);
+      vector.write(product.d(), sums);
+    };
+    step.block.async.issue(Queue::kWgmma, thread, std::move(multiply));
   });
 }
 

@@ -6,9 +6,6 @@
 namespace ptxrun::ops {
 namespace {
 
-using machine::Direction;
-using machine::kWarpSize;
-
 struct FragmentAccess {
   MemoryOperand reach;
   Fragment fragment;
@@ -25,10 +22,10 @@ void move_fragment(const Op& op, const Step& step, FragmentAccess access) {
   machine::Accessor accessor(step, access.reach.space, Way, size);
   for_each_whole_warp(step, [&](uint32_t warp) {
     const WarpVector vector{step.registers, std::span(op.slots).first(registers), warp};
-    machine::WarpCells<uint64_t> bases;
-    machine::WarpCells<int64_t> strides;
+    WarpCells<uint64_t> bases;
+    WarpCells<int64_t> strides;
     for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
-      bases[lane] = address_in(step, op.slots.back(), warp * kWarpSize + lane) + access.reach.offset_in(step);
+      bases[lane] = step.registers.read64(op.slots.back(), warp * kWarpSize + lane) + access.reach.offset_in(step);
       strides[lane] = int64_t{step.registers.read32(op.slots[registers], warp * kWarpSize + lane)} *
                       (access.counts_bits ? 1 : bits);
     }
@@ -56,7 +53,7 @@ bool is_transposed(MmaShape shape) { return shape.m < shape.n; }
 template <Direction Way>
 void lower_access(Emitter& e) {
   const bool counts_bits = e.type() == Type::kB1;
-  const char matrix = e.mnemonic().name().back();
+  const char matrix = e.is(Opcode::kWmmaLoadA) ? 'a' : e.is(Opcode::kWmmaLoadB) ? 'b' : 'c';
   const auto [fragment, fragment_is_transposed] = wmma_fragment(shape_of(e.mnemonic()), matrix, e.type());
   const bool stride_is_down = e.has(Modifier::kRow) != fragment_is_transposed;
   const uint32_t packed_stride = (stride_is_down ? fragment.columns : fragment.rows) * (counts_bits ? 32 : 1);
