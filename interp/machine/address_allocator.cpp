@@ -9,7 +9,7 @@ namespace {
 
 /// The gap once the addresses have all been used, so that millions of allocations can be live.
 constexpr uint64_t kLaterGap = uint64_t{1} << 22;
-/// Narrower, so that a kernel's many small blocks keep addresses below 2^48, as a GPU's do.
+/// The heap's gap is narrow, so that many small blocks keep addresses below 2^48, as a GPU's do.
 constexpr uint64_t kHeapGap = uint64_t{1} << 16;
 
 }  // namespace
@@ -32,7 +32,7 @@ std::optional<uint64_t> AddressAllocator::find(const Request& request, const End
     const uint64_t gap = this->gap(request.is_heap);
     uint64_t address = align_up(next_address_, std::max(request.alignment, gap));
     if (variation_)
-      address = variation_.place(address + variation_.bits(request.key) % gap, request.promised_alignment);
+      address = variation_.place(address + variation_.bits(request.key) % gap, request.guaranteed_alignment);
     const uint64_t end = address + request.size + gap;
     if (end > address_space().end) {
       if (std::exchange(has_wrapped, true)) return std::nullopt;

@@ -15,19 +15,20 @@ class AddressAllocator {
   /// So wide that no 32-bit byte offset from a buffer reaches its neighbour.
   static constexpr uint64_t kFirstGap = uint64_t{1} << 32;
 
+  /// One allocation that needs an address.
   struct Request {
     uint64_t size;
-    uint64_t alignment;           ///< What the address has unless there is a variation.
-    uint64_t promised_alignment;  ///< What it has even then.
-    bool is_heap;                 ///< For a block from a kernel's `malloc`.
-    uint64_t key;                 ///< Chooses the address under a variation.
+    uint64_t alignment;             ///< The alignment that the address has in a plain run.
+    uint64_t guaranteed_alignment;  ///< The alignment that it keeps under a variation.
+    bool is_heap;                   ///< For a block from a kernel's `malloc`.
+    uint64_t key;                   ///< Chooses the address under a variation.
   };
   /// The end of the last live allocation that starts at or before an address.
   using EndBefore = std::function<uint64_t(uint64_t)>;
 
   explicit AddressAllocator(Variation variation);
-  /// For those who tell pointers from data by their values. Otherwise addresses are multiples of 2^32, the first of
-  /// which is also the ints 0 and 4096 side by side.
+  /// Picks addresses that do not look like data, for capture, which tells pointers by their values. The usual ones are
+  /// multiples of 2^32, and the first is also the ints 0 and 4096 side by side.
   void use_unlikely_addresses();
 
   /// An address that is neither in use nor reserved, or nothing if there is none.

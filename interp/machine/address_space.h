@@ -1,14 +1,14 @@
-// The generic addresses that belong to the device. Where kernels are also given the host's pointers, the two must not
-// overlap.
 #pragma once
 
 #include <cstdint>
 
 namespace ptxrun::machine {
 
+/// The generic addresses that belong to the device. Kernels may also be given host pointers, so the host must have no
+/// memory in this range.
 struct AddressSpace {
   uint64_t shared_window;  ///< The generic address of .shared address 0. That of .local comes next.
-  uint64_t first;          ///< Of global memory.
+  uint64_t first;          ///< Global memory runs from `first` up to `end`.
   uint64_t end;
 
   uint64_t size() const { return end - first; }

@@ -99,7 +99,7 @@ Block* Accessor::block_at(uint64_t address) const {
   const uint32_t rank = rank_in(address);
   if (space_ == Space::kShared) return rank == step_.block.rank ? &step_.block : nullptr;
   std::deque<Block>& blocks = step_.block.cluster.blocks;
-  // Whether a block outlives an access that nothing orders before its exit is luck, which the late schedule denies.
+  // On a GPU, an access to a block that may have exited works only by luck, so the late schedule makes it fault.
   return rank < blocks.size() && !(step_.block.config.lands_late && blocks[rank].finished()) ? &blocks[rank] : nullptr;
 }
 
@@ -178,14 +178,14 @@ std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
     return step_.block.local.at(thread, *local);
   }
   Region region = region_for(address, bytes);
-  const bool overhangs = !region.contains(address, bytes);
-  if (overhangs) region = allows_overhang_ ? part_inside(address) : Region();
+  const bool is_partial = !region.contains(address, bytes);
+  if (is_partial) region = allows_partial_ ? part_inside(address) : Region();
   if (region.size == 0) throw fault(FaultKind::kOutOfBounds, "");
   if (!region.writable && direction_ != Direction::kRead) throw fault(FaultKind::kOutOfBounds, ", which is read-only");
   if (step_.block.grid.spin_detector != nullptr && region.writable && !is_shared(address)) [[unlikely]]
     region = watched_part(region, address, bytes);
-  has_met_overhang_ |= overhangs;
-  if (overhangs) return nullptr;
+  has_seen_partial_ |= is_partial;
+  if (is_partial) return nullptr;
   remember(region);
   return region.at(address);
 }

@@ -9,7 +9,7 @@ using isa::Space;
 
 constexpr uint64_t kWindowSize = uint64_t{1} << 32;
 
-/// What to add to an address in `space` to make it generic.
+/// A window is the range of generic addresses through which a state space is seen. This returns its start.
 uint64_t window_of(const Grid& grid, Space space);
 bool is_in_window(const Block& block, Space space, uint64_t generic_address);
 
@@ -18,13 +18,13 @@ inline void announce(const Step& step, const WarpAccess& access) {
   if (step.block.config.observers)
     step.block.config.observers.tell<&Observer::on_access>(*step.block.here().op().site, step, access);
 }
-/// The same for one thread. A write is of at most 16 bytes.
+/// Announces one thread's access. A write is of at most 16 bytes.
 void announce(const Step& step, uint32_t thread, Direction direction, std::span<std::byte> bytes,
               std::optional<Uint128> stored = {});
-/// The same for a copy, in parts that each lie within one allocation.
+/// Announces a copy, in parts that each lie within one allocation.
 void announce(const Step& step, AsyncCopy copy);
 
-/// The accesses of one op. It remembers the last region used, which nearly always serves the next thread too.
+/// Translates and checks one op's addresses. It caches the last Region, which nearly always serves the next thread.
 class Accessor {
  public:
   Accessor(const Step& step, Space space, Direction direction, uint32_t size)
@@ -37,11 +37,11 @@ class Accessor {
     if (space == Space::kShared) remember({step.block.shared_base() + bounds.base, bounds.size, bounds.host});
   }
 
-  /// From now on, a load or atomic that lies only partly outside memory gets null. See ops/overhang.h.
-  void allow_overhang() { allows_overhang_ = direction_ != Direction::kWrite; }
-  bool has_met_overhang() const { return has_met_overhang_; }
+  /// From now on, a load or atomic that lies only partly outside memory gets null. See ops/partial_access.h.
+  void allow_partial() { allows_partial_ = direction_ != Direction::kWrite; }
+  bool has_seen_partial() const { return has_seen_partial_; }
   uint64_t masked(uint64_t address) const { return address & address_mask_; }
-  /// Of the access at a masked address. It may be empty.
+  /// The part of the access at a masked address that is in bounds. It may be empty.
   Region part_inside(uint64_t address) const;
   ThreadFault out_of_bounds(uint32_t thread, uint64_t address) const {
     return fault(FaultKind::kOutOfBounds, thread, address, size_, "");
@@ -55,15 +55,14 @@ class Accessor {
       return region_.host + offset;
     return find(thread, address, size_);
   }
-  /// The same for any count of bytes, with the size of the access as their alignment. Null if there are none.
+  /// Like at(), for any count of bytes, with the size of the access as their alignment. Null if there are none.
   std::byte* range(uint32_t thread, uint64_t address, uint32_t bytes) {
     address &= address_mask_;
     if (bytes == 0) return nullptr;
     return region_.contains(address, bytes) && (address & (size_ - 1)) == 0 ? region_.at(address)
                                                                             : find(thread, address, bytes);
   }
-  /// The memory of the region that was used last, and the count of offsets in it at which an access fits. A stack is
-  /// none.
+  /// The cached region's memory, and the count of offsets in it at which an access fits. Stacks are never cached.
   std::pair<std::byte*, uint64_t> last_region() const { return {region_.host, offset_limit_}; }
   uint32_t size() const { return size_; }
   Direction direction() const { return direction_; }
@@ -88,8 +87,8 @@ class Accessor {
   const Step& step_;
   Space space_;
   Direction direction_;
-  bool allows_overhang_ = false;
-  bool has_met_overhang_ = false;
+  bool allows_partial_ = false;
+  bool has_seen_partial_ = false;
   uint32_t size_;
   uint64_t address_mask_;
   Region region_;

@@ -4,41 +4,42 @@
 
 namespace ptxrun::machine {
 
-void AsyncWork::Line::land_oldest() {
-  items.front().land();
-  items.pop_front();
-  ++landed;
+void AsyncWork::Fifo::complete_oldest() {
+  operations.front().complete();
+  operations.pop_front();
+  ++completed;
 }
 
 void AsyncWork::commit(Queue queue, uint32_t thread) {
-  if (lands_late_) ++lines_[{queue, thread}].groups;
+  if (lands_late_) ++fifos_[{queue, thread}].groups;
 }
 
 void AsyncWork::wait(Queue queue, uint32_t thread, uint64_t pending) {
   if (!lands_late_) return;
-  Line& line = lines_[{queue, thread}];
-  while (!line.items.empty() && line.items.front().group + pending < line.groups) line.land_oldest();
+  Fifo& fifo = fifos_[{queue, thread}];
+  while (!fifo.operations.empty() && fifo.operations.front().group + pending < fifo.groups) fifo.complete_oldest();
 }
 
 void AsyncWork::wait_for_reads(Queue queue, uint32_t thread, uint64_t pending) {
   if (!lands_late_) return;
-  Line& line = lines_[{queue, thread}];
-  for (line.read = std::max(line.read, line.landed); line.read - line.landed < line.items.size(); ++line.read) {
-    const Item& item = line.items[line.read - line.landed];
-    if (item.group + pending >= line.groups) return;
-    if (item.read) item.read();
+  Fifo& fifo = fifos_[{queue, thread}];
+  for (fifo.read = std::max(fifo.read, fifo.completed); fifo.read - fifo.completed < fifo.operations.size();
+       ++fifo.read) {
+    const Operation& operation = fifo.operations[fifo.read - fifo.completed];
+    if (operation.group + pending >= fifo.groups) return;
+    if (operation.read) operation.read();
   }
 }
 
-AsyncWork::Action AsyncWork::landing_of(Queue queue, uint32_t thread) {
+AsyncWork::Action AsyncWork::completion_of(Queue queue, uint32_t thread) {
   if (!lands_late_) return [] {};
-  Line& line = lines_[{queue, thread}];
-  return [&line, issued = line.landed + line.items.size()] {
-    while (line.landed < issued) line.land_oldest();
+  Fifo& fifo = fifos_[{queue, thread}];
+  return [&fifo, issued = fifo.completed + fifo.operations.size()] {
+    while (fifo.completed < issued) fifo.complete_oldest();
   };
 }
 
-bool AsyncWork::land_for(const std::byte* barrier) {
+bool AsyncWork::complete_oldest_for(const std::byte* barrier) {
   const auto oldest = std::ranges::find_if(signalling_, [&](const auto& each) { return each.first == barrier; });
   if (oldest == signalling_.end()) return false;
   oldest->second();
@@ -46,10 +47,10 @@ bool AsyncWork::land_for(const std::byte* barrier) {
   return true;
 }
 
-void AsyncWork::land_all() {
-  while (!signalling_.empty()) land_for(signalling_.front().first);
-  for (auto& [owner, line] : lines_) {
-    while (!line.items.empty()) line.land_oldest();
+void AsyncWork::complete_all() {
+  while (!signalling_.empty()) complete_oldest_for(signalling_.front().first);
+  for (auto& [owner, fifo] : fifos_) {
+    while (!fifo.operations.empty()) fifo.complete_oldest();
   }
 }
 

@@ -1,3 +1,5 @@
+// Each asynchronous operation completes exactly once, and after those issued before it to the same queue or mbarrier.
+// It completes as it is issued or, under the late schedule, when something may be waiting for it or the cluster ends.
 #pragma once
 
 #include <cstddef>
@@ -8,62 +10,64 @@
 
 namespace ptxrun::machine {
 
-/// The asynchronous work that one block has issued. It lands at once, or else only when something waits for it.
+/// The copies, reductions and mma operations that one Block has issued and that have yet to complete.
 class AsyncWork {
  public:
-  /// Each has groups of its own, for each thread. A warp's products go by its first thread.
+  /// Each thread commits groups to each queue separately. A warp's mma operations go under its first thread.
   enum class Queue : uint8_t { kCopies, kBulkCopies, kWgmma };
   using Action = std::function<void()>;
 
   explicit AsyncWork(bool lands_late) : lands_late_(lands_late) {}
   bool lands_late() const { return lands_late_; }
 
-  /// `read`, if there is one, takes the source for a wait that asks for no more than that.
-  template <class Land>
-  void issue(Queue queue, uint32_t thread, Land land, Action read = {}) {
-    if (!lands_late_) return land();
-    Line& line = lines_[{queue, thread}];
-    line.items.push_back({line.groups, std::move(land), std::move(read)});
-    if (line.items.size() > kMostInFlight) line.land_oldest();
+  /// The optional `read` only reads the source, which is all that wait_for_reads() asks for.
+  template <class Complete>
+  void issue(Queue queue, uint32_t thread, Complete complete, Action read = {}) {
+    if (!lands_late_) return complete();
+    Fifo& fifo = fifos_[{queue, thread}];
+    fifo.operations.push_back({fifo.groups, std::move(complete), std::move(read)});
+    if (fifo.operations.size() > kMostInFlight) fifo.complete_oldest();
   }
-  /// For work that ends by telling an mbarrier.
-  template <class Land>
-  void issue_for(const std::byte* barrier, Land land) {
-    if (!lands_late_) return land();
-    signalling_.emplace_back(barrier, std::move(land));
+  /// Issues work that signals an mbarrier when it completes.
+  template <class Complete>
+  void issue_for(const std::byte* barrier, Complete complete) {
+    if (!lands_late_) return complete();
+    signalling_.emplace_back(barrier, std::move(complete));
   }
 
   void commit(Queue queue, uint32_t thread);
-  /// Lands all but the newest `pending` groups.
+  /// Completes all but the newest `pending` groups.
   void wait(Queue queue, uint32_t thread, uint64_t pending);
   void wait_for_reads(Queue queue, uint32_t thread, uint64_t pending);
-  /// An action that lands whatever the thread has issued to the queue so far.
-  Action landing_of(Queue queue, uint32_t thread);
+  /// Returns an action that completes whatever the thread has issued to the queue so far.
+  Action completion_of(Queue queue, uint32_t thread);
 
-  /// Lands the oldest work that tells `barrier`; false if there is none.
-  bool land_for(const std::byte* barrier);
-  void land_all();
+  /// Completes the oldest work that signals `barrier`; false if there is none.
+  bool complete_oldest_for(const std::byte* barrier);
+  void complete_all();
 
  private:
-  /// In one line. A loop that never waits would otherwise fill the memory.
+  /// The limit for each Fifo, without which a loop that never waits would fill the memory.
   static constexpr size_t kMostInFlight = 4096;
 
-  struct Item {
+  /// One pending operation, and the number of its group.
+  struct Operation {
     uint64_t group;
-    Action land;
+    Action complete;
     Action read;
   };
-  struct Line {
-    std::deque<Item> items;
+  /// One thread's pending operations in one queue. The counts only grow.
+  struct Fifo {
+    std::deque<Operation> operations;
     uint64_t groups = 0;
-    uint64_t landed = 0;
-    uint64_t read = 0;  ///< So many have had their sources read.
+    uint64_t completed = 0;
+    uint64_t read = 0;  ///< The operations whose sources have been read.
 
-    void land_oldest();
+    void complete_oldest();
   };
 
   bool lands_late_;
-  std::map<std::pair<Queue, uint32_t>, Line> lines_;
+  std::map<std::pair<Queue, uint32_t>, Fifo> fifos_;
   std::deque<std::pair<const std::byte*, Action>> signalling_;
 };
 

@@ -42,14 +42,14 @@ void Barriers::arrive(Position position, const ThreadSet& threads) {
     block_.scheduler.suspend(same);
     Barrier& barrier = barriers_[number];
     barrier.expected_warps = expected / kWarpSize;
-    barrier.gathering.push_back({position, same});
-    settle(barrier);
+    barrier.partial_warps.push_back({position, same});
+    count_arrivals(barrier);
   }
 }
 
-void Barriers::settle(Barrier& barrier) {
-  const ThreadSet present = threads_of(barrier.gathering);
-  // One phase at a time: more warps than the barrier expects may be here at once.
+void Barriers::count_arrivals(Barrier& barrier) {
+  const ThreadSet present = threads_of(barrier.partial_warps);
+  // More warps than the barrier expects may be here at once, so they pass one phase at a time.
   ThreadSet admitted;
   for (const uint32_t warp : present.warps()) {
     if (present[warp] != block_.alive()[warp]) continue;
@@ -70,7 +70,7 @@ bool Barriers::awaits_only_exited(const Barrier& barrier) const {
 }
 
 void Barriers::admit(Barrier& barrier, const ThreadSet& warps) {
-  for (Group& group : barrier.gathering) {
+  for (Group& group : barrier.partial_warps) {
     Group admitted{group.position, {}};
     for (const uint32_t warp : warps.warps()) admitted.threads.assign(warp, group.threads[warp]);
     if (admitted.threads.empty()) continue;
@@ -82,7 +82,7 @@ void Barriers::admit(Barrier& barrier, const ThreadSet& warps) {
       barrier.waiting.push_back(admitted);
     }
   }
-  std::erase_if(barrier.gathering, [](const Group& group) { return group.threads.empty(); });
+  std::erase_if(barrier.partial_warps, [](const Group& group) { return group.threads.empty(); });
 }
 
 void Barriers::release(Barrier& barrier) {
@@ -110,7 +110,7 @@ void Barriers::release(Barrier& barrier) {
 
 void Barriers::on_exit() {
   for (Barrier& barrier : barriers_) {
-    if (!barrier.gathering.empty() || !barrier.waiting.empty()) settle(barrier);
+    if (!barrier.partial_warps.empty() || !barrier.waiting.empty()) count_arrivals(barrier);
   }
 }
 
@@ -118,7 +118,7 @@ void Barriers::list_blocked(std::vector<Blocked>& blocked) const {
   for (uint32_t number = 0; number < kCount; ++number) {
     const Barrier& barrier = barriers_[number];
     const uint32_t expected = barrier.expected_warps != 0 ? barrier.expected_warps : block_.alive().warp_count();
-    for (const auto& [position, threads] : barrier.gathering) {
+    for (const auto& [position, threads] : barrier.partial_warps) {
       blocked.push_back({position, threads, fmt::format("the rest of its warp at barrier {}", number)});
     }
     for (const auto& [position, threads] : barrier.waiting) {

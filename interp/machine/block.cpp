@@ -10,7 +10,7 @@ namespace {
 
 constexpr ThreadSet kOneWarp = ThreadSet::first(kWarpSize);
 constexpr uint64_t kMostStackGap = 512;
-/// Spins are looked for between rounds, so one that grows longer than this is ended where no thread can tell.
+/// The SpinDetector runs between rounds, so a round that grows longer than this is ended where no thread can tell.
 constexpr uint64_t kStepsInLongRound = 1 << 21;
 
 std::optional<SeededOrder> seeded_order_for(const LaunchConfig& config) {
@@ -56,8 +56,8 @@ Block::Block(Grid& own_grid, Cluster& own_cluster, uint32_t own_rank)
       mbarriers(*this),
       async(config.lands_late) {}
 
-void Block::start(Dim3 position) {
-  index = position;
+void Block::start(Dim3 block_index) {
+  index = block_index;
   alive_ = ThreadSet::first(static_cast<uint32_t>(config.threads.volume()));
   config.variation.fill(shared, grid.steps);
   local.clear();
@@ -134,7 +134,7 @@ void Block::run_group() {
     } else if (passing != 0) {
       op.run({*this, registers, registers.holding(*op.guard, group.threads)});
     }
-  } while (scheduler.undisturbed());
+  } while (scheduler.may_continue());
 }
 
 void Block::exit(ThreadSet threads) {
@@ -156,7 +156,7 @@ uint32_t Block::push(uint32_t thread, uint32_t top, uint64_t size, uint32_t alig
   if (LocalMemory::kTop - address > most) {
     throw ThreadFault{FaultKind::kStackOverflow, thread, fmt::format("a thread's stack holds {} KiB", most / 1024)};
   }
-  local.reach(address);
+  local.grow_to(address);
   if (config.variation && size != 0)
     config.variation.fill({local.at(thread, address), top - address}, grid.steps + thread);
   return address;
@@ -183,8 +183,8 @@ void Block::check_progress() {
                                         "set a limit with --max-steps or PTXRUN_MAX_STEPS",
                                         kWatchdogSteps)};
   }
-  if (grid.steps - round_start_ > kStepsInLongRound && !cluster.has_mbarrier_waiters()) scheduler.hurry();
-  // The ops of one instruction share temporaries with other groups.
+  if (grid.steps - round_start_ > kStepsInLongRound && !cluster.has_mbarrier_waiters()) scheduler.end_round_early();
+  // All groups share an instruction's temporaries, so a group is preempted only between instructions.
   const Position next = scheduler.running().position;
   const bool ends_instruction =
       next.pc == next.activation->code->ops.size() || next.op().instruction != here_.op().instruction;

@@ -13,23 +13,24 @@ namespace ptxrun::machine {
 /// A shared address has its block's rank above these bits.
 constexpr uint32_t kRankShift = 24;
 
-/// One resident block. Each op is dispatched once for all of the block's threads that stand at it.
+/// One resident thread block of a Cluster: its memory, its calls in progress, and the parts that schedule and
+/// synchronize its threads. It runs each op once for a whole Group. The object is reused for later blocks.
 class Block {
  public:
   Block(Grid& own_grid, Cluster& own_cluster, uint32_t own_rank);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
-  /// Becomes the block at this position in the grid.
-  void start(Dim3 position);
+  /// Resets it to be the block with this index in the grid.
+  void start(Dim3 block_index);
   void begin_round();
-  /// Runs until every thread has exited, is blocked, or has been put off; false if none was ready. Throws Fault.
+  /// Runs until every thread has exited, is blocked, or is deferred; false if none was ready. Throws Fault.
   bool run_ready_threads();
   const ThreadSet& alive() const { return alive_; }
   bool finished() const { return alive_.empty(); }
 
   Fault locate(const ThreadFault& fault, Position position) const;
-  /// SeededOrder a ThreadFault from `work` into a Fault at the op being run.
+  /// Turns a ThreadFault from `work` into a Fault at the op being run.
   template <class Work>
   auto locating_faults(const Work& work) try {
     return work();
@@ -52,8 +53,8 @@ class Block {
   Cluster& cluster;
   const uint32_t rank;
   Dim3 index;
-  Bytes shared;  ///< From the kernel's `shared_begin`.
-  /// The part of it that is in bounds, by .shared address with no rank.
+  Bytes shared;  ///< It starts at the kernel's `shared_begin`.
+  /// The part of `shared` that is in bounds, by .shared address with no rank.
   Region shared_bounds;
   LocalMemory local;
   CallTree calls;
@@ -74,7 +75,7 @@ class Block {
   uint64_t round_start_ = 0;  ///< In steps.
 };
 
-/// With no instruction, at the function's name.
+/// Describes one frame of a fault's call stack. With no instruction, it points at the function's name.
 Fault::Frame frame_at(const ir::Function& function, const ir::Instruction* instruction);
 inline Fault::Frame frame_at(Position position) {
   return frame_at(*position.activation->code->function, position.op().instruction);

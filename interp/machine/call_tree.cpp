@@ -9,10 +9,10 @@ constexpr uint64_t kMaxRegisterBytes = uint64_t{2} << 30;
 
 size_t lines_for(uint64_t bytes) { return (bytes + sizeof(CacheLine) - 1) / sizeof(CacheLine); }
 
-/// Myers's skew-binary ancestors: two leaps of one length, and a step, make the next.
-Activation* leap_from_callee_of(Activation& caller) {
-  const Activation& next = *caller.leap;
-  return caller.depth - next.depth == next.depth - next.leap->depth ? next.leap : &caller;
+/// These are Myers's skew-binary ancestors: two skips of one length, and a step, make the next longer skip.
+Activation* far_caller_for_callee_of(Activation& caller) {
+  const Activation& next = *caller.far_caller;
+  return caller.depth - next.depth == next.depth - next.far_caller->depth ? next.far_caller : &caller;
 }
 
 }  // namespace
@@ -26,15 +26,15 @@ bool Position::is_before_across_calls(Position other) const {
   };
   Walk a{*this};
   Walk b{other};
-  // A leap always falls short of where they fork, so the last move of each is a step, which sets its key.
+  // A skip always falls short of where they fork, so the last move of each is a step, which sets its key.
   while (a.at.activation != b.at.activation) {
     Activation*& deeper = (a.at.activation->depth >= b.at.activation->depth ? a : b).at.activation;
     Activation*& higher = (&deeper == &a.at.activation ? b : a).at.activation;
-    if (deeper->leap->depth > higher->depth) {
-      deeper = deeper->leap;
-    } else if (deeper->depth == higher->depth && deeper->leap != higher->leap) {
-      deeper = deeper->leap;
-      higher = higher->leap;
+    if (deeper->far_caller->depth > higher->depth) {
+      deeper = deeper->far_caller;
+    } else if (deeper->depth == higher->depth && deeper->far_caller != higher->far_caller) {
+      deeper = deeper->far_caller;
+      higher = higher->far_caller;
     } else {
       (&deeper == &a.at.activation ? a : b).up();
     }
@@ -44,10 +44,10 @@ bool Position::is_before_across_calls(Position other) const {
 
 CallTree::CallTree(const Kernel& kernel, uint32_t warps)
     : warps_(warps),
-      thread_registers_(lines_for(uint64_t{kernel.thread_register_bytes} * warps)),
+      module_registers_(lines_for(uint64_t{kernel.module_register_bytes} * warps)),
       unused_(kernel.functions.size()) {}
 
-void CallTree::clear(Variation variation) { variation.fill(std::as_writable_bytes(std::span(thread_registers_)), 0); }
+void CallTree::clear(Variation variation) { variation.fill(std::as_writable_bytes(std::span(module_registers_)), 0); }
 
 Activation* CallTree::enter(Position call, const Code& code, uint32_t threads) {
   Activation* const caller = call.activation;
@@ -66,14 +66,14 @@ Activation* CallTree::enter(Position call, const Code& code, uint32_t threads) {
     Activation& made = activations_.emplace_back();
     made.code = &code;
     made.storage.resize(lines_for(bytes));
-    made.registers = Registers(made.storage.data() + lines_for(code.uniform_bytes), thread_registers_.data(),
+    made.registers = Registers(made.storage.data() + lines_for(code.uniform_bytes), module_registers_.data(),
                                code.constants.data(), made.storage.data(), warps_);
     unused.push_back(&made);
   }
   Activation* const activation = unused.back();
   unused.pop_back();
   activation->caller = caller;
-  activation->leap = caller != nullptr ? leap_from_callee_of(*caller) : activation;
+  activation->far_caller = caller != nullptr ? far_caller_for_callee_of(*caller) : activation;
   activation->call_pc = call.pc;
   activation->depth = caller != nullptr ? caller->depth + 1 : 0;
   activation->threads = threads;

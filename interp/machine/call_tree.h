@@ -8,21 +8,21 @@
 
 namespace ptxrun::machine {
 
-/// One call in progress, shared by all the threads of a block that came to it by the same chain of calls.
+/// One call in progress, with its registers. The threads of a block that came by the same chain of calls share it.
 struct Activation {
   const Code* code = nullptr;
   Activation* caller = nullptr;
-  Activation* leap = nullptr;  ///< A far caller, placed so that any other is O(log depth) leaps and steps away.
-  uint32_t call_pc = 0;        ///< In the caller.
+  Activation* far_caller = nullptr;  ///< A skip pointer: with these, any caller is O(log depth) moves away.
+  uint32_t call_pc = 0;              ///< In the caller.
   uint32_t depth = 0;
   uint32_t threads = 0;          ///< In this call, or in calls made from it.
-  uint64_t least_gpu_stack = 0;  ///< With its callers' frames.
+  uint64_t least_gpu_stack = 0;  ///< The bytes that a GPU would need at least, with its callers' frames.
   Registers registers;
   std::vector<Activation*> callees;
   std::vector<CacheLine> storage;
 };
 
-/// Where a thread stands.
+/// Where a thread is: an op, by its index `pc`, within an activation.
 struct Position {
   Activation* activation = nullptr;
   uint32_t pc = 0;
@@ -30,7 +30,7 @@ struct Position {
   bool operator==(const Position&) const = default;
   const Op& op() const { return activation->code->ops[pc]; }
   Position next() const { return {activation, pc + 1}; }
-  /// The call that it is inside; no activation in the kernel itself.
+  /// The position of the call that it is inside. In the kernel itself, the result has no activation.
   Position caller() const { return {activation->caller, activation->call_pc}; }
   /// Program order, in which the inside of a call lies between the call and the op after it.
   bool is_before(Position other) const {
@@ -41,7 +41,7 @@ struct Position {
   bool is_before_across_calls(Position other) const;
 };
 
-/// The calls in progress in one block, and their registers.
+/// Owns the activations of one Block, which form a tree under the kernel's, and its module-scope registers.
 class CallTree {
  public:
   CallTree(const Kernel& kernel, uint32_t warps);
@@ -52,11 +52,11 @@ class CallTree {
   /// Null if the calls in progress already hold too much memory.
   Activation* enter(Position call, const Code& code, uint32_t threads);
   void leave(Activation* activation, uint32_t threads);
-  std::span<const std::byte> module_registers() const { return std::as_bytes(std::span(thread_registers_)); }
+  std::span<const std::byte> module_registers() const { return std::as_bytes(std::span(module_registers_)); }
 
  private:
   uint32_t warps_;
-  std::vector<CacheLine> thread_registers_;
+  std::vector<CacheLine> module_registers_;
   std::deque<Activation> activations_;
   std::vector<std::vector<Activation*>> unused_;  ///< By Code::number.
   uint64_t register_bytes_ = 0;

@@ -8,17 +8,15 @@
 namespace ptxrun::machine {
 
 Cluster::Cluster(Grid& grid)
-    : grid_(grid),
-      attendance_(grid.config.cluster_size().volume()),
-      order_(grid.config.schedule.order(attendance_.size())) {
-  for (uint32_t rank = 0; rank < attendance_.size(); ++rank) blocks.emplace_back(grid, *this, rank);
+    : grid_(grid), barrier_(grid.config.cluster_size().volume()), order_(grid.config.schedule.order(barrier_.size())) {
+  for (uint32_t rank = 0; rank < barrier_.size(); ++rank) blocks.emplace_back(grid, *this, rank);
 }
 
 void Cluster::start(uint64_t linear_index) {
   const Dim3 size = grid_.config.cluster_size();
   index = grid_.config.clusters().position_of(linear_index);
   for (Block& block : blocks) {
-    attendance_[block.rank] = {};
+    barrier_[block.rank] = {};
     const Dim3 within = size.position_of(block.rank);
     block.start({index.x * size.x + within.x, index.y * size.y + within.y, index.z * size.z + within.z});
   }
@@ -52,7 +50,7 @@ bool Cluster::has_mbarrier_waiters() const {
   return std::ranges::any_of(blocks, [](const Block& block) { return block.mbarriers.has_waiters(); });
 }
 
-uint64_t Cluster::next_turn() const {
+uint64_t Cluster::next_wake_time() const {
   if (is_paused() || has_mbarrier_waiters()) return 0;
   uint64_t earliest = UINT64_MAX;
   for (const Block& block : blocks) {
@@ -62,19 +60,19 @@ uint64_t Cluster::next_turn() const {
 }
 
 void Cluster::run_round() {
-  // Nothing else could run when the last round ended.
+  // Unless the last round only paused, nothing else could run, so waits on mbarriers time out.
   const bool times_out = !is_paused();
   for (Block& block : blocks) {
     if (times_out) block.mbarriers.time_out();
     block.begin_round();
   }
-  while (run_ready_threads() || land_awaited_work()) {
+  while (run_ready_threads() || complete_awaited_work()) {
   }
   // A loop may be polling the very memory that the work will write.
-  if (finished() || was_polling()) land_async_work();
+  if (finished() || was_polling()) complete_async_work();
   if (finished()) {
     for (Block& block : blocks) grid_.config.observers.tell<&Observer::on_block_end>(block);
-  } else if (next_turn() == UINT64_MAX) {
+  } else if (next_wake_time() == UINT64_MAX) {
     throw deadlock();
   }
 }
@@ -85,20 +83,20 @@ bool Cluster::run_ready_threads() {
   return ran;
 }
 
-bool Cluster::land_awaited_work() {
+bool Cluster::complete_awaited_work() {
   if (!grid_.config.lands_late) return false;
   for (const Block& waiting : blocks) {
     for (const std::byte* barrier : waiting.mbarriers.awaited()) {
       for (Block& issuer : blocks) {
-        if (issuer.locating_faults([&] { return issuer.async.land_for(barrier); })) return true;
+        if (issuer.locating_faults([&] { return issuer.async.complete_oldest_for(barrier); })) return true;
       }
     }
   }
   return false;
 }
 
-void Cluster::land_async_work() {
-  for (Block& block : blocks) block.locating_faults([&] { block.async.land_all(); });
+void Cluster::complete_async_work() {
+  for (Block& block : blocks) block.locating_faults([&] { block.async.complete_all(); });
 }
 
 Block* Cluster::owner_of(const std::byte* at) {
@@ -111,41 +109,41 @@ Block* Cluster::owner_of(const std::byte* at) {
 }
 
 void Cluster::arrive(Block& block, const ThreadSet& threads) {
-  Attendance& attendance = attendance_[block.rank];
-  if (const ThreadSet twice = threads.common_with(attendance.arrived); !twice.empty()) {
+  BarrierState& state = barrier_[block.rank];
+  if (const ThreadSet twice = threads.common_with(state.arrived); !twice.empty()) {
     throw illegal_instruction(twice.first_thread(),
                               "a second arrival at the cluster's barrier, before the others have made their first");
   }
-  attendance.arrived.add(threads);
-  attendance.released.remove(threads);
-  settle_barrier();
+  state.arrived.add(threads);
+  state.released.remove(threads);
+  release_if_all_arrived();
 }
 
 void Cluster::wait(Block& block, const ThreadSet& threads) {
-  Attendance& attendance = attendance_[block.rank];
+  BarrierState& state = barrier_[block.rank];
   ThreadSet early = threads;
-  early.remove(attendance.released);
-  attendance.released.remove(threads);
+  early.remove(state.released);
+  state.released.remove(threads);
   if (early.empty()) return;
-  attendance.waiting.push_back({block.here(), early});
+  state.waiting.push_back({block.here(), early});
   block.scheduler.suspend(early);
 }
 
-void Cluster::settle_barrier() {
+void Cluster::release_if_all_arrived() {
   for (const Block& block : blocks) {
     ThreadSet missing = block.alive();
-    missing.remove(attendance_[block.rank].arrived);
+    missing.remove(barrier_[block.rank].arrived);
     if (!missing.empty()) return;
   }
   grid_.config.observers.tell<&Observer::on_cluster_barrier>(*this);
   for (Block& block : blocks) {
-    Attendance& attendance = attendance_[block.rank];
-    attendance.released = std::exchange(attendance.arrived, {});
-    for (const auto& [position, threads] : attendance.waiting) {
-      attendance.released.remove(threads);
+    BarrierState& state = barrier_[block.rank];
+    state.released = std::exchange(state.arrived, {});
+    for (const auto& [position, threads] : state.waiting) {
+      state.released.remove(threads);
       block.scheduler.resume(position.next(), threads);
     }
-    attendance.waiting.clear();
+    state.waiting.clear();
   }
 }
 
@@ -154,7 +152,7 @@ std::vector<Blocked> Cluster::blocked(const Block& block) const {
   block.barriers.list_blocked(all);
   block.collectives.list_blocked(all);
   block.mbarriers.list_blocked(all);
-  for (const auto& [position, threads] : attendance_[block.rank].waiting)
+  for (const auto& [position, threads] : barrier_[block.rank].waiting)
     all.push_back({position, threads, "the cluster's barrier"});
   return all;
 }
@@ -172,7 +170,7 @@ Fault Cluster::locate(FaultKind kind, std::string message) const {
   for (const Block& block : blocks) {
     const std::vector<Blocked> all = stopped(block);
     if (all.empty()) continue;
-    // Those at a barrier only wait for one that spins.
+    // A thread that spins is more to blame than those that wait for it at a barrier.
     const Blocked& first = all.back().reason.empty() && !block.mbarriers.has_waiters() ? all.back() : all.front();
     return block.locate({kind, first.threads.first_thread(), std::move(message)}, first.position);
   }

@@ -10,7 +10,7 @@ namespace {
 
 /// The bank's letter and the offset in it, then the cell's bits or `pred`.
 std::string text_of(const Slot& slot) {
-  return fmt::format("{}{}{}.{}", slot.inverted ? "!" : "", "rtcu"[static_cast<size_t>(slot.bank)], slot.offset,
+  return fmt::format("{}{}{}.{}", slot.inverted ? "!" : "", "rmcu"[static_cast<size_t>(slot.bank)], slot.offset,
                      slot.is_predicate() ? "pred" : std::to_string(8 * slot.cell_size));
 }
 

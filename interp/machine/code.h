@@ -1,4 +1,4 @@
-// A kernel lowered for execution: handlers and the slots they work on.
+// A kernel as lowered for execution. ops/lower.h builds it, and it does not change while it runs.
 #pragma once
 
 #include <deque>
@@ -15,7 +15,7 @@ namespace ptxrun::machine {
 class Image;
 struct Code;
 
-/// One instruction of the source, in a kernel that was lowered as observed.
+/// One PTX instruction, as observers know it. Only a kernel that was lowered as observed has sites.
 struct Site {
   const ir::Instruction* instruction = nullptr;
   const Code* code = nullptr;
@@ -30,12 +30,13 @@ struct ParameterLocation {
   uint32_t size = 0;  ///< Zero for a parameter that takes its size from the argument.
 };
 
+/// Where the caller keeps the results and arguments of one `call`.
 struct CallSite {
   std::vector<ParameterLocation> results;
   std::vector<ParameterLocation> inputs;
 };
 
-/// Where a value is kept while a thread stands at an op from `begin` up to `end`.
+/// Says that a slot holds a value at the ops from `begin` up to `end`. The SpinDetector hashes only these values.
 struct LiveRange {
   static constexpr uint32_t kNoRegister = ~0U;
 
@@ -45,6 +46,7 @@ struct LiveRange {
   uint32_t end = ~0U;
 };
 
+/// One lowered function: its ops, and the layout of the registers and stack frame of each of its activations.
 struct Code {
   const ir::Function* function = nullptr;
   uint32_t number = 0;  ///< Within its kernel.
@@ -58,20 +60,19 @@ struct Code {
   uint32_t register_bytes = 0;  ///< For one warp.
   uint32_t uniform_bytes = 0;
   std::vector<CacheLine> constants;
-  /// Registers that may be read before they are written. They start as zero or as a variation says, so that runs
-  /// repeat.
+  /// Registers that may be read before they are written. They start as zero, or as a variation says.
   std::vector<Slot> unset;
   std::vector<LiveRange> live_ranges;
-  /// Registers that may hold an address from before it was rounded down to its word. See ops/overhang.h.
+  /// Registers that may hold an address from before it was rounded down to its word. See ops/partial_access.h.
   std::vector<Slot> rounded_addresses;
 
   uint32_t frame_size = 0;
   uint32_t frame_alignment = 16;
-  uint64_t least_gpu_frame = 0;  ///< Of a recursive call on a GPU: its .local variables and a return address.
+  uint64_t least_gpu_frame = 0;  ///< The least that a GPU takes for a call: its .local variables and a return address.
   Slot frame_pointer;            ///< The .local address of the frame's variables.
   Slot stack_pointer;            ///< The lowest .local address in use; alloca moves it.
 
-  // Only where the kernel is observed. Then no two registers share a slot.
+  // These two are filled only for an observed kernel, in which no two registers share a slot.
   std::vector<Slot> register_slots;  ///< By index in the function.
   std::unordered_map<const ir::Variable*, uint32_t> frame_offsets;
 
@@ -79,13 +80,14 @@ struct Code {
   std::string text() const;
 };
 
+/// An entry and the functions that it can call, with the layout of the memory and registers that they share.
 struct Kernel {
   isa::Profile profile;
-  std::deque<Code> functions;  ///< The entry first.
-  std::unordered_map<uint64_t, const Code*> by_address;
-  uint32_t thread_register_bytes = 0;  ///< For one warp.
-  uint32_t module_local_bytes = 0;     ///< At the top of each thread's stack.
-  uint32_t shared_begin = 0;           ///< The lowest .shared address that the kernel may use.
+  std::deque<Code> functions;                            ///< The entry first.
+  std::unordered_map<uint64_t, const Code*> by_address;  ///< The targets of indirect calls.
+  uint32_t module_register_bytes = 0;                    ///< For one warp.
+  uint32_t module_local_bytes = 0;                       ///< At the top of each thread's stack.
+  uint32_t shared_begin = 0;                             ///< The lowest .shared address that the kernel may use.
   /// It names no shared variable, so it counts its dynamic memory from 0, or else from where it knows that to start.
   bool has_bare_shared_addresses = false;
   uint32_t dynamic_shared_offset = 0;  ///< The .shared address after the static variables.
@@ -95,10 +97,10 @@ struct Kernel {
   uint32_t parameter_bytes = 0;
   uint64_t constant_bank = 0;  ///< The generic address of .const address 0.
 
-  bool sees_block_order = false;  ///< So its blocks cannot run on several cores.
+  bool sees_block_order = false;  ///< If so, its blocks must run on one core.
 
   const Image* image = nullptr;
-  /// Of shared variables, the kernel's parameters and module-scope local variables, each in its own state space.
+  /// The address of each shared variable, kernel parameter and module-scope local variable, in its own state space.
   std::unordered_map<const ir::Variable*, uint64_t> addresses;
   std::unordered_map<const ir::Register*, Slot> module_registers;
   std::deque<Site> sites;  ///< Empty unless it is observed.

@@ -14,10 +14,10 @@ namespace {
 
 constexpr uint64_t kHeapGranule = 16;
 
-uint64_t heap_share_of(uint64_t size) { return align_up(std::max<uint64_t>(size, 1), kHeapGranule); }
+uint64_t heap_bytes_for(uint64_t size) { return align_up(std::max<uint64_t>(size, 1), kHeapGranule); }
 
-/// All that a kernel may count on.
-uint64_t promised_alignment(GlobalMemory::Kind kind, uint64_t asked) {
+/// The alignment that a kernel may count on.
+uint64_t guaranteed_alignment(GlobalMemory::Kind kind, uint64_t asked) {
   constexpr uint64_t kOfBuffers = 256;
   if (kind == GlobalMemory::Kind::kVariable || kind == GlobalMemory::Kind::kManagedVariable) return asked;
   return std::max(asked, kind == GlobalMemory::Kind::kHeap ? kHeapGranule : kOfBuffers);
@@ -31,7 +31,7 @@ std::optional<uint64_t> GlobalMemory::find_addresses(uint64_t size, Kind kind, u
     return before.base + before.size;
   };
   return addresses.find(
-      {size, alignment, promised_alignment(kind, alignment), kind == Kind::kHeap, allocations_.size()}, end_before);
+      {size, alignment, guaranteed_alignment(kind, alignment), kind == Kind::kHeap, allocations_.size()}, end_before);
 }
 
 GlobalMemory::Allocation& GlobalMemory::add(uint64_t address, std::shared_ptr<std::byte> data, uint64_t size, Kind kind,
@@ -50,15 +50,15 @@ std::optional<uint64_t> GlobalMemory::allocate(uint64_t size, Kind kind, std::st
     map(address, {pages, pages.get() + (address - start)}, size, kind, std::move(label));
     return address;
   }
-  const uint64_t heap_share = kind == Kind::kHeap ? heap_share_of(size) : 0;
-  if (heap_share > 0 && heap_used_ + heap_share > heap_limit) return std::nullopt;
+  const uint64_t heap_bytes = kind == Kind::kHeap ? heap_bytes_for(size) : 0;
+  if (heap_bytes > 0 && heap_used_ + heap_bytes > heap_limit) return std::nullopt;
   // calloc leaves the pages of a large buffer untouched until the kernel uses them.
   std::shared_ptr<std::byte> data(static_cast<std::byte*>(std::calloc(std::max<uint64_t>(size, 1), 1)), std::free);
   const auto address = data != nullptr ? find_addresses(size, kind, alignment) : std::nullopt;
   if (!address) return std::nullopt;
   if (variation_ && kind == Kind::kHeap) variation_.fill({data.get(), size}, *address);
   used_ += size;
-  heap_used_ += heap_share;
+  heap_used_ += heap_bytes;
   add(*address, std::move(data), size, kind, std::move(label)).shadow.starts_undefined = kind == Kind::kHeap;
   return address;
 }
@@ -88,7 +88,7 @@ bool GlobalMemory::free(uint64_t address, Kind kind) {
   if (found == allocations_.end() || found->second.kind != kind) return false;
   const Region& region = found->second.region;
   if (!found->second.is_mapped) used_ -= region.size;
-  if (kind == Kind::kHeap) heap_used_ -= heap_share_of(region.size);
+  if (kind == Kind::kHeap) heap_used_ -= heap_bytes_for(region.size);
   addresses_by_host_.erase(region.host);
   allocations_.erase(found);
   return true;

@@ -28,6 +28,7 @@ class GlobalMemory {
  public:
   enum class Kind : uint8_t { kBuffer, kVariable, kManagedVariable, kReadOnly, kHeap };
 
+  /// One live buffer, variable or block from `malloc`.
   struct Allocation {
     Region region;
     Kind kind;
@@ -69,7 +70,7 @@ class GlobalMemory {
   std::vector<const Allocation*> list() const;
   /// The region of at_or_before(); empty if there is none.
   Region region_near(uint64_t address) const;
-  /// The same, joined with as many of the mappings that adjoin it as `size` bytes reach into.
+  /// That region, joined with as many of the mappings that adjoin it as `size` bytes extend into.
   Region region_spanning(uint64_t address, uint64_t size) const;
   /// The shadow of the allocation that holds `address`.
   Shadow& shadow_at(uint64_t address) { return std::prev(allocations_.upper_bound(address))->second.shadow; }

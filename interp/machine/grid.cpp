@@ -1,3 +1,6 @@
+// Clusters start in the order of their indexes, which a seeded schedule shuffles a little, and stay resident until they
+// finish. Whenever a round ends with clusters waiting, more start, up to as many as a GPU holds at once. So blocks that
+// can wait for each other on a GPU can do so here, and most launches keep only one cluster in memory.
 #include "interp/machine/grid.h"
 
 #include <algorithm>
@@ -20,11 +23,11 @@ constexpr uint64_t kInterleavedClusters = 4;
 /// Enough for every block that can be resident to have started, and for most waits inside a grid to end.
 constexpr uint64_t kPatientRounds = 64;
 
-/// About a tenth of a millisecond, which is what a helper takes to start. Shorter launches get none.
+/// About a tenth of a millisecond, which is what a worker takes to start. Shorter launches use only one.
 constexpr uint64_t kStepsBetweenChecks = 1 << 15;
 
-/// Of steps, while threads are preempted.
-constexpr uint64_t kLongestStretch = 512;
+/// The most steps between checks while threads are being preempted.
+constexpr uint64_t kLongestTimeSlice = 512;
 
 /// Thrown to leave a cluster whose results no longer count.
 struct Cancelled {};
@@ -52,22 +55,22 @@ uint64_t next_step_deadline(const Grid& grid) {
   return grid.config.max_steps.value_or(grid.config.supervisor != nullptr ? UINT64_MAX : grid.steps + kWatchdogSteps);
 }
 
-/// One at a time, in order. Only when they all seem to be waiting do more become resident.
+/// Runs this worker's clusters. `made` owns the Cluster objects, which are reused.
 void run_clusters(Grid& grid, std::deque<Cluster>& made) {
   const uint64_t most_resident = grid.config.most_resident_blocks() / grid.config.cluster_size().volume();
-  WorkerPool::Share share;
+  WorkerPool::Batch batch;
   uint64_t to_start = SeededOrder::interleaves(grid.config.schedule) ? kInterleavedClusters : 1;
   uint64_t polling_rounds = 0;
   std::vector<Cluster*> spare;
   std::vector<Cluster*>& resident = grid.resident;
   SpinDetector detector(grid);
-  while (!resident.empty() || grid.pool->refill(share)) {
-    for (; to_start > 0 && resident.size() < most_resident && grid.pool->refill(share); --to_start) {
-      if (resident.empty()) grid.oldest_cluster = share.next;
+  while (!resident.empty() || grid.pool->refill(batch)) {
+    for (; to_start > 0 && resident.size() < most_resident && grid.pool->refill(batch); --to_start) {
+      if (resident.empty()) grid.oldest_cluster = batch.next;
       if (spare.empty()) spare.push_back(&made.emplace_back(grid));
       resident.push_back(spare.back());
       spare.pop_back();
-      resident.back()->start(cluster_to_start(grid, share.next++, most_resident));
+      resident.back()->start(cluster_to_start(grid, batch.next++, most_resident));
       detector.restart();
     }
     bool polling = false;
@@ -89,9 +92,9 @@ void run_clusters(Grid& grid, std::deque<Cluster>& made) {
       continue;
     }
     const bool is_full = resident.size() == most_resident;
-    if (polling && !is_full && grid.pool->refill(share)) continue;
+    if (polling && !is_full && grid.pool->refill(batch)) continue;
     if (detector.is_stuck()) {
-      await_change(grid, detector, is_full && grid.pool->refill(share));
+      await_change(grid, detector, is_full && grid.pool->refill(batch));
       detector.restart();
     }
     pass_time(grid);
@@ -128,8 +131,8 @@ void check_in(Grid& grid, const Supervisor::Locate& locate) {
   if (grid.config.cores > 1 && !std::exchange(grid.is_concurrent, true)) grid.pool->start_worker();
   if (grid.config.supervisor != nullptr) grid.may_await_host |= grid.config.supervisor->check(locate);
   share_time_if_persistent(grid);
-  const uint64_t stretch = grid.preempts ? StableRandom(grid.steps).next() % kLongestStretch : kStepsBetweenChecks;
-  grid.next_check = std::min(grid.step_deadline, grid.steps + stretch);
+  const uint64_t time_slice = grid.preempts ? StableRandom(grid.steps).next() % kLongestTimeSlice : kStepsBetweenChecks;
+  grid.next_check = std::min(grid.step_deadline, grid.steps + time_slice);
 }
 
 void run(LaunchConfig config) {
@@ -145,16 +148,16 @@ void run(LaunchConfig config) {
   grid.next_check = std::min(grid.step_deadline, kStepsBetweenChecks);
   grid.config.observers.tell<&Observer::on_launch>(grid);
 
-  std::optional<Grid> for_helpers;
+  std::optional<Grid> for_workers;
   WorkerPool pool(grid.config.clusters().volume(), grid.config.cores, [&] {
-    Grid own = *for_helpers;
+    Grid own = *for_workers;
     own.is_concurrent = true;
     run_worker(own);
   });
   grid.pool = &pool;
-  if (grid.config.cores > 1) for_helpers.emplace(grid);
+  if (grid.config.cores > 1) for_workers.emplace(grid);
   run_worker(grid);
-  // Only this thread may be able to learn of a cancellation, which the helpers then see at their next check.
+  // Only this thread may be able to learn of a cancellation, which the other workers then see at their next check.
   pool.finish([&] {
     if (grid.config.supervisor != nullptr) grid.config.supervisor->is_cancelled();
   });

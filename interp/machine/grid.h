@@ -1,3 +1,5 @@
+// The entry to the machine. run() gives each worker of a WorkerPool a Grid, which runs Clusters of Blocks. In a Block,
+// the Scheduler picks a Group of threads, and the Ops of the kernel's Code run for that group on its Registers.
 #pragma once
 
 #include <map>
@@ -12,28 +14,28 @@ class MemorySnapshot;
 class SpinDetector;
 class WorkerPool;
 
-/// The running state of a launch, which its resident blocks share. Each host thread that runs blocks has its own.
+/// The running state of a launch, which its resident blocks share. Each worker has its own.
 struct Grid {
   LaunchConfig config;
   uint64_t shared_window = 0;  ///< The generic address of .shared address 0. That of .local comes next.
   std::array<std::vector<uint32_t>, 3> thread_coordinates = {};  ///< %tid of each thread of a block.
-  const MemorySnapshot* memory_at_start = nullptr;               ///< Only under a variation.
+  const MemorySnapshot* memory_at_start = nullptr;               ///< Null except under a variation.
 
   WorkerPool* pool = nullptr;
-  bool is_concurrent = false;  ///< Other host threads are running blocks too.
+  bool is_concurrent = false;  ///< Other workers are running blocks too.
   std::vector<Cluster*> resident = {};
   uint64_t oldest_cluster = 0;  ///< The linear index of the first resident cluster.
 
   uint64_t steps = 0;                     ///< The warp instructions run so far.
-  uint64_t step_deadline = 0;             ///< Beyond so many steps, the launch faults.
-  uint64_t next_check = 0;                ///< After so many, check_in() is due. It is no later than the deadline.
+  uint64_t step_deadline = 0;             ///< The launch faults when `steps` exceeds this.
+  uint64_t next_check = 0;                ///< check_in() is due when `steps` exceeds this. It is at most the deadline.
   uint64_t slept = 0;                     ///< The nanoseconds that were skipped because every thread was waiting.
-  bool has_read_clock = false;            ///< Some thread has, in the current round.
+  bool has_read_clock = false;            ///< A thread has read a clock in the current round.
   bool may_await_host = false;            ///< The kernel has polled memory, or the program has handled a signal.
-  bool preempts = false;                  ///< Threads that poll are descheduled at random ops, not only at back edges.
+  bool preempts = false;                  ///< Threads that poll are deferred at random ops, not only at back edges.
   SpinDetector* spin_detector = nullptr;  ///< Set only while the detector is watching the ops.
   uint64_t printed_bytes = 0;
-  std::map<const ir::Function*, ir::UsedBytes> used_bytes = {};  ///< Each function is analysed when first needed.
+  std::map<const ir::Function*, ir::UsedBytes> used_bytes = {};  ///< For partial accesses; filled on demand.
 
   /// In nanoseconds since the launch began. A warp instruction takes one, so that time advances, and runs repeat.
   uint64_t time() const { return steps + slept; }

@@ -11,13 +11,13 @@ namespace ptxrun::machine {
 
 struct Step;
 
-/// The driver and the program around a launch.
+/// What a running launch needs from the program around it. The drop-in driver and the C++ library implement it.
 class Host {
  public:
   virtual ~Host() = default;
   /// The kernel keeps polling and no block finishes: it may be waiting for the program, or for another stream.
   virtual void let_others_run() = 0;
-  /// The same from a long kernel that has work of its own. The host keeps most of the time for it.
+  /// Like let_others_run(), for a long kernel that has work of its own and so keeps most of the time.
   virtual void share_time() = 0;
   /// The kernel can do nothing until memory changes. False if nothing is left that could change it.
   virtual bool wait_for_change(const std::function<bool()>& has_changed) = 0;

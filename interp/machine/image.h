@@ -8,8 +8,8 @@
 
 namespace ptxrun::machine {
 
-/// A program's .global and .const variables, allocated and initialized for as long as it lives. A .texref or .surfref
-/// is a variable that holds the handle that is bound to it.
+/// A program as loaded into GlobalMemory: its .global and .const variables, and the addresses of its functions. A
+/// .texref or .surfref is a variable that holds the handle that is bound to it.
 class Image {
  public:
   /// Throws OutOfDeviceMemory if they do not fit.
@@ -19,7 +19,7 @@ class Image {
   const ir::Program& program() const { return program_; }
   Variation variation() const { return memory_.variation(); }
   uint64_t constant_bank() const { return constant_bank_; }
-  /// In the variable's own state space.
+  /// The address in the variable's own state space.
   uint64_t address_of(const ir::Variable& variable) const { return addresses_.at(&program_.definition(variable)); }
   uint64_t generic_address_of(const ir::Variable& variable) const;
   uint64_t address_of(const ir::Function& function) const;

@@ -45,7 +45,7 @@ struct LaunchConfig {
   }
   uint32_t warps_per_block() const { return static_cast<uint32_t>((threads.volume() + kWarpSize - 1) / kWarpSize); }
   uint64_t own_shared_bytes() const { return uint64_t{kernel.static_shared_bytes} + dynamic_shared_bytes; }
-  /// As the GPU counts it, with the system's share.
+  /// A block's shared memory as the GPU counts it, with the part that the system reserves.
   uint64_t shared_bytes_per_block() const { return limits().reserved_shared_bytes + own_shared_bytes(); }
   /// At least as many as the hardware keeps resident, so blocks that wait for each other there can do so here.
   uint64_t most_resident_blocks() const {

@@ -17,11 +17,11 @@ class LocalMemory {
   void clear() { std::ranges::fill(bytes_, std::byte{0}); }
 
   std::span<const std::byte> bytes() const { return bytes_; }
-  /// From one thread's stack to the next.
+  /// The distance in bytes() from one thread's stack to the next.
   size_t stack_size() const { return stack_size_; }
 
   /// Makes room down to `address` for every thread.
-  void reach(uint32_t address) {
+  void grow_to(uint32_t address) {
     if (kTop - address <= stack_size_) return;
     const size_t new_size = std::max<size_t>(kTop - address, 2 * stack_size_);
     Bytes grown(new_size * threads_);
@@ -33,7 +33,7 @@ class LocalMemory {
     stack_size_ = new_size;
   }
 
-  /// `address` must have been reached.
+  /// The stacks must have grown to `address`.
   std::byte* at(uint32_t thread, uint32_t address) {
     return bytes_.data() + (thread + 1) * stack_size_ - (kTop - address);
   }

@@ -9,7 +9,7 @@
 namespace ptxrun::machine {
 namespace {
 
-// The hardware's places. It keeps the counts negated.
+// The fields lie where the GPU has them. It keeps the counts negated.
 constexpr uint32_t kExpectedBit = 1;
 constexpr uint32_t kBytesBit = 21;
 constexpr uint32_t kPendingBit = 43;

@@ -1,3 +1,5 @@
+// An mbarrier's whole state is its 64 bits in shared memory. A thread that tests an incomplete phase is blocked until
+// the phase completes, or until nothing else can run and the test fails. So waiting costs no iterations of its loop.
 #pragma once
 
 #include <vector>
@@ -6,28 +8,27 @@
 
 namespace ptxrun::machine {
 
-/// The 64 bits of an mbarrier, or of the state that an arrival returns.
+/// The decoded bits of one mbarrier, or of the state that an arrival returns.
 struct Mbarrier {
   static constexpr int64_t kMostCounted = (1 << 20) - 1;
 
   int64_t expected = 0;
   int64_t pending = 0;
-  int64_t bytes = 0;  ///< Expected and not yet landed; negative if they landed first.
+  int64_t bytes = 0;  ///< Expected and not yet transferred; negative if the transfer came first.
   bool phase = false;
 
   static Mbarrier from_bits(uint64_t bits);
   uint64_t bits() const;
 };
 
-/// What one step does to an mbarrier.
+/// What one operation adds to an mbarrier's bytes, and takes from its pending and expected arrivals.
 struct MbarrierChange {
   int64_t bytes = 0;
   int64_t arrivals = 0;
   int64_t drops = 0;
 };
 
-/// The mbarriers in one block's shared memory. A thread that tests an incomplete phase sleeps until the phase completes
-/// or nothing else can run, so that waiting costs no turns of its loop.
+/// Updates the mbarriers in one Block's shared memory, and holds the threads that wait on them.
 class Mbarriers {
  public:
   explicit Mbarriers(Block& block) : block_(block) {}
@@ -47,6 +48,7 @@ class Mbarriers {
   void list_blocked(std::vector<Blocked>& blocked) const;
 
  private:
+  /// Threads that wait on one mbarrier. Its .shared or generic `address` is for reports.
   struct Waiter {
     const std::byte* barrier;
     uint64_t address;

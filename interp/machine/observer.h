@@ -27,17 +27,17 @@ struct WarpAccess {
   const std::byte* stored = nullptr;
 };
 
-/// One stretch of an asynchronous copy or reduction, as it is issued.
+/// One contiguous piece of an asynchronous copy or reduction, as it is issued.
 struct AsyncCopy {
   uint32_t thread;
   std::byte* to;
-  const std::byte* from;  ///< Null where the bytes are a filling, or come from registers.
+  const std::byte* from;  ///< Null where the bytes are a fill value, or come from registers.
   uint32_t size;
   bool reduces = false;
-  const std::byte* mbarrier = nullptr;  ///< The one it tells when it has landed; if null, it belongs to a group.
+  const std::byte* mbarrier = nullptr;  ///< The one that it signals on completion; if null, it belongs to a group.
 };
 
-/// Where an event has a block, that block's `here()` is the op being run.
+/// A plugin that is told of events as a kernel runs. Where an event has a block, its `here()` is the op being run.
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -53,7 +53,7 @@ class Observer {
   /// The scheduler's running group is about to run an instruction. The step has those that pass its guard, if any do.
   virtual void before(const Site& /*site*/, const Step& /*step*/) {}
   /// These threads have their results, which for a barrier, a shuffle or a call may be long after. Branches, `ret` and
-  /// `exit` have no such event. Asynchronous work may not have landed.
+  /// `exit` have no such event. Asynchronous work may not have completed.
   virtual void after(const Site& /*site*/, const Step& /*step*/) {}
 
   /// Every access but those of textures, surfaces and asynchronous copies, and the passing of parameters.
@@ -61,16 +61,16 @@ class Observer {
   virtual void on_copy(const Site& /*site*/, const Step& /*step*/, const AsyncCopy& /*copy*/) {}
 
   /// The step's threads have their frames and inputs. Not for printf, malloc and the like.
-  virtual void on_call(const Step& /*step*/, const Activation& /*callee*/, const CallSite& /*places*/) {}
+  virtual void on_call(const Step& /*step*/, const Activation& /*callee*/, const CallSite& /*call*/) {}
   /// The results have been passed back. The step is still the callee's.
-  virtual void on_return(const Step& /*step*/, const CallSite& /*places*/) {}
+  virtual void on_return(const Step& /*step*/, const CallSite& /*call*/) {}
   virtual void on_exit(Block& /*block*/, const ThreadSet& /*threads*/) {}
   virtual void on_malloc(const Step& /*step*/, uint32_t /*thread*/, uint64_t /*address*/) {}
   /// Comes first, even where the address is bad.
   virtual void on_free(const Step& /*step*/, uint32_t /*thread*/, uint64_t /*address*/) {}
 
   /// Lanes of one warp are about to run a shuffle, a vote or the like together.
-  virtual void on_collective(Block& /*block*/, std::span<const Participants> /*parties*/) {}
+  virtual void on_collective(Block& /*block*/, std::span<const Participants> /*arrivals*/) {}
   /// Whole warps have come to `bar.arrive`, and go on.
   virtual void on_barrier_arrival(Block& /*block*/, uint32_t /*barrier*/, const Group& /*group*/) {}
   /// The barrier is complete, and these go on.
@@ -79,6 +79,7 @@ class Observer {
   virtual void on_mbarrier_phase(Block& /*owner*/, const std::byte* /*mbarrier*/) {}
 };
 
+/// The observers of one launch. `tell` sends an event to each.
 struct Observers {
   std::vector<Observer*> all;
 

@@ -1,5 +1,3 @@
-// An op is one step of a lowered function: a handler, the slots that it works on, and parameters of the type that the
-// handler takes. The type of the parameters says what kind of op it is, so passes ask get_if<Jump>() and the like.
 #pragma once
 
 #include <memory>
@@ -17,7 +15,7 @@ class Block;
 class Op;
 struct Site;
 
-/// One dispatch of an op: the threads of a block that stand at it and pass its guard.
+/// What a handler is given each time that its op runs: the running threads that pass the op's guard.
 struct Step {
   Block& block;
   const Registers& registers;
@@ -26,15 +24,18 @@ struct Step {
 
 using Executor = void (*)(const Op&, const Step&);
 
-/// The code that runs ops whose parameters are a `Parameters`. ops/handler.h makes these.
+/// A function that runs ops whose parameters are a `Parameters`. ops/handler.h makes these.
 template <class Parameters>
 struct Handler {
   Executor run;
   const char* signature;  ///< Holds the name of the C++ function, for printing.
 };
 
+/// The parameter type of a handler that needs only its slots.
 struct NoParameters {};
 
+/// An instruction is lowered to ops. Each has a handler, the slots that it works on, and parameters of the type that
+/// the handler takes. That type says what kind of op it is, so passes ask get_if<Jump>() and the like.
 class Op {
  public:
   template <class Parameters>
@@ -42,7 +43,7 @@ class Op {
     rewrite(handler, std::move(parameters));
   }
 
-  /// Changes what the op does. Its slots, guard and place in the source stay.
+  /// Changes what the op does. Its slots, guard and instruction stay.
   template <class Parameters>
   void rewrite(Handler<Parameters> handler, Parameters parameters) {
     run_ = handler.run;
@@ -78,6 +79,7 @@ class Op {
   bool ends_site = false;  ///< It only tells the observers that its instruction is done, and counts as no step.
 
  private:
+  /// Untyped and Typed hold parameters of any type.
   struct Untyped {
     virtual ~Untyped() = default;
     virtual std::string text() const = 0;

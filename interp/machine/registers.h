@@ -1,4 +1,5 @@
-// A register is an array with one cell for each thread of the block; a predicate is one mask for each warp.
+// A slot names the storage of one value, such as a register or a constant. That storage is an array with one cell for
+// each thread of the block, so that lane loops vectorize. A predicate is instead one mask for each warp.
 #pragma once
 
 #include <array>
@@ -10,16 +11,17 @@
 
 namespace ptxrun::machine {
 
+/// The area of storage that a slot lies in.
 enum class Bank : uint8_t {
   kFrame,     ///< A function's registers.
-  kThread,    ///< Registers of module scope.
+  kModule,    ///< Registers of module scope.
   kConstant,  ///< One warp's worth of cells that every warp reads.
-  kUniform,   ///< The same, for those of a function's registers that hold one value for the whole block.
+  kUniform,   ///< Like kConstant, for a function's registers that hold one value for the whole block.
 };
 
 /// Where a value lives. Values narrower than 32 bits take a 32-bit cell, whose upper bits mean nothing.
 struct Slot {
-  uint32_t offset = 0;  ///< As if the block had one warp.
+  uint32_t offset = 0;  ///< In its bank, as if the block had one warp.
   uint16_t warp_stride = 0;
   uint8_t cell_size = 0;  ///< 4, 8 or 16; 0 for a predicate.
   Bank bank = Bank::kFrame;
@@ -40,7 +42,7 @@ struct alignas(64) CacheLine {
   std::array<std::byte, 64> bytes;
 };
 
-/// Testing against a table vectorizes on hosts that cannot shift each element by its own count.
+/// Each lane's bit. Testing against a table vectorizes on hosts that cannot shift each element by its own count.
 template <class Cell>
 constexpr WarpCells<Cell> kLaneBitsIn = [] {
   WarpCells<Cell> bits{};
@@ -74,12 +76,12 @@ struct Column {
   }
 };
 
-/// The registers that one function call sees.
+/// A view of the four banks that one Activation sees. It turns a Slot into cells, and owns nothing.
 class Registers {
  public:
   Registers() = default;
-  Registers(CacheLine* frame, CacheLine* thread, const CacheLine* constants, CacheLine* uniform, uint32_t warps)
-      : banks_{frame, thread, const_cast<CacheLine*>(constants), uniform}, scales_{warps, warps, 1, 1} {}
+  Registers(CacheLine* frame, CacheLine* module, const CacheLine* constants, CacheLine* uniform, uint32_t warps)
+      : banks_{frame, module, const_cast<CacheLine*>(constants), uniform}, scales_{warps, warps, 1, 1} {}
 
   template <class Cell>
   Column<Cell> column(const Slot& slot) const {

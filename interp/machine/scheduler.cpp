@@ -36,22 +36,22 @@ bool Scheduler::choose() {
     preempts_ = false;
     looped_while_polling_ = true;
   }
-  if (seeded_order_) return choose_in_turn();
+  if (seeded_order_) return choose_seeded();
   if (running_.threads.empty() || (!ready_.empty() && !running_.position.is_before(ready_.back().position))) {
     resume(running_.position, running_.threads);
     if (ready_.empty()) return false;
     running_ = ready_.back();
     ready_.pop_back();
   }
-  const bool meets_next = !ready_.empty() && ready_.back().position.activation == running_.position.activation;
-  run_until_ = meets_next ? ready_.back().position.pc : UINT32_MAX;
+  const bool reaches_next = !ready_.empty() && ready_.back().position.activation == running_.position.activation;
+  run_until_ = reaches_next ? ready_.back().position.pc : UINT32_MAX;
   return true;
 }
 
-bool Scheduler::choose_in_turn() {
+bool Scheduler::choose_seeded() {
   const bool has_run = !running_.threads.empty();
   resume(running_.position, std::exchange(running_.threads, {}));
-  if (has_run) paused_ = seeded_order_->pass();
+  if (has_run) paused_ = seeded_order_->end_turn();
   if (paused_ || ready_.empty()) return false;
 
   ThreadSet all;
@@ -64,7 +64,7 @@ bool Scheduler::choose_in_turn() {
   running_ = {behind->position, ThreadSet::of(warp, behind->threads[warp] & lanes)};
   converging_.remove(running_.threads);
 
-  run_until_ = pc_after(running_.position, unhindered != 0 ? seeded_order_->stretch() : 1);
+  run_until_ = pc_after(running_.position, unhindered != 0 ? seeded_order_->time_slice() : 1);
   const auto next = std::find_if(behind + 1, ready_.rend(), [&](const Group& group) {
     return takes_part(group) && group.position.activation == running_.position.activation;
   });
@@ -87,12 +87,12 @@ void Scheduler::suspend(const ThreadSet& threads) {
 void Scheduler::resume(Position position, const ThreadSet& threads) {
   if (threads.empty()) return;
   run_until_ = 0;
-  auto place = ready_.end();
-  while (place != ready_.begin() && place[-1].position.is_before(position)) --place;
-  if (place != ready_.begin() && place[-1].position == position) {
-    place[-1].threads.add(threads);
+  auto at = ready_.end();
+  while (at != ready_.begin() && at[-1].position.is_before(position)) --at;
+  if (at != ready_.begin() && at[-1].position == position) {
+    at[-1].threads.add(threads);
   } else {
-    ready_.insert(place, {position, threads});
+    ready_.insert(at, {position, threads});
   }
 }
 
@@ -123,13 +123,14 @@ void Scheduler::branch(const ThreadSet& threads, uint32_t target) {
 
 void Scheduler::sleep(ThreadSet threads, uint64_t until) {
   // Lanes that sleep in a loop may be waiting for the others, so those are let go in the end.
-  constexpr uint8_t kMostNaps = 64;
+  constexpr uint8_t kMostJointSleeps = 64;
   ThreadSet awake = running_.threads;
   for (const Group& group : ready_) awake.add(group.threads);
   awake.remove(threads);
   for (const uint32_t warp : threads.warps()) {
-    naps_[warp] = awake[warp] != 0 && naps_[warp] < kMostNaps && !seeded_order_ ? naps_[warp] + 1 : 0;
-    if (naps_[warp] != 0) threads.assign(warp, kAllLanes);
+    joint_sleeps_[warp] =
+        awake[warp] != 0 && joint_sleeps_[warp] < kMostJointSleeps && !seeded_order_ ? joint_sleeps_[warp] + 1 : 0;
+    if (joint_sleeps_[warp] != 0) threads.assign(warp, kAllLanes);
   }
   const auto put_to_sleep = [&](Group& group) {
     const ThreadSet sleepers = group.threads.common_with(threads);
@@ -147,6 +148,6 @@ void Scheduler::preempt() {
   run_until_ = 0;
 }
 
-void Scheduler::hurry() { withheld_fuel_ += std::exchange(fuel_, 0); }
+void Scheduler::end_round_early() { withheld_fuel_ += std::exchange(fuel_, 0); }
 
 }  // namespace ptxrun::machine

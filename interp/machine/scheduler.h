@@ -1,3 +1,8 @@
+// Each live thread is in exactly one group: the running one, a ready one, a deferred one, or one that is blocked at a
+// barrier or the like. Ready groups are sorted in program order, and merge when they come to the same position.
+//
+// A round lasts until no thread is ready. Every round ends, because each backward branch burns fuel, and a group that
+// uses up the fuel is deferred to the next round. So the threads or blocks that it may be waiting for get to run.
 #pragma once
 
 #include <optional>
@@ -9,13 +14,13 @@
 
 namespace ptxrun::machine {
 
-/// The threads of a block, from any warps, that stand at one position.
+/// The threads of a block, from any warps, that are at one position and so run each op together.
 struct Group {
   Position position;
   ThreadSet threads;
 };
 
-/// In nanoseconds, for one `nanosleep`.
+/// The most nanoseconds that one `nanosleep` lasts.
 constexpr uint64_t kLongestSleep = 1'000'000;
 
 /// Threads that run again in the first round that begins at `until` or later.
@@ -23,45 +28,46 @@ struct DeferredGroup : Group {
   uint64_t until = 0;
 };
 
-/// Chooses which threads of a block run next: those furthest behind in program order, so that divergent threads meet
-/// again. A group that loops for long is put off to the next round, so that whoever it waits for can run.
+/// Chooses which Group of a Block runs next: the furthest behind in program order, so that threads reconverge.
 class Scheduler {
  public:
-  /// With `turns`, threads run ahead of each other instead.
-  explicit Scheduler(std::optional<SeededOrder> turns) : seeded_order_(std::move(turns)) {}
+  /// With a seeded `order`, threads run ahead of each other instead.
+  explicit Scheduler(std::optional<SeededOrder> order) : seeded_order_(std::move(order)) {}
 
-  /// Makes the groups that were put off ready again, if their time has come.
+  /// Makes the deferred groups ready again, if their time has come.
   void begin_round(uint64_t time);
-  void clear() { naps_ = {}; }
+  void clear() { joint_sleeps_ = {}; }
   /// Updates running(); false when the round is over.
   bool choose();
 
-  /// Its position is already past the op being run.
+  /// The running group's position is already past the op being run.
   Group& running() { return running_; }
   /// Whether running() may go on to its next op without choose().
-  bool undisturbed() const { return running_.position.pc < run_until_; }
+  bool may_continue() const { return running_.position.pc < run_until_; }
 
-  /// Takes running threads out of the schedule.
+  /// Blocks running threads, until the caller gives them to resume().
   void suspend(const ThreadSet& threads);
   void resume(Position position, const ThreadSet& threads);
   void move(const ThreadSet& threads, Position to);
   /// A move within the running function.
   void branch(const ThreadSet& threads, uint32_t target);
 
-  /// Puts off running threads, and the rest of their warps with them, so that the lanes stay together.
+  /// Defers running threads, and the rest of their warps with them, so that the lanes stay together.
   void sleep(ThreadSet threads, uint64_t until);
-  /// Puts off the running group at its loop's next turn, if the block has no other. Then the round can end.
-  void hurry();
-  /// Puts off the running group after its present op, wherever that is.
+  /// Defers the running group at its next backward branch, if the block has no other group.
+  void end_round_early();
+  /// Defers the running group after its current op, wherever that is.
   void preempt();
 
-  /// The running threads read something that another thread could change, so their loop may be a wait.
+  /// Notes that the running threads poll: they read something that another thread could change, so their loop may be a
+  /// wait. Such a loop burns fuel faster.
   void note_polling() { polled_ = true; }
+  /// Whether the round ended with threads deferred, after a loop had polled.
   bool was_polling() const { return looped_while_polling_ && !deferred_.empty(); }
   bool has_polled() const { return polled_ || looped_while_polling_; }
   const std::vector<DeferredGroup>& deferred() const { return deferred_; }
-  /// For each warp, how many times in a row some of its lanes have kept the others asleep.
-  std::span<const uint8_t> naps() const { return naps_; }
+  /// For each warp, how many times in a row it has slept whole because some of its lanes asked to.
+  std::span<const uint8_t> joint_sleeps() const { return joint_sleeps_; }
   const std::vector<Group>& ready() const { return ready_; }
 
   // These are for seeded schedules.
@@ -75,15 +81,15 @@ class Scheduler {
   static constexpr int32_t kFuel = 1 << 20;
   static constexpr int32_t kFuelForPolling = kFuel / 64;
 
-  bool choose_in_turn();
+  bool choose_seeded();
 
   Group running_;
-  uint32_t run_until_ = 0;
+  uint32_t run_until_ = 0;    ///< choose() is due when the running group comes to this op.
   std::vector<Group> ready_;  ///< The next to run is last.
   std::vector<DeferredGroup> deferred_;
-  std::array<uint8_t, kMaxWarps> naps_{};
+  std::array<uint8_t, kMaxWarps> joint_sleeps_{};
   int32_t fuel_ = kFuel;
-  int32_t withheld_fuel_ = 0;  ///< By hurry().
+  int32_t withheld_fuel_ = 0;  ///< Taken away by end_round_early(), and given back if the group is not alone.
   bool preempts_ = false;
   bool polled_ = false;
   bool looped_while_polling_ = false;

@@ -5,8 +5,8 @@
 namespace ptxrun::machine {
 namespace {
 
-/// A lane alone is as slow as a warp, so a long launch goes on by whole warps.
-constexpr uint32_t kMostSolos = 1 << 19;
+/// One lane takes as long to run as a whole warp, so after this many turns a launch goes on by warps.
+constexpr uint32_t kMostSingleLaneTurns = 1 << 19;
 constexpr uint32_t kEndless = 1 << 30;
 
 }  // namespace
@@ -16,21 +16,21 @@ SeededOrder::SeededOrder(Variation schedule, bool in_lockstep)
       random_(schedule.bits()),
       warps_(schedule.order(kMaxWarps, 0)),
       lanes_(schedule.order(kWarpSize, 1)),
-      solos_left_(in_lockstep ? 0 : kMostSolos) {}
+      single_lane_turns_left_(in_lockstep ? 0 : kMostSingleLaneTurns) {}
 
 uint32_t SeededOrder::first_warp_of(const ThreadSet& ready) const {
   return *std::ranges::find_if(warps_, [&](uint32_t warp) { return ready[warp] != 0; });
 }
 
 Lanes SeededOrder::first_lanes_of(Lanes ready) {
-  if (solos_left_ == 0) return ready;
-  --solos_left_;
+  if (single_lane_turns_left_ == 0) return ready;
+  --single_lane_turns_left_;
   return Lanes{1} << *std::ranges::find_if(lanes_, [&](uint32_t lane) { return (ready >> lane & 1) != 0; });
 }
 
-uint32_t SeededOrder::stretch() { return interleaves(schedule_) ? 1U << random_.next() % 6 : kEndless; }
+uint32_t SeededOrder::time_slice() { return interleaves(schedule_) ? 1U << random_.next() % 6 : kEndless; }
 
-bool SeededOrder::pass() {
+bool SeededOrder::end_turn() {
   if (!interleaves(schedule_)) return false;
   for (std::vector<uint32_t>* order : {&warps_, &lanes_})
     std::ranges::rotate(*order, order->begin() + static_cast<ptrdiff_t>(random_.next() % order->size()));

@@ -1,3 +1,5 @@
+// Threads have an order of precedence, and the first that is ready runs alone. Every choice follows from the seed.
+// Seeds 1 and 2, 5 and 6, ... keep one order, so a thread gets as far ahead as it can. The others keep rotating it.
 #pragma once
 
 #include <vector>
@@ -7,8 +9,7 @@
 
 namespace ptxrun::machine {
 
-/// Whose turn it is in a seeded schedule. Threads have an order of precedence, and the first that is ready runs alone.
-/// Seeds 1 and 2, 5 and 6, ... keep one order, so a thread gets as far ahead as it can. The others keep changing it.
+/// Tells a Block's Scheduler whose turn it is under `--schedule`, and for how long.
 class SeededOrder {
  public:
   /// With `in_lockstep`, as before sm_70, the lanes of a warp take their turn together.
@@ -21,17 +22,17 @@ class SeededOrder {
   Lanes first_lanes_of(Lanes ready);
   const std::vector<uint32_t>& lane_order() const { return lanes_; }
 
-  /// The most ops to run before asking again.
-  uint32_t stretch();
-  /// Ends a stretch. True if other blocks should have a turn.
-  bool pass();
+  /// The most ops that a turn may last.
+  uint32_t time_slice();
+  /// Returns whether other blocks should have a turn.
+  bool end_turn();
 
  private:
   Variation schedule_;
   StableRandom random_;
   std::vector<uint32_t> warps_;
   std::vector<uint32_t> lanes_;
-  uint32_t solos_left_;
+  uint32_t single_lane_turns_left_;
 };
 
 }  // namespace ptxrun::machine

@@ -41,13 +41,13 @@ void SpinDetector::restart() {
   if (!due_ && mbarrier_rounds_ == 0) return;
   stuck_states_.clear();
   grid_.preempts = false;
-  rest();
+  back_off();
   due_.reset();
   mbarrier_rounds_ = 0;
 }
 
 bool SpinDetector::is_stuck() {
-  if (stage_ == Stage::kResting) {
+  if (stage_ == Stage::kIdle) {
     if (!is_due()) return false;
     sampling_since_ = WallClock::now();
     begin(Stage::kSampling);
@@ -55,7 +55,7 @@ bool SpinDetector::is_stuck() {
   if (std::ranges::all_of(grid_.resident, &Cluster::is_paused)) return false;
   if (!sample()) {
     begin(Stage::kSampling);
-    if (is_one_busy_) rest();
+    if (has_busy_cluster_) back_off();
     return false;
   }
   if (stage_ == Stage::kSampling) {
@@ -64,10 +64,10 @@ bool SpinDetector::is_stuck() {
     return false;
   }
   ++quiet_rounds_;
-  met_mbarrier_waiters_ |= has_mbarrier_waiters();
+  saw_mbarrier_waiters_ |= has_mbarrier_waiters();
   const bool is_confirmed = this->is_confirmed();
-  if (is_confirmed && !has_memory_changed() && (!may_depend_on_schedule() || has_been_stuck_alike())) return true;
-  if (is_confirmed || quiet_rounds_ > kMostQuietRounds) rest();
+  if (is_confirmed && !has_memory_changed() && (!may_depend_on_schedule() || was_stuck_here_before())) return true;
+  if (is_confirmed || quiet_rounds_ > kMostQuietRounds) back_off();
   return false;
 }
 
@@ -82,26 +82,26 @@ bool SpinDetector::is_due() {
   return now >= *due_;
 }
 
-void SpinDetector::rest() {
-  if (stage_ == Stage::kResting) return;
-  // So that a kernel that is only slow spends a few percent of its time on digests.
+void SpinDetector::back_off() {
+  if (stage_ == Stage::kIdle) return;
+  // The pause grows with the cost, so that a kernel that is only slow spends a few percent of its time on digests.
   due_ = WallClock::now() +
          std::clamp<WallClock::duration>(32 * std::exchange(digest_time_, {}), kFirstPause, kLongestPause);
-  is_one_busy_ = false;
+  has_busy_cluster_ = false;
   new_states_.clear();
-  sightings_.clear();
-  begin(Stage::kResting);
+  seen_states_.clear();
+  begin(Stage::kIdle);
 }
 
 void SpinDetector::begin(Stage stage) {
   stage_ = stage;
   grid_.spin_detector = stage == Stage::kConfirming ? this : nullptr;
-  grid_.preempts = stage == Stage::kResting && !stuck_states_.empty();
-  memory_has_wavered_ = false;
+  grid_.preempts = stage == Stage::kIdle && !stuck_states_.empty();
+  has_memory_toggled_ = false;
   ++confirmation_;
   confirming_since_ = WallClock::now();
   quiet_rounds_ = 0;
-  met_mbarrier_waiters_ = false;
+  saw_mbarrier_waiters_ = false;
   returned_.clear();
   watched_.clear();
 }
@@ -109,13 +109,13 @@ void SpinDetector::begin(Stage stage) {
 /// Returns whether nothing was new.
 bool SpinDetector::sample() {
   const WallClock::time_point start = WallClock::now();
-  is_one_busy_ |= has_progressed_;
+  has_busy_cluster_ |= has_progressed_;
   bool is_quiet = !std::exchange(has_progressed_, false);
   for (Cluster* cluster : grid_.resident) {
     if (cluster->is_paused()) continue;
-    const Sighting now{confirmation_, last_wake_in(*cluster)};
-    const auto [entry, is_new] = sightings_.try_emplace(digest_of(*cluster), now);
-    Sighting& earlier = entry->second;
+    const SeenState now{confirmation_, last_wake_in(*cluster)};
+    const auto [entry, is_new] = seen_states_.try_emplace(digest_of(*cluster), now);
+    SeenState& earlier = entry->second;
     is_quiet &= !is_new;
     count_state(*cluster, is_new);
     if (is_new || earlier.confirmation != confirmation_) {
@@ -136,14 +136,14 @@ void SpinDetector::count_state(const Cluster& cluster, bool is_new) {
   ++states.in_all;
   // A spin may pass through many states, which are worth waiting for only while rounds are quick.
   const bool is_quick = grid_.config.supervisor == nullptr || WallClock::now() - sampling_since_ < 10ms;
-  is_one_busy_ |= is_quick ? states.in_all > 512 : states.in_a_row > 4 || states.in_all > 32;
+  has_busy_cluster_ |= is_quick ? states.in_all > 512 : states.in_a_row > 4 || states.in_all > 32;
 }
 
 bool SpinDetector::is_confirmed() const {
   const bool has_lasted = quiet_rounds_ >= kEnoughQuietRounds ||
                           (grid_.config.supervisor != nullptr && WallClock::now() - confirming_since_ > kFirstPause);
   // The report says most at a moment when threads stand at their mbarriers.
-  return has_lasted && returned_.size() == grid_.resident.size() && met_mbarrier_waiters_ == has_mbarrier_waiters();
+  return has_lasted && returned_.size() == grid_.resident.size() && saw_mbarrier_waiters_ == has_mbarrier_waiters();
 }
 
 bool SpinDetector::has_mbarrier_waiters() const {
@@ -162,10 +162,10 @@ bool SpinDetector::may_depend_on_schedule() const {
     }
     return false;
   };
-  return memory_has_wavered_ || std::ranges::any_of(grid_.resident, has_contenders);
+  return has_memory_toggled_ || std::ranges::any_of(grid_.resident, has_contenders);
 }
 
-bool SpinDetector::has_been_stuck_alike() {
+bool SpinDetector::was_stuck_here_before() {
   uint64_t state = 0;
   for (Cluster* cluster : grid_.resident) state += digest_of(*cluster);
   for (const auto& [range, digest] : watched_) state += digest;
@@ -179,7 +179,7 @@ void SpinDetector::watch(const Region& region) {
   if (!is_new && region.size > 2 * kWatchedGranule) return;
   const uint64_t digest = digest_of_bytes({region.host, region.size});
   if (is_new) entry->second = digest;
-  memory_has_wavered_ |= digest != entry->second;
+  has_memory_toggled_ |= digest != entry->second;
 }
 
 bool SpinDetector::has_memory_changed() const {
@@ -224,7 +224,7 @@ uint64_t SpinDetector::digest_of(Cluster& cluster) {
     hash.add(digest_of_bytes(block.shared));
     hash.add(digest_of_bytes(block.local.bytes()));
     hash.add(digest_of_bytes(block.calls.module_registers()));
-    hash.add(digest_of_bytes(std::as_bytes(block.scheduler.naps())));
+    hash.add(digest_of_bytes(std::as_bytes(block.scheduler.joint_sleeps())));
     uint64_t threads = 0;
     for (const Group& group : block.scheduler.deferred()) threads += digest_of(group, polls);
     for (const Blocked& blocked : cluster.blocked(block))
@@ -234,24 +234,24 @@ uint64_t SpinDetector::digest_of(Cluster& cluster) {
   return hash.value();
 }
 
-/// A sum over the threads, so that it does not matter how they happen to be grouped.
+/// The digest is a sum over the threads, so it does not matter how they happen to be grouped.
 uint64_t SpinDetector::digest_of(const Group& group, bool polls) {
-  StableHash place;
+  StableHash position_hash;
   std::vector<std::pair<const Registers*, Slot>> state;
   for_each_call(group.position, [&](Position call, const ir::LoopSlice* slice) {
     const Code& code = *call.activation->code;
     const bool is_sliced = polls && slice != nullptr && call.op().instruction != nullptr;
-    place.add(code.number);
-    place.add(is_sliced ? ~uint64_t{slice->next[instruction_index(call)]} : call.pc);
-    for (const LiveRange& home : code.live_ranges) {
-      const bool is_idle = is_sliced && home.reg < slice->registers.size() && !slice->registers[home.reg];
-      if (call.pc >= home.begin && call.pc < home.end && !is_idle)
-        state.emplace_back(&call.activation->registers, home.slot);
+    position_hash.add(code.number);
+    position_hash.add(is_sliced ? ~uint64_t{slice->next[instruction_index(call)]} : call.pc);
+    for (const LiveRange& range : code.live_ranges) {
+      const bool is_idle = is_sliced && range.reg < slice->registers.size() && !slice->registers[range.reg];
+      if (call.pc >= range.begin && call.pc < range.end && !is_idle)
+        state.emplace_back(&call.activation->registers, range.slot);
     }
   });
   uint64_t sum = 0;
   group.threads.for_each([&](uint32_t thread) {
-    StableHash hash = place;
+    StableHash hash = position_hash;
     hash.add(thread);
     for (const auto& [registers, slot] : state) {
       const Uint128 value = registers->read(slot, thread);

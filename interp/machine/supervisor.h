@@ -10,12 +10,13 @@
 
 namespace ptxrun::machine {
 
-/// Stands in for the step limit where a person waits for one launch. It says on standard error where a long kernel
-/// stands, answers Ctrl-C, and keeps the time limit.
+/// Watches a launch that a person is waiting for, in place of the step limit. It reports a long kernel's position on
+/// standard error, answers Ctrl-C, and enforces the timeout.
 class Supervisor {
  public:
   using Seconds = std::chrono::duration<double>;
 
+  /// What the caller wants watched.
   struct Settings {
     std::optional<Seconds> timeout = {};
     /// Shows the text that has been printed, before a message and before a signal ends the process. Without it,
@@ -33,7 +34,7 @@ class Supervisor {
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
-  /// Makes a fault at the place where the kernel stands.
+  /// Makes a fault at the kernel's current position.
   using Locate = std::function<Fault(FaultKind, std::string)>;
   /// Called often, by each host thread that runs the launch. Throws Fault to stop it. Returns whether the program has
   /// handled a signal, and so has something to do.

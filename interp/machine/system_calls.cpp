@@ -31,8 +31,8 @@ uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread,
     }
     case ir::SystemCall::kFree:
       if (argument(0) != 0) step.block.config.observers.tell<&Observer::on_free>(step, thread, argument(0));
-      // Work that has yet to land may point into the block.
-      for (Cluster* cluster : step.block.grid.resident) cluster->land_async_work();
+      // Work that has yet to complete may point into the block.
+      for (Cluster* cluster : step.block.grid.resident) cluster->complete_async_work();
       if (argument(0) == 0 || memory.free(argument(0), GlobalMemory::Kind::kHeap)) return 0;
       throw ThreadFault{FaultKind::kOutOfBounds, thread,
                         fmt::format("free of {:#x}, which is not a live block from malloc", argument(0))};

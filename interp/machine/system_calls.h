@@ -6,9 +6,9 @@
 
 namespace ptxrun::machine {
 
-/// Runs printf, malloc, free or a failed assert for one thread, and returns its result. Throws ThreadFault.
+/// Runs printf, malloc, free, a failed assert or a device runtime call for one thread. Throws ThreadFault.
 uint64_t run_system_call(const Code& callee, const Step& step, uint32_t thread, std::span<const Uint128> arguments);
-/// Not for the device runtime.
+/// This overload takes any call but one to the device runtime.
 uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread, std::span<const Uint128> arguments);
 
 // These two are in printf.cpp.

@@ -8,7 +8,7 @@
 
 namespace ptxrun::machine {
 
-/// Thrown by a handler. The block adds where the thread stands and throws a Fault.
+/// What a handler throws. The Block adds the thread's position and call stack, and throws a Fault.
 struct ThreadFault {
   FaultKind kind;
   uint32_t thread;

@@ -1,4 +1,3 @@
-// Sets of the threads of one block.
 #pragma once
 
 #include <array>
@@ -32,6 +31,7 @@ class SetBits {
   uint32_t mask_;
 };
 
+/// A set of the threads of one block, as a mask of lanes for each warp.
 class ThreadSet {
  public:
   static constexpr ThreadSet first(uint32_t threads) {

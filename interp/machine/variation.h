@@ -1,5 +1,3 @@
-// Seeded choices of what PTX leaves open. Seeds come in opposite pairs, 1 and 2, 3 and 4, so that two runs give every
-// open bit both values, and put every two threads in both orders. Seed 0 makes the usual choices.
 #pragma once
 
 #include <algorithm>
@@ -12,16 +10,19 @@
 
 namespace ptxrun::machine {
 
+/// A seeded source of choices for what PTX leaves undefined, such as uninitialized values, addresses and the order of
+/// threads. Seed 0 makes the usual choices. The others come in opposite pairs, 1 and 2, 3 and 4, so that two runs give
+/// every undefined bit both values, and put every two threads in both orders.
 class Variation {
  public:
   Variation() = default;
   explicit Variation(uint64_t seed) : seed_(seed) {}
 
   explicit operator bool() const { return seed_ != 0; }
-  /// From 1; the same for a seed and its opposite.
+  /// The number of the seed's pair, from 1.
   uint64_t pair() const { return seed_ / 2 + seed_ % 2; }
 
-  /// The same for the same keys; usually zero.
+  /// Pseudo-random bits that depend only on the seed and the keys; zero for seed 0.
   template <class... Keys>
   uint64_t bits(Keys... keys) const {
     if (seed_ == 0) return 0;
@@ -40,15 +41,14 @@ class Variation {
       store_bits(bytes.subspan(at, std::min(sizeof(uint64_t), bytes.size() - at)), bits(key, at));
   }
 
-  /// Where a variable goes that could start at `least`: usually there, else after a gap and no better aligned than
-  /// asked.
+  /// Places a variable at `least` for seed 0, and otherwise after a gap and no better aligned than asked.
   uint64_t place(uint64_t least, uint64_t alignment) const {
     if (seed_ == 0) return align_up(least, alignment);
     const uint64_t gap = alignment < kMostGap ? bits(least) % kMostGap : 0;
     return align_up(least + gap, alignment) | alignment;
   }
 
-  /// The numbers below `count`; usually ascending.
+  /// A permutation of the numbers below `count`; ascending for seed 0.
   std::vector<uint32_t> order(uint64_t count, uint64_t key = 0) const {
     std::vector<uint32_t> numbers(count);
     std::iota(numbers.begin(), numbers.end(), 0U);

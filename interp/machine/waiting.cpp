@@ -18,7 +18,7 @@ constexpr uint64_t kStepsOfPersistentKernel = 1 << 23;
 /// In nanoseconds: about what a round's 64 polls of global memory take on a GPU.
 constexpr uint64_t kPollingRoundTime = 32'000;
 
-/// The lock that the host gives up also keeps memory in place for the helpers.
+/// Yielding gives up the host's lock, which also keeps memory in place for the other workers.
 bool can_yield(const Grid& grid) { return grid.config.host != nullptr && !grid.is_concurrent; }
 
 void supervise_between_rounds(const Grid& grid, std::string_view remark = "") {
@@ -31,11 +31,11 @@ void supervise_between_rounds(const Grid& grid, std::string_view remark = "") {
 }  // namespace
 
 void pass_time(Grid& grid) {
-  uint64_t next_turn = UINT64_MAX;
-  for (const Cluster* cluster : grid.resident) next_turn = std::min(next_turn, cluster->next_turn());
-  if (next_turn > grid.time()) {
+  uint64_t next_wake_time = UINT64_MAX;
+  for (const Cluster* cluster : grid.resident) next_wake_time = std::min(next_wake_time, cluster->next_wake_time());
+  if (next_wake_time > grid.time()) {
     // Sleeping a little longer wakes the blocks that fell asleep one after another in the same round.
-    const uint64_t wait = next_turn - grid.time();
+    const uint64_t wait = next_wake_time - grid.time();
     grid.slept += wait + wait / 16;
   } else if (grid.has_read_clock || std::ranges::any_of(grid.resident, &Cluster::has_sleepers)) {
     grid.slept += kPollingRoundTime;

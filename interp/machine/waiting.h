@@ -9,12 +9,12 @@ class SpinDetector;
 // These three are for after a round in which no cluster finished, and after which none starts.
 /// Moves the time on for threads that sleep or watch a clock.
 void pass_time(Grid& grid);
-/// For a launch that only repeats itself. Throws Fault unless something outside it writes to memory that it reads.
+/// Waits while a launch only repeats itself. Throws Fault unless something outside it writes to memory that it reads.
 void await_change(Grid& grid, const SpinDetector& detector, bool has_blocks_left);
-/// For a launch that has done nothing but poll for many rounds.
+/// Yields to the host, once a launch has done nothing but poll for many rounds.
 void let_others_run(Grid& grid);
 
-/// For any time between two ops. A kernel may poll for the host too seldom to seem to be waiting.
+/// Yields to the host between two ops of a long kernel, which may poll too seldom to seem to be waiting.
 void share_time_if_persistent(Grid& grid);
 
 }  // namespace ptxrun::machine

@@ -23,9 +23,9 @@ void gather(const Registers& registers, const Slot& slot, uint32_t warp, Lanes l
 }
 
 /// Returns the lanes that are there.
-Lanes gather(std::span<const Participants> parties, WarpInputs& in) {
+Lanes gather(std::span<const Participants> arrivals, WarpInputs& in) {
   Lanes present = 0;
-  for (const auto& [position, warp, lanes, members] : parties) {
+  for (const auto& [position, warp, lanes, members] : arrivals) {
     const Registers& registers = position.activation->registers;
     gather(registers, position.op().slots[kA], warp, lanes, in.a);
     gather(registers, position.op().slots[kB], warp, lanes, in.b);
@@ -42,24 +42,24 @@ bool Participants::meets(const Participants& other) const {
          position.op().get<WarpOperation>().identity == other.position.op().get<WarpOperation>().identity;
 }
 
-WarpCells<uint32_t> shuffle_sources(std::span<const Participants> parties) {
+WarpCells<uint32_t> shuffle_sources(std::span<const Participants> arrivals) {
   WarpInputs in{};
-  const Lanes present = gather(parties, in);
+  const Lanes present = gather(arrivals, in);
   std::iota(in.a.begin(), in.a.end(), 0);
   WarpResults out{};
-  parties.front().position.op().get<WarpOperation>().apply(in, present, out);
+  arrivals.front().position.op().get<WarpOperation>().apply(in, present, out);
   return out.d;
 }
 
-void WarpCollectives::run(std::span<const Party> parties) const {
-  block_.config.observers.tell<&Observer::on_collective>(block_, parties);
+void WarpCollectives::run(std::span<const Participants> arrivals) const {
+  block_.config.observers.tell<&Observer::on_collective>(block_, arrivals);
   WarpInputs in{};
   // What a lane reads from one that takes no part is undefined.
   if (block_.config.variation) in.a.fill(block_.config.variation.bits());
-  const Lanes present = gather(parties, in);
+  const Lanes present = gather(arrivals, in);
   WarpResults out{};
-  parties.front().position.op().get<WarpOperation>().apply(in, present, out);
-  for (const auto& [position, warp, lanes, members] : parties) {
+  arrivals.front().position.op().get<WarpOperation>().apply(in, present, out);
+  for (const auto& [position, warp, lanes, members] : arrivals) {
     const Registers& registers = position.activation->registers;
     registers.set_cells(position.op().slots[kD], warp, lanes, out.d);
     registers.set_mask(position.op().slots[kP], warp, lanes, out.p);
@@ -68,8 +68,8 @@ void WarpCollectives::run(std::span<const Party> parties) const {
 
 void WarpCollectives::run_with_present(Position position, const ThreadSet& threads) const {
   for (const uint32_t warp : threads.warps()) {
-    const Party party{position, warp, threads[warp], threads[warp]};
-    run({&party, 1});
+    const Participants arrival{position, warp, threads[warp], threads[warp]};
+    run({&arrival, 1});
   }
 }
 
@@ -77,22 +77,22 @@ void WarpCollectives::arrive(Position position, const ThreadSet& threads) {
   for (const uint32_t warp : threads.warps()) {
     const auto* masks = position.activation->registers.cells<Lanes>(position.op().slots[kMembers], warp);
     for (Lanes left = threads[warp]; left != 0;) {
-      Party party{position, warp, 0, masks[lowest(left)]};
+      Participants arrival{position, warp, 0, masks[lowest(left)]};
       for (uint32_t lane = 0; lane < kWarpSize; ++lane)
-        party.lanes |= masks[lane] == party.members ? Registers::kLaneBits[lane] : 0;
-      party.lanes &= left;
-      left &= ~party.lanes;
-      if (const Lanes outsiders = party.lanes & ~party.members; outsiders != 0) {
+        arrival.lanes |= masks[lane] == arrival.members ? Registers::kLaneBits[lane] : 0;
+      arrival.lanes &= left;
+      left &= ~arrival.lanes;
+      if (const Lanes outsiders = arrival.lanes & ~arrival.members; outsiders != 0) {
         throw illegal_instruction(warp * kWarpSize + lowest(outsiders),
-                                  "lane {} is not in its own member mask {:#010x}", lowest(outsiders), party.members);
+                                  "lane {} is not in its own member mask {:#010x}", lowest(outsiders), arrival.members);
       }
-      if ((party.members & block_.alive()[warp]) == party.lanes) {
-        run({&party, 1});
+      if ((arrival.members & block_.alive()[warp]) == arrival.lanes) {
+        run({&arrival, 1});
         continue;
       }
-      block_.scheduler.suspend(ThreadSet::of(warp, party.lanes));
-      waiting_.push_back(party);
-      try_to_meet(party);
+      block_.scheduler.suspend(ThreadSet::of(warp, arrival.lanes));
+      waiting_.push_back(arrival);
+      try_to_complete(arrival);
     }
   }
 }
@@ -105,15 +105,17 @@ ThreadSet WarpCollectives::gather_warps(Position position, ThreadSet threads) {
                                 "this instruction needs all 32 lanes, and the warp has only {:#010x}",
                                 block_.alive()[warp]);
     }
-    const auto is_here = [&](const Party& party) { return party.warp == warp && party.position == position; };
+    const auto is_here = [&](const Participants& arrival) {
+      return arrival.warp == warp && arrival.position == position;
+    };
     Lanes earlier = 0;
-    for (const Party& party : gathering_) earlier |= is_here(party) ? party.lanes : 0;
+    for (const Participants& arrival : partial_warps_) earlier |= is_here(arrival) ? arrival.lanes : 0;
     if ((earlier | threads[warp]) == kAllLanes) {
-      std::erase_if(gathering_, is_here);
+      std::erase_if(partial_warps_, is_here);
       block_.scheduler.resume(position.next(), ThreadSet::of(warp, earlier));
       threads.assign(warp, kAllLanes);
     } else {
-      gathering_.push_back({position, warp, threads[warp], kAllLanes});
+      partial_warps_.push_back({position, warp, threads[warp], kAllLanes});
       block_.scheduler.suspend(ThreadSet::of(warp, threads[warp]));
       threads.assign(warp, 0);
     }
@@ -121,33 +123,36 @@ ThreadSet WarpCollectives::gather_warps(Position position, ThreadSet threads) {
   return threads;
 }
 
-Lanes WarpCollectives::missing_for(const Party& party) const {
-  Lanes missing = party.members & block_.alive()[party.warp];
-  for (const Party& other : waiting_) missing &= other.meets(party) ? ~other.lanes : kAllLanes;
+Lanes WarpCollectives::missing_for(const Participants& arrival) const {
+  Lanes missing = arrival.members & block_.alive()[arrival.warp];
+  for (const Participants& other : waiting_) missing &= other.meets(arrival) ? ~other.lanes : kAllLanes;
   return missing;
 }
 
-bool WarpCollectives::try_to_meet(Party party) {
-  if (missing_for(party) != 0) return false;
-  const auto meeting = std::ranges::stable_partition(waiting_, [&](const Party& other) { return !other.meets(party); });
-  run(meeting);
-  for (const Party& each : meeting) block_.scheduler.resume(each.position.next(), ThreadSet::of(each.warp, each.lanes));
-  waiting_.erase(meeting.begin(), meeting.end());
+bool WarpCollectives::try_to_complete(Participants arrival) {
+  if (missing_for(arrival) != 0) return false;
+  const auto matching =
+      std::ranges::stable_partition(waiting_, [&](const Participants& other) { return !other.meets(arrival); });
+  run(matching);
+  for (const Participants& each : matching)
+    block_.scheduler.resume(each.position.next(), ThreadSet::of(each.warp, each.lanes));
+  waiting_.erase(matching.begin(), matching.end());
   return true;
 }
 
 void WarpCollectives::on_exit() {
   for (size_t i = 0; i < waiting_.size();) {
-    if (!try_to_meet(waiting_[i])) ++i;
+    if (!try_to_complete(waiting_[i])) ++i;
   }
 }
 
 void WarpCollectives::list_blocked(std::vector<Blocked>& blocked) const {
-  for (const Party& party : gathering_)
-    blocked.push_back({party.position, ThreadSet::of(party.warp, party.lanes), "the rest of its warp"});
-  for (const Party& party : waiting_) {
-    blocked.push_back({party.position, ThreadSet::of(party.warp, party.lanes),
-                       fmt::format("lanes {:#010x} of its member mask {:#010x}", missing_for(party), party.members)});
+  for (const Participants& arrival : partial_warps_)
+    blocked.push_back({arrival.position, ThreadSet::of(arrival.warp, arrival.lanes), "the rest of its warp"});
+  for (const Participants& arrival : waiting_) {
+    blocked.push_back(
+        {arrival.position, ThreadSet::of(arrival.warp, arrival.lanes),
+         fmt::format("lanes {:#010x} of its member mask {:#010x}", missing_for(arrival), arrival.members)});
   }
 }
 

@@ -1,3 +1,5 @@
+// A `.sync` operation runs once for a warp, when every live lane of its member mask has arrived with the same operation
+// and mask, from whatever position. An `.aligned` matrix op runs when all 32 lanes are at that very op.
 #pragma once
 
 #include <vector>
@@ -6,18 +8,20 @@
 
 namespace ptxrun::machine {
 
+/// Each lane's operands of a collective: a shuffle, a vote or another operation across a warp.
 struct WarpInputs {
   WarpCells<uint64_t> a;
   WarpCells<uint32_t> b;
   WarpCells<uint32_t> c;
 };
 
+/// Each lane's value and predicate that result from a collective.
 struct WarpResults {
   WarpCells<uint32_t> d;
   Lanes p;
 };
 
-/// The parameters of an op that works across a warp.
+/// The parameters of a collective's op.
 struct WarpOperation {
   using Function = void (*)(const WarpInputs& in, Lanes members, WarpResults& out);
 
@@ -26,33 +30,34 @@ struct WarpOperation {
   std::tuple<Opcode, size_t, bool> identity;
 };
 
-/// The slots of such an op.
+/// The order of that op's slots.
 struct CollectiveSlots {
   enum Index : uint8_t { kD, kP, kA, kB, kC, kMembers };
 };
 using CollectiveSlot = CollectiveSlots::Index;
 
-/// Lanes that come to an operation at one position, with one member mask.
+/// Lanes of one warp that arrive at a collective from one position, with one member mask.
 struct Participants {
   Position position;
   uint32_t warp = 0;
   Lanes lanes = 0;
   Lanes members = 0;
 
+  /// Whether the two arrive at the same collective.
   bool meets(const Participants& other) const;
 };
 
 /// For a shuffle that is about to run: the lane that each lane will read.
-WarpCells<uint32_t> shuffle_sources(std::span<const Participants> parties);
+WarpCells<uint32_t> shuffle_sources(std::span<const Participants> arrivals);
 
-/// Runs `.sync` operations. Threads meet by operation and member mask, wherever in the program each of them stands.
+/// Runs a Block's collectives, and holds the lanes that wait for the rest of their member mask or warp.
 class WarpCollectives {
  public:
   explicit WarpCollectives(Block& block) : block_(block) {}
 
   /// Running threads arrive at the op at `position`.
   void arrive(Position position, const ThreadSet& threads);
-  /// The same for an operation with no member mask, in which whoever is here takes part.
+  /// Runs an operation with no member mask, in which the lanes that are here take part.
   void run_with_present(Position position, const ThreadSet& threads) const;
   /// For an .aligned op: the warps whose lanes are now all at `position`, which the caller must run at once. The other
   /// threads wait. Throws ThreadFault for a warp that has lost lanes.
@@ -62,14 +67,14 @@ class WarpCollectives {
   void list_blocked(std::vector<Blocked>& blocked) const;
 
  private:
-  void run(std::span<const Party> parties) const;
-  Lanes missing_for(const Party& party) const;
-  /// Runs the meeting that `party` waits for, if everyone is there.
-  bool try_to_meet(Party party);
+  void run(std::span<const Participants> arrivals) const;
+  Lanes missing_for(const Participants& arrival) const;
+  /// Runs the collective that `arrival` waits for, if no lane is missing.
+  bool try_to_complete(Participants arrival);
 
   Block& block_;
-  std::vector<Party> waiting_;
-  std::vector<Party> gathering_;
+  std::vector<Participants> waiting_;
+  std::vector<Participants> partial_warps_;
 };
 
 }  // namespace ptxrun::machine

@@ -11,24 +11,24 @@ uint32_t available_cores() {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? static_cast<uint32_t>(CPU_COUNT(&allowed)) : 1;
 }
 
-bool WorkerPool::refill(Share& share) {
-  constexpr uint64_t kLargestShare = 64;
-  constexpr uint64_t kSharesPerCore = 16;
-  if (share.next == share.end) {
+bool WorkerPool::refill(Batch& batch) {
+  constexpr uint64_t kLargestBatch = 64;
+  constexpr uint64_t kBatchesPerCore = 16;
+  if (batch.next == batch.end) {
     const uint64_t end = end_;
     const uint64_t left = end - std::min<uint64_t>(untaken_, end);
-    const uint64_t size = std::clamp<uint64_t>(left / cores_ / kSharesPerCore, 1, kLargestShare);
-    share.next = untaken_.fetch_add(size);
-    share.end = share.next + size;
+    const uint64_t size = std::clamp<uint64_t>(left / cores_ / kBatchesPerCore, 1, kLargestBatch);
+    batch.next = untaken_.fetch_add(size);
+    batch.end = batch.next + size;
   }
-  return share.next < end_;
+  return batch.next < end_;
 }
 
 void WorkerPool::start_worker() {
   const std::lock_guard lock(mutex_);
-  if (helpers_.size() + 1 >= cores_ || untaken_ >= end_) return;
+  if (workers_.size() + 1 >= cores_ || untaken_ >= end_) return;
   try {
-    helpers_.push_back(std::async(std::launch::async, [this] {
+    workers_.push_back(std::async(std::launch::async, [this] {
       start_worker();
       start_worker();
       work_();
@@ -50,10 +50,10 @@ void WorkerPool::finish(const std::function<void()>& meanwhile) {
   constexpr std::chrono::milliseconds kPeriod(10);
   for (size_t i = 0;; ++i) {
     std::unique_lock lock(mutex_);
-    if (i == helpers_.size()) break;
-    const std::future<void> helper = std::move(helpers_[i]);
+    if (i == workers_.size()) break;
+    const std::future<void> worker = std::move(workers_[i]);
     lock.unlock();
-    while (helper.wait_for(kPeriod) == std::future_status::timeout) meanwhile();
+    while (worker.wait_for(kPeriod) == std::future_status::timeout) meanwhile();
   }
   if (failure_ != nullptr) std::rethrow_exception(failure_);
 }

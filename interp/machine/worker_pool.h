@@ -1,3 +1,5 @@
+// Workers take clusters in the order of their indexes, and each cluster goes to one worker. A launch ends as it would
+// on one core: of several failures the lowest cluster's counts, and no later cluster starts once it is known.
 #pragma once
 
 #include <atomic>
@@ -12,29 +14,29 @@ namespace ptxrun::machine {
 /// The cores that this process may use.
 uint32_t available_cores();
 
-/// The host threads that run one launch. They take its clusters in order, a few at a time.
+/// The host threads, or workers, that run one launch. The thread that launched it is the first.
 class WorkerPool {
  public:
-  /// The clusters that one thread has taken and not yet started.
-  struct Share {
+  /// The clusters that one worker has taken and not yet started.
+  struct Batch {
     uint64_t next = 0;
     uint64_t end = 0;
   };
 
-  /// Each helper runs `work`, which must not throw.
+  /// Each further worker runs `work`, which must not throw.
   WorkerPool(uint64_t clusters, uint32_t cores, std::function<void()> work)
       : cores_(cores), work_(std::move(work)), end_(clusters) {}
 
-  /// Refills a share that is empty. False if there is nothing left for this thread to start.
-  bool refill(Share& share);
-  /// Starts another helper, if there is a core and work for it. Each starts two more, so that none waits long.
+  /// Refills the batch if it is empty. False if there is nothing left for this worker to start.
+  bool refill(Batch& batch);
+  /// Starts another worker, if there is a core and work for it. Each starts two more, so that none waits long.
   void start_worker();
 
-  /// The launch is to end as it would on one core, so only the failure of the first cluster counts.
+  /// Records a failure, unless an earlier cluster has failed.
   void fail(uint64_t cluster, std::exception_ptr failure);
   /// Whether an earlier cluster has failed.
   bool is_cancelled(uint64_t cluster) const { return cluster >= end_; }
-  /// Waits for the helpers, calling `meanwhile` now and then, and throws the failure if there was one.
+  /// Waits for the other workers, calling `meanwhile` now and then, and throws the failure if there was one.
   void finish(const std::function<void()>& meanwhile);
 
  private:
@@ -44,7 +46,7 @@ class WorkerPool {
   std::atomic<uint64_t> end_;
   std::mutex mutex_;
   std::exception_ptr failure_;
-  std::vector<std::future<void>> helpers_;
+  std::vector<std::future<void>> workers_;
 };
 
 }  // namespace ptxrun::machine

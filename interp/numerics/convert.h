@@ -1,4 +1,4 @@
-// The cvt instructions of Hopper.
+// The GPU's cvt instructions.
 #pragma once
 
 #include "interp/numerics/float_format.h"

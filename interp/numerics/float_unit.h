@@ -1,4 +1,4 @@
-// Hopper's floating-point instructions: soft_float.h, plus flushing, clamping, packing and the hardware's NaNs.
+// The GPU's floating-point instructions: soft_float.h, plus flushing, clamping, packing and the hardware's NaNs.
 #pragma once
 
 #include "interp/numerics/float_format.h"

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <limits>
 
-#include "interp/numerics/guess.h"
 #include "interp/numerics/soft_float.h"
+#include "interp/numerics/speculative.h"
 
 namespace ptxrun::numerics {
 namespace {
@@ -87,7 +87,7 @@ uint64_t with_addend(Format format, int32_t total, uint64_t c, int32_t exponent,
 }
 
 /// The same for f32, in f64 arithmetic that never rounds. It is unsure of results that are not normal or zero.
-Guess<uint32_t> with_addend_on_host(int32_t total, uint32_t c, int32_t exponent, int32_t kept) {
+Speculative<uint32_t> with_addend_on_host(int32_t total, uint32_t c, int32_t exponent, int32_t kept) {
   const auto two_to = [](int64_t power) { return std::bit_cast<double>((power + kF64.bias()) << kF64.fraction_bits); };
   const uint32_t finite = c & -static_cast<uint32_t>(!is_special(kF32, c));
   const auto addend = static_cast<int32_t>(std::bit_cast<float>(finite) * two_to(kept - exponent));
@@ -193,30 +193,30 @@ void FusedDotProduct::add_products(std::span<const uint32_t> positions, uint32_t
 }
 
 template <Format Sum>
-void FusedDotProduct::add_step_in(const FusedDotProduct& product, std::span<const uint32_t> positions, Matrix& sums) {
-  const int32_t least = Sum == kF32 ? product.adder_.least_f32_exponent : product.adder_.least_f16_exponent;
+void FusedDotProduct::add_step_in(const FusedDotProduct& dot, std::span<const uint32_t> positions, Matrix& sums) {
+  const int32_t least = Sum == kF32 ? dot.adder_.least_f32_exponent : dot.adder_.least_f16_exponent;
   const std::span all = sums.elements;
-  const int32_t kept = product.adder_.kept_bits;
+  const int32_t kept = dot.adder_.kept_bits;
   Aligned aligned{std::vector<int16_t>(all.size()), std::vector<int32_t>(all.size())};
   for (size_t i = 0; i < all.size(); ++i)
     aligned.exponents[i] = static_cast<int16_t>(std::max(term_of(Sum, static_cast<uint32_t>(all[i])).exponent, least));
-  product.add_products(positions, sums.columns, aligned);
+  dot.add_products(positions, sums.columns, aligned);
 
-  const bool has_special = product.a_.has_special || product.b_.has_special;
-  if (Sum == kF32 && !has_special && product.level_ != HostLevel::kReference) {
-    std::vector<uint32_t> guesses(all.size());
-    uint32_t doubts = 0;
+  const bool has_special = dot.a_.has_special || dot.b_.has_special;
+  if (Sum == kF32 && !has_special && dot.level_ != HostLevel::kReference) {
+    std::vector<uint32_t> results(all.size());
+    uint32_t any_unsure = 0;
     for (size_t i = 0; i < all.size(); ++i) {
       const auto [value, is_unsure] =
           with_addend_on_host(aligned.totals[i], static_cast<uint32_t>(all[i]), aligned.exponents[i], kept);
-      guesses[i] = value;
-      doubts |= is_unsure;
+      results[i] = value;
+      any_unsure |= is_unsure;
     }
-    if (doubts == 0) return void(std::ranges::copy(guesses, all.begin()));
+    if (any_unsure == 0) return void(std::ranges::copy(results, all.begin()));
   }
   for (uint32_t i = 0; i < all.size(); ++i) {
     const float special = has_special || is_special(Sum, static_cast<uint32_t>(all[i]))
-                              ? product.special_sum(i / sums.columns, i % sums.columns, positions, all[i], Sum)
+                              ? dot.special_sum(i / sums.columns, i % sums.columns, positions, all[i], Sum)
                               : 0;
     all[i] = special == 0          ? with_addend(Sum, aligned.totals[i], all[i], aligned.exponents[i], kept)
              : std::isnan(special) ? Sum.canonical_nan()

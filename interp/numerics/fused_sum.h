@@ -10,6 +10,7 @@
 
 namespace ptxrun::numerics {
 
+/// The dot products of one mma, with the factors taken apart once for all of its steps.
 class FusedDotProduct {
  public:
   /// The formats are f16, bf16, tf32 or fp8.
@@ -36,7 +37,7 @@ class FusedDotProduct {
   template <Format Factor>
   static void split(const Matrix& matrix, bool negate, Terms& terms);
   template <Format Sum>
-  static void add_step_in(const FusedDotProduct& product, std::span<const uint32_t> positions, Matrix& sums);
+  static void add_step_in(const FusedDotProduct& dot, std::span<const uint32_t> positions, Matrix& sums);
   void add_products(std::span<const uint32_t> positions, uint32_t columns, Aligned& aligned) const;
   /// Zero unless an infinity or a NaN takes part.
   float special_sum(uint32_t row, uint32_t column, std::span<const uint32_t> positions, uint64_t c,

@@ -16,8 +16,8 @@ uint64_t f64_from(Integer a) {
   return std::bit_cast<uint64_t>(static_cast<double>(a));
 }
 
-inline Guess<uint64_t> widen_f32(uint32_t a) { return {std::bit_cast<uint64_t>(double{real(a)}), is_nan(a)}; }
-inline Guess<uint32_t> narrow_f64(uint64_t a) {
+inline Speculative<uint64_t> widen_f32(uint32_t a) { return {std::bit_cast<uint64_t>(double{real(a)}), is_nan(a)}; }
+inline Speculative<uint32_t> narrow_f64(uint64_t a) {
   return {std::bit_cast<uint32_t>(static_cast<float>(real(a))), is_nan(a)};
 }
 
@@ -30,22 +30,22 @@ float whole(float a) {
 }
 
 template <Rounding Way>
-Guess<uint32_t> whole_f32(uint32_t a) {
+Speculative<uint32_t> whole_f32(uint32_t a) {
   return {std::bit_cast<uint32_t>(whole<Way>(real(a))), int{is_nan(a)} | int{is_subnormal(a)}};
 }
 
 template <Rounding Way, class Integer>
-Guess<uint32_t> integer_from_f32(uint32_t a) {
+Speculative<uint32_t> integer_from_f32(uint32_t a) {
   const float rounded = whole<Way>(real(a));
   const bool fits = (rounded < 0x1p31F) & (rounded >= (std::is_signed_v<Integer> ? -0x1p31F : 0));
   return {static_cast<uint32_t>(static_cast<int32_t>(fits ? rounded : 0)), !fits | is_subnormal(a)};
 }
 
-inline Guess<uint32_t> saturate_f32(uint32_t a) {
+inline Speculative<uint32_t> saturate_f32(uint32_t a) {
   return {real(a) > 0 ? std::min(a, static_cast<uint32_t>(kF32.one())) : 0, is_subnormal(a)};
 }
 
-/// Of an f16 or bf16 in the low bits. A NaN keeps its payload.
+/// Widens the f16 or bf16 in the low bits. A NaN keeps its payload.
 template <Format Narrow>
 float widened(uint32_t a) {
   if constexpr (Narrow == kBf16) return real(a << 16);
@@ -55,7 +55,7 @@ float widened(uint32_t a) {
   return real((magnitude < 0x400 ? subnormal : normal) | (a & 0x8000) << 16);
 }
 
-/// To the nearest f16 or bf16. A NaN becomes the canonical one.
+/// Rounds to the nearest f16 or bf16. A NaN becomes the canonical one.
 template <Format Narrow>
 uint32_t narrowed(float a) {
   constexpr uint32_t kDropped = kF32.fraction_bits - Narrow.fraction_bits;
@@ -72,7 +72,7 @@ uint32_t narrowed(float a) {
 }
 
 template <Format Narrow>
-Guess<uint32_t> f32_from_narrow(uint32_t a) {
+Speculative<uint32_t> f32_from_narrow(uint32_t a) {
   return {std::bit_cast<uint32_t>(widened<Narrow>(a)), std::isnan(widened<Narrow>(a))};
 }
 template <Format Narrow>

@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "interp/numerics/float_unit.h"
-#include "interp/numerics/guess.h"
+#include "interp/numerics/speculative.h"
 
 namespace ptxrun::numerics::host {
 
@@ -85,14 +85,14 @@ inline uint32_t flushed(uint32_t a) { return a & (0x8000'0000 | -static_cast<uin
 
 /// With .ftz. Whether a result that rounds up to the least normal number is flushed depends on bits that are gone.
 template <auto Function, class... Operands>
-Guess<uint32_t> flushing(Operands... operands) {
+Speculative<uint32_t> flushing(Operands... operands) {
   const uint32_t result = Function(flushed(operands)...);
   return {flushed(result), (result & 0x7FFF'FFFF) == 0x0080'0000};
 }
 
 /// fma.rm, which expf is built on. The f64 result tells on which side of the nearest f32 the exact one lies, unless
 /// it is that f32.
-inline Guess<uint32_t> multiply_add_down(uint32_t a, uint32_t b, uint32_t c) {
+inline Speculative<uint32_t> multiply_add_down(uint32_t a, uint32_t b, uint32_t c) {
   const double wide = double{real(a)} * real(b) + real(c);
   const auto nearest = static_cast<float>(wide);
   const uint32_t step = nearest > wide ? (wide < 0 ? 1 : ~0U) : 0;

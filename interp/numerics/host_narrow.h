@@ -8,7 +8,7 @@ namespace ptxrun::numerics::host {
 /// Rounding twice is harmless unless the first rounding lands on a tie of the second. A sum or product of two numbers
 /// this narrow does that only if it is exact.
 template <Format Narrow, bool IsFused>
-Guess<uint32_t> rounded_again(float result) {
+Speculative<uint32_t> rounded_again(float result) {
   constexpr uint32_t kTie = 1 << (kF32.fraction_bits - Narrow.fraction_bits - 1);
   constexpr float kLeastNormal = Narrow == kF16 ? 0x1p-14F : 0x1p-126F;
   const bool is_tie = (std::bit_cast<uint32_t>(result) & (2 * kTie - 1)) == kTie;
@@ -18,7 +18,7 @@ Guess<uint32_t> rounded_again(float result) {
 
 /// `function` takes floats.
 template <Format Narrow, bool IsPair, class Function, class... Operands>
-Guess<uint32_t> on_narrow(const Function& function, Operands... operands) {
+Speculative<uint32_t> on_narrow(const Function& function, Operands... operands) {
   constexpr bool kIsFused = sizeof...(Operands) == 3;
   const auto low = rounded_again<Narrow, kIsFused>(function(widened<Narrow>(operands)...));
   if constexpr (!IsPair) return low;
@@ -27,11 +27,11 @@ Guess<uint32_t> on_narrow(const Function& function, Operands... operands) {
 }
 
 template <Format Narrow, bool IsPair, class Operation>
-Guess<uint32_t> narrow_binary(uint32_t a, uint32_t b) {
+Speculative<uint32_t> narrow_binary(uint32_t a, uint32_t b) {
   return on_narrow<Narrow, IsPair>(Operation(), a, b);
 }
 template <Format Narrow, bool IsPair>
-Guess<uint32_t> narrow_multiply_add(uint32_t a, uint32_t b, uint32_t c) {
+Speculative<uint32_t> narrow_multiply_add(uint32_t a, uint32_t b, uint32_t c) {
   return on_narrow<Narrow, IsPair>([](float x, float y, float z) { return std::fma(x, y, z); }, a, b, c);
 }
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "interp/numerics/guess.h"
+#include "interp/numerics/speculative.h"
 #include "support/bytes.h"
 
 namespace ptxrun::numerics {
@@ -109,10 +109,10 @@ T remainder(T a, T b) {
   return b == 0 ? static_cast<T>(-1) : subtract(a, multiply_low(divide(a, b), b));
 }
 
-/// Both for 32 bits, in a form that vectorizes: the quotient of two such numbers as f64 is never rounded to a whole
-/// number that is too large.
+/// div or rem for 32 bits, in a form that vectorizes: the quotient of two such numbers as f64 is never rounded to a
+/// whole number that is too large.
 template <class T, bool WantsRemainder>
-Guess<T> divide_as_f64(T a, T b) {
+Speculative<T> divide_as_f64(T a, T b) {
   const bool is_special = (b == 0) | (b == static_cast<T>(-1));
   const auto quotient = static_cast<T>(static_cast<double>(a) / static_cast<double>(is_special ? 1 : b));
   return {WantsRemainder ? subtract(a, multiply_low(quotient, b)) : quotient, is_special};

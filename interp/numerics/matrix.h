@@ -19,7 +19,7 @@ struct Matrix {
   std::vector<uint64_t> elements;
 };
 
-/// The two sides of a product. Both have K along their rows, so `b` is the transpose of the manual's B.
+/// The A and B of an mma. Both have K along their rows, so `b` is the transpose of the manual's B.
 struct Factors {
   Matrix a;
   Matrix b;

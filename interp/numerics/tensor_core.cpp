@@ -23,11 +23,11 @@ void convert_all(Matrix& matrix, Format to, Format from, Rounding rounding = Rou
 void fused(const Factors& factors, Matrix& sums, const MmaMode& mode) {
   const Format working = mode.c == mode.d ? mode.d : kF32;
   convert_all(sums, working, mode.c);
-  const FusedDotProduct product(factors, mode.a, mode.b, mode.negate, mode.adder, mode.host_level);
+  const FusedDotProduct dot(factors, mode.a, mode.b, mode.negate, mode.adder, mode.host_level);
   std::vector<uint32_t> positions(std::min<uint32_t>(mode.adder.products_per_step, factors.a.columns));
   for (uint32_t first = 0; first < factors.a.columns; first += static_cast<uint32_t>(positions.size())) {
     std::iota(positions.begin(), positions.end(), first);
-    product.add_step(positions, sums, working);
+    dot.add_step(positions, sums, working);
   }
   convert_all(sums, mode.d, working, mode.saturate ? Rounding::kTowardZero : Rounding::kNearestEven);
 }
@@ -50,12 +50,12 @@ void through_half(const Factors& narrow, Matrix& sums, const MmaMode& mode) {
     return from == kE4m3 ? widened<kE4m3>(matrix) : widened<kE5m2>(matrix);
   };
   const Factors factors{widen(narrow.a, mode.a), widen(narrow.b, mode.b), narrow.partners};
-  const FusedDotProduct product(factors, kF16, kF16, false, mode.adder, mode.host_level);
+  const FusedDotProduct dot(factors, kF16, kF16, false, mode.adder, mode.host_level);
   Matrix products(sums.rows, sums.columns);
   std::vector<uint32_t> positions(factors.a.columns / 2);
   for (const uint32_t half : {0U, 2U}) {
     for (uint32_t i = 0; i < positions.size(); ++i) positions[i] = i / 2 * 4 + half + i % 2;
-    product.add_step(positions, products, mode.d);
+    dot.add_step(positions, products, mode.d);
   }
   for (size_t i = 0; i < sums.elements.size(); ++i)
     sums.elements[i] = add(mode.d, sums.elements[i], products.elements[i], {});
@@ -115,7 +115,7 @@ std::vector<int16_t> values_of(const Matrix& matrix, IntegerFormat format) {
   return values;
 }
 
-void integer_product(const Factors& factors, Matrix& sums, const MmaMode& mode) {
+void integer_mma(const Factors& factors, Matrix& sums, const MmaMode& mode) {
   const std::vector<int16_t> a = values_of(factors.a, mode.integer_a);
   const std::vector<int16_t> b = values_of(factors.b, mode.integer_b);
   for (uint32_t row = 0; row < sums.rows; ++row) {
@@ -138,7 +138,7 @@ void multiply_accumulate(const Factors& factors, Matrix& sums, const MmaMode& mo
     case Method::kThroughHalf: return through_half(factors, sums, mode);
     case Method::kScalar: return scalar(factors, sums, mode);
     case Method::kChain: return compiled_for<chain>(mode.host_level)(factors, sums, mode);
-    case Method::kInteger: return compiled_for<integer_product>(mode.host_level)(factors, sums, mode);
+    case Method::kInteger: return compiled_for<integer_mma>(mode.host_level)(factors, sums, mode);
     case Method::kAndCount: return count_bits(factors, sums, std::bit_and());
     case Method::kXorCount: return count_bits(factors, sums, std::bit_xor());
   }

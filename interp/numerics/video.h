@@ -1,4 +1,4 @@
-// Video instructions: arithmetic on selected bytes and half-words. Hopper has none; these are the sequences that the
+// Video instructions: arithmetic on selected bytes and half-words. The GPU has none; these are the sequences that the
 // driver puts in their place, and the scalar ones depart from the manual as docs/reference/exactness.md lists.
 #pragma once
 

@@ -3,11 +3,11 @@
 
 #include "interp/machine/addressing.h"
 #include "interp/ops/emitter.h"
-#include "interp/ops/overhang.h"
+#include "interp/ops/partial_access.h"
 
 namespace ptxrun::ops {
 
-/// The part of a memory op's parameters that says where it reaches. The base of its address is its last slot.
+/// The part of a memory op's parameters that describes its address operand. The base is the op's last slot.
 struct MemoryOperand {
   uint64_t offset = 0;
   Space space = Space::kGeneric;
@@ -34,11 +34,11 @@ inline MemoryOperand memory_operand_of(Emitter& e, size_t count, Slots& slots) {
 
 using WarpPointers = WarpCells<std::byte*>;
 
-/// Where the lanes of one warp reach; null for one that overhangs. Throws ThreadFault.
+/// Finds the host memory of each lane of one warp; null for a partial access. Throws ThreadFault.
 void find_pointers(machine::Accessor& accessor, const Step& step, const Slot& base, uint64_t offset, uint32_t warp,
                    WarpPointers& pointers);
 
-/// The first of `lanes` if it overhangs, and otherwise those before the next one that does.
+/// The first of `lanes` if its access is partial, and otherwise those before the next whose access is.
 Lanes lanes_to_take_together(Lanes lanes, const WarpPointers& pointers);
 
 /// Tells the observers. A store's elements are the op's first slots.
@@ -46,31 +46,31 @@ void announce_elements(const Op& op, const Step& step, machine::WarpAccess acces
 
 /// Calls `visit(warp, lanes, pointers)` for each warp, once all of its addresses have been checked.
 template <class Visit>
-void for_each_warp_access(const Op& op, const Step& step, const MemoryOperand& reach, Direction direction,
+void for_each_warp_access(const Op& op, const Step& step, const MemoryOperand& memory, Direction direction,
                           uint32_t element_size, const Visit& visit) {
-  if (reach.polls) step.block.scheduler.note_polling();
-  machine::Accessor accessor(step, reach.space, direction, reach.count * element_size);
-  accessor.allow_overhang();
+  if (memory.polls) step.block.scheduler.note_polling();
+  machine::Accessor accessor(step, memory.space, direction, memory.count * element_size);
+  accessor.allow_partial();
   const Slot& base = op.slots.back();
-  const uint64_t offset = reach.offset_in(step);
+  const uint64_t offset = memory.offset_in(step);
   for (const uint32_t warp : step.threads.warps()) {
     WarpPointers pointers;
     find_pointers(accessor, step, base, offset, warp, pointers);
     for (Lanes left = step.threads[warp]; left != 0;) {
       Lanes lanes = left;
-      std::optional<Overhang> overhang;
-      if (accessor.has_met_overhang()) [[unlikely]] {
+      std::optional<PartialAccess> partial;
+      if (accessor.has_seen_partial()) [[unlikely]] {
         const uint32_t lane = machine::lowest(left);
         const uint32_t thread = warp * kWarpSize + lane;
         lanes = lanes_to_take_together(left, pointers);
         if (pointers[lane] == nullptr)
           pointers[lane] =
-              overhang.emplace(op, step, accessor, thread, step.registers.read64(base, thread) + offset).copy();
+              partial.emplace(op, step, accessor, thread, step.registers.read64(base, thread) + offset).copy();
       }
-      if (op.site != nullptr && !overhang) [[unlikely]]
-        announce_elements(op, step, {direction, reach.count * element_size, warp, lanes, pointers}, reach.count);
+      if (op.site != nullptr && !partial) [[unlikely]]
+        announce_elements(op, step, {direction, memory.count * element_size, warp, lanes, pointers}, memory.count);
       visit(warp, SetBits(lanes), pointers);
-      if (overhang) overhang->finish();
+      if (partial) partial->finish();
       left &= ~lanes;
     }
   }

@@ -41,8 +41,8 @@ struct AddressOperand {
            (in_own_block ? step.block.shared_base() : 0);
   }
   /// Throws ThreadFault.
-  std::byte* reach(const Op& op, const Step& step, uint32_t thread, Direction direction, uint32_t alignment,
-                   uint32_t size) const {
+  std::byte* resolve(const Op& op, const Step& step, uint32_t thread, Direction direction, uint32_t alignment,
+                     uint32_t size) const {
     return machine::Accessor(step, space, direction, alignment).range(thread, value(op, step, thread), size);
   }
   MbarrierAddress mbarrier(const Op& op, const Step& step, uint32_t thread) const {

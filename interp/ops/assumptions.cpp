@@ -60,10 +60,10 @@ void report_missing_fence(const Op& /*op*/, const Step& step, std::string_view f
   throw illegal_instruction(step.threads.first_thread(), "this needs {}, and the kernel has none", fence);
 }
 
-void require_unwritten(const Op& op, const Step& step, MemoryOperand reach) {
-  const uint32_t size = isa::bytes_of(op.instruction->mnemonic->type()) * reach.count;
+void require_unwritten(const Op& op, const Step& step, MemoryOperand memory) {
+  const uint32_t size = isa::bytes_of(op.instruction->mnemonic->type()) * memory.count;
   step.threads.for_each([&](uint32_t thread) {
-    if (step.block.grid.memory_at_start->has_changed(step.registers.read64(op.slots.back(), thread) + reach.offset,
+    if (step.block.grid.memory_at_start->has_changed(step.registers.read64(op.slots.back(), thread) + memory.offset,
                                                      size)) {
       throw illegal_instruction(thread, "a read through the non-coherent cache of memory that the kernel has written");
     }
@@ -133,8 +133,9 @@ void check_assumptions(Emitter& emitter) {
   check_fences(emitter);
   if (emitter.has(Effect::kNonCoherent)) {
     Slots slots;
-    const MemoryOperand reach = memory_operand_of(emitter, emitter.instruction().operands.front().values.size(), slots);
-    emitter.emit<require_unwritten>(slots, reach);
+    const MemoryOperand memory =
+        memory_operand_of(emitter, emitter.instruction().operands.front().values.size(), slots);
+    emitter.emit<require_unwritten>(slots, memory);
   }
 }
 

@@ -9,7 +9,7 @@ std::vector<const ir::Register*> uniform_registers(const ir::Instruction& instru
 /// Those of the step's lanes in this warp that have the same values as the first.
 Lanes agreeing_lanes(const Step& step, std::span<const Slot> slots, uint32_t warp);
 
-/// Emits checks of what the instruction promises the compiler (.uni, .aligned, .nc), which a plain run does not need.
+/// Emits checks of what the instruction lets the compiler assume (.uni, .aligned, .nc). Only variations need them.
 void check_assumptions(Emitter& emitter);
 
 }  // namespace ptxrun::ops

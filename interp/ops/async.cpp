@@ -62,8 +62,8 @@ void copy_bulk(const Op& op, const Step& step, BulkCopy copy) {
       throw illegal_instruction(thread, "a bulk copy of {} bytes, which is not a multiple of 16", size);
     Transfer transfer;
     transfer.reduction = copy.reduction;
-    const std::byte* const from = copy.from.reach(op, step, thread, Direction::kRead, kBulkGranule, size);
-    transfer.add(copy.to.reach(op, step, thread, Direction::kWrite, kBulkGranule, size), from, size);
+    const std::byte* const from = copy.from.resolve(op, step, thread, Direction::kRead, kBulkGranule, size);
+    transfer.add(copy.to.resolve(op, step, thread, Direction::kWrite, kBulkGranule, size), from, size);
     std::move(transfer).issue(copy.completion, op, step, thread);
   });
 }
@@ -84,7 +84,7 @@ void send_registers(const Op& op, const Step& step, BulkCopy copy) {
     const auto size = static_cast<uint32_t>(data.size());
     Transfer transfer;
     transfer.reduction = copy.reduction;
-    transfer.add(copy.to.reach(op, step, thread, Direction::kWrite, size, size), data.data(), size);
+    transfer.add(copy.to.resolve(op, step, thread, Direction::kWrite, size, size), data.data(), size);
     transfer.stage();
     std::move(transfer).issue(copy.completion, op, step, thread);
   });

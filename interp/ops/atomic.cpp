@@ -16,16 +16,16 @@ namespace {
 using numerics::AtomicMode;
 
 struct AtomicAccess {
-  MemoryOperand reach;
+  MemoryOperand memory;
   AtomicMode mode;
 
-  std::string text() const { return reach.text(); }
+  std::string text() const { return memory.text(); }
 };
 
 /// slots: the results, b's elements, c and the address.
 template <class T>
 void update(const Op& op, const Step& step, AtomicAccess access) {
-  const size_t count = access.reach.count;
+  const size_t count = access.memory.count;
   const auto visit = [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
     for (const uint32_t lane : lanes) {
       const uint32_t thread = warp * kWarpSize + lane;
@@ -42,10 +42,10 @@ void update(const Op& op, const Step& step, AtomicAccess access) {
       for (size_t i = 0; i < count; ++i) step.registers.write(op.slots[i], thread, old[i]);
     }
   };
-  for_each_warp_access(op, step, access.reach, Direction::kAtomic, sizeof(T), visit);
+  for_each_warp_access(op, step, access.memory, Direction::kAtomic, sizeof(T), visit);
 }
 
-/// Safe from the blocks that other host threads are running.
+/// The update is atomic on the host too, since other workers may be running blocks.
 template <class T, T Combine(T, T)>
 T exchange_atomically(std::byte* at, T operand) {
   const std::atomic_ref word(*reinterpret_cast<T*>(at));
@@ -62,13 +62,13 @@ void update_integers_by_lanes(const Op& op, const Step& step, AtomicAccess acces
       step.registers.cells<T>(op.slots[0], warp)[lane] =
           exchange_atomically<T, Combine>(at[lane], step.registers.cells<T>(op.slots[1], warp)[lane]);
   };
-  for_each_warp_access(op, step, access.reach, Direction::kAtomic, sizeof(T), visit);
+  for_each_warp_access(op, step, access.memory, Direction::kAtomic, sizeof(T), visit);
 }
 
 template <class T, T Combine(T, T), class Base>
 void update_integers(const Op& op, const Step& step, AtomicAccess access) {
-  const MemoryOperand reach = access.reach;
-  const bool is_contended = step.block.grid.is_concurrent && reach.space != Space::kShared;
+  const MemoryOperand memory = access.memory;
+  const bool is_contended = step.block.grid.is_concurrent && memory.space != Space::kShared;
   const auto [results, operands] = step.registers.columns<T, 2>(op.slots.data());
   const auto visit = [&, results = results, operands = operands](uint32_t warp, Lanes lanes, const WarpSpan& span) {
     T* const old = results[warp];
@@ -84,25 +84,26 @@ void update_integers(const Op& op, const Step& step, AtomicAccess access) {
       old[lane] = before;
     });
   };
-  for_each_warp_span<Base, update_integers_by_lanes<T, Combine>>(op, step, reach, Direction::kAtomic, sizeof(T), visit);
+  for_each_warp_span<Base, update_integers_by_lanes<T, Combine>>(op, step, memory, Direction::kAtomic, sizeof(T),
+                                                                 visit);
 }
 
 template <class T, T Combine(T, T)>
-Handler<AtomicAccess> integer_update(const Emitter& e, const MemoryOperand& reach, const Slot& base) {
-  if (!can_use_spans(e, reach, base)) return kHandler<update_integers_by_lanes<T, Combine>>;
+Handler<AtomicAccess> integer_update(const Emitter& e, const MemoryOperand& memory, const Slot& base) {
+  if (!can_use_spans(e, memory, base)) return kHandler<update_integers_by_lanes<T, Combine>>;
   return base.cell_size == sizeof(uint32_t) ? vectorized<update_integers<T, Combine, uint32_t>>(e.options())
                                             : vectorized<update_integers<T, Combine, uint64_t>>(e.options());
 }
 
 template <class T>
-Handler<AtomicAccess> commutative_update(const Emitter& e, const MemoryOperand& reach, const Slot& base) {
+Handler<AtomicAccess> commutative_update(const Emitter& e, const MemoryOperand& memory, const Slot& base) {
   using enum Modifier;
   using namespace numerics;
   using Bits = std::make_unsigned_t<T>;
   constexpr std::array kByOperation = {integer_update<Bits, add>,           integer_update<T, extreme<T, false>>,
                                        integer_update<T, extreme<T, true>>, integer_update<Bits, bit_and>,
                                        integer_update<Bits, bit_or>,        integer_update<Bits, bit_xor>};
-  return kByOperation[*e.mnemonic().which({kAdd, kMin, kMax, kAnd, kOr, kXor})](e, reach, base);
+  return kByOperation[*e.mnemonic().which({kAdd, kMin, kMax, kAnd, kOr, kXor})](e, memory, base);
 }
 
 void lower_atomic(Emitter& e) {
@@ -113,11 +114,11 @@ void lower_atomic(Emitter& e) {
   slots.resize(operands.size(), e.temporary(type));
   slots.insert(slots.end(), operands.begin(), operands.end());
   slots.push_back(e.slot("c"));
-  MemoryOperand reach = memory_operand_of(e, operands.size(), slots);
-  reach.polls = has_used_result(e);
+  MemoryOperand memory = memory_operand_of(e, operands.size(), slots);
+  memory.polls = has_used_result(e);
   if (e.options().takes_shortcuts() && is_commutative_update(e)) {
     return with_word(type, [&]<class T> {
-      e.emit(commutative_update<T>(e, reach, slots.back()), slots, AtomicAccess{reach, mode});
+      e.emit(commutative_update<T>(e, memory, slots.back()), slots, AtomicAccess{memory, mode});
     });
   }
 
@@ -126,7 +127,7 @@ void lower_atomic(Emitter& e) {
          : bits == 32 ? in_scheduled_order<update<uint32_t>>(e)
          : bits == 64 ? in_scheduled_order<update<uint64_t>>(e)
                       : in_scheduled_order<update<Uint128>>(e),
-         slots, AtomicAccess{reach, mode});
+         slots, AtomicAccess{memory, mode});
 }
 
 }  // namespace

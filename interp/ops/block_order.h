@@ -5,7 +5,7 @@
 
 namespace ptxrun::ops {
 
-/// Follows a kernel's instructions. If none sees the order of blocks, they can run on several cores at once.
+/// Is shown each instruction of a kernel. If none sees the order of blocks, they can run on several cores at once.
 class BlockOrder {
  public:
   /// Whether it lets a kernel with no data race wait for another block, or tell in which order they ran.

@@ -22,35 +22,35 @@ struct Call {
   std::string text() const { return callee != nullptr ? std::string(callee->function->name) : ""; }
 };
 
-/// A ParameterLocation in one call in progress.
-class Holder {
+/// The registers or stack memory of one argument or result, in one activation.
+class ParameterStorage {
  public:
-  Holder(Block& block, const Activation& activation, const ParameterLocation& place)
-      : block_(block), activation_(activation), place_(place) {}
+  ParameterStorage(Block& block, const Activation& activation, const ParameterLocation& location)
+      : block_(block), activation_(activation), location_(location) {}
 
-  bool in_memory() const { return place_.slots.empty(); }
+  bool in_memory() const { return location_.slots.empty(); }
   uint32_t local_address(uint32_t thread) const {
-    return activation_.registers.read32(activation_.code->frame_pointer, thread) + place_.frame_offset;
+    return activation_.registers.read32(activation_.code->frame_pointer, thread) + location_.frame_offset;
   }
   std::byte* memory(uint32_t thread) const { return block_.local.at(thread, local_address(thread)); }
 
-  /// For up to 16 bytes, which is all that registers can hold.
+  /// Reads up to 16 bytes, which is all that registers can hold.
   Uint128 read(uint32_t thread) const {
-    if (in_memory()) return load_bits({memory(thread), std::min<size_t>(place_.size, sizeof(Uint128))});
+    if (in_memory()) return load_bits({memory(thread), std::min<size_t>(location_.size, sizeof(Uint128))});
     Uint128 value = 0;
-    for (size_t i = 0; i < place_.slots.size(); ++i) {
+    for (size_t i = 0; i < location_.slots.size(); ++i) {
       const uint32_t unused = 128 - element_bits();
-      value |= activation_.registers.read(place_.slots[i], thread) << unused >> unused << (i * element_bits());
+      value |= activation_.registers.read(location_.slots[i], thread) << unused >> unused << (i * element_bits());
     }
     return value;
   }
   void write(uint32_t thread, Uint128 value) const {
-    if (in_memory()) return store_bits({memory(thread), std::min<size_t>(place_.size, sizeof(Uint128))}, value);
-    for (size_t i = 0; i < place_.slots.size(); ++i)
-      activation_.registers.write(place_.slots[i], thread, value >> (i * element_bits()));
+    if (in_memory()) return store_bits({memory(thread), std::min<size_t>(location_.size, sizeof(Uint128))}, value);
+    for (size_t i = 0; i < location_.slots.size(); ++i)
+      activation_.registers.write(location_.slots[i], thread, value >> (i * element_bits()));
   }
 
-  void copy_to(const Holder& to, const ThreadSet& threads) const {
+  void copy_to(const ParameterStorage& to, const ThreadSet& threads) const {
     if (is_one_cell<uint32_t>() && to.is_one_cell<uint32_t>()) return copy_cells<uint32_t>(to, threads);
     if (is_one_cell<uint64_t>() && to.is_one_cell<uint64_t>()) return copy_cells<uint64_t>(to, threads);
     copy_by_thread(to, threads);
@@ -59,33 +59,34 @@ class Holder {
  private:
   template <class Cell>
   bool is_one_cell() const {
-    return place_.size == sizeof(Cell) && place_.slots.size() == 1 && place_.slots.front().cell_size == sizeof(Cell);
+    return location_.size == sizeof(Cell) && location_.slots.size() == 1 &&
+           location_.slots.front().cell_size == sizeof(Cell);
   }
   template <class Cell>
-  void copy_cells(const Holder& to, const ThreadSet& threads) const {
-    const auto source = activation_.registers.column<Cell>(place_.slots.front());
-    const auto target = to.activation_.registers.column<Cell>(to.place_.slots.front());
+  void copy_cells(const ParameterStorage& to, const ThreadSet& threads) const {
+    const auto source = activation_.registers.column<Cell>(location_.slots.front());
+    const auto target = to.activation_.registers.column<Cell>(to.location_.slots.front());
     for (const uint32_t warp : threads.warps()) {
       WarpCells<Cell> values;
       for (uint32_t lane = 0; lane < kWarpSize; ++lane) values[lane] = source[warp][lane];
       target.set(warp, threads[warp], values);
     }
   }
-  [[gnu::noinline]] void copy_by_thread(const Holder& to, const ThreadSet& threads) const {
+  [[gnu::noinline]] void copy_by_thread(const ParameterStorage& to, const ThreadSet& threads) const {
     threads.for_each([&](uint32_t thread) {
       if (in_memory() && to.in_memory()) {
-        std::memmove(to.memory(thread), memory(thread), place_.size);
+        std::memmove(to.memory(thread), memory(thread), location_.size);
       } else {
         to.write(thread, read(thread));
       }
     });
   }
 
-  uint32_t element_bits() const { return 8 * place_.size / static_cast<uint32_t>(place_.slots.size()); }
+  uint32_t element_bits() const { return 8 * location_.size / static_cast<uint32_t>(location_.slots.size()); }
 
   Block& block_;
   const Activation& activation_;
-  const ParameterLocation& place_;
+  const ParameterLocation& location_;
 };
 
 bool is_discarded(const ParameterLocation& result) { return result.size == 0; }
@@ -107,14 +108,14 @@ bool suits(const CallSite& site, const Code& callee) {
   std::vector<Uint128> arguments(site.inputs.size());
   threads.for_each([&](uint32_t thread) {
     for (size_t i = 0; i < arguments.size(); ++i) {
-      const Holder argument(step.block, caller, site.inputs[i]);
+      const ParameterStorage argument(step.block, caller, site.inputs[i]);
       arguments[i] = site.inputs[i].size <= sizeof(Uint128)
                          ? argument.read(thread)
                          : machine::window_of(step.block.grid, isa::Space::kLocal) + argument.local_address(thread);
     }
     const uint64_t result = machine::run_system_call(callee, step, thread, arguments);
-    for (const ParameterLocation& place : site.results) {
-      if (!is_discarded(place)) Holder(step.block, caller, place).write(thread, result);
+    for (const ParameterLocation& location : site.results) {
+      if (!is_discarded(location)) ParameterStorage(step.block, caller, location).write(thread, result);
     }
   });
 }
@@ -159,7 +160,7 @@ void enter(const CallSite& site, const Code& code, const Step& step, const Threa
   }
   block.preset_registers(*callee, threads);
   for (size_t i = 0; i < site.inputs.size(); ++i) {
-    Holder(block, caller, site.inputs[i]).copy_to(Holder(block, *callee, code.inputs[i]), threads);
+    ParameterStorage(block, caller, site.inputs[i]).copy_to(ParameterStorage(block, *callee, code.inputs[i]), threads);
   }
   block.config.observers.tell<&machine::Observer::on_call>(Step{block, step.registers, threads}, *callee, site);
   block.scheduler.move(threads, {callee, 0});
@@ -193,15 +194,15 @@ void return_from_call(const Op& /*op*/, const Step& step) {
   const CallSite& site = *call.op().get<Call>().site;
   for (size_t i = 0; i < site.results.size(); ++i) {
     if (is_discarded(site.results[i])) continue;
-    Holder(block, *callee, callee->code->results[i])
-        .copy_to(Holder(block, *call.activation, site.results[i]), step.threads);
+    ParameterStorage(block, *callee, callee->code->results[i])
+        .copy_to(ParameterStorage(block, *call.activation, site.results[i]), step.threads);
   }
   block.config.observers.tell<&machine::Observer::on_return>(step, site);
   block.calls.leave(callee, step.threads.size());
   block.scheduler.move(step.threads, call.next());
 }
 
-ParameterLocation place_of(Emitter& e, const ir::Operand& operand) {
+ParameterLocation location_of(Emitter& e, const ir::Operand& operand) {
   const ir::Value& first = operand.values.front();
   if (first.kind == ir::Value::Kind::kSink) return {};
   if (first.variable != nullptr) {
@@ -219,7 +220,7 @@ void lower_call(Emitter& emitter) {
   const size_t callee_index = emitter.instruction().callee_index();
   CallSite& site = emitter.code().call_sites.emplace_back();
   for (size_t i = 0; i < operands.size(); ++i) {
-    if (i != callee_index) (i < callee_index ? site.results : site.inputs).push_back(place_of(emitter, operands[i]));
+    if (i != callee_index) (i < callee_index ? site.results : site.inputs).push_back(location_of(emitter, operands[i]));
   }
   const ir::Value& callee = operands[callee_index].values.front();
   if (callee.function == nullptr)

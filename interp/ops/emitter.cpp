@@ -159,7 +159,7 @@ Address Emitter::address(const ir::Operand& operand) {
   const bool in_cluster =
       operand.space == Space::kShared && has(Modifier::kSharedCluster) && operand.form->space != "S1";
   const Space space = in_cluster ? Space::kCluster : operand.space;
-  if (value.kind == Kind::kVariable) return address_of(value);  // Its own block's, whatever the space.
+  if (value.kind == Kind::kVariable) return address_of(value);  // A variable is in its own block, whatever the space.
   if (value.kind == Kind::kConstant) return {constant(0, Type::kU64), value.bits, space};
   return {register_as(*value.reg, isa::bits_of(value.reg->type) == 64 ? Type::kU64 : Type::kU32), value.bits, space};
 }

@@ -25,7 +25,7 @@ struct Address {
   Space space = Space::kGeneric;
 };
 
-/// SeededOrder one instruction into ops. Whatever is not a plain register or constant of the right width goes through a
+/// Turns one instruction into ops. Whatever is not a plain register or constant of the right width goes through a
 /// temporary, so that handlers see only slots.
 class Emitter {
  public:
@@ -48,7 +48,7 @@ class Emitter {
   Slots slots(const ir::Operand& operand);
   /// The slots of the operand that the form table calls `name`.
   Slots slots(std::string_view name);
-  /// The same for a scalar, which reads as `absent` if it is left out.
+  /// The slot of a scalar operand, which reads as `absent` if it is left out.
   Slot slot(std::string_view name, Type type = Type::kB32, uint64_t absent = 0);
   /// The `p` of `d|p`, or somewhere to discard it.
   Slot paired_predicate();
@@ -95,7 +95,7 @@ class Emitter {
   std::vector<std::function<void()>> epilogue_;
 };
 
-/// For the lanes that a quicker handler leaves to a more careful one.
+/// Runs the lanes that a fast handler leaves to a more careful one.
 void run_for_lanes(machine::Executor careful, const Op& op, const Step& step, uint32_t warp, Lanes lanes);
 
 /// The handler of `Function`, compiled for the host's vector unit.

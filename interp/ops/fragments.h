@@ -1,4 +1,3 @@
-// How a warp's registers hold a matrix.
 #pragma once
 
 #include <span>
@@ -8,8 +7,8 @@
 
 namespace ptxrun::ops {
 
-/// Each four lanes hold one of 8 rows, a run of neighbouring elements to a lane. A lane's next run lies 8 rows down,
-/// as far as the tile goes, and then further right. Tiles follow each other downward.
+/// The layout of a matrix in a warp's registers. Each four lanes hold one of 8 rows, a run of neighbouring elements to
+/// a lane. A lane's next run lies 8 rows down, as far as the tile goes, and then further right. Tiles follow downward.
 struct Fragment {
   uint32_t rows;
   uint32_t columns;
@@ -17,7 +16,7 @@ struct Fragment {
   uint32_t run;
   uint32_t tile_rows;
 
-  /// With K along its rows; `tile_rows` is 16 for the left side of the hardware's product, and 8 for the right.
+  /// A or B, with K along its rows; `tile_rows` is 16 for the left side of the hardware's mma, and 8 for the right.
   static Fragment factor(uint32_t rows, uint32_t k, uint32_t bits, uint32_t tile_rows) {
     return {rows, k, bits, std::max(32 / bits, 1U), std::min(rows, tile_rows)};
   }

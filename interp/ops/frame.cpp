@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "interp/ops/overhang.h"
+#include "interp/ops/partial_access.h"
 #include "interp/ops/scalar_parameters.h"
 
 namespace ptxrun::ops {
@@ -55,7 +55,7 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
       liveness_(ir::analyze_liveness(function, flow)),
       uniformity_(options.takes_shortcuts() ? Uniformity(function, flow, liveness_) : Uniformity(function)),
       slots_(function.registers.size()),
-      lasting_(function.registers.size()),
+      is_pinned_(function.registers.size()),
       accumulates_(function.registers.size()),
       last_mention_(function.registers.size()),
       first_op_(function.registers.size()),
@@ -65,37 +65,38 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
   carry_flag_ = allocator_.take(0);
   place_variables(flow, machine::Variation(options.variation));
   if (options.takes_shortcuts()) place_scalar_parameters(flow);
-  // Threads that stand elsewhere may still need them.
-  lasting_ = uniformity_.registers;
+  // A uniform register has one copy for the block, which threads at other positions may still need.
+  is_pinned_ = uniformity_.registers;
 
   // These take their slots first, so that no short-lived register shares one.
   for (const auto& live : liveness_.live_in) {
-    for (const uint32_t reg : live) lasting_[reg] = true;
+    for (const uint32_t reg : live) is_pinned_[reg] = true;
   }
   // An asynchronous mma may write its accumulators after their last mention.
   for (const ir::Instruction& instruction : function.body) {
     if (!instruction.has(Effect::kAsync) || !instruction.has(Effect::kMma)) continue;
     for (const ir::Value& sum : instruction.operands.front().values) {
-      if (sum.reg != nullptr && !sum.reg->module_scope) lasting_[sum.reg->index] = accumulates_[sum.reg->index] = true;
+      if (sum.reg != nullptr && !sum.reg->module_scope)
+        is_pinned_[sum.reg->index] = accumulates_[sum.reg->index] = true;
     }
   }
   for (const ir::Instruction& instruction : function.body) {
     const ir::Register* const address = rounded_address_in(instruction);
     if (address == nullptr) continue;
-    lasting_[address->index] = true;
+    is_pinned_[address->index] = true;
     code.rounded_addresses.push_back(slot_of(*address));
   }
-  for (const ir::Parameter& result : function.signature.results) code.results.push_back(place_of(result));
-  for (const ir::Parameter& input : function.signature.inputs) code.inputs.push_back(place_of(input));
+  for (const ir::Parameter& result : function.signature.results) code.results.push_back(location_of(result));
+  for (const ir::Parameter& input : function.signature.inputs) code.inputs.push_back(location_of(input));
   for (const ir::Register& reg : function.registers) {
-    if (lasting_[reg.index]) slot_of(reg);
+    if (is_pinned_[reg.index]) slot_of(reg);
   }
   for (const uint32_t reg : liveness_.live_in.front()) code.unset.push_back(slot_of(function.registers[reg]));
 }
 
 void Frame::expose(const ir::Function& source) {
   for (const ir::Register& reg : source.registers) {
-    lasting_[reg.index] = true;
+    is_pinned_[reg.index] = true;
     code_.register_slots.push_back(slot_of(reg));
   }
   for (size_t i = 0; i < source.variables.size(); ++i) {
@@ -145,27 +146,27 @@ void Frame::place_variables(const ir::ControlFlow& flow, machine::Variation vari
 void Frame::place_scalar_parameters(const ir::ControlFlow& flow) {
   const auto scalars = scalar_parameters(function_, flow);
   // Those that would share memory share a slot.
-  std::map<std::pair<uint32_t, uint64_t>, Slot> by_place;
+  std::map<std::pair<uint32_t, uint64_t>, Slot> by_offset;
   for (const ir::Variable& variable : function_.variables) {
     if (!scalars.contains(&variable)) continue;
-    const auto [entry, is_new] = by_place.try_emplace({offsets_.at(&variable), variable.size});
+    const auto [entry, is_new] = by_offset.try_emplace({offsets_.at(&variable), variable.size});
     if (is_new) entry->second = allocator_.take(static_cast<uint8_t>(variable.size));
     parameter_registers_[&variable] = entry->second;
   }
 }
 
-machine::ParameterLocation Frame::place_of(const ir::Parameter& parameter) {
-  machine::ParameterLocation place;
-  place.size = static_cast<uint32_t>(parameter.size);
+machine::ParameterLocation Frame::location_of(const ir::Parameter& parameter) {
+  machine::ParameterLocation location;
+  location.size = static_cast<uint32_t>(parameter.size);
   if (parameter.variable != nullptr) {
-    place.frame_offset = offset_of(*parameter.variable).value_or(0);
-    if (const auto slot = register_for(*parameter.variable)) place.slots = {*slot};
+    location.frame_offset = offset_of(*parameter.variable).value_or(0);
+    if (const auto slot = register_for(*parameter.variable)) location.slots = {*slot};
   }
   for (const ir::Register* reg : parameter.registers) {
-    lasting_[reg->index] = true;
-    place.slots.push_back(slot_of(*reg));
+    is_pinned_[reg->index] = true;
+    location.slots.push_back(slot_of(*reg));
   }
-  return place;
+  return location;
 }
 
 Slot Frame::slot_of(const ir::Register& reg) {
@@ -220,7 +221,7 @@ void Frame::end_instruction(uint32_t index) {
     if (value.reg == nullptr || value.reg->module_scope) return;
     const uint32_t reg = value.reg->index;
     std::optional<Slot>& slot = slots_[reg];
-    if (lasting_[reg] || last_mention_[reg] != index || !slot) return;
+    if (is_pinned_[reg] || last_mention_[reg] != index || !slot) return;
     code_.live_ranges.push_back({*slot, reg, first_op_[reg], static_cast<uint32_t>(code_.ops.size())});
     allocator_.give_back(*slot);
     slot.reset();

@@ -51,13 +51,13 @@ const texture::Texture& Handles::of(uint32_t thread) {
   const machine::GlobalMemory& memory = step_.block.config.memory;
   const std::string_view noun = kind_ == Descriptor::Kind::kTexture ? "texture" : "surface";
   const uint64_t address = handle & ~(Descriptor::kTexrefBit | Descriptor::kSurfrefBit);
-  const machine::Region home = memory.region_near(address);
-  if (home.writable || home.base != address || home.size != sizeof(Descriptor) ||
-      load_as<Descriptor::Kind>(home.host) != kind_) {
+  const machine::Region region = memory.region_near(address);
+  if (region.writable || region.base != address || region.size != sizeof(Descriptor) ||
+      load_as<Descriptor::Kind>(region.host) != kind_) {
     throw illegal_instruction(thread, "{:#x} is not the handle of a {}: it is {}", handle, noun,
                               machine::describe_address(memory, address));
   }
-  const auto descriptor = load_as<Descriptor>(home.host);
+  const auto descriptor = load_as<Descriptor>(region.host);
   const machine::Region texels = memory.region_spanning(descriptor.address, descriptor.image.bytes());
   if (!texels.contains(descriptor.address, descriptor.image.bytes())) {
     throw ThreadFault{

@@ -36,7 +36,7 @@ KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entr
   kernel.image = &image;
   kernel.constant_bank = image.constant_bank();
   kernel.shared_begin = kernel_.profile.limits.reserved_shared_bytes;
-  reach(entry);
+  add_function(entry);
   // NOLINTNEXTLINE(modernize-loop-convert): scanning adds functions.
   for (size_t i = 0; i < kernel.functions.size(); ++i) scan(*kernel.functions[i].function);
   if (kernel.shared_begin != 0 && has_only_bare_shared_addresses(kernel)) {
@@ -48,12 +48,12 @@ KernelLayout::KernelLayout(const machine::Image& image, const ir::Function& entr
   if (image.variation()) place_variables(image.variation());
   place_parameters(entry);
 
-  SlotAllocator slots(machine::Bank::kThread);
+  SlotAllocator slots(machine::Bank::kModule);
   for (const auto& module : image.program().modules()) {
     for (const ir::Register& reg : module->registers)
       kernel.module_registers[&reg] = slots.take(cell_size_of(reg.type));
   }
-  kernel.thread_register_bytes = slots.bytes();
+  kernel.module_register_bytes = slots.bytes();
 }
 
 uint64_t KernelLayout::address_of(const ir::Variable& variable) const {
@@ -61,7 +61,7 @@ uint64_t KernelLayout::address_of(const ir::Variable& variable) const {
   return found != kernel_.addresses.end() ? found->second : image_.address_of(variable);
 }
 
-void KernelLayout::reach(const ir::Function& function) {
+void KernelLayout::add_function(const ir::Function& function) {
   const ir::Function& defined = image_.program().definition(function);
   if (codes_.contains(&defined)) return;
   machine::Code& code = kernel_.functions.emplace_back();
@@ -84,11 +84,11 @@ void KernelLayout::scan(const ir::Function& function) {
     });
     if (!instruction.is_call()) continue;
     if (const ir::Function* callee = instruction.callee()) {
-      reach(*callee);
+      add_function(*callee);
     } else if (kernel_.by_address.empty()) {
       for (const ir::Function* target : image_.program().address_taken()) {
         if (target->is_kernel) continue;
-        reach(*target);
+        add_function(*target);
         kernel_.by_address[image_.address_of(*target)] = &code_of(*target);
       }
     }

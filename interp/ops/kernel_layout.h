@@ -17,13 +17,13 @@ class KernelLayout {
     return *codes_.at(&image_.program().definition(function));
   }
   const machine::Kernel& kernel() const { return kernel_; }
-  /// For any variable that is not in a stack frame; in its own state space.
+  /// The address of any variable that is not in a stack frame, in its own state space.
   uint64_t address_of(const ir::Variable& variable) const;
   /// For a register of module scope.
   machine::Slot slot_of(const ir::Register& reg) const { return kernel_.module_registers.at(&reg); }
 
  private:
-  void reach(const ir::Function& function);
+  void add_function(const ir::Function& function);
   void scan(const ir::Function& function);
   void place_variables(machine::Variation variation);
   void place_parameters(const ir::Function& entry);

@@ -137,7 +137,7 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
     }
   }
 
-  /// The same for a function that returns a Guess. `Exact` runs for the threads of which it is unsure.
+  /// Like all_lanes, for a Speculative result. `Exact` runs for the threads of which it is unsure.
   template <machine::Executor Exact>
   static void most_lanes(const Op& op, const Step& step) {
     using Value = decltype(Result::value);
@@ -145,14 +145,14 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
     const Output<Value> output(op.slots.data(), step.registers);
     for (const uint32_t warp : step.threads.warps()) {
       typename Output<Value>::Warp values;
-      Output<bool>::Warp doubts;
+      Output<bool>::Warp flags;
       const std::tuple cells{std::get<Index>(inputs)[warp]...};
       for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
         const auto [value, is_unsure] = Function(std::get<Index>(cells)(lane)...);
         values.set(lane, value);
-        doubts.set(lane, is_unsure != 0);
+        flags.set(lane, is_unsure != 0);
       }
-      const Lanes unsure = step.threads[warp] & doubts.mask;
+      const Lanes unsure = step.threads[warp] & flags.mask;
       output.store(warp, step.threads[warp] & ~unsure, values);
       if (unsure != 0) [[unlikely]]
         run_for_lanes(Exact, op, step, warp, unsure);
@@ -218,7 +218,7 @@ void lanewise(Emitter& emitter, Slots slots, const Parameters& parameters = {}) 
   detail::emit<Function>(emitter, loop, std::move(slots), parameters);
 }
 
-/// For a function `Exact` that is too branchy to vectorize. `Quick` takes the same operands, and returns a Guess.
+/// For a function `Exact` that is too branchy to vectorize. `Quick` takes the same operands, and is Speculative.
 template <auto Quick, auto Exact, class Parameters = NoParameters>
 void mostly_lanewise(Emitter& emitter, const Parameters& parameters = {}) {
   static_assert(detail::Shape<Quick>::template kTakes<Parameters>);

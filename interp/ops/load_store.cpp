@@ -9,48 +9,48 @@ template <class T>
 using CellFor = std::conditional_t<sizeof(T) < 4, uint32_t, T>;
 
 template <class T>
-void load(const Op& op, const Step& step, MemoryOperand reach) {
+void load(const Op& op, const Step& step, MemoryOperand memory) {
   const auto visit = [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
-    for (size_t i = 0; i < reach.count; ++i) {
+    for (size_t i = 0; i < memory.count; ++i) {
       auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
       for (const uint32_t lane : lanes)  // NOLINTNEXTLINE(bugprone-signed-char-misuse): .s8 extends its sign.
         cells[lane] = static_cast<CellFor<T>>(load_as<T>(at[lane] + i * sizeof(T)));
     }
   };
-  for_each_warp_access(op, step, reach, Direction::kRead, sizeof(T), visit);
+  for_each_warp_access(op, step, memory, Direction::kRead, sizeof(T), visit);
 }
 
-/// From one address that every thread shares.
+/// Loads from one address that every thread shares.
 template <class T>
-void load_uniform(const Op& op, const Step& step, MemoryOperand reach) {
-  if (reach.polls) step.block.scheduler.note_polling();
-  machine::Accessor accessor(step, reach.space, Direction::kRead, reach.count * sizeof(T));
-  accessor.allow_overhang();
-  std::byte* const at = accessor.at(step.threads.first_thread(), reach.offset_in(step));
-  if (at == nullptr) return load<T>(op, step, reach);
+void load_uniform(const Op& op, const Step& step, MemoryOperand memory) {
+  if (memory.polls) step.block.scheduler.note_polling();
+  machine::Accessor accessor(step, memory.space, Direction::kRead, memory.count * sizeof(T));
+  accessor.allow_partial();
+  std::byte* const at = accessor.at(step.threads.first_thread(), memory.offset_in(step));
+  if (at == nullptr) return load<T>(op, step, memory);
   if (op.site != nullptr) [[unlikely]] {
     WarpPointers pointers;
     pointers.fill(at);
     for (const uint32_t warp : step.threads.warps())
-      announce(step, {Direction::kRead, reach.count * uint32_t{sizeof(T)}, warp, step.threads[warp], pointers});
+      announce(step, {Direction::kRead, memory.count * uint32_t{sizeof(T)}, warp, step.threads[warp], pointers});
   }
-  for (size_t i = 0; i < reach.count; ++i)
+  for (size_t i = 0; i < memory.count; ++i)
     step.registers.fill(op.slots[i], step.threads, static_cast<Uint128>(load_as<T>(at + i * sizeof(T))));
 }
 
 template <class T>
-void store(const Op& op, const Step& step, MemoryOperand reach) {
+void store(const Op& op, const Step& step, MemoryOperand memory) {
   const auto visit = [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
-    for (size_t i = 0; i < reach.count; ++i) {
+    for (size_t i = 0; i < memory.count; ++i) {
       const auto* const cells = step.registers.cells<CellFor<T>>(op.slots[i], warp);
       for (const uint32_t lane : lanes) store_as(at[lane] + i * sizeof(T), static_cast<T>(cells[lane]));
     }
   };
-  for_each_warp_access(op, step, reach, Direction::kWrite, sizeof(T), visit);
+  for_each_warp_access(op, step, memory, Direction::kWrite, sizeof(T), visit);
 }
 
 template <class T, class Base, uint32_t Count>
-void load_spans(const Op& op, const Step& step, MemoryOperand reach) {
+void load_spans(const Op& op, const Step& step, MemoryOperand memory) {
   constexpr uint32_t kSize = Count * sizeof(T);
   const auto results = step.registers.columns<CellFor<T>, Count>(op.slots.data());
   const auto visit = [&](uint32_t warp, Lanes lanes, const WarpSpan& span) {
@@ -61,11 +61,11 @@ void load_spans(const Op& op, const Step& step, MemoryOperand reach) {
     });
     for (uint32_t i = 0; i < Count; ++i) results[i].set(warp, lanes, loaded[i]);
   };
-  for_each_warp_span<Base, load<T>>(op, step, reach, Direction::kRead, kSize, visit);
+  for_each_warp_span<Base, load<T>>(op, step, memory, Direction::kRead, kSize, visit);
 }
 
 template <class T, class Base, uint32_t Count>
-void store_spans(const Op& op, const Step& step, MemoryOperand reach) {
+void store_spans(const Op& op, const Step& step, MemoryOperand memory) {
   constexpr uint32_t kSize = Count * sizeof(T);
   const auto sources = step.registers.columns<CellFor<T>, Count>(op.slots.data());
   const auto visit = [&](uint32_t warp, Lanes lanes, const WarpSpan& span) {
@@ -78,7 +78,7 @@ void store_spans(const Op& op, const Step& step, MemoryOperand reach) {
       for (uint32_t i = 0; i < Count; ++i) store_as(at + i * sizeof(T), stored[i][lane]);
     });
   };
-  for_each_warp_span<Base, store<T>>(op, step, reach, Direction::kWrite, kSize, visit);
+  for_each_warp_span<Base, store<T>>(op, step, memory, Direction::kWrite, kSize, visit);
 }
 
 template <class T, class Base, uint32_t Count>
@@ -98,12 +98,12 @@ void with_memory_type(Type type, const Visit& visit) {
 
 /// The handler that checks a warp's addresses together; nothing if the access has none.
 template <class T, Direction Way>
-std::optional<Handler<MemoryOperand>> by_spans(const Emitter& e, const MemoryOperand& reach, const Slot& base) {
+std::optional<Handler<MemoryOperand>> by_spans(const Emitter& e, const MemoryOperand& memory, const Slot& base) {
   std::optional<Handler<MemoryOperand>> handler;
   const auto offer = [&]<uint32_t Count> {
     // Vectors of narrow elements are rare, since compilers pack them into words.
     if constexpr (sizeof(T) <= sizeof(uint64_t) && Count * sizeof(T) <= 16 && (Count == 1 || sizeof(T) >= 4)) {
-      if (reach.count != Count) return;
+      if (memory.count != Count) return;
       with_cell(base.cell_size, [&]<class Base> {
         if constexpr (Way == Direction::kRead) {
           handler = vectorized<load_spans<T, Base, Count>>(e.options());
@@ -113,7 +113,7 @@ std::optional<Handler<MemoryOperand>> by_spans(const Emitter& e, const MemoryOpe
       });
     }
   };
-  if (!can_use_spans(e, reach, base)) return std::nullopt;
+  if (!can_use_spans(e, memory, base)) return std::nullopt;
   offer.template operator()<1>();
   offer.template operator()<2>();
   offer.template operator()<4>();
@@ -131,22 +131,22 @@ std::optional<Slot> parameter_register(Emitter& e) {
 void lower_load(Emitter& e) {
   Slots slots = e.slots("d");
   if (const auto parameter = parameter_register(e)) return e.copy(slots.front(), *parameter);
-  MemoryOperand reach = memory_operand_of(e, slots.size(), slots);
-  reach.polls = e.has(Effect::kStrong, Effect::kUncached);
-  const bool is_uniform = slots.back().bank == machine::Bank::kConstant && reach.space != Space::kLocal;
+  MemoryOperand memory = memory_operand_of(e, slots.size(), slots);
+  memory.polls = e.has(Effect::kStrong, Effect::kUncached);
+  const bool is_uniform = slots.back().bank == machine::Bank::kConstant && memory.space != Space::kLocal;
   with_memory_type(e.type(), [&]<class T> {
-    if (is_uniform) return e.emit<load_uniform<T>>(slots, reach);
-    e.emit(by_spans<T, Direction::kRead>(e, reach, slots.back()).value_or(kHandler<load<T>>), slots, reach);
+    if (is_uniform) return e.emit<load_uniform<T>>(slots, memory);
+    e.emit(by_spans<T, Direction::kRead>(e, memory, slots.back()).value_or(kHandler<load<T>>), slots, memory);
   });
 }
 
 void lower_store(Emitter& e) {
   Slots slots = e.slots("b");
   if (const auto parameter = parameter_register(e)) return e.copy(*parameter, slots.front());
-  const MemoryOperand reach = memory_operand_of(e, slots.size(), slots);
+  const MemoryOperand memory = memory_operand_of(e, slots.size(), slots);
   with_memory_type(e.type(), [&]<class T> {
     const auto careful = in_scheduled_order<store<T>>(e);
-    e.emit(by_spans<T, Direction::kWrite>(e, reach, slots.back()).value_or(careful), slots, reach);
+    e.emit(by_spans<T, Direction::kWrite>(e, memory, slots.back()).value_or(careful), slots, memory);
   });
 }
 

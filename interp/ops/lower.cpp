@@ -1,3 +1,6 @@
+// Basic blocks are laid out so that only loops jump backward, which lets the scheduler reconverge threads by running
+// the lowest position first. Ops point to instructions of the source, never to those of a contracted copy, and a kernel
+// that is lowered as observed counts the same steps as one that is not.
 #include "interp/ops/lower.h"
 
 #include <fmt/format.h>

@@ -9,7 +9,7 @@ using numerics::Matrix;
 using Method = numerics::MmaMode::Method;
 
 struct RowAccess {
-  MemoryOperand reach;
+  MemoryOperand memory;
   bool transpose;
 };
 
@@ -18,17 +18,17 @@ template <Direction Way>
 void move_rows(const Op& op, const Step& step, RowAccess access) {
   constexpr uint32_t kRowBytes = 16;
   constexpr bool kLoads = Way == Direction::kRead;
-  const auto [reach, transpose] = access;
-  machine::Accessor accessor(step, reach.space, Way, kRowBytes);
-  for_each_whole_warp(step, [&, reach = reach, transpose = transpose](uint32_t warp) {
+  const auto [memory, transpose] = access;
+  machine::Accessor accessor(step, memory.space, Way, kRowBytes);
+  for_each_whole_warp(step, [&, memory = memory, transpose = transpose](uint32_t warp) {
     WarpPointers rows;
-    for (uint32_t lane = 0; lane < 8U * reach.count; ++lane) {
+    for (uint32_t lane = 0; lane < 8U * memory.count; ++lane) {
       const uint32_t thread = warp * kWarpSize + lane;
-      rows[lane] = accessor.shared_at(thread, step.registers.read64(op.slots.back(), thread) + reach.offset_in(step));
+      rows[lane] = accessor.shared_at(thread, step.registers.read64(op.slots.back(), thread) + memory.offset_in(step));
     }
     std::array<std::array<std::byte, kRowBytes>, kWarpSize> data;
     const auto exchange_with_registers = [&] {
-      for (uint32_t matrix = 0; matrix < reach.count; ++matrix) {
+      for (uint32_t matrix = 0; matrix < memory.count; ++matrix) {
         auto* const halves = step.registers.cells<std::byte>(op.slots[matrix], warp);
         for (size_t row = 0; row < 8; ++row) {
           for (size_t column = 0; column < 8; ++column) {
@@ -40,9 +40,9 @@ void move_rows(const Op& op, const Step& step, RowAccess access) {
       }
     };
     if (!kLoads) exchange_with_registers();
-    announce(step, {Way, kRowBytes, warp, static_cast<Lanes>(low_bits(8 * reach.count)), rows,
+    announce(step, {Way, kRowBytes, warp, static_cast<Lanes>(low_bits(8 * memory.count)), rows,
                     kLoads ? nullptr : data.front().data()});
-    for (uint32_t lane = 0; lane < 8U * reach.count; ++lane)
+    for (uint32_t lane = 0; lane < 8U * memory.count; ++lane)
       kLoads ? std::memcpy(data[lane].data(), rows[lane], kRowBytes)
              : std::memcpy(rows[lane], data[lane].data(), kRowBytes);
     if (kLoads) exchange_with_registers();
@@ -52,8 +52,8 @@ void move_rows(const Op& op, const Step& step, RowAccess access) {
 template <Direction Way>
 void lower_rows(Emitter& e) {
   Slots slots = e.slots(Way == Direction::kRead ? "d" : "b");
-  const MemoryOperand reach = memory_operand_of(e, slots.size(), slots);
-  e.emit<move_rows<Way>>(slots, RowAccess{reach, e.has(Modifier::kTrans)});
+  const MemoryOperand memory = memory_operand_of(e, slots.size(), slots);
+  e.emit<move_rows<Way>>(slots, RowAccess{memory, e.has(Modifier::kTrans)});
 }
 
 struct QuadMma {
@@ -61,9 +61,9 @@ struct QuadMma {
   Quads layout;
 };
 
-Matrix read_quad_factor(const WarpVector& vector, uint32_t product, bool runs_along_k) {
+Matrix read_quad_factor(const WarpVector& vector, uint32_t quad, bool runs_along_k) {
   Matrix matrix(8, 4);
-  Quads::for_each_factor(product, runs_along_k, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t k) {
+  Quads::for_each_factor(quad, runs_along_k, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t k) {
     matrix(row, k) = vector.element(lane, i, 16);
   });
   return matrix;
@@ -77,15 +77,15 @@ void multiply_by_quads(const Op& op, const Step& step, QuadMma quads) {
       return WarpVector{step.registers, std::span(op.slots).subspan(first), warp};
     };
     const size_t a = d_bits / 4;
-    for (uint32_t product = 0; product < 4; ++product) {
+    for (uint32_t quad = 0; quad < 4; ++quad) {
       Matrix sums(8, 8);
-      Quads::for_each_sum(product, c_bits, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t column) {
+      Quads::for_each_sum(quad, c_bits, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t column) {
         sums(row, column) = from(a + 4).element(lane, i, c_bits);
       });
-      numerics::multiply_accumulate({read_quad_factor(from(a), product, quads.layout.a_by_rows),
-                                     read_quad_factor(from(a + 2), product, quads.layout.b_by_columns)},
+      numerics::multiply_accumulate({read_quad_factor(from(a), quad, quads.layout.a_by_rows),
+                                     read_quad_factor(from(a + 2), quad, quads.layout.b_by_columns)},
                                     sums, quads.mode);
-      Quads::for_each_sum(product, d_bits, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t column) {
+      Quads::for_each_sum(quad, d_bits, [&](uint32_t lane, uint32_t i, uint32_t row, uint32_t column) {
         from(0).set_element(lane, i, d_bits, sums(row, column));
       });
     }
@@ -93,17 +93,17 @@ void multiply_by_quads(const Op& op, const Step& step, QuadMma quads) {
 }
 
 void lower_mma(Emitter& e) {
-  Mma product = mma_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
+  Mma mma = mma_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
   if (e.type(1) == Type::kF16 && e.has(Modifier::kM8n8k4)) {
-    product.mode.method = Method::kScalar;
-    return e.emit<multiply_by_quads>(e.all_slots(), QuadMma{product.mode, quads_of(e.mnemonic())});
+    mma.mode.method = Method::kScalar;
+    return e.emit<multiply_by_quads>(e.all_slots(), QuadMma{mma.mode, quads_of(e.mnemonic())});
   }
   const numerics::TensorArithmetic& arithmetic = e.options().profile.tensor_arithmetic;
-  if (product.mode.method == Method::kFused && product.factor_bits == 8 && !arithmetic.has_fp8_mma) {
-    product.mode.method = Method::kThroughHalf;
-    product.mode.adder = arithmetic.half;
+  if (mma.mode.method == Method::kFused && mma.factor_bits == 8 && !arithmetic.has_fp8_mma) {
+    mma.mode.method = Method::kThroughHalf;
+    mma.mode.adder = arithmetic.half;
   }
-  emit_mma(e, product, e.slots("a"), e.slots("b"));
+  emit_mma(e, mma, e.slots("a"), e.slots("b"));
 }
 
 }  // namespace

@@ -53,10 +53,10 @@ void test(const Op& op, const Step& step, BarrierUse use) {
   const auto address_of = [&](uint32_t thread) { return use.address.value(op, step, thread); };
   for (ThreadSet left = step.threads; !left.empty();) {
     const uint64_t address = address_of(left.first_thread());
-    const MbarrierAddress place = use.address.mbarrier(op, step, left.first_thread());
-    if (place.block != &step.block)
+    const MbarrierAddress mbarrier = use.address.mbarrier(op, step, left.first_thread());
+    if (mbarrier.block != &step.block)
       throw illegal_instruction(left.first_thread(), "a thread waits only on its own block's mbarriers");
-    const bool current = Mbarrier::from_bits(load_as<uint64_t>(place.at)).phase;
+    const bool current = Mbarrier::from_bits(load_as<uint64_t>(mbarrier.at)).phase;
     ThreadSet complete;
     ThreadSet waiting;
     left.for_each([&](uint32_t thread) {
@@ -67,7 +67,7 @@ void test(const Op& op, const Step& step, BarrierUse use) {
     });
     if (op.site != nullptr) {
       WarpPointers at;
-      at.fill(place.at);
+      at.fill(mbarrier.at);
       for (const uint32_t warp : left.warps()) {
         if (const Lanes lanes = complete[warp] | waiting[warp]; lanes != 0)
           announce(step, {Direction::kRead, sizeof(uint64_t), warp, lanes, at});
@@ -77,7 +77,7 @@ void test(const Op& op, const Step& step, BarrierUse use) {
     left.remove(waiting);
     step.registers.fill(op.slots[kResult], complete, 1);
     step.block.mbarriers.pass(complete);
-    if (!waiting.empty()) step.block.mbarriers.wait(place.at, address, step.block.here(), waiting);
+    if (!waiting.empty()) step.block.mbarriers.wait(mbarrier.at, address, step.block.here(), waiting);
   }
 }
 
@@ -85,13 +85,13 @@ void test(const Op& op, const Step& step, BarrierUse use) {
 void arrive_after_copies(const Op& op, const Step& step, BarrierUse use) {
   machine::AsyncWork& async = step.block.async;
   step.threads.for_each([&](uint32_t thread) {
-    const MbarrierAddress place = use.access(op, step, thread);
-    if (use.fixed.arrivals != 0) place.change(use.fixed, thread);
-    async.issue_for(place.at,
-                    [place, thread, land_copies = async.landing_of(machine::AsyncWork::Queue::kCopies, thread)] {
-                      land_copies();
-                      place.change({.arrivals = 1}, thread);
-                    });
+    const MbarrierAddress mbarrier = use.access(op, step, thread);
+    if (use.fixed.arrivals != 0) mbarrier.change(use.fixed, thread);
+    async.issue_for(mbarrier.at, [mbarrier, thread,
+                                  complete_copies = async.completion_of(machine::AsyncWork::Queue::kCopies, thread)] {
+      complete_copies();
+      mbarrier.change({.arrivals = 1}, thread);
+    });
   });
 }
 

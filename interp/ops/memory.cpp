@@ -1,4 +1,4 @@
-// The memory family, and those of its instructions that make no access.
+// The memory family. Loads and stores are in load_store.cpp, and the instructions here make no access.
 #include "interp/machine/addressing.h"
 #include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"

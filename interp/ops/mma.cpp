@@ -10,20 +10,20 @@ namespace {
 
 using Method = numerics::MmaMode::Method;
 
-/// slots: d, a, b, c, and for a sparse product the metadata and the selector.
-void multiply(const Op& op, const Step& step, Mma product) {
+/// slots: d, a, b, c, and for a sparse mma the metadata and the selector.
+void multiply(const Op& op, const Step& step, Mma mma) {
   for_each_whole_warp(step, [&](uint32_t warp) {
     std::span left = op.slots;
     const auto take = [&](size_t count) {
       return WarpVector{step.registers, std::exchange(left, left.subspan(count)).first(count), warp};
     };
     const auto read = [&](const Fragment& fragment) { return take(fragment.registers()).read(fragment); };
-    const WarpVector d = take(product.d().registers());
-    numerics::Factors factors{read(product.a()), read(product.b())};
-    numerics::Matrix sums = read(product.c());
-    if (product.sparse) factors.partners = read_partners(take(2), product.a());
-    product.run(std::move(factors), sums);
-    d.write(product.d(), sums);
+    const WarpVector d = take(mma.d().registers());
+    numerics::Factors factors{read(mma.a()), read(mma.b())};
+    numerics::Matrix sums = read(mma.c());
+    if (mma.sparse) factors.partners = read_partners(take(2), mma.a());
+    mma.run(std::move(factors), sums);
+    d.write(mma.d(), sums);
   });
 }
 
@@ -57,14 +57,13 @@ void Mma::run(numerics::Factors factors, numerics::Matrix& sums) const {
 
 Mma mma_of(const Emitter& e, Type d, Type a, Type b, Type c) {
   const auto bits = [](Type type) { return static_cast<uint8_t>(type == Type::kB1 ? 32 : isa::bits_of(type)); };
-  Mma product{
-      {}, shape_of(e.mnemonic()), bits(a), bits(c), bits(d), e.has(Modifier::kSp, Modifier::kSpOrderedMetadata)};
-  numerics::MmaMode& mode = product.mode;
+  Mma mma{{}, shape_of(e.mnemonic()), bits(a), bits(c), bits(d), e.has(Modifier::kSp, Modifier::kSpOrderedMetadata)};
+  numerics::MmaMode& mode = mma.mode;
   mode.host_level = e.options().host_level;
   mode.saturate = e.has(Modifier::kSatfinite);
   if (a == Type::kB1) {
     mode.method = e.has(Modifier::kXor) ? Method::kXorCount : Method::kAndCount;
-    product.shape.k /= 32;
+    mma.shape.k /= 32;
   } else if (d == Type::kS32) {
     mode.method = Method::kInteger;
     mode.integer_a = integer_format_of(a);
@@ -77,18 +76,18 @@ Mma mma_of(const Emitter& e, Type d, Type a, Type b, Type c) {
     mode.d = format_of(d);
     mode.rounding = rounding_of(e);
     const numerics::TensorArithmetic& arithmetic = e.options().profile.tensor_arithmetic;
-    mode.adder = product.factor_bits == 8 ? arithmetic.fp8 : a == Type::kTf32 ? arithmetic.tf32 : arithmetic.half;
+    mode.adder = mma.factor_bits == 8 ? arithmetic.fp8 : a == Type::kTf32 ? arithmetic.tf32 : arithmetic.half;
   }
-  return product;
+  return mma;
 }
 
-void emit_mma(Emitter& e, const Mma& product, Slots a, Slots b) {
-  a.resize(product.a().registers());
-  b.resize(product.b().registers());
+void emit_mma(Emitter& e, const Mma& mma, Slots a, Slots b) {
+  a.resize(mma.a().registers());
+  b.resize(mma.b().registers());
   Slots slots = e.slots("d");
   for (const Slots& more : {a, b, e.slots("c"), e.slots("metadata"), e.slots("selector")})
     slots.insert(slots.end(), more.begin(), more.end());
-  e.emit<multiply>(slots, product);
+  e.emit<multiply>(slots, mma);
 }
 
 }  // namespace ptxrun::ops

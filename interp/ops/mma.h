@@ -7,7 +7,7 @@
 
 namespace ptxrun::ops {
 
-/// From a word such as `m16n8k16`.
+/// The sizes in a modifier such as `m16n8k16`.
 struct MmaShape {
   uint16_t m = 0;
   uint16_t n = 0;
@@ -15,7 +15,7 @@ struct MmaShape {
 };
 MmaShape shape_of(const isa::Mnemonic& mnemonic);
 
-/// One warp's product. Single bits go 32 to an element, so `shape.k` counts those.
+/// One warp's matrix multiply-accumulate. Single bits go 32 to an element, so `shape.k` counts those.
 struct Mma {
   numerics::MmaMode mode;
   MmaShape shape;
@@ -33,33 +33,34 @@ struct Mma {
   void run(numerics::Factors factors, numerics::Matrix& sums) const;
 };
 
-/// mma.m8n8k4 on f16: four products, each by lanes 4i to 4i+3 and the four that are 16 further on.
+/// mma.m8n8k4 on f16: four separate multiplications, each by a quad: lanes 4i to 4i+3 and the four that are 16 further
+/// on.
 struct Quads {
   bool a_by_rows;
   bool b_by_columns;
 
-  /// These call `visit(lane, index, row, column)` for one product. A factor has K along its rows.
+  /// These call `visit(lane, index, row, column)` for one quad. A factor has K along its rows.
   template <class Visit>
-  static void for_each_sum(uint32_t product, uint32_t bits, const Visit& visit) {
+  static void for_each_sum(uint32_t quad, uint32_t bits, const Visit& visit) {
     for (uint32_t member = 0; member < 8; ++member) {
-      const uint32_t lane = lane_of(product, member);
+      const uint32_t lane = lane_of(quad, member);
       for (uint32_t i = 0; i < 8; ++i)
         bits == 16 ? visit(lane, i, member, i) : visit(lane, i, (member & 5) + (i & 2), (i & 5) + (member & 2));
     }
   }
   template <class Visit>
-  static void for_each_factor(uint32_t product, bool runs_along_k, const Visit& visit) {
+  static void for_each_factor(uint32_t quad, bool runs_along_k, const Visit& visit) {
     for (uint32_t member = 0; member < 8; ++member) {
-      const uint32_t lane = lane_of(product, member);
+      const uint32_t lane = lane_of(quad, member);
       for (uint32_t i = 0; i < 4; ++i)
         runs_along_k ? visit(lane, i, member, i) : visit(lane, i, member / 4 * 4 + i, member % 4);
     }
   }
-  static uint32_t lane_of(uint32_t product, uint32_t member) { return 4 * product + member % 4 + member / 4 * 16; }
+  static uint32_t lane_of(uint32_t quad, uint32_t member) { return 4 * quad + member % 4 + member / 4 * 16; }
 };
 Quads quads_of(const isa::Mnemonic& mnemonic);
 
-/// A matrix of wmma's.
+/// The layout of one of wmma's matrices.
 struct WmmaFragment {
   Fragment fragment;
   bool is_transposed;  ///< The fragment's rows are the manual's columns.
@@ -69,8 +70,8 @@ WmmaFragment wmma_fragment(MmaShape shape, char matrix, Type type);
 
 Mma mma_of(const Emitter& emitter, Type d, Type a, Type b, Type c);
 
-/// For a product whose operands are all in registers. `a` and `b` may have more registers than they need.
-void emit_mma(Emitter& emitter, const Mma& product, Slots a, Slots b);
+/// Emits an mma whose operands are all in registers. `a` and `b` may have more registers than they need.
+void emit_mma(Emitter& emitter, const Mma& mma, Slots a, Slots b);
 
 /// Calls `visit(warp)` for each warp whose lanes are all at this op. Other lanes wait for the rest of theirs.
 template <class Visit>

@@ -43,22 +43,22 @@ void repack(Emitter& e, bool packs, Slot whole, uint32_t bits, std::span<const S
   if (has_quarters && !packs) quarters();
 }
 
-void land_products(const Op& /*op*/, const Step& step) {
+void complete_pending_mma(const Op& /*op*/, const Step& step) {
   for (const uint32_t warp : step.threads.warps())
-    step.block.async.landing_of(machine::AsyncWork::Queue::kWgmma, warp * kWarpSize)();
+    step.block.async.completion_of(machine::AsyncWork::Queue::kWgmma, warp * kWarpSize)();
 }
 
-/// Compilers copy the sums of a wgmma that is still running, and count on ptxas to make the two registers one.
-void follow_products_in_flight(Emitter& e) {
+/// Compilers copy the accumulators of an mma that is still pending, and count on ptxas to merge the two registers.
+void follow_pending_mma(Emitter& e) {
   bool moves_sum = false;
   ir::for_each_value(e.instruction(), [&](const ir::Value& value, bool /*is_written*/) {
     moves_sum |= value.reg != nullptr && e.frame().accumulates(*value.reg);
   });
-  if (moves_sum) e.emit<land_products>();
+  if (moves_sum) e.emit<complete_pending_mma>();
 }
 
 void lower_mov(Emitter& e) {
-  if (e.options().async == AsyncSchedule::kLate) follow_products_in_flight(e);
+  if (e.options().async == AsyncSchedule::kLate) follow_pending_mma(e);
   Slots from = e.slots("a");
   const Slots to = e.slots("d");
   if (from.size() > to.size()) return repack(e, true, to.front(), isa::bits_of(e.type()), from);

@@ -10,19 +10,20 @@ namespace ptxrun::ops {
 using numerics::best_host_level;
 using numerics::HostLevel;
 
-/// When asynchronous copies and products take effect.
+/// When asynchronous copies and mma operations take effect.
 enum class AsyncSchedule : uint8_t {
   kEarly,  ///< At once.
   kLate,   ///< Only when something waits for them, so that a missing wait shows.
 };
 
+/// The choices that lowering depends on.
 struct Options {
   isa::Profile profile = isa::default_profile();
   HostLevel host_level = best_host_level();
   AsyncSchedule async = AsyncSchedule::kEarly;
   // Seeds; 0 makes the usual choices. See machine/variation.h.
   uint64_t schedule = 0;       ///< Of the order in which threads and blocks run.
-  uint64_t variation = 0;      ///< Of the values that PTX leaves open. Broken promises, such as .uni, then fault.
+  uint64_t variation = 0;      ///< Of the values that PTX leaves undefined. Broken assumptions then fault.
   uint64_t nan_variation = 0;  ///< Of the sign and payload of NaN results.
   bool observed = false;       ///< See machine/observer.h.
   /// Function addresses are those that the program has when it is loaded alone, as a stored case is.

@@ -57,11 +57,11 @@ std::byte* locate(const texture::Texture& surface, const SurfaceAccess& access, 
 /// Calls `visit(thread, image, memory)`; the memory may be null.
 template <class Visit>
 void for_each_access(const Op& op, const Step& step, const SurfaceAccess& access, const Visit& visit) {
-  const std::span<const Slot> place = std::span(op.slots).subspan(access.count);
-  Handles surfaces(step, place[0], texture::Descriptor::Kind::kSurface);
+  const std::span<const Slot> operands = std::span(op.slots).subspan(access.count);
+  Handles surfaces(step, operands[0], texture::Descriptor::Kind::kSurface);
   step.threads.for_each([&](uint32_t thread) {
     const auto coordinate = [&](size_t axis) {
-      return sign_extend(step.registers.read32(place[1 + axis], thread), 32);
+      return sign_extend(step.registers.read32(operands[1 + axis], thread), 32);
     };
     // Only 16 bits of a layer's index count.
     const int64_t plane = access.axes == 3 ? coordinate(2) : coordinate(2) & 0xFFFF;

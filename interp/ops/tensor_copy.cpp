@@ -18,10 +18,12 @@ constexpr uint32_t kSharedAlignment = 128;
 /// What fma.oob takes for zero, in each half-word.
 constexpr uint64_t kOutOfBoundsNan = 0x7FF7'7FF7'7FF7'7FF7;
 
-std::byte* reach_map(const AddressOperand& map, const Op& op, const Step& step, uint32_t thread, Direction direction) {
+std::byte* resolve_map(const AddressOperand& map, const Op& op, const Step& step, uint32_t thread,
+                       Direction direction) {
   // A parameter's generic address is aligned less than its .param one here.
   const bool is_parameter = machine::is_in_window(step.block, Space::kParam, map.value(op, step, thread));
-  return map.reach(op, step, thread, direction, is_parameter ? kChunkBytes : TensorMap::kAlignment, TensorMap::kBytes);
+  return map.resolve(op, step, thread, direction, is_parameter ? kChunkBytes : TensorMap::kAlignment,
+                     TensorMap::kBytes);
 }
 
 struct TensorCopy {
@@ -56,7 +58,7 @@ Transfer transfer_of(const TensorCopy& copy, const TensorMap& map, const TensorR
   const bool is_load = copy.completion.mbarrier.has_value();
   const TensorMap::Element& element = TensorMap::kElements[map.element];
   Transfer transfer;
-  if (map.fills_with_nan) transfer.filling = kOutOfBoundsNan;
+  if (map.fills_with_nan) transfer.filler = kOutOfBoundsNan;
   if (is_load && element.type == Type::kTf32) transfer.convert_word = round_to_tf32;
   transfer.flush = element.flush;
   if (copy.reduction) transfer.reduction = reduction_of(*copy.reduction, element, thread);
@@ -75,7 +77,7 @@ Transfer transfer_of(const TensorCopy& copy, const TensorMap& map, const TensorR
 /// slots: the blocks of a multicast, the coordinates, im2col's offsets, then the addresses.
 void copy_tensor(const Op& op, const Step& step, TensorCopy copy) {
   step.threads.for_each([&](uint32_t thread) {
-    const TensorMap map = TensorMap::decode(reach_map(copy.map, op, step, thread, Direction::kRead));
+    const TensorMap map = TensorMap::decode(resolve_map(copy.map, op, step, thread, Direction::kRead));
     TensorRequest request{.shared_address = static_cast<uint32_t>(copy.shared.value(op, step, thread)),
                           .is_store = !copy.completion.mbarrier};
     for (size_t i = 0; i < copy.rank; ++i)
@@ -136,7 +138,7 @@ struct Replacement {
 /// slots: the axis and the value.
 void replace(const Op& op, const Step& step, Replacement replacement) {
   step.threads.for_each([&](uint32_t thread) {
-    std::byte* const encoded = reach_map(replacement.map, op, step, thread, Direction::kWrite);
+    std::byte* const encoded = resolve_map(replacement.map, op, step, thread, Direction::kWrite);
     TensorMap map = TensorMap::decode(encoded);
     set_field(map, replacement.field, step.registers.read32(op.slots[0], thread),
               step.registers.read64(op.slots[1], thread));
@@ -155,8 +157,8 @@ void lower_replace(Emitter& e) {
 
 void publish(const Op& op, const Step& step, std::array<AddressOperand, 2> maps) {
   step.threads.for_each([&](uint32_t thread) {
-    std::copy_n(reach_map(maps[1], op, step, thread, Direction::kRead), TensorMap::kBytes,
-                reach_map(maps[0], op, step, thread, Direction::kWrite));
+    std::copy_n(resolve_map(maps[1], op, step, thread, Direction::kRead), TensorMap::kBytes,
+                resolve_map(maps[0], op, step, thread, Direction::kWrite));
   });
 }
 

@@ -25,17 +25,17 @@ void Transfer::announce(const Step& step, uint32_t thread, const std::byte* barr
     machine::announce(step, {thread, to, staged_ ? nullptr : from, size, reduction.has_value(), barrier});
 }
 
-void Transfer::land() const {
+void Transfer::complete() const {
   const std::byte* next = staged_ ? staged_->data() : nullptr;
   for (const Piece& piece : pieces_) {
     const bool is_staged = staged_ && piece.from != nullptr;
-    land(piece, is_staged ? std::exchange(next, next + piece.size) : piece.from);
+    complete(piece, is_staged ? std::exchange(next, next + piece.size) : piece.from);
   }
 }
 
-void Transfer::land(const Piece& piece, const std::byte* from) const {
+void Transfer::complete(const Piece& piece, const std::byte* from) const {
   if (from == nullptr) {
-    for (uint32_t i = 0; i < piece.size; ++i) piece.to[i] = static_cast<std::byte>(filling >> (i % 8 * 8));
+    for (uint32_t i = 0; i < piece.size; ++i) piece.to[i] = static_cast<std::byte>(filler >> (i % 8 * 8));
   } else if (reduction) {
     const bool like_shared_memory = reduction->format == numerics::kF32 && !flush;
     const uint32_t size = reduction->integer.width / 8;
@@ -61,7 +61,7 @@ void Transfer::issue(const Completion& completion, const Op& op, const Step& ste
   announce(step, thread, nullptr);
   const auto shared = std::make_shared<Transfer>(std::move(*this));
   step.block.async.issue(
-      machine::AsyncWork::Queue::kBulkCopies, thread, [shared] { shared->land(); }, [shared] { shared->stage(); });
+      machine::AsyncWork::Queue::kBulkCopies, thread, [shared] { shared->complete(); }, [shared] { shared->stage(); });
 }
 
 void Transfer::send_to(const MbarrierAddress& barrier, const Step& step, uint32_t thread) && {
@@ -71,7 +71,7 @@ void Transfer::send_to(const MbarrierAddress& barrier, const Step& step, uint32_
   int64_t bytes = 0;
   for (const Piece& piece : pieces_) bytes += piece.size;
   step.block.async.issue_for(barrier.at, [transfer = std::move(*this), barrier, bytes, thread] {
-    transfer.land();
+    transfer.complete();
     barrier.change({.bytes = -bytes}, thread);
   });
 }

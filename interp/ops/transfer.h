@@ -23,7 +23,7 @@ struct Completion {
 /// An asynchronous copy or reduction whose addresses have all been checked.
 class Transfer {
  public:
-  /// A null `from` stands for the filling.
+  /// A null `from` stands for the filler.
   void add(std::byte* to, const std::byte* from, uint32_t size);
   /// Takes a copy of the source now.
   void stage();
@@ -31,8 +31,8 @@ class Transfer {
   void issue(const Completion& completion, const Op& op, const Step& step, uint32_t thread) &&;
 
   std::optional<numerics::AtomicMode> reduction;
-  bool flush = false;                            ///< Unlike red, a reduction keeps f32 subnormals unless it is told.
-  uint64_t filling = 0;                          ///< Repeated as often as it takes.
+  bool flush = false;                            ///< Unlike red, a reduction keeps f32 subnormals by default.
+  uint64_t filler = 0;                           ///< Repeated as often as it takes.
   uint32_t (*convert_word)(uint32_t) = nullptr;  ///< Applied to what is copied.
 
  private:
@@ -45,8 +45,8 @@ class Transfer {
   void send_to(const MbarrierAddress& barrier, const Step& step, uint32_t thread) &&;
   void multicast(const MbarrierAddress& barrier, uint32_t ranks, const Step& step, uint32_t thread) const;
   void announce(const Step& step, uint32_t thread, const std::byte* barrier) const;
-  void land() const;
-  void land(const Piece& piece, const std::byte* from) const;
+  void complete() const;
+  void complete(const Piece& piece, const std::byte* from) const;
 
   std::vector<Piece> pieces_;
   std::optional<Bytes> staged_;

@@ -11,15 +11,15 @@ namespace {
 using machine::Variation;
 
 constexpr uint64_t kEveryBit = ~uint64_t{0};
-/// Those that neither a wait nor pending_count reads.
+/// The bits of an mbarrier's state that neither a wait nor pending_count reads.
 constexpr uint64_t kOpaqueStateBits = low_bits(42);
 
-/// slots: the result, and whether it is open.
-void scramble(const Op& op, const Step& step, uint64_t open_bits) {
+/// slots: the result, and whether it is undefined.
+void scramble(const Op& op, const Step& step, uint64_t undefined_bits) {
   const machine::Grid& grid = step.block.grid;
   step.threads.for_each([&](uint32_t thread) {
     if (step.registers.read(op.slots[1], thread) == 0) return;
-    const uint64_t noise = grid.config.variation.bits(grid.steps, thread) & open_bits;
+    const uint64_t noise = grid.config.variation.bits(grid.steps, thread) & undefined_bits;
     step.registers.write(op.slots[0], thread, step.registers.read(op.slots[0], thread) ^ noise);
   });
 }
@@ -30,36 +30,36 @@ bool has_no_quotient(T a, T b) {
 }
 bool is_beyond(uint32_t a, uint32_t b, uint32_t most) { return std::max(a, b) > most; }
 
-struct OpenBits {
+struct UndefinedBits {
   Slot where;  ///< A predicate.
   uint64_t bits = kEveryBit;
 };
 
 /// Emits what must read the operands before the instruction changes them.
-std::optional<OpenBits> find_open_bits(Emitter& e) {
+std::optional<UndefinedBits> find_undefined_bits(Emitter& e) {
   const auto source = [&](size_t index) { return e.slots(e.instruction().operands[index]).front(); };
   const auto beyond = [&](size_t first, size_t second, uint32_t most) {
     const Slot where = e.temporary(Type::kPred);
     threadwise<is_beyond>(e, {where, source(first), source(second), e.constant(most, Type::kU32)});
-    return OpenBits{where};
+    return UndefinedBits{where};
   };
   if (e.is(Opcode::kDiv, Opcode::kRem) && isa::is_integer(e.type())) {
     const Slot where = e.temporary(Type::kPred);
     with_integer(e.type(), [&]<class T> { threadwise<has_no_quotient<T>>(e, {where, source(1), source(2)}); });
-    return OpenBits{where};
+    return UndefinedBits{where};
   }
   if (e.is(Opcode::kFns)) return beyond(2, 2, 31);
   // The manual restricts a field's start and length to a byte. Only the 32-bit instructions ignore the rest.
   if (e.is(Opcode::kBfe) && isa::bits_of(e.type()) == 64) return beyond(2, 3, 255);
   if (e.is(Opcode::kBfi) && isa::bits_of(e.type()) == 64) return beyond(3, 4, 255);
   if (e.has(Effect::kOpaque))
-    return OpenBits{e.constant(1, Type::kPred), e.has(Effect::kMbarrier) ? kOpaqueStateBits : kEveryBit};
+    return UndefinedBits{e.constant(1, Type::kPred), e.has(Effect::kMbarrier) ? kOpaqueStateBits : kEveryBit};
   return std::nullopt;
 }
 
-void discard(const Op& op, const Step& step, MemoryOperand reach) {
+void discard(const Op& op, const Step& step, MemoryOperand memory) {
   constexpr uint32_t kLineBytes = 128;
-  for_each_warp_access(op, step, reach, Direction::kWrite, kLineBytes,
+  for_each_warp_access(op, step, memory, Direction::kWrite, kLineBytes,
                        [&](uint32_t /*warp*/, SetBits lanes, const WarpPointers& at) {
                          for (const uint32_t lane : lanes) step.block.config.variation.fill({at[lane], kLineBytes}, 0);
                        });
@@ -87,7 +87,7 @@ void change_nans(const Op& op, const Step& step, NanResults results) {
   });
 }
 
-/// The registers themselves, however wide.
+/// The slots of the result's own registers, which may be wider than the instruction's type.
 Slots result_registers(Emitter& e) {
   Slots slots;
   for (const ir::Value& value : e.instruction().operands.front().values) {
@@ -114,18 +114,19 @@ void vary_nans(Emitter& e) {
 
 void lower_with_undefined_results(Emitter& emitter, Lowering lowering) {
   const bool varies = emitter.options().variation != 0;
-  const std::optional<OpenBits> open = varies ? find_open_bits(emitter) : std::nullopt;
+  const std::optional<UndefinedBits> undefined = varies ? find_undefined_bits(emitter) : std::nullopt;
   lowering(emitter);
   emitter.finish();
-  if (open) {
-    for (const Slot& result : result_registers(emitter)) emitter.emit<scramble>({result, open->where}, open->bits);
+  if (undefined) {
+    for (const Slot& result : result_registers(emitter))
+      emitter.emit<scramble>({result, undefined->where}, undefined->bits);
   }
   if (varies && emitter.has(Effect::kCall))
     emitter.emit<scramble>({emitter.frame().carry_flag(), emitter.constant(1, Type::kPred)}, uint64_t{1});
   if (varies && emitter.is(Opcode::kDiscard)) {
     Slots slots;
-    const MemoryOperand reach = memory_operand_of(emitter, 1, slots);
-    emitter.emit<discard>(slots, reach);
+    const MemoryOperand memory = memory_operand_of(emitter, 1, slots);
+    emitter.emit<discard>(slots, memory);
   }
   if (emitter.options().nan_variation != 0) vary_nans(emitter);
 }

@@ -10,7 +10,7 @@ bool is_of_the_block(isa::Special id) {
   return id == kNtid || id == kCtaid || id == kNctaid || (id >= kIsExplicitCluster && id <= kClusterNctarank);
 }
 
-/// One that cannot fault, since a fault has to name a thread that made the access.
+/// The load must be unable to fault, since a fault has to name a thread that made the access.
 bool loads_kernel_parameter(const ir::Instruction& load) {
   const ir::Operand& result = load.operands.front();
   const Value& address = load.operand("a")->values.front();

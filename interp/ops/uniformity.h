@@ -1,3 +1,6 @@
+// A register is uniform only if it holds one value for all of a block's threads, at whatever position: it is written in
+// one place, before any use, by a pure function of constants, kernel parameters, the block's indexes and sizes, and
+// other uniform registers. So any group that comes to that instruction can run it once for all.
 #pragma once
 
 #include <vector>
@@ -6,16 +9,15 @@
 
 namespace ptxrun::ops {
 
-/// The registers that hold one value for all of a block's threads, wherever they stand: those that are written in one
-/// place, before any use, from nothing but constants, kernel parameters, the block's own numbers and each other.
+/// A function's uniform registers, and the instructions that write them.
 struct Uniformity {
-  /// With nothing uniform.
+  /// Takes nothing to be uniform.
   explicit Uniformity(const ir::Function& function)
       : registers(function.registers.size()), instructions(function.body.size()) {}
   Uniformity(const ir::Function& function, const ir::ControlFlow& flow, const ir::Liveness& liveness);
 
   std::vector<bool> registers;
-  std::vector<bool> instructions;  ///< Those that write them.
+  std::vector<bool> instructions;
 };
 
 }  // namespace ptxrun::ops

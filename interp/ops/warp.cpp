@@ -82,7 +82,7 @@ void elect(const WarpInputs& /*in*/, Lanes members, WarpResults& out) {
   out.d.fill(machine::lowest(out.p));
 }
 
-/// Of an 8x8 matrix of 16-bit elements, of which each lane holds two neighbours in a row.
+/// Transposes an 8x8 matrix of 16-bit elements, of which each lane holds two neighbours in a row.
 void transpose(const WarpInputs& in, Lanes members, WarpResults& out) {
   const auto element = [&](uint32_t row, uint32_t column) {
     return uint32_t{static_cast<uint16_t>(in.a[row * 4 + column / 2] >> (column % 2 * 16))};
@@ -94,7 +94,7 @@ void transpose(const WarpInputs& in, Lanes members, WarpResults& out) {
   }
 }
 
-void meet(const Op& /*op*/, const Step& step, WarpOperation /*operation*/) {
+void arrive(const Op& /*op*/, const Step& step, WarpOperation /*operation*/) {
   step.block.collectives.arrive(step.block.here(), step.threads);
 }
 void run_with_present(const Op& /*op*/, const Step& step, WarpOperation /*operation*/) {
@@ -102,19 +102,19 @@ void run_with_present(const Op& /*op*/, const Step& step, WarpOperation /*operat
 }
 void converge(const Op& /*op*/, const Step& step) { step.block.scheduler.converge(step.threads); }
 
-/// Calls `visit(warp)` for each warp that is here whole and means to meet whole. The others meet as usual.
+/// Calls `visit(warp)` for each warp that has all 32 lanes here and in its member mask. The others arrive as usual.
 template <class Visit>
-void for_whole_meetings(const Op& op, const Step& step, const Visit& visit) {
-  const bool invites_all = step.registers.read32(op.slots[kMembers], 0) == kAllLanes;
+void for_each_full_warp(const Op& op, const Step& step, const Visit& visit) {
+  const bool has_full_mask = step.registers.read32(op.slots[kMembers], 0) == kAllLanes;
   uint32_t others = 0;
   for (const uint32_t warp : step.threads.warps()) {
-    if (invites_all && step.threads[warp] == kAllLanes) {
+    if (has_full_mask && step.threads[warp] == kAllLanes) {
       visit(warp);
     } else {
       others |= 1U << warp;
     }
   }
-  for (const uint32_t warp : SetBits(others)) run_for_lanes(execute<meet>, op, step, warp, step.threads[warp]);
+  for (const uint32_t warp : SetBits(others)) run_for_lanes(execute<arrive>, op, step, warp, step.threads[warp]);
 }
 
 void permute(const uint32_t* values, const WarpCells<uint32_t>& sources, uint32_t* to) {
@@ -148,7 +148,7 @@ void shuffle_whole_warps(const Op& op, const Step& step, WarpOperation /*operati
     }
   };
   find_sources(0);
-  for_whole_meetings(op, step, [&](uint32_t warp) {
+  for_each_full_warp(op, step, [&](uint32_t warp) {
     if (varies) find_sources(warp);
     permute(columns[kA][warp], sources, columns[kD][warp]);
     *columns[kP][warp] = in_range;
@@ -156,18 +156,18 @@ void shuffle_whole_warps(const Op& op, const Step& step, WarpOperation /*operati
 }
 
 void ballot_whole_warps(const Op& op, const Step& step, WarpOperation /*operation*/) {
-  for_whole_meetings(op, step, [&](uint32_t warp) {
+  for_each_full_warp(op, step, [&](uint32_t warp) {
     std::fill_n(step.registers.cells<uint32_t>(op.slots[kD], warp), kWarpSize, step.registers.mask(op.slots[kA], warp));
   });
 }
 
 void pass_whole_warps(const Op& op, const Step& step, WarpOperation /*operation*/) {
-  for_whole_meetings(op, step, [](uint32_t /*warp*/) {});
+  for_each_full_warp(op, step, [](uint32_t /*warp*/) {});
 }
 
-/// `for_whole_warps` is a shortcut for `meet`.
+/// `for_whole_warps` is a shortcut for `arrive`.
 void emit_operation(Emitter& e, WarpOperation::Function function,
-                    Handler<WarpOperation> for_whole_warps = kHandler<meet>) {
+                    Handler<WarpOperation> for_whole_warps = kHandler<arrive>) {
   using enum Modifier;
   const Slots results = e.slots("d");
   const bool gives_predicate = !results.empty() && results.front().is_predicate();
@@ -180,7 +180,7 @@ void emit_operation(Emitter& e, WarpOperation::Function function,
       e.mnemonic().which({kUp, kDown, kBfly, kIdx, kAll, kAny, kUni, kBallot, kAdd, kMin, kMax, kAnd, kOr, kXor});
   e.emit(!e.has(kSync) ? kHandler<run_with_present>
          : is_quick    ? for_whole_warps
-                       : kHandler<meet>,
+                       : kHandler<arrive>,
          slots, {function, {e.mnemonic().opcode(), mode.value_or(0), e.has(kS32)}});
 }
 

@@ -1,4 +1,5 @@
-// The usual access: all of a warp's addresses are good, and lie in one region. They are then checked together.
+// The fast path for memory, which checks a warp's addresses together. A warp gets a span only if every active lane's
+// access is aligned and lies in one region, or in its own stack. So a span hides no fault: other warps go lane by lane.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 
 namespace ptxrun::ops {
 
+/// The host memory that the lanes of one warp access.
 struct WarpSpan {
   enum class Pattern : uint8_t {
     kUnchecked,  ///< The lanes must go one by one; one of them may fault.
@@ -42,14 +44,14 @@ struct WarpSpan {
 template <class Base>
 class WarpSpans {
  public:
-  WarpSpans(const Op& op, const Step& step, const MemoryOperand& reach, Direction direction, uint32_t size)
+  WarpSpans(const Op& op, const Step& step, const MemoryOperand& memory, Direction direction, uint32_t size)
       : step_(step),
-        accessor_(step, reach.space, direction, size),
+        accessor_(step, memory.space, direction, size),
         bases_(step.registers.column<Base>(op.slots.back())),
-        offset_(static_cast<Base>(reach.offset_in(step))),
+        offset_(static_cast<Base>(memory.offset_in(step))),
         size_(size) {
-    if (reach.polls) step.block.scheduler.note_polling();
-    accessor_.allow_overhang();
+    if (memory.polls) step.block.scheduler.note_polling();
+    accessor_.allow_partial();
   }
 
   /// Throws ThreadFault only for the first lane.
@@ -65,21 +67,21 @@ class WarpSpans {
 
     span.host = first;
     if (lanes == kAllLanes) {
-      const Base reach = bases[kLast] - bases[0];
-      if (reach == kLast * size_ && position + reach < starts && steps_by(bases, size_)) {
+      const Base extent = bases[kLast] - bases[0];
+      if (extent == kLast * size_ && position + extent < starts && steps_by(bases, size_)) {
         span.pattern = kRun;
         return;
       }
-      if (reach == 0 && steps_by(bases, 0)) {
+      if (extent == 0 && steps_by(bases, 0)) {
         span.pattern = kSame;
         return;
       }
     }
     // Offsets have 32 bits, so a larger region is seen through a window.
-    constexpr uint64_t kReach = uint64_t{1} << 30;
-    const uint64_t before = std::min(position, kReach);
+    constexpr uint64_t kWindow = uint64_t{1} << 30;
+    const uint64_t before = std::min(position, kWindow);
     span.host = first - before;
-    scatter(bases, lanes, static_cast<Base>(before), static_cast<Base>(before + std::min(starts - position, kReach)),
+    scatter(bases, lanes, static_cast<Base>(before), static_cast<Base>(before + std::min(starts - position, kWindow)),
             span);
   }
 
@@ -103,8 +105,8 @@ class WarpSpans {
     span.pattern = bad == 0 ? WarpSpan::Pattern::kScattered : WarpSpan::Pattern::kUnchecked;
   }
 
-  /// The leader's address is in its stack, unless it overhangs. It is enough that the others' are too, and that their
-  /// stacks are as deep.
+  /// The leader's address is in its stack, unless its access is partial. It is enough that the others' are too, and
+  /// that their stacks are as deep.
   void find_on_stacks(uint32_t warp, Lanes lanes, std::byte* first, WarpSpan& span) const {
     using machine::LocalMemory;
     span.pattern = WarpSpan::Pattern::kUnchecked;
@@ -129,9 +131,9 @@ class WarpSpans {
 
 /// Calls `visit(warp, lanes, span)` for each warp, and runs `Careful` instead for one that has no span.
 template <class Base, auto Careful, class Visit>
-void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& reach, Direction direction, uint32_t size,
+void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& memory, Direction direction, uint32_t size,
                         const Visit& visit) {
-  WarpSpans<Base> spans(op, step, reach, direction, size);
+  WarpSpans<Base> spans(op, step, memory, direction, size);
   for (const uint32_t warp : step.threads.warps()) {
     const Lanes lanes = step.threads[warp];
     WarpSpan span;
@@ -144,10 +146,10 @@ void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& rea
   }
 }
 
-/// Whether spans may stand in for a check of each lane. A 32-bit base is not added to in 32 bits in the wide spaces.
-inline bool can_use_spans(const Emitter& e, const MemoryOperand& reach, const Slot& base) {
+/// Whether spans may be used. They add offsets in the base's width, which is wrong for a 32-bit global address.
+inline bool can_use_spans(const Emitter& e, const MemoryOperand& memory, const Slot& base) {
   return e.options().takes_shortcuts() &&
-         (base.cell_size == sizeof(uint64_t) || (reach.space != Space::kGeneric && reach.space != Space::kGlobal));
+         (base.cell_size == sizeof(uint64_t) || (memory.space != Space::kGeneric && memory.space != Space::kGlobal));
 }
 
 }  // namespace ptxrun::ops

@@ -1,4 +1,4 @@
-// The fragments are those of mma, side by side. An m8n32 product is the transpose of an m32n8 one.
+// The fragments are those of mma, side by side. An m8n32 mma is the transpose of an m32n8 one.
 #include "interp/ops/access.h"
 #include "interp/ops/families.h"
 #include "interp/ops/mma.h"
@@ -7,7 +7,7 @@ namespace ptxrun::ops {
 namespace {
 
 struct FragmentAccess {
-  MemoryOperand reach;
+  MemoryOperand memory;
   Fragment fragment;
   bool stride_is_down;  ///< The stride leads to the fragment's next row, and not to its next column.
   bool counts_bits;     ///< The stride is in single bits, of which an element has 32.
@@ -19,13 +19,13 @@ void move_fragment(const Op& op, const Step& step, FragmentAccess access) {
   const uint32_t bits = access.fragment.bits;
   const uint32_t size = std::max(bits / 8, 1U);
   const size_t registers = op.slots.size() - 2;
-  machine::Accessor accessor(step, access.reach.space, Way, size);
+  machine::Accessor accessor(step, access.memory.space, Way, size);
   for_each_whole_warp(step, [&](uint32_t warp) {
     const WarpVector vector{step.registers, std::span(op.slots).first(registers), warp};
     WarpCells<uint64_t> bases;
     WarpCells<int64_t> strides;
     for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
-      bases[lane] = step.registers.read64(op.slots.back(), warp * kWarpSize + lane) + access.reach.offset_in(step);
+      bases[lane] = step.registers.read64(op.slots.back(), warp * kWarpSize + lane) + access.memory.offset_in(step);
       strides[lane] = int64_t{step.registers.read32(op.slots[registers], warp * kWarpSize + lane)} *
                       (access.counts_bits ? 1 : bits);
     }
@@ -60,17 +60,17 @@ void lower_access(Emitter& e) {
 
   Slots slots = e.slots(Way == Direction::kRead ? "d" : "b");
   slots.push_back(e.slot("stride", Type::kU32, packed_stride));
-  const MemoryOperand reach = memory_operand_of(e, 1, slots);
-  e.emit<move_fragment<Way>>(slots, FragmentAccess{reach, fragment, stride_is_down, counts_bits});
+  const MemoryOperand memory = memory_operand_of(e, 1, slots);
+  e.emit<move_fragment<Way>>(slots, FragmentAccess{memory, fragment, stride_is_down, counts_bits});
 }
 
-void lower_product(Emitter& e) {
-  Mma product = e.mnemonic().types().size() == 2 ? mma_of(e, e.type(0), Type::kF16, Type::kF16, e.type(1))
-                                                 : mma_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
-  if (e.type(1) == Type::kTf32) product.mode.adder.products_per_step = 4;
-  if (!is_transposed(product.shape)) return emit_mma(e, product, e.slots("a"), e.slots("b"));
-  std::swap(product.shape.m, product.shape.n);
-  emit_mma(e, product, e.slots("b"), e.slots("a"));
+void lower_mma(Emitter& e) {
+  Mma mma = e.mnemonic().types().size() == 2 ? mma_of(e, e.type(0), Type::kF16, Type::kF16, e.type(1))
+                                             : mma_of(e, e.type(0), e.type(1), e.type(2), e.type(3));
+  if (e.type(1) == Type::kTf32) mma.mode.adder.products_per_step = 4;
+  if (!is_transposed(mma.shape)) return emit_mma(e, mma, e.slots("a"), e.slots("b"));
+  std::swap(mma.shape.m, mma.shape.n);
+  emit_mma(e, mma, e.slots("b"), e.slots("a"));
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ Lowerings wmma_lowerings() {
       {kWmmaLoadB, lower_access<Direction::kRead>},
       {kWmmaLoadC, lower_access<Direction::kRead>},
       {kWmmaStoreD, lower_access<Direction::kWrite>},
-      {kWmmaMma, lower_product},
+      {kWmmaMma, lower_mma},
   };
 }
 

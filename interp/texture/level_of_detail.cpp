@@ -21,18 +21,18 @@ double last_place(double value, int precision = kPrecision) {
 double cut_to(double value, double place) { return std::trunc(value / place) * place; }
 double cut(double value) { return cut_to(value, last_place(value)); }
 
-/// With one guard bit.
+/// Adds with one guard bit.
 double add(double a, double b, int precision = kPrecision) {
   const double place = last_place(std::max(std::fabs(a), std::fabs(b)), precision) / 2;
   return cut(cut_to(a, place) + cut_to(b, place));
 }
 
-/// Of two f32 coordinates.
+/// Subtracts two f32 coordinates.
 double difference(double to, double from) {
   return std::isinf(to) ? to : add(to, -from, std::numeric_limits<float>::digits);
 }
 
-/// By a constant from 1 to 2, rounded at the last place of `magnitude`.
+/// Multiplies by a constant from 1 to 2, and rounds at the last place of `magnitude`.
 double times(double magnitude, double constant) {
   const double place = last_place(magnitude);
   return cut(std::floor(magnitude / place * constant + 0.5) * place);

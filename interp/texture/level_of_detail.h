@@ -20,7 +20,7 @@ int32_t detail_of_gradients(const Image& image, const Gradients& gradients);
 /// neighbouring pixels, and the unit subtracts their coordinates again. Nothing if the result is not known.
 std::optional<int32_t> detail_of_neighbours(const Image& image, const Floats& coordinates, const Gradients& gradients);
 
-/// After the sampler's bias and clamps. It is a whole level unless the sampler blends levels.
+/// Applies the sampler's bias and clamps. The result is a whole level unless the sampler blends levels.
 int32_t chosen_detail(const Descriptor& texture, int32_t detail);
 
 }  // namespace ptxrun::texture

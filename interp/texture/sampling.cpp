@@ -80,11 +80,11 @@ void share_corner(Quad& quad, size_t missing) {
 }
 
 /// Finds the texels of one lookup.
-class Finder {
+class TapFinder {
  public:
   enum class Purpose : uint8_t { kNearest, kBlend, kGather };
 
-  Finder(const Texture& texture, const Lookup<float>& lookup, Purpose purpose)
+  TapFinder(const Texture& texture, const Lookup<float>& lookup, Purpose purpose)
       : texture_(texture),
         image_(texture.descriptor.image),
         sampler_(texture.descriptor.sampler),
@@ -216,7 +216,7 @@ Texel sample(const Texture& texture, const Lookup<float>& lookup, int32_t detail
   const auto level = static_cast<uint32_t>(detail / kWhole);
   const int32_t fraction = detail % kWhole;
 
-  Finder finder(texture, lookup, sampler.linear ? Finder::Purpose::kBlend : Finder::Purpose::kNearest);
+  TapFinder finder(texture, lookup, sampler.linear ? TapFinder::Purpose::kBlend : TapFinder::Purpose::kNearest);
   Footprint footprint = {finder.slices(level, kWhole - fraction)};
   if (fraction != 0) footprint[1] = finder.slices(level + 1, fraction);
   const bool is_filtered = sampler.linear || (sampler.anisotropy > 1 && lookup.geometry != Geometry::kVolume) ||
@@ -227,7 +227,7 @@ Texel sample(const Texture& texture, const Lookup<float>& lookup, int32_t detail
 Texel gather(const Texture& texture, const Lookup<float>& lookup, uint32_t channel) {
   const Descriptor& descriptor = texture.descriptor;
   if (!can_sample(descriptor.image, lookup.geometry)) return {};
-  Finder finder(texture, lookup, Finder::Purpose::kGather);
+  TapFinder finder(texture, lookup, TapFinder::Purpose::kGather);
   const Quad found = finder.slices(0, kWhole)[0];
   Texel values = {};
   // Each value passes through the filter, alone unless it has to be made up at a cube's corner.

@@ -25,11 +25,11 @@ struct Texture {
   std::byte* texels = nullptr;
 };
 
-/// With float coordinates, at a level of detail from level_of_detail.h.
+/// Looks up float coordinates, at a level of detail from level_of_detail.h.
 Texel sample(const Texture& texture, const Lookup<float>& lookup, int32_t detail);
 /// One channel of each of the four texels that linear filtering would blend.
 Texel gather(const Texture& texture, const Lookup<float>& lookup, uint32_t channel);
-/// With integer coordinates, which ignore the sampler. Outside the image it is zero, but with a level it clamps.
+/// Looks up integer coordinates, with no sampler. Outside the image it is zero, but with a level it clamps.
 Texel fetch(const Texture& texture, const Lookup<int32_t>& lookup, std::optional<uint32_t> level);
 
 }  // namespace ptxrun::texture

@@ -9,6 +9,7 @@ namespace ptxrun::texture {
 constexpr int kFractionBits = 8;
 constexpr int32_t kWhole = 1 << kFractionBits;
 
+/// One texel that a filter reads, and its weight.
 struct Tap {
   Texel stored = {};  ///< Each channel as it lies in memory.
   int32_t weight = 0;

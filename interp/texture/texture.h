@@ -54,7 +54,7 @@ struct Image {
   uint64_t level_offset(uint32_t level) const;
   uint64_t bytes() const;
 
-  /// Why Hopper's driver would refuse it.
+  /// Why the GPU's driver would refuse it.
   std::optional<std::string> problem(bool is_surface = false) const;
 };
 

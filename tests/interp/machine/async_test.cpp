@@ -36,13 +36,13 @@ struct Wait {
   uint32_t threads = 1;
 };
 
-TEST(LateLanding, ShowsAMissingWaitAndSparesItsTwin) {
+TEST(LateSchedule, ShowsAMissingWaitAndSparesItsTwin) {
   const std::string show = "ld.shared.u32 r0, [tile]; st.global.u32 [out], r0;";
   const std::string small = "cp.async.ca.shared.global [tile], [out+16], 16;";
   const std::string store =
       "st.shared.u32 [tile], 77; cp.async.bulk.global.shared::cta.bulk_group [out], [tile], 16;"
       "cp.async.bulk.commit_group;";
-  const std::string product =
+  const std::string mma =
       "mov.u32 r0, tile; mad.lo.u32 r0, t, 4, r0; st.shared.u32 [r0], 0x01010101; bar.sync 0; "
       "wgmma.mma_async.sync.aligned.m64n8k32.s32.u8.u8"
       "{r0, r1, r2, r3}, 64, 64, 0; wgmma.commit_group.sync.aligned;";
@@ -58,7 +58,7 @@ TEST(LateLanding, ShowsAMissingWaitAndSparesItsTwin) {
        std::string(kAwait), "cp.async.bulk.wait_group 0;", show, 4},
       {store, "cp.async.bulk.wait_group.read 0;", "", "st.shared.u32 [tile], 5;", 77},
       {store, "cp.async.bulk.wait_group 0;", "cp.async.bulk.wait_group.read 0;", "st.global.u32 [out], 9;", 9},
-      {product, "wgmma.wait_group.sync.aligned 0;", "wgmma.wait_group.sync.aligned 1;", "st.global.u32 [out], r1;", 32,
+      {mma, "wgmma.wait_group.sync.aligned 0;", "wgmma.wait_group.sync.aligned 1;", "st.global.u32 [out], r1;", 32,
        128},
   };
   for (const Wait& wait : waits) {
@@ -73,12 +73,12 @@ TEST(LateLanding, ShowsAMissingWaitAndSparesItsTwin) {
   }
 }
 
-TEST(LateLanding, ShowsAnAccessToABlockThatMayHaveExited) {
+TEST(LateSchedule, ShowsAnAccessToABlockThatMayHaveExited) {
   const Launch launch = launch_with("mapa.shared::cluster.u32 r0, tile, 0; ld.shared::cluster.u32 r1, [r0];", 1, 2);
   EXPECT_THAT(run(launch, AsyncSchedule::kLate).message, HasSubstr("rank 0, which has exited"));
 }
 
-TEST(LateLanding, EndsForALoopThatPollsTheDestination) {
+TEST(LateSchedule, EndsForALoopThatPollsTheDestination) {
   const Launch launch = launch_with(
       "cp.async.ca.shared.global [tile], [out+4], 4;"
       "again: ld.volatile.shared.u32 r0, [tile]; setp.eq.u32 p, r0, 0; @p bra again;");

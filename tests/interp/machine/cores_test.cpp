@@ -1,4 +1,4 @@
-// Launches that are long enough for helpers to start.
+// Launches that are long enough for further workers to start.
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-// Products of small whole numbers are exact, so Eigen can judge where the elements go. The places are the manual's.
+// Products of small whole numbers are exact, so Eigen can judge where the elements go. The layouts are the manual's.
 #include <gtest/gtest.h>
 
 #include <Eigen/Core>
@@ -13,27 +13,27 @@ namespace {
 using isa::Type;
 using Matrix = Eigen::MatrixXi;
 /// The row and column of the element at an index in a buffer.
-using Place = std::function<std::pair<int, int>(int)>;
+using Layout = std::function<std::pair<int, int>(int)>;
 
 Matrix small_numbers(int rows, int columns, std::string_view seed) {
   StableRandom random = random_for(seed);
   return Matrix::NullaryExpr(rows, columns, [&] { return static_cast<int>(random.next() % 9) - 4; });
 }
 
-Bytes laid_out(const Matrix& matrix, Type type, const Place& place) {
+Bytes laid_out(const Matrix& matrix, Type type, const Layout& place) {
   Bytes data;
   for (int i = 0; i < matrix.size(); ++i)
     append_bits(data, parse_value(type, std::to_string(matrix(place(i).first, place(i).second))), isa::bytes_of(type));
   return data;
 }
 
-Place in_memory(const Matrix& matrix, std::string_view order) {
+Layout in_memory(const Matrix& matrix, std::string_view order) {
   return [rows = static_cast<int>(matrix.rows()), columns = static_cast<int>(matrix.cols()), by_rows = order == "row"](
              int i) { return by_rows ? std::pair(i / columns, i % columns) : std::pair(i % rows, i / rows); };
 }
 
 /// `place` takes the manual's groupID, threadID_in_group and index. Each further warp is 16 rows down.
-Place in_registers(int per_thread, std::pair<int, int> (*place)(int, int, int)) {
+Layout in_registers(int per_thread, std::pair<int, int> (*place)(int, int, int)) {
   return [=](int i) {
     const int thread = i / per_thread;
     const auto [row, column] = place(thread % 32 / 4, thread % 4, i % per_thread);

@@ -1,5 +1,6 @@
 // Loads and atomics that lie partly outside their allocation. Compilers widen loads, and libraries update a byte
-// through the word around it, so bytes that are never used, or are written back unchanged, are not an access.
+// through the word around it, so such an access faults only if the outer bytes could affect the result or would change.
+// Host memory outside the allocation is never touched.
 #pragma once
 
 #include <array>
@@ -10,14 +11,14 @@
 
 namespace ptxrun::ops {
 
-/// Whether the register's value may be an address that the instruction rounds down to its word, or splits from it.
+/// The register that the instruction may be rounding down to a word's address, or splitting from one; else null.
 const ir::Register* rounded_address_in(const ir::Instruction& instruction);
 
-/// One thread's access. The op works on a copy, whose outer bytes are a filling.
-class Overhang {
+/// One thread's partial access. The op works on a copy, whose outer bytes are a filler.
+class PartialAccess {
  public:
   /// Tells the observers of the part inside. Throws ThreadFault if the bytes outside matter.
-  Overhang(const Op& op, const Step& step, const machine::Accessor& accessor, uint32_t thread, uint64_t address);
+  PartialAccess(const Op& op, const Step& step, const machine::Accessor& accessor, uint32_t thread, uint64_t address);
 
   std::byte* copy() { return copy_.data(); }
   /// Stores what an atomic has made of the bytes inside. Throws ThreadFault if it has changed any other.
