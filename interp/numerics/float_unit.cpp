@@ -47,21 +47,27 @@ uint64_t extreme(uint64_t first, uint64_t second, FloatMode mode, bool greater) 
       first, second);
 }
 
-uint64_t subtract(Format format, uint64_t a, uint64_t b, Fit fit) { return add(format, a, b ^ format.sign_bit(), fit); }
-
-/// For add, sub and mul, which all prefer the payload of b's NaN.
-template <auto Compute>
-uint64_t binary(uint64_t a, uint64_t b, FloatMode mode) {
-  return for_each_element(
-      mode, [&](uint64_t x, uint64_t y) { return finish(mode, Compute(mode.format, x, y, fit_of(mode)), {y, x}); }, a,
-      b);
-}
-
 }  // namespace
 
-uint64_t float_add(uint64_t a, uint64_t b, FloatMode mode) { return binary<add>(a, b, mode); }
-uint64_t float_subtract(uint64_t a, uint64_t b, FloatMode mode) { return binary<subtract>(a, b, mode); }
-uint64_t float_multiply(uint64_t a, uint64_t b, FloatMode mode) { return binary<multiply>(a, b, mode); }
+uint64_t float_add(uint64_t a, uint64_t b, FloatMode mode) {
+  return for_each_element(
+      mode, [&](uint64_t x, uint64_t y) { return finish(mode, add(mode.format, x, y, fit_of(mode)), {y, x}); }, a, b);
+}
+
+uint64_t float_subtract(uint64_t a, uint64_t b, FloatMode mode) {
+  return for_each_element(
+      mode,
+      [&](uint64_t x, uint64_t y) {
+        return finish(mode, add(mode.format, x, y ^ mode.format.sign_bit(), fit_of(mode)), {y, x});
+      },
+      a, b);
+}
+
+uint64_t float_multiply(uint64_t a, uint64_t b, FloatMode mode) {
+  return for_each_element(
+      mode, [&](uint64_t x, uint64_t y) { return finish(mode, multiply(mode.format, x, y, fit_of(mode)), {y, x}); }, a,
+      b);
+}
 
 uint64_t float_multiply_add(uint64_t a, uint64_t b, uint64_t c, FloatMode mode) {
   return for_each_element(
