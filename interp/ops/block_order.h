@@ -5,7 +5,7 @@
 
 namespace ptxrun::ops {
 
-/// Follows a kernel's instructions. If none sees the order of blocks, they can run on several cores at once.
+/// Is shown each instruction of a kernel. If none sees the order of blocks, they can run on several cores at once.
 class BlockOrder {
  public:
   /// Whether it lets a kernel with no data race wait for another block, or tell in which order they ran.
@@ -14,9 +14,6 @@ class BlockOrder {
  private:
   /// The operation, its bits, and whether it compares signed numbers.
   using Update = std::tuple<numerics::AtomicMode::Operation, uint32_t, bool>;
-
-  /// Each update commutes only with its own kind.
-  bool is_like_the_others(const Emitter& e);
 
   std::optional<Update> first_update_;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <unordered_map>
 
 #include "interp/machine/code.h"
@@ -17,14 +16,14 @@ class KernelLayout {
   const machine::Code& code_of(const ir::Function& function) const {
     return *codes_.at(&image_.program().definition(function));
   }
-  const std::deque<machine::Code>& functions() const { return kernel_.functions; }
-  /// For any variable that is not in a stack frame; in its own state space.
+  const machine::Kernel& kernel() const { return kernel_; }
+  /// The address of any variable that is not in a stack frame, in its own state space.
   uint64_t address_of(const ir::Variable& variable) const;
   /// For a register of module scope.
   machine::Slot slot_of(const ir::Register& reg) const { return kernel_.module_registers.at(&reg); }
 
  private:
-  void reach(const ir::Function& function);
+  void add_function(const ir::Function& function);
   void scan(const ir::Function& function);
   void place_variables(machine::Variation variation);
   void place_parameters(const ir::Function& entry);

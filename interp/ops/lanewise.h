@@ -14,8 +14,6 @@
 namespace ptxrun::ops {
 namespace detail {
 
-using machine::kWarpSize;
-using machine::Lanes;
 using machine::Registers;
 
 template <class T>
@@ -42,8 +40,7 @@ struct Input {
 template <>
 struct Input<bool> {
   Input(const Op& op, size_t index, const Registers& registers)
-      : column(registers.column<Lanes>(op.slots[index])),
-        inversion(op.slots[index].inverted ? machine::kAllLanes : 0) {}
+      : column(registers.column<Lanes>(op.slots[index])), inversion(op.slots[index].inverted ? kAllLanes : 0) {}
   auto operator[](uint32_t warp) const {
     return [mask = *column[warp] ^ inversion](uint32_t lane) { return (mask & Registers::kLaneBits[lane]) != 0; };
   }
@@ -64,7 +61,7 @@ struct Input<T> {
 template <class T>
 struct Output {
   struct Warp {
-    machine::WarpCells<Cell<T>> cells;
+    WarpCells<Cell<T>> cells;
     void set(uint32_t lane, T value) { cells[lane] = static_cast<Cell<T>>(value); }
   };
   Output(const Slot* slot, const Registers& registers) : column(registers.column<Cell<T>>(*slot)) {}
@@ -131,7 +128,7 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
   static void all_lanes(const Op& op, const Step& step) {
     const std::tuple inputs{Input<Arguments>(op, kResults + Index, step.registers)...};
     const Output<Result> output(op.slots.data(), step.registers);
-    const machine::ThreadSet& threads = step.threads;
+    const ThreadSet& threads = step.threads;
     for (const uint32_t warp : threads.warps()) {
       typename Output<Result>::Warp values;
       const std::tuple cells{std::get<Index>(inputs)[warp]...};
@@ -140,7 +137,7 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
     }
   }
 
-  /// The same for a function that returns a Guess. `Exact` runs for the threads of which it is unsure.
+  /// Like all_lanes, for a Speculative result. `Exact` runs for the threads of which it is unsure.
   template <machine::Executor Exact>
   static void most_lanes(const Op& op, const Step& step) {
     using Value = decltype(Result::value);
@@ -148,14 +145,14 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
     const Output<Value> output(op.slots.data(), step.registers);
     for (const uint32_t warp : step.threads.warps()) {
       typename Output<Value>::Warp values;
-      Output<bool>::Warp doubts;
+      Output<bool>::Warp flags;
       const std::tuple cells{std::get<Index>(inputs)[warp]...};
       for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
         const auto [value, is_unsure] = Function(std::get<Index>(cells)(lane)...);
         values.set(lane, value);
-        doubts.set(lane, is_unsure != 0);
+        flags.set(lane, is_unsure != 0);
       }
-      const Lanes unsure = step.threads[warp] & doubts.mask;
+      const Lanes unsure = step.threads[warp] & flags.mask;
       output.store(warp, step.threads[warp] & ~unsure, values);
       if (unsure != 0) [[unlikely]]
         run_for_lanes(Exact, op, step, warp, unsure);
@@ -221,7 +218,7 @@ void lanewise(Emitter& emitter, Slots slots, const Parameters& parameters = {}) 
   detail::emit<Function>(emitter, loop, std::move(slots), parameters);
 }
 
-/// For a function `Exact` that is too branchy to vectorize. `Quick` takes the same operands, and returns a Guess.
+/// For a function `Exact` that is too branchy to vectorize. `Quick` takes the same operands, and is Speculative.
 template <auto Quick, auto Exact, class Parameters = NoParameters>
 void mostly_lanewise(Emitter& emitter, const Parameters& parameters = {}) {
   static_assert(detail::Shape<Quick>::template kTakes<Parameters>);

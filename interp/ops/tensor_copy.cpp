@@ -11,8 +11,6 @@ namespace {
 
 using isa::TensorMap;
 using machine::Accessor;
-using machine::Direction;
-using machine::ThreadFault;
 using Operation = numerics::AtomicMode::Operation;
 
 constexpr uint32_t kChunkBytes = 16;
@@ -20,21 +18,22 @@ constexpr uint32_t kSharedAlignment = 128;
 /// What fma.oob takes for zero, in each half-word.
 constexpr uint64_t kOutOfBoundsNan = 0x7FF7'7FF7'7FF7'7FF7;
 
-std::byte* reach_map(const AddressOperand& map, const Op& op, const Step& step, uint32_t thread, Direction direction) {
+std::byte* resolve_map(const AddressOperand& map, const Op& op, const Step& step, uint32_t thread,
+                       Direction direction) {
   // A parameter's generic address is aligned less than its .param one here.
   const bool is_parameter = machine::is_in_window(step.block, Space::kParam, map.value(op, step, thread));
-  return map.reach(op, step, thread, direction, is_parameter ? kChunkBytes : TensorMap::kAlignment, TensorMap::kBytes);
+  return map.resolve(op, step, thread, direction, is_parameter ? kChunkBytes : TensorMap::kAlignment,
+                     TensorMap::kBytes);
 }
 
 struct TensorCopy {
   AddressOperand map;
   AddressOperand shared;
-  std::optional<AddressOperand> barrier;  ///< A load has one.
+  Completion completion;  ///< Only a load has an mbarrier.
   std::optional<Operation> reduction;
   uint8_t rank;
   uint8_t offsets;
   bool is_im2col;
-  bool multicast;
 };
 
 uint32_t round_to_tf32(uint32_t word) {
@@ -50,18 +49,16 @@ numerics::AtomicMode reduction_of(Operation operation, const TensorMap::Element&
                       : operation >= Operation::kMinimum   ? is_word || is_half
                       : operation >= Operation::kIncrement ? type == Type::kU32
                                                            : is_word && type != Type::kS64;
-  if (!exists)
-    throw ThreadFault{FaultKind::kIllegalInstruction, thread,
-                      fmt::format("a tensor of {} has no such reduction", element.name)};
+  if (!exists) throw illegal_instruction(thread, "a tensor of {} has no such reduction", element.name);
   return atomic_mode_of(operation, type);
 }
 
 Transfer transfer_of(const TensorCopy& copy, const TensorMap& map, const TensorRequest& request, const Step& step,
                      uint32_t thread) {
-  const bool is_load = copy.barrier.has_value();
+  const bool is_load = copy.completion.mbarrier.has_value();
   const TensorMap::Element& element = TensorMap::kElements[map.element];
   Transfer transfer;
-  if (map.fills_with_nan) transfer.filling = kOutOfBoundsNan;
+  if (map.fills_with_nan) transfer.filler = kOutOfBoundsNan;
   if (is_load && element.type == Type::kTf32) transfer.convert_word = round_to_tf32;
   transfer.flush = element.flush;
   if (copy.reduction) transfer.reduction = reduction_of(*copy.reduction, element, thread);
@@ -80,9 +77,9 @@ Transfer transfer_of(const TensorCopy& copy, const TensorMap& map, const TensorR
 /// slots: the blocks of a multicast, the coordinates, im2col's offsets, then the addresses.
 void copy_tensor(const Op& op, const Step& step, TensorCopy copy) {
   step.threads.for_each([&](uint32_t thread) {
-    const TensorMap map = TensorMap::decode(reach_map(copy.map, op, step, thread, Direction::kRead));
+    const TensorMap map = TensorMap::decode(resolve_map(copy.map, op, step, thread, Direction::kRead));
     TensorRequest request{.shared_address = static_cast<uint32_t>(copy.shared.value(op, step, thread)),
-                          .is_store = !copy.barrier};
+                          .is_store = !copy.completion.mbarrier};
     for (size_t i = 0; i < copy.rank; ++i)
       request.coordinates[i] = static_cast<int32_t>(step.registers.read(op.slots[1 + i], thread));
     for (size_t i = 0; i < copy.offsets; ++i)
@@ -94,11 +91,7 @@ void copy_tensor(const Op& op, const Step& step, TensorCopy copy) {
             : problem_with(map, request);
     if (problem) throw ThreadFault{FaultKind::kIllegalInstruction, thread, *problem};
 
-    Transfer transfer = transfer_of(copy, map, request, step, thread);
-    if (!copy.barrier) return std::move(transfer).send_in_group(step, thread);
-    const auto barrier = MbarrierAddress::of(step, thread, copy.barrier->space, copy.barrier->value(op, step, thread));
-    if (!copy.multicast) return std::move(transfer).send_to(barrier, step, thread);
-    transfer.multicast(barrier, static_cast<uint16_t>(step.registers.read(op.slots[0], thread)), step, thread);
+    transfer_of(copy, map, request, step, thread).issue(copy.completion, op, step, thread);
   });
 }
 
@@ -111,12 +104,11 @@ void lower_copy(Emitter& e) {
   const bool is_load = e.instruction().operand("to") != nullptr;
   const TensorCopy copy{AddressOperand::of(e, "map", slots),
                         AddressOperand::of(e, is_load ? "to" : "from", slots),
-                        is_load ? std::optional(AddressOperand::of(e, "barrier", slots)) : std::nullopt,
-                        e.has(Modifier::kReduce) ? std::optional(atomic_operation_of(e)) : std::nullopt,
+                        Completion::of(e, slots),
+                        e.has(Effect::kAtomic) ? std::optional(atomic_operation_of(e)) : std::nullopt,
                         static_cast<uint8_t>(coordinates.size()),
                         static_cast<uint8_t>(offsets.size()),
-                        e.has(Modifier::kIm2col, Modifier::kIm2colNoOffs),
-                        e.has(Modifier::kMulticastCluster)};
+                        e.has(Modifier::kIm2col, Modifier::kIm2colNoOffs)};
   e.emit<copy_tensor>(slots, copy);
 }
 
@@ -146,10 +138,10 @@ struct Replacement {
 /// slots: the axis and the value.
 void replace(const Op& op, const Step& step, Replacement replacement) {
   step.threads.for_each([&](uint32_t thread) {
-    std::byte* const encoded = reach_map(replacement.map, op, step, thread, Direction::kWrite);
+    std::byte* const encoded = resolve_map(replacement.map, op, step, thread, Direction::kWrite);
     TensorMap map = TensorMap::decode(encoded);
     set_field(map, replacement.field, step.registers.read32(op.slots[0], thread),
-              static_cast<uint64_t>(step.registers.read(op.slots[1], thread)));
+              step.registers.read64(op.slots[1], thread));
     map.encode_into(encoded);
   });
 }
@@ -165,8 +157,8 @@ void lower_replace(Emitter& e) {
 
 void publish(const Op& op, const Step& step, std::array<AddressOperand, 2> maps) {
   step.threads.for_each([&](uint32_t thread) {
-    std::copy_n(reach_map(maps[1], op, step, thread, Direction::kRead), TensorMap::kBytes,
-                reach_map(maps[0], op, step, thread, Direction::kWrite));
+    std::copy_n(resolve_map(maps[1], op, step, thread, Direction::kRead), TensorMap::kBytes,
+                resolve_map(maps[0], op, step, thread, Direction::kWrite));
   });
 }
 

@@ -7,8 +7,6 @@
 
 namespace ptxrun::ops {
 
-using machine::ThreadFault;
-
 void Transfer::add(std::byte* to, const std::byte* from, uint32_t size) {
   if (size != 0) pieces_.push_back({to, from, size});
 }
@@ -27,17 +25,17 @@ void Transfer::announce(const Step& step, uint32_t thread, const std::byte* barr
     machine::announce(step, {thread, to, staged_ ? nullptr : from, size, reduction.has_value(), barrier});
 }
 
-void Transfer::land() const {
+void Transfer::complete() const {
   const std::byte* next = staged_ ? staged_->data() : nullptr;
   for (const Piece& piece : pieces_) {
     const bool is_staged = staged_ && piece.from != nullptr;
-    land(piece, is_staged ? std::exchange(next, next + piece.size) : piece.from);
+    complete(piece, is_staged ? std::exchange(next, next + piece.size) : piece.from);
   }
 }
 
-void Transfer::land(const Piece& piece, const std::byte* from) const {
+void Transfer::complete(const Piece& piece, const std::byte* from) const {
   if (from == nullptr) {
-    for (uint32_t i = 0; i < piece.size; ++i) piece.to[i] = static_cast<std::byte>(filling >> (i % 8 * 8));
+    for (uint32_t i = 0; i < piece.size; ++i) piece.to[i] = static_cast<std::byte>(filler >> (i % 8 * 8));
   } else if (reduction) {
     const bool like_shared_memory = reduction->format == numerics::kF32 && !flush;
     const uint32_t size = reduction->integer.width / 8;
@@ -54,23 +52,26 @@ void Transfer::land(const Piece& piece, const std::byte* from) const {
   }
 }
 
-void Transfer::send_in_group(const Step& step, uint32_t thread) && {
+void Transfer::issue(const Completion& completion, const Op& op, const Step& step, uint32_t thread) && {
+  if (completion.mbarrier) {
+    const MbarrierAddress barrier = completion.mbarrier->mbarrier(op, step, thread);
+    if (!completion.multicast) return std::move(*this).send_to(barrier, step, thread);
+    return multicast(barrier, static_cast<uint16_t>(step.registers.read(op.slots[0], thread)), step, thread);
+  }
   announce(step, thread, nullptr);
   const auto shared = std::make_shared<Transfer>(std::move(*this));
   step.block.async.issue(
-      machine::AsyncWork::Queue::kBulkCopies, thread, [shared] { shared->land(); }, [shared] { shared->stage(); });
+      machine::AsyncWork::Queue::kBulkCopies, thread, [shared] { shared->complete(); }, [shared] { shared->stage(); });
 }
 
 void Transfer::send_to(const MbarrierAddress& barrier, const Step& step, uint32_t thread) && {
-  if (!pieces_.empty() && step.block.cluster.owner_of(pieces_.front().to) != barrier.block) {
-    throw ThreadFault{FaultKind::kIllegalInstruction, thread,
-                      "the mbarrier and the destination must be in one block's shared memory"};
-  }
+  if (!pieces_.empty() && step.block.cluster.owner_of(pieces_.front().to) != barrier.block)
+    throw illegal_instruction(thread, "the mbarrier and the destination must be in one block's shared memory");
   announce(step, thread, barrier.at);
   int64_t bytes = 0;
   for (const Piece& piece : pieces_) bytes += piece.size;
   step.block.async.issue_for(barrier.at, [transfer = std::move(*this), barrier, bytes, thread] {
-    transfer.land();
+    transfer.complete();
     barrier.change({.bytes = -bytes}, thread);
   });
 }
@@ -82,7 +83,7 @@ void Transfer::multicast(const MbarrierAddress& barrier, uint32_t ranks, const S
         FaultKind::kOutOfBounds, thread,
         fmt::format("a multicast to the mask {:#x}, in a cluster of {} blocks", ranks, cluster.blocks.size())};
   }
-  for (const uint32_t rank : machine::SetBits(ranks)) {
+  for (const uint32_t rank : SetBits(ranks)) {
     machine::Block& block = cluster.blocks[rank];
     const auto moved = [&](std::byte* at) { return block.shared.data() + (at - cluster.owner_of(at)->shared.data()); };
     Transfer copy = *this;
