@@ -84,7 +84,7 @@ void Watcher::on_copy(const machine::Step& step, const machine::AsyncCopy& copy)
       note_access(watched, memory, step, copy.thread, {copy.from, copy.size}, true);
     if (watchpoint_.kind == Kind::kRead ||
         !note_access(watched, memory, step, copy.thread, {copy.to, copy.size}, false) ||
-        !inferior_.grid->config.lands_late)
+        !inferior_.grid->config.completes_late)
       continue;
     const Access& issued = watched.accesses.back();
     watched.in_flight.insert_or_assign(issued.offset, issued);

@@ -132,7 +132,8 @@ void WriteFinder::on_copy(const machine::Site& /*site*/, const Step& step, const
   if (sends_registers) moved(executor, "sent", to, pieces_of(executor, executor.instruction().operand("b")));
   if (copy.from != nullptr) moved(executor, "copied", to, {piece_at(executor, copy.from, copy.size)});
   // Only the cell's value shows whether a late copy has landed.
-  if (inferior_.grid->config.lands_late && found->source_value.size() == value_.size() && found->source_value != value_)
+  if (inferior_.grid->config.completes_late && found->source_value.size() == value_.size() &&
+      found->source_value != value_)
     found = earlier;
 }
 

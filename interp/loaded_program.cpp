@@ -50,7 +50,7 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
                                .print = call.print,
                                .holds_printed_text = call.holds_printed_text,
                                .max_steps = call.max_steps,
-                               .lands_late = options_.async == ops::AsyncSchedule::kLate,
+                               .completes_late = options_.async == ops::AsyncSchedule::kLate,
                                .schedule = machine::Variation(options_.schedule),
                                .variation = machine::Variation(options_.variation),
                                .observers = {call.observers},

@@ -54,10 +54,8 @@ class WmmaWriter {
   void write() {
     const std::vector<Type>& types = mma_.types();
     const Type factor = types.size() == 2 ? Type::kF16 : types[1];
-    // Only their order tells the two layouts apart.
-    const std::string text = mma_.text();
-    const bool a_by_rows = text.find(".row") < text.find(".col");
-    const bool b_by_rows = a_by_rows ? !mma_.has(Modifier::kCol) : mma_.has(Modifier::kRow);
+    const bool a_by_rows = mma_.layout(0) == Modifier::kRow;
+    const bool b_by_rows = mma_.layout(1) == Modifier::kRow;
     const Space space = any_space();
     const Tile inputs = scratch_.take_filled(space, kMatrixBytes + kMostOffsets * kAlignment, factor,
                                              b_.random.percent(85), kAlignment);

@@ -100,7 +100,8 @@ Block* Accessor::block_at(uint64_t address) const {
   if (space_ == Space::kShared) return rank == step_.block.rank ? &step_.block : nullptr;
   std::deque<Block>& blocks = step_.block.cluster.blocks;
   // On a GPU, an access to a block that may have exited works only by luck, so the late schedule makes it fault.
-  return rank < blocks.size() && !(step_.block.config.lands_late && blocks[rank].finished()) ? &blocks[rank] : nullptr;
+  return rank < blocks.size() && !(step_.block.config.completes_late && blocks[rank].finished()) ? &blocks[rank]
+                                                                                                 : nullptr;
 }
 
 std::optional<uint32_t> Accessor::local_address(uint64_t address) const {

@@ -11,17 +11,17 @@ void AsyncWork::Fifo::complete_oldest() {
 }
 
 void AsyncWork::commit(Queue queue, uint32_t thread) {
-  if (lands_late_) ++fifos_[{queue, thread}].groups;
+  if (completes_late_) ++fifos_[{queue, thread}].groups;
 }
 
 void AsyncWork::wait(Queue queue, uint32_t thread, uint64_t pending) {
-  if (!lands_late_) return;
+  if (!completes_late_) return;
   Fifo& fifo = fifos_[{queue, thread}];
   while (!fifo.operations.empty() && fifo.operations.front().group + pending < fifo.groups) fifo.complete_oldest();
 }
 
 void AsyncWork::wait_for_reads(Queue queue, uint32_t thread, uint64_t pending) {
-  if (!lands_late_) return;
+  if (!completes_late_) return;
   Fifo& fifo = fifos_[{queue, thread}];
   for (fifo.read = std::max(fifo.read, fifo.completed); fifo.read - fifo.completed < fifo.operations.size();
        ++fifo.read) {
@@ -32,7 +32,7 @@ void AsyncWork::wait_for_reads(Queue queue, uint32_t thread, uint64_t pending) {
 }
 
 AsyncWork::Action AsyncWork::completion_of(Queue queue, uint32_t thread) {
-  if (!lands_late_) return [] {};
+  if (!completes_late_) return [] {};
   Fifo& fifo = fifos_[{queue, thread}];
   return [&fifo, issued = fifo.completed + fifo.operations.size()] {
     while (fifo.completed < issued) fifo.complete_oldest();

@@ -17,13 +17,13 @@ class AsyncWork {
   enum class Queue : uint8_t { kCopies, kBulkCopies, kWgmma };
   using Action = std::function<void()>;
 
-  explicit AsyncWork(bool lands_late) : lands_late_(lands_late) {}
-  bool lands_late() const { return lands_late_; }
+  explicit AsyncWork(bool completes_late) : completes_late_(completes_late) {}
+  bool completes_late() const { return completes_late_; }
 
   /// The optional `read` only reads the source, which is all that wait_for_reads() asks for.
   template <class Complete>
   void issue(Queue queue, uint32_t thread, Complete complete, Action read = {}) {
-    if (!lands_late_) return complete();
+    if (!completes_late_) return complete();
     Fifo& fifo = fifos_[{queue, thread}];
     fifo.operations.push_back({fifo.groups, std::move(complete), std::move(read)});
     if (fifo.operations.size() > kMostInFlight) fifo.complete_oldest();
@@ -31,7 +31,7 @@ class AsyncWork {
   /// Issues work that signals an mbarrier when it completes.
   template <class Complete>
   void issue_for(const std::byte* barrier, Complete complete) {
-    if (!lands_late_) return complete();
+    if (!completes_late_) return complete();
     signalling_.emplace_back(barrier, std::move(complete));
   }
 
@@ -66,7 +66,7 @@ class AsyncWork {
     void complete_oldest();
   };
 
-  bool lands_late_;
+  bool completes_late_;
   std::map<std::pair<Queue, uint32_t>, Fifo> fifos_;
   std::deque<std::pair<const std::byte*, Action>> signalling_;
 };

@@ -54,7 +54,7 @@ Block::Block(Grid& own_grid, Cluster& own_cluster, uint32_t own_rank)
       barriers(*this),
       collectives(*this),
       mbarriers(*this),
-      async(config.lands_late) {}
+      async(config.completes_late) {}
 
 void Block::start(Dim3 block_index) {
   index = block_index;
@@ -163,7 +163,7 @@ uint32_t Block::push(uint32_t thread, uint32_t top, uint64_t size, uint32_t alig
 }
 
 void Block::preset_registers(const Activation& activation, const ThreadSet& threads) const {
-  for (const Slot& slot : activation.code->unset) {
+  for (const Slot& slot : activation.code->maybe_uninitialized) {
     activation.registers.fill(slot, threads, 0);
     if (!config.variation) continue;
     threads.for_each([&](uint32_t thread) {

@@ -84,7 +84,7 @@ bool Cluster::run_ready_threads() {
 }
 
 bool Cluster::complete_awaited_work() {
-  if (!grid_.config.lands_late) return false;
+  if (!grid_.config.completes_late) return false;
   for (const Block& waiting : blocks) {
     for (const std::byte* barrier : waiting.mbarriers.awaited()) {
       for (Block& issuer : blocks) {

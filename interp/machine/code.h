@@ -61,7 +61,7 @@ struct Code {
   uint32_t uniform_bytes = 0;
   std::vector<CacheLine> constants;
   /// Registers that may be read before they are written. They start as zero, or as a variation says.
-  std::vector<Slot> unset;
+  std::vector<Slot> maybe_uninitialized;
   std::vector<LiveRange> live_ranges;
   /// Registers that may hold an address from before it was rounded down to its word. See ops/partial_access.h.
   std::vector<Slot> rounded_addresses;

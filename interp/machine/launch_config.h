@@ -28,9 +28,9 @@ struct LaunchConfig {
   bool holds_printed_text = true;  ///< `print` keeps the text in memory, so there is a limit on its size.
   /// In warp instructions, over the whole launch. With neither this nor a supervisor, kWatchdogSteps applies.
   std::optional<uint64_t> max_steps = {};
-  bool lands_late = false;   ///< Asynchronous work takes effect only when something waits for it.
-  Variation schedule = {};   ///< Chooses the order in which threads and blocks run.
-  Variation variation = {};  ///< Chooses the values that PTX leaves undefined.
+  bool completes_late = false;  ///< Asynchronous work takes effect only when something waits for it.
+  Variation schedule = {};      ///< Chooses the order in which threads and blocks run.
+  Variation variation = {};     ///< Chooses the values that PTX leaves undefined.
   Observers observers = {};
   Host* host = nullptr;  ///< Null where the launch is all that the device does.
   Supervisor* supervisor = nullptr;

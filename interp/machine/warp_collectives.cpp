@@ -37,7 +37,7 @@ Lanes gather(std::span<const Participants> arrivals, WarpInputs& in) {
 
 }  // namespace
 
-bool Participants::meets(const Participants& other) const {
+bool Participants::matches(const Participants& other) const {
   return warp == other.warp && members == other.members &&
          position.op().get<WarpOperation>().identity == other.position.op().get<WarpOperation>().identity;
 }
@@ -125,14 +125,14 @@ ThreadSet WarpCollectives::gather_warps(Position position, ThreadSet threads) {
 
 Lanes WarpCollectives::missing_for(const Participants& arrival) const {
   Lanes missing = arrival.members & block_.alive()[arrival.warp];
-  for (const Participants& other : waiting_) missing &= other.meets(arrival) ? ~other.lanes : kAllLanes;
+  for (const Participants& other : waiting_) missing &= other.matches(arrival) ? ~other.lanes : kAllLanes;
   return missing;
 }
 
 bool WarpCollectives::try_to_complete(Participants arrival) {
   if (missing_for(arrival) != 0) return false;
   const auto matching =
-      std::ranges::stable_partition(waiting_, [&](const Participants& other) { return !other.meets(arrival); });
+      std::ranges::stable_partition(waiting_, [&](const Participants& other) { return !other.matches(arrival); });
   run(matching);
   for (const Participants& each : matching)
     block_.scheduler.resume(each.position.next(), ThreadSet::of(each.warp, each.lanes));

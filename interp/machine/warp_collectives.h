@@ -44,7 +44,7 @@ struct Participants {
   Lanes members = 0;
 
   /// Whether the two arrive at the same collective.
-  bool meets(const Participants& other) const;
+  bool matches(const Participants& other) const;
 };
 
 /// For a shuffle that is about to run: the lane that each lane will read.

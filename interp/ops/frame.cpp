@@ -91,7 +91,8 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
   for (const ir::Register& reg : function.registers) {
     if (is_pinned_[reg.index]) slot_of(reg);
   }
-  for (const uint32_t reg : liveness_.live_in.front()) code.unset.push_back(slot_of(function.registers[reg]));
+  for (const uint32_t reg : liveness_.live_in.front())
+    code.maybe_uninitialized.push_back(slot_of(function.registers[reg]));
 }
 
 void Frame::expose(const ir::Function& source) {
@@ -229,7 +230,7 @@ void Frame::end_instruction(uint32_t index) {
 }
 
 void Frame::finish() {
-  if (uses_carry_flag_) code_.unset.push_back(carry_flag_);
+  if (uses_carry_flag_) code_.maybe_uninitialized.push_back(carry_flag_);
   if (uses_carry_flag_) code_.live_ranges.push_back({carry_flag_});
   code_.live_ranges.push_back({code_.stack_pointer});
   for (const auto& [variable, slot] : parameter_registers_) code_.live_ranges.push_back({slot});

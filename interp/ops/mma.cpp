@@ -41,9 +41,7 @@ MmaShape shape_of(const isa::Mnemonic& mnemonic) {
 }
 
 Quads quads_of(const isa::Mnemonic& mnemonic) {
-  const std::string text = mnemonic.text();
-  const bool a_by_rows = text.find(".row") < text.find(".col");
-  return {a_by_rows, mnemonic.has(Modifier::kCol) && (a_by_rows || !mnemonic.has(Modifier::kRow))};
+  return {mnemonic.layout(0) == Modifier::kRow, mnemonic.layout(1) == Modifier::kCol};
 }
 
 void Mma::run(numerics::Factors factors, numerics::Matrix& sums) const {

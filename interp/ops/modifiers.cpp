@@ -52,7 +52,8 @@ AtomicMode::Operation atomic_operation_of(const Emitter& emitter) {
   if (emitter.has(Effect::kCompareAndSwap)) return kCompareAndSwap;
   using M = Modifier;
   const auto index = emitter.mnemonic().which({M::kAnd, M::kOr, M::kXor, M::kAdd, M::kInc, M::kDec, M::kMin, M::kMax});
-  return std::array{kAnd, kOr, kXor, kAdd, kIncrement, kDecrement, kMinimum, kMaximum}[index.value_or(0)];
+  if (!index) throw Unimplemented{};
+  return std::array{kAnd, kOr, kXor, kAdd, kIncrement, kDecrement, kMinimum, kMaximum}[*index];
 }
 
 AtomicMode atomic_mode_of(AtomicMode::Operation operation, Type type) {

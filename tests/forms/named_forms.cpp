@@ -22,7 +22,7 @@ std::string outline_of(const isa::Form& form) {
 
 }  // namespace
 
-bool NamedForm::is_on_hopper() const {
+bool NamedForm::exists_on_gpu() const {
   return std::ranges::any_of(spellings,
                              [](const auto& each) { return each.exists_on(isa::default_profile().architecture); });
 }

@@ -15,7 +15,7 @@ struct NamedForm {
   std::shared_ptr<const isa::Form> required;  ///< The row without its optional modifiers.
   std::vector<isa::Mnemonic> spellings;       ///< Of that.
 
-  bool is_on_hopper() const;
+  bool exists_on_gpu() const;
   bool is_executed() const;
   std::string example() const;
 };

@@ -116,7 +116,7 @@ class MemberMasks final : public machine::Observer {
       for (const Blocked& other : all) {
         const Lanes named = other.threads[warp] & group.members;
         const bool has_mask = mask_of(*other.position.op().instruction) != nullptr;
-        if (named == 0 || (has_mask && group_of(other).meets(group))) continue;
+        if (named == 0 || (has_mask && group_of(other).matches(group))) continue;
         report_missing(block, Actor::at(waiting.position, block, thread), group.members,
                        Actor::at(other.position, block, first_thread(warp, named)),
                        has_mask ? role_with(group_of(other).members) : "wait", "waits for something else");

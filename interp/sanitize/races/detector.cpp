@@ -157,7 +157,7 @@ class RaceDetector final : public machine::Observer {
       checker.read(entry->shadow, entry->area.offset_of(at), copy.size);
     } else {
       // What a late copy will store is not yet in memory to compare with.
-      const ConflictChecker::Value value{step.block.async.lands_late() ? nullptr : copy.from, copy.to};
+      const ConflictChecker::Value value{step.block.async.completes_late() ? nullptr : copy.from, copy.to};
       checker.write(entry->shadow, entry->area.offset_of(at), copy.size,
                     copy.reduces ? ConflictChecker::Value() : value);
     }

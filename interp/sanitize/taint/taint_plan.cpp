@@ -116,7 +116,7 @@ TaintPlans::TaintPlans(const machine::Kernel& kernel) : plans_(kernel.sites.size
   for (const machine::Code& code : kernel.functions) {
     if (code.system_call) continue;
     std::set<uint32_t> offsets;
-    for (const machine::Slot& slot : code.unset) offsets.insert(slot.offset);
+    for (const machine::Slot& slot : code.maybe_uninitialized) offsets.insert(slot.offset);
     for (const ir::Register& reg : code.function->registers) {
       if (offsets.contains(code.register_slots[reg.index].offset)) unset_[code.number].push_back(&reg);
     }

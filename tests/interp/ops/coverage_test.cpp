@@ -64,7 +64,7 @@ struct Tally {
 
   void add(const NamedForm& form, bool is_recorded) {
     ++forms;
-    on_hopper += form.is_on_hopper();
+    on_hopper += form.exists_on_gpu();
     if (!form.is_executed()) return;
     ++executed;
     confirmed += is_recorded;

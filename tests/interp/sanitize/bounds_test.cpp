@@ -26,7 +26,7 @@ std::optional<uint32_t> result_at_the_end(const std::string& body) {
   return load_as<uint32_t>(outcome.buffers.at(0).data());
 }
 
-TEST(Overhang, IsNoAccessIfItsBytesAreUnused) {
+TEST(PartialAccess, IsNoAccessIfItsBytesAreUnused) {
   for (const auto& [body, result] : std::vector<std::pair<std::string, uint32_t>>{
            {"ld.v4.u32 {r0, r1, r3, r2}, [out];", 0x0C0B0A09},
            {"ld.v4.u32 {_, _, _, r0}, [out]; and.b32 r3, r0, 0xFF00;", 0x0E00},
@@ -42,7 +42,7 @@ TEST(Overhang, IsNoAccessIfItsBytesAreUnused) {
     EXPECT_EQ(result_at_the_end(body), result) << body;
 }
 
-TEST(Overhang, IsNoAccessIfItsBytesAreWrittenBackUnchanged) {
+TEST(PartialAccess, IsNoAccessIfItsBytesAreWrittenBackUnchanged) {
   for (const auto& [update, result] : std::vector<std::pair<std::string, uint32_t>>{
            {"red.or.b32 [out+12], 0x1000;", 0x1E0D},
            {"red.and.b32 [out+12], 0xFFFF00FF;", 0x0D},
@@ -52,7 +52,7 @@ TEST(Overhang, IsNoAccessIfItsBytesAreWrittenBackUnchanged) {
     EXPECT_EQ(result_at_the_end(update + "ld.u16 r3, [out+12];"), result) << update;
 }
 
-TEST(Overhang, IsOtherwiseAFault) {
+TEST(PartialAccess, IsOtherwiseAFault) {
   for (const char* body : {
            "ld.v4.u32 {r0, r1, r2, r3}, [out];",
            "ld.u32 r3, [out+12];",
@@ -72,7 +72,7 @@ TEST(Overhang, IsOtherwiseAFault) {
     EXPECT_EQ(result_at_the_end(body), std::nullopt) << body;
 }
 
-TEST(Overhang, InOneLaneLeavesTheOthersInOrder) {
+TEST(PartialAccess, InOneLaneLeavesTheOthersInOrder) {
   const Outcome outcome = Interpreter().run(
       launch_of(kernel_with("and.b32 r0, t, 1; mad.wide.u32 d0, r0, 4, out; shr.u32 r1, t, 1; shl.b32 r1, 1, r1;"
                             "and.b32 r1, r1, 255; red.xor.b32 [d0], r1;"),
