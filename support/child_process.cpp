@@ -15,7 +15,6 @@
 #include <cmath>
 #include <csignal>
 #include <cstring>
-#include <utility>
 
 #include "support/bytes.h"
 #include "support/errors.h"
@@ -54,7 +53,7 @@ std::array<int, 2> connected_pair() {
 }
 
 /// A message of one byte, with a descriptor beside it.
-struct Parcel {
+struct DescriptorMessage {
   char byte = 0;
   iovec data{&byte, 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -76,8 +75,8 @@ void keep_only(const std::vector<int>& kept) {
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the child must die, and not unwind into its parent's code.
-[[noreturn]] void live(pid_t parent, Channel channel, const std::vector<const MemoryFile*>& files,
-                       const std::function<void(Channel)>& body) noexcept {
+[[noreturn]] void run_child(pid_t parent, Channel channel, const std::vector<const MemoryFile*>& files,
+                            const std::function<void(Channel)>& body) noexcept {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(0);
   // In a group of its own, Ctrl-C does not look like a crash, and what it starts can be killed with it.
@@ -119,21 +118,21 @@ std::optional<std::string> Channel::receive() const {
 
 Channel Channel::send_channel() const {
   const std::array<int, 2> ends = connected_pair();
-  Parcel parcel;
-  parcel.rights().cmsg_len = CMSG_LEN(sizeof(int));
-  parcel.rights().cmsg_level = SOL_SOCKET;
-  parcel.rights().cmsg_type = SCM_RIGHTS;
-  store_as(parcel.descriptor(), ends[1]);
-  TEMP_FAILURE_RETRY(sendmsg(descriptor_, &parcel.header, MSG_NOSIGNAL));
+  DescriptorMessage message;
+  message.rights().cmsg_len = CMSG_LEN(sizeof(int));
+  message.rights().cmsg_level = SOL_SOCKET;
+  message.rights().cmsg_type = SCM_RIGHTS;
+  store_as(message.descriptor(), ends[1]);
+  TEMP_FAILURE_RETRY(sendmsg(descriptor_, &message.header, MSG_NOSIGNAL));
   close(ends[1]);
   return Channel(ends[0]);
 }
 
 Channel Channel::receive_channel() const {
-  Parcel parcel;
-  store_as(parcel.descriptor(), -1);
-  TEMP_FAILURE_RETRY(recvmsg(descriptor_, &parcel.header, MSG_CMSG_CLOEXEC));
-  return Channel(load_as<int>(parcel.descriptor()));
+  DescriptorMessage message;
+  store_as(message.descriptor(), -1);
+  TEMP_FAILURE_RETRY(recvmsg(descriptor_, &message.header, MSG_CMSG_CLOEXEC));
+  return Channel(load_as<int>(message.descriptor()));
 }
 
 bool Channel::stirs_within(Seconds limit) const {
@@ -152,7 +151,7 @@ ChildProcess::ChildProcess(const std::vector<const MemoryFile*>& files, const st
   const std::array<int, 2> ends = connected_pair();
   std::fflush(nullptr);  // Or the child would write our buffered output again.
   child_ = fork();
-  if (child_ == 0) live(parent_, Channel(ends[1]), files, body);
+  if (child_ == 0) run_child(parent_, Channel(ends[1]), files, body);
   close(ends[1]);
   if (child_ < 0) {
     close(ends[0]);

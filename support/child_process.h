@@ -35,9 +35,9 @@ class Channel {
  public:
   explicit Channel(int descriptor) : descriptor_(descriptor) {}
 
-  /// To an end that has closed, the message is lost.
+  /// The message is lost if the other end has closed.
   void send(std::string_view message) const;
-  /// Nothing if the other end has closed.
+  /// Returns nothing if the other end has closed.
   std::optional<std::string> receive() const;
   /// Makes a new connection, and hands its far end to this one's, where receive_channel() takes it. The caller closes
   /// the result. Throws CannotRunHere.
@@ -65,7 +65,7 @@ class ChildProcess {
   const Channel& channel() const { return channel_; }
   /// False in a fork of its parent, which must leave it alone.
   bool is_ours() const;
-  /// Its status as waitpid gives it. Call this once the channel has closed.
+  /// Returns its status as waitpid gives it. Call this once the channel has closed.
   int wait();
 
  private:
@@ -74,7 +74,7 @@ class ChildProcess {
   Channel channel_{-1};
 };
 
-/// "Segmentation fault", or "exit status 1".
+/// Returns the like of "Segmentation fault" or "exit status 1".
 std::string describe_exit(int status);
 
 }  // namespace ptxrun

@@ -8,7 +8,7 @@
 
 namespace ptxrun {
 
-/// As C++ source spells it, if it is a mangled name.
+/// Returns a mangled name as C++ source spells it, and any other name unchanged.
 inline std::string demangle(const std::string& name) {
   // A short plain name can also be read as a mangled type.
   if (!name.starts_with("_Z")) return name;

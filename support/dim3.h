@@ -21,7 +21,9 @@ struct Dim3 {
   }
 };
 
-/// "(1,0,0)"
-std::string coordinates(Dim3 position);
+/// Returns the like of "(1,0,0)".
+inline std::string coordinates(Dim3 at) {
+  return '(' + std::to_string(at.x) + ',' + std::to_string(at.y) + ',' + std::to_string(at.z) + ')';
+}
 
 }  // namespace ptxrun

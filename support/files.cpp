@@ -14,13 +14,12 @@
 #include "support/text.h"
 
 namespace ptxrun {
-
 namespace {
 
 namespace fs = std::filesystem;
 
 template <class Content>
-Content read_stream(std::istream& stream, const fs::path& path, size_t most) {
+Content read_stream(auto&& stream, const fs::path& path, size_t most) {
   Content content;
   std::error_code has_no_size;
   if (const uintmax_t size = fs::file_size(path, has_no_size); !has_no_size && size <= most) content.reserve(size);
@@ -44,21 +43,15 @@ bool is_utf16(std::string_view text) {
 }
 
 std::string read_file(const fs::path& path, size_t most) {
-  if (path == "-") {
-    static const std::string kInput = read_stream<std::string>(std::cin, path, most);
-    return kInput;
-  }
-  std::ifstream file(path, std::ios::binary);
-  return read_stream<std::string>(file, path, most);
+  if (path != "-") return read_stream<std::string>(std::ifstream(path, std::ios::binary), path, most);
+  static const std::string kInput = read_stream<std::string>(std::cin, path, most);
+  return kInput;
 }
 
 Bytes read_bytes(const fs::path& path, size_t most) {
-  if (path == "-") {
-    const std::string input = read_file(path, most);
-    return {as_bytes(input).begin(), as_bytes(input).end()};
-  }
-  std::ifstream file(path, std::ios::binary);
-  return read_stream<Bytes>(file, path, most);
+  if (path != "-") return read_stream<Bytes>(std::ifstream(path, std::ios::binary), path, most);
+  const std::string input = read_file(path, most);
+  return {as_bytes(input).begin(), as_bytes(input).end()};
 }
 
 std::string read_source_file(const fs::path& path) { return read_file(path, size_t{1} << 30); }

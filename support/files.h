@@ -9,7 +9,7 @@
 
 namespace ptxrun {
 
-/// By its byte-order mark, or the zero beside each of its first two characters.
+/// Recognizes UTF-16 by its byte-order mark, or by the zero beside each of its first two characters.
 bool is_utf16(std::string_view text);
 
 /// "-" is standard input, which may be read again. Throws BadInput.
@@ -19,17 +19,17 @@ Bytes read_bytes(const std::filesystem::path& path, size_t most);
 std::string read_source_file(const std::filesystem::path& path);
 /// The same for other text, less any byte-order mark and trailing NULs. UTF-16 is refused.
 std::string read_text_file(const std::filesystem::path& path);
-/// UTF-8 or UTF-16 as UTF-8, less any byte-order mark and trailing NULs. Throws BadInput.
+/// Converts UTF-8 or UTF-16 to UTF-8, less any byte-order mark and trailing NULs. Throws BadInput.
 std::string decoded_text(std::string_view content);
 /// If its lines end in carriage returns alone, as on the classic Mac OS, they get line feeds in their place.
 void use_line_feeds(std::string& text);
 /// Replaces the file only once the new one is complete. Throws BadInput.
 void write_file(const std::filesystem::path& path, std::string_view content);
 
-/// "PATH: REASON"
+/// Returns "PATH: REASON".
 std::string describe_failure(const std::filesystem::filesystem_error& error);
 
-/// In lower case, with its dot.
+/// The extension is in lower case, and has its dot.
 std::string extension_of(const std::filesystem::path& path);
 
 }  // namespace ptxrun

@@ -17,7 +17,7 @@ using SignalClock = std::chrono::steady_clock;
 
 constexpr std::array kHeld = {SIGINT, SIGTERM};
 
-struct Holding {
+struct SignalState {
   std::mutex mutex;
   std::array<SignalAction, kHeld.size()> replaced{};
   std::atomic<int> holders = 0;
@@ -26,7 +26,7 @@ struct Holding {
   std::atomic<int> fatal = 0;
   std::atomic<SignalClock::rep> fatal_since = 0;
 };
-constinit Holding holding;
+constinit SignalState state;
 
 void end_by(int signal) {
   std::signal(signal, SIG_DFL);
@@ -34,34 +34,34 @@ void end_by(int signal) {
 }
 
 void hold(int signal, siginfo_t* details, void* context) {
-  const SignalAction& replaced = holding.replaced[signal == kHeld[0] ? 0 : 1];
+  const SignalAction& replaced = state.replaced[signal == kHeld[0] ? 0 : 1];
   const SignalClock::duration now = SignalClock::now().time_since_epoch();
   if (replaced.sa_handler != SIG_DFL) {
-    ++holding.arrivals;
+    ++state.arrivals;
     return (replaced.sa_flags & SA_SIGINFO) != 0 ? replaced.sa_sigaction(signal, details, context)
                                                  : replaced.sa_handler(signal);
   }
-  // Tools such as timeout(1) send each signal twice, so only a later one is a sign of impatience.
-  if (holding.fatal.exchange(signal) == 0) holding.fatal_since = now.count();
-  ++holding.arrivals;
-  const bool is_overdue = now - SignalClock::duration(holding.fatal_since) > std::chrono::seconds(1);
+  // Tools such as timeout(1) send each signal twice, so only a later one means that the user is tired of waiting.
+  if (state.fatal.exchange(signal) == 0) state.fatal_since = now.count();
+  ++state.arrivals;
+  const bool is_overdue = now - SignalClock::duration(state.fatal_since) > std::chrono::seconds(1);
   // The child of a fork has the handler, and not the thread that would answer.
-  if (is_overdue || holding.holders == 0 || holding.process != getpid()) end_by(signal);
+  if (is_overdue || state.holders == 0 || state.process != getpid()) end_by(signal);
 }
 
 bool is_ours(const SignalAction& action) { return (action.sa_flags & SA_SIGINFO) != 0 && action.sa_sigaction == hold; }
 
 }  // namespace
 
-HeldSignals::HeldSignals() : seen_(holding.arrivals) {
-  const std::lock_guard lock(holding.mutex);
-  holding.process = getpid();
-  if (holding.holders++ > 0) return;
+HeldSignals::HeldSignals() : seen_(state.arrivals) {
+  const std::lock_guard lock(state.mutex);
+  state.process = getpid();
+  if (state.holders++ > 0) return;
   for (size_t i = 0; i < kHeld.size(); ++i) {
     SignalAction action{};
     sigaction(kHeld[i], nullptr, &action);
     if (action.sa_handler == SIG_IGN || is_ours(action)) continue;
-    holding.replaced[i] = action;
+    state.replaced[i] = action;
     action.sa_flags |= SA_SIGINFO | (action.sa_handler == SIG_DFL ? SA_RESTART : 0);
     action.sa_sigaction = hold;
     sigaction(kHeld[i], &action, nullptr);
@@ -69,23 +69,23 @@ HeldSignals::HeldSignals() : seen_(holding.arrivals) {
 }
 
 HeldSignals::~HeldSignals() {
-  const std::lock_guard lock(holding.mutex);
-  if (--holding.holders == 0) {
+  const std::lock_guard lock(state.mutex);
+  if (--state.holders == 0) {
     for (size_t i = 0; i < kHeld.size(); ++i) {
       SignalAction action{};
       sigaction(kHeld[i], nullptr, &action);
       // The program may have set a handler in the meantime.
-      if (is_ours(action)) sigaction(kHeld[i], &holding.replaced[i], nullptr);
+      if (is_ours(action)) sigaction(kHeld[i], &state.replaced[i], nullptr);
     }
   }
-  if (is_ending()) end_by(holding.fatal);
+  if (is_ending()) end_by(state.fatal);
 }
 
 bool HeldSignals::take_new() {
-  const uint64_t arrivals = holding.arrivals;
+  const uint64_t arrivals = state.arrivals;
   return std::exchange(seen_, arrivals) != arrivals;
 }
 
-bool HeldSignals::is_ending() { return holding.fatal != 0; }
+bool HeldSignals::is_ending() { return state.fatal != 0; }
 
 }  // namespace ptxrun

@@ -4,7 +4,7 @@
 
 namespace ptxrun {
 
-/// While one of these lives, SIGINT and SIGTERM do not end the process at once, so that it can have a last word. The
+/// While one of these lives, SIGINT and SIGTERM do not end the process at once, so that it can report first. The
 /// program's own handlers still run, and a signal that has gone unanswered for a second ends it if it comes again.
 class HeldSignals {
  public:
@@ -14,9 +14,9 @@ class HeldSignals {
   HeldSignals(const HeldSignals&) = delete;
   HeldSignals& operator=(const HeldSignals&) = delete;
 
-  /// Whether one has come since the last call.
+  /// Whether a signal has come since the last call.
   bool take_new();
-  /// Whether one has come that the program does not handle.
+  /// Whether a signal has come that the program does not handle.
   static bool is_ending();
 
  private:

@@ -16,20 +16,20 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Renaming would replace a link and not its file. /dev/stdout is one, but its file is open and has to stay.
-fs::path behind_links(const fs::path& path) {
+fs::path link_target(const fs::path& path) {
   const std::string absolute = fs::absolute(path);
   const bool is_open = absolute.starts_with("/dev/") || absolute.starts_with("/proc/");
   return fs::is_symlink(path) && fs::is_regular_file(path) && !is_open ? fs::canonical(path) : path;
 }
 
-/// Short, since the file's own name may be as long as a name can be.
-fs::path draft_beside(const fs::path& path) {
+/// The name is short, since the file's own name may be as long as a name can be.
+fs::path temporary_beside(const fs::path& path) {
   return path.parent_path() / fmt::format(".ptxrun-{}-{:x}.tmp", getpid(), fs::hash_value(path));
 }
 
 }  // namespace
 
-OutputFile::OutputFile(const fs::path& path) : path_(behind_links(path)) {
+OutputFile::OutputFile(const fs::path& path) : path_(link_target(path)) {
   constexpr int kFlags = O_WRONLY | O_CLOEXEC;
   constexpr mode_t kMode = 0666;
   struct stat old{};
@@ -37,15 +37,16 @@ OutputFile::OutputFile(const fs::path& path) : path_(behind_links(path)) {
   is_in_place_ = exists && !S_ISREG(old.st_mode);
   if (!is_in_place_) descriptor_ = open(fs::absolute(path_).parent_path().c_str(), kFlags | O_TMPFILE, kMode);
   // Some file systems, NFS among them, have no unnamed files.
-  if (descriptor_ < 0 && !is_in_place_) draft_ = draft_beside(path_);
-  if (descriptor_ < 0) descriptor_ = open((is_in_place_ ? path_ : draft_).c_str(), kFlags | O_CREAT | O_TRUNC, kMode);
+  if (descriptor_ < 0 && !is_in_place_) temporary_ = temporary_beside(path_);
+  if (descriptor_ < 0)
+    descriptor_ = open((is_in_place_ ? path_ : temporary_).c_str(), kFlags | O_CREAT | O_TRUNC, kMode);
   if (descriptor_ < 0) fail();
   if (exists && !is_in_place_) fchmod(descriptor_, old.st_mode & ALLPERMS);
 }
 
 OutputFile::~OutputFile() {
   close(descriptor_);
-  if (!draft_.empty()) unlink(draft_.c_str());
+  if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
 void OutputFile::fail() const {
@@ -61,11 +62,11 @@ void OutputFile::write(std::string_view content) {
 }
 
 bool OutputFile::commit_if_new(const fs::path& path) {
-  const std::string self = draft_.empty() ? fmt::format("/proc/self/fd/{}", descriptor_) : draft_.string();
+  const std::string self = temporary_.empty() ? fmt::format("/proc/self/fd/{}", descriptor_) : temporary_.string();
   if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
   if (errno == EEXIST) return false;
   // A file system with no hard links can still rename.
-  if (draft_.empty()) fail();
+  if (temporary_.empty()) fail();
   if (fs::exists(path)) return false;
   commit_as(path);
   return true;
@@ -73,18 +74,18 @@ bool OutputFile::commit_if_new(const fs::path& path) {
 
 void OutputFile::commit_as(const fs::path& path) {
   if (is_in_place_) return;
-  if (draft_.empty()) {
+  if (temporary_.empty()) {
     if (commit_if_new(path)) return;
     // Only a rename replaces a file in one step, so it has another name between these two calls.
-    const fs::path draft = draft_beside(path);
-    unlink(draft.c_str());
-    if (!commit_if_new(draft)) fail();
-    draft_ = draft;
+    const fs::path temporary = temporary_beside(path);
+    unlink(temporary.c_str());
+    if (!commit_if_new(temporary)) fail();
+    temporary_ = temporary;
   } else if (close(dup(descriptor_)) != 0) {
     fail();  // NFS tells of a failed write only at a close.
   }
-  if (std::rename(draft_.c_str(), path.c_str()) != 0) fail();
-  draft_.clear();
+  if (std::rename(temporary_.c_str(), path.c_str()) != 0) fail();
+  temporary_.clear();
 }
 
 bool is_draft(const fs::path& path) {

@@ -21,14 +21,14 @@ class OutputFile {
   void commit() { commit_as(path_); }
   /// `path` must be on the same file system.
   void commit_as(const std::filesystem::path& path);
-  /// False, and the file may be committed elsewhere, if `path` is taken.
+  /// Returns false if `path` is taken. The file may then be committed elsewhere.
   bool commit_if_new(const std::filesystem::path& path);
 
  private:
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
-  std::filesystem::path draft_;  ///< Its name meanwhile, if it has one.
+  std::filesystem::path temporary_;  ///< Its name until it is committed, if it needs one.
   int descriptor_ = -1;
   bool is_in_place_ = false;
 };
@@ -39,8 +39,8 @@ bool is_draft(const std::filesystem::path& path);
 /// The contents of files, by their names.
 using FolderContents = std::map<std::string, std::string>;
 
-/// A new folder appears with all of its files at once. In one that exists, they replace their namesakes. Throws
-/// BadInput.
+/// A new folder appears with all of its files at once. In one that exists, they replace files of the same
+/// names. Throws BadInput.
 void write_folder(const std::filesystem::path& folder, const FolderContents& files);
 
 }  // namespace ptxrun

@@ -26,7 +26,7 @@ std::string without_spaces(std::string_view text) {
   return rest;
 }
 
-/// Without ABI tags either, in which Numba puts its flags.
+/// This also drops ABI tags, in which Numba puts its flags.
 std::string without_template_arguments(std::string_view name) {
   std::string rest;
   int depth = 0;

@@ -8,7 +8,7 @@
 
 namespace ptxrun {
 
-/// As its source spells it, if it is a mangled name: "void ns::scale<4>(float*)".
+/// Like demangle(), but also drops the prefix that nvcc gives a static kernel: "void ns::scale<4>(float*)".
 std::string demangled(std::string_view symbol);
 /// A demangled name less its result and its parameters: "ns::scale<4>".
 std::string_view qualified_name_in(std::string_view signature);

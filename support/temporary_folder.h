@@ -4,7 +4,7 @@
 
 namespace ptxrun {
 
-/// Is removed with all that it holds.
+/// A new, empty folder, which is removed with its contents when this object dies.
 class TemporaryFolder {
  public:
   /// Throws CannotRunHere.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <concepts>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -24,7 +25,7 @@ inline std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
-/// On one line, whatever its layout in the file.
+/// Puts the text on one line, with a single space for each run of white space.
 inline std::string single_spaced(std::string_view text) {
   std::string line;
   for (const char each : text) {
@@ -41,7 +42,7 @@ inline std::string_view without_file_marks(std::string_view text) {
   return text.substr(0, text.find_last_not_of('\0') + 1);
 }
 
-/// The text before and after the first separator; all and nothing if there is none.
+/// The text before and after the first separator. If there is none, the first part is the whole.
 inline std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator) {
   const size_t at = std::min(text.find(separator), text.size());
   return {text.substr(0, at), text.substr(std::min(at + 1, text.size()))};
@@ -56,11 +57,11 @@ inline std::vector<std::string_view> split(std::string_view text, char separator
   return parts;
 }
 
-/// Nothing unless all of `text` is a number that fits.
-template <class Integer>
-std::optional<Integer> parse_number(std::string_view text, int base = 10) {
-  Integer value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+/// Returns nothing unless all of `text` is a number that fits. An integer may be given a base.
+template <class Number>
+std::optional<Number> parse_number(std::string_view text, std::integral auto... base) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, static_cast<int>(base)...);
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return value;
 }

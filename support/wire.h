@@ -3,11 +3,10 @@
 #pragma once
 
 #include <algorithm>
-#include <tuple>
-#include <type_traits>
-
 #include <map>
 #include <string>
+#include <tuple>
+#include <type_traits>
 
 #include "support/bytes.h"
 
