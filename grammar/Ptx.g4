@@ -2,10 +2,14 @@
 //
 // parser.cpp walks the rules that repeat without bound (module, body, initializer, section) itself and calls the
 // rules below them one at a time, so that no more than one statement's tree and tokens are alive.
+//
+// The tokens come from lexer.h. This file says which spellings are keywords and operators, and token_stream.h looks
+// them up in the parser's vocabulary. The lexer that ANTLR derives from those spellings is never compiled.
 grammar Ptx;
 
-// `call` is a name too, so parser.cpp gives it this type only where a mnemonic stands.
-tokens { CALL }
+// The first seven follow the order of Token::Kind. `call` is a name too, so parser.cpp gives it the type CALL only
+// where a mnemonic stands.
+tokens { NAME, DOT_WORD, INTEGER, FLOAT, HEX_FLOAT, STRING, OTHER, CALL }
 
 module
     : ( version | target | addressSize | sourceFile | pragma | alias | section | variables
@@ -15,14 +19,14 @@ module
 
 // Module directives
 
-version     : VERSION FLOAT ;
-target      : TARGET NAME (',' NAME)* ;
-addressSize : ADDRESS_SIZE INTEGER ;
-sourceFile  : FILE_ INTEGER STRING (',' INTEGER (',' INTEGER)?)? ;
-pragma      : PRAGMA STRING (',' STRING)* ';' ;
-alias       : ALIAS NAME ',' NAME ';' ;
+version     : '.version' FLOAT ;
+target      : '.target' NAME (',' NAME)* ;
+addressSize : '.address_size' INTEGER ;
+sourceFile  : '.file' INTEGER STRING (',' INTEGER (',' INTEGER)?)? ;
+pragma      : '.pragma' STRING (',' STRING)* ';' ;
+alias       : '.alias' NAME ',' NAME ';' ;
 
-section      : SECTION DOT_WORD '{' sectionLine* '}' ;
+section      : '.section' DOT_WORD '{' sectionLine* '}' ;
 sectionLine  : defined=NAME ':' | DOT_WORD (sectionValue (',' sectionValue)* | sectionLabel) ;
 sectionValue : '-'? INTEGER ;
 sectionLabel : (NAME | DOT_WORD) ('+' INTEGER)? | NAME '-' subtracted=NAME ;
@@ -33,11 +37,11 @@ variables    : variableHead declarator ('=' initializer)? (',' declarator ('=' i
 variableHead : linkage? alignment? space (alignment | attributes)* DOT_WORD DOT_WORD? ;
 declarator   : NAME ('<' INTEGER '>' | dimension*) ;
 dimension    : '[' INTEGER? ']' ;
-linkage      : EXTERN | VISIBLE | WEAK | COMMON ;
-space        : REG | GLOBAL | SHARED | LOCAL | PARAM | TEX | CONST bank? ;
+linkage      : '.extern' | '.visible' | '.weak' | '.common' ;
+space        : '.reg' | '.global' | '.shared' | '.local' | '.param' | '.tex' | '.const' bank? ;
 bank         : '[' INTEGER ']' ;
-alignment    : ALIGN INTEGER ;
-attributes   : ATTRIBUTE '(' attribute (',' attribute)* ')' ;
+alignment    : '.align' INTEGER ;
+attributes   : '.attribute' '(' attribute (',' attribute)* ')' ;
 attribute    : DOT_WORD ('(' INTEGER (',' INTEGER)* ')')? ;
 
 initializer : initialValue | '{' (initializer (',' initializer)*)? '}' ;
@@ -51,21 +55,21 @@ symbolAddress : NAME ('(' NAME ')')? ('+' expression)? ;
 
 // Functions
 
-functionHead      : linkage? (ENTRY | FUNC) attributes? results=parameters? NAME inputs=parameters? functionDirective* ;
+functionHead      : linkage? ('.entry' | '.func') attributes? results=parameters? NAME inputs=parameters? functionDirective* ;
 parameters        : '(' (parameter (',' parameter)*)? ')' ;
 parameter         : alignment? space alignment? DOT_WORD DOT_WORD? pointee? (NAME | SINK) dimension* ;
-pointee           : PTR (space | DOT_WORD)? alignment? ;
+pointee           : '.ptr' (space | DOT_WORD)? alignment? ;
 functionDirective : DOT_WORD (INTEGER (',' INTEGER)*)? | pragma ;
 
 body : '{' (statement | variables | body)* '}' ;
 
 statement     : instruction | call | label | sourceLine | pragma ;
 label         : NAME ':' (branchTargets | callTargets | callPrototype)? ;
-branchTargets : BRANCH_TARGETS declarator (',' declarator)* ';' ;
-callTargets   : CALL_TARGETS NAME (',' NAME)* ';' ;
-callPrototype : CALL_PROTOTYPE results=parameters? SINK inputs=parameters? functionDirective* ';' ;
+branchTargets : '.branchtargets' declarator (',' declarator)* ';' ;
+callTargets   : '.calltargets' NAME (',' NAME)* ';' ;
+callPrototype : '.callprototype' results=parameters? SINK inputs=parameters? functionDirective* ';' ;
 sourceLine
-    : LOC INTEGER INTEGER INTEGER (',' NAME (NAME | DOT_WORD) ('+' INTEGER)? ',' NAME INTEGER INTEGER INTEGER)?
+    : '.loc' INTEGER INTEGER INTEGER (',' NAME (NAME | DOT_WORD) ('+' INTEGER)? ',' NAME INTEGER INTEGER INTEGER)?
     ;
 
 // Instructions
@@ -73,7 +77,7 @@ sourceLine
 instruction : guard? NAME modifier* (operand (',' operand)*)? ';' ;
 call        : guard? CALL modifier* (results=arguments ',')? callee=NAME (',' inputs=arguments)? (',' targets=NAME)? ';' ;
 guard       : '@' negation='!'? NAME ;
-modifier    : DOT_WORD | GLOBAL | SHARED | LOCAL | PARAM | CONST | WEAK | ALIAS ;
+modifier    : DOT_WORD | '.global' | '.shared' | '.local' | '.param' | '.const' | '.weak' | '.alias' ;
 arguments   : '(' (scalar (',' scalar)*)? ')' ;
 
 operand  : (scalar | vector) ('|' second=name)? | address ;
@@ -83,7 +87,7 @@ scalar   : sign=('!' | '-')? name ('+' expression | '[' index=scalar ']')? | exp
 name     : NAME | SINK ;
 
 expression
-    : literal=(INTEGER | FLOAT | HEX_F32 | HEX_F64 | WARP_SZ)
+    : literal=(INTEGER | FLOAT | HEX_FLOAT | WARP_SZ)
     | '(' expression ')'
     | '(' cast=DOT_WORD ')' expression
     | unary=('+' | '-' | '!' | '~') expression
@@ -100,35 +104,17 @@ expression
     | <assoc=right> expression choice='?' expression ':' expression
     ;
 
-// Tokens
+// Names for C++. A message lists the expected tokens in the order of the rules above, and then of these.
 
-ADDRESS_SIZE   : '.address_size' ;
-ALIAS          : '.alias' ;
-ALIGN          : '.align' ;
-ATTRIBUTE      : '.attribute' ;
-BRANCH_TARGETS : '.branchtargets' ;
-CALL_PROTOTYPE : '.callprototype' ;
-CALL_TARGETS   : '.calltargets' ;
-COMMON         : '.common' ;
-CONST          : '.const' ;
-ENTRY          : '.entry' ;
-EXTERN         : '.extern' ;
-FILE_          : '.file' ;
-FUNC           : '.func' ;
-GLOBAL         : '.global' ;
-LOC            : '.loc' ;
-LOCAL          : '.local' ;
-PARAM          : '.param' ;
-PRAGMA         : '.pragma' ;
-PTR            : '.ptr' ;
-REG            : '.reg' ;
-SECTION        : '.section' ;
-SHARED         : '.shared' ;
-TARGET         : '.target' ;
-TEX            : '.tex' ;
-VERSION        : '.version' ;
-VISIBLE        : '.visible' ;
-WEAK           : '.weak' ;
+ADDRESS_SIZE : '.address_size' ;
+ALIAS        : '.alias' ;
+ENTRY        : '.entry' ;
+FILE_        : '.file' ;
+FUNC         : '.func' ;
+PRAGMA       : '.pragma' ;
+SECTION      : '.section' ;
+TARGET       : '.target' ;
+VERSION      : '.version' ;
 
 WARP_SZ : 'WARP_SZ' ;
 SINK    : '_' ;
@@ -138,31 +124,4 @@ CLOSE_BRACE : '}' ;
 SEMICOLON   : ';' ;
 COMMA       : ',' ;
 EQUALS      : '=' ;
-
-// One token for `ld.global.u32` or `%tid.x`. The bracket is a constant bank of old PTX: `ld.const[2].b32`.
-NAME     : ([a-zA-Z] FOLLOW* | [_$%] FOLLOW+) ('.' WORD | '.const[' [0-9]+ ']')* ;
-DOT_WORD : '.' [a-zA-Z_] WORD? ('::' WORD)? ;
-
-HEX_F32 : '0' [fF] HEX4 HEX4 ;
-HEX_F64 : '0' [dD] HEX4 HEX4 HEX4 HEX4 ;
-INTEGER : ('0' [xX] HEX+ | '0' [bB] [01]+ | '0' [0-7]* | [1-9] [0-9]*) 'U'? ;
-FLOAT   : ([0-9]+ '.' [0-9]* | '.' [0-9]+) EXPONENT? | [0-9]+ EXPONENT ;
-STRING  : '"' (~["\\\n] | '\\' .)* '"' ;
-
-SPACE         : [ \t\r\n\f\u000B]+ -> skip ;
-LINE_COMMENT  : '//' ~[\n]* -> skip ;
-BLOCK_COMMENT : COMMENT_START '*'+ '/' -> skip ;
-LINE_MARKER   : '#' [ \t]* ('line' | [0-9]) ~[\n]* -> skip ;
-OLD_DWARF     : '@@DWARF' ~[\n]* -> skip ;
-
-// Without these rules, each of many unclosed openings would scan to the end of the file or line.
-UNCLOSED_STRING  : '"' (~["\\\n] | '\\' .)* ;
-UNCLOSED_COMMENT : COMMENT_START '*'* EOF ;
-UNKNOWN          : . ;
-
-fragment COMMENT_START : '/*' (~'*' | '*'+ ~[*/])* ;
-fragment WORD          : [a-zA-Z0-9_]+ ('::' [a-zA-Z0-9_]+)* ;
-fragment FOLLOW        : [a-zA-Z0-9_$] ;
-fragment HEX           : [0-9a-fA-F] ;
-fragment HEX4          : HEX HEX HEX HEX ;
-fragment EXPONENT      : [eE] [+-]? [0-9]+ ;
+QUESTION    : '?' ;

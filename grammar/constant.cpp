@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <optional>
 
 #include "grammar/diagnostics.h"
+#include "support/text.h"
 
 namespace ptxrun::syntax {
 namespace {
@@ -93,17 +93,12 @@ Constant integer_literal(std::string_view text) {
 }
 
 Constant float_literal(std::string_view text) {
-  if (const char prefix = static_cast<char>(text[1] | 0x20); prefix == 'f' || prefix == 'd') {
-    Constant value{prefix == 'f' ? kF32 : kF64, 0};
-    std::from_chars(text.data() + 2, text.data() + text.size(), value.bits, 16);
-    return value;
-  }
-  double value = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc() ||
-      std::fpclassify(value) == FP_SUBNORMAL) {
+  if (const char prefix = static_cast<char>(text[1] | 0x20); prefix == 'f' || prefix == 'd')
+    return {prefix == 'f' ? kF32 : kF64, parse_number<uint64_t>(text.substr(2), 16).value()};
+  const auto value = parse_number<double>(text);
+  if (!value || std::fpclassify(*value) == FP_SUBNORMAL)
     throw SourceError{text, "this constant is outside the range of .f64"};
-  }
-  return real(value);
+  return real(*value);
 }
 
 Constant apply(std::string_view op, Constant value) {

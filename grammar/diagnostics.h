@@ -40,6 +40,7 @@ struct SourceError {
   ErrorCause cause = ErrorCause::kOther;
 };
 
+/// Collects the errors of one or more files.
 class Diagnostics {
  public:
   /// Beyond this many, errors are mostly echoes of the earlier ones.
@@ -70,7 +71,7 @@ struct InvalidPtx : std::runtime_error {
   bool is_beyond_ptxrun() const;
 };
 
-/// The candidate that `word` is most likely a misspelling of, or nothing.
+/// The candidate that `word` is most likely a misspelling of, or an empty view.
 std::string_view closest_spelling(std::string_view word, const std::vector<std::string_view>& candidates);
 
 }  // namespace ptxrun

@@ -1,53 +1,50 @@
+// The one lexer of PTX. The parser reads its tokens, and so does all code that skims PTX without parsing it.
 #pragma once
 
-#include <algorithm>
+#include <cstdint>
 #include <string_view>
 
 namespace ptxrun::syntax {
 
-/// Splits PTX into names, numbers, directives with their dots, strings and single marks, fifty times as fast as the
-/// lexer. It accepts anything. `ld.global` is two tokens.
+/// A view of the text, and its lexical class. Ptx.g4 says which spellings are keywords and operators.
+struct Token {
+  enum class Kind : uint8_t {
+    kName,     ///< It includes its suffixes, as in `ld.global.u32` and `%tid.x`.
+    kDotWord,  ///< A directive, type or modifier that stands apart, such as `.reg` or `.shared::cta`.
+    kInteger,
+    kFloat,
+    kHexFloat,  ///< `0f` or `0d`, and the bits.
+    kString,
+    kOther,  ///< Punctuation, an unclosed string or comment, or a byte that PTX has no use for.
+    kEnd,
+  };
+
+  Kind kind = Kind::kEnd;
+  std::string_view text;
+};
+
+/// Splits any text into tokens, each as long as it can be. It skips white space, comments, the preprocessor's line
+/// markers and the `@@DWARF` lines of old PTX.
 class Lexer {
  public:
   explicit Lexer(std::string_view text) : text_(text) {}
 
-  static bool is_in_word(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '$';
-  }
-
-  /// Empty at the end of the text.
-  std::string_view next() {
-    skip_blanks();
-    const size_t start = at_;
-    if (at_ == text_.size()) return text_.substr(at_);
-    const char first = text_[at_++];
-    if (first == '"') {
-      while (at_ < text_.size() && text_[at_] != '"') at_ += text_[at_] == '\\' ? 2 : 1;
-      at_ = std::min(at_ + 1, text_.size());
-    } else if (is_in_word(first) || first == '.' || first == '%') {
-      while (at_ < text_.size() && is_in_word(text_[at_])) ++at_;
-    }
-    return {&text_[start], at_ - start};
-  }
+  Token next_token();
+  /// The next token's text, less any suffixes of a name: `%tid.x` gives `%tid`. It is empty at the end.
+  std::string_view next();
 
  private:
-  void skip_blanks() {
-    while (at_ < text_.size()) {
-      const std::string_view rest(&text_[at_], text_.size() - at_);
-      if (static_cast<unsigned char>(rest[0]) <= ' ') {
-        ++at_;
-      } else if (rest.starts_with("//") || rest[0] == '#' || rest.starts_with("@@")) {
-        skip_past("\n");
-      } else if (rest.starts_with("/*")) {
-        skip_past("*/");
-      } else {
-        return;
-      }
-    }
-  }
-  void skip_past(std::string_view end) {
-    at_ = std::min(text_.find(end, at_ + end.size()), text_.size() - end.size()) + end.size();
-  }
+  char peek(size_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
+  /// The length of the run of bytes in these classes that begins `ahead` bytes from here.
+  size_t count(uint8_t classes, size_t ahead = 0) const;
+
+  void skip_blanks();
+  // Each of these moves past what it is named for.
+  Token::Kind token();
+  Token::Kind number();
+  Token::Kind string();
+  void suffixes();
+  void dot_word();
 
   std::string_view text_;
   size_t at_ = 0;

@@ -1,5 +1,6 @@
 #include "grammar/outline.h"
 
+#include <bitset>
 #include <unordered_set>
 #include <utility>
 
@@ -9,14 +10,10 @@
 namespace ptxrun::syntax {
 namespace {
 
-bool is_name(std::string_view token) {
-  return token[0] == '%' || (Lexer::is_in_word(token[0]) && (token[0] < '0' || token[0] > '9'));
-}
-
+/// Fills an Outline in one pass over the tokens.
 class Outliner {
  public:
-  Outliner(std::string_view text, Outline& outline)
-      : lexer_(text), outline_(outline), end_(text.end()), token_(text.substr(0, 0)) {}
+  Outliner(std::string_view text, Outline& outline) : lexer_(text), outline_(outline) {}
 
   void module() {
     while (advance()) {
@@ -34,11 +31,17 @@ class Outliner {
 
  private:
   bool advance() {
-    if (!std::exchange(is_token_unread_, false)) previous_ = std::exchange(token_, lexer_.next());
+    if (!std::exchange(is_token_unread_, false)) {
+      const Token next = lexer_.next_token();
+      previous_ = std::exchange(token_, next.text);
+      is_name_ = next.kind == Token::Kind::kName;
+    }
     return !token_.empty();
   }
-  bool is_before_dot() const { return token_.end() != end_ && *token_.end() == '.'; }
-  bool names_function() const { return is_name(token_) && known_.contains(token_); }
+  bool names_function() const { return is_name_ && known_shapes_[shape_of(token_)] && known_.contains(token_); }
+  static uint16_t shape_of(std::string_view name) {
+    return static_cast<uint16_t>(name.size() << 8 | static_cast<uint8_t>(name[0]));
+  }
 
   void section() {
     while (advance() && token_ != "{") {
@@ -55,6 +58,7 @@ class Outliner {
     function.is_kernel = token_ == ".entry";
     head(function);
     known_.insert(function.name);
+    if (!function.name.empty()) known_shapes_.set(shape_of(function.name));
     if (token_ == "{") body(function);
     function.text = {start, (is_token_unread_ ? previous_ : token_).end()};
   }
@@ -70,41 +74,36 @@ class Outliner {
       is_in_pragma |= token_ == ".pragma";
       if (!function.name.empty()) continue;
       function.has_several_results |= token_ == ",";
-      if (parentheses == 0 && is_name(token_)) function.name = token_;
+      if (parentheses == 0 && is_name_) function.name = token_;
     }
   }
 
   void body(Outline::Function& function) {
     bool is_in_call = false;
-    bool is_in_mnemonic = false;
     bool may_be_call = false;
     for (int braces = 1; braces > 0 && advance();) {
       // Anything may be named `call`, but only a guard or the mnemonic has one of these after it.
-      is_in_call |= may_be_call && (token_ == ".uni" || token_ == "(" || is_name(token_));
+      is_in_call |= token_ == "call.uni" || (may_be_call && (token_ == ".uni" || token_ == "(" || is_name_));
       may_be_call = token_ == "call" && previous_ != "@" && previous_ != "!";
-      is_in_mnemonic = is_name(token_) || (is_in_mnemonic && previous_.end() == token_.begin());
       switch (token_[0]) {
         case '{': ++braces; break;
         case '}': --braces; break;
-        case ';': is_in_call = is_in_mnemonic = false; break;
-        case '.':
-          function.has_static_variables |= !is_in_mnemonic && is_one_of(token_, {".global", ".const", ".tex"});
-          break;
+        case ';': is_in_call = false; break;
+        case '.': function.has_static_variables |= is_one_of(token_, {".global", ".const", ".tex"}); break;
         default:
-          // A kernel may well be called `add`.
-          if (!is_before_dot() && names_function())
-            (is_in_call ? function.calls : function.takes_addresses).push_back(token_);
+          if (names_function()) (is_in_call ? function.calls : function.takes_addresses).push_back(token_);
       }
     }
   }
 
   Lexer lexer_;
   Outline& outline_;
-  std::string_view::iterator end_;
   std::string_view token_;
   std::string_view previous_;
+  bool is_name_ = false;
   bool is_token_unread_ = false;
   std::unordered_set<std::string_view> known_;  ///< A function is declared before its first use.
+  std::bitset<1 << 16> known_shapes_;           ///< Their lengths and first bytes, so that most names need no hashing.
 };
 
 }  // namespace

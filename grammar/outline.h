@@ -23,8 +23,8 @@ struct Outline {
 
   std::vector<Function> functions;
   std::vector<std::string_view> named_outside;  ///< The functions in initializers and aliases.
-  std::vector<std::string_view> sections;       ///< What stands between the braces of each.
-  bool has_ranges_outside = false;              ///< As in `.global .u32 v<4>`.
+  std::vector<std::string_view> sections;       ///< What stands between the braces of each `.section`.
+  bool has_ranges_outside = false;              ///< Whether it has the like of `.global .u32 v<4>`.
 };
 
 /// Whether a declaration outside functions can begin with this token, and a function's head cannot go on with it.

@@ -1,21 +1,18 @@
+// The parser holds the tokens and parse tree of only one statement at a time, and its recursion is bounded, so a file
+// of any size or nesting is safe. After an error it reports once, and goes on at the next statement.
 #include "grammar/parser.h"
 
 #include <fmt/format.h>
 
 #include <array>
 
-#include "PtxLexer.h"
-#include "PtxParser.h"
 #include "grammar/outline.h"
-#include "grammar/streams.h"
 #include "grammar/syntax_hints.h"
 #include "grammar/tree_builder.h"
+#include "support/text.h"
 
 namespace ptxrun::syntax {
 namespace {
-
-using generated::PtxLexer;
-using generated::PtxParser;
 
 constexpr size_t kMaxBraceDepth = 1024;
 constexpr size_t kEnd = antlr4::Token::EOF;
@@ -27,34 +24,8 @@ struct Unexpected {
 };
 struct TooDeep {};
 
-class PartsLexer final : public PtxLexer {
- public:
-  PartsLexer(ByteStream& bytes, std::string_view whole, std::span<const std::string_view> parts)
-      : PtxLexer(&bytes), whole_(whole), parts_(parts) {
-    seek_part();
-  }
-
-  std::unique_ptr<antlr4::Token> nextToken() override {
-    std::unique_ptr<antlr4::Token> found = PtxLexer::nextToken();
-    while (found->getType() != kEnd && whole_.begin() + found->getStartIndex() >= parts_.front().end()) {
-      parts_ = parts_.subspan(1);
-      seek_part();
-      found = PtxLexer::nextToken();
-    }
-    return found;
-  }
-
- private:
-  void seek_part() {
-    _input->seek(parts_.empty() ? whole_.size() : static_cast<size_t>(parts_.front().begin() - whole_.begin()));
-    hitEOF = false;
-  }
-
-  std::string_view whole_;
-  std::span<const std::string_view> parts_;
-};
-
-class GiveUpAtOnce final : public antlr4::DefaultErrorStrategy {
+/// Leaves all recovery to the Driver.
+class ThrowOnError final : public antlr4::DefaultErrorStrategy {
  public:
   void reportError(antlr4::Parser* /*parser*/, const antlr4::RecognitionException& error) override {
     throw Unexpected{error.getOffendingToken(), error.getExpectedTokens()};
@@ -65,11 +36,12 @@ class GiveUpAtOnce final : public antlr4::DefaultErrorStrategy {
   void sync(antlr4::Parser* /*parser*/) override {}
 };
 
+/// ANTLR's parser, for one rule at a time and with a limit on recursion.
 class RuleParser final : public PtxParser {
  public:
   explicit RuleParser(antlr4::TokenStream* tokens) : PtxParser(tokens) {
     removeErrorListeners();
-    setErrorHandler(std::make_shared<GiveUpAtOnce>());
+    setErrorHandler(std::make_shared<ThrowOnError>());
     getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
   }
 
@@ -99,19 +71,13 @@ class RuleParser final : public PtxParser {
 class Driver {
  public:
   Driver(const Source& source, std::span<const std::string_view> parts, Diagnostics& diagnostics)
-      : source_(source),
-        diagnostics_(diagnostics),
-        bytes_(source.text()),
-        lexer_(bytes_, source.text(), parts),
-        tokens_(&lexer_),
-        parser_(&tokens_),
-        build_(source.text()) {}
+      : source_(source), diagnostics_(diagnostics), lexer_(source.text(), parts) {}
 
   Module module() {
     while (running()) {
       if (!attempt([&] { item(); })) {
         module_.lost_declarations = true;
-        accept(PtxLexer::CLOSE_BRACE);
+        accept(PtxParser::CLOSE_BRACE);
       }
     }
     return std::move(module_);
@@ -121,18 +87,18 @@ class Driver {
   std::vector<Statement> statements() {
     std::vector<Statement> body;
     size_t depth = 0;
-    while (running() && (depth > 0 || next() != PtxLexer::CLOSE_BRACE)) {
-      if (accept(PtxLexer::CLOSE_BRACE)) {
+    while (running() && (depth > 0 || next() != PtxParser::CLOSE_BRACE)) {
+      if (accept(PtxParser::CLOSE_BRACE)) {
         --depth;
         body.emplace_back(CloseScope{});
-      } else if (accept(PtxLexer::OPEN_BRACE)) {
+      } else if (accept(PtxParser::OPEN_BRACE)) {
         if (++depth > kMaxBraceDepth) give_up(fmt::format("braces are nested more than {} deep", kMaxBraceDepth));
         body.emplace_back(OpenScope{});
       } else if (starts_variable()) {
         if (!attempt([&] { variables(body); })) module_.lost_declarations = true;
       } else {
         mark_call();
-        attempt([&] { body.push_back(build_.statement(parser_.statement())); });
+        attempt([&] { body.push_back(build_statement(parser_.statement())); });
       }
     }
     return body;
@@ -140,14 +106,15 @@ class Driver {
 
   std::vector<Statement> statements_to_the_end() {
     std::vector<Statement> body = statements();
-    if (accept(PtxLexer::CLOSE_BRACE)) diagnostics_.report(source_, {last_text(), "unexpected '}'"});
+    if (accept(PtxParser::CLOSE_BRACE)) diagnostics_.report(source_, {last_text(), "unexpected '}'"});
     return body;
   }
 
  private:
   size_t next(ssize_t ahead = 1) { return tokens_.LA(ahead); }
+  std::string_view next_text(ssize_t ahead = 1) { return text(tokens_.LT(ahead)); }
   bool running() { return next() != kEnd && !gave_up_ && !diagnostics_.full(); }
-  std::string_view last_text() { return build_.text(tokens_.LT(-1)); }
+  std::string_view last_text() { return text(tokens_.LT(-1)); }
 
   bool accept(size_t type) {
     if (next() != type) return false;
@@ -170,7 +137,7 @@ class Driver {
   template <class Parse>
   bool attempt(const Parse& parse) {
     forget();
-    const std::string_view first = build_.text(tokens_.LT(1));
+    const std::string_view first = next_text();
     const size_t first_index = tokens_.index();
     try {
       parse();
@@ -189,9 +156,9 @@ class Driver {
   }
 
   void recover_from(const Unexpected& unexpected, std::string_view first) {
-    const std::string_view culprit = build_.text(unexpected.token);
+    const std::string_view culprit = text(unexpected.token);
     const std::string_view before(first.begin(), culprit.begin());
-    if (!before.empty() && unexpected.expected.contains(size_t{PtxLexer::SEMICOLON}) &&
+    if (!before.empty() && unexpected.expected.contains(size_t{PtxParser::SEMICOLON}) &&
         source_.position_of(last_text()).line < source_.position_of(culprit).line) {
       diagnostics_.report(source_, {last_text().substr(last_text().size()), "expected ';'"});
       return;
@@ -206,89 +173,76 @@ class Driver {
 
   /// Skips past the next semicolon or function body, or up to the brace that closes the enclosing scope.
   void skip_statement(ptrdiff_t open_braces) {
-    while (next() != kEnd && (open_braces > 0 || next() != PtxLexer::CLOSE_BRACE)) {
+    while (next() != kEnd && (open_braces > 0 || next() != PtxParser::CLOSE_BRACE)) {
       const size_t type = next();
       tokens_.consume();
       tokens_.forget_consumed();
-      if (type == PtxLexer::OPEN_BRACE) ++open_braces;
-      if (type == PtxLexer::CLOSE_BRACE && --open_braces == 0 && !in_function_ && next() != PtxLexer::SEMICOLON) return;
-      if (type == PtxLexer::SEMICOLON && (in_function_ || open_braces <= 0)) return;
+      if (type == PtxParser::OPEN_BRACE) ++open_braces;
+      if (type == PtxParser::CLOSE_BRACE && --open_braces == 0 && !in_function_ && next() != PtxParser::SEMICOLON)
+        return;
+      if (type == PtxParser::SEMICOLON && (in_function_ || open_braces <= 0)) return;
     }
   }
 
   /// Gives a statement's mnemonic the type CALL, if it is a call's.
   void mark_call() {
-    const ssize_t at = build_.text(tokens_.LT(1)) != "@" ? 1 : build_.text(tokens_.LT(2)) != "!" ? 3 : 4;
-    const std::string_view word = build_.text(tokens_.LT(at));
-    if ((word == "call" || word.starts_with("call.")) && build_.text(tokens_.LT(at + 1)) != ":")
+    const ssize_t at = next_text() != "@" ? 1 : next_text(2) != "!" ? 3 : 4;
+    const std::string_view word = next_text(at);
+    if ((word == "call" || word.starts_with("call.")) && next_text(at + 1) != ":")
       static_cast<antlr4::WritableToken*>(tokens_.LT(at))->setType(PtxParser::CALL);
   }
 
-  bool starts_variable(ssize_t ahead = 1) {
-    switch (next(ahead)) {
-      case PtxLexer::REG:
-      case PtxLexer::GLOBAL:
-      case PtxLexer::SHARED:
-      case PtxLexer::LOCAL:
-      case PtxLexer::PARAM:
-      case PtxLexer::CONST:
-      case PtxLexer::TEX:
-      case PtxLexer::ALIGN: return true;
-      case PtxLexer::EXTERN:
-      case PtxLexer::VISIBLE:
-      case PtxLexer::WEAK:
-      case PtxLexer::COMMON: return ahead == 1 && starts_variable(2);
-      default: return false;
-    }
+  bool starts_variable() {
+    const bool has_linkage = is_one_of(next_text(), {".extern", ".visible", ".weak", ".common"});
+    return is_one_of(next_text(has_linkage ? 2 : 1),
+                     {".reg", ".global", ".shared", ".local", ".param", ".const", ".tex", ".align"});
   }
 
   void item() {
     auto& items = module_.items;
     if (starts_variable()) return variables(items);
     switch (next()) {
-      case PtxLexer::VERSION: items.emplace_back(Version{build_.text(parser_.version()->FLOAT())}); break;
-      case PtxLexer::TARGET: items.emplace_back(Target{build_.texts(parser_.target()->NAME())}); break;
-      case PtxLexer::ADDRESS_SIZE:
-        items.emplace_back(AddressSize{build_.text(parser_.addressSize()->INTEGER())});
-        break;
-      case PtxLexer::FILE_: source_file(); break;
-      case PtxLexer::PRAGMA: items.emplace_back(Pragma{build_.texts(parser_.pragma()->STRING())}); break;
-      case PtxLexer::ALIAS: {
-        const auto names = build_.texts(parser_.alias()->NAME());
+      case PtxParser::VERSION: items.emplace_back(Version{text(parser_.version()->FLOAT())}); break;
+      case PtxParser::TARGET: items.emplace_back(Target{texts(parser_.target()->NAME())}); break;
+      case PtxParser::ADDRESS_SIZE: items.emplace_back(AddressSize{text(parser_.addressSize()->INTEGER())}); break;
+      case PtxParser::FILE_: source_file(); break;
+      case PtxParser::PRAGMA: items.emplace_back(Pragma{texts(parser_.pragma()->STRING())}); break;
+      case PtxParser::ALIAS: {
+        const auto names = texts(parser_.alias()->NAME());
         items.emplace_back(Alias{names[0], names[1]});
         break;
       }
-      case PtxLexer::SECTION: section(); break;
+      case PtxParser::SECTION: section(); break;
       default:
-        if (next() == PtxLexer::NAME && build_.text(tokens_.LT(2)) == ":") return stray_label();
+        if (next() == PtxParser::NAME && next_text(2) == ":") return stray_label();
         function();
     }
   }
 
   void source_file() {
-    module_.items.emplace_back(build_.source_file(parser_.sourceFile()));
-    if (!accept(PtxLexer::STRING)) return;
+    module_.items.emplace_back(build_source_file(parser_.sourceFile()));
+    if (!accept(PtxParser::STRING)) return;
     diagnostics_.report(
         source_, {last_text(), ".file takes one name",
                   "LLVM writes the folder apart, and ptxas refuses that too: give clang -fno-dwarf-directory-asm"});
   }
 
   void stray_label() {
-    const std::string_view name = build_.text(tokens_.LT(1));
+    const std::string_view name = next_text();
     tokens_.consume();
     tokens_.consume();
     throw explain_stray_label(source_.text(), name);
   }
 
   void section() {
-    expect(PtxLexer::SECTION);
-    expect(PtxLexer::DOT_WORD);
+    expect(PtxParser::SECTION);
+    expect(PtxParser::DOT_WORD);
     Section section{last_text()};
-    expect(PtxLexer::OPEN_BRACE);
-    while (!accept(PtxLexer::CLOSE_BRACE)) {
+    expect(PtxParser::OPEN_BRACE);
+    while (!accept(PtxParser::CLOSE_BRACE)) {
       forget();
       try {
-        build_.add_section_line(parser_.sectionLine(), section);
+        add_section_line(parser_.sectionLine(), section);
       } catch (const SourceError& error) {
         diagnostics_.report(source_, error);
       }
@@ -297,16 +251,16 @@ class Driver {
   }
 
   void function() {
-    Function function = build_.function_head(parser_.functionHead());
+    Function function = build_function_head(parser_.functionHead());
     // A prototype's semicolon may be left out.
-    const bool is_over = !function.is_kernel && (next() == kEnd || starts_module_item(build_.text(tokens_.LT(1))));
-    if (!is_over && !accept(PtxLexer::SEMICOLON)) {
-      expect(PtxLexer::OPEN_BRACE);
+    const bool is_over = !function.is_kernel && (next() == kEnd || starts_module_item(next_text()));
+    if (!is_over && !accept(PtxParser::SEMICOLON)) {
+      expect(PtxParser::OPEN_BRACE);
       const std::string_view opening = last_text();
       in_function_ = true;
       function.body = statements();
       in_function_ = false;
-      if (!accept(PtxLexer::CLOSE_BRACE)) {
+      if (!accept(PtxParser::CLOSE_BRACE)) {
         if (!gave_up_) diagnostics_.report(source_, {opening, "this '{' is never closed"});
         module_.lost_declarations = true;
       }
@@ -316,42 +270,40 @@ class Driver {
 
   template <class List>
   void variables(List& list) {
-    const Variable head = build_.variable_head(parser_.variableHead());
+    const Variable head = build_variable_head(parser_.variableHead());
     do {
       forget();
-      Variable variable = build_.declarator(head, parser_.declarator());
-      if (accept(PtxLexer::EQUALS)) initializer(variable.initializer);
+      Variable variable = build_declarator(head, parser_.declarator());
+      if (accept(PtxParser::EQUALS)) initializer(variable.initializer);
       list.emplace_back(std::move(variable));
-    } while (accept(PtxLexer::COMMA));
-    expect(PtxLexer::SEMICOLON);
+    } while (accept(PtxParser::COMMA));
+    expect(PtxParser::SEMICOLON);
   }
 
   void initializer(std::vector<InitialItem>& items) {
     size_t depth = 0;
     do {
       bool just_opened = false;
-      for (; accept(PtxLexer::OPEN_BRACE); ++depth, just_opened = true) {
+      for (; accept(PtxParser::OPEN_BRACE); ++depth, just_opened = true) {
         items.push_back({.kind = InitialItem::Kind::kOpen, .text = last_text()});
         forget();
       }
-      if (!just_opened || next() != PtxLexer::CLOSE_BRACE) {
+      if (!just_opened || next() != PtxParser::CLOSE_BRACE) {
         forget();
-        items.push_back(build_.initial_value(parser_.initialValue()));
+        items.push_back(build_initial_value(parser_.initialValue()));
       }
-      for (; depth > 0 && accept(PtxLexer::CLOSE_BRACE); --depth) {
+      for (; depth > 0 && accept(PtxParser::CLOSE_BRACE); --depth) {
         items.push_back({.kind = InitialItem::Kind::kClose, .text = last_text()});
       }
-      if (depth > 0) expect(PtxLexer::COMMA);
+      if (depth > 0) expect(PtxParser::COMMA);
     } while (depth > 0);
   }
 
   const Source& source_;
   Diagnostics& diagnostics_;
-  ByteStream bytes_;
-  PartsLexer lexer_;
-  ForgetfulTokenStream tokens_;
-  RuleParser parser_;
-  TreeBuilder build_;
+  TokenSource lexer_;
+  TokenStream tokens_{&lexer_};
+  RuleParser parser_{&tokens_};
   Module module_;
   bool in_function_ = false;
   bool gave_up_ = false;

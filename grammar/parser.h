@@ -10,7 +10,7 @@ namespace ptxrun::syntax {
 
 /// Parses a file. A statement with a syntax error is reported and left out.
 Module parse(const Source& source, Diagnostics& diagnostics);
-/// As if the file held only these parts of its text, which are in order and split no token.
+/// Parses a file as if it held only these parts of its text, which are in order and split no token or comment.
 Module parse(const Source& source, std::span<const std::string_view> parts, Diagnostics& diagnostics);
 
 /// Parses statements with no function around them.

@@ -7,7 +7,7 @@
 
 namespace ptxrun {
 
-/// One file of PTX. The syntax tree and the IR refer to places in it by views of its text, so it never moves.
+/// One file of PTX. The syntax tree and the IR refer to parts of it by views of its text, so it never moves.
 class Source {
  public:
   struct Position {

@@ -149,7 +149,7 @@ struct Alias {
   std::string_view name;
   std::string_view target;
 };
-/// Only what there is to check of debug information, which can be most of a file.
+/// Debug information can be most of a file, so only what the checker needs of it is kept.
 struct Section {
   std::string_view name;
   std::vector<std::string_view> labels = {};

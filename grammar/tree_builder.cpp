@@ -20,33 +20,24 @@ Scalar named(std::string_view dotted_name) {
   return scalar;
 }
 
-}  // namespace
-
-std::string_view TreeBuilder::text(const antlr4::Token* token) const {
-  if (token->getType() == antlr4::Token::EOF) return source_.substr(source_.size());
-  return source_.substr(token->getStartIndex(), token->getStopIndex() + 1 - token->getStartIndex());
+using syntax::text;
+std::string_view text(const antlr4::ParserRuleContext* context) {
+  return context != nullptr ? std::string_view(text(context->start).begin(), text(context->stop).end())
+                            : std::string_view();
 }
 
-std::string_view TreeBuilder::text(antlr4::tree::TerminalNode* node) const {
-  return node != nullptr ? text(node->getSymbol()) : std::string_view();
-}
-
-std::string_view TreeBuilder::text(const antlr4::ParserRuleContext* context) const {
-  if (context == nullptr) return {};
-  const size_t start = context->start->getStartIndex();
-  return source_.substr(start, context->stop->getStopIndex() + 1 - start);
-}
-
-std::vector<std::string_view> TreeBuilder::texts(const std::vector<antlr4::tree::TerminalNode*>& nodes) const {
-  std::vector<std::string_view> all;
+/// What `build` makes of each of the nodes.
+template <class Node, class Built>
+std::vector<Built> build_all(const std::vector<Node*>& nodes, Built (*build)(Node*)) {
+  std::vector<Built> all;
   all.reserve(nodes.size());
-  for (auto* node : nodes) all.push_back(text(node));
+  for (Node* node : nodes) all.push_back(build(node));
   return all;
 }
 
-uint64_t TreeBuilder::integer(antlr4::tree::TerminalNode* node) const { return integer_literal(text(node)).bits; }
+uint64_t integer(antlr4::tree::TerminalNode* node) { return integer_literal(text(node)).bits; }
 
-std::string_view TreeBuilder::identifier(antlr4::tree::TerminalNode* node) const {
+std::string_view identifier(antlr4::tree::TerminalNode* node) {
   const std::string_view name = text(node);
   if (name.find('.') != std::string_view::npos) throw SourceError{name, "a name cannot contain a dot"};
   if (is_one_of(name, {"function_name", "inlined_at"}))
@@ -54,11 +45,11 @@ std::string_view TreeBuilder::identifier(antlr4::tree::TerminalNode* node) const
   return name;
 }
 
-Constant TreeBuilder::constant(Parser::ExpressionContext* context, size_t depth) const {
+Constant constant(PtxParser::ExpressionContext* context, size_t depth = 0) {
   if (context->literal != nullptr) {
     switch (context->literal->getType()) {
-      case Parser::INTEGER: return integer_literal(text(context->literal));
-      case Parser::WARP_SZ: return {Constant::Kind::kSigned, 32};
+      case PtxParser::INTEGER: return integer_literal(text(context->literal));
+      case PtxParser::WARP_SZ: return {Constant::Kind::kSigned, 32};
       default: return float_literal(text(context->literal));
     }
   }
@@ -71,101 +62,13 @@ Constant TreeBuilder::constant(Parser::ExpressionContext* context, size_t depth)
   return part(0);
 }
 
-Constant TreeBuilder::integer_constant(Parser::ExpressionContext* context) const {
+Constant integer_constant(PtxParser::ExpressionContext* context) {
   const Constant value = constant(context);
   if (!value.is_integer()) throw SourceError{text(context), "expected an integer"};
   return value;
 }
 
-Statement TreeBuilder::statement(Parser::StatementContext* context) const {
-  if (auto* found = context->instruction()) return instruction(found);
-  if (auto* found = context->sourceLine()) {
-    return SourceLine{static_cast<uint32_t>(integer(found->INTEGER(0))),
-                      static_cast<uint32_t>(integer(found->INTEGER(1)))};
-  }
-  if (auto* found = context->label()) return label(found);
-  if (auto* found = context->call()) return call(found);
-  return Pragma{texts(context->pragma()->STRING())};
-}
-
-Instruction TreeBuilder::instruction(Parser::InstructionContext* context) const {
-  const auto modifiers = context->modifier();
-  const std::string_view head = text(context->NAME());
-  const std::string_view last = modifiers.empty() ? head : text(modifiers.back());
-  Instruction built{text(context), guard(context->guard()), {head.begin(), last.end()}, words(head, modifiers), {}};
-  const auto operands = context->operand();
-  built.operands.reserve(operands.size());
-  for (auto* each : operands) built.operands.push_back(operand(each));
-  return built;
-}
-
-Call TreeBuilder::call(Parser::CallContext* context) const {
-  const auto list = [&](Parser::ArgumentsContext* arguments) {
-    return arguments != nullptr ? scalars(arguments->scalar()) : std::vector<Scalar>();
-  };
-  return {text(context),
-          guard(context->guard()),
-          words(text(context->CALL()), context->modifier()),
-          list(context->results),
-          text(context->callee),
-          list(context->inputs),
-          context->targets != nullptr ? text(context->targets) : std::string_view()};
-}
-
-Statement TreeBuilder::label(Parser::LabelContext* context) const {
-  const std::string_view name = identifier(context->NAME());
-  if (auto* targets = context->branchTargets()) {
-    BranchTargets built{name, {}};
-    for (auto* each : targets->declarator()) built.labels.push_back(declarator({}, each));
-    return built;
-  }
-  if (auto* targets = context->callTargets()) return CallTargets{name, texts(targets->NAME())};
-  if (auto* prototype = context->callPrototype()) {
-    return CallPrototype{name, signature(prototype->results, prototype->inputs, prototype->functionDirective())};
-  }
-  return Label{name};
-}
-
-std::optional<Scalar> TreeBuilder::guard(Parser::GuardContext* context) const {
-  if (context == nullptr) return std::nullopt;
-  Scalar predicate = named(text(context->NAME()));
-  if (context->negation != nullptr) predicate.sign = '!';
-  return predicate;
-}
-
-std::vector<std::string_view> TreeBuilder::words(std::string_view head,
-                                                 const std::vector<Parser::ModifierContext*>& rest) const {
-  std::vector<std::string_view> all;
-  for (size_t start = 0; start < head.size();) {
-    const std::string_view word = head.substr(start, head.find('.', start) - start);
-    all.push_back(word.substr(0, word.find('[')));  // Constant banks all lie in one space.
-    start += word.size() + 1;
-  }
-  for (auto* modifier : rest) all.push_back(text(modifier).substr(1));
-  return all;
-}
-
-Operand TreeBuilder::operand(Parser::OperandContext* context) const {
-  Operand built;
-  built.text = text(context);
-  if (auto* single = context->scalar()) {
-    built.elements.push_back(scalar(single));
-  } else if (auto* vector = context->vector()) {
-    built.kind = Operand::Kind::kVector;
-    built.elements = scalars(vector->scalar());
-  } else {
-    auto* address = context->address();
-    if (address->vector().size() > 1) throw SourceError{built.text, "an address holds at most one vector"};
-    built.kind = Operand::Kind::kAddress;
-    built.elements = scalars(address->scalar());
-    built.suffix = text(address->DOT_WORD());
-    if (auto* coordinates = address->vector(0)) built.extra = scalars(coordinates->scalar());
-  }
-  if (context->second != nullptr) built.extra.push_back(named(text(context->second)));
-  return built;
-}
-
-Scalar TreeBuilder::scalar(Parser::ScalarContext* context) const {
+Scalar scalar(PtxParser::ScalarContext* context) {
   auto* name = context->name();
   Scalar built = name != nullptr ? named(text(name)) : Scalar();
   built.text = text(context);
@@ -185,32 +88,74 @@ Scalar TreeBuilder::scalar(Parser::ScalarContext* context) const {
   return built;
 }
 
-std::vector<Scalar> TreeBuilder::scalars(const std::vector<Parser::ScalarContext*>& contexts) const {
-  std::vector<Scalar> all;
-  all.reserve(contexts.size());
-  for (auto* context : contexts) all.push_back(scalar(context));
+Operand operand(PtxParser::OperandContext* context) {
+  Operand built;
+  built.text = text(context);
+  if (auto* single = context->scalar()) {
+    built.elements.push_back(scalar(single));
+  } else if (auto* vector = context->vector()) {
+    built.kind = Operand::Kind::kVector;
+    built.elements = build_all(vector->scalar(), scalar);
+  } else {
+    auto* address = context->address();
+    if (address->vector().size() > 1) throw SourceError{built.text, "an address holds at most one vector"};
+    built.kind = Operand::Kind::kAddress;
+    built.elements = build_all(address->scalar(), scalar);
+    built.suffix = text(address->DOT_WORD());
+    if (auto* coordinates = address->vector(0)) built.extra = build_all(coordinates->scalar(), scalar);
+  }
+  if (context->second != nullptr) built.extra.push_back(named(text(context->second)));
+  return built;
+}
+
+std::optional<Scalar> guard(PtxParser::GuardContext* context) {
+  if (context == nullptr) return std::nullopt;
+  Scalar predicate = named(text(context->NAME()));
+  if (context->negation != nullptr) predicate.sign = '!';
+  return predicate;
+}
+
+std::vector<std::string_view> words(std::string_view head, const std::vector<PtxParser::ModifierContext*>& rest) {
+  std::vector<std::string_view> all;
+  for (size_t start = 0; start < head.size();) {
+    const std::string_view word = head.substr(start, head.find('.', start) - start);
+    all.push_back(word.substr(0, word.find('[')));  // Constant banks all lie in one space.
+    start += word.size() + 1;
+  }
+  for (auto* modifier : rest) all.push_back(text(modifier).substr(1));
   return all;
 }
 
-Function TreeBuilder::function_head(Parser::FunctionHeadContext* context) const {
-  Function built{text(context->linkage()), context->ENTRY() != nullptr, identifier(context->NAME()),
-                 signature(context->results, context->inputs, context->functionDirective()), std::nullopt};
-  if (auto* attributes = context->attributes()) built.signature.directives.push_back({text(attributes->start), {}});
-  return built;
+Instruction instruction(PtxParser::InstructionContext* context) {
+  const auto modifiers = context->modifier();
+  const std::string_view head = text(context->NAME());
+  const std::string_view last = modifiers.empty() ? head : text(modifiers.back());
+  return {text(context),
+          guard(context->guard()),
+          {head.begin(), last.end()},
+          words(head, modifiers),
+          build_all(context->operand(), operand)};
 }
 
-Signature TreeBuilder::signature(Parser::ParametersContext* results, Parser::ParametersContext* inputs,
-                                 const std::vector<Parser::FunctionDirectiveContext*>& directives) const {
-  Signature built{parameters(results), parameters(inputs), {}};
-  for (auto* directive : directives) {
-    built.directives.push_back({text(directive->start), {}});
-    for (auto* value : directive->INTEGER()) built.directives.back().values.push_back(integer(value));
-  }
-  return built;
+Call call(PtxParser::CallContext* context) {
+  const auto list = [&](PtxParser::ArgumentsContext* arguments) {
+    return arguments != nullptr ? build_all(arguments->scalar(), scalar) : std::vector<Scalar>();
+  };
+  return {text(context),
+          guard(context->guard()),
+          words(text(context->CALL()), context->modifier()),
+          list(context->results),
+          text(context->callee),
+          list(context->inputs),
+          context->targets != nullptr ? text(context->targets) : std::string_view()};
+}
+
+uint64_t dimension(PtxParser::DimensionContext* context) {
+  return context->INTEGER() != nullptr ? integer(context->INTEGER()) : 0;
 }
 
 template <class Context>
-Variable TreeBuilder::storage(Context* context) const {
+Variable storage(Context* context) {
   const auto type_words = context->DOT_WORD();
   Variable built;
   built.space = text(context->space()->start);
@@ -220,7 +165,7 @@ Variable TreeBuilder::storage(Context* context) const {
   return built;
 }
 
-std::vector<Variable> TreeBuilder::parameters(Parser::ParametersContext* context) const {
+std::vector<Variable> parameters(PtxParser::ParametersContext* context) {
   std::vector<Variable> all;
   if (context == nullptr) return all;
   for (auto* parameter : context->parameter()) {
@@ -235,12 +180,62 @@ std::vector<Variable> TreeBuilder::parameters(Parser::ParametersContext* context
         throw SourceError{text(pointee->alignment()), "alignment must be a power of two"};
       built.pointee_space = space;
     }
-    built.dimensions = dimensions(parameter->dimension());
+    built.dimensions = build_all(parameter->dimension(), dimension);
   }
   return all;
 }
 
-Variable TreeBuilder::variable_head(Parser::VariableHeadContext* context) const {
+Signature signature(PtxParser::ParametersContext* results, PtxParser::ParametersContext* inputs,
+                    const std::vector<PtxParser::FunctionDirectiveContext*>& directives) {
+  Signature built{parameters(results), parameters(inputs), {}};
+  for (auto* directive : directives)
+    built.directives.push_back({text(directive->start), build_all(directive->INTEGER(), integer)});
+  return built;
+}
+
+Statement label(PtxParser::LabelContext* context) {
+  const std::string_view name = identifier(context->NAME());
+  if (auto* targets = context->branchTargets()) {
+    BranchTargets built{name, {}};
+    for (auto* each : targets->declarator()) built.labels.push_back(build_declarator({}, each));
+    return built;
+  }
+  if (auto* targets = context->callTargets()) return CallTargets{name, texts(targets->NAME())};
+  if (auto* prototype = context->callPrototype()) {
+    return CallPrototype{name, signature(prototype->results, prototype->inputs, prototype->functionDirective())};
+  }
+  return Label{name};
+}
+
+}  // namespace
+
+std::string_view text(antlr4::tree::TerminalNode* node) {
+  return node != nullptr ? text(node->getSymbol()) : std::string_view();
+}
+
+std::vector<std::string_view> texts(const std::vector<antlr4::tree::TerminalNode*>& nodes) {
+  return build_all<antlr4::tree::TerminalNode, std::string_view>(nodes, text);
+}
+
+Statement build_statement(PtxParser::StatementContext* context) {
+  if (auto* found = context->instruction()) return instruction(found);
+  if (auto* found = context->sourceLine()) {
+    return SourceLine{static_cast<uint32_t>(integer(found->INTEGER(0))),
+                      static_cast<uint32_t>(integer(found->INTEGER(1)))};
+  }
+  if (auto* found = context->label()) return label(found);
+  if (auto* found = context->call()) return call(found);
+  return Pragma{texts(context->pragma()->STRING())};
+}
+
+Function build_function_head(PtxParser::FunctionHeadContext* context) {
+  Function built{text(context->linkage()), context->ENTRY() != nullptr, identifier(context->NAME()),
+                 signature(context->results, context->inputs, context->functionDirective()), std::nullopt};
+  if (auto* attributes = context->attributes()) built.signature.directives.push_back({text(attributes->start), {}});
+  return built;
+}
+
+Variable build_variable_head(PtxParser::VariableHeadContext* context) {
   Variable built = storage(context);
   built.linkage = text(context->linkage());
   for (auto* attributes : context->attributes()) {
@@ -249,21 +244,14 @@ Variable TreeBuilder::variable_head(Parser::VariableHeadContext* context) const 
   return built;
 }
 
-Variable TreeBuilder::declarator(Variable head, Parser::DeclaratorContext* context) const {
+Variable build_declarator(Variable head, PtxParser::DeclaratorContext* context) {
   head.name = identifier(context->NAME());
   if (auto* range = context->INTEGER()) head.range = integer(range);
-  head.dimensions = dimensions(context->dimension());
+  head.dimensions = build_all(context->dimension(), dimension);
   return head;
 }
 
-std::vector<uint64_t> TreeBuilder::dimensions(const std::vector<Parser::DimensionContext*>& contexts) const {
-  std::vector<uint64_t> all;
-  all.reserve(contexts.size());
-  for (auto* context : contexts) all.push_back(context->INTEGER() != nullptr ? integer(context->INTEGER()) : 0);
-  return all;
-}
-
-InitialItem TreeBuilder::initial_value(Parser::InitialValueContext* context) const {
+InitialItem build_initial_value(PtxParser::InitialValueContext* context) {
   using enum InitialItem::Kind;
   InitialItem item{.text = text(context)};
   if (context->field != nullptr) {
@@ -291,12 +279,12 @@ InitialItem TreeBuilder::initial_value(Parser::InitialValueContext* context) con
   return item;
 }
 
-SourceFile TreeBuilder::source_file(Parser::SourceFileContext* context) const {
+SourceFile build_source_file(PtxParser::SourceFileContext* context) {
   const std::string_view quoted = text(context->STRING());
   return {static_cast<uint32_t>(integer(context->INTEGER(0))), quoted.substr(1, quoted.size() - 2)};
 }
 
-void TreeBuilder::add_section_line(Parser::SectionLineContext* context, Section& section) const {
+void add_section_line(PtxParser::SectionLineContext* context, Section& section) {
   if (context->defined != nullptr) return section.labels.push_back(identifier(context->NAME()));
   const auto note = [](std::string_view& first, std::string_view use) { first = first.empty() ? use : first; };
   const std::string_view type = text(context->DOT_WORD());

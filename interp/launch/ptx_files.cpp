@@ -30,7 +30,11 @@ struct ListedModule {
 };
 
 bool is_listing(const PtxFile& file) {
-  return is_one_of(syntax::Lexer(file.clean_text()).next(), {"Fatbin", "member", "cuobjdump"});
+  const std::string_view text = file.clean_text();
+  std::string_view first = syntax::Lexer(text).next();
+  // A listing is not PTX, and may begin with a shell's prompt or comment.
+  while (first == "#") first = syntax::Lexer(split_once({first.begin(), text.end()}, '\n').second).next();
+  return is_one_of(first, {"Fatbin", "member", "cuobjdump"});
 }
 
 /// Each part of a listing is a title, a rule, lines of `KEY = VALUE` or single words, and the code.
@@ -93,26 +97,26 @@ std::vector<PtxFile> modules_needed(PtxFile& file, std::string_view name, bool i
   std::vector<std::string_view> symbols(definitions.size());
   std::ranges::transform(definitions, symbols.begin(), &Definition::name);
 
-  const ListedModule* home = &*std::ranges::max_element(modules, {}, &ListedModule::rank);
+  const ListedModule* chosen = &*std::ranges::max_element(modules, {}, &ListedModule::rank);
   const bool is_here = is_only_file || !symbols_named(name, symbols).empty();
   if (is_here) {
     const std::string_view symbol = choose_symbol(name, symbols, is_kernel ? "kernel" : "function");
     std::erase_if(definitions, [&](const Definition& each) { return each.name != symbol; });
     const Definition& best =
         *std::ranges::max_element(definitions, {}, [](const Definition& each) { return each.module->rank(); });
-    home = best.module;
+    chosen = best.module;
     for (const Definition& other : definitions) {
-      if (other.module->rank() != home->rank() || other.text == best.text) continue;
+      if (other.module->rank() != chosen->rank() || other.text == best.text) continue;
       throw BadInput(
           fmt::format("{}: the modules at lines {} and {} both define '{}', differently; put the one that is meant "
                       "in a file of its own",
-                      file.name, home->lines_before + 1, other.module->lines_before + 1, symbol));
+                      file.name, chosen->lines_before + 1, other.module->lines_before + 1, symbol));
     }
   }
-  std::vector<PtxFile> needed = {home->in(file)};
+  std::vector<PtxFile> needed = {chosen->in(file)};
   for (const ListedModule& other : modules) {
-    const bool is_linked = !is_here || (home->is_relocatable && other.is_relocatable);
-    if (&other != home && other.rank() == home->rank() && is_linked) needed.push_back(other.in(file));
+    const bool is_linked = !is_here || (chosen->is_relocatable && other.is_relocatable);
+    if (&other != chosen && other.rank() == chosen->rank() && is_linked) needed.push_back(other.in(file));
   }
   return needed;
 }

@@ -47,8 +47,9 @@ TEST_F(RealFiles, LaterVersionsRunIfTheyUseNothingUnknown) {
   expect_failure("ptxrun check k.ptx", 2, "there is no PTX 8.9");
 }
 
-TEST_F(RealFiles, ListingsOfCuobjdumpGiveTheModuleThatHopperWouldRun) {
+TEST_F(RealFiles, ListingsOfCuobjdumpGiveTheModuleThatTheGpuWouldRun) {
   EXPECT_EQ(result_of(listed("90", storing("k", 7))), "o = [7]\n");
+  EXPECT_EQ(result_of("# cuobjdump -ptx a.out\n" + listed("90", storing("k", 7))), "o = [7]\n");
   const std::string targets =
       listed("80", storing("k", 80)) + listed("90", storing("k", 90)) + listed("100", storing("k", 100));
   EXPECT_EQ(result_of(targets), "o = [90]\n");
