@@ -1,3 +1,5 @@
+// A type is reported only if the instructions that the value is copied to, or from, agree on it, or on one float type.
+// A register that is written twice may hold other values too, so the search does not trust it.
 #include "interp/parameter_use.h"
 
 #include <algorithm>
@@ -17,6 +19,13 @@ Holder holder_of(const ir::Value& value) {
 
 Holder holder_of(const ir::Parameter& parameter) {
   return parameter.registers.empty() ? static_cast<Holder>(parameter.variable) : parameter.registers.front();
+}
+
+/// Whether it is a plain load or store of one thread, whose type says only how many bits to move.
+bool only_moves_bits(const ir::Instruction& instruction) {
+  return instruction.has(Effect::kLoad) != instruction.has(Effect::kStore) &&
+         !instruction.has(Effect::kWarp, Effect::kAsync, Effect::kMbarrier) &&
+         std::ranges::count(instruction.operands, isa::Space::kOpaque, &ir::Operand::space) == 0;
 }
 
 /// Where values of one size are copied, in a function and all that it calls, and the types that they have there.
@@ -58,8 +67,8 @@ class CopyGraph {
     ir::for_each_value(instruction, [&](const ir::Value& value, bool is_written) {
       if (is_written && value.reg != nullptr) ++nodes_[value.reg].writes;
     });
-    if (instruction.is_call()) return add_call(instruction);
-    const bool is_transfer = instruction.is(Opcode::kLd, Opcode::kSt);
+    if (instruction.has(Effect::kCall)) return add_call(instruction);
+    const bool is_transfer = only_moves_bits(instruction);
     const bool is_copy = instruction.is(Opcode::kMov, Opcode::kSelp) ||
                          (is_transfer && instruction.mnemonic->space() == isa::Space::kParam);
     for (const ir::Operand& operand : instruction.operands) {
@@ -101,12 +110,12 @@ class CopyGraph {
     if (call.callee() == nullptr) return;
     const ir::Function& callee = program_.definition(*call.callee());
     if (std::ranges::count(functions_, &callee) == 0) functions_.push_back(&callee);
-    const size_t middle = call.callee_index();
+    const size_t callee_index = call.callee_index();
     for (size_t i = 0; i < call.operands.size(); ++i) {
-      if (i == middle || call.operands[i].values.size() != 1) continue;
+      if (i == callee_index || call.operands[i].values.size() != 1) continue;
       const Holder actual = holder_of(call.operands[i].values.front());
-      if (i < middle) add_copy(holder_of(callee.signature.results[i]), actual);
-      if (i > middle) add_copy(actual, holder_of(callee.signature.inputs[i - middle - 1]));
+      if (i < callee_index) add_copy(holder_of(callee.signature.results[i]), actual);
+      if (i > callee_index) add_copy(actual, holder_of(callee.signature.inputs[i - callee_index - 1]));
     }
   }
 

@@ -1,12 +1,25 @@
 #include "dropin/capture/kernel_needs.h"
 
+#include <algorithm>
 #include <set>
-
-#include "support/text.h"
+#include <utility>
 
 namespace ptxrun::capture {
 namespace {
 
+/// Whether it is one thread's load, store or atomic operation on elements that may lie in global memory.
+bool accesses_global_elements(const ir::Instruction& instruction) {
+  using enum Effect;
+  const auto is_global = [](const ir::Operand& operand) {
+    return operand.form->kind == isa::OperandForm::Kind::kAddress &&
+           (operand.space == isa::Space::kGlobal || operand.space == isa::Space::kGeneric);
+  };
+  return (instruction.has(kLoad) != instruction.has(kStore) || instruction.has(kAtomic)) &&
+         !instruction.has(kWarp, kAsync, kMbarrier) && instruction.mnemonic->types().size() == 1 &&
+         std::ranges::any_of(instruction.operands, is_global);
+}
+
+/// Visits each function and variable that a kernel can reach, once.
 class NeedsFinder {
  public:
   NeedsFinder(const ir::Program& program, KernelNeeds& needs) : program_(program), needs_(needs) {}
@@ -44,7 +57,6 @@ class NeedsFinder {
   }
 
   void read(const ir::Instruction& instruction) {
-    using enum Opcode;
     bool names_function = false;
     ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
       if (value.variable != nullptr) add(*value.variable);
@@ -53,13 +65,9 @@ class NeedsFinder {
       needs_.reads_grid_id |= value.special != nullptr && value.special == isa::special_register_named("%gridid");
     });
     needs_.uses_function_addresses |= names_function != instruction.is_call();
-    if (instruction.is_call()) {
-      if (names_function || std::exchange(needs_.calls_indirectly, true)) return;
-      for (const ir::Function* function : program_.address_taken()) add(*function);
-    } else if (instruction.is(kLd, kSt, kAtom, kRed) && (instruction.mnemonic->space() == isa::Space::kGlobal ||
-                                                         instruction.mnemonic->space() == isa::Space::kGeneric)) {
-      types_.insert(instruction.mnemonic->type());
-    }
+    if (accesses_global_elements(instruction)) types_.insert(instruction.mnemonic->type());
+    if (!instruction.is_call() || names_function || std::exchange(needs_.calls_indirectly, true)) return;
+    for (const ir::Function* function : program_.address_taken()) add(*function);
   }
 
   const ir::Program& program_;

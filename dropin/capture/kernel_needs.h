@@ -11,7 +11,7 @@ namespace ptxrun::capture {
 struct KernelNeeds {
   KernelNeeds(const ir::Program& program, const ir::Function& kernel);
 
-  /// In .global or .const, and .texref and .surfref; in the order of their first use.
+  /// The .global, .const, .texref and .surfref variables, in the order of their first use.
   std::vector<const ir::Variable*> variables;
   /// The type of all its accesses to global memory, if they have one.
   std::optional<isa::Type> element;

@@ -11,27 +11,27 @@ namespace {
 using syntax::Outline;
 
 /// The functions that the kernel, or anything outside functions, does not lead to.
-std::multimap<std::string_view, const Outline::Function*> needless_functions(std::span<const Outline> outlines,
+std::multimap<std::string_view, const Outline::Function*> unneeded_functions(std::span<const Outline> outlines,
                                                                              std::string_view kernel) {
-  std::multimap<std::string_view, const Outline::Function*> needless;
+  std::multimap<std::string_view, const Outline::Function*> unneeded;
   std::vector<std::string_view> needed = {kernel};
   const auto need = [&](std::span<const std::string_view> names) {
     needed.insert(needed.end(), names.begin(), names.end());
   };
   for (const Outline& outline : outlines) {
-    for (const Outline::Function& function : outline.functions) needless.emplace(function.name, &function);
+    for (const Outline::Function& function : outline.functions) unneeded.emplace(function.name, &function);
     need(outline.named_outside);
   }
   while (!needed.empty()) {
-    const auto [first, last] = needless.equal_range(needed.back());
+    const auto [first, last] = unneeded.equal_range(needed.back());
     needed.pop_back();
     for (auto each = first; each != last; ++each) {
       need(each->second->calls);
       need(each->second->takes_addresses);
     }
-    needless.erase(first, last);
+    unneeded.erase(first, last);
   }
-  return needless;
+  return unneeded;
 }
 
 /// Replaces parts of a text, from its start to its end.
@@ -54,17 +54,17 @@ class Rewriter {
 
 std::string StoredPtx::name_of(std::string_view name, const ir::Module& module, ir::Linkage linkage) {
   const auto& modules = program_.modules();
-  const auto is_namesake = [&](const auto& each) {
+  const auto clashes = [&](const auto& each) {
     return each.name == name && (linkage == ir::Linkage::kInternal || each.linkage == ir::Linkage::kInternal);
   };
-  // Of two that share a name, it is a static one that gives way.
+  // Of two that share a name, a static one is renamed.
   const auto rename_in = [&](const ir::Module& owner) {
     const auto number = std::ranges::find(modules, &owner, &std::unique_ptr<ir::Module>::get) - modules.begin();
     return new_names_[&owner][name] = fmt::format("{}$file{}", name, number);
   };
   for (const auto& other : modules) {
     if (other.get() == &module ||
-        !(std::ranges::any_of(other->variables, is_namesake) || std::ranges::any_of(other->functions, is_namesake)))
+        !(std::ranges::any_of(other->variables, clashes) || std::ranges::any_of(other->functions, clashes)))
       continue;
     if (linkage == ir::Linkage::kInternal) return rename_in(module);
     rename_in(*other);
@@ -78,7 +78,8 @@ std::vector<PtxFile> StoredPtx::whole_files() const {
     Rewriter rewriter(module->source->text());
     if (const auto names = new_names_.find(module.get()); names != new_names_.end()) {
       syntax::Lexer lexer(module->source->text());
-      for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
+      // Whole tokens are compared, so that a variable called `min` leaves `min.u32` alone.
+      for (auto token = lexer.next_token().text; !token.empty(); token = lexer.next_token().text) {
         if (const auto found = names->second.find(token); found != names->second.end())
           rewriter.replace(token, found->second);
       }
@@ -90,17 +91,17 @@ std::vector<PtxFile> StoredPtx::whole_files() const {
 
 std::vector<PtxFile> StoredPtx::files_for(std::string_view kernel) const {
   std::vector<PtxFile> files = whole_files();
-  // It refers to labels in every function.
+  // Debug information refers to labels in every function.
   if (std::ranges::any_of(files, [](const PtxFile& file) { return contains(file.text, ".debug_info"); })) return files;
   std::vector<Outline> outlines;
   outlines.reserve(files.size());
   for (const PtxFile& file : files) outlines.emplace_back(file.text);
-  const auto needless = needless_functions(outlines, kernel);
+  const auto unneeded = unneeded_functions(outlines, kernel);
   std::vector<PtxFile> trimmed;
   for (size_t i = 0; i < files.size(); ++i) {
     Rewriter rewriter(files[i].text);
     for (const Outline::Function& function : outlines[i].functions) {
-      if (needless.contains(function.name))
+      if (unneeded.contains(function.name))
         rewriter.replace(function.text,
                          std::string(static_cast<size_t>(std::ranges::count(function.text, '\n')), '\n'));
     }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "interp/ir/link.h"
 #include "interp/launch/launch.h"
 
@@ -16,7 +14,7 @@ class StoredPtx {
   std::string name_of(std::string_view name, const ir::Module& module, ir::Linkage linkage);
 
   std::vector<PtxFile> whole_files() const;
-  /// Less the functions that the kernel does not need.
+  /// The same, less the functions that the kernel does not need.
   std::vector<PtxFile> files_for(std::string_view kernel) const;
 
  private:

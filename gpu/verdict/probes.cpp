@@ -1,3 +1,5 @@
+// Probes add no branch and no line, and write only their own registers and logs. The kernel therefore computes what it
+// did without them, and its line numbers stay the same.
 #include "gpu/verdict/probes.h"
 
 #include <fmt/format.h>
@@ -17,13 +19,13 @@ using isa::Type;
 constexpr const char* kLogs = "ptxrun$logs";
 
 // A log is its length, its entries, and a spare entry that takes those with no room. A spare log takes the threads that
-// have none. So a probe needs no branch, which could part a warp or a call from its parameters.
+// have none. So a probe needs no branch, which could split a warp, or separate a call from its parameters.
 constexpr uint32_t kEntryBytes = 16;
 constexpr uint32_t kValueOffset = 8;
 
 uint32_t log_bytes(const LogLayout& layout) { return (layout.capacity + 2) * kEntryBytes; }
 
-/// The places in a module that the IR does not record.
+/// The positions in a module that the IR does not record.
 struct InsertionPoints {
   const char* after_header = nullptr;
   std::vector<const char*> bodies;  ///< Just inside each outermost brace.
@@ -32,9 +34,8 @@ struct InsertionPoints {
     size_t depth = 0;
     syntax::Lexer lexer(text);
     for (std::string_view token = lexer.next(); !token.empty(); token = lexer.next()) {
-      const bool is_directive = token.size() > 1 && token[0] == '.' && token[1] > '9';
       const bool is_header = is_one_of(token, {".version", ".target", ".address_size"});
-      if (after_header == nullptr && is_directive && !is_header) after_header = token.data();
+      if (after_header == nullptr && token.starts_with('.') && !is_header) after_header = token.data();
       if (token == "{" && depth++ == 0) bodies.push_back(token.data() + 1);
       if (token == "}") --depth;
     }
@@ -88,7 +89,7 @@ void insert(size_t index, const Probe& probe, const LogLayout& layout, Insertion
   if (probe.reg == nullptr) return insertions.add(before, append_entry(index, probe, layout, "1"));
   const std::optional<ir::Value>& guard = probe.after->guard;
   const bool is_guarded = guard && guard->reg != nullptr;
-  // Beforehand, since the instruction may write its own guard.
+  // The guard is read beforehand, since the instruction may write its own guard.
   if (is_guarded) {
     insertions.add(before,
                    fmt::format("selp.u32 ptxrun$ran, {}, {}; ", guard->negated ? "0, 1" : "1, 0", guard->reg->name));
@@ -97,16 +98,17 @@ void insert(size_t index, const Probe& probe, const LogLayout& layout, Insertion
 }
 
 bool chooses_a_path(const ir::Instruction& instruction) {
-  return instruction.is(Opcode::kBrxIdx) ||
-         (instruction.guard && (instruction.is(Opcode::kBra, Opcode::kRet, Opcode::kExit)));
+  // An indirect branch has an index besides its labels.
+  if (instruction.has(Effect::kBranch) && instruction.operands.size() > 1) return true;
+  return instruction.guard && instruction.has(Effect::kBranch, Effect::kReturn, Effect::kExit);
 }
 
 /// The first instruction from `instruction` on after which its results may be read. Null if there is none.
 const ir::Instruction* completion_of(const ir::Instruction& instruction, const ir::Function& function) {
-  if (!instruction.is(Opcode::kWgmmaMmaAsync)) return &instruction;
+  if (!instruction.has(Effect::kAsync) || !instruction.has(Effect::kMma)) return &instruction;
   const ir::Instruction* const end = function.body.data() + function.body.size();
   const ir::Instruction* const wait = std::find_if(&instruction, end, [](const ir::Instruction& each) {
-    return each.is(Opcode::kWgmmaWaitGroup) && each.operands.front().values.front().bits == 0;
+    return each.has(Effect::kWait) && each.has(Effect::kWgmmaQueue) && each.operands.front().values.front().bits == 0;
   });
   return wait != end ? wait : nullptr;
 }
@@ -136,9 +138,9 @@ Launch with_probes(const Launch& launch, const ir::Program& program, std::span<c
   for (const auto& module : program.modules()) {
     const InsertionPoints points(module->source->text());
     if (points.after_header == nullptr) continue;
-    const bool is_home = module.get() == probes.front().function->module;
-    insertions.add(points.after_header,
-                   fmt::format("{} .global .align 16 .b8 {}[{}]; ", is_home ? ".visible" : ".extern", kLogs, size));
+    const bool defines_logs = module.get() == probes.front().function->module;
+    insertions.add(points.after_header, fmt::format("{} .global .align 16 .b8 {}[{}]; ",
+                                                    defines_logs ? ".visible" : ".extern", kLogs, size));
     for (const ir::Function& function : module->functions) {
       if (std::ranges::count(probes, &function, &Probe::function) > 0)
         insertions.add(points.body_of(function), prologue(*module, layout));

@@ -11,12 +11,12 @@ struct Probe {
   const ir::Function* function = nullptr;
   const ir::Instruction* instruction = nullptr;
   const ir::Register* reg = nullptr;  ///< Null for a branch, which logs only that it was reached.
-  const ir::Instruction* after =
-      nullptr;                ///< Where the value is ready: later than `instruction` if that is asynchronous.
-  bool is_high_half = false;  ///< Of a .b128.
+  /// The value is ready after this one, which is later than `instruction` if that is asynchronous.
+  const ir::Instruction* after = nullptr;
+  bool is_high_half = false;  ///< A .b128 register takes two probes.
 };
 
-/// For every register written and every conditional branch, in the order of the text.
+/// Gives a probe to every register written and every conditional branch, in the order of the text.
 std::vector<Probe> probes_of(const ir::Program& program);
 
 /// Which threads log, numbered across the grid, and how many entries each has room for.
@@ -30,9 +30,10 @@ struct LogLayout {
 Launch with_probes(const Launch& launch, const ir::Program& program, std::span<const Probe> probes,
                    const LogLayout& layout);
 
+/// What one thread logged, in order.
 struct ThreadLog {
   struct Entry {
-    uint32_t probe = 0;  ///< An index.
+    uint32_t probe = 0;  ///< An index into the probes.
     uint64_t value = 0;
   };
 

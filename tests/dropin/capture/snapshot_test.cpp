@@ -134,6 +134,14 @@ TEST_F(Snapshot, TellsApartStaticVariablesOfOneName) {
   EXPECT_EQ(result("arg0"), "arg0 = [22, 11]\n");
 }
 
+TEST_F(Snapshot, RenamesAStaticVariableButNotTheInstructionOfItsName) {
+  load({kernel_with("ld.global.u32 r0, [min]; min.u32 r0, r0, 7; st.global.u32 [out], r0;", ".global .u32 min;"),
+        std::string(kHeader) + ".global .u32 min;"});
+  put(variable(0, 0), bytes_holding(11));
+  store({bytes_of({upload(Bytes(4))})});
+  EXPECT_EQ(result("arg0"), "arg0 = [7]\n");
+}
+
 TEST_F(Snapshot, FindsTexturesAndTensorMapsInsideBuffers) {
   load({kernel_with("ld.u64 d0, [out+128]; tex.1d.v4.u32.s32 {r0, r1, r2, r3}, [d0, {1}]; st.u32 [out+136], r0;")});
   const uint64_t texels = upload(Bytes(1024));
