@@ -1,17 +1,38 @@
 #include "interp/compile.h"
 
-#include <algorithm>
+#include <fmt/format.h>
 
-#include "interp/checked_files.h"
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
 #include "interp/ir/checker.h"
 #include "interp/ir/deferred.h"
 
 namespace ptxrun {
 namespace {
 
+namespace fs = std::filesystem;
+
 bool has_large_file(std::span<const PtxFile> files) {
   constexpr size_t kLargeFileBytes = size_t{1} << 20;
   return std::ranges::any_of(files, [](const PtxFile& file) { return file.text.size() >= kLargeFileBytes; });
+}
+
+/// The empty file that records that these texts have passed a whole check by this release. It lies in the cache folder
+/// of the XDG Base Directory Specification, and the path is empty if there is none.
+fs::path marker_for(std::span<const PtxFile> files) {
+  StableHash hash;
+  for (const PtxFile& file : files) {
+    hash.add(file.text.size());
+    hash.add(std::hash<std::string>()(file.text));
+  }
+  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", ""), {"HOME", "/.cache"}}) {
+    if (const char* const folder = std::getenv(variable); folder != nullptr && *folder == '/')
+      return fmt::format("{}{}/ptxrun/checked-" PTXRUN_VERSION "/{:016x}", folder, below, hash.value());
+  }
+  return {};
 }
 
 }  // namespace
@@ -36,10 +57,12 @@ std::unique_ptr<ir::Program> compile_on_demand(std::span<const PtxFile> files) {
 
 std::unique_ptr<ir::Program> compile_with_cache(std::span<const PtxFile> files) {
   if (!has_large_file(files)) return compile(files);
-  const CheckedFiles checked(files);
-  if (checked.are_known_valid()) return compile_on_demand(files);
+  const fs::path marker = marker_for(files);
+  std::error_code error;  // A cache that cannot be read or written only costs time.
+  if (fs::exists(marker, error)) return compile_on_demand(files);
   std::unique_ptr<ir::Program> program = compile(files);
-  checked.remember_valid();
+  fs::create_directories(marker.parent_path(), error);
+  if (!error) std::ofstream(marker).close();
   return program;
 }
 

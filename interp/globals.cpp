@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint64_t kMostBytes = uint64_t{64} << 20;
 
-/// Null for a name that several files define.
+/// The value is null for a name that several files define.
 std::map<std::string_view, const ir::Variable*> definitions_by_name(const ir::Program& program) {
   std::map<std::string_view, const ir::Variable*> variables;
   for (const auto& module : program.modules()) {
@@ -24,30 +24,40 @@ std::map<std::string_view, const ir::Variable*> definitions_by_name(const ir::Pr
   return variables;
 }
 
-std::map<std::string_view, const ir::Variable*> variables_by_name(const ir::Program& program) {
-  auto variables = definitions_by_name(program);
-  std::erase_if(variables, [](const auto& entry) {
-    return entry.second == nullptr || entry.second->space != isa::Space::kGlobal;
-  });
-  return variables;
-}
+bool is_global(const ir::Variable* variable) { return variable != nullptr && variable->space == isa::Space::kGlobal; }
 
 }  // namespace
 
+std::vector<const ir::Variable*> static_variables_of(const ir::Program& program) {
+  std::vector<const ir::Variable*> variables;
+  const auto collect = [&](const std::deque<ir::Variable>& declared) {
+    for (const ir::Variable& variable : declared) {
+      const bool is_static = variable.space == isa::Space::kGlobal || variable.space == isa::Space::kConst;
+      if (is_static && &program.definition(variable) == &variable) variables.push_back(&variable);
+    }
+  };
+  for (const auto& module : program.modules()) {
+    collect(module->variables);
+    for (const ir::Function& function : module->functions) collect(function.variables);
+  }
+  return variables;
+}
+
 std::vector<Buffer> globals_of(const ir::Program& program) {
   std::vector<Buffer> globals;
-  for (const auto& [name, variable] : variables_by_name(program)) {
-    if (variable->size == 0 || variable->size > kMostBytes || !variable->relocations.empty()) continue;
+  for (const auto& [name, variable] : definitions_by_name(program)) {
+    if (!is_global(variable) || variable->size == 0 || variable->size > kMostBytes || !variable->relocations.empty())
+      continue;
     globals.push_back({variable->name, variable->type, variable->initial});
     globals.back().data.resize(variable->size);
   }
   return globals;
 }
 
-std::map<size_t, const ir::Variable*> homes_of(std::span<const Buffer> buffers, const ir::Program& program) {
+std::map<size_t, const ir::Variable*> variables_of(std::span<const Buffer> buffers, const ir::Program& program) {
   if (std::ranges::all_of(buffers, &std::string::empty, &Buffer::variable)) return {};
   const auto variables = definitions_by_name(program);
-  std::map<size_t, const ir::Variable*> homes;
+  std::map<size_t, const ir::Variable*> by_buffer;
   for (size_t i = 0; i < buffers.size(); ++i) {
     const std::string& name = buffers[i].variable;
     if (name.empty()) continue;
@@ -61,19 +71,19 @@ std::map<size_t, const ir::Variable*> homes_of(std::span<const Buffer> buffers, 
       throw BadInput(fmt::format("variable '{}' has {} bytes, but its value has {}", name, found->second->size,
                                  buffers[i].data.size()));
     }
-    homes[i] = found->second;
+    by_buffer[i] = found->second;
   }
-  return homes;
+  return by_buffer;
 }
 
 std::map<std::string, Bytes> read_globals(std::span<const Buffer> globals, const machine::Image& image,
                                           const machine::GlobalMemory& memory) {
   if (globals.empty()) return {};
-  const auto variables = variables_by_name(image.program());
+  const auto variables = definitions_by_name(image.program());
   std::map<std::string, Bytes> values;
   for (const Buffer& global : globals) {
     const auto found = variables.find(global.name);
-    if (found == variables.end() || found->second->size != global.data.size()) continue;
+    if (found == variables.end() || !is_global(found->second) || found->second->size != global.data.size()) continue;
     const uint64_t address = image.address_of(*found->second);
     const std::byte* const data = memory.region_near(address).at(address);
     values[global.name].assign(data, data + global.data.size());

@@ -17,7 +17,7 @@ bool is_narrow(const ir::Parameter& parameter) {
          (parameter.type == Type::kPred || (isa::is_integer(parameter.type) && isa::bits_of(parameter.type) < 32));
 }
 
-/// The caller's side of one of the function's parameters.
+/// The caller's side of one of the function's parameters. An array moves through registers, one piece at a time.
 struct Actual {
   const ir::Parameter& formal;
   std::string name;
@@ -57,7 +57,7 @@ struct Actual {
     }
   }
 
-  void show(HarnessWriter& harness) const {
+  void store_result(HarnessWriter& harness) const {
     std::vector<std::string> registers;
     for (uint64_t i = 0; i < pieces(); ++i) {
       registers.push_back(piece(i));
@@ -117,7 +117,7 @@ void HarnessWriter::add_call(const ir::Function& function, const std::function<v
     Actual{results[i], result_names.emplace_back(fmt::format("ptxrun$result{}", i))}.declare(*this);
   add_line(
       fmt::format("call ({}), {}, ({});", fmt::join(result_names, ", "), function.name, fmt::join(input_names, ", ")));
-  for (size_t i = 0; i < results.size(); ++i) Actual{results[i], result_names[i]}.show(*this);
+  for (size_t i = 0; i < results.size(); ++i) Actual{results[i], result_names[i]}.store_result(*this);
   // A function with two results turns off the calling convention, under which a call cannot pass a .pred or a .u16.
   if (results.size() < 2 && (std::ranges::any_of(results, is_narrow) || std::ranges::any_of(inputs, is_narrow)))
     add_function(".func (.reg .b32 ptxrun$a, .reg .b32 ptxrun$b) ptxrun$two_results() { ret; }");

@@ -23,7 +23,7 @@ class HarnessWriter {
   /// Calls the function and stores its results. `add_argument(i)` must add the value of its input `i` to the launch.
   void add_call(const ir::Function& function, const std::function<void(size_t)>& add_argument);
 
-  /// Makes it the launch's kernel.
+  /// Appends the kernel to the file, and makes it the launch's kernel.
   void append_to(PtxFile& file);
 
  protected:

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "interp/compile.h"
 #include "interp/globals.h"
 #include "interp/kernel_arguments.h"
 #include "interp/launch/addresses.h"
@@ -45,7 +44,7 @@ class Uploads {
 
   /// Gives the variables their values, and the buffers their pointers and objects.
   Placement complete(const machine::Image& image) {
-    for (const auto& [buffer, variable] : homes_of(launch_.buffers, image.program()))
+    for (const auto& [buffer, variable] : variables_of(launch_.buffers, image.program()))
       addresses_[buffer] = image.generic_address_of(*variable);
     Placement placement(launch_, addresses_);
     for (size_t i = 0; i < addresses_.size(); ++i) {
@@ -99,7 +98,7 @@ class Uploads {
 
   std::function<Bytes(const DeviceObject&)> maker() {
     return
-        [this](const DeviceObject& object) { return std::visit([&](const auto& each) { return make(each); }, object); };
+        [this](const auto& object) { return std::visit([&](const auto& each) { return this->make(each); }, object); };
   }
 
   uint64_t upload(std::span<const std::byte> data, std::string label,
@@ -133,7 +132,7 @@ class Uploads {
   std::span<Buffer> own_;
   machine::GlobalMemory& memory_;
   std::deque<machine::OwnedAllocation> allocations_;
-  std::vector<uint64_t> addresses_;                                      ///< Of the buffers.
+  std::vector<uint64_t> addresses_;                                      ///< By buffer.
   std::vector<std::pair<size_t, std::span<const std::byte>>> surfaces_;  ///< Each one's buffer and array.
 };
 
@@ -162,10 +161,6 @@ KernelCall call_of(const Launch& launch, std::span<const Bytes> arguments) {
 Outcome Interpreter::run(const Launch& launch) { return run(launch, program_for(launch)); }
 
 Outcome Interpreter::run_in_place(Launch& launch) const { return run(launch, program_for(launch), launch.buffers); }
-
-Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program) const {
-  return run(launch, std::move(program), {});
-}
 
 Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program,
                          std::span<Buffer> own) const {
@@ -214,9 +209,9 @@ void verify(Launch& launch, const isa::Profile& profile) {
   check_bindings(*program, launch);
   launch.kernel = kernel.name;
   launch.globals = globals_of(*program);
-  // These come back as buffers.
-  for (const auto& home : homes_of(launch.buffers, *program)) {
-    const Buffer& buffer = launch.buffers[home.first];
+  // A variable that a buffer gives a value to comes back as that buffer.
+  for (const auto& bound : variables_of(launch.buffers, *program)) {
+    const Buffer& buffer = launch.buffers[bound.first];
     if (!buffer.data.empty())
       std::erase_if(launch.globals, [&](const Buffer& global) { return global.name == buffer.variable; });
   }

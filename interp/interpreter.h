@@ -7,9 +7,6 @@
 #include "interp/ops/options.h"
 
 namespace ptxrun {
-namespace ir {
-class Program;
-}
 namespace machine {
 class Observer;
 class Supervisor;
@@ -19,7 +16,7 @@ struct InterpreterOptions {
   ops::Options lowering = {};
   std::optional<uint64_t> max_steps = {};
   std::vector<machine::Observer*> observers = {};  ///< Each event goes to them in this order.
-  machine::Supervisor* supervisor = nullptr;       ///< For one launch, which then has no step limit but `max_steps`.
+  machine::Supervisor* supervisor = nullptr;       ///< It serves one launch, whose only step limit is `max_steps`.
   /// Takes the kernel's text as it is printed, in place of the outcome.
   std::function<void(std::string_view)> print = {};
 };
@@ -29,15 +26,12 @@ class Interpreter final : public Device {
  public:
   explicit Interpreter(InterpreterOptions options = {}) : options_(std::move(options)) {}
   Outcome run(const Launch& launch) override;
-  /// With no copy of the buffers: the kernel works in the launch's own, which then move to the outcome.
+  /// Runs with no copy of the buffers: the kernel works in the launch's own, which then move to the outcome.
   Outcome run_in_place(Launch& launch) const;
-  /// For several runs that parse once: `program` is `compile(launch.files)`.
-  Outcome run(const Launch& launch, std::shared_ptr<const ir::Program> program) const;
+  /// Lets several runs share `program`, which is `compile(launch.files)`. Only run_in_place() passes `own`.
+  Outcome run(const Launch& launch, std::shared_ptr<const ir::Program> program, std::span<Buffer> own = {}) const;
 
  private:
-  /// `own` is empty, or the launch's buffers if the kernel is to work in them.
-  Outcome run(const Launch& launch, std::shared_ptr<const ir::Program> program, std::span<Buffer> own) const;
-
   InterpreterOptions options_;
 };
 

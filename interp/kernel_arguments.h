@@ -6,7 +6,7 @@
 
 namespace ptxrun {
 
-/// By its name in PTX or in C++; with no name, the only one. Throws BadInput.
+/// Finds a kernel by its name in PTX or in C++. An empty name finds the only kernel. Throws BadInput.
 const ir::Function& find_kernel(const ir::Program& program, std::string_view name);
 
 /// Whether check_argument_type() lets it pass.

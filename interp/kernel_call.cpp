@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "support/errors.h"
-
 namespace ptxrun {
 namespace {
 

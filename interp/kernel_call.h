@@ -16,6 +16,7 @@ class Observer;
 class Supervisor;
 }  // namespace machine
 
+/// One launch of a loaded kernel, whose arguments already hold device addresses.
 struct KernelCall {
   Dim3 grid;
   Dim3 block;
@@ -33,12 +34,7 @@ struct KernelCall {
   std::optional<uint64_t> stack_limit = {};  ///< cudaLimitStackSize
 };
 
-/// For a cooperative launch.
-struct GridTooLarge : BadInput {
-  using BadInput::BadInput;
-};
-
-/// A call's sizes in blocks, once the kernel's directives have had their say.
+/// A call's sizes in blocks, after the kernel's directives are applied.
 struct LaunchShape {
   Dim3 grid;
   std::optional<Dim3> cluster;

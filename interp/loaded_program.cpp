@@ -25,16 +25,14 @@ const machine::Kernel& LoadedProgram::lowered(const ir::Function& kernel) {
   return *entry;
 }
 
-uint32_t LoadedProgram::static_shared_bytes(const ir::Function& kernel) { return lowered(kernel).static_shared_bytes; }
-
 void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
   const isa::Limits& limits = profile().limits;
   const LaunchShape shape = check_launch(kernel, call, limits);
-  if (uint64_t{static_shared_bytes(kernel)} + call.shared_bytes > limits.max_shared_bytes) {
-    throw BadInput(fmt::format("{} static and {} dynamic bytes of shared memory exceed a block's {}",
-                               static_shared_bytes(kernel), call.shared_bytes, limits.max_shared_bytes));
-  }
   const machine::Kernel& code = lowered(kernel);
+  if (uint64_t{code.static_shared_bytes} + call.shared_bytes > limits.max_shared_bytes) {
+    throw BadInput(fmt::format("{} static and {} dynamic bytes of shared memory exceed a block's {}",
+                               code.static_shared_bytes, call.shared_bytes, limits.max_shared_bytes));
+  }
   const machine::OwnedAllocation parameters(memory_, code.parameter_bytes, machine::GlobalMemory::Kind::kReadOnly,
                                             "the kernel's parameters");
   for (size_t i = 0; i < call.arguments.size(); ++i)
@@ -62,8 +60,8 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
   std::optional<machine::OwnedAllocation> workspace;
   if (call.cooperative) {
     if (shape.grid.volume() > config.most_resident_blocks()) {
-      throw GridTooLarge(fmt::format("a cooperative launch must fit on the GPU at once, which holds {} of these blocks",
-                                     config.most_resident_blocks()));
+      throw BadInput(fmt::format("a cooperative launch must fit on the GPU at once, which holds {} of these blocks",
+                                 config.most_resident_blocks()));
     }
     config.workspace = workspace
                            .emplace(memory_, kWorkspaceBytes, machine::GlobalMemory::Kind::kVariable,

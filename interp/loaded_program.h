@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <map>
-#include <span>
 
 #include "interp/kernel_call.h"
 #include "interp/machine/code.h"
@@ -21,7 +19,6 @@ class LoadedProgram {
   const isa::Profile& profile() const { return options_.profile; }
   const machine::Image& image() const { return image_; }
   const machine::Kernel& lowered(const ir::Function& kernel);
-  uint32_t static_shared_bytes(const ir::Function& kernel);
 
   /// Runs to the end. Throws BadInput, CannotRunHere or Fault.
   void launch(const ir::Function& kernel, const KernelCall& call);

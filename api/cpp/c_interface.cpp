@@ -70,10 +70,9 @@ Json describe_parameters(const ir::Program& program, const ir::Function& routine
 Json describe_routine(const ir::Program& program, std::string_view kind, std::string_view name) {
   const ir::Function& routine =
       *program.function_named(choose_symbol(name, routine_names(program, kind == "kernel"), kind));
-  const std::string signature = demangled(routine.name);
   return {{"routine", std::bit_cast<uintptr_t>(&routine)},
           {"name", routine.name},
-          {"signature", signature},
+          {"signature", demangled(routine.name)},
           {"inputs", describe_parameters(program, routine, false)},
           {"results", describe_parameters(program, routine, true)}};
 }
@@ -86,7 +85,7 @@ Json describe_variable(Module& module, std::string_view name) {
     throw BadInput("several files have a variable '" + std::string(symbol) + "'; rename the one that is meant");
   const auto found = std::ranges::find_if(variables, is_it);
   const ir::Variable& variable = **found;
-  return {{"home", std::bit_cast<uintptr_t>(module.home_of(static_cast<size_t>(found - variables.begin())))},
+  return {{"address", std::bit_cast<uintptr_t>(module.host_address_of(static_cast<size_t>(found - variables.begin())))},
           {"name", variable.name},
           {"type", isa::name_of(variable.type)},
           {"size", variable.size},
@@ -96,7 +95,7 @@ Json describe_variable(Module& module, std::string_view name) {
 Json describe_ending(const Module::Findings& findings, const std::string& printed) {
   Json answer;
   if (!printed.empty()) answer["printed"] = printed;
-  const auto [status, message] = verdict_on(findings.fault, findings.reports);
+  const auto [status, message] = status_and_message(findings.fault, findings.reports);
   if (status == Status::kFine) return answer;
   answer.update({{"status", status}, {"error", message}, {"reports", Json::array()}});
   for (const sanitize::Report& report : findings.reports) answer["reports"].push_back(to_json(report));

@@ -22,8 +22,8 @@ Status status_of(const std::exception& error) {
   return dynamic_cast<const BadInput*>(&error) != nullptr ? Status::kBadInput : Status::kCannotRunHere;
 }
 
-std::pair<Status, std::string> verdict_on(const std::optional<Fault>& fault,
-                                          std::span<const sanitize::Report> reports) {
+std::pair<Status, std::string> status_and_message(const std::optional<Fault>& fault,
+                                                  std::span<const sanitize::Report> reports) {
   if (fault && fault->kind == FaultKind::kUnimplemented) return {Status::kCannotRunHere, to_string(*fault)};
   std::string findings;
   for (const sanitize::Report& report : reports) findings += to_string(report);

@@ -17,6 +17,7 @@ std::vector<PtxFile> read_modules(std::span<const detail::Source> sources, std::
 
 Status status_of(const std::exception& error);
 /// The status and the message of a launch that has ended.
-std::pair<Status, std::string> verdict_on(const std::optional<Fault>& fault, std::span<const sanitize::Report> reports);
+std::pair<Status, std::string> status_and_message(const std::optional<Fault>& fault,
+                                                  std::span<const sanitize::Report> reports);
 
 }  // namespace ptxrun::library

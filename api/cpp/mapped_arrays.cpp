@@ -14,7 +14,7 @@ namespace {
 
 using MemoryKind = machine::GlobalMemory::Kind;
 
-/// That of the widest access, and of NumPy's allocations.
+/// The alignment of the widest access, and of NumPy's allocations.
 constexpr uint64_t kVectorAlignment = 16;
 
 bool is_writable(const HostArray& array) { return array.access == HostArray::Access::kWritable; }
@@ -30,7 +30,7 @@ std::string label_of(std::span<const HostArray> group) {
 }  // namespace
 
 MappedArrays::~MappedArrays() {
-  for (const auto& [copy, home] : copies_) std::ranges::copy(copy, home);
+  for (const auto& [copy, original] : copies_) std::ranges::copy(copy, original);
   for (const auto& [address, kind] : allocations_) memory_.free(address, kind);
   for (const uint64_t address : reservations_) memory_.addresses.release(address);
 }
@@ -54,8 +54,8 @@ void MappedArrays::pass(std::span<const HostArray> arrays, std::span<Bytes> argu
 
 uint64_t MappedArrays::map(std::span<const HostArray> group, const std::byte* end) {
   std::byte* const start = group.front().data;
-  // One array is aligned as if it had been copied to a GPU. Views of different starts cannot all be, and keep their
-  // own.
+  // One array is aligned as if it had been copied to a GPU. Overlapping views with different starts
+  // cannot all be, so they keep the alignment that they have on the host.
   const uint64_t skew = start == group.back().data ? 0 : std::bit_cast<uintptr_t>(start) % kVectorAlignment;
   const std::optional<uint64_t> reserved = memory_.reserve(skew + static_cast<uint64_t>(end - start), 1);
   if (!reserved) throw OutOfDeviceMemory(fmt::format("there are no addresses left for {}", label_of(group)));

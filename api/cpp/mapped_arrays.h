@@ -29,8 +29,7 @@ class MappedArrays {
   bool has_atomics_;
   std::vector<uint64_t> reservations_;
   std::vector<std::pair<uint64_t, machine::GlobalMemory::Kind>> allocations_;
-  std::vector<std::pair<std::span<const std::byte>, std::byte*>>
-      copies_;  ///< Each with the place that it goes back to.
+  std::vector<std::pair<std::span<const std::byte>, std::byte*>> copies_;  ///< Each copy and its original.
 };
 
 }  // namespace ptxrun::library

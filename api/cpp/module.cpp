@@ -10,6 +10,7 @@
 #include "api/cpp/mapped_arrays.h"
 #include "interp/compile.h"
 #include "interp/function_harness.h"
+#include "interp/globals.h"
 #include "interp/kernel_arguments.h"
 #include "interp/loaded_program.h"
 #include "interp/machine/supervisor.h"
@@ -69,7 +70,7 @@ struct Module::Device {
   LoadedProgram loaded;
 };
 
-/// The sole use of a device.
+/// Gives one launch the sole use of a device.
 class Module::Lease {
  public:
   explicit Lease(Module& module) : module_(module) {
@@ -99,31 +100,20 @@ Module::Module(std::vector<PtxFile> files, const Options& options) : options_(op
     // Functions that were read on demand would change the program under the launches of other threads.
     program_ = compile(files);
   }
-  survey();
-  idle_.push_back(make_device());
-}
-
-Module::~Module() = default;
-
-void Module::survey() {
-  const auto collect = [&](const std::deque<ir::Variable>& declared) {
-    for (const ir::Variable& variable : declared) {
-      const bool is_static = variable.space == isa::Space::kGlobal || variable.space == isa::Space::kConst;
-      if (is_static && &program_->definition(variable) == &variable) variables_.push_back(&variable);
-    }
-  };
+  variables_ = static_variables_of(*program_);
   const auto is_atomic = [](const ir::Instruction& each) {
     return each.has(Effect::kAtomic) && each.effects().may_store(isa::Space::kGlobal);
   };
   for (const auto& module : program_->modules()) {
-    collect(module->variables);
     for (const ir::Function& function : module->functions) {
-      collect(function.variables);
       has_heap_ |= ir::system_call_named(function.name) == ir::SystemCall::kMalloc;
       has_atomics_ |= std::ranges::any_of(function.body, is_atomic);
     }
   }
+  idle_.push_back(make_device());
 }
+
+Module::~Module() = default;
 
 std::unique_ptr<Module::Device> Module::make_device() {
   auto device = std::make_unique<Device>(
@@ -132,20 +122,20 @@ std::unique_ptr<Module::Device> Module::make_device() {
                              .schedule = options_.schedule,
                              .observed = options_.sanitizes,
                              .cores = options_.cores});
-  homes_.resize(variables_.size());
+  host_addresses_.resize(variables_.size());
   for (size_t i = 0; i < variables_.size(); ++i) {
     const uint64_t address = device->loaded.image().generic_address_of(*variables_[i]);
-    std::byte* const home = device->memory.region_near(address).at(address);
+    std::byte* const storage = device->memory.region_near(address).at(address);
     // A module with variables needs a second device only if a fork has taken away the thread that had the first.
-    if (homes_[i] != nullptr) std::copy_n(homes_[i], variables_[i]->size, home);
-    homes_[i] = home;
+    if (host_addresses_[i] != nullptr) std::copy_n(host_addresses_[i], variables_[i]->size, storage);
+    host_addresses_[i] = storage;
   }
   return device;
 }
 
-std::byte* Module::home_of(size_t variable) {
+std::byte* Module::host_address_of(size_t variable) {
   const std::lock_guard lock(locks().modules);
-  return homes_.at(variable);
+  return host_addresses_.at(variable);
 }
 
 const ir::Function& Module::harness_of(const ir::Function& routine, uint64_t value_bytes) {

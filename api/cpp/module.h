@@ -21,12 +21,12 @@ class Module {
   ~Module();
 
   const ir::Program& program() const { return *program_; }
-  /// Those in .global and .const memory, inside functions too.
+  /// The variables in .global and .const memory, inside functions too.
   const std::vector<const ir::Variable*>& variables() const { return variables_; }
   /// Whether one launch can leave something for the next.
   bool has_state() const { return !variables_.empty() || has_heap_; }
   /// Where the variable of this number lies on the host, until the process forks.
-  std::byte* home_of(size_t variable);
+  std::byte* host_address_of(size_t variable);
 
   struct Findings {
     std::optional<Fault> fault;
@@ -40,7 +40,6 @@ class Module {
   struct Device;
   class Lease;
 
-  void survey();
   std::unique_ptr<Device> make_device();
   /// The kernel that calls a .func, for arguments of so many bytes in all.
   const ir::Function& harness_of(const ir::Function& routine, uint64_t value_bytes);
@@ -50,7 +49,7 @@ class Module {
   std::vector<const ir::Variable*> variables_;
   bool has_heap_ = false;
   bool has_atomics_ = false;
-  std::vector<std::byte*> homes_;
+  std::vector<std::byte*> host_addresses_;
   std::map<std::pair<const ir::Function*, uint64_t>, std::unique_ptr<const ir::Module>> harnesses_;
   std::vector<std::unique_ptr<Device>> idle_;
 };

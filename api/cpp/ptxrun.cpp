@@ -19,13 +19,8 @@ std::optional<isa::Type> scalar_type_of(const Value& value) {
 Launch launch_of(const Request& request) {
   const Config& config = request.config;
   const std::string kernel = library::text_of(request.kernel);
-  Launch launch{library::read_modules({request.sources, request.source_count}, kernel),
-                kernel,
-                library::dimensions_of(config.grid),
-                library::dimensions_of(config.block),
-                config.shared_bytes,
-                {},
-                {}};
+  Launch launch{library::read_modules({request.sources, request.source_count}, kernel), kernel,
+                library::dimensions_of(config.grid), library::dimensions_of(config.block), config.shared_bytes};
   const std::span values(request.arguments, request.argument_count);
   for (const Value& value : values) {
     const auto* const first = static_cast<const std::byte*>(value.bytes.data);
@@ -35,11 +30,11 @@ Launch launch_of(const Request& request) {
       continue;
     }
     // A vector that is passed twice is one buffer, as it would be in C++.
-    const auto twin = static_cast<size_t>(
+    const auto first_use = static_cast<size_t>(
         std::ranges::find(values, value.bytes.data, [](const Value& each) { return each.bytes.data; }) -
         values.begin());
-    if (twin < launch.arguments.size()) {
-      launch.arguments.push_back(launch.arguments[twin]);
+    if (first_use < launch.arguments.size()) {
+      launch.arguments.push_back(launch.arguments[first_use]);
       continue;
     }
     launch.buffers.push_back({.name = "arg" + std::to_string(launch.arguments.size()), .data = std::move(bytes)});
@@ -57,8 +52,8 @@ std::pair<Status, std::string> answer_to(const Request& request) try {
   if (request.config.sanitize) options.observers = sanitizer.observers();
   const Outcome outcome = Interpreter(options).run_in_place(launch);
 
-  auto verdict = library::verdict_on(outcome.fault, sanitizer.reports.all());
-  if (verdict.first != Status::kFine) return verdict;
+  auto ending = library::status_and_message(outcome.fault, sanitizer.reports.all());
+  if (ending.first != Status::kFine) return ending;
   for (size_t i = 0; i < request.argument_count; ++i) {
     if (auto* const result = static_cast<std::byte*>(request.arguments[i].result))
       std::ranges::copy(outcome.buffers[launch.arguments[i].pointers.front().buffer], result);

@@ -19,7 +19,7 @@ void run_debugger(std::vector<std::string> command, const std::filesystem::path&
   std::vector<char*> words(command.size() + 1);
   std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
 
-  // It must not inherit what the program does with signals, or what we do next.
+  // It must not inherit what the program does with signals, nor our ignoring of SIGINT below.
   sigset_t all;
   sigset_t none;
   sigfillset(&all);
@@ -36,7 +36,7 @@ void run_debugger(std::vector<std::string> command, const std::filesystem::path&
   sigaction(SIGINT, &ignore, &before);
   pid_t child = 0;
   const int error = posix_spawn(&child, words.front(), nullptr, &attributes, words.data(), environ);
-  while (error == 0 && waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
+  if (error == 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
   sigaction(SIGINT, &before, nullptr);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) throw CannotRunHere(fmt::format("cannot run {}: {}", command.front(), std::strerror(error)));

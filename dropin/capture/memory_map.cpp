@@ -1,5 +1,7 @@
 #include "dropin/capture/memory_map.h"
 
+#include "interp/globals.h"
+
 namespace ptxrun::capture {
 namespace {
 
@@ -31,24 +33,15 @@ MemoryMap::MemoryMap(const GlobalMemory& memory, const machine::Image& image) {
     last->parts.push_back(region);
     last->is_unwritten &= allocation->shadow.starts_undefined && unwritten == region.size;
   }
-  for (const auto& module : image.program().modules()) {
-    add_variables(module->variables, memory, image);
-    for (const ir::Function& function : module->functions) add_variables(function.variables, memory, image);
+  for (const ir::Variable* variable : static_variables_of(image.program())) {
+    if (variable->size == 0) continue;
+    const uint64_t address = image.generic_address_of(*variable);
+    extents_[address] = {
+        {{address, variable->size, memory.region_near(address).at(address)}}, GlobalMemory::Kind::kVariable, variable};
   }
   if (extents_.empty()) return;
   lowest_ = extents_.begin()->first - kNearby;
   span_ = extents_.rbegin()->second.end() + kNearby - lowest_;
-}
-
-void MemoryMap::add_variables(const std::deque<ir::Variable>& variables, const GlobalMemory& memory,
-                              const machine::Image& image) {
-  for (const ir::Variable& variable : variables) {
-    const bool is_in_memory = variable.space == isa::Space::kGlobal || variable.space == isa::Space::kConst;
-    if (!is_in_memory || variable.size == 0 || &image.program().definition(variable) != &variable) continue;
-    const uint64_t address = image.generic_address_of(variable);
-    extents_[address] = {
-        {{address, variable.size, memory.region_near(address).at(address)}}, GlobalMemory::Kind::kVariable, &variable};
-  }
 }
 
 const Extent* MemoryMap::nearest(uint64_t word) const {

@@ -12,7 +12,7 @@ namespace ptxrun::capture {
 struct Extent {
   std::vector<machine::Region> parts;
   machine::GlobalMemory::Kind kind = machine::GlobalMemory::Kind::kBuffer;
-  const ir::Variable* variable = nullptr;  ///< Only the launched program's.
+  const ir::Variable* variable = nullptr;  ///< Null unless it is a variable of the launched program.
   bool is_unwritten = false;
 
   uint64_t begin() const { return parts.front().base; }
@@ -21,7 +21,7 @@ struct Extent {
   std::optional<texture::Descriptor> descriptor() const;
 };
 
-/// All that a kernel could reach.
+/// All the memory that a kernel could reach, by address.
 class MemoryMap {
  public:
   MemoryMap(const machine::GlobalMemory& memory, const machine::Image& image);
@@ -30,8 +30,6 @@ class MemoryMap {
   const Extent* target_of(uint64_t word) const { return word - lowest_ <= span_ ? nearest(word) : nullptr; }
 
  private:
-  void add_variables(const std::deque<ir::Variable>& variables, const machine::GlobalMemory& memory,
-                     const machine::Image& image);
   const Extent* nearest(uint64_t word) const;
 
   std::map<uint64_t, Extent> extents_;

@@ -1,3 +1,5 @@
+// The snapshot holds all memory that the kernel can reach by following pointers from its arguments and variables, with
+// each pointer as a buffer and an offset. Whatever it cannot reproduce gets a warning.
 #include "dropin/capture/snapshot.h"
 
 #include <fmt/format.h>
@@ -33,8 +35,8 @@ std::optional<TensorMap> tensor_map_in(std::span<const std::byte> bytes, size_t 
   return map;
 }
 
-/// The driver lets pass some settings that have no effect, and a case does not.
-void drop_idle_settings(Descriptor& texture) {
+/// The driver accepts some settings that have no effect, which a case would refuse.
+void drop_unused_settings(Descriptor& texture) {
   texture.sampler.anisotropy = std::max(texture.sampler.anisotropy, 1U);
   texture.sampler.normalized_coordinates |= texture.image.levels != 0;
   texture.sampler.srgb &= texture.image.element == texture::Element{texture::Element::Kind::kUnsigned, 8};
@@ -58,21 +60,18 @@ class SnapshotTaker {
   }
 
   Snapshot take(const KernelCall& call) && {
-    launch_ = {{},
-               ptx_.name_of(kernel_.name, *kernel_.module, kernel_.linkage),
-               call.grid,
-               call.block,
-               call.shared_bytes,
-               {},
-               {},
-               call.cluster,
-               call.cooperative};
-    launch_.portable_addresses = true;
+    launch_ = {.kernel = ptx_.name_of(kernel_.name, *kernel_.module, kernel_.linkage),
+               .grid = call.grid,
+               .block = call.block,
+               .shared_bytes = call.shared_bytes,
+               .cluster = call.cluster,
+               .cooperative = call.cooperative,
+               .portable_addresses = true};
     for (const Bytes& bytes : call.arguments) add_argument(bytes);
     for (const ir::Variable* variable : needs_.variables) add_variable(*variable);
     for (; !unscanned_.empty(); unscanned_.pop_front()) scan_buffer(unscanned_.front());
     write_portable_pointers(launch_);
-    // A function's address is its place among all those whose address is taken.
+    // A function's address is its index among all those whose address is taken.
     launch_.files = needs_.uses_function_addresses ? ptx_.whole_files() : ptx_.files_for(launch_.kernel);
 
     if (needs_.calls_malloc && memory_.heap_limit != isa::default_profile().limits.heap_bytes)
@@ -161,7 +160,7 @@ class SnapshotTaker {
       if (at % kWord == 0 && function_addresses_.contains(word))
         warn("the kernel calls through pointers, and those in memory or arguments are right on the interpreter alone");
       const Extent* const target = map_.target_of(word);
-      // The host's addresses can be small, and so too like the bytes across two numbers.
+      // A host address can be small, so the bytes across two numbers would often look like an unaligned one.
       if (target == nullptr || (at % kWord != 0 && !machine::is_device_address(word))) continue;
       size_t size = kWord;
       if (const std::optional<Descriptor> descriptor = target->descriptor()) {
@@ -189,7 +188,7 @@ class SnapshotTaker {
       warn("a texture or surface has lost its memory, and its handle is stored as a number");
       return std::nullopt;
     }
-    drop_idle_settings(descriptor);
+    drop_unused_settings(descriptor);
     if (descriptor.image.memory != texture::Image::Memory::kArray) {
       const Pointer start = pointer_to(*map_.target_of(descriptor.address), descriptor.address, name);
       descriptor.address = static_cast<uint64_t>(start.addend);

@@ -1,4 +1,4 @@
-// From a launch that a program is about to make, to one that stands alone.
+// Turns a launch that a program is about to make into one that stands alone.
 #pragma once
 
 #include "interp/kernel_call.h"

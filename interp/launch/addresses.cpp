@@ -24,7 +24,7 @@ Placement::Placement(const Launch& launch, std::vector<uint64_t> addresses)
     for (const Buffer& buffer : *list) {
       for (size_t at = 0; at + sizeof(uint64_t) <= buffer.data.size(); at += sizeof(uint64_t)) {
         const auto word = load_as<uint64_t>(&buffer.data[at]);
-        if (portable_form_of(word)) lookalikes_[{&buffer, at}] = word;
+        if (portable_form_of(word)) false_pointers_[{&buffer, at}] = word;
       }
     }
   }
@@ -42,21 +42,21 @@ void Placement::fill_in(size_t buffer, std::span<std::byte> contents,
   for (const Pointer& pointer : launch_.buffers[buffer].pointers)
     store_as(&contents[pointer.offset], target_of(pointer));
   for (const auto& [offset, object] : launch_.buffers[buffer].objects) {
-    const std::span<std::byte> place = contents.subspan(offset, size_of(object));
-    made_.push_back({buffer, offset, make(object), {place.begin(), place.end()}});
-    std::ranges::copy(made_.back().bytes, place.begin());
+    const std::span<std::byte> target = contents.subspan(offset, size_of(object));
+    objects_.push_back({buffer, offset, make(object), {target.begin(), target.end()}});
+    std::ranges::copy(objects_.back().bytes, target.begin());
   }
 }
 
 void Placement::make_portable(Outcome& outcome) const {
   if (!launch_.portable_addresses) return;
-  for (const auto& [buffer, offset, bytes, replaced] : made_) {
-    const auto place = std::span(outcome.buffers[buffer]).subspan(offset, bytes.size());
-    if (std::ranges::equal(place, bytes)) std::ranges::copy(replaced, place.begin());
+  for (const auto& [buffer, offset, bytes, replaced] : objects_) {
+    const auto target = std::span(outcome.buffers[buffer]).subspan(offset, bytes.size());
+    if (std::ranges::equal(target, bytes)) std::ranges::copy(replaced, target.begin());
   }
 
   const auto convert = [&](const Buffer& before, Bytes& after) {
-    // These may be unaligned, or point outside their buffers.
+    // The initial pointers may be unaligned, or point outside their buffers.
     for (const Pointer& pointer : before.pointers) {
       if (load_as<uint64_t>(&after[pointer.offset]) == target_of(pointer))
         store_as(&after[pointer.offset], portable_address(pointer.buffer, pointer.addend));
@@ -65,8 +65,8 @@ void Placement::make_portable(Outcome& outcome) const {
       const auto word = load_as<uint64_t>(&after[at]);
       const std::optional<uint64_t> portable = portable_form_of(word);
       if (!portable) continue;
-      const auto initial = lookalikes_.find({&before, at});
-      if (initial == lookalikes_.end() || initial->second != word) store_as(&after[at], *portable);
+      const auto initial = false_pointers_.find({&before, at});
+      if (initial == false_pointers_.end() || initial->second != word) store_as(&after[at], *portable);
     }
   };
   for (size_t i = 0; i < outcome.buffers.size(); ++i) convert(launch_.buffers[i], outcome.buffers[i]);

@@ -33,12 +33,12 @@ class Placement {
   /// Writes a buffer's pointers and objects, as the device needs them, into its data or a copy.
   void fill_in(size_t buffer, std::span<std::byte> contents, const std::function<Bytes(const DeviceObject&)>& make);
 
-  /// If the launch asks for it: takes the device's objects out of the outcome again, and makes portable each aligned
-  /// word that the kernel left pointing into a buffer or at its end.
+  /// If the launch has portable addresses, this takes the device's objects out of the outcome again, and converts each
+  /// aligned word that the kernel left pointing into a buffer or at its end.
   void make_portable(Outcome& outcome) const;
 
  private:
-  struct Made {
+  struct WrittenObject {
     size_t buffer = 0;
     size_t offset = 0;
     Bytes bytes;
@@ -49,15 +49,15 @@ class Placement {
     return addresses_[pointer.buffer] + static_cast<uint64_t>(pointer.addend);
   }
 
-  /// Nothing unless the word points into a buffer or at its end.
+  /// Returns nothing unless the word points into a buffer or at its end.
   std::optional<uint64_t> portable_form_of(uint64_t word) const;
 
   const Launch& launch_;
   std::vector<uint64_t> addresses_;
-  std::vector<Made> made_;
+  std::vector<WrittenObject> objects_;
   std::map<uint64_t, std::pair<size_t, size_t>> by_address_;  ///< Each buffer's number and size.
   /// Initial data that only looks like an address, by its buffer and offset.
-  std::map<std::pair<const Buffer*, size_t>, uint64_t> lookalikes_;
+  std::map<std::pair<const Buffer*, size_t>, uint64_t> false_pointers_;
 };
 
 }  // namespace ptxrun

@@ -121,7 +121,7 @@ ArgumentParser::Member ArgumentParser::pointer(std::string_view target) {
   return {{Bytes(sizeof(uint64_t)), {{0, buffer_named(name), addend}}}, sizeof(uint64_t)};
 }
 
-/// Laid out as C lays out a struct.
+/// Lays the members out as C lays out a struct.
 ArgumentParser::Member ArgumentParser::structure(std::string_view text, const std::string& name, size_t depth) {
   if (!text.ends_with('}')) throw BadInput("expected '}' at the end of the structure");
   if (depth == kMaxStructureDepth) throw BadInput("structures are nested too deeply");
@@ -167,7 +167,7 @@ ArgumentParser::Member ArgumentParser::object(std::string_view text, const std::
   return {{Bytes(isa::TensorMap::kBytes), {}, {{0, map}}}, isa::TensorMap::kAlignment};
 }
 
-/// No bytes at all if it is bound to a variable.
+/// A texture or surface that is bound to a variable takes no bytes of the arguments.
 ArgumentParser::Member ArgumentParser::handle(const TextureArgument& texture, std::optional<std::string_view> variable,
                                               size_t depth) {
   Buffer& buffer = launch_.buffers[texture.buffer];
@@ -181,7 +181,7 @@ ArgumentParser::Member ArgumentParser::handle(const TextureArgument& texture, st
   return {};
 }
 
-/// A new buffer, or the name of an earlier one.
+/// The text describes a new buffer, or names an earlier one.
 size_t ArgumentParser::buffer_of(std::string_view text, const std::string& name, size_t depth) {
   if (text.find_first_of(":[{(") == std::string_view::npos) return buffer_named(trim(text));
   if (text.find('[') >= text.find_first_of(":{(")) throw BadInput("expected a buffer, or the name of an earlier one");

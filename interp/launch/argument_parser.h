@@ -39,7 +39,7 @@ class ArgumentParser {
 
   Launch& launch_;
   ArgumentContext context_;
-  std::map<std::string, size_t, std::less<>> numbers_;  ///< Of the buffers, which can be very many.
+  std::map<std::string, size_t, std::less<>> numbers_;  ///< An index of the buffers, which can be very many.
 };
 
 }  // namespace ptxrun

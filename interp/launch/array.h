@@ -7,8 +7,10 @@ namespace ptxrun {
 
 /// The most that a buffer can hold.
 constexpr uint64_t kMaxBufferBytes = uint64_t{80} << 30;
-/// As in NumPy.
+/// NumPy has the same limit.
 constexpr size_t kMostAxes = 64;
+
+enum class ArrayFormat : uint8_t { kRaw, kNpy, kNpz, kCsv, kTsv, kPlainText, kJson, kUnsupported };
 
 /// What was read, in C order and little-endian.
 struct Array {
@@ -31,7 +33,8 @@ struct ArrayRequest {
   std::string_view buffer = {};
   std::string_view member = {};  ///< From `FILE:NAME`.
 
-  /// Which of a file's named arrays is meant: the member, the only one, or the buffer's namesake. Throws BadInput.
+  /// Which of a file's named arrays is meant: the member, the only one, or the one named like the buffer. Throws
+  /// BadInput.
   size_t choose_among(std::span<const std::string> names) const;
 };
 

@@ -19,12 +19,6 @@ namespace fs = std::filesystem;
 constexpr std::string_view kKnownFormats = ".npy, .npz, .csv, .tsv, .txt and .json";
 constexpr std::string_view kRawHint = "raw@FILE takes any file's bytes";
 
-TableKind table_kind_of(ArrayFormat format) {
-  return format == ArrayFormat::kCsv   ? TableKind::kCommas
-         : format == ArrayFormat::kTsv ? TableKind::kTabs
-                                       : TableKind::kPlain;
-}
-
 Bytes content_of(const fs::path& path, const ArrayRequest& request) {
   // Enough to say what is wrong with a file of another type or size, and an end to /dev/zero.
   constexpr uint64_t kSlack = uint64_t{1} << 30;
@@ -41,7 +35,7 @@ bool holds_numbers(std::string_view content, const ArrayRequest& request) try {
   if (!is_text(content) || content.find_first_of(" \t\r\n,;") == std::string_view::npos) return false;
   const std::string text = decoded_text(content);
   const ArrayRequest any{isa::Type::kF64, request.count.value_or(0)};
-  return !(text.starts_with('[') ? decode_json_array(text, any) : decode_table(text, TableKind::kPlain, any))
+  return !(text.starts_with('[') ? decode_json_array(text, any) : decode_table(text, ArrayFormat::kPlainText, any))
               .data.empty();
 } catch (const BadInput&) {
   return false;
@@ -63,7 +57,7 @@ Array decode_unknown(Bytes content, const fs::path& path, const ArrayRequest& re
 Array decode_text(std::string_view content, ArrayFormat format, const ArrayRequest& request) try {
   if (!is_text(content)) throw BadInput("it is not text");
   return format == ArrayFormat::kJson ? decode_json_array(decoded_text(content), request)
-                                      : decode_table(decoded_text(content), table_kind_of(format), request);
+                                      : decode_table(decoded_text(content), format, request);
 } catch (const BadInput& error) {
   if (is_text(content) && isa::bytes_of(request.type) > 1) throw;
   throw BadInput(fmt::format("{}; {}", error.what(), kRawHint));
@@ -154,7 +148,7 @@ void write_arrays(const fs::path& path, std::span<const ArrayView> arrays) {
       if (format == ArrayFormat::kNpy) file.write(npy_header(array));
       file.write(as_text(array.data));
     } else {
-      write_table(file, table_kind_of(format), array);
+      write_table(file, format, array);
     }
   }
   file.commit();

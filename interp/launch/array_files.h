@@ -7,10 +7,9 @@
 
 namespace ptxrun {
 
-enum class ArrayFormat : uint8_t { kRaw, kNpy, kNpz, kCsv, kTsv, kPlainText, kJson, kUnsupported };
 ArrayFormat array_format_of(const std::filesystem::path& path);
 
-/// The two parts of `FILE:NAME`, where the file can hold named arrays; otherwise all and nothing.
+/// The two parts of `FILE:NAME`, where the file can hold named arrays. Otherwise the first part is the whole.
 std::pair<std::string_view, std::string_view> split_member(std::string_view reference);
 
 /// Whether it has no control characters but those of layout.
@@ -22,7 +21,7 @@ Array read_array(const std::filesystem::path& path, const ArrayRequest& request)
 /// The file's bytes, whatever its name.
 Array read_raw_array(const std::filesystem::path& path, const ArrayRequest& request);
 
-/// Whether write_arrays() knows the format, and the format holds so many.
+/// Throws unless write_arrays() knows the format, and the format can hold so many arrays.
 void check_writable(const std::filesystem::path& path, size_t arrays);
 void write_arrays(const std::filesystem::path& path, std::span<const ArrayView> arrays);
 

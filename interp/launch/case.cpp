@@ -32,7 +32,7 @@ bool lists_memory(const Case& launch) {
   return !launch.buffers.empty() || !launch.variables.empty() || !launch.pointers.empty();
 }
 
-/// The lowest that will do, so that older releases read what they can.
+/// Returns the lowest format that can express the case, so that older releases read what they can.
 int64_t format_for(const Case& launch) {
   const auto needs_format_3 = [](const std::string& argument) {
     return contains(argument, kRawFile) ||

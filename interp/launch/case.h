@@ -23,8 +23,8 @@ struct Case {
   bool cooperative = false;
   std::vector<std::string> buffers = {};    ///< Made before the arguments, which may point into them.
   std::vector<std::string> variables = {};  ///< Buffers that are the module's variables of the same names.
-  std::vector<std::string> pointers = {};   ///< Inside buffers.
-  bool states_format_below_3 = false;       ///< So its scalars may stand for their bits.
+  std::vector<std::string> pointers = {};   ///< The pointers that lie inside buffers.
+  bool states_format_below_3 = false;       ///< If so, its scalars may stand for their bits.
 };
 
 // All of these throw BadInput.
@@ -44,7 +44,7 @@ Launch prepare(const Case& launch);
 /// The same, for PTX that is not in files.
 Launch prepare(const Case& launch, std::vector<PtxFile> files);
 
-/// From one to three sizes.
+/// Makes an extent of one to three sizes. `what` names it in a message.
 Dim3 extent_of(std::span<const uint64_t> sizes, std::string_view what);
 
 }  // namespace ptxrun

@@ -6,12 +6,12 @@
 
 namespace ptxrun {
 
-/// Where the bytes are what the case was written for: a binary file under a name for text, as `--save` wrote it, or a
-/// file for a buffer of single bytes. A case that states no format may be new, so numbers in such a file are numbers.
-/// In one that does, float16 data that was given as bf16 becomes b16.
+/// Migrates only where the case was written for the bytes: a binary file under a name for text, as `--save` wrote it,
+/// or a file for a buffer of single bytes. A case that states no format may be new, so numbers in such a file stay
+/// numbers. In one that states a format, float16 data that was given as bf16 becomes b16.
 Case migrated(Case launch);
 
-/// Everywhere, and with any .npy file's bits as bf16: the launch that a recording of that time holds the answers to.
+/// Migrates every file, and takes any .npy file's bits for bf16. Recordings of that time hold this launch's outcome.
 Case as_read_before_format_3(Case launch);
 
 }  // namespace ptxrun

@@ -12,9 +12,9 @@ namespace ptxrun {
 namespace {
 
 void add_entry(Launch& launch, ArgumentParser& parser, std::string_view text) try {
-  const auto [place, given] = split_once(text, '=');
+  const auto [location, given] = split_once(text, '=');
   if (trim(given).empty()) throw BadInput("expected PLACE=VALUE, as in list+8=&list+16");
-  const auto [name, signed_offset] = split_offset(place);
+  const auto [name, signed_offset] = split_offset(location);
   const size_t number = parser.buffer_named(name);
   const auto offset = static_cast<size_t>(signed_offset);
   const Argument value = parser.value_of(given, fmt::format("{}.{}", name, offset));
@@ -41,7 +41,7 @@ void add_file(Launch& launch, ArgumentParser& parser, const std::filesystem::pat
     const std::string_view line = trim(whole);
     try {
       if (line.empty() || line.starts_with('#')) continue;
-      // A copy of the case would leave it behind.
+      // A copy of the case would leave that file behind.
       if (contains(line, "@")) throw BadInput("a file of pointers cannot name another file");
       add_entry(launch, parser, line);
     } catch (const BadInput& error) {

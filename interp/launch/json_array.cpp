@@ -13,6 +13,7 @@ namespace {
 
 using nlohmann::json;
 
+/// Reads nested lists, whose shape the first list at each depth gives.
 class JsonFlattener {
  public:
   JsonFlattener(const json& whole, isa::Type type) : type_(type) {
@@ -50,37 +51,23 @@ class JsonFlattener {
   Bytes data_;
 };
 
-class JsonWriter {
- public:
-  JsonWriter(OutputFile& file, const ArrayView& array) : file_(file), array_(array) {}
-
-  void write() {
-    add(array_.shape.extents);
-    file_.write(text_ + '\n');
+/// Appends nested lists of these extents, from element `next` on, and writes `text` out whenever it has grown long.
+void append_lists(OutputFile& file, const ArrayView& array, std::span<const uint64_t> extents, size_t& next,
+                  std::string& text) {
+  constexpr size_t kChunkBytes = size_t{1} << 16;
+  if (text.size() >= kChunkBytes) file.write(std::exchange(text, {}));
+  if (extents.empty()) {
+    const std::string number = format_numeric(array.type, element_of(array.type, array.data, next++));
+    text += number.find_first_of("nx") == std::string::npos ? number : fmt::format("\"{}\"", number);
+    return;
   }
-
- private:
-  void add(std::span<const uint64_t> extents) {
-    constexpr size_t kChunkBytes = size_t{1} << 16;
-    if (text_.size() >= kChunkBytes) file_.write(std::exchange(text_, {}));
-    if (extents.empty()) {
-      const std::string number = format_numeric(array_.type, element_of(array_.type, array_.data, next_++));
-      text_ += number.find_first_of("nx") == std::string::npos ? number : fmt::format("\"{}\"", number);
-      return;
-    }
-    text_ += '[';
-    for (uint64_t i = 0; i < extents.front(); ++i) {
-      if (i > 0) text_ += extents.size() > 1 ? ",\n" : ", ";
-      add(extents.subspan(1));
-    }
-    text_ += ']';
+  text += '[';
+  for (uint64_t i = 0; i < extents.front(); ++i) {
+    if (i > 0) text += extents.size() > 1 ? ",\n" : ", ";
+    append_lists(file, array, extents.subspan(1), next, text);
   }
-
-  OutputFile& file_;
-  const ArrayView& array_;
-  std::string text_;
-  size_t next_ = 0;
-};
+  text += ']';
+}
 
 }  // namespace
 
@@ -99,6 +86,11 @@ Array decode_json_array(std::string_view text, const ArrayRequest& request) try 
                              has_bare_word ? "; JSON has NaN and Infinity only in quotes" : ""));
 }
 
-void write_json_array(OutputFile& file, const ArrayView& array) { JsonWriter(file, array).write(); }
+void write_json_array(OutputFile& file, const ArrayView& array) {
+  size_t next = 0;
+  std::string text;
+  append_lists(file, array, array.shape.extents, next, text);
+  file.write(text + '\n');
+}
 
 }  // namespace ptxrun

@@ -6,7 +6,7 @@
 
 namespace ptxrun {
 
-/// From lists whose rows are alike, or from an object of such lists. Throws BadInput.
+/// Reads lists whose rows are alike, or an object of such lists. Throws BadInput.
 Array decode_json_array(std::string_view text, const ArrayRequest& request);
 /// What JSON has no number for is a string: "nan", "inf", "0x3c003c00".
 void write_json_array(OutputFile& file, const ArrayView& array);

@@ -1,7 +1,9 @@
 #include "interp/launch/launch.h"
 
 #include <fmt/format.h>
+
 #include <algorithm>
+
 #include "support/errors.h"
 
 namespace ptxrun {
@@ -29,7 +31,9 @@ std::vector<Bytes> Launch::argument_bytes(std::span<const uint64_t> addresses,
   std::vector<Bytes> all;
   all.reserve(arguments.size());
   for (const Argument& argument : arguments) {
-    Bytes& bytes = all.emplace_back(argument.with_addresses(addresses));
+    Bytes& bytes = all.emplace_back(argument.bytes);
+    for (const auto& [offset, buffer, addend] : argument.pointers)
+      store_as(&bytes[offset], addresses[buffer] + static_cast<uint64_t>(addend));
     for (const auto& [offset, object] : argument.objects) std::ranges::copy(make(object), &bytes[offset]);
   }
   return all;

@@ -23,7 +23,7 @@ struct PtxFile {
   std::string name;
   std::string text;
 
-  /// As the parser reads it: with no byte-order mark or trailing NULs.
+  /// The text as the parser reads it, with no byte-order mark or trailing NULs.
   std::string_view clean_text() const { return without_file_marks(text); }
 };
 
@@ -72,6 +72,7 @@ struct ArrayShape {
   bool is_row = false;            ///< As text, its one axis runs along a line.
 };
 
+/// A typed array in global memory that belongs to a launch.
 struct Buffer {
   std::string name;
   isa::Type type = isa::Type::kB8;
@@ -82,7 +83,7 @@ struct Buffer {
   std::vector<Pointer> pointers = {};
   std::string variable = {};  ///< The .global or .const variable that it gives a value to, and lives in.
   std::vector<PlacedObject> objects = {};
-  std::optional<ArrayShape> shape = {};  ///< That of the file that it was read from.
+  std::optional<ArrayShape> shape = {};  ///< As in the file that it was read from.
 };
 
 /// The value of one kernel parameter.
@@ -94,24 +95,17 @@ struct Argument {
   std::vector<Pointer> pointers;
   std::vector<Object> objects = {};
   std::optional<isa::Type> scalar_type = {};  ///< If it was written as TYPE:VALUE, and must suit its parameter's type.
-
-  /// The bytes, given where each of the launch's buffers lies.
-  Bytes with_addresses(std::span<const uint64_t> addresses) const {
-    Bytes filled = bytes;
-    for (const Pointer& pointer : pointers)
-      store_as(&filled[pointer.offset], addresses[pointer.buffer] + static_cast<uint64_t>(pointer.addend));
-    return filled;
-  }
 };
 
+/// Everything needed to run one kernel, with no address of any device in it.
 struct Launch {
-  std::vector<PtxFile> files;
+  std::vector<PtxFile> files = {};
   std::string kernel;
   Dim3 grid;
   Dim3 block;
   uint32_t shared_bytes = 0;
-  std::vector<Argument> arguments;
-  std::vector<Buffer> buffers;
+  std::vector<Argument> arguments = {};
+  std::vector<Buffer> buffers = {};
   std::optional<Dim3> cluster = {};
   bool cooperative = false;
   std::vector<Binding> bindings = {};
@@ -123,9 +117,10 @@ struct Launch {
                                     const std::function<Bytes(const DeviceObject&)>& make) const;
 };
 
-/// Its index. Throws BadInput.
+/// Returns its index. Throws BadInput.
 size_t buffer_named(const Launch& launch, std::string_view name);
 
+/// What one run of a launch produced.
 struct Outcome {
   enum class Status : uint8_t { kFinished, kFaulted, kRejected, kCrashed, kTimedOut };
   enum class Stage : uint8_t { kStarting, kCompiling, kRunning };
@@ -133,16 +128,17 @@ struct Outcome {
   Status status = Status::kFinished;
   std::string message = {};         ///< What went wrong.
   std::optional<Fault> fault = {};  ///< Only the interpreter can say where.
-  std::vector<Bytes> buffers = {};  ///< Of a launch that finished, in the launch's order.
+  std::vector<Bytes> buffers = {};  ///< In the launch's order, if it finished.
   std::string printed = {};
   std::string device = {};
-  std::map<std::string, Bytes> globals = {};  ///< Those of the launch's that the device kept.
+  std::map<std::string, Bytes> globals = {};  ///< The launch's globals, less any that were optimized out.
   Stage stage = Stage::kRunning;              ///< How far it got.
   std::string crash_site = {};                ///< "libfoo.so+0x1234", if known.
 
   bool finished() const { return status == Status::kFinished; }
 };
 
+/// The interpreter or a GPU.
 class Device {
  public:
   virtual ~Device() = default;

@@ -9,7 +9,7 @@
 namespace ptxrun {
 
 Array read_npz(const std::filesystem::path& path, const ArrayRequest& request);
-/// Uncompressed, as numpy.savez writes it.
+/// Writes them uncompressed, as numpy.savez does.
 void write_npz(OutputFile& file, std::span<const ArrayView> arrays);
 void require_libzip();
 

@@ -11,9 +11,7 @@
 namespace ptxrun {
 namespace {
 
-bool is_hexadecimal(std::string_view text) { return text.starts_with("0x") || text.starts_with("0X"); }
-
-/// NaN for a number beyond a double's range.
+/// Returns NaN for a number beyond a double's range.
 std::optional<double> real_in(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   double value = NAN;
@@ -23,7 +21,9 @@ std::optional<double> real_in(std::string_view text) {
 
 }  // namespace
 
-bool is_numeric(std::string_view text) { return is_hexadecimal(text) || real_in(text).has_value(); }
+bool is_numeric(std::string_view text) {
+  return text.starts_with("0x") || text.starts_with("0X") || real_in(text).has_value();
+}
 
 Uint128 parse_numeric(isa::Type type, std::string_view text) {
   const std::optional<double> real = real_in(text);

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "interp/launch/addresses.h"
@@ -111,7 +110,7 @@ class ArgumentWriter {
                        variable.empty() ? "" : ", bind=", variable);
   }
 
-  /// Its name, once it has been described.
+  /// Describes a buffer the first time, and gives only its name after that.
   std::string buffer(size_t number) {
     const Buffer& buffer = launch_.buffers[number];
     if (is_written_[number]) return buffer.name;
@@ -139,7 +138,7 @@ class ArgumentWriter {
   }
 
  private:
-  /// In the widest type that adds no padding.
+  /// Spells plain bytes in the widest type that adds no padding.
   static std::string bytes(std::span<const std::byte> data, size_t offset) {
     const auto size = uint32_t{1} << std::countr_zero(data.size() | offset | sizeof(uint64_t));
     const isa::Type type = isa::type_with(isa::TypeKind::kBits, 8 * size);

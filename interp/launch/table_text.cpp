@@ -1,3 +1,4 @@
+// A table that could be read in two ways, such as one with decimal commas or an index column, is refused.
 #include "interp/launch/table_text.h"
 
 #include <fmt/format.h>
@@ -28,25 +29,25 @@ std::string_view without_comment(std::string_view line) {
   return split_once(line, '#').first;
 }
 
-/// That of the last row, which is no header.
-char separator_of(std::span<const std::string_view> lines, TableKind kind) {
+/// The last row decides, since it cannot be a header.
+char separator_of(std::span<const std::string_view> lines, ArrayFormat format) {
   const auto has = [&](char mark) {
     const auto is_row = [](std::string_view line) { return !trim(without_comment(line)).empty(); };
     const auto last = std::find_if(lines.rbegin(), lines.rend(), is_row);
     return last != lines.rend() && contains(without_comment(*last), {&mark, 1});
   };
   if (has(';')) return ';';
-  if (kind == TableKind::kTabs && (has('\t') || has(','))) return '\t';
+  if (format == ArrayFormat::kTsv && (has('\t') || has(','))) return '\t';
   if (has(',')) return ',';
-  if (kind == TableKind::kCommas && has('\t')) return '\t';
+  if (format == ArrayFormat::kCsv && has('\t')) return '\t';
   const auto has_comma = [](std::string_view line) {
     const auto [first, rest] = split_once(without_comment(line), ',');
     return !rest.empty() && is_numeric(trim(first));
   };
-  return kind != TableKind::kTabs && std::ranges::any_of(lines, has_comma) ? ',' : kBlanks;
+  return format != ArrayFormat::kTsv && std::ranges::any_of(lines, has_comma) ? ',' : kBlanks;
 }
 
-/// With their quotes, and less the empty ones at the end.
+/// The fields keep their quotes, and empty ones at the end are dropped.
 Fields fields_of(std::string_view line, char separator) {
   Fields fields;
   bool is_quoted = false;
@@ -88,8 +89,8 @@ bool continues_number(std::string_view field) {
 
 class TableReader {
  public:
-  TableReader(TableKind kind, char separator, const ArrayRequest& request)
-      : kind_(kind), separator_(separator), request_(request) {}
+  TableReader(ArrayFormat format, char separator, const ArrayRequest& request)
+      : format_(format), separator_(separator), request_(request) {}
 
   void add(std::string_view line) {
     const Fields fields = fields_of(line, separator_);
@@ -107,9 +108,10 @@ class TableReader {
     if (fields.size() != columns_) {
       is_ragged_ = true;
       // With a count, values in plain text may wrap anyhow.
-      if (kind_ != TableKind::kPlain || !request_.count) {
-        throw BadInput(fmt::format("this row has {} values and the first has {}{}", fields.size(), columns_,
-                                   kind_ == TableKind::kPlain ? "; if none is missing, give the buffer's count" : ""));
+      if (format_ != ArrayFormat::kPlainText || !request_.count) {
+        throw BadInput(
+            fmt::format("this row has {} values and the first has {}{}", fields.size(), columns_,
+                        format_ == ArrayFormat::kPlainText ? "; if none is missing, give the buffer's count" : ""));
       }
     }
     for (size_t i = 0; i < fields.size(); ++i) add_value(fields[i], i);
@@ -148,7 +150,7 @@ class TableReader {
     }
     if (separator_ != kBlanks && header_.size() > columns_)
       throw BadInput(fmt::format("this row has {} values under a header of {}", columns_, header_.size()));
-    may_begin_with_column_numbers_ = header_.empty() && kind_ != TableKind::kPlain;
+    may_begin_with_column_numbers_ = header_.empty() && format_ != ArrayFormat::kPlainText;
     for (size_t i = 0; i < row.size(); ++i) may_begin_with_column_numbers_ &= row[i] == fmt::to_string(i);
   }
 
@@ -166,7 +168,7 @@ class TableReader {
     append_bits(data_, parse_numeric(request_.type, text), isa::bytes_of(request_.type));
   }
 
-  TableKind kind_;
+  ArrayFormat format_;
   char separator_;
   const ArrayRequest& request_;
   Fields header_;
@@ -180,10 +182,10 @@ class TableReader {
 
 }  // namespace
 
-Array decode_table(std::string text, TableKind kind, const ArrayRequest& request) {
+Array decode_table(std::string text, ArrayFormat format, const ArrayRequest& request) {
   use_line_feeds(text);
   const std::vector<std::string_view> lines = split(text, '\n');
-  TableReader reader(kind, separator_of(lines, kind), request);
+  TableReader reader(format, separator_of(lines, format), request);
   for (size_t i = 0; i < lines.size(); ++i) {
     try {
       reader.add(without_comment(lines[i]));
@@ -194,9 +196,9 @@ Array decode_table(std::string text, TableKind kind, const ArrayRequest& request
   return std::move(reader).finish();
 }
 
-void write_table(OutputFile& file, TableKind kind, const ArrayView& array) {
+void write_table(OutputFile& file, ArrayFormat format, const ArrayView& array) {
   constexpr size_t kChunkBytes = size_t{1} << 16;
-  const char separator = kind == TableKind::kCommas ? ',' : kind == TableKind::kTabs ? '\t' : ' ';
+  const char separator = format == ArrayFormat::kCsv ? ',' : format == ArrayFormat::kTsv ? '\t' : ' ';
   const uint64_t columns = array.shape.extents.size() > 1 || array.shape.is_row ? array.shape.extents.back() : 1;
   std::string text;
   for (size_t i = 0; i < element_count(array.type, array.data); ++i) {

@@ -6,12 +6,10 @@
 
 namespace ptxrun {
 
-enum class TableKind : uint8_t { kCommas, kTabs, kPlain };
-
 /// Skips comments, blank lines, and a header of names. Throws BadInput, with the line, for whatever could be read in
 /// two ways.
-Array decode_table(std::string text, TableKind kind, const ArrayRequest& request);
+Array decode_table(std::string text, ArrayFormat format, const ArrayRequest& request);
 /// The last axis runs along each line, unless it is the only one.
-void write_table(OutputFile& file, TableKind kind, const ArrayView& array);
+void write_table(OutputFile& file, ArrayFormat format, const ArrayView& array);
 
 }  // namespace ptxrun

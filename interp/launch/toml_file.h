@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <vector>
+
 #include "interp/launch/toml.h"
 
 namespace ptxrun {
@@ -22,7 +23,6 @@ class TomlFile {
   /// A list may be written as its only element.
   std::vector<std::string> texts(std::string_view key) const;
   std::vector<uint64_t> numbers(std::string_view key, uint64_t most) const;
-
   std::map<std::string, uint64_t> numbers_by_name(std::string_view key) const;
 
   std::string as_text(const toml::node& node, std::string_view key) const;
@@ -39,7 +39,7 @@ class TomlFile {
 /// `text` as a TOML string.
 std::string toml_string(std::string_view text);
 
-/// Whether that reads back as `text`, which other bytes than UTF-8 do not.
+/// Whether toml_string(text) reads back as `text`, as it does only for UTF-8.
 bool fits_in_toml(std::string_view text);
 
 }  // namespace ptxrun

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-#include <cmath>
-
 #include "interp/isa/float_types.h"
 #include "interp/numerics/soft_float.h"
 #include "support/errors.h"
@@ -34,20 +31,13 @@ std::optional<Uint128> parse_hex(std::string_view digits) {
   return high && low ? std::optional(Uint128{*high} << 64 | *low) : std::nullopt;
 }
 
-template <class Real>
-std::optional<Real> parse_real(std::string_view text) {
-  Real value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
-
 std::optional<Uint128> parse_float(Format format, std::string_view text) {
   if (text.starts_with(format == numerics::kF64 ? "0d" : "0f") && text.size() == 2 + format.width() / 4)
     return parse_hex(text.substr(2));
   // Reading straight to float rounds once.
-  if (const auto single = parse_real<float>(text); single && format == numerics::kF32)
+  if (const auto single = parse_number<float>(text); single && format == numerics::kF32)
     return std::bit_cast<uint32_t>(*single);
-  const auto value = parse_real<double>(text);
+  const auto value = parse_number<double>(text);
   return value ? std::optional<Uint128>(numerics::convert(format, numerics::kF64, std::bit_cast<uint64_t>(*value), {}))
                : std::nullopt;
 }

@@ -11,7 +11,7 @@ _FINDING, _BAD_INPUT = 1, 2
 
 @dataclass(frozen=True)
 class Frame:
-    """A place in PTX. `source` is the place in its source, such as "k.cu:12", if `.loc` gives one."""
+    """A line of PTX. `source` is the line of its source, such as "k.cu:12", if `.loc` gives one."""
 
     function: str
     file: str
@@ -43,7 +43,7 @@ class Side(Frame):
 
 @dataclass(frozen=True)
 class Report:
-    """What the sanitizer found, `count` times at the same instructions. The guilty side comes first."""
+    """What the sanitizer found, `count` times at the same instructions. The side at fault comes first."""
 
     kind: str
     message: str

@@ -20,7 +20,7 @@ _GPUS = ("h100", "sm_90", "sm_90a")
 
 
 class _Routines(Mapping[str, _Routine], Generic[_Routine]):
-    """It lists the symbols, and also finds the names in C++."""
+    """A module's kernels or functions. It lists their symbols, and also finds them by their names in C++."""
 
     def __init__(self, handle: Handle, kind: str, make: Callable[[Handle, Answer], _Routine]) -> None:
         self._handle = handle
@@ -93,7 +93,7 @@ def _from_environment(variable: str, parse: Callable[[str], _Number]) -> _Number
 
 
 def _count(text: str) -> int:
-    """As the command reads it, which takes 1e6 too."""
+    """Reads a count as the command does, so 1e6 is one too."""
     if text.isdigit():
         return int(text)
     if not float(text).is_integer():

@@ -35,7 +35,7 @@ class Variables(Mapping[str, NDArray[Any]]):
 
         def read() -> NDArray[Any]:
             found = self._handle.find("variable", name)
-            values = np.frombuffer(bytes(_memory_of(found["home"], found["size"])), dtype_of(found["type"]))
+            values = np.frombuffer(bytes(_memory_of(found["address"], found["size"])), dtype_of(found["type"]))
             return values if found["is_array"] else values.reshape(())
 
         return in_turn(self._handle.state, read)
@@ -48,7 +48,7 @@ class Variables(Mapping[str, NDArray[Any]]):
             holds = None if found["is_array"] else declared_scalar(found["type"])
             variable = Parameter(found["name"], found["type"], found["size"], found["is_array"], "", holds)
             try:
-                _memory_of(found["home"], found["size"])[:] = _bytes_for(variable, value)
+                _memory_of(found["address"], found["size"])[:] = _bytes_for(variable, value)
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"variable '{variable}': {error}") from None

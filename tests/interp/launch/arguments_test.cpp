@@ -39,7 +39,7 @@ TEST(Arguments, ReadValuesOfEveryKind) {
 
 TEST(Arguments, LayOutStructuresAsC) {
   const Launch launch = with_argument("{u8:1, {s16:2,3,4}, p=f32[2]:5,6, u32:7}");
-  EXPECT_THAT(words_of(launch.arguments.front().with_addresses(std::vector<uint64_t>{9})),
+  EXPECT_THAT(words_of(launch.argument_bytes(std::vector<uint64_t>{9}, {}).front()),
               ElementsAre(0x0002'0001, 0x0004'0003, 9, 0, 7, 0));
   EXPECT_EQ(launch.buffers.front().name, "p");
 }
