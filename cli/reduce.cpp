@@ -27,7 +27,7 @@ void check_folder(const fs::path& folder) {
   const bool is_new = !fs::exists(folder, error);
   fs::create_directories(folder, error);
   if (error) throw BadInput(fmt::format("cannot make {}: {}", folder.string(), error.message()));
-  if (!std::ranges::all_of(fs::directory_iterator(folder), is_draft))
+  if (!std::ranges::all_of(fs::directory_iterator(folder), is_temporary_file))
     throw BadInput(fmt::format("{} is not empty; give --out a new folder", folder.string()));
   if (is_new) fs::remove(folder);
 }

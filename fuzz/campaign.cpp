@@ -50,7 +50,7 @@ class Dispatcher {
     }
     while (!jobs_.empty() && wait()) {
       jobs_.remove_if([&](Job& job) {
-        if (!job.process.channel().stirs_within({})) return false;
+        if (!job.process.channel().is_readable_within({})) return false;
         collect(job);
         return !give_work(job);
       });

@@ -21,10 +21,10 @@ std::string outline_of(std::string_view instruction) {
 
 }  // namespace
 
-bool Finding::has_crash_site() const { return contains(symptom, "+0x"); }
+bool Finding::has_crash_location() const { return contains(symptom, "+0x"); }
 
 std::string Finding::signature() const {
-  if (has_crash_site()) return symptom;
+  if (has_crash_location()) return symptom;
   std::set<std::string> outlines;
   for (const std::string& instruction : instructions) {
     if (is_reduced()) outlines.insert(outline_of(instruction));

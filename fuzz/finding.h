@@ -20,7 +20,7 @@ struct Finding {
   /// Most findings of one bug share it, as in "wrong code at level 4: abs.s16 cvt.s16". For a crash it is the symptom.
   std::string signature() const;
   // A journal stores the symptom as text, so these two read it from that.
-  bool has_crash_site() const;
+  bool has_crash_location() const;
   bool is_hang() const { return symptom.ends_with("hang"); }
   bool is_reduced() const { return reduction_seconds > 0; }
   /// Within the campaign's folder: where the program is stored, and where its reduced form is.

@@ -32,8 +32,8 @@ std::string symptom_of(const Outcome& expected, const Outcome& actual) {
     case Status::kTimedOut: return is_compiling ? "compiler hang" : "kernel hang";
     case Status::kCrashed: break;
   }
-  return fmt::format("{} crash{}{}", is_compiling ? "compiler" : "driver", actual.crash_site.empty() ? "" : " in ",
-                     actual.crash_site);
+  return fmt::format("{} crash{}{}", is_compiling ? "compiler" : "driver", actual.crash_location.empty() ? "" : " in ",
+                     actual.crash_location);
 }
 
 Outcome interpret(const Launch& launch) try { return Interpreter().run(launch); } catch (const InvalidPtx& error) {
@@ -143,7 +143,7 @@ void Tester::investigate(const Trial& trial, std::vector<Finding>& findings) {
     if (symptoms[subject].empty()) continue;
     Finding finding{trial.seed, trial.index, symptoms[subject], {subjects_[subject].name}};
     // Hangs and crashes are not reduced, since each step would wait for the deadline or cost a new worker.
-    const bool reduces = time_to_reduce_ > Seconds() && !finding.is_hang() && !finding.has_crash_site() &&
+    const bool reduces = time_to_reduce_ > Seconds() && !finding.is_hang() && !finding.has_crash_location() &&
                          finding.symptom != kOnlyTogether;
     const auto reduced = reduces ? std::optional(reduce(subject, trial.launch, finding)) : std::nullopt;
     if (finding.is_hang()) finding.instructions = reduce::essential_instructions(trial.launch);

@@ -75,7 +75,7 @@ struct Driver::Api : DriverLibrary {
   CUlinkState link = nullptr;
   CUmodule module = nullptr;
   std::vector<DriverTextures> textures;
-  std::vector<Placement> placements;
+  std::vector<BufferAddresses> buffer_addresses;
 
   DeviceInfo open_device() const {
     CUdevice device = 0;
@@ -193,16 +193,16 @@ struct Driver::Api : DriverLibrary {
         addresses[i] = address_of(buffer.variable, buffer.data.size()).value_or(addresses[i]);
     }
     DriverTextures& own = textures.emplace_back(*this, launch, addresses);
-    Placement& placement = placements.emplace_back(launch, addresses);
+    BufferAddresses& buffers_at = buffer_addresses.emplace_back(launch, addresses);
     const auto maker = [&](const DeviceObject& object) {
       const auto* const texture = std::get_if<TextureArgument>(&object);
       return texture != nullptr ? bytes_holding(own.make(*texture))
                                 : make_tensor_map(std::get<TensorMapArgument>(object), addresses);
     };
     for (size_t i = 0; i < addresses.size(); ++i) {
-      if (!Placement::is_special(launch.buffers[i])) continue;
+      if (!BufferAddresses::is_special(launch.buffers[i])) continue;
       Bytes contents = launch.buffers[i].data;
-      placement.fill_in(i, contents, maker);
+      buffers_at.fill_in(i, contents, maker);
       PTXRUN_CALL(cuMemcpyHtoD, addresses[i], contents.data(), contents.size());
     }
     std::vector<Bytes> values = launch.argument_bytes(addresses, maker);
@@ -240,19 +240,19 @@ struct Driver::Api : DriverLibrary {
       for (size_t number = 0; number < launches[i].buffers.size(); ++number) {
         const Buffer& buffer = launches[i].buffers[number];
         if (!buffer.variable.empty())
-          outcomes[i].buffers[number] = read(placements[i].addresses()[number], buffer.data.size());
+          outcomes[i].buffers[number] = read(buffer_addresses[i].addresses()[number], buffer.data.size());
       }
       textures[i].download(outcomes[i].buffers);
       for (const Buffer& global : launches[i].globals) {
         const auto address = PTXRUN_HAS(cuModuleGetGlobal) ? address_of(global.name, global.data.size()) : std::nullopt;
         if (address) outcomes[i].globals[global.name] = read(*address, global.data.size());
       }
-      placements[i].make_portable(outcomes[i]);
+      buffer_addresses[i].make_portable(outcomes[i]);
     }
   }
 
   void release() {
-    placements.clear();
+    buffer_addresses.clear();
     for (DriverTextures& each : std::exchange(textures, {})) each.release();
     if (link != nullptr) PTXRUN_CALL(cuLinkDestroy, std::exchange(link, nullptr));
     if (module != nullptr) PTXRUN_CALL(cuModuleUnload, std::exchange(module, nullptr));

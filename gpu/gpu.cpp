@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "gpu/crash_site.h"
+#include "gpu/crash_location.h"
 #include "gpu/launch_needs.h"
 #include "gpu/messages.h"
 #include "gpu/ptxas.h"
@@ -57,14 +57,14 @@ bool sees_earlier_launches(const Launch& launch) {
 class Gpu::Worker {
  public:
   explicit Worker(const DriverOptions& options)
-      : process_({&printed_, &crash_site_}, [&](Channel parent) {
+      : process_({&printed_, &crash_location_}, [&](Channel parent) {
           dup2(printed_.descriptor(), STDOUT_FILENO);
-          report_crash_sites_to(crash_site_.descriptor());
+          report_crash_locations_to(crash_location_.descriptor());
           serve(options, parent);
         }) {}
 
   /// An idle worker sends nothing, so activity on its channel means that it has died.
-  bool is_ready() const { return process_.is_ours() && !process_.channel().stirs_within({}); }
+  bool is_ready() const { return process_.is_ours() && !process_.channel().is_readable_within({}); }
   bool is_used() const { return is_used_; }
 
   DeviceInfo wait_for_start(Seconds deadline) {
@@ -84,7 +84,7 @@ class Gpu::Worker {
 
  private:
   Reply next_reply(Stage stage, Seconds deadline) {
-    if (!process_.channel().stirs_within(deadline)) {
+    if (!process_.channel().is_readable_within(deadline)) {
       throw Outcome{
           .status = Status::kTimedOut, .message = fmt::format("no answer in {} s", deadline.count()), .stage = stage};
     }
@@ -93,7 +93,7 @@ class Gpu::Worker {
       throw Outcome{.status = Status::kCrashed,
                     .message = describe_exit(process_.wait()),
                     .stage = stage,
-                    .crash_site = crash_site_.take()};
+                    .crash_location = crash_location_.take()};
     }
     rest_ = message_ = std::move(*message);
     const auto reply = wire::take<Reply>(rest_);
@@ -102,7 +102,7 @@ class Gpu::Worker {
   }
 
   MemoryFile printed_;
-  MemoryFile crash_site_;
+  MemoryFile crash_location_;
   ChildProcess process_;
   bool is_used_ = false;
   std::string message_;

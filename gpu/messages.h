@@ -31,8 +31,8 @@ auto members_of(wire::Is<Launch> auto& launch) {
 }
 /// Only the interpreter sets `fault`.
 auto members_of(wire::Is<Outcome> auto& outcome) {
-  auto& [status, message, fault, buffers, printed, device, globals, stage, crash_site] = outcome;
-  return std::tie(status, message, buffers, printed, device, globals, stage, crash_site);
+  auto& [status, message, fault, buffers, printed, device, globals, stage, crash_location] = outcome;
+  return std::tie(status, message, buffers, printed, device, globals, stage, crash_location);
 }
 auto members_of(wire::Is<ModuleImage> auto& image) {
   auto& [files, cubins, level, max_registers] = image;

@@ -51,7 +51,7 @@ std::string version_of_ptxas(const std::string& program) {
     dup2(said.descriptor(), STDOUT_FILENO);
     execlp(program.c_str(), program.c_str(), "--version", nullptr);
   });
-  child.channel().stirs_within(Seconds(10));
+  child.channel().is_readable_within(Seconds(10));
   const std::string text = said.take();
   const size_t release = text.find("release ");
   return release == std::string::npos ? "unknown"
@@ -77,7 +77,7 @@ std::variant<Bytes, Outcome> Ptxas::compile(const PtxFile& file) const {
     execvp(arguments.front(), arguments.data());
     parent.send(std::strerror(errno));
   });
-  if (!child.channel().stirs_within(deadline))
+  if (!child.channel().is_readable_within(deadline))
     return failure(Status::kTimedOut, fmt::format("no answer in {} s", deadline.count()));
   if (const auto error = child.channel().receive())
     throw CannotRunHere(fmt::format("cannot run {}: {}", program, *error));

@@ -52,7 +52,7 @@ std::string digest_of(const Launch& launch) {
   if (launch.cooperative) hash.add(1);
   for (const Argument& argument : launch.arguments) {
     hash.add(argument.bytes);
-    for (const Argument::Object& each : argument.objects)
+    for (const EmbeddedObject& each : argument.objects)
       std::visit([&](const auto& object) { object.add_to(hash); }, each.object);
   }
   for (const Binding& binding : launch.bindings) {

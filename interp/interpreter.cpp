@@ -43,21 +43,21 @@ class Uploads {
   }
 
   /// Gives the variables their values, and the buffers their pointers and objects.
-  Placement complete(const machine::Image& image) {
+  BufferAddresses complete(const machine::Image& image) {
     for (const auto& [buffer, variable] : variables_of(launch_.buffers, image.program()))
       addresses_[buffer] = image.generic_address_of(*variable);
-    Placement placement(launch_, addresses_);
+    BufferAddresses addresses(launch_, addresses_);
     for (size_t i = 0; i < addresses_.size(); ++i) {
       const Buffer& buffer = launch_.buffers[i];
-      if (!Placement::is_special(buffer)) continue;
+      if (!BufferAddresses::is_special(buffer)) continue;
       if (!buffer.variable.empty()) std::ranges::copy(buffer.data, bytes_of(i).begin());
-      placement.fill_in(i, bytes_of(i), maker());
+      addresses.fill_in(i, bytes_of(i), maker());
       for (const Pointer& pointer : buffer.pointers)
         memory_.shadow_at(addresses_[i]).mark_written(addresses_[i] + pointer.offset, sizeof(uint64_t));
       for (const auto& [offset, object] : buffer.objects)
         memory_.shadow_at(addresses_[i]).mark_written(addresses_[i] + offset, size_of(object));
     }
-    return placement;
+    return addresses;
   }
 
   std::vector<Bytes> arguments() { return launch_.argument_bytes(addresses_, maker()); }
@@ -171,7 +171,7 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
   lowering.observed = !options_.observers.empty();
   LoadedProgram loaded(std::move(program), memory, lowering);
   check_bindings(loaded.program(), launch);
-  const Placement placement = uploads.complete(loaded.image());
+  const BufferAddresses addresses = uploads.complete(loaded.image());
   uploads.bind(loaded.image());
   Outcome outcome{.device = "interpreter"};
   std::vector<Bytes> arguments = uploads.arguments();
@@ -186,11 +186,11 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
     const ir::Function& kernel = find_kernel(loaded.program(), launch.kernel);
     if (std::ranges::count(kernel.signature.inputs, isa::Space::kShared, &ir::Parameter::pointee) != 0)
       call.shared_bytes =
-          place_shared_pointers(launch, kernel, loaded.lowered(kernel).dynamic_shared_offset, arguments);
+          allocate_shared_pointers(launch, kernel, loaded.lowered(kernel).dynamic_shared_offset, arguments);
     loaded.launch(kernel, call);
     outcome.buffers = uploads.download();
     outcome.globals = read_globals(launch.globals, loaded.image(), memory);
-    placement.make_portable(outcome);
+    addresses.make_portable(outcome);
   } catch (const Fault& fault) {
     outcome.status = Outcome::Status::kFaulted;
     outcome.message = to_string(fault);

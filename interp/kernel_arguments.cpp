@@ -50,8 +50,8 @@ void check_argument_type(const Argument& argument, const ir::Parameter& paramete
       isa::name_of(*argument.scalar_type), parameter.name, wanted, 8 * isa::bytes_of(parameter.type)));
 }
 
-uint32_t place_shared_pointers(const Launch& launch, const ir::Function& kernel, uint32_t base,
-                               std::span<Bytes> values) {
+uint32_t allocate_shared_pointers(const Launch& launch, const ir::Function& kernel, uint32_t base,
+                                  std::span<Bytes> values) {
   constexpr uint64_t kAlignment = 128;  // That of OpenCL's largest type.
   uint64_t end = uint64_t{base} + launch.shared_bytes;
   for (size_t i = 0; i < std::min(values.size(), kernel.signature.inputs.size()); ++i) {

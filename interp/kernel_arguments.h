@@ -17,7 +17,7 @@ void check_argument_type(const Argument& argument, const ir::Parameter& paramete
 /// Gives each `.ptr .shared` parameter an address in dynamic shared memory, which begins at `base` and has the launch's
 /// size. A number is an offset in it. A buffer is a size, as for OpenCL's `__local`, and gets that much more memory.
 /// Returns the size of the whole. Throws BadInput.
-uint32_t place_shared_pointers(const Launch& launch, const ir::Function& kernel, uint32_t base,
-                               std::span<Bytes> values);
+uint32_t allocate_shared_pointers(const Launch& launch, const ir::Function& kernel, uint32_t base,
+                                  std::span<Bytes> values);
 
 }  // namespace ptxrun

@@ -135,7 +135,7 @@ Channel Channel::receive_channel() const {
   return Channel(load_as<int>(message.descriptor()));
 }
 
-bool Channel::stirs_within(Seconds limit) const {
+bool Channel::is_readable_within(Seconds limit) const {
   constexpr double kLongestPollMs = 1e9;
   const auto start = std::chrono::steady_clock::now();
   pollfd watched{descriptor_, POLLIN, 0};

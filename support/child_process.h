@@ -44,7 +44,7 @@ class Channel {
   Channel send_channel() const;
   Channel receive_channel() const;
   /// Whether a message comes, or the other end closes, in that time.
-  bool stirs_within(Seconds limit) const;
+  bool is_readable_within(Seconds limit) const;
 
   int descriptor() const { return descriptor_; }
 

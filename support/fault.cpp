@@ -15,10 +15,10 @@ std::string_view name_of(FaultKind kind) {
 
 std::string to_string(const Fault& fault) {
   return fmt::format("{}:{}: {}: {}\n{}", fault.stack.front().file, fault.stack.front().line, name_of(fault.kind),
-                     fault.message, place_of(fault));
+                     fault.message, backtrace_of(fault));
 }
 
-std::string place_of(const Fault& fault) {
+std::string backtrace_of(const Fault& fault) {
   constexpr size_t kShownAtEachEnd = 8;
   const auto& stack = fault.stack;
   std::string text = fmt::format("  in kernel {}, block {}, thread {}\n", fault.kernel, coordinates(fault.block),

@@ -45,6 +45,6 @@ struct Fault {
 std::string_view name_of(FaultKind kind);
 std::string to_string(const Fault& fault);
 /// The lines of to_string() that give the kernel, block, thread and calls.
-std::string place_of(const Fault& fault);
+std::string backtrace_of(const Fault& fault);
 
 }  // namespace ptxrun

@@ -88,7 +88,7 @@ void OutputFile::commit_as(const fs::path& path) {
   temporary_.clear();
 }
 
-bool is_draft(const fs::path& path) {
+bool is_temporary_file(const fs::path& path) {
   return path.filename().string().starts_with(".ptxrun-") && path.extension() == ".tmp";
 }
 

@@ -34,7 +34,7 @@ class OutputFile {
 };
 
 /// Whether this is what a kill may leave of an OutputFile, on a file system that has no unnamed files.
-bool is_draft(const std::filesystem::path& path);
+bool is_temporary_file(const std::filesystem::path& path);
 
 /// The contents of files, by their names.
 using FolderContents = std::map<std::string, std::string>;

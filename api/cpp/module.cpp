@@ -160,7 +160,7 @@ Module::Findings Module::launch(const ir::Function& routine, const Shape& shape,
     Launch offsets;
     offsets.shared_bytes = call.shared_bytes;
     offsets.arguments.resize(arguments.size());
-    place_shared_pointers(offsets, kernel, device->loaded.lowered(kernel).dynamic_shared_offset, arguments);
+    allocate_shared_pointers(offsets, kernel, device->loaded.lowered(kernel).dynamic_shared_offset, arguments);
   }
   if (options_.max_steps != 0) call.max_steps = options_.max_steps;
   machine::Supervisor::Settings settings{.is_cancelled = [&] { return caller.has_cancelled(); }};

@@ -96,7 +96,7 @@ class SnapshotTaker {
     // A case lays structures out as C does.
     const auto misfits = [&](size_t offset, size_t alignment) { return (offset | bytes.size()) % alignment != 0; };
     if (std::ranges::any_of(argument.pointers, [&](const Pointer& each) { return misfits(each.offset, kWord); }) ||
-        std::ranges::any_of(argument.objects, [&](const PlacedObject& each) {
+        std::ranges::any_of(argument.objects, [&](const EmbeddedObject& each) {
           return misfits(each.offset, std::min<size_t>(size_of(each.object), TensorMap::kAlignment));
         })) {
       warn(fmt::format("argument {} is a packed structure, whose pointers are stored as mere numbers", number + 1));

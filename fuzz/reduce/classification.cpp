@@ -101,7 +101,7 @@ bool loads_pointer_argument(const EditableProgram& program, const Function& func
   const Argument& argument = program.launch.arguments[static_cast<size_t>(parameter - function.inputs.data())];
   const uint64_t offset = parse_number<uint64_t>(load.address().constant).value_or(0);
   const uint64_t end = offset + isa::bytes_of(load.data().type) * load.data().terms.size();
-  return !argument.objects.empty() || std::ranges::any_of(argument.pointers, [&](const Argument::Pointer& pointer) {
+  return !argument.objects.empty() || std::ranges::any_of(argument.pointers, [&](const Pointer& pointer) {
     return pointer.offset < end && offset < pointer.offset + sizeof(uint64_t);
   });
 }

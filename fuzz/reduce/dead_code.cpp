@@ -181,7 +181,7 @@ void remove_unused_items(EditableProgram& program) {
 template <class Holder, class Visit>
 void for_each_buffer_number(Holder& holder, const Visit& visit) {
   for (Pointer& pointer : holder.pointers) visit(pointer.buffer);
-  for (PlacedObject& each : holder.objects) std::visit([&](auto& object) { visit(object.buffer); }, each.object);
+  for (EmbeddedObject& each : holder.objects) std::visit([&](auto& object) { visit(object.buffer); }, each.object);
 }
 
 void remove_unreachable_buffers(Launch& launch) {

@@ -33,7 +33,7 @@ Judgement with_stored_names(Judgement judgement, const std::vector<PtxFile>& bef
 
 bool fails_alike(const Judgement& a, const Judgement& b) {
   const bool says_why = a.verdict == Verdict::kRejection || a.verdict == Verdict::kGpuFault;
-  return a.verdict == b.verdict && a.actual.crash_site == b.actual.crash_site &&
+  return a.verdict == b.verdict && a.actual.crash_location == b.actual.crash_location &&
          (!says_why || gist_of(a.actual.message) == gist_of(b.actual.message));
 }
 

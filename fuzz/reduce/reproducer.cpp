@@ -159,7 +159,7 @@ class MainWriter {
     for (size_t i = 0; i < buffers.size(); ++i) put_objects(fmt::format("buffer{}", i), buffers[i].objects);
   }
 
-  void put_objects(std::string_view holder, std::span<const PlacedObject> objects) {
+  void put_objects(std::string_view holder, std::span<const EmbeddedObject> objects) {
     for (const auto& [offset, object] : objects) {
       const std::string made = std::visit([&](const auto& each) { return make(each); }, object);
       line("put({}, {}, {});", holder, offset, made);

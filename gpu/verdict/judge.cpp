@@ -102,7 +102,7 @@ class LaunchJudge {
     const Outcome& actual = judgement.actual;
     if (fault && fault->kind == FaultKind::kUnimplemented)
       return {kNotImplemented, std::string(trim(judgement.expected.message))};
-    if (const auto failure = driver_failure_in(actual)) return {*failure, actual.crash_site};
+    if (const auto failure = driver_failure_in(actual)) return {*failure, actual.crash_location};
     // A fault is recorded in order to check that the interpreter reproduces it.
     if (gpu_ == nullptr && fault && !actual.finished()) return {kAgreement};
     if (fault && fault->kind == FaultKind::kStepLimit)

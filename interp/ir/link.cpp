@@ -12,8 +12,8 @@
 namespace ptxrun::ir {
 namespace {
 
-std::string_view place_of(const Function& function) { return function.name; }
-std::string_view place_of(const Variable& variable) { return variable.where; }
+std::string_view declaration_of(const Function& function) { return function.name; }
+std::string_view declaration_of(const Variable& variable) { return variable.where; }
 
 bool outranks(const Function& a, const Function& b) { return a.linkage > b.linkage; }
 bool outranks(const Variable& a, const Variable& b) {
@@ -28,8 +28,9 @@ void export_to(std::map<std::string_view, const Entity*>& table, const Entity& e
   const auto [entry, is_new] = table.emplace(entity.name, &entity);
   const Entity& earlier = *entry->second;
   if (!is_new && entity.linkage == Linkage::kVisible && earlier.linkage == Linkage::kVisible) {
-    diagnostics.report(*entity.module->source, {place_of(entity), fmt::format("'{}' is also defined in {}", entity.name,
-                                                                              earlier.module->source->name())});
+    diagnostics.report(*entity.module->source,
+                       {declaration_of(entity),
+                        fmt::format("'{}' is also defined in {}", entity.name, earlier.module->source->name())});
   }
   if (outranks(entity, earlier)) entry->second = &entity;
 }
@@ -51,7 +52,7 @@ void report_undefined(const Entity& entity, std::span<const std::unique_ptr<Modu
     }
   }
   diagnostics.report(*entity.module->source,
-                     {place_of(entity), fmt::format("'{}' is used but not defined", entity.name), hint});
+                     {declaration_of(entity), fmt::format("'{}' is used but not defined", entity.name), hint});
 }
 
 /// Calls `use(variable, function, is_called)` for each mention of a variable or a function in the module's functions

@@ -16,7 +16,7 @@ size_t size_of(const DeviceObject& object) {
   return map != nullptr && !map->by_address ? isa::TensorMap::kBytes : sizeof(uint64_t);
 }
 
-Placement::Placement(const Launch& launch, std::vector<uint64_t> addresses)
+BufferAddresses::BufferAddresses(const Launch& launch, std::vector<uint64_t> addresses)
     : launch_(launch), addresses_(std::move(addresses)) {
   if (!launch.portable_addresses) return;
   for (size_t i = 0; i < addresses_.size(); ++i) by_address_[addresses_[i]] = {i, launch.buffers[i].data.size()};
@@ -30,15 +30,15 @@ Placement::Placement(const Launch& launch, std::vector<uint64_t> addresses)
   }
 }
 
-std::optional<uint64_t> Placement::portable_form_of(uint64_t word) const {
+std::optional<uint64_t> BufferAddresses::portable_form_of(uint64_t word) const {
   if (by_address_.empty() || word < by_address_.begin()->first) return std::nullopt;
   const auto& [start, buffer] = *std::prev(by_address_.upper_bound(word));
   if (word - start > buffer.second) return std::nullopt;
   return portable_address(buffer.first, static_cast<int64_t>(word - start));
 }
 
-void Placement::fill_in(size_t buffer, std::span<std::byte> contents,
-                        const std::function<Bytes(const DeviceObject&)>& make) {
+void BufferAddresses::fill_in(size_t buffer, std::span<std::byte> contents,
+                              const std::function<Bytes(const DeviceObject&)>& make) {
   for (const Pointer& pointer : launch_.buffers[buffer].pointers)
     store_as(&contents[pointer.offset], target_of(pointer));
   for (const auto& [offset, object] : launch_.buffers[buffer].objects) {
@@ -48,7 +48,7 @@ void Placement::fill_in(size_t buffer, std::span<std::byte> contents,
   }
 }
 
-void Placement::make_portable(Outcome& outcome) const {
+void BufferAddresses::make_portable(Outcome& outcome) const {
   if (!launch_.portable_addresses) return;
   for (const auto& [buffer, offset, bytes, replaced] : objects_) {
     const auto target = std::span(outcome.buffers[buffer]).subspan(offset, bytes.size());

@@ -20,10 +20,10 @@ void write_portable_pointers(Launch& launch);
 size_t size_of(const DeviceObject& object);
 
 /// Where a launch's buffers lie on one device.
-class Placement {
+class BufferAddresses {
  public:
   /// The launch's buffers may change or move afterward.
-  Placement(const Launch& launch, std::vector<uint64_t> addresses);
+  BufferAddresses(const Launch& launch, std::vector<uint64_t> addresses);
 
   const std::vector<uint64_t>& addresses() const { return addresses_; }
   /// Whether the buffer needs more than a copy of its data in memory of its own.

@@ -61,7 +61,7 @@ struct Binding {
 using DeviceObject = std::variant<TensorMapArgument, TextureArgument>;
 
 /// Bytes, of an argument or a buffer, that will hold such a value.
-struct PlacedObject {
+struct EmbeddedObject {
   size_t offset = 0;
   DeviceObject object;
 };
@@ -82,18 +82,15 @@ struct Buffer {
   bool is_undefined = false;  ///< It holds zeros, which the sanitizer takes for memory that nothing has written.
   std::vector<Pointer> pointers = {};
   std::string variable = {};  ///< The .global or .const variable that it gives a value to, and lives in.
-  std::vector<PlacedObject> objects = {};
+  std::vector<EmbeddedObject> objects = {};
   std::optional<ArrayShape> shape = {};  ///< As in the file that it was read from.
 };
 
 /// The value of one kernel parameter.
 struct Argument {
-  using Pointer = ptxrun::Pointer;
-  using Object = PlacedObject;
-
   Bytes bytes;
   std::vector<Pointer> pointers;
-  std::vector<Object> objects = {};
+  std::vector<EmbeddedObject> objects = {};
   std::optional<isa::Type> scalar_type = {};  ///< If it was written as TYPE:VALUE, and must suit its parameter's type.
 };
 
@@ -133,7 +130,7 @@ struct Outcome {
   std::string device = {};
   std::map<std::string, Bytes> globals = {};  ///< The launch's globals, less any that were optimized out.
   Stage stage = Stage::kRunning;              ///< How far it got.
-  std::string crash_site = {};                ///< "libfoo.so+0x1234", if known.
+  std::string crash_location = {};            ///< "libfoo.so+0x1234", if known.
 
   bool finished() const { return status == Status::kFinished; }
 };

@@ -84,7 +84,7 @@ class ArgumentWriter {
     std::map<size_t, std::pair<size_t, std::function<std::string()>>> parts;
     for (const Pointer& pointer : argument.pointers)
       parts[pointer.offset] = {sizeof(uint64_t), [&] { return spell(pointer); }};
-    for (const PlacedObject& each : argument.objects)
+    for (const EmbeddedObject& each : argument.objects)
       parts[each.offset] = {size_of(each.object), [&] { return spell(each.object); }};
     std::vector<std::string> members;
     size_t done = 0;

@@ -44,7 +44,7 @@ bool Supervisor::check(const Locate& locate) {
 void Supervisor::say(const std::string& message, const Locate& locate) const {
   if (settings_.flush) settings_.flush();
   const Fault standing = locate(FaultKind::kInterrupted, message);
-  std::fputs(fmt::format("ptxrun: {}\n{}", standing.message, place_of(standing)).c_str(), stderr);
+  std::fputs(fmt::format("ptxrun: {}\n{}", standing.message, backtrace_of(standing)).c_str(), stderr);
 }
 
 }  // namespace ptxrun::machine

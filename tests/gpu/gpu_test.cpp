@@ -73,7 +73,7 @@ TEST_F(Worker, TellsFailuresApartAndIsReplaced) {
   const auto expect = [&](const char* bug, Status status, Stage stage) {
     const Outcome outcome = run_with_bug(bug);
     EXPECT_EQ(std::pair(outcome.status, outcome.stage), std::pair(status, stage)) << bug;
-    return outcome.crash_site;
+    return outcome.crash_location;
   };
   EXPECT_THAT(expect("crash", Status::kCrashed, Stage::kCompiling), StartsWith("libbuggy_driver.so+0x"));
   expect("compiler_hang", Status::kTimedOut, Stage::kCompiling);

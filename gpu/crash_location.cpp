@@ -1,4 +1,4 @@
-#include "gpu/crash_site.h"
+#include "gpu/crash_location.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -48,7 +48,7 @@ void on_fatal_signal(int signal) noexcept {
 
 }  // namespace
 
-void report_crash_sites_to(int descriptor) {
+void report_crash_locations_to(int descriptor) {
   report_descriptor = descriptor;
   void* frame = nullptr;
   backtrace(&frame, 1);  // The first call loads the unwinder, which a handler cannot do.
