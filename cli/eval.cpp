@@ -24,14 +24,14 @@ class Evaluation {
   explicit Evaluation(Harness& harness) : harness_(harness) {}
 
   void add(const syntax::Instruction& instruction) {
-    const ir::Reading reading = ir::find_readings(module_, instruction).front();
-    const auto& forms = reading.mnemonic->form().operands;
+    const ir::FormMatch match = ir::find_matches(module_, instruction).front();
+    const auto& forms = match.mnemonic->form().operands;
     text_.clear();
     copied_until_ = instruction.text.data();
     for (size_t i = 0; i < forms.size(); ++i) {
-      const syntax::Operand* operand = reading.operands[i];
+      const syntax::Operand* operand = match.operands[i];
       if (operand == nullptr || forms[i].kind > isa::OperandForm::Kind::kDestination) continue;
-      Type type = reading.mnemonic->type_of(forms[i]);
+      Type type = match.mnemonic->type_of(forms[i]);
       if (forms[i].has(isa::OperandForm::kPacked) && operand->elements.size() > 1) {
         type = isa::type_with(
             isa::TypeKind::kBits,
