@@ -21,7 +21,7 @@ class AddressAllocator {
     uint64_t alignment;             ///< The alignment that the address has in a plain run.
     uint64_t guaranteed_alignment;  ///< The alignment that it keeps under a variation.
     bool is_heap;                   ///< For a block from a kernel's `malloc`.
-    uint64_t key;                   ///< Chooses the address under a variation.
+    uint64_t key;                   ///< Under a variation, it is hashed with the seed to choose the address.
   };
   /// The end of the last live allocation that starts at or before an address.
   using EndBefore = std::function<uint64_t(uint64_t)>;

@@ -36,12 +36,12 @@ struct CallSite {
   std::vector<ParameterLocation> inputs;
 };
 
-/// Says that a slot holds a value at the ops from `begin` up to `end`. The SpinDetector hashes only these values.
+/// The ops, from `begin` up to `end`, over which a slot is live. The SpinDetector hashes only these values.
 struct LiveRange {
   static constexpr uint32_t kNoRegister = ~0U;
 
   Slot slot;
-  uint32_t reg = kNoRegister;  ///< By index in the function. The carry flag, for one, has none.
+  uint32_t reg = kNoRegister;  ///< By index in the function; kNoRegister for others, such as the carry flag.
   uint32_t begin = 0;
   uint32_t end = ~0U;
 };
@@ -88,7 +88,7 @@ struct Kernel {
   uint32_t module_register_bytes = 0;                    ///< For one warp.
   uint32_t module_local_bytes = 0;                       ///< At the top of each thread's stack.
   uint32_t shared_begin = 0;                             ///< The lowest .shared address that the kernel may use.
-  /// It names no shared variable, so it counts its dynamic memory from 0, or else from where it knows that to start.
+  /// It names no shared variable, so it addresses dynamic shared memory from 0 or from a hard-coded base.
   bool has_bare_shared_addresses = false;
   uint32_t dynamic_shared_offset = 0;  ///< The .shared address after the static variables.
   uint32_t static_shared_bytes = 0;    ///< Without the gaps that a variation adds.

@@ -14,7 +14,7 @@ class MemorySnapshot;
 class SpinDetector;
 class WorkerPool;
 
-/// The running state of a launch, which its resident blocks share. Each worker has its own.
+/// One host thread's share of a launch: its resident clusters, its clock and its step count.
 struct Grid {
   LaunchConfig config;
   uint64_t shared_window = 0;  ///< The generic address of .shared address 0. That of .local comes next.

@@ -11,7 +11,7 @@ namespace ptxrun::machine {
 
 struct Step;
 
-/// What a running launch needs from the program around it. The drop-in driver and the C++ library implement it.
+/// Callbacks from a running kernel to what launched it. The drop-in driver and the C++ library implement them.
 class Host {
  public:
   virtual ~Host() = default;

@@ -32,7 +32,7 @@ struct LaunchConfig {
   Variation schedule = {};      ///< Chooses the order in which threads and blocks run.
   Variation variation = {};     ///< Chooses the values that PTX leaves undefined.
   Observers observers = {};
-  Host* host = nullptr;  ///< Null where the launch is all that the device does.
+  Host* host = nullptr;  ///< Null when no host program or other stream runs alongside.
   Supervisor* supervisor = nullptr;
   uint32_t cores = 1;                 ///< The most to use; 0 for all.
   uint64_t stack_limit = UINT64_MAX;  ///< Recursion is a fault where a GPU would need more bytes of stack than this.

@@ -21,11 +21,11 @@ enum class Bank : uint8_t {
 
 /// Where a value lives. Values narrower than 32 bits take a 32-bit cell, whose upper bits mean nothing.
 struct Slot {
-  uint32_t offset = 0;  ///< In its bank, as if the block had one warp.
-  uint16_t warp_stride = 0;
-  uint8_t cell_size = 0;  ///< 4, 8 or 16; 0 for a predicate.
+  uint32_t offset = 0;  ///< Bytes into its bank. A bank that has cells for each warp scales it by the number of warps.
+  uint16_t warp_stride = 0;  ///< Bytes from one warp's cells to the next's; 0 if all warps share them.
+  uint8_t cell_size = 0;     ///< 4, 8 or 16; 0 for a predicate.
   Bank bank = Bank::kFrame;
-  bool inverted = false;
+  bool inverted = false;  ///< A predicate that is read negated.
 
   bool is_predicate() const { return cell_size == 0; }
   bool is_uniform() const { return warp_stride == 0; }

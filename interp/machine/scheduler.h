@@ -66,7 +66,7 @@ class Scheduler {
   bool was_polling() const { return looped_while_polling_ && !deferred_.empty(); }
   bool has_polled() const { return polled_ || looped_while_polling_; }
   const std::vector<DeferredGroup>& deferred() const { return deferred_; }
-  /// For each warp, how many times in a row it has slept whole because some of its lanes asked to.
+  /// For each warp, how many times in a row a `nanosleep` in some of its lanes has put all of them to sleep.
   std::span<const uint8_t> joint_sleeps() const { return joint_sleeps_; }
   const std::vector<Group>& ready() const { return ready_; }
 

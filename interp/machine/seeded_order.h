@@ -1,5 +1,5 @@
 // Threads have an order of precedence, and the first that is ready runs alone. Every choice follows from the seed.
-// Seeds 1 and 2, 5 and 6, ... keep one order, so a thread gets as far ahead as it can. The others keep rotating it.
+// Seeds 1 and 2, 5 and 6, ... never change that order, so a thread gets as far ahead as it can. Others rotate it.
 #pragma once
 
 #include <vector>

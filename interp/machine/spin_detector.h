@@ -18,7 +18,7 @@ class Cluster;
 struct Grid;
 struct Group;
 
-/// Finds out that a Grid only repeats itself, and will for as long as nothing outside it writes to memory.
+/// Detects a Grid that is stuck in spin loops, which only a write from outside it could end.
 ///
 /// It is idle until no block has finished for a while. Then it samples: it takes a digest of each cluster after each
 /// round. A round with no new digest is quiet, and starts a confirmation, in which it watches memory too.
@@ -53,7 +53,7 @@ class SpinDetector {
  private:
   using WallClock = std::chrono::steady_clock;
   enum class Stage : uint8_t { kIdle, kSampling, kConfirming };
-  /// When a state was first seen, in the latest confirmation that has seen it.
+  /// For one digest of a cluster: the latest confirmation that saw it, and the sleepers when it first did.
   struct SeenState {
     uint64_t confirmation;
     uint64_t last_wake;  ///< When the last of the threads that were asleep then wakes; 0 if none was.

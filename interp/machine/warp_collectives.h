@@ -21,7 +21,7 @@ struct WarpResults {
   Lanes p;
 };
 
-/// The parameters of a collective's op.
+/// The function that computes a collective, such as a shuffle or a vote, and the key by which lanes are matched.
 struct WarpOperation {
   using Function = void (*)(const WarpInputs& in, Lanes members, WarpResults& out);
 
@@ -30,7 +30,7 @@ struct WarpOperation {
   std::tuple<Opcode, size_t, bool> identity;
 };
 
-/// The order of that op's slots.
+/// Indices into the slots of a collective's op.
 struct CollectiveSlots {
   enum Index : uint8_t { kD, kP, kA, kB, kC, kMembers };
 };
