@@ -28,6 +28,15 @@ find_path(CUDA_INCLUDE_DIR cuda.h
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR})
 
+# The libraries that ptxrun stands in for: cublas_headers and so on.
+foreach(name IN ITEMS cublas curand nvml)
+  string(TOUPPER ${name}_INCLUDE_DIR folder)
+  find_path(${folder} ${name}.h HINTS ${CUDA_INCLUDE_DIR} ${CMAKE_PREFIX_PATH}
+            PATH_SUFFIXES targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include REQUIRED)
+  add_library(${name}_headers INTERFACE)
+  target_include_directories(${name}_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR} ${${folder}})
+endforeach()
+
 # Fatbins are compressed with these.
 add_library(compression INTERFACE)
 foreach(name IN ITEMS zstd lz4)

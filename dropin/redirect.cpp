@@ -15,7 +15,7 @@ const char* base_name(const char* path) {
 }
 
 bool is_a_name_of(const char* library, const char* name) {
-  // "libcuda.so" and "libcudart.so.13.0.96" are names too, and "libcudart.so.12" is not.
+  // "libcuda.so" and "libcudart.so.13.0.96" are names too, and "libcudart.so.11.0" is not.
   const size_t length = std::strlen(library);
   const auto unversioned = static_cast<size_t>(std::strrchr(library, '.') - library);
   return (std::strncmp(name, library, unversioned) == 0 && name[unversioned] == '\0') ||
@@ -29,7 +29,7 @@ bool is_a_name_of(const char* library, const char* name) {
 extern "C" unsigned la_version(unsigned /*loaders*/) { return 1; }
 
 extern "C" char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned stage) {
-  for (const char* library : {"libcuda.so.1", "libcudart.so.13"}) {
+  for (const char* library : {"libcuda.so.1", PTXRUN_STAND_INS}) {
     Dl_info self{};
     if (stage != LA_SER_ORIG || !is_a_name_of(library, base_name(name)) ||
         dladdr(reinterpret_cast<void*>(&la_version), &self) == 0)

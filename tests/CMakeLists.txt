@@ -28,7 +28,7 @@ function(layer_tests folder)
   target_link_libraries(test_${name} PRIVATE ptxrun_test_common ${ARGN} GTest::gmock GTest::gtest_main)
   # Test bodies gain nothing from the optimizer, and compile in half the time without it.
   ptxrun_compile_together(test_${name} -O0)
-  add_dependencies(test_${name} ptxrun cudart faulty_driver buggy_driver large_thread_local)
+  add_dependencies(test_${name} ptxrun stand_ins faulty_driver buggy_driver large_thread_local)
   gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT 600 LABELS ${name} ENVIRONMENT XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endfunction()

@@ -51,7 +51,10 @@ const char* ptxrunTakeFindings() {
     findings.taken = std::exchange(findings.untaken, {});
     if (findings.taken.empty()) return;
     // A sanitizer makes each report once, and the next test that meets the same bug must fail too.
-    for (CUmodule module : Handles<CUmod_st>::those([](const auto&) { return true; })) module->sanitizers.clear();
+    for (CUmodule module : Handles<CUmod_st>::those([](const auto&) { return true; })) {
+      module->sanitizers.clear();
+      module->reported_operands.clear();
+    }
   });
   return findings.taken.c_str();
 }

@@ -1,6 +1,8 @@
 // Code in a context, and libraries of code for every context.
 #pragma once
 
+#include <set>
+
 #include "dropin/driver/contexts.h"
 #include "dropin/driver/jit.h"
 #include "interp/loaded_program.h"
@@ -40,6 +42,7 @@ struct CUmod_st : std::enable_shared_from_this<CUmod_st> {
   std::map<std::string, CUsurfref> surfaces;
   /// The sanitizers that no launch is using. Launches overlap only where one of them waits.
   std::vector<std::unique_ptr<ptxrun::sanitize::Sanitizer>> sanitizers;
+  std::set<std::string> reported_operands;  ///< For a host kernel: those that the sanitizer has found unwritten.
 
  private:
   CUdeviceptr expose(const ptxrun::ir::Variable& variable);

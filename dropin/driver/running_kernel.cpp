@@ -4,6 +4,7 @@
 
 #include "dropin/driver/device_runtime.h"
 #include "dropin/driver/device_timer.h"
+#include "dropin/driver/host_kernels.h"
 #include "dropin/driver/idleness.h"
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/launches.h"
@@ -99,6 +100,7 @@ uint64_t stack_limit_for(const CUfunc_st& function, CUctx_st& context) {
 /// Returns the work that the kernel has left to be done, in order.
 std::deque<Work> run(const KernelLaunch& launch) {
   constexpr size_t kMaxHeldText = 1 << 20;
+  if (run_if_host_kernel(launch)) return {};
   CUmod_st& module = *launch.function->module;
   CUctx_st& context = *module.context;
   KernelHost host(module);
