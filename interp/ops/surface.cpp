@@ -119,7 +119,7 @@ void lower_surface_access(Emitter& e) {
   access.element_bytes = static_cast<uint8_t>(isa::bytes_of(e.type()));
   access.count = static_cast<uint8_t>(slots.size());
   access.reduction.integer = integer_format_of(e.type());
-  access.reduction.operation = atomic_operation_of(e);
+  if (e.has(Effect::kAtomic)) access.reduction.operation = atomic_operation_of(e);
 
   const ir::Operand& surface = *e.instruction().operand("surface");
   const size_t first = e.has(Modifier::kA1d, Modifier::kA2d) ? 2 : 1;
