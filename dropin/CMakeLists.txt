@@ -55,6 +55,7 @@ target_include_directories(ptxrun_dropin_headers INTERFACE ${PROJECT_BINARY_DIR}
 add_subdirectory(capture)
 add_subdirectory(driver)
 add_subdirectory(runtime)
+add_subdirectory(cublas)
 add_subdirectory(python)
 
 get_property(stand_ins GLOBAL PROPERTY PTXRUN_STAND_INS)
