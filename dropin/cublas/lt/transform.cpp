@@ -18,6 +18,15 @@ double cast_to_integer(double value, cudaDataType type) {
   return type == CUDA_R_8I ? static_cast<int8_t>(whole) : static_cast<int32_t>(whole);
 }
 
+/// A transform into a tiled order fills the rest of each tile with zeros.
+Matrix in_whole_tiles(Matrix matrix, cublasLtOrder_t order) {
+  if (order <= CUBLASLT_ORDER_ROW) return matrix;
+  const auto round_up = [](Index& size, Index multiple) { size = (size + multiple - 1) / multiple * multiple; };
+  round_up(matrix.columns, 32);
+  round_up(matrix.rows, order == CUBLASLT_ORDER_COL32 ? 1 : order == CUBLASLT_ORDER_COL4_4R2_8C ? 8 : 32);
+  return matrix;
+}
+
 /// For this call alone, the stride of a planar matrix counts complex elements.
 Matrix transformed_matrix(const char* name, const void* address, const Layout& layout) {
   Matrix matrix = layout.matrix_at(name, address);
@@ -72,7 +81,9 @@ cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t handle, cublasLtMatrixTr
           if (to.type == CUDA_R_8I || to.type == CUDA_R_32I) {
             for (T& each : values.reshaped()) each = cast_to_integer(std::real(each), to.type);
           }
-          device.store(device.member(sum, i), values);
+          const Matrix place = in_whole_tiles(device.member(sum, i), to.order);
+          values.conservativeResizeLike(Dense<T>::Zero(place.height(), place.width()));
+          device.store(place, values);
         }
       });
     });
