@@ -1,5 +1,6 @@
 // The cuMemcpy calls. Each becomes a copy of a box in three dimensions.
 #include "dropin/driver/arrays.h"
+#include "dropin/driver/batches.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/work.h"
@@ -159,7 +160,9 @@ void start(const Copy& copy, Order order) {
 TimedCopy batched(const End& to, const End& from, const Box& box, CUmemcpySrcAccessOrder order, unsigned flags) {
   if (is_empty(box)) throw BadInput("a batch cannot have an empty copy");
   require(flags <= CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE);
-  return {copy_between(to, from, box), timing_in_batch(to, from, order)};
+  TimedCopy timed = {copy_between(to, from, box), timing_in_batch(to, from, order)};
+  check(timed.copy);
+  return timed;
 }
 
 void start_batch(CUstream_st& stream, const std::vector<TimedCopy>& copies) {
@@ -300,35 +303,55 @@ CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* copy, CUstream stream) { return co
 CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER* copy) { return copy_box(copy); }
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* copy, CUstream stream) { return copy_box(copy, stream); }
 
-CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
-                            CUmemcpyAttributes* attributes, size_t* firsts, size_t attribute_count, CUstream stream) {
+CUresult ptxrun::dropin::copy_batch(const CUdeviceptr* to, const CUdeviceptr* from, const size_t* sizes, size_t count,
+                                    const CUmemcpyAttributes* attributes, const size_t* firsts, size_t attribute_count,
+                                    size_t* culprit, CUstream stream) {
   return after_init([&] {
-    require(!stream_of(stream).is_legacy() && attribute_count > 0 && attribute_count <= count);
+    require(!stream_of(stream).is_legacy());
+    offer(culprit, SIZE_MAX);
+    require(attribute_count > 0 && attribute_count <= count);
     require(to != nullptr && from != nullptr && sizes != nullptr && attributes != nullptr && required(firsts) == 0);
     std::vector<TimedCopy> batch;
     for (size_t group = 0; group < attribute_count; ++group) {
       const size_t end = group + 1 < attribute_count ? firsts[group + 1] : count;
       if (end <= firsts[group] || end > count)
         throw ptxrun::BadInput("a batch's attrsIdxs must rise, and stay below its count");
-      for (size_t i = firsts[group]; i < end; ++i)
+      for (size_t i = firsts[group]; i < end; ++i) {
+        offer(culprit, i);
         batch.push_back(batched(anywhere(to[i]), anywhere(from[i]), {sizes[i], 1, 1}, attributes[group].srcAccessOrder,
                                 attributes[group].flags));
+      }
+      offer(culprit, SIZE_MAX);
     }
     start_batch(stream_of(stream), batch);
   });
 }
 
-CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, unsigned long long flags, CUstream stream) {
+CUresult ptxrun::dropin::copy_batch(size_t count, const CUDA_MEMCPY3D_BATCH_OP* copies, size_t* culprit,
+                                    unsigned long long flags, CUstream stream) {
   return after_init([&] {
-    require(!stream_of(stream).is_legacy() && count > 0 && flags == 0);
+    require(!stream_of(stream).is_legacy());
+    offer(culprit, SIZE_MAX);
+    require(count > 0 && flags == 0);
     std::vector<TimedCopy> batch;
     for (const auto& [from, to, extent, source_order, own_flags] : std::span(&required(copies), count)) {
+      offer(culprit, batch.size());
       const CUmemcpy3DOperand& typed = from.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? from : to;
       const size_t element =
           typed.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? object_of(typed.op.array.array).image.texel_bytes() : 1;
       batch.push_back(batched(end_of(to, extent, element), end_of(from, extent, element),
                               {extent.width * element, extent.height, extent.depth}, source_order, own_flags));
     }
+    offer(culprit, SIZE_MAX);
     start_batch(stream_of(stream), batch);
   });
+}
+
+CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
+                            CUmemcpyAttributes* attributes, size_t* firsts, size_t attribute_count, CUstream stream) {
+  return copy_batch(to, from, sizes, count, attributes, firsts, attribute_count, nullptr, stream);
+}
+
+CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, unsigned long long flags, CUstream stream) {
+  return copy_batch(count, copies, nullptr, flags, stream);
 }

@@ -4,6 +4,7 @@
 #define __CUDA_API_VERSION_INTERNAL      // NOLINT(bugprone-reserved-identifier)
 #define __CUDA_API_VERSION_INTERNAL_ODR  // NOLINT(bugprone-reserved-identifier)
 #include "dropin/driver/api.h"
+#include "dropin/driver/batches.h"
 #include "dropin/per_thread.h"
 
 #include "generated/driver_twins.inc"
@@ -66,4 +67,15 @@ CUresult cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUde
 
 CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream stream) {
   return cuMemPrefetchAsync_v2(address, size, location_of(device), 0, stream);
+}
+
+CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
+                            CUmemcpyAttributes* attributes, size_t* firsts, size_t attribute_count, size_t* culprit,
+                            CUstream stream) {
+  return ptxrun::dropin::copy_batch(to, from, sizes, count, attributes, firsts, attribute_count, culprit, stream);
+}
+
+CUresult cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, size_t* culprit, unsigned long long flags,
+                              CUstream stream) {
+  return ptxrun::dropin::copy_batch(count, copies, culprit, flags, stream);
 }

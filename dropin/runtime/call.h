@@ -58,3 +58,7 @@ auto bare(cudaError_t (&)(Parameters...)) -> cudaError_t (*)(Parameters...);
     return ptxrun::runtime::forwarder<ptxrun::runtime::Needs::needs, function>; \
   }                                                                             \
   extern "C" [[gnu::ifunc("resolve_" #name)]] std::remove_pointer_t<decltype(ptxrun::runtime::bare(name))> name
+
+// For the lines of generated/runtime_twins.inc.
+#define PTXRUN_PTDS(name) PTXRUN_PER_THREAD_TWIN(name##_ptds, name)
+#define PTXRUN_PTSZ(name) PTXRUN_PER_THREAD_TWIN(name##_ptsz, name)

@@ -208,6 +208,3 @@ cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* copy) {
 cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* copy, cudaStream_t stream) {
   return call([&] { transfer(stream, peer_copy(required(copy))); });
 }
-
-PTXRUN_FORWARD(cudaMemcpyBatchAsync, cuMemcpyBatchAsync);
-PTXRUN_FORWARD(cudaMemcpy3DBatchAsync, cuMemcpy3DBatchAsync);

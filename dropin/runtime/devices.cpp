@@ -1,5 +1,6 @@
 // Choosing, configuring and resetting the device; versions, and the driver's entry points.
 #include "dropin/runtime/call.h"
+#include "dropin/runtime/release.h"
 
 using namespace ptxrun::runtime;
 
@@ -48,7 +49,7 @@ PTXRUN_FORWARD_NEEDING(kDriver, cudaLogsDumpToFile, cuLogsDumpToFile);
 PTXRUN_FORWARD_NEEDING(kDriver, cudaLogsDumpToMemory, cuLogsDumpToMemory);
 
 cudaError_t cudaRuntimeGetVersion(int* version) {
-  return call<Needs::kNothing>([&] { required(version) = CUDART_VERSION; });
+  return call<Needs::kNothing>([&] { required(version) = runtime_version(); });
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
@@ -130,5 +131,5 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, 
 
 cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags,
                                     cudaDriverEntryPointQueryResult* status) {
-  return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, flags, status);
+  return cudaGetDriverEntryPointByVersion(name, function, runtime_version(), flags, status);
 }

@@ -23,4 +23,7 @@ T& required(T* pointer) {
 /// Keeps `error` for cudaGetLastError, and returns it.
 cudaError_t remember(cudaError_t error);
 
+/// Says so on standard error, and fails.
+cudaError_t unimplemented(const char* name);
+
 }  // namespace ptxrun::runtime

@@ -1,4 +1,6 @@
 // The parameters of each kind of node.
+#include "dropin/runtime/graph_nodes.h"
+
 #include "dropin/runtime/call.h"
 #include "dropin/runtime/copy_descriptions.h"
 
@@ -66,8 +68,9 @@ void set_copy(cudaGraphExec_t executable, cudaGraphNode_t node, const CUDA_MEMCP
 
 }  // namespace
 
-cudaError_t cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
-                             const cudaGraphEdgeData* edges, size_t after_count, cudaGraphNodeParams* parameters) {
+cudaError_t ptxrun::runtime::add_node(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
+                                      const cudaGraphEdgeData* edges, size_t after_count,
+                                      cudaGraphNodeParams* parameters) {
   return with_node(parameters, cuGraphAddNode, node, graph, after, edges, after_count);
 }
 

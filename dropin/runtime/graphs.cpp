@@ -1,4 +1,4 @@
-// Graphs, their edges, their executable forms, and user objects.
+// Graphs, their executable forms, and user objects.
 #include "dropin/runtime/call.h"
 
 using namespace ptxrun::runtime;
@@ -9,14 +9,9 @@ PTXRUN_FORWARD(cudaGraphDestroy, cuGraphDestroy);
 PTXRUN_FORWARD(cudaGraphDebugDotPrint, cuGraphDebugDotPrint);
 PTXRUN_FORWARD(cudaGraphGetNodes, cuGraphGetNodes);
 PTXRUN_FORWARD(cudaGraphGetRootNodes, cuGraphGetRootNodes);
-PTXRUN_FORWARD(cudaGraphGetEdges, cuGraphGetEdges);
-PTXRUN_FORWARD(cudaGraphAddDependencies, cuGraphAddDependencies);
-PTXRUN_FORWARD(cudaGraphRemoveDependencies, cuGraphRemoveDependencies);
 PTXRUN_FORWARD(cudaGraphDestroyNode, cuGraphDestroyNode);
 PTXRUN_FORWARD(cudaGraphNodeFindInClone, cuGraphNodeFindInClone);
 PTXRUN_FORWARD(cudaGraphNodeGetType, cuGraphNodeGetType);
-PTXRUN_FORWARD(cudaGraphNodeGetDependencies, cuGraphNodeGetDependencies);
-PTXRUN_FORWARD(cudaGraphNodeGetDependentNodes, cuGraphNodeGetDependentNodes);
 
 PTXRUN_FORWARD(cudaGraphInstantiate, cuGraphInstantiateWithFlags);
 PTXRUN_FORWARD(cudaGraphInstantiateWithFlags, cuGraphInstantiateWithFlags);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "dropin/runtime/call.h"
+#include "dropin/runtime/release.h"
 
 using namespace ptxrun::runtime;
 
@@ -21,6 +22,17 @@ CUlaunchConfig driver_configuration(const cudaLaunchConfig_t& launch) {
           .hStream = as<CUstream>(launch.stream),
           .attrs = as<CUlaunchAttribute*>(launch.attrs),
           .numAttrs = launch.numAttrs};
+}
+
+/// Whether any kernel could have such a grid and block.
+bool fits_device(dim3 grid, dim3 block) {
+  const auto fits = [](uint64_t size, cudaDeviceAttr limit) {
+    return size > 0 && std::cmp_less_equal(size, ask(cuDeviceGetAttribute, limit, kDevice));
+  };
+  return fits(grid.x, cudaDevAttrMaxGridDimX) && fits(grid.y, cudaDevAttrMaxGridDimY) &&
+         fits(grid.z, cudaDevAttrMaxGridDimZ) && fits(block.x, cudaDevAttrMaxBlockDimX) &&
+         fits(block.y, cudaDevAttrMaxBlockDimY) && fits(block.z, cudaDevAttrMaxBlockDimZ) &&
+         fits(uint64_t{block.x} * block.y * block.z, cudaDevAttrMaxThreadsPerBlock);
 }
 
 template <class Function>
@@ -45,7 +57,13 @@ thread_local PendingLaunch* pending_launch = nullptr;
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* entry, void** arguments) {
   return call([&] {
     const CUlaunchConfig configuration = driver_configuration(required(launch));
-    driver(cuLaunchKernelEx, &configuration, entry, arguments, nullptr);
+    CUfunction function = function_of(entry);
+    // CUDA 12 launches stubs and kernels but not the driver's functions, and has its own error for a bad shape.
+    require(!is_cuda_12() || function != entry, cudaErrorInvalidResourceHandle);
+    const CUresult result = cuLaunchKernelEx(&configuration, function, arguments, nullptr);
+    if (is_cuda_12() && result == CUDA_ERROR_INVALID_VALUE)
+      require(fits_device(launch->gridDim, launch->blockDim), cudaErrorInvalidConfiguration);
+    check(result);
   });
 }
 

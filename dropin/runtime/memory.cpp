@@ -3,6 +3,7 @@
 
 #include "dropin/extensions.h"
 #include "dropin/runtime/call.h"
+#include "dropin/runtime/release.h"
 #include "dropin/runtime/tensor_allocator.h"
 
 using namespace ptxrun::runtime;
@@ -93,7 +94,7 @@ cudaError_t cudaFreeHost(void* pointer) { return release(cuMemFreeHost, pointer)
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) { return release(cuMemFreeAsync, pointer, stream); }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
-  return call([&] { required(attributes) = attributes_of(pointer); });
+  return call([&] { store_structure(attributes, attributes_of(pointer)); });
 }
 
 cudaError_t cudaGetSymbolAddress(void** address, const void* symbol) {
@@ -114,8 +115,6 @@ PTXRUN_FORWARD(cudaIpcOpenMemHandle, cuIpcOpenMemHandle);
 PTXRUN_FORWARD(cudaIpcCloseMemHandle, cuIpcCloseMemHandle);
 
 PTXRUN_FORWARD(cudaMallocManaged, cuMemAllocManaged);
-PTXRUN_FORWARD(cudaMemAdvise, cuMemAdvise);
-PTXRUN_FORWARD(cudaMemPrefetchAsync, cuMemPrefetchAsync);
 PTXRUN_FORWARD(cudaMemPrefetchBatchAsync, cuMemPrefetchBatchAsync);
 PTXRUN_FORWARD(cudaMemDiscardBatchAsync, cuMemDiscardBatchAsync);
 PTXRUN_FORWARD(cudaMemDiscardAndPrefetchBatchAsync, cuMemDiscardAndPrefetchBatchAsync);

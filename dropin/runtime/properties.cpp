@@ -1,4 +1,5 @@
-// cudaDeviceProp, from the device's attributes.
+#include "dropin/runtime/properties.h"
+
 #include "dropin/runtime/call.h"
 
 using namespace ptxrun::runtime;
@@ -123,15 +124,14 @@ void read_placement(cudaDeviceProp& device) {
 
 }  // namespace
 
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  return call<Needs::kDriver>([&] {
-    required(properties) = {};
-    driver(cuDeviceGetName, properties->name, sizeof properties->name, device);
-    properties->uuid = ask(cuDeviceGetUuid, device);
-    properties->totalGlobalMem = ask(cuDeviceTotalMem, device);
-    read_capacities(*properties);
-    read_image_limits(*properties);
-    read_features(*properties);
-    read_placement(*properties);
-  });
+cudaDeviceProp ptxrun::runtime::properties_of(int device) {
+  cudaDeviceProp properties = {};
+  driver(cuDeviceGetName, properties.name, sizeof properties.name, device);
+  properties.uuid = ask(cuDeviceGetUuid, device);
+  properties.totalGlobalMem = ask(cuDeviceTotalMem, device);
+  read_capacities(properties);
+  read_image_limits(properties);
+  read_features(properties);
+  read_placement(properties);
+  return properties;
 }

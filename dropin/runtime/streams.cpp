@@ -28,8 +28,6 @@ PTXRUN_FORWARD(cudaStreamBeginCapture, cuStreamBeginCapture);
 PTXRUN_FORWARD(cudaStreamBeginCaptureToGraph, cuStreamBeginCaptureToGraph);
 PTXRUN_FORWARD(cudaStreamEndCapture, cuStreamEndCapture);
 PTXRUN_FORWARD(cudaStreamIsCapturing, cuStreamIsCapturing);
-PTXRUN_FORWARD(cudaStreamGetCaptureInfo, cuStreamGetCaptureInfo);
-PTXRUN_FORWARD(cudaStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies);
 PTXRUN_FORWARD(cudaThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode);
 
 PTXRUN_FORWARD(cudaEventCreateWithFlags, cuEventCreate);

@@ -3,6 +3,7 @@
 
 #include "dropin/runtime/call.h"
 #include "dropin/runtime/formats.h"
+#include "dropin/runtime/release.h"
 
 using namespace ptxrun::runtime;
 
@@ -118,7 +119,9 @@ cudaTextureDesc runtime_sampler(const CUDA_TEXTURE_DESC& sampler, const CUDA_RES
 cudaError_t cudaCreateTextureObject(cudaTextureObject_t* texture, const cudaResourceDesc* resource,
                                     const cudaTextureDesc* sampler, const cudaResourceViewDesc* view) {
   return call([&] {
-    const CUDA_RESOURCE_DESC memory = driver_resource(required(resource));
+    const CUDA_RESOURCE_DESC memory = driver_resource(load_structure(resource));
+    cudaResourceViewDesc whole_view = {};
+    if (view != nullptr) view = &(whole_view = load_structure(view));
     const CUDA_TEXTURE_DESC sampling = driver_sampler(required(sampler), memory, view);
     driver(cuTexObjectCreate, texture, &memory, &sampling, view);
   });
@@ -126,7 +129,7 @@ cudaError_t cudaCreateTextureObject(cudaTextureObject_t* texture, const cudaReso
 
 cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* surface, const cudaResourceDesc* resource) {
   return call([&] {
-    const CUDA_RESOURCE_DESC memory = driver_resource(required(resource));
+    const CUDA_RESOURCE_DESC memory = driver_resource(load_structure(resource));
     driver(cuSurfObjectCreate, surface, &memory);
   });
 }
@@ -136,11 +139,11 @@ cudaError_t cudaDestroyTextureObject(cudaTextureObject_t texture) { return relea
 cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t surface) { return release(cuSurfObjectDestroy, surface); }
 
 cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc* resource, cudaTextureObject_t texture) {
-  return call([&] { required(resource) = runtime_resource(ask(cuTexObjectGetResourceDesc, texture)); });
+  return call([&] { store_structure(resource, runtime_resource(ask(cuTexObjectGetResourceDesc, texture))); });
 }
 
 cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc* resource, cudaSurfaceObject_t surface) {
-  return call([&] { required(resource) = runtime_resource(ask(cuSurfObjectGetResourceDesc, surface)); });
+  return call([&] { store_structure(resource, runtime_resource(ask(cuSurfObjectGetResourceDesc, surface))); });
 }
 
 cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* sampler, cudaTextureObject_t texture) {
@@ -150,7 +153,9 @@ cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* sampler, cudaTextur
   });
 }
 
-PTXRUN_FORWARD(cudaGetTextureObjectResourceViewDesc, cuTexObjectGetResourceViewDesc);
+cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc* view, cudaTextureObject_t texture) {
+  return call([&] { store_structure(view, as<cudaResourceViewDesc>(ask(cuTexObjectGetResourceViewDesc, texture))); });
+}
 
 cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t* width, const cudaChannelFormatDesc* channels, int device) {
   return call<Needs::kDriver>([&] {

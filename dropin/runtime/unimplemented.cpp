@@ -3,15 +3,11 @@
 
 #include "dropin/runtime/errors.h"
 
-namespace {
-
-[[gnu::noinline]] cudaError_t unimplemented(const char* name) {
+[[gnu::noinline]] cudaError_t ptxrun::runtime::unimplemented(const char* name) {
   std::fprintf(stderr, "ptxrun: %s is not implemented\n", name);
-  return ptxrun::runtime::remember(cudaErrorNotSupported);
+  return remember(cudaErrorNotSupported);
 }
 
-}  // namespace
-
 #define PTXRUN_CALL(name) \
-  extern "C" [[gnu::weak]] cudaError_t name() { return unimplemented(#name); }
+  extern "C" [[gnu::weak]] cudaError_t name() { return ptxrun::runtime::unimplemented(#name); }
 #include "generated/runtime_calls.inc"

@@ -49,10 +49,10 @@ TEST_P(Exec, NamesAProgramThatCannotStart) {
 
 TEST(ExecLibraries, ExportOnlyTheApi) {
   const Finished finished = Scratch().run(
-      "nm -DP --defined-only \"$DROPIN\" \"${DROPIN%/*}/libcudart.so.13\" | cut -d' ' -f1 >names &&"
+      "nm -DP --defined-only \"$DROPIN\" \"${DROPIN%/*}\"/libcudart.so.1[23] | cut -d' ' -f1 >names &&"
       "grep -c -e '^cuInit$' -e '^cudaMalloc@' names && grep -vE "
-      "'^(cu[A-Z]|(__)?cuda|ptxrun[A-Z]|libcudart.so.13|/|$)' names");
-  EXPECT_EQ(finished.out, "2\n");
+      "'^(cu[A-Z]|(__)?cuda|ptxrun[A-Z]|libcudart.so.1[23]|/|$)' names");
+  EXPECT_EQ(finished.out, "3\n");
 }
 
 TEST(ExecLibraries, LeaveRoomForLargeThreadLocals) {

@@ -8,6 +8,7 @@ from ctypes import c_bool, c_size_t, c_uint64, c_void_p
 from typing import Any
 
 library = ctypes.CDLL("libcuda.so.1")
+CUDA_RELEASES = ("12", "13")
 MAX_RELEASES = 64
 HostFunction = ctypes.CFUNCTYPE(None, c_uint64)
 
@@ -46,8 +47,9 @@ _exchange = _declare("ptxrunExchange", result=ctypes.POINTER(Exchange))
 
 
 @functools.cache
-def runtime() -> ctypes.CDLL:
-    return ctypes.CDLL("libcudart.so.13")
+def runtime(release: str) -> ctypes.CDLL:
+    """Each release of CUDA has its own library, with its own state."""
+    return ctypes.CDLL(f"libcudart.so.{release}")
 
 
 class _Thread(threading.local):

@@ -21,8 +21,9 @@ def _take_findings() -> str:
 
     findings: str = driver.take_findings().decode(errors="replace").strip()
     if findings:
-        # The runtime keeps its own copy of the error until somebody asks for it.
-        driver.runtime().cudaGetLastError()
+        # Each runtime keeps its own copy of the error until somebody asks for it.
+        for release in driver.CUDA_RELEASES:
+            driver.runtime(release).cudaGetLastError()
     return findings
 
 

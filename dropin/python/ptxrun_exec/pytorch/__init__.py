@@ -4,7 +4,8 @@ import os
 
 import torch
 
-from ptxrun_exec import notices
+from ptxrun_exec import driver, notices
+from ptxrun_exec.pytorch import device
 
 _is_installed = False
 
@@ -15,13 +16,13 @@ def install() -> bool:
     if _is_installed or torch.version.cuda is None:
         return False
     _is_installed = True
-    if not torch.version.cuda.startswith("13."):
+    if device.cuda_release() not in driver.CUDA_RELEASES:
         notices.say_once(
-            f"this PyTorch was built for CUDA {torch.version.cuda}, and only builds for CUDA 13 can use the device"
+            f"this PyTorch was built for CUDA {torch.version.cuda}, and only builds for CUDA 12 or 13 can use the device"
         )
         return False
 
-    from ptxrun_exec.pytorch import allocator, device, graphs, operators
+    from ptxrun_exec.pytorch import allocator, graphs, operators
 
     # Newer releases would replace some of the operators again, with kernels that take seconds to compile.
     os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")

@@ -9,7 +9,7 @@ import torch
 
 from ptxrun_exec import driver
 from ptxrun_exec.imports import after_import
-from ptxrun_exec.pytorch import memory
+from ptxrun_exec.pytorch import device, memory
 
 _pool_users = 0
 
@@ -107,7 +107,7 @@ def _new_error(kind: type[torch.AcceleratorError], *args: Any) -> BaseException:
 
 
 def install() -> None:
-    driver.runtime().ptxrunServeAllocator(b"/libc10_cuda.so")
+    device.runtime().ptxrunServeAllocator(b"/libc10_cuda.so")
     _count_pool_users(0)
     # Inductor asks before it uses graphs, for which the cache will be on.
     torch._C._cuda_cudaCachingAllocator_is_enabled = lambda: True

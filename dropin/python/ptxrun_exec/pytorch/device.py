@@ -30,6 +30,15 @@ again:
 """
 
 
+def cuda_release() -> str:
+    return str(torch.version.cuda).partition(".")[0]
+
+
+def runtime() -> ctypes.CDLL:
+    """The one that PyTorch calls."""
+    return driver.runtime(cuda_release())
+
+
 def check(result: int) -> None:
     if result:
         name = torch.cuda.cudart().cudaGetErrorString(torch.cuda.cudart().cudaError(result))
@@ -38,7 +47,7 @@ def check(result: int) -> None:
 
 def enter_thread() -> None:
     """Gives the calling thread a context, as any call of the runtime does."""
-    check(driver.runtime().cudaSetDevice(0))
+    check(runtime().cudaSetDevice(0))
 
 
 @functools.cache
