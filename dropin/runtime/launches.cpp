@@ -1,5 +1,6 @@
 // Launches, with the calls that nvcc makes of <<<...>>>, and the occupancy of clusters.
 #include <climits>
+#include <cstdio>
 #include <memory>
 #include <utility>
 
@@ -24,15 +25,21 @@ CUlaunchConfig driver_configuration(const cudaLaunchConfig_t& launch) {
           .numAttrs = launch.numAttrs};
 }
 
-/// Whether any kernel could have such a grid and block.
-bool fits_device(dim3 grid, dim3 block) {
-  const auto fits = [](uint64_t size, cudaDeviceAttr limit) {
-    return size > 0 && std::cmp_less_equal(size, ask(cuDeviceGetAttribute, limit, kDevice));
-  };
-  return fits(grid.x, cudaDevAttrMaxGridDimX) && fits(grid.y, cudaDevAttrMaxGridDimY) &&
-         fits(grid.z, cudaDevAttrMaxGridDimZ) && fits(block.x, cudaDevAttrMaxBlockDimX) &&
-         fits(block.y, cudaDevAttrMaxBlockDimY) && fits(block.z, cudaDevAttrMaxBlockDimZ) &&
-         fits(uint64_t{block.x} * block.y * block.z, cudaDevAttrMaxThreadsPerBlock);
+template <cudaDeviceAttr kLimit>
+bool fits(uint64_t size) {
+  static const int kMost = ask(cuDeviceGetAttribute, kLimit, kDevice);
+  return size > 0 && std::cmp_less_equal(size, kMost);
+}
+
+void require_possible_shape(dim3 grid, dim3 block) {
+  if (fits<cudaDevAttrMaxGridDimX>(grid.x) && fits<cudaDevAttrMaxGridDimY>(grid.y) &&
+      fits<cudaDevAttrMaxGridDimZ>(grid.z) && fits<cudaDevAttrMaxBlockDimX>(block.x) &&
+      fits<cudaDevAttrMaxBlockDimY>(block.y) && fits<cudaDevAttrMaxBlockDimZ>(block.z) &&
+      fits<cudaDevAttrMaxThreadsPerBlock>(uint64_t{block.x} * block.y * block.z))
+    return;
+  std::fprintf(stderr, "ptxrun: the device cannot launch a grid of %u,%u,%u with blocks of %u,%u,%u\n", grid.x, grid.y,
+               grid.z, block.x, block.y, block.z);
+  throw Failure{cudaErrorInvalidConfiguration};
 }
 
 template <class Function>
@@ -58,12 +65,13 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* en
   return call([&] {
     const CUlaunchConfig configuration = driver_configuration(required(launch));
     CUfunction function = function_of(entry);
-    // CUDA 12 launches stubs and kernels but not the driver's functions, and has its own error for a bad shape.
-    require(!is_cuda_12() || function != entry, cudaErrorInvalidResourceHandle);
-    const CUresult result = cuLaunchKernelEx(&configuration, function, arguments, nullptr);
-    if (is_cuda_12() && result == CUDA_ERROR_INVALID_VALUE)
-      require(fits_device(launch->gridDim, launch->blockDim), cudaErrorInvalidConfiguration);
-    check(result);
+    if (is_cuda_12()) {
+      // It launches stubs and kernels, but not the driver's functions. It checks the shape itself, so a bad one has its
+      // own error and leaves a capture valid.
+      require(function != entry, cudaErrorInvalidResourceHandle);
+      require_possible_shape(launch->gridDim, launch->blockDim);
+    }
+    driver(cuLaunchKernelEx, &configuration, function, arguments, nullptr);
   });
 }
 
