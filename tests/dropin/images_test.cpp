@@ -98,6 +98,33 @@ TEST(Fatbins, SayOnceThatTheirPtxIsOlderThanTheCodeThatAGpuWouldRun) {
   EXPECT_EQ(said_of(fatbin_of({{kPtxEntry, 90, kernel_with("")}, {kCubinEntry, 90, bare_cubin()}}), CUDA_SUCCESS), "");
 }
 
+TEST(Fatbins, OfNvidiasDeviceRuntimeAreLeftOutOfALink) {
+  const std::string head = ".version 8.0 .target sm_90 .address_size 64 ";
+  const auto linked_with = [&](const std::string& callee) {
+    const std::string program = fatbin_of({{kPtxEntry, 90, head + R"(
+        .extern .func (.param .b32 error) __cudaCDP2GetLastError();
+        .visible .entry k() { .param .b32 error; call (error), __cudaCDP2GetLastError; ret; })"}});
+    const std::string library =
+        fatbin_of({{kPtxEntry, 90,
+                    head + ".extern .func " + callee + "(); " +
+                        ".visible .func (.param .b32 error) __cudaCDP2GetLastError() { call " + callee + "; ret; }"}});
+    // The wrapper that nvcc makes for linked code.
+    const void* const parts[] = {program.data(), library.data(), nullptr};
+    const struct {
+      uint32_t magic, version;
+      const void *fatbin, *parts;
+    } wrapper = {0x466243B1, 2, program.data(), static_cast<const void*>(parts)};
+    CUmodule module = nullptr;
+    return cuModuleLoadData(&module, &wrapper);
+  };
+  CUcontext context = nullptr;
+  ASSERT_EQ(cuInit(0), CUDA_SUCCESS);
+  ASSERT_EQ(cuCtxCreate(&context, nullptr, 0, 0), CUDA_SUCCESS);
+  EXPECT_EQ(linked_with("__cuda_syscall_cnpv2GetLastError"), CUDA_SUCCESS);
+  EXPECT_NE(linked_with("another_function"), CUDA_SUCCESS);
+  cuCtxDestroy(context);
+}
+
 TEST(Fatbins, WithNoPtxDoNotAdviseTheArchitectureThatTheyHave) {
   for (const std::string& image : {fatbin_of({{kCubinEntry, 90, bare_cubin()}}), bare_cubin()})
     EXPECT_THAT(said_of(image, CUDA_ERROR_NO_BINARY_FOR_GPU), ::testing::Not(::testing::HasSubstr("-arch=sm_90")));

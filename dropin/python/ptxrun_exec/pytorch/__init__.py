@@ -16,9 +16,10 @@ def install() -> bool:
     if _is_installed or torch.version.cuda is None:
         return False
     _is_installed = True
-    if device.cuda_release() not in driver.CUDA_RELEASES:
+    if torch.__version__ < "2.8.0a0" or device.cuda_release() not in driver.CUDA_RELEASES:
         notices.say_once(
-            f"this PyTorch was built for CUDA {torch.version.cuda}, and only builds for CUDA 12 or 13 can use the device"
+            f"this is PyTorch {torch.__version__} for CUDA {torch.version.cuda}, and only 2.8 or later, "
+            "built for CUDA 12 or 13, can use the device"
         )
         return False
 

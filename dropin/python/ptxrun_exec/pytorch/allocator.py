@@ -68,12 +68,15 @@ def _add_usage_to(name: str) -> None:
 
 
 def _keep_statistics() -> None:
-    _add_usage_to("_cuda_memoryStats")
-    _add_usage_to("_accelerator_getDeviceStats")
-    for name in ("_cuda_resetPeakMemoryStats", "_accelerator_resetPeakStats"):
-        _then(torch._C, name, lambda: _usage(resets_peaks=True))
-    for name in ("_cuda_resetAccumulatedMemoryStats", "_accelerator_resetAccumulatedStats"):
-        _then(torch._C, name, lambda: _usage(resets_totals=True))
+    interfaces = [("_cuda_memoryStats", "_cuda_resetPeakMemoryStats", "_cuda_resetAccumulatedMemoryStats")]
+    if hasattr(torch._C, "_accelerator_getDeviceStats"):  # PyTorch 2.8 has not.
+        interfaces.append(
+            ("_accelerator_getDeviceStats", "_accelerator_resetPeakStats", "_accelerator_resetAccumulatedStats")
+        )
+    for statistics, reset_peaks, reset_totals in interfaces:
+        _add_usage_to(statistics)
+        _then(torch._C, reset_peaks, lambda: _usage(resets_peaks=True))
+        _then(torch._C, reset_totals, lambda: _usage(resets_totals=True))
 
 
 def _cache_in_graph_trees(module: Any) -> None:

@@ -8,6 +8,8 @@ import torch
 
 from ptxrun_exec import driver
 
+_CLOCK_RATE = 13  # A CUdevice_attribute.
+
 # It sleeps in slices, since one `nanosleep` lasts a millisecond at the most.
 _SLEEP = b"""
 .version 8.0
@@ -61,8 +63,9 @@ def _sleep_kernel() -> ctypes.c_void_p:
 def _sleep(cycles: int) -> None:
     stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
     enter_thread()
-    kilohertz = torch.cuda.get_device_properties().clock_rate
-    nanoseconds = ctypes.c_uint64(max(cycles, 0) * 10**6 // kilohertz)
+    kilohertz = ctypes.c_int()
+    check(driver.library.cuDeviceGetAttribute(ctypes.byref(kilohertz), _CLOCK_RATE, 0))
+    nanoseconds = ctypes.c_uint64(max(cycles, 0) * 10**6 // kilohertz.value)
     arguments = (ctypes.c_void_p * 1)(ctypes.addressof(nanoseconds))
     check(driver.library.cuLaunchKernel(_sleep_kernel(), 1, 1, 1, 1, 1, 1, 0, stream, arguments, None))
 
