@@ -1,9 +1,11 @@
 // Launches, with the calls that nvcc makes of <<<...>>>, and the occupancy of clusters.
 #include <climits>
+#include <cstdio>
 #include <memory>
 #include <utility>
 
 #include "dropin/runtime/call.h"
+#include "dropin/runtime/release.h"
 
 using namespace ptxrun::runtime;
 
@@ -21,6 +23,23 @@ CUlaunchConfig driver_configuration(const cudaLaunchConfig_t& launch) {
           .hStream = as<CUstream>(launch.stream),
           .attrs = as<CUlaunchAttribute*>(launch.attrs),
           .numAttrs = launch.numAttrs};
+}
+
+template <cudaDeviceAttr kLimit>
+bool fits(uint64_t size) {
+  static const int kMost = ask(cuDeviceGetAttribute, kLimit, kDevice);
+  return size > 0 && std::cmp_less_equal(size, kMost);
+}
+
+void require_possible_shape(dim3 grid, dim3 block) {
+  if (fits<cudaDevAttrMaxGridDimX>(grid.x) && fits<cudaDevAttrMaxGridDimY>(grid.y) &&
+      fits<cudaDevAttrMaxGridDimZ>(grid.z) && fits<cudaDevAttrMaxBlockDimX>(block.x) &&
+      fits<cudaDevAttrMaxBlockDimY>(block.y) && fits<cudaDevAttrMaxBlockDimZ>(block.z) &&
+      fits<cudaDevAttrMaxThreadsPerBlock>(uint64_t{block.x} * block.y * block.z))
+    return;
+  std::fprintf(stderr, "ptxrun: the device cannot launch a grid of %u,%u,%u with blocks of %u,%u,%u\n", grid.x, grid.y,
+               grid.z, block.x, block.y, block.z);
+  throw Failure{cudaErrorInvalidConfiguration};
 }
 
 template <class Function>
@@ -45,7 +64,14 @@ thread_local PendingLaunch* pending_launch = nullptr;
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* entry, void** arguments) {
   return call([&] {
     const CUlaunchConfig configuration = driver_configuration(required(launch));
-    driver(cuLaunchKernelEx, &configuration, entry, arguments, nullptr);
+    CUfunction function = function_of(entry);
+    if (is_cuda_12()) {
+      // It launches stubs and kernels, but not the driver's functions. It checks the shape itself, so a bad one has its
+      // own error and leaves a capture valid.
+      require(function != entry, cudaErrorInvalidResourceHandle);
+      require_possible_shape(launch->gridDim, launch->blockDim);
+    }
+    driver(cuLaunchKernelEx, &configuration, function, arguments, nullptr);
   });
 }
 

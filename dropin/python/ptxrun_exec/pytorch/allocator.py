@@ -9,7 +9,7 @@ import torch
 
 from ptxrun_exec import driver
 from ptxrun_exec.imports import after_import
-from ptxrun_exec.pytorch import memory
+from ptxrun_exec.pytorch import device, memory
 
 _pool_users = 0
 
@@ -68,12 +68,15 @@ def _add_usage_to(name: str) -> None:
 
 
 def _keep_statistics() -> None:
-    _add_usage_to("_cuda_memoryStats")
-    _add_usage_to("_accelerator_getDeviceStats")
-    for name in ("_cuda_resetPeakMemoryStats", "_accelerator_resetPeakStats"):
-        _then(torch._C, name, lambda: _usage(resets_peaks=True))
-    for name in ("_cuda_resetAccumulatedMemoryStats", "_accelerator_resetAccumulatedStats"):
-        _then(torch._C, name, lambda: _usage(resets_totals=True))
+    interfaces = [("_cuda_memoryStats", "_cuda_resetPeakMemoryStats", "_cuda_resetAccumulatedMemoryStats")]
+    if hasattr(torch._C, "_accelerator_getDeviceStats"):  # PyTorch 2.8 has not.
+        interfaces.append(
+            ("_accelerator_getDeviceStats", "_accelerator_resetPeakStats", "_accelerator_resetAccumulatedStats")
+        )
+    for statistics, reset_peaks, reset_totals in interfaces:
+        _add_usage_to(statistics)
+        _then(torch._C, reset_peaks, lambda: _usage(resets_peaks=True))
+        _then(torch._C, reset_totals, lambda: _usage(resets_totals=True))
 
 
 def _cache_in_graph_trees(module: Any) -> None:
@@ -107,7 +110,7 @@ def _new_error(kind: type[torch.AcceleratorError], *args: Any) -> BaseException:
 
 
 def install() -> None:
-    driver.runtime().ptxrunServeAllocator(b"/libc10_cuda.so")
+    device.runtime().ptxrunServeAllocator(b"/libc10_cuda.so")
     _count_pool_users(0)
     # Inductor asks before it uses graphs, for which the cache will be on.
     torch._C._cuda_cudaCachingAllocator_is_enabled = lambda: True
