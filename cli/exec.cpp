@@ -1,5 +1,7 @@
 // Runs a program with our libraries in place of NVIDIA's.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <paths.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -46,11 +48,13 @@ bool needs_static_runtime(std::string_view program) {
 
 void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
-/// Adds an item to the colon-separated list in an environment variable.
+/// Adds an item to the colon-separated list in an environment variable, or moves it if an outer `exec` has added it.
 void add_to_list(const char* name, const std::string& item, bool at_end = false) {
   const char* const list = std::getenv(name);
-  if (list == nullptr || *list == '\0') return set_variable(name, item);
-  set_variable(name, at_end ? fmt::format("{}:{}", list, item) : fmt::format("{}:{}", item, list));
+  std::vector<std::string_view> items = split(list != nullptr ? list : "", ':');
+  std::erase(items, item);
+  items.insert(at_end ? items.end() : items.begin(), item);
+  set_variable(name, fmt::to_string(fmt::join(items, ":")));
 }
 
 void prepare_environment(const Flags& flags) {
@@ -60,6 +64,11 @@ void prepare_environment(const Flags& flags) {
   // The auditor redirects the loader, but some frameworks search LD_LIBRARY_PATH themselves.
   add_to_list("LD_LIBRARY_PATH", libraries);
   add_to_list("LD_AUDIT", libraries / "libredirect.so");
+  // For nvidia-smi. Without PATH, a shell has a default, which must not be lost.
+  setenv("PATH", _PATH_DEFPATH, 0);
+  add_to_list("PATH", libraries / "bin");
+  // ccache cannot see what the auditor adds to a compiler's command, so it would mix these objects up with others.
+  add_to_list("CCACHE_NAMESPACE", "ptxrun");
   // PyTorch and pytest find their plugins there, in any Python and however ptxrun was installed.
   add_to_list("PYTHONPATH", libraries / "python", /*at_end=*/true);
   // With an auditor, glibc sizes thread-local storage before it has seen the libraries. TSan and jemalloc need more.
@@ -155,13 +164,13 @@ int supervise(const fs::path& program, const std::vector<std::string>& words) {
 }  // namespace
 
 ExitStatus exec(const Flags& flags) {
+  prepare_environment(flags);
   const fs::path program = find_program(flags.inputs.front());
   if (needs_static_runtime(read_file(fs::absolute(program)))) {
     throw CannotRunHere(
         fmt::format("{} has the CUDA runtime linked statically, and that needs private tables of NVIDIA's driver. {}",
                     program.string(), dropin::kHowToLinkTheRuntime));
   }
-  prepare_environment(flags);
   prepare_inspection(flags);
   if (!flags.sanitize) replace_process(program, flags.inputs);
 

@@ -52,6 +52,7 @@ endif()
 ptxrun_headers(dropin)
 target_include_directories(ptxrun_dropin_headers INTERFACE ${PROJECT_BINARY_DIR})
 
+add_subdirectory(builds)
 add_subdirectory(capture)
 add_subdirectory(driver)
 add_subdirectory(runtime)
@@ -63,7 +64,8 @@ get_property(sonames GLOBAL PROPERTY PTXRUN_STAND_IN_SONAMES)
 list(JOIN sonames "\",\"" sonames)
 set_source_files_properties(redirect.cpp PROPERTIES COMPILE_DEFINITIONS "PTXRUN_STAND_INS=\"${sonames}\"")
 
-add_library(redirect MODULE redirect.cpp line_info.cpp)
+add_library(redirect MODULE redirect.cpp line_info.cpp build_hook.cpp)
+add_dependencies(redirect adapt_command)
 target_link_libraries(redirect PRIVATE ptxrun_options ptxrun_dropin_headers ${CMAKE_DL_LIBS})
 # It is loaded into any program, so it cannot need a sanitizer's runtime.
 target_compile_options(redirect PRIVATE -fno-sanitize=all)

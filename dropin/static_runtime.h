@@ -5,6 +5,6 @@
 namespace ptxrun::dropin {
 
 constexpr std::string_view kHowToLinkTheRuntime =
-    "Rebuild with CUDA 13 and NVCC_APPEND_FLAGS='-cudart shared', or in CMake with -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared";
+    "Clean its build and rebuild it under `ptxrun exec`, as in `ptxrun exec -- make clean all`";
 
 }  // namespace ptxrun::dropin

@@ -68,7 +68,7 @@ program_test(PerThreadDefaultStream ./per_thread per-thread)
 program_test(CubinWithLineInfo ./cubin_with_lines)
 program_test(SeparateCompilation ./separate)
 program_test(CubinIsExplained ./cubin PRINTS "only machine code.*-lineinfo.*cudaErrorNoKernelImageForDevice")
-program_test(StaticRuntimeIsExplained ./static PRINTS "NVCC_APPEND_FLAGS='-cudart shared'")
+program_test(StaticRuntimeIsExplained ./static PRINTS "rebuild it under `ptxrun exec`")
 
 nvcc_program(lifetimes lifetimes.cu ${ptx})
 program_test(Lifetimes ./lifetimes ./plugin.so)

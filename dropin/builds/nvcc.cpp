@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <set>
+
+#include "dropin/builds/commands.h"
+#include "dropin/builds/response_files.h"
+#include "interp/isa/profile.h"
+#include "support/text.h"
+
+namespace ptxrun::builds {
+namespace {
+
+/// What nvcc's options say of the device code. Architectures are such as "90a".
+struct DeviceOptions {
+  bool has_line_info = false;
+  bool refuses_more_targets = false;
+  std::string arch;
+  bool has_code = false;
+  std::set<std::string> gencode_architectures;
+
+  void read(const Words& words, bool is_from_file = false);
+};
+
+/// Their values are options of other tools, which must not be taken for nvcc's.
+bool forwards_options(std::string_view option) {
+  return option.starts_with("-X") || (option.starts_with("--") && option.ends_with("-options")) ||
+         is_one_of(option, {"-run-args", "--run-args"});
+}
+
+/// "90a" of "compute_90a", "sm_90a" or "arch=compute_90a,code=sm_90a".
+std::string architecture_in(std::string_view value) {
+  if (const size_t at = value.find("arch="); at != std::string_view::npos) value.remove_prefix(at);
+  value = split_once(value, '_').second;
+  return std::string(value.substr(0, value.find_first_not_of("0123456789af")));
+}
+
+void DeviceOptions::read(const Words& words, bool is_from_file) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string_view option = split_once(words[i], '=').first;
+    const auto value = [&]() -> std::string_view {
+      if (contains(words[i], "=")) return split_once(words[i], '=').second;
+      return ++i < words.size() ? std::string_view(words[i]) : "";
+    };
+    if (is_one_of(option, {"-lineinfo", "--generate-line-info", "-G", "--device-debug"})) {
+      has_line_info = true;
+    } else if (is_one_of(option, {"-ptx", "--ptx", "-cubin", "--cubin", "-ltoir", "--ltoir", "-optix-ir", "--optix-ir",
+                                  "-dlto", "--dlink-time-opt", "-lto", "--lto"})) {
+      refuses_more_targets = true;
+    } else if (is_one_of(option, {"-arch", "--gpu-architecture"})) {
+      arch = value();
+    } else if (is_one_of(option, {"-code", "--gpu-code"})) {
+      has_code = true;
+    } else if (is_one_of(option, {"-gencode", "--generate-code"})) {
+      gencode_architectures.insert(architecture_in(value()));
+    } else if (is_one_of(option, {"-optf", "--options-file"}) && !is_from_file) {
+      for (const std::string_view file : split(value(), ',')) read(words_in_file(file), true);
+    } else if (forwards_options(option)) {
+      value();
+    }
+  }
+}
+
+Words words_in_variable(const char* name) {
+  const char* const text = std::getenv(name);
+  return split_words(text != nullptr ? text : "");
+}
+
+}  // namespace
+
+Words adapt_nvcc(Words words) {
+  DeviceOptions options;
+  for (const Words& part : {words_in_variable("NVCC_PREPEND_FLAGS"), words, words_in_variable("NVCC_APPEND_FLAGS")})
+    options.read(part);
+
+  // The PTX that -lineinfo leaves in a cubin has lost its lines, so the PTX itself is asked for too. That costs
+  // nothing, since nvcc makes it on the way to machine code, and it ignores a target that is named twice.
+  const unsigned device = isa::default_profile().architecture.sm;
+  std::set<std::string> architectures = options.gencode_architectures;
+  if (options.has_code) architectures.insert(architecture_in(options.arch));
+  if (is_one_of(options.arch, {"native", "all", "all-major"})) architectures.insert(std::to_string(device));
+  Words added;
+  for (const std::string& each : architectures) {
+    const auto sm = parse_number<unsigned>(each.substr(0, each.find_first_of("af")));
+    if (sm && *sm <= device && !options.refuses_more_targets)
+      added.push_back(fmt::format("-gencode=arch=compute_{0},code=compute_{0}", each));
+  }
+  if (!options.has_line_info) added.emplace_back("-lineinfo");
+  words.insert(words.begin(), added.begin(), added.end());
+  return words;
+}
+
+}  // namespace ptxrun::builds
