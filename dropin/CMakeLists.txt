@@ -56,6 +56,7 @@ add_subdirectory(builds)
 add_subdirectory(capture)
 add_subdirectory(driver)
 add_subdirectory(runtime)
+add_subdirectory(nvml)
 add_subdirectory(python)
 
 get_property(stand_ins GLOBAL PROPERTY PTXRUN_STAND_INS)

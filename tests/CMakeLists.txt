@@ -54,6 +54,8 @@ layer_tests(debug/inspect ptxrun_inspect)
 layer_tests(debug ptxrun_interpreter util)
 layer_tests(dropin/capture ptxrun_capture)
 layer_tests(dropin ptxrun_form_cases ptxrun_gpu cuda cuda_headers)
+layer_tests(dropin/builds)
+layer_tests(dropin/nvml nvml nvml_headers cuda)
 layer_tests(api/cpp ptxrun_library ptxrun_interpreter)
 layer_tests(cli ptxrun_cli_headers ptxrun_form_cases mpfr_reference)
 
@@ -61,6 +63,7 @@ target_compile_definitions(test_reduce PRIVATE "PTXRUN_HOST_COMPILER=\"'${CMAKE_
                            PTXRUN_CUDA_INCLUDE="${CUDA_INCLUDE_DIR}")
 
 add_subdirectory(forms/record)
+add_subdirectory(dropin/builds)
 add_subdirectory(dropin/programs)
 
 add_test(NAME Install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${CMAKE_CPACK_COMMAND} ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}

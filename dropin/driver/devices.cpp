@@ -22,6 +22,13 @@ void give_text(char* buffer, int length, std::string_view text) {
 
 }  // namespace
 
+const std::string& ptxrun::dropin::device_name() {
+  // Libraries choose their back end by the vendor and the model in it.
+  static const std::string name =
+      fmt::format("{} (ptxrun sm_{})", device_profile().name, device_profile().architecture.sm);
+  return name;
+}
+
 int64_t ptxrun::dropin::attribute_of(CUdevice_attribute attribute) {
 #define IS(name) case CU_DEVICE_ATTRIBUTE_##name
   // clang-format off
@@ -98,10 +105,7 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
-  // Libraries choose their back end by the vendor and the model in it.
-  return on_device(device, [&] {
-    give_text(name, length, fmt::format("{} (ptxrun sm_{})", device_profile().name, device_profile().architecture.sm));
-  });
+  return on_device(device, [&] { give_text(name, length, device_name()); });
 }
 
 CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {

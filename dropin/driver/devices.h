@@ -8,6 +8,7 @@ namespace ptxrun::dropin {
 /// Zero for a feature that it lacks.
 int64_t attribute_of(CUdevice_attribute attribute);
 
+const std::string& device_name();
 constexpr CUuuid kDeviceUuid = {"ptxrun device 0"};
 
 /// Refuses a CUDA_VISIBLE_DEVICES that leaves it out, or names it twice.

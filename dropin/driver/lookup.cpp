@@ -1,25 +1,10 @@
 // Finding a call by its name and version.
-#include <dlfcn.h>
-
 #include <string>
 
 #include "dropin/driver/api.h"
 #include "dropin/driver/entry_points.h"
-#include "dropin/static_runtime.h"
-#include "support/text.h"
 
 using namespace ptxrun::dropin;
-
-namespace {
-
-/// NVIDIA's compilers ask for private tables too, but do their work without them.
-bool is_in_a_compiler(const void* code) {
-  Dl_info library{};
-  return dladdr(code, &library) != 0 &&
-         (ptxrun::contains(library.dli_fname, "libnvrtc") || ptxrun::contains(library.dli_fname, "libnvJitLink"));
-}
-
-}  // namespace
 
 int ptxrun::dropin::not_implemented(const char* symbol) {
   const std::scoped_lock lock(driver_mutex());
@@ -40,18 +25,5 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
       if (each.version <= version) *function = reinterpret_cast<void*>(each.function);
       offer(status, *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT);
     }
-  });
-}
-
-CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
-  const bool is_needed = !is_in_a_compiler(__builtin_return_address(0));
-  return at_any_time([&] {
-    give(table, nullptr);
-    if (is_needed)
-      complain_once(
-          "cuGetExportTable is not implemented: its tables are private to NVIDIA's driver. What asks for them is a "
-          "statically linked CUDA runtime, one older than 13, or one of NVIDIA's closed libraries. " +
-          std::string(kHowToLinkTheRuntime));
-    return CUDA_ERROR_NOT_SUPPORTED;
   });
 }

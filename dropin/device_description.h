@@ -1,0 +1,25 @@
+// What the driver tells our NVML. These private calls need no cuInit, because programs use NVML so that they may still
+// fork, and they ignore CUDA_VISIBLE_DEVICES, as NVML does.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+#pragma GCC visibility push(default)
+
+extern "C" {
+
+struct PtxrunDeviceMemory {
+  uint64_t total, free;
+  uint64_t used_by_process;
+};
+
+/// Valid as long as the process lives.
+const char* ptxrunDeviceName();
+CUuuid ptxrunDeviceUuid();
+int64_t ptxrunDeviceAttribute(CUdevice_attribute attribute);
+CUresult ptxrunDeviceMemory(PtxrunDeviceMemory* memory);
+}
+
+#pragma GCC visibility pop
