@@ -8,16 +8,18 @@ add_custom_target(installables ALL DEPENDS ${descriptions} ptxrun stand_ins redi
 get_property(stand_ins GLOBAL PROPERTY PTXRUN_STAND_INS)
 
 install(TARGETS ptxrun DESTINATION bin)
-install(TARGETS cuda ${stand_ins} redirect DESTINATION lib/ptxrun)
+install(TARGETS cuda ${stand_ins} redirect adapt_command DESTINATION lib/ptxrun)
+install(TARGETS nvidia_smi DESTINATION lib/ptxrun/bin)
 install(TARGETS ptxrun_library EXPORT ptxrun DESTINATION lib)
 if(PTXRUN_STATIC_RUNTIME)
   # conda's compiler adds its own folder to each RPATH, which other machines would search first.
   install(CODE [[
     set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
     foreach(binary IN ITEMS bin/ptxrun lib/$<TARGET_FILE_NAME:ptxrun_library> lib/ptxrun/$<TARGET_FILE_NAME:cuda>
-                            lib/ptxrun/$<TARGET_FILE_NAME:redirect>)
+                            lib/ptxrun/$<TARGET_FILE_NAME:redirect> lib/ptxrun/$<TARGET_FILE_NAME:adapt_command>)
       file(RPATH_REMOVE FILE "${root}/${binary}")
     endforeach()
+    file(RPATH_SET FILE "${root}/lib/ptxrun/bin/nvidia-smi" NEW_RPATH $ORIGIN/..)
   ]])
   foreach(target IN LISTS stand_ins)
     install(CODE "file(RPATH_SET FILE \"\${root}/lib/ptxrun/$<TARGET_FILE_NAME:${target}>\" NEW_RPATH $ORIGIN)")

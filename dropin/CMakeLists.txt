@@ -60,7 +60,7 @@ add_subdirectory(nvml)
 add_subdirectory(python)
 
 get_property(stand_ins GLOBAL PROPERTY PTXRUN_STAND_INS)
-add_custom_target(stand_ins DEPENDS cuda ${stand_ins})
+add_custom_target(stand_ins DEPENDS cuda nvidia_smi ${stand_ins})
 get_property(sonames GLOBAL PROPERTY PTXRUN_STAND_IN_SONAMES)
 list(JOIN sonames "\",\"" sonames)
 set_source_files_properties(redirect.cpp PROPERTIES COMPILE_DEFINITIONS "PTXRUN_STAND_INS=\"${sonames}\"")

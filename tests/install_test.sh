@@ -22,6 +22,8 @@ if [[ $(<"$build/CMakeCache.txt") == *PTXRUN_STATIC_RUNTIME:BOOL=ON* ]]; then
   [[ $(readelf --dynamic "$home/bin/ptxrun" "$home"/lib/{,ptxrun/}*.so* | grep -o 'path: .*' | sort -u) == 'path: [$ORIGIN]' ]]
 fi
 ptxrun exec -- printenv LD_LIBRARY_PATH | grep -F "$home/lib/ptxrun"
+ptxrun exec -- nvidia-smi -L | grep -F 'GPU 0: NVIDIA H100'
+[[ $(ptxrun exec -- ld --version 2>&1) == "$(ld --version)" ]]
 grep -Fx '.B \&\-\-grid X[,Y[,Z]]' "$home/share/man/man1/ptxrun.1"
 
 source "$home/share/bash-completion/completions/ptxrun"

@@ -39,6 +39,8 @@ package=$(echo venv/lib/python3.*/site-packages/ptxrun)
 saxpy=$package/share/doc/ptxrun/examples/saxpy
 
 ptxrun diff "$saxpy.toml" --driver "$home/$package/lib/ptxrun/libcuda.so.1"
+ptxrun exec -- nvidia-smi -L | grep -F 'GPU 0: NVIDIA H100'
+[[ $(ptxrun exec -- ld --version 2>&1) == "$(ld --version)" ]]
 
 # The program has the status, streams and signals that it would have had without us.
 [[ $(ptxrun exec -- sh -c 'read line; echo "$line" >&2; exit 7' 2>&1 <<<hello || echo $?) == $'hello\n7' ]]

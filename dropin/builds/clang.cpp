@@ -8,7 +8,8 @@ namespace {
 bool compiles_cuda(const Words& words) {
   std::string language = "none";
   for (size_t i = 0; i < words.size(); ++i) {
-    if (words[i].starts_with("-x")) language = words[i] == "-x" && i + 1 < words.size() ? words[++i] : words[i].substr(2);
+    if (words[i].starts_with("-x"))
+      language = words[i] == "-x" && i + 1 < words.size() ? words[++i] : words[i].substr(2);
     if (language == "cuda" || (language == "none" && words[i].ends_with(".cu"))) return true;
   }
   return false;

@@ -48,8 +48,9 @@ fs::path shared_library_in(const fs::path& folder, std::string_view name) {
   if (is_file(folder / plain)) return folder / plain;
   std::error_code ignored;
   fs::path latest;
-  for (const fs::path each : fs::directory_iterator(folder, ignored)) {
-    if (each.filename().string().starts_with(plain + '.') && is_file(each)) latest = std::max(latest, each);
+  for (const fs::directory_entry& each : fs::directory_iterator(folder, ignored)) {
+    if (each.path().filename().string().starts_with(plain + '.') && is_file(each))
+      latest = std::max(latest, each.path());
   }
   return latest;
 }
@@ -83,10 +84,11 @@ void add_once(Words& list, const std::string& word) {
 }
 
 fs::path Link::locate(const std::string& word) const {
-  if (!word.starts_with('-')) return fs::path(word).filename().string().starts_with("libcu") && is_file(word) ? word : "";
+  if (!word.starts_with('-'))
+    return fs::path(word).filename().string().starts_with("libcu") && is_file(word) ? word : "";
   if (!word.starts_with("-lcu") && !word.starts_with("-l:libcu")) return {};
-  const Words names = word[2] == ':' ? Words{word.substr(3)}
-                                     : Words{"lib" + word.substr(2) + ".so", "lib" + word.substr(2) + ".a"};
+  const Words names =
+      word[2] == ':' ? Words{word.substr(3)} : Words{"lib" + word.substr(2) + ".so", "lib" + word.substr(2) + ".a"};
   for (const fs::path& folder : search_folders_) {
     for (const std::string& name : names) {
       if (is_file(folder / name)) return folder / name;
@@ -102,13 +104,15 @@ void Link::add(const std::string& word) {
   const fs::path file = is_value ? fs::path() : locate(word);
   if (file.empty()) return;
   const fs::path folder = fs::canonical(fs::absolute(file).parent_path());
-  if (folder.filename() != "stubs" && !shared_library_in(folder, "cublasLt").empty()) add_once(toolkit_folders_, folder);
+  if (folder.filename() != "stubs" && !shared_library_in(folder, "cublasLt").empty())
+    add_once(toolkit_folders_, folder);
 
   for (const std::string_view name : {"cudart", "cublas", "cublasLt", "curand"}) {
     if (file.filename() != fmt::format("lib{}_static.a", name)) continue;
     const fs::path shared = shared_library_in(folder, name);
     if (shared.empty()) {
-      fmt::print(stderr, "ptxrun: {} has no lib{}.so beside it, so it is linked statically, and ptxrun cannot run that\n",
+      fmt::print(stderr,
+                 "ptxrun: {} has no lib{}.so beside it, so it is linked statically, and ptxrun cannot run that\n",
                  file.string(), name);
       return;
     }

@@ -14,7 +14,8 @@ namespace {
 /// What nvcc's options say of the device code. Architectures are such as "90a".
 struct DeviceOptions {
   bool has_line_info = false;
-  bool refuses_more_targets = false;
+  bool has_one_target = false;
+  bool optimizes_at_link_time = false;
   std::string arch;
   bool has_code = false;
   std::set<std::string> gencode_architectures;
@@ -44,9 +45,11 @@ void DeviceOptions::read(const Words& words, bool is_from_file) {
     };
     if (is_one_of(option, {"-lineinfo", "--generate-line-info", "-G", "--device-debug"})) {
       has_line_info = true;
-    } else if (is_one_of(option, {"-ptx", "--ptx", "-cubin", "--cubin", "-ltoir", "--ltoir", "-optix-ir", "--optix-ir",
-                                  "-dlto", "--dlink-time-opt", "-lto", "--lto"})) {
-      refuses_more_targets = true;
+    } else if (is_one_of(option,
+                         {"-ptx", "--ptx", "-cubin", "--cubin", "-ltoir", "--ltoir", "-optix-ir", "--optix-ir"})) {
+      has_one_target = true;
+    } else if (is_one_of(option, {"-dlto", "--dlink-time-opt", "-lto", "--lto"})) {
+      optimizes_at_link_time = true;
     } else if (is_one_of(option, {"-arch", "--gpu-architecture"})) {
       arch = value();
     } else if (is_one_of(option, {"-code", "--gpu-code"})) {
@@ -58,6 +61,14 @@ void DeviceOptions::read(const Words& words, bool is_from_file) {
     } else if (forwards_options(option)) {
       value();
     }
+  }
+}
+
+/// -dlto allows no -gencode, but -arch keeps the PTX of a target that it names.
+void name_native_target(Words& words, const std::string& target) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (is_one_of(words[i], {"-arch=native", "--gpu-architecture=native"})) words[i] = "-arch=" + target;
+    if (i > 0 && words[i] == "native" && is_one_of(words[i - 1], {"-arch", "--gpu-architecture"})) words[i] = target;
   }
 }
 
@@ -82,9 +93,10 @@ Words adapt_nvcc(Words words) {
   Words added;
   for (const std::string& each : architectures) {
     const auto sm = parse_number<unsigned>(each.substr(0, each.find_first_of("af")));
-    if (sm && *sm <= device && !options.refuses_more_targets)
+    if (sm && *sm <= device && !options.has_one_target && !options.optimizes_at_link_time)
       added.push_back(fmt::format("-gencode=arch=compute_{0},code=compute_{0}", each));
   }
+  if (options.optimizes_at_link_time) name_native_target(words, fmt::format("sm_{}", device));
   if (!options.has_line_info) added.emplace_back("-lineinfo");
   words.insert(words.begin(), added.begin(), added.end());
   return words;

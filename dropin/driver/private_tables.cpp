@@ -96,8 +96,9 @@ std::string explain_caller(const std::filesystem::path& file) {
   if (library == nullptr) return explain_static_code(file);
   if (library->ours.empty())
     return fmt::format("{} ({}) cannot run: it is closed, and ptxrun has no stand-in for it", library->name, name);
-  return fmt::format("NVIDIA's own build of {} ({}) cannot run. `ptxrun exec` stands in for those of {}, by their usual names",
-                     library->name, name, library->ours);
+  return fmt::format(
+      "NVIDIA's own build of {} ({}) cannot run. `ptxrun exec` stands in for those of {}, by their usual names",
+      library->name, name, library->ours);
 }
 
 /// NVIDIA's compilers ask for private tables too, but do their work without them.

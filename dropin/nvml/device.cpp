@@ -1,6 +1,5 @@
 // NVML's calls about the one device. Its answers are the driver's, and nothing that a sensor would measure is given.
 #include <fmt/format.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include <cstddef>
@@ -55,7 +54,8 @@ nvmlPciInfo_t pci_info() {
   pci.device = ATTRIBUTE(PCI_DEVICE_ID);
   pci.pciDeviceId = ATTRIBUTE(GPU_PCI_DEVICE_ID);
   pci.pciSubSystemId = ATTRIBUTE(GPU_PCI_SUBSYSTEM_ID);
-  std::snprintf(pci.busIdLegacy, sizeof pci.busIdLegacy, NVML_DEVICE_PCI_BUS_ID_LEGACY_FMT, pci.domain, pci.bus, pci.device);
+  std::snprintf(pci.busIdLegacy, sizeof pci.busIdLegacy, NVML_DEVICE_PCI_BUS_ID_LEGACY_FMT, pci.domain, pci.bus,
+                pci.device);
   std::snprintf(pci.busId, sizeof pci.busId, NVML_DEVICE_PCI_BUS_ID_FMT, pci.domain, pci.bus, pci.device);
   return pci;
 }
@@ -65,8 +65,7 @@ bool is_our_bus(std::string_view text) {
   const auto [address, function] = ptxrun::split_once(text, '.');
   std::vector<std::string_view> parts = ptxrun::split(address, ':');
   if (parts.size() == 2) parts.insert(parts.begin(), "0");
-  require(parts.size() == 3);
-  parts.push_back(function.empty() ? "0" : function);
+  require(parts.size() == 3 && (function.empty() || function == "0"));
   std::vector<unsigned> numbers;
   for (const std::string_view part : parts) {
     const auto number = ptxrun::parse_number<unsigned>(part, 16);
@@ -74,13 +73,19 @@ bool is_our_bus(std::string_view text) {
     numbers.push_back(*number);
   }
   const nvmlPciInfo_t pci = pci_info();
-  return numbers == std::vector{pci.domain, pci.bus, pci.device, 0U};
+  return numbers == std::vector{pci.domain, pci.bus, pci.device};
 }
 
 PtxrunDeviceMemory device_memory() {
   PtxrunDeviceMemory memory{};
   require(ptxrunDeviceMemory(&memory) == CUDA_SUCCESS, NVML_ERROR_UNKNOWN);
   return memory;
+}
+
+/// Earlier versions of the call fill in only the start of the structure.
+nvmlReturn_t give_pci_info(nvmlDevice_t device, nvmlPciInfo_t* pci, size_t size) {
+  const nvmlPciInfo_t whole = pci_info();
+  return on_device(device, [&] { std::memcpy(&required(pci), &whole, size); });
 }
 
 /// Each process has a device of its own, so only the caller can be on this one.
@@ -114,7 +119,8 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* bus, nvmlDevice_t* dev
 
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
   return after_init([&] {
-    require(strcasecmp(&required(uuid), uuid_text().c_str()) == 0, NVML_ERROR_NOT_FOUND);
+    const std::string asked = &required(uuid);
+    require(asked == uuid_text() || "GPU-" + asked == uuid_text(), NVML_ERROR_NOT_FOUND);
     give(device, &only_device);
   });
 }
@@ -127,12 +133,8 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned length)
   return on_device(device, [&] { give_text(uuid, length, uuid_text()); });
 }
 
-nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) { return answer(device, pci, pci_info()); }
-
-nvmlReturn_t nvmlDeviceGetPciInfo_v2(nvmlDevice_t device, nvmlPciInfo_t* pci) {
-  // The structure had no long bus id then.
-  const nvmlPciInfo_t whole = pci_info();
-  return on_device(device, [&] { std::memcpy(&required(pci), &whole, offsetof(nvmlPciInfo_t, busId)); });
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
+  return answer(device, pci, pci_info());
 }
 
 nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major, int* minor) {
@@ -159,7 +161,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* result) 
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* result) {
   return on_device(device, [&] {
-    require(required(result).version == nvmlMemory_v2, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
+    require(required(result).version == nvmlMemory_v2, NVML_ERROR_FUNCTION_NOT_FOUND);
     // What the host uses or keeps for itself is reserved.
     const PtxrunDeviceMemory memory = device_memory();
     const uint64_t used = std::min(memory.used_by_process, memory.total - memory.free);
@@ -172,7 +174,8 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV
     const unsigned version = required(fabric).version;
     require(version == nvmlGpuFabricInfo_v2 || version == nvmlGpuFabricInfo_v3, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
     static_assert(NVML_GPU_FABRIC_STATE_NOT_SUPPORTED == 0);
-    std::memset(fabric, 0, version == nvmlGpuFabricInfo_v2 ? sizeof(nvmlGpuFabricInfo_v2_t) : sizeof(nvmlGpuFabricInfo_v3_t));
+    std::memset(fabric, 0,
+                version == nvmlGpuFabricInfo_v2 ? sizeof(nvmlGpuFabricInfo_v2_t) : sizeof(nvmlGpuFabricInfo_v3_t));
     fabric->version = version;
   });
 }
@@ -187,7 +190,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
 
 nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device, nvmlDevice_t peer, nvmlGpuP2PCapsIndex_t /*capability*/,
                                     nvmlGpuP2PStatus_t* status) {
-  return answer(device == peer ? device : nullptr, status, NVML_P2P_STATUS_OK);
+  return answer(device == peer ? device : nullptr, status, NVML_P2P_STATUS_NOT_SUPPORTED);
 }
 
 nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device, nvmlDevice_t other, int* is_same) {
@@ -196,33 +199,90 @@ nvmlReturn_t nvmlDeviceOnSameBoard(nvmlDevice_t device, nvmlDevice_t other, int*
 
 nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned* index) { return answer(device, index, 0); }
 nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned* number) { return answer(device, number, 0); }
-nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t* brand) { return answer(device, brand, NVML_BRAND_NVIDIA); }
-nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t* architecture) { return answer(device, architecture, NVML_DEVICE_ARCH_HOPPER); }
-nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned* cores) { return answer(device, cores, ATTRIBUTE(MULTIPROCESSOR_COUNT) * kCoresPerMultiprocessor); }
-nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned* bits) { return answer(device, bits, ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH)); }
-nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned* is_multi) { return answer(device, is_multi, ATTRIBUTE(MULTI_GPU_BOARD)); }
-nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t* mode) { return answer(device, mode, ATTRIBUTE(COMPUTE_MODE)); }
-nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t* current, nvmlEnableState_t* pending) { return answer_both(device, current, pending, ATTRIBUTE(ECC_ENABLED)); }
-nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* current, unsigned* pending) { return answer_both(device, current, pending, NVML_DEVICE_MIG_DISABLE); }
+nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t* brand) {
+  return answer(device, brand, NVML_BRAND_NVIDIA);
+}
+nvmlReturn_t nvmlDeviceGetArchitecture(nvmlDevice_t device, nvmlDeviceArchitecture_t* architecture) {
+  return answer(device, architecture, NVML_DEVICE_ARCH_HOPPER);
+}
+nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned* cores) {
+  return answer(device, cores, ATTRIBUTE(MULTIPROCESSOR_COUNT) * kCoresPerMultiprocessor);
+}
+nvmlReturn_t nvmlDeviceGetMemoryBusWidth(nvmlDevice_t device, unsigned* bits) {
+  return answer(device, bits, ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH));
+}
+nvmlReturn_t nvmlDeviceGetMultiGpuBoard(nvmlDevice_t device, unsigned* is_multi) {
+  return answer(device, is_multi, ATTRIBUTE(MULTI_GPU_BOARD));
+}
+nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t* mode) {
+  return answer(device, mode, ATTRIBUTE(COMPUTE_MODE));
+}
+nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t* current, nvmlEnableState_t* pending) {
+  return answer_both(device, current, pending, ATTRIBUTE(ECC_ENABLED));
+}
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* current, unsigned* pending) {
+  return answer_both(device, current, pending, NVML_DEVICE_MIG_DISABLE);
+}
 nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned* count) { return answer(device, count, 0); }
 nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned* is_mig) { return answer(device, is_mig, 0); }
-nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t* mode) { return answer(device, mode, NVML_GPU_VIRTUALIZATION_MODE_NONE); }
-nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t* mode) { return answer(device, mode, NVML_FEATURE_DISABLED); }
-nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t* mode) { return answer(device, mode, NVML_FEATURE_DISABLED); }
-nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t* mode) { return answer(device, mode, NVML_FEATURE_DISABLED); }
+nvmlReturn_t nvmlDeviceGetVirtualizationMode(nvmlDevice_t device, nvmlGpuVirtualizationMode_t* mode) {
+  return answer(device, mode, NVML_GPU_VIRTUALIZATION_MODE_NONE);
+}
+nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t* mode) {
+  return answer(device, mode, NVML_FEATURE_DISABLED);
+}
+nvmlReturn_t nvmlDeviceGetDisplayMode(nvmlDevice_t device, nvmlEnableState_t* mode) {
+  return answer(device, mode, NVML_FEATURE_DISABLED);
+}
+nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t* mode) {
+  return answer(device, mode, NVML_FEATURE_DISABLED);
+}
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* list) { return list_processes(device, count, list); }
-nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* /*list*/) { return answer(device, count, 0); }
-nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* /*list*/) { return answer(device, count, 0); }
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* list) {
+  return list_processes(device, count, list);
+}
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
+                                                      nvmlProcessInfo_t* /*list*/) {
+  return answer(device, count, 0);
+}
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
+                                                        nvmlProcessInfo_t* /*list*/) {
+  return answer(device, count, 0);
+}
 
 // Earlier versions of the calls above.
 nvmlReturn_t nvmlDeviceGetCount(unsigned* count) { return nvmlDeviceGetCount_v2(count); }
-nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t* device) { return nvmlDeviceGetHandleByIndex_v2(index, device); }
-nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char* bus, nvmlDevice_t* device) { return nvmlDeviceGetHandleByPciBusId_v2(bus, device); }
-nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t* pci) { return nvmlDeviceGetPciInfo_v2(device, pci); }
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v1_t* list) { return list_processes(device, count, list); }
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v2_t* list) { return list_processes(device, count, list); }
-nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v1_t* /*list*/) { return answer(device, count, 0); }
-nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v2(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v2_t* /*list*/) { return answer(device, count, 0); }
-nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v1_t* /*list*/) { return answer(device, count, 0); }
-nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v2_t* /*list*/) { return answer(device, count, 0); }
+nvmlReturn_t nvmlDeviceGetHandleByIndex(unsigned index, nvmlDevice_t* device) {
+  return nvmlDeviceGetHandleByIndex_v2(index, device);
+}
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char* bus, nvmlDevice_t* device) {
+  return nvmlDeviceGetHandleByPciBusId_v2(bus, device);
+}
+nvmlReturn_t nvmlDeviceGetPciInfo(nvmlDevice_t device, nvmlPciInfo_t* pci) {
+  return give_pci_info(device, pci, offsetof(nvmlPciInfo_t, pciSubSystemId));
+}
+nvmlReturn_t nvmlDeviceGetPciInfo_v2(nvmlDevice_t device, nvmlPciInfo_t* pci) {
+  return give_pci_info(device, pci, offsetof(nvmlPciInfo_t, busId));
+}
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v1_t* list) {
+  return list_processes(device, count, list);
+}
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v2_t* list) {
+  return list_processes(device, count, list);
+}
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned* count,
+                                                   nvmlProcessInfo_v1_t* /*list*/) {
+  return answer(device, count, 0);
+}
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v2(nvmlDevice_t device, unsigned* count,
+                                                      nvmlProcessInfo_v2_t* /*list*/) {
+  return answer(device, count, 0);
+}
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses(nvmlDevice_t device, unsigned* count,
+                                                     nvmlProcessInfo_v1_t* /*list*/) {
+  return answer(device, count, 0);
+}
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v2(nvmlDevice_t device, unsigned* count,
+                                                        nvmlProcessInfo_v2_t* /*list*/) {
+  return answer(device, count, 0);
+}

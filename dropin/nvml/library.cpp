@@ -66,7 +66,7 @@ nvmlReturn_t nvmlSystemGetNVMLVersion(char* version, unsigned length) {
 }
 
 nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int* version) {
-  return at_any_time([&] { give(version, CUDA_VERSION); });
+  return after_init([&] { give(version, CUDA_VERSION); });
 }
 
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* version) { return nvmlSystemGetCudaDriverVersion_v2(version); }

@@ -57,7 +57,8 @@ TEST_F(Builds, WithMake) {
 TEST_F(Builds, WithCMakeInSeparateCalls) {
   succeed("ptxrun exec -- \"$CMAKE\" -S . -B 'a build'");
   succeed("ptxrun exec -- \"$CMAKE\" --build 'a build'");
-  EXPECT_THAT(succeed("ptxrun exec -- \"${CMAKE%/*}/ctest\" --test-dir 'a build'"), HasSubstr("0 tests failed out of 2"));
+  EXPECT_THAT(succeed("ptxrun exec -- \"${CMAKE%/*}/ctest\" --test-dir 'a build'"),
+              HasSubstr("0 tests failed out of 2"));
   expect_source_lines("'a build/squares'");
   expect_nvidias_runtime("'a build/count'");
 }
@@ -69,7 +70,7 @@ TEST_F(Builds, KeepPtxHoweverTheTargetIsNamed) {
                                   {"--gpu-architecture=compute_80 --gpu-code sm_90", "80"},
                                   {"--generate-code=code=sm_90a,arch=compute_90a", "90a"},
                                   {"-rdc=true -gencode arch=compute_90,code=lto_90", "90"},
-                                  {"-dlto -arch=sm_90", "90"},
+                                  {"-dlto -arch=native", "90"},
                                   {"--options-file options", "86"}}) {
     const std::string steps = plan(std::string("-c ") + flags);
     EXPECT_THAT(steps, HasSubstr(std::string("kind=ptx,sm=") + sm + ',')) << flags;
@@ -79,7 +80,7 @@ TEST_F(Builds, KeepPtxHoweverTheTargetIsNamed) {
 
 TEST_F(Builds, AddNothingThatNvccWouldRefuseOrWarnOf) {
   for (const std::string flags : {"-cubin -arch=native", "-ptx -gencode arch=compute_90,code=sm_90", "-c -G", "-E",
-                                  "-c -dlto -arch=native", "-c -lineinfo"})
+                                  "-c -dlto -arch=sm_90", "-c -lineinfo"})
     EXPECT_THAT(plan(flags), Not(HasSubstr("nvcc warning"))) << flags;
 }
 
@@ -97,7 +98,8 @@ TEST_F(Builds, WithClangKeepPtxAndLines) {
   write("kernel.cu", "__attribute__((global)) void fill(int* to) { *to = 1; }");
   const std::string cuda = "-nocudainc -nocudalib -Wno-unknown-cuda-version --cuda-gpu-arch=sm_80 -O1 kernel.cu ";
   EXPECT_THAT(succeed(clang + cuda + "--cuda-device-only -S -o -"), HasSubstr(".loc"));
-  EXPECT_THAT(succeed(clang + cuda + "--no-cuda-include-ptx=all -c -###"), ContainsRegex("profile=compute_80|kind=ptx"));
+  EXPECT_THAT(succeed(clang + cuda + "--no-cuda-include-ptx=all -c -###"),
+              ContainsRegex("profile=compute_80|kind=ptx"));
   EXPECT_THAT(succeed(clang + "-S -o - count.cpp"), Not(HasSubstr(".loc")));
 }
 
@@ -133,8 +135,10 @@ TEST_F(Links, KeepTheUsersRunPath) {
 }
 
 TEST_F(Links, AreLeftAloneIfNoSharedLibraryCanServe) {
-  EXPECT_THAT(succeed("ptxrun exec -- \"$CXX\" -r count.o it*/*.a -o all.o && nm all.o"), HasSubstr("T cudaGetDeviceCount"));
-  EXPECT_THAT(succeed("rm it*/*.99 && ptxrun exec -- \"$CXX\" count.o it*/*.a"), HasSubstr("no libcudart.so beside it"));
+  EXPECT_THAT(succeed("ptxrun exec -- \"$CXX\" -r count.o it*/*.a -o all.o && nm all.o"),
+              HasSubstr("T cudaGetDeviceCount"));
+  EXPECT_THAT(succeed("rm it*/*.99 && ptxrun exec -- \"$CXX\" count.o it*/*.a"),
+              HasSubstr("no libcudart.so beside it"));
 }
 
 TEST_F(Links, FindTheDriverWithoutStubs) {
