@@ -9,6 +9,7 @@ get_property(stand_ins GLOBAL PROPERTY PTXRUN_STAND_INS)
 
 install(TARGETS ptxrun DESTINATION bin)
 install(TARGETS cuda ${stand_ins} redirect adapt_command DESTINATION lib/ptxrun)
+install(TARGETS cuda_stub nvidia-ml_stub DESTINATION lib/ptxrun/stubs)
 install(TARGETS nvidia_smi DESTINATION lib/ptxrun/bin)
 install(TARGETS ptxrun_library EXPORT ptxrun DESTINATION lib)
 if(PTXRUN_STATIC_RUNTIME)
@@ -16,7 +17,8 @@ if(PTXRUN_STATIC_RUNTIME)
   install(CODE [[
     set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
     foreach(binary IN ITEMS bin/ptxrun lib/$<TARGET_FILE_NAME:ptxrun_library> lib/ptxrun/$<TARGET_FILE_NAME:cuda>
-                            lib/ptxrun/$<TARGET_FILE_NAME:redirect> lib/ptxrun/$<TARGET_FILE_NAME:adapt_command>)
+                            lib/ptxrun/$<TARGET_FILE_NAME:redirect> lib/ptxrun/$<TARGET_FILE_NAME:adapt_command>
+                            lib/ptxrun/stubs/libcuda.so.1 lib/ptxrun/stubs/libnvidia-ml.so.1)
       file(RPATH_REMOVE FILE "${root}/${binary}")
     endforeach()
     file(RPATH_SET FILE "${root}/lib/ptxrun/bin/nvidia-smi" NEW_RPATH $ORIGIN/..)

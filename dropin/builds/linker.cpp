@@ -1,7 +1,9 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdlib>
 #include <filesystem>
+#include <set>
 
 #include "dropin/builds/commands.h"
 #include "dropin/builds/response_files.h"
@@ -34,12 +36,15 @@ Words with_short_options(const Words& words) {
   return result;
 }
 
+bool has_option(const Words& words, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(words,
+                             [&](std::string_view word) { return is_one_of(split_once(word, '=').first, names); });
+}
+
 /// False of -static and -r, whose results cannot need a shared library.
 bool is_dynamic_link(const Words& words) {
-  return std::ranges::any_of(words, [](std::string_view word) {
-    return is_one_of(split_once(word, '=').first,
-                     {"-dynamic-linker", "--dynamic-linker", "-shared", "--shared", "-Bshareable"});
-  });
+  return has_option(words, {"-dynamic-linker", "--dynamic-linker", "-shared", "--shared", "-Bshareable"}) &&
+         !has_option(words, {"-r", "--relocatable"});
 }
 
 /// libNAME.so, or libNAME.so.VERSION, which is all that NVIDIA's wheels have. Empty if there is neither.
@@ -55,91 +60,65 @@ fs::path shared_library_in(const fs::path& folder, std::string_view name) {
   return latest;
 }
 
-class Link {
- public:
-  explicit Link(const Words& words) {
-    for (const std::string& word : words) {
-      if (word.starts_with("-L")) search_folders_.emplace_back(word.substr(2));
-    }
-    for (const std::string& word : words) add(word);
-  }
-
-  /// Nothing if the link has no use for CUDA.
-  std::optional<Words> adapted() const;
-
- private:
-  void add(const std::string& word);
-  /// The file that an argument names, if it is one of CUDA's libraries.
-  fs::path locate(const std::string& word) const;
-
-  std::vector<fs::path> search_folders_;
-  Words words_;
-  Words run_time_folders_;
-  Words toolkit_folders_;
-  bool needs_driver_ = false;
-};
-
-void add_once(Words& list, const std::string& word) {
-  if (std::ranges::count(list, word) == 0) list.push_back(word);
-}
-
-fs::path Link::locate(const std::string& word) const {
-  if (!word.starts_with('-'))
-    return fs::path(word).filename().string().starts_with("libcu") && is_file(word) ? word : "";
-  if (!word.starts_with("-lcu") && !word.starts_with("-l:libcu")) return {};
-  const Words names =
-      word[2] == ':' ? Words{word.substr(3)} : Words{"lib" + word.substr(2) + ".so", "lib" + word.substr(2) + ".a"};
-  for (const fs::path& folder : search_folders_) {
-    for (const std::string& name : names) {
-      if (is_file(folder / name)) return folder / name;
-    }
+/// The file that an argument names. A library in none of the folders is left for the linker to report.
+fs::path locate(std::string_view word, const Words& words) {
+  if (!word.starts_with("-l")) return word;
+  const std::string name =
+      word.starts_with("-l:") ? std::string(word.substr(3)) : fmt::format("lib{}.a", word.substr(2));
+  for (const std::string& each : words) {
+    if (each.starts_with("-L") && is_file(fs::path(each.substr(2)) / name)) return fs::path(each.substr(2)) / name;
   }
   return {};
 }
 
-void Link::add(const std::string& word) {
-  const bool is_value = !words_.empty() && is_one_of(words_.back(), {"-o", "--exclude-libs", "-exclude-libs"});
-  words_.push_back(word);
-  needs_driver_ |= is_one_of(word, {"-lcuda", "-lnvidia-ml", "-l:libcuda.so.1", "-l:libnvidia-ml.so.1"});
-  const fs::path file = is_value ? fs::path() : locate(word);
-  if (file.empty()) return;
-  const fs::path folder = fs::canonical(fs::absolute(file).parent_path());
-  if (folder.filename() != "stubs" && !shared_library_in(folder, "cublasLt").empty())
-    add_once(toolkit_folders_, folder);
-
+/// What to link in place of an argument. Empty unless it names a static library that ptxrun stands in for.
+fs::path shared_form_of(std::string_view word, const Words& words) {
+  if (!contains(word, "_static")) return {};
+  const fs::path file = locate(word, words);
   for (const std::string_view name : {"cudart", "cublas", "cublasLt", "curand"}) {
-    if (file.filename() != fmt::format("lib{}_static.a", name)) continue;
-    const fs::path shared = shared_library_in(folder, name);
+    if (file.filename() != fmt::format("lib{}_static.a", name) || !is_file(file)) continue;
+    fs::path shared = shared_library_in(fs::canonical(fs::absolute(file).parent_path()), name);
     if (shared.empty()) {
       fmt::print(stderr,
                  "ptxrun: {} has no lib{}.so beside it, so it is linked statically, and ptxrun cannot run that\n",
                  file.string(), name);
-      return;
     }
-    // -Bstatic may be in force.
-    words_.pop_back();
-    words_.insert(words_.end(), {"--push-state", "-Bdynamic", shared.string(), "--pop-state"});
-    add_once(run_time_folders_, folder);
+    return shared;
   }
+  return {};
 }
 
-std::optional<Words> Link::adapted() const {
-  if (run_time_folders_.empty() && toolkit_folders_.empty() && !needs_driver_) return std::nullopt;
-  Words words = words_;
-  const char* const default_path = std::getenv("LD_RUN_PATH");
-  const bool has_path = std::ranges::any_of(words, [](std::string_view word) {
-    return is_one_of(split_once(word, '=').first, {"-rpath", "--rpath"}) || word.starts_with("-R");
-  });
-  // The linker ignores that variable once there is an -rpath.
-  if (!run_time_folders_.empty() && !has_path && default_path != nullptr && *default_path != '\0')
-    words.insert(words.end(), {"-rpath", default_path});
+Words with_shared_libraries(const Words& words) {
+  Words result;
+  std::set<std::string> folders;
+  for (const std::string& word : words) {
+    const bool is_value = !result.empty() && is_one_of(result.back(), {"-o", "--exclude-libs", "-exclude-libs"});
+    const fs::path shared = is_value ? fs::path() : shared_form_of(word, words);
+    if (shared.empty()) {
+      result.push_back(word);
+      continue;
+    }
+    // -Bstatic may be in force.
+    result.insert(result.end(), {"--push-state", "-Bdynamic", shared.string(), "--pop-state"});
+    folders.insert(shared.parent_path());
+  }
+  // The linker ignores this variable once there is an -rpath.
+  const char* const run_path = std::getenv("LD_RUN_PATH");
+  if (!folders.empty() && run_path != nullptr && *run_path != '\0' && !has_option(words, {"-rpath", "--rpath", "-R"}))
+    result.insert(result.end(), {"-rpath", run_path});
   // The project did not expect to need these at run time, so nothing else says where they are.
-  for (const std::string& folder : run_time_folders_) words.insert(words.end(), {"-rpath", folder});
-  // NVIDIA's libraries use private symbols of each other, which the linker would miss in ours, on LD_LIBRARY_PATH.
-  for (const std::string& folder : toolkit_folders_) words.insert(words.end(), {"-rpath-link", folder});
-  // Where there is a GPU, the driver's libraries are in a folder that the linker searches.
-  if (needs_driver_) words.push_back("-L" + fs::read_symlink("/proc/self/exe").parent_path().string());
-  return words;
+  for (const std::string& folder : folders) result.insert(result.end(), {"-rpath", folder});
+  return result;
+}
+
+/// The linker looks on LD_LIBRARY_PATH for what shared libraries need. NVIDIA's need private calls of each other, and
+/// so do ours, so it must not mix the two.
+void hide_our_libraries(const fs::path& ours, const fs::path& stubs) {
+  const char* const list = std::getenv("LD_LIBRARY_PATH");
+  if (list == nullptr) return;
+  std::vector<std::string_view> folders = split(list, ':');
+  std::ranges::replace(folders, std::string_view(ours.native()), std::string_view(stubs.native()));
+  setenv("LD_LIBRARY_PATH", fmt::to_string(fmt::join(folders, ":")).c_str(), 1);
 }
 
 }  // namespace
@@ -147,13 +126,21 @@ std::optional<Words> Link::adapted() const {
 Words adapt_linker(Words words) {
   const Words expanded = expand_response_files(words);
   if (!is_dynamic_link(expanded)) return words;
-  std::optional<Words> adapted = Link(with_short_options(expanded)).adapted();
-  if (!adapted) return words;
-  if (expanded == words) return *adapted;
+  const fs::path ours = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path stubs = ours / "stubs";
+  hide_our_libraries(ours, stubs);
+
+  const Words plain = with_short_options(expanded);
+  Words adapted = with_shared_libraries(plain);
+  // Where there is a GPU, the driver's libraries are in a folder that the linker searches.
+  if (has_option(plain, {"-lcuda", "-lnvidia-ml", "-l:libcuda.so.1", "-l:libnvidia-ml.so.1"}))
+    adapted.push_back("-L" + stubs.string());
+  if (adapted == plain) return words;
+  if (expanded == words) return adapted;
   // They may be too many for a command line. lld looks for -flavor before it reads any file.
-  const auto rest = adapted->begin() + (adapted->front() == "-flavor" ? 2 : 0);
-  Words result(adapted->begin(), rest);
-  result.push_back(make_response_file({rest, adapted->end()}));
+  const auto rest = adapted.begin() + (adapted.front() == "-flavor" ? 2 : 0);
+  Words result(adapted.begin(), rest);
+  result.push_back(make_response_file({rest, adapted.end()}));
   return result;
 }
 

@@ -1,4 +1,4 @@
-ptxrun_list_from_headers(nvml_calls.inc "nvmlReturn_t +DECLDIR +(nvml[A-Za-z0-9_]+)" "PTXRUN_CALL(\\1)" ${NVML_INCLUDE_DIR}/nvml.h)
+ptxrun_list_from_headers(nvml_calls.inc "DECLDIR +[char* ]*(nvml[A-Za-z0-9_]+)" "PTXRUN_CALL(\\1)" ${NVML_INCLUDE_DIR}/nvml.h)
 ptxrun_list_from_headers(nvml_results.inc "\n +NVML_ERROR_([A-Z_]+) +=" "PTXRUN_ERROR(\\1)" ${NVML_INCLUDE_DIR}/nvml.h)
 
 ptxrun_stand_in(nvml nvidia-ml 1 UNVERSIONED_SYMBOLS EXPORTS nvml* SOURCES library.cpp device.cpp unsupported.cpp)

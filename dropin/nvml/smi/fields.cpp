@@ -32,6 +32,8 @@ constexpr std::pair<std::string_view, std::string_view> kFamilies[] = {
     {"clocks_event_reasons", ""},
     {"clocks_throttle_reasons", ""},
     {"clocks_event_reasons_counters", "us"},
+    {"gpu.power", "W"},
+    {"gpu_operation_mode", ""},
     {"accounting", ""},
     {"addressing_mode", ""},
     {"c2c", ""},

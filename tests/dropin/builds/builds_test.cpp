@@ -146,13 +146,19 @@ TEST_F(Links, FindTheDriverWithoutStubs) {
   succeed("ptxrun exec -- sh -c '\"$CXX\" init.cpp -lcuda -lnvidia-ml && ./a.out'");
 }
 
+TEST_F(Links, FindTheDriverThatALibraryNeeds) {
+  write("library.cpp", "extern \"C\" int cuInit(int); int start() { return cuInit(0); }");
+  write("user.cpp", "int start(); int main() { return start(); }");
+  succeed(R"(ptxrun exec -- sh -c '"$CXX" -shared -fPIC library.cpp -lcuda -o libstart.so &&
+                                   "$CXX" user.cpp ./libstart.so && ./a.out')");
+}
+
 TEST_F(Links, FindWhatNvidiasLibrariesNeedOfEachOther) {
   write("lt.cpp", "int secret() { return 0; }");
   write("blas.cpp", "int secret(); int open_call() { return secret(); }");
   write("user.cpp", "int open_call(); int main() { return open_call(); }");
   // Our libcudart.so.13 is on LD_LIBRARY_PATH, and lacks the secret.
   succeed(R"(mkdir kit && "$CXX" -shared -fPIC lt.cpp -Wl,-soname,libcudart.so.13 -o kit/libcudart.so.13 &&
-             ln -s libcudart.so.13 kit/libcublasLt.so &&
              "$CXX" -shared -fPIC blas.cpp kit/libcudart.so.13 -Wl,-rpath,'$ORIGIN' -o kit/libcublas.so &&
              ptxrun exec -- "$CXX" user.cpp -Lkit -lcublas)");
 }

@@ -130,7 +130,7 @@ TEST(NvidiaSmi, AnswersQueries) {
 
 TEST(NvidiaSmi, IgnoresVisibleDevicesAndGivesAUuidForThem) {
   EXPECT_THAT(Scratch().run("CUDA_VISIBLE_DEVICES= ptxrun exec -- nvidia-smi -L").out,
-              MatchesRegex("GPU 0: NVIDIA H100 .* \\(UUID: GPU-[-0-9a-f]{36})\n"));
+              MatchesRegex("GPU 0: NVIDIA H100 .* \\(UUID: GPU-[-0-9a-f]{36}\\)\n"));
   const std::string uuid(trim(smi("--query-gpu=uuid --format=csv,noheader").out));
   EXPECT_EQ(smi("--query-gpu=count --format=noheader --id=" + uuid).out, "1\n");
   setenv("CUDA_VISIBLE_DEVICES", uuid.c_str(), 1);
