@@ -38,6 +38,8 @@ void measure_capacity() {
 
 uint64_t total_memory() { return the<Capacity>().total; }
 
+uint64_t used_memory() { return the<Capacity>().used(); }
+
 uint64_t free_memory() {
   const Capacity& capacity = the<Capacity>();
   // The host may have less by now. Half of the headroom absorbs small changes, so that the answer is steady.

@@ -10,6 +10,7 @@ namespace ptxrun::dropin {
 void measure_capacity();
 
 uint64_t total_memory();
+uint64_t used_memory();
 /// This much can be allocated, and written to.
 uint64_t free_memory();
 

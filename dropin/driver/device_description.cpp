@@ -1,7 +1,6 @@
 // The calls of dropin/device_description.h.
 #include "dropin/driver/capacity.h"
 #include "dropin/driver/devices.h"
-#include "dropin/driver/memory.h"
 
 // This comes after api.h, which makes the names in cuda.h visible.
 #include "dropin/device_description.h"
@@ -17,7 +16,7 @@ int64_t ptxrunDeviceAttribute(CUdevice_attribute attribute) { return attribute_o
 CUresult ptxrunDeviceMemory(PtxrunDeviceMemory* memory) {
   const auto measure = [&] {
     if (total_memory() == 0) measure_capacity();
-    *memory = {total_memory(), free_memory(), is_after_fork() ? 0 : device_memory().used()};
+    *memory = {total_memory(), free_memory(), is_after_fork() ? 0 : used_memory()};
   };
   if (!is_after_fork()) return at_any_time(measure);
   // The lock may have been held at the fork, and nothing in this process changes what it guards.

@@ -82,8 +82,8 @@ std::string explain_static_code(const std::filesystem::path& file) {
     return fmt::format("{} has {} linked statically, which is closed and which ptxrun has no stand-in for",
                        file.string(), fmt::join(closed, " and "));
   }
-  return fmt::format("{} has {} linked statically, or is one of NVIDIA's closed libraries. If it is yours: {}",
-                     file.string(), fmt::join(ours, " and "), kHowToLinkTheRuntime);
+  return fmt::format("{} seems to have {} linked statically. {}", file.string(), fmt::join(ours, " and "),
+                     kHowToLinkTheRuntime);
 }
 
 std::string explain_caller(const std::filesystem::path& file) {
@@ -119,7 +119,7 @@ CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
     give(table, nullptr);
     static std::set<std::filesystem::path> explained;
     if (!is_a_compiler(caller) && explained.insert(caller).second)
-      complain(explain_caller(caller) + ". It called cuGetExportTable, whose tables are private to NVIDIA's driver");
+      complain("cuGetExportTable is private to NVIDIA's driver: " + explain_caller(caller));
     return CUDA_ERROR_NOT_SUPPORTED;
   });
 }
