@@ -37,9 +37,10 @@ Options parse(std::span<char*> words) {
     auto [given, value] = split_once(words[i], '=');
     const std::string_view option = long_name(given);
     if (is_one_of(option, {"--id", "--display", "--format", "--query-gpu", "--query-compute-apps"})) {
-      if (given == words[i] && ++i == words.size())
+      const bool is_separate = given == words[i];
+      if (is_separate && i + 1 == words.size())
         throw Failure{Failure::kInvalidArgument, fmt::format("ERROR: Option {} is missing its value.", given)};
-      if (given.data() != words[i]) value = words[i];
+      if (is_separate) value = words[++i];
     } else if (!is_one_of(option, {"--help", "--list-gpus", "--query", "--version"})) {
       throw Failure{Failure::kNotAvailable,
                     fmt::format("ERROR: ptxrun's nvidia-smi does not implement {}. See nvidia-smi -h.", given)};

@@ -55,7 +55,8 @@ TEST_F(Builds, WithMake) {
 }
 
 TEST_F(Builds, WithCMakeInSeparateCalls) {
-  succeed("ptxrun exec -- \"$CMAKE\" -S . -B 'a build'");
+  if (run("\"$CMAKE\" --version | grep ' 3.2[23]'").status == 0) GTEST_SKIP() << "`native` needs CMake 3.24";
+  succeed("ptxrun exec -- \"$CMAKE\" -S . -B 'a build' -DCMAKE_MAKE_PROGRAM='" PTXRUN_MAKE_PROGRAM "'");
   succeed("ptxrun exec -- \"$CMAKE\" --build 'a build'");
   EXPECT_THAT(succeed("ptxrun exec -- \"${CMAKE%/*}/ctest\" --test-dir 'a build'"),
               HasSubstr("0 tests failed out of 2"));
@@ -124,6 +125,13 @@ TEST_F(Links, TakeTheSharedRuntimeHoweverTheStaticOneIsNamed) {
         "-Wl,@inputs -Wl,--exclude-libs,libcudart_static.a"}) {
     succeed("ptxrun exec -- \"$CXX\" count.o " + library + " && cd / && \"$SCRATCH/a.out\"");
   }
+}
+
+TEST_F(Links, TakeTheSharedCublasButNoClosedLibrary) {
+  const std::string symbols = "ptxrun exec -- \"$CXX\" count.o -L. -l${name}_static && nm a.out";
+  const std::string copy = "cp it*/*.a lib${name}_static.a && cp it*/*.99 lib$name.so && ";
+  EXPECT_THAT(succeed("name=cublas && " + copy + symbols), HasSubstr("U cudaGetDeviceCount"));
+  EXPECT_THAT(succeed("name=cufft && " + copy + symbols), HasSubstr("T cudaGetDeviceCount"));
 }
 
 TEST_F(Links, KeepTheUsersRunPath) {
