@@ -57,6 +57,7 @@ add_subdirectory(capture)
 add_subdirectory(driver)
 add_subdirectory(runtime)
 add_subdirectory(nvml)
+add_subdirectory(cublas)
 add_subdirectory(python)
 
 get_property(stand_ins GLOBAL PROPERTY PTXRUN_STAND_INS)
