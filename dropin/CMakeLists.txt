@@ -54,6 +54,7 @@ target_include_directories(ptxrun_dropin_headers INTERFACE ${PROJECT_BINARY_DIR}
 
 add_subdirectory(capture)
 add_subdirectory(driver)
+add_subdirectory(curand)
 add_subdirectory(runtime)
 add_subdirectory(python)
 
@@ -65,6 +66,7 @@ set_source_files_properties(redirect.cpp PROPERTIES COMPILE_DEFINITIONS "PTXRUN_
 
 add_library(redirect MODULE redirect.cpp line_info.cpp)
 target_link_libraries(redirect PRIVATE ptxrun_options ptxrun_dropin_headers ${CMAKE_DL_LIBS})
+target_sources(redirect PRIVATE curand_path.cpp)
 # It is loaded into any program, so it cannot need a sanitizer's runtime.
 target_compile_options(redirect PRIVATE -fno-sanitize=all)
 target_link_options(redirect PRIVATE LINKER:--as-needed -fno-sanitize=all)

@@ -62,6 +62,7 @@ target_compile_definitions(test_reduce PRIVATE "PTXRUN_HOST_COMPILER=\"'${CMAKE_
 
 add_subdirectory(forms/record)
 add_subdirectory(dropin/programs)
+add_subdirectory(dropin/curand)
 
 add_test(NAME Install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${CMAKE_CPACK_COMMAND} ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}
          -G${CMAKE_GENERATOR} -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DGTest_DIR=${GTest_DIR}
