@@ -1,6 +1,8 @@
 // The calls that fill an array with numbers.
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "dropin/curand/generator.h"
 #include "dropin/curand/normal.h"
@@ -47,28 +49,41 @@ curandStatus_t on_host(Shape shape, curandGenerator_t host, double* output, size
       host, output, count, mean, stddev);
 }
 
+bool stores_pairs(curandRngType_t type) {
+  return type == CURAND_RNG_PSEUDO_XORWOW || type == CURAND_RNG_PSEUDO_MRG32K3A;
+}
+
+void standard_normals(curandRngType_t type, curandGenerator_t host, std::span<float> values) {
+  check(on_host(Shape::kNormal, host, values.data(), values.size(), 0, 1));
+  // The others invert the distribution function.
+  if (stores_pairs(type) || type == CURAND_RNG_PSEUDO_PHILOX4_32_10) approximate_pairs(values);
+}
+
+void standard_normals(curandRngType_t type, curandGenerator_t host, std::span<double> values) {
+  if (type != CURAND_RNG_PSEUDO_MTGP32) return check(on_host(Shape::kNormal, host, values.data(), values.size(), 0, 1));
+  // This host generator's doubles have only the precision of floats.
+  std::vector<unsigned> bits(values.size());
+  check(nvidias().curandGenerate(host, bits.data(), bits.size()));
+  std::ranges::transform(bits, values.begin(), normal_from_bits);
+}
+
 /// A device generator takes standard normal numbers from the host generator, and does the rest as a GPU would.
 template <class T>
 void generate_normal(const char* name, Shape shape, curandGenerator_st& generator, T* output, size_t count, T mean,
                      T stddev) {
   if (!generator.is_on_device()) return check(on_host(shape, generator.host, output, count, mean, stddev));
-  const bool stores_pairs = generator.type == CURAND_RNG_PSEUDO_XORWOW || generator.type == CURAND_RNG_PSEUDO_MRG32K3A;
-  // The others invert the distribution function.
-  const bool is_box_muller = stores_pairs || generator.type == CURAND_RNG_PSEUDO_PHILOX4_32_10;
-  require(!stores_pairs || count % 2 == 0, CURAND_STATUS_LENGTH_NOT_MULTIPLE);
-  const auto fill = [=](curandGenerator_t host, T* first, size_t part) {
-    check(on_host(Shape::kNormal, host, first, part, 0, 1));
+  const size_t together = stores_pairs(generator.type) ? 2 : 1;
+  require(count % together == 0, CURAND_STATUS_LENGTH_NOT_MULTIPLE);
+  const auto fill = [=, type = generator.type](curandGenerator_t host, T* first, size_t part) {
     const std::span values(first, part);
-    if constexpr (std::is_same_v<T, float>) {
-      if (is_box_muller) approximate_pairs(values);
-    }
+    standard_normals(type, host, values);
     for (T& value : values) {
       value = std::fma(value, stddev, mean);
       if (shape == Shape::kLogNormal) value = exponential(value);
     }
     return CURAND_STATUS_SUCCESS;
   };
-  generate(name, generator, output, count, fill, sizeof(T) * (stores_pairs ? 2 : 1));
+  generate(name, generator, output, count, fill, together * sizeof(T));
 }
 
 }  // namespace

@@ -8,11 +8,13 @@ void queue(curandGenerator_st& generator, Sequence::Change change) {
   if (!generator.is_on_device() || is_quasi(generator.type)) return;
   Sequence::find(generator.position.sequence)->add(std::move(change));
   ++generator.position.changes;
+  generator.needs_seeding = true;
 }
 
-void set(curandGenerator_st& generator, Sequence::Change change) {
+/// To set the seed or the ordering that a generator already has does not restart it.
+void set(curandGenerator_st& generator, Sequence::Change change, bool restarts) {
   check(change.make(generator.host));
-  queue(generator, std::move(change));
+  if (restarts) queue(generator, std::move(change));
 }
 
 /// Two orderings depend on the model of GPU, and host generators lack them. They promise no particular sequence.
@@ -22,7 +24,27 @@ curandOrdering_t ordering_on_host(curandRngType_t type, curandOrdering_t orderin
   return ordering == fastest ? CURAND_ORDERING_PSEUDO_DEFAULT : ordering;
 }
 
+curandStatus_t status_of_seeding_in_capture(const curandGenerator_st& generator) {
+  if (generator.type == CURAND_RNG_PSEUDO_MTGP32) return CURAND_STATUS_INTERNAL_ERROR;
+  const bool allocates = generator.context == nullptr && generator.type != CURAND_RNG_PSEUDO_MT19937;
+  return allocates ? CURAND_STATUS_ALLOCATION_FAILED : CURAND_STATUS_LAUNCH_FAILURE;
+}
+
 }  // namespace
+
+void forbid_seeding_in_capture(const char* name, const curandGenerator_st& generator) {
+  CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuStreamIsCapturing(generator.stream, &capture);
+  if (capture == CU_STREAM_CAPTURE_STATUS_NONE) return;
+  std::fprintf(stderr,
+               "ptxrun: %s would seed its generator, which cannot be captured. Call curandGenerateSeeds after the last "
+               "setting and before the capture.\n",
+               name);
+  // This invalidates the capture.
+  cuStreamSynchronize(generator.stream);
+  throw Failure{status_of_seeding_in_capture(generator)};
+}
+
 }  // namespace ptxrun::curand
 
 using namespace ptxrun::curand;
@@ -61,13 +83,17 @@ curandStatus_t curandSetStream(curandGenerator_t generator, cudaStream_t stream)
 
 curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t generator, unsigned long long seed) {
   const auto make = [seed](curandGenerator_t host) { return nvidias().curandSetPseudoRandomGeneratorSeed(host, seed); };
-  return status_of([&] { set(generator_of(generator), {make}); });
+  return status_of([&] {
+    curandGenerator_st& checked = generator_of(generator);
+    set(checked, {make}, seed != checked.seed);
+    checked.seed = seed;
+  });
 }
 
 curandStatus_t curandSetGeneratorOffset(curandGenerator_t generator, unsigned long long offset) {
   const auto make = [offset](curandGenerator_t host) { return nvidias().curandSetGeneratorOffset(host, offset); };
   return status_of([&] {
-    set(generator_of(generator), {make});
+    set(generator_of(generator), {make}, /*restarts=*/true);
     generator->position.offset = offset;
   });
 }
@@ -76,7 +102,8 @@ curandStatus_t curandSetGeneratorOrdering(curandGenerator_t generator, curandOrd
   return status_of([&] {
     if (generator_of(generator).is_on_device()) ordering = ordering_on_host(generator->type, ordering);
     const auto make = [=](curandGenerator_t host) { return nvidias().curandSetGeneratorOrdering(host, ordering); };
-    set(*generator, {make, ordering});
+    set(*generator, {make, ordering}, ordering != generator->ordering);
+    generator->ordering = ordering;
   });
 }
 

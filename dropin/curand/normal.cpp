@@ -1,7 +1,9 @@
 #include "dropin/curand/normal.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "interp/numerics/approximate.h"
 
@@ -15,8 +17,8 @@ struct Polar {
 
 float stepped(float value, int steps) { return std::bit_cast<float>(std::bit_cast<int32_t>(value) + steps); }
 
-/// The radius and angle from which the host computed this pair. Each is within a step of what the inverse gives.
-Polar polar_of(float sine, float cosine) {
+/// The radius and angle from which the host computed this pair. Each is nearly always within a step of the inverse.
+std::optional<Polar> polar_of(float sine, float cosine) {
   const double y = sine;
   const double x = cosine;
   const double angle = std::atan2(y, x);
@@ -28,18 +30,43 @@ Polar polar_of(float sine, float cosine) {
       if (std::sin(tried.angle) * tried.radius == sine && std::cos(tried.angle) * tried.radius == cosine) return tried;
     }
   }
-  return nearest;
+  return std::nullopt;
+}
+
+/// How many of the first few pairs a radius and an angle explain.
+int explained_pairs(std::span<const float> normals) {
+  constexpr size_t kFew = 32;
+  int count = 0;
+  for (size_t i = 0; i + 1 < std::min(normals.size(), 2 * kFew); i += 2)
+    count += polar_of(normals[i], normals[i + 1]).has_value() ? 1 : 0;
+  return count;
 }
 
 }  // namespace
 
 void approximate_pairs(std::span<float> normals) {
-  for (size_t i = 0; i + 1 < normals.size(); i += 2) {
-    const Polar polar = polar_of(normals[i], normals[i + 1]);
-    const auto angle = std::bit_cast<uint32_t>(polar.angle);
-    normals[i] = std::bit_cast<float>(numerics::approximate::sine(angle)) * polar.radius;
-    normals[i + 1] = std::bit_cast<float>(numerics::approximate::cosine(angle)) * polar.radius;
+  // Philox starts with the second half of a pair if it has given an odd count of numbers.
+  const size_t first = !normals.empty() && explained_pairs(normals.subspan(1)) > explained_pairs(normals) ? 1 : 0;
+  for (size_t i = first; i + 1 < normals.size(); i += 2) {
+    const std::optional<Polar> polar = polar_of(normals[i], normals[i + 1]);
+    if (!polar) continue;
+    const auto angle = std::bit_cast<uint32_t>(polar->angle);
+    normals[i] = std::bit_cast<float>(numerics::approximate::sine(angle)) * polar->radius;
+    normals[i + 1] = std::bit_cast<float>(numerics::approximate::cosine(angle)) * polar->radius;
   }
+}
+
+double normal_from_bits(uint32_t bits) {
+  const bool is_upper = bits > 0x80000000;
+  const double tail = ((is_upper ? ~bits : bits) + 0.5) * 0x1p-32;
+  // Newton's method on the logarithm of the tail, which is concave, so that it converges from any start.
+  double x = std::sqrt(-std::log(std::min(1.0, 2 * tail)));
+  for (double step = 1; std::fabs(step) > 1e-9;) {
+    const double twice = std::erfc(x);
+    step = std::log(twice / (2 * tail)) * twice / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x));
+    x += step;
+  }
+  return (is_upper ? x : -x) * std::numbers::sqrt2;
 }
 
 float exponential(float x) {

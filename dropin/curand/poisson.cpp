@@ -81,9 +81,8 @@ curandDiscreteDistribution_t create_distribution(double lambda) {
   const size_t bounds_size = table.bounds.size() * sizeof(double);
   const size_t aliases_size = table.aliases.size() * sizeof(unsigned);
   CUdeviceptr base = 0;
-  const CUresult allocated = cuMemAlloc(&base, sizeof(Header) + bounds_size + aliases_size);
-  require(allocated != CUDA_ERROR_OUT_OF_MEMORY, CURAND_STATUS_ALLOCATION_FAILED);
-  require(allocated == CUDA_SUCCESS, CURAND_STATUS_PREEXISTING_FAILURE);
+  require(cuMemAlloc(&base, sizeof(Header) + bounds_size + aliases_size) == CUDA_SUCCESS,
+          CURAND_STATUS_ALLOCATION_FAILED);
   const CUdeviceptr bounds = base + sizeof(Header);
   const CUdeviceptr aliases = bounds + bounds_size;
 

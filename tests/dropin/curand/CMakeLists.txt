@@ -44,7 +44,7 @@ foreach(name IN ITEMS survey uses)
   set_target_properties(curand_${name} PROPERTIES SKIP_BUILD_RPATH ON)
 endforeach()
 
-curand_test(Survey "^the same\n$" -- sh -c "./curand_survey 2>/dev/null | diff \"$0\" - && echo the same" ${CMAKE_CURRENT_SOURCE_DIR}/gpu.txt)
+curand_test(Survey "^the same\n$" -- ${CMAKE_CURRENT_SOURCE_DIR}/compare ./curand_survey)
 curand_test(Overflow "^[^\n]*curandGenerateUniform: out of bounds: write of outputPtr, which spans 36 bytes.*cudaErrorIllegalAddress"
             -- ./curand_uses overflow)
 curand_test(Sanitized "^read what was written\n.*uninitialized" --sanitize -- ./curand_uses half)

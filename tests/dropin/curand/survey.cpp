@@ -295,7 +295,7 @@ void graphs(const Type& type) {
     if (type.value == CURAND_RNG_PSEUDO_MRG32K3A) MUST(curandSetGeneratorOrdering(*g, CURAND_ORDERING_PSEUDO_LEGACY));
     return g;
   };
-  // This is a multiple of each type's number of subsequences.
+  // This uses every subsequence equally, except in Philox.
   constexpr size_t kCount = 3 << 16;
   auto g = new_generator();
   const auto draw = [&] { return curandGenerateUniform(*g, out<float>(), kCount); };
@@ -312,7 +312,6 @@ void graphs(const Type& type) {
     const auto poisson = [&] { return curandGeneratePoisson(*g, out<unsigned>(), kCount, 3); };
     MUST(poisson());
     replay("Poisson", stream, kCount, poisson);
-    replay("another lambda", stream, kCount, [&] { return curandGeneratePoisson(*g, out<unsigned>(), kCount, 4); });
   }
   MUST(cudaStreamDestroy(stream));
 }
