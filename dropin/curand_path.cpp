@@ -18,17 +18,18 @@ constexpr const char* kSoname = "libcurand.so.10";
 
 char found[PATH_MAX + 2];
 
-void consider(const char* path) {
-  char real[PATH_MAX];
-  if (found[0] != '\0' || realpath(path, real) == nullptr || is_our_curand(real)) return;
-  // The loader asks no auditor about a path that it has loaded, so this one is spelled as no program would spell it.
-  std::snprintf(found, sizeof found, "/.%s", real);
+/// Whether the file belongs to this or another installation of ptxrun.
+bool is_ours(const char* real) {
+  char auditor[PATH_MAX];
+  std::snprintf(auditor, sizeof auditor, "%.*s/libredirect.so", static_cast<int>(std::strrchr(real, '/') - real), real);
+  return access(auditor, F_OK) == 0;
 }
 
-bool names_curand(const char* path) {
-  const char* const slash = std::strrchr(path, '/');
-  const std::string_view file = slash != nullptr ? slash + 1 : path;
-  return file == "libcurand.so" || file.starts_with(kSoname);
+void consider(const char* path) {
+  char real[PATH_MAX];
+  if (found[0] != '\0' || realpath(path, real) == nullptr || is_ours(real)) return;
+  // The loader asks no auditor about a path that it has loaded, so this one is spelled as no program would spell it.
+  std::snprintf(found, sizeof found, "/.%s", real);
 }
 
 /// These are its RPATH or RUNPATH, LD_LIBRARY_PATH and the system's folders, in the loader's order.
@@ -48,18 +49,16 @@ void consider_folders_of(link_map* requester) {
 
 }  // namespace
 
-void note_curand_request(const char* name, link_map* requester) {
-  if (names_curand(name)) std::strchr(name, '/') != nullptr ? consider(name) : consider_folders_of(requester);
+bool names_curand(const char* path) {
+  const char* const slash = std::strrchr(path, '/');
+  const std::string_view file = slash != nullptr ? slash + 1 : path;
+  return file == "libcurand.so" || file.starts_with(kSoname);
+}
+
+void note_curand(const char* name, link_map* requester) {
+  std::strchr(name, '/') != nullptr ? consider(name) : consider_folders_of(requester);
 }
 
 const char* path_of_nvidias_curand() { return found[0] != '\0' ? found : kSoname; }
-
-bool is_our_curand(const char* path) {
-  char real[PATH_MAX];
-  if (!names_curand(path) || realpath(path, real) == nullptr) return false;
-  char auditor[PATH_MAX];
-  std::snprintf(auditor, sizeof auditor, "%.*s/libredirect.so", static_cast<int>(std::strrchr(real, '/') - real), real);
-  return access(auditor, F_OK) == 0;
-}
 
 }  // namespace ptxrun::dropin

@@ -5,16 +5,16 @@
 
 namespace ptxrun::dropin {
 
-/// To load this name is to load the libcurand.so.10 that the program would have had without ptxrun.
+/// To load this name is to load the libcurand.so.10 that the program would have had without ptxrun. If none has been
+/// noted, the attempt fails, but the loader's search may note one from its cache for the next attempt.
 constexpr const char* kNvidiasCurand = "NVIDIA's libcurand.so.10";
 
-/// Notes what the loader would have found, if `name` is one of cuRAND's.
-void note_curand_request(const char* name, link_map* requester);
+bool names_curand(const char* path);
 
-/// The path that was noted. Without one it is the plain name, which the loader's cache may know.
+/// Notes the first file of NVIDIA's that such a name leads to.
+void note_curand(const char* name, link_map* requester);
+
+/// The path that was noted, or else the plain name.
 const char* path_of_nvidias_curand();
-
-/// Whether `path` leads to ptxrun's libcurand, which the search for the plain name must pass over.
-bool is_our_curand(const char* path);
 
 }  // namespace ptxrun::dropin

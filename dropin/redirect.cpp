@@ -33,9 +33,11 @@ extern "C" unsigned la_version(unsigned /*loaders*/) { return 1; }
 
 extern "C" char* la_objsearch(const char* name, uintptr_t* cookie, unsigned stage) {
   using namespace ptxrun::dropin;
-  if (stage != LA_SER_ORIG && is_our_curand(name)) return nullptr;
   if (std::strcmp(name, kNvidiasCurand) == 0) return const_cast<char*>(path_of_nvidias_curand());
-  if (stage == LA_SER_ORIG) note_curand_request(name, std::bit_cast<link_map*>(*cookie));
+  if (names_curand(name)) {
+    note_curand(name, std::bit_cast<link_map*>(*cookie));
+    if (stage != LA_SER_ORIG) return nullptr;
+  }
   for (const char* library : {"libcuda.so.1", PTXRUN_STAND_INS}) {
     Dl_info self{};
     if (stage != LA_SER_ORIG || !is_a_name_of(library, base_name(name)) ||

@@ -17,9 +17,15 @@ void* loaded(void* result) {
   throw Failure{CURAND_STATUS_INITIALIZATION_FAILED};
 }
 
+void* load() {
+  void* const library = dlopen(dropin::kNvidiasCurand, RTLD_LAZY);
+  // See kNvidiasCurand for why a second attempt can succeed.
+  return library != nullptr ? library : loaded(dlopen(dropin::kNvidiasCurand, RTLD_LAZY));
+}
+
 }  // namespace
 
-Nvidias::Nvidias() : library_(loaded(dlopen(dropin::kNvidiasCurand, RTLD_LAZY | RTLD_LOCAL))) {}
+Nvidias::Nvidias() : library_(load()) {}
 
 void* Nvidias::symbol(const char* name) const { return loaded(dlsym(library_, name)); }
 
