@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import os
 
 import torch
 
@@ -84,8 +83,3 @@ def install() -> None:
     _profile_only_the_host("_prepare_profiler")
     _profile_only_the_host("_enable_profiler")
     torch._C._cuda_sleep = _sleep
-    # Callers ask for the handle only so that cuBLAS starts before a capture does.
-    torch._C._cuda_getCurrentBlasHandle = lambda: 0
-    # PyTorch counts devices with NVML so that it may still fork, and NVML would count the machine's real ones.
-    if not os.environ.get("CUDA_VISIBLE_DEVICES", "").startswith(("GPU-", "MIG-")):
-        torch.cuda._raw_device_count_nvml = lambda: 1
