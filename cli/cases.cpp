@@ -30,6 +30,10 @@ Dim3 parse_extent(std::string_view text, std::string_view flag) {
 
 Case overridden(Case launch, const Flags& flags) {
   launch.kernel = flags.kernel.value_or(launch.kernel);
+  InputOptions given = input_options_for(flags);
+  if (given.flags.empty())
+    std::tie(given.flags, given.folder) = std::tie(launch.input_options.flags, launch.input_options.folder);
+  launch.input_options = std::move(given);
   if (flags.grid) launch.grid = parse_extent(*flags.grid, "--grid");
   if (flags.block) launch.block = parse_extent(*flags.block, "--block");
   if (flags.cluster) launch.cluster = parse_extent(*flags.cluster, "--cluster");
@@ -76,6 +80,17 @@ std::vector<NamedCase> cases_of(const Flags& flags) {
     }
   }
   return cases;
+}
+
+InputOptions input_options_for(const Flags& flags) {
+  // A wheel has this program in PACKAGES/ptxrun/bin.
+  std::error_code has_no_proc;
+  const fs::path packages = fs::read_symlink("/proc/self/exe", has_no_proc).parent_path().parent_path().parent_path();
+  return {.compiler = flags.nvcc,
+          .flags = flags.nvcc_flags,
+          .package_folders = {packages},
+          .module = flags.module,
+          .warn = [](std::string_view text) { std::cerr << "ptxrun: " << text << '\n'; }};
 }
 
 InterpreterOptions interpreter_options_for(const Flags& flags) {

@@ -16,9 +16,10 @@ struct NamedCase {
   std::string name() const { return file.empty() ? launch.ptx.front() : file.string(); }
 };
 
-/// One launch of the PTX files given, or each of the case files given and those in the folders given.
+/// One launch of the files of code given, or each of the case files given and those in the folders given.
 std::vector<NamedCase> cases_of(const Flags& flags);
 
+InputOptions input_options_for(const Flags& flags);
 InterpreterOptions interpreter_options_for(const Flags& flags);
 JudgeOptions judge_options_for(const Flags& flags);
 Gpu gpu_for(const Flags& flags);

@@ -1,9 +1,9 @@
+#include "cli/cases.h"
 #include "cli/output.h"
 #include "interp/compile.h"
 #include "interp/ir/checker.h"
-#include "interp/launch/ptx_files.h"
+#include "interp/launch/inputs/contents.h"
 #include "interp/loaded_program.h"
-#include "support/files.h"
 
 namespace ptxrun::cli {
 namespace {
@@ -22,10 +22,13 @@ ExitStatus check(const Flags& flags) {
   Diagnostics diagnostics;
   std::vector<PtxFile> modules;
   for (const std::string& file : flags.inputs) {
-    for (PtxFile& module : all_modules_in({file, read_source_file(file)})) {
-      if (flags.prints_ops) modules.push_back(module);
-      ir::check_module(file, std::move(module.text), diagnostics);
-    }
+    for_each_module(InputFile(file), input_options_for(flags), Inventory::kUsablePtx, [&](ModuleContents contents) {
+      if (!contents.warnings.empty()) std::cerr << contents.warnings << '\n';
+      for (PtxFile& module : contents.files) {
+        if (flags.prints_ops) modules.push_back(module);
+        ir::check_module(module.name, std::move(module.text), diagnostics);
+      }
+    });
   }
   if (!diagnostics.empty()) throw InvalidPtx(diagnostics);
   if (flags.prints_ops) print_ops(modules);

@@ -15,6 +15,16 @@ struct Flags {
   bool json = false;
   std::vector<std::string> inputs;
 
+  // How PTX is got from source and binaries.
+  std::string nvcc;
+  std::vector<std::string> nvcc_flags;
+  size_t module = 0;
+
+  struct List {
+    bool prints_ptx = false;
+    std::optional<std::string> function;
+  } list;
+
   // A launch. These override a case file's values.
   std::optional<std::string> kernel;
   std::optional<std::string> grid;
@@ -99,6 +109,7 @@ ExitStatus run_debugger(const Flags& flags);
 /// Replaces this process with the program; or, with --sanitize, returns the program's exit status.
 ExitStatus exec(const Flags& flags);
 ExitStatus check(const Flags& flags);
+ExitStatus list(const Flags& flags);
 ExitStatus call(const Flags& flags);
 ExitStatus eval(const Flags& flags);
 ExitStatus accuracy(const Flags& flags);

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <deque>
 #include <iostream>
 #include <sstream>
 
@@ -10,6 +11,8 @@
 #include "debug/console.h"
 #include "debug/dap/adapter.h"
 #include "debug/line_editor.h"
+#include "support/files.h"
+#include "support/temporary_folder.h"
 
 namespace ptxrun::cli {
 namespace {
@@ -30,6 +33,7 @@ class CommandReader {
         console_(session_, out()) {
     console_.finding = opened.finding;
     console_.results = opened.print;
+    if (opened.is_compiled) console_.granularity = debug::Granularity::kSourceLine;
   }
 
   ExitStatus run() {
@@ -115,12 +119,23 @@ class CommandReader {
   bool has_erred_ = false;
 };
 
-debug::dap::Debuggee debuggee_for(const Flags& flags) {
+/// An editor shows only files, so PTX that came from source or a binary is written to one.
+void give_files_to(std::vector<PtxFile>& modules, const std::filesystem::path& folder) {
+  for (size_t i = 0; i < modules.size(); ++i) {
+    if (!modules[i].name.starts_with("<PTX of ")) continue;
+    modules[i].name = folder / fmt::format("module{}.ptx", i + 1);
+    write_file(modules[i].name, modules[i].text);
+  }
+}
+
+debug::dap::Debuggee debuggee_for(const Flags& flags, std::deque<TemporaryFolder>& folders) {
   if (flags.inputs.empty()) throw BadInput("the launch request needs a 'program': a PTX file, a case or a finding");
   if (std::ranges::count(flags.inputs, "-") != 0) throw BadInput("standard input is the editor's, so it holds no PTX");
   DebugLaunch opened = open_for_debugging(flags);
+  if (opened.is_compiled || opened.is_extracted) give_files_to(opened.launch.files, folders.emplace_back().path());
   const auto launch = std::make_shared<const Launch>(std::move(opened.launch));
   debug::dap::Debuggee debuggee{launch, debug::target_for(*launch, opened.options), flags.sanitize, opened.finding};
+  debuggee.is_from_source = opened.is_compiled;
   std::ranges::transform(flags.debug.inputs, std::back_inserter(debuggee.commands), command_for);
   return debuggee;
 }
@@ -129,7 +144,8 @@ debug::dap::Debuggee debuggee_for(const Flags& flags) {
 
 ExitStatus run_debugger(const Flags& flags) {
   if (flags.debug.dap) {
-    debug::dap::serve([&](const auto& words) { return debuggee_for(with_debug_words(flags, words)); });
+    std::deque<TemporaryFolder> folders;
+    debug::dap::serve([&](const auto& words) { return debuggee_for(with_debug_words(flags, words), folders); });
     return kFine;
   }
   if (flags.inputs.empty()) throw BadInput("name a launch: PTX files, a case or a finding");

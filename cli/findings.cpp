@@ -62,8 +62,11 @@ DebugLaunch open_for_debugging(const Flags& flags) {
   }
   if (described.inputs.empty()) described.inputs = {report.case_name};
 
-  const NamedCase named = only_case(described);
+  NamedCase named = only_case(described);
+  const Selection& code = named.launch.code.emplace(read_code(named.launch));
   DebugLaunch opened{prepare(named.launch), interpreter_options_for(flags), named.launch.print, {}};
+  opened.is_compiled = code.is_compiled;
+  opened.is_extracted = code.is_extracted;
   verify(opened.launch);
   for (const std::string& name : opened.print) buffer_named(opened.launch, name);
   const fs::path readme = named.file.parent_path() / "README.md";

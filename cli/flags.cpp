@@ -6,6 +6,7 @@
 
 #include "support/counts.h"
 #include "support/errors.h"
+#include "support/text.h"
 
 namespace ptxrun::cli {
 namespace {
@@ -68,8 +69,28 @@ void add_resource_flags(CLI::App& command, Flags& flags) {
       ->envname("PTXRUN_CORES");
 }
 
+/// The flags of the commands that take CUDA source and binaries as well as PTX.
+void add_input_flags(CLI::App& command, Flags& flags) {
+  const auto pass_on = [&](const char* names, const char* prefix, const char* type, const char* help) {
+    const auto take = [&flags, prefix](const std::string& value) { flags.nvcc_flags.push_back(prefix + value); };
+    command.add_option_function<std::string>(names, take, help)
+        ->type_name(type)
+        ->check([](const std::string& text) { return text.empty() ? "needs a value" : ""; })
+        ->trigger_on_parse();
+  };
+  pass_on("-I,--include-path", "-I", "DIR", "For CUDA source: look for headers here");
+  pass_on("-D,--define-macro", "-D", "NAME[=VALUE]", "For CUDA source: define a macro");
+  pass_on("--std", "-std=", "DIALECT", "For CUDA source: the C++ dialect, as in c++20; -std is the same");
+  pass_on("--arch", "-arch=", "TARGET", "For CUDA source: the target (default sm_90a); -arch is the same");
+  pass_on("--nvcc-flag", "", "FLAG", "For CUDA source: pass any one word to the compiler; -Xnvcc is the same");
+  command.add_option("--nvcc", flags.nvcc, "The nvcc, or NVRTC library, to use (default: PTXRUN_NVCC, or search)")
+      ->type_name("PATH");
+  add_number(command, "--module", flags.module, "N", "For a binary: look only in this module, as list numbers them", 1,
+             UINT32_MAX);
+}
+
 void add_launch_flags(CLI::App& command, Flags& flags) {
-  command.add_option("launch", flags.inputs, "PTX files to link, or a case file (.toml)")
+  command.add_option("launch", flags.inputs, "PTX, CUDA source or binaries to link, or a case file (.toml)")
       ->type_name("FILE")
       ->required();
   command.add_option("--kernel", flags.kernel, "The kernel, if there are several; its name in C++ will do")
@@ -84,6 +105,7 @@ void add_launch_flags(CLI::App& command, Flags& flags) {
                "[NAME=]TYPE[COUNT][:zeros|undefined|iota|random|V1,V2,...|@FILE|raw@FILE], a structure {ARG,ARG,...}, "
                "or an object such as tensormap(BUFFER,KEY=VALUE,...)");
   add_number(command, "--seed", flags.seed, "N", "The seed of random buffers (default 0)");
+  add_input_flags(command, flags);
 }
 
 void add_driver_flags(CLI::App& command, Flags& flags) {
@@ -144,7 +166,9 @@ void add_run_flags(CLI::App& command, Flags& flags) {
 void add_debug_flags(CLI::App& command, Flags& flags) {
   add_launch_flags(command, flags);
   add_interpreter_flags(command, flags);
-  command.get_option("launch")->description("PTX files, a case, or a finding of diff, reduce or fuzz")->required(false);
+  command.get_option("launch")
+      ->description("PTX, CUDA source, binaries, a case, or a finding of diff, reduce or fuzz")
+      ->required(false);
   command.add_flag("--dap", flags.debug.dap, "Serve an editor on standard input and output; it may name the launch");
   command.add_flag("--sanitize", flags.sanitize, "Stop at races, uninitialized values, leaks and misused barriers");
   add_repeated(command, "--print", flags.print, "NAME", "Print a buffer when the kernel finishes");
@@ -181,15 +205,34 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
 }
 
 void add_check_flags(CLI::App& command, Flags& flags) {
-  command.add_option("files", flags.inputs, "PTX files, or - for standard input")->type_name("FILE")->required();
+  command.add_option("files", flags.inputs, "PTX, CUDA source or binaries, or - for standard input")
+      ->type_name("FILE")
+      ->required();
   command.add_flag("--ops", flags.prints_ops, "Link the files, and print the ops that each kernel is lowered to")
       ->excludes("--json");
+  add_input_flags(command, flags);
+}
+
+void add_list_flags(CLI::App& command, Flags& flags) {
+  command.add_option("files", flags.inputs, "PTX, CUDA source or binaries, or - for standard input")
+      ->type_name("FILE")
+      ->required();
+  command.add_flag("--ptx", flags.list.prints_ptx, "Print the PTX itself, whose lines other commands refer to")
+      ->excludes("--json");
+  CLI::Option* const kernel =
+      command.add_option("--kernel", flags.kernel, "Only the code that run would use for this kernel")
+          ->type_name("NAME");
+  command.add_option("--function", flags.list.function, "Only the code that call would use for this function")
+      ->type_name("NAME")
+      ->excludes(kernel);
+  add_input_flags(command, flags);
 }
 
 void add_call_flags(CLI::App& command, Flags& flags) {
-  command.add_option("words", flags.inputs, "PTX files, the function's name, then its arguments")
+  command.add_option("words", flags.inputs, "PTX, CUDA source or binaries, the function's name, then its arguments")
       ->type_name("WORD")
       ->required();
+  add_input_flags(command, flags);
   add_interpreter_flags(command, flags);
   add_cross_check_flags(command, flags, "Compare with a GPU too; the flags below imply this");
 }
@@ -281,7 +324,8 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"debug", run_debugger, add_debug_flags, "Step through a kernel, forward and backward"},
     {"exec", exec, add_exec_flags, "Run a CUDA program on the interpreter"},
     {"check", check, add_check_flags, "Parse and verify PTX"},
-    {"call", call, add_call_flags, "Run one .func with no kernel around it"},
+    {"list", list, add_list_flags, "Show the kernels in a file, with their parameters and targets"},
+    {"call", call, add_call_flags, "Run one .func or __device__ function with no kernel around it"},
     {"eval", eval, add_eval_flags, "Run instructions on constants"},
     {"accuracy", accuracy, add_accuracy_flags, "Measure an instruction's error against the correct result"},
     {"diff", diff, add_diff_flags, "Compare the interpreter with a GPU, on a launch or on folders of cases"},
@@ -307,12 +351,24 @@ void respell_gdb_flags(std::vector<std::string>& words) {
   }
 }
 
+void respell_nvcc_flags(std::vector<std::string>& words) {
+  for (size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
+    const std::string name(split_once(words[i], '=').first);
+    if (name == "-std" || name == "-arch") words[i].insert(0, "-");
+    if (name == "-Xnvcc") words[i].replace(0, name.size(), "--nvcc-flag");
+    // Its value is the compiler's own word.
+    if (words[i] == "--nvcc-flag") ++i;
+  }
+}
+
 Flags with_debug_words(Flags flags, const std::vector<std::string>& words) {
   CLI::App command;
   command.set_help_flag();
   add_debug_flags(command, flags);
-  std::vector<std::string> backward(words.rbegin(), words.rend());
+  std::vector<std::string> backward = words;
   respell_gdb_flags(backward);
+  respell_nvcc_flags(backward);
+  std::ranges::reverse(backward);
   try {
     command.parse(backward);
   } catch (const CLI::ParseError& error) {

@@ -18,6 +18,8 @@ std::string describe_commands(const CLI::App& app, std::string_view kind);
 
 /// Gives gdb's -ex and -batch a second dash, since CLI11 has no long flags with only one.
 void respell_gdb_flags(std::vector<std::string>& words);
+/// The same for nvcc's -std and -arch, and for -Xnvcc.
+void respell_nvcc_flags(std::vector<std::string>& words);
 /// As if `words` had been added to the command line of `ptxrun debug`. Throws BadInput.
 Flags with_debug_words(Flags flags, const std::vector<std::string>& words);
 

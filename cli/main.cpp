@@ -14,6 +14,7 @@ using namespace ptxrun::cli;
 std::vector<std::string> words_of(int argc, char** argv) {
   std::vector<std::string> words(argv + 1, argv + argc);
   if (!words.empty() && (words.front() == "debug" || words.front() == "exec")) respell_gdb_flags(words);
+  if (!words.empty() && words.front() != "exec") respell_nvcc_flags(words);
   std::ranges::reverse(words);  // CLI11 takes them in reverse.
   return words;
 }

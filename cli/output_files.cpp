@@ -19,7 +19,7 @@ void require_folder_for(const fs::path& file) {
 
 /// A slip such as `--junit k.ptx` must not overwrite the kernel.
 void spare_sources(std::string_view flag, const fs::path& file,
-                   std::initializer_list<std::string_view> spared = {".ptx", ".toml"}) {
+                   std::initializer_list<std::string_view> spared = {".ptx", ".toml", ".cu", ".cuh"}) {
   if (is_one_of(extension_of(file), spared) && exists(file))
     throw BadInput(fmt::format("{} would overwrite {}; give it another file", flag, file.string()));
 }
@@ -29,7 +29,7 @@ void spare_sources(std::string_view flag, const fs::path& file,
 void check_output_files(const Flags& flags) {
   spare_sources("--junit", flags.junit);
   spare_sources("--svg", flags.svg.value_or(""));
-  spare_sources("--save-case", flags.save_case, {".ptx"});
+  spare_sources("--save-case", flags.save_case, {".ptx", ".cu", ".cuh"});
   for (const std::string& save : flags.save) {
     spare_sources("--save", split_once(save, '=').second);
     require_folder_for(split_once(save, '=').second);

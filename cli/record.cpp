@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 bool changes_the_launch(const Flags& flags) {
   return flags.kernel || flags.grid || flags.block || flags.cluster || flags.cooperative || flags.shared_bytes ||
-         flags.seed || !flags.arguments.empty();
+         flags.seed || !flags.arguments.empty() || flags.module != 0;
 }
 
 /// The case file that the recording goes beside: the launch's own, or an unused name for a copy of it.
@@ -34,9 +34,15 @@ ExitStatus record(const Flags& flags) {
   Gpu gpu = gpu_for(flags);
   ExitStatus status = kFine;
   Json written = Json::array();
-  for (const NamedCase& named : cases_of(flags)) {
+  for (NamedCase& named : cases_of(flags)) {
     if (!named.file.empty() && flags.out.empty() && changes_the_launch(flags)) {
       throw BadInput("these flags change the case, so its recording needs a folder of its own: add --out DIR");
+    }
+    named.launch.code = read_code(named.launch);
+    if (!named.file.empty() && flags.out.empty() && named.launch.code->is_compiled) {
+      throw BadInput(fmt::format(
+          "{} names CUDA source, and a recording holds only for one compiler's PTX: add --out DIR, to store that too",
+          named.name()));
     }
     Launch launch = prepare(named.launch);
     verify(launch);

@@ -11,9 +11,10 @@
 namespace ptxrun::cli {
 
 ExitStatus run(const Flags& flags) {
-  const std::vector<NamedCase> cases = cases_of(flags);
+  std::vector<NamedCase> cases = cases_of(flags);
   if (cases.size() != 1) throw BadInput("run takes one launch; replay and diff take many");
-  const Case& described = cases.front().launch;
+  Case& described = cases.front().launch;
+  if (!flags.save_case.empty()) described.code = read_code(described);
   Launch launch = prepare(described);
 
   // These flags are checked first, so that an error does not wait for a long run to end.

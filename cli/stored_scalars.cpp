@@ -30,6 +30,7 @@ void migrate_scalars(Case& stored, const std::filesystem::path& file) try {
   // Only the scalars are prepared, since buffers may be large. A binding, which begins with @, is not an argument.
   Case scalars;
   std::tie(scalars.folder, scalars.ptx, scalars.kernel) = std::tie(stored.folder, stored.ptx, stored.kernel);
+  scalars.input_options = stored.input_options;
   std::vector<std::string*> texts;
   for (std::string& text : stored.arguments) {
     if (trim(text).starts_with('@')) continue;
@@ -47,8 +48,10 @@ void migrate_scalars(Case& stored, const std::filesystem::path& file) try {
     *texts[i] = bits;
   }
 } catch (const InvalidPtx&) {
-  return;  // The command reports these two errors itself, once the flags have changed the case.
+  return;  // The command reports these errors itself, once the flags have changed the case.
 } catch (const BadInput&) {
+  return;
+} catch (const CannotRunHere&) {
   return;
 }
 

@@ -68,7 +68,16 @@ std::string list_of_symbols(std::span<const std::string_view> symbols) {
 
 }  // namespace
 
-std::string demangled(std::string_view symbol) { return demangle(std::string(without_file(symbol))); }
+std::string demangled(std::string_view symbol) {
+  std::string name = demangle(std::string(without_file(symbol)));
+  // nvcc puts a static function or variable in a namespace that is named after its file.
+  for (size_t at = name.find("_INTERNAL_"); at != std::string::npos; at = name.find("_INTERNAL_", at + 1)) {
+    const size_t end = name.find_first_of(":(<, ", at);
+    if ((at == 0 || contains("(<: ", name.substr(at - 1, 1))) && end != std::string::npos && name[end] == ':')
+      name.erase(at, end + 2 - at);
+  }
+  return name;
+}
 
 std::string_view qualified_name_in(std::string_view signature) {
   size_t start = 0;

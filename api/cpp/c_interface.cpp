@@ -5,7 +5,12 @@
 
 #include "api/cpp/caller.h"
 #include "api/cpp/common.h"
+#include "api/cpp/load_request.h"
 #include "api/cpp/module.h"
+#include "interp/launch/inputs/binary_modules.h"
+#include "interp/launch/inputs/contents.h"
+#include "interp/launch/inputs/cuda_compiler.h"
+#include "interp/launch/inputs/source_types.h"
 #include "interp/parameter_use.h"
 #include "interp/report_json.h"
 #include "support/errors.h"
@@ -18,6 +23,8 @@ Json failure_of(const std::exception& error) {
   Json failure = {{"status", status_of(error)}, {"error", error.what()}};
   if (const auto* invalid = dynamic_cast<const InvalidPtx*>(&error)) failure["diagnostics"] = to_json(invalid->errors);
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) failure["is_out_of_memory"] = true;
+  if (dynamic_cast<const CompileError*>(&error) != nullptr) failure["is_compile_error"] = true;
+  if (dynamic_cast<const NoCompiler*>(&error) != nullptr) failure["lacks_compiler"] = true;
   return failure;
 }
 
@@ -92,6 +99,32 @@ Json describe_variable(Module& module, std::string_view name) {
           {"is_array", variable.is_array || variable.size != isa::bytes_of(variable.type)}};
 }
 
+/// Whether the inputs are all binaries. Throws if the first then has no PTX at all, since no later lookup could
+/// succeed.
+bool is_library(const LoadRequest& request) {
+  const auto is_other = [](const InputFile& file) { return file.kind() != InputFile::Kind::kBinary; };
+  if (std::ranges::any_of(request.inputs, is_other)) return false;
+  const std::vector<BinaryModule> modules = modules_in_binary(request.inputs.front(), request.options.module);
+  if (std::ranges::all_of(modules, [](const BinaryModule& each) { return each.ptx().files.empty(); }))
+    refuse_binary(modules);
+  return true;
+}
+
+Json describe_selection(const Selection& code) {
+  std::vector<std::string_view> names(code.files.size());
+  std::ranges::transform(code.files, names.begin(), &PtxFile::name);
+  std::ranges::sort(names);
+  StableHash key;
+  for (const std::string_view name : names) key.add(as_bytes(name));
+  Json answer = {{"symbol", code.symbol}, {"key", std::to_string(key.value())}, {"is_compiled", code.is_compiled}};
+  if (code.kept) answer["kept"] = std::to_string(code.kept->first) + " " + code.kept->second;
+  if (code.types.empty()) return answer;
+  answer["types"] = code.types;
+  if (const auto element = element_type_of(code.types.front()); element && !code.types.front().ends_with('&'))
+    answer["result_element"] = isa::name_of(*element);
+  return answer;
+}
+
 Json describe_ending(const Module::Findings& findings, const std::string& printed) {
   Json answer;
   if (!printed.empty()) answer["printed"] = printed;
@@ -111,15 +144,42 @@ using ptxrun::Json;
 
 // NOLINTBEGIN(bugprone-exception-escape): only if there is no memory even for a message.
 
-const char* ptxrun_load(const ptxrun::detail::Source* sources, size_t count, const char* kernel,
-                        const Options* options) noexcept {
-  return answer_of([&] {
-    auto module = std::make_unique<Module>(read_modules({sources, count}, kernel), *options);
-    Json answer = {{"kernels", routine_names(module->program(), true)},
+const char* ptxrun_load(const ptxrun::detail::Source* sources, size_t count, const char* const* words,
+                        const Options* options, Module* earlier) noexcept {
+  return answer_of([&]() -> Json {
+    LoadRequest request({sources, count}, words);
+    if (request.wanted.name.empty() && is_library(request)) return {{"is_library", true}};
+    std::vector<std::string> warnings;
+    request.options.warn = [&](std::string_view text) { warnings.emplace_back(text); };
+    ptxrun::Selection code = select_code(std::move(request.inputs), request.wanted, request.options);
+    Json answer = describe_selection(code);
+    if (std::ranges::count(request.loaded, answer["key"].get<std::string>()) != 0) return answer;
+    auto module = std::make_unique<Module>(std::move(code.files), *options);
+    if (earlier != nullptr) module->take_variables_from(*earlier);
+    answer.update({{"kernels", routine_names(module->program(), true)},
                    {"functions", routine_names(module->program(), false)},
                    {"variables", variable_names(*module)},
-                   {"has_state", module->has_state()}};
+                   {"has_state", module->has_state()},
+                   {"warnings", warnings}});
     answer["module"] = std::bit_cast<uintptr_t>(module.release());
+    return answer;
+  });
+}
+
+const char* ptxrun_list(const ptxrun::detail::Source* sources, size_t count, const char* const* words) noexcept {
+  using namespace ptxrun;
+  return answer_of([&] {
+    LoadRequest request({sources, count}, words);
+    Json answer = {{"kernels", Json::array()}, {"functions", Json::array()}, {"variables", Json::array()}};
+    for (InputFile& input : request.inputs) {
+      for_each_module(std::move(input), request.options, Inventory::kEverything, [&](const ModuleContents& contents) {
+        for (const PtxFile& file : contents.files) {
+          for (const PtxSymbol& each : symbols_in(contents.why_unusable.empty() ? file.clean_text() : "")) {
+            if (each.is_defined) answer[std::string(name_of(each.kind)) + "s"].push_back(each.name);
+          }
+        }
+      });
+    }
     return answer;
   });
 }

@@ -66,10 +66,17 @@ using Listener = void (*)(void* context, Progress* progress);
 #pragma GCC visibility push(default)
 extern "C" {
 
-/// `kernel` chooses among the modules of a cuobjdump listing. The answer has the `module`, and its `kernels`,
-/// `functions` and `variables`. If it `has_state`, no two of its launches or accesses to variables may overlap in time.
-const char* ptxrun_load(const ptxrun::detail::Source* sources, size_t count, const char* kernel,
-                        const ptxrun::library::Options* options) noexcept;
+/// `words` are those of LoadRequest, and end with null. The answer has the `module`, and its `kernels`, `functions` and
+/// `variables`. If it `has_state`, no two of its launches or accesses to variables may overlap in time. It takes over
+/// the variables of `earlier`, if that is not null.
+///
+/// The answer also has the `symbol` that was asked for, a `key` for its files, any `warnings`, and whether it
+/// `is_compiled`; for a function of CUDA source, its `types` and what is `kept`. It has no module if the key is among
+/// those loaded, and only `is_library` if all the sources are binaries and no name was asked for.
+const char* ptxrun_load(const ptxrun::detail::Source* sources, size_t count, const char* const* words,
+                        const ptxrun::library::Options* options, ptxrun::library::Module* earlier) noexcept;
+/// The answer has all the `kernels`, `functions` and `variables` that ptxrun_load can be asked for.
+const char* ptxrun_list(const ptxrun::detail::Source* sources, size_t count, const char* const* words) noexcept;
 void ptxrun_unload(ptxrun::library::Module* module) noexcept;
 
 /// Describes the "kernel", "function" or "variable" that has this name in PTX or in C++.

@@ -1,19 +1,17 @@
 #include "api/cpp/common.h"
 
 #include "grammar/diagnostics.h"
-#include "interp/launch/ptx_files.h"
 #include "support/errors.h"
-#include "support/files.h"
 
 namespace ptxrun::library {
 
-std::vector<PtxFile> read_modules(std::span<const detail::Source> sources, std::string_view kernel) {
-  std::vector<PtxFile> files;
+std::vector<InputFile> read_inputs(std::span<const detail::Source> sources) {
+  std::vector<InputFile> files;
   for (const detail::Source& source : sources) {
     const std::string name = text_of(source.name);
-    files.push_back({name, source.text.data != nullptr ? text_of(source.text) : read_source_file(name)});
+    files.push_back(source.text.data != nullptr ? InputFile(name, text_of(source.text)) : InputFile(name));
   }
-  return modules_for_kernel(std::move(files), kernel);
+  return files;
 }
 
 Status status_of(const std::exception& error) {

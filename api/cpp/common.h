@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "interp/launch/launch.h"
+#include "interp/launch/inputs/input_file.h"
 #include "interp/sanitize/report.h"
 #include "ptxrun/ptxrun.h"
 
@@ -12,8 +12,8 @@ namespace ptxrun::library {
 inline std::string text_of(detail::View view) { return {static_cast<const char*>(view.data), view.size}; }
 inline Dim3 dimensions_of(Extent extent) { return {extent.x, extent.y, extent.z}; }
 
-/// The modules that `kernel` needs. Throws BadInput.
-std::vector<PtxFile> read_modules(std::span<const detail::Source> sources, std::string_view kernel);
+/// Throws BadInput.
+std::vector<InputFile> read_inputs(std::span<const detail::Source> sources);
 
 Status status_of(const std::exception& error);
 /// The status and the message of a launch that has ended.

@@ -16,6 +16,7 @@
 #include "interp/machine/supervisor.h"
 #include "interp/sanitize/sanitizer.h"
 #include "interp/snippet.h"
+#include "support/errors.h"
 
 namespace ptxrun::library {
 namespace {
@@ -136,6 +137,35 @@ std::unique_ptr<Module::Device> Module::make_device() {
 std::byte* Module::host_address_of(size_t variable) {
   const std::lock_guard lock(locks().modules);
   return host_addresses_.at(variable);
+}
+
+void Module::take_variables_from(const Module& earlier) {
+  Device fresh(earlier.program_, {});
+  const auto address_of = [&](const ir::Variable* variable) {
+    return fresh.loaded.image().generic_address_of(*variable);
+  };
+  const auto is_address = [&](uint64_t word) {
+    return std::ranges::any_of(earlier.variables_,
+                               [&](const auto* each) { return word - address_of(each) <= each->size; });
+  };
+  for (size_t i = 0; i < earlier.variables_.size(); ++i) {
+    const ir::Variable& variable = *earlier.variables_[i];
+    const std::byte* const value = earlier.host_addresses_[i];
+    const uint64_t address = address_of(&variable);
+    if (std::equal(value, value + variable.size, fresh.memory.region_near(address).at(address))) continue;
+    bool may_hold_address = earlier.has_heap_;
+    for (uint64_t at = 0; at + sizeof(uint64_t) <= variable.size; at += sizeof(uint64_t))
+      may_hold_address |= is_address(load_as<uint64_t>(value + at));
+    const auto is_it = [&](const ir::Variable* each) {
+      return each->name == variable.name && each->size == variable.size;
+    };
+    if (may_hold_address || std::ranges::count_if(variables_, is_it) != 1) {
+      throw BadInput("the source must be compiled again for this name, and the value of '" + variable.name +
+                     "' would not survive that; look the name up before the first launch");
+    }
+    const auto own = static_cast<size_t>(std::ranges::find_if(variables_, is_it) - variables_.begin());
+    std::copy_n(value, variable.size, host_addresses_[own]);
+  }
 }
 
 const ir::Function& Module::harness_of(const ir::Function& routine, uint64_t value_bytes) {

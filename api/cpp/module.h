@@ -28,6 +28,10 @@ class Module {
   /// Where the variable of this number lies on the host, until the process forks.
   std::byte* host_address_of(size_t variable);
 
+  /// Gives each variable the value that it has come to have in an earlier compilation of the same source. Throws
+  /// BadInput if that may hold an address, which would mean something else here.
+  void take_variables_from(const Module& earlier);
+
   struct Findings {
     std::optional<Fault> fault;
     std::vector<sanitize::Report> reports;

@@ -4,6 +4,7 @@
 
 #include "api/cpp/common.h"
 #include "interp/interpreter.h"
+#include "interp/launch/inputs/selection.h"
 #include "interp/machine/supervisor.h"
 #include "interp/sanitize/sanitizer.h"
 
@@ -18,9 +19,10 @@ std::optional<isa::Type> scalar_type_of(const Value& value) {
 
 Launch launch_of(const Request& request) {
   const Config& config = request.config;
-  const std::string kernel = library::text_of(request.kernel);
-  Launch launch{library::read_modules({request.sources, request.source_count}, kernel), kernel,
-                library::dimensions_of(config.grid), library::dimensions_of(config.block), config.shared_bytes};
+  Selection code = select_code(library::read_inputs({request.sources, request.source_count}),
+                               {SymbolKind::kKernel, library::text_of(request.kernel)}, {});
+  Launch launch{std::move(code.files), code.symbol, library::dimensions_of(config.grid),
+                library::dimensions_of(config.block), config.shared_bytes};
   const std::span values(request.arguments, request.argument_count);
   for (const Value& value : values) {
     const auto* const first = static_cast<const std::byte*>(value.bytes.data);

@@ -135,11 +135,13 @@ class Adapter {
       std::filesystem::current_path(start_folder_ / folder);
     }
 
-    launched_ = std::make_unique<LaunchSession>(editor_, open_(words), settings);
+    Debuggee debuggee = open_(words);
+    const bool shows_source = arguments.contains("view") ? view == "source" : debuggee.is_from_source;
+    launched_ = std::make_unique<LaunchSession>(editor_, std::move(debuggee), settings);
     launch_arguments_ = arguments;
     Console& console = launched_->console();
     console.listing.folders = folders;
-    console.granularity = view == "ptx" ? Granularity::kPtxLine : Granularity::kSourceLine;
+    console.granularity = shows_source ? Granularity::kSourceLine : Granularity::kPtxLine;
     editor_.after_response = [this, changed = editor_.breakpoints.move_to(console)] {
       for (const Json& state : changed)
         editor_.connection.announce("breakpoint", {{"reason", "changed"}, {"breakpoint", state}});

@@ -12,6 +12,7 @@ struct Debuggee {
   bool sanitize = false;
   std::optional<Finding> finding = {};
   std::vector<std::string> commands = {};  ///< These run before the kernel does.
+  bool is_from_source = false;             ///< The user gave CUDA source, so that is what is shown at first.
 };
 
 /// Takes the words that a `launch` request adds to the command line. Throws BadInput, InvalidPtx or CannotRunHere.

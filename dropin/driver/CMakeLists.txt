@@ -38,7 +38,7 @@ ptxrun_compile_together(cuda -O1)
 # These declare the API's names otherwise than cuda.h does for the rest.
 set_source_files_properties(entry_points.cpp versions.cpp graphs/versions.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ptxrun_headers(driver graphs)
-target_link_libraries(cuda PRIVATE ptxrun_driver_headers ptxrun_dropin_headers ptxrun_capture cuda_headers compression)
+target_link_libraries(cuda PRIVATE ptxrun_driver_headers ptxrun_dropin_headers ptxrun_capture cuda_headers)
 # Symbolic, so that its calls to itself never land in NVIDIA's library when both are loaded. Its threads outlive dlclose.
 target_link_options(cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic
                     LINKER:--no-undefined LINKER:-z,nodelete LINKER:--wrap=__cxa_atexit)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 #include <span>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "interp/ir/section_checker.h"
 #include "support/bytes.h"
 #include "support/float_environment.h"
+#include "support/text.h"
 
 namespace ptxrun::ir {
 namespace {
@@ -23,6 +25,28 @@ constexpr uint64_t kMaxConstantSize = uint64_t{64} * 1024;
 template <class Directive>
 bool has(std::span<const syntax::Item> items) {
   return std::ranges::any_of(items, [](const syntax::Item& item) { return std::holds_alternative<Directive>(item); });
+}
+
+/// nvcc writes a quote, and each byte outside ASCII, as an escape. The decoded paths are few, and are kept for good.
+std::string_view without_escapes(std::string_view path) {
+  std::string decoded;
+  for (size_t at = 0; at < path.size(); ++at) {
+    const std::string_view escape = path[at] == '\\' ? path.substr(at + 1, 3) : "";
+    const std::optional<uint8_t> byte = parse_number<uint8_t>(escape, 8);
+    if (byte && *byte >= 0x80) {
+      decoded += static_cast<char>(*byte);
+      at += escape.size();
+    } else if (escape.starts_with('\\')) {
+      decoded += path.substr(at++, 2);
+    } else if (!escape.starts_with('"')) {
+      decoded += path[at];
+    }
+  }
+  if (decoded == path) return path;
+  static std::mutex mutex;
+  static auto& paths = *new std::set<std::string>;
+  const std::lock_guard lock(mutex);
+  return *paths.insert(std::move(decoded)).first;
 }
 
 }  // namespace
@@ -135,7 +159,7 @@ class ModuleChecker {
   }
 
   void add(const syntax::SourceFile& file) {
-    if (!module_.source_files.emplace(file.index, file.path).second) {
+    if (!module_.source_files.emplace(file.index, without_escapes(file.path)).second) {
       throw SourceError{file.path, fmt::format("file number {} is already taken", file.index)};
     }
   }

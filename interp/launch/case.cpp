@@ -8,7 +8,6 @@
 #include "interp/launch/array_files.h"
 #include "interp/launch/case_migration.h"
 #include "interp/launch/inner_pointers.h"
-#include "interp/launch/ptx_files.h"
 #include "interp/launch/toml_file.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -64,7 +63,7 @@ Dim3 extent_of(std::span<const uint64_t> sizes, std::string_view what) {
 Case read_case(const fs::path& path) {
   const TomlFile file(path, kCaseFormat,
                       {"ptx", "kernel", "grid", "block", "shared", "args", "seed", "print", "tolerance", "cluster",
-                       "cooperative", "buffers", "variables", "pointers"});
+                       "cooperative", "buffers", "variables", "pointers", "nvcc_flags"});
   const auto extent = [&](std::string_view key) {
     return extent_of(file.numbers(key, UINT32_MAX), fmt::format("{}: '{}'", path.string(), key));
   };
@@ -78,6 +77,7 @@ Case read_case(const fs::path& path) {
   launch.buffers = file.texts("buffers");
   launch.variables = file.texts("variables");
   launch.pointers = file.texts("pointers");
+  launch.input_options = {.flags = file.texts("nvcc_flags"), .folder = launch.folder};
   if (launch.ptx.empty())
     throw BadInput(fmt::format("{}: a case needs its PTX, as in ptx = \"kernel.ptx\"", path.string()));
   if (file.number("format", INT64_MAX) >= 3) return launch;
@@ -98,7 +98,17 @@ void write_case(const Case& launch, const fs::path& path, InputFiles inputs,
     return copy;
   };
   Case moved = launch;
-  for (std::string& name : moved.ptx) name = refer_to(name);
+  if (launch.code && (launch.code->is_compiled || launch.code->is_extracted)) {
+    moved.ptx.clear();
+    moved.input_options = {};
+    moved.kernel = launch.code->symbol;
+    for (const PtxFile& file : launch.code->files) {
+      moved.ptx.push_back(fmt::format("{}.{}.ptx", path.stem().string(), copies++));
+      write_file(folder / moved.ptx.back(), file.text);
+    }
+  } else {
+    for (std::string& name : moved.ptx) name = refer_to(name);
+  }
   for (auto* list : {&moved.buffers, &moved.variables, &moved.arguments, &moved.pointers}) {
     for (std::string& text : *list) text = with_files_renamed(text, refer_to);
   }
@@ -113,6 +123,8 @@ void write_case(const Case& launch, const fs::path& path, InputFiles inputs,
 
 std::string to_toml(const Case& launch) {
   std::string text = fmt::format("format = {}\nptx = {}\n", format_for(launch), list_of(launch.ptx));
+  if (!launch.input_options.flags.empty())
+    text += fmt::format("nvcc_flags = {}\n", list_of(launch.input_options.flags));
   if (!launch.kernel.empty()) text += fmt::format("kernel = {}\n", toml_string(launch.kernel));
   text += fmt::format("grid = {}\nblock = {}\n", list_of(launch.grid), list_of(launch.block));
   if (launch.cluster) text += fmt::format("cluster = {}\n", list_of(*launch.cluster));
@@ -129,13 +141,18 @@ std::string to_toml(const Case& launch) {
   return text;
 }
 
+Selection read_code(const Case& launch) {
+  std::vector<InputFile> inputs;
+  inputs.reserve(launch.ptx.size());
+  for (const std::string& name : launch.ptx) inputs.emplace_back(launch.folder / name);
+  return select_code(std::move(inputs), {SymbolKind::kKernel, launch.kernel}, launch.input_options);
+}
+
 Launch prepare(const Case& launch) {
-  std::vector<PtxFile> files;
-  for (const std::string& name : launch.ptx) {
-    const fs::path path = launch.folder / name;
-    files.push_back({path.string(), read_source_file(path)});
-  }
-  return prepare(launch, modules_for_kernel(std::move(files), launch.kernel));
+  Selection code = launch.code ? *launch.code : read_code(launch);
+  Launch prepared = prepare(launch, std::move(code.files));
+  prepared.kernel = std::move(code.symbol);
+  return prepared;
 }
 
 Launch prepare(const Case& launch, std::vector<PtxFile> files) {

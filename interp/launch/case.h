@@ -4,13 +4,14 @@
 #include <filesystem>
 #include <map>
 
+#include "interp/launch/inputs/selection.h"
 #include "interp/launch/launch.h"
 
 namespace ptxrun {
 
 struct Case {
   std::filesystem::path folder;  ///< What the names of files are relative to.
-  std::vector<std::string> ptx;
+  std::vector<std::string> ptx;  ///< They may also be CUDA source or binaries.
   std::string kernel;
   Dim3 grid;
   Dim3 block;
@@ -25,14 +26,20 @@ struct Case {
   std::vector<std::string> variables = {};  ///< Buffers that are the module's variables of the same names.
   std::vector<std::string> pointers = {};   ///< The pointers that lie inside buffers.
   bool states_format_below_3 = false;       ///< If so, its scalars may stand for their bits.
+  InputOptions input_options = {};          ///< A file stores only the compiler's flags.
+  std::optional<Selection> code = {};       ///< What read_code() gave, if it is needed more than once.
 };
 
 // All of these throw BadInput.
 
 Case read_case(const std::filesystem::path& path);
 
+/// Reads the files of `ptx`, and compiles or unpacks them. Also throws CannotRunHere.
+Selection read_code(const Case& launch);
+
 enum class InputFiles : uint8_t { kReferTo, kCopy };
-/// `write_companions` runs once the case is known to be storable, just before its own file appears.
+/// `write_companions` runs once the case is known to be storable, just before its own file appears. If `code` came from
+/// source or a binary, that PTX is stored in their place, so the case runs the same code anywhere, with no compiler.
 void write_case(
     const Case& launch, const std::filesystem::path& path, InputFiles inputs,
     const std::function<void()>& write_companions = [] {});

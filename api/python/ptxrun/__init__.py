@@ -5,13 +5,26 @@ module["saxpy"][grid, block](2, x, y, len(x))
 """
 
 from ._arrays import Strided, strided
-from ._errors import Diagnostic, Error, Fault, Finding, Frame, InvalidPtx, Report, Side, Unimplemented
+from ._errors import (
+    CompileError,
+    Diagnostic,
+    Error,
+    Fault,
+    Finding,
+    Frame,
+    InvalidPtx,
+    NoCompiler,
+    Report,
+    Side,
+    Unimplemented,
+)
 from ._module import Module, load
 from ._parameters import Parameter
 from ._routines import Function, Kernel, Launcher
 from ._variables import Variables
 
 __all__ = [
+    "CompileError",
     "Diagnostic",
     "Error",
     "Fault",
@@ -22,6 +35,7 @@ __all__ = [
     "Kernel",
     "Launcher",
     "Module",
+    "NoCompiler",
     "Parameter",
     "Report",
     "Side",
@@ -34,3 +48,4 @@ __all__ = [
 
 # Tracebacks and pickles then give the public names.
 Error.__module__ = Finding.__module__ = InvalidPtx.__module__ = Unimplemented.__module__ = __name__
+CompileError.__module__ = NoCompiler.__module__ = __name__

@@ -109,6 +109,14 @@ class Unimplemented(Error, NotImplementedError):
         self.fault: Fault | None = fault
 
 
+class CompileError(Error, ValueError):
+    """CUDA source that the compiler refuses. The text has its diagnostics."""
+
+
+class NoCompiler(Error, RuntimeError):
+    """CUDA source was given, and neither nvcc nor NVRTC can be run."""
+
+
 class UnknownName(Error, KeyError):
     """A KeyError whose text is not put in quotes."""
 
@@ -131,6 +139,10 @@ def exception_for(answer: Answer, kernel: str = "") -> Exception:
     fault = _fault_of(answer["fault"]) if "fault" in answer else None
     if answer["status"] == _FINDING:
         return Finding(text, kernel, fault, tuple(map(_report_of, answer["reports"])))
+    if "is_compile_error" in answer:
+        return CompileError(text)
+    if "lacks_compiler" in answer:
+        return NoCompiler(text)
     if answer["status"] != _BAD_INPUT:
         return MemoryError(text) if "is_out_of_memory" in answer else Unimplemented(text, fault)
     if "diagnostics" in answer:

@@ -1,13 +1,15 @@
-"""Loading PTX."""
+"""Loading PTX, CUDA source and binaries."""
 
 import math
 import os
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 from numpy.typing import DTypeLike
 
+from ._code import Code, open_code
 from ._errors import Answer
 from ._native import OPTIONS, Handle
 from ._routines import Function, Kernel, whole_number
@@ -22,23 +24,22 @@ _GPUS = ("h100", "sm_90", "sm_90a")
 class _Routines(Mapping[str, _Routine], Generic[_Routine]):
     """A module's kernels or functions. It lists their symbols, and also finds them by their names in C++."""
 
-    def __init__(self, handle: Handle, kind: str, make: Callable[[Handle, Answer], _Routine]) -> None:
-        self._handle = handle
+    def __init__(self, code: Code, kind: str, make: Callable[[Handle, Answer], _Routine]) -> None:
+        self._code = code
         self._kind = kind
         self._make: Callable[[Handle, Answer], _Routine] = make
-        self._symbols: list[str] = handle.contents[f"{kind}s"]
         self._found: dict[str, _Routine] = {}
 
     def __getitem__(self, name: str) -> _Routine:
         if name not in self._found:
-            self._found[name] = self._make(self._handle, self._handle.find(self._kind, name))
+            self._found[name] = self._make(*self._code.find(self._kind, name))
         return self._found[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._symbols)
+        return iter(self._code.symbols(self._kind))
 
     def __len__(self) -> int:
-        return len(self._symbols)
+        return len(self._code.symbols(self._kind))
 
     def __repr__(self) -> str:
         return repr(dict(self))
@@ -47,10 +48,10 @@ class _Routines(Mapping[str, _Routine], Generic[_Routine]):
 class Module:
     """Linked PTX, on a device of its own. `load` makes one."""
 
-    def __init__(self, handle: Handle) -> None:
-        self.kernels: Mapping[str, Kernel] = _Routines(handle, "kernel", Kernel)
-        self.functions: Mapping[str, Function] = _Routines(handle, "function", Function)
-        self.variables: Variables = Variables(handle)
+    def __init__(self, code: Code) -> None:
+        self.kernels: Mapping[str, Kernel] = _Routines(code, "kernel", Kernel)
+        self.functions: Mapping[str, Function] = _Routines(code, "function", Function)
+        self.variables: Variables = Variables(code)
 
     def __getitem__(self, name: str) -> Kernel:
         """The kernel of this name in PTX or in C++. Raises KeyError."""
@@ -66,19 +67,22 @@ class Module:
         return f"<ptxrun.Module with kernels {list(self.kernels)} and functions {list(self.functions)}>"
 
     def call(self, name: str, *arguments: object, returns: DTypeLike | Sequence[DTypeLike] | None = None) -> Any:
-        """Runs a `.func` in one thread. Returns None, its result, or a tuple of its results."""
+        """Runs a `.func` or `__device__` function in one thread. Returns None, its result, or a tuple of results."""
         return self.functions[name](*arguments, returns=returns)
 
 
-def _read(source: Source, number: int) -> tuple[bytes, bytes]:
-    """The name for messages, and the text."""
+def _read(source: Source, number: int) -> tuple[bytes, bytes | None]:
+    """The name for messages, and the content."""
     if isinstance(source, str) and any(mark in source for mark in "\n\r{") and not os.path.exists(source):
         source = source.encode()
     if isinstance(source, bytes):
         return b"<text %d>" % number if number > 1 else b"<text>", source
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"expected a path or PTX text, not {type(source).__name__}")
-    return os.fsencode(source), Path(source).read_bytes()
+    with Path(source).open("rb") as file:
+        # The library reads a regular file itself: a binary may be huge, and source includes what lies beside it.
+        is_regular = os.path.isfile(source) and os.fspath(source) != "-"
+        return os.fsencode(source), None if is_regular else file.read()
 
 
 _Number = TypeVar("_Number", int, float)
@@ -114,8 +118,14 @@ def load(
     async_: Literal["early", "late"] = "early",
     schedule: int = 0,
     kernel: str = "",
+    module: int | None = None,
+    nvcc: str | os.PathLike[str] | None = None,
+    nvcc_flags: str | Iterable[str] = (),
 ) -> Module:
-    """Checks and links PTX, given as paths or as text. Raises InvalidPtx. The keywords are flags of `ptxrun run`."""
+    """Loads PTX, CUDA source or binaries, given as paths or as content. The keywords are flags of `ptxrun run`.
+
+    Raises InvalidPtx, and for CUDA source CompileError or NoCompiler.
+    """
     if not isinstance(gpu, str) or gpu.lower() not in _GPUS:
         raise ValueError(f"ptxrun does not model the GPU {gpu!r}; it has {', '.join(_GPUS)}")
     if async_ not in ("early", "late"):
@@ -141,4 +151,10 @@ def load(
     sources: list[Source] = [*source, *more] if is_several else [source, *more]  # type: ignore[misc, list-item]
     if not sources:
         raise ValueError("there is no PTX to load")
-    return Module(Handle([_read(each, number) for number, each in enumerate(sources, 1)], kernel, options))
+    flags = shlex.split(nvcc_flags) if isinstance(nvcc_flags, str) else nvcc_flags
+    settings = [("flag", each) for each in flags]
+    if nvcc is not None:
+        settings.append(("compiler", os.path.abspath(nvcc) if "/" in os.fspath(nvcc) else os.fspath(nvcc)))
+    if module is not None:
+        settings.append(("module", str(whole_number(module, "module", 1))))
+    return Module(open_code([_read(each, number) for number, each in enumerate(sources, 1)], settings, kernel, options))

@@ -1,5 +1,6 @@
 """What the parameters of kernels and functions take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ._errors import Answer
@@ -89,9 +90,9 @@ def _scalar_in(fields: Answer, source_type: str) -> str | None:
     return declared or (use if use in ("f16", "bf16", "f32", "f64") else "i" + use[1:] if use[1:].isdigit() else None)
 
 
-def parameters_of(described: list[Answer], signature: str = "") -> tuple[Parameter, ...]:
-    """`signature` is the demangled name, which tells the types that PTX has lost."""
-    source_types = [each.removesuffix(")") for each in _source_types(signature)]
+def parameters_of(described: list[Answer], signature: str = "", types: Sequence[str] = ()) -> tuple[Parameter, ...]:
+    """PTX has lost the types of C++. `types` are those that a compiler told, or else the demangled name has them."""
+    source_types = list(types) or [each.removesuffix(")") for each in _source_types(signature)]
     if len(source_types) != len(described):
         source_types = [""] * len(described)
     return tuple(

@@ -3,6 +3,7 @@
 import operator
 import struct
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -13,7 +14,7 @@ from ._arguments import Arguments
 from ._arrays import Copies
 from ._errors import Answer, exception_for
 from ._native import SHAPE, Handle
-from ._parameters import Parameter, parameters_of
+from ._parameters import Parameter, bytes_of, parameters_of
 from ._scalars import dtype_of, number_from, packers_for
 from ._turns import in_turn
 
@@ -44,13 +45,14 @@ def _dimensions(extent: Extent, name: str) -> list[int]:
 
 class _Routine:
     def __init__(self, handle: Handle, described: Answer) -> None:
-        self._handle = handle
-        self._address: int = described["routine"]
+        self._place: tuple[Handle, int] = (handle, described["routine"])
         self.name: str = described["name"]
         """The symbol in PTX."""
         self.source_name: str = described["signature"]
         """The symbol, demangled."""
-        self.parameters: tuple[Parameter, ...] = parameters_of(described["inputs"], self.source_name)
+        self.parameters: tuple[Parameter, ...] = parameters_of(
+            described["inputs"], self.source_name, described.get("types", ())[1:]
+        )
         self._packers = [packers_for(each.holds) for each in self.parameters]
 
     def __repr__(self) -> str:
@@ -77,13 +79,18 @@ class _Routine:
 
     def _run(self, shape: bytes, arguments: Arguments) -> None:
         def launch() -> Answer:
+            handle, address = self._place
+            if handle.successor is not None:
+                handle = handle.latest()
+                address = handle.find("kernel" if isinstance(self, Kernel) else "function", self.name)["routine"]
+                self._place = handle, address
             copies = Copies(arguments.arrays)
             try:
-                return _progress.run(self._handle, self._address, shape, b"".join(arguments.values), copies.records)
+                return _progress.run(handle, address, shape, b"".join(arguments.values), copies.records)
             finally:
                 copies.write_back()
 
-        answer = in_turn([each.span for each in arguments.arrays] + self._handle.state, launch)
+        answer = in_turn([each.span for each in arguments.arrays] + self._place[0].latest().state, launch)
         if "status" in answer:
             raise exception_for(answer, self.name)
 
@@ -148,6 +155,8 @@ class Function(_Routine):
     def __init__(self, handle: Handle, described: Answer) -> None:
         super().__init__(handle, described)
         self.results: tuple[Parameter, ...] = parameters_of(described["results"])
+        if "result_element" in described and len(self.results) == 1:
+            self.results = (_as_in_source(self.results[0], described["types"][0], described["result_element"]),)
 
     def __call__(self, *arguments: object, returns: DTypeLike | Sequence[DTypeLike] | None = None) -> Any:
         """Returns None, the result, or a tuple of results. `returns` is a dtype for each, if PTX does not tell it."""
@@ -176,6 +185,16 @@ class Function(_Routine):
                 raise ValueError(f"'{result}' has {result.size} bytes, which cannot be read as {dtype}")
             dtypes.append(dtype)
         return dtypes
+
+
+def _as_in_source(result: Parameter, source_type: str, element: str) -> Parameter:
+    """Gives a result the type that the compiler told. A narrow integer has been widened, with its sign."""
+    if source_type == "bool":
+        return replace(result, holds="pred")
+    if not result.is_array or bytes_of(element) == result.size:
+        return replace(result, holds=element)
+    # NumPy has no bfloat16, so a vector of those comes as bits.
+    return replace(result, type=element.replace("bf", "b"), holds=None)
 
 
 def _result_from(data: NDArray[np.uint8], result: Parameter, dtype: "np.dtype[Any] | None") -> object:

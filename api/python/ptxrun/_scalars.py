@@ -84,7 +84,7 @@ def number_from(data: bytes, type: str | None) -> int | float:
     if type in _FLOATS:
         return float(_FLOATS[type].unpack(data)[0])
     if type == "pred":
-        return data != b"\0"
+        return any(data)
     return int.from_bytes(data, "little", signed=type is not None and type[0] == "s")
 
 

@@ -1,4 +1,4 @@
-#include "dropin/driver/fatbin.h"
+#include "interp/launch/inputs/fatbin.h"
 
 #include <fmt/format.h>
 #include <lz4.h>
@@ -6,7 +6,7 @@
 
 #include "support/binary.h"
 
-namespace ptxrun::dropin::fatbin {
+namespace ptxrun::fatbin {
 namespace {
 
 struct Header {
@@ -86,4 +86,16 @@ std::vector<Entry> entries_of(std::string_view file) {
   return entries;
 }
 
-}  // namespace ptxrun::dropin::fatbin
+std::vector<std::string_view> fatbins_in(std::string_view section) {
+  std::vector<std::string_view> fatbins;
+  for (size_t at = section.find(kMagic); at != std::string_view::npos;
+       at = section.find(kMagic, at + fatbins.back().size())) {
+    const auto header = read_at<Header>(section, at);
+    if (header.own_size < sizeof header) throw BadInput("a fatbin has a damaged header");
+    const std::string_view entries = part_of(section, at + header.own_size, header.entries_size);
+    fatbins.push_back(section.substr(at, header.own_size + entries.size()));
+  }
+  return fatbins;
+}
+
+}  // namespace ptxrun::fatbin

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace ptxrun::dropin::fatbin {
+namespace ptxrun::fatbin {
 
 constexpr std::string_view kMagic = "\x50\xED\x55\xBA";
 
@@ -30,5 +30,7 @@ struct Entry {
 };
 
 std::vector<Entry> entries_of(std::string_view file);
+/// A linker puts the fatbins of its objects one after another, with zeros between them.
+std::vector<std::string_view> fatbins_in(std::string_view section);
 
-}  // namespace ptxrun::dropin::fatbin
+}  // namespace ptxrun::fatbin

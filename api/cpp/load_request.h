@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "interp/launch/inputs/selection.h"
+#include "ptxrun/ptxrun.h"
+
+namespace ptxrun::library {
+
+/// What Python asks to have loaded. It comes as words of the form KEY=VALUE, since a path need not be UTF-8.
+///
+///   kind, name                               what is wanted
+///   compiler, flag, folder, packages, module the options; `flag` and `packages` may be repeated
+///   kept                                     the index of a source, a space, and a name for it to keep
+///   loaded                                   the key of a module that Python already has
+struct LoadRequest {
+  /// `words` ends with null. Throws BadInput.
+  LoadRequest(std::span<const detail::Source> sources, const char* const* words);
+
+  std::vector<InputFile> inputs;
+  Wanted wanted = {.links_all = true};
+  InputOptions options;
+  std::vector<std::string> loaded;
+};
+
+}  // namespace ptxrun::library

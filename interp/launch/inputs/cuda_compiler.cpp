@@ -1,0 +1,139 @@
+#include "interp/launch/inputs/cuda_compiler.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "interp/isa/profile.h"
+#include "interp/launch/inputs/nvrtc.h"
+#include "support/child_process.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace ptxrun {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string environment_value(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Each toolkit's folder, in the order of preference. NVIDIA's wheels are laid out like toolkits.
+std::vector<fs::path> toolkits_for(const InputOptions& options) {
+  std::vector<fs::path> toolkits;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const std::string folder = environment_value(variable); !folder.empty()) toolkits.emplace_back(folder);
+  }
+  const bool is_named = !toolkits.empty();
+  for (const fs::path& packages : options.package_folders)
+    toolkits.insert(toolkits.end(), {packages / "nvidia/cu13", packages / "nvidia/cuda_nvrtc"});
+  if (!is_named) toolkits.emplace_back("/usr/local/cuda");
+  return toolkits;
+}
+
+/// nvcc comes before any NVRTC, which cannot read host code.
+std::string find_compiler(const InputOptions& options) {
+  std::vector<fs::path> candidates;
+  const std::string programs = environment_value("PATH");
+  for (const std::string_view folder : split(programs, ':')) candidates.push_back(fs::path(folder) / "nvcc");
+  const std::vector<fs::path> toolkits = toolkits_for(options);
+  for (const fs::path& toolkit : toolkits) candidates.push_back(toolkit / "bin/nvcc");
+  std::vector<fs::path> libraries;
+  for (const fs::path& toolkit : toolkits) libraries.insert(libraries.end(), {toolkit / "lib", toolkit / "lib64"});
+  const std::string loaded_from = environment_value("LD_LIBRARY_PATH");
+  for (const std::string_view folder : split(loaded_from, ':')) libraries.emplace_back(folder);
+  for (const fs::path& folder : libraries)
+    candidates.insert(candidates.end(), {folder / "libnvrtc.so.13", folder / "libnvrtc.so.12"});
+  std::error_code unreadable;
+  const auto found =
+      std::ranges::find_if(candidates, [&](const fs::path& each) { return fs::is_regular_file(each, unreadable); });
+  return found != candidates.end() ? fs::absolute(*found).string() : "";
+}
+
+/// nvcc refuses or warns about a default beside the user's own choice.
+void add_default_flags(std::vector<std::string>& flags) {
+  const auto has = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::any_of(flags,
+                               [&](const std::string& flag) { return is_one_of(split_once(flag, '=').first, names); });
+  };
+  // The GPU of this machine, if it has one, is not the one that will run the code.
+  std::erase_if(flags,
+                [](const std::string& flag) { return is_one_of(flag, {"-arch=native", "--gpu-architecture=native"}); });
+  if (!has({"-arch", "--gpu-architecture", "-gencode", "--generate-code"}))
+    flags.push_back(fmt::format("-arch=compute_{}a", isa::default_profile().architecture.sm));
+  if (!has({"-G", "--device-debug", "-lineinfo", "--generate-line-info"})) flags.emplace_back("-lineinfo");
+}
+
+void replace_all(std::string& text, std::string_view old_part, std::string_view new_part) {
+  for (size_t at = 0; (at = text.find(old_part, at)) != std::string::npos; at += new_part.size())
+    text.replace(at, old_part.size(), new_part);
+}
+
+}  // namespace
+
+CudaCompiler::CudaCompiler(const InputOptions& options, std::string_view source)
+    : options_(options), path_(options.compiler.empty() ? environment_value("PTXRUN_NVCC") : options.compiler) {
+  if (contains(path_, "/")) path_ = fs::absolute(path_);
+  if (path_.empty()) path_ = find_compiler(options);
+  if (path_.empty()) {
+    throw NoCompiler(fmt::format(
+        "{} is CUDA source, and there is no nvcc or NVRTC to compile it. Put nvcc on PATH, name it in PTXRUN_NVCC, or "
+        "install it where ptxrun is: pip install 'cuda-toolkit[nvcc,cccl]==13.*'",
+        source));
+  }
+  is_nvrtc_ = fs::path(path_).filename().string().starts_with("libnvrtc");
+}
+
+CudaCompiler::Result CudaCompiler::compile(std::string_view text, const std::string& name,
+                                           std::vector<std::string> flags) const {
+  flags.insert(flags.end(), options_.flags.begin(), options_.flags.end());
+  add_default_flags(flags);
+  const MemoryFile input;
+  const MemoryFile output;
+  const MemoryFile log;
+  write_file(input.path(), text);
+  // nvcc puts the path of its main file in the names of static functions, which must be the same on each run. It also
+  // hands paths to a shell, so it never gets the user's.
+  constexpr const char* kMainFile = "/dev/null";
+  std::vector<std::string> words = {path_};
+  words.insert(words.end(), flags.begin(), flags.end());
+  words.insert(words.end(), {"-ptx", "-x", "cu", kMainFile, "-include", input.path(), "-o", output.path()});
+
+  ChildProcess child({&input, &output, &log}, [&](Channel parent) {
+    dup2(log.descriptor(), STDOUT_FILENO);
+    dup2(log.descriptor(), STDERR_FILENO);
+    if (!options_.folder.empty() && chdir(options_.folder.c_str()) != 0)
+      return parent.send(fmt::format("{}: {}", options_.folder.string(), std::strerror(errno)));
+    if (is_nvrtc_) {
+      try {
+        return write_file(output.path(), compile_with_nvrtc(path_, std::string(text), flags));
+      } catch (const std::exception& error) {
+        return parent.send(error.what());
+      }
+    }
+    std::vector<char*> arguments(words.size() + 1);
+    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+    // A server that the compiler starts, as sccache does, must not keep the channel open.
+    fcntl(parent.descriptor(), F_SETFD, FD_CLOEXEC);
+    execvp(arguments.front(), arguments.data());
+    parent.send(std::strerror(errno));
+  });
+  if (const auto error = child.channel().receive()) throw NoCompiler(fmt::format("cannot run {}: {}", path_, *error));
+  const int status = child.wait();
+
+  Result result{output.take(), std::string(trim(log.take()))};
+  // nvcc has ptxas check the PTX once it is written. Our own check finds the same errors, and says more about them.
+  if (status != 0 && !contains(result.diagnostics, "ptxas " + output.path())) result.ptx.clear();
+  if (status != 0 && !result.ptx.empty()) result.diagnostics.erase(result.diagnostics.find("ptxas " + output.path()));
+  if (result.ptx.empty() && result.diagnostics.empty())
+    result.diagnostics = fmt::format("{} wrote no PTX, and ended with {}", path_, describe_exit(status));
+  replace_all(result.diagnostics, fmt::format("\"{}\"", kMainFile), fmt::format("\"{}\"", name));
+  return result;
+}
+
+}  // namespace ptxrun

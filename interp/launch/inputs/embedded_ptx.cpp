@@ -1,0 +1,92 @@
+#include "interp/launch/inputs/embedded_ptx.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "interp/isa/profile.h"
+#include "support/binary.h"
+#include "support/elf.h"
+
+namespace ptxrun {
+namespace {
+
+uint32_t device_sm() { return isa::default_profile().architecture.sm; }
+
+constexpr std::string_view kVersionDirective = "\n.version ";
+
+/// With -lineinfo or -G, a cubin has the lines of its PTX in sections, each line ending in NUL. A linker may have
+/// joined several files in one section.
+std::vector<PtxFile> files_in_cubin(std::string_view cubin, const std::string& name) {
+  std::vector<std::string_view> texts;
+  for (const elf::Section& section : elf::sections_of(cubin)) {
+    if (section.name.starts_with(".nv_debug_ptx_txt") && !section.data.empty()) texts.push_back(section.data);
+  }
+  // With overlapping sections, a small file could unpack to any size.
+  std::vector<std::string_view> by_address = texts;
+  std::ranges::sort(by_address, {}, &std::string_view::data);
+  if (std::ranges::adjacent_find(by_address, [](auto a, auto b) { return a.end() > b.begin(); }) != by_address.end())
+    throw BadInput("a cubin's sections overlap");
+
+  std::vector<PtxFile> files;
+  for (const std::string_view section : texts) {
+    std::string text(section);
+    std::ranges::replace(text, '\0', '\n');
+    for (size_t start = 0, end = 0; start < text.size(); start = end) {
+      end = text.find(kVersionDirective, text.find(".target", start));
+      files.push_back({name, text.substr(start, end - start)});
+    }
+  }
+  return files;
+}
+
+/// `native` is the machine code that the device would run, if there is any.
+std::string how_to_add_ptx(const fatbin::Entry* native) {
+  return fmt::format("To keep the PTX for this GPU, add -gencode arch=compute_{0},code=compute_{0}{1}",
+                     native != nullptr ? native->architecture() : std::to_string(device_sm()),
+                     native != nullptr ? ", or -lineinfo, which keeps it in the machine code" : "");
+}
+
+}  // namespace
+
+EmbeddedPtx ptx_in_fatbin(std::vector<fatbin::Entry> entries, const std::string& name) {
+  // The code that is nearest to what the GPU would run comes first.
+  std::ranges::stable_sort(entries, std::greater(), [](const fatbin::Entry& entry) {
+    return std::tuple(entry.sm, entry.is_for_one_architecture, entry.kind == fatbin::Kind::kPtx);
+  });
+  std::vector<std::string> contents;
+  const fatbin::Entry* native = nullptr;
+  for (const fatbin::Entry& entry : entries) {
+    contents.push_back(entry.description());
+    if (entry.sm > device_sm() || (entry.is_for_one_architecture && entry.sm != device_sm())) continue;
+    const std::string own_name = entry.source.empty() ? name : fmt::format("<PTX of {}>", entry.source);
+    EmbeddedPtx found;
+    if (entry.kind == fatbin::Kind::kPtx) found.files = {{own_name, std::string(up_to_nul(entry.unpack()))}};
+    if (entry.kind == fatbin::Kind::kCubin) found.files = files_in_cubin(entry.unpack(), own_name);
+    if (found.files.empty()) {
+      if (native == nullptr && entry.kind == fatbin::Kind::kCubin && entry.sm == device_sm()) native = &entry;
+      continue;
+    }
+    if (native != nullptr && native->architecture() != entry.architecture()) {
+      found.mismatch = fmt::format(
+          "a GPU would run a fatbin's {}, but its nearest PTX is for sm_{}, which is older; ptxrun runs that, so code "
+          "that depends on __CUDA_ARCH__ may differ. {}",
+          native->description(), entry.architecture(), how_to_add_ptx(native));
+    }
+    return found;
+  }
+  return {.why_missing = fmt::format("a fatbin has only {}. ptxrun runs PTX for sm_{} or earlier. {}",
+                                     contents.empty() ? "a header" : fmt::to_string(fmt::join(contents, ", ")),
+                                     device_sm(), how_to_add_ptx(native))};
+}
+
+EmbeddedPtx ptx_in_cubin(std::string_view cubin, const std::string& name) {
+  if (auto files = files_in_cubin(cubin, name); !files.empty()) return {std::move(files)};
+  return {.why_missing = fmt::format(
+              "{} is machine code with no PTX in it. ptxrun runs PTX: load that in place of the cubin, or add "
+              "-lineinfo, which keeps the PTX in a cubin",
+              name)};
+}
+
+}  // namespace ptxrun
