@@ -69,6 +69,7 @@ void apply_source_type(Buffer& result, std::string_view source_type) {
 }  // namespace
 
 ExitStatus call(const Flags& flags) {
+  if (flags.inputs.empty()) throw BadInput("name a file, a function in it, and the function's arguments");
   Launch launch;
   auto word = flags.inputs.begin();
   std::vector<InputFile> files;

@@ -230,8 +230,7 @@ void add_list_flags(CLI::App& command, Flags& flags) {
 
 void add_call_flags(CLI::App& command, Flags& flags) {
   command.add_option("words", flags.inputs, "PTX, CUDA source or binaries, the function's name, then its arguments")
-      ->type_name("WORD")
-      ->required();
+      ->type_name("WORD");
   add_input_flags(command, flags);
   add_interpreter_flags(command, flags);
   add_cross_check_flags(command, flags, "Compare with a GPU too; the flags below imply this");

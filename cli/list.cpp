@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <iostream>
+#include <set>
 
 #include "cli/cases.h"
 #include "cli/output.h"
@@ -56,6 +57,8 @@ void print_module(const ModuleContents& module, std::span<const ListedRoutine> r
   std::cout << fmt::format("{}{}: {}{}\n", module.name, module.source.empty() ? "" : " (" + module.source + ")",
                            code.empty() ? "no target" : fmt::to_string(fmt::join(code, "; ")),
                            module.why_unusable.empty() ? "" : "; ptxrun cannot run it");
+  if (routines.empty())
+    std::cout << "  no kernels or functions; a template has no code until it is used, or named in --kernel\n";
   for (const auto& [kind, symbol, signature] : routines) {
     std::string declared(symbol);
     if (signature) declared += "(" + parameters_as_text(signature->inputs, symbol) + ")";
@@ -103,12 +106,20 @@ class Lister {
   explicit Lister(const Flags& flags) : flags_(flags) {}
 
   void add(const ModuleContents& module, const std::optional<Wanted>& only) {
-    const std::vector<ListedRoutine> routines = routines_in(module, only);
+    std::vector<ListedRoutine> routines = routines_in(module, only);
     if (routines.empty() && module.ptx_targets.empty() && module.machine_code_targets.empty() && !module.files.empty())
       throw BadInput(fmt::format("{} is not PTX, CUDA source, or a binary with device code", module.name));
+    // What the linker made of relocatable modules has their kernels again, as machine code.
+    if (module.number <= 1) symbols_with_ptx_.clear();
+    std::erase_if(routines, [&](const ListedRoutine& each) {
+      return !each.signature && symbols_with_ptx_.contains(each.symbol);
+    });
+    for (const ListedRoutine& each : routines) {
+      if (module.why_unusable.empty()) symbols_with_ptx_.emplace(each.symbol);
+    }
     // A program has modules with nothing in them, from its linker and from its files of host code.
     if (routines.empty() && !flags_.list.prints_ptx && (only || module.number != 0) && flags_.module == 0) return;
-    if (advice_.empty()) advice_ = module.why_unusable;
+    if (advice_.empty() && !module.why_unusable.empty()) advice_ = module.name + ": " + module.why_unusable;
     has_any_ = true;
     if (flags_.list.prints_ptx) {
       ptx_.insert(ptx_.end(), module.files.begin(), module.files.end());
@@ -121,9 +132,11 @@ class Lister {
   }
 
   void finish() {
-    if (flags_.json) return print_json({{"status", "ok"}, {"modules", modules_}});
     if (flags_.list.prints_ptx && ptx_.empty() && !has_titles_) throw BadInput("there is no PTX: " + advice_);
     print_ptx(has_titles_);
+    if (!has_any_ && (flags_.kernel || flags_.list.function))
+      throw BadInput("nothing has that name; leave it out to list all");
+    if (flags_.json) return print_json({{"status", "ok"}, {"modules", modules_}});
     if (!has_any_) std::cout << "no kernels or functions\n";
     if (!advice_.empty() && !flags_.list.prints_ptx) std::cerr << "ptxrun: " << advice_ << '\n';
   }
@@ -140,6 +153,7 @@ class Lister {
   const Flags& flags_;
   Json modules_ = Json::array();
   std::vector<PtxFile> ptx_;
+  std::set<std::string, std::less<>> symbols_with_ptx_;
   std::string advice_;
   bool has_titles_ = false;
   bool has_any_ = false;

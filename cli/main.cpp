@@ -11,6 +11,12 @@ namespace {
 
 using namespace ptxrun::cli;
 
+/// CLI11 would take what follows `--` for the parent's words, once `call` has a word of its own.
+int words_to_parse(int argc, char** argv) {
+  if (argc < 2 || std::string_view(argv[1]) != "call") return argc;
+  return static_cast<int>(std::find(argv, argv + argc, std::string_view("--")) - argv);
+}
+
 std::vector<std::string> words_of(int argc, char** argv) {
   std::vector<std::string> words(argv + 1, argv + argc);
   if (!words.empty() && (words.front() == "debug" || words.front() == "exec")) respell_gdb_flags(words);
@@ -50,8 +56,9 @@ int main(int argc, char** argv) {
       ->check(CLI::IsMember({"bash", "zsh", "fish", "man"}).description(""))
       ->required();
 
+  const int parsed = words_to_parse(argc, argv);
   try {
-    app.parse(words_of(argc, argv));
+    app.parse(words_of(parsed, argv));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kFine : kBadInput;
   }
@@ -60,6 +67,7 @@ int main(int argc, char** argv) {
     std::cerr << app.help();
     return kBadInput;
   }
+  if (parsed < argc) flags.inputs.insert(flags.inputs.end(), argv + parsed + 1, argv + argc);
   // The program gets its arguments as they were typed, with none respelled.
   if (app.got_subcommand("exec")) flags.inputs.assign(argv + argc - flags.inputs.size(), argv + argc);
   return reporting_errors(flags, [&] {

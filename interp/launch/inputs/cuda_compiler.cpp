@@ -74,6 +74,15 @@ void replace_all(std::string& text, std::string_view old_part, std::string_view 
     text.replace(at, old_part.size(), new_part);
 }
 
+/// The preprocessor's chains of #include begin with the text that ptxrun wrote, which the user has never seen.
+std::string without_own_includes(std::string_view diagnostics, const std::string& own_path) {
+  std::string rest;
+  for (const std::string_view line : split(diagnostics, '\n')) {
+    if (!contains(line, "from " + own_path + ":") && !contains(line, "from <command-line>")) rest.append(line) += '\n';
+  }
+  return std::string(trim(rest));
+}
+
 }  // namespace
 
 CudaCompiler::CudaCompiler(const InputOptions& options, std::string_view source)
@@ -126,13 +135,14 @@ CudaCompiler::Result CudaCompiler::compile(std::string_view text, const std::str
   if (const auto error = child.channel().receive()) throw NoCompiler(fmt::format("cannot run {}: {}", path_, *error));
   const int status = child.wait();
 
-  Result result{output.take(), std::string(trim(log.take()))};
+  Result result{output.take(), without_own_includes(log.take(), input.path())};
   // nvcc has ptxas check the PTX once it is written. Our own check finds the same errors, and says more about them.
   if (status != 0 && !contains(result.diagnostics, "ptxas " + output.path())) result.ptx.clear();
   if (status != 0 && !result.ptx.empty()) result.diagnostics.erase(result.diagnostics.find("ptxas " + output.path()));
   if (result.ptx.empty() && result.diagnostics.empty())
     result.diagnostics = fmt::format("{} wrote no PTX, and ended with {}", path_, describe_exit(status));
-  replace_all(result.diagnostics, fmt::format("\"{}\"", kMainFile), fmt::format("\"{}\"", name));
+  replace_all(result.diagnostics, fmt::format("compilation of \"{}\"", is_nvrtc_ ? kNvrtcProgramName : kMainFile),
+              fmt::format("compilation of \"{}\"", name));
   return result;
 }
 

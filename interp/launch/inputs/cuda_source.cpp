@@ -100,10 +100,11 @@ CudaSource::CudaSource(const InputFile& file, const InputOptions& options, bool 
     : file_(file), compiler_(options, file.name()), is_linked_(is_linked) {}
 
 CudaSource::Compiled CudaSource::attempt(const std::string& name, bool keeps_all) const {
-  // nvcc makes the symbols of static functions from the first external name, or if there is none, from its process.
+  // The symbols of static functions are made from the first external name, or if there is none, from the process.
   StableHash hash;
   hash.add(as_bytes(file_.content()));
-  std::string text = compiler_.is_nvrtc() ? "" : fmt::format("int ptxrun_{:08x} = 0;\n", hash.value() >> 32);
+  std::string text = compiler_.is_nvrtc() ? "__device__ " : "";
+  text += fmt::format("int ptxrun_kept_{:08x} = 0;\n", hash.value() >> 32);
   if (keeps_all) text += fmt::format(kKeepAll, compiler_.include_level() + (file_.is_on_disk() ? 1 : 0));
   text += inclusion_of(file_);
   std::vector<std::string> names = file_.kept_names;
@@ -119,7 +120,7 @@ CudaSource::Compiled CudaSource::attempt(const std::string& name, bool keeps_all
   if (keeps_all) flags.emplace_back("-w");
   CudaCompiler::Result result = compiler_.compile(text, file_.name(), std::move(flags));
   Compiled compiled{{fmt::format("<PTX of {}>", file_.name()), std::move(result.ptx)}, std::move(result.diagnostics)};
-  if (names.empty()) return compiled;
+  if (names.empty() && !compiler_.is_nvrtc()) return compiled;
 
   const std::vector<PtxSymbol> symbols = symbols_in(compiled.ptx.text);
   if (!name.empty()) {
@@ -127,7 +128,8 @@ CudaSource::Compiled CudaSource::attempt(const std::string& name, bool keeps_all
     compiled.types = template_arguments_in(demangled(initializer_of(symbols, "ptxrun_kept_types")));
     compiled.exact_name = name;
   }
-  compiled.ptx.text = without_tools(compiled.ptx.text, symbols);
+  // The debug information of -G refers to the tools.
+  if (!contains(compiled.ptx.text, ".debug_info")) compiled.ptx.text = without_tools(compiled.ptx.text, symbols);
   return compiled;
 }
 
@@ -172,7 +174,8 @@ CudaSource::Compiled CudaSource::compile_with(SymbolKind kind, const std::string
   if (found.empty()) {
     plain.why_missing = explain_missing({&all, 1}, kind, name);
     // For an unknown name the list says more, but a template's arguments may be wrong in many ways.
-    if (exact.ptx.text.empty() && !exact.warnings.empty() && !contains(exact.warnings, "is undefined"))
+    if (exact.ptx.text.empty() && !exact.warnings.empty() &&
+        (contains(name, "<") || !contains(exact.warnings, "is undefined")))
       plain.why_missing += "\nAsked for its address, the compiler says:\n" + exact.warnings;
     return plain;
   }

@@ -64,8 +64,8 @@ std::string compile_with_nvrtc(const fs::path& library, const std::string& text,
   headers[0] = headers[1] = kIntegerTypes;
 
   void* program = nullptr;
-  if (call_nvrtc(nvrtc, "nvrtcCreateProgram", &program, text.c_str(), "ptxrun", static_cast<int>(headers.size()),
-                 headers.data(), kHeaderNames.data()) != 0)
+  if (call_nvrtc(nvrtc, "nvrtcCreateProgram", &program, text.c_str(), kNvrtcProgramName,
+                 static_cast<int>(headers.size()), headers.data(), kHeaderNames.data()) != 0)
     throw CannotRunHere("nvrtcCreateProgram failed");
   const int result = call_nvrtc(nvrtc, "nvrtcCompileProgram", program, static_cast<int>(words.size()), words.data());
   std::fputs(text_from_nvrtc(nvrtc, program, "nvrtcGetProgramLog").c_str(), stderr);
