@@ -129,7 +129,7 @@ void give_files_to(std::vector<PtxFile>& modules, const std::filesystem::path& f
 }
 
 debug::dap::Debuggee debuggee_for(const Flags& flags, std::deque<TemporaryFolder>& folders) {
-  if (flags.inputs.empty()) throw BadInput("the launch request needs a 'program': a PTX file, a case or a finding");
+  if (flags.inputs.empty()) throw BadInput("the launch request needs a 'program': a file of code, a case or a finding");
   if (std::ranges::count(flags.inputs, "-") != 0) throw BadInput("standard input is the editor's, so it holds no PTX");
   DebugLaunch opened = open_for_debugging(flags);
   if (opened.is_compiled || opened.is_extracted) give_files_to(opened.launch.files, folders.emplace_back().path());
@@ -148,7 +148,7 @@ ExitStatus run_debugger(const Flags& flags) {
     debug::dap::serve([&](const auto& words) { return debuggee_for(with_debug_words(flags, words), folders); });
     return kFine;
   }
-  if (flags.inputs.empty()) throw BadInput("name a launch: PTX files, a case or a finding");
+  if (flags.inputs.empty()) throw BadInput("name a launch: files of code, a case or a finding");
   const DebugLaunch opened = open_for_debugging(flags);
   CommandReader reader(flags, opened);
   std::signal(SIGINT, [](int /*signal*/) { debug::interrupt_requested = true; });

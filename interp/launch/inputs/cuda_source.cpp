@@ -94,6 +94,12 @@ std::string without_tools(std::string_view ptx, std::span<const PtxSymbol> symbo
   return rest.append(copied, ptx.end());
 }
 
+/// The errors on the line that takes the address. Those on the next line follow from them.
+std::string_view errors_about_name(std::string_view diagnostics) {
+  diagnostics.remove_prefix(std::min(diagnostics.find("<name>(1): error"), diagnostics.size()));
+  return trim(diagnostics.substr(0, diagnostics.find("<name>(2)")));
+}
+
 }  // namespace
 
 CudaSource::CudaSource(const InputFile& file, const InputOptions& options, bool is_linked)
@@ -174,9 +180,9 @@ CudaSource::Compiled CudaSource::compile_with(SymbolKind kind, const std::string
   if (found.empty()) {
     plain.why_missing = explain_missing({&all, 1}, kind, name);
     // For an unknown name the list says more, but a template's arguments may be wrong in many ways.
-    if (exact.ptx.text.empty() && !exact.warnings.empty() &&
-        (contains(name, "<") || !contains(exact.warnings, "is undefined")))
-      plain.why_missing += "\nAsked for its address, the compiler says:\n" + exact.warnings;
+    const std::string_view errors = errors_about_name(exact.warnings);
+    if (!errors.empty() && (contains(name, "<") || !contains(errors, "is undefined")))
+      plain.why_missing += fmt::format("\nAsked for its address, the compiler says:\n{}", errors);
     return plain;
   }
   const std::string symbol(choose_symbol(name, names, name_of(kind)));
