@@ -97,8 +97,7 @@ std::string_view image_at(const void* start) {
 }  // namespace
 
 void Sources::add(Sources more) {
-  // CUDA 12.4's libcudadevrt.a has PTX for this GPU, which calls into NVIDIA's driver. DeviceRuntime takes its place.
-  std::erase_if(more.files, [](const PtxFile& file) { return contains(file.text, "__cuda_syscall_cnpv2"); });
+  std::erase_if(more.files, is_nvidias_device_runtime);  // DeviceRuntime takes its place.
   std::ranges::move(more.files, std::back_inserter(files));
   optimizes &= more.optimizes;
   has_text |= more.has_text;

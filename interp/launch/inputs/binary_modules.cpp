@@ -82,6 +82,8 @@ EmbeddedPtx BinaryModule::ptx() const {
                ? ptx_in_cubin(file->content(), "it")
                : ptx_in_fatbin(entries, "");
   });
+  if (std::erase_if(found.files, is_nvidias_device_runtime) != 0 && found.files.empty())
+    found.why_missing = "it is NVIDIA's device runtime, which needs NVIDIA's driver";
   for (size_t i = 0; i < found.files.size(); ++i)
     found.files[i].name = fmt::format("<PTX of {}{}>", name(), i == 0 ? "" : fmt::format(", part {}", i + 1));
   return found;

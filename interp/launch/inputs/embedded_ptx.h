@@ -21,4 +21,7 @@ struct EmbeddedPtx {
 EmbeddedPtx ptx_in_fatbin(std::vector<fatbin::Entry> entries, const std::string& name);
 EmbeddedPtx ptx_in_cubin(std::string_view cubin, const std::string& name);
 
+/// CUDA 12.4's libcudadevrt.a has PTX for this GPU, which calls into NVIDIA's driver and so cannot be linked.
+inline bool is_nvidias_device_runtime(const PtxFile& file) { return contains(file.text, "__cuda_syscall_cnpv2"); }
+
 }  // namespace ptxrun
