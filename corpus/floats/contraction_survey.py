@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Writes seeded random float programs, and prints a Driver API library's answers to them. See docs/internals/contraction.md."""
+"""Writes seeded random float programs, and prints a Driver API library's answers to them.
+
+See docs/internals/contraction.md.
+"""
 
 from __future__ import annotations
 
