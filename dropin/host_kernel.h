@@ -65,8 +65,12 @@ CUresult launch_host_kernel(const char* name, CUstream stream, const Body& body)
 
 /// Makes the primary context current if the thread has no live one, as the runtime inside NVIDIA's libraries does.
 inline CUresult enter_a_context() {
-  CUdevice device = 0;
-  if (cuCtxGetDevice(&device) == CUDA_SUCCESS) return CUDA_SUCCESS;
+  unsigned flags = 0;
+  const CUresult current = cuCtxGetFlags(&flags);
+  // A context that has had a fault stays current, and the launch will report that.
+  if (current != CUDA_ERROR_NOT_INITIALIZED && current != CUDA_ERROR_INVALID_CONTEXT &&
+      current != CUDA_ERROR_CONTEXT_IS_DESTROYED)
+    return CUDA_SUCCESS;
   CUcontext context = nullptr;
   if (const CUresult result = cuInit(0); result != CUDA_SUCCESS) return result;
   if (const CUresult result = cuDevicePrimaryCtxRetain(&context, 0); result != CUDA_SUCCESS) return result;

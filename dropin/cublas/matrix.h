@@ -64,7 +64,8 @@ struct Matrix {
   Index height() const { return is_transposed ? columns : rows; }
   Index width() const { return is_transposed ? rows : columns; }
   bool is_empty() const { return rows == 0 || columns == 0; }
-  bool is_upper() const { return below <= 0 && above != -1; }
+  /// For a triangle.
+  bool is_upper() const { return below <= 0; }
   /// Whether it is an ordinary column-major array.
   bool is_plain() const;
   Index offset_of(Index row, Index column) const;

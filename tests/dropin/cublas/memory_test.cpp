@@ -147,6 +147,13 @@ TEST_F(Cublas, GivesTheSameBitsOnAnyNumberOfCores) {
   EXPECT_TRUE(results[0] == results[1]);
 }
 
+TEST_F(Cublas, StartsAContextAfterAReset) {
+  cudaDeviceReset();
+  float sum = 1;
+  EXPECT_EQ(cublasSasum(handle, 0, nullptr, 1, &sum), CUBLAS_STATUS_SUCCESS);
+  EXPECT_EQ(sum, 0);
+}
+
 TEST_F(Cublas, NamesACallThatIsNotImplemented) {
   auto* const legacy = reinterpret_cast<cublasStatus_t (*)()>(dlsym(RTLD_DEFAULT, "cublasInit"));
   ASSERT_NE(legacy, nullptr);

@@ -56,8 +56,8 @@ class Routines {
     info.set(CUDA_R_32I, std::vector<double>(4, -7));
     host_info.set(CUDA_R_32I, {-7});
     // Each pivot is at or below the diagonal, as in a factorization.
-    std::vector<double> rows;
-    for (int i = 0; i < 24; ++i) rows.push_back(draw(i % n + 1, n));
+    std::vector<double> rows(24);
+    for (size_t i = 0; i < rows.size(); ++i) rows[i] = draw(static_cast<int>(i) % n + 1, n);
     pivots.set(CUDA_R_32I, rows);
     alpha = scalars->pointer();
     beta = scalars->pointer(scalars->element_size());
@@ -65,7 +65,8 @@ class Routines {
     for (const Buffer* each : {&a, &b, &c}) {
       for (const size_t i : {2, 0, 1}) pointers.push_back(each->pointer(i * kStride * each->element_size()).address);
     }
-    cudaMemcpy(arrays.pointer(), pointers.data(), pointers.size() * sizeof(void*), cudaMemcpyHostToDevice);
+    cudaMemcpy(arrays.pointer(), static_cast<const void*>(pointers.data()), pointers.size() * sizeof(void*),
+               cudaMemcpyHostToDevice);
   }
 
   std::string answer(const Routine& routine) {

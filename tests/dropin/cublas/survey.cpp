@@ -37,13 +37,13 @@ auto with_number_type(cudaDataType type, const auto& visit) {
     case CUDA_R_16BF:
     case CUDA_C_16BF: return visit(__nv_bfloat16());
     case CUDA_R_64F:
-    case CUDA_C_64F: return visit(double());
+    case CUDA_C_64F: return visit(0.0);
     case CUDA_R_8I:
-    case CUDA_C_8I: return visit(int8_t());
-    case CUDA_R_32I: return visit(int32_t());
+    case CUDA_C_8I: return visit(int8_t{0});
+    case CUDA_R_32I: return visit(0);
     case CUDA_R_8F_E4M3: return visit(__nv_fp8_e4m3());
     case CUDA_R_8F_E5M2: return visit(__nv_fp8_e5m2());
-    default: return visit(float());
+    default: return visit(0.0F);
   }
 }
 
