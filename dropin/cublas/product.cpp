@@ -108,7 +108,7 @@ Multiplicand<T>::Multiplicand(Device& device, const Matrix& matrix, bool rounds_
   copy_ = device.load<T>(matrix.is_transposed ? matrix.under(CUBLAS_OP_T) : matrix);
   view_ = {copy_.data(), copy_.rows(), matrix.is_transposed};
   if (!rounds_to_tf32) return;
-  using Part = Eigen::NumTraits<T>::Real;
+  using Part = typename Eigen::NumTraits<T>::Real;
   for (Part& part : std::span(reinterpret_cast<Part*>(copy_.data()),
                               static_cast<size_t>(copy_.size()) * (std::is_same_v<T, Part> ? 1 : 2)))
     part = round_to_tf32(static_cast<float>(part));
