@@ -1,146 +1,12 @@
 #include "cli/flags.h"
 
-#include <fmt/format.h>
-
-#include <CLI/CLI.hpp>
-
+#include "cli/flag_groups.h"
 #include "dropin/device_count.h"
-#include "interp/isa/profile.h"
-#include "support/counts.h"
 #include "support/errors.h"
 #include "support/text.h"
 
 namespace ptxrun::cli {
 namespace {
-
-/// Rewrites the number in plain digits, for CLI11 to convert.
-CLI::Validator whole_number(uint64_t least, uint64_t most) {
-  const auto rewrite = [least, most](std::string& text) -> std::string {
-    const std::optional<uint64_t> number = parse_count(trim(text));
-    if (!number || *number < least || *number > most) {
-      const bool is_bounded = most < UINT32_MAX || number > most;
-      return fmt::format("takes a whole number from {} {}, not '{}'", least,
-                         is_bounded ? fmt::format("to {}", most) : "up", text);
-    }
-    text = fmt::to_string(*number);
-    return "";
-  };
-  return {rewrite, ""};
-}
-
-CLI::Option* add_number(CLI::App& command, const char* name, auto& value, const char* type, const char* help,
-                        uint64_t least = 0, uint64_t most = INT64_MAX) {
-  return command.add_option(name, value, help)->type_name(type)->transform(whole_number(least, most));
-}
-
-CLI::Option* add_seconds(CLI::App& command, const char* name, auto& seconds, const char* help,
-                         bool may_be_zero = false) {
-  const auto check = [may_be_zero](const std::string& text) -> std::string {
-    char* end = nullptr;
-    const double value = std::strtod(text.c_str(), &end);
-    if (!text.empty() && *end == '\0' && std::isfinite(value) && (value > 0 || (may_be_zero && value == 0))) return "";
-    return fmt::format("takes a number of seconds{}, as in 30 or 0.5, not '{}'", may_be_zero ? "" : " above 0", text);
-  };
-  return command.add_option(name, seconds, help)->type_name("SECONDS")->check(check);
-}
-
-/// Takes one value each time it is given, so that it does not swallow the file names after it.
-void add_repeated(CLI::App& command, const char* name, std::vector<std::string>& values, const char* type,
-                  const char* help) {
-  command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
-}
-
-void add_gpu_flag(CLI::App& command, Flags& flags,
-                  const char* help = "The GPU to emulate, as in a100, b200 or sm_89 (default: PTXRUN_GPU, or h100)") {
-  const auto check = [](const std::string& name) -> std::string {
-    try {
-      isa::profile_named(name);
-      return "";
-    } catch (const BadInput& error) {
-      return error.what();
-    }
-  };
-  command.add_option("--gpu", flags.gpu, help)->type_name("NAME")->check(check);
-}
-
-void add_interpreter_flags(CLI::App& command, Flags& flags) {
-  add_number(command, "--max-steps", flags.max_steps, "N", "Stop a kernel after N warp instructions", 1, UINT64_MAX)
-      ->envname("PTXRUN_MAX_STEPS");
-  command.add_flag("--no-contraction", flags.no_contraction,
-                   "Do not fuse mul with add, which the driver does by default");
-  command.add_option("--async", flags.async, "When asynchronous work lands: at once (default), or as late as allowed")
-      ->type_name("early|late")
-      ->check(CLI::IsMember({"early", "late"}).description(""));
-  add_number(command, "--schedule", flags.schedule, "SEED",
-             "Run threads and blocks in another legal order (default 0: the usual)");
-}
-
-/// The flags of the commands that run a kernel for as long as it takes.
-void add_resource_flags(CLI::App& command, Flags& flags) {
-  add_seconds(command, "--timeout", flags.kernel_timeout, "Stop a kernel that has run for this long (default: never)")
-      ->envname("PTXRUN_TIMEOUT");
-  add_number(command, "--cores", flags.cores, "N",
-             "Run blocks on at most N cores (default 0: all); with 1, even a race repeats", 0, UINT32_MAX)
-      ->envname("PTXRUN_CORES");
-}
-
-/// The flags of the commands that take CUDA source and binaries as well as PTX.
-void add_input_flags(CLI::App& command, Flags& flags) {
-  const auto pass_on = [&](const char* names, const char* prefix, const char* type, const char* help) {
-    const auto take = [&flags, prefix](const std::string& value) { flags.nvcc_flags.push_back(prefix + value); };
-    command.add_option_function<std::string>(names, take, help)
-        ->type_name(type)
-        ->check([](const std::string& text) { return text.empty() ? "needs a value" : ""; })
-        ->trigger_on_parse();
-  };
-  pass_on("-I,--include-path", "-I", "DIR", "For CUDA source: look for headers here");
-  pass_on("-D,--define-macro", "-D", "NAME[=VALUE]", "For CUDA source: define a macro");
-  pass_on("--std", "-std=", "DIALECT", "For CUDA source: the C++ dialect, as in c++20; -std is the same");
-  pass_on("--arch", "-arch=", "TARGET", "For CUDA source: the target (default: the GPU's); -arch is the same");
-  pass_on("--nvcc-flag", "", "FLAG", "For CUDA source: pass any one word to the compiler; -Xnvcc is the same");
-  command.add_option("--nvcc", flags.nvcc, "The nvcc, or NVRTC library, to use (default: PTXRUN_NVCC, or search)")
-      ->type_name("PATH");
-  add_number(command, "--module", flags.module, "N", "For a binary: look only in this module, as list numbers them", 1,
-             UINT32_MAX);
-}
-
-void add_launch_flags(CLI::App& command, Flags& flags) {
-  command.add_option("launch", flags.inputs, "PTX, CUDA source or binaries to link, or a case file (.toml)")
-      ->type_name("FILE")
-      ->required();
-  command.add_option("--kernel", flags.kernel, "The kernel, if there are several; its name in C++ will do")
-      ->type_name("NAME");
-  command.add_option("--grid", flags.grid, "Blocks in the grid (default 1)")->type_name("X[,Y[,Z]]");
-  command.add_option("--block", flags.block, "Threads in a block (default 1)")->type_name("X[,Y[,Z]]");
-  command.add_option("--cluster", flags.cluster, "Blocks in a cluster")->type_name("X[,Y[,Z]]");
-  command.add_flag("--cooperative", flags.cooperative, "Allow barriers across the grid");
-  add_number(command, "--shared", flags.shared_bytes, "BYTES", "Dynamic shared memory", 0, UINT32_MAX);
-  add_repeated(command, "--arg", flags.arguments, "ARG",
-               "The next argument: a scalar [NAME=]TYPE:VALUE, a buffer "
-               "[NAME=]TYPE[COUNT][:zeros|undefined|iota|random|V1,V2,...|@FILE|raw@FILE], a structure {ARG,ARG,...}, "
-               "or an object such as tensormap(BUFFER,KEY=VALUE,...)");
-  add_number(command, "--seed", flags.seed, "N", "The seed of random buffers (default 0)");
-  add_input_flags(command, flags);
-}
-
-void add_driver_flags(CLI::App& command, Flags& flags) {
-  command.add_option("--driver", flags.driver, "The Driver API library (default libcuda.so.1)")->type_name("LIB");
-  add_seconds(command, "--timeout", flags.timeout, "The GPU's deadline to compile, and again to run (default 60)");
-}
-
-void add_junit_flag(CLI::App& command, Flags& flags) {
-  command.add_option("--junit", flags.junit, "Also write the report as JUnit XML")->type_name("FILE");
-}
-
-void add_verdict_flags(CLI::App& command, Flags& flags) {
-  add_driver_flags(command, flags);
-  add_number(command, "--level", flags.levels, "N[,N...]", "The optimization levels to compare (default 0,4)", 0, 4)
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  command.add_option("--ptxas", flags.ptxas, "Compile with this ptxas, in place of the driver")->type_name("PATH");
-  command.add_flag("--no-watch", flags.no_watch, "Do not look for the first instruction that differs");
-  add_junit_flag(command, flags);
-}
 
 void add_script_flags(CLI::App& command, Flags& flags) {
   command.add_flag("--batch", flags.debug.batch, "Exit after the commands of -x and -ex");
@@ -300,44 +166,6 @@ void add_replay_flags(CLI::App& command, Flags& flags) {
   add_gpu_flag(command, flags, "The GPU to emulate (default: the one that each case was recorded on)");
   add_interpreter_flags(command, flags);
   add_junit_flag(command, flags);
-}
-
-void add_fuzz_flags(CLI::App& command, Flags& flags) {
-  add_number(command, "--seed", flags.seed, "S", "Chooses the programs (default 0)");
-  add_number(command, "--count", flags.fuzz.count, "N", "Programs 0 to N-1 (default 1000, or no end with --time)");
-  command.add_option("--shard", flags.fuzz.shard, "Only those whose number leaves I when divided by N")
-      ->type_name("I/N");
-  CLI::Option* const emit =
-      command.add_option("--emit", flags.fuzz.emit, "Only write the programs, as N.ptx and N.toml; needs no GPU")
-          ->type_name("DIR");
-  command.add_option("--out", flags.out, "Keep the campaign here, or resume it (default fuzz-S)")->type_name("DIR");
-  add_number(command, "--jobs", flags.fuzz.jobs, "N", "Programs to compile at once (default: one for each core)", 1,
-             1024);
-  add_seconds(command, "--time", flags.time, "Stop after this long");
-  add_seconds(command, "--reduce-time", flags.fuzz.reduce_time,
-              "For reducing each finding to its signature (default 20; 0 for none)", /*may_be_zero=*/true);
-  add_repeated(command, "--known", flags.fuzz.known, "FILE", "Bugs that are not to count as findings");
-  command.add_flag("--no-gpu", flags.fuzz.no_gpu,
-                   "Test the interpreter's paths and schedules against each other, and that --ptxas compiles");
-  add_gpu_flag(command, flags,
-               "With --emit or --no-gpu: the GPU that the programs are for (default: PTXRUN_GPU, or h100)");
-  command.add_option("--merge", flags.fuzz.merge, "Only gather these campaigns into --out")
-      ->type_name("DIR")
-      ->excludes(emit);
-  add_verdict_flags(command, flags);
-  command.remove_option(command.get_option("--no-watch"));
-  command.preparse_callback([&flags](size_t /*words*/) { flags.timeout = 10; });
-  command.get_option("--timeout")->description("The deadline to compile, and again to run (default 10)");
-  command.get_option("--level")->description("The optimization levels (default 4, and 0 for one program in four)");
-}
-
-void add_reduce_flags(CLI::App& command, Flags& flags) {
-  add_launch_flags(command, flags);
-  add_interpreter_flags(command, flags);
-  add_verdict_flags(command, flags);
-  command.remove_option(command.get_option("--junit"));
-  command.add_option("--out", flags.out, "A new folder for the report (default: reduced)")->type_name("DIR");
-  add_seconds(command, "--time", flags.time, "Stop with the best so far after this long (default 300)");
 }
 
 struct Subcommand {
