@@ -23,7 +23,7 @@ bool is_in_the_manual(const Mnemonic& mnemonic) {
 /// Without a rounding modifier, the compiler may fuse and reorder these as it likes.
 bool may_be_contracted(const Mnemonic& mnemonic) {
   using enum Modifier;
-  return mnemonic.is(Opcode::kAdd, Opcode::kSub, Opcode::kMul) && !mnemonic.has(kRn, kRz, kRm, kRp);
+  return mnemonic.is(Opcode::kAdd, Opcode::kSub, Opcode::kMul, Opcode::kMad) && !mnemonic.has(kRn, kRz, kRm, kRp);
 }
 
 std::string divisor(Builder& b, Type type) {
@@ -88,6 +88,7 @@ void write_from(Builder& b, const Forms& forms) {
 void write_packing(Builder& b) {
   const auto [bits, count] = b.random.pick<std::pair<uint32_t, uint32_t>>(
       {{32, 2}, {32, 2}, {64, 2}, {64, 2}, {64, 4}, {32, 4}, {16, 2}, {128, 2}, {128, 4}});
+  if (bits == 128 && !b.program.meets("8.3/70")) return write_packing(b);
   const Type whole = isa::type_with(isa::TypeKind::kBits, bits);
   const Type part = isa::type_with(isa::TypeKind::kBits, bits / count);
   const bool packs = b.random.percent(50);

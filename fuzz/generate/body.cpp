@@ -51,8 +51,14 @@ void Body::declare(std::string_view declaration) { declarations_ += fmt::format(
 std::string Body::temporary(Type type, uint32_t components) {
   const Type declared = bits_type(type);
   if (components == 1) return fmt::format("{}{}", prefix_of(declared), registers_[declared]++);
-  std::string name = fmt::format("%v{}", vectors_++);
+  std::string name = fmt::format("%v{}", declared_++);
   declare(fmt::format(".reg .v{} .{} {}", components, isa::name_of(declared), name));
+  return name;
+}
+
+std::string Body::typed_register(Type type) {
+  std::string name = fmt::format("%t{}", declared_++);
+  declare(fmt::format(".reg .{} {}", isa::name_of(type), name));
   return name;
 }
 

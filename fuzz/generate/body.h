@@ -33,6 +33,8 @@ class Body {
 
   /// Returns a new register, which is not offered to other statements as a source.
   std::string temporary(Type type, uint32_t components = 1);
+  /// Returns a new register that is declared with this very type, and not as bits.
+  std::string typed_register(Type type);
   /// Emits an instruction whose first operand is a new temporary of `type`, and returns that.
   std::string compute(std::string_view mnemonic, Type type, Operands sources);
 
@@ -50,7 +52,7 @@ class Body {
   std::map<Type, uint32_t> registers_;
   std::map<std::string, std::string> made_once_;
   uint32_t labels_ = 0;
-  uint32_t vectors_ = 0;
+  uint32_t declared_ = 0;
   bool at_start_ = false;
 };
 

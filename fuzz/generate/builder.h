@@ -40,6 +40,11 @@ class Builder : public Body {
   std::string source_vector(Type type, uint32_t count, bool may_be_register = true);
   /// A literal, or a register if the type has no literals.
   std::string constant(Type type);
+  /// A constant in some unusual spelling, or a register that is declared with a type other than bits. Not all vectors
+  /// can hold these.
+  std::string odd_source(Type type, FloatUse use);
+  /// A special register of 32 bits whose value the launch fixes. Only some may be read as 16 bits.
+  std::string special_register(bool is_short = false);
   /// A u32 from 0 to `mask`, which is one less than a power of two.
   std::string masked(uint32_t mask);
   /// "p" or "!p".

@@ -52,6 +52,12 @@ void put(Builder& b, const Formal& formal, const std::string& name, const Operan
 void take(Builder& b, const Formal& formal, const std::string& name) {
   for (uint32_t i = 0; i < formal.count; ++i) {
     const std::string element = element_of(formal, name, i);
+    if (!formal.in_register && b.random.percent(b.mix.odd_operands)) {
+      const Type part = b.random.pick({Type::kS8, Type::kU8, Type::kS16, Type::kU16, Type::kS32});
+      const Type held = b.random.pick({Type::kB32, Type::kB64});
+      if (isa::bits_of(part) <= isa::bits_of(formal.type))
+        b.offer(b.compute(typed("ld.param", part), held, {element}), held);
+    }
     b.offer(formal.in_register ? element : b.compute(typed("ld.param", formal.type), formal.type, {element}),
             formal.type);
   }
@@ -100,7 +106,7 @@ Callee new_callee(Builder& b) {
   return b.program.callees.emplace_back(callee);
 }
 
-/// `prototype` is for a call through a register.
+/// `prototype` is for a call through a register. It is a directive, or the name of a table of functions.
 void call(Builder& b, const Callee& callee, const std::string& target, const std::string& prototype = "") {
   std::vector<Operands> values;
   values.reserve(callee.inputs.size());
@@ -114,12 +120,23 @@ void call(Builder& b, const Callee& callee, const std::string& target, const std
     }
     return names;
   };
-  const Operands inputs = actuals(callee.inputs);
+  Operands inputs = actuals(callee.inputs);
+  std::vector<size_t> copied;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Formal& formal = callee.inputs[i];
+    const bool is_word = formal.count == 1 && isa::bits_of(formal.type) >= 32;
+    if (is_word && b.random.percent(2 * b.mix.odd_operands)) {
+      inputs[i] = values[i].front();
+    } else {
+      copied.push_back(i);
+    }
+  }
   const Operands results = actuals(callee.results);
   Operands operands = {fmt::format("({})", fmt::join(results, ", ")), target,
                        fmt::format("({})", fmt::join(inputs, ", "))};
-  if (!prototype.empty()) b.line(fmt::format("{}: {};", operands.emplace_back(b.new_label()), prototype));
-  for (size_t i = 0; i < inputs.size(); ++i) put(b, callee.inputs[i], inputs[i], values[i]);
+  if (!prototype.empty()) operands.push_back(prototype.starts_with('.') ? b.new_label() : prototype);
+  if (prototype.starts_with('.')) b.line(fmt::format("{}: {};", operands.back(), prototype));
+  for (const size_t i : copied) put(b, callee.inputs[i], inputs[i], values[i]);
   b.emit(prototype.empty() && b.is_converged() && b.random.percent(50) ? "call.uni" : "call", operands);
   for (size_t i = 0; i < results.size(); ++i) take(b, callee.results[i], results[i]);
   b.line("}");
@@ -141,6 +158,15 @@ void write_indirect_call(Builder& b) {
     first = new_callee(b);
     second = define(b, first);
   });
+  if (b.random.percent(30)) {
+    const std::string table = b.program.new_name("functions");
+    const char* const space = b.random.pick({"const", "global"});
+    b.program.declarations += fmt::format(".{} .u64 {}[] = {};\n\n", space, table, braced({first.name, second}));
+    const std::string index = b.compute("and.b32", Type::kB32, {b.source_register(Type::kB32), "1"});
+    const std::string entry =
+        b.compute(fmt::format("ld.{}.u64", space), Type::kB64, {fmt::format("{}[{}]", table, index)});
+    return call(b, first, entry, table);
+  }
   const std::string target = b.compute("selp.b64", Type::kB64,
                                        {b.compute("mov.u64", Type::kB64, {first.name}),
                                         b.compute("mov.u64", Type::kB64, {second}), b.source_register(Type::kPred)});

@@ -59,8 +59,10 @@ class Counter {
       end_ = b.compute(typed("mad.lo", type_), type_, {turns, std::to_string(step_), literal(type_, after(1))});
     }
     const uint64_t order = isa::is_signed(type_) ? mask / 2 + 1 : 0;
-    const bool wraps = ((after(most_turns) ^ order) < (first ^ order)) != (step_ < 0);
-    test_ = wraps || b.random.percent(30) ? "setp.ne" : step_ > 0 ? "setp.lt" : "setp.gt";
+    const bool wraps = ((after(most_turns + 1) ^ order) < (first ^ order)) != (step_ < 0);
+    test_ = wraps || b.random.percent(30) ? "setp.ne"
+            : step_ > 0                   ? b.random.pick({"setp.lt", "setp.lt", "setp.le"})
+                                          : b.random.pick({"setp.gt", "setp.gt", "setp.ge"});
   }
 
   void offer() { b_.offer(name_, type_); }
@@ -78,10 +80,31 @@ class Counter {
 
 }  // namespace
 
+// The arm reads a value that the branch has tested, so the compiler may put what it has learnt in the value's place.
+void write_known_value(Builder& b) {
+  b.prepare_to_nest();
+  const Type type =
+      b.random.pick({Type::kS32, Type::kU32, Type::kS16, Type::kU16, Type::kS64, Type::kU64, Type::kF32, Type::kF64});
+  const std::string value = b.source_register(type);
+  const bool is_ordered = b.random.percent(40);
+  const char* const comparison = is_ordered            ? b.random.pick({"setp.lt", "setp.le", "setp.gt", "setp.ge"})
+                                 : isa::is_float(type) ? b.random.pick({"setp.ne", "setp.neu"})
+                                                       : "setp.ne";
+  const std::string skips = b.compute(typed(comparison, type), Type::kPred, {value, b.source(type)});
+  const std::string past = b.new_label();
+  b.emit(fmt::format("@{} bra", skips), {past});
+  b.nested(false, [&] {
+    if (b.random.percent(20)) b.offer(skips, Type::kPred);
+    b.offer(value, bits_type(type));
+    b.statements(b.random.between(1, 3));
+  });
+  b.place_label(past);
+}
+
 void write_branch(Builder& b) {
   b.prepare_to_nest();
   const bool is_uniform = choose_uniform(b);
-  if (b.random.percent(12)) return write_switch(b, is_uniform);
+  if (b.program.meets("6.0/30") && b.random.percent(12)) return write_switch(b, is_uniform);
   const std::string test =
       is_uniform ? b.compute("setp.ne.u32", Type::kPred, {uniform_number(b, 3), "1"}) : b.condition();
   std::string past = b.new_label();

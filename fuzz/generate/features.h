@@ -20,7 +20,19 @@ void write_float_comparison(Builder& b);
 void write_float_conversion(Builder& b);
 void write_approximate(Builder& b);
 
+// idioms.cpp
+void write_idiom(Builder& b);
+
+// widths.cpp
+void write_wide_conversion(Builder& b);
+void write_forwarding(Builder& b);
+
+// symbols.cpp
+void write_variable(Builder& b);
+void write_special_vector(Builder& b);
+
 // control.cpp
+void write_known_value(Builder& b);
 void write_branch(Builder& b);
 void write_loop(Builder& b);
 void write_random_branches(Builder& b);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <array>
+
 #include "fuzz/generate/builder.h"
 #include "support/files.h"
 
@@ -14,9 +16,20 @@ void fill_in(std::string& text, std::string_view placeholder, uint32_t value) {
     text.replace(at, placeholder.size(), std::to_string(value));
 }
 
+// clang-format off
+/// The oldest has the first version with 64-bit addresses, and flushes subnormal numbers unasked.
+constexpr auto kOldTargets = std::to_array<isa::Target>({
+    {23, {13}}, {23, {20}}, {31, {35}}, {43, {53}}, {50, {61}}, {60, {70}}, {65, {75}}, {70, {80}}, {78, {90}}, {87, {50}},
+});
+// clang-format on
+/// So many programs in a row have the same old target, if any, since each target in a batch costs another module.
+constexpr uint64_t kProgramsPerTarget = 64;
+
 /// PTX 8.7 is the first version that has all the forms of sm_90a, and 8.8 adds wider accesses for sm_100. A later one
 /// would shut out drivers that are in use.
-isa::Target target_for(isa::Architecture architecture) {
+isa::Target target_for(uint64_t seed, uint64_t index, isa::Architecture architecture) {
+  const isa::Target old = Random(seed_of(~seed, index / kProgramsPerTarget)).pick(kOldTargets);
+  if (Random(seed_of(~seed, ~index)).percent(10) && old.architecture.sm <= architecture.sm) return old;
   return {std::max(architecture.sm < 100 ? 87U : 88U, isa::first_version_with(architecture)), architecture};
 }
 
@@ -39,7 +52,7 @@ std::filesystem::path Generated::write_to(const std::filesystem::path& folder) c
 }
 
 Generated generate(uint64_t seed, uint64_t index, const isa::Profile& gpu) {
-  ProgramState program(seed, index, target_for(gpu.architecture));
+  ProgramState program(seed, index, target_for(seed, index, gpu.architecture));
   program.parameters = {".param .u64 in", ".param .u64 out"};
   program.arguments.resize(2);
   Builder kernel(program);
@@ -55,7 +68,7 @@ Generated generate(uint64_t seed, uint64_t index, const isa::Profile& gpu) {
   Generated generated;
   generated.header =
       fmt::format(".version {}\n.target sm_{}{}\n.address_size 64\n\n", isa::version_text(program.target.version),
-                  gpu.architecture.sm, program.needs_target_suffix ? "a" : "");
+                  program.target.architecture.sm, program.needs_target_suffix ? "a" : "");
   generated.definitions =
       fmt::format("{}// Program {} of seed {}.\n.visible .entry {}({}) {}{}", program.declarations, index, seed,
                   program.kernel, fmt::join(program.parameters, ", "), directives_for(program), body);

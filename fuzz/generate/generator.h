@@ -1,5 +1,5 @@
-// Random programs that are valid, that end, and whose results the manual fixes. docs/guides/fuzzing.md says what they
-// hold.
+// Random programs that are valid, that end, and whose results the manual fixes. docs/internals/generator.md says what
+// they hold.
 #pragma once
 
 #include "interp/isa/profile.h"

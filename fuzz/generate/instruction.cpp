@@ -33,14 +33,26 @@ class OperandWriter {
     const Type type = type_of(form);
     const uint32_t count = count_of(form);
     if (count == 1) return braced({b_.source_register(type)});
+    const Type own_type = mnemonic_.type_of(form);
+    if (count > 1 && isa::is_float(own_type) && type != own_type) {
+      Operands elements(count);
+      for (std::string& element : elements) element = b_.source_register(type);
+      return braced(elements);
+    }
     if (count > 1) return b_.source_vector(type, count, may_use_vector_register());
+    const bool is_odd = random_.percent(b_.mix.odd_operands) && !form.has(OperandForm::kRegister);
+    if (type == Type::kPred && is_odd && random_.percent(30)) return b_.odd_source(type, FloatUse::kBits);
     if (type == Type::kPred) return mnemonic_.is(Opcode::kSelp) || form.name != "c" ? b_.source(type) : b_.condition();
     if (lanes_of(form) > 0) return video_source(form);
+    if (is_odd && form.has(OperandForm::kSpecial) && isa::is_integer(own_type) && isa::bits_of(own_type) <= 32)
+      return b_.special_register(mnemonic_.is(Opcode::kMov) && isa::bits_of(own_type) == 16);
+    if (isa::bits_of(own_type) == 8 && isa::is_fundamental(own_type) && is_odd) return b_.constant(own_type);
     // A constant has the instruction's type, so only a register can be wider.
-    if (type != mnemonic_.type_of(form) || isa::bits_of(type) == 8) return b_.source_register(type);
+    if (type != own_type || isa::bits_of(type) == 8) return b_.source_register(type);
     if (is_count(form) && random_.percent(70)) return b_.masked(random_.pick({15U, 31U, 31U, 63U}));
     if (is_count(form) && isa::bits_of(mnemonic_.type()) == 16 && !b_.mix.provokes_known_bugs)
       return b_.source_register(type);
+    if (is_odd) return b_.odd_source(type, float_use_of(mnemonic_));
     if (form.name == "a" && !random_.percent(b_.mix.constant_operands))
       return b_.source_register(type, float_use_of(mnemonic_));
     return b_.source(type, float_use_of(mnemonic_));
@@ -82,10 +94,15 @@ class OperandWriter {
 
   Type type_of(const OperandForm& form) {
     const Type type = mnemonic_.type_of(form);
-    const bool may_widen = form.has(OperandForm::kWider) && isa::is_integer(type) && isa::bits_of(type) < 64 &&
-                           !mnemonic_.has(Modifier::kBf16, Modifier::kBf16x2);
-    if (!may_widen || !random_.percent(isa::bits_of(type) == 8 ? 85 : 25)) return type;
-    return isa::type_with(isa::kind_of(type), std::max(random_.pick({16U, 32U, 32U, 64U}), isa::bits_of(type)));
+    if (!form.has(OperandForm::kWider) || mnemonic_.has(Modifier::kBf16, Modifier::kBf16x2)) return type;
+    const uint32_t bits = isa::bits_of(type);
+    if (!isa::is_float(type) && bits < 64 && random_.percent(bits == 8 ? 85 : 25))
+      return isa::type_with(isa::kind_of(type), std::max(random_.pick({16U, 32U, 32U, 64U}), bits));
+    // The bits of a converted NaN must not be seen, so write_wide_conversion() takes care of such results.
+    if (isa::is_float(type) && mnemonic_.is(Opcode::kCvt) && form.kind == OperandForm::Kind::kDestination) return type;
+    const uint32_t wider = bits << random_.between(1, 2);
+    const bool exists = wider <= 64 || (wider == 128 && count_of(form) == 0 && b_.program.meets("8.3/70"));
+    return exists && random_.percent(b_.mix.odd_operands / 2) ? isa::type_with(isa::TypeKind::kBits, wider) : type;
   }
 
   std::string constant(const OperandForm& form) {

@@ -51,6 +51,7 @@ struct Mix {
   uint32_t uniform_inputs;
   uint32_t guards;
   uint32_t vector_registers;
+  uint32_t odd_operands;  ///< Operands that ptxas takes and compilers seldom write, such as constant expressions.
 };
 
 }  // namespace ptxrun::fuzz

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "fuzz/generate/builder.h"
+#include "fuzz/generate/spellings.h"
 #include "support/text.h"
 
 namespace ptxrun::fuzz {
@@ -56,8 +57,32 @@ std::string Builder::constant(Type type) {
   if (type == Type::kPred) return compute("mov.pred", type, {std::to_string(random.below(2))});
   if (type == Type::kB128) return compute("mov.b128", type, {braced({fresh(Type::kB64), constant(Type::kB64)})});
   const uint64_t bits = program.numbers.constant(type);
+  if (has_literals(type) && !isa::is_float(type) && random.percent(mix.odd_operands))
+    return random.percent(25) ? integer_expression(random, random.between(1, 2))
+                              : integer_spelling(random, bits, isa::bits_of(type));
   if (has_literals(type)) return literal(type, bits);
   return compute(typed("mov", bits_type(type)), bits_type(type), {literal(bits_type(type), bits)});
+}
+
+std::string Builder::odd_source(Type type, FloatUse use) {
+  if (type == Type::kPred) return random.pick({"0", "1", "2", "-1", "0x100000000"});
+  if (isa::is_float(type) && has_literals(type) && random.percent(50))
+    return float_spelling(random, type, program.numbers.constant(type));
+  std::string value = source_register(type, use);
+  if (!isa::is_fundamental(type) || type == Type::kB128) return value;
+  using enum isa::TypeKind;
+  const isa::TypeKind kind = random.pick({kSigned, kUnsigned, isa::is_bits(type) ? kFloat : isa::kind_of(type)});
+  std::string copy = typed_register(isa::is_float(type) ? type : isa::type_with(kind, isa::bits_of(type)));
+  emit(typed("mov", bits_type(type)), {copy, value});
+  return copy;
+}
+
+std::string Builder::special_register(bool is_short) {
+  if (is_short || !program.meets("/20") || random.percent(50))
+    return random.pick({"%tid.x", "%tid.x", "%tid.x", "%tid.y", "%ntid.x", "%ntid.z", "%ctaid.x", "%nctaid.x"});
+  if (program.meets("7.8/90") && random.percent(10))
+    return random.pick({"%cluster_ctarank", "%cluster_nctarank", "%clusterid.x", "%nclusterid.x", "%cluster_nctaid.x"});
+  return random.pick({"%laneid", "%laneid", "%lanemask_lt", "%lanemask_le", "%lanemask_ge", "%lanemask_eq"});
 }
 
 std::string Builder::masked(uint32_t mask) {
@@ -91,9 +116,7 @@ std::string Builder::fresh(Type type) {
   } else if (is_kernel_ && type == Type::kPred) {
     name = convert(fresh(Type::kU32), Type::kB32, type);
   } else {
-    const char* const special = random.pick({"%tid.x", "%tid.x", "%laneid", "%ntid.x", "%ctaid.x", "%nctaid.x",
-                                             "%tid.y", "%lanemask_lt", "%lanemask_ge", "%lanemask_eq"});
-    name = convert(compute("mov.u32", Type::kB32, {special}), Type::kB32, bits_type(type));
+    name = convert(compute("mov.u32", Type::kB32, {special_register()}), Type::kB32, bits_type(type));
   }
   values_.push_back({name, bits_type(type), false, true});
   return name;
@@ -129,14 +152,18 @@ std::string Builder::canonicalize(const std::string& name, Type type) {
   const Type bits = bits_type(type);
   if (type == Type::kF64)
     return compute("selp.b64", bits, {"-1", name, compute("setp.nan.f64", Type::kPred, {name, name})});
-  // Before sm_90, no instruction compares bf16. The magnitude of a NaN carries into the sign, which is then spread.
-  if (isa::element_format_of(type) == numerics::kBf16 && program.target.architecture.sm < 90) {
-    const std::string word = bits == Type::kB16 ? compute("cvt.u32.u16", Type::kB32, {name}) : name;
-    const std::string magnitudes = compute("and.b32", Type::kB32, {word, "0x7FFF7FFF"});
-    const std::string carries = compute("add.u32", Type::kB32, {magnitudes, "0x007F007F"});
-    const std::string result =
-        compute("or.b32", Type::kB32, {word, compute("prmt.b32", Type::kB32, {carries, "0", "0xBB99"})});
-    return bits == Type::kB16 ? compute("cvt.u16.u32", bits, {result}) : result;
+  // Old targets cannot compare halves. The magnitude of a NaN carries into the sign, which is then spread.
+  const bool is_bfloat = isa::element_format_of(type) == numerics::kBf16;
+  if (type != Type::kF32 && !program.meets(is_bfloat ? "7.8/90" : "6.5/53")) {
+    const bool is_pair = bits == Type::kB32;
+    const uint32_t each_half = is_pair ? 0x10001 : 1;
+    const std::string magnitudes =
+        compute(typed("and", bits), bits, {name, literal(bits, uint64_t{0x7FFF} * each_half)});
+    const std::string carries = compute(is_pair ? "add.u32" : "add.u16", bits,
+                                        {magnitudes, literal(bits, uint64_t{is_bfloat ? 0x7FU : 0x3FFU} * each_half)});
+    const std::string signs =
+        is_pair ? compute("prmt.b32", bits, {carries, "0", "0xBB99"}) : compute("shr.s16", bits, {carries, "15"});
+    return compute(typed("or", bits), bits, {name, signs});
   }
   const std::string ones = compute(typed(bits == Type::kB16 ? "set.nan.u16" : "set.nan.u32", type), bits, {name, name});
   return compute(typed("or", bits), bits, {name, ones});

@@ -67,21 +67,29 @@ std::string private_memory(Builder& b, Space space) {
 }
 
 std::string address_within(Builder& b, std::string base, uint32_t size) {
-  uint32_t span = kPrivateBytes;
+  uint32_t places = kPrivateBytes / size;
   if (b.random.percent(35)) {
     const std::string offset =
-        b.compute("and.b64", Type::kB64, {b.source_register(Type::kB64), std::to_string((span /= 2) - size)});
+        b.compute("and.b64", Type::kB64, {b.source_register(Type::kB64), std::to_string(kPrivateBytes / 2 - size)});
     base = b.compute("add.u64", Type::kB64, {base, offset});
-    return address(base, int64_t{size} * b.random.below(span / size + 1));
+    places = places / 2 + 1;
   }
-  return address(base, int64_t{size} * b.random.below(span / size));
+  int64_t offset = int64_t{size} * b.random.below(places);
+  // The machine's instructions have room for offsets of 16 or 24 bits.
+  if (b.random.percent(b.mix.odd_operands)) {
+    const int64_t detour = b.random.pick({16, 0x8000, 0x10000, 0x800000, 0x800010, 0x7FFFFFF0});
+    base = b.compute("add.u64", Type::kB64, {base, std::to_string(detour)});
+    offset -= detour;
+  }
+  return address(base, offset);
 }
 
 std::string address_for(Builder& b, const Mnemonic& mnemonic) {
   const Space space = space_behind(b, mnemonic);
   const uint32_t size = size_of(mnemonic);
   if (mnemonic.space() != Space::kGeneric) {
-    if (!b.random.percent(10) || space == Space::kParam) return address_within(b, private_memory(b, space), size);
+    if (!b.random.percent(10) || space == Space::kParam || !b.program.meets("3.1"))
+      return address_within(b, private_memory(b, space), size);
     const std::string conversion = fmt::format("cvta.to.{}.u64", isa::name_of(space));
     return address_within(b, b.compute(conversion, Type::kB64, {generic_address(b, space)}), size);
   }
@@ -89,8 +97,9 @@ std::string address_for(Builder& b, const Mnemonic& mnemonic) {
   if (b.random.percent(25)) {
     const std::string other = generic_address(b, space_behind(b, mnemonic));
     base = b.compute("selp.b64", Type::kB64, {base, other, b.source_register(Type::kPred)});
-    b.emit(b.random.pick({"isspacep.global", "isspacep.shared", "isspacep.local", "isspacep.const"}),
-           {b.result(Type::kPred), base});
+    static const Forms tests({Opcode::kIsspacep}, [](const Mnemonic& each) { return each.space() != Space::kParam; });
+    const Mnemonic test = b.program.draw(tests);
+    b.emit(test.text(), {b.result(Type::kPred), base});
   }
   return address_within(b, base, size);
 }

@@ -9,13 +9,6 @@
 namespace ptxrun::fuzz {
 namespace {
 
-uint64_t seed_of(uint64_t seed, uint64_t index) {
-  StableHash hash;
-  hash.add(seed);
-  hash.add(index);
-  return hash.value();
-}
-
 uint32_t reserve(uint32_t& used, uint32_t bytes) {
   const auto offset = static_cast<uint32_t>(align_up(used, std::min(std::bit_ceil(bytes), kWidestAccess)));
   used = offset + bytes;
@@ -78,6 +71,13 @@ Mnemonic ProgramState::pick(const Forms& forms) {
   Random favourite(mix.favourites_seed + rows.size() * 64 + random.below(mix.favourites));
   const uint32_t row = favourite.below(rows.size());
   return rows.spell(row, random.percent(40) ? favourite : random);
+}
+
+std::optional<Mnemonic> ProgramState::mnemonic(std::string_view text) const {
+  for (Mnemonic& each : isa::match(split(text, '.'))) {
+    if (!each.unavailable_on(target)) return std::move(each);
+  }
+  return std::nullopt;
 }
 
 }  // namespace ptxrun::fuzz

@@ -55,6 +55,10 @@ class ProgramState {
   /// Draws one with no regard to favourites. For both, the target must have some of the forms.
   Mnemonic draw(const Forms& forms) { return forms.on(target).pick(random); }
   bool has_any(const Forms& forms) const { return forms.on(target).size() != 0; }
+  /// Whether the target meets a requirement, written as in the form table.
+  bool meets(std::string_view requirement) const { return !isa::Requirement(requirement).unmet_by(target); }
+  /// Reads a mnemonic such as "add.s32". Returns nothing if the target lacks it.
+  std::optional<Mnemonic> mnemonic(std::string_view text) const;
 
   const isa::Target target;
   const std::string kernel;

@@ -7,6 +7,13 @@
 
 namespace ptxrun::fuzz {
 
+inline uint64_t seed_of(uint64_t seed, uint64_t index) {
+  StableHash hash;
+  hash.add(seed);
+  hash.add(index);
+  return hash.value();
+}
+
 /// The generator's random stream. A seed must give the same program everywhere. So the standard distributions are not
 /// used, and no two arguments of one call may draw, since their order is the compiler's choice. The elements of a
 /// braced list may.
