@@ -15,7 +15,9 @@ struct Flags {
   bool json = false;
   std::vector<std::string> inputs;
 
-  std::string gpu;  ///< Empty unless the flag was given.
+  // These are empty unless the flag was given.
+  std::string gpu;
+  std::string compiler;
 
   // How PTX is got from source and binaries.
   std::string nvcc;

@@ -6,6 +6,7 @@
 #include <set>
 #include <sstream>
 
+#include "interp/isa/compilers.h"
 #include "interp/launch/gpu_choice.h"
 #include "interp/launch/toml_file.h"
 #include "interp/launch/values.h"
@@ -133,7 +134,9 @@ void require_known_globals(const TomlFile& file, std::span<const Buffer> globals
 }
 
 TomlFile open_recording(const fs::path& path) {
-  return {path, kRecordingFormat, {"kernel", "launch", "device", "gpu", "fault", "printed", "buffers", "globals"}};
+  return {path,
+          kRecordingFormat,
+          {"kernel", "launch", "device", "gpu", "compiler", "fault", "printed", "buffers", "globals"}};
 }
 
 bool was_made_from(const TomlFile& recording, const Launch& launch) {
@@ -156,10 +159,12 @@ std::vector<fs::path> cases_in(const fs::path& folder) {
   return cases;
 }
 
-void write_recording(const fs::path& path, const Launch& launch, const Outcome& outcome) {
+void write_recording(const fs::path& path, const Launch& launch, const Outcome& outcome,
+                     std::optional<isa::CompilerRelease> compiler) {
   std::string text = fmt::format("format = {}\nkernel = {}\nlaunch = \"{}\"\ndevice = {}\n", kRecordingFormat,
                                  toml_string(launch.kernel), digest_of(launch), toml_string(outcome.device));
   if (launch.gpu != nullptr) text += fmt::format("gpu = \"{}\"\n", launch.gpu->id);
+  if (compiler) text += fmt::format("compiler = \"{}\"\n", *compiler);
   if (!outcome.finished()) text += fmt::format("fault = {}\n", toml_string(outcome.message));
   if (!outcome.printed.empty()) text += fmt::format("printed = {}\n", toml_string(escape_bytes(outcome.printed)));
   text += "\n[buffers]\n";
@@ -174,6 +179,8 @@ void write_recording(const fs::path& path, const Launch& launch, const Outcome& 
 bool Recording::is_of(const Launch& launch) const { return was_made_from(open_recording(path_), launch); }
 
 const isa::Profile* Recording::gpu() const { return gpu_named_in(open_recording(path_)); }
+
+isa::CompilerRelease Recording::compiler() const { return isa::kNewestCompiler; }
 
 Outcome Recording::run(const Launch& launch) {
   const TomlFile file = open_recording(path_);

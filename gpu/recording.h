@@ -15,7 +15,8 @@ std::filesystem::path recording_of(const std::filesystem::path& case_file);
 std::vector<std::filesystem::path> cases_in(const std::filesystem::path& folder);
 
 /// The launch must have finished or faulted.
-void write_recording(const std::filesystem::path& path, const Launch& launch, const Outcome& outcome);
+void write_recording(const std::filesystem::path& path, const Launch& launch, const Outcome& outcome,
+                     std::optional<isa::CompilerRelease> compiler = {});
 
 /// Stands in for the GPU by returning a stored outcome.
 class Recording final : public Device {
@@ -27,6 +28,8 @@ class Recording final : public Device {
   bool is_of(const Launch& launch) const;
   /// The GPU that it was made on, or null if it does not say. Throws BadInput if it is damaged.
   const isa::Profile* gpu() const;
+  /// The release that compiled it. Throws BadInput if it is damaged.
+  isa::CompilerRelease compiler() const;
 
  private:
   std::filesystem::path path_;

@@ -165,7 +165,7 @@ Outcome Interpreter::run_in_place(Launch& launch) const { return run(launch, pro
 Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program> program,
                          std::span<Buffer> own) const {
   ops::Options lowering = options_.lowering;
-  if (launch.gpu != nullptr) lowering.profile = launch.gpu->with_contraction(lowering.profile.compiler.contracts);
+  if (launch.gpu != nullptr) lowering.profile = launch.gpu->with_compiler_of(lowering.profile);
   machine::GlobalMemory memory{lowering.profile.limits, machine::Variation(lowering.variation)};
   if (launch.portable_addresses) memory.addresses.use_unlikely_addresses();
   Uploads uploads(launch, own, memory);

@@ -11,6 +11,7 @@
 
 namespace ptxrun {
 namespace machine {
+class DepartureLog;
 class Host;
 class Observer;
 class Supervisor;
@@ -32,6 +33,7 @@ struct KernelCall {
   machine::Supervisor* supervisor = nullptr;  ///< With one, there is no step limit but `max_steps`.
   bool holds_printed_text = true;
   std::optional<uint64_t> stack_limit = {};  ///< cudaLimitStackSize
+  machine::DepartureLog* departures = nullptr;
 };
 
 /// A call's sizes in blocks, after the kernel's directives are applied.

@@ -17,7 +17,7 @@ LoadedProgram::LoadedProgram(std::shared_ptr<const ir::Program> program, machine
     : program_(std::move(program)),
       memory_(memory),
       options_(options),
-      image_(*program_, memory, options.stands_alone, sibling) {}
+      image_(*program_, memory, options.profile.compiler, options.stands_alone, sibling) {}
 
 const machine::Kernel& LoadedProgram::lowered(const ir::Function& kernel) {
   std::unique_ptr<machine::Kernel>& entry = kernels_[&kernel];
@@ -54,7 +54,8 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
                                .observers = {call.observers},
                                .host = call.host,
                                .supervisor = call.supervisor,
-                               .cores = options_.takes_shortcuts() ? options_.cores : 1};
+                               .cores = options_.takes_shortcuts() ? options_.cores : 1,
+                               .departures = call.departures};
   // A GPU's frames are known only roughly, so recursion must be far beyond the limit to count.
   if (call.stack_limit) config.stack_limit = 2 * *call.stack_limit + code.static_stack_bytes();
   std::optional<machine::OwnedAllocation> workspace;

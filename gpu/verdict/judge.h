@@ -13,9 +13,10 @@ namespace ptxrun {
 struct JudgeOptions {
   std::vector<unsigned> levels = {0, kHighestLevel};  ///< There must be at least one.
   std::string ptxas = {};
-  InterpreterOptions interpreter = {};  ///< Level 0 is compared with no contraction, whatever this says.
-  bool search_levels = true;            ///< After a failure other than a hang, try the other levels too.
-  bool watch = true;                    ///< After a wrong result, find the first instruction that differs.
+  /// Whatever this says, level 0 is compared with no contraction, and the compiler is the one that is faced.
+  InterpreterOptions interpreter = {};
+  bool search_levels = true;  ///< After a failure other than a hang, try the other levels too.
+  bool watch = true;          ///< After a wrong result, find the first instruction that differs.
 };
 
 /// A verdict, with its evidence.
@@ -30,6 +31,7 @@ struct Judgement {
   Outcome actual = {};
   Comparison comparison = {};  ///< It points into the launch.
   std::optional<FirstDifference> first_difference = {};
+  std::optional<isa::CompilerRelease> compiler = {};  ///< The release that was modeled.
 
   /// The levels that have the verdict, in order. An agreement has none.
   std::vector<unsigned> failing_levels() const;

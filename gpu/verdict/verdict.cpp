@@ -7,6 +7,7 @@ std::string_view name_of(Verdict verdict) {
     case Verdict::kAgreement: return "agreement";
     case Verdict::kNanPayload:
     case Verdict::kContraction: return "allowed difference";
+    case Verdict::kDeparture: return "compiler contradicts the manual";
     case Verdict::kDependsOnSchedule: return "depends on the schedule";
     case Verdict::kUndefined: return "undefined";
     case Verdict::kStepLimit: return "step limit";

@@ -10,6 +10,7 @@ enum class Verdict : uint8_t {
   kAgreement,
   kNanPayload,   ///< An allowed difference.
   kContraction,  ///< An allowed difference.
+  kDeparture,    ///< The compiler contradicts the manual, in a way that its release is known to.
   kDependsOnSchedule,
   kUndefined,
   kStepLimit,  ///< The interpreter gave up on a kernel that the GPU finished.
@@ -26,7 +27,7 @@ enum class Verdict : uint8_t {
 
 std::string_view name_of(Verdict verdict);
 
-inline bool is_fine(Verdict verdict) { return verdict <= Verdict::kContraction; }
+inline bool is_fine(Verdict verdict) { return verdict <= Verdict::kDeparture; }
 /// Whether the driver or the GPU is to blame, if the interpreter is right.
 inline bool blames_the_driver(Verdict verdict) {
   return verdict >= Verdict::kKernelHang && verdict != Verdict::kNotImplemented;

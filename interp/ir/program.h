@@ -65,6 +65,10 @@ struct Variable {
   uint64_t alignment = 1;
   std::vector<std::byte> initial;  ///< The first bytes; the rest are zero.
   std::vector<Relocation> relocations;
+  // Those two have an initializer's values one after another, with a `0f` constant's own bits. What the manual makes of
+  // them differs in these.
+  std::vector<uint64_t> padded_offsets;  ///< Where each value lies if short rows are filled; empty if nothing moves.
+  std::vector<uint64_t> f32_literals;    ///< The offsets in `initial` of the .f64 values that are written as `0f`.
 };
 
 /// A scalar within an operand.
@@ -74,6 +78,7 @@ struct Value {
   Kind kind = Kind::kSink;
   bool negated = false;  ///< `!p`, or `-a` in vmad.
   uint8_t component = 0;
+  bool is_f32_literal = false;    ///< An .f64 constant that is written as `0f`. `bits` are the f32's.
   uint64_t bits = 0;              ///< The constant, or what is added to the register or address.
   const Register* reg = nullptr;  ///< For kVariable, the subscript if it is a register.
   const isa::SpecialRegister* special = nullptr;

@@ -1,6 +1,7 @@
 // The GPU that a program runs on, as data. A loaded program carries a copy, so nothing else names a particular GPU.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -54,11 +55,25 @@ struct Board {
   bool has_multicast = false;    ///< Peers are joined by a switch that serves multicast objects.
 };
 
-/// What the driver's compiler decides, and not the hardware.
+/// A release of NVIDIA's compiler, by its CUDA version. interp/isa/compilers.h says how releases differ.
+struct CompilerRelease {
+  uint16_t major_version = 0;
+  uint16_t minor_version = 0;
+
+  auto operator<=>(const CompilerRelease&) const = default;
+};
+constexpr CompilerRelease kNewestCompiler{13, 5};
+
+/// A way in which a compiler contradicts the manual. interp/isa/compilers.h lists them.
+enum class Departure : uint8_t;
+
+/// What the compiler decides, and not the hardware.
 struct CompilerModel {
   bool contracts;           ///< It fuses `mul` with `add`, as it does above optimization level 0.
   bool has_local_atomics;   ///< It adds a path for atomics whose generic address turns out to be local.
   uint32_t parameter_base;  ///< The .param address of a kernel's first parameter.
+  CompilerRelease release = kNewestCompiler;
+  uint64_t mended = 0;  ///< A bit for each Departure of the release that gives way to the manual.
 };
 
 enum class Microarchitecture : uint8_t { kTuring, kAmpere, kAda, kHopper, kBlackwell, kRubin };
@@ -82,6 +97,13 @@ struct Profile {
   Profile with_contraction(bool contracts) const {
     Profile changed = *this;
     changed.compiler.contracts = contracts;
+    return changed;
+  }
+  /// This GPU, with the choices of compiler that were made for another.
+  Profile with_compiler_of(const Profile& other) const {
+    Profile changed = with_contraction(other.compiler.contracts);
+    changed.compiler.release = other.compiler.release;
+    changed.compiler.mended = other.compiler.mended;
     return changed;
   }
 };

@@ -22,12 +22,13 @@ struct Case {
   std::map<std::string, uint64_t> tolerances;  ///< In ulps, by buffer.
   std::optional<Dim3> cluster = {};
   bool cooperative = false;
-  std::vector<std::string> buffers = {};    ///< Made before the arguments, which may point into them.
-  std::vector<std::string> variables = {};  ///< Buffers that are the module's variables of the same names.
-  std::vector<std::string> pointers = {};   ///< The pointers that lie inside buffers.
-  bool states_format_below_3 = false;       ///< If so, its scalars may stand for their bits.
-  InputOptions input_options = {};          ///< A file stores only the GPU and the compiler's flags.
-  std::optional<Selection> code = {};       ///< What read_code() gave, if it is needed more than once.
+  std::vector<std::string> buffers = {};              ///< Made before the arguments, which may point into them.
+  std::vector<std::string> variables = {};            ///< Buffers that are the module's variables of the same names.
+  std::vector<std::string> pointers = {};             ///< The pointers that lie inside buffers.
+  bool states_format_below_3 = false;                 ///< If so, its scalars may stand for their bits.
+  InputOptions input_options = {};                    ///< A file stores only the GPU and the compiler's flags.
+  std::optional<Selection> code = {};                 ///< What read_code() gave, if it is needed more than once.
+  std::optional<isa::CompilerRelease> compiler = {};  ///< The one to model, unless a flag or a GPU decides.
 };
 
 // All of these throw BadInput.

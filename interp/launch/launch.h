@@ -119,6 +119,15 @@ struct Launch {
 /// Returns its index. Throws BadInput.
 size_t buffer_named(const Launch& launch, std::string_view name);
 
+/// The first time in a launch that a departure of the modeled compiler changed a value.
+struct DepartureNote {
+  isa::Departure departure = {};
+  isa::CompilerRelease release = {};
+  Fault::Frame place = {};
+  std::string manual_value = {};
+  std::string compiler_value = {};
+};
+
 /// What one run of a launch produced.
 struct Outcome {
   enum class Status : uint8_t { kFinished, kFaulted, kRejected, kCrashed, kTimedOut };
@@ -130,9 +139,10 @@ struct Outcome {
   std::vector<Bytes> buffers = {};  ///< In the launch's order, if it finished.
   std::string printed = {};
   std::string device = {};
-  std::map<std::string, Bytes> globals = {};  ///< The launch's globals, less any that were optimized out.
-  Stage stage = Stage::kRunning;              ///< How far it got.
-  std::string crash_location = {};            ///< "libfoo.so+0x1234", if known.
+  std::map<std::string, Bytes> globals = {};   ///< The launch's globals, less any that were optimized out.
+  Stage stage = Stage::kRunning;               ///< How far it got.
+  std::string crash_location = {};             ///< "libfoo.so+0x1234", if known.
+  std::vector<DepartureNote> departures = {};  ///< Only the interpreter has any.
 
   bool finished() const { return status == Status::kFinished; }
 };

@@ -4,9 +4,11 @@
 
 namespace ptxrun::machine {
 
-Image::Image(const ir::Program& program, GlobalMemory& memory, bool stands_alone, const Image* sibling)
+Image::Image(const ir::Program& program, GlobalMemory& memory, const isa::CompilerModel& compiler, bool stands_alone,
+             const Image* sibling)
     : program_(program),
       memory_(memory),
+      compiler_(compiler),
       first_function_number_(stands_alone ? 0 : memory.addresses.number_functions(program.address_taken().size() + 1)) {
   for (const ir::Function* function : program.address_taken())
     function_numbers_.emplace(function, function_numbers_.size());

@@ -15,7 +15,8 @@ class Image {
   /// Throws OutOfDeviceMemory if they do not fit.
   /// Its functions' addresses differ from those of every other image, unless it `stands_alone`.
   /// With a `sibling`, an image of the same program that outlives it, its managed variables are the sibling's.
-  Image(const ir::Program& program, GlobalMemory& memory, bool stands_alone = false, const Image* sibling = nullptr);
+  Image(const ir::Program& program, GlobalMemory& memory, const isa::CompilerModel& compiler, bool stands_alone = false,
+        const Image* sibling = nullptr);
 
   /// Gives its memory to a device, all but that of managed variables.
   void assign_to(DeviceNumber device) const;
@@ -36,6 +37,7 @@ class Image {
 
   const ir::Program& program_;
   GlobalMemory& memory_;
+  isa::CompilerModel compiler_;
   std::deque<OwnedAllocation> allocations_;
   std::unordered_map<const ir::Variable*, uint64_t> addresses_;
   std::unordered_map<const ir::Function*, uint64_t> function_numbers_;

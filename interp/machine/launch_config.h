@@ -11,6 +11,7 @@
 
 namespace ptxrun::machine {
 
+class DepartureLog;
 class Host;
 class Supervisor;
 
@@ -34,9 +35,10 @@ struct LaunchConfig {
   Observers observers = {};
   Host* host = nullptr;  ///< Null when no host program or other stream runs alongside.
   Supervisor* supervisor = nullptr;
-  uint32_t cores = 1;                 ///< The most to use; 0 for all.
-  uint64_t stack_limit = UINT64_MAX;  ///< Recursion is a fault where a GPU would need more bytes of stack than this.
-  uint64_t workspace = 0;             ///< For a cooperative launch, the address of the memory that its barriers use.
+  uint32_t cores = 1;                  ///< The most to use; 0 for all.
+  uint64_t stack_limit = UINT64_MAX;   ///< Recursion is a fault where a GPU would need more bytes of stack than this.
+  uint64_t workspace = 0;              ///< For a cooperative launch, the address of the memory that its barriers use.
+  DepartureLog* departures = nullptr;  ///< Null when nobody asks where the compiler contradicts the manual.
 
   const isa::Limits& limits() const { return kernel.profile.limits; }
   Dim3 cluster_size() const { return cluster.value_or(Dim3()); }
