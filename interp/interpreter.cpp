@@ -31,13 +31,15 @@ std::shared_ptr<const ir::Program> program_for(const Launch& launch) {
 /// A launch's buffers and objects, in the interpreter's memory.
 class Uploads {
  public:
-  Uploads(const Launch& launch, std::span<Buffer> own, machine::GlobalMemory& memory)
+  Uploads(const Launch& launch, std::span<Buffer> own, std::span<const uint64_t> places, machine::GlobalMemory& memory)
       : launch_(launch), own_(own), memory_(memory) {
     for (const Buffer& buffer : launch.buffers) {
       const std::string label = fmt::format("buffer '{}'", buffer.name);
-      addresses_.push_back(is_in_place(addresses_.size()) ? map(own[addresses_.size()].data, label)
-                           : buffer.variable.empty()      ? upload(buffer.data, label)
-                                                          : 0);
+      const size_t number = addresses_.size();
+      addresses_.push_back(is_in_place(number)        ? map(own[number].data, label)
+                           : !buffer.variable.empty() ? 0
+                           : places.empty()           ? upload(buffer.data, label)
+                                                      : upload_to(places[number], buffer.data, label));
       if (buffer.is_undefined) memory.mark_unwritten(addresses_.back());
     }
   }
@@ -90,6 +92,12 @@ class Uploads {
     const std::shared_ptr<std::byte> borrowed(std::shared_ptr<void>(), data.data());
     memory_.map(*address, borrowed, data.size(), machine::GlobalMemory::Kind::kBuffer, label);
     return *address;
+  }
+
+  uint64_t upload_to(uint64_t address, const Bytes& data, const std::string& label) {
+    const auto copy = std::make_shared<Bytes>(data);
+    memory_.map(address, {copy, copy->data()}, data.size(), machine::GlobalMemory::Kind::kBuffer, label);
+    return address;
   }
 
   std::span<std::byte> bytes_of(size_t buffer) const {
@@ -168,7 +176,7 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
   if (launch.gpu != nullptr) lowering.profile = launch.gpu->with_compiler_of(lowering.profile);
   machine::GlobalMemory memory{lowering.profile.limits, machine::Variation(lowering.variation)};
   if (launch.portable_addresses) memory.addresses.use_unlikely_addresses();
-  Uploads uploads(launch, own, memory);
+  Uploads uploads(launch, own, options_.buffer_addresses, memory);
   lowering.observed = !options_.observers.empty();
   LoadedProgram loaded(std::move(program), memory, lowering);
   check_bindings(loaded.program(), launch);
@@ -183,6 +191,7 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
   call.supervisor = options_.supervisor;
   call.max_steps = options_.max_steps;
   call.observers = options_.observers;
+  call.sample = options_.sample;
   try {
     const ir::Function& kernel = find_kernel(loaded.program(), launch.kernel);
     if (std::ranges::count(kernel.signature.inputs, isa::Space::kShared, &ir::Parameter::pointee) != 0)

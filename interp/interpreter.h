@@ -19,6 +19,9 @@ struct InterpreterOptions {
   machine::Supervisor* supervisor = nullptr;       ///< It serves one launch, whose only step limit is `max_steps`.
   /// Takes the kernel's text as it is printed, in place of the outcome.
   std::function<void(std::string_view)> print = {};
+  std::vector<uint64_t> sample = {};  ///< Unless it is empty, only the clusters with these linear indexes run.
+  /// Where a GPU had each buffer, so that the kernel sees the same addresses. Variables are placed as usual.
+  std::vector<uint64_t> buffer_addresses = {};
 };
 
 /// Runs each launch on a fresh device, which is the launch's GPU if it names one.

@@ -33,6 +33,7 @@ struct KernelCall {
   machine::Supervisor* supervisor = nullptr;  ///< With one, there is no step limit but `max_steps`.
   bool holds_printed_text = true;
   std::optional<uint64_t> stack_limit = {};  ///< cudaLimitStackSize
+  std::span<const uint64_t> sample = {};     ///< See LaunchConfig.
   machine::DepartureLog* departures = nullptr;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,7 +41,8 @@ struct Fault {
   std::string kernel;
   Dim3 block;
   Dim3 thread;
-  std::vector<Frame> stack;  ///< Innermost first.
+  std::vector<Frame> stack;                     ///< Innermost first.
+  std::optional<uint64_t> global_address = {};  ///< Of a bad access to global memory.
 };
 
 std::string_view name_of(FaultKind kind);

@@ -132,11 +132,6 @@ constexpr std::array kProfiles = {
                  board_of(2418, 8533, 256, 24576, 15360, 128, 64, 1, kIntegrated)),
 };
 
-/// CUDA 12 calls sm_110 sm_101.
-Architecture as_now_named(Architecture architecture) {
-  return {architecture.sm == 101 ? 110 : architecture.sm, architecture.suffix};
-}
-
 }  // namespace
 
 uint64_t Limits::occupancy(uint64_t warps, uint64_t shared_bytes) const {
@@ -151,7 +146,7 @@ std::string_view format_as(Microarchitecture generation) {
 }
 
 bool Profile::loads(Architecture target) const {
-  return architecture.includes(target.suffix != 0 ? as_now_named(target) : target);
+  return architecture.includes(target.suffix != 0 ? target.as_now_named() : target);
 }
 
 std::span<const Profile> all_profiles() { return kProfiles; }
@@ -164,7 +159,7 @@ const Profile& default_profile() {
 const Profile* find_profile(std::string_view name) {
   std::string lower(name);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  const uint32_t sm = as_now_named(parse_architecture(lower).value_or(Architecture())).sm;
+  const uint32_t sm = parse_architecture(lower).value_or(Architecture()).as_now_named().sm;
   for (const Profile& profile : kProfiles) {
     if (profile.id == lower || profile.architecture.sm == sm) return &profile;
   }

@@ -33,10 +33,9 @@ Architecture read_architecture(std::string_view text) {
   return architecture;
 }
 
-/// sm_101 was renamed sm_110.
-uint32_t current_number(uint32_t sm) { return sm == 101 ? 110 : sm; }
-
 }  // namespace
+
+Architecture Architecture::as_now_named() const { return {sm == 101 ? 110 : sm, suffix}; }
 
 std::optional<Version> parse_version(std::string_view text) {
   const auto [major_text, minor_text] = split_once(text, '.');
@@ -52,7 +51,7 @@ std::string version_text(Version version) { return fmt::format("{}.{}", version 
 
 bool Architecture::includes(Architecture feature) const {
   if (feature.suffix == 0) return sm >= feature.sm;
-  const uint32_t number = current_number(sm);
+  const uint32_t number = as_now_named().sm;
   if (feature.suffix == 'a') return suffix == 'a' && number == feature.sm;
   return suffix != 0 && number / 10 == feature.sm / 10 && number >= feature.sm;
 }

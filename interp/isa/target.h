@@ -26,6 +26,8 @@ struct Architecture {
   /// Whether code for this target may use a feature of `feature`.
   bool includes(Architecture feature) const;
   std::string name() const;
+  /// CUDA 13 renamed sm_101 sm_110.
+  Architecture as_now_named() const;
 };
 
 /// Reads "sm_90a" or "compute_90a"; nothing for an architecture that does not exist.

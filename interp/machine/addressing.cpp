@@ -167,9 +167,12 @@ std::byte* Accessor::shared_at(uint32_t thread, uint64_t address) {
 
 ThreadFault Accessor::fault(FaultKind kind, uint32_t thread, uint64_t address, uint32_t bytes,
                             std::string_view problem) const {
+  const bool is_global =
+      (space_ == Space::kGlobal || space_ == Space::kGeneric) && is_in_window(step_.block, Space::kGlobal, address);
   return {
       kind, thread,
-      fmt::format("{}{}, {}", name_of_access(direction_, bytes, space_, address), problem, describe(thread, address))};
+      fmt::format("{}{}, {}", name_of_access(direction_, bytes, space_, address), problem, describe(thread, address)),
+      is_global ? std::optional(address) : std::nullopt};
 }
 
 std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {

@@ -203,7 +203,8 @@ Fault Block::locate(const ThreadFault& fault, Position position) const {
                 std::string(config.kernel.entry().function->name),
                 index,
                 config.threads.position_of(fault.thread),
-                {}};
+                {},
+                fault.global_address};
   for (Position at = position; at.activation != nullptr; at = at.caller()) {
     located.stack.push_back(frame_at(at));
   }

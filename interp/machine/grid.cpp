@@ -62,11 +62,13 @@ uint64_t most_resident_clusters(const LaunchConfig& config) {
 /// A seeded schedule shuffles only clusters that can be resident together, since one may wait for those before it.
 uint64_t cluster_to_start(const Grid& grid, uint64_t started, uint64_t most_resident) {
   constexpr uint64_t kMostShuffled = 32;
-  if (!grid.config.schedule) return started;
-  const uint64_t batch = std::min(kMostShuffled, most_resident);
-  const uint64_t first = started / batch * batch;
-  return first +
-         grid.config.schedule.order(std::min(batch, grid.config.clusters().volume() - first), first)[started - first];
+  const LaunchConfig& config = grid.config;
+  if (config.schedule) {
+    const uint64_t batch = std::min(kMostShuffled, most_resident);
+    const uint64_t first = started / batch * batch;
+    started = first + config.schedule.order(std::min(batch, config.clusters_to_run() - first), first)[started - first];
+  }
+  return config.sample.empty() ? started : config.sample[started];
 }
 
 uint64_t next_step_deadline(const Grid& grid) {
@@ -166,7 +168,7 @@ std::optional<Dim3> cancel_cluster(Grid& grid) {
 
 void run(LaunchConfig config) {
   const DefaultFloatEnvironment environment;
-  if (config.kernel.sees_block_order || config.max_steps || config.clusters().volume() == 1) config.cores = 1;
+  if (config.kernel.sees_block_order || config.max_steps || config.clusters_to_run() == 1) config.cores = 1;
   if (config.cores == 0) config.cores = available_cores();
   std::optional<MemorySnapshot> snapshot;
   Grid grid{std::move(config)};
@@ -178,7 +180,7 @@ void run(LaunchConfig config) {
   grid.config.observers.tell<&Observer::on_launch>(grid);
 
   std::optional<Grid> for_workers;
-  WorkerPool pool(grid.config.clusters().volume(), grid.config.cores, batch_size_of(grid.config), [&] {
+  WorkerPool pool(grid.config.clusters_to_run(), grid.config.cores, batch_size_of(grid.config), [&] {
     Grid own = *for_workers;
     own.is_concurrent = true;
     run_worker(own);

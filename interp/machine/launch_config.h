@@ -39,12 +39,14 @@ struct LaunchConfig {
   uint64_t stack_limit = UINT64_MAX;   ///< Recursion is a fault where a GPU would need more bytes of stack than this.
   uint64_t workspace = 0;              ///< For a cooperative launch, the address of the memory that its barriers use.
   DepartureLog* departures = nullptr;  ///< Null when nobody asks where the compiler contradicts the manual.
+  std::span<const uint64_t> sample = {};  ///< Unless it is empty, only the clusters with these linear indexes run.
 
   const isa::Limits& limits() const { return kernel.profile.limits; }
   Dim3 cluster_size() const { return cluster.value_or(Dim3()); }
   Dim3 clusters() const {
     return {blocks.x / cluster_size().x, blocks.y / cluster_size().y, blocks.z / cluster_size().z};
   }
+  uint64_t clusters_to_run() const { return sample.empty() ? clusters().volume() : sample.size(); }
   uint32_t warps_per_block() const { return static_cast<uint32_t>((threads.volume() + kWarpSize - 1) / kWarpSize); }
   uint64_t own_shared_bytes() const { return uint64_t{kernel.static_shared_bytes} + dynamic_shared_bytes; }
   /// A block's shared memory as the GPU counts it, with the part that the system reserves.

@@ -81,7 +81,7 @@ ThreadFault TensorMemory::leak(uint32_t thread) const {
 }
 
 Group TensorMemory::suspend(uint32_t thread) {
-  const Group group{block_.here(), ThreadSet::of(thread / kWarpSize, Lanes{1} << thread % kWarpSize)};
+  const Group group{block_.here(), ThreadSet::only(thread)};
   block_.scheduler.suspend(group.threads);
   return group;
 }

@@ -13,6 +13,7 @@ struct ThreadFault {
   FaultKind kind;
   uint32_t thread;
   std::string message;
+  std::optional<uint64_t> global_address = {};
 };
 
 template <class... Arguments>

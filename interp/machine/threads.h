@@ -47,6 +47,7 @@ class ThreadSet {
     set.assign(warp, lanes);
     return set;
   }
+  static ThreadSet only(uint32_t thread) { return of(thread / kWarpSize, Lanes{1} << thread % kWarpSize); }
 
   bool operator==(const ThreadSet&) const = default;
   bool empty() const { return warps_ == 0; }

@@ -399,7 +399,7 @@ DecodedMma decode_mma(Block& block, machine::Position position, uint32_t thread)
       throw illegal_instruction(thread, "its form does not run on this GPU");
   }
   const auto& operands = position.op().get<MmaOperands>();
-  const ThreadSet threads = ThreadSet::of(thread / kWarpSize, Lanes{1} << thread % kWarpSize);
+  const ThreadSet threads = ThreadSet::only(thread);
   const Step step{block, position.activation->registers, threads};
   const Unobserved unobserved(block.grid);
   const auto mma =

@@ -25,7 +25,7 @@ void BlockClocks::add_own_accesses(const ThreadSet& threads, View& view) {
 
 View BlockClocks::view_of(uint32_t thread) {
   View view = of(thread).ordered;
-  add_own_accesses(only(thread), view);
+  add_own_accesses(ThreadSet::only(thread), view);
   return view;
 }
 

@@ -8,8 +8,6 @@
 
 namespace ptxrun::sanitize {
 
-inline ThreadSet only(uint32_t thread) { return ThreadSet::of(thread / kWarpSize, lane_bit(thread)); }
-
 /// What a release passes to an acquire.
 struct View {
   VectorClock accesses;

@@ -141,7 +141,7 @@ void HappensBefore::use_groups(const Site& site, const Step& step) {
     if (!use.has(Effect::kWait) || groups.committed.size() <= pending) return;
     const auto left = groups.committed.end() - pending;
     const uint32_t owner = owner_of_work(use.queue, thread);
-    state.clocks.update(only(thread), [&](ThreadClocks& clocks) {
+    state.clocks.update(ThreadSet::only(thread), [&](ThreadClocks& clocks) {
       for (const bool reads : {true, only_reads})
         clocks.ordered.accesses.raise(async_agent(state, use.queue, reads), owner / kWarpSize, lane_bit(owner),
                                       left[-1]);
@@ -161,7 +161,7 @@ void HappensBefore::before(const Site& site, const Step& step) {
     return arrive(block, step.threads, semantics.has(kRelease), Scope::kCluster, cluster_barrier(step.block).arrived);
   if (!semantics.has(kProxyFence) || !semantics.has(kAsyncProxy)) return;
   step.threads.for_each([&](uint32_t thread) {
-    block.update(only(thread),
+    block.update(ThreadSet::only(thread),
                  [&](ThreadClocks& clocks) { clocks.ordered.proxy_fenced.join(block.view_of(thread).accesses); });
   });
 }
@@ -212,11 +212,11 @@ void HappensBefore::on_access(const Site& site, const Step& step, const WarpAcce
       phases = {.count = phases.count + 1};
     } else if (!semantics.has(Effect::kAsync)) {
       const bool is_own = step.block.cluster.owner_of(access.at[lane]) == &step.block;
-      arrive(state.clocks, only(thread),
+      arrive(state.clocks, ThreadSet::only(thread),
              semantics.has(Effect::kRelease) && (is_own || site.instruction->has(Modifier::kCluster)),
              is_own ? Scope::kBlock : Scope::kCluster, phases.arrived);
     } else {
-      state.clocks.release_into(only(thread), phases.arrived);
+      state.clocks.release_into(ThreadSet::only(thread), phases.arrived);
       const Queue queue = semantics.has(Effect::kTensorQueue) ? Queue::kTensorCore : Queue::kCopies;
       phases.arrived.ordered.accesses.raise(async_agent(state, queue, false), access.warp, Lanes{1} << lane,
                                             ++groups_of(state, queue, thread).now);
