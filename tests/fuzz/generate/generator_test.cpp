@@ -1,6 +1,8 @@
 #include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
+#include <map>
+#include <regex>
 #include <set>
 
 #include "fuzz/generate/generator.h"
@@ -56,6 +58,30 @@ TEST(Generator, ProgramsForOtherGpusAreWellDefinedToo) {
     }
   }
   EXPECT_TRUE(missing.empty()) << *missing.begin();
+}
+
+TEST(Generator, WritesOddOperandsAndOldTargets) {
+  std::map<std::string, std::regex> missing;
+  for (const char* pattern : {
+           R"(st\.\w+\.f32 \[.*\], %rd\d+;)", R"(ld\.\w+\.[su]\d+ %q)", R"(cvt\S*\.f32\.\w+ %rd)",  // wide operands
+           R"(, 0b[01]+)", R"(\.f32 .*\de[-+]\d)", R"( \? )", R"(pred .*0x100000000;)", R"(cvt\S* %\w+, %tid)",  // constants
+           R"(table\d+\[%r\d+\+)", R"(0xff00\(generic\()", R"(call .*functions\d+;)", R"(\.reg \.f32 )",  // symbols
+           R"(^\.version 2\.3)", R"(^\.target sm_13)", R"(^\.target sm_80)"})
+    missing.emplace(pattern, pattern);
+  for (uint64_t index = 0; index < 8000 && !missing.empty(); ++index) {
+    const std::string text = fuzz::generate(2, index).text();
+    for (const std::string_view line : split(text, '\n'))
+      std::erase_if(missing, [&](const auto& each) { return std::regex_search(line.begin(), line.end(), each.second); });
+  }
+  for (const auto& [pattern, regex] : missing) ADD_FAILURE() << "no program has " << pattern;
+}
+
+TEST(Generator, NeighboursShareFewModules) {
+  for (uint64_t first = 0; first < 640; first += 64) {
+    std::set<std::string> headers;
+    for (uint64_t index = first; index < first + 64; ++index) headers.insert(fuzz::generate(4, index).header);
+    EXPECT_LE(headers.size(), 3) << "sm_90, sm_90a and one old target";
+  }
 }
 
 TEST(Generator, ReachesNearlyEveryFormThatRuns) {
