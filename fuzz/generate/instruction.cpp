@@ -40,7 +40,8 @@ class OperandWriter {
       return braced(elements);
     }
     if (count > 1) return b_.source_vector(type, count, may_use_vector_register());
-    const bool is_odd = random_.percent(b_.mix.odd_operands) && !form.has(OperandForm::kRegister);
+    const bool is_odd =
+        random_.percent(b_.mix.odd_operands) && !form.has(OperandForm::kRegister) && takes_odd_operands(mnemonic_);
     if (type == Type::kPred && is_odd && random_.percent(30)) return b_.odd_source(type, FloatUse::kBits);
     if (type == Type::kPred) return mnemonic_.is(Opcode::kSelp) || form.name != "c" ? b_.source(type) : b_.condition();
     if (lanes_of(form) > 0) return video_source(form);
@@ -102,7 +103,9 @@ class OperandWriter {
     if (isa::is_float(type) && mnemonic_.is(Opcode::kCvt) && form.kind == OperandForm::Kind::kDestination) return type;
     const uint32_t wider = bits << random_.between(1, 2);
     const bool exists = wider <= 64 || (wider == 128 && count_of(form) == 0 && b_.program.meets("8.3/70"));
-    return exists && random_.percent(b_.mix.odd_operands / 2) ? isa::type_with(isa::TypeKind::kBits, wider) : type;
+    return exists && takes_odd_operands(mnemonic_) && random_.percent(b_.mix.odd_operands / 2)
+               ? isa::type_with(isa::TypeKind::kBits, wider)
+               : type;
   }
 
   std::string constant(const OperandForm& form) {
@@ -169,6 +172,14 @@ void write_guardable(Builder& b, const Mnemonic& mnemonic, const GivenOperands& 
                                 (mnemonic.is(Opcode::kLop3) && mnemonic.has(Modifier::kAnd, Modifier::kOr));
   const std::string guard = is_known_to_fail && !b.mix.provokes_known_bugs ? "" : b.maybe_guard();
   b.emit(guard + mnemonic.text(), operands_for(b, mnemonic, given, !guard.empty()));
+}
+
+// ptxas expands these as text, and then rejects the expansion.
+bool takes_odd_operands(const Mnemonic& mnemonic) {
+  using enum Modifier;
+  if (mnemonic.is(Opcode::kCvt)) return !mnemonic.has(kTf32) && !(mnemonic.has(kFtz) && mnemonic.has(kF64, kU64, kS64));
+  if (mnemonic.family() == Family::kCompare) return !mnemonic.has(kBf16, kBf16x2);
+  return !mnemonic.is(Opcode::kRedux, Opcode::kBmsk);
 }
 
 std::string cache_policy(Builder& b) {

@@ -16,6 +16,9 @@ void write_instruction(Builder& b, const Mnemonic& mnemonic, const GivenOperands
 /// Emits it, sometimes under a guard.
 void write_guardable(Builder& b, const Mnemonic& mnemonic, const GivenOperands& given = {});
 
+/// Whether ptxas allows it wide registers, registers of other types, and constants for predicates.
+bool takes_odd_operands(const Mnemonic& mnemonic);
+
 /// Returns an operand for .L2::cache_hint.
 std::string cache_policy(Builder& b);
 

@@ -65,14 +65,18 @@ std::string Builder::constant(Type type) {
 }
 
 std::string Builder::odd_source(Type type, FloatUse use) {
-  if (type == Type::kPred) return random.pick({"0", "1", "2", "-1", "0x100000000"});
+  if (type == Type::kPred)
+    return random.pick({"0", "1", "2", "-1", mix.provokes_known_bugs ? "0x100000000" : "0x10000"});
   if (isa::is_float(type) && has_literals(type) && random.percent(50))
     return float_spelling(random, type, program.numbers.constant(type));
   std::string value = source_register(type, use);
   if (!isa::is_fundamental(type) || type == Type::kB128) return value;
-  using enum isa::TypeKind;
-  const isa::TypeKind kind = random.pick({kSigned, kUnsigned, isa::is_bits(type) ? kFloat : isa::kind_of(type)});
-  std::string copy = typed_register(isa::is_float(type) ? type : isa::type_with(kind, isa::bits_of(type)));
+  const uint32_t bits = isa::bits_of(type);
+  const Type integer = isa::type_with(random.pick({isa::TypeKind::kSigned, isa::TypeKind::kUnsigned}), bits);
+  const Type real = bits == 16 ? Type::kF16 : bits == 32 ? Type::kF32 : Type::kF64;
+  std::string copy = typed_register(isa::is_float(type)                        ? type
+                                    : isa::is_bits(type) && random.percent(40) ? real
+                                                                               : integer);
   emit(typed("mov", bits_type(type)), {copy, value});
   return copy;
 }

@@ -10,7 +10,7 @@ namespace ptxrun::fuzz {
 // The float is taken out of the wide register again, so that only the extension is seen as bits.
 void write_wide_conversion(Builder& b) {
   static const Forms forms({Opcode::kCvt}, [](const Mnemonic& each) {
-    return isa::is_float(each.type()) && each.type() != Type::kF64 &&
+    return isa::is_float(each.type()) && each.type() != Type::kF64 && takes_odd_operands(each) &&
            each.form().operands.front().has(isa::OperandForm::kWider);
   });
   const Mnemonic mnemonic = b.program.pick(forms);
