@@ -127,8 +127,9 @@ class DoubtSpreader {
     for (const reduce::Access& read : function.flow[index].reads) {
       const uint8_t own = function.doubts[function.flow.location(read.location).term.name];
       // Data does not depend on where its buffer lies.
-      const bool is_address = read.operand != nullptr && read.operand->is_address();
-      doubts |= is_address ? own & kTimed : read.operand == nullptr && read.term != nullptr && own != 0 ? kTimed : own;
+      doubts |= read.operand != nullptr && read.operand->is_address() ? own & kTimed : own;
+      // A guard decides whether the statement runs at all.
+      if (own != 0 && read.operand == nullptr && read.term != nullptr) doubts |= kTimed;
     }
     reduce::for_each_name(statement, [&](const std::string& name) {
       if (module_registers_.contains(name)) doubts |= kTimed | kUndefined;

@@ -227,7 +227,8 @@ std::unique_ptr<Study> study(Launch launch, InterpreterOptions options) {
     made->counts_registers |= statement->is(Opcode::kSetmaxnregInc, Opcode::kSetmaxnregDec);
   }
   if (made->live.empty()) throw Unusable("it runs no instruction");
-  made->program.launch = {.kernel = launch.kernel};
+  made->program.launch = Launch();
+  made->program.launch.kernel = launch.kernel;
   launch.files.clear();
   made->launch = std::move(launch);
   return made;
