@@ -5,6 +5,7 @@
 
 #include "gpu/ptxas.h"
 #include "interp/isa/compilers.h"
+#include "support/errors.h"
 
 namespace ptxrun {
 
@@ -26,7 +27,12 @@ std::optional<isa::CompilerRelease> compiler_of_ptxas(const std::string& program
 }
 
 std::optional<isa::CompilerRelease> faced_compiler(Gpu& gpu, const std::string& ptxas) {
-  return ptxas.empty() ? compiler_of(gpu.info()) : compiler_of_ptxas(ptxas);
+  if (!ptxas.empty()) return compiler_of_ptxas(ptxas);
+  try {
+    return compiler_of(gpu.info());
+  } catch (const CannotRunHere&) {
+    return std::nullopt;  // Running a launch tells a missing GPU from a driver that crashes as it starts.
+  }
 }
 
 InterpreterOptions modeling(std::optional<isa::CompilerRelease> release, InterpreterOptions options) {

@@ -10,7 +10,7 @@ namespace ptxrun {
 std::optional<isa::CompilerRelease> compiler_of(const DeviceInfo& device);
 /// The release of a ptxas program; nothing if it does not say. Each program is asked once in a process.
 std::optional<isa::CompilerRelease> compiler_of_ptxas(const std::string& program);
-/// That of `ptxas`, or of the GPU's driver if `ptxas` is empty. Throws CannotRunHere if there is no GPU.
+/// That of `ptxas`, or of the GPU's driver if `ptxas` is empty. Nothing if the driver does not start.
 std::optional<isa::CompilerRelease> faced_compiler(Gpu& gpu, const std::string& ptxas);
 
 /// The options, with this release as their compiler if there is one.

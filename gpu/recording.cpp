@@ -6,7 +6,7 @@
 #include <set>
 #include <sstream>
 
-#include "interp/isa/compilers.h"
+#include "interp/launch/compiler_choice.h"
 #include "interp/launch/gpu_choice.h"
 #include "interp/launch/toml_file.h"
 #include "interp/launch/values.h"
@@ -180,7 +180,16 @@ bool Recording::is_of(const Launch& launch) const { return was_made_from(open_re
 
 const isa::Profile* Recording::gpu() const { return gpu_named_in(open_recording(path_)); }
 
-isa::CompilerRelease Recording::compiler() const { return isa::kNewestCompiler; }
+isa::CompilerRelease Recording::compiler() const {
+  const TomlFile file = open_recording(path_);
+  if (const auto stored = compiler_named_in(file)) return *stored;
+  // The device is named as DeviceInfo::description() does it.
+  constexpr std::string_view kBeforeVersion = ", CUDA ";
+  const std::string device = file.text("device");
+  const size_t at = device.rfind(kBeforeVersion);
+  const std::string version = at != std::string::npos ? device.substr(at + kBeforeVersion.size()) : "";
+  return isa::parse_release(version).value_or(isa::kFirstModeledCompiler);
+}
 
 Outcome Recording::run(const Launch& launch) {
   const TomlFile file = open_recording(path_);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "interp/departure_notes.h"
 #include "interp/globals.h"
 #include "interp/kernel_arguments.h"
 #include "interp/launch/addresses.h"
@@ -183,6 +184,8 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
   call.supervisor = options_.supervisor;
   call.max_steps = options_.max_steps;
   call.observers = options_.observers;
+  machine::DepartureLog departures;
+  call.departures = &departures;
   try {
     const ir::Function& kernel = find_kernel(loaded.program(), launch.kernel);
     if (std::ranges::count(kernel.signature.inputs, isa::Space::kShared, &ir::Parameter::pointee) != 0)
@@ -197,6 +200,8 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
     outcome.message = to_string(fault);
     outcome.fault = fault;
   }
+  outcome.departures = notes_on_initializers(loaded.program(), lowering.profile.compiler);
+  std::ranges::move(notes_in(departures, lowering.profile.compiler), std::back_inserter(outcome.departures));
   return outcome;
 }
 

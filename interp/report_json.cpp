@@ -1,5 +1,7 @@
 #include "interp/report_json.h"
 
+#include "interp/isa/compilers.h"
+#include "interp/launch/launch.h"
 #include "interp/sanitize/report.h"
 
 namespace ptxrun {
@@ -19,6 +21,19 @@ Json to_json(const Fault& fault) {
   for (const Fault::Frame& frame : fault.stack) stack.push_back(to_json(frame));
   return {{"kind", name_of(fault.kind)},   {"message", fault.message},        {"kernel", fault.kernel},
           {"block", to_json(fault.block)}, {"thread", to_json(fault.thread)}, {"stack", std::move(stack)}};
+}
+
+Json to_json(const std::vector<DepartureNote>& notes) {
+  Json list = Json::array();
+  for (const DepartureNote& note : notes) {
+    list.push_back({{"kind", isa::describe(note.departure).name},
+                    {"message", isa::describe(note.departure).description},
+                    {"compiler", format_as(note.release)},
+                    {"manual_value", note.manual_value},
+                    {"compiler_value", note.compiler_value}});
+    list.back().update(to_json(note.place));
+  }
+  return list;
 }
 
 Json to_json(const sanitize::Report& report) {

@@ -7,6 +7,7 @@
 #include "support/fault.h"
 
 namespace ptxrun {
+struct DepartureNote;
 namespace sanitize {
 struct Report;
 }
@@ -16,6 +17,7 @@ using Json = nlohmann::ordered_json;
 Json to_json(Dim3 position);
 Json to_json(const Fault::Frame& frame);
 Json to_json(const Fault& fault);
+Json to_json(const std::vector<DepartureNote>& notes);
 Json to_json(const sanitize::Report& report);
 Json to_json(const std::vector<Diagnostic>& diagnostics);
 

@@ -13,6 +13,7 @@ import random
 import re
 import struct
 import subprocess
+import tempfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -218,7 +219,18 @@ def inputs_of(type_name: str) -> bytes:
     return b"".join(bits_of(type_name, value).to_bytes(CELL, "little") for value in values)
 
 
-def answers_to(library: str, modules: list[Path]) -> str:
+def image_of(module: Path, ptxas: str | None) -> bytes:
+    """The module's text, or its cubin. nvcc writes a version that older releases refuse, but uses nothing new."""
+    if ptxas is None:
+        return module.read_bytes()
+    with tempfile.TemporaryDirectory() as folder:
+        source, cubin = Path(folder, "module.ptx"), Path(folder, "module.cubin")
+        source.write_text(re.sub(r"\.version \S+", ".version 8.3", module.read_text()))
+        subprocess.run([ptxas, "-arch=sm_90", source, "-o", cubin], check=True)
+        return cubin.read_bytes()
+
+
+def answers_to(library: str, ptxas: str | None, modules: list[Path]) -> str:
     """A line for each kernel: its name, and a digest of each output."""
     driver = ctypes.CDLL(library)
 
@@ -238,7 +250,7 @@ def answers_to(library: str, modules: list[Path]) -> str:
     inputs = {type_name: inputs_of(type_name) for type_name in WIDTHS}
     lines = []
     for module in modules:
-        call("cuModuleLoadData", ctypes.byref(handle), module.read_bytes())
+        call("cuModuleLoadData", ctypes.byref(handle), image_of(module, ptxas))
         for name, type_name in re.findall(r"\.entry (\w+_(\w+))\(", module.read_text()):
             output = ctypes.create_string_buffer(size.value)
             call("cuModuleGetFunction", ctypes.byref(kernel), handle, name.encode())
@@ -260,14 +272,16 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the first program")
     parser.add_argument("--count", type=int, default=1000, help="programs in each group")
     parser.add_argument("--lib", default="libcuda.so.1")
+    parser.add_argument("--ptxas", help="compiles in place of the library")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     if options.command == "write":
         write(options.folder, options.seed, options.count)
         return
     modules = sorted(options.folder.glob("*.ptx"))
+    shares = [(options.lib, options.ptxas, modules[i :: options.jobs]) for i in range(options.jobs)]
     with multiprocessing.Pool(options.jobs) as pool:
-        parts = pool.starmap(answers_to, [(options.lib, modules[i :: options.jobs]) for i in range(options.jobs)])
+        parts = pool.starmap(answers_to, shares)
     print(*sorted("".join(parts).splitlines()), sep="\n")
 
 

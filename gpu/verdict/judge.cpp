@@ -7,10 +7,13 @@
 #include <set>
 #include <utility>
 
+#include "gpu/faced_compiler.h"
 #include "gpu/launch_needs.h"
+#include "gpu/verdict/departures.h"
 #include "gpu/verdict/rounding.h"
 #include "gpu/verdict/watch.h"
 #include "interp/compile.h"
+#include "interp/isa/compilers.h"
 #include "support/errors.h"
 
 namespace ptxrun {
@@ -30,6 +33,11 @@ std::optional<Verdict> driver_failure_in(const Outcome& actual) {
   return std::nullopt;
 }
 
+isa::Profile profile_for(const Launch& launch, const JudgeOptions& options) {
+  const isa::Profile& chosen = options.interpreter.lowering.profile;
+  return launch.gpu != nullptr ? launch.gpu->with_compiler_of(chosen) : chosen;
+}
+
 /// Judges one launch. It shares the interpreter's runs among the optimization levels.
 class LaunchJudge {
  public:
@@ -39,7 +47,7 @@ class LaunchJudge {
         options_(options),
         launch_(launch),
         program_(std::move(program)),
-        model_contracts_(model_contracts(*program_)) {}
+        model_contracts_(model_contracts(*program_, profile_for(launch, options))) {}
 
   Judgement judge_all_levels() {
     Judgement worst;
@@ -63,13 +71,23 @@ class LaunchJudge {
 
   Judgement judge_outcome(Outcome actual, unsigned level) {
     Judgement judgement{.level = level, .actual = std::move(actual)};
+    judgement.compiler = options_.interpreter.lowering.profile.compiler.release;
     try {
-      judgement.expected = expectation(contracts_at(level)).outcome();
+      expectation(contracts_at(level), 0);
     } catch (const CannotRunHere& error) {
       return {kNotImplemented, error.what()};
     }
-    judgement.comparison = expectation(contracts_at(level)).compare_ignoring_varying_globals(judgement.actual);
+    const DepartureTrials trials(launch_, judgement.actual, [&](uint64_t mended) -> const Outcome& {
+      return expectation(contracts_at(level), mended).outcome();
+    });
+    mended_at_[level] = trials.mended();
+    judgement.expected = expectation_at(level).outcome();
+    judgement.expected.departures = trials.confirmed_notes();
+    if (&trials.excused() != &judgement.actual) judgement.actual = trials.excused();
+    judgement.comparison = expectation_at(level).compare_ignoring_varying_globals(judgement.actual);
     Explanation explanation = explain(judgement);
+    // A recording is there to check the interpreter, and agrees whatever its compiler did.
+    if (gpu_ != nullptr && is_fine(explanation.verdict)) mention_departures(judgement, trials, explanation);
     judgement.verdict = explanation.verdict;
     judgement.reason = std::move(explanation.reason);
     return judgement;
@@ -88,11 +106,24 @@ class LaunchJudge {
     return level > 0 && options_.interpreter.lowering.profile.compiler.contracts;
   }
 
-  Expectation& expectation(bool contracts) {
+  Expectation& expectation(bool contracts, uint64_t mended) {
     contracts &= model_contracts_;  // If the model fuses nothing, one run serves both ways.
     InterpreterOptions options = options_.interpreter;
     options.lowering.profile.compiler.contracts = contracts;
-    return expectations_.try_emplace(contracts, launch_, program_, options).first->second;
+    options.lowering.profile.compiler.mended |= mended;
+    return expectations_.try_emplace({contracts, mended}, launch_, program_, options).first->second;
+  }
+
+  /// For a level whose outcome is being judged, or has been.
+  Expectation& expectation_at(unsigned level) { return expectation(contracts_at(level), mended_at_.at(level)); }
+
+  void mention_departures(const Judgement& judgement, const DepartureTrials& trials, Explanation& explanation) const {
+    if (!judgement.expected.departures.empty()) {
+      explanation = {kDeparture, explanation.reason.empty() ? "" : "and an allowed difference: " + explanation.reason};
+    } else if (trials.follows_manual() && explanation.reason.empty()) {
+      explanation.reason = fmt::format("it follows the manual where release {} is known not to",
+                                       options_.interpreter.lowering.profile.compiler.release);
+    }
   }
 
   Judgement judge_at(unsigned level) { return judge_outcome(gpu_->run(launch_, compilation_at(level)), level); }
@@ -111,17 +142,17 @@ class LaunchJudge {
       return {kNotImplemented, fmt::format("the GPU's printf buffer holds only {} lines", kMostPrintfCalls)};
     if (fault) return {kUndefined, std::string(name_of(fault->kind))};
     if (actual.finished()) return explain_results(actual, judgement.level);
-    Explanation explanation = expectation(contracts_at(judgement.level)).explain_failure();
+    Explanation explanation = expectation_at(judgement.level).explain_failure();
     if (!is_fine(explanation.verdict)) return explanation;
     return {actual.status == Status::kTimedOut ? kKernelHang : kGpuFault};
   }
 
   Explanation explain_results(const Outcome& actual, unsigned level) {
-    Expectation& expected = expectation(contracts_at(level));
+    Expectation& expected = expectation_at(level);
     Outcome rest = actual;
     Explanation explanation = expected.mask_varying_results(rest);
     if (compare(launch_, expected.outcome(), rest).agrees) return explanation;
-    Expectation& otherwise = expectation(!contracts_at(level));
+    Expectation& otherwise = expectation(!contracts_at(level), mended_at_.at(level));
     const bool is_fused_otherwise = (otherwise.outcome().finished() && !otherwise.is_contradicted_by(actual)) ||
                                     (gpu_ != nullptr && agrees_once_pinned(expected, rest, level));
     if (!is_fused_otherwise) return {kMiscompile};
@@ -143,7 +174,7 @@ class LaunchJudge {
       if (!passing && is_fine(verdict)) passing = compilation_at(level);
     }
     if (options_.watch) {
-      miscompile.first_difference = watch(*gpu_, expectation(contracts_at(miscompile.level)), miscompile.actual,
+      miscompile.first_difference = watch(*gpu_, expectation_at(miscompile.level), miscompile.actual,
                                           compilation_at(miscompile.level), passing);
     }
     if (miscompile.levels.size() == 1 || miscompile.failing_levels().size() < miscompile.levels.size()) return;
@@ -156,7 +187,8 @@ class LaunchJudge {
   const Launch& launch_;
   std::shared_ptr<const ir::Program> program_;
   bool model_contracts_;
-  std::map<bool, Expectation> expectations_;  ///< With contraction and without.
+  std::map<std::pair<bool, uint64_t>, Expectation> expectations_;  ///< By contraction, and the departures mended.
+  std::map<unsigned, uint64_t> mended_at_;  ///< By level.
 };
 
 }  // namespace
@@ -190,7 +222,10 @@ std::string Judgement::summary() const {
 }
 
 Judgement Judge::judge(const Launch& launch) const {
-  return LaunchJudge(&gpu_, options_, launch, compile(launch.files)).judge_all_levels();
+  std::shared_ptr<const ir::Program> program = compile(launch.files);
+  JudgeOptions options = options_;
+  options.interpreter = modeling(faced_compiler(gpu_, options_.ptxas), options_.interpreter);
+  return LaunchJudge(&gpu_, options, launch, std::move(program)).judge_all_levels();
 }
 
 Judgement judge_recording(const Launch& launch, std::shared_ptr<const ir::Program> program,

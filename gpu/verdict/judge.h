@@ -27,7 +27,7 @@ struct Judgement {
 
   // The rest describes one run: that of the highest requested level that has the verdict.
   unsigned level = 0;
-  Outcome expected = {};
+  Outcome expected = {};  ///< Its departures are only those that show in the GPU's results.
   Outcome actual = {};
   Comparison comparison = {};  ///< It points into the launch.
   std::optional<FirstDifference> first_difference = {};

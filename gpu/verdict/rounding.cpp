@@ -56,10 +56,10 @@ bool is_near(size_t size, Uint128 expected, std::span<const Uint128> trials, Uin
 
 }  // namespace
 
-bool model_contracts(const ir::Program& program) {
-  return std::ranges::any_of(program.modules(), [](const auto& module) {
-    return std::ranges::any_of(module->functions, [](const ir::Function& function) {
-      return function.is_defined && compiler::contract(function) != nullptr;
+bool model_contracts(const ir::Program& program, const isa::Profile& gpu) {
+  return std::ranges::any_of(program.modules(), [&](const auto& module) {
+    return std::ranges::any_of(module->functions, [&](const ir::Function& function) {
+      return function.is_defined && compiler::contract(function, gpu) != nullptr;
     });
   });
 }

@@ -7,7 +7,7 @@
 namespace ptxrun {
 
 /// Whether our model of the driver's contraction changes any instruction.
-bool model_contracts(const ir::Program& program);
+bool model_contracts(const ir::Program& program, const isa::Profile& gpu);
 
 /// The launch with `.rn` written wherever the compiler could fuse. Nothing if there is no product and sum to fuse.
 std::optional<Launch> with_rounding_pinned(const Launch& launch, const ir::Program& program);

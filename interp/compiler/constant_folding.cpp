@@ -66,6 +66,24 @@ bool leaves_rounding_open(const isa::Mnemonic& mnemonic) {
   return !mnemonic.has(Modifier::kRn, Modifier::kRz, Modifier::kRm, Modifier::kRp);
 }
 
+bool may_fuse(const isa::Mnemonic& mnemonic, const isa::Profile& gpu) {
+  if (mnemonic.type() != Type::kF32x2) return leaves_rounding_open(mnemonic);
+  switch (isa::pair_fusion_of(gpu)) {
+    case isa::PairFusion::kNone: return false;
+    case isa::PairFusion::kOpenRounding: return leaves_rounding_open(mnemonic);
+    case isa::PairFusion::kNearest: return rounding_modifier_of(mnemonic) == Modifier::kRn;
+    case isa::PairFusion::kAnyRounding: break;
+  }
+  return true;
+}
+
+Modifier rounding_modifier_of(const isa::Mnemonic& mnemonic) {
+  for (const Modifier each : {Modifier::kRz, Modifier::kRm, Modifier::kRp}) {
+    if (mnemonic.has(each)) return each;
+  }
+  return Modifier::kRn;
+}
+
 bool is_approximate(const isa::Mnemonic& mnemonic) { return mnemonic.family() == Family::kApproximate; }
 
 std::optional<uint64_t> fold(const isa::Mnemonic& mnemonic, std::span<const uint64_t> operands) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "interp/isa/compilers.h"
 #include "interp/ir/program.h"
 #include "interp/isa/float_types.h"
 
@@ -13,6 +14,10 @@ using namespace ir;
 
 /// Whether the mnemonic names no rounding, which lets the compiler choose.
 bool leaves_rounding_open(const isa::Mnemonic& mnemonic);
+/// Whether the compiler takes a multiplication's or a sum's rounding to be open, which for f32x2 depends on its release.
+bool may_fuse(const isa::Mnemonic& mnemonic, const isa::Profile& gpu);
+/// .rn if it has none.
+Modifier rounding_modifier_of(const isa::Mnemonic& mnemonic);
 bool is_approximate(const isa::Mnemonic& mnemonic);
 
 /// The result that the compiler computes itself, if it does. It rounds approximate functions correctly, so those differ

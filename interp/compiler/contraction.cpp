@@ -18,10 +18,10 @@ namespace {
 
 using numerics::kF32;
 
-bool may_change(const Instruction& instruction) {
+bool may_change(const Instruction& instruction, const isa::Profile& gpu) {
   return is_float_arithmetic(instruction) &&
          (is_approximate(*instruction.mnemonic) ||
-          (instruction.is(Opcode::kMul) && leaves_rounding_open(*instruction.mnemonic)));
+          (instruction.is(Opcode::kMul) && may_fuse(*instruction.mnemonic, gpu)));
 }
 
 /// Whether it is this approximate function with no scaling around it.
@@ -68,8 +68,8 @@ using Factors = std::array<Factor, 2>;
 
 class Contraction {
  public:
-  explicit Contraction(const Function& function)
-      : function_(function), flow_(analyze_value_flow(function)), fusions_(choose_fusions(function, flow_)) {}
+  Contraction(const Function& function, const isa::Profile& gpu)
+      : function_(function), flow_(analyze_value_flow(function, gpu)), fusions_(choose_fusions(function, flow_)) {}
 
   std::unique_ptr<RewrittenFunction> rewrite() && {
     const auto is_folded = [&](uint32_t index) {
@@ -155,7 +155,7 @@ class Contraction {
   /// The product is computed even where every use is fused, so that its register holds what the source says.
   void add_product(FunctionRewriter& out, const Instruction& product, uint32_t index) const {
     const Factors& factors = factors_.at(index);
-    const std::string multiply = spelled_like(product, "mul", {Modifier::kFtz});
+    const std::string multiply = spelled_like(product, "mul", {Modifier::kRz, Modifier::kRm, Modifier::kRp, Modifier::kFtz});
     if (product.is(Opcode::kMul)) {
       const std::string move = fmt::format("mov.b{}", bits_of(product.mnemonic->type()));
       for (size_t i = 0; i < factors.size(); ++i) {
@@ -187,8 +187,15 @@ class Contraction {
     };
     const Value a = with_sign(factors[0].value, product.negated != (sum.is(Opcode::kSub) && side == 1));
     const Value c = with_sign(scalar(sum, 2 - side), sum.is(Opcode::kSub) && side == 0);
-    out.add(spelled_like(sum, "fma.rn", {Modifier::kFtz, Modifier::kSat}), {scalar(sum, 0), a, factors[1].value, c},
-            sum.guard);
+    const std::string fma = spelled_like(sum, fmt::format("fma.{}", name_of(rounding_modifier_of(*sum.mnemonic))),
+                                         {Modifier::kFtz, Modifier::kSat});
+    if (leaves_rounding_open(*sum.mnemonic) && leaves_rounding_open(*function_.body[product.node].mnemonic))
+      return out.add(fma, {scalar(sum, 0), a, factors[1].value, c}, sum.guard);
+    // The manual forbids this fusion, so the unfused sum is computed too, to tell whether it matters.
+    const Value fused = out.compute(fma, {a, factors[1].value, c});
+    const Value unfused = out.compute(std::string(sum.mnemonic->text()), {scalar(sum, 1), scalar(sum, 2)});
+    out.mark_forbidden_fusion();
+    out.add("selp.b64", {scalar(sum, 0), fused, unfused, constant(1)}, sum.guard);
   }
 
   const Function& function_;
@@ -200,11 +207,12 @@ class Contraction {
 
 }  // namespace
 
-std::unique_ptr<RewrittenFunction> contract(const Function& function) {
+std::unique_ptr<RewrittenFunction> contract(const Function& function, const isa::Profile& gpu) {
   const Module& module = *function.module;
-  if (std::ranges::none_of(function.body, may_change) || module.maps_f64_to_f32 || module.is_for_debugging)
+  const auto changes = [&](const Instruction& instruction) { return may_change(instruction, gpu); };
+  if (std::ranges::none_of(function.body, changes) || module.maps_f64_to_f32 || module.is_for_debugging)
     return nullptr;
-  return Contraction(function).rewrite();
+  return Contraction(function, gpu).rewrite();
 }
 
 }  // namespace ptxrun::compiler

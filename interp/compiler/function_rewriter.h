@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct RewrittenFunction {
   /// For each of its instructions, the one in the source that it stands for.
   std::vector<const Instruction*> origins;
   std::map<std::string, isa::Mnemonic, std::less<>> mnemonics;
+  /// Each of these instructions selects a fused sum, and not the sum that the manual asks for, which is its operand b.
+  std::set<uint32_t> forbidden_fusions;
 };
 
 /// Builds a RewrittenFunction, one source instruction after another.
@@ -32,6 +35,8 @@ class FunctionRewriter {
   void add(const std::string& mnemonic, const std::vector<Value>& values, std::optional<Value> guard = std::nullopt);
   /// Adds an instruction whose result is a new register.
   Value compute(const std::string& mnemonic, std::vector<Value> inputs);
+  /// Marks the instruction that is added next.
+  void mark_forbidden_fusion() { result_->forbidden_fusions.insert(static_cast<uint32_t>(result_->origins.size())); }
 
   std::unique_ptr<RewrittenFunction> finish() &&;
 

@@ -8,11 +8,6 @@
 namespace ptxrun::compiler {
 namespace {
 
-bool is_open_sum(const Instruction& instruction) {
-  return is_float_arithmetic(instruction) && (instruction.is(Opcode::kAdd, Opcode::kSub)) &&
-         leaves_rounding_open(*instruction.mnemonic) && instruction.mnemonic->types().size() == 1;
-}
-
 class FusionChoice {
  public:
   FusionChoice(const Function& function, const ValueFlow& flow)
@@ -57,6 +52,11 @@ class FusionChoice {
     std::optional<uint32_t> sole_flush;
   };
 
+  bool is_open_sum(const Instruction& instruction) const {
+    return is_float_arithmetic(instruction) && instruction.is(Opcode::kAdd, Opcode::kSub) &&
+           may_fuse(*instruction.mnemonic, *flow_.gpu) && instruction.mnemonic->types().size() == 1;
+  }
+
   bool is_product(const Origin& origin) const {
     return origin.node != Origin::kOutside && flow_.nodes[origin.node].is_product;
   }
@@ -74,6 +74,7 @@ class FusionChoice {
     const isa::Mnemonic& sum = *body_[user].mnemonic;
     const isa::Mnemonic& multiplication = *body_[product.node].mnemonic;
     return terms[0].node != terms[1].node && sum.type() == multiplication.type() &&
+           rounding_modifier_of(sum) == rounding_modifier_of(multiplication) &&
            sum.has(Modifier::kFtz) == multiplication.has(Modifier::kFtz) &&
            (sum.has(Modifier::kFtz) || !product.flushed_by);
   }

@@ -109,7 +109,7 @@ std::optional<Origin> Simplifier::simplify_arithmetic(uint32_t index) {
       return signed_copy(index, inputs[1 - i], is_negative);
     }
   }
-  node.is_product = is_open;
+  node.is_product = may_fuse(mnemonic, *flow_.gpu);
   return std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "interp/compiler/simplifier.h"
+#include "interp/ir/literals.h"
 #include "interp/ir/liveness.h"
 
 namespace ptxrun::compiler {
@@ -12,12 +13,13 @@ namespace {
 /// Visits the blocks so that only loops go backward, and keeps what each register holds.
 class Analysis {
  public:
-  explicit Analysis(const Function& function)
+  Analysis(const Function& function, const isa::Profile& gpu)
       : function_(function),
         flow_(build_control_flow(function)),
         liveness_(analyze_liveness(function, flow_)),
         registers_(function.registers.size()),
         entries_(flow_.blocks.size()) {
+    result_.gpu = &gpu;
     result_.nodes.resize(function.body.size());
     std::vector<uint32_t> writes(function.registers.size());
     for (const Instruction& instruction : function.body) {
@@ -84,7 +86,7 @@ class Analysis {
   Origin read(const Register& reg) const { return reg.module_scope ? Origin() : registers_[reg.index]; }
 
   Origin read(const Value& value, bool is_address = false) {
-    if (value.kind == Value::Kind::kConstant) return {.constant = value.bits};
+    if (value.kind == Value::Kind::kConstant) return {.constant = bits_of_constant(value, result_.gpu->compiler)};
     if (value.reg == nullptr) return {};
     Origin origin = read(*value.reg);
     if (value.reg->type == Type::kPred && origin.constant)
@@ -200,6 +202,6 @@ class Analysis {
 
 }  // namespace
 
-ValueFlow analyze_value_flow(const Function& function) { return Analysis(function).analyze(); }
+ValueFlow analyze_value_flow(const Function& function, const isa::Profile& gpu) { return Analysis(function, gpu).analyze(); }
 
 }  // namespace ptxrun::compiler

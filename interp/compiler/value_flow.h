@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "interp/ir/program.h"
+#include "interp/isa/profile.h"
 
 namespace ptxrun::compiler {
 
@@ -43,6 +44,7 @@ struct ValueNode {
 };
 
 struct ValueFlow {
+  const isa::Profile* gpu = nullptr;  ///< Its compiler is the one that sees the function so.
   std::vector<ValueNode> nodes;  ///< The first ones stand for the function's instructions.
   std::vector<uint32_t> order;   ///< The instructions that can run; those of one region are in execution order.
   /// For each register, whether it has one write, which comes before every read.
@@ -53,6 +55,6 @@ struct ValueFlow {
   }
 };
 
-ValueFlow analyze_value_flow(const Function& function);
+ValueFlow analyze_value_flow(const Function& function, const isa::Profile& gpu);
 
 }  // namespace ptxrun::compiler

@@ -60,8 +60,17 @@ class Initializer {
     ++level.count;
   }
 
-  /// The driver packs the values one after another, even where a short row should be padded with zeros.
-  uint64_t next_offset() { return values_++ * scalar_size_; }
+  /// The values are packed, as the compiler does it. Their places in filled rows are kept once those differ.
+  uint64_t next_offset() {
+    uint64_t padded = 0;
+    for (const Level& level : levels_) padded += (level.count - 1) * level.stride;
+    std::vector<uint64_t>& offsets = variable_.padded_offsets;
+    if (padded != values_ * scalar_size_) {
+      while (offsets.size() < values_) offsets.push_back(offsets.size() * scalar_size_);
+      offsets.push_back(padded);
+    }
+    return values_++ * scalar_size_;
+  }
 
   void close(const InitialItem& item) {
     const Level& level = levels_[--depth_];
@@ -76,6 +85,8 @@ class Initializer {
     const auto bits =
         element_bits(constant, variable_.type == Type::kB32 && !constant.is_integer() ? Type::kF32 : variable_.type);
     if (!bits) throw constant_mismatch(item.text, constant, variable_.type);
+    if (constant.kind == syntax::Constant::Kind::kF32 && variable_.type == Type::kF64)
+      variable_.f32_literals.push_back(offset);
     variable_.initial.resize(offset + scalar_size_);
     store_bits(std::span(variable_.initial).subspan(offset), *bits);
   }

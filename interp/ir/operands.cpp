@@ -230,7 +230,8 @@ class OperandChecker {
                                       range->step > 1 ? fmt::format(", in steps of {}", range->step) : "")};
       }
     }
-    return {.kind = Kind::kConstant, .bits = *bits};
+    const bool is_f32_literal = given.kind == syntax::Constant::Kind::kF32 && operand_.type == Type::kF64;
+    return {.kind = Kind::kConstant, .is_f32_literal = is_f32_literal, .bits = *bits};
   }
 
   void check_value(const Scalar& written, const Value& value, bool in_braces) const {

@@ -7,6 +7,7 @@
 
 #include "interp/launch/array_files.h"
 #include "interp/launch/case_migration.h"
+#include "interp/launch/compiler_choice.h"
 #include "interp/launch/gpu_choice.h"
 #include "interp/launch/inner_pointers.h"
 #include "interp/launch/toml_file.h"
@@ -64,7 +65,7 @@ Dim3 extent_of(std::span<const uint64_t> sizes, std::string_view what) {
 Case read_case(const fs::path& path) {
   const TomlFile file(path, kCaseFormat,
                       {"ptx", "kernel", "grid", "block", "shared", "args", "seed", "print", "tolerance", "cluster",
-                       "cooperative", "buffers", "variables", "pointers", "nvcc_flags", "gpu"});
+                       "cooperative", "buffers", "variables", "pointers", "nvcc_flags", "gpu", "compiler"});
   const auto extent = [&](std::string_view key) {
     return extent_of(file.numbers(key, UINT32_MAX), fmt::format("{}: '{}'", path.string(), key));
   };
@@ -79,6 +80,7 @@ Case read_case(const fs::path& path) {
   launch.variables = file.texts("variables");
   launch.pointers = file.texts("pointers");
   launch.input_options = {.flags = file.texts("nvcc_flags"), .folder = launch.folder, .gpu = gpu_named_in(file)};
+  launch.compiler = compiler_named_in(file);
   if (launch.ptx.empty())
     throw BadInput(fmt::format("{}: a case needs its PTX, as in ptx = \"kernel.ptx\"", path.string()));
   if (file.number("format", INT64_MAX) >= 3) return launch;
@@ -127,6 +129,7 @@ std::string to_toml(const Case& launch) {
   if (!launch.input_options.flags.empty())
     text += fmt::format("nvcc_flags = {}\n", list_of(launch.input_options.flags));
   if (launch.input_options.gpu != nullptr) text += fmt::format("gpu = \"{}\"\n", launch.input_options.gpu->id);
+  if (launch.compiler) text += fmt::format("compiler = \"{}\"\n", *launch.compiler);
   if (!launch.kernel.empty()) text += fmt::format("kernel = {}\n", toml_string(launch.kernel));
   text += fmt::format("grid = {}\nblock = {}\n", list_of(launch.grid), list_of(launch.block));
   if (launch.cluster) text += fmt::format("cluster = {}\n", list_of(*launch.cluster));

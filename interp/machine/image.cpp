@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "interp/machine/initial_value.h"
+
 namespace ptxrun::machine {
 
 Image::Image(const ir::Program& program, GlobalMemory& memory, const isa::CompilerModel& compiler, bool stands_alone,
@@ -82,8 +84,9 @@ std::vector<uint64_t> Image::references_named(std::string_view name) const {
 void Image::initialize(const ir::Variable& variable) {
   const uint64_t address = generic_address_of(variable);
   std::byte* const data = memory_.region_near(address).at(address);
-  std::ranges::copy(variable.initial, data);
-  for (const ir::Relocation& relocation : variable.relocations) {
+  const InitialValue value = initial_value_of(variable, compiler_);
+  std::ranges::copy(value.bytes, data);
+  for (const ir::Relocation& relocation : value.relocations) {
     const uint64_t target = relocation.function != nullptr ? address_of(*relocation.function)
                             : relocation.generic           ? generic_address_of(*relocation.variable)
                                                            : address_of(*relocation.variable);

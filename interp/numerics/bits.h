@@ -86,9 +86,11 @@ uint32_t find_leading_bit(T a) {
   return AsShift ? count_leading_zeros(significant) : kBits<T> - 1 - count_leading_zeros(significant);
 }
 
-inline uint32_t find_nth_set(uint32_t mask, uint32_t base, int32_t offset) {
+/// The compiler's routine `Overflows`: see isa::Departure::kFnsLeastOffset.
+template <bool Overflows>
+uint32_t find_nth_set(uint32_t mask, uint32_t base, int32_t offset) {
   if (offset == 0) return (shift_right(mask, base) & 1) != 0 ? base : kNotFound;
-  if (offset == std::numeric_limits<int32_t>::min()) return 0;  // The driver's routine overflows.
+  if (Overflows && offset == std::numeric_limits<int32_t>::min()) return 0;
   auto left = static_cast<uint32_t>(absolute(offset));
   for (uint32_t position = base; position < 32; position += offset > 0 ? 1 : -1U) {
     if ((mask >> position & 1) != 0 && --left == 0) return position;
@@ -117,21 +119,21 @@ T extend(T a, uint32_t width) {
   return extend_from(a, limit_count<Clamp>(width));
 }
 
-/// The 32-bit instructions read one byte of a field's start and length; the routines for 64 bits read all of them.
-template <class T>
+/// The manual reads one byte of a field's start and length. With isa::Departure::kWideFieldOperands, they are `Whole`.
+template <bool Whole>
 uint32_t field_operand(uint32_t value) {
-  return sizeof(T) == 4 ? value & 0xFF : value;
+  return Whole ? value : value & 0xFF;
 }
 
-template <class T>
+template <class T, bool Whole = false>
 T extract_field(T a, uint32_t start, uint32_t length) {
-  return extend_from(shift_right(a, field_operand<T>(start)), field_operand<T>(length));
+  return extend_from(shift_right(a, field_operand<Whole>(start)), field_operand<Whole>(length));
 }
 
-template <class T>
+template <class T, bool Whole = false>
 T insert_field(T field, T into, uint32_t start, uint32_t length) {
-  const T mask = shift_left(extend_from(static_cast<T>(~T{0}), field_operand<T>(length)), field_operand<T>(start));
-  return (into & ~mask) | (shift_left(field, field_operand<T>(start)) & mask);
+  const T mask = shift_left(extend_from(static_cast<T>(~T{0}), field_operand<Whole>(length)), field_operand<Whole>(start));
+  return (into & ~mask) | (shift_left(field, field_operand<Whole>(start)) & mask);
 }
 
 template <bool Clamp>

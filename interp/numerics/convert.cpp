@@ -6,10 +6,10 @@
 namespace ptxrun::numerics {
 namespace {
 
-/// .ftz applies only to the f32 side of a conversion, and the driver drops it from a conversion to f16.
+/// .ftz applies only to the f32 side of a conversion.
 uint64_t input(uint64_t a, const Conversion& how) {
   a &= low_bits(how.from.width());
-  return how.flush && how.from == kF32 && how.to != kF16 ? kF32.flush(a) : a;
+  return how.flush && how.from == kF32 ? kF32.flush(a) : a;
 }
 
 /// Conversions that pass through the f64 unit keep the sign and the top of the payload.
@@ -56,10 +56,6 @@ uint64_t float_to_float(uint64_t a, Conversion how) {
 
 uint64_t float_to_tf32(uint64_t a, Conversion how) {
   constexpr uint32_t kUnused = kF32.fraction_bits - kTf32.fraction_bits;
-  if (how.rounding == Rounding::kNearestAway && kF32.is_nan(a)) {
-    // .rna is integer arithmetic: it cuts a NaN's payload short, and .satfinite then steps it down.
-    return ((a >> kUnused) - (how.finite ? 1 : 0)) << kUnused;
-  }
   return float_to_float(a, how) << kUnused;
 }
 

@@ -37,37 +37,45 @@ int64_t operate(int64_t a, int64_t b, const VideoMode& mode) {
 }
 
 int64_t saturate_scalar(int64_t result, const VideoMode& mode) {
+  const VideoMode::Departures& departs = mode.departures;
   const IntegerFormat format = mode.d.format;
-  // A shift is clamped to a word even if only a part is written.
-  if (mode.operation == Operation::kShiftLeft || mode.operation == Operation::kShiftRight) {
-    return static_cast<int32_t>(
-        IntegerFormat{32, format.is_signed}.clamp(sign_extend(static_cast<uint64_t>(result), 34)));
+  if (mode.shifts()) {
+    const IntegerFormat range = departs.shifted_part ? IntegerFormat{32, format.is_signed} : format;
+    return static_cast<int64_t>(range.clamp(result));
   }
-  // A part is clamped as if unsigned, so negative results go to the top of its range.
-  if (mode.second == Second::kMerge)
-    return static_cast<int64_t>(std::min(static_cast<uint64_t>(result), static_cast<uint64_t>(format.greatest())));
-  // An unsigned word is clamped only from below.
-  return format.is_signed ? static_cast<int64_t>(format.clamp(result)) : std::max<int64_t>(result, 0);
+  const bool is_part = format.width < 32;
+  if (departs.negative_part && is_part && result < 0) return static_cast<int64_t>(format.greatest());
+  if (departs.unsigned_word && !is_part && !format.is_signed) return std::max<int64_t>(result, 0);
+  return static_cast<int64_t>(format.clamp(result));
+}
+
+/// The second operation, .min or .max.
+int64_t extreme_with(int64_t result, uint32_t c, const VideoMode& mode) {
+  const auto third = static_cast<int64_t>(mode.d.format.value(c));
+  bool is_less = result < third;
+  if (mode.departures.second_operation) {
+    if (mode.operation == Operation::kAdd || mode.operation == Operation::kSubtract || (mode.shifts() && mode.saturate))
+      result = static_cast<int32_t>(result);
+    is_less = mode.d.format.is_signed ? result < third : static_cast<uint64_t>(result) < static_cast<uint64_t>(third);
+  }
+  return is_less == (mode.second == Second::kMinimum) ? result : third;
 }
 
 }  // namespace
 
 uint32_t video_scalar(uint32_t a, uint32_t b, uint32_t c, VideoMode mode) {
+  constexpr uint32_t kResultBits = 34;
   int64_t result = operate(part(a, mode.a), part(b, mode.b), mode);
+  if (mode.saturate || !mode.departures.second_operation)
+    result = sign_extend(static_cast<uint64_t>(result), kResultBits);
   if (mode.saturate) result = saturate_scalar(result, mode);
-  if (mode.operation == Operation::kAdd || mode.operation == Operation::kSubtract)
-    result = static_cast<int32_t>(result);
-  const auto third = static_cast<int64_t>(mode.d.format.value(c));
-  const bool is_less =
-      mode.d.format.is_signed ? result < third : static_cast<uint64_t>(result) < static_cast<uint64_t>(third);
   switch (mode.second) {
     case Second::kAdd: return static_cast<uint32_t>(result) + c;
-    case Second::kMinimum: return static_cast<uint32_t>(is_less ? result : third);
-    case Second::kMaximum: return static_cast<uint32_t>(is_less ? third : result);
-    // .h1 takes the result's own upper half.
+    case Second::kMinimum:
+    case Second::kMaximum: return static_cast<uint32_t>(extreme_with(result, c, mode));
     case Second::kMerge:
-      return merge(c, mode.d.format.width == 16 ? result >> (16 * mode.d.index[0]) : result, mode.d.format,
-                   mode.d.index[0]);
+      if (mode.departures.upper_half && mode.d.format.width == 16) result >>= 16 * mode.d.index[0];
+      return merge(c, result, mode.d.format, mode.d.index[0]);
     case Second::kNone: break;
   }
   return static_cast<uint32_t>(result);
@@ -76,14 +84,15 @@ uint32_t video_scalar(uint32_t a, uint32_t b, uint32_t c, VideoMode mode) {
 uint32_t video_multiply_add(uint32_t a, uint32_t b, uint32_t c, VideoMode mode) {
   const IntegerFormat final_format{
       32, mode.a.format.is_signed || mode.b.format.is_signed || mode.negate_product || mode.negate_c};
-  // Whatever their types, whole words are taken as signed.
-  const int64_t product = int64_t{static_cast<int32_t>(part(a, mode.a))} * static_cast<int32_t>(part(b, mode.b));
-  const int64_t third = static_cast<int32_t>(c);
-  const int64_t sum =
-      (mode.negate_product ? -product : product) + (mode.negate_c ? -third : third) + (mode.plus_one ? 1 : 0);
-  const int64_t scaled =
-      final_format.is_signed ? sum >> mode.scale : static_cast<int64_t>(static_cast<uint64_t>(sum) >> mode.scale);
-  return static_cast<uint32_t>(mode.saturate ? final_format.clamp(scaled) : static_cast<uint64_t>(scaled));
+  const bool signed_words = mode.departures.signed_words;
+  const auto word = [&](Int128 value) { return signed_words ? static_cast<int32_t>(value) : value; };
+  const Int128 product = word(part(a, mode.a)) * word(part(b, mode.b));
+  const Int128 third = word(final_format.value(c));
+  Int128 sum = (mode.negate_product ? -product : product) + (mode.negate_c ? -third : third) + (mode.plus_one ? 1 : 0);
+  // Signed words can make an unsigned sum negative, and its shift then brings in zeros above 64 bits.
+  if (!final_format.is_signed && mode.scale != 0) sum = static_cast<uint64_t>(sum);
+  sum >>= mode.scale;
+  return static_cast<uint32_t>(mode.saturate ? final_format.clamp(sum) : static_cast<uint64_t>(sum));
 }
 
 uint32_t video_simd(uint32_t a, uint32_t b, uint32_t c, VideoMode mode) {

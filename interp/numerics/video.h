@@ -1,5 +1,5 @@
 // Video instructions: arithmetic on selected bytes and half-words. The GPU has none; these are the sequences that the
-// driver puts in their place, and the scalar ones depart from the manual as docs/reference/exactness.md lists.
+// compiler puts in their place. They follow the manual, but for the departures that the mode asks for.
 #pragma once
 
 #include <array>
@@ -30,6 +30,16 @@ struct VideoMode {
     std::array<uint8_t, 4> index{};  ///< For each lane.
   };
 
+  /// Each is the isa::Departure of like name.
+  struct Departures {
+    bool upper_half = false;
+    bool negative_part = false;
+    bool shifted_part = false;
+    bool unsigned_word = false;
+    bool second_operation = false;
+    bool signed_words = false;
+  };
+
   Operation operation = Operation::kAdd;
   Second second = Second::kNone;
   Parts d;
@@ -43,6 +53,9 @@ struct VideoMode {
   bool plus_one = false;
   bool negate_product = false;
   bool negate_c = false;
+  Departures departures = {};
+
+  bool shifts() const { return operation == Operation::kShiftLeft || operation == Operation::kShiftRight; }
 };
 
 uint32_t video_scalar(uint32_t a, uint32_t b, uint32_t c, VideoMode mode);

@@ -1,5 +1,6 @@
 #include "interp/numerics/bits.h"
 
+#include "interp/ops/departures.h"
 #include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"
 
@@ -34,6 +35,22 @@ void lower_bfind(Emitter& e) {
   });
 }
 
+void lower_fns(Emitter& e) {
+  with_flag(departs(e, Departure::kFnsLeastOffset), [&]<bool Overflows> { threadwise<find_nth_set<Overflows>>(e); });
+}
+
+void lower_bfe(Emitter& e) {
+  if (isa::bits_of(e.type()) == 64 && departs(e, Departure::kWideFieldOperands))
+    return with_sign<int64_t>(isa::is_signed(e.type()), [&]<class T> { lanewise<extract_field<T, true>>(e); });
+  with_word(e.type(), [&]<class T> { lanewise<extract_field<T>>(e); });
+}
+
+void lower_bfi(Emitter& e) {
+  if (e.type() == Type::kB64 && departs(e, Departure::kWideFieldOperands))
+    return lanewise<insert_field<uint64_t, true>>(e);
+  with_cell(e.type(), [&]<class T> { lanewise<insert_field<T>>(e); });
+}
+
 void lower_szext(Emitter& e) {
   with_sign<int32_t>(isa::is_signed(e.type()), [&]<class T> {
     with_flag(e.has(Modifier::kClamp), [&]<bool Clamp> { threadwise<extend<T, Clamp>>(e); });
@@ -64,9 +81,9 @@ Lowerings bits_lowerings() {
       {kClz, [](Emitter& e) { with_cell(e.type(), [&]<class T> { threadwise<count_leading_zeros<T>>(e); }); }},
       {kBrev, [](Emitter& e) { with_cell(e.type(), [&]<class T> { threadwise<reverse_bits<T>>(e); }); }},
       {kBfind, lower_bfind},
-      {kFns, [](Emitter& e) { threadwise<find_nth_set>(e); }},
-      {kBfe, [](Emitter& e) { with_word(e.type(), [&]<class T> { lanewise<extract_field<T>>(e); }); }},
-      {kBfi, [](Emitter& e) { with_cell(e.type(), [&]<class T> { lanewise<insert_field<T>>(e); }); }},
+      {kFns, lower_fns},
+      {kBfe, lower_bfe},
+      {kBfi, lower_bfi},
       {kSzext, lower_szext},
       {kBmsk,
        [](Emitter& e) { with_flag(e.has(Modifier::kClamp), [&]<bool Clamp> { threadwise<bit_mask<Clamp>>(e); }); }},

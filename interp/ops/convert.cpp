@@ -3,6 +3,8 @@
 #include "interp/numerics/host_convert.h"
 #include "interp/numerics/scaled.h"
 #include "interp/numerics/stochastic.h"
+#include "interp/numerics/tf32.h"
+#include "interp/ops/departures.h"
 #include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"
 #include "interp/ops/modifiers.h"
@@ -23,13 +25,14 @@ Conversion conversion_of(const Emitter& e) {
   const Type from = e.type(1);
   // PTX 1.4 flushed only conversions that stayed within 32 bits.
   const bool may_flush = e.module().target.version > 14 || std::max(isa::bits_of(to), isa::bits_of(from)) < 64;
+  const bool ignores_flush = to == Type::kF16 && departs(e, Departure::kIgnoredFlush);
   return {.to = float_format_of(to),
           .from = float_format_of(from),
           .to_integer = integer_format_of(to),
           .from_integer = integer_format_of(from),
           .rounding = rounding_of(e),
           .to_integral = e.has(kRni, kRzi, kRmi, kRpi),
-          .flush = e.has(kFtz) || (may_flush && (flushes(e, to) || flushes(e, from))),
+          .flush = !ignores_flush && (e.has(kFtz) || (may_flush && (flushes(e, to) || flushes(e, from)))),
           .saturate = e.has(kSat),
           .relu = e.has(kRelu),
           .finite = e.has(kSatfinite)};
@@ -123,6 +126,13 @@ bool lower_scaled(Emitter& e, const Conversion& how) {
   return true;
 }
 
+void lower_to_tf32(Emitter& e, const Conversion& how) {
+  if (how.rounding != Rounding::kNearestAway) return threadwise<float_to_tf32>(e, e.all_slots(), how);
+  with_flag(how.finite, [&]<bool Finite> {
+    with_flag(departs(e, Departure::kTf32Nan), [&]<bool LosesNans> { lanewise<round_away_to_tf32<Finite, LosesNans>>(e); });
+  });
+}
+
 void lower_cvt(Emitter& e) {
   const Type to = e.type(0);
   const Type from = e.type(1);
@@ -136,7 +146,7 @@ void lower_cvt(Emitter& e) {
   if (lower_scaled(e, how) || lower_on_host(e, how)) return;
   if (is_pair(from)) return threadwise<pair_to_pair>(e, e.all_slots(), how);
   if (is_pair(to)) return threadwise<floats_to_pair>(e, e.all_slots(), how);
-  if (to == Type::kTf32) return threadwise<float_to_tf32>(e, e.all_slots(), how);
+  if (to == Type::kTf32) return lower_to_tf32(e, how);
   threadwise<float_to_float>(e, e.all_slots(), how);
 }
 

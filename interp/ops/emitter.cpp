@@ -1,5 +1,6 @@
 #include "interp/ops/emitter.h"
 
+#include "interp/ir/literals.h"
 #include "interp/machine/block.h"
 #include "interp/numerics/bits.h"
 #include "interp/ops/handles.h"
@@ -75,7 +76,7 @@ Slot Emitter::source(const ir::Value& value, Type type) {
   uint64_t offset = value.bits;
   switch (value.kind) {
     case Kind::kSink:
-    case Kind::kConstant: return constant(value.bits, type);
+    case Kind::kConstant: return constant(ir::bits_of_constant(value, options_.profile.compiler), type);
     case Kind::kFunction: return constant(layout_.image().address_of(*value.function) + offset, type);
     case Kind::kRegister: slot = register_as(*value.reg, type); break;
     case Kind::kSpecial: read_special_register(*this, slot = temporary(type), value); break;

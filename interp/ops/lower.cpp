@@ -12,6 +12,7 @@
 #include "interp/ops/assumptions.h"
 #include "interp/ops/block_order.h"
 #include "interp/ops/control.h"
+#include "interp/ops/departures.h"
 #include "interp/ops/families.h"
 #include "interp/ops/undefined_results.h"
 
@@ -88,7 +89,10 @@ class FunctionLowering {
     try {
       const Lowering lowering = lowering_of(instruction);
       if (options_.variation != 0) check_assumptions(emitter);
+      if (rewritten_ != nullptr && rewritten_->forbidden_fusions.contains(index)) watch_forbidden_fusion(emitter);
+      const std::function<void()> compare_with_manual = watch_departures(emitter, lowering);
       lower_with_undefined_results(emitter, lowering);
+      compare_with_manual();
       kernel_.sees_block_order |= block_order_.is_seen_by(emitter);
       kernel_.cancels_clusters |= instruction.is(Opcode::kClusterlaunchcontrolTryCancelAsync);
       for (Op& op : std::span(code_.ops).subspan(first_op)) op.is_uniform = is_uniform;
@@ -161,7 +165,7 @@ std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const
   for (machine::Code& code : kernel->functions) {
     kernel->sees_block_order |= code.system_call && code.system_call != ir::SystemCall::kAssertFail;
     if (code.system_call) continue;
-    const auto contracted = options.profile.compiler.contracts ? compiler::contract(*code.function) : nullptr;
+    const auto contracted = options.profile.compiler.contracts ? compiler::contract(*code.function, options.profile) : nullptr;
     FunctionLowering(*kernel, code, contracted.get(), layout, options, stacks_differ, block_order).lower();
   }
   return kernel;

@@ -1,5 +1,6 @@
 #include "interp/numerics/video.h"
 
+#include "interp/ops/departures.h"
 #include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"
 #include "interp/ops/modifiers.h"
@@ -21,14 +22,24 @@ VideoMode::Parts parts_of(std::string_view selector, uint32_t lanes, bool is_sig
   return parts;
 }
 
+VideoMode::Departures departures_of(const Emitter& e) {
+  return {.upper_half = departs(e, Departure::kVideoUpperHalf),
+          .negative_part = departs(e, Departure::kVideoNegativePart),
+          .shifted_part = departs(e, Departure::kVideoShiftedPart),
+          .unsigned_word = departs(e, Departure::kVideoUnsignedWord),
+          .second_operation = departs(e, Departure::kVideoSecondOperation),
+          .signed_words = departs(e, Departure::kVmadSignedWords)};
+}
+
 VideoMode mode_of(const Emitter& e, Operation operation, uint32_t lanes) {
   const ir::Operand& d = *e.instruction().operand("d");
   const ir::Operand& a = *e.instruction().operand("a");
   const ir::Operand& b = *e.instruction().operand("b");
-  // vset has no type for its result, and takes a's.
+  // vset has no type for its result.
   const size_t a_type = operation == Operation::kCompare ? 0 : 1;
+  const bool is_signed = isa::is_signed(e.type(0)) && (a_type != 0 || departs(e, Departure::kVsetSignedOperand));
   VideoMode mode{.operation = operation,
-                 .d = parts_of(d.selector, lanes, isa::is_signed(e.type(0)), 0),
+                 .d = parts_of(d.selector, lanes, is_signed, 0),
                  .a = parts_of(a.selector, lanes, isa::is_signed(e.type(a_type)), 0),
                  .b = parts_of(b.selector, lanes, isa::is_signed(e.type(a_type + 1)), lanes == 1 ? 0 : lanes),
                  .lane_mask = static_cast<uint8_t>(d.selector.empty() ? low_bits(lanes) : 0),
@@ -39,7 +50,8 @@ VideoMode mode_of(const Emitter& e, Operation operation, uint32_t lanes) {
                  .saturate = e.has(Modifier::kSat),
                  .clamp_shift = e.has(Modifier::kClamp),
                  .plus_one = e.has(Modifier::kPo),
-                 .negate_product = a.values.front().negated != b.values.front().negated};
+                 .negate_product = a.values.front().negated != b.values.front().negated,
+ .departures = departures_of(e)};
   for (const char digit : d.selector.substr(d.selector.empty() ? 0 : 1)) mode.lane_mask |= 1 << (digit - '0');
   if (const ir::Operand* c = e.instruction().operand("c")) mode.negate_c = c->values.front().negated;
   if (const auto second = e.mnemonic().which({Modifier::kAdd, Modifier::kMin, Modifier::kMax})) {
