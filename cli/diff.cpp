@@ -53,7 +53,9 @@ ExitStatus replay(const Flags& flags) {
     Launch launch = recorded_launch(recording, named.launch);
     const std::shared_ptr<const ir::Program> program = compile(launch.files);
     launch.globals = globals_of(*program);
-    report.add(named.name(), judge_recording(launch, program, interpreter_options_for(flags), recording.run(launch)));
+    InterpreterOptions options = interpreter_options_for(flags);
+    if (flags.compiler.empty()) options = modeling(recording.compiler(), options);
+    report.add(named.name(), judge_recording(launch, program, options, recording.run(launch)));
   }
   return report.finish();
 }

@@ -17,6 +17,7 @@
 #include "dropin/capture/case_folder.h"
 #include "dropin/capture/launch_choice.h"
 #include "dropin/static_runtime.h"
+#include "interp/launch/compiler_choice.h"
 #include "interp/launch/gpu_choice.h"
 #include "interp/launch/inputs/binary_modules.h"
 #include "support/child_process.h"
@@ -80,6 +81,8 @@ void prepare_environment(const Flags& flags) {
   add_to_list("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
   if (flags.max_steps) set_variable("PTXRUN_MAX_STEPS", std::to_string(*flags.max_steps));
   if (flags.kernel_timeout) set_variable("PTXRUN_TIMEOUT", fmt::to_string(*flags.kernel_timeout));
+  if (!flags.compiler.empty() || compiler_in_environment())
+    set_variable(kCompilerVariable, format_as(chosen_compiler(flags.compiler)));
   if (flags.no_contraction) set_variable("PTXRUN_CONTRACTION", "off");
   if (flags.async == "late") set_variable("PTXRUN_ASYNC", flags.async);
   if (flags.schedule != 0) set_variable("PTXRUN_SCHEDULE", std::to_string(flags.schedule));

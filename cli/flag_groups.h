@@ -28,6 +28,7 @@ CLI::Option* add_repeated(CLI::App& command, const char* name, std::vector<std::
 
 void add_gpu_flag(CLI::App& command, Flags& flags,
                   const char* help = "The GPU to emulate, as in a100, b200 or sm_89 (default: PTXRUN_GPU, or h100)");
+void add_compiler_flag(CLI::App& command, Flags& flags);
 void add_interpreter_flags(CLI::App& command, Flags& flags);
 /// The flags of the commands that run a kernel for as long as it takes.
 void add_resource_flags(CLI::App& command, Flags& flags);

@@ -35,9 +35,4 @@ std::optional<isa::CompilerRelease> faced_compiler(Gpu& gpu, const std::string& 
   }
 }
 
-InterpreterOptions modeling(std::optional<isa::CompilerRelease> release, InterpreterOptions options) {
-  if (release) options.lowering.profile.compiler.release = *release;
-  return options;
-}
-
 }  // namespace ptxrun

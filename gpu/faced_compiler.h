@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gpu/gpu.h"
-#include "interp/interpreter.h"
 
 namespace ptxrun {
 
@@ -12,8 +11,5 @@ std::optional<isa::CompilerRelease> compiler_of(const DeviceInfo& device);
 std::optional<isa::CompilerRelease> compiler_of_ptxas(const std::string& program);
 /// That of `ptxas`, or of the GPU's driver if `ptxas` is empty. Nothing if the driver does not start.
 std::optional<isa::CompilerRelease> faced_compiler(Gpu& gpu, const std::string& ptxas);
-
-/// The options, with this release as their compiler if there is one.
-InterpreterOptions modeling(std::optional<isa::CompilerRelease> release, InterpreterOptions options = {});
 
 }  // namespace ptxrun

@@ -34,8 +34,8 @@ std::map<uint64_t, std::string> initial_elements(const ir::Variable& variable, c
       elements[i] = describe_bits(variable.type, bits);
   }
   for (const ir::Relocation& each : value.relocations) {
-    elements[each.offset / isa::bytes_of(variable.type)] =
-        fmt::format("the address of {}", each.function != nullptr ? each.function->name : std::string_view(each.variable->name));
+    elements[each.offset / isa::bytes_of(variable.type)] = fmt::format(
+        "the address of {}", each.function != nullptr ? each.function->name : std::string_view(each.variable->name));
   }
   return elements;
 }
@@ -91,11 +91,13 @@ std::string to_string(const DepartureNote& note) {
   if (subject.ends_with(';')) subject.remove_suffix(1);
   const bool is_variable = place.function.empty();
   const bool is_operand = !is_variable && note.departure == isa::Departure::kF32Literal;
-  return fmt::format("{}:{}{}: compiler {} contradicts the manual: {} {} {}, not {}, because {}", place.file, place.line,
-                     place.source.empty() ? "" : fmt::format(" ({})", place.source), note.release,
+  return fmt::format("{}:{}{}: compiler {} contradicts the manual: {} {} {}, not {}, because {}", place.file,
+                     place.line, place.source.empty() ? "" : fmt::format(" ({})", place.source), note.release,
                      is_variable ? std::string(subject) : fmt::format("'{}'", subject),
-                     is_variable ? "starts as" : is_operand ? "reads" : "gives", note.compiler_value, note.manual_value,
-                     isa::describe(note.departure).description);
+                     is_variable  ? "starts as"
+                     : is_operand ? "reads"
+                                  : "gives",
+                     note.compiler_value, note.manual_value, isa::describe(note.departure).description);
 }
 
 std::vector<std::string> DepartureNotices::lines_for(std::span<const DepartureNote> notes) {

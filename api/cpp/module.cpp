@@ -94,14 +94,17 @@ class Module::Lease {
   std::unique_ptr<Device> device_;
 };
 
-Module::Module(Selection code, const InputOptions& inputs, const Options& options) : options_(options) {
+Module::Module(Selection code, const InputOptions& inputs, isa::CompilerRelease compiler, const Options& options)
+    : options_(options), gpu_(isa::default_profile()) {
   {
     const std::lock_guard lock(locks().parser);
     complete_snippets(code, inputs);
     // Functions that were read on demand would change the program under the launches of other threads.
     program_ = compile(code.files);
   }
-  gpu_ = code.gpu != nullptr ? code.gpu : &isa::default_profile();
+  if (code.gpu != nullptr) gpu_ = *code.gpu;
+  gpu_.compiler.release = compiler;
+  for (const std::string& line : notices_.lines_for(notes_on_initializers(*program_, gpu_.compiler))) inputs.warn(line);
   variables_ = static_variables_of(*program_);
   const auto is_atomic = [](const ir::Instruction& each) {
     return each.has(Effect::kAtomic) && each.effects().may_store(isa::Space::kGlobal);
@@ -119,7 +122,7 @@ Module::~Module() = default;
 
 std::unique_ptr<Module::Device> Module::make_device() {
   auto device = std::make_unique<Device>(
-      program_, ops::Options{.profile = gpu_->with_contraction(options_.contracts),
+      program_, ops::Options{.profile = gpu_.with_contraction(options_.contracts),
                              .async = options_.lands_late ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
                              .schedule = options_.schedule,
                              .observed = options_.sanitizes,
@@ -201,6 +204,9 @@ Module::Findings Module::launch(const ir::Function& routine, const Shape& shape,
   std::optional<sanitize::Sanitizer> sanitizer;
   if (options_.sanitizes) call.observers = sanitizer.emplace(options_.reports_leaks).observers();
 
+  machine::DepartureLog departures;
+  call.departures = &departures;
+
   Findings findings;
   try {
     device->loaded.launch(kernel, call);
@@ -211,6 +217,10 @@ Module::Findings Module::launch(const ir::Function& routine, const Shape& shape,
     findings.fault = std::move(fault);
   }
   if (sanitizer) findings.reports = sanitizer->reports.all();
+  if (const std::vector<DepartureNote> notes = notes_in(departures, gpu_.compiler); !notes.empty()) {
+    const std::lock_guard lock(locks().modules);
+    findings.warnings = notices_.lines_for(notes);
+  }
   return findings;
 }
 

@@ -9,6 +9,7 @@
 
 #include "dropin/driver/api.h"
 #include "dropin/driver/inspection.h"
+#include "interp/launch/compiler_choice.h"
 #include "interp/launch/gpu_choice.h"
 #include "support/counts.h"
 #include "support/errors.h"
@@ -58,7 +59,9 @@ const isa::Profile& device_profile() {
 
 Settings Settings::from_environment() {
   gpu_in_environment();  // It throws for a name that is unknown.
-  return {{.profile = device_profile().with_contraction(!is_set_to("PTXRUN_CONTRACTION", "off", "on")),
+  isa::Profile profile = device_profile().with_contraction(!is_set_to("PTXRUN_CONTRACTION", "off", "on"));
+  profile.compiler.release = chosen_compiler();
+  return {{.profile = profile,
            .async = is_set_to("PTXRUN_ASYNC", "late", "early") ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
            .schedule = number_in("PTXRUN_SCHEDULE").value_or(0),
            .observed = is_set_to("PTXRUN_SANITIZE", "on", "off"),

@@ -93,7 +93,8 @@ std::vector<DepartureNote> DepartureTrials::confirmed_notes() const {
   }
   std::vector<DepartureNote> notes = all;
   // Departures may also show only together.
-  std::erase_if(notes, [&](const DepartureNote& note) { return shown != 0 && (shown & isa::bit_of(note.departure)) == 0; });
+  std::erase_if(notes,
+                [&](const DepartureNote& note) { return shown != 0 && (shown & isa::bit_of(note.departure)) == 0; });
   return notes;
 }
 

@@ -174,8 +174,8 @@ class LaunchJudge {
       if (!passing && is_fine(verdict)) passing = compilation_at(level);
     }
     if (options_.watch) {
-      miscompile.first_difference = watch(*gpu_, expectation_at(miscompile.level), miscompile.actual,
-                                          compilation_at(miscompile.level), passing);
+      miscompile.first_difference =
+          watch(*gpu_, expectation_at(miscompile.level), miscompile.actual, compilation_at(miscompile.level), passing);
     }
     if (miscompile.levels.size() == 1 || miscompile.failing_levels().size() < miscompile.levels.size()) return;
     miscompile.verdict = kAllLevelsDiffer;
@@ -188,7 +188,7 @@ class LaunchJudge {
   std::shared_ptr<const ir::Program> program_;
   bool model_contracts_;
   std::map<std::pair<bool, uint64_t>, Expectation> expectations_;  ///< By contraction, and the departures mended.
-  std::map<unsigned, uint64_t> mended_at_;  ///< By level.
+  std::map<unsigned, uint64_t> mended_at_;                         ///< By level.
 };
 
 }  // namespace

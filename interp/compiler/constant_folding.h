@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
-#include "interp/isa/compilers.h"
 #include "interp/ir/program.h"
+#include "interp/isa/compilers.h"
 #include "interp/isa/float_types.h"
 
 namespace ptxrun::compiler {
@@ -14,7 +14,8 @@ using namespace ir;
 
 /// Whether the mnemonic names no rounding, which lets the compiler choose.
 bool leaves_rounding_open(const isa::Mnemonic& mnemonic);
-/// Whether the compiler takes a multiplication's or a sum's rounding to be open, which for f32x2 depends on its release.
+/// Whether the compiler takes a multiplication's or a sum's rounding to be open, which for f32x2 depends on its
+/// release.
 bool may_fuse(const isa::Mnemonic& mnemonic, const isa::Profile& gpu);
 /// .rn if it has none.
 Modifier rounding_modifier_of(const isa::Mnemonic& mnemonic);

@@ -19,9 +19,8 @@ namespace {
 using numerics::kF32;
 
 bool may_change(const Instruction& instruction, const isa::Profile& gpu) {
-  return is_float_arithmetic(instruction) &&
-         (is_approximate(*instruction.mnemonic) ||
-          (instruction.is(Opcode::kMul) && may_fuse(*instruction.mnemonic, gpu)));
+  return is_float_arithmetic(instruction) && (is_approximate(*instruction.mnemonic) ||
+                                              (instruction.is(Opcode::kMul) && may_fuse(*instruction.mnemonic, gpu)));
 }
 
 /// Whether it is this approximate function with no scaling around it.
@@ -155,7 +154,8 @@ class Contraction {
   /// The product is computed even where every use is fused, so that its register holds what the source says.
   void add_product(FunctionRewriter& out, const Instruction& product, uint32_t index) const {
     const Factors& factors = factors_.at(index);
-    const std::string multiply = spelled_like(product, "mul", {Modifier::kRz, Modifier::kRm, Modifier::kRp, Modifier::kFtz});
+    const std::string multiply =
+        spelled_like(product, "mul", {Modifier::kRz, Modifier::kRm, Modifier::kRp, Modifier::kFtz});
     if (product.is(Opcode::kMul)) {
       const std::string move = fmt::format("mov.b{}", bits_of(product.mnemonic->type()));
       for (size_t i = 0; i < factors.size(); ++i) {
@@ -210,8 +210,7 @@ class Contraction {
 std::unique_ptr<RewrittenFunction> contract(const Function& function, const isa::Profile& gpu) {
   const Module& module = *function.module;
   const auto changes = [&](const Instruction& instruction) { return may_change(instruction, gpu); };
-  if (std::ranges::none_of(function.body, changes) || module.maps_f64_to_f32 || module.is_for_debugging)
-    return nullptr;
+  if (std::ranges::none_of(function.body, changes) || module.maps_f64_to_f32 || module.is_for_debugging) return nullptr;
   return Contraction(function, gpu).rewrite();
 }
 

@@ -202,6 +202,8 @@ class Analysis {
 
 }  // namespace
 
-ValueFlow analyze_value_flow(const Function& function, const isa::Profile& gpu) { return Analysis(function, gpu).analyze(); }
+ValueFlow analyze_value_flow(const Function& function, const isa::Profile& gpu) {
+  return Analysis(function, gpu).analyze();
+}
 
 }  // namespace ptxrun::compiler

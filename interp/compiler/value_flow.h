@@ -45,8 +45,8 @@ struct ValueNode {
 
 struct ValueFlow {
   const isa::Profile* gpu = nullptr;  ///< Its compiler is the one that sees the function so.
-  std::vector<ValueNode> nodes;  ///< The first ones stand for the function's instructions.
-  std::vector<uint32_t> order;   ///< The instructions that can run; those of one region are in execution order.
+  std::vector<ValueNode> nodes;       ///< The first ones stand for the function's instructions.
+  std::vector<uint32_t> order;        ///< The instructions that can run; those of one region are in execution order.
   /// For each register, whether it has one write, which comes before every read.
   std::vector<bool> is_assigned_once;
 

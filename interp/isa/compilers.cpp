@@ -73,8 +73,9 @@ CompilerRelease release_named(std::string_view name) {
       release->minor_version <= kLatestPlausibleMinor)
     return *release;
   const bool may_be_driver = release && release->major_version >= 100;
-  throw BadInput(fmt::format("'{}' is not a release of CUDA's compiler, such as 12.8, 13.0.88 or {}, the newest{}", name,
-                             kNewestCompiler, may_be_driver ? "; nvidia-smi gives a driver's as its CUDA Version" : ""));
+  throw BadInput(fmt::format("'{}' is not a release of CUDA's compiler, such as 12.8, 13.0.88 or {}, the newest{}",
+                             name, kNewestCompiler,
+                             may_be_driver ? "; nvidia-smi gives a driver's as its CUDA Version" : ""));
 }
 
 }  // namespace ptxrun::isa

@@ -1,7 +1,7 @@
 #include "interp/machine/initial_value.h"
 
-#include "interp/isa/compilers.h"
 #include "interp/ir/literals.h"
+#include "interp/isa/compilers.h"
 
 namespace ptxrun::machine {
 namespace {

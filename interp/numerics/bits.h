@@ -132,7 +132,8 @@ T extract_field(T a, uint32_t start, uint32_t length) {
 
 template <class T, bool Whole = false>
 T insert_field(T field, T into, uint32_t start, uint32_t length) {
-  const T mask = shift_left(extend_from(static_cast<T>(~T{0}), field_operand<Whole>(length)), field_operand<Whole>(start));
+  const T mask =
+      shift_left(extend_from(static_cast<T>(~T{0}), field_operand<Whole>(length)), field_operand<Whole>(start));
   return (into & ~mask) | (shift_left(field, field_operand<Whole>(start)) & mask);
 }
 

@@ -129,7 +129,8 @@ bool lower_scaled(Emitter& e, const Conversion& how) {
 void lower_to_tf32(Emitter& e, const Conversion& how) {
   if (how.rounding != Rounding::kNearestAway) return threadwise<float_to_tf32>(e, e.all_slots(), how);
   with_flag(how.finite, [&]<bool Finite> {
-    with_flag(departs(e, Departure::kTf32Nan), [&]<bool LosesNans> { lanewise<round_away_to_tf32<Finite, LosesNans>>(e); });
+    with_flag(departs(e, Departure::kTf32Nan),
+              [&]<bool LosesNans> { lanewise<round_away_to_tf32<Finite, LosesNans>>(e); });
   });
 }
 

@@ -165,7 +165,8 @@ std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const
   for (machine::Code& code : kernel->functions) {
     kernel->sees_block_order |= code.system_call && code.system_call != ir::SystemCall::kAssertFail;
     if (code.system_call) continue;
-    const auto contracted = options.profile.compiler.contracts ? compiler::contract(*code.function, options.profile) : nullptr;
+    const auto contracted =
+        options.profile.compiler.contracts ? compiler::contract(*code.function, options.profile) : nullptr;
     FunctionLowering(*kernel, code, contracted.get(), layout, options, stacks_differ, block_order).lower();
   }
   return kernel;

@@ -51,7 +51,7 @@ VideoMode mode_of(const Emitter& e, Operation operation, uint32_t lanes) {
                  .clamp_shift = e.has(Modifier::kClamp),
                  .plus_one = e.has(Modifier::kPo),
                  .negate_product = a.values.front().negated != b.values.front().negated,
- .departures = departures_of(e)};
+                 .departures = departures_of(e)};
   for (const char digit : d.selector.substr(d.selector.empty() ? 0 : 1)) mode.lane_mask |= 1 << (digit - '0');
   if (const ir::Operand* c = e.instruction().operand("c")) mode.negate_c = c->values.front().negated;
   if (const auto second = e.mnemonic().which({Modifier::kAdd, Modifier::kMin, Modifier::kMax})) {
