@@ -29,9 +29,9 @@ auto members_of(wire::Is<Launch> auto& launch) {
          gpu] = launch;
   return std::tie(kernel, grid, block, shared, arguments, buffers, cluster, cooperative, bindings, globals, portable);
 }
-/// Only the interpreter sets `fault`.
+/// Only the interpreter sets `fault` and `departures`.
 auto members_of(wire::Is<Outcome> auto& outcome) {
-  auto& [status, message, fault, buffers, printed, device, globals, stage, crash_location] = outcome;
+  auto& [status, message, fault, buffers, printed, device, globals, stage, crash_location, departures] = outcome;
   return std::tie(status, message, buffers, printed, device, globals, stage, crash_location);
 }
 auto members_of(wire::Is<ModuleImage> auto& image) {
