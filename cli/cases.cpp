@@ -6,8 +6,10 @@
 #include <iostream>
 
 #include "cli/stored_scalars.h"
+#include "gpu/faced_compiler.h"
 #include "gpu/recording.h"
 #include "interp/launch/arguments.h"
+#include "interp/launch/compiler_choice.h"
 #include "support/counts.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -35,6 +37,8 @@ Case overridden(Case launch, const Flags& flags, const isa::Profile* fallback) {
   if (given.flags.empty())
     std::tie(given.flags, given.folder) = std::tie(launch.input_options.flags, launch.input_options.folder);
   launch.input_options = std::move(given);
+  if (!flags.compiler.empty()) launch.compiler = isa::release_named(flags.compiler);
+  if (!launch.compiler) launch.compiler = compiler_in_environment();
   if (flags.grid) launch.grid = parse_extent(*flags.grid, "--grid");
   if (flags.block) launch.block = parse_extent(*flags.block, "--block");
   if (flags.cluster) launch.cluster = parse_extent(*flags.cluster, "--cluster");
@@ -97,10 +101,11 @@ InputOptions input_options_for(const Flags& flags, const isa::Profile* fallback)
 }
 
 InterpreterOptions interpreter_options_for(const Flags& flags) {
-  return {{.profile = isa::default_profile().with_contraction(!flags.no_contraction),
-           .async = flags.async == "late" ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
-           .schedule = flags.schedule},
-          flags.max_steps};
+  return modeling(chosen_compiler(flags.compiler),
+                  {{.profile = isa::default_profile().with_contraction(!flags.no_contraction),
+                    .async = flags.async == "late" ? ops::AsyncSchedule::kLate : ops::AsyncSchedule::kEarly,
+                    .schedule = flags.schedule},
+                   flags.max_steps});
 }
 
 InteractiveRun::InteractiveRun(const Flags& flags)
@@ -124,6 +129,13 @@ Flags for_device(Flags flags, Gpu& gpu) {
     real = gpu.info().profile();
   } catch (const CannotRunHere&) {
     return flags;
+  }
+  if (const auto faced = faced_compiler(gpu, flags.ptxas)) {
+    if (!flags.compiler.empty() && isa::release_named(flags.compiler) != *faced) {
+      std::cerr << fmt::format("ptxrun: --compiler {} is ignored, since {} compiles with release {}\n", flags.compiler,
+                               flags.ptxas.empty() ? "the driver" : flags.ptxas, *faced);
+    }
+    flags.compiler = format_as(*faced);
   }
   if (real == nullptr) return flags;
   if (!flags.gpu.empty() && isa::profile_named(flags.gpu).architecture != real->architecture) {

@@ -25,8 +25,8 @@ InputOptions input_options_for(const Flags& flags, const isa::Profile* fallback 
 InterpreterOptions interpreter_options_for(const Flags& flags);
 JudgeOptions judge_options_for(const Flags& flags);
 Gpu gpu_for(const Flags& flags);
-/// The flags, as if --gpu had named the real GPU. If there is none, they stay as they are, so that errors in the input
-/// are reported first. Throws BadInput if --gpu names another.
+/// The flags, as if --gpu had named the real GPU, and --compiler the one that compiles for it. If there is no GPU, they
+/// stay as they are, so that errors in the input are reported first. Throws BadInput if --gpu names another.
 Flags for_device(Flags flags, Gpu& gpu);
 
 /// The options for a launch that a person waits for. It has no step limit, and its text appears as it is printed.

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "interp/departure_notes.h"
 #include "interp/launch/values.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -87,6 +88,7 @@ ExitStatus reporting_errors(const Flags& flags, const std::function<ExitStatus()
 Json to_json(const Outcome& outcome, const std::vector<NamedValues>& values) {
   Json report = {{"status", outcome.finished() ? "ok" : "fault"}, {"printed", outcome.printed}};
   if (outcome.fault) report["fault"] = to_json(*outcome.fault);
+  if (!outcome.departures.empty()) report["departures"] = to_json(outcome.departures);
   for (const NamedValues& shown : values)
     report["results"][shown.name] = values_to_json(shown.type, elements_of(shown));
   return report;
@@ -102,6 +104,7 @@ ExitStatus show_outcome(const Flags& flags, const Outcome& outcome, const std::v
     std::cout << outcome.printed;
     for (const NamedValues& shown : values) std::cout << shown.name << " = " << text_of(shown) << '\n';
   }
+  for (const std::string& line : DepartureNotices().lines_for(outcome.departures)) std::cerr << line << '\n';
   std::cerr << outcome.message;
   if (outcome.finished()) return kFine;
   return outcome.fault && outcome.fault->kind == FaultKind::kUnimplemented ? kCannotRunHere : kFinding;

@@ -4,6 +4,7 @@
 
 #include "cli/cases.h"
 #include "cli/output.h"
+#include "gpu/faced_compiler.h"
 #include "gpu/recording.h"
 #include "support/errors.h"
 
@@ -61,7 +62,7 @@ ExitStatus record(const Flags& flags) {
     const fs::path file = case_file_for(named, launch, flags);
     const fs::path recording = recording_of(file);
     // The case is written last, so that a kill cannot leave one with no recording, which replay would refuse.
-    const auto write_answers = [&] { write_recording(recording, launch, outcome); };
+    const auto write_answers = [&] { write_recording(recording, launch, outcome, compiler_of(gpu.info())); };
     if (file == named.file) {
       write_answers();
     } else {

@@ -24,6 +24,12 @@ struct InterpreterOptions {
   std::vector<uint64_t> buffer_addresses = {};
 };
 
+/// The options, with this release as their compiler if there is one.
+inline InterpreterOptions modeling(std::optional<isa::CompilerRelease> release, InterpreterOptions options = {}) {
+  if (release) options.lowering.profile.compiler.release = *release;
+  return options;
+}
+
 /// Runs each launch on a fresh device, which is the launch's GPU if it names one.
 class Interpreter final : public Device {
  public:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dropin/driver/departures.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/queues.h"
 #include "dropin/driver/settings.h"
@@ -32,6 +33,7 @@ CUmod_st::CUmod_st(CUctx_st& owner, std::shared_ptr<const Compiled> code, std::s
       sibling(std::move(first)),
       loaded(compiled->program, device_memory(), options, sibling != nullptr ? &sibling->loaded.image() : nullptr) {
   loaded.image().assign_to(owner.device);
+  mention_departures(notes_on_initializers(loaded.program(), options.profile.compiler));
 }
 
 CUmod_st::~CUmod_st() {

@@ -43,8 +43,11 @@ struct View {
   size_t size;
 };
 
+/// What the text of a Source with no name is.
+enum Setting : uint8_t { kGpu, kCompiler };
+
 struct Source {
-  View name;  ///< With no data, the text is the name of a GPU.
+  View name;  ///< With no data, the size is a Setting. Settings come after the PTX.
   View text;  ///< With no data, the name is a file's.
 };
 
@@ -111,16 +114,23 @@ class Ptx {
     return *this;
   }
 
+  /// Models this release of NVIDIA's compiler, as in "13.0", whatever PTXRUN_COMPILER says.
+  Ptx& use_compiler(std::string version) {
+    compiler_ = std::move(version);
+    return *this;
+  }
+
   /// Runs a kernel to its end, and returns what it printed. A std::vector is passed as the address of a copy, which
   /// is copied back unless the vector is const; anything else is passed by value. Throws Error, and then changes
   /// nothing.
   template <class... Arguments>
   std::string launch(const std::string& kernel, const Config& config, Arguments&&... arguments) const {
     std::vector<detail::Source> sources;
-    sources.reserve(parts_.size() + 1);
+    sources.reserve(parts_.size() + 2);
     for (const Part& part : parts_)
       sources.push_back({detail::view_of(part.name), part.is_file ? detail::View{} : detail::view_of(part.text)});
-    if (!gpu_.empty()) sources.push_back({{}, detail::view_of(gpu_)});
+    if (!gpu_.empty()) sources.push_back({{nullptr, detail::kGpu}, detail::view_of(gpu_)});
+    if (!compiler_.empty()) sources.push_back({{nullptr, detail::kCompiler}, detail::view_of(compiler_)});
     const std::vector<detail::Value> values = {detail::value_of(arguments)...};
     const auto keep = [](void* kept, detail::View text) {
       static_cast<std::string*>(kept)->assign(static_cast<const char*>(text.data), text.size);
@@ -141,6 +151,7 @@ class Ptx {
 
   std::vector<Part> parts_;
   std::string gpu_;
+  std::string compiler_;
 };
 
 }  // namespace v1
