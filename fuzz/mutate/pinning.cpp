@@ -23,8 +23,9 @@ void note_terms(const Statement& statement, const ir::Instruction& instruction, 
   }
 }
 
-void write_out_contraction(reduce::EditableProgram& program, Function& function, const ir::Function& checked) {
-  const std::unique_ptr<compiler::RewrittenFunction> rewritten = compiler::contract(checked);
+void write_out_contraction(reduce::EditableProgram& program, Function& function, const ir::Function& checked,
+                           const isa::Profile& gpu) {
+  const std::unique_ptr<compiler::RewrittenFunction> rewritten = compiler::contract(checked, gpu);
   if (rewritten == nullptr) return;
   TermsOfRegisters terms;
   auto next_checked = checked.body.begin();
@@ -62,13 +63,14 @@ void write_out_contraction(reduce::EditableProgram& program, Function& function,
 
 }  // namespace
 
-void pin_roundings(reduce::EditableProgram& program, const ir::Program& checked, bool contracts) {
-  for (size_t i = 0; contracts && i < program.modules.size(); ++i) {
+void pin_roundings(reduce::EditableProgram& program, const ir::Program& checked, const isa::Profile& gpu) {
+  for (size_t i = 0; gpu.compiler.contracts && i < program.modules.size(); ++i) {
     for (reduce::Module::Item& item : program.modules[i].items) {
       auto* function = std::get_if<Function>(&item);
       if (function == nullptr || !function->is_defined) continue;
       write_out_contraction(program, *function,
-                            *std::ranges::find(checked.modules()[i]->functions, function->name, &ir::Function::name));
+                            *std::ranges::find(checked.modules()[i]->functions, function->name, &ir::Function::name),
+                            gpu);
     }
   }
   for (Statement* statement : program.statements()) {

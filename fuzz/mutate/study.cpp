@@ -192,8 +192,9 @@ void study_functions(Study& study, LaunchProfile& profile, const ir::Program& ch
 }
 
 std::string first_line_of(const Outcome& outcome) {
-  return outcome.fault ? fmt::format("{}: {}", name_of(outcome.fault->kind), split_once(outcome.fault->message, '\n').first)
-                       : std::string(split_once(outcome.message, '\n').first);
+  return outcome.fault
+             ? fmt::format("{}: {}", name_of(outcome.fault->kind), split_once(outcome.fault->message, '\n').first)
+             : std::string(split_once(outcome.message, '\n').first);
 }
 
 }  // namespace
@@ -205,7 +206,8 @@ std::unique_ptr<Study> study(Launch launch, InterpreterOptions options) {
   if (!original.finished()) throw Unusable(fmt::format("it does not finish ({})", first_line_of(original)));
 
   reduce::EditableProgram program = reduce::read_program(launch);
-  pin_roundings(program, *checked, options.lowering.profile.compiler.contracts);
+  const isa::Profile& chosen = options.lowering.profile;
+  pin_roundings(program, *checked, launch.gpu != nullptr ? launch.gpu->with_compiler_of(chosen) : chosen);
   drop_unused_functions(program);
   bound_threads(program.kernel(), launch.block);
   launch.files = reduce::print(program).files;
@@ -213,7 +215,8 @@ std::unique_ptr<Study> study(Launch launch, InterpreterOptions options) {
   options.lowering.profile = options.lowering.profile.with_contraction(false);
   *options.max_steps += std::min(*options.max_steps, UINT64_MAX - *options.max_steps);
   LaunchProfile profile = profile_of(launch, options);
-  if (!profile.outcome.finished()) throw Unusable(fmt::format("it does not finish ({})", first_line_of(profile.outcome)));
+  if (!profile.outcome.finished())
+    throw Unusable(fmt::format("it does not finish ({})", first_line_of(profile.outcome)));
   if (profile.dependence) throw Unusable(profile.dependence.reason);
   if (!compare(launch, original, profile.outcome).agrees) throw Unusable("its results change when it is rewritten");
 
