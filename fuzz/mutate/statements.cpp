@@ -65,10 +65,20 @@ bool give_forms(const isa::Mnemonic& mnemonic, std::vector<Operand>& operands) {
   return operand == operands.end();
 }
 
+/// Matching takes most of the time that a statement does, and mutants use the same few hundred spellings.
+std::span<const std::shared_ptr<const isa::Mnemonic>> matches_of(std::string_view spelling) {
+  thread_local std::map<std::string, std::vector<std::shared_ptr<const isa::Mnemonic>>, std::less<>> known;
+  if (const auto found = known.find(spelling); found != known.end()) return found->second;
+  auto& matches = known[std::string(spelling)];
+  for (isa::Mnemonic& each : isa::match(split(spelling, '.')))
+    matches.push_back(std::make_shared<isa::Mnemonic>(std::move(each)));
+  return matches;
+}
+
 bool give_mnemonic(Statement& statement, std::string_view spelling, const isa::Target& target) {
-  for (isa::Mnemonic& mnemonic : isa::match(split(spelling, '.'))) {
-    if (mnemonic.unavailable_on(target) || !give_forms(mnemonic, statement.operands)) continue;
-    statement.mnemonic = std::make_shared<isa::Mnemonic>(std::move(mnemonic));
+  for (const std::shared_ptr<const isa::Mnemonic>& mnemonic : matches_of(spelling)) {
+    if (mnemonic->unavailable_on(target) || !give_forms(*mnemonic, statement.operands)) continue;
+    statement.mnemonic = mnemonic;
     statement.spelling = spelling;
     return true;
   }
