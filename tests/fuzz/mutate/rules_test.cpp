@@ -4,7 +4,7 @@
 #include "fuzz/mutate/writer.h"
 #include "support/text.h"
 #include "tests/common/kernels.h"
-#include "tests/common/shell.h"
+#include "tests/common/ptxas.h"
 
 namespace ptxrun::mutate {
 namespace {
@@ -138,14 +138,6 @@ Launch rewritten(const Study& original, std::span<const RuleTrial> trials, uint6
   return std::move(draft).finish();
 }
 
-void expect_ptxas_to_accept(const Launch& launch) {
-  const testing::Scratch scratch;
-  if (scratch.run("ptxas --version").status != 0) return;
-  scratch.write("k.ptx", launch.files[0].text);
-  const testing::Finished compiled = scratch.run("ptxas -O0 -arch sm_90a k.ptx");
-  EXPECT_EQ(compiled.status, 0) << compiled.err;
-}
-
 TEST(Rules, GiveWhatTheirInstructionsGive) {
   const uint64_t SEED = getenv("SEED") ? atoi(getenv("SEED")) : 1;
   fuzz::Random random(SEED);
@@ -168,7 +160,7 @@ TEST(Rules, GiveWhatTheirInstructionsGive) {
         EXPECT_TRUE(std::ranges::equal(row_of(actual), row_of(expected)))
             << trials[i].instruction() << ": " << trials[i].rule->body;
       }
-      if (seed == 0) expect_ptxas_to_accept(mutant);
+      if (seed == 0) testing::expect_ptxas_to_accept(mutant);
     }
   }
 }
