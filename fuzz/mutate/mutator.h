@@ -23,7 +23,8 @@ struct Skipped {
 
 struct Mutant {
   std::string original;  ///< Its name.
-  /// It has whole files of its own, so it cannot share a module with others. All but its files are the original's.
+  /// It has whole files of its own, so it cannot share a module with others. The rest is the original's, though
+  /// a long launch may have fewer blocks.
   Launch launch;
   std::vector<std::string> mutations = {};  ///< The kind of each, such as "identity", in the order of making.
 };

@@ -14,7 +14,7 @@ namespace ptxrun::mutate {
 namespace {
 
 // Both are in warp instructions. Every mutant runs on the interpreter, and the study makes runs that are far slower.
-constexpr uint64_t kShortRun = 1'000'000;
+constexpr uint64_t kShortRun = 200'000;
 constexpr uint64_t kLongestRun = 10'000'000;
 
 bool is_too_long(const Outcome& outcome) { return outcome.fault && outcome.fault->kind == FaultKind::kStepLimit; }
@@ -45,7 +45,6 @@ Outcome run_shortened(Launch& launch, const std::shared_ptr<const ir::Program>& 
                static_cast<uint32_t>((*extent)[2])};
   const Dim3 whole = launch.grid;
   while (is_too_long(outcome) && halve_grid(launch, cluster)) outcome = Interpreter(brief).run(launch, program);
-  if (is_too_long(outcome)) outcome = Interpreter(options).run(launch, program);
   if (outcome.finished()) return outcome;
   launch.grid = whole;
   return Interpreter(options).run(launch, program);
