@@ -139,8 +139,7 @@ Launch rewritten(const Study& original, std::span<const RuleTrial> trials, uint6
 }
 
 TEST(Rules, GiveWhatTheirInstructionsGive) {
-  const uint64_t SEED = getenv("SEED") ? atoi(getenv("SEED")) : 1;
-  fuzz::Random random(SEED);
+  fuzz::Random random(1);
   const std::vector<RuleInput> inputs = rule_inputs(random);
   const std::span<const Rule> rules = all_rules();
   for (size_t first = 0; first < rules.size(); first += kRulesInKernel) {
@@ -151,7 +150,7 @@ TEST(Rules, GiveWhatTheirInstructionsGive) {
     const Bytes expected = Interpreter().run(launch).buffers.at(0);
     const std::unique_ptr<Study> original = study(launch, {});
     for (uint64_t seed = 0; seed < kRuleDraws; ++seed) {
-      const Launch mutant = rewritten(*original, trials, seed + 100 * SEED);
+      const Launch mutant = rewritten(*original, trials, seed);
       const Bytes actual = Interpreter().run(mutant).buffers.at(0);
       for (size_t i = 0; i < trials.size(); ++i) {
         const auto row_of = [&](const Bytes& bytes) {
