@@ -35,7 +35,7 @@ class CampaignProgress {
   std::set<std::string> signatures_;
 };
 
-/// Returns kFinding if any group is not a known bug.
+/// Returns kFinding if any group is new.
 ExitStatus report_campaign(const Flags& flags, const fuzz::Journal& journal, const fuzz::KnownBugs& known,
                            std::optional<CampaignProgress::Run> run);
 

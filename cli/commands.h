@@ -84,7 +84,8 @@ struct Flags {
   std::string driver = "libcuda.so.1";
   unsigned recorded_level = 4;
   std::vector<unsigned> levels;
-  std::string ptxas;
+  std::string ptxas;  ///< The first of `all_ptxas`. Empty stands for the driver's own compiler.
+  std::vector<std::string> all_ptxas;
   double timeout = 60;
   bool cross_check = false;
   bool no_watch = false;
@@ -107,6 +108,8 @@ struct Flags {
     bool no_gpu = false;
     std::vector<std::string> known;
     std::vector<std::string> merge;
+    std::vector<std::string> from;
+    std::optional<std::string> baseline;  ///< Empty stands for the driver's own compiler.
   } fuzz;
 };
 

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "cli/cases.h"
+#include "cli/releases.h"
 #include "cli/report.h"
 #include "gpu/recording.h"
 #include "interp/globals.h"
@@ -26,6 +27,7 @@ Launch recorded_launch(const Recording& recording, const Case& described) {
 }  // namespace
 
 ExitStatus diff(const Flags& flags) {
+  if (flags.all_ptxas.size() > 1) return diff_releases(flags);
   Gpu gpu = gpu_for(flags);
   const Judge judge(gpu, judge_options_for(flags));
   Report report(flags, "diff");

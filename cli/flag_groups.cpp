@@ -117,12 +117,26 @@ void add_junit_flag(CLI::App& command, Flags& flags) {
   command.add_option("--junit", flags.junit, "Also write the report as JUnit XML")->type_name("FILE");
 }
 
+std::string ptxas_named(const std::string& value) { return value == "driver" ? "" : value; }
+
+void add_ptxas_flag(CLI::App& command, Flags& flags) {
+  const auto take = [&flags](const std::vector<std::string>& values) {
+    for (const std::string& value : values) flags.all_ptxas.push_back(ptxas_named(value));
+    flags.ptxas = flags.all_ptxas.front();
+  };
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--ptxas", take, "Compile with this ptxas, or with the 'driver' (default); repeat it to compare releases")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+}
+
 void add_verdict_flags(CLI::App& command, Flags& flags) {
   add_driver_flags(command, flags);
   add_number(command, "--level", flags.levels, "N[,N...]", "The optimization levels to compare (default 0,4)", 0, 4)
       ->delimiter(',')
       ->allow_extra_args(false);
-  command.add_option("--ptxas", flags.ptxas, "Compile with this ptxas, in place of the driver")->type_name("PATH");
+  add_ptxas_flag(command, flags);
   command.add_flag("--no-watch", flags.no_watch, "Do not look for the first instruction that differs");
   add_junit_flag(command, flags);
 }

@@ -36,6 +36,9 @@ void add_input_flags(CLI::App& command, Flags& flags);
 void add_launch_flags(CLI::App& command, Flags& flags);
 void add_driver_flags(CLI::App& command, Flags& flags);
 void add_junit_flag(CLI::App& command, Flags& flags);
+/// The program that a value of --ptxas or --baseline names. It is empty for the word "driver".
+std::string ptxas_named(const std::string& value);
+void add_ptxas_flag(CLI::App& command, Flags& flags);
 void add_verdict_flags(CLI::App& command, Flags& flags);
 
 // The commands whose flags have a file of their own.

@@ -1,13 +1,11 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <iostream>
 
 #include "cli/campaign_report.h"
-#include "cli/cases.h"
+#include "cli/campaign_setup.h"
 #include "cli/output.h"
 #include "fuzz/campaign.h"
-#include "fuzz/generate/generator.h"
 #include "interp/machine/worker_pool.h"
 #include "support/errors.h"
 
@@ -17,9 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using fuzz::Journal;
 using fuzz::Programs;
-
-/// Level 0 gets one program in this many, since it compiles hardly faster than level 4 and few bugs show only there.
-constexpr uint32_t kOneInAtLevel0 = 4;
 
 Programs programs_of(const Flags& flags) {
   const auto [shard, shards] = split_once(flags.fuzz.shard, '/');
@@ -32,14 +27,12 @@ Programs programs_of(const Flags& flags) {
   return programs;
 }
 
-const isa::Profile& gpu_of(const Flags& flags) { return *gpus_to_try(input_options_for(flags).gpu).front(); }
-
 ExitStatus emit(const Flags& flags) {
   const Programs programs = programs_of(flags);
   const fs::path folder = *flags.fuzz.emit;
+  const fuzz::ProgramSource source = CampaignSetup(flags).make_source();
   fs::create_directories(folder);
-  const isa::Profile& gpu = gpu_of(flags);
-  for (uint64_t i = 0; i < programs.size(); ++i) fuzz::generate(programs.seed, programs[i], gpu).write_to(folder);
+  for (uint64_t i = 0; i < programs.size(); ++i) source.write(source.program(programs.seed, programs[i]), folder);
   if (flags.json) {
     print_json({{"status", "ok"}, {"programs", programs.size()}, {"folder", folder.string()}});
   } else {
@@ -53,7 +46,7 @@ ExitStatus merge(const Flags& flags, const fuzz::KnownBugs& known) {
   std::optional<Journal> merged;
   for (const std::string& folder : flags.fuzz.merge) {
     const Journal part(folder);
-    if (part.programs() == 0) continue;
+    if (part.batches().empty()) continue;
     if (!merged) merged.emplace(flags.out, part.settings());
     if (part.settings() != merged->settings())
       throw BadInput(fmt::format("{} holds a campaign on {}, not on {}", folder, part.settings(), merged->settings()));
@@ -94,35 +87,18 @@ ExitStatus run_fuzzer(const Flags& flags) {
   for (const std::string& file : flags.fuzz.known) known.read(file);
   if (!flags.fuzz.merge.empty()) return merge(flags, known);
 
-  const std::set<unsigned> levels =
-      flags.levels.empty() ? std::set{0U, 4U} : std::set(flags.levels.begin(), flags.levels.end());
-  const std::string& ptxas = flags.ptxas;
-  const Seconds deadline(flags.timeout);
-  const auto make_gpu = [&] { return std::make_shared<Gpu>(DriverOptions{flags.driver}, deadline); };
   fuzz::Campaign campaign;
   campaign.programs = programs_of(flags);
+  const CampaignSetup setup(flags);
+  const fuzz::ProgramSource source = setup.make_source();
+  campaign.source = &source;
+  campaign.model = setup.model();
   campaign.jobs = flags.fuzz.jobs.value_or(machine::available_cores());
   if (flags.time) campaign.time_budget = Seconds(*flags.time);
   campaign.time_to_reduce = Seconds(flags.fuzz.reduce_time);
-  campaign.make_subjects = [&] {
-    auto subjects = flags.fuzz.no_gpu ? fuzz::host_subjects(levels, ptxas, deadline, *campaign.gpu)
-                                      : fuzz::gpu_subjects(make_gpu(), levels, ptxas);
-    if (flags.levels.empty() && !flags.fuzz.no_gpu) subjects.front().one_in = kOneInAtLevel0;
-    return subjects;
-  };
+  campaign.make_subjects = [&] { return setup.make_subjects(); };
 
-  std::string settings = "the interpreter";
-  if (flags.fuzz.no_gpu) {
-    campaign.gpu = &gpu_of(flags);
-    if (campaign.gpu != &isa::default_profile()) settings += fmt::format(" as {}", campaign.gpu->id);
-  } else {
-    const std::shared_ptr<Gpu> gpu = make_gpu();
-    settings = gpu->info().description();
-    campaign.gpu = &gpu_of(for_device(flags, *gpu));
-  }
-  if (!ptxas.empty()) settings += " with " + ptxas;
-  if (!ptxas.empty() || !flags.fuzz.no_gpu)
-    settings += fmt::format(" at level{} {}", levels.size() > 1 ? "s" : "", fmt::join(levels, " and "));
+  const std::string settings = setup.settings(source);
   Journal journal(flags.out.empty() ? default_folder(campaign.programs, settings) : fs::path(flags.out), settings);
   CampaignProgress progress(known, count_tested(journal, campaign.programs), campaign.programs.size());
   campaign.on_batch = [&](const fuzz::Batch& batch) { progress.add(batch); };

@@ -10,6 +10,17 @@ void add_fuzz_flags(CLI::App& command, Flags& flags) {
   CLI::Option* const emit =
       command.add_option("--emit", flags.fuzz.emit, "Only write the programs, as N.ptx and N.toml; needs no GPU")
           ->type_name("DIR");
+  CLI::Option* const from =
+      command
+          .add_option("--from", flags.fuzz.from,
+                      "Mutate these cases, or the cases in these folders, in place of random programs")
+          ->type_name("CASES");
+  command
+      .add_option_function<std::string>(
+          "--baseline", [&flags](const std::string& value) { flags.fuzz.baseline = ptxas_named(value); },
+          "Fail only on findings that this ptxas, or the 'driver', compiles rightly")
+      ->type_name("PTXAS")
+      ->check([](const std::string& text) { return text.empty() ? "needs a value" : ""; });
   command.add_option("--out", flags.out, "Keep the campaign here, or resume it (default fuzz-S)")->type_name("DIR");
   add_number(command, "--jobs", flags.fuzz.jobs, "N", "Programs to compile at once (default: one for each core)", 1,
              1024);
@@ -23,11 +34,13 @@ void add_fuzz_flags(CLI::App& command, Flags& flags) {
                "With --emit or --no-gpu: the GPU that the programs are for (default: PTXRUN_GPU, or h100)");
   command.add_option("--merge", flags.fuzz.merge, "Only gather these campaigns into --out")
       ->type_name("DIR")
-      ->excludes(emit);
+      ->excludes(emit, from)
+      ->excludes("--baseline");
   add_verdict_flags(command, flags);
   command.remove_option(command.get_option("--no-watch"));
   command.preparse_callback([&flags](size_t /*words*/) { flags.timeout = 10; });
   command.get_option("--timeout")->description("The deadline to compile, and again to run (default 10)");
+  command.get_option("--ptxas")->description("Compile with this ptxas, in place of the driver");
   command.get_option("--level")->description("The optimization levels (default 4, and 0 for one program in four)");
 }
 

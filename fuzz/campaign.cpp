@@ -16,16 +16,17 @@ namespace {
 
 /// Enough to spread the cost of a module, and few enough to run one by one when it fails.
 constexpr uint64_t kLargestBatch = 48;
+/// Real kernels share no module, and are slow. A batch that is unfinished when time is up is lost.
+constexpr uint64_t kLargestBatchOfMutants = 4;
 
 enum class Answer : uint8_t { kBatch, kBadInput, kCannotRunHere };
 
 /// Answers each request with a batch, or with why it cannot.
 void serve(const Campaign& campaign, const std::filesystem::path& folder, Channel parent) try {
-  Tester tester(campaign.make_subjects(), folder, campaign.time_to_reduce, campaign.gpu);
+  Tester tester(*campaign.source, campaign.make_subjects(), {campaign.model, folder, campaign.time_to_reduce});
   while (const std::optional<std::string> request = parent.receive()) {
-    std::string_view rest = *request;
-    Batch batch{campaign.programs.seed, wire::take<std::vector<uint64_t>>(rest)};
-    batch.findings = tester.test(batch.seed, batch.programs);
+    Batch batch = Batch::decode(*request).value();
+    batch.findings = tester.test(batch);
     parent.send(wire::pack(Answer::kBatch) + batch.encode());
   }
 } catch (const BadInput& error) {
@@ -42,7 +43,8 @@ class Dispatcher {
   Dispatcher(const Campaign& campaign, Journal& journal)
       : campaign_(campaign),
         journal_(journal),
-        batch_size_(std::min(campaign.programs.size() / campaign.jobs + 1, kLargestBatch)) {}
+        batch_size_(std::min(campaign.programs.size() / campaign.jobs + 1,
+                             campaign.source->originals() > 0 ? kLargestBatchOfMutants : kLargestBatch)) {}
 
   void run() {
     for (unsigned i = 0; i < campaign_.jobs; ++i) {
@@ -63,17 +65,20 @@ class Dispatcher {
         : process({}, [&](Channel parent) { serve(campaign, folder, parent); }) {}
 
     ChildProcess process;
-    std::vector<uint64_t> programs;
+    Batch batch;
   };
 
   bool give_work(Job& job) {
     const Programs& all = campaign_.programs;
-    job.programs.clear();
-    for (; next_ < all.size() && job.programs.size() < batch_size_; ++next_) {
-      if (!journal_.has(all.seed, all[next_])) job.programs.push_back(all[next_]);
+    Batch& batch = job.batch = {all.seed, {}};
+    for (; next_original_ < campaign_.source->originals() && batch.empty(); ++next_original_) {
+      if (!journal_.has_original(next_original_)) batch.originals.push_back(next_original_);
     }
-    if (!job.programs.empty()) job.process.channel().send(wire::pack(job.programs));
-    return !job.programs.empty();
+    for (; batch.originals.empty() && next_ < all.size() && batch.programs.size() < batch_size_; ++next_) {
+      if (!journal_.has(all.seed, all[next_])) batch.programs.push_back(all[next_]);
+    }
+    if (!batch.empty()) job.process.channel().send(batch.encode());
+    return !batch.empty();
   }
 
   /// Waits for some job to answer. Returns false when the campaign's time is up.
@@ -89,8 +94,11 @@ class Dispatcher {
   void collect(Job& job) {
     const std::optional<std::string> answer = job.process.channel().receive();
     if (!answer) {
-      throw CannotRunHere(fmt::format("the job on programs {} to {} ended with {}", job.programs.front(),
-                                      job.programs.back(), describe_exit(job.process.wait())));
+      const std::vector<uint64_t>& programs = job.batch.programs;
+      const std::string work =
+          programs.empty() ? campaign_.source->name_of_original(campaign_.source->original(job.batch.originals.front()))
+                           : fmt::format("programs {} to {}", programs.front(), programs.back());
+      throw CannotRunHere(fmt::format("the job on {} ended with {}", work, describe_exit(job.process.wait())));
     }
     std::string_view rest = *answer;
     const auto kind = wire::take<Answer>(rest);
@@ -105,6 +113,7 @@ class Dispatcher {
   const uint64_t batch_size_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   uint64_t next_ = 0;  ///< A position among the campaign's programs.
+  uint64_t next_original_ = 0;
   std::list<Job> jobs_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fuzz/journal.h"
+#include "fuzz/program_source.h"
 #include "fuzz/subject.h"
 
 namespace ptxrun::fuzz {
@@ -19,7 +20,8 @@ struct Programs {
 /// The settings of one run of the fuzzer.
 struct Campaign {
   Programs programs;
-  const isa::Profile* gpu = &isa::default_profile();  ///< What the programs are for.
+  const ProgramSource* source = nullptr;
+  InterpreterOptions model;  ///< It has the release of the compiler that is tested.
   unsigned jobs = 1;
   std::optional<Seconds> time_budget;
   Seconds time_to_reduce{};

@@ -21,7 +21,7 @@ std::string outline_of(std::string_view instruction) {
 
 }  // namespace
 
-bool Finding::has_crash_location() const { return contains(symptom, "+0x"); }
+bool Finding::has_crash_location() const { return contains(symptom, " crash in "); }
 
 std::string Finding::signature() const {
   if (has_crash_location()) return symptom;
@@ -33,12 +33,16 @@ std::string Finding::signature() const {
                      fmt::join(outlines, " "));
 }
 
-std::filesystem::path Finding::folder() const { return fmt::format("findings/{}-{}", seed, program); }
+std::string Finding::folder_name() const {
+  return is_original ? fmt::format("original-{}", program) : fmt::format("{}-{}", seed, program);
+}
+
+std::filesystem::path Finding::folder() const { return "findings/" + folder_name(); }
 
 std::filesystem::path Finding::reduced_folder() const {
   std::string subject = subjects.empty() ? "" : subjects.back();
   std::erase_if(subject, [](unsigned char c) { return std::isalnum(c) == 0; });
-  return fmt::format("reduced/{}-{}-{}", seed, program, subject);
+  return fmt::format("reduced/{}-{}", folder_name(), subject);
 }
 
 }  // namespace ptxrun::fuzz

@@ -7,6 +7,14 @@
 
 namespace ptxrun::fuzz {
 
+/// What the baseline compiler makes of a program that fails.
+enum class Standing : uint8_t {
+  kNoBaseline,
+  kRegression,  ///< It compiles the program rightly.
+  kShared,      ///< It fails too.
+  kUnsure,      ///< The two could not be compared.
+};
+
 /// One program's failure.
 struct Finding {
   uint64_t seed = 0;
@@ -16,6 +24,10 @@ struct Finding {
   /// The instructions that reduction left, or all those of a program that hangs, apart from loads and stores.
   std::vector<std::string> instructions = {};
   double reduction_seconds = 0;
+  Standing standing = Standing::kNoBaseline;
+  std::string doubt = {};     ///< Why the standing is unsure.
+  std::string original = {};  ///< The case that the program is a mutant of.
+  bool is_original = false;   ///< That case itself fails, and `program` is its index among the originals.
 
   /// Most findings of one bug share it, as in "wrong code at level 4: abs.s16 cvt.s16". For a crash it is the symptom.
   std::string signature() const;
@@ -26,6 +38,9 @@ struct Finding {
   /// Within the campaign's folder: where the program is stored, and where its reduced form is.
   std::filesystem::path folder() const;
   std::filesystem::path reduced_folder() const;
+
+ private:
+  std::string folder_name() const;
 };
 
 }  // namespace ptxrun::fuzz

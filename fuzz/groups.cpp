@@ -13,16 +13,20 @@ std::vector<Group> groups_in(const Journal& journal, const KnownBugs& known) {
     return std::tuple(!each.is_reduced(), each.instructions.size(), each.seed, each.program);
   });
 
-  std::map<std::pair<bool, std::string>, std::vector<Finding>> by_name;
+  std::map<std::tuple<bool, std::string, Standing>, std::vector<Finding>> by_name;
   for (const Finding& finding : findings) {
-    const std::string name = known.name_of(finding);
-    by_name[{!name.empty(), name.empty() ? finding.signature() : name}].push_back(finding);
+    const std::string bug = known.name_of(finding);
+    std::string name = bug.empty() ? finding.signature() : bug;
+    if (finding.is_original) name += ", in the original " + finding.original;
+    by_name[{!bug.empty(), name, finding.standing}].push_back(finding);
   }
   std::vector<Group> groups;
   groups.reserve(by_name.size());
-  for (auto& [key, members] : by_name) groups.push_back({key.second, key.first, std::move(members)});
-  std::ranges::stable_sort(groups, std::greater(),
-                           [](const Group& group) { return std::pair(!group.is_known, group.findings.size()); });
+  for (auto& [key, members] : by_name)
+    groups.push_back({std::get<std::string>(key), std::get<bool>(key), std::move(members)});
+  std::ranges::stable_sort(groups, std::greater(), [](const Group& group) {
+    return std::tuple(group.is_new(), !group.is_known, group.findings.size());
+  });
   return groups;
 }
 

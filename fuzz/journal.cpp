@@ -19,8 +19,49 @@ using nlohmann::json;
 
 constexpr int kJournalFormat = 1;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, seed, program, symptom, subjects, instructions, reduction_seconds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Batch, seed, programs, findings)
+// A word that is not known reads as the first, so that it fails the campaign.
+NLOHMANN_JSON_SERIALIZE_ENUM(Standing, {{Standing::kNoBaseline, nullptr},
+                                        {Standing::kRegression, "regression"},
+                                        {Standing::kShared, "shared"},
+                                        {Standing::kUnsure, "unsure"}})
+
+void to_json(json& out, const Finding& finding) {
+  out = {{"seed", finding.seed},
+         {"program", finding.program},
+         {"symptom", finding.symptom},
+         {"subjects", finding.subjects},
+         {"instructions", finding.instructions},
+         {"reduction_seconds", finding.reduction_seconds}};
+  if (finding.standing != Standing::kNoBaseline) out["standing"] = finding.standing;
+  if (!finding.doubt.empty()) out["doubt"] = finding.doubt;
+  if (!finding.original.empty()) out["original"] = finding.original;
+  if (finding.is_original) out["is_original"] = true;
+}
+
+void from_json(const json& in, Finding& finding) {
+  in.at("seed").get_to(finding.seed);
+  in.at("program").get_to(finding.program);
+  in.at("symptom").get_to(finding.symptom);
+  in.at("subjects").get_to(finding.subjects);
+  in.at("instructions").get_to(finding.instructions);
+  in.at("reduction_seconds").get_to(finding.reduction_seconds);
+  finding.standing = in.value("standing", Standing::kNoBaseline);
+  finding.doubt = in.value("doubt", "");
+  finding.original = in.value("original", "");
+  finding.is_original = in.value("is_original", false);
+}
+
+void to_json(json& out, const Batch& batch) {
+  out = {{"seed", batch.seed}, {"programs", batch.programs}, {"findings", batch.findings}};
+  if (!batch.originals.empty()) out["originals"] = batch.originals;
+}
+
+void from_json(const json& in, Batch& batch) {
+  in.at("seed").get_to(batch.seed);
+  in.at("programs").get_to(batch.programs);
+  in.at("findings").get_to(batch.findings);
+  batch.originals = in.value("originals", std::vector<uint64_t>());
+}
 
 namespace {
 
@@ -90,12 +131,16 @@ void Journal::append(const std::string& line) const {
 
 void Journal::drop_already_tested(Batch& batch) const {
   std::erase_if(batch.programs, [&](uint64_t program) { return has(batch.seed, program); });
-  std::erase_if(batch.findings, [&](const Finding& finding) { return has(finding.seed, finding.program); });
+  std::erase_if(batch.originals, [&](uint64_t index) { return has_original(index); });
+  std::erase_if(batch.findings, [&](const Finding& finding) {
+    return finding.is_original ? has_original(finding.program) : has(finding.seed, finding.program);
+  });
 }
 
 void Journal::remember(Batch batch) {
   drop_already_tested(batch);
   for (const uint64_t program : batch.programs) tested_.emplace(batch.seed, program);
+  tested_originals_.insert(batch.originals.begin(), batch.originals.end());
   batches_.push_back(std::move(batch));
 }
 
@@ -118,7 +163,7 @@ void Journal::merge(const Journal& other) {
         }
       }
     }
-    if (!batch.programs.empty()) add(std::move(batch));
+    if (!batch.empty()) add(std::move(batch));
   }
 }
 

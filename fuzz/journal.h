@@ -13,7 +13,9 @@ struct Batch {
   uint64_t seed = 0;
   std::vector<uint64_t> programs;
   std::vector<Finding> findings = {};
+  std::vector<uint64_t> originals = {};  ///< The cases to mutate are tested first, by their indexes.
 
+  bool empty() const { return programs.empty() && originals.empty(); }
   /// One line of JSON.
   std::string encode() const;
   /// Nothing if the text is not an encoded batch.
@@ -41,6 +43,7 @@ class Journal {
   const std::filesystem::path& folder() const { return folder_; }
   const std::string& settings() const { return settings_; }
   bool has(uint64_t seed, uint64_t program) const { return tested_.contains({seed, program}); }
+  bool has_original(uint64_t index) const { return tested_originals_.contains(index); }
   size_t programs() const { return tested_.size(); }
   const std::vector<Batch>& batches() const { return batches_; }
 
@@ -55,6 +58,7 @@ class Journal {
   std::string settings_;
   std::vector<Batch> batches_;
   std::set<std::pair<uint64_t, uint64_t>> tested_;
+  std::set<uint64_t> tested_originals_;
   int descriptor_ = -1;
 };
 

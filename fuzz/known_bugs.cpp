@@ -23,6 +23,11 @@ void KnownBugs::read(const std::filesystem::path& path) {
         (key == "name" ? bug.name : bug.signature) = file.as_text(value, key.str());
         continue;
       }
+      if (key == "regression") {
+        if (!value.is_boolean()) file.fail(value, "'regression' is true or false");
+        bug.is_regression = value.as_boolean()->get();
+        continue;
+      }
       if (key != "patterns")
         file.fail(value, fmt::format("unknown key '{}'; a bug has a name, and a signature or patterns", key.str()));
       if (!value.is_array()) file.fail(value, "'patterns' is a list of regular expressions");
@@ -45,6 +50,7 @@ std::string KnownBugs::name_of(const Finding& finding) const {
   std::vector<std::string> lines = {fmt::format("{} at {}", finding.symptom, fmt::join(finding.subjects, " and "))};
   lines.insert(lines.end(), finding.instructions.begin(), finding.instructions.end());
   for (const Bug& bug : bugs_) {
+    if (finding.standing == Standing::kRegression && !bug.is_regression) continue;
     auto pattern = bug.patterns.begin();
     for (const std::string& line : lines) {
       if (pattern != bug.patterns.end() && std::regex_search(line, *pattern)) ++pattern;

@@ -12,7 +12,7 @@ class KnownBugs {
  public:
   /// Throws BadInput.
   void read(const std::filesystem::path& path);
-  /// The name of the first bug that matches; empty if none does.
+  /// The name of the first bug that matches; empty if none does. A regression matches only a bug that is marked as one.
   std::string name_of(const Finding& finding) const;
 
  private:
@@ -20,6 +20,7 @@ class KnownBugs {
     std::string name;
     std::string signature;
     std::vector<std::regex> patterns;
+    bool is_regression = false;
   };
 
   std::vector<Bug> bugs_;

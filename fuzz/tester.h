@@ -1,33 +1,53 @@
 #pragma once
 
-#include "fuzz/finding.h"
-#include "fuzz/generate/generator.h"
-#include "fuzz/subject.h"
+#include <map>
+
+#include "fuzz/baseline.h"
+#include "fuzz/journal.h"
+#include "fuzz/program_source.h"
 
 namespace ptxrun::fuzz {
 
-/// Generates programs, compares each subject with the interpreter on them, and reduces those that fail.
+/// Compares each subject with the interpreter on a source's programs, and reduces those that fail.
 class Tester {
  public:
-  /// A program that fails is stored in the campaign's `folder`. With no `time_to_reduce`, it is not reduced.
-  Tester(std::vector<Subject> subjects, std::filesystem::path folder, Seconds time_to_reduce, const isa::Profile* gpu)
-      : subjects_(std::move(subjects)), folder_(std::move(folder)), time_to_reduce_(time_to_reduce), gpu_(gpu) {}
+  struct Options {
+    InterpreterOptions model;      ///< What the subjects are compared with.
+    std::filesystem::path folder;  ///< The campaign's, where a program that fails is stored.
+    Seconds time_to_reduce;        ///< With none, it is not reduced.
+  };
 
-  std::vector<Finding> test(uint64_t seed, std::span<const uint64_t> programs);
+  Tester(const ProgramSource& source, std::vector<Subject> subjects, Options options)
+      : source_(source), subjects_(std::move(subjects)), options_(std::move(options)) {}
+
+  std::vector<Finding> test(const Batch& batch);
 
  private:
   struct Trial;
+  struct Failure {
+    std::string symptom;  ///< Empty if there is none.
+    BaselineVerdict baseline = {};
 
+    bool operator==(const Failure&) const = default;
+  };
+
+  Outcome interpret(const Launch& launch) const;
+  /// `launch` is the trial's, or a reduction of it.
+  std::string symptom_under(size_t subject, const Trial& trial, const Launch& launch) const;
   void run(size_t subject, std::span<Trial* const> trials) const;
-  /// Fills in the finding, and stores the result as a case, with the wrong answers as its recording.
-  Launch reduce(size_t subject, const Launch& launch, Finding& finding) const;
-  void investigate(const Trial& trial, std::vector<Finding>& findings);
-  std::string symptom_under(size_t subject, const Launch& launch) const;
 
+  Failure failure_of(const Trial& trial, size_t subject);
+  const Failure& failure_of_original(const Trial& trial, size_t subject);
+  bool should_reduce(size_t subject, const Finding& finding);
+  /// Fills in the finding, and stores the result as a case, with the wrong answers as its recording.
+  Launch reduce(size_t subject, const Trial& trial, Finding& finding) const;
+  void investigate(const Trial& trial, uint64_t seed, std::vector<Finding>& findings);
+
+  const ProgramSource& source_;
   std::vector<Subject> subjects_;
-  std::filesystem::path folder_;
-  Seconds time_to_reduce_;
-  const isa::Profile* gpu_;
+  Options options_;
+  std::map<std::pair<size_t, size_t>, Failure> failures_of_originals_;  ///< By original and subject.
+  std::set<std::pair<std::string, Standing>> reduced_crashes_;
 };
 
 }  // namespace ptxrun::fuzz

@@ -93,7 +93,7 @@ class Gpu::Worker {
       throw Outcome{.status = Status::kCrashed,
                     .message = describe_exit(process_.wait()),
                     .stage = stage,
-                    .crash_location = crash_location_.take()};
+                    .crash_location = std::string(trim(crash_location_.take()))};
     }
     rest_ = message_ = std::move(*message);
     const auto reply = wire::take<Reply>(rest_);

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "gpu/crash_location.h"
+#include "gpu/crash_reporter/image.h"
 #include "grammar/lexer.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -34,7 +36,24 @@ Outcome failure(Status status, std::string message) {
 /// A script that wraps ptxas reports its signal as the shell does. ptxas reports a failed assertion itself.
 bool is_crash(int status, std::string_view log) {
   return WIFSIGNALED(status) || (WEXITSTATUS(status) > 128 && WEXITSTATUS(status) < 160) ||
-         contains(log, "Internal compiler error");
+         tells_of_internal_error(log);
+}
+
+void preload(const std::string& library) {
+  const char* const others = std::getenv("LD_PRELOAD");
+  setenv("LD_PRELOAD", (others != nullptr ? fmt::format("{}:{}", others, library) : library).c_str(), 1);
+}
+
+/// Removes the crash reporter's lines, and returns the first location. Later ones are of the clean-up.
+std::string take_crash_location(std::string& log) {
+  const size_t prefix = std::strlen(kCrashLocationPrefix);
+  std::string first;
+  for (size_t at = 0; (at = log.find(kCrashLocationPrefix, at)) != std::string::npos;) {
+    const std::string location(split_once(std::string_view(log).substr(at + prefix), '\n').first);
+    if (first.empty()) first = location;
+    log.erase(at, prefix + location.size() + 1);
+  }
+  return first;
 }
 
 }  // namespace
@@ -62,6 +81,8 @@ std::variant<Bytes, Outcome> Ptxas::compile(const PtxFile& file) const {
   const MemoryFile input;
   const MemoryFile output;
   const MemoryFile log;
+  const MemoryFile reporter;
+  write_file(reporter.path(), crash_reporter_image());
   write_file(input.path(), file.clean_text());
   std::vector<std::string> words = {program, "-arch=" + architecture_for(file.clean_text(), sm),
                                     fmt::format("-O{}", level)};
@@ -69,9 +90,10 @@ std::variant<Bytes, Outcome> Ptxas::compile(const PtxFile& file) const {
   if (max_registers != 0) words.push_back(fmt::format("--maxrregcount={}", max_registers));
   words.insert(words.end(), {"-o", output.path(), input.path()});
 
-  ChildProcess child({&input, &output, &log}, [&](Channel parent) {
+  ChildProcess child({&input, &output, &log, &reporter}, [&](Channel parent) {
     dup2(log.descriptor(), STDOUT_FILENO);
     dup2(log.descriptor(), STDERR_FILENO);
+    preload(reporter.path());
     execvp(words.front().c_str(), argv_of(words).data());
     parent.send(std::strerror(errno));
   });
@@ -85,11 +107,15 @@ std::variant<Bytes, Outcome> Ptxas::compile(const PtxFile& file) const {
     const std::string cubin = output.take();
     return Bytes(as_bytes(cubin).begin(), as_bytes(cubin).end());
   }
-  std::string said(trim(log.take()));
+  std::string said = log.take();
+  std::string location = take_crash_location(said);
+  said = std::string(trim(said));
   for (size_t at = 0; (at = said.find(input.path(), at)) != std::string::npos; at += file.name.size())
     said.replace(at, input.path().size(), file.name);
-  return failure(is_crash(status, said) ? Status::kCrashed : Status::kRejected,
-                 describe_exit(status) + (said.empty() ? "" : ": " + said));
+  Outcome outcome = failure(is_crash(status, said) ? Status::kCrashed : Status::kRejected,
+                            describe_exit(status) + (said.empty() ? "" : ": " + said));
+  if (outcome.status == Status::kCrashed) outcome.crash_location = std::move(location);
+  return outcome;
 }
 
 }  // namespace ptxrun

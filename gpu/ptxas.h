@@ -14,7 +14,8 @@ struct Ptxas {
   Seconds deadline{60};
   unsigned max_registers = 0;  ///< For each thread; zero for no limit.
 
-  /// The cubin, or the rejection, crash or hang. Throws CannotRunHere if the program cannot be started.
+  /// The cubin, or the rejection, crash or hang. A crash has its location, unless the program is linked
+  /// statically. Throws CannotRunHere if the program cannot be started.
   std::variant<Bytes, Outcome> compile(const PtxFile& file) const;
 };
 

@@ -44,8 +44,8 @@ bool is_reducible(const Judgement& judgement) {
   return blames_the_driver(judgement.verdict) && !never_ends;
 }
 
-ReducedFinding reduce_finding(Gpu& gpu, Launch launch, const Judgement& original, const JudgeOptions& judging,
-                              const Options& options) {
+ReducedFinding reduce_finding(const JudgeFunction& judge, Launch launch, const Judgement& original,
+                              const JudgeOptions& judging, const Options& options) {
   const Clock::time_point start = Clock::now();
   const std::vector<PtxFile> files = launch.files;
   name_files_for_storing(launch);
@@ -66,17 +66,16 @@ ReducedFinding reduce_finding(Gpu& gpu, Launch launch, const Judgement& original
     if (options.on_progress) options.on_progress(smaller);
   };
   Reduction reduction = reduce(
-      std::move(launch), [&](const Launch& each) { return fails_alike(Judge(gpu, at_one_level).judge(each), there); },
-      quick);
+      std::move(launch), [&](const Launch& each) { return fails_alike(judge(each, at_one_level), there); }, quick);
 
   const auto conclude = [&] {
     name_files_for_storing(reduction.launch);
-    return Judge(gpu, judging).judge(reduction.launch);
+    return judge(reduction.launch, judging);
   };
   Judgement last = conclude();
   if (!fails_alike(last, judgement) && steps.size() > 1) {
     // Some step changed what another level does. Go on from the one before it, and ask every level.
-    const auto holds = [&](const Launch& each) { return fails_alike(Judge(gpu, unwatched).judge(each), judgement); };
+    const auto holds = [&](const Launch& each) { return fails_alike(judge(each, unwatched), judgement); };
     Options strict = options;
     strict.time_limit -= Clock::now() - start;
     strict.max_tests -= reduction.tests;

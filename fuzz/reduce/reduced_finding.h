@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz/reduce/reducer.h"
-#include "gpu/verdict/judge.h"
+#include "gpu/verdict/compile_only.h"
 
 namespace ptxrun::reduce {
 
@@ -21,9 +21,9 @@ struct ReducedFinding {
 /// Whether the driver is to blame, and not the kernel.
 bool is_reducible(const Judgement& judgement);
 
-/// `original` is what `judging` gave for the launch. The result has the same verdict and crash site, unless the
-/// failure does not repeat. Its files are named as write_report() names them.
-ReducedFinding reduce_finding(Gpu& gpu, Launch launch, const Judgement& original, const JudgeOptions& judging,
-                              const Options& options = {});
+/// `original` is what `judge` and `judging` gave for the launch. The result has the same verdict and crash site, unless
+/// the failure does not repeat. Its files are named as write_report() names them.
+ReducedFinding reduce_finding(const JudgeFunction& judge, Launch launch, const Judgement& original,
+                              const JudgeOptions& judging, const Options& options = {});
 
 }  // namespace ptxrun::reduce

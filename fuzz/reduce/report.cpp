@@ -34,6 +34,7 @@ std::string versions_of(const Setup& setup) {
   std::string text = fmt::format("GPU: {}{}\ndriver: {}\nCUDA: {}\n", setup.device.name,
                                  setup.device.sm != 0 ? fmt::format(" (sm_{})", setup.device.sm) : "",
                                  known(driver_release()), known(setup.device.cuda_version));
+  if (!setup.has_gpu) text = "GPU: none was needed\n";
   if (!setup.ptxas.empty()) text += fmt::format("ptxas: {}\n", version_of_ptxas(setup.ptxas));
   return text + "ptxrun: " PTXRUN_VERSION "\n";
 }
@@ -87,12 +88,19 @@ std::vector<std::vector<bool>> unspecified_bytes(const Launch& launch, const Jud
   return unspecified;
 }
 
+bool is_failure_of_ptxas(const Judgement& judgement, const Setup& setup) {
+  const bool is_compiling = judgement.verdict == Verdict::kCompilerCrash || judgement.verdict == Verdict::kCompilerHang;
+  return !setup.has_gpu || (is_compiling && !setup.ptxas.empty());
+}
+
 std::string commands_for(const ReducedFinding& finding, const Setup& setup) {
   const unsigned level = finding.judgement.level;
   std::string text = "g++ -std=c++17 -I/usr/local/cuda/include reproduce.cpp -o reproduce -lcuda\n";
   if (setup.ptxas.empty()) return text + fmt::format("./reproduce {}\n", level);
   const size_t count = finding.launch().files.size();
   const unsigned sm = setup.device.sm != 0 ? setup.device.sm : isa::default_profile().architecture.sm;
+  const bool needs_only_ptxas = is_failure_of_ptxas(finding.judgement, setup);
+  if (needs_only_ptxas) text.clear();
   std::string cubins;
   for (const PtxFile& file : finding.launch().files) {
     const std::string cubin = fs::path(file.name).replace_extension(".cubin").string();
@@ -100,7 +108,7 @@ std::string commands_for(const ReducedFinding& finding, const Setup& setup) {
                         count > 1 ? " -c" : "", file.name, cubin);
     cubins += " " + cubin;
   }
-  return text + fmt::format("./reproduce {}{}\n", level, cubins);
+  return needs_only_ptxas ? text : text + fmt::format("./reproduce {}{}\n", level, cubins);
 }
 
 std::string readme_for(const ReducedFinding& finding, const Setup& setup, std::string_view versions) {
@@ -117,10 +125,14 @@ std::string readme_for(const ReducedFinding& finding, const Setup& setup, std::s
       judgement.level);
   text += indented(details_of(judgement.comparison, judgement.expected, judgement.actual) +
                    (judgement.first_difference ? to_string(*judgement.first_difference) : ""));
+  std::string releases;
+  for (const auto& [name, summary] : setup.releases) releases += fmt::format("{}: {}\n", name, summary);
+  if (!releases.empty()) text += "## Releases\n" + indented(releases);
   text += "## To reproduce\n" + indented(commands_for(finding, setup));
-  text += fmt::format(
-      "It exits with 1 if the failure shows, and with 0 if it does not. With ptxrun: `ptxrun diff . --level {}{}`.\n\n",
-      judgement.level, setup.ptxas.empty() ? "" : " --ptxas ptxas");
+  text += is_failure_of_ptxas(judgement, setup) ? "This needs no GPU."
+                                                : "It exits with 1 if the failure shows, and with 0 if it does not.";
+  text += fmt::format(" With ptxrun: `ptxrun diff . --level {}{}`.\n\n", judgement.level,
+                      setup.ptxas.empty() ? "" : " --ptxas ptxas");
   text += fmt::format("## The kernel\n\nIts grid is {} x {} x {}, and its block is {} x {} x {}.\n", launch.grid.x,
                       launch.grid.y, launch.grid.z, launch.block.x, launch.block.y, launch.block.z);
   for (const PtxFile& file : launch.files)

@@ -12,6 +12,9 @@ struct Setup {
   DeviceInfo device;
   std::string ptxas = {};
   Seconds deadline{60};
+  bool has_gpu = true;  ///< If not, the kernel was only compiled, for the `sm` of `device`.
+  /// If several compilers were tried: the name of each, and what it makes of the reduced kernel.
+  std::vector<std::pair<std::string, std::string>> releases = {};
 };
 
 /// Makes the folder if need be, replaces any earlier report in it, and returns its case file. Throws BadInput.

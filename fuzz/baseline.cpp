@@ -1,0 +1,135 @@
+#include "fuzz/baseline.h"
+
+#include <fmt/format.h>
+
+#include <random>
+
+#include "fuzz/symptom.h"
+#include "gpu/verdict/releases.h"
+#include "support/errors.h"
+
+namespace ptxrun::fuzz {
+namespace {
+
+/// If the compilers behave alike, the chance that this many failures all fall to one of them is 2^-N.
+constexpr int kFailuresNeeded = 20;
+/// For a failure that costs a new worker each time.
+constexpr int kCostlyFailuresNeeded = 12;
+/// Enough to confirm a failure that shows in one run of three.
+constexpr int kMostRuns = 200;
+/// A baseline that needs more of the deadline than this may have kept it by luck.
+constexpr double kShareOfDeadline = 0.25;
+
+BaselineVerdict unsure(std::string doubt) { return {Standing::kUnsure, std::move(doubt)}; }
+
+/// Runs one launch under both compilers, after the baseline has been right once.
+class Contest {
+ public:
+  Contest(const Subject& subject, const Launch& launch, const ReleaseJudgement& baseline)
+      : subject_(subject), launch_(launch), baseline_(baseline) {}
+
+  /// The subject must hang again, between two quick runs of the baseline. So a busy machine is not the cause.
+  BaselineVerdict confirm_hang() const {
+    if (!is_baseline_quick()) return unsure("the baseline is slow too");
+    if (subject_.run(launch_).status != Outcome::Status::kTimedOut) return unsure("the failure does not repeat");
+    // The hang has cost the worker, and starting another is not to be timed.
+    if (!baseline_passes()) return {Standing::kShared};
+    return is_baseline_quick() ? BaselineVerdict{Standing::kRegression} : unsure("the baseline is slow too");
+  }
+
+  /// Wrong code may read a register that it never wrote, and so depend on what ran before it. A coin chooses the
+  /// compiler for each run, so whatever that dependence is, it favours neither.
+  BaselineVerdict confirm_failure(int needed) const {
+    const Judgement judgement = subject_.judge(launch_);
+    if (!is_fine(judgement.verdict) && !blames_the_driver(judgement.verdict))
+      return unsure(fmt::format("the verdict is {}", name_of(judgement.verdict)));
+    Outcome right = is_fine(judgement.verdict) ? judgement.actual : judgement.expected;
+    // The judge has dropped the globals that vary.
+    std::erase_if(right.globals,
+                  [&](const auto& each) { return !baseline_.judgement.actual.globals.contains(each.first); });
+
+    std::random_device coin;
+    for (int run = 0; run < kMostRuns; ++run) {
+      if (coin() % 2 == 0) {
+        if (!baseline_passes()) return {Standing::kShared};
+      } else if (const Outcome outcome = subject_.run(launch_); outcome.status == Outcome::Status::kTimedOut) {
+        return confirm_hang();
+      } else if (!matches(right, outcome) && !matches(baseline_.judgement.actual, outcome) && --needed == 0) {
+        return {Standing::kRegression};
+      }
+    }
+    return unsure("the failure does not repeat");
+  }
+
+ private:
+  bool matches(const Outcome& right, const Outcome& outcome) const {
+    return subject_.only_compiles ? outcome.finished() : compare(launch_, right, outcome).agrees;
+  }
+
+  bool baseline_passes() const {
+    return matches(baseline_.judgement.actual, subject_.baseline->run(*baseline_.launch));
+  }
+
+  bool is_baseline_quick() const {
+    const auto start = std::chrono::steady_clock::now();
+    return baseline_passes() && std::chrono::steady_clock::now() - start < subject_.deadline * kShareOfDeadline;
+  }
+
+  const Subject& subject_;
+  const Launch& launch_;
+  const ReleaseJudgement& baseline_;
+};
+
+bool has_same_code(const Subject& subject, const Launch& launch) {
+  if (!subject.machine_code) return false;
+  const std::optional<Bytes> code = subject.machine_code(launch);
+  return code && code == subject.baseline->machine_code(launch);
+}
+
+/// The driver's library crashes on some PTX that ptxas of its own release compiles, such as a function with several
+/// results.
+bool is_crash_of_same_release(const Subject& subject, std::string_view symptom) {
+  return symptom.starts_with("compiler crash in libnvidia-") && subject.release &&
+         subject.release == subject.baseline->release;
+}
+
+}  // namespace
+
+BaselineVerdict compare_with_baseline(const Subject& subject, const Launch& launch, std::string_view symptom) {
+  if (subject.baseline == nullptr) return {};
+  const bool was_compiled = !symptom.starts_with("compiler ") && symptom != "rejection";
+  if (was_compiled && has_same_code(subject, launch)) return {Standing::kShared};
+
+  ReleaseJudgement baseline = judge_release(launch, subject.baseline->judge);
+  // A deadline that a busy machine missed must not excuse another kind of failure.
+  if (baseline.judgement.actual.status == Outcome::Status::kTimedOut && !symptom.ends_with("hang"))
+    baseline = judge_release(launch, subject.baseline->judge);
+  const Verdict verdict = baseline.judgement.verdict;
+  if (verdict == Verdict::kRejection && symptom != "rejection")
+    return unsure(baseline.is_too_old ? "the baseline is too old for the program" : "the baseline rejects the program");
+  if (blames_the_driver(verdict)) return {Standing::kShared};
+  if (!is_fine(verdict)) return unsure(fmt::format("the baseline's verdict is {}", name_of(verdict)));
+  if (is_crash_of_same_release(subject, symptom)) return unsure("the baseline is the driver's own release");
+
+  const Contest contest(subject, launch, baseline);
+  if (symptom.ends_with("hang")) return contest.confirm_hang();
+  const bool costs_worker =
+      symptom == "fault" || (contains(symptom, "crash") && (was_compiled || !subject.machine_code));
+  return contest.confirm_failure(costs_worker ? kCostlyFailuresNeeded : kFailuresNeeded);
+}
+
+bool passes_baseline(const Subject& subject, const Launch& launch) {
+  return is_fine(judge_release(launch, subject.baseline->judge).judgement.verdict);
+}
+
+void require_usable_baseline(const Subject& subject, const isa::Profile& gpu) {
+  const std::string text =
+      fmt::format(".version {}\n.target sm_{}\n.address_size 64\n.visible .entry k() {{ ret; }}\n",
+                  isa::version_text(isa::first_version_with(gpu.architecture)), gpu.architecture.sm);
+  const Launch empty{.files = {{"empty.ptx", text}}, .kernel = "k", .grid = {}, .block = {}, .gpu = &gpu};
+  const Outcome outcome = subject.baseline->run(empty);
+  if (outcome.status == Outcome::Status::kRejected && subject.run(empty).finished())
+    throw BadInput(fmt::format("the baseline cannot compile for sm_{}: {}", gpu.architecture.sm, outcome.message));
+}
+
+}  // namespace ptxrun::fuzz
