@@ -12,6 +12,9 @@ on:
       seconds:
         description: How long to fuzz
         default: "3600"
+      baseline:
+        description: The version of NVIDIA's wheel nvidia-cuda-nvcc whose ptxas is the baseline
+        default: ""
 
 permissions:
   contents: read
@@ -26,6 +29,7 @@ jobs:
     env:
       SEED: ${{ inputs.seed }}
       BUDGET: ${{ inputs.seconds || 3600 }}
+      BASELINE: ${{ inputs.baseline || vars.BASELINE_PTXAS || '13.0.88' }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -34,9 +38,12 @@ jobs:
         with:
           init-shell: none
       - run: ./dev build
+      - name: Get the baseline
+        run: python3 -m pip install --no-deps --target "$RUNNER_TEMP/baseline" "nvidia-cuda-nvcc==$BASELINE"
       - name: Fuzz
         run: >
           build/bin/ptxrun fuzz --seed "${SEED:-$(date -u +%Y%m%d)}" --time "$BUDGET"
+          --baseline "$RUNNER_TEMP"/baseline/nvidia/cu*/bin/ptxas
           --known fuzz/known-bugs.toml --out campaign --junit campaign.xml
       - uses: actions/upload-artifact@v4
         if: always()
