@@ -17,6 +17,8 @@ constexpr int kFailuresNeeded = 20;
 constexpr int kCostlyFailuresNeeded = 12;
 /// Enough to confirm a failure that shows in one run of three.
 constexpr int kMostRuns = 200;
+/// A kernel that loops on an unwritten register may hang only sometimes under the baseline too.
+constexpr int kRunsAfterKernelHang = 40;
 /// A baseline that needs more of the deadline than this may have kept it by luck.
 constexpr double kShareOfDeadline = 0.25;
 
@@ -31,9 +33,12 @@ class Contest {
   /// The subject must hang again, between two quick runs of the baseline. So a busy machine is not the cause.
   BaselineVerdict confirm_hang() const {
     if (!is_baseline_quick()) return unsure("the baseline is slow too");
-    if (subject_.run(launch_).status != Outcome::Status::kTimedOut) return unsure("the failure does not repeat");
-    // The hang has cost the worker, and starting another is not to be timed.
-    if (!baseline_passes()) return {Standing::kShared};
+    const Outcome again = subject_.run(launch_);
+    if (again.status != Outcome::Status::kTimedOut) return unsure("the failure does not repeat");
+    // These runs also start the new worker, which is not to be timed.
+    for (int run = 0; run < (again.stage == Outcome::Stage::kRunning ? kRunsAfterKernelHang : 1); ++run) {
+      if (!baseline_passes()) return {Standing::kShared};
+    }
     return is_baseline_quick() ? BaselineVerdict{Standing::kRegression} : unsure("the baseline is slow too");
   }
 
@@ -97,8 +102,9 @@ bool is_crash_of_same_release(const Subject& subject, std::string_view symptom) 
 
 BaselineVerdict compare_with_baseline(const Subject& subject, const Launch& launch, std::string_view symptom) {
   if (subject.baseline == nullptr) return {};
-  const bool was_compiled = !symptom.starts_with("compiler ") && symptom != "rejection";
-  if (was_compiled && has_same_code(subject, launch)) return {Standing::kShared};
+  // These failures cost too much to repeat often.
+  const bool stops_kernel = is_one_of(symptom, {"fault", "kernel hang"}) || symptom.starts_with("driver crash");
+  if (stops_kernel && has_same_code(subject, launch)) return {Standing::kShared};
 
   ReleaseJudgement baseline = judge_release(launch, subject.baseline->judge);
   // A deadline that a busy machine missed must not excuse another kind of failure.
@@ -113,8 +119,7 @@ BaselineVerdict compare_with_baseline(const Subject& subject, const Launch& laun
 
   const Contest contest(subject, launch, baseline);
   if (symptom.ends_with("hang")) return contest.confirm_hang();
-  const bool costs_worker =
-      symptom == "fault" || (contains(symptom, "crash") && (was_compiled || !subject.machine_code));
+  const bool costs_worker = stops_kernel || (symptom.starts_with("compiler crash") && !subject.machine_code);
   return contest.confirm_failure(costs_worker ? kCostlyFailuresNeeded : kFailuresNeeded);
 }
 

@@ -13,6 +13,17 @@
 
 namespace ptxrun::fuzz {
 
+namespace {
+
+/// Where the model contradicts the manual, a compiler may rightly follow either, which only the judge can tell.
+std::string symptom_in(const Subject& subject, const Launch& launch, const Outcome& expected, const Outcome& actual) {
+  std::string symptom = symptom_of(launch, expected, actual);
+  if (symptom != kWrongCode || expected.departures.empty() || !subject.judge) return symptom;
+  return symptom_of(subject.judge(launch));
+}
+
+}  // namespace
+
 /// One program, and how each subject failed on it.
 struct Tester::Trial {
   Program program;
@@ -66,7 +77,7 @@ std::string Tester::symptom_under(size_t subject, const Trial& trial, const Laun
   const Subject& tested = subjects_[subject];
   // A real kernel may have several right results, because of contraction and NaNs.
   if (!trial.program.generated && tested.judge) return symptom_of(tested.judge(launch));
-  return symptom_of(launch, interpret(launch), tested.run(launch));
+  return symptom_in(tested, launch, interpret(launch), tested.run(launch));
 }
 
 // Bisecting a failed module would take fewer runs than trying each program alone, but each crash costs a new worker.
@@ -87,7 +98,7 @@ void Tester::run(size_t subject, std::span<Trial* const> trials) const {
   for (size_t i = 0; i < trials.size(); ++i) {
     Trial& trial = *trials[i];
     std::string& symptom = trial.symptoms[subject];
-    symptom = symptom_of(launches[i], trial.expected, outcomes[i]);
+    symptom = symptom_in(subjects_[subject], launches[i], trial.expected, outcomes[i]);
     if (symptom.empty()) continue;
     if (trials.size() == 1) {
       trial.needs_own_module |= !outcomes[i].finished();

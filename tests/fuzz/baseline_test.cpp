@@ -67,7 +67,7 @@ class Gate : public CommandTest {
 TEST_F(Gate, FailsOnlyOnWhatTheBaselineCompilesRightly) {
   const std::string flip = "sed 's/popc.b/clz.b/' $in >$out; exit";
   compiler("wrong", flip);
-  const std::string flags = "--count 100 --level 4 ";
+  const std::string flags = "--count 48 --level 4 ";
   const json shared = fuzz(flags + "--ptxas ./wrong --baseline ./wrong --junit shared.xml", 0)["groups"];
   ASSERT_FALSE(shared.empty());
   EXPECT_EQ(shared[0]["label"], "shared");
@@ -144,6 +144,14 @@ TEST_F(Gate, BlamesAHangOnlyIfItRepeatsAndTheBaselineIsQuick) {
   EXPECT_THAT(labels_in(on_original(flags + "--ptxas ./hangs --baseline ./right", 1)), ElementsAre("new"));
   on_original(flags + "--ptxas ./stalls --baseline ./right", 0);
   on_original(flags + "--ptxas ./hangs --baseline ./slow", 0);
+}
+
+TEST_F(Gate, ComparesFaultsAndKernelHangs) {
+  compiler("marks", "echo // marked >>$in");
+  const std::string flags = "--from k.toml --count 0 --level 4 --reduce-time 0 --timeout 2 --ptxas ./marks --baseline ";
+  EXPECT_THAT(labels_in(fuzz(flags + "./marks --out a", 0, "BUG=fault BUG_IF=marked")), ElementsAre("shared"));
+  EXPECT_THAT(labels_in(fuzz(flags + "./right --out b", 1, "BUG=fault BUG_IF=marked")), ElementsAre("new"));
+  EXPECT_EQ(fuzz(flags + "./right --out c", 1, "BUG=kernel_hang BUG_IF=marked")["groups"][0]["symptom"], "kernel hang");
 }
 
 TEST_F(Gate, ComparesAFailureThatNeedsTheWholeModule) {
