@@ -2,12 +2,24 @@
 
 #include <fmt/format.h>
 
-#include "interp/isa/profile.h"
+#include "interp/isa/compilers.h"
 #include "support/counts.h"
 #include "support/errors.h"
 #include "support/text.h"
 
 namespace ptxrun::cli {
+namespace {
+
+/// Empty if `Find` knows the name.
+template <auto Find>
+std::string refusal_by(const std::string& name) try {
+  Find(name);
+  return "";
+} catch (const BadInput& error) {
+  return error.what();
+}
+
+}  // namespace
 
 CLI::Validator whole_number(uint64_t least, uint64_t most) {
   const auto rewrite = [least, most](std::string& text) -> std::string {
@@ -39,18 +51,18 @@ CLI::Option* add_repeated(CLI::App& command, const char* name, std::vector<std::
 }
 
 void add_gpu_flag(CLI::App& command, Flags& flags, const char* help) {
-  const auto check = [](const std::string& name) -> std::string {
-    try {
-      isa::profile_named(name);
-      return "";
-    } catch (const BadInput& error) {
-      return error.what();
-    }
-  };
-  command.add_option("--gpu", flags.gpu, help)->type_name("NAME")->check(check);
+  command.add_option("--gpu", flags.gpu, help)->type_name("NAME")->check(refusal_by<isa::profile_named>);
+}
+
+void add_compiler_flag(CLI::App& command, Flags& flags) {
+  const std::string help = fmt::format(
+      "The CUDA release whose compiler to model (default: the one being compared with, PTXRUN_COMPILER, or {})",
+      isa::kNewestCompiler);
+  command.add_option("--compiler", flags.compiler, help)->type_name("VERSION")->check(refusal_by<isa::release_named>);
 }
 
 void add_interpreter_flags(CLI::App& command, Flags& flags) {
+  add_compiler_flag(command, flags);
   add_number(command, "--max-steps", flags.max_steps, "N", "Stop a kernel after N warp instructions", 1, UINT64_MAX)
       ->envname("PTXRUN_MAX_STEPS");
   command.add_flag("--no-contraction", flags.no_contraction,

@@ -130,6 +130,7 @@ void add_call_flags(CLI::App& command, Flags& flags) {
 void add_eval_flags(CLI::App& command, Flags& flags) {
   command.add_option("instructions", flags.inputs, "As in 'add.u32 d, 1, 2'")->type_name("PTX")->required();
   add_gpu_flag(command, flags);
+  add_compiler_flag(command, flags);
 }
 
 void add_accuracy_flags(CLI::App& command, Flags& flags) {

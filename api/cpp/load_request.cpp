@@ -1,6 +1,7 @@
 #include "api/cpp/load_request.h"
 
 #include "api/cpp/common.h"
+#include "interp/isa/compilers.h"
 
 namespace ptxrun::library {
 
@@ -11,7 +12,8 @@ LoadRequest::LoadRequest(std::span<const detail::Source> sources, const char* co
     if (key == "kind" && value != "kernel")
       wanted.kind = value == "function" ? SymbolKind::kFunction : SymbolKind::kVariable;
     if (key == "name") wanted.name = value;
-    if (key == "compiler") options.compiler = value;
+    if (key == "nvcc") options.compiler = value;
+    if (key == "compiler") compiler = isa::release_named(value);
     if (key == "flag") options.flags.emplace_back(value);
     if (key == "folder") options.folder = value;
     if (key == "packages") options.package_folders.emplace_back(value);

@@ -10,8 +10,8 @@ namespace ptxrun::library {
 /// What Python asks to have loaded. It comes as words of the form KEY=VALUE, since a path need not be UTF-8.
 ///
 ///   kind, name                               what is wanted
-///   compiler, flag, folder, packages, module the options; `flag` and `packages` may be repeated
-///   gpu                                      the name of the GPU that was chosen
+///   nvcc, flag, folder, packages, module     the options; `flag` and `packages` may be repeated
+///   gpu, compiler                            the GPU and the compiler's release that were chosen
 ///   kept                                     the index of a source, a space, and a name for it to keep
 ///   loaded                                   the key of a module that Python already has
 struct LoadRequest {
@@ -21,6 +21,7 @@ struct LoadRequest {
   std::vector<InputFile> inputs;
   Wanted wanted = {.links_all = true};
   InputOptions options;
+  isa::CompilerRelease compiler = isa::kNewestCompiler;
   std::vector<std::string> loaded;
 };
 

@@ -2,6 +2,7 @@
 
 import operator
 import struct
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, SupportsIndex
@@ -91,6 +92,8 @@ class _Routine:
                 copies.write_back()
 
         answer = in_turn([each.span for each in arguments.arrays] + self._place[0].latest().state, launch)
+        for text in answer.get("warnings", ()):
+            warnings.warn(text, RuntimeWarning, stacklevel=3)
         if "status" in answer:
             raise exception_for(answer, self.name)
 

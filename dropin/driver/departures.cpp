@@ -1,0 +1,12 @@
+#include "dropin/driver/departures.h"
+
+#include "dropin/driver/api.h"
+#include "dropin/driver/handles.h"
+
+namespace ptxrun::dropin {
+
+void mention_departures(std::span<const DepartureNote> notes) {
+  for (const std::string& line : the<DepartureNotices>().lines_for(notes)) complain(line);
+}
+
+}  // namespace ptxrun::dropin
