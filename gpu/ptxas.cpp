@@ -68,6 +68,7 @@ std::string version_of_ptxas(const std::string& program) {
   const MemoryFile said;
   const ChildProcess child({&said}, [&](Channel /*parent*/) {
     dup2(said.descriptor(), STDOUT_FILENO);
+    dup2(said.descriptor(), STDERR_FILENO);
     execlp(program.c_str(), program.c_str(), "--version", nullptr);
   });
   child.channel().is_readable_within(Seconds(10));

@@ -207,6 +207,32 @@ TEST_F(FromCases, FindsNothingInACorrectDriver) {
   EXPECT_THAT(report["groups"], IsEmpty());
 }
 
+TEST_F(FromCases, NamesTheOriginalOfAMutantThatFails) {
+  compiler("wrong", "cmp -s $in k.ptx || sed 's/st.global.b32/red.global.add.u32/' $in >$out; test -s $out && exit");
+  const json report = fuzz("--from k.toml --count 4 --level 4 --ptxas ./wrong --baseline ./right", 1);
+  const json& group = report["groups"][0];
+  EXPECT_EQ(group["symptom"], "wrong code");
+  EXPECT_EQ(group["is_original"], false);
+  EXPECT_EQ(group["programs"][0]["original"], "k.toml");
+  EXPECT_EQ(output_of("ptxrun run " + group["example"].get<std::string>()), "out = [1]\n");
+  expect_failure("ptxrun replay " + group["reduced"].get<std::string>(), 1, ": miscompile");
+}
+
+TEST_F(FromCases, AllowsAnotherChoiceOfContraction) {
+  write("fused.ptx", R"(.version 8.7
+.target sm_90
+.address_size 64
+.visible .entry fused(.param .u64 p) {
+  .reg .b64 a; .reg .f32 x, y, z;
+  ld.param.u64 a, [p]; ld.global.v2.f32 {x, y}, [a]; mul.f32 z, x, x; add.f32 z, z, y; st.global.f32 [a], z;
+  ret;
+})");
+  write("fused.toml", "ptx = 'fused.ptx'\nargs = ['out=f32[2]:1.1,-1.21']\nprint = ['out']\n");
+  ASSERT_NE(output_of("ptxrun run fused.toml"), output_of("ptxrun run fused.toml --no-contraction"));
+  compiler("unfusing", "sed 's/mul.f32/mul.rn.f32/' $in >$out; exit");
+  EXPECT_THAT(fuzz("--from fused.toml --count 8 --ptxas ./unfusing", 0)["groups"], IsEmpty());
+}
+
 TEST_F(FromCases, ReportsAnOriginalThatFailsOnce) {
   compiler("wrong", "grep -q 'entry k' $in && kill -SEGV $$");
   const std::string flags = "--from k.toml --ptxas ./wrong --reduce-time 0 --out c ";

@@ -106,7 +106,7 @@ TEST_F(ReduceCommand, ShrinksARejectionThatNamesItsFile) {
 }
 
 TEST_F(ReduceCommand, ReportsNoFailureThatDoesNotRepeat) {
-  write("ptxas", "#!/bin/bash\nmkdir once && kill -SEGV $$\ncp ${!#} ${@: -2:1}");
+  write("ptxas", "#!/bin/bash\n[ $1 = --version ] && exit\nmkdir once && kill -SEGV $$\ncp ${!#} ${@: -2:1}");
   const Finished finished = run(std::string("chmod +x ptxas;") + kReduce + "--ptxas ./ptxas");
   EXPECT_EQ(finished.status, 2);
   EXPECT_THAT(finished.err, HasSubstr("does not repeat"));
