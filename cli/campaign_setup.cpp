@@ -7,8 +7,8 @@
 
 #include "cli/cases.h"
 #include "fuzz/baseline.h"
-#include "gpu/faced_compiler.h"
 #include "gpu/ptxas.h"
+#include "gpu/verdict/older_version.h"
 #include "grammar/diagnostics.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -23,7 +23,7 @@ void tell_of_skipped(std::string_view name, std::string_view reason) {
   std::cerr << fmt::format("ptxrun: skipping {}: {}\n", name, split_once(trim(reason), '\n').first);
 }
 
-std::vector<fuzz::RealKernel> kernels_to_mutate(Flags flags) {
+std::vector<fuzz::RealKernel> kernels_to_mutate(Flags flags, const std::string& newest_version) {
   for (const std::string& input : flags.fuzz.from) {
     if (!std::filesystem::is_directory(input) && extension_of(input) != ".toml") {
       throw BadInput(
@@ -40,7 +40,11 @@ std::vector<fuzz::RealKernel> kernels_to_mutate(Flags flags) {
       if (!seen.insert(weakly_canonical(absolute(named.file))).second) continue;
       Launch launch = prepare(named.launch);
       verify(launch);
-      kernels.push_back({{named.name(), std::move(launch)}, named.launch.print});
+      if (std::optional<Launch> lowered = with_version_at_most(std::move(launch), newest_version)) {
+        kernels.push_back({{named.name(), std::move(*lowered)}, named.launch.print});
+      } else {
+        tell_of_skipped(named.name(), "the compiler knows PTX only up to " + newest_version);
+      }
     } catch (const WrongGpu& error) {
       tell_of_skipped(named.name(), error.what());
     } catch (const InvalidPtx& error) {
@@ -69,14 +73,16 @@ CampaignSetup::CampaignSetup(const Flags& flags)
   profile_ = gpus_to_try(input_options_for(flags_).gpu).front();
   if (gpu == nullptr && profile_ != &isa::default_profile()) device_ += fmt::format(" as {}", profile_->id);
   model_ = interpreter_options_for(flags_);
-  if (gpu != nullptr || !flags.ptxas.empty())
-    model_ = modeling(gpu != nullptr ? faced_compiler(*gpu, flags.ptxas) : compiler_of_ptxas(flags.ptxas), model_);
-  if (compares) fuzz::require_usable_baseline(subjects_on(gpu).back(), *profile_);
+  if (gpu == nullptr && flags.ptxas.empty()) return;
+  const fuzz::Subject compiler = subjects_on(gpu).back();
+  model_ = modeling(compiler.release, model_);
+  newest_version_ = fuzz::newest_version_for(compiler, *profile_);
+  if (compares) fuzz::require_usable_baseline(compiler, *profile_);
 }
 
 fuzz::ProgramSource CampaignSetup::make_source() const {
-  if (flags_.fuzz.from.empty()) return fuzz::ProgramSource(*profile_);
-  fuzz::ProgramSource source(kernels_to_mutate(flags_), model_);
+  if (flags_.fuzz.from.empty()) return fuzz::ProgramSource(*profile_, newest_version_);
+  fuzz::ProgramSource source(kernels_to_mutate(flags_, newest_version_), model_);
   for (const mutate::Skipped& each : source.skipped()) tell_of_skipped(each.name, each.reason);
   if (source.originals() == 0) throw BadInput("none of the cases of --from can be mutated");
   return source;

@@ -33,6 +33,7 @@ class CampaignSetup {
   const isa::Profile* profile_ = nullptr;
   std::string device_ = "the interpreter";
   InterpreterOptions model_;
+  std::string newest_version_;  ///< Of the PTX that the tested compiler knows; empty if it does not say.
 };
 
 }  // namespace ptxrun::cli

@@ -128,10 +128,7 @@ bool passes_baseline(const Subject& subject, const Launch& launch) {
 }
 
 void require_usable_baseline(const Subject& subject, const isa::Profile& gpu) {
-  const std::string text =
-      fmt::format(".version {}\n.target sm_{}\n.address_size 64\n.visible .entry k() {{ ret; }}\n",
-                  isa::version_text(isa::first_version_with(gpu.architecture)), gpu.architecture.sm);
-  const Launch empty{.files = {{"empty.ptx", text}}, .kernel = "k", .grid = {}, .block = {}, .gpu = &gpu};
+  const Launch empty = empty_launch(gpu, isa::version_text(isa::first_version_with(gpu.architecture)));
   const Outcome outcome = subject.baseline->run(empty);
   if (outcome.status == Outcome::Status::kRejected && subject.run(empty).finished())
     throw BadInput(fmt::format("the baseline cannot compile for sm_{}: {}", gpu.architecture.sm, outcome.message));

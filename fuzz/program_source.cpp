@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gpu/verdict/older_version.h"
 #include "interp/launch/spelling.h"
 #include "interp/launch/toml_file.h"
 #include "support/files.h"
@@ -30,12 +31,23 @@ ProgramSource::ProgramSource(std::vector<RealKernel> kernels, const InterpreterO
   });
 }
 
-Program ProgramSource::program(uint64_t seed, uint64_t number) const {
-  if (mutator_ == nullptr) {
-    Generated generated = generate(seed, number, *gpu_);
+Program ProgramSource::random_program(uint64_t seed, uint64_t number) const {
+  // A program that needs a later version gives way to one of another seed. If none will do, the compiler rejects it.
+  constexpr int kMostDraws = 32;
+  StableRandom other_seeds(seed);
+  for (int draw = 1;; ++draw) {
+    Generated generated = generate(draw == 1 ? seed : other_seeds.next(), number, *gpu_);
     Launch launch = generated.prepared();
-    return {number, std::move(launch), std::move(generated)};
+    if (draw == kMostDraws) return {number, std::move(launch), std::move(generated)};
+    if (std::optional<Launch> lowered = with_version_at_most(std::move(launch), newest_version_)) {
+      lower_version(generated.header, newest_version_);
+      return {number, std::move(*lowered), std::move(generated)};
+    }
   }
+}
+
+Program ProgramSource::program(uint64_t seed, uint64_t number) const {
+  if (mutator_ == nullptr) return random_program(seed, number);
   mutate::Mutant mutant = mutator_->mutant(seed, number);
   const auto kernel =
       std::ranges::find_if(kernels_, [&](const RealKernel& each) { return each.original.name == mutant.original; });

@@ -24,8 +24,9 @@ struct RealKernel {
 /// Gives a campaign its programs. Make it before forking.
 class ProgramSource {
  public:
-  /// Random programs for this GPU.
-  explicit ProgramSource(const isa::Profile& gpu) : gpu_(&gpu) {}
+  /// Random programs for this GPU, and for a compiler that knows PTX up to `newest_version` unless that is empty.
+  ProgramSource(const isa::Profile& gpu, std::string newest_version)
+      : gpu_(&gpu), newest_version_(std::move(newest_version)) {}
   /// Mutants of those kernels that can be used. Their names must differ.
   ProgramSource(std::vector<RealKernel> kernels, const InterpreterOptions& options);
 
@@ -42,7 +43,10 @@ class ProgramSource {
   uint64_t digest() const;
 
  private:
+  Program random_program(uint64_t seed, uint64_t number) const;
+
   const isa::Profile* gpu_ = nullptr;
+  std::string newest_version_;
   std::vector<RealKernel> kernels_;
   std::unique_ptr<mutate::Mutator> mutator_;
 };

@@ -4,6 +4,7 @@
 
 #include "gpu/faced_compiler.h"
 #include "gpu/verdict/compile_only.h"
+#include "gpu/verdict/older_version.h"
 
 namespace ptxrun::fuzz {
 namespace {
@@ -30,6 +31,17 @@ std::optional<Bytes> machine_code_from(Ptxas ptxas, const Launch& launch) {
 }
 
 }  // namespace
+
+Launch empty_launch(const isa::Profile& gpu, std::string_view version) {
+  const std::string text =
+      fmt::format(".version {}\n.target sm_{}\n.address_size 64\n.visible .entry empty() {{ ret; }}\n", version,
+                  gpu.architecture.sm);
+  return {.files = {{"empty.ptx", text}}, .kernel = "empty", .grid = {}, .block = {}, .gpu = &gpu};
+}
+
+std::string newest_version_for(const Subject& subject, const isa::Profile& gpu) {
+  return newest_version_in(subject.run(empty_launch(gpu, "99.0")).message);
+}
 
 Subject compiler_subject(const Compiler& compiler, unsigned level) {
   const std::shared_ptr<Gpu> gpu = compiler.gpu;

@@ -35,6 +35,11 @@ struct Compiler {
   Seconds deadline;
 };
 
+/// A kernel that does nothing, with this `.version`.
+Launch empty_launch(const isa::Profile& gpu, std::string_view version);
+/// The latest `.version` that a compiler knows, as in "8.7"; empty if it does not say.
+std::string newest_version_for(const Subject& subject, const isa::Profile& gpu);
+
 Subject compiler_subject(const Compiler& compiler, unsigned level);
 /// The interpreter's other paths and schedules. A real kernel's results may depend on the payloads of NaNs.
 std::vector<Subject> interpreter_subjects(const InterpreterOptions& model, bool varies_nans);

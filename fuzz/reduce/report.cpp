@@ -116,7 +116,8 @@ std::string readme_for(const ReducedFinding& finding, const Setup& setup, std::s
   const Judgement& judgement = finding.judgement;
   std::string verdict = judgement.summary() + "\n";
   for (const auto& [level, at_level] : judgement.levels)
-    verdict += fmt::format("  level {}: {}\n", level, name_of(at_level));
+    verdict +=
+        fmt::format("  level {}: {}\n", level, !setup.has_gpu && is_fine(at_level) ? "compiles" : name_of(at_level));
 
   std::string text = fmt::format("# CUDA driver bug: {}\n", name_of(judgement.verdict)) + indented(verdict);
   text += fmt::format(

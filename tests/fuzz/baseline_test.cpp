@@ -178,6 +178,16 @@ TEST_F(Gate, LowersTheVersionForAnOldBaseline) {
   expect_failure("ptxrun fuzz --no-gpu --ptxas ./new --ptxas ./old", 2, "--baseline");
 }
 
+TEST_F(Gate, GivesAnOldCompilerOnlyPtxThatItKnows) {
+  compiler("old", "grep -qE '^.version (8.[5-9]|9)' $in && echo \"current version is '8.4'\" && exit 255");
+  const std::string flags = "--no-gpu --level 4 --ptxas ./old --baseline ./right --reduce-time 0 ";
+  EXPECT_THAT(fuzz(flags + "--count 24", 0)["groups"], IsEmpty());
+  EXPECT_THAT(fuzz(flags + "--count 2 --from k.toml", 0)["groups"], IsEmpty());
+  write("k.ptx",
+        ".version 8.6\n.target sm_90\n.address_size 64\n.visible .entry k(.param .u64 p) { fence.acquire.cta; }");
+  expect_failure("ptxrun fuzz --from k.toml " + flags, 2, "skipping k.toml: the compiler knows PTX only up to 8.4");
+}
+
 TEST_F(Gate, OpensAJournalFromBeforeBaselines) {
   run("mkdir old");
   write("old/journal.jsonl",
@@ -209,7 +219,7 @@ TEST_F(FromCases, FindsNothingInACorrectDriver) {
 
 TEST_F(FromCases, NamesTheOriginalOfAMutantThatFails) {
   compiler("wrong", "cmp -s $in k.ptx || sed 's/st.global.b32/red.global.add.u32/' $in >$out; test -s $out && exit");
-  const json report = fuzz("--from k.toml --count 4 --level 4 --ptxas ./wrong --baseline ./right", 1);
+  const json report = fuzz("--from k.toml --count 1 --level 4 --reduce-time 1 --ptxas ./wrong --baseline ./right", 1);
   const json& group = report["groups"][0];
   EXPECT_EQ(group["symptom"], "wrong code");
   EXPECT_EQ(group["is_original"], false);
