@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "cli/cases.h"
+#include "cli/releases.h"
 #include "cli/report.h"
 #include "gpu/recording.h"
 #include "interp/globals.h"
@@ -26,6 +27,7 @@ Launch recorded_launch(const Recording& recording, const Case& described) {
 }  // namespace
 
 ExitStatus diff(const Flags& flags) {
+  if (flags.all_ptxas.size() > 1) return diff_releases(flags);
   Gpu gpu = gpu_for(flags);
   const Judge judge(gpu, judge_options_for(flags));
   Report report(flags, "diff");
@@ -53,7 +55,9 @@ ExitStatus replay(const Flags& flags) {
     Launch launch = recorded_launch(recording, named.launch);
     const std::shared_ptr<const ir::Program> program = compile(launch.files);
     launch.globals = globals_of(*program);
-    report.add(named.name(), judge_recording(launch, program, interpreter_options_for(flags), recording.run(launch)));
+    InterpreterOptions options = interpreter_options_for(flags);
+    if (flags.compiler.empty()) options = modeling(recording.compiler(), options);
+    report.add(named.name(), judge_recording(launch, program, options, recording.run(launch)));
   }
   return report.finish();
 }

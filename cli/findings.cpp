@@ -38,9 +38,11 @@ std::string differences_from_recording(const fs::path& recording, const DebugLau
   return "";  // Flags or edits have changed the launch since it was recorded.
 }
 
-void use_recorded_gpu(NamedCase& named) try {
+void use_recorded_device(NamedCase& named, const Flags& flags) try {
   if (named.file.empty() || !fs::exists(recording_of(named.file))) return;
-  if (const isa::Profile* const gpu = Recording(recording_of(named.file)).gpu()) named.launch.input_options.gpu = gpu;
+  const Recording recording(recording_of(named.file));
+  if (flags.compiler.empty()) named.launch.compiler = recording.compiler();
+  if (flags.gpu.empty() && recording.gpu() != nullptr) named.launch.input_options.gpu = recording.gpu();
 } catch (const BadInput&) {
   return;  // A case can be debugged without its recording.
 }
@@ -71,9 +73,10 @@ DebugLaunch open_for_debugging(const Flags& flags) {
   Gpu gpu = gpu_for(flags);
   if (flags.cross_check) described = for_device(described, gpu);
   NamedCase named = only_case(described);
-  if (described.gpu.empty()) use_recorded_gpu(named);
+  use_recorded_device(named, described);
   const Selection& code = named.launch.code.emplace(read_code(named.launch));
-  DebugLaunch opened{prepare(named.launch), interpreter_options_for(flags), named.launch.print, {}};
+  DebugLaunch opened{
+      prepare(named.launch), modeling(named.launch.compiler, interpreter_options_for(flags)), named.launch.print, {}};
   opened.is_compiled = code.is_compiled;
   opened.is_extracted = code.is_extracted;
   verify(opened.launch);

@@ -28,6 +28,7 @@ CLI::Option* add_repeated(CLI::App& command, const char* name, std::vector<std::
 
 void add_gpu_flag(CLI::App& command, Flags& flags,
                   const char* help = "The GPU to emulate, as in a100, b200 or sm_89 (default: PTXRUN_GPU, or h100)");
+void add_compiler_flag(CLI::App& command, Flags& flags);
 void add_interpreter_flags(CLI::App& command, Flags& flags);
 /// The flags of the commands that run a kernel for as long as it takes.
 void add_resource_flags(CLI::App& command, Flags& flags);
@@ -36,6 +37,9 @@ void add_input_flags(CLI::App& command, Flags& flags);
 void add_launch_flags(CLI::App& command, Flags& flags);
 void add_driver_flags(CLI::App& command, Flags& flags);
 void add_junit_flag(CLI::App& command, Flags& flags);
+/// The program that a value of --ptxas or --baseline names. It is empty for the word "driver".
+std::string ptxas_named(const std::string& value);
+void add_ptxas_flag(CLI::App& command, Flags& flags);
 void add_verdict_flags(CLI::App& command, Flags& flags);
 
 // The commands whose flags have a file of their own.

@@ -5,6 +5,8 @@
 #include <iostream>
 #include <utility>
 
+#include "interp/departure_notes.h"
+#include "interp/isa/compilers.h"
 #include "interp/launch/values.h"
 #include "support/files.h"
 
@@ -60,6 +62,8 @@ Json json_of(const std::string& name, const Judgement& judgement, const std::str
   if (!judgement.actual.finished()) json["gpu_error"] = judgement.actual.message;
   if (!judgement.reason.empty()) json["reason"] = judgement.reason;
   if (judgement.first_difference) json["first_difference"] = json_of(*judgement.first_difference);
+  if (judgement.compiler) json["compiler"] = format_as(*judgement.compiler);
+  if (!judgement.expected.departures.empty()) json["departures"] = to_json(judgement.expected.departures);
   return json;
 }
 
@@ -73,7 +77,9 @@ std::string conclusions_of(const Judgement& judgement) {
 void Report::add(const std::string& name, const Judgement& judgement) {
   const bool is_implemented = judgement.verdict != Verdict::kNotImplemented;
   const ExitStatus status = is_fine(judgement.verdict) ? kFine : is_implemented ? kFinding : kCannotRunHere;
-  if (status == kFine) ++(judgement.verdict == Verdict::kAgreement ? agreeing_ : allowed_);
+  const bool departs = judgement.verdict == Verdict::kDeparture;
+  if (status == kFine) ++(judgement.verdict == Verdict::kAgreement || departs ? agreeing_ : allowed_);
+  if (departs) ++departing_;
   if (status != kFine && status_ != kFinding) status_ = status;
   if (!judgement.actual.device.empty()) device_ = judgement.actual.device;
 
@@ -81,6 +87,8 @@ void Report::add(const std::string& name, const Judgement& judgement) {
   const std::string summary = is_implemented ? judgement.summary() : judgement.reason;
   std::string lines = is_implemented ? details_of(judgement.comparison, judgement.expected, judgement.actual)
                                      : fmt::format("  {}\n", judgement.reason);
+  for (const std::string& line : DepartureNotices().lines_for(judgement.expected.departures))
+    lines += fmt::format("  {}\n", line);
   cases_.push_back(json_of(name, judgement, lines));
   if (is_implemented && summary != verdict) lines += conclusions_of(judgement);
   if (!flags_.json) std::cout << name << ": " << verdict << '\n' << lines << std::flush;
@@ -98,9 +106,10 @@ ExitStatus Report::finish(Json json) {
     json.update({{"status", name_of(status_)}, {"device", device_}, {"cases", cases_}});
     print_json(json);
   } else {
-    std::cout << fmt::format("{} of {} agree{}{}\n", agreeing_, cases_.size(),
-                             device_.empty() ? "" : " with " + device_,
-                             allowed_ == 0 ? "" : fmt::format("; {} with an allowed difference", allowed_));
+    std::cout << fmt::format(
+        "{} of {} agree{}{}{}\n", agreeing_, cases_.size(), device_.empty() ? "" : " with " + device_,
+        allowed_ == 0 ? "" : fmt::format("; {} with an allowed difference", allowed_),
+        departing_ == 0 ? "" : fmt::format("; in {} the compiler contradicts the manual", departing_));
   }
   return status_;
 }

@@ -129,6 +129,7 @@ Json describe_selection(const Selection& code) {
 Json describe_ending(const Module::Findings& findings, const std::string& printed) {
   Json answer;
   if (!printed.empty()) answer["printed"] = printed;
+  if (!findings.warnings.empty()) answer["warnings"] = findings.warnings;
   const auto [status, message] = status_and_message(findings.fault, findings.reports);
   if (status == Status::kFine) return answer;
   answer.update({{"status", status}, {"error", message}, {"reports", Json::array()}});
@@ -155,7 +156,7 @@ const char* ptxrun_load(const ptxrun::detail::Source* sources, size_t count, con
     ptxrun::Selection code = select_code(std::move(request.inputs), request.wanted, request.options);
     Json answer = describe_selection(code);
     if (std::ranges::count(request.loaded, answer["key"].get<std::string>()) != 0) return answer;
-    auto module = std::make_unique<Module>(std::move(code), request.options, *options);
+    auto module = std::make_unique<Module>(std::move(code), request.options, request.compiler, *options);
     if (earlier != nullptr) module->take_variables_from(*earlier);
     answer.update({{"kernels", routine_names(module->program(), true)},
                    {"functions", routine_names(module->program(), false)},

@@ -4,7 +4,9 @@
 #include <cstdio>
 
 #include "api/cpp/common.h"
+#include "interp/departure_notes.h"
 #include "interp/interpreter.h"
+#include "interp/launch/compiler_choice.h"
 #include "interp/launch/gpu_choice.h"
 #include "interp/launch/inputs/selection.h"
 #include "interp/machine/supervisor.h"
@@ -19,14 +21,22 @@ std::optional<isa::Type> scalar_type_of(const Value& value) {
   return isa::type_named((value.kind == Kind::kFloat ? "f" : "s") + std::to_string(8 * size));
 }
 
+void warn(std::string_view text) { std::fputs(("ptxrun: " + std::string(text) + "\n").c_str(), stderr); }
+
+/// Empty if it was not given.
+std::string setting_in(const Request& request, Setting setting) {
+  for (const Source& source : std::span(request.sources, request.source_count)) {
+    if (source.name.data == nullptr && source.name.size == setting) return library::text_of(source.text);
+  }
+  return "";
+}
+
 Launch launch_of(const Request& request) {
   const Config& config = request.config;
   std::span sources(request.sources, request.source_count);
-  const bool names_gpu = !sources.empty() && sources.back().name.data == nullptr;
-  const InputOptions options = {
-      .gpu = names_gpu ? &isa::profile_named(library::text_of(sources.back().text)) : gpu_in_environment(),
-      .warn = [](std::string_view text) { std::fputs(("ptxrun: " + std::string(text) + "\n").c_str(), stderr); }};
-  if (names_gpu) sources = sources.first(sources.size() - 1);
+  while (!sources.empty() && sources.back().name.data == nullptr) sources = sources.first(sources.size() - 1);
+  const std::string gpu = setting_in(request, kGpu);
+  const InputOptions options = {.gpu = gpu.empty() ? gpu_in_environment() : &isa::profile_named(gpu), .warn = warn};
   Selection code =
       select_code(library::read_inputs(sources), {SymbolKind::kKernel, library::text_of(request.kernel)}, options);
   Launch launch{std::move(code.files), code.symbol, library::dimensions_of(config.grid),
@@ -59,9 +69,11 @@ std::pair<Status, std::string> answer_to(const Request& request) try {
   const sanitize::Sanitizer sanitizer;
   machine::Supervisor supervisor({});
   InterpreterOptions options{.supervisor = &supervisor};
+  options.lowering.profile.compiler.release = chosen_compiler(setting_in(request, kCompiler));
   if (request.config.max_steps != 0) options.max_steps = request.config.max_steps;
   if (request.config.sanitize) options.observers = sanitizer.observers();
   const Outcome outcome = Interpreter(options).run_in_place(launch);
+  for (const std::string& line : DepartureNotices().lines_for(outcome.departures)) warn(line);
 
   auto ending = library::status_and_message(outcome.fault, sanitizer.reports.all());
   if (ending.first != Status::kFine) return ending;

@@ -2,6 +2,7 @@
 #include <thread>
 #include <utility>
 
+#include "dropin/driver/departures.h"
 #include "dropin/driver/device_runtime.h"
 #include "dropin/driver/device_timer.h"
 #include "dropin/driver/host_kernels.h"
@@ -140,9 +141,13 @@ std::deque<Work> run(const KernelLaunch& launch) {
 
   auto sanitizer = module.options.observed ? borrow_sanitizer(module) : nullptr;
   if (sanitizer != nullptr) call.observers = sanitizer->observers();
+  machine::DepartureLog departures;
+  call.departures = &departures;
   try {
     module.loaded.launch(launch.function->kernel, call);
+    mention_departures(notes_in(departures, module.options.profile.compiler));
   } catch (const Fault& fault) {
+    mention_departures(notes_in(departures, module.options.profile.compiler));
     flush_printed(context);
     // A kernel that waited for one that faulted is only a victim.
     if (fault.kind == FaultKind::kDeadlock) require_no_fault(context);

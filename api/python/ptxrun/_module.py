@@ -107,6 +107,7 @@ def load(
     source: Source | Iterable[Source],
     *more: Source,
     gpu: str | None = None,
+    compiler: str | None = None,
     sanitize: bool = False,
     leaks: bool = False,
     timeout: float | None = None,
@@ -127,6 +128,9 @@ def load(
     if gpu is not None and not isinstance(gpu, str):
         raise ValueError(f"gpu is a name such as 'a100' or 'sm_89', not {gpu!r}")
     gpu = os.environ.get("PTXRUN_GPU") or None if gpu is None else gpu
+    if compiler is not None and not isinstance(compiler, str):
+        raise ValueError(f"compiler is a string such as '13.0', not {compiler!r}")
+    compiler = os.environ.get("PTXRUN_COMPILER") or None if compiler is None else compiler
     if async_ not in ("early", "late"):
         raise ValueError(f"async_ is 'early' or 'late', not {async_!r}")
     if leaks and not sanitize:
@@ -154,8 +158,10 @@ def load(
     settings = [("flag", each) for each in flags]
     if gpu is not None:
         settings.append(("gpu", gpu))
+    if compiler is not None:
+        settings.append(("compiler", compiler))
     if nvcc is not None:
-        settings.append(("compiler", os.path.abspath(nvcc) if "/" in os.fspath(nvcc) else os.fspath(nvcc)))
+        settings.append(("nvcc", os.path.abspath(nvcc) if "/" in os.fspath(nvcc) else os.fspath(nvcc)))
     if module is not None:
         settings.append(("module", str(whole_number(module, "module", 1))))
     return Module(open_code([_read(each, number) for number, each in enumerate(sources, 1)], settings, kernel, options))
