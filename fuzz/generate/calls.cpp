@@ -15,12 +15,16 @@ Formal random_formal(Random& random, bool without_convention) {
   return {random.pick({Type::kB8, Type::kB16, type, type}), random.pick({1U, 1U, 2U, 3U, 5U}), false};
 }
 
+bool is_array(const Formal& formal) {
+  return !formal.in_register && (formal.count > 1 || isa::bits_of(formal.type) < 32);
+}
+
 std::string declaration_of(const Formal& formal, std::string_view name) {
   const std::string_view type = isa::name_of(formal.type);
   const uint32_t size = isa::bytes_of(formal.type);
   if (formal.in_register)
     return fmt::format(".reg{}{} .{} {}", formal.count > 1 ? " " : "", vector_suffix(formal.count), type, name);
-  if (formal.count == 1 && size >= 4) return fmt::format(".param .{} {}", type, name);
+  if (!is_array(formal)) return fmt::format(".param .{} {}", type, name);
   return fmt::format(".param .align {} .b8 {}[{}]", size, name, size * formal.count);
 }
 
@@ -32,8 +36,11 @@ std::string list_of(const std::vector<Formal>& formals, std::string_view stem) {
   return fmt::format("({})", fmt::join(declarations, ", "));
 }
 
-std::string element_of(const Formal& formal, const std::string& name, uint32_t index) {
-  if (!formal.in_register) return address(name, int64_t{index} * isa::bytes_of(formal.type));
+std::string element_of(Builder& b, const Formal& formal, const std::string& name, uint32_t index) {
+  const int64_t offset = int64_t{index} * isa::bytes_of(formal.type);
+  if (is_array(formal) && b.mix.provokes_known_bugs && b.random.percent(b.mix.odd_operands))
+    return fmt::format("{}[{}]", name, offset);
+  if (!formal.in_register) return address(name, offset);
   return formal.count > 1 ? fmt::format("{}.{}", name, "xyzw"[index]) : name;
 }
 
@@ -46,12 +53,14 @@ Operands values_for(Builder& b, const Formal& formal) {
 
 void put(Builder& b, const Formal& formal, const std::string& name, const Operands& values) {
   for (uint32_t i = 0; i < formal.count; ++i)
-    b.emit(typed(formal.in_register ? "mov" : "st.param", formal.type), {element_of(formal, name, i), values[i]});
+    b.emit(typed(formal.in_register ? "mov" : "st.param", formal.type), {element_of(b, formal, name, i), values[i]});
+  if (!formal.in_register && b.mix.provokes_known_bugs && b.random.percent(b.mix.odd_operands))
+    b.emit("st.param.b8", {address(name, b.random.below(isa::bytes_of(formal.type))), b.constant(Type::kB8)});
 }
 
 void take(Builder& b, const Formal& formal, const std::string& name) {
   for (uint32_t i = 0; i < formal.count; ++i) {
-    const std::string element = element_of(formal, name, i);
+    const std::string element = element_of(b, formal, name, i);
     if (!formal.in_register && b.random.percent(b.mix.odd_operands)) {
       const Type part = b.random.pick({Type::kS8, Type::kU8, Type::kS16, Type::kU16, Type::kS32});
       const Type held = b.random.pick({Type::kB32, Type::kB64});

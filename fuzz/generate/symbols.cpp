@@ -22,11 +22,12 @@ class Table {
         space_(random_.pick({"const", "global"})),
         type_(random_.pick({Type::kB8, Type::kS8, Type::kU16, Type::kS16, Type::kB32, Type::kS32, Type::kF32,
                             Type::kU64, Type::kF64})),
-        is_flat_(random_.percent(70)) {
+        index_unit_(isa::bytes_of(type_)) {
     const uint32_t count = kTableBytes / isa::bytes_of(type_);
-    const bool is_vector = !is_flat_ && random_.percent(50);
+    const bool is_flat = random_.percent(70);
+    const bool is_vector = !is_flat && random_.percent(50);
     std::string rest;
-    if (is_flat_) {
+    if (is_flat) {
       const uint32_t given = random_.percent(70) ? count : random_.between(1, count);
       const std::string length = given == count && random_.percent(50) ? "" : std::to_string(count);
       rest = fmt::format("[{}] = {}", length, values(given));
@@ -34,6 +35,7 @@ class Table {
       Operands rows(count / 2);
       for (std::string& row : rows) row = values(2);
       rest = fmt::format("[{}]{} = {}", rows.size(), is_vector ? "" : "[2]", braced(rows));
+      index_unit_ = is_vector && b.mix.provokes_known_bugs ? 2 * index_unit_ : 0;
     }
     b.program.declarations +=
         fmt::format(".{} .align 16{} .{} {}{};\n\n", space_, is_vector ? " .v2" : "", isa::name_of(type_), name_, rest);
@@ -65,12 +67,12 @@ class Table {
     return braced(items);
   }
 
-  bool can_index(uint32_t offset) { return is_flat_ && offset % isa::bytes_of(type_) == 0 && random_.percent(50); }
-  std::string element_at(uint32_t offset) const { return fmt::format("{}[{}]", name_, offset / isa::bytes_of(type_)); }
+  bool can_index(uint32_t offset) { return index_unit_ != 0 && offset % index_unit_ == 0 && random_.percent(50); }
+  std::string element_at(uint32_t offset) const { return fmt::format("{}[{}]", name_, offset / index_unit_); }
 
   std::string by_name(uint32_t offset, uint32_t size) {
     if (!can_index(offset)) return address(name_, offset);
-    if (size > isa::bytes_of(type_) || random_.percent(50)) return element_at(offset);
+    if (size > index_unit_ || 4 * index_unit_ > kTableBytes || random_.percent(50)) return element_at(offset);
     const std::string index = b_.compute("and.b32", Type::kB32, {b_.source_register(Type::kB32), "1"});
     return fmt::format("{}[{}{}]", name_, index, random_.pick({"", "+1", "+2"}));
   }
@@ -101,7 +103,7 @@ class Table {
   std::string name_;
   std::string space_;
   Type type_;
-  bool is_flat_;  ///< It has one dimension and no vectors, so an index counts elements of `type_`.
+  uint32_t index_unit_;  ///< The size of an element, or 0 if the table is not to be indexed.
 };
 
 }  // namespace

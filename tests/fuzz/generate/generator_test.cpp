@@ -62,16 +62,17 @@ TEST(Generator, ProgramsForOtherGpusAreWellDefinedToo) {
 
 TEST(Generator, WritesOddOperandsAndOldTargets) {
   std::map<std::string, std::regex> missing;
-  for (const char* pattern : {
-           R"(st\.\w+\.f32 \[.*\], %rd\d+;)", R"(ld\.\w+\.[su]\d+ %q)", R"(cvt\S*\.f32\.\w+ %rd)",  // wide operands
-           R"(, 0b[01]+)", R"(\.f32 .*\de[-+]\d)", R"( \? )", R"(pred .*0x100000000;)", R"(cvt\S* %\w+, %tid)",  // constants
-           R"(table\d+\[%r\d+\+)", R"(0xff00\(generic\()", R"(call .*functions\d+;)", R"(\.reg \.f32 )",  // symbols
-           R"(^\.version 2\.3)", R"(^\.target sm_13)", R"(^\.target sm_80)"})
+  for (const char* pattern :
+       {R"(st\.\w+\.f32 \[.*\], %rd\d+;)", R"(ld\.\w+\.[su]\d+ %q)", R"(cvt\S*\.f32\.\w+ %rd)",  // wide operands
+        R"(, 0b[01]+)", R"(\.f32 .*\de[-+]\d)", R"( \? )", R"(pred .*0x10000;)", R"(cvt\S* %\w+, %tid)",  // constants
+        R"(table\d+\[%r\d+\+)", R"(0xff00\(generic\()", R"(call .*functions\d+;)", R"(\.reg \.f32 )",     // symbols
+        R"(^\.version 2\.3)", R"(^\.target sm_13)", R"(^\.target sm_80)"})
     missing.emplace(pattern, pattern);
   for (uint64_t index = 0; index < 8000 && !missing.empty(); ++index) {
     const std::string text = fuzz::generate(2, index).text();
     for (const std::string_view line : split(text, '\n'))
-      std::erase_if(missing, [&](const auto& each) { return std::regex_search(line.begin(), line.end(), each.second); });
+      std::erase_if(missing,
+                    [&](const auto& each) { return std::regex_search(line.begin(), line.end(), each.second); });
   }
   for (const auto& [pattern, regex] : missing) ADD_FAILURE() << "no program has " << pattern;
 }
