@@ -3,8 +3,10 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <ucontext.h>
 #include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -56,7 +58,24 @@ void report(const char* file, const char* separator, size_t number) {
   std::ignore = write(report_descriptor, line.data(), std::strlen(line.data()));
 }
 
-void on_fatal_signal(int signal, siginfo_t* info, void* /*context*/) noexcept {
+/// No unwinder can leave the frame of a call through a bad pointer, so this goes back to the caller.
+void undo_wild_call(mcontext_t& machine) {
+  Dl_info found{};
+#ifdef __x86_64__
+  greg_t* const registers = machine.gregs;
+  if (dladdr(std::bit_cast<void*>(registers[REG_RIP]), &found) != 0) return;
+  // The address is put within the call, since that may be the last instruction of its function.
+  registers[REG_RIP] = *std::bit_cast<greg_t*>(registers[REG_RSP]) - 1;
+  registers[REG_RSP] += sizeof(greg_t);
+#elif defined(__aarch64__)
+  constexpr int kLinkRegister = 30;
+  if (dladdr(std::bit_cast<void*>(machine.pc), &found) == 0) machine.pc = machine.regs[kLinkRegister] - 4;
+#endif
+}
+
+// The signal is blocked here, so it ends the process as this returns.
+void on_fatal_signal(int signal, siginfo_t* info, void* context) noexcept {
+  undo_wild_call(static_cast<ucontext_t*>(context)->uc_mcontext);
   // A signal from kill() says nothing about the code that it stopped.
   if (std::array<CodeAddress, 1> room; info->si_code != SI_USER) {
     for (const CodeAddress& frame : foreign_frames(room)) report(frame.file, "+0x", frame.offset);

@@ -28,6 +28,7 @@ int main(int count, char** words) {
   if (setjmp(top)) return 255;
   if (strstr(text, "popc")) *(volatile int*)8 = 1;
   if (strstr(text, "brev")) abort();
+  if (void (*volatile nothing)() = 0; strstr(text, "prmt")) nothing();
   if (strstr(text, "clz")) fatal();
   if (strstr(text, "bfind")) fatal();
 })";
@@ -54,7 +55,7 @@ class Releases : public CommandTest {
 
   void build_crashing_ptxas() const {
     write("ptxas.cpp", kCrashingPtxas);
-    output_of(PTXRUN_HOST_COMPILER " -O0 -fno-sanitize=all -w ptxas.cpp -o ptxas");
+    output_of(PTXRUN_HOST_COMPILER " -std=c++17 -O0 -fno-sanitize=all -w ptxas.cpp -o ptxas");
   }
 };
 
@@ -69,13 +70,13 @@ TEST_F(Releases, ACrashOfPtxasHasALocation) {
     return failure.crash_location;
   };
   std::set<std::string> locations;
-  for (const std::string instruction : {"popc", "brev", "clz", "bfind"}) {
+  for (const std::string instruction : {"popc", "brev", "prmt", "clz", "bfind"}) {
     const std::string location = location_of(instruction);
     EXPECT_THAT(location, StartsWith(instruction.size() == 4 ? "ptxas+0x" : "ptxas:stack-"));
     EXPECT_EQ(location_of("more text, and " + instruction, "wrapper"), location);
     locations.insert(location);
   }
-  EXPECT_EQ(locations.size(), 4);
+  EXPECT_EQ(locations.size(), 5);
 }
 
 TEST_F(Releases, ACrashIsReducedAtItsLocationWithNoGpu) {
