@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <random>
 
 #include "fuzz/symptom.h"
 #include "gpu/verdict/releases.h"
+#include "interp/compile.h"
 #include "support/errors.h"
 
 namespace ptxrun::fuzz {
@@ -23,6 +25,23 @@ constexpr int kRunsAfterKernelHang = 40;
 constexpr double kShareOfDeadline = 0.25;
 
 BaselineVerdict unsure(std::string doubt) { return {Standing::kUnsure, std::move(doubt)}; }
+
+BaselineVerdict quirk_of_driver() { return unsure("the driver differs from ptxas of its own release"); }
+
+bool is_driver_of_baseline_release(const Subject& subject) {
+  return !subject.machine_code && subject.release && subject.release == subject.baseline->release;
+}
+
+/// A compiler that corrupts its heap may crash in a process that has compiled much, and not in a new one.
+bool is_crash_of_jit(std::string_view text) { return contains(text, "libnvidia-"); }
+
+/// Such a function turns the ABI off, after which the driver and ptxas fail on different programs.
+bool has_several_results(const Launch& launch) {
+  return std::ranges::any_of(compile(launch.files)->modules(), [](const std::unique_ptr<ir::Module>& module) {
+    return std::ranges::any_of(module->functions,
+                               [](const ir::Function& each) { return each.signature.results.size() > 1; });
+  });
+}
 
 /// Runs one launch under both compilers, after the baseline has been right once.
 class Contest {
@@ -59,6 +78,8 @@ class Contest {
         if (!baseline_passes()) return {Standing::kShared};
       } else if (const Outcome outcome = subject_.run(launch_); outcome.status == Outcome::Status::kTimedOut) {
         return confirm_hang();
+      } else if (is_driver_of_baseline_release(subject_) && is_crash_of_jit(outcome.crash_location)) {
+        return quirk_of_driver();
       } else if (!matches(right, outcome) && !matches(baseline_.judgement.actual, outcome) && --needed == 0) {
         return {Standing::kRegression};
       }
@@ -91,13 +112,6 @@ bool has_same_code(const Subject& subject, const Launch& launch) {
   return code && code == subject.baseline->machine_code(launch);
 }
 
-/// The driver's library crashes on some PTX that ptxas of its own release compiles, such as a function with several
-/// results.
-bool is_crash_of_same_release(const Subject& subject, std::string_view symptom) {
-  return symptom.starts_with("compiler crash in libnvidia-") && subject.release &&
-         subject.release == subject.baseline->release;
-}
-
 }  // namespace
 
 BaselineVerdict compare_with_baseline(const Subject& subject, const Launch& launch, std::string_view symptom) {
@@ -115,7 +129,8 @@ BaselineVerdict compare_with_baseline(const Subject& subject, const Launch& laun
     return unsure(baseline.is_too_old ? "the baseline is too old for the program" : "the baseline rejects the program");
   if (blames_the_driver(verdict)) return {Standing::kShared};
   if (!is_fine(verdict)) return unsure(fmt::format("the baseline's verdict is {}", name_of(verdict)));
-  if (is_crash_of_same_release(subject, symptom)) return unsure("the baseline is the driver's own release");
+  if (is_driver_of_baseline_release(subject) && (is_crash_of_jit(symptom) || has_several_results(launch)))
+    return quirk_of_driver();
 
   const Contest contest(subject, launch, baseline);
   if (symptom.ends_with("hang")) return contest.confirm_hang();

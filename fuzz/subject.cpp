@@ -44,7 +44,7 @@ std::string newest_version_for(const Subject& subject, const isa::Profile& gpu) 
 }
 
 Subject compiler_subject(const Compiler& compiler, unsigned level) {
-  const std::shared_ptr<Gpu> gpu = compiler.gpu;
+  const std::shared_ptr<Gpu>& gpu = compiler.gpu;
   const Ptxas ptxas{compiler.ptxas, level, compiler.sm, false, compiler.deadline};
   const JudgeOptions judging{.levels = {level}, .ptxas = compiler.ptxas, .search_levels = false, .watch = false};
   Subject subject;

@@ -15,6 +15,9 @@ namespace ptxrun::fuzz {
 
 namespace {
 
+/// A longer original is not tested itself. Its mutants have fewer blocks.
+constexpr uint64_t kMostStepsOfOriginal = 20'000'000;
+
 /// Where the model contradicts the manual, a compiler may rightly follow either, which only the judge can tell.
 std::string symptom_in(const Subject& subject, const Launch& launch, const Outcome& expected, const Outcome& actual) {
   std::string symptom = symptom_of(launch, expected, actual);
@@ -39,7 +42,7 @@ struct Tester::Trial {
 std::vector<Finding> Tester::test(const Batch& batch) {
   std::vector<Trial> trials;
   const auto add = [&](Program program) {
-    Outcome expected = interpret(program.launch);
+    Outcome expected = interpret(program.launch, program.is_original);
     const bool is_real = !program.generated;
     trials.push_back({std::move(program), std::move(expected), std::vector<std::string>(subjects_.size()), is_real});
   };
@@ -65,8 +68,10 @@ std::vector<Finding> Tester::test(const Batch& batch) {
   return findings;
 }
 
-Outcome Tester::interpret(const Launch& launch) const try {
-  Outcome outcome = Interpreter(options_.model).run(launch);
+Outcome Tester::interpret(const Launch& launch, bool is_original) const try {
+  InterpreterOptions options = options_.model;
+  if (is_original) options.max_steps = kMostStepsOfOriginal;
+  Outcome outcome = Interpreter(options).run(launch);
   outcome.globals.clear();  // Only the judge can tell which of them hold addresses.
   return outcome;
 } catch (const InvalidPtx& error) {
@@ -136,7 +141,8 @@ const Tester::Failure& Tester::failure_of_original(const Trial& trial, size_t su
   const auto [entry, is_new] = failures_of_originals_.try_emplace({*trial.program.original, subject});
   if (is_new) {
     const Launch launch = source_.original(*trial.program.original).launch;
-    Failure& failure = entry->second = {symptom_under(subject, trial, launch)};
+    Failure& failure = entry->second;
+    if (interpret(launch, true).finished()) failure.symptom = symptom_under(subject, trial, launch);
     if (!failure.symptom.empty()) failure.baseline = compare_with_baseline(subjects_[subject], launch, failure.symptom);
   }
   return entry->second;
@@ -185,7 +191,7 @@ void Tester::investigate(const Trial& trial, uint64_t seed, std::vector<Finding>
                    .is_original = program.is_original};
   };
   const size_t first = findings.size();
-  if (!trial.expected.finished()) {
+  if (!trial.expected.finished() && !program.is_original) {
     const BaselineVerdict no_compiler{Standing::kUnsure, "no compiler is to blame"};
     findings.push_back(
         finding_of({"fault", subjects_.back().baseline ? no_compiler : BaselineVerdict()}, "the interpreter"));

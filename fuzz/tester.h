@@ -31,7 +31,7 @@ class Tester {
     bool operator==(const Failure&) const = default;
   };
 
-  Outcome interpret(const Launch& launch) const;
+  Outcome interpret(const Launch& launch, bool is_original = false) const;
   /// `launch` is the trial's, or a reduction of it.
   std::string symptom_under(size_t subject, const Trial& trial, const Launch& launch) const;
   void run(size_t subject, std::span<Trial* const> trials) const;

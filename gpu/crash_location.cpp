@@ -66,7 +66,7 @@ void undo_wild_call(mcontext_t& machine) {
   if (dladdr(std::bit_cast<void*>(registers[REG_RIP]), &found) != 0) return;
   // The address is put within the call, since that may be the last instruction of its function.
   registers[REG_RIP] = *std::bit_cast<greg_t*>(registers[REG_RSP]) - 1;
-  registers[REG_RSP] += sizeof(greg_t);
+  registers[REG_RSP] += greg_t{sizeof(greg_t)};
 #elif defined(__aarch64__)
   constexpr int kLinkRegister = 30;
   if (dladdr(std::bit_cast<void*>(machine.pc), &found) == 0) machine.pc = machine.regs[kLinkRegister] - 4;

@@ -178,6 +178,20 @@ TEST_F(Gate, LowersTheVersionForAnOldBaseline) {
   expect_failure("ptxrun fuzz --no-gpu --ptxas ./new --ptxas ./old", 2, "--baseline");
 }
 
+TEST_F(Gate, ExcusesOnlyTheDriverOfTheBaselinesReleaseForSeveralResults) {
+  for (const std::string release : {"12.8", "13.0"}) {
+    write(release, fmt::format("#!/bin/bash\n[ $1 = --version ] && echo 'release {}, V1' && exit\n"
+                               "sed 's/popc.b/popc .b/' ${{!#}} >${{@: -2:1}}",
+                               release));
+  }
+  const std::string flags = "--from k.toml --count 0 --level 4 --reduce-time 0 --baseline ";
+  const std::string bug = "chmod +x 1*; BUG=replace BUG_OLD=popc.b BUG_NEW=clz.b";
+  EXPECT_THAT(labels_in(fuzz(flags + "./13.0", 1, bug)), ElementsAre("new"));
+  write("k.ptx", read("k.ptx") + ".func (.reg .b32 a, .reg .b32 b) f() { mov.b32 a, 1; mov.b32 b, 2; }");
+  EXPECT_THAT(labels_in(fuzz(flags + "./13.0", 0, bug)), ElementsAre("unsure"));
+  EXPECT_THAT(labels_in(fuzz(flags + "./12.8", 1, bug)), ElementsAre("new"));
+}
+
 TEST_F(Gate, GivesAnOldCompilerOnlyPtxThatItKnows) {
   compiler("old", "grep -qE '^.version (8.[5-9]|9)' $in && echo \"current version is '8.4'\" && exit 255");
   const std::string flags = "--no-gpu --level 4 --ptxas ./old --baseline ./right --reduce-time 0 ";
