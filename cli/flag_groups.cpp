@@ -125,6 +125,10 @@ void add_driver_flags(CLI::App& command, Flags& flags) {
   add_seconds(command, "--timeout", flags.timeout, "The GPU's deadline to compile, and again to run (default 60)");
 }
 
+void add_ptxas_flag(CLI::App& command, Flags& flags) {
+  command.add_option("--ptxas", flags.ptxas, "Compile with this ptxas, in place of the driver")->type_name("PATH");
+}
+
 void add_junit_flag(CLI::App& command, Flags& flags) {
   command.add_option("--junit", flags.junit, "Also write the report as JUnit XML")->type_name("FILE");
 }
@@ -134,7 +138,7 @@ void add_verdict_flags(CLI::App& command, Flags& flags) {
   add_number(command, "--level", flags.levels, "N[,N...]", "The optimization levels to compare (default 0,4)", 0, 4)
       ->delimiter(',')
       ->allow_extra_args(false);
-  command.add_option("--ptxas", flags.ptxas, "Compile with this ptxas, in place of the driver")->type_name("PATH");
+  add_ptxas_flag(command, flags);
   command.add_flag("--no-watch", flags.no_watch, "Do not look for the first instruction that differs");
   add_junit_flag(command, flags);
 }

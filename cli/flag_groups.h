@@ -36,6 +36,7 @@ void add_resource_flags(CLI::App& command, Flags& flags);
 void add_input_flags(CLI::App& command, Flags& flags);
 void add_launch_flags(CLI::App& command, Flags& flags);
 void add_driver_flags(CLI::App& command, Flags& flags);
+void add_ptxas_flag(CLI::App& command, Flags& flags);
 void add_junit_flag(CLI::App& command, Flags& flags);
 void add_verdict_flags(CLI::App& command, Flags& flags);
 

@@ -158,6 +158,7 @@ void add_record_flags(CLI::App& command, Flags& flags) {
   add_launch_flags(command, flags);
   add_driver_flags(command, flags);
   add_number(command, "--level", flags.recorded_level, "N", "The driver's optimization level (default 4)", 0, 4);
+  add_ptxas_flag(command, flags);
   command.add_option("--out", flags.out, "Copy the launch here with its answers (default: beside the case, or in .)")
       ->type_name("DIR");
 }

@@ -53,7 +53,7 @@ ExitStatus record(const Flags& flags) {
     }
     Launch launch = prepare(named.launch);
     verify(launch);
-    const Outcome outcome = gpu.run(launch, {flags.recorded_level});
+    const Outcome outcome = gpu.run(launch, {flags.recorded_level, flags.ptxas});
     if (!outcome.finished()) std::cerr << fmt::format("{}: GPU: {}\n", named.name(), outcome.message);
     if (!outcome.finished() && outcome.status != Outcome::Status::kFaulted) {
       status = kFinding;
@@ -62,7 +62,7 @@ ExitStatus record(const Flags& flags) {
     const fs::path file = case_file_for(named, launch, flags);
     const fs::path recording = recording_of(file);
     // The case is written last, so that a kill cannot leave one with no recording, which replay would refuse.
-    const auto write_answers = [&] { write_recording(recording, launch, outcome, compiler_of(gpu.info())); };
+    const auto write_answers = [&] { write_recording(recording, launch, outcome, faced_compiler(gpu, flags.ptxas)); };
     if (file == named.file) {
       write_answers();
     } else {

@@ -31,6 +31,8 @@ void serve(const DriverOptions& options, Channel parent) try {
   // A cached compilation would hide a crash, and a lazy one would count as part of the run.
   setenv("CUDA_CACHE_DISABLE", "1", 1);
   setenv("CUDA_MODULE_LOADING", "EAGER", 1);
+  // If the driver is ptxrun's own, it stands for a GPU, which does not comment on its compiler.
+  setenv("PTXRUN_DEPARTURE_NOTES", "off", 1);
   Driver driver(options);
   parent.send(wire::pack(Reply::kStarted, driver.info()));
   while (const std::optional<std::string> request = parent.receive()) {

@@ -68,7 +68,8 @@ Settings Settings::from_environment() {
            .stands_alone = is_inspecting(),
            .cores = capped(number_in("PTXRUN_CORES").value_or(0))},
           number_in("PTXRUN_MAX_STEPS"),
-          seconds_in("PTXRUN_TIMEOUT")};
+          seconds_in("PTXRUN_TIMEOUT"),
+          !is_set_to("PTXRUN_DEPARTURE_NOTES", "off", "on")};
 }
 
 bool loads_lazily() {

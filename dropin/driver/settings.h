@@ -12,6 +12,7 @@ struct Settings {
   ops::Options lowering;
   std::optional<uint64_t> max_steps;
   std::optional<std::chrono::duration<double>> timeout;
+  bool notes_departures;
 
   /// Throws BadInput.
   static Settings from_environment();

@@ -69,6 +69,20 @@ TEST(DropinAsDriver, TakesClustersCooperativeLaunchesAndTensorMaps) {
   }
 }
 
+TEST_F(Dropin, ModelsTheChosenCompilerAndTellsOfADepartureOnce) {
+  const std::string text = kernel_with("vadd.u32.u32.u32 r0.h1, 0x10002, 0x10002, 0; st.global.u32 [out], r0;");
+  setenv("PTXRUN_COMPILER", "13.0", 1);
+  ::testing::internal::CaptureStderr();
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(launch(text), CUDA_SUCCESS);
+  const std::string said = ::testing::internal::GetCapturedStderr();
+  unsetenv("PTXRUN_COMPILER");
+  EXPECT_EQ(word_at(out_), 0x2'0000);
+  EXPECT_TRUE(contains(said, ":7: compiler 13.0 contradicts the manual")) << said;
+  EXPECT_EQ(std::ranges::count(said, '\n'), 1);
+  ASSERT_EQ(launch(text), CUDA_SUCCESS);
+  EXPECT_EQ(word_at(out_), 0x4'0000);
+}
+
 TEST_F(Dropin, FindsModuleVariables) {
   ASSERT_EQ(launch(kernel_with("red.global.add.u32 [counter], 2;", ".global .u32 counter = 40;")), CUDA_SUCCESS);
   CUdeviceptr address = 0;

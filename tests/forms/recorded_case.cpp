@@ -2,11 +2,25 @@
 
 #include <fmt/format.h>
 
+#include "interp/isa/compilers.h"
 #include "interp/isa/mnemonic.h"
 #include "support/files.h"
 #include "support/text.h"
 
 namespace ptxrun::testing {
+namespace {
+
+std::map<std::string, std::string> digests_in(const std::string& file) {
+  const std::string stored = read_file(file);
+  std::map<std::string, std::string> digests;
+  for (const std::string_view line : split(trim(stored), '\n')) {
+    const auto [digest, name] = split_once(line, ' ');
+    digests.emplace(trim(name), digest);
+  }
+  return digests;
+}
+
+}  // namespace
 
 Bytes RecordedCase::answer(const Outcome& outcome) const {
   Bytes all;
@@ -45,13 +59,12 @@ std::string digest_of(const Bytes& answer) {
 }
 
 std::map<std::string, std::string> stored_digests(std::string_view family) {
-  const std::string stored = read_file(fmt::format(PTXRUN_SOURCE_DIR "/corpus/forms/{}.digests", family));
-  std::map<std::string, std::string> digests;
-  for (const std::string_view line : split(trim(stored), '\n')) {
-    const auto [digest, name] = split_once(line, ' ');
-    digests.emplace(trim(name), digest);
-  }
-  return digests;
+  return digests_in(fmt::format(PTXRUN_SOURCE_DIR "/corpus/forms/{}.digests", family));
+}
+
+std::map<std::string, std::string> changed_digests(std::string_view family, isa::CompilerRelease release) {
+  const std::string file = fmt::format(PTXRUN_SOURCE_DIR "/corpus/forms/{}/{}.digests", release, family);
+  return std::filesystem::exists(file) ? digests_in(file) : std::map<std::string, std::string>();
 }
 
 }  // namespace ptxrun::testing

@@ -26,8 +26,10 @@ std::vector<RecordedCase> recorded_cases(std::string_view name);
 
 /// "fault" for an empty answer.
 std::string digest_of(const Bytes& answer);
-/// By the name of the case.
+/// By the name of the case. These are the answers of driver 580, whose compiler is isa::kFirstModeledCompiler.
 std::map<std::string, std::string> stored_digests(std::string_view family);
+/// Those that another release changes, from corpus/forms/RELEASE/FAMILY.digests; none if there is no such file.
+std::map<std::string, std::string> changed_digests(std::string_view family, isa::CompilerRelease release);
 
 // The generators.
 

@@ -13,9 +13,10 @@ class Corpus : public ::testing::TestWithParam<std::filesystem::path> {};
 
 TEST_P(Corpus, GivesTheGpusAnswersHoweverItRuns) {
   const Launch launch = prepare(read_case(GetParam()));
-  const Outcome gpu = Recording(recording_of(GetParam())).run(launch);
+  Recording recording(recording_of(GetParam()));
+  const Outcome gpu = recording.run(launch);
   for (const ops::Options& way : every_way_to_run()) {
-    const Outcome ours = Interpreter({.lowering = way}).run(launch);
+    const Outcome ours = Interpreter(modeling(recording.compiler(), {.lowering = way})).run(launch);
     const Comparison comparison = compare(launch, ours, gpu);
     EXPECT_TRUE(gpu.finished() ? comparison.agrees : !ours.finished()) << details_of(comparison, ours, gpu);
   }

@@ -37,6 +37,17 @@ TEST(Library, RunsOnTheGpuThatIsNamed) {
   EXPECT_THROW(ptx.use_gpu("v100").launch("k", {}, out), Error);
 }
 
+TEST(Library, ModelsTheChosenCompiler) {
+  Ptx ptx;
+  ptx.add_text(kernel_with("vadd.u32.u32.u32 r0.h1, 0x10002, 0x10002, 0; st.global.u32 [out], r0;"));
+  std::vector<uint32_t> out = {0};
+  ptx.launch("k", {}, out);
+  EXPECT_EQ(out[0], 0x4'0000);
+  ptx.use_gpu("b200").use_compiler("13.0").launch("k", {}, out);
+  EXPECT_EQ(out[0], 0x2'0000);
+  EXPECT_THROW(ptx.use_compiler("gcc").launch("k", {}, out), Error);
+}
+
 TEST(Library, RefusesANumberOfAnotherKindThanItsParameter) {
   Ptx ptx;
   ptx.add_text(std::string(kHeader) + ".entry k(.param .f32 a, .param .u32 n, .param .b32 any) {}");

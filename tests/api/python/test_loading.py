@@ -82,6 +82,21 @@ def test_the_gpu_is_chosen_or_follows_the_code(monkeypatch):
     assert (multiprocessors(), multiprocessors(gpu="l40s")) == (40, 142)
 
 
+def test_the_compiler_is_chosen_and_its_departures_are_told_once(monkeypatch):
+    text = ".func (.reg .u32 d) merge(.reg .u32 a) { vadd.u32.u32.u32 d.h1, a, a, 0; }"
+    assert ptxrun.load(text).call("merge", 0x10002) == 0x40000
+    monkeypatch.setenv("PTXRUN_COMPILER", "13.0")
+    module = ptxrun.load(text)
+    with pytest.warns(RuntimeWarning, match="compiler 13.0 contradicts the manual") as said:
+        assert [module.call("merge", 0x10002) for _ in range(2)] == [0x20000] * 2
+    assert len(said) == 1
+    assert ptxrun.load(text, compiler="13.5").call("merge", 0x10002) == 0x40000
+    with pytest.warns(RuntimeWarning, match="element 1 of rows starts as"):
+        ptxrun.load(HEADER + ".global .u32 rows[2][2] = {{1}, {2, 3}};")
+    with pytest.raises(ValueError, match="'gcc' is not a release"):
+        ptxrun.load(text, compiler="gcc")
+
+
 def test_listing_and_names():
     body = "(.param .u64 p, .param .u32 n) { ret; }\n"
     module = ptxrun.load(f"{HEADER}.entry _ZN2ns4fillILi4EEEvPfi{body}.entry _ZN2ns4fillILi8EEEvPfi{body}", gpu="H100")

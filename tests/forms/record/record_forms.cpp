@@ -9,11 +9,13 @@
 #include <thread>
 
 #include "gpu/comparison.h"
-#include "gpu/gpu.h"
+#include "gpu/faced_compiler.h"
 #include "interp/interpreter.h"
+#include "interp/launch/compiler_choice.h"
 #include "interp/launch/values.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "tests/forms/record/batches.h"
 #include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {
@@ -35,6 +37,12 @@ struct Progress {
 };
 
 using Job = std::function<void(size_t index, Gpu& gpu, Progress& progress)>;
+
+/// Empty for the driver's own compiler.
+std::string chosen_ptxas() {
+  const char* const program = std::getenv("PTXRUN_PTXAS");
+  return program != nullptr ? program : "";
+}
 
 /// One process for each core, with a GPU worker of its own.
 const Progress* run_in_workers(size_t count, const Job& job) {
@@ -74,11 +82,16 @@ bool record(const fs::path& folder, std::string_view family) {
   const std::vector<RecordedCase> cases = recorded_cases(family);
   fs::remove_all(folder / family);
   fs::create_directories(folder / family);
-  run_in_workers(cases.size(), [&](size_t i, Gpu& gpu, Progress& /*progress*/) {
-    const Outcome outcome = gpu.run(cases[i].launch(0));
-    if (outcome.finished() || outcome.status == Outcome::Status::kFaulted)
-      write_file(answer_file(folder, family, cases[i]), as_text(cases[i].answer(outcome)));
-    finish_job(cases[i], outcome);
+  const size_t batches = (cases.size() + kBatchSize - 1) / kBatchSize;
+  run_in_workers(batches, [&](size_t number, Gpu& gpu, Progress& /*progress*/) {
+    const size_t first = number * kBatchSize;
+    const auto batch = std::span(cases).subspan(first, std::min(kBatchSize, cases.size() - first));
+    const std::vector<Outcome> outcomes = run_batch(gpu, batch, chosen_ptxas());
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (outcomes[i].finished() || outcomes[i].status == Outcome::Status::kFaulted)
+        write_file(answer_file(folder, family, batch[i]), as_text(batch[i].answer(outcomes[i])));
+      finish_job(batch[i], outcomes[i]);
+    }
   });
   std::map<std::string, std::string> digests;
   for (const RecordedCase& each : cases) {
@@ -91,8 +104,9 @@ bool record(const fs::path& folder, std::string_view family) {
   return digests.size() == cases.size();
 }
 
-bool agrees(const RecordedCase& each, const Launch& launch, const Outcome& gpu) {
-  const Outcome ours = Interpreter().run(launch);
+bool agrees(const RecordedCase& each, const Launch& launch, const Outcome& gpu,
+            std::optional<isa::CompilerRelease> compiler) {
+  const Outcome ours = Interpreter(modeling(compiler)).run(launch);
   if (each.answer(ours) == each.answer(gpu)) return true;
   std::cout << each.name + '\n' + details_of(compare(launch, ours, gpu), ours, gpu);
   return false;
@@ -113,7 +127,7 @@ bool explain(const fs::path& folder, std::string_view family) {
       std::ranges::copy(left.first(size), data.begin());
       left = left.subspan(size);
     }
-    differing += agrees(each, launch, gpu) ? 0 : 1;
+    differing += agrees(each, launch, gpu, chosen_compiler()) ? 0 : 1;
   }
   std::cout << fmt::format("{}: {} cases differ\n", family, differing);
   return differing == 0;
@@ -137,7 +151,7 @@ bool compare_live(size_t values, std::span<const std::string_view> selections) {
     const Launch launch = each.launch(1 + i);
     const Outcome outcome = gpu.run(launch);
     ++tally.launches;
-    tally.differing += agrees(each, launch, outcome) ? 0 : 1;
+    tally.differing += agrees(each, launch, outcome, compiler_of(gpu.info())) ? 0 : 1;
     for (const Buffer& buffer : std::span(launch.buffers).subspan(each.first_result))
       tally.values += element_count(buffer.type, buffer.data);
     finish_job(each, outcome);
