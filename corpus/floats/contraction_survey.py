@@ -238,29 +238,37 @@ def answers_to(library: str, ptxas: str | None, modules: list[Path]) -> str:
         if status := getattr(driver, name)(*arguments):
             raise RuntimeError(f"{name} returned {status}")
 
-    handle, kernel, source, result = (ctypes.c_void_p() for _ in range(4))
+    def allocate(data: bytes) -> int:
+        address = ctypes.c_size_t()
+        call("cuMemAlloc_v2", ctypes.byref(address), ctypes.c_size_t(len(data)))
+        call("cuMemcpyHtoD_v2", address, data, ctypes.c_size_t(len(data)))
+        return address.value
+
+    handle, kernel = ctypes.c_void_p(), ctypes.c_void_p()
     row = THREADS * CELL
-    size = ctypes.c_size_t(OUTPUTS * row)
+    size = OUTPUTS * row
     call("cuInit", 0)
     call("cuDevicePrimaryCtxRetain", ctypes.byref(handle), 0)
     call("cuCtxSetCurrent", handle)
-    call("cuMemAlloc_v2", ctypes.byref(source), size)
-    call("cuMemAlloc_v2", ctypes.byref(result), size)
-    parameters = (ctypes.c_void_p * 2)(ctypes.addressof(source), ctypes.addressof(result))
-    inputs = {type_name: inputs_of(type_name) for type_name in WIDTHS}
+    inputs = {type_name: allocate(inputs_of(type_name)) for type_name in WIDTHS}
     lines = []
     for module in modules:
         call("cuModuleLoadData", ctypes.byref(handle), image_of(module, ptxas))
-        for name, type_name in re.findall(r"\.entry (\w+_(\w+))\(", module.read_text()):
-            output = ctypes.create_string_buffer(size.value)
+        kernels = re.findall(r"\.entry (\w+_(\w+))\(", module.read_text())
+        # A whole module's results come back at once, since each wait is slow on a shared GPU.
+        output = ctypes.create_string_buffer(size * len(kernels))
+        results = allocate(output.raw)
+        for number, (name, type_name) in enumerate(kernels):
+            arguments = ctypes.c_size_t(inputs[type_name]), ctypes.c_size_t(results + number * size)
+            parameters = (ctypes.c_void_p * 2)(*map(ctypes.addressof, arguments))
             call("cuModuleGetFunction", ctypes.byref(kernel), handle, name.encode())
-            call("cuMemcpyHtoD_v2", source, inputs[type_name], ctypes.c_size_t(INPUTS * row))
-            call("cuMemcpyHtoD_v2", result, output, size)
             call("cuLaunchKernel", kernel, 1, 1, 1, THREADS, 1, 1, 0, None, parameters, None)
-            call("cuMemcpyDtoH_v2", output, result, size)
-            written = output.raw.rstrip(b"\0")
+        call("cuMemcpyDtoH_v2", output, ctypes.c_size_t(results), ctypes.c_size_t(len(output)))
+        for number, (name, _) in enumerate(kernels):
+            written = bytes(memoryview(output)[number * size : (number + 1) * size]).rstrip(b"\0")
             digests = (f"{zlib.crc32(written[at : at + row]):08x}" for at in range(0, len(written), row))
             lines.append(" ".join([name, *digests]) + "\n")
+        call("cuMemFree_v2", ctypes.c_size_t(results))
         call("cuModuleUnload", handle)
     return "".join(lines)
 

@@ -55,7 +55,7 @@ Value add_scale(FunctionRewriter& out, DivisionScaling scaling, const Value& div
 }
 
 void add_inverse(FunctionRewriter& out, const Instruction& inverted, const Value& inverse) {
-  if (inverted.is(Opcode::kRcp)) return out.add("mul.ftz.f32", {inverse, scalar(inverted, 1), constant(kF32.one())});
+  if (inverted.is(Opcode::kRcp)) return out.add("mov.b32", {inverse, scalar(inverted, 1)});
   out.add("ex2.approx.ftz.f32", {inverse, out.compute("neg.f32", {scalar(inverted, 1)})});
 }
 

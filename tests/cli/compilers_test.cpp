@@ -59,7 +59,7 @@ TEST_F(Compilers, AreChosenByFlagThenCaseThenVariable) {
   EXPECT_THAT(output_of("PTXRUN_COMPILER=13.0 ptxrun run k.toml --save-case saved.toml"), StartsWith(kOld));
   EXPECT_THAT(output_of("PTXRUN_COMPILER=13.5 ptxrun run saved.toml"), StartsWith(kOld));
   EXPECT_THAT(output_of("ptxrun run saved.toml --compiler 13.5"), StartsWith(kNew));
-  EXPECT_THAT(output_of("ptxrun debug saved.toml --batch -ex run"), HasSubstr(kOld));
+  EXPECT_THAT(output_of("ptxrun debug saved.toml --batch -ex run"), HasSubstr("o = {131072, "));
   output_of("ptxrun run k.toml --save-case saved.toml");
   EXPECT_THAT(read("saved.toml"), Not(HasSubstr("compiler")));
   EXPECT_THAT(output_of("ptxrun exec --compiler 13.0.88 -- printenv PTXRUN_COMPILER"), "13.0\n");
@@ -101,7 +101,7 @@ TEST_F(Compilers, DiffModelsTheOneThatItFaces) {
   EXPECT_EQ(finished.err, "ptxrun: --compiler 13.5 is ignored, since the driver compiles with release 13.0\n");
   EXPECT_THAT(output_of("ptxrun diff k.toml" + with_ptxas("13.5")), StartsWith("k.toml: agreement\n1 of 1"));
   // In a release that has mended it, the old value is a bug.
-  expect_failure("PTXRUN_COMPILER=13.0 ptxrun diff k.toml" + with_ptxas("13.5"), 1, "o[0]: interpreter 0x00040000");
+  expect_failure("PTXRUN_COMPILER=13.0 ptxrun diff k.toml" + with_ptxas("13.5"), 1, "o[0]: interpreter 262144");
 }
 
 TEST_F(Compilers, DiffNeverBlamesTheManualsValue) {
@@ -125,7 +125,7 @@ TEST_F(Compilers, ARecordingRemembersItsOwn) {
   EXPECT_THAT(recording, HasSubstr("\ncompiler = \"13.0\"\n"));
   const std::string agrees = "k.toml: agreement\n  k.ptx:7: compiler 13.0 contradicts the manual";
   EXPECT_THAT(output_of("PTXRUN_COMPILER=13.5 ptxrun replay k.toml"), StartsWith(agrees));
-  EXPECT_THAT(output_of("ptxrun debug k.toml --batch -ex run"), HasSubstr(kOld));
+  EXPECT_THAT(output_of("ptxrun debug k.toml --batch -ex run"), HasSubstr("o = {131072, "));
   expect_failure("ptxrun replay k.toml --compiler 13.5", 1, "miscompile");
   // Older recordings have only the device's name, and that may lack a version.
   output_of("sed -i /^compiler/d k.gpu.toml");

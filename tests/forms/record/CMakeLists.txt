@@ -1,2 +1,2 @@
-add_executable(record_forms record_forms.cpp)
+add_executable(record_forms record_forms.cpp batches.cpp)
 target_link_libraries(record_forms PRIVATE ptxrun_form_cases ptxrun_gpu)

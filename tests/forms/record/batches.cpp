@@ -1,4 +1,4 @@
-#include "tests/forms/record/batches.h"
+#include "batches.h"
 
 #include <fmt/format.h>
 

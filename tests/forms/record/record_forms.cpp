@@ -8,6 +8,7 @@
 #include <iostream>
 #include <thread>
 
+#include "batches.h"
 #include "gpu/comparison.h"
 #include "gpu/faced_compiler.h"
 #include "interp/interpreter.h"
@@ -15,7 +16,6 @@
 #include "interp/launch/values.h"
 #include "support/files.h"
 #include "support/text.h"
-#include "tests/forms/record/batches.h"
 #include "tests/forms/recorded_case.h"
 
 namespace ptxrun::testing {

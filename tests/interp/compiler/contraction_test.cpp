@@ -33,6 +33,13 @@ TEST(Contraction, TakesNoOtherWordForTheDebugOption) {
   EXPECT_EQ(result_of("// .target sm_90, debug\n/* debug */" + text), kFused);
 }
 
+// A GPU gave this with every release from 12.0 to 13.5.
+TEST(Contraction, LeavesTheReciprocalOfAReciprocalUnflushed) {
+  EXPECT_EQ(result_of(kernel_with("add.u32 r0, t, 1; rcp.approx.ftz.f32 r1, r0; rcp.approx.ftz.f32 r2, r1;"
+                                  "st.global.b32 [out], r2;")),
+            1);
+}
+
 TEST(Contraction, DecidesTheRecordedCases) {
   for (const std::string name : {"uses", "copies", "runs", "divisions", "calls", "in_f64", "in_f16", "in_bf16x2"}) {
     const std::filesystem::path file = PTXRUN_SOURCE_DIR "/corpus/floats/contraction_" + name + ".toml";

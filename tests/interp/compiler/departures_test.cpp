@@ -65,7 +65,7 @@ TEST(Departures, AreAllInTheirPage) {
   }
 }
 
-// The H100 gave these with each release's ptxas from 12.0 to 13.5. The others follow their neighbours.
+// A GPU took the upper half with ptxas 12.0 to 13.2, and the lower with 13.3 to 13.5. Others follow their neighbours.
 TEST(Departures, EndWithTheirRelease) {
   const Launch launch = every_departure();
   for (const auto& [name, value] : {std::pair("11.8", 0x0002'bbbbU),
