@@ -30,10 +30,12 @@ CaseFolder::CaseFolder(fs::path path) : path_(std::move(path)) {
   }
 }
 
-fs::path CaseFolder::add(const Snapshot& snapshot, std::string_view title) {
+fs::path CaseFolder::add(const Snapshot& snapshot, std::string_view title,
+                         std::optional<isa::CompilerRelease> compiler) {
   Case stored = spell(snapshot.launch, [&](const std::string& suggested, std::string_view content) {
     return store(content, fs::path(suggested).extension());
   });
+  stored.compiler = compiler;
   for (const PtxFile& file : snapshot.launch.files) stored.ptx.push_back(store(file.text, ".ptx"));
   std::string text = comment(title);
   for (const std::string& warning : snapshot.warnings) text += comment("warning: " + warning);

@@ -13,7 +13,8 @@ class CaseFolder {
   explicit CaseFolder(std::filesystem::path path);
 
   /// Writes NNNN-kernel.toml under a new number, with `title` as its first comment. Throws BadInput.
-  std::filesystem::path add(const Snapshot& snapshot, std::string_view title);
+  std::filesystem::path add(const Snapshot& snapshot, std::string_view title,
+                            std::optional<isa::CompilerRelease> compiler = {});
 
  private:
   std::string store(std::string_view content, const std::filesystem::path& extension) const;

@@ -13,6 +13,7 @@
 #include "dropin/capture/launch_choice.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/settings.h"
+#include "interp/launch/compiler_choice.h"
 #include "support/source_names.h"
 #include "support/temporary_folder.h"
 
@@ -67,8 +68,8 @@ class Inspector {
     const std::string launch = fmt::format("launch {} of {}", launches_, program_invocation_short_name);
     const std::string title = fmt::format("{}: {}", launch, demangled(function.name));
     std::optional<TemporaryFolder> temporary;
-    const std::filesystem::path file =
-        folder_ ? folder_->add(snapshot, title) : capture::CaseFolder(temporary.emplace().path()).add(snapshot, title);
+    const std::filesystem::path file = folder_ ? folder_->add(snapshot, title, compiler_in_environment())
+                                               : capture::CaseFolder(temporary.emplace().path()).add(snapshot, title);
     if (!debugger_.empty()) {
       std::fflush(stdout);
       complain(fmt::format("debugging {}: {}<<<{}, {}>>>; the program goes on when you quit", launch,

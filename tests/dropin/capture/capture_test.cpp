@@ -45,6 +45,11 @@ TEST_F(Capture, TakesTheChosenLaunchesOfEachProcess) {
             "# launch 2 of forest\n# launch 2 of forest\n# launch 3 of forest\n# launch 1 of forest\n");
 }
 
+TEST_F(Capture, KeepsAChosenCompiler) {
+  output_of("ptxrun exec --capture c --launches 1 --compiler 12.8 -- ./forest");
+  EXPECT_THAT(output_of("cat c/*.toml"), HasSubstr("\ncompiler = \"12.8\"\n"));
+}
+
 TEST_F(Capture, RefusesBadFlagsBeforeTheProgramStarts) {
   for (const auto& [flags, message] : {std::pair("--capture c --kernel '('", "not a regular expression"),
                                        {"--capture forest/c", "cannot make forest/c"},
