@@ -125,10 +125,6 @@ void add_driver_flags(CLI::App& command, Flags& flags) {
   add_seconds(command, "--timeout", flags.timeout, "The GPU's deadline to compile, and again to run (default 60)");
 }
 
-void add_ptxas_flag(CLI::App& command, Flags& flags) {
-  command.add_option("--ptxas", flags.ptxas, "Compile with this ptxas, in place of the driver")->type_name("PATH");
-}
-
 void add_junit_flag(CLI::App& command, Flags& flags) {
   command.add_option("--junit", flags.junit, "Also write the report as JUnit XML")->type_name("FILE");
 }

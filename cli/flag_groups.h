@@ -36,7 +36,6 @@ void add_resource_flags(CLI::App& command, Flags& flags);
 void add_input_flags(CLI::App& command, Flags& flags);
 void add_launch_flags(CLI::App& command, Flags& flags);
 void add_driver_flags(CLI::App& command, Flags& flags);
-void add_ptxas_flag(CLI::App& command, Flags& flags);
 void add_junit_flag(CLI::App& command, Flags& flags);
 /// The program that a value of --ptxas or --baseline names. It is empty for the word "driver".
 std::string ptxas_named(const std::string& value);

@@ -32,6 +32,7 @@ fs::path case_file_for(const NamedCase& named, const Launch& launch, const Flags
 }  // namespace
 
 ExitStatus record(const Flags& flags) {
+  if (flags.all_ptxas.size() > 1) throw BadInput("a recording holds the answers of one compiler, so give --ptxas once");
   Gpu gpu = gpu_for(flags);
   ExitStatus status = kFine;
   Json written = Json::array();
