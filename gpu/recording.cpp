@@ -139,6 +139,14 @@ TomlFile open_recording(const fs::path& path) {
           {"kernel", "launch", "device", "gpu", "compiler", "fault", "printed", "buffers", "globals"}};
 }
 
+/// The device is named as DeviceInfo::description() does it.
+isa::CompilerRelease compiler_implied_by(std::string_view device) {
+  constexpr std::string_view kBeforeVersion = ", CUDA ";
+  const size_t at = device.rfind(kBeforeVersion);
+  const std::string_view version = at != std::string_view::npos ? device.substr(at + kBeforeVersion.size()) : "";
+  return isa::parse_release(version).value_or(isa::kFirstModeledCompiler);
+}
+
 bool was_made_from(const TomlFile& recording, const Launch& launch) {
   const std::string kernel = recording.text("kernel");
   const std::string_view symbol = kernel;
@@ -164,7 +172,9 @@ void write_recording(const fs::path& path, const Launch& launch, const Outcome& 
   std::string text = fmt::format("format = {}\nkernel = {}\nlaunch = \"{}\"\ndevice = {}\n", kRecordingFormat,
                                  toml_string(launch.kernel), digest_of(launch), toml_string(outcome.device));
   if (launch.gpu != nullptr) text += fmt::format("gpu = \"{}\"\n", launch.gpu->id);
-  if (compiler) text += fmt::format("compiler = \"{}\"\n", *compiler);
+  // Older releases of ptxrun refuse the key, so it is left out where the device tells as much.
+  if (compiler && *compiler != compiler_implied_by(outcome.device))
+    text += fmt::format("compiler = \"{}\"\n", *compiler);
   if (!outcome.finished()) text += fmt::format("fault = {}\n", toml_string(outcome.message));
   if (!outcome.printed.empty()) text += fmt::format("printed = {}\n", toml_string(escape_bytes(outcome.printed)));
   text += "\n[buffers]\n";
@@ -182,13 +192,7 @@ const isa::Profile* Recording::gpu() const { return gpu_named_in(open_recording(
 
 isa::CompilerRelease Recording::compiler() const {
   const TomlFile file = open_recording(path_);
-  if (const auto stored = compiler_named_in(file)) return *stored;
-  // The device is named as DeviceInfo::description() does it.
-  constexpr std::string_view kBeforeVersion = ", CUDA ";
-  const std::string device = file.text("device");
-  const size_t at = device.rfind(kBeforeVersion);
-  const std::string version = at != std::string::npos ? device.substr(at + kBeforeVersion.size()) : "";
-  return isa::parse_release(version).value_or(isa::kFirstModeledCompiler);
+  return compiler_named_in(file).value_or(compiler_implied_by(file.text("device")));
 }
 
 Outcome Recording::run(const Launch& launch) {

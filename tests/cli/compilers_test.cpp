@@ -121,19 +121,17 @@ TEST_F(Compilers, DiffNeverBlamesTheManualsValue) {
 
 TEST_F(Compilers, ARecordingRemembersItsOwn) {
   output_of("PTXRUN_COMPILER=13.0 ptxrun record k.toml" + kDriver);
-  const std::string recording = read("k.gpu.toml");
-  EXPECT_THAT(recording, HasSubstr("\ncompiler = \"13.0\"\n"));
+  EXPECT_THAT(read("k.gpu.toml"), Not(HasSubstr("compiler")));
   const std::string agrees = "k.toml: agreement\n  k.ptx:7: compiler 13.0 contradicts the manual";
   EXPECT_THAT(output_of("PTXRUN_COMPILER=13.5 ptxrun replay k.toml"), StartsWith(agrees));
   EXPECT_THAT(output_of("ptxrun debug k.toml --batch -ex run"), HasSubstr("o = {131072, "));
   expect_failure("ptxrun replay k.toml --compiler 13.5", 1, "miscompile");
-  // Older recordings have only the device's name, and that may lack a version.
-  output_of("sed -i /^compiler/d k.gpu.toml");
-  EXPECT_THAT(output_of("ptxrun replay k.toml"), StartsWith(agrees));
+  // A minimal driver gives no version.
   output_of("sed -i 's/, CUDA 13.0//' k.gpu.toml");
   EXPECT_THAT(output_of("ptxrun replay k.toml"), StartsWith(agrees));
   output_of("ptxrun record k.toml" + with_ptxas("13.4"));
   EXPECT_THAT(read("k.gpu.toml"), HasSubstr("\ncompiler = \"13.4\"\n"));
+  EXPECT_THAT(output_of("ptxrun replay k.toml --json"), HasSubstr(R"("compiler":"13.4")"));
 }
 
 }  // namespace
