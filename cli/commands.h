@@ -92,6 +92,21 @@ struct Flags {
   std::string out;
   std::optional<double> time;
 
+  struct Equiv {
+    // Each of these six is given once for both sides, or once for each.
+    std::vector<std::string> functions, kernels, grids, blocks, clusters, shared_bytes;
+    std::vector<std::string> nvcc_flags_a, nvcc_flags_b;
+    std::vector<std::string> links, inputs, types, ignored;
+    std::optional<uint64_t> samples;
+    uint64_t ulps = 0;
+    double distance = 0;
+    bool exact_nans = false;
+    bool ignore_zero_sign = false;
+    bool no_variations = false;
+    /// Each flag that was given, with its value if it takes one.
+    std::vector<std::pair<std::string, std::optional<std::string>>> given;
+  } equiv;
+
   std::optional<std::string> range;
   std::optional<std::string> divisor_range;
   uint64_t samples = 10'000'000;
@@ -119,6 +134,7 @@ ExitStatus list(const Flags& flags);
 ExitStatus call(const Flags& flags);
 ExitStatus eval(const Flags& flags);
 ExitStatus accuracy(const Flags& flags);
+ExitStatus compare_versions(const Flags& flags);
 ExitStatus diff(const Flags& flags);
 ExitStatus record(const Flags& flags);
 ExitStatus replay(const Flags& flags);

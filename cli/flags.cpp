@@ -184,6 +184,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"call", call, add_call_flags, "Run one .func or __device__ function with no kernel around it"},
     {"eval", eval, add_eval_flags, "Run instructions on constants"},
     {"accuracy", accuracy, add_accuracy_flags, "Measure an instruction's error against the correct result"},
+    {"equiv", compare_versions, add_equiv_flags, "Test whether two versions of a function or launch agree"},
     {"diff", diff, add_diff_flags, "Compare the interpreter with a GPU, on a launch or on folders of cases"},
     {"record", record, add_record_flags, "Store a GPU's answers to a launch or to folders of cases"},
     {"replay", replay, add_replay_flags, "Compare the interpreter with stored answers; needs no GPU"},

@@ -115,9 +115,15 @@ void HarnessWriter::add_call(const ir::Function& function, const std::function<v
   std::vector<std::string> result_names;
   for (size_t i = 0; i < results.size(); ++i)
     Actual{results[i], result_names.emplace_back(fmt::format("ptxrun$result{}", i))}.declare(*this);
+  add_call_of(function, result_names, input_names);
+  for (size_t i = 0; i < results.size(); ++i) Actual{results[i], result_names[i]}.store_result(*this);
+}
+
+void HarnessWriter::add_call_of(const ir::Function& function, std::span<const std::string> result_names,
+                                std::span<const std::string> input_names) {
+  const auto& [results, inputs] = function.signature;
   add_line(
       fmt::format("call ({}), {}, ({});", fmt::join(result_names, ", "), function.name, fmt::join(input_names, ", ")));
-  for (size_t i = 0; i < results.size(); ++i) Actual{results[i], result_names[i]}.store_result(*this);
   // A function with two results turns off the calling convention, under which a call cannot pass a .pred or a .u16.
   if (results.size() < 2 && (std::ranges::any_of(results, is_narrow) || std::ranges::any_of(inputs, is_narrow)))
     add_function(".func (.reg .b32 ptxrun$a, .reg .b32 ptxrun$b) ptxrun$two_results() { ret; }");

@@ -22,6 +22,9 @@ class HarnessWriter {
   void add_result(std::string name, isa::Type type, const std::vector<std::string>& registers);
   /// Calls the function and stores its results. `add_argument(i)` must add the value of its input `i` to the launch.
   void add_call(const ir::Function& function, const std::function<void(size_t)>& add_argument);
+  /// Only the call, whose results and inputs the kernel has declared under these names.
+  void add_call_of(const ir::Function& function, std::span<const std::string> result_names,
+                   std::span<const std::string> input_names);
 
   /// Appends the kernel to the file, and makes it the launch's kernel.
   void append_to(PtxFile& file);

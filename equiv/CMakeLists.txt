@@ -1,0 +1,2 @@
+ptxrun_layer(equiv USES interpreter)
+ptxrun_compile_together(ptxrun_equiv -O2)
