@@ -227,6 +227,8 @@ class SearchReport {
       notes.push_back(fmt::format("{} has NaNs with different bits, as for {}; --exact-nans tells them apart",
                                   output_in(*example), where(*example)));
     }
+    if (!result_.was_enumerating && !flags_.equiv.samples && total_ && *total_ <= uint64_t{1} << 36)
+      notes.emplace_back("--exhaustive tries every input");
     if (result_.stop == equiv::SearchResult::Stop::kOutOfTime)
       notes.emplace_back("the search ran out of time; --time gives it more");
     if (result_.stop == equiv::SearchResult::Stop::kTooManyFailures)

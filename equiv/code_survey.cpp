@@ -9,7 +9,7 @@ bool is_within_block(isa::Special id) {
 }
 
 void add_constants(const ir::Instruction& instruction, std::set<Constant>& constants) {
-  const bool tests = instruction.is(Opcode::kSetp, Opcode::kSet, Opcode::kMin, Opcode::kMax);
+  const bool tests = instruction.is(Opcode::kSetp, Opcode::kSet, Opcode::kXor, Opcode::kMin, Opcode::kMax);
   for (const ir::Operand& operand : instruction.operands) {
     if (operand.form->kind != isa::OperandForm::Kind::kSource || isa::bits_of(operand.type) < 8 ||
         isa::bits_of(operand.type) > 64)
@@ -42,11 +42,22 @@ std::vector<const ir::Function*> functions_reached_from(const ir::Program& progr
   return reached;
 }
 
-void CodeSurvey::add(const ir::Program& program, const ir::Function& function) {
+std::vector<Constant> CodeSurvey::all_constants() const {
+  constexpr size_t kFew = 12;
+  std::vector<Constant> all;
+  std::ranges::set_union(constants[0], constants[1], std::back_inserter(all));
+  std::vector<Constant> peculiar;
+  std::ranges::set_symmetric_difference(constants[0], constants[1], std::back_inserter(peculiar));
+  for (const Constant& constant : std::span(peculiar).first(peculiar.size() <= kFew ? peculiar.size() : 0))
+    all.push_back({true, constant.type, constant.bits});
+  return all;
+}
+
+void CodeSurvey::add(size_t side, const ir::Program& program, const ir::Function& function) {
   for (const ir::Function* each : functions_reached_from(program, function)) {
     if (!each->is_defined) involves_launch |= ir::system_call_named(each->name) != ir::SystemCall::kAssertFail;
     for (const ir::Instruction& instruction : each->body) {
-      add_constants(instruction, constants);
+      add_constants(instruction, constants[side]);
       involves_warpgroup |= instruction.has(Effect::kWarpgroup);
       involves_block |=
           instruction.has(Effect::kCollective, Effect::kWarp, Effect::kWarpgroup, Effect::kBlock, Effect::kCluster);

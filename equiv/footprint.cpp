@@ -1,5 +1,5 @@
-// A points-to analysis that ignores the order of instructions and the context of calls. Any 64-bit value in a parameter
-// may be a pointer, and proves to be one if memory is accessed through it.
+// A points-to analysis that ignores the context of calls, and follows the order of instructions only from one label to
+// the next. Any 64-bit value in a parameter may be a pointer, and proves to be one if memory is accessed through it.
 #include "equiv/footprint.h"
 
 #include "equiv/code_survey.h"
@@ -26,6 +26,8 @@ using Targets = std::map<Target, std::optional<int64_t>>;
 
 /// A register, or an offset in a .param variable.
 using Cell = std::pair<const void*, uint64_t>;
+/// In place of an offset, for the value that a register has when it is passed as a parameter.
+constexpr uint64_t kOnEntry = 1;
 
 constexpr size_t kLongestPath = 4;
 constexpr int64_t kFarthestOffset = 1 << 16;
@@ -36,6 +38,18 @@ Targets moved(Targets targets, std::optional<int64_t> distance) {
     offset = is_near ? std::optional(*offset + *distance) : std::nullopt;
   }
   return targets;
+}
+
+/// Returns whether `all` has changed.
+bool join(Targets& all, const Targets& more) {
+  bool has_changed = false;
+  for (const auto& [target, offset] : more) {
+    const auto [known, is_new] = all.emplace(target, offset);
+    const bool conflicts = known->second && known->second != offset;
+    if (conflicts) known->second = std::nullopt;
+    has_changed |= is_new || conflicts;
+  }
+  return has_changed;
 }
 
 const ir::Operand* data_operand_of(const ir::Instruction& instruction) {
@@ -50,22 +64,46 @@ class PointsTo {
     const auto& [results, inputs] = function.signature;
     for (size_t i = 0; i < inputs.size(); ++i) add_parameter(inputs[i], {static_cast<int64_t>(i)}, false);
     for (size_t i = 0; i < results.size(); ++i) add_parameter(results[i], path_of_result(i), true);
-    for (has_changed_ = true; std::exchange(has_changed_, false);) {
-      for (const ir::Function* each : reached_) {
-        for (const ir::Instruction& instruction : each->body) propagate(instruction);
-      }
-    }
+    for (has_changed_ = true; std::exchange(has_changed_, false);) walk(false);
   }
 
   Footprint footprint() {
-    for (const ir::Function* each : reached_) {
-      for (const ir::Instruction& instruction : each->body) record(instruction);
-    }
+    walk(true);
     footprint_.writes_globals |= footprint_.writes_unknown && names_global_;
     return std::move(footprint_);
   }
 
  private:
+  void walk(bool records) {
+    for (const ir::Function* function : reached_) {
+      latest_.clear();
+      for (const ir::Parameter& input : function->signature.inputs) {
+        for (const ir::Register* reg : input.registers) merge({reg, 0}, latest_[reg] = cells_[{reg, kOnEntry}]);
+      }
+      std::vector<bool> has_label(function->body.size() + 1);
+      for (const ir::Label& label : function->labels) has_label[label.position] = true;
+      for (size_t i = 0; i < function->body.size(); ++i) {
+        if (has_label[i]) latest_.clear();
+        if (records) record(function->body[i]);
+        step(function->body[i]);
+      }
+    }
+  }
+
+  void step(const ir::Instruction& instruction) {
+    computed_.clear();
+    propagate(instruction);
+    ir::for_each_value(instruction, [&](const ir::Value& value, bool is_written) {
+      if (!is_written || value.reg == nullptr || isa::bits_of(value.reg->type) != 64) return;
+      merge({value.reg, 0}, computed_[value.reg]);
+      if (instruction.guard || instruction.is_call() || value.reg->module_scope) {
+        latest_.erase(value.reg);
+      } else {
+        latest_[value.reg] = computed_[value.reg];
+      }
+    });
+  }
+
   void add_parameter(const ir::Parameter& parameter, const Path& path, bool is_result) {
     if (parameter.variable != nullptr) parameters_[parameter.variable] = path;
     for (size_t i = 0; i < parameter.registers.size(); ++i) {
@@ -73,7 +111,8 @@ class PointsTo {
       const uint64_t offset = i * isa::bytes_of(reg->type);
       Footprint::Use& use = footprint_.regions[path];
       (is_result ? use.writes : use.reads).placed.push_back({offset, type_of(reg, reg->type, is_result)});
-      if (!is_result && isa::bits_of(reg->type) == 64) merge({reg, 0}, pointer_at(path, static_cast<int64_t>(offset)));
+      if (!is_result && isa::bits_of(reg->type) == 64)
+        merge({reg, kOnEntry}, pointer_at(path, static_cast<int64_t>(offset)));
     }
   }
 
@@ -85,17 +124,11 @@ class PointsTo {
     return {{{passing == Passing::kPointer ? Target::Kind::kRegion : Target::Kind::kPerhapsRegion, path}, 0}};
   }
 
-  void merge(Cell cell, const Targets& targets) {
-    for (const auto& [target, offset] : targets) {
-      const auto [known, is_new] = cells_[cell].emplace(target, offset);
-      const bool conflicts = known->second && known->second != offset;
-      if (conflicts) known->second = std::nullopt;
-      has_changed_ |= is_new || conflicts;
-    }
-  }
+  void merge(Cell cell, const Targets& targets) { has_changed_ |= join(cells_[cell], targets); }
 
   Targets targets_of(const ir::Value& value) {
     const auto addend = static_cast<int64_t>(value.bits);
+    if (value.variable == nullptr && latest_.contains(value.reg)) return moved(latest_[value.reg], addend);
     if (value.variable == nullptr) return value.reg != nullptr ? moved(cells_[{value.reg, 0}], addend) : Targets();
     const bool is_global = value.variable->space == Space::kGlobal;
     names_global_ |= is_global;
@@ -117,15 +150,15 @@ class PointsTo {
       return operands[i].values.size() == 1 ? targets_of(operands[i].values[0]) : Targets{{{}, std::nullopt}};
     };
     if (instruction.is(Opcode::kMov, Opcode::kCvta, Opcode::kCvtaTo, Opcode::kSelp)) {
-      merge({result, 0}, source(1));
-      if (instruction.is(Opcode::kSelp)) merge({result, 0}, source(2));
+      join(computed_[result], source(1));
+      if (instruction.is(Opcode::kSelp)) join(computed_[result], source(2));
     } else if (instruction.is(Opcode::kAdd, Opcode::kSub, Opcode::kAnd, Opcode::kOr)) {
       const ir::Value& second = operands[2].values.front();
       const bool is_step = instruction.is(Opcode::kAdd, Opcode::kSub) && second.kind == ir::Value::Kind::kConstant;
       const auto step = static_cast<int64_t>(instruction.is(Opcode::kSub) ? -second.bits : second.bits);
-      merge({result, 0}, is_step ? moved(source(1), step) : moved(base_among(source(1), source(2)), std::nullopt));
-    } else if (instruction.is(Opcode::kMad)) {
-      merge({result, 0}, moved(source(3), std::nullopt));
+      join(computed_[result], is_step ? moved(source(1), step) : moved(base_among(source(1), source(2)), std::nullopt));
+    } else if (instruction.is(Opcode::kMadWide, Opcode::kMadLo)) {
+      join(computed_[result], moved(source(3), std::nullopt));
     }
   }
 
@@ -145,10 +178,10 @@ class PointsTo {
       const ir::Register* const reg = data.values[i].reg;
       if (!data.is_destination() && is_passed) merge(slot, targets_of(data.values[i]));
       if (!data.is_destination() || reg == nullptr) continue;
-      if (is_passed) merge({reg, 0}, Targets(cells_[slot]));
+      if (is_passed) join(computed_[reg], cells_[slot]);
       if (is_passed && !parameters_.contains(address.variable)) continue;
       for (const auto& [target, offset] : moved(targets_of(address), 8 * i))
-        merge({reg, 0}, target.is_region() ? pointer_at(target.path, offset) : Targets{{{}, std::nullopt}});
+        join(computed_[reg], target.is_region() ? pointer_at(target.path, offset) : Targets{{{}, std::nullopt}});
     }
   }
 
@@ -167,8 +200,14 @@ class PointsTo {
       const void* const formal =
           parameter.registers.empty() ? static_cast<const void*>(parameter.variable) : parameter.registers.front();
       if (actual == nullptr) continue;
-      for (uint64_t offset = 0; offset + 8 <= parameter.size; offset += 8)
-        merge({is_result ? actual : formal, offset}, Targets(cells_[{is_result ? formal : actual, offset}]));
+      for (uint64_t offset = 0; offset + 8 <= parameter.size; offset += 8) {
+        if (is_result) {
+          merge({actual, offset}, Targets(cells_[{formal, offset}]));
+        } else {
+          merge({formal, parameter.registers.empty() ? offset : kOnEntry},
+                value.variable != nullptr ? Targets(cells_[{actual, offset}]) : targets_of(value));
+        }
+      }
     }
   }
 
@@ -253,7 +292,9 @@ class PointsTo {
   std::span<const Passing> passing_;
   std::vector<const ir::Function*> reached_;
   std::map<const ir::Variable*, Path> parameters_;
-  std::map<Cell, Targets> cells_;
+  std::map<Cell, Targets> cells_;                    ///< All that each ever holds.
+  std::map<const ir::Register*, Targets> latest_;    ///< What was written since the last label.
+  std::map<const ir::Register*, Targets> computed_;  ///< By the current instruction.
   bool has_changed_ = false;
   bool names_global_ = false;
   Footprint footprint_;

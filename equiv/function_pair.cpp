@@ -159,11 +159,11 @@ FunctionPair::FunctionPair(BySide<Selection> code, std::optional<uint32_t> threa
     } catch (const BadInput& error) {
       throw BadInput(fmt::format("{}: {}", code[side].files.front().name, error.what()));
     }
-    survey.add(*plain[side], *functions[side].function);
+    survey.add(side, *plain[side], *functions[side].function);
   }
   layout = layout_of(functions, request);
   notes = layout.notes;
-  constants.assign(survey.constants.begin(), survey.constants.end());
+  constants = survey.all_constants();
 
   for (const size_t side : kSides) {
     const ir::Function& function = *functions[side].function;

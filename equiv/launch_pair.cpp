@@ -105,9 +105,9 @@ LaunchPair::LaunchPair(const BySide<Case>& cases, const Request& request, Interp
       throw BadInput(fmt::format("{}: {}", letter_of(side), error.what()));
     }
     programs[side] = compile_with_cache(std::exchange(launches[side].files, {}));
-    survey.add(*programs[side], find_kernel(*programs[side], launches[side].kernel));
+    survey.add(side, *programs[side], find_kernel(*programs[side], launches[side].kernel));
   }
-  constants.assign(survey.constants.begin(), survey.constants.end());
+  constants = survey.all_constants();
   match_buffers(cases);
   for (const Place& place : buffers) {
     const Buffer& a = launches[0].buffers[place.number[0]];
