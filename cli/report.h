@@ -29,6 +29,7 @@ class Report {
   std::string device_;
   size_t agreeing_ = 0;
   size_t allowed_ = 0;
+  size_t departing_ = 0;  ///< These agree too, with the model of their compiler.
   ExitStatus status_ = kFine;
 };
 

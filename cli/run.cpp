@@ -24,6 +24,7 @@ ExitStatus run(const Flags& flags) {
 
   InteractiveRun interactive(flags);
   InterpreterOptions& options = interactive.options;
+  options = modeling(described.compiler, options);
   options.lowering.cores = flags.cores;
   sanitize::Sanitizer sanitizer;
   sanitizer.reports.on_new = [](const sanitize::Report& report) { std::cerr << to_string(report); };

@@ -83,8 +83,8 @@ void ptxrun_unload(ptxrun::library::Module* module) noexcept;
 const char* ptxrun_find(ptxrun::library::Module* module, const char* kind, const char* name) noexcept;
 
 /// `values` are the arguments, with nothing between them. Those of a .func are followed by an address for each result.
-/// The answer has what was `printed` and not yet given to the listener, which may be null. After a finding it has the
-/// `status`, the `error`, the sanitizer's `reports` and perhaps a `fault`.
+/// The answer has what was `printed` and not yet given to the listener, which may be null, and any `warnings`. After a
+/// finding it has the `status`, the `error`, the sanitizer's `reports` and perhaps a `fault`.
 const char* ptxrun_launch(ptxrun::library::Module* module, const ptxrun::library::Request* request,
                           const std::byte* values, const ptxrun::library::HostArray* arrays,
                           ptxrun::library::Listener listener, void* context) noexcept;
