@@ -3,6 +3,7 @@
 
 #include "cli/cases.h"
 #include "cli/equiv_report.h"
+#include "cli/saves.h"
 #include "equiv/function_pair.h"
 #include "equiv/launch_pair.h"
 #include "interp/snippet.h"
@@ -78,8 +79,10 @@ Selection select_for(Version& version, const Wanted& wanted) {
   try {
     return select_code(std::move(version.files), wanted, version.launch.input_options);
   } catch (const BadInput& error) {
-    if (contains(split_once(error.what(), '\n').first, name)) throw;
-    throw BadInput(fmt::format("{}: {}", name, error.what()));
+    std::string message = error.what();
+    replace_all(message, "use 'ptxrun run'", "name it with --kernel");
+    replace_all(message, "use 'ptxrun call'", "name it with --function");
+    throw BadInput(contains(split_once(message, '\n').first, name) ? message : fmt::format("{}: {}", name, message));
   }
 }
 
@@ -174,7 +177,14 @@ ExitStatus compare_versions(const Flags& flags) {
                              (flags.equiv.kernels.empty() && std::ranges::all_of(versions, has_only_functions));
   const std::unique_ptr<equiv::Pair> pair =
       (are_functions ? functions_to_compare : launches_to_compare)(flags, versions, request);
-  return show_search(flags, request, *pair, search_with_progress(*pair, flags));
+  // Each input stands as a buffer, so that a wrong name is refused before the search.
+  Launch inputs;
+  for (const equiv::Input& input : pair->inputs) inputs.buffers.push_back({input.name, input.type, input.given});
+  const Saves saves(flags.save, inputs);
+  const equiv::SearchResult result = search_with_progress(*pair, flags);
+  const ExitStatus status = show_search(flags, request, *pair, result);
+  if (result.counterexample) saves.write(inputs, {.buffers = result.counterexample->inputs});
+  return status;
 }
 
 }  // namespace ptxrun::cli

@@ -40,7 +40,7 @@ std::string command_to_reproduce(const Flags& flags, const equiv::Request& reque
   std::vector<std::string> words = {"ptxrun", "equiv"};
   for (const std::string& file : flags.inputs) words.push_back(file.size() > 1 && file[0] == '-' ? "./" + file : file);
   for (const auto& [flag, value] : flags.equiv.given) {
-    if (is_one_of(flag, {"--json", "--cores"}) ||
+    if (is_one_of(flag, {"--json", "--cores", "--save"}) ||
         (fixing && is_one_of(flag, {"--input", "--type", "--samples", "--exhaustive", "--time"})))
       continue;
     words.push_back(flag);

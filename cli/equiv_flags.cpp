@@ -65,6 +65,8 @@ void add_equiv_flags(CLI::App& command, Flags& flags) {
   add_repeated(command, "--arg", flags.arguments, "ARG", "For kernels: the next argument of both, as for run");
   command.add_flag("--cooperative", flags.cooperative, "Allow barriers across the grid");
   add_search_flags(command, flags);
+  add_repeated(command, "--save", flags.save, "NAME=FILE",
+               "Save an input of the counterexample, as run saves a buffer");
   add_tolerance_flags(command, flags.equiv);
   add_gpu_flag(command, flags);
   add_input_flags(command, flags);

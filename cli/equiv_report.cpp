@@ -27,6 +27,7 @@ std::string type_of_item(const Item& item) {
 std::string describe_item(const Item& item, const Bytes& data) {
   constexpr size_t kMostListed = 32;
   constexpr size_t kMostExceptions = 8;
+  constexpr size_t kShortestRun = 5;
   const auto at = [&](size_t i) { return element_of(item.type, data, i); };
   if (item.count == 1) return fmt::format("{} = {}", item.name, describe_value(item.type, at(0)));
   const Uint128 usual = item.count > 2 && at(1) == at(item.count - 1) ? at(1) : at(0) == at(item.count / 2) ? at(0) : 0;
@@ -39,8 +40,15 @@ std::string describe_item(const Item& item, const Bytes& data) {
                        words.empty() ? "" : " but ", fmt::join(words, ", "));
   }
   words.clear();
-  for (size_t i = 0; i < std::min(item.count, kMostListed); ++i) words.push_back(format_value(item.type, at(i)));
-  return fmt::format("{} = [{}{}]", item.name, fmt::join(words, ", "), item.count > kMostListed ? ", ..." : "");
+  size_t next = 0;
+  while (next < item.count && words.size() < kMostListed) {
+    size_t run = 1;
+    while (next + run < item.count && at(next + run) == at(next)) ++run;
+    words.push_back(format_value(item.type, at(next)));
+    if (run >= kShortestRun) words.back() += fmt::format(" ({} times)", run);
+    next += run >= kShortestRun ? run : 1;
+  }
+  return fmt::format("{} = [{}{}]", item.name, fmt::join(words, ", "), next < item.count ? ", ..." : "");
 }
 
 std::string describe_fault(const Fault& fault) {
@@ -212,11 +220,16 @@ class SearchReport {
       notes.push_back(fmt::format("neither side finished on {}, such as {}\n    A: {}\n    B: {}",
                                   inputs_counted(tally_.failed), where(*tally_.failure),
                                   describe_fault(tally_.faults[0]), describe_fault(tally_.faults[1])));
+      if (tally_.faults[0].kind == FaultKind::kStepLimit) notes.back() += "\n    --max-steps raises the limit";
     }
     if (const auto& example = tally_.undefined) {
-      notes.push_back(
-          fmt::format("{} was not compared where it is undefined or depends on the order of threads, as for {}",
-                      output_in(*example), where(*example)));
+      const auto [a, b] = example->is_undefined;
+      notes.push_back(fmt::format("on some inputs, {} is undefined or subject to a race in {}, as for {}",
+                                  output_in(*example),
+                                  a && b ? "both A and B"
+                                  : a    ? "A"
+                                         : "B",
+                                  where(*example)));
     }
     for (const size_t side : kSides) {
       if (!tally_.violations[side]) continue;
@@ -227,7 +240,7 @@ class SearchReport {
       notes.push_back(fmt::format("{} has NaNs with different bits, as for {}; --exact-nans tells them apart",
                                   output_in(*example), where(*example)));
     }
-    if (!result_.was_enumerating && !flags_.equiv.samples && total_ && *total_ <= uint64_t{1} << 36)
+    if (!result_.was_enumerating && !tally_.failure && !flags_.equiv.samples && total_ && *total_ <= uint64_t{1} << 36)
       notes.emplace_back("--exhaustive tries every input");
     if (result_.stop == equiv::SearchResult::Stop::kOutOfTime)
       notes.emplace_back("the search ran out of time; --time gives it more");

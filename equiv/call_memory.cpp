@@ -48,8 +48,10 @@ CallMemory::CallMemory(const Layout& layout, size_t calls) : regions_(layout.reg
         store_as(&array[call * region.stride() + offset], address_of(pointee, call));
     }
     blanks_.push_back(region.is_written ? array : Bytes());
-    for (const Member& member : region.inputs) inputs_.emplace_back(i, &member);
-    for (const Member& member : region.outputs) outputs_.emplace_back(i, &member);
+  }
+  for (const size_t i : layout.in_order()) {
+    for (const Member& member : regions_[i].inputs) inputs_.emplace_back(i, &member);
+    for (const Member& member : regions_[i].outputs) outputs_.emplace_back(i, &member);
   }
 }
 

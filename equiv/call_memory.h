@@ -19,7 +19,7 @@ class CallMemory {
 
   /// Undoes what the first `calls` calls wrote.
   void reset(size_t calls);
-  /// Inputs and outputs are numbered in the order of their regions. `values` has one for each of the first calls.
+  /// `values` has one for each of the first calls.
   void write_input(size_t input, std::span<const std::byte> values);
   void read_output(size_t output, size_t calls, Bytes& values) const;
   size_t outputs() const { return outputs_.size(); }

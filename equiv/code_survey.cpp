@@ -8,6 +8,13 @@ bool is_within_block(isa::Special id) {
   return id == kTid || id == kNtid || id == kLaneid || id == kWarpid || (id >= kLanemaskEq && id <= kLanemaskGt);
 }
 
+bool may_be_unspecified(const ir::Instruction& instruction) {
+  if (instruction.is(Opcode::kDiv, Opcode::kRem))
+    return isa::is_integer(instruction.mnemonic->type()) && instruction.operands[2].values.front().reg != nullptr;
+  if (instruction.is(Opcode::kBfe, Opcode::kBfi)) return isa::bits_of(instruction.mnemonic->type()) == 64;
+  return instruction.is(Opcode::kFns, Opcode::kShfl);
+}
+
 void add_constants(const ir::Instruction& instruction, std::set<Constant>& constants) {
   const bool tests = instruction.is(Opcode::kSetp, Opcode::kSet, Opcode::kXor, Opcode::kMin, Opcode::kMax);
   for (const ir::Operand& operand : instruction.operands) {
@@ -58,6 +65,7 @@ void CodeSurvey::add(size_t side, const ir::Program& program, const ir::Function
     if (!each->is_defined) involves_launch |= ir::system_call_named(each->name) != ir::SystemCall::kAssertFail;
     for (const ir::Instruction& instruction : each->body) {
       add_constants(instruction, constants[side]);
+      has_unspecified_results[side] |= may_be_unspecified(instruction);
       involves_warpgroup |= instruction.has(Effect::kWarpgroup);
       involves_block |=
           instruction.has(Effect::kCollective, Effect::kWarp, Effect::kWarpgroup, Effect::kBlock, Effect::kCluster);

@@ -16,7 +16,8 @@ struct CodeSurvey {
   std::vector<Constant> all_constants() const;
 
   BySide<std::set<Constant>> constants;
-  std::set<std::string> globals;  ///< The names of .global variables.
+  BySide<bool> has_unspecified_results = {};  ///< See Pair.
+  std::set<std::string> globals;              ///< The names of .global variables.
   /// It has collectives, barriers or shared memory, or it asks which thread it is.
   bool involves_block = false;
   bool involves_warpgroup = false;

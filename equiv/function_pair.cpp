@@ -164,6 +164,7 @@ FunctionPair::FunctionPair(BySide<Selection> code, std::optional<uint32_t> threa
   layout = layout_of(functions, request);
   notes = layout.notes;
   constants = survey.all_constants();
+  has_unspecified_results = survey.has_unspecified_results;
 
   for (const size_t side : kSides) {
     const ir::Function& function = *functions[side].function;
@@ -199,7 +200,8 @@ FunctionPair::FunctionPair(BySide<Selection> code, std::optional<uint32_t> threa
 }
 
 void FunctionPair::add_members() {
-  for (const Region& region : layout.regions) {
+  for (const size_t number : layout.in_order()) {
+    const Region& region = layout.regions[number];
     for (Member member : region.inputs) {
       member.item.count *= block.value_or(1);
       Input& input = inputs.emplace_back(member.item);

@@ -206,7 +206,8 @@ void Judge::vary(const Trials& trials, std::span<const Choice> choices, StepLimi
 }
 
 /// An undefined value may change a result only now and then, so that by chance it seems defined on one side. So where
-/// the plain runs agree, a side is blamed only if the other never changes, and it often does.
+/// the plain runs agree, a side is blamed only if the other never changes, and it often does, and that
+/// is not explained by an instruction whose result on a GPU is the very one that the other side computes.
 void Judge::weigh(const Trials& trials, size_t trial, uint64_t number, Counterexample& found) {
   constexpr size_t kOften = 4;
   tally.has_compared |= pair_.outputs.empty();
@@ -229,11 +230,15 @@ void Judge::weigh(const Trials& trials, size_t trial, uint64_t number, Counterex
       const bool differs = !differs_[i].empty() && differs_[i][trial * count + element];
       const size_t side = changes(0, element) != 0 ? 0 : 1;
       const size_t times = changes(side, element);
-      if (times != 0 && (is_open[1 - side] || (!differs && kOften * times < changes_[side].runs))) {
-        if (!tally.undefined) tally.undefined = example_of(trials, trial, number, i);
+      const bool agrees_on_gpu =
+          pair_.has_unspecified_results[side] && changes_[side].dependence == Dependence::kUndefined;
+      tally.has_compared |= !is_text && (times == 0 || !is_open[1 - side]);
+      if (times != 0 && (is_open[1 - side] || (!differs && (agrees_on_gpu || kOften * times < changes_[side].runs)))) {
+        if (tally.undefined) continue;
+        tally.undefined = example_of(trials, trial, number, i);
+        tally.undefined->is_undefined = is_open;
         continue;
       }
-      tally.has_compared |= !is_text;
       if (times != 0) found.dependence[side] = changes_[side].dependence;
       if ((differs || times != 0) && mismatch.count++ < kElementsKept) mismatch.first.push_back(element);
     }

@@ -12,7 +12,7 @@ namespace ptxrun::equiv {
 using Seconds = std::chrono::duration<double>;
 
 /// What a side's results depend on besides its inputs.
-enum class Dependence : uint8_t { kNone, kSchedule, kUndefined };
+enum class Dependence : uint8_t { kNone, kUndefined, kSchedule };
 
 /// A trial on which the sides differ.
 struct Counterexample {
@@ -40,6 +40,7 @@ struct Example {
   uint64_t number = 0;
   Columns inputs;
   size_t output = 0;
+  BySide<bool> is_undefined = {};
 };
 
 /// What is known of the trials that gave no counterexample.

@@ -43,14 +43,15 @@ class LaunchPair final : public Pair {
   std::unique_ptr<Runner> make_runner() const override;
 
   Outcome run(const Launch& launch, size_t side, Choice choice, StepLimit limit) const {
-    InterpreterOptions chosen = options;
-    chosen.lowering = choice.applied_to(options.lowering);
+    InterpreterOptions chosen = modeling(compilers[side], options);
+    chosen.lowering = choice.applied_to(chosen.lowering);
     chosen.max_steps = limit;
     return Interpreter(chosen).run(launch, programs[side]);
   }
 
   BySide<Launch> launches;
   BySide<std::shared_ptr<const ir::Program>> programs;
+  BySide<std::optional<isa::CompilerRelease>> compilers;
   InterpreterOptions options;
   std::vector<Place> input_places;
   std::vector<Place> buffers;
@@ -94,7 +95,7 @@ class LaunchRunner final : public Runner {
 };
 
 LaunchPair::LaunchPair(const BySide<Case>& cases, const Request& request, InterpreterOptions given_options)
-    : options(std::move(given_options)) {
+    : compilers{cases[0].compiler, cases[1].compiler}, options(std::move(given_options)) {
   is_of_launches = true;
   CodeSurvey survey;
   for (const size_t side : kSides) {
@@ -108,6 +109,7 @@ LaunchPair::LaunchPair(const BySide<Case>& cases, const Request& request, Interp
     survey.add(side, *programs[side], find_kernel(*programs[side], launches[side].kernel));
   }
   constants = survey.all_constants();
+  has_unspecified_results = survey.has_unspecified_results;
   match_buffers(cases);
   for (const Place& place : buffers) {
     const Buffer& a = launches[0].buffers[place.number[0]];

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "support/errors.h"
 
 namespace ptxrun::equiv {
@@ -270,6 +272,13 @@ class LayoutBuilder {
 };
 
 }  // namespace
+
+std::vector<size_t> Layout::in_order() const {
+  std::vector<size_t> numbers(regions.size());
+  std::iota(numbers.begin(), numbers.end(), size_t{0});
+  std::ranges::stable_sort(numbers, {}, [&](size_t i) { return std::max<int64_t>(regions[i].path.front(), -1); });
+  return numbers;
+}
 
 Layout layout_of(const BySide<FunctionSide>& sides, const Request& request) {
   return LayoutBuilder(sides, request).build();

@@ -36,6 +36,9 @@ struct Layout {
   bool writes_globals = false;
   bool has_guesses = false;  ///< The notes say which.
   std::vector<std::string> notes;
+
+  /// The numbers of the regions, with what a parameter points to right after it. Inputs and outputs have this order.
+  std::vector<size_t> in_order() const;
 };
 
 /// Throws BadInput.

@@ -115,6 +115,8 @@ class Pair {
   std::vector<std::string> notes;
   /// Whether each parameter's every value is a trial, so that trying all of them shows equivalence.
   bool can_be_proved = false;
+  /// Whether a side has an instruction, such as a division, whose result PTX may leave open, but a GPU always gives.
+  BySide<bool> has_unspecified_results = {};
   bool is_of_launches = false;
   bool prints_in_order = false;
 

@@ -188,6 +188,7 @@ Sampler::Sampler(const Pair& pair, uint64_t seed, uint64_t samples) : seed_(Stab
     const Type half = bits_type(std::max<size_t>(input.element_size() / 2, 1));
     sources_.push_back({&input, input.element_size(), float_format_of(input.type),
                         Edges(input.type, input.domain, pair.constants), Edges(half, Domain(half), pair.constants)});
+    if (input.free_elements() > 1) longest_core_ = std::max(longest_core_, sources_.back().edges.core.size());
   }
   for (const auto list : {&Edges::tested, &Edges::core, &Edges::all}) {
     double combinations = 1;
@@ -208,6 +209,10 @@ void Sampler::fill(uint64_t first, size_t count, Columns& batch) const {
       fill_with_edges(number / 2, trial, batch);
       continue;
     }
+    if (number % 4 == 0 && number != 0 && number / 4 < longest_core_) {
+      fill_with_one_edge(number / 4, trial, batch);
+      continue;
+    }
     Draw draw(seed_ + number);
     for (size_t i = 0; i < sources_.size(); ++i) {
       const Input& input = *sources_[i].input;
@@ -219,6 +224,17 @@ void Sampler::fill(uint64_t first, size_t count, Columns& batch) const {
       } else {
         draw.fill(sources_[i], style, departs && draw.below(2) == 0, to);
       }
+    }
+  }
+}
+
+void Sampler::fill_with_one_edge(uint64_t edge, size_t trial, Columns& batch) const {
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    const auto& [input, size, format, edges, halves] = sources_[i];
+    for (size_t element = 0; element < input->count; ++element) {
+      set_element(
+          batch[i], size, trial * input->count + element,
+          input->is_free[element] ? edges.core[edge % edges.core.size()] : get_element(input->given, size, element));
     }
   }
 }

@@ -24,7 +24,7 @@ constexpr Seconds kTimeForFailures{10};
 constexpr Seconds kShrinkingTime{10};
 
 /// A run with other choices is many times slower than a plain one, so only one batch in so many gets them.
-constexpr uint64_t kVariedBatchPeriod = 251;
+constexpr uint64_t kVariedBatchPeriod = 509;
 /// A long enumeration begins with this many samples, which find most differences at once.
 constexpr uint64_t kFirstSamples = 1 << 18;
 
@@ -145,13 +145,17 @@ Counterexample shrunk(const Pair& pair, const SearchOptions& options, Counterexa
   if (std::ranges::any_of(found.runs, &Run::ran_out_of_steps)) return found;
   const bool depends = found.dependence != BySide<Dependence>{};
   Judge full(pair, options.tolerance, options.varies);
-  Judge plain(pair, options.tolerance, false);
   const auto test = [&](Judge& judge, const Columns& values) {
     std::optional<Counterexample> again = judge.test({values}, found.number, depends);
     return again && again->is_like(found) ? again : std::nullopt;
   };
+  // A real difference should not shrink to one in the sign of a zero.
+  Tolerance lenient = options.tolerance;
+  lenient.ignores_sign_of_zero = true;
+  Judge plain(pair, lenient, false);
+  const bool can_be_quick = !depends && test(plain, found.inputs);
   for (Judge* judge : {&plain, &full}) {
-    if (depends && judge == &plain) continue;
+    if (!can_be_quick && judge == &plain) continue;
     const auto still_fails = [&](const Columns& values) { return test(*judge, values).has_value(); };
     if (auto simpler = test(full, shrink(pair.inputs, found.inputs, still_fails, kShrinkingTime))) return *simpler;
   }

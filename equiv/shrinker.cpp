@@ -12,7 +12,7 @@ std::array<uint64_t, 4> rank_of(Type type, uint64_t bits) {
     return {is_negative ? -static_cast<uint64_t>(number) : bits, is_negative ? 1U : 0U};
   }
   const uint64_t magnitude = format->magnitude(bits);
-  if (magnitude == 0) return {0, 0, 0, bits};
+  if (magnitude == 0) return {bits == 0 ? 0U : 1U, 0, 1, 0};
   const auto zeros = static_cast<uint64_t>(std::countr_zero(magnitude | format->least_normal()));
   return {magnitude > format->greatest() ? 2U : 1U, format->fraction_bits - zeros,
           std::max(magnitude, format->one()) - std::min(magnitude, format->one()), bits};

@@ -10,17 +10,16 @@
 namespace ptxrun::equiv {
 namespace {
 
-/// Stands for the type of a parameter that C++ does not show: the object, or the place for a result of class type.
-constexpr std::string_view kHiddenPointer = "void*";
-
 /// One side's parameter or result.
 struct Declared {
   const ir::Parameter* parameter = nullptr;
   std::string name;
   std::string source_type;  ///< Empty if it is not known.
+  bool is_hidden = false;   ///< C++ does not show it.
 
   bool is_scalar() const { return !parameter->is_array && parameter->components == 1; }
   std::string text() const {
+    if (is_hidden) return name == "this" ? name : "a pointer to its result";
     if (!source_type.empty()) return source_type;
     const std::string_view type = isa::name_of(parameter->type);
     if (parameter->is_array) return fmt::format(".{}[{}]", type, parameter->size / isa::bytes_of(parameter->type));
@@ -44,8 +43,8 @@ DeclaredFunction declared_in(const FunctionSide& side) {
 
   DeclaredFunction declared;
   if (has_hidden) {
-    declared.inputs.push_back({&inputs.front(), results.empty() ? "result" : "this",
-                               has_source ? result_type + "&" : std::string(kHiddenPointer)});
+    declared.inputs.push_back(
+        {&inputs.front(), results.empty() ? "result" : "this", has_source ? result_type + "&" : "void*", true});
   }
   for (size_t i = 0; i < types.size(); ++i) {
     const ir::Parameter& input = inputs[declared.inputs.size()];
@@ -159,9 +158,7 @@ CommonSignature common_signature(const BySide<FunctionSide>& sides, const Reques
     if (a.size() != b.size()) throw mismatch(is_result ? "the number of results" : "the number of parameters");
     std::vector<Slot> slots;
     // Positions count the parameters that C++ shows.
-    const size_t hidden =
-        !is_result && !a.empty() && !a.front().source_type.empty() && is_one_of(a.front().name, {"result", "this"}) ? 1
-                                                                                                                    : 0;
+    const size_t hidden = !a.empty() && a.front().is_hidden ? 1 : 0;
     for (size_t i = 0; i < a.size(); ++i) {
       const Slot first = slot_of(a[i], is_result);
       const Slot second = slot_of(b[i], is_result);

@@ -38,6 +38,28 @@ Conversion conversion_of(const Emitter& e) {
           .finite = e.has(kSatfinite)};
 }
 
+/// Goes by way of f32. That rounds twice only from 2^24 up, where an f16 is infinite anyway.
+template <Format To, class Integer>
+Speculative<uint32_t> float_from_integer(uint32_t cell) {
+  constexpr float kLeastInexact = 0x1p24F;
+  const uint32_t single = host::f32_from(static_cast<Integer>(cell));
+  if constexpr (To == kF32) {
+    return {single, 0};
+  } else {
+    return {host::narrow_from_f32<To>(single), To == kBf16 && std::abs(std::bit_cast<float>(single)) >= kLeastInexact};
+  }
+}
+
+/// For integers of at most 32 bits, as dequantization converts them.
+template <Format To>
+void lower_from_short_integer(Emitter& e, const Conversion& how) {
+  const auto emit = [&]<class T> { mostly_lanewise<float_from_integer<To, T>, integer_to_float>(e, how); };
+  const Type from = e.type(1);
+  if (isa::bits_of(from) == 8) return with_sign<int8_t>(isa::is_signed(from), emit);
+  if (isa::bits_of(from) == 16) return with_sign<int16_t>(isa::is_signed(from), emit);
+  with_sign<int32_t>(isa::is_signed(from), emit);
+}
+
 void lower_from_integer(Emitter& e, const Conversion& how) {
   const Type to = e.type(0);
   const Type from = e.type(1);
@@ -50,6 +72,11 @@ void lower_from_integer(Emitter& e, const Conversion& how) {
     return with_sign<int32_t>(isa::is_signed(from), [&]<class T> { lanewise<host::f32_from<T>>(e); });
   if (suits_host && to == Type::kF64)
     return with_sign<int32_t>(isa::is_signed(from), [&]<class T> { lanewise<host::f64_from<T>>(e); });
+  if (isa::bits_of(from) <= 32 && !how.saturate && how.rounding == Rounding::kNearestEven) {
+    if (to == Type::kF32) return lower_from_short_integer<kF32>(e, how);
+    if (to == Type::kF16) return lower_from_short_integer<kF16>(e, how);
+    if (to == Type::kBf16) return lower_from_short_integer<kBf16>(e, how);
+  }
   threadwise<integer_to_float>(e, e.all_slots(), how);
 }
 

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "tests/common/equiv.h"
 
 namespace ptxrun::testing {
@@ -183,11 +185,14 @@ TEST_F(EquivFunctions, UndefinedResultsAreNeitherProofNorBlame) {
   EXPECT_EQ(report["equivalent"], false);
   EXPECT_EQ(report_of("--input y=1..", 0)["equivalent"], true);
 
-  write_pair(head, start + "div.u32 r, s, t;", start + "div.u32 r, s, t; setp.eq.u32 p, t, 0; @p mov.u32 r, -1;");
+  write_pair(head, start + "div.u32 r, s, t;", start + "div.u32 r, s, t; setp.eq.u32 p, t, 0; @p mov.u32 r, 0;");
   const Json found = counterexample_of();
   EXPECT_EQ(found["a"]["depends_on"], "undefined");
   EXPECT_FALSE(found["b"].contains("depends_on"));
-  report_of("--no-variations", 0);
+  // All ones is what the GPU gives.
+  write_side("b.ptx", head, start + "div.u32 r, s, t; setp.eq.u32 p, t, 0; @p mov.u32 r, -1;");
+  EXPECT_THAT(notes_in(report_of("", 0)), HasSubstr("r is undefined or subject to a race in A,"));
+  EXPECT_EQ(report_of("--no-variations", 0)["equivalent"], true);
 
   write_pair(head, "mov.u32 r, u;", "mov.u32 r, u;");
   expect_failure("ptxrun equiv a.ptx b.ptx", 2, "nothing could be compared");
@@ -224,6 +229,21 @@ TEST_F(EquivFunctions, GlobalsAndPrintedTextAreResults) {
   write_pair(printing, "",
              "setp.eq.u32 p, x, 77; cvta.global.u64 v, word; mov.u64 w, 0; @p call (s), vprintf, (v, w);");
   EXPECT_EQ(counterexample_of()["b"]["printed"], "hi");
+}
+
+// Short integers take a vectorized path in the interpreter, and 64-bit ones the soft-float.
+TEST_F(EquivFunctions, IntegersOfAnyWidthConvertAlike) {
+  for (const std::string from : {"s8", "u8", "s16", "u16", "s32", "u32"}) {
+    // Only the conversion to bf16 refuses a wider register.
+    const std::string direct = fmt::format(
+        ".reg .{0} n; cvt.{0}.u32 n, x; cvt.rn.f32.{0} single, x; cvt.rn.f16.{0} half, x; cvt.rn.bf16.{0} brain, n;",
+        from);
+    write_pair(
+        ".func (.reg .b32 single, .reg .b16 half, .reg .b16 brain) f(.reg .b32 x)", direct,
+        fmt::format("cvt.s64.{} v, x; cvt.rn.f32.s64 single, v; cvt.rn.f16.s64 half, v; cvt.rn.bf16.s64 brain, v;",
+                    from));
+    report_of("--samples 200000", 0);
+  }
 }
 
 TEST_F(EquivFunctions, TheCommandKeepsAwkwardNamesAsText) {

@@ -41,6 +41,8 @@ TEST_F(EquivLaunches, ContentsVaryAndShrink) {
     const std::string flags = arguments("u32", contents).substr(std::string(" --samples 30").size());
     EXPECT_EQ(input_in(counterexample_of(flags), "x"), Json(expected)) << contents;
   }
+  report_of(arguments("u32") + " --input x=0x1234ABCD --save x=x.txt", 1);
+  EXPECT_THAT(read("x.txt"), HasSubstr(std::to_string(0x1234ABCD)));
   EXPECT_EQ(report_of(arguments("u32") + " --input x=given", 0)["tried"], 1);
   report_of(arguments("u32") + " --input x=0..1000", 0);
 }
@@ -67,6 +69,16 @@ TEST_F(EquivLaunches, WholeNumbersHideTheOrderOfASum) {
   counterexample_of(arguments("f32"));
   report_of(arguments("f32") + " --input x=whole:-100..100", 0);
   report_of(arguments("f32") + " --input x=0..1 --ulps 2", 0);
+}
+
+TEST_F(EquivLaunches, ABufferIsFilledWithEachEdge) {
+  // A sum that starts from +0 differs only if all its terms are -0.
+  const std::string sum =
+      "mov.u32 t, 0; more: ld.global.f32 u, [v]; add.rn.f32 s, s, u; add.u64 v, v, 4; "
+      "add.u32 t, t, 1; setp.lt.u32 p, t, 64; @p bra more; mov.u32 u, %tid.x;";
+  write_kernels("mov.f32 s, 0f00000000; " + sum, "mov.f32 s, 0f80000000; " + sum);
+  EXPECT_EQ(counterexample_of(arguments("f32"))["inputs"]["x"]["bits"],
+            Json(std::vector<std::string>(64, "0x80000000")));
 }
 
 TEST_F(EquivLaunches, ARaceOnOneSideIsADifference) {
