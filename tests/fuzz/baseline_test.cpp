@@ -178,6 +178,16 @@ TEST_F(Gate, LowersTheVersionForAnOldBaseline) {
   expect_failure("ptxrun fuzz --no-gpu --ptxas ./new --ptxas ./old", 2, "--baseline");
 }
 
+TEST_F(Gate, GivesAnOldCompilerOnlyPtxThatItKnows) {
+  compiler("old", "grep -qE '^.version (8.[5-9]|9)' $in && echo \"current version is '8.4'\" && exit 255");
+  const std::string flags = "--no-gpu --level 4 --ptxas ./old --baseline ./right --reduce-time 0 ";
+  EXPECT_THAT(fuzz(flags + "--count 24", 0)["groups"], IsEmpty());
+  EXPECT_THAT(fuzz(flags + "--count 2 --from k.toml", 0)["groups"], IsEmpty());
+  write("k.ptx",
+        ".version 8.6\n.target sm_90\n.address_size 64\n.visible .entry k(.param .u64 p) { fence.acquire.cta; }");
+  expect_failure("ptxrun fuzz --from k.toml " + flags, 2, "skipping k.toml: the compiler knows PTX only up to 8.4");
+}
+
 TEST_F(Gate, OpensAJournalFromBeforeBaselines) {
   run("mkdir old");
   write("old/journal.jsonl",
@@ -205,6 +215,32 @@ TEST_F(FromCases, FindsNothingInACorrectDriver) {
       fuzz("--from \"$SOURCE/examples/saxpy.toml\" \"$SOURCE/corpus/nvcc/relocatable.toml\" --count 12", 0);
   EXPECT_EQ(report["programs"], 12);
   EXPECT_THAT(report["groups"], IsEmpty());
+}
+
+TEST_F(FromCases, NamesTheOriginalOfAMutantThatFails) {
+  compiler("wrong", "cmp -s $in k.ptx || sed 's/st.global.b32/red.global.add.u32/' $in >$out; test -s $out && exit");
+  const json report = fuzz("--from k.toml --count 1 --level 4 --reduce-time 1 --ptxas ./wrong --baseline ./right", 1);
+  const json& group = report["groups"][0];
+  EXPECT_EQ(group["symptom"], "wrong code");
+  EXPECT_EQ(group["is_original"], false);
+  EXPECT_EQ(group["programs"][0]["original"], "k.toml");
+  EXPECT_EQ(output_of("ptxrun run " + group["example"].get<std::string>()), "out = [1]\n");
+  expect_failure("ptxrun replay " + group["reduced"].get<std::string>(), 1, ": miscompile");
+}
+
+TEST_F(FromCases, AllowsAnotherChoiceOfContraction) {
+  write("fused.ptx", R"(.version 8.7
+.target sm_90
+.address_size 64
+.visible .entry fused(.param .u64 p) {
+  .reg .b64 a; .reg .f32 x, y, z;
+  ld.param.u64 a, [p]; ld.global.v2.f32 {x, y}, [a]; mul.f32 z, x, x; add.f32 z, z, y; st.global.f32 [a], z;
+  ret;
+})");
+  write("fused.toml", "ptx = 'fused.ptx'\nargs = ['out=f32[2]:1.1,-1.21']\nprint = ['out']\n");
+  ASSERT_NE(output_of("ptxrun run fused.toml"), output_of("ptxrun run fused.toml --no-contraction"));
+  compiler("unfusing", "sed 's/mul.f32/mul.rn.f32/' $in >$out; exit");
+  EXPECT_THAT(fuzz("--from fused.toml --count 8 --ptxas ./unfusing", 0)["groups"], IsEmpty());
 }
 
 TEST_F(FromCases, ReportsAnOriginalThatFailsOnce) {

@@ -4,7 +4,7 @@
 #include "fuzz/mutate/writer.h"
 #include "support/text.h"
 #include "tests/common/kernels.h"
-#include "tests/common/shell.h"
+#include "tests/common/ptxas.h"
 
 namespace ptxrun::mutate {
 namespace {
@@ -138,17 +138,8 @@ Launch rewritten(const Study& original, std::span<const RuleTrial> trials, uint6
   return std::move(draft).finish();
 }
 
-void expect_ptxas_to_accept(const Launch& launch) {
-  const testing::Scratch scratch;
-  if (scratch.run("ptxas --version").status != 0) return;
-  scratch.write("k.ptx", launch.files[0].text);
-  const testing::Finished compiled = scratch.run("ptxas -O0 -arch sm_90a k.ptx");
-  EXPECT_EQ(compiled.status, 0) << compiled.err;
-}
-
 TEST(Rules, GiveWhatTheirInstructionsGive) {
-  const uint64_t SEED = getenv("SEED") ? atoi(getenv("SEED")) : 1;
-  fuzz::Random random(SEED);
+  fuzz::Random random(1);
   const std::vector<RuleInput> inputs = rule_inputs(random);
   const std::span<const Rule> rules = all_rules();
   for (size_t first = 0; first < rules.size(); first += kRulesInKernel) {
@@ -159,7 +150,7 @@ TEST(Rules, GiveWhatTheirInstructionsGive) {
     const Bytes expected = Interpreter().run(launch).buffers.at(0);
     const std::unique_ptr<Study> original = study(launch, {});
     for (uint64_t seed = 0; seed < kRuleDraws; ++seed) {
-      const Launch mutant = rewritten(*original, trials, seed + 100 * SEED);
+      const Launch mutant = rewritten(*original, trials, seed);
       const Bytes actual = Interpreter().run(mutant).buffers.at(0);
       for (size_t i = 0; i < trials.size(); ++i) {
         const auto row_of = [&](const Bytes& bytes) {
@@ -168,7 +159,7 @@ TEST(Rules, GiveWhatTheirInstructionsGive) {
         EXPECT_TRUE(std::ranges::equal(row_of(actual), row_of(expected)))
             << trials[i].instruction() << ": " << trials[i].rule->body;
       }
-      if (seed == 0) expect_ptxas_to_accept(mutant);
+      if (seed == 0) testing::expect_ptxas_to_accept(mutant);
     }
   }
 }
