@@ -61,11 +61,20 @@ std::vector<Constant> CodeSurvey::all_constants() const {
 }
 
 void CodeSurvey::add(size_t side, const ir::Program& program, const ir::Function& function) {
-  for (const ir::Function* each : functions_reached_from(program, function)) {
+  const std::vector<const ir::Function*> reached = functions_reached_from(program, function);
+  const auto leads_back = [&](const ir::Instruction& call, const ir::Function* caller) {
+    if (call.callee() == nullptr) return true;
+    const ir::Function& callee = program.definition(*call.callee());
+    // Every cycle has a call of a function that was reached no later than its caller.
+    return std::ranges::find(reached, &callee) <= std::ranges::find(reached, caller) &&
+           std::ranges::count(functions_reached_from(program, callee), caller) != 0;
+  };
+  for (const ir::Function* each : reached) {
     if (!each->is_defined) involves_launch |= ir::system_call_named(each->name) != ir::SystemCall::kAssertFail;
     for (const ir::Instruction& instruction : each->body) {
       add_constants(instruction, constants[side]);
       has_unspecified_results[side] |= may_be_unspecified(instruction);
+      may_recurse = may_recurse || (instruction.is_call() && leads_back(instruction, each));
       involves_warpgroup |= instruction.has(Effect::kWarpgroup);
       involves_block |=
           instruction.has(Effect::kCollective, Effect::kWarp, Effect::kWarpgroup, Effect::kBlock, Effect::kCluster);

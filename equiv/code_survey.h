@@ -23,6 +23,7 @@ struct CodeSurvey {
   bool involves_warpgroup = false;
   /// It prints, allocates, or asks which block it is, so what it does depends on the other calls in a launch.
   bool involves_launch = false;
+  bool may_recurse = false;
 };
 
 }  // namespace ptxrun::equiv

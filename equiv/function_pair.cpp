@@ -47,7 +47,8 @@ class FunctionPair final : public Pair {
 
   BySide<Side> sides;
   Layout layout;
-  std::optional<uint32_t> block;  ///< The threads of a trial, if it needs a block of its own.
+  std::optional<uint32_t> block;           ///< The threads of a trial, if it needs a block of its own.
+  uint32_t calls_in_block = kWidestBlock;  ///< If it does not.
   uint32_t shared_bytes;
   std::vector<SharedGlobal> globals;
   /// For each output, its number among the layout's outputs and then the globals.
@@ -104,7 +105,7 @@ class FunctionRunner final : public Runner {
     result.fault.reset();
     result.printed.clear();
     try {
-      const size_t block = pair_.block.value_or(kWidestBlock);
+      const size_t block = pair_.block.value_or(pair_.calls_in_block);
       launch(machine, side, 0, calls / block, block, limit, result);
       launch(machine, side, calls - calls % block, 1, calls % block, limit, result);
     } catch (Fault& fault) {
@@ -186,6 +187,8 @@ FunctionPair::FunctionPair(BySide<Selection> code, std::optional<uint32_t> threa
     if (*block > kWidestBlock) throw BadInput("a block has 1 to 1024 threads");
     if (*block > 1) notes.push_back(fmt::format("each input is a block of {} threads, with a value for each", *block));
   }
+  // Each level of a recursion takes registers for the whole block.
+  if (survey.may_recurse) calls_in_block = kLanes;
   add_members();
   if (layout.writes_globals)
     globals = add_shared_globals(*this, {globals_of(*plain[0]), globals_of(*plain[1])}, survey, request);
