@@ -90,6 +90,13 @@ TEST_F(Compilers, RunSaysOnceWhereAValueChanged) {
   EXPECT_THAT(run("ptxrun eval 'fns.b32 d, 1, 0, 0x80000000'").err, HasSubstr("gives 0x00000000, not 0xffffffff"));
 }
 
+TEST_F(Compilers, OnlyInstructionsThatMayDepartAreComputedTwice) {
+  const std::string comparisons = "ptxrun check --ops k.ptx | grep -c compare_with_manual || true";
+  EXPECT_EQ(output_of(comparisons), "2\n");
+  output_of("sed -i 's/[.]sat//' k.ptx");
+  EXPECT_EQ(output_of(comparisons), "0\n");
+}
+
 TEST_F(Compilers, DiffModelsTheOneThatItFaces) {
   const std::string contradicts = "k.toml: compiler contradicts the manual\n  k.ptx:7: compiler 13.0 contradicts";
   write_case("compiler = '13.5'\n");
