@@ -24,6 +24,7 @@ void add_script_flags(CLI::App& command, Flags& flags) {
 void add_cross_check_flags(CLI::App& command, Flags& flags, const char* help) {
   command.add_flag("--diff", flags.cross_check, help);
   add_verdict_flags(command, flags);
+  command.get_option("--ptxas")->expected(1)->description("Compile with this ptxas, in place of the driver");
   for (const char* name : {"--driver", "--timeout", "--level", "--ptxas", "--no-watch", "--junit"})
     command.get_option(name)->each([&flags](const std::string& /*value*/) { flags.cross_check = true; });
 }

@@ -109,6 +109,7 @@ TEST_F(Releases, DiffMakesATable) {
             "| cases that fail | 0 of 1 | 0 of 1 | 1 of 1 |\n");
   EXPECT_THAT(read("out.xml"), HasSubstr("failures=\"1\""));
   EXPECT_EQ(run(diff).status, 3);
+  expect_failure("ptxrun debug k.toml --batch --driver \"$DROPIN\" --ptxas ./12.8 --ptxas ./13.0", 2, "--ptxas: At");
   EXPECT_THAT(output_of("ptxrun diff k.toml --driver \"$DROPIN\" --ptxas driver --ptxas ./12.8"),
               HasSubstr("| driver (CUDA "));
 }
