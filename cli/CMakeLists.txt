@@ -1,9 +1,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ptxrun ${sources})
 ptxrun_headers(cli)
-target_link_libraries(ptxrun PRIVATE ptxrun_cli_headers ptxrun_dropin_headers ptxrun_capture ptxrun_fuzz ptxrun_dap
+target_link_libraries(ptxrun PRIVATE ptxrun_cli_headers ptxrun_dropin_headers ptxrun_crosscheck ptxrun_fuzz ptxrun_dap
                       CLI11::CLI11 nlohmann_json::nlohmann_json)
-add_dependencies(ptxrun redirect)
+add_dependencies(ptxrun redirect line_info agent)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS PTXRUN_VERSION="${PROJECT_VERSION}")
 ptxrun_compile_together(ptxrun -O1)
 set_source_files_properties(error_survey.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -71,12 +71,13 @@ struct Flags {
     std::vector<Input> inputs;
   } debug;
 
-  /// Which of a program's launches exec stores or stops at. `kernel` is then a regular expression.
+  /// Which of a program's launches exec stores or stops at, or diff checks. `kernel` is then a regular expression.
   struct Inspect {
     std::string capture;
     bool debug = false;
     uint64_t skip = 0;
     std::optional<uint64_t> launches;
+    bool all = false;
   } inspect;
   std::string autotune;
   unsigned gpus = 1;
@@ -91,6 +92,7 @@ struct Flags {
   std::string junit;
   std::string out;
   std::optional<double> time;
+  std::optional<unsigned> jobs;
 
   std::optional<std::string> range;
   std::optional<std::string> divisor_range;
@@ -120,6 +122,8 @@ ExitStatus call(const Flags& flags);
 ExitStatus eval(const Flags& flags);
 ExitStatus accuracy(const Flags& flags);
 ExitStatus diff(const Flags& flags);
+/// Returns the program's exit status, unless that is 0 or there is a finding.
+ExitStatus diff_program(const Flags& flags);
 ExitStatus record(const Flags& flags);
 ExitStatus replay(const Flags& flags);
 ExitStatus run_fuzzer(const Flags& flags);

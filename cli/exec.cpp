@@ -1,25 +1,19 @@
 // Runs a program with our libraries in place of NVIDIA's.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <paths.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
-#include <cstring>
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/programs.h"
 #include "dropin/capture/case_folder.h"
 #include "dropin/capture/launch_choice.h"
 #include "dropin/static_runtime.h"
 #include "interp/launch/gpu_choice.h"
 #include "interp/launch/inputs/binary_modules.h"
-#include "support/child_process.h"
 #include "support/elf.h"
 #include "support/errors.h"
 #include "support/files.h"
@@ -29,16 +23,6 @@ namespace ptxrun::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path find_program(const std::string& name) {
-  if (contains(name, "/")) return name;
-  const char* const path = std::getenv("PATH");
-  for (const std::string_view folder : split(path != nullptr ? path : "", ':')) {
-    const fs::path candidate = fs::path(folder) / name;
-    if (access(candidate.c_str(), X_OK) == 0 && !fs::is_directory(candidate)) return candidate;
-  }
-  throw BadInput(fmt::format("there is no program '{}' on PATH", name));
-}
 
 /// nvcc also links the runtime into clients of the Driver API, which may never call it, so those are let through.
 /// A program with no kernels imports only the call that unregisters them.
@@ -51,21 +35,8 @@ bool needs_static_runtime(std::string_view program) {
   });
 }
 
-void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
-
-/// Adds an item to the colon-separated list in an environment variable, or moves it if an outer `exec` has added it.
-void add_to_list(const char* name, const std::string& item, bool at_end = false) {
-  const char* const list = std::getenv(name);
-  std::vector<std::string_view> items = split(list != nullptr ? list : "", ':');
-  std::erase(items, item);
-  items.insert(at_end ? items.end() : items.begin(), item);
-  set_variable(name, fmt::to_string(fmt::join(items, ":")));
-}
-
 void prepare_environment(const Flags& flags) {
-  const fs::path libraries = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/ptxrun";
-  if (!fs::exists(libraries / "libcuda.so.1"))
-    throw CannotRunHere(fmt::format("libcuda.so.1 is not in {}", libraries.string()));
+  const fs::path libraries = own_library("libcuda.so.1").parent_path();
   // The auditor redirects the loader, but some frameworks search LD_LIBRARY_PATH themselves.
   add_to_list("LD_LIBRARY_PATH", libraries);
   add_to_list("LD_AUDIT", libraries / "libredirect.so");
@@ -141,44 +112,6 @@ void prepare_inspection(const Flags& flags) {
   unsetenv(next_variable().c_str());
 }
 
-[[noreturn]] void replace_process(const fs::path& program, std::vector<std::string> words) {
-  execv(program.c_str(), argv_of(words).data());
-  throw BadInput(fmt::format("cannot run {}: {}", program.string(), std::strerror(errno)));
-}
-
-/// Runs the program as a child, and returns its exit status. Signals are forwarded to it, and one that kills it is
-/// raised here too.
-int supervise(const fs::path& program, const std::vector<std::string>& words) {
-  sigset_t awaited;
-  sigset_t before;
-  sigemptyset(&awaited);
-  for (const int each : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
-    sigaddset(&awaited, each);
-  std::signal(SIGCHLD, SIG_DFL);
-  sigprocmask(SIG_BLOCK, &awaited, &before);
-  const pid_t child = fork();
-  if (child < 0) throw CannotRunHere(fmt::format("cannot start a process: {}", std::strerror(errno)));
-  if (child == 0) {
-    sigprocmask(SIG_SETMASK, &before, nullptr);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    replace_process(program, words);
-  }
-  int status = 0;
-  for (siginfo_t signal{}; waitpid(child, &status, WNOHANG) != child;) {
-    // A signal from the terminal has reached the child already.
-    if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code != SI_KERNEL)
-      kill(child, signal.si_signo);
-  }
-  if (WIFSIGNALED(status)) {
-    constexpr rlimit kNoCore = {0, 0};
-    setrlimit(RLIMIT_CORE, &kNoCore);
-    std::signal(WTERMSIG(status), SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &awaited, nullptr);
-    std::raise(WTERMSIG(status));
-  }
-  return WEXITSTATUS(status);
-}
-
 }  // namespace
 
 ExitStatus exec(const Flags& flags) {
@@ -196,7 +129,7 @@ ExitStatus exec(const Flags& flags) {
   // Each of the program's processes adds a byte for each finding.
   const int tally = memfd_create("findings", MFD_CLOEXEC);
   set_variable("PTXRUN_TALLY", fmt::format("/proc/{}/fd/{}", getpid(), tally));
-  const int status = supervise(program, flags.inputs);
+  const int status = RunningProgram(program, flags.inputs).wait_and_share_its_fate();
   return status == 0 && lseek(tally, 0, SEEK_END) > 0 ? kFinding : static_cast<ExitStatus>(status);
 }
 

@@ -8,6 +8,9 @@
 namespace ptxrun::cli {
 namespace {
 
+constexpr const char* kForLaunch = "For one launch";
+constexpr const char* kForProgram = "For a program, after --";
+
 void add_script_flags(CLI::App& command, Flags& flags) {
   command.add_flag("--batch", flags.debug.batch, "Exit after the commands of -x and -ex");
   const auto add_input = [&](const char* names, bool is_file, const char* help) {
@@ -26,6 +29,12 @@ void add_cross_check_flags(CLI::App& command, Flags& flags, const char* help) {
   add_verdict_flags(command, flags);
   for (const char* name : {"--driver", "--timeout", "--level", "--ptxas", "--no-watch", "--junit"})
     command.get_option(name)->each([&flags](const std::string& /*value*/) { flags.cross_check = true; });
+}
+
+CLI::Option* add_folder(CLI::App& command, const char* name, std::string& folder, const char* help) {
+  return command.add_option(name, folder, help)->type_name("DIR")->check([](const std::string& text) {
+    return text.empty() ? "needs a folder" : "";
+  });
 }
 
 void add_run_flags(CLI::App& command, Flags& flags) {
@@ -78,9 +87,7 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
       ->type_name("first|all|N")
       ->envname("PTXRUN_AUTOTUNE")
       ->check(is_choice);
-  command.add_option("--capture", flags.inspect.capture, "Store each launch here as a case")
-      ->type_name("DIR")
-      ->check([](const std::string& text) { return text.empty() ? "needs a folder" : ""; });
+  add_folder(command, "--capture", flags.inspect.capture, "Store each launch here as a case");
   CLI::Option* const debug =
       command.add_flag("--debug", flags.inspect.debug, "Stop before each launch, in the debugger");
   add_script_flags(command, flags);
@@ -149,8 +156,29 @@ void add_accuracy_flags(CLI::App& command, Flags& flags) {
 
 void add_diff_flags(CLI::App& command, Flags& flags) {
   add_launch_flags(command, flags);
+  for (CLI::Option* option : command.get_options()) {
+    if (!is_one_of(option->get_name(), {"--help", "--json", "--kernel", "launch"})) option->group(kForLaunch);
+  }
+  command.get_option("launch")->description(
+      "PTX, CUDA source or binaries to link, cases or folders of them; or after --, a program and its arguments");
+  command.get_option("--kernel")
+      ->description("The kernel, if there are several; for a program, a pattern for the kernels to check");
   add_interpreter_flags(command, flags);
   add_verdict_flags(command, flags);
+  for (CLI::Option* option :
+       {add_number(command, "--launches", flags.inspect.launches, "N", "Check N launches of each kernel (default 3)",
+                   1),
+        add_number(command, "--skip", flags.inspect.skip, "N", "Pass over the first N launches of each kernel"),
+        command.add_flag("--all", flags.inspect.all, "Check every launch and every block, however long it takes"),
+        add_seconds(command, "--time", flags.time,
+                    "Give up on a launch that takes the interpreter this long (default 60)"),
+        add_number(command, "--jobs", flags.jobs, "N", "Launches to check at once (default: one for each core but one)",
+                   1, 1024),
+        add_folder(command, "--capture", flags.inspect.capture,
+                   "Store each launch that is checked here, with the GPU's results"),
+        add_folder(command, "--out", flags.out, "Store mismatches here (default: mismatches)")})
+    option->group(kForProgram);
+  command.get_option("--capture")->excludes("--out");
 }
 
 void add_record_flags(CLI::App& command, Flags& flags) {
@@ -184,7 +212,8 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"call", call, add_call_flags, "Run one .func or __device__ function with no kernel around it"},
     {"eval", eval, add_eval_flags, "Run instructions on constants"},
     {"accuracy", accuracy, add_accuracy_flags, "Measure an instruction's error against the correct result"},
-    {"diff", diff, add_diff_flags, "Compare the interpreter with a GPU, on a launch or on folders of cases"},
+    {"diff", diff, add_diff_flags,
+     "Compare the interpreter with a GPU, on a launch, on folders of cases or on a whole program"},
     {"record", record, add_record_flags, "Store a GPU's answers to a launch or to folders of cases"},
     {"replay", replay, add_replay_flags, "Compare the interpreter with stored answers; needs no GPU"},
     {"fuzz", run_fuzzer, add_fuzz_flags, "Look for driver bugs with random programs"},
@@ -198,6 +227,14 @@ void add_commands(CLI::App& app, Flags& flags, Command& chosen) {
     CLI::App& command = *app.add_subcommand(each.name, each.help)->callback([&chosen, &each] { chosen = each.run; });
     command.add_flag("--json", flags.json, "Write the result as JSON");
     each.add_flags(command, flags);
+  }
+}
+
+void check_diff_flags(const CLI::App& diff, bool has_program) {
+  for (const CLI::Option* option : diff.get_options()) {
+    if (option->count() == 0 || option->get_group() != (has_program ? kForLaunch : kForProgram)) continue;
+    throw BadInput(option->get_name() + (has_program ? " describes a launch, and a program makes its own"
+                                                     : " is for a whole program, as in: ptxrun diff -- ./program"));
   }
 }
 

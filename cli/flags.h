@@ -16,6 +16,9 @@ void add_commands(CLI::App& app, Flags& flags, Command& chosen);
 /// The commands and their flags, as completion for "bash", "zsh" or "fish", or as a page for "man".
 std::string describe_commands(const CLI::App& app, std::string_view kind);
 
+/// Throws BadInput if `diff` was given a flag for its other kind of input.
+void check_diff_flags(const CLI::App& diff, bool has_program);
+
 /// Gives gdb's -ex and -batch a second dash, since CLI11 has no long flags with only one.
 void respell_gdb_flags(std::vector<std::string>& words);
 /// The same for nvcc's -std and -arch, and for -Xnvcc.

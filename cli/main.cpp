@@ -6,6 +6,8 @@
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "cli/output_files.h"
+#include "support/files.h"
+#include "support/text.h"
 
 namespace {
 
@@ -15,6 +17,15 @@ using namespace ptxrun::cli;
 int words_to_parse(int argc, char** argv) {
   if (argc < 2 || std::string_view(argv[1]) != "call") return argc;
   return static_cast<int>(std::find(argv, argv + argc, std::string_view("--")) - argv);
+}
+
+/// Whether the inputs of `diff` all follow `--`, and are a program. Files of code and cases may follow it too.
+bool names_program(std::span<char*> words, const std::vector<std::string>& inputs) {
+  const auto dashes = std::find(words.begin(), words.end(), std::string_view("--"));
+  return std::cmp_equal(words.end() - dashes, inputs.size() + 1) && inputs.front() != "-" &&
+         !std::filesystem::is_directory(inputs.front()) &&
+         !ptxrun::is_one_of(ptxrun::extension_of(inputs.front()),
+                            {".ptx", ".toml", ".cu", ".cubin", ".fatbin", ".o", ".a", ".so"});
 }
 
 std::vector<std::string> words_of(int argc, char** argv) {
@@ -72,6 +83,9 @@ int main(int argc, char** argv) {
   if (app.got_subcommand("exec")) flags.inputs.assign(argv + argc - flags.inputs.size(), argv + argc);
   return reporting_errors(flags, [&] {
     check_output_files(flags);
-    return chosen(flags);
+    if (!app.got_subcommand("diff")) return chosen(flags);
+    const bool has_program = names_program({argv, argv + argc}, flags.inputs);
+    check_diff_flags(*app.get_subcommand("diff"), has_program);
+    return has_program ? diff_program(flags) : chosen(flags);
   });
 }

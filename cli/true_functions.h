@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "interp/isa/mnemonic.h"
-#include "interp/numerics/soft_float.h"
+#include "interp/numerics/float_value.h"
 
 namespace ptxrun::cli {
 
@@ -14,12 +14,6 @@ static_assert(std::numeric_limits<long double>::digits >= 64, "errors of an f64 
 
 constexpr std::array kMeasurable = {Opcode::kDiv, Opcode::kRcp, Opcode::kSqrt, Opcode::kRsqrt, Opcode::kSin,
                                     Opcode::kCos, Opcode::kLg2, Opcode::kEx2,  Opcode::kTanh};
-
-/// A double holds the values of every format exactly.
-inline double value_of(numerics::Format format, uint64_t bits) {
-  if (format == numerics::kF32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  return std::bit_cast<double>(format == numerics::kF64 ? bits : convert(numerics::kF64, format, bits, {}));
-}
 
 inline uint64_t nearest_to(numerics::Format format, double value) {
   if (format == numerics::kF32) return std::bit_cast<uint32_t>(static_cast<float>(value));

@@ -37,6 +37,12 @@ foreach(name IN ITEMS cublas curand nvml)
   target_include_directories(${name}_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR} ${${folder}})
 endforeach()
 
+# CUPTI is loaded at run time.
+find_path(CUPTI_INCLUDE_DIR cupti_callbacks.h HINTS ${CUDA_INCLUDE_DIR} ${CUDA_INCLUDE_DIR}/../extras/CUPTI/include ${CMAKE_PREFIX_PATH}
+          PATH_SUFFIXES targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include REQUIRED)
+add_library(cupti_headers INTERFACE)
+target_include_directories(cupti_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR} ${CUPTI_INCLUDE_DIR})
+
 # Fatbins are compressed with these.
 add_library(compression INTERFACE)
 foreach(name IN ITEMS zstd lz4)

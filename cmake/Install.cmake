@@ -4,11 +4,11 @@ foreach(kind IN ITEMS bash zsh fish man)
   add_custom_command(OUTPUT ${generated}/ptxrun.${kind} COMMAND ptxrun describe ${kind} > ${generated}/ptxrun.${kind} DEPENDS ptxrun)
   list(APPEND descriptions ${generated}/ptxrun.${kind})
 endforeach()
-add_custom_target(installables ALL DEPENDS ${descriptions} ptxrun stand_ins redirect ptxrun_library)
+add_custom_target(installables ALL DEPENDS ${descriptions} ptxrun stand_ins redirect line_info agent ptxrun_library)
 get_property(stand_ins GLOBAL PROPERTY PTXRUN_STAND_INS)
 
 install(TARGETS ptxrun DESTINATION bin)
-install(TARGETS cuda ${stand_ins} redirect adapt_command DESTINATION lib/ptxrun)
+install(TARGETS cuda ${stand_ins} redirect line_info agent adapt_command DESTINATION lib/ptxrun)
 install(TARGETS cuda_stub nvidia-ml_stub DESTINATION lib/ptxrun/stubs)
 install(TARGETS nvidia_smi DESTINATION lib/ptxrun/bin)
 install(TARGETS ptxrun_library EXPORT ptxrun DESTINATION lib)
@@ -18,6 +18,7 @@ if(PTXRUN_STATIC_RUNTIME)
     set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
     foreach(binary IN ITEMS bin/ptxrun lib/$<TARGET_FILE_NAME:ptxrun_library> lib/ptxrun/$<TARGET_FILE_NAME:cuda>
                             lib/ptxrun/$<TARGET_FILE_NAME:redirect> lib/ptxrun/$<TARGET_FILE_NAME:adapt_command>
+                            lib/ptxrun/$<TARGET_FILE_NAME:line_info> lib/ptxrun/$<TARGET_FILE_NAME:agent>
                             lib/ptxrun/stubs/libcuda.so.1 lib/ptxrun/stubs/libnvidia-ml.so.1)
       file(RPATH_REMOVE FILE "${root}/${binary}")
     endforeach()

@@ -75,3 +75,10 @@ target_sources(redirect PRIVATE curand_path.cpp)
 target_compile_options(redirect PRIVATE -fno-sanitize=all)
 target_link_options(redirect PRIVATE LINKER:--as-needed -fno-sanitize=all)
 set_target_properties(redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxrun)
+
+# `diff` leaves NVIDIA's libraries in place, and needs only the PTX that they compile.
+add_library(line_info MODULE line_info.cpp)
+target_link_libraries(line_info PRIVATE ptxrun_options)
+target_compile_options(line_info PRIVATE -fno-sanitize=all)
+target_link_options(line_info PRIVATE LINKER:--as-needed -fno-sanitize=all)
+set_target_properties(line_info PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxrun)

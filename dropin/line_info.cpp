@@ -48,6 +48,8 @@ constexpr auto kWrappers = []<size_t... kIndices>(std::index_sequence<kIndices..
 
 #pragma GCC visibility push(default)
 
+extern "C" unsigned la_version(unsigned /*loaders*/) { return 1; }
+
 extern "C" unsigned la_objopen(link_map* library, Lmid_t /*scope*/, uintptr_t* /*cookie*/) {
   const std::string_view path = library->l_name;
   const bool is_compiler = path.find("libnvrtc") != path.npos || path.find("libnvJitLink") != path.npos;

@@ -29,8 +29,6 @@ bool is_a_name_of(const char* library, const char* name) {
 
 #pragma GCC visibility push(default)
 
-extern "C" unsigned la_version(unsigned /*loaders*/) { return 1; }
-
 extern "C" char* la_objsearch(const char* name, uintptr_t* cookie, unsigned stage) {
   using namespace ptxrun::dropin;
   if (std::strcmp(name, kNvidiasCurand) == 0) return const_cast<char*>(path_of_nvidias_curand());

@@ -20,19 +20,16 @@ bool has_large_file(std::span<const PtxFile> files) {
   return std::ranges::any_of(files, [](const PtxFile& file) { return file.text.size() >= kLargeFileBytes; });
 }
 
-/// The empty file that records that these texts have passed a whole check by this release. It lies in the cache folder
-/// of the XDG Base Directory Specification, and the path is empty if there is none.
+/// The empty file that records that these texts have passed a whole check by this release. The path is empty if there
+/// is no cache folder.
 fs::path marker_for(std::span<const PtxFile> files) {
   StableHash hash;
   for (const PtxFile& file : files) {
     hash.add(file.text.size());
     hash.add(std::hash<std::string>()(file.text));
   }
-  for (const auto& [variable, below] : {std::pair("XDG_CACHE_HOME", ""), {"HOME", "/.cache"}}) {
-    if (const char* const folder = std::getenv(variable); folder != nullptr && *folder == '/')
-      return fmt::format("{}{}/ptxrun/checked-" PTXRUN_VERSION "/{:016x}", folder, below, hash.value());
-  }
-  return {};
+  const fs::path cache = cache_folder();
+  return cache.empty() ? cache : cache / fmt::format("checked-" PTXRUN_VERSION "/{:016x}", hash.value());
 }
 
 }  // namespace

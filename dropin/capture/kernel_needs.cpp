@@ -19,6 +19,16 @@ bool accesses_global_elements(const ir::Instruction& instruction) {
          std::ranges::any_of(instruction.operands, is_global);
 }
 
+/// A compiler may load two halves of a pointer as a vector, and pack them later.
+bool may_load_pointer(const ir::Instruction& instruction) {
+  const ir::Operand* const result = instruction.operand("d");
+  if (result == nullptr) return false;
+  if (instruction.is(Opcode::kMov))
+    return result->type == isa::Type::kB64 && instruction.operands.back().values.size() > 1;
+  return instruction.has(Effect::kLoad) && !instruction.has(Modifier::kParam) && isa::bits_of(result->type) >= 64 &&
+         !isa::is_float(result->type);
+}
+
 /// Visits each function and variable that a kernel can reach, once.
 class NeedsFinder {
  public:
@@ -42,6 +52,7 @@ class NeedsFinder {
     needs_.calls_printf |= ir::system_call_named(function.name) == ir::SystemCall::kPrintf;
     needs_.calls_malloc |= ir::system_call_named(function.name) == ir::SystemCall::kMalloc;
     needs_.calls_free |= ir::system_call_named(function.name) == ir::SystemCall::kFree;
+    needs_.calls_device_runtime |= ir::system_call_named(function.name) == ir::SystemCall::kDeviceRuntime;
   }
 
   void add(const ir::Variable& declared) {
@@ -52,8 +63,8 @@ class NeedsFinder {
     needs_.variables.push_back(&variable);
     for (const ir::Relocation& relocation : variable.relocations) {
       if (relocation.variable != nullptr) add(*relocation.variable);
-      needs_.uses_function_addresses |= relocation.function != nullptr;
     }
+    needs_.uses_function_addresses |= holds_function_addresses(variable);
   }
 
   void read(const ir::Instruction& instruction) {
@@ -65,6 +76,10 @@ class NeedsFinder {
       needs_.reads_grid_id |= value.special != nullptr && value.special == isa::special_register_named("%gridid");
     });
     needs_.uses_function_addresses |= names_function != instruction.is_call();
+    needs_.uses_textures |= std::ranges::count(instruction.operands, isa::Space::kOpaque, &ir::Operand::space) != 0;
+    needs_.uses_multimem |= instruction.mnemonic->family() == Family::kMultimem;
+    needs_.uses_tensor_maps |= uses_tensor_map(instruction);
+    needs_.may_follow_pointers |= may_load_pointer(instruction) || uses_tensor_map(instruction);
     if (accesses_global_elements(instruction)) types_.insert(instruction.mnemonic->type());
     if (!instruction.is_call() || names_function || std::exchange(needs_.calls_indirectly, true)) return;
     for (const ir::Function* function : program_.address_taken()) add(*function);
@@ -78,6 +93,14 @@ class NeedsFinder {
 };
 
 }  // namespace
+
+bool holds_function_addresses(const ir::Variable& variable) {
+  return std::ranges::any_of(variable.relocations, [](const ir::Relocation& each) { return each.function != nullptr; });
+}
+
+bool uses_tensor_map(const ir::Instruction& instruction) {
+  return instruction.mnemonic->family() == Family::kTensorCopy;
+}
 
 KernelNeeds::KernelNeeds(const ir::Program& program, const ir::Function& kernel) {
   NeedsFinder(program, *this).follow(kernel);

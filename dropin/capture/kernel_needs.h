@@ -20,7 +20,15 @@ struct KernelNeeds {
   bool calls_printf = false;
   bool calls_malloc = false;
   bool calls_free = false;
+  bool calls_device_runtime = false;
   bool reads_grid_id = false;
+  bool uses_textures = false;  ///< Or surfaces.
+  bool uses_tensor_maps = false;
+  bool uses_multimem = false;
+  bool may_follow_pointers = false;  ///< It loads 64 bits from somewhere but its parameters, or uses a tensor map.
 };
+
+bool holds_function_addresses(const ir::Variable& variable);
+bool uses_tensor_map(const ir::Instruction& instruction);
 
 }  // namespace ptxrun::capture

@@ -89,10 +89,9 @@ std::vector<PtxFile> StoredPtx::whole_files() const {
   return files;
 }
 
-std::vector<PtxFile> StoredPtx::files_for(std::string_view kernel) const {
-  std::vector<PtxFile> files = whole_files();
+void drop_unneeded_functions(std::vector<PtxFile>& files, std::string_view kernel) {
   // Debug information refers to labels in every function.
-  if (std::ranges::any_of(files, [](const PtxFile& file) { return contains(file.text, ".debug_info"); })) return files;
+  if (std::ranges::any_of(files, [](const PtxFile& file) { return contains(file.text, ".debug_info"); })) return;
   std::vector<Outline> outlines;
   outlines.reserve(files.size());
   for (const PtxFile& file : files) outlines.emplace_back(file.text);
@@ -107,7 +106,7 @@ std::vector<PtxFile> StoredPtx::files_for(std::string_view kernel) const {
     }
     trimmed.push_back({files[i].name, std::move(rewriter).finish()});
   }
-  return trimmed;
+  files = std::move(trimmed);
 }
 
 }  // namespace ptxrun::capture

@@ -14,12 +14,13 @@ class StoredPtx {
   std::string name_of(std::string_view name, const ir::Module& module, ir::Linkage linkage);
 
   std::vector<PtxFile> whole_files() const;
-  /// The same, less the functions that the kernel does not need.
-  std::vector<PtxFile> files_for(std::string_view kernel) const;
 
  private:
   const ir::Program& program_;
   std::map<const ir::Module*, std::map<std::string_view, std::string>> new_names_;
 };
+
+/// Blanks the lines of the functions that the kernel does not need.
+void drop_unneeded_functions(std::vector<PtxFile>& files, std::string_view kernel);
 
 }  // namespace ptxrun::capture

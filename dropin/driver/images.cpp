@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "dropin/driver/api.h"
+#include "dropin/fatbin_wrapper.h"
 #include "interp/launch/inputs/embedded_ptx.h"
 #include "support/archive.h"
 #include "support/binary.h"
@@ -22,21 +23,6 @@ constexpr std::string_view kLinkedImage = "ptxrun linked image 1";
 constexpr std::string_view kLinkedImageAtLevel0 = "ptxrun linked image 1, level 0";
 
 constexpr std::string_view kUnnamed = "<module>";
-
-struct FatbinWrapper {
-  static constexpr std::string_view kMagic = "\xB1\x43\x62\x46";
-  static constexpr uint32_t kOfLinkedCode = 2;
-
-  uint32_t magic;
-  uint32_t version;
-  const void* fatbin;
-  const void* const* linked_fatbins;  ///< Ends with null.
-};
-
-/// Reads no further than the first byte that differs, so it is safe on the shortest text.
-bool begins_with(const void* start, std::string_view prefix) {
-  return std::strncmp(static_cast<const char*>(start), prefix.data(), prefix.size()) == 0;
-}
 
 Sources sources_of(EmbeddedPtx found) {
   return {.files = std::move(found.files),

@@ -3,34 +3,13 @@
 #include <functional>
 
 #include "dropin/driver/api.h"
-#include "interp/isa/tensor_map.h"
-#include "support/errors.h"
+#include "dropin/tensor_map_calls.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
 using isa::TensorMap;
 
 namespace {
-
-/// The arguments that all kinds of map take.
-struct Tensor {
-  CUtensorMapDataType type;
-  cuuint32_t rank;
-  void* address;
-  const cuuint64_t* sizes;
-  const cuuint64_t* strides;
-  const cuuint32_t* steps;
-  CUtensorMapInterleave interleave;
-  CUtensorMapSwizzle swizzle;
-  CUtensorMapL2promotion promotion;
-  CUtensorMapFloatOOBfill fill;
-};
-
-template <class From, class To>
-void copy_axes(const From* from, uint32_t count, TensorMap::ByAxis<To>& to) {
-  if (from == nullptr && count > 0) throw BadInput("one of a tensor map's arrays is null");
-  std::copy_n(from, count, to.begin());
-}
 
 void store(const TensorMap& map, CUtensorMap* encoded) {
   if (const auto problem = map.problem()) throw BadInput(*problem);
@@ -42,28 +21,12 @@ void store(const TensorMap& map, CUtensorMap* encoded) {
   store_as(reinterpret_cast<std::byte*>(encoded), map.encode());
 }
 
-CUresult encode(CUtensorMap* encoded, const Tensor& tensor, const std::function<void(TensorMap&)>& set_box) {
+CUresult encode(CUtensorMap* encoded, const std::function<TensorMap()>& describe) {
   return in_context([&] {
     if (device_profile().architecture.sm < 90)
       refuse(CUDA_ERROR_NOT_SUPPORTED, "tensor maps need sm_90 or later; --gpu chooses the GPU");
-    require(encoded != nullptr && tensor.rank > 0 && tensor.rank <= TensorMap::kMaxRank);
-    require(tensor.promotion <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B &&
-            tensor.fill <= CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA);
-    const auto& elements = TensorMap::kElements;
-    TensorMap map;
-    map.address = std::bit_cast<uint64_t>(tensor.address);
-    map.rank = tensor.rank;
-    map.element = static_cast<uint32_t>(
-        std::ranges::find(elements, static_cast<int>(tensor.type), &TensorMap::Element::driver_code) -
-        elements.begin());
-    map.interleave = tensor.interleave;
-    map.set_driver_swizzle(tensor.swizzle);
-    map.fills_with_nan = tensor.fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
-    copy_axes(tensor.sizes, map.rank, map.sizes);
-    copy_axes(tensor.strides, map.rank - 1, map.strides);
-    copy_axes(tensor.steps, map.rank, map.steps);
-    set_box(map);
-    store(map, encoded);
+    require(encoded != nullptr);
+    store(describe(), encoded);
   });
 }
 
@@ -73,8 +36,9 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* encoded, CUtensorMapDataType type, 
                                 const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box,
                                 const cuuint32_t* steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
-  return encode(encoded, {type, rank, address, sizes, strides, steps, interleave, swizzle, promotion, fill},
-                [&](TensorMap& map) { copy_axes(box, rank, map.box); });
+  return encode(encoded, [&] {
+    return tiled_map(type, rank, address, sizes, strides, box, steps, interleave, swizzle, promotion, fill);
+  });
 }
 
 CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, void* address,
@@ -82,14 +46,10 @@ CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type,
                                  cuuint32_t channels, cuuint32_t pixels, const cuuint32_t* steps,
                                  CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                  CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
-  return encode(encoded, {type, rank, address, sizes, strides, steps, interleave, swizzle, promotion, fill},
-                [&](TensorMap& map) {
-                  map.is_im2col = true;
-                  map.box[0] = channels;
-                  map.pixels = pixels;
-                  copy_axes(lower, std::max(rank, 2U) - 2, map.lower_corner);
-                  copy_axes(upper, std::max(rank, 2U) - 2, map.upper_corner);
-                });
+  return encode(encoded, [&] {
+    return im2col_map(type, rank, address, sizes, strides, lower, upper, channels, pixels, steps, interleave, swizzle,
+                      promotion, fill);
+  });
 }
 
 CUresult cuTensorMapEncodeIm2colWide(CUtensorMap* encoded, CUtensorMapDataType type, cuuint32_t rank, void* address,
@@ -98,15 +58,10 @@ CUresult cuTensorMapEncodeIm2colWide(CUtensorMap* encoded, CUtensorMapDataType t
                                      CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode,
                                      CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
                                      CUtensorMapFloatOOBfill fill) {
-  return encode(encoded, {type, rank, address, sizes, strides, steps, interleave, swizzle, promotion, fill},
-                [&](TensorMap& map) {
-                  require(mode <= CU_TENSOR_MAP_IM2COL_WIDE_MODE_W128);
-                  map.is_im2col = map.is_wide = true;
-                  map.box[0] = channels;
-                  map.pixels = mode == CU_TENSOR_MAP_IM2COL_WIDE_MODE_W ? pixels : TensorMap::kWidePixels;
-                  map.lower_corner[0] = lower;
-                  map.upper_corner[0] = upper;
-                });
+  return encode(encoded, [&] {
+    return wide_im2col_map(type, rank, address, sizes, strides, lower, upper, channels, pixels, steps, interleave, mode,
+                           swizzle, promotion, fill);
+  });
 }
 
 CUresult cuTensorMapReplaceAddress(CUtensorMap* encoded, void* address) {

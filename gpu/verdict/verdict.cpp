@@ -6,6 +6,7 @@ std::string_view name_of(Verdict verdict) {
   switch (verdict) {
     case Verdict::kAgreement: return "agreement";
     case Verdict::kNanPayload:
+    case Verdict::kOrder:
     case Verdict::kContraction: return "allowed difference";
     case Verdict::kDeparture: return "compiler contradicts the manual";
     case Verdict::kDependsOnSchedule: return "depends on the schedule";

@@ -10,6 +10,7 @@ enum class Verdict : uint8_t {
   kAgreement,
   kNanPayload,   ///< An allowed difference.
   kContraction,  ///< An allowed difference.
+  kOrder,        ///< An allowed difference, in a whole program: its kernel is sound, but its results may vary.
   kDeparture,    ///< The compiler contradicts the manual, in a way that its release is known to.
   kDependsOnSchedule,
   kUndefined,

@@ -66,6 +66,11 @@ std::string Entry::description() const {
   return fmt::format("{} for {}", what, target.name());
 }
 
+uint64_t size_at(const std::byte* start) {
+  const auto header = load_as<Header>(start);
+  return header.own_size + header.entries_size;
+}
+
 std::vector<Entry> entries_of(std::string_view file) {
   const auto header = read_at<Header>(file, 0);
   std::vector<Entry> entries;

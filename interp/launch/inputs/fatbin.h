@@ -28,6 +28,8 @@ struct Entry {
   std::string description() const;
 };
 
+/// The size of the fatbin that starts here, by its header alone.
+uint64_t size_at(const std::byte* start);
 std::vector<Entry> entries_of(std::string_view file);
 /// A linker puts the fatbins of its objects one after another, with zeros between them.
 std::vector<std::string_view> fatbins_in(std::string_view section);

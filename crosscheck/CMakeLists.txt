@@ -1,0 +1,4 @@
+ptxrun_layer(crosscheck USES capture verdict)
+ptxrun_compile_together(ptxrun_crosscheck -O1)
+
+add_subdirectory(agent)
