@@ -9,6 +9,7 @@
 
 #include "interp/ir/checker.h"
 #include "interp/ir/deferred.h"
+#include "support/cache_folder.h"
 
 namespace ptxrun {
 namespace {

@@ -58,11 +58,16 @@ layer_tests(dropin/capture ptxrun_capture)
 layer_tests(dropin ptxrun_form_cases ptxrun_gpu cuda cuda_headers)
 layer_tests(dropin/builds)
 layer_tests(dropin/nvml nvml nvml_headers cuda)
+layer_tests(crosscheck ptxrun_crosscheck)
 layer_tests(api/cpp ptxrun_library ptxrun_interpreter)
 layer_tests(cli ptxrun_cli_headers ptxrun_form_cases mpfr_reference)
 
 target_compile_definitions(test_reduce PRIVATE "PTXRUN_HOST_COMPILER=\"'${CMAKE_CXX_COMPILER}' ${sanitizer_words}\""
                            PTXRUN_CUDA_INCLUDE="${CUDA_INCLUDE_DIR}")
+
+add_library(mock_cupti SHARED crosscheck/mock_cupti.cpp)
+target_link_libraries(mock_cupti PRIVATE ptxrun_options ptxrun_support_headers ptxrun_dropin_headers cupti_headers)
+target_compile_definitions(test_crosscheck PRIVATE PTXRUN_MOCK_CUPTI="$<TARGET_FILE:mock_cupti>")
 
 add_subdirectory(forms/record)
 add_subdirectory(dropin/builds)

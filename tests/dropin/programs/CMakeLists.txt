@@ -160,4 +160,9 @@ program_test(Multicast.NeedsSeveralDevices ./multicast unsupported PRINTS "--gpu
 nvcc_program(mistakes mistakes.cu ${ptx})
 nvcc_program(forest forest.cu ${ptx})
 
-add_custom_target(programs ALL DEPENDS ${programs})
+# For tests/crosscheck. The mock comes first, so that the runtime's calls of the driver pass through it.
+nvcc_compile(watched.o watched.cu ${ptx} --compress-mode=none -Wno-deprecated-declarations)
+nvcc_link(watched watched.o --no-device-link -cudart shared -Xlinker=--no-as-needed -L$<TARGET_FILE_DIR:mock_cupti> -lmock_cupti
+          -Xlinker=-rpath=$<TARGET_FILE_DIR:mock_cupti> -lcuda)
+
+add_custom_target(programs ALL DEPENDS mock_cupti ${programs})
