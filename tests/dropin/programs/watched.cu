@@ -18,15 +18,15 @@ constexpr int kCount = 256;
 template <class T>
 T* on_device(const std::vector<T>& values) {
   T* address = nullptr;
-  CHECK(cudaMalloc(&address, values.size() * sizeof(T)));
-  CHECK(cudaMemcpy(address, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
+  EXPECT_OK(cudaMalloc(&address, values.size() * sizeof(T)));
+  EXPECT_OK(cudaMemcpy(address, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
   return address;
 }
 
 template <class T>
 T read(const T* address) {
   T value;
-  CHECK(cudaMemcpy(&value, address, sizeof value, cudaMemcpyDeviceToHost));
+  EXPECT_OK(cudaMemcpy(&value, address, sizeof value, cudaMemcpyDeviceToHost));
   return value;
 }
 
@@ -38,7 +38,7 @@ int* counting(int count = kCount) {
 
 cudaStream_t new_stream() {
   cudaStream_t stream = nullptr;
-  CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  EXPECT_OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   return stream;
 }
 
@@ -75,9 +75,9 @@ void pointers() {
   Link* head = nullptr;
   for (int value = 1; value <= 3; ++value) head = on_device<Link>({{head, nullptr, value}});
   const int five = 5;
-  CHECK(cudaMemcpyToSymbol(weight, &five, sizeof five));
+  EXPECT_OK(cudaMemcpyToSymbol(weight, &five, sizeof five));
   int* address = nullptr;
-  CHECK(cudaGetSymbolAddress(reinterpret_cast<void**>(&address), total));
+  EXPECT_OK(cudaGetSymbolAddress(reinterpret_cast<void**>(&address), total));
   for (int i = 0; i < 2; ++i) walk<<<1, 1>>>({head, nullptr, 0}, address);
   EXPECT(read(address) == 261);
 }
@@ -96,20 +96,20 @@ void streams() {
   constexpr int kRounds = 20;
   int* const values = counting(kParts * kCount);
   int* pinned = nullptr;
-  CHECK(cudaMallocHost(&pinned, kCount * sizeof(int)));
+  EXPECT_OK(cudaMallocHost(&pinned, kCount * sizeof(int)));
   std::iota(pinned, pinned + kCount, 0);
   const auto work = [&](int first) {
     const cudaStream_t pair[] = {new_stream(), new_stream()};
     for (int round = 0; round < kRounds; ++round) {
       int* const part = values + (first + round % 2) * kCount;
-      CHECK(cudaMemcpyAsync(part, pinned, kCount * sizeof(int), cudaMemcpyHostToDevice, pair[round % 2]));
+      EXPECT_OK(cudaMemcpyAsync(part, pinned, kCount * sizeof(int), cudaMemcpyHostToDevice, pair[round % 2]));
       add<<<1, kCount, 0, pair[round % 2]>>>(part, round);
     }
   };
   std::thread other(work, 2);
   work(0);
   other.join();
-  CHECK(cudaDeviceSynchronize());
+  EXPECT_OK(cudaDeviceSynchronize());
   EXPECT(read(values + 3 * kCount + 1) == kRounds);
 }
 
@@ -118,33 +118,33 @@ void graph() {
   int* const values = counting();
   int* const copy = counting();
   int* pinned = nullptr;
-  CHECK(cudaMallocHost(&pinned, sizeof(int)));
+  EXPECT_OK(cudaMallocHost(&pinned, sizeof(int)));
   static int calls = 0;
   const cudaStream_t stream = new_stream();
   const auto capture = [&](int term) {
     cudaGraph_t captured = nullptr;
-    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    CHECK(cudaMemcpyAsync(copy, values, kCount * sizeof(int), cudaMemcpyDeviceToDevice, stream));
-    CHECK(cudaMemcpyAsync(pinned, values + 1, sizeof(int), cudaMemcpyDeviceToHost, stream));
-    CHECK(cudaMemsetAsync(values, 0, sizeof(int), stream));
+    EXPECT_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    EXPECT_OK(cudaMemcpyAsync(copy, values, kCount * sizeof(int), cudaMemcpyDeviceToDevice, stream));
+    EXPECT_OK(cudaMemcpyAsync(pinned, values + 1, sizeof(int), cudaMemcpyDeviceToHost, stream));
+    EXPECT_OK(cudaMemsetAsync(values, 0, sizeof(int), stream));
     add<<<1, kCount, 0, stream>>>(values, term);
-    CHECK(cudaLaunchHostFunc(stream, [](void*) { ++calls; }, nullptr));
+    EXPECT_OK(cudaLaunchHostFunc(stream, [](void*) { ++calls; }, nullptr));
     mix<<<1, kCount, 0, stream>>>(copy);
-    CHECK(cudaStreamEndCapture(stream, &captured));
+    EXPECT_OK(cudaStreamEndCapture(stream, &captured));
     return captured;
   };
   cudaGraphExec_t executable = nullptr;
   const cudaGraph_t first = capture(10);
-  CHECK(cudaGraphInstantiate(&executable, first, 0));
-  CHECK(cudaGraphDestroy(first));
-  CHECK(cudaGraphLaunch(executable, stream));
+  EXPECT_OK(cudaGraphInstantiate(&executable, first, 0));
+  EXPECT_OK(cudaGraphDestroy(first));
+  EXPECT_OK(cudaGraphLaunch(executable, stream));
   cudaGraphExecUpdateResultInfo result;
-  CHECK(cudaGraphExecUpdate(executable, capture(100), &result));
-  for (int i = 0; i < 4; ++i) CHECK(cudaGraphLaunch(executable, stream));
-  CHECK(cudaStreamSynchronize(stream));
+  EXPECT_OK(cudaGraphExecUpdate(executable, capture(100), &result));
+  for (int i = 0; i < 4; ++i) EXPECT_OK(cudaGraphLaunch(executable, stream));
+  EXPECT_OK(cudaStreamSynchronize(stream));
   EXPECT(calls == 5 && read(values) == 100 && read(values + 1) == 411 && *pinned == 311);
   EXPECT(read(copy + 1) == (311 ^ 0x1234) || std::getenv("BUG_OLD") != nullptr);
-  CHECK(cudaGraphExecDestroy(executable));
+  EXPECT_OK(cudaGraphExecDestroy(executable));
 }
 
 /// A child graph between two nodes that are changed after instantiation.
@@ -156,18 +156,18 @@ void edited_graph() {
   cudaGraph_t inner = nullptr;
   cudaGraph_t outer = nullptr;
   cudaGraphNode_t nodes[4];
-  CHECK(cudaGraphCreate(&inner, 0));
-  CHECK(cudaGraphAddKernelNode(&nodes[3], inner, nullptr, 0, &kernel));
-  CHECK(cudaGraphCreate(&outer, 0));
-  CHECK(cudaGraphAddKernelNode(&nodes[0], outer, nullptr, 0, &kernel));
-  CHECK(cudaGraphAddChildGraphNode(&nodes[1], outer, &nodes[0], 1, inner));
-  CHECK(cudaGraphAddKernelNode(&nodes[2], outer, &nodes[1], 1, &kernel));
+  EXPECT_OK(cudaGraphCreate(&inner, 0));
+  EXPECT_OK(cudaGraphAddKernelNode(&nodes[3], inner, nullptr, 0, &kernel));
+  EXPECT_OK(cudaGraphCreate(&outer, 0));
+  EXPECT_OK(cudaGraphAddKernelNode(&nodes[0], outer, nullptr, 0, &kernel));
+  EXPECT_OK(cudaGraphAddChildGraphNode(&nodes[1], outer, &nodes[0], 1, inner));
+  EXPECT_OK(cudaGraphAddKernelNode(&nodes[2], outer, &nodes[1], 1, &kernel));
   cudaGraphExec_t executable = nullptr;
-  CHECK(cudaGraphInstantiate(&executable, outer, 0));
+  EXPECT_OK(cudaGraphInstantiate(&executable, outer, 0));
   term = 10;
-  CHECK(cudaGraphExecKernelNodeSetParams(executable, nodes[0], &kernel));
-  CHECK(cudaGraphNodeSetEnabled(executable, nodes[2], 0));
-  for (int i = 0; i < 3; ++i) CHECK(cudaGraphLaunch(executable, nullptr));
+  EXPECT_OK(cudaGraphExecKernelNodeSetParams(executable, nodes[0], &kernel));
+  EXPECT_OK(cudaGraphNodeSetEnabled(executable, nodes[2], 0));
+  for (int i = 0; i < 3; ++i) EXPECT_OK(cudaGraphLaunch(executable, nullptr));
   EXPECT(read(values) == 33);
 }
 
@@ -189,9 +189,9 @@ void tensor_map() {
   const cuuint32_t box[] = {8, 4};
   const cuuint32_t steps[] = {1, 1};
   CUtensorMap map;
-  EXPECT(cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_INT32, 2, counting(), sizes, strides, box, steps,
+  EXPECT_DRIVER(cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_INT32, 2, counting(), sizes, strides, box, steps,
                                 CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
-                                CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS);
+                                CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
   int* const out = counting();
   load_tile<<<1, 1>>>(map, on_device<CUtensorMap>({map}), out);
   EXPECT(read(out + 9) == 5 * 16 + 9 && read(out + 32) == 16);
@@ -228,7 +228,7 @@ __global__ void rotate(int* values) {
 
 void race() {
   rotate<<<16, kCount>>>(counting(16 * kCount));
-  CHECK(cudaDeviceSynchronize());
+  EXPECT_OK(cudaDeviceSynchronize());
 }
 
 void overrun() {
@@ -245,7 +245,7 @@ __global__ void await(volatile int* flag) {
 /// The kernel can end only after its launch has returned.
 void wait_for_host(int seconds) {
   int* flag = nullptr;
-  CHECK(cudaMallocHost(&flag, sizeof *flag));
+  EXPECT_OK(cudaMallocHost(&flag, sizeof *flag));
   int* const values = counting();
   add<<<1, kCount>>>(values, 1);
   *flag = 0;
@@ -253,7 +253,7 @@ void wait_for_host(int seconds) {
   add<<<1, kCount, 0, new_stream()>>>(values, 1);
   std::this_thread::sleep_for(std::chrono::seconds(seconds));
   *static_cast<volatile int*>(flag) = 1;
-  CHECK(cudaDeviceSynchronize());
+  EXPECT_OK(cudaDeviceSynchronize());
 }
 
 /// The compiler of CUDA 13.0 takes the result for 32768; see corpus/driver-bugs/short_negation.ptx.
@@ -263,7 +263,7 @@ __global__ void widen_magnitude(const short* in, int* out) {
 
 void known_miscompile() {
   widen_magnitude<<<1, 3>>>(on_device<short>({-5, -32768, 7}), counting());
-  CHECK(cudaDeviceSynchronize());
+  EXPECT_OK(cudaDeviceSynchronize());
 }
 
 int main(int argc, char** argv) {
