@@ -29,7 +29,8 @@ ExitStatus Harness::cross_check(Gpu& gpu, const Flags& flags, PtxFile& file, con
   verify(launch_);
   Report report(flags, "call");
   const Judgement judgement = Judge(gpu, judge_options_for(flags)).judge(launch_);
-  const Outcome& outcome = judgement.expected;
+  Outcome outcome = judgement.expected;
+  outcome.departures.clear();  // The report has them.
   if (!flags.json && outcome.finished()) show_outcome(flags, outcome, shown_of(outcome));
   report.add(name, judgement);
   return report.finish(to_json(outcome, shown_of(outcome)));

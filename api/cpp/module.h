@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "api/cpp/c_interface.h"
+#include "interp/departure_notes.h"
 #include "interp/ir/link.h"
 #include "interp/launch/inputs/selection.h"
 #include "interp/sanitize/report.h"
@@ -17,7 +18,7 @@ class Caller;
 class Module {
  public:
   /// Throws InvalidPtx, WrongGpu or OutOfDeviceMemory.
-  Module(Selection code, const InputOptions& inputs, const Options& options);
+  Module(Selection code, const InputOptions& inputs, isa::CompilerRelease compiler, const Options& options);
   ~Module();
 
   const ir::Program& program() const { return *program_; }
@@ -35,6 +36,7 @@ class Module {
   struct Findings {
     std::optional<Fault> fault;
     std::vector<sanitize::Report> reports;
+    std::vector<std::string> warnings;  ///< Of departures from the manual that no earlier launch has met.
   };
   /// Runs a kernel, or a .func in one thread. Throws BadInput or CannotRunHere.
   Findings launch(const ir::Function& routine, const Shape& shape, std::span<const std::byte> values,
@@ -49,7 +51,8 @@ class Module {
   const ir::Function& harness_of(const ir::Function& routine, uint64_t value_bytes);
 
   Options options_;
-  const isa::Profile* gpu_ = nullptr;
+  isa::Profile gpu_;
+  DepartureNotices notices_;
   std::shared_ptr<const ir::Program> program_;
   std::vector<const ir::Variable*> variables_;
   bool has_heap_ = false;
