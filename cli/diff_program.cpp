@@ -1,5 +1,4 @@
 // diff on a whole program, which runs on the GPU with the agent inside it.
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -76,40 +75,24 @@ crosscheck::Workers::Options worker_options_for(const Flags& flags) {
           .deadline = Seconds(flags.timeout)};
 }
 
-void prepare_agent(const fs::path& spool) {
+/// Only the program gets these variables. Our own worker on the GPU must not be watched.
+RunningProgram start_with_agent(const fs::path& program, const Flags& flags, const fs::path& spool) {
   constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
   if (!variable_named(kInjection).empty())
     throw CannotRunHere(fmt::format("{} is set for another tool, and the driver takes only one", kInjection));
-  set_variable(kInjection, own_library("libagent.so"));
-  set_variable(crosscheck::Spool::kVariable, fs::absolute(spool));
-  // NVRTC's cubins then keep their PTX. Those in CuPy's usual cache do not, so it gets another.
-  add_to_list("LD_AUDIT", own_library("libline_info.so"));
-  // With an auditor, glibc sizes thread-local storage before it has seen the libraries.
-  add_to_list("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
-  const std::string cupy = variable_named("CUPY_CACHE_DIR");
-  const fs::path cache = cupy.empty() ? cache_folder() : fs::path(cupy);
-  if (!cache.empty()) set_variable("CUPY_CACHE_DIR", cache / "cupy-with-ptx");
-}
-
-/// While it lives, a program that starts has standard error as its output too.
-class OutputAsErrors {
- public:
-  OutputAsErrors() { dup2(STDERR_FILENO, STDOUT_FILENO); }
-  ~OutputAsErrors() {
-    dup2(output_, STDOUT_FILENO);
-    close(output_);
-  }
-  OutputAsErrors(const OutputAsErrors&) = delete;
-  OutputAsErrors& operator=(const OutputAsErrors&) = delete;
-
- private:
-  int output_ = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-};
-
-RunningProgram start(const fs::path& program, const Flags& flags) {
-  std::optional<OutputAsErrors> leaving_output_to_json;
-  if (flags.json) leaving_output_to_json.emplace();
-  return {program, flags.inputs};
+  const fs::path agent = own_library("libagent.so");
+  const fs::path auditor = own_library("libline_info.so");
+  const auto prepare = [&] {
+    set_variable(kInjection, agent);
+    set_variable(crosscheck::Spool::kVariable, spool);
+    // NVRTC's cubins then keep their PTX. Those in CuPy's usual cache do not, so it gets another.
+    add_auditor(auditor);
+    const std::string cupy = variable_named("CUPY_CACHE_DIR");
+    const fs::path cache = cupy.empty() ? cache_folder() : fs::path(cupy);
+    if (!cache.empty()) set_variable("CUPY_CACHE_DIR", cache / "cupy-with-ptx");
+    if (flags.json) dup2(STDERR_FILENO, STDOUT_FILENO);
+  };
+  return {program, flags.inputs, prepare};
 }
 
 }  // namespace
@@ -125,11 +108,10 @@ ExitStatus diff_program(const Flags& flags) {
   const TemporaryFolder folder;
   const crosscheck::Spool spool(folder.path());
   spool.write(settings_for(flags));
-  prepare_agent(folder.path());
 
   ProgramReport report(flags);
   crosscheck::Workers workers(spool, options, [&](const crosscheck::Result& result) { report.add(result); });
-  RunningProgram program = start(path, flags);
+  RunningProgram program = start_with_agent(path, flags, fs::absolute(folder.path()));
   constexpr std::chrono::milliseconds kPeriod(10);
   while (workers.advance(/*may_use_gpu=*/program.status().has_value()) || !program.status()) {
     program.wait_for(kPeriod);

@@ -40,7 +40,7 @@ void prepare_environment(const Flags& flags) {
   const fs::path libraries = own_library("libcuda.so.1").parent_path();
   // The auditor redirects the loader, but some frameworks search LD_LIBRARY_PATH themselves.
   add_to_list("LD_LIBRARY_PATH", libraries);
-  add_to_list("LD_AUDIT", libraries / "libredirect.so");
+  add_auditor(libraries / "libredirect.so");
   // For nvidia-smi. Without PATH, a shell has a default, which must not be lost.
   setenv("PATH", _PATH_DEFPATH, 0);
   add_to_list("PATH", libraries / "bin");
@@ -48,8 +48,6 @@ void prepare_environment(const Flags& flags) {
   add_to_list("CCACHE_NAMESPACE", "ptxrun");
   // PyTorch and pytest find their plugins there, in any Python and however ptxrun was installed.
   add_to_list("PYTHONPATH", libraries / "python", /*at_end=*/true);
-  // With an auditor, glibc sizes thread-local storage before it has seen the libraries. TSan and jemalloc need more.
-  add_to_list("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
   if (flags.max_steps) set_variable("PTXRUN_MAX_STEPS", std::to_string(*flags.max_steps));
   if (flags.kernel_timeout) set_variable("PTXRUN_TIMEOUT", fmt::to_string(*flags.kernel_timeout));
   if (!flags.compiler.empty() || compiler_in_environment())
@@ -94,7 +92,7 @@ std::vector<std::string> debugger_command(const Flags& flags) {
 
 /// Sets up --capture and --debug. Their flags are checked here, so that an error does not wait for the first launch.
 void prepare_inspection(const Flags& flags) {
-  const auto& [folder, debugs, skip, launches] = flags.inspect;
+  const auto& [folder, debugs, skip, launches, all] = flags.inspect;
   if (folder.empty() && !debugs) {
     if (flags.kernel || skip != 0 || launches)
       throw BadInput("--kernel, --skip and --launches choose launches for --capture or --debug");

@@ -52,12 +52,19 @@ void add_to_list(const char* name, const std::string& item, bool at_end) {
   set_variable(name, fmt::to_string(fmt::join(items, ":")));
 }
 
+void add_auditor(const fs::path& library) {
+  add_to_list("LD_AUDIT", library);
+  // With an auditor, glibc sizes thread-local storage before it has seen the libraries. TSan and jemalloc need more.
+  add_to_list("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
+}
+
 void replace_process(const fs::path& program, std::vector<std::string> words) {
   execv(program.c_str(), argv_of(words).data());
   throw cannot_run(program, errno);
 }
 
-RunningProgram::RunningProgram(const fs::path& program, const std::vector<std::string>& words) {
+RunningProgram::RunningProgram(const fs::path& program, const std::vector<std::string>& words,
+                               const std::function<void()>& prepare) {
   sigset_t before;
   sigemptyset(&awaited_);
   for (const int each : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
@@ -70,6 +77,7 @@ RunningProgram::RunningProgram(const fs::path& program, const std::vector<std::s
   if (child_ == 0) {
     sigprocmask(SIG_SETMASK, &before, nullptr);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prepare();
     std::vector<std::string> own = words;
     execv(program.c_str(), argv_of(own).data());
     _exit(write(failure[1], &errno, sizeof errno) < 0 ? 1 : 0);

@@ -16,6 +16,8 @@ std::filesystem::path own_library(std::string_view name);
 void set_variable(const char* name, const std::string& value);
 /// Adds an item to the colon-separated list in an environment variable, or moves it if an outer `exec` has added it.
 void add_to_list(const char* name, const std::string& item, bool at_end = false);
+/// Has the loader of each new process call this library; see rtld-audit(7).
+void add_auditor(const std::filesystem::path& library);
 
 /// Throws BadInput.
 [[noreturn]] void replace_process(const std::filesystem::path& program, std::vector<std::string> words);
@@ -23,8 +25,10 @@ void add_to_list(const char* name, const std::string& item, bool at_end = false)
 /// The program as a child, to which signals are forwarded. They no longer end this process.
 class RunningProgram {
  public:
-  /// Throws BadInput if it cannot be run, or CannotRunHere.
-  RunningProgram(const std::filesystem::path& program, const std::vector<std::string>& words);
+  /// `prepare` runs in the child. Throws BadInput if the program cannot be run, or CannotRunHere.
+  RunningProgram(
+      const std::filesystem::path& program, const std::vector<std::string>& words,
+      const std::function<void()>& prepare = [] {});
 
   /// Returns sooner if a child ends or a signal comes.
   void wait_for(Seconds limit);

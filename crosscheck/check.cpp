@@ -28,7 +28,7 @@ constexpr uint64_t kOverrunBytes = 4096;
 
 std::string indented(std::string_view text) {
   std::string lines;
-  for (const std::string_view line : split(text, '\n')) lines += fmt::format("  {}\n", line);
+  for (const std::string_view line : split(trim(text), '\n')) lines += fmt::format("  {}\n", line);
   return lines;
 }
 

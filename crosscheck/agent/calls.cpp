@@ -110,6 +110,11 @@ void get_function_of_kernel(const Call& call) {
   the<Kernels>().share(PTXRUN_ASK(cuFuncGetModule, *function), PTXRUN_ASK(cuKernelGetLibrary, kernel));
 }
 
+void get_kernel_of_library(const Call& call) {
+  const auto [kernel, library, name] = arguments_of<decltype(cuLibraryGetKernel)>(call);
+  the<Kernels>().name(*kernel, library, name);
+}
+
 void get_module_of_library(const Call& call) {
   const auto [module, library] = arguments_of<decltype(cuLibraryGetModule)>(call);
   the<Kernels>().share(*module, library);
@@ -219,6 +224,7 @@ const auto kInterests = std::to_array<std::pair<std::string_view, Interest>>({
     {"cuModuleUnload", {true, nullptr, unload}},
     {"cuLibraryUnload", {true, nullptr, unload}},
     {"cuKernelGetFunction", {false, nullptr, get_function_of_kernel}},
+    {"cuLibraryGetKernel", {false, nullptr, get_kernel_of_library}},
     {"cuLibraryGetModule", {false, nullptr, get_module_of_library}},
     {"cuLinkAddData*", {false, nullptr, link_data}},
     {"cuLinkAddFile*", {false, nullptr, link_file}},

@@ -46,6 +46,21 @@ void Kernels::share(CUmodule module, CUlibrary library) {
   if (const auto found = loaded_.find(library); found != loaded_.end()) loaded_[module] = found->second;
 }
 
+void Kernels::name(CUkernel kernel, CUlibrary library, const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = loaded_.find(library); found != loaded_.end()) found->second->handles[name] = kernel;
+}
+
+std::shared_ptr<Kernels::Loaded> Kernels::library_with(CUfunction function, const std::string& name) const {
+  for (const auto& [handle, loaded] : loaded_) {
+    CUfunction found = nullptr;
+    if (const auto kernel = loaded->handles.find(name); kernel != loaded->handles.end())
+      cuKernelGetFunction(&found, kernel->second);
+    if (found == function) return loaded;
+  }
+  return std::make_shared<Loaded>();
+}
+
 void Kernels::forget_handles() {
   const std::scoped_lock lock(mutex_);
   by_handle_.clear();
@@ -78,8 +93,8 @@ Kernel& Kernels::kernel_of(CUfunction handle) {
   const void* const owner = module != nullptr ? static_cast<void*>(module) : PTXRUN_ASK(cuKernelGetLibrary, of_library);
   const std::string name =
       module != nullptr ? PTXRUN_ASK(cuFuncGetName, handle) : PTXRUN_ASK(cuKernelGetName, of_library);
-  std::shared_ptr<Loaded>& loaded = loaded_[owner];
-  if (loaded == nullptr) loaded = std::make_shared<Loaded>();
+  if (!loaded_.contains(owner)) loaded_.emplace(owner, library_with(handle, name));
+  const std::shared_ptr<Loaded>& loaded = loaded_[owner];
   Kernel*& kernel = loaded->kernels[name];
   if (kernel == nullptr) kernel = &all_.emplace_back(Kernel{name, loaded->image});
   return *(by_handle_[handle] = kernel);

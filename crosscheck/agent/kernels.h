@@ -25,6 +25,8 @@ class Kernels {
   void unload(const void* handle);
   /// Notes that the module is the library's, in some context.
   void share(CUmodule module, CUlibrary library);
+  /// Notes a kernel that the program has asked a library for.
+  void name(CUkernel kernel, CUlibrary library, const std::string& name);
   void forget_handles();
 
   void add_to_link(CUlinkState link, CUjitInputType type, std::string content);
@@ -38,7 +40,11 @@ class Kernels {
   struct Loaded {
     std::shared_ptr<CodeImage> image;
     std::map<std::string, Kernel*> kernels = {};
+    std::map<std::string, CUkernel> handles = {};  ///< Those that the program has, if it is a library.
   };
+
+  /// A graph's node gives a function where the program gave a kernel, so its module may be new to us.
+  std::shared_ptr<Loaded> library_with(CUfunction function, const std::string& name) const;
 
   std::mutex mutex_;
   std::deque<Kernel> all_;

@@ -66,8 +66,7 @@ std::optional<Watchdog::Ticket> Watchdog::begin(Work work) {
 }
 
 void Watchdog::end(Ticket ticket, CUstream stream, bool was_launched) {
-  if (!was_launched ||
-      cuStreamWriteValue32(stream, ticket.device, 1, CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER) != CUDA_SUCCESS)
+  if (!was_launched || cuStreamWriteValue32(stream, ticket.device, 1, CU_STREAM_WRITE_VALUE_DEFAULT) != CUDA_SUCCESS)
     std::atomic_ref(*ticket.host).store(1);
 }
 
@@ -139,7 +138,8 @@ void Watchdog::report_hang(const Work& work) {
   if (work.observed != nullptr) {
     observed = *work.observed;
   } else if (work.graph == nullptr) {
-    observed = {.title = "a launch of " + demangled(work.kernel->name), .launch = {.kernel = work.kernel->name}};
+    observed.title = "a launch of " + demangled(work.kernel->name);
+    observed.launch.kernel = work.kernel->name;
   } else {
     std::set<std::string> names;
     for (const Kernel* kernel : *work.graph) names.insert(capture::short_name_of(kernel->name));

@@ -44,7 +44,8 @@ void SnapshotTaker::scan(Bytes& bytes, Holder& holder, std::optional<size_t> arg
     const bool may_be_map = !descriptor && at % TensorMap::kAlignment == 0 && at + TensorMap::kBytes <= bytes.size() &&
                             word - target.begin < target.end - target.begin;
     std::optional<TensorMap> map =
-        may_be_map ? tensor_map_in(std::span(bytes).subspan(at).first<TensorMap::kBytes>()) : std::nullopt;
+        may_be_map ? tensor_map_in(std::span<const std::byte, TensorMap::kBytes>(&bytes[at], TensorMap::kBytes))
+                   : std::nullopt;
     from = at + (map ? TensorMap::kBytes : sizeof word);
     if (descriptor) {
       const auto texture = texture_for(*descriptor, name_at(at));

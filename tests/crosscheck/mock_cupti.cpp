@@ -48,7 +48,8 @@ const void* miscompiled(const void* image) {
   if (old_text == nullptr || !ptxrun::dropin::begins_with(image, FatbinWrapper::kMagic)) return image;
   const auto* const fatbin = static_cast<const std::byte*>(static_cast<const FatbinWrapper*>(image)->fatbin);
   constexpr size_t kHeaderBytes = 16;
-  std::string& copy = state().miscompiled.emplace_back(ptxrun::as_text({fatbin, kHeaderBytes + ptxrun::load_as<uint64_t>(fatbin + 8)}));
+  std::string& copy =
+      state().miscompiled.emplace_back(ptxrun::as_text({fatbin, kHeaderBytes + ptxrun::load_as<uint64_t>(fatbin + 8)}));
   ptxrun::replace_all(copy, old_text, std::getenv("BUG_NEW"));
   return copy.data();
 }
@@ -94,7 +95,7 @@ CUresult forward(CUpti_CallbackId id, Types... arguments) {
 #define LIST_12(X, f) LIST_11(X, f), X(f, 11)
 #define DECLARED(f, i) Parameter<decltype(f), i> argument_##i
 #define PASSED(f, i) argument_##i
-#define WATCHED_SYMBOL(f, count)                   \
+#define WATCHED_SYMBOL(f, count)                    \
   const CUpti_CallbackId kNumberOf##f = number(#f); \
   CUresult f(LIST_##count(DECLARED, f)) { return forward(kNumberOf##f, LIST_##count(PASSED, f)); }
 #define WATCHED(f, count) WATCHED_SYMBOL(f, count)
@@ -102,6 +103,7 @@ CUresult forward(CUpti_CallbackId id, Types... arguments) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 WATCHED(cuModuleLoadData, 2)
 WATCHED(cuLibraryLoadData, 8)
+WATCHED(cuLibraryGetKernel, 3)
 WATCHED(cuLibraryGetModule, 2)
 WATCHED(cuKernelGetFunction, 2)
 WATCHED(cuLaunchKernel, 11)
@@ -139,7 +141,8 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain /*domain*/, uint32_t id, c
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiEnableCallback(uint32_t /*enable*/, CUpti_SubscriberHandle /*subscriber*/, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+CUptiResult cuptiEnableCallback(uint32_t /*enable*/, CUpti_SubscriberHandle /*subscriber*/, CUpti_CallbackDomain domain,
+                                CUpti_CallbackId id) {
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API) state().enabled.insert(id);
   return CUPTI_SUCCESS;
 }

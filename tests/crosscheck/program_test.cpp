@@ -65,7 +65,8 @@ TEST_F(WholeProgram, RestoresAGraphForTheLaunchesThatItDoesNotCheck) {
 }
 
 TEST_F(WholeProgram, CapturedCasesReplayWithNoGpu) {
-  for (const std::string program : {"pointers", "tensor-map", "graph"}) output_of(diff("--capture cases -- ./watched " + program));
+  for (const std::string program : {"pointers", "tensor-map", "graph"})
+    output_of(diff("--capture cases -- ./watched " + program));
   EXPECT_THAT(output_of("ptxrun replay cases"), HasSubstr("9 of 9 agree"));
 }
 
@@ -77,7 +78,8 @@ TEST_F(WholeProgram, StoresAMiscompileForReduce) {
   EXPECT_THAT(finished.err, HasSubstr("stored as mismatches/0001-mix.toml"));
   EXPECT_THAT(finished.err, ::testing::ContainsRegex("first difference: .* xor.b32"));
   expect_failure("ptxrun replay mismatches", 1, "0001-mix.toml: miscompile");
-  EXPECT_THAT(output_of(kWrongConstant + "ptxrun reduce mismatches/0001-mix.toml --driver $BUGGY"), HasSubstr("xor.b32 r, r, #"));
+  EXPECT_THAT(output_of(kWrongConstant + "ptxrun reduce mismatches/0001-mix.toml --driver $BUGGY"),
+              HasSubstr("xor.b32 r, r, #"));
 }
 
 TEST_F(WholeProgram, FindsAMiscompileInAGraph) {
@@ -92,7 +94,8 @@ TEST_F(WholeProgram, ReportsAMiscompileThatTheDriversOwnCompilerLacks) {
 
 TEST_F(WholeProgram, SamplesAHugeGridAndStillFindsAMiscompile) {
   EXPECT_EQ(report_of(diff("--json -- ./watched huge"), 0)["sampled"], 1);
-  const nlohmann::json report = report_of("BUG_OLD=', 127;' BUG_NEW=', 126;' " + diff("--json --time 3 -- ./watched huge"), 1);
+  const nlohmann::json report =
+      report_of("BUG_OLD=', 127;' BUG_NEW=', 126;' " + diff("--json --time 3 -- ./watched huge"), 1);
   EXPECT_EQ(report["findings"][0]["verdict"], "miscompile");
 }
 
@@ -120,7 +123,8 @@ TEST_F(WholeProgram, BlamesTheKernelForAnOverrun) {
 }
 
 TEST_F(WholeProgram, SkipsWhatItCannotCopy) {
-  expect_failure(diff("-- ./watched disguised"), 3, "1 skipped (it uses memory that no plain pointer leads to): follow");
+  expect_failure(diff("-- ./watched disguised"), 3,
+                 "1 skipped (it uses memory that no plain pointer leads to): follow");
 }
 
 TEST_F(WholeProgram, LetsAKernelWaitForTheHost) {
@@ -147,7 +151,8 @@ TEST_F(WholeProgram, FollowsChildProcessesAndKeepsTheProgramsStatus) {
 
 TEST_F(WholeProgram, SaysWhyNothingWasChecked) {
   expect_failure("ptxrun diff -- true", 3, "never started NVIDIA's driver");
-  expect_failure("PTXRUN_CUPTI=/no/libcupti.so ptxrun exec -- ptxrun diff -- ./watched plain", 3, "PTXRUN_CUPTI: /no/libcupti.so");
+  expect_failure("PTXRUN_CUPTI=/no/libcupti.so ptxrun exec -- ptxrun diff -- ./watched plain", 3,
+                 "PTXRUN_CUPTI: /no/libcupti.so");
   expect_failure("ptxrun diff -- ./missing", 2, "cannot run ./missing");
   expect_failure("ptxrun diff --grid 2 -- true", 2, "--grid describes a launch");
   expect_failure("ptxrun diff --all $SOURCE/examples/saxpy.toml", 2, "--all is for a whole program");
