@@ -14,6 +14,7 @@
 #include "gpu/verdict/rounding.h"
 #include "interp/kernel_arguments.h"
 #include "interp/launch/addresses.h"
+#include "interp/launch/case.h"
 #include "support/errors.h"
 
 namespace ptxrun::crosscheck {
@@ -208,7 +209,8 @@ class LaunchChecker {
       changed += outcome.buffers[i] != launch_.buffers[i].data ? outcome.buffers[i].size() : 0;
     // What the kernel printed went to the program's output.
     if (outcome.status == Outcome::Status::kTimedOut || changed > kMostRecordedBytes || calls_printf_) return;
-    write_recording(recording_of(result_.stored), launch_, outcome, observed_.compiler);
+    // A recording is of the launch as it is read back.
+    write_recording(recording_of(result_.stored), prepare(read_case(result_.stored)), outcome, observed_.compiler);
   }
 
   ObservedLaunch observed_;
