@@ -38,9 +38,11 @@ void ProgramReport::add(const crosscheck::Result& result) {
   if (!result.problem.empty())
     std::cerr << fmt::format("ptxrun: {} could not be stored: {}\n", result.title, result.problem);
   has_lost_case_ |= !result.problem.empty();
-  all_.add(result.kernel, 1);
+  // The kernels of a graph that hangs have been counted already.
+  const uint64_t launches = result.kernel.empty() ? 0 : 1;
+  all_.add(result.kernel, launches);
   if (!result.why_skipped.empty()) return skipped_[result.why_skipped].add(result.kernel, 1);
-  checked_.add(result.kernel, 1);
+  checked_.add(result.kernel, launches);
   sampled_ += result.is_sampled ? 1 : 0;
   const bool is_finding = !is_fine(result.verdict);
   has_finding_ |= is_finding;

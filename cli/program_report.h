@@ -26,7 +26,7 @@ class ProgramReport {
 
     void add(const std::string& kernel, uint64_t more) {
       launches += more;
-      kernels.insert(kernel);
+      if (!kernel.empty()) kernels.insert(kernel);
     }
   };
 

@@ -109,25 +109,33 @@ class LaunchChecker {
     program_ = compile(launch_.files);
   }
 
-  /// The GPU's outcome, with its buffers.
-  Outcome actual() const {
+  /// The GPU's outcome, for `launch_` or for a launch that has its buffers in another order.
+  Outcome actual(const Launch& launch) const {
     Outcome outcome = observed_.outcome;
     outcome.device = observed_.device.description();
     if (!outcome.finished()) return outcome;
-    for (const Buffer& buffer : launch_.buffers) outcome.buffers.push_back(buffer.data);
+    std::map<std::string_view, size_t> numbers;
+    for (const Buffer& buffer : launch.buffers) {
+      numbers[buffer.name] = outcome.buffers.size();
+      outcome.buffers.push_back(buffer.data);
+    }
+    std::vector<uint64_t> addresses(launch.buffers.size());
+    for (size_t i = 0; i < addresses.size(); ++i)
+      addresses[numbers.at(launch_.buffers[i].name)] = observed_.addresses[i];
     for (const auto& [buffer, offset, bytes] : observed_.changes)
-      std::ranges::copy(bytes, &outcome.buffers[buffer][offset]);
-    BufferAddresses(launch_, observed_.addresses).make_portable(outcome);
-    for (size_t i = 0; i < launch_.buffers.size(); ++i) {
-      for (const auto& [offset, object] : launch_.buffers[i].objects)
-        std::copy_n(&launch_.buffers[i].data[offset], size_of(object), &outcome.buffers[i][offset]);
+      std::ranges::copy(bytes, &outcome.buffers[numbers.at(launch_.buffers[buffer].name)][offset]);
+    BufferAddresses(launch, addresses).make_portable(outcome);
+    // The bits of a tensor map are opaque.
+    for (size_t i = 0; i < launch.buffers.size(); ++i) {
+      for (const auto& [offset, object] : launch.buffers[i].objects)
+        std::copy_n(&launch.buffers[i].data[offset], size_of(object), &outcome.buffers[i][offset]);
     }
     return outcome;
   }
 
   /// Returns false if the sample shows nothing.
   bool judge() {
-    const Trial trial(launch_, program_, interpreter_, actual());
+    const Trial trial(launch_, program_, interpreter_, actual(launch_));
     if (!trial.proves_anything()) return false;
     result_.is_sampled = !interpreter_.sample.empty();
     if (const std::optional<Fault>& fault = trial.expected().fault) {
@@ -188,7 +196,7 @@ class LaunchChecker {
     const Trial unfused(*pinned, compile(pinned->files),
                         modeling(faced_compiler(gpu, options_.judge.ptxas), interpreter_), std::move(outcome));
     return (is_fine(unfused.first_judgement().verdict) || is_fine(unfused.full_judgement().verdict)) &&
-           Trial(launch_, program_, interpreter_, actual()).differs_by_rounding();
+           Trial(launch_, program_, interpreter_, actual(launch_)).differs_by_rounding();
   }
 
   void store() {
@@ -203,14 +211,13 @@ class LaunchChecker {
   }
 
   void record() const {
-    const Outcome outcome = actual();
     uint64_t changed = 0;
-    for (size_t i = 0; i < outcome.buffers.size(); ++i)
-      changed += outcome.buffers[i] != launch_.buffers[i].data ? outcome.buffers[i].size() : 0;
+    for (size_t i = 0; i < launch_.buffers.size(); ++i)
+      changed += std::ranges::count(observed_.changes, i, &Change::buffer) != 0 ? launch_.buffers[i].data.size() : 0;
     // What the kernel printed went to the program's output.
-    if (outcome.status == Outcome::Status::kTimedOut || changed > kMostRecordedBytes || calls_printf_) return;
-    // A recording is of the launch as it is read back.
-    write_recording(recording_of(result_.stored), prepare(read_case(result_.stored)), outcome, observed_.compiler);
+    if (observed_.outcome.status == Outcome::Status::kTimedOut || changed > kMostRecordedBytes || calls_printf_) return;
+    const Launch stored = prepare(read_case(result_.stored));
+    write_recording(recording_of(result_.stored), stored, actual(stored), observed_.compiler);
   }
 
   ObservedLaunch observed_;

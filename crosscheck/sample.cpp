@@ -14,7 +14,7 @@ namespace {
 // Work is counted in plain warp instructions, and not in seconds, so that the same blocks are chosen on each run.
 constexpr uint64_t kWorkOfWholeGrid = uint64_t{1} << 25;
 constexpr uint64_t kWorkOfSample = uint64_t{1} << 22;
-constexpr uint64_t kLeastSample = 4;
+constexpr uint64_t kLeastSample = 3;
 
 class WorkCounter final : public machine::Observer {
  public:
@@ -59,10 +59,10 @@ std::vector<uint64_t> choose_sample(const Launch& launch, const std::shared_ptr<
   if (clusters <= 2 * kLeastSample) return {};
   WorkCounter counter;
   options.observers = {&counter};
-  options.sample = spread_over(clusters, kLeastSample);
-  // A fault will show again, and sooner in these clusters than in the whole grid.
+  options.sample = {clusters / 2};
+  // A fault will show again, and sooner in this cluster than in the whole grid.
   if (!Interpreter(options).run(launch, program).finished()) return options.sample;
-  const uint64_t each = std::max<uint64_t>(counter.work / kLeastSample, 1);
+  const uint64_t each = counter.work;
   if (clusters <= kWorkOfWholeGrid / each) return {};
   return spread_over(clusters, std::max(kWorkOfSample / each, kLeastSample));
 }

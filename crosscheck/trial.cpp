@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "dropin/capture/kernel_needs.h"
-#include "dropin/capture/snapshot.h"
 #include "gpu/verdict/insertions.h"
 #include "gpu/verdict/reruns.h"
 #include "gpu/verdict/rounding.h"
@@ -48,24 +47,19 @@ Trial::Trial(const Launch& launch, std::shared_ptr<const ir::Program> program, I
   excuse_tensor_maps();
 }
 
-/// Their bits are opaque, whether the host or the kernel made them.
+/// The bits of those that a kernel makes are opaque.
 void Trial::excuse_tensor_maps() {
   using isa::TensorMap;
-  const bool may_make_them = has_instruction(*program_, capture::uses_tensor_map);
+  if (!has_instruction(*program_, capture::uses_tensor_map)) return;
   for (size_t i = 0; i < launch_.buffers.size(); ++i) {
-    const auto excuse = [&](size_t at) {
-      std::copy_n(&expected_.buffers[i][at], TensorMap::kBytes, &actual_.buffers[i][at]);
-    };
-    for (const EmbeddedObject& object : launch_.buffers[i].objects) excuse(object.offset);
-    const std::span<const std::byte> ours = expected_.buffers[i];
-    for (size_t at = 0; may_make_them && at + TensorMap::kBytes <= ours.size(); at += TensorMap::kAlignment) {
+    const Bytes& ours = expected_.buffers[i];
+    for (size_t at = 0; at + TensorMap::kBytes <= ours.size(); at += TensorMap::kAlignment) {
       // A map starts with its tensor's address, which the outcome has made portable.
       const uint64_t address = load_as<uint64_t>(&ours[at]) - portable_address(0, 0);
       if (address >> kPortableOffsetBits >= launch_.buffers.size()) continue;
-      TensorMap::Encoded bytes;
-      std::copy_n(&ours[at], bytes.size(), bytes.begin());
+      auto bytes = load_as<TensorMap::Encoded>(&ours[at]);
       store_as(bytes.data(), address & low_bits(kPortableOffsetBits));
-      if (!TensorMap::decode(bytes.data()).problem()) excuse(at);
+      if (!TensorMap::decode(bytes.data()).problem()) std::copy_n(&ours[at], bytes.size(), &actual_.buffers[i][at]);
     }
   }
 }

@@ -21,6 +21,15 @@ CUDA_MEMCPY3D copy_of(const Image& image, uint32_t level) {
 
 }  // namespace
 
+CUDA_MEMCPY3D download_of(CUarray array, const Image& image, uint32_t level, std::byte* to) {
+  CUDA_MEMCPY3D copy = copy_of(image, level);
+  copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
+  copy.srcArray = array;
+  copy.dstMemoryType = CU_MEMORYTYPE_HOST;
+  copy.dstHost = to;
+  return copy;
+}
+
 CUDA_ARRAY3D_DESCRIPTOR shape_of(const TextureArgument& argument) {
   const Image& image = argument.descriptor.image;
   const unsigned flags = (image.layers != 0 ? CUDA_ARRAY3D_LAYERED : 0U) | (image.is_cube ? CUDA_ARRAY3D_CUBEMAP : 0U) |
@@ -141,11 +150,8 @@ void DriverTextures::bind_texture(CUtexref reference, const Texture& created) co
 void DriverTextures::download(std::vector<Bytes>& results) const {
   for (const Texture& created : textures_) {
     if (!created.argument.is_surface()) continue;
-    CUDA_MEMCPY3D copy = copy_of(created.argument.descriptor.image, 0);
-    copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
-    copy.srcArray = created.resource.res.array.hArray;
-    copy.dstMemoryType = CU_MEMORYTYPE_HOST;
-    copy.dstHost = results[created.argument.buffer].data();
+    const CUDA_MEMCPY3D copy = download_of(created.resource.res.array.hArray, created.argument.descriptor.image, 0,
+                                           results[created.argument.buffer].data());
     PTXRUN_CALL(cuMemcpy3D, &copy);
   }
 }

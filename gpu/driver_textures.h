@@ -5,6 +5,9 @@
 
 namespace ptxrun {
 
+/// The copy of one level of an image, which is in `array`, to packed texels on the host.
+CUDA_MEMCPY3D download_of(CUarray array, const texture::Image& image, uint32_t level, std::byte* to);
+
 // How the Driver API describes a texture or a surface.
 CUDA_ARRAY3D_DESCRIPTOR shape_of(const TextureArgument& argument);
 CUDA_TEXTURE_DESC sampler_of(const texture::Descriptor& texture);

@@ -7,12 +7,15 @@
 #include "crosscheck/agent/allocations.h"
 #include "crosscheck/agent/kernels.h"
 #include "crosscheck/agent/tensor_maps.h"
+#include "crosscheck/agent/textures.h"
 #include "interp/globals.h"
+#include "interp/launch/addresses.h"
 
 namespace ptxrun::agent {
 namespace {
 
 using capture::Extent;
+using capture::Origin;
 
 /// That of cuMemAlloc, so that no buffer starts inside the allocation before it.
 constexpr uint64_t kAllocationAlignment = 256;
@@ -58,25 +61,32 @@ std::optional<Dim3> cluster_of(const LaunchRequest& request, CUfunction function
 class GpuSnapshotTaker final : capture::SnapshotTaker {
  public:
   GpuSnapshotTaker(const ir::Program& program, const ir::Function& kernel, CUmodule module, uint64_t most_bytes)
-      : SnapshotTaker(program, kernel, kAllocationAlignment), program_(program), module_(module), room_(most_bytes) {
+      : SnapshotTaker(program, kernel, kAllocationAlignment),
+        program_(program),
+        module_(module),
+        room_(most_bytes),
+        textures_(texture_parameters_of(kernel, needs_.texture_uses)) {
     const auto refuse_if = [](bool applies, const char* reason) {
       if (applies) throw Unchecked{reason, true};
     };
-    refuse_if(needs_.uses_textures, "it uses textures or surfaces");
     refuse_if(needs_.calls_malloc || needs_.calls_free, "it uses the device's heap");
     refuse_if(needs_.calls_device_runtime, "it uses the device runtime");
     refuse_if(needs_.uses_multimem, "it uses multimem addresses");
   }
 
-  std::vector<Extent> take(const KernelCall& call, crosscheck::ObservedLaunch& observed) && {
+  std::vector<Origin> take(const KernelCall& call, crosscheck::ObservedLaunch& observed) && {
     find_variables();
     take_launch(call);
     // The worker drops the functions that are not needed, which takes a while in a large module.
     launch_.files = ptx_.whole_files();
-    for (const Extent& extent : extents_) observed.addresses.push_back(origin_of(extent));
+    // An array has no address, so its buffer gets one that nothing else has.
+    constexpr uint64_t kNowhere = uint64_t{0xA} << 60;
+    for (const auto& [extent, array] : origins_)
+      observed.addresses.push_back(array ? kNowhere + (observed.addresses.size() << kPortableOffsetBits)
+                                         : start_of(extent));
     observed.launch = std::move(launch_);
     observed.warnings = std::move(warnings_);
-    return std::move(extents_);
+    return std::move(origins_);
   }
 
  private:
@@ -111,6 +121,10 @@ class GpuSnapshotTaker final : capture::SnapshotTaker {
     if (!argument && !needs_.may_follow_pointers) return std::nullopt;
     for (size_t at = from; at + sizeof(uint64_t) <= bytes.size(); at += sizeof(uint64_t)) {
       const auto word = load_as<uint64_t>(&bytes[at]);
+      if (const auto handle = argument ? textures_.find({*argument, at}) : textures_.end(); handle != textures_.end()) {
+        if (const auto texture = descriptor_of(word, handle->second))
+          return Reference{at, memory_of(*texture), texture};
+      }
       if (!argument && !allocations_.may_be_pointer(word)) continue;
       if (const std::optional<Extent> target = allocations_.target_of(word)) return Reference{at, *target};
     }
@@ -121,10 +135,25 @@ class GpuSnapshotTaker final : capture::SnapshotTaker {
     return needs_.uses_tensor_maps ? the<TensorMaps>().find(bytes) : std::nullopt;
   }
 
-  void read(const Extent& extent, Buffer& buffer) override {
-    const uint64_t size = extent.end - extent.begin;
+  Extent memory_of(const texture::Descriptor& texture) {
+    if (texture.image.memory == texture::Image::Memory::kArray) return {};
+    const std::optional<Extent> memory = allocations_.target_of(texture.address);
+    return memory ? *memory : throw Unchecked{"a texture has lost its memory"};
+  }
+
+  void make_room(uint64_t size) {
     if (size > room_) throw Unchecked{"the memory that it can reach is too large for this host"};
     room_ -= size;
+  }
+
+  Bytes texels_of(const texture::Descriptor& array) override {
+    make_room(array.image.bytes());
+    return download_array(array);
+  }
+
+  void read(const Extent& extent, Buffer& buffer) override {
+    const uint64_t size = extent.end - extent.begin;
+    make_room(size);
     buffer.data.resize(buffer.data.size() + size);
     download(std::span(buffer.data).last(size), extent.begin);
   }
@@ -132,13 +161,14 @@ class GpuSnapshotTaker final : capture::SnapshotTaker {
   const ir::Program& program_;
   CUmodule module_;
   uint64_t room_;
+  TextureParameters textures_;
   Allocations allocations_;
   std::map<const ir::Variable*, Extent> variables_;
 };
 
 }  // namespace
 
-std::vector<Extent> copy_inputs(const LaunchRequest& request, const std::string& name, const Code& code,
+std::vector<Origin> copy_inputs(const LaunchRequest& request, const std::string& name, const Code& code,
                                 uint64_t most_bytes, crosscheck::ObservedLaunch& observed) {
   const ir::Function* const kernel = code.program->function_named(name);
   if (kernel == nullptr || !kernel->is_kernel) throw Unchecked{"no PTX", true};
@@ -155,12 +185,15 @@ std::vector<Extent> copy_inputs(const LaunchRequest& request, const std::string&
 }
 
 /// A framework's allocations are large, and one kernel changes little of them.
-void copy_changes(std::span<const Extent> extents, crosscheck::ObservedLaunch& observed) {
+void copy_changes(std::span<const Origin> origins, crosscheck::ObservedLaunch& observed) {
   constexpr size_t kPieceBytes = size_t{1} << 20;
   Bytes piece;
-  for (size_t i = 0; i < extents.size(); ++i) {
+  for (size_t i = 0; i < origins.size(); ++i) {
+    const auto& [extent, array] = origins[i];
+    if (array && observed.launch.buffers[i].backs_surface) observed.changes.push_back({i, 0, download_array(*array)});
+    if (array) continue;
     const Bytes& before = observed.launch.buffers[i].data;
-    for (size_t at = extents[i].begin - observed.addresses[i]; at < before.size(); at += kPieceBytes) {
+    for (size_t at = extent.begin - observed.addresses[i]; at < before.size(); at += kPieceBytes) {
       piece.resize(std::min(kPieceBytes, before.size() - at));
       download(piece, observed.addresses[i] + at);
       if (std::memcmp(piece.data(), &before[at], piece.size()) != 0)

@@ -27,8 +27,8 @@ struct LaunchRequest {
 
 /// The GPU must be idle for each of these, with the launch's context current. They throw Unchecked.
 /// Fills in the launch, its warnings and its addresses, and returns where each buffer's bytes came from.
-std::vector<capture::Extent> copy_inputs(const LaunchRequest& request, const std::string& name, const Code& code,
+std::vector<capture::Origin> copy_inputs(const LaunchRequest& request, const std::string& name, const Code& code,
                                          uint64_t most_bytes, crosscheck::ObservedLaunch& observed);
-void copy_changes(std::span<const capture::Extent> extents, crosscheck::ObservedLaunch& observed);
+void copy_changes(std::span<const capture::Origin> origins, crosscheck::ObservedLaunch& observed);
 
 }  // namespace ptxrun::agent

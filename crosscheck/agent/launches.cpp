@@ -63,7 +63,7 @@ Observation::Observation(const LaunchRequest& request, Kernel& kernel, uint64_t 
     const std::optional<CUresult> earlier = the<Watchdog>().synchronize(context_, patience());
     if (!earlier) throw Unchecked{"earlier work did not finish, and may have been waiting for it"};
     if (*earlier != CUDA_SUCCESS) throw Unchecked{"earlier work had failed"};
-    extents_ = copy_inputs(request, kernel.name, code, the<Ledger>().settings().most_bytes, *observed_);
+    origins_ = copy_inputs(request, kernel.name, code, the<Ledger>().settings().most_bytes, *observed_);
   });
   timed_.emplace(Watchdog::Work{.context = context_, .kernel = &kernel, .observed = observed_}, request.stream);
 }
@@ -80,12 +80,12 @@ void Observation::finish(bool has_succeeded) {
     the<Watchdog>().forget(observed_.get());
     if (*result == CUDA_SUCCESS && !has_succeeded) throw Unchecked{"the driver refused the launch"};
     if (*result == CUDA_SUCCESS) {
-      copy_changes(extents_, *observed_);
+      copy_changes(origins_, *observed_);
     } else {
       observed_->outcome = {.status = Outcome::Status::kFaulted, .message = name_of(*result)};
     }
     uint64_t bytes = 0;
-    for (const capture::Extent& extent : extents_) bytes += extent.end - extent.begin;
+    for (const Buffer& buffer : observed_->launch.buffers) bytes += buffer.data.size();
     if (bytes >= the<Ledger>().settings().large_bytes) the<Ledger>().retire(kernel_, Ledger::kLaterLaunch);
     the<Ledger>().hand_over(std::move(*observed_));
   });

@@ -61,7 +61,7 @@ class Observation final : public Attendant {
   Kernel& kernel_;
   CUcontext context_;
   std::shared_ptr<crosscheck::ObservedLaunch> observed_;  ///< Null once it has been skipped.
-  std::vector<capture::Extent> extents_;
+  std::vector<capture::Origin> origins_;
   std::optional<TimedLaunch> timed_;
 };
 

@@ -28,17 +28,27 @@ std::optional<uint64_t> Ledger::take(Kernel& kernel) {
   if (kernel.excuse.empty() && kernel.taken == settings_.launches) kernel.excuse = kLaterLaunch;
   if (kernel.excuse.empty() && kernel.launches > settings_.skip) {
     ++kernel.taken;
+    last_skipped_.erase(&kernel);
     return kernel.launches;
   }
-  ++skipped_[&kernel][kernel.excuse.empty() ? kPassedOver : kernel.excuse];
-  has_changed_ = true;
+  count_skip(kernel, kernel.excuse.empty() ? kPassedOver : kernel.excuse);
   return std::nullopt;
 }
 
 void Ledger::skip(Kernel& kernel, const Unchecked& why) {
   const std::scoped_lock lock(mutex_);
   if (why.is_lasting) kernel.excuse = why.reason;
-  ++skipped_[&kernel][why.reason];
+  count_skip(kernel, why.reason);
+}
+
+void Ledger::count_skip(const Kernel& kernel, const std::string& reason) {
+  ++*(last_skipped_[&kernel] = &skipped_[&kernel][reason]);
+  has_changed_ = true;
+}
+
+void Ledger::take_back_last_skip(const Kernel& kernel) {
+  const std::scoped_lock lock(mutex_);
+  if (uint64_t* const count = last_skipped_[&kernel]) --*count;
   has_changed_ = true;
 }
 
@@ -73,7 +83,9 @@ void Ledger::flush() {
   if (!std::exchange(has_changed_, false)) return;
   tally_.skipped.clear();
   for (const auto& [kernel, reasons] : skipped_) {
-    for (const auto& [reason, launches] : reasons) tally_.skipped.push_back({kernel->name, reason, launches});
+    for (const auto& [reason, launches] : reasons) {
+      if (launches > 0) tally_.skipped.push_back({kernel->name, reason, launches});
+    }
   }
   try {
     spool_.write(name_, tally_);

@@ -26,6 +26,8 @@ class Ledger {
   void skip(Kernel& kernel, const Unchecked& why);
   /// Takes no more of the kernel's launches.
   void retire(Kernel& kernel, const std::string& reason);
+  /// For a launch that turns out to hang, and is handed over after all.
+  void take_back_last_skip(const Kernel& kernel);
   /// Waits while the spool is full. Throws BadInput.
   void hand_over(crosscheck::ObservedLaunch observed);
 
@@ -35,6 +37,8 @@ class Ledger {
   void flush();
 
  private:
+  void count_skip(const Kernel& kernel, const std::string& reason);
+
   crosscheck::Spool spool_;
   crosscheck::Settings settings_ = spool_.settings();
   capture::LaunchChoice pattern_{settings_.kernel_pattern};
@@ -44,6 +48,7 @@ class Ledger {
   std::mutex mutex_;
   crosscheck::Tally tally_;
   std::map<const Kernel*, std::map<std::string, uint64_t>> skipped_;  ///< By reason.
+  std::map<const Kernel*, uint64_t*> last_skipped_;
   uint64_t handed_over_ = 0;
   bool has_changed_ = true;
 };

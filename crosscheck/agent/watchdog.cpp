@@ -148,6 +148,7 @@ void Watchdog::report_hang(const Work& work) {
   observed.outcome = {.status = Outcome::Status::kTimedOut,
                       .message = fmt::format("no answer in {} s, so the program was stopped; see --timeout",
                                              the<Ledger>().settings().deadline.count())};
+  if (work.kernel != nullptr) the<Ledger>().take_back_last_skip(*work.kernel);
   try {
     the<Ledger>().hand_over(std::move(observed));
   } catch (const std::exception& error) {

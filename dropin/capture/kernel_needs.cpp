@@ -76,7 +76,7 @@ class NeedsFinder {
       needs_.reads_grid_id |= value.special != nullptr && value.special == isa::special_register_named("%gridid");
     });
     needs_.uses_function_addresses |= names_function != instruction.is_call();
-    needs_.uses_textures |= std::ranges::count(instruction.operands, isa::Space::kOpaque, &ir::Operand::space) != 0;
+    if (instruction.mnemonic->family() == Family::kTexture) needs_.texture_uses.push_back(&instruction);
     needs_.uses_multimem |= instruction.mnemonic->family() == Family::kMultimem;
     needs_.uses_tensor_maps |= uses_tensor_map(instruction);
     needs_.may_follow_pointers |= may_load_pointer(instruction) || uses_tensor_map(instruction);

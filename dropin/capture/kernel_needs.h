@@ -13,6 +13,8 @@ struct KernelNeeds {
 
   /// The .global, .const, .texref and .surfref variables, in the order of their first use.
   std::vector<const ir::Variable*> variables;
+  /// The instructions that use a texture or a surface.
+  std::vector<const ir::Instruction*> texture_uses;
   /// The type of all its accesses to global memory, if they have one.
   std::optional<isa::Type> element;
   bool uses_function_addresses = false;
@@ -22,7 +24,6 @@ struct KernelNeeds {
   bool calls_free = false;
   bool calls_device_runtime = false;
   bool reads_grid_id = false;
-  bool uses_textures = false;  ///< Or surfaces.
   bool uses_tensor_maps = false;
   bool uses_multimem = false;
   bool may_follow_pointers = false;  ///< It loads 64 bits from somewhere but its parameters, or uses a tensor map.

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "dropin/capture/memory_map.h"
-#include "interp/launch/texture_argument.h"
 #include "interp/machine/address_names.h"
 #include "interp/machine/host.h"
 
@@ -19,13 +18,6 @@ constexpr size_t kWord = sizeof(uint64_t);
 
 bool is_zero(std::span<const std::byte> bytes) {
   return std::ranges::all_of(bytes, [](std::byte each) { return each == std::byte{0}; });
-}
-
-/// The driver accepts some settings that have no effect, which a case would refuse.
-void drop_unused_settings(Descriptor& texture) {
-  texture.sampler.anisotropy = std::max(texture.sampler.anisotropy, 1U);
-  texture.sampler.normalized_coordinates |= texture.image.levels != 0;
-  texture.sampler.srgb &= texture.image.element == texture::Element{texture::Element::Kind::kUnsigned, 8};
 }
 
 class EmulatedSnapshotTaker final : SnapshotTaker {
@@ -96,7 +88,8 @@ class EmulatedSnapshotTaker final : SnapshotTaker {
     const std::optional<Descriptor> descriptor = target != nullptr ? target->descriptor() : std::nullopt;
     if (!descriptor) return;
     const std::string name = ptx_.name_of(reference.name, *reference.module, reference.linkage);
-    if (const auto texture = texture_for(*descriptor, name + "_texels")) launch_.bindings.push_back({name, *texture});
+    if (const auto texture = reference_to_texture(0, *descriptor))
+      launch_.bindings.push_back({name, texture_for(*descriptor, texture->target, name + "_texels")});
   }
 
   std::optional<Reference> next_reference(std::span<const std::byte> bytes, size_t from,
@@ -109,41 +102,29 @@ class EmulatedSnapshotTaker final : SnapshotTaker {
       // A host address can be small, so the bytes across two numbers would often look like an unaligned one.
       if (target == nullptr || (at % kWord != 0 && !machine::is_device_address(word))) continue;
       const std::optional<Descriptor> descriptor = target->descriptor();
-      if (!descriptor || word == target->begin()) return Reference{at, target->extent(), descriptor};
+      if (!descriptor) return Reference{at, target->extent()};
+      if (auto texture = word == target->begin() ? reference_to_texture(at, *descriptor) : std::nullopt) return texture;
     }
     return std::nullopt;
   }
 
+  /// Only the bytes that encoding one would give are taken for a tensor map.
   std::optional<isa::TensorMap> tensor_map_in(std::span<const std::byte, isa::TensorMap::kBytes> bytes) override {
-    return emulated_tensor_map_in(bytes);
+    const auto map = isa::TensorMap::decode(bytes.data());
+    if (map.problem() || !std::ranges::equal(map.encode(), bytes)) return std::nullopt;
+    return map;
   }
 
-  std::optional<TextureArgument> texture_for(Descriptor descriptor, const std::string& name) override {
-    const machine::Region region = memory_.region_near(descriptor.address);
-    if (!region.contains(descriptor.address, 1)) {
-      warn("a texture or surface has lost its memory, and its handle is stored as a number");
-      return std::nullopt;
-    }
-    drop_unused_settings(descriptor);
-    if (descriptor.image.memory != texture::Image::Memory::kArray) {
-      const Pointer start = pointer_to(map_.target_of(descriptor.address)->extent(), descriptor.address, name);
-      descriptor.address = static_cast<uint64_t>(start.addend);
-      return TextureArgument{start.buffer, descriptor};
-    }
-    const uint64_t size = descriptor.image.bytes();
-    const auto [entry, is_new] = arrays_.try_emplace({descriptor.address, size}, launch_.buffers.size());
-    const bool is_surface = descriptor.kind == Descriptor::Kind::kSurface;
-    if (!is_new && is_surface && launch_.buffers[entry->second].backs_surface) {
-      warn("the kernel has several surface handles of one array, and each gets a copy of its own");
-      entry->second = launch_.buffers.size();
-    }
-    if (entry->second == launch_.buffers.size()) {
-      const std::byte* const texels = region.at(descriptor.address);
-      add_buffer({unused(name), type_of(descriptor.image.element), Bytes(texels, texels + size)}, {});
-    }
-    launch_.buffers[entry->second].backs_surface |= is_surface;
-    descriptor.address = 0;
-    return TextureArgument{entry->second, descriptor};
+  std::optional<Reference> reference_to_texture(size_t offset, const Descriptor& descriptor) {
+    if (memory_.region_near(descriptor.address).contains(descriptor.address, 1))
+      return Reference{offset, map_.target_of(descriptor.address)->extent(), descriptor};
+    warn("a texture or surface has lost its memory, and its handle is stored as a number");
+    return std::nullopt;
+  }
+
+  Bytes texels_of(const Descriptor& array) override {
+    const std::byte* const texels = host_address(array.address);
+    return {texels, texels + array.image.bytes()};
   }
 
   void read(const Extent& extent, Buffer& buffer) override {
@@ -167,17 +148,10 @@ class EmulatedSnapshotTaker final : SnapshotTaker {
   const machine::GlobalMemory& memory_;
   MemoryMap map_;
   std::set<uint64_t> function_addresses_;
-  std::map<std::pair<uint64_t, uint64_t>, size_t> arrays_;  ///< Their buffers, by address and size.
   std::set<const std::byte*> host_memory_;
 };
 
 }  // namespace
-
-std::optional<isa::TensorMap> emulated_tensor_map_in(std::span<const std::byte, isa::TensorMap::kBytes> bytes) {
-  const auto map = isa::TensorMap::decode(bytes.data());
-  if (map.problem() || !std::ranges::equal(map.encode(), bytes)) return std::nullopt;
-  return map;
-}
 
 Snapshot take_snapshot(const machine::Image& image, const ir::Function& kernel, const KernelCall& call,
                        const machine::GlobalMemory& memory) {

@@ -5,10 +5,23 @@
 #include <algorithm>
 
 #include "interp/launch/addresses.h"
+#include "interp/launch/texture_argument.h"
 
 namespace ptxrun::capture {
 
 using isa::TensorMap;
+using texture::Descriptor;
+
+namespace {
+
+/// The driver accepts some settings that have no effect, which a case would refuse.
+void drop_unused_settings(Descriptor& texture) {
+  texture.sampler.anisotropy = std::max(texture.sampler.anisotropy, 1U);
+  texture.sampler.normalized_coordinates |= texture.image.levels != 0;
+  texture.sampler.srgb &= texture.image.element == texture::Element{texture::Element::Kind::kUnsigned, 8};
+}
+
+}  // namespace
 
 SnapshotTaker::SnapshotTaker(const ir::Program& program, const ir::Function& kernel, uint64_t alignment)
     : needs_(program, kernel), ptx_(program), kernel_(kernel), alignment_(alignment) {
@@ -48,9 +61,7 @@ void SnapshotTaker::scan(Bytes& bytes, Holder& holder, std::optional<size_t> arg
                    : std::nullopt;
     from = at + (map ? TensorMap::kBytes : sizeof word);
     if (descriptor) {
-      const auto texture = texture_for(*descriptor, name_at(at));
-      if (!texture) continue;
-      holder.objects.push_back({at, *texture});
+      holder.objects.push_back({at, texture_for(*descriptor, target, name_at(at))});
     } else if (map) {
       const Pointer start = pointer_to(target, word, name_at(at));
       map->address = static_cast<uint64_t>(start.addend);
@@ -90,7 +101,29 @@ void SnapshotTaker::scan_buffer(size_t number) {
   launch_.buffers[number] = std::move(buffer);
 }
 
-uint64_t SnapshotTaker::origin_of(const Extent& extent) const {
+TextureArgument SnapshotTaker::texture_for(Descriptor descriptor, const Extent& memory, const std::string& name) {
+  drop_unused_settings(descriptor);
+  if (descriptor.image.memory != texture::Image::Memory::kArray) {
+    const Pointer start = pointer_to(memory, descriptor.address, name);
+    descriptor.address = static_cast<uint64_t>(start.addend);
+    return TextureArgument{start.buffer, descriptor};
+  }
+  const uint64_t size = descriptor.image.bytes();
+  const auto [entry, is_new] = arrays_.try_emplace({descriptor.address, size}, launch_.buffers.size());
+  const bool is_surface = descriptor.kind == Descriptor::Kind::kSurface;
+  if (!is_new && is_surface && launch_.buffers[entry->second].backs_surface) {
+    warn("the kernel has several surface handles of one array, and each gets a copy of its own");
+    entry->second = launch_.buffers.size();
+  }
+  if (entry->second == launch_.buffers.size()) {
+    add_buffer({unused(name), type_of(descriptor.image.element), texels_of(descriptor)}, {.array = descriptor});
+  }
+  launch_.buffers[entry->second].backs_surface |= is_surface;
+  descriptor.address = 0;
+  return TextureArgument{entry->second, descriptor};
+}
+
+uint64_t SnapshotTaker::start_of(const Extent& extent) const {
   const bool is_named = extent.variable != nullptr && extent.variable->module_scope;
   return extent.begin - (is_named ? 0 : extent.begin % alignment_);
 }
@@ -98,14 +131,14 @@ uint64_t SnapshotTaker::origin_of(const Extent& extent) const {
 Pointer SnapshotTaker::pointer_to(const Extent& extent, uint64_t address, const std::string& name_if_new) {
   const auto [entry, is_new] = numbers_.try_emplace({extent.begin, extent.variable}, launch_.buffers.size());
   if (is_new) {
-    add_buffer(copy_of(extent, name_if_new), extent);
+    add_buffer(copy_of(extent, name_if_new), {extent});
     unscanned_.push_back(entry->second);
   }
-  return {0, entry->second, static_cast<int64_t>(address - origin_of(extent))};
+  return {0, entry->second, static_cast<int64_t>(address - start_of(extent))};
 }
 
 Buffer SnapshotTaker::copy_of(const Extent& extent, const std::string& name) {
-  Buffer buffer{"", needs_.element.value_or(isa::Type::kB32), Bytes(extent.begin - origin_of(extent))};
+  Buffer buffer{"", needs_.element.value_or(isa::Type::kB32), Bytes(extent.begin - start_of(extent))};
   read(extent, buffer);
   const ir::Variable* const variable = extent.variable;
   if (variable != nullptr && variable->module_scope) {
@@ -123,10 +156,10 @@ Buffer SnapshotTaker::copy_of(const Extent& extent, const std::string& name) {
   return buffer;
 }
 
-void SnapshotTaker::add_buffer(Buffer buffer, const Extent& extent) {
+void SnapshotTaker::add_buffer(Buffer buffer, const Origin& origin) {
   if (launch_.buffers.size() == kMostBuffers) throw BadInput("the kernel can reach more than 2^20 allocations");
   launch_.buffers.push_back(std::move(buffer));
-  extents_.push_back(extent);
+  origins_.push_back(origin);
 }
 
 std::string SnapshotTaker::unused(std::string name) {

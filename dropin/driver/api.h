@@ -61,9 +61,6 @@ void give_as(void* result, Value value) {
   give(static_cast<T*>(result), value);
 }
 
-/// Saturates to 32 bits, so that a size beyond a limit stays beyond it.
-inline uint32_t capped(size_t size) { return size < UINT32_MAX ? static_cast<uint32_t>(size) : UINT32_MAX; }
-
 /// The one lock, which every call, kernel and copy holds while it runs.
 std::mutex& driver_mutex();
 

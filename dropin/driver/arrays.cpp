@@ -12,14 +12,6 @@ using namespace ptxrun::dropin;
 using machine::GlobalMemory;
 using texture::Image;
 
-Image ptxrun::dropin::image_of(CUarray_format format, unsigned channels) {
-  const std::optional<Image> image = texture::image_of_driver_format(format, channels);
-  require(image || format >= CU_AD_FORMAT_UNORM_INT_101010_2);
-  if (!image)
-    throw CannotRunHere(fmt::format("array format {:#x} with {} channels is not implemented", +format, channels));
-  return *image;
-}
-
 namespace {
 
 CUarray_st make_array(const CUDA_ARRAY3D_DESCRIPTOR& shape, std::optional<unsigned> levels) {
@@ -28,14 +20,7 @@ CUarray_st make_array(const CUDA_ARRAY3D_DESCRIPTOR& shape, std::optional<unsign
   require(shape.Flags < 2 * CUDA_ARRAY3D_VIDEO_ENCODE_DECODE);
   if ((shape.Flags & ~kKnownFlags) != 0)
     throw CannotRunHere(fmt::format("array flags {:#x} are not implemented", shape.Flags & ~kKnownFlags));
-  Image image = image_of(shape.Format, shape.NumChannels);
-  const bool is_layered = (shape.Flags & CUDA_ARRAY3D_LAYERED) != 0;
-  image.is_cube = (shape.Flags & CUDA_ARRAY3D_CUBEMAP) != 0;
-  image.size = {capped(shape.Width), capped(shape.Height), is_layered || image.is_cube ? 0 : capped(shape.Depth)};
-  const uint32_t faces = image.is_cube ? texture::kCubeFaces : 1;
-  if (is_layered ? shape.Depth == 0 || shape.Depth % faces != 0 : image.is_cube && shape.Depth != faces)
-    throw BadInput("the depth of a layered array or a cube counts its planes, and a cube has 6");
-  if (is_layered) image.layers = capped(shape.Depth / faces);
+  Image image = image_of(shape);
   if (levels) image.levels = std::clamp(*levels, 1U, std::max(image.most_levels(), 1U));
   if ((shape.Flags & CUDA_ARRAY3D_TEXTURE_GATHER) != 0 && (shape.Height == 0 || shape.Depth != 0))
     throw BadInput("an array for gathering has two axes");

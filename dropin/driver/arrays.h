@@ -2,8 +2,8 @@
 #pragma once
 
 #include "dropin/driver/handles.h"
+#include "dropin/texture_calls.h"
 #include "interp/machine/global_memory.h"
-#include "interp/texture/texture.h"
 
 struct CUarray_st {
   CUcontext context = nullptr;
@@ -17,10 +17,3 @@ struct CUarray_st {
 struct CUmipmappedArray_st : CUarray_st {
   std::vector<CUarray> levels;
 };
-
-namespace ptxrun::dropin {
-
-/// An image with no size yet. Throws CannotRunHere for a format that is not implemented.
-texture::Image image_of(CUarray_format format, unsigned channels);
-
-}  // namespace ptxrun::dropin

@@ -4,7 +4,7 @@
 #include "dropin/driver/arrays.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/queues.h"
-#include "support/errors.h"
+#include "dropin/texture_calls.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
@@ -19,50 +19,13 @@ void set_memory_to_array(Descriptor& descriptor, const CUarray_st& array) {
 }
 
 void set_memory(Descriptor& descriptor, const CUDA_RESOURCE_DESC& resource) {
-  Image& image = descriptor.image;
-  const auto& where = resource.res;
-  switch (resource.resType) {
-    case CU_RESOURCE_TYPE_ARRAY: return set_memory_to_array(descriptor, object_of(where.array.hArray));
-    case CU_RESOURCE_TYPE_MIPMAPPED_ARRAY:
-      return set_memory_to_array(descriptor, object_of(where.mipmap.hMipmappedArray));
-    case CU_RESOURCE_TYPE_LINEAR:
-      image = image_of(where.linear.format, where.linear.numChannels);
-      image.memory = Image::Memory::kLinear;
-      image.size[0] = capped(where.linear.sizeInBytes / std::max(image.texel_bytes(), 1U));
-      descriptor.address = where.linear.devPtr;
-      break;
-    case CU_RESOURCE_TYPE_PITCH2D:
-      image = image_of(where.pitch2D.format, where.pitch2D.numChannels);
-      image.memory = Image::Memory::kPitched;
-      image.size = {capped(where.pitch2D.width), capped(where.pitch2D.height), 0};
-      image.pitch = where.pitch2D.pitchInBytes;
-      descriptor.address = where.pitch2D.devPtr;
-      break;
-    default: throw BadInput("there is no such type of resource");
-  }
+  if (resource.resType == CU_RESOURCE_TYPE_ARRAY)
+    return set_memory_to_array(descriptor, object_of(resource.res.array.hArray));
+  if (resource.resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY)
+    return set_memory_to_array(descriptor, object_of(resource.res.mipmap.hMipmappedArray));
+  set_memory_to_allocation(descriptor, resource);
   require(descriptor.address != 0);
   if (descriptor.address % Image::kAlignment != 0) throw BadInput("a texture's memory must be aligned to 512 bytes");
-}
-
-void set_sampler(Descriptor& descriptor, const CUDA_TEXTURE_DESC& given) {
-  const auto has = [&](unsigned flag) { return (given.flags & flag) != 0; };
-  require(given.filterMode <= CU_TR_FILTER_MODE_LINEAR && given.flags < 2 * CU_TRSF_SEAMLESS_CUBEMAP);
-  texture::Sampler& sampler = descriptor.sampler;
-  for (size_t axis = 0; axis < sampler.address.size(); ++axis) {
-    if (given.addressMode[axis] > CU_TR_ADDRESS_MODE_BORDER) throw BadInput("there is no such address mode");
-    sampler.address[axis] = static_cast<texture::AddressMode>(given.addressMode[axis]);
-  }
-  descriptor.image.is_normalized |= descriptor.image.element.is_narrow_integer() && !has(CU_TRSF_READ_AS_INTEGER);
-  sampler.normalized_coordinates = has(CU_TRSF_NORMALIZED_COORDINATES);
-  sampler.linear = given.filterMode == CU_TR_FILTER_MODE_LINEAR;
-  sampler.linear_between_levels = given.mipmapFilterMode == CU_TR_FILTER_MODE_LINEAR;
-  sampler.srgb = has(CU_TRSF_SRGB);
-  sampler.seamless = has(CU_TRSF_SEAMLESS_CUBEMAP);
-  sampler.anisotropy = given.maxAnisotropy;
-  sampler.bias = given.mipmapLevelBias;
-  sampler.min_level = given.minMipmapLevelClamp;
-  sampler.max_level = given.maxMipmapLevelClamp;
-  std::memcpy(sampler.border.data(), given.borderColor, sizeof given.borderColor);
 }
 
 /// Reads an array's texels in another format of their size, or only some of its levels or layers.

@@ -58,6 +58,7 @@ TEST_F(WholeProgram, FollowsPointersAndVariables) { expect_all_to_agree("pointer
 TEST_F(WholeProgram, CoversStreamsOfSeveralThreads) { expect_all_to_agree("streams", 40); }
 TEST_F(WholeProgram, CoversGraphsAndRunsEachNodeOnce) { expect_all_to_agree("graph", 10); }
 TEST_F(WholeProgram, FollowsChangesToAnExecutableGraph) { expect_all_to_agree("edited-graph", 6); }
+TEST_F(WholeProgram, CoversTexturesAndSurfaces) { expect_all_to_agree("textures", 1); }
 TEST_F(WholeProgram, CoversTensorMaps) { expect_all_to_agree("tensor-map", 1); }
 
 TEST_F(WholeProgram, RestoresAGraphForTheLaunchesThatItDoesNotCheck) {
@@ -65,9 +66,9 @@ TEST_F(WholeProgram, RestoresAGraphForTheLaunchesThatItDoesNotCheck) {
 }
 
 TEST_F(WholeProgram, CapturedCasesReplayWithNoGpu) {
-  for (const std::string program : {"pointers", "tensor-map", "graph"})
+  for (const std::string program : {"pointers", "tensor-map", "textures", "graph"})
     output_of(diff("--capture cases -- ./watched " + program));
-  EXPECT_THAT(output_of("ptxrun replay cases"), HasSubstr("9 of 9 agree"));
+  EXPECT_THAT(output_of("ptxrun replay cases"), HasSubstr("10 of 10 agree"));
 }
 
 TEST_F(WholeProgram, StoresAMiscompileForReduce) {
@@ -138,6 +139,7 @@ TEST_F(WholeProgram, NamesAKernelThatHangsWhetherOrNotItIsChecked) {
     const Finished finished = run(diff(choice + " --timeout 1 --time 1 -- ./watched hangs"));
     EXPECT_EQ(finished.status, 1);
     EXPECT_THAT(finished.err, HasSubstr("of await(int volatile*): kernel hang"));
+    EXPECT_THAT(finished.err, ::testing::ContainsRegex("checked 2 of [23] launches|checked 1 of 3"));
     EXPECT_EQ(finished.out, "");
   }
 }

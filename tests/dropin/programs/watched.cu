@@ -197,6 +197,41 @@ void tensor_map() {
   EXPECT(read(out + 9) == 5 * 16 + 9 && read(out + 32) == 16);
 }
 
+struct Images {
+  long long not_a_handle;
+  cudaTextureObject_t array;
+  cudaSurfaceObject_t surface;
+};
+
+__global__ void blend(Images images, cudaTextureObject_t linear) {
+  const int x = threadIdx.x;
+  const int y = threadIdx.y;
+  const int sum = tex2D<int>(images.array, y, x) + tex1Dfetch<int>(linear, x) + images.not_a_handle;
+  surf2Dwrite(sum, images.surface, x * sizeof sum, y);
+}
+
+void textures() {
+  constexpr size_t kRow = 16 * sizeof(int);
+  int* const values = counting();
+  cudaResourceDesc resources[3] = {};
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc<int>();
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_OK(cudaMallocArray(&resources[i].res.array.array, &format, 16, 16, cudaArraySurfaceLoadStore));
+    EXPECT_OK(cudaMemcpy2DToArray(resources[i].res.array.array, 0, 0, values, kRow, kRow, 16, cudaMemcpyDeviceToDevice));
+  }
+  resources[2].resType = cudaResourceTypeLinear;
+  resources[2].res.linear = {values, format, kRow};
+  const cudaTextureDesc sampler = {};
+  Images images{1};
+  cudaTextureObject_t linear = 0;
+  EXPECT_OK(cudaCreateTextureObject(&images.array, &resources[0], &sampler, nullptr));
+  EXPECT_OK(cudaCreateSurfaceObject(&images.surface, &resources[1]));
+  EXPECT_OK(cudaCreateTextureObject(&linear, &resources[2], &sampler, nullptr));
+  blend<<<1, dim3(16, 16)>>>(images, linear);
+  EXPECT_OK(cudaMemcpy2DFromArray(values, kRow, resources[1].res.array.array, 0, 0, kRow, 16, cudaMemcpyDeviceToDevice));
+  EXPECT(read(values + 3) == 3 * 16 + 3 + 1);
+}
+
 __global__ void churn(unsigned* out, int rounds) {
   unsigned state = blockIdx.x;
   for (int i = 0; i < rounds; ++i) state = state * 747796405 + (state >> 13);
@@ -269,7 +304,7 @@ void known_miscompile() {
 int main(int argc, char** argv) {
   const std::pair<std::string, void (*)()> programs[] = {
       {"plain", plain}, {"pointers", pointers}, {"disguised", disguised}, {"streams", streams}, {"graph", graph},
-      {"edited-graph", edited_graph}, {"tensor-map", tensor_map}, {"huge", huge}, {"atomics", atomics}, {"race", race},
+      {"edited-graph", edited_graph}, {"tensor-map", tensor_map}, {"textures", textures}, {"huge", huge}, {"atomics", atomics}, {"race", race},
       {"overrun", overrun}, {"waits", [] { wait_for_host(0); }}, {"hangs", [] { wait_for_host(15); }},
       {"known-miscompile", known_miscompile}};
   for (const auto& [name, program] : programs) {
