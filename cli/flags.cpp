@@ -172,7 +172,7 @@ void add_diff_flags(CLI::App& command, Flags& flags) {
         add_number(command, "--skip", flags.inspect.skip, "N", "Pass over the first N launches of each kernel"),
         command.add_flag("--all", flags.inspect.all, "Check every launch and every block, however long it takes"),
         add_seconds(command, "--time", flags.time,
-                    "Give up on a launch that takes the interpreter this long (default 60)"),
+                    "Give up on a launch that takes the interpreter this much CPU time (default 60)"),
         add_number(command, "--jobs", flags.jobs, "N", "Launches to check at once (default: one for each core but one)",
                    1, 1024),
         add_folder(command, "--capture", flags.inspect.capture,

@@ -59,7 +59,6 @@ class LaunchChecker {
     if (launch_.files.empty()) return;
     load();
     if (has_failed || !options_.capture.empty()) store();
-    if (!has_failed) result_.why_skipped = "the interpreter ran out of time; see --time";
     progress_(result_);
 
     if (options_.samples && !has_failed) interpreter_.sample = choose_sample(launch_, program_, interpreter_);
@@ -148,10 +147,9 @@ class LaunchChecker {
     const bool is_open = judgement.verdict == kMiscompile || judgement.verdict == kGpuFault;
     if (!is_open && (judgement.verdict != kAgreement || trial.expected().departures.empty())) return true;
     Result meanwhile = result_;
-    if (is_open) meanwhile.reason = "time ran out before other schedules were tried";
     if (judgement.verdict == kMiscompile && trial.threads_communicate()) {
       meanwhile.why_skipped =
-          "its results differ, as the order of its atomics may explain, but time ran out; see --time";
+          "its results differ, as the order of its atomics may explain, but that took too long to test";
       meanwhile.needs_gpu = false;
     }
     progress_(meanwhile);

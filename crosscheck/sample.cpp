@@ -16,14 +16,18 @@ constexpr uint64_t kWorkOfWholeGrid = uint64_t{1} << 25;
 constexpr uint64_t kWorkOfSample = uint64_t{1} << 22;
 constexpr uint64_t kLeastSample = 3;
 
+uint64_t work_of(const ir::Instruction& instruction) {
+  constexpr uint64_t kWarpProductOrFetch = 100;
+  constexpr uint64_t kTileProduct = 2000;
+  if (instruction.has(Effect::kAsync) && instruction.has(Effect::kWgmmaQueue, Effect::kTensorQueue))
+    return kTileProduct;
+  return instruction.has(Effect::kMma) || instruction.mnemonic->family() == Family::kTexture ? kWarpProductOrFetch : 1;
+}
+
 class WorkCounter final : public machine::Observer {
  public:
   void before(const machine::Site& site, const machine::Step& step) override {
-    constexpr uint64_t kWarpProduct = 100;
-    constexpr uint64_t kTileProduct = 2000;
-    const ir::Instruction& instruction = *site.instruction;
-    const bool is_tile = instruction.has(Effect::kAsync) && instruction.has(Effect::kWgmmaQueue, Effect::kTensorQueue);
-    work += step.threads.warp_count() * (is_tile ? kTileProduct : instruction.has(Effect::kMma) ? kWarpProduct : 1);
+    work += step.threads.warp_count() * work_of(*site.instruction);
   }
 
   uint64_t work = 1;

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 #include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "support/wire.h"
 
@@ -23,9 +26,24 @@ void note_failure(Result& result, std::string_view why) {
   const std::string line(split_once(why, '\n').first);
   if (result.why_skipped.empty() && !is_fine(result.verdict)) {
     result.details += fmt::format("  it could not be examined further: {}\n", line);
-  } else {
+  } else if (is_fine(result.verdict)) {
     result.why_skipped = line;
   }
+}
+
+/// The limit is on the processor's time, so that a busy machine checks as much as an idle one.
+void end_process_after(Seconds limit) {
+  const int64_t microseconds =
+      std::chrono::ceil<std::chrono::microseconds>(std::min(limit, Seconds(INT32_MAX))).count();
+  const itimerval timer{{}, {microseconds / std::micro::den, microseconds % std::micro::den}};
+  std::signal(SIGPROF, SIG_DFL);
+  setitimer(ITIMER_PROF, &timer, nullptr);
+}
+
+std::string why_ended(int status) {
+  return WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF
+             ? "the interpreter ran out of time; see --time"
+             : fmt::format("the interpreter's process ended with {}", describe_exit(status));
 }
 
 }  // namespace
@@ -39,6 +57,7 @@ void Workers::start(std::filesystem::path file, Result result) {
   job.process.emplace(std::vector<const MemoryFile*>(), [&](Channel parent) {
     constexpr int kBelowTheProgram = 10;
     setpriority(PRIO_PROCESS, 0, kBelowTheProgram);
+    if (options_.time_limit) end_process_after(*options_.time_limit);
     const Progress progress = [&](const Result& so_far) { parent.send(wire::pack(job.result = so_far)); };
     try {
       if (!uses_gpu) return check(Spool::read(job.file), options_.check, progress);
@@ -55,14 +74,13 @@ bool Workers::collect(Job& job) {
   while (job.process->channel().is_readable_within(Seconds(0))) {
     const std::optional<std::string> message = job.process->channel().receive();
     if (!message) {
-      if (const int status = job.process->wait(); status != 0)
-        note_failure(job.result, fmt::format("the interpreter's process ended with {}", describe_exit(status)));
+      if (const int status = job.process->wait(); status != 0) note_failure(job.result, why_ended(status));
       return true;
     }
     std::string_view rest = *message;
     job.result = wire::take<Result>(rest);
   }
-  return options_.time_limit && std::chrono::steady_clock::now() - job.start > *options_.time_limit;
+  return false;
 }
 
 void Workers::conclude(Job& job) {

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "dropin/capped.h"
 #include "dropin/driver/events.h"
 #include "dropin/driver/graphs/capture.h"
 

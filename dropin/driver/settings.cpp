@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "dropin/capped.h"
 #include "dropin/driver/api.h"
 #include "dropin/driver/inspection.h"
 #include "interp/launch/compiler_choice.h"
