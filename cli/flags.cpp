@@ -186,6 +186,7 @@ void add_record_flags(CLI::App& command, Flags& flags) {
   add_launch_flags(command, flags);
   add_driver_flags(command, flags);
   add_number(command, "--level", flags.recorded_level, "N", "The driver's optimization level (default 4)", 0, 4);
+  add_ptxas_flag(command, flags);
   command.add_option("--out", flags.out, "Copy the launch here with its answers (default: beside the case, or in .)")
       ->type_name("DIR");
 }
@@ -213,6 +214,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"call", call, add_call_flags, "Run one .func or __device__ function with no kernel around it"},
     {"eval", eval, add_eval_flags, "Run instructions on constants"},
     {"accuracy", accuracy, add_accuracy_flags, "Measure an instruction's error against the correct result"},
+    {"equiv", compare_versions, add_equiv_flags, "Test whether two versions of a function or launch agree"},
     {"diff", diff, add_diff_flags,
      "Compare the interpreter with a GPU, on a launch, on folders of cases or on a whole program"},
     {"record", record, add_record_flags, "Store a GPU's answers to a launch or to folders of cases"},
