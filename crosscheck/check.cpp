@@ -201,7 +201,7 @@ class LaunchChecker {
     if (!result_.stored.empty()) return;
     try {
       capture::CaseFolder folder(options_.capture.empty() ? options_.mismatches : options_.capture);
-      result_.stored = folder.add({launch_, observed_.warnings}, observed_.title).string();
+      result_.stored = folder.add({launch_, observed_.warnings}, observed_.title, observed_.compiler).string();
       record();
     } catch (const BadInput& error) {
       result_.problem = error.what();

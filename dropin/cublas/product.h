@@ -31,7 +31,6 @@ template <class T>
 class Multiplicand {
  public:
   Multiplicand(Device& device, const Matrix& matrix, bool rounds_to_tf32 = false);
-  explicit Multiplicand(Dense<T> values) : copy_(std::move(values)), view_{copy_.data(), copy_.rows()} {}
   Multiplicand(const Multiplicand&) = delete;
   Multiplicand& operator=(const Multiplicand&) = delete;
 

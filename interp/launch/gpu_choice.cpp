@@ -62,11 +62,9 @@ std::string explain_later_gpu(std::string_view subject, const isa::Profile& gpu)
 }
 
 const isa::Profile* gpu_for(std::span<const PtxFile> files, const InputOptions& options) {
-  // The checker reports a target that does not exist.
   std::vector<isa::Architecture> targets;
   targets.reserve(files.size());
-  for (const PtxFile& file : files)
-    targets.push_back(isa::parse_architecture(target_in(file.clean_text())).value_or(isa::Architecture()));
+  for (const PtxFile& file : files) targets.push_back(architecture_of(file));
   const auto first_refused_by = [&](const isa::Profile* gpu) {
     const auto found = std::ranges::find_if(targets, [&](isa::Architecture each) { return !gpu->loads(each); });
     return static_cast<size_t>(found - targets.begin());

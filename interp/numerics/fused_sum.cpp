@@ -6,7 +6,7 @@
 #include <cstring>
 #include <limits>
 
-#include "interp/numerics/soft_float.h"
+#include "interp/numerics/float_value.h"
 #include "interp/numerics/speculative.h"
 
 namespace ptxrun::numerics {
@@ -17,7 +17,6 @@ constexpr uint32_t kColumnsAtOnce = 8;
 constexpr size_t kProductsAtOnce = 16;
 /// Low enough that a product with zero never sets the common exponent, whatever its scales.
 constexpr int16_t kZeroExponent = -1000;
-constexpr uint64_t kNanScale = 0xFF;
 
 // Vectors that every host has: the exponents of all the columns, and the numbers of half of them. The host levels
 // would disagree on the alignment of a wider one.
@@ -92,7 +91,6 @@ uint64_t with_addend(Format format, int64_t total, uint64_t c, int32_t exponent,
 
 /// The same for f32, in f64 arithmetic that never rounds. It is unsure of results that are not normal or zero.
 Speculative<uint32_t> with_addend_on_host(double total, uint32_t c, int32_t exponent, int32_t kept) {
-  const auto two_to = [](int64_t power) { return std::bit_cast<double>((power + kF64.bias()) << kF64.fraction_bits); };
   const uint32_t finite = c & -static_cast<uint32_t>(!is_special(kF32, c));
   const auto addend = static_cast<int32_t>(std::bit_cast<float>(finite) * two_to(kept - exponent));
   const double sum = (total + addend) * two_to(exponent - kept);
@@ -101,15 +99,6 @@ Speculative<uint32_t> with_addend_on_host(double total, uint32_t c, int32_t expo
       std::bit_cast<uint32_t>(static_cast<float>(std::bit_cast<double>(std::bit_cast<uint64_t>(sum) & ~dropped)));
   const bool is_small = (bits & 0x7FFF'FFFF) <= kF32.least_normal();
   return {bits, (finite != c) | (is_small & (sum != 0))};
-}
-
-template <class T>
-std::vector<T> transposed(const std::vector<T>& elements, size_t rows, size_t columns) {
-  std::vector<T> turned(elements.size());
-  for (size_t column = 0; column < columns; ++column) {
-    for (size_t row = 0; row < rows; ++row) turned[column * rows + row] = elements[row * columns + column];
-  }
-  return turned;
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <limits>
 
+#include "interp/numerics/float_value.h"
+
 namespace ptxrun::numerics {
 namespace {
 
@@ -24,8 +26,6 @@ int16_t doubled(uint64_t bits) {
   const int size = magnitude + std::max(magnitude - 4, 0) + 2 * std::max(magnitude - 6, 0);
   return static_cast<int16_t>((bits & 8) != 0 ? -size : size);
 }
-
-double two_to(int64_t power) { return std::bit_cast<double>((power + kF64.bias()) << kF64.fraction_bits); }
 
 /// 2 to a number's exponent, which for a subnormal is that of `least_normal`. Zero, infinity and NaN give zero.
 double power_of(double number, double least_normal) {
@@ -47,7 +47,7 @@ struct Scales {
   }
 
   static double from_ue8m0(uint64_t byte) {
-    return byte == UINT8_MAX ? std::numeric_limits<double>::quiet_NaN() : two_to(static_cast<int>(byte) - kF32.bias());
+    return byte == kNanScale ? std::numeric_limits<double>::quiet_NaN() : two_to(static_cast<int>(byte) - kF32.bias());
   }
   /// The byte's top bit is ignored.
   static double from_ue4m3(uint64_t byte) {
@@ -83,13 +83,8 @@ class GroupedDotProduct {
         b_scales_(factors.b_scales, mode.scale),
         groups_(factors.a.columns / group_size_) {
     std::ranges::transform(factors.a.elements, a_.begin(), [](uint64_t bits) { return doubled(bits); });
-    std::vector<int16_t> by_rows(b_.size());
-    std::ranges::transform(factors.b.elements, by_rows.begin(), [](uint64_t bits) { return doubled(bits); });
-    const size_t rows = factors.b.rows;
-    const size_t columns = factors.b.columns;
-    for (size_t k = 0; k < columns; ++k) {
-      for (size_t row = 0; row < rows; ++row) b_[k * rows + row] = by_rows[row * columns + k];
-    }
+    std::ranges::transform(factors.b.elements, b_.begin(), [](uint64_t bits) { return doubled(bits); });
+    b_ = transposed(b_, factors.b.rows, factors.b.columns);
   }
 
   /// Adds to the `kColumnsAtOnce` sums that start at a row and column.

@@ -19,6 +19,16 @@ struct Matrix {
   std::vector<uint64_t> elements;
 };
 
+/// For elements that lie by rows.
+template <class T>
+std::vector<T> transposed(const std::vector<T>& elements, size_t rows, size_t columns) {
+  std::vector<T> turned(elements.size());
+  for (size_t column = 0; column < columns; ++column) {
+    for (size_t row = 0; row < rows; ++row) turned[column * rows + row] = elements[row * columns + column];
+  }
+  return turned;
+}
+
 /// The A and B of an mma. Both have K along their rows, so `b` is the transpose of the manual's B.
 struct Factors {
   Matrix a;

@@ -3,12 +3,11 @@
 
 #include <algorithm>
 
-#include "interp/numerics/soft_float.h"
+#include "interp/numerics/float_value.h"
 
 namespace ptxrun::numerics {
 namespace {
 
-constexpr uint32_t kNanScale = 0xFF;
 constexpr int kScaleBias = 127;
 constexpr int kS2f6FractionBits = 6;
 constexpr IntegerFormat kS2f6{8, true};

@@ -36,4 +36,9 @@ struct MmaMode {
 /// Replaces C with D. The count of its columns is a multiple of 8.
 void multiply_accumulate(const Factors& factors, Matrix& sums, const MmaMode& mode);
 
+/// A tf32 lies in the upper bits of its word. This moves each element to the lower ones, where a Format has its bits.
+inline void unpack_tf32(Matrix& words) {
+  for (uint64_t& element : words.elements) element >>= 32 - kTf32.width();
+}
+
 }  // namespace ptxrun::numerics

@@ -69,9 +69,8 @@ Quads quads_of(const isa::Mnemonic& mnemonic) {
 
 void Mma::run(numerics::Factors factors, numerics::Matrix& sums) const {
   if (mode.a == numerics::kTf32) {
-    for (numerics::Matrix* matrix : {&factors.a, &factors.b}) {
-      for (uint64_t& element : matrix->elements) element >>= 32 - numerics::kTf32.width();
-    }
+    numerics::unpack_tf32(factors.a);
+    numerics::unpack_tf32(factors.b);
   }
   numerics::multiply_accumulate(factors, sums, mode);
 }

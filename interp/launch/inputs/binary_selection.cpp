@@ -28,9 +28,7 @@ struct UnpackedModule {
   }
 
   bool runs_on(const isa::Profile* gpu) const {
-    return std::ranges::all_of(ptx.files, [&](const PtxFile& file) {
-      return gpu->loads(isa::parse_architecture(target_in(file.clean_text())).value_or(isa::Architecture()));
-    });
+    return std::ranges::all_of(ptx.files, [&](const PtxFile& file) { return gpu->loads(architecture_of(file)); });
   }
 
   const BinaryModule* module;  ///< Null for the files that were not in a binary.

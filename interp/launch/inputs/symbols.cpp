@@ -96,6 +96,10 @@ DeclaredSignature signature_of(const PtxSymbol& function) {
   return signature;
 }
 
+isa::Architecture architecture_of(const PtxFile& file) {
+  return isa::parse_architecture(target_in(file.clean_text())).value_or(isa::Architecture());
+}
+
 std::string_view target_in(std::string_view text) {
   syntax::Lexer lexer(text);
   bool is_in_target = false;

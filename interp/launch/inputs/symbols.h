@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "interp/launch/launch.h"
+
 namespace ptxrun {
 
 enum class SymbolKind : uint8_t { kKernel, kFunction, kVariable };
@@ -41,5 +43,7 @@ DeclaredSignature signature_of(const PtxSymbol& function);
 
 /// As in "sm_90a"; empty if there is no .target.
 std::string_view target_in(std::string_view text);
+/// That of its `.target`. If there is no such target, any GPU loads this one, and the checker reports it.
+isa::Architecture architecture_of(const PtxFile& file);
 
 }  // namespace ptxrun
