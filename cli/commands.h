@@ -120,7 +120,6 @@ struct Flags {
     std::optional<uint64_t> count;
     std::string shard = "0/1";
     std::optional<std::string> emit;
-    std::optional<unsigned> jobs;
     double reduce_time = 20;
     bool no_gpu = false;
     std::vector<std::string> known;

@@ -99,6 +99,8 @@ RunningProgram start_with_agent(const fs::path& program, const Flags& flags, con
 
 ExitStatus diff_program(const Flags& flags) {
   const fs::path path = find_program(flags.inputs.front());
+  if (flags.all_ptxas.size() > 1)
+    throw BadInput("a program takes one --ptxas; compare releases on the cases that it stores");
   // Bad flags must not wait for the first launch.
   const capture::LaunchChoice valid_pattern(flags.kernel.value_or(""));
   const crosscheck::Workers::Options options = worker_options_for(flags);

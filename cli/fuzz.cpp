@@ -93,7 +93,7 @@ ExitStatus run_fuzzer(const Flags& flags) {
   const fuzz::ProgramSource source = setup.make_source();
   campaign.source = &source;
   campaign.model = setup.model();
-  campaign.jobs = flags.fuzz.jobs.value_or(machine::available_cores());
+  campaign.jobs = flags.jobs.value_or(machine::available_cores());
   if (flags.time) campaign.time_budget = Seconds(*flags.time);
   campaign.time_to_reduce = Seconds(flags.fuzz.reduce_time);
   campaign.make_subjects = [&] { return setup.make_subjects(); };

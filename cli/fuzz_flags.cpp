@@ -22,8 +22,7 @@ void add_fuzz_flags(CLI::App& command, Flags& flags) {
       ->type_name("PTXAS")
       ->check([](const std::string& text) { return text.empty() ? "needs a value" : ""; });
   command.add_option("--out", flags.out, "Keep the campaign here, or resume it (default fuzz-S)")->type_name("DIR");
-  add_number(command, "--jobs", flags.fuzz.jobs, "N", "Programs to compile at once (default: one for each core)", 1,
-             1024);
+  add_number(command, "--jobs", flags.jobs, "N", "Programs to compile at once (default: one for each core)", 1, 1024);
   add_seconds(command, "--time", flags.time, "Stop after this long");
   add_seconds(command, "--reduce-time", flags.fuzz.reduce_time,
               "For reducing each finding to its signature (default 20; 0 for none)", /*may_be_zero=*/true);

@@ -1,4 +1,5 @@
 // `ptxrun diff -- PROGRAM`, with our own libraries in the place of a GPU, and a mock in the place of CUPTI.
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "tests/common/commands.h"
@@ -151,11 +152,18 @@ TEST_F(WholeProgram, FollowsChildProcessesAndKeepsTheProgramsStatus) {
   EXPECT_THAT(read("out.xml"), HasSubstr("launch 2 of walk(Link, int*)"));
 }
 
+TEST_F(WholeProgram, PassesASignalOnAndStillSumsUp) {
+  const Finished finished = run(diff("-- sh -c './watched plain; kill -TERM $PPID; exec sleep 100'"));
+  EXPECT_EQ(finished.status, 128 + SIGTERM);
+  EXPECT_THAT(finished.err, HasSubstr("checked 4 of 6 launches"));
+}
+
 TEST_F(WholeProgram, SaysWhyNothingWasChecked) {
   expect_failure("ptxrun diff -- true", 3, "never started NVIDIA's driver");
   expect_failure("PTXRUN_CUPTI=/no/libcupti.so ptxrun exec -- ptxrun diff -- ./watched plain", 3,
                  "PTXRUN_CUPTI: /no/libcupti.so");
   expect_failure("ptxrun diff -- ./missing", 2, "cannot run ./missing");
+  expect_failure("ptxrun diff --ptxas driver --ptxas ptxas -- true", 2, "a program takes one --ptxas");
   expect_failure("ptxrun diff --grid 2 -- true", 2, "--grid describes a launch");
   expect_failure("ptxrun diff --all $SOURCE/examples/saxpy.toml", 2, "--all is for a whole program");
 }
