@@ -17,7 +17,7 @@ namespace ptxrun::testing {
 namespace {
 
 using namespace numerics;
-using cli::value_of;
+using numerics::value_of;
 using isa::Type;
 using nlohmann::json;
 using ::testing::HasSubstr;
