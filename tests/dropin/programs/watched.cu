@@ -271,10 +271,9 @@ void overrun() {
   cudaDeviceSynchronize();
 }
 
-/// It gives up after 20 s on a GPU.
+/// It gives up after 20 s or so.
 __global__ void await(volatile int* flag) {
-  for (int polls = 0; *flag == 0 && polls < 10'000'000; ++polls) {
-  }
+  for (int polls = 0; *flag == 0 && polls < 20'000; ++polls) __nanosleep(1'000'000);
 }
 
 /// The kernel can end only after its launch has returned.
