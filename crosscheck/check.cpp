@@ -12,6 +12,7 @@
 #include "gpu/faced_compiler.h"
 #include "gpu/recording.h"
 #include "gpu/verdict/rounding.h"
+#include "interp/departure_notes.h"
 #include "interp/kernel_arguments.h"
 #include "interp/launch/addresses.h"
 #include "interp/launch/case.h"
@@ -145,7 +146,7 @@ class LaunchChecker {
     Judgement judgement = trial.first_judgement();
     take(judgement);
     const bool is_open = judgement.verdict == kMiscompile || judgement.verdict == kGpuFault;
-    if (!is_open && (judgement.verdict != kAgreement || trial.expected().departures.empty())) return true;
+    if (!is_open && (!is_fine(judgement.verdict) || trial.expected().departures.empty())) return true;
     Result meanwhile = result_;
     if (judgement.verdict == kMiscompile && trial.threads_communicate()) {
       meanwhile.why_skipped =
@@ -165,6 +166,8 @@ class LaunchChecker {
     result_.needs_gpu = judgement.verdict == kMiscompile;
     result_.details = details_of(judgement.comparison, judgement.expected, judgement.actual);
     if (judgement.expected.finished()) result_.details += indented(judgement.expected.message);
+    for (const std::string& line : DepartureNotices().lines_for(judgement.expected.departures))
+      result_.details += indented(line);
   }
 
   /// Nothing if the fault is the kernel's own, and not for want of something that the snapshot lacks.

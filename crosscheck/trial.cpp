@@ -92,6 +92,7 @@ Judgement Trial::first_judgement() const {
 Judgement Trial::full_judgement() const {
   Judgement judgement = judge_recording(launch_, program_, options_, actual_);
   if (judgement.verdict == kDependsOnSchedule || judgement.verdict == kUndefined) blame_kernel_or_allow(judgement);
+  if (is_fine(judgement.verdict) && !judgement.expected.departures.empty()) judgement.verdict = kDeparture;
   return judgement;
 }
 

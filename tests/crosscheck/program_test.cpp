@@ -113,6 +113,10 @@ TEST_F(WholeProgram, DoesNotExcuseAWrongTermOfAnAtomicSum) {
                  "miscompile (no order of the atomic sums explains it)");
 }
 
+TEST_F(WholeProgram, SaysWhereTheCompilerContradictsTheManual) {
+  expect_failure(diff("-- ./watched departure"), 0, "saturate(int*): compiler contradicts the manual\n  <module>:");
+}
+
 TEST_F(WholeProgram, BlamesTheKernelForARace) {
   const Finished finished = run(diff("-- ./watched race", "--schedule 7"));
   EXPECT_EQ(finished.status, 1);

@@ -300,10 +300,19 @@ void known_miscompile() {
   EXPECT_OK(cudaDeviceSynchronize());
 }
 
+/// The manual would have this saturate, and no compiler does; see docs/reference/compilers.md.
+__global__ void saturate(int* value) { asm("vadd.u32.u32.u32.sat %0, %0, %0;" : "+r"(*value)); }
+
+void departure() {
+  saturate<<<1, 1>>>(on_device<int>({-1}));
+  EXPECT_OK(cudaDeviceSynchronize());
+}
+
 int main(int argc, char** argv) {
   const std::pair<std::string, void (*)()> programs[] = {
       {"plain", plain}, {"pointers", pointers}, {"disguised", disguised}, {"streams", streams}, {"graph", graph},
-      {"edited-graph", edited_graph}, {"tensor-map", tensor_map}, {"textures", textures}, {"huge", huge}, {"atomics", atomics}, {"race", race},
+      {"edited-graph", edited_graph}, {"tensor-map", tensor_map}, {"textures", textures}, {"huge", huge},
+      {"departure", departure}, {"atomics", atomics}, {"race", race},
       {"overrun", overrun}, {"waits", [] { wait_for_host(0); }}, {"hangs", [] { wait_for_host(15); }},
       {"known-miscompile", known_miscompile}};
   for (const auto& [name, program] : programs) {
