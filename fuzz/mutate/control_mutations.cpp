@@ -10,8 +10,9 @@ constexpr uint32_t kLongestStretch = 12;
 
 /// Whether the threads of a warp may run the code at different times.
 bool may_diverge(const Draft& draft, const Code& code) {
-  return !draft.study.sees_convergence &&
-         std::ranges::none_of(code, [](const Statement& each) { return each.has(Effect::kCollective, Effect::kUniform); });
+  return !draft.study.sees_convergence && std::ranges::none_of(code, [](const Statement& each) {
+    return each.has(Effect::kCollective, Effect::kUniform);
+  });
 }
 
 /// Replaces a stretch by what `wrap` writes around its code.
@@ -113,7 +114,8 @@ bool wrap_in_switch(Draft& draft, Spot spot) {
     const std::string list = w.new_name("L");
     const std::string end = w.new_name("L");
     const std::string index = w.compute("selp.b32", {w.compute("and.b32", {w.live(32), "1"}), "2", w.truth()});
-    w.code.push_back(declaration_statement({reduce::Declaration::Kind::kBranchTargets, "", list, ": .branchtargets ", cases}));
+    w.code.push_back(
+        declaration_statement({reduce::Declaration::Kind::kBranchTargets, "", list, ": .branchtargets ", cases}));
     w.write("brx.idx {}, {}; {}:", index, list, cases[2]);
     write_dead_code(w);
     w.write("{}:", cases[0]);

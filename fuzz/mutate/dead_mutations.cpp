@@ -37,11 +37,12 @@ void write_dead_code(Writer& writer) {
 
 bool drop_dead_code(Draft& draft, Spot spot) {
   bool has_dropped = false;
-  const size_t end = std::min<size_t>(spot.index + draft.random.between(1, 8), draft.functions[spot.function].slots.size());
+  const size_t end =
+      std::min<size_t>(spot.index + draft.random.between(1, 8), draft.functions[spot.function].slots.size());
   for (; spot.index < end && draft.place(spot).is_dead; ++spot.index) {
     const Statement& statement = draft.original(spot);
-    const bool may_go = is_exact_arithmetic(statement) || is_weak_access(statement) ||
-                        (statement.is(Opcode::kBra) && statement.guard);
+    const bool may_go =
+        is_exact_arithmetic(statement) || is_weak_access(statement) || (statement.is(Opcode::kBra) && statement.guard);
     if (!may_go || !is_untouched(draft, spot)) continue;
     draft.slot(spot).itself.clear();
     has_dropped = draft.slot(spot).is_changed = true;

@@ -18,7 +18,8 @@ bool can_be_total(const Writer& w, const Statement& statement, const reduce::Nam
   return std::ranges::all_of(statement.operands, [&](const Operand& operand) {
     const Term& term = operand.terms[0];
     const bool is_symbol = is_bare(term) && term.name != "_" && w.function().register_named(term.name) == nullptr;
-    return !is_symbol && (!operand.form->has(isa::OperandForm::kRestricted) || statement.is(Opcode::kDiv, Opcode::kRem));
+    return !is_symbol &&
+           (!operand.form->has(isa::OperandForm::kRestricted) || statement.is(Opcode::kDiv, Opcode::kRem));
   });
 }
 
@@ -163,7 +164,8 @@ class Improviser {
       value = w_.compute(untyped("xor", bits), {w_.compute(untyped("and", bits), {value, "1"}), std::to_string(base)});
     offer(value);
     const std::string test = typed(random_.pick({"setp.eq.u", "setp.ne.u"}), bits);
-    return w_.compute(test, {value, std::to_string(range != nullptr ? random_.pick({range->least, range->most}) : base)});
+    return w_.compute(test,
+                      {value, std::to_string(range != nullptr ? random_.pick({range->least, range->most}) : base)});
   }
 
   void branch() {
@@ -241,7 +243,8 @@ void canonicalize_nans(Writer& w, const std::vector<std::string>& results) {
       const std::string is_nan = w.compute(fmt::format("setp.nan.{}", isa::name_of(*type)), {name, name});
       w.write("{0} {1}, -1, {1}, {2}", untyped("selp", w.bits_of(name)), name, is_nan);
     } else {
-      w.write("or.b32 {0}, {0}, {1}", name, w.compute(fmt::format("set.nan.u32.{}", isa::name_of(*type)), {name, name}));
+      w.write("or.b32 {0}, {0}, {1}", name,
+              w.compute(fmt::format("set.nan.u32.{}", isa::name_of(*type)), {name, name}));
     }
   }
 }
@@ -284,11 +287,16 @@ void write_loop(Writer& w, const std::function<void(const std::string& counter, 
     test = fmt::format("ne.u{} {{}}, {}, 0", bits, counter);
   } else if (kind < 4) {
     // The counter may wrap, since it meets the end exactly.
-    const std::string step = literal(random.percent(50) ? random.between(1, 4) : w.draft.numbers.constant(type));
-    w.write("mov.b{} {}, {}", bits, counter, random.percent(50) ? w.live(bits) : literal(w.draft.numbers.constant(type)));
+    // Drivers are known to miscount the trips when a few steps span the whole type, and the kernel then hangs.
+    const int64_t any =
+        sign_extend(w.draft.numbers.constant(type), bits) >> (w.draft.style.provokes_known_bugs ? 0 : 8);
+    const std::string step = literal(random.percent(50) ? random.between(1, 4) : static_cast<uint64_t>(any));
+    w.write("mov.b{} {}, {}", bits, counter,
+            random.percent(50) ? w.live(bits) : literal(w.draft.numbers.constant(type)));
     const std::string trips = random.percent(40) ? literal(random.between(1, 9)) : w.compute(add, {few(), "1"});
     advance = fmt::format("{0} {1}, {1}, {2}", add, counter, step);
-    test = fmt::format("ne.u{} {{}}, {}, {}", bits, counter, w.compute(typed("mad.lo.u", bits), {trips, step, counter}));
+    test =
+        fmt::format("ne.u{} {{}}, {}, {}", bits, counter, w.compute(typed("mad.lo.u", bits), {trips, step, counter}));
   } else {
     // The counter passes a boundary of a narrower type, or of the other sign, but never one of its own.
     const uint64_t middle = sign == 's' ? 0 : uint64_t{1} << (bits - 1);

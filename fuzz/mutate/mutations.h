@@ -1,5 +1,5 @@
-// Each mutation returns false, and leaves the mutant as it was, if it does not apply at the spot. docs/guides/mutation.md
-// describes them.
+// Each mutation returns false, and leaves the mutant as it was, if it does not apply at the spot.
+// docs/guides/mutation.md describes them.
 #pragma once
 
 #include "fuzz/mutate/draft.h"

@@ -8,9 +8,10 @@ namespace ptxrun::mutate {
 namespace {
 
 constexpr auto kRelatedWords = std::to_array<std::string_view>(
-    {"u8 s8", "u16 s16", "u32 s32", "u64 s64", "u16x2 s16x2", "lt le gt ge", "lt le", "gt ge", "eq ne", "lt ltu",
-     "gt gtu", "le leu", "ge geu", "ne neu", "and or xor", "add sub", "min max", "lo hi", "clamp wrap", "l r", "shl shr",
-     "abs neg", "div rem", "popc clz", "rn rz rm rp", "rni rzi rmi rpi"});
+    {"u8 s8",      "u16 s16", "u32 s32",  "u64 s64",     "u16x2 s16x2",    "lt le gt ge", "lt le",
+     "gt ge",      "eq ne",   "lt ltu",   "gt gtu",      "le leu",         "ge geu",      "ne neu",
+     "and or xor", "add sub", "min max",  "lo hi",       "clamp wrap",     "l r",         "shl shr",
+     "abs neg",    "div rem", "popc clz", "rn rz rm rp", "rni rzi rmi rpi"});
 
 bool change_word(Writer& w, Statement& instruction) {
   // The manual leaves open how sums and differences share the carry, and has only .rn for fma on bf16.
@@ -38,7 +39,8 @@ std::string other_constant(Writer& w, const Statement& instruction, const Operan
   if (operand.form->name == "count") return std::to_string((w.random.percent(50) ? near : w.random.bits()) % width);
   const uint32_t bits = isa::bits_of(operand.type);
   const uint64_t any = w.draft.numbers.constant(operand.type);
-  return fuzz::literal(operand.type, (old ? w.random.pick({near, near, any, any, *old << 1, ~*old}) : any) & low_bits(bits));
+  return fuzz::literal(operand.type,
+                       (old ? w.random.pick({near, near, any, any, *old << 1, ~*old}) : any) & low_bits(bits));
 }
 
 bool change_source(Writer& w, Statement& instruction) {

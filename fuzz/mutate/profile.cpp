@@ -15,8 +15,7 @@ struct Digest {
 };
 
 uint64_t digest_of(const machine::Block& block, uint32_t thread, uint64_t value) {
-  const uint64_t place =
-      block.config.blocks.index_of(block.index) * machine::kMaxWarps * machine::kWarpSize + thread;
+  const uint64_t place = block.config.blocks.index_of(block.index) * machine::kMaxWarps * machine::kWarpSize + thread;
   return StableRandom(StableRandom(place).next() ^ value).next();
 }
 
@@ -31,8 +30,8 @@ class Profiler final : public machine::Observer {
       Records& records = functions_[&function];
       records.instructions.resize(function.body.size());
       records.ranges.resize(function.registers.size());
-      sites_.push_back({&records.instructions.at(static_cast<size_t>(site.instruction - function.body.data())),
-                        &records.ranges});
+      sites_.push_back(
+          {&records.instructions.at(static_cast<size_t>(site.instruction - function.body.data())), &records.ranges});
     }
   }
 
@@ -65,8 +64,7 @@ class Profiler final : public machine::Observer {
     });
   }
 
-  void on_access(const machine::Site& site, const machine::Step& /*step*/,
-                 const machine::WarpAccess& access) override {
+  void on_access(const machine::Site& site, const machine::Step& /*step*/, const machine::WarpAccess& access) override {
     if (!is_first_run_) return;
     InstructionProfile& profile = sites_[site.number].record->profile;
     for (const uint32_t lane : machine::SetBits(access.lanes)) {

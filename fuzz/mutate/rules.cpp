@@ -126,7 +126,8 @@ numerics::Format format_of_width(uint32_t bits) {
 bool has_property(const Range& range, uint32_t bits, std::string_view property) {
   if (const auto width = parse_number<uint32_t>(property.substr(1))) {
     const auto most = static_cast<int64_t>(low_bits(*width - 1));
-    return property[0] == 'u' ? range.most <= low_bits(*width) : range.least_signed >= ~most && range.most_signed <= most;
+    return property[0] == 'u' ? range.most <= low_bits(*width)
+                              : range.least_signed >= ~most && range.most_signed <= most;
   }
   const numerics::Format format = format_of_width(bits);
   if (property == "number") return range.most_magnitude <= format.infinity();
@@ -161,7 +162,8 @@ bool Rule::holds_for(std::span<const Range* const> ranges) const {
 std::string Rule::draw(std::span<const Range* const> ranges, fuzz::Random& random, fuzz::Numbers& numbers) const {
   std::string text = body;
   for (const std::string opening : kLinkedChoices) {
-    if (const auto choice = find_choice(text, opening)) take_option(text, opening, random.below(choice->options.size()));
+    if (const auto choice = find_choice(text, opening))
+      take_option(text, opening, random.below(choice->options.size()));
   }
   while (const std::optional<Choice> choice = find_choice(text, "$("))
     text.replace(choice->begin, choice->end - choice->begin, random.pick(choice->options));
@@ -189,7 +191,8 @@ std::string Rule::draw(std::span<const Range* const> ranges, fuzz::Random& rando
   replace_all(text, "$Y", random.pick({"y", "$K"}));
   replace_all(text, "$Z", random.pick({"z", "$L"}));
   const uint32_t any_count = random.between(1, width - 1);
-  const uint32_t count = random.pick({any_count, any_count, any_count % 4 + 1, 1U, 8U, width / 2, width - 8, width - 1});
+  const uint32_t count =
+      random.pick({any_count, any_count, any_count % 4 + 1, 1U, 8U, width / 2, width - 8, width - 1});
   set("$k", count);
   set("$r", width - count);
   set("$m", low_bits(count));
@@ -214,9 +217,9 @@ const std::vector<Rule>& all_rules() {
 }
 
 std::span<const Rule> rules_for(std::string_view head) {
-  const auto found = std::ranges::equal_range(all_rules(), head, {},
-                                              [](const Rule& rule) { return std::string_view(rule.head); });
-  return {found.begin(), found.end()};
+  const auto head_of = [](const Rule& rule) { return std::string_view(rule.head); };
+  return {std::ranges::lower_bound(all_rules(), head, {}, head_of),
+          std::ranges::upper_bound(all_rules(), head, {}, head_of)};
 }
 
 }  // namespace ptxrun::mutate

@@ -8,7 +8,8 @@ namespace ptxrun::mutate {
 namespace {
 
 bool begins_name(std::string_view text) {
-  return !text.empty() && (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || contains("%_$", text.substr(0, 1)));
+  return !text.empty() &&
+         (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || contains("%_$", text.substr(0, 1)));
 }
 
 Term parse_term(std::string_view text) {

@@ -29,7 +29,9 @@ inline Statement declaration_statement(reduce::Declaration declaration) {
 inline void append(Code& to, Code from) { std::ranges::move(from, std::back_inserter(to)); }
 
 /// One bit stands for a predicate.
-inline Type type_of_width(uint32_t bits) { return bits == 1 ? Type::kPred : isa::type_with(isa::TypeKind::kBits, bits); }
+inline Type type_of_width(uint32_t bits) {
+  return bits == 1 ? Type::kPred : isa::type_with(isa::TypeKind::kBits, bits);
+}
 /// As in "b32" or "pred".
 inline std::string_view name_of_width(uint32_t bits) { return isa::name_of(type_of_width(bits)); }
 

@@ -38,8 +38,8 @@ class DoubtSpreader {
  public:
   DoubtSpreader(const reduce::EditableProgram& program, std::span<Steadiness> functions)
       : program_(program), functions_(functions) {
-    has_indirect_calls_ = std::ranges::any_of(program.statements(),
-                                              [](const Statement* each) { return !each->call_targets.empty(); });
+    has_indirect_calls_ =
+        std::ranges::any_of(program.statements(), [](const Statement* each) { return !each->call_targets.empty(); });
     for (Steadiness& function : functions) {
       function.is_unsteady.resize(function.flow.end() + 1);
       joins_.push_back(immediate_postdominators(function.flow));

@@ -1,5 +1,5 @@
-// Finds how much of a profile holds on every correct GPU. A value or a path is steady if it does. The reruns only sample
-// the other choices, so what they changed is followed through the program, along with all that could change.
+// Finds how much of a profile holds on every correct GPU. A value or a path is steady if it does. The reruns only
+// sample the other choices, so what they changed is followed through the program, along with all that could change.
 #pragma once
 
 #include "fuzz/mutate/profile.h"
@@ -17,7 +17,7 @@ enum Doubt : uint8_t {
 /// One defined function, and what is found about it.
 struct Steadiness {
   const reduce::Flow& flow;
-  std::vector<InstructionProfile> profile;  ///< For each statement.
+  std::vector<InstructionProfile> profile;                  ///< For each statement.
   std::map<std::string, uint8_t, std::less<>> doubts = {};  ///< For each register, over all its writes.
   std::vector<bool> is_unsteady = {};  ///< For each node, whether other threads may reach it, or more often.
 };

@@ -36,7 +36,7 @@ struct FunctionStudy {
   size_t item = 0;
   isa::Target target = {};
   std::map<std::string, Value, std::less<>> values = {};
-  std::vector<Place> places = {};   ///< One for each statement, and one for the end.
+  std::vector<Place> places = {};        ///< One for each statement, and one for the end.
   std::vector<std::string> labels = {};  ///< Those that a branch can name from anywhere in the function.
 };
 

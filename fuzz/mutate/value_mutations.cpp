@@ -82,7 +82,8 @@ std::string difference_of(Writer& w, const std::string& first, const std::string
 bool make_generic(Writer& w, Statement& access, Term& address, uint64_t offset) {
   const std::string space = fmt::format(".{}.", isa::name_of(access.mnemonic->space()));
   const reduce::Module& module = w.draft.program.modules[w.draft.study.functions[w.spot.function].module];
-  if (!access.has(Modifier::kGlobal, Modifier::kShared, Modifier::kLocal) || !contains(module.header, ".address_size 64"))
+  if (!access.has(Modifier::kGlobal, Modifier::kShared, Modifier::kLocal) ||
+      !contains(module.header, ".address_size 64"))
     return false;
   const std::string sum = w.compute(typed("add.u", w.bits_of(address.name)), {address.name, std::to_string(offset)});
   address = {w.compute(fmt::format("cvta{}u64", space), {w.resize(sum, 64)})};
@@ -159,7 +160,8 @@ bool rewrite_access(Draft& draft, Spot spot) {
   const size_t address_index = access.is(Opcode::kLd) ? 1 : 0;
   Term& address = access.operands[address_index].terms[0];
   const std::optional<uint64_t> offset = address.constant.empty() ? 0 : parse_literal(address.constant);
-  if (!offset || address.subscripted || !draft.study.functions[spot.function].values.contains(address.name)) return false;
+  if (!offset || address.subscripted || !draft.study.functions[spot.function].values.contains(address.name))
+    return false;
   Writer w(draft, spot, Writer::Side::kBefore);
   const uint32_t way = draft.random.below(3);
   if (way == 0) return split_vector(w, access, address_index, *offset) && replace(w);

@@ -20,8 +20,8 @@ Writer::Writer(Draft& own_draft, Spot own_spot, Side side)
       has_whole_warps(own_draft.place(own_spot).has_whole_warps) {
   const std::vector<Place>& places = draft.study.functions[spot.function].places;
   const Place& here = places[spot.index];
-  for (uint32_t at = side == Side::kAfter ? spot.index : here.dominator; at < places.size() && offers.size() < kMostOffers;
-       at = places[at].dominator) {
+  for (uint32_t at = side == Side::kAfter ? spot.index : here.dominator;
+       at < places.size() && offers.size() < kMostOffers; at = places[at].dominator) {
     for (const Value* value : places[at].values) {
       if ((value->range || here.is_dead) && std::ranges::count(offers, value->name, &Offer::name) == 0)
         offers.push_back({value->name});
@@ -55,7 +55,8 @@ std::string Writer::convert(const std::string& name, uint32_t bits) {
   if (from == 1) return compute(untyped("selp", bits), {constant(bits), constant(bits), name});
   if (bits > 1) return resize(name, bits, sign);
   if (random.percent(40))
-    return compute(typed("setp.ne.u", from), {compute(untyped("and", from), {name, random.pick({"1", "2", "6"})}), "0"});
+    return compute(typed("setp.ne.u", from),
+                   {compute(untyped("and", from), {name, random.pick({"1", "2", "6"})}), "0"});
   const Range* range = range_of(name);
   const std::string test = fmt::format("setp.{}.{}{}", random.pick({"lt", "le", "gt", "ge"}), sign, from);
   return compute(test, {name, range != nullptr ? std::to_string(range->least / 2 + range->most / 2) : constant(from)});
@@ -102,8 +103,8 @@ bool Writer::allows(const Rule& rule, uint32_t depth) const {
          (!draft.study.sees_convergence || !contains(rule.body, "bra"));
 }
 
-std::optional<Code> Writer::instantiate(const Rule& rule, const std::string& result, std::span<const std::string> inputs,
-                                        std::span<const Range* const> ranges) {
+std::optional<Code> Writer::instantiate(const Rule& rule, const std::string& result,
+                                        std::span<const std::string> inputs, std::span<const Range* const> ranges) {
   Code body;
   const std::string text = rule.draw(ranges, random, draft.numbers);
   for (const std::string_view line : split(text, ';')) {
@@ -181,7 +182,8 @@ bool Writer::rewrite_by(const Rule& rule, const Statement& instruction, uint32_t
     inputs.push_back(compute(is_real ? typed("mov.f", bits) : untyped("mov", bits), {term.constant}));
     // A float constant is converted if it has another width.
     const std::optional<uint64_t> value = parse_literal(term.constant);
-    if (value && bits > 1 && (!is_real || term.constant.size() == 2 + bits / 4)) ranges_[inputs.back()].add(*value, bits);
+    if (value && bits > 1 && (!is_real || term.constant.size() == 2 + bits / 4))
+      ranges_[inputs.back()].add(*value, bits);
   }
   const std::string result = temporary(rule.result_bits);
   if (!apply(rule, result, inputs, depth)) {

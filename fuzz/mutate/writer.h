@@ -36,7 +36,8 @@ class Writer : public Assembler {
   bool add_identity(const std::string& name, uint32_t depth = 0);
   /// Adds the statements, some of them rewritten.
   void add_rewritten(Code statements, uint32_t depth);
-  /// Returns the rule's body on these registers, whether or not its conditions hold. It may add code that the body needs.
+  /// Returns the rule's body on these registers, whether or not its conditions hold. It may add code that the body
+  /// needs.
   std::optional<Code> instantiate(const Rule& rule, const std::string& result, std::span<const std::string> inputs,
                                   std::span<const Range* const> ranges);
   bool allows(const Rule& rule, uint32_t depth) const;
