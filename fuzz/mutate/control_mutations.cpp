@@ -1,5 +1,5 @@
 #include "fuzz/mutate/dead_code.h"
-#include "fuzz/mutate/improvisation.h"
+#include "fuzz/mutate/loops.h"
 #include "fuzz/mutate/mutations.h"
 #include "fuzz/mutate/stretch.h"
 

@@ -1,6 +1,7 @@
 // Improvised code is made of the bodies of rules and of pieces of the kernel, on other operands and perturbed.
 #include "fuzz/mutate/improvisation.h"
 
+#include "fuzz/mutate/loops.h"
 #include "fuzz/mutate/perturbation.h"
 #include "support/text.h"
 
@@ -267,60 +268,6 @@ std::vector<std::string> improvise(Writer& writer) {
   }
   canonicalize_nans(writer, results);
   return results;
-}
-
-void write_loop(Writer& w, const std::function<void(const std::string& counter, const std::string& exit)>& body) {
-  fuzz::Random& random = w.random;
-  const uint32_t bits = random.pick({16U, 32U, 32U, 64U, w.draft.style.width});
-  const Type type = type_of_width(bits);
-  const auto literal = [&](uint64_t value) { return fuzz::literal(type, value & low_bits(bits)); };
-  const auto few = [&] { return w.compute(untyped("and", bits), {w.live(bits), random.pick({"3", "7", "15"})}); };
-  const char sign = random.pick({'u', 's'});
-  const std::string add = fmt::format("add.{}{}", sign, bits);
-  const std::string counter = w.temporary(bits);
-  const uint32_t kind = random.below(10);
-  std::string advance;
-  std::string test;
-  if (kind == 0) {
-    w.write("mov.b{} {}, {}", bits, counter, w.live(bits));
-    advance = fmt::format("shr.u{0} {1}, {1}, {2}", bits, counter, random.between(bits / 8, bits / 2));
-    test = fmt::format("ne.u{} {{}}, {}, 0", bits, counter);
-  } else if (kind < 4) {
-    // The counter may wrap, since it meets the end exactly.
-    // Drivers are known to miscount the trips when a few steps span the whole type, and the kernel then hangs.
-    const int64_t any =
-        sign_extend(w.draft.numbers.constant(type), bits) >> (w.draft.style.provokes_known_bugs ? 0 : 8);
-    const std::string step = literal(random.percent(50) ? random.between(1, 4) : static_cast<uint64_t>(any));
-    w.write("mov.b{} {}, {}", bits, counter,
-            random.percent(50) ? w.live(bits) : literal(w.draft.numbers.constant(type)));
-    const std::string trips = random.percent(40) ? literal(random.between(1, 9)) : w.compute(add, {few(), "1"});
-    advance = fmt::format("{0} {1}, {1}, {2}", add, counter, step);
-    test =
-        fmt::format("ne.u{} {{}}, {}, {}", bits, counter, w.compute(typed("mad.lo.u", bits), {trips, step, counter}));
-  } else {
-    // The counter passes a boundary of a narrower type, or of the other sign, but never one of its own.
-    const uint64_t middle = sign == 's' ? 0 : uint64_t{1} << (bits - 1);
-    const uint64_t half = uint64_t{1} << bits / 2;
-    const uint64_t boundary = random.pick<uint64_t>({middle, middle, 64, half, half / 2});
-    const uint64_t base = boundary - random.below(12);
-    const bool rises = random.percent(65);
-    const auto near_base = [&](uint64_t offset) {
-      return random.percent(50) ? literal(base + offset) : w.compute(add, {few(), literal(base + offset)});
-    };
-    const uint32_t span = random.below(14);
-    w.write("mov.b{} {}, {}", bits, counter, near_base(rises ? 0 : span));
-    const uint64_t step = random.pick({1U, 1U, 2U, 3U, 4U, 7U});
-    advance = fmt::format("{0} {1}, {1}, {2}", add, counter, literal(rises ? step : -step));
-    const char* relation = rises ? random.pick({"lt", "le"}) : random.pick({"gt", "ge"});
-    test = fmt::format("{}.{}{} {{}}, {}, {}", relation, sign, bits, counter, near_base(rises ? span : 0));
-  }
-  const std::string top = w.new_name("L");
-  const std::string exit = w.new_name("L");
-  const std::string again = w.temporary(1);
-  replace_all(test, "{}", again);
-  w.write("{}:", top);
-  body(counter, exit);
-  w.write("{}; setp.{}; @{} bra {}; {}:", advance, test, again, top, exit);
 }
 
 }  // namespace ptxrun::mutate

@@ -8,8 +8,4 @@ namespace ptxrun::mutate {
 /// new registers, and the manual gives every bit of its results. The writer must have no code yet.
 std::vector<std::string> improvise(Writer& writer);
 
-/// Writes a loop that runs its body at least once, and a few times at most. The body is given the counter, and the
-/// label after the loop.
-void write_loop(Writer& writer, const std::function<void(const std::string& counter, const std::string& exit)>& body);
-
 }  // namespace ptxrun::mutate

@@ -17,6 +17,9 @@ Stretch::Stretch(Draft& draft, Spot first, uint32_t most) {
   for (const Slot& slot : slots_) {
     for (const Code* part : {&slot.before, &slot.itself, &slot.after}) append(code_, *part);
   }
+  // Copies of copies would make a mutant slow to compile.
+  constexpr size_t kMostStatements = 200;
+  if (code_.size() > kMostStatements) code_.clear();
 }
 
 void Stretch::replace_by(Code code) {
