@@ -71,12 +71,13 @@ struct Flags {
     std::vector<Input> inputs;
   } debug;
 
-  /// Which of a program's launches exec stores or stops at. `kernel` is then a regular expression.
+  /// Which of a program's launches exec stores or stops at, or diff checks. `kernel` is then a regular expression.
   struct Inspect {
     std::string capture;
     bool debug = false;
     uint64_t skip = 0;
     std::optional<uint64_t> launches;
+    bool all = false;
   } inspect;
   std::string autotune;
   unsigned gpus = 1;
@@ -92,6 +93,22 @@ struct Flags {
   std::string junit;
   std::string out;
   std::optional<double> time;
+  std::optional<unsigned> jobs;
+
+  struct Equiv {
+    // Each of these six is given once for both sides, or once for each.
+    std::vector<std::string> functions, kernels, grids, blocks, clusters, shared_bytes;
+    std::vector<std::string> nvcc_flags_a, nvcc_flags_b;
+    std::vector<std::string> links, inputs, types, ignored;
+    std::optional<uint64_t> samples;
+    uint64_t ulps = 0;
+    double distance = 0;
+    bool exact_nans = false;
+    bool ignore_zero_sign = false;
+    bool no_variations = false;
+    /// Each flag that was given, with its value if it takes one.
+    std::vector<std::pair<std::string, std::optional<std::string>>> given;
+  } equiv;
 
   std::optional<std::string> range;
   std::optional<std::string> divisor_range;
@@ -122,7 +139,10 @@ ExitStatus list(const Flags& flags);
 ExitStatus call(const Flags& flags);
 ExitStatus eval(const Flags& flags);
 ExitStatus accuracy(const Flags& flags);
+ExitStatus compare_versions(const Flags& flags);
 ExitStatus diff(const Flags& flags);
+/// Returns the program's exit status, unless that is 0 or there is a finding.
+ExitStatus diff_program(const Flags& flags);
 ExitStatus record(const Flags& flags);
 ExitStatus replay(const Flags& flags);
 ExitStatus run_fuzzer(const Flags& flags);

@@ -15,12 +15,16 @@ Formal random_formal(Random& random, bool without_convention) {
   return {random.pick({Type::kB8, Type::kB16, type, type}), random.pick({1U, 1U, 2U, 3U, 5U}), false};
 }
 
+bool is_array(const Formal& formal) {
+  return !formal.in_register && (formal.count > 1 || isa::bits_of(formal.type) < 32);
+}
+
 std::string declaration_of(const Formal& formal, std::string_view name) {
   const std::string_view type = isa::name_of(formal.type);
   const uint32_t size = isa::bytes_of(formal.type);
   if (formal.in_register)
     return fmt::format(".reg{}{} .{} {}", formal.count > 1 ? " " : "", vector_suffix(formal.count), type, name);
-  if (formal.count == 1 && size >= 4) return fmt::format(".param .{} {}", type, name);
+  if (!is_array(formal)) return fmt::format(".param .{} {}", type, name);
   return fmt::format(".param .align {} .b8 {}[{}]", size, name, size * formal.count);
 }
 
@@ -32,8 +36,11 @@ std::string list_of(const std::vector<Formal>& formals, std::string_view stem) {
   return fmt::format("({})", fmt::join(declarations, ", "));
 }
 
-std::string element_of(const Formal& formal, const std::string& name, uint32_t index) {
-  if (!formal.in_register) return address(name, int64_t{index} * isa::bytes_of(formal.type));
+std::string element_of(Builder& b, const Formal& formal, const std::string& name, uint32_t index) {
+  const int64_t offset = int64_t{index} * isa::bytes_of(formal.type);
+  if (is_array(formal) && b.mix.provokes_known_bugs && b.random.percent(b.mix.odd_operands))
+    return fmt::format("{}[{}]", name, offset);
+  if (!formal.in_register) return address(name, offset);
   return formal.count > 1 ? fmt::format("{}.{}", name, "xyzw"[index]) : name;
 }
 
@@ -46,12 +53,20 @@ Operands values_for(Builder& b, const Formal& formal) {
 
 void put(Builder& b, const Formal& formal, const std::string& name, const Operands& values) {
   for (uint32_t i = 0; i < formal.count; ++i)
-    b.emit(typed(formal.in_register ? "mov" : "st.param", formal.type), {element_of(formal, name, i), values[i]});
+    b.emit(typed(formal.in_register ? "mov" : "st.param", formal.type), {element_of(b, formal, name, i), values[i]});
+  if (!formal.in_register && b.mix.provokes_known_bugs && b.random.percent(b.mix.odd_operands))
+    b.emit("st.param.b8", {address(name, b.random.below(isa::bytes_of(formal.type))), b.constant(Type::kB8)});
 }
 
 void take(Builder& b, const Formal& formal, const std::string& name) {
   for (uint32_t i = 0; i < formal.count; ++i) {
-    const std::string element = element_of(formal, name, i);
+    const std::string element = element_of(b, formal, name, i);
+    if (!formal.in_register && b.random.percent(b.mix.odd_operands)) {
+      const Type part = b.random.pick({Type::kS8, Type::kU8, Type::kS16, Type::kU16, Type::kS32});
+      const Type held = b.random.pick({Type::kB32, Type::kB64});
+      if (isa::bits_of(part) <= isa::bits_of(formal.type))
+        b.offer(b.compute(typed("ld.param", part), held, {element}), held);
+    }
     b.offer(formal.in_register ? element : b.compute(typed("ld.param", formal.type), formal.type, {element}),
             formal.type);
   }
@@ -100,7 +115,7 @@ Callee new_callee(Builder& b) {
   return b.program.callees.emplace_back(callee);
 }
 
-/// `prototype` is for a call through a register.
+/// `prototype` is for a call through a register. It is a directive, or the name of a table of functions.
 void call(Builder& b, const Callee& callee, const std::string& target, const std::string& prototype = "") {
   std::vector<Operands> values;
   values.reserve(callee.inputs.size());
@@ -114,12 +129,23 @@ void call(Builder& b, const Callee& callee, const std::string& target, const std
     }
     return names;
   };
-  const Operands inputs = actuals(callee.inputs);
+  Operands inputs = actuals(callee.inputs);
+  std::vector<size_t> copied;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Formal& formal = callee.inputs[i];
+    const bool is_word = formal.count == 1 && isa::bits_of(formal.type) >= 32;
+    if (is_word && b.random.percent(2 * b.mix.odd_operands)) {
+      inputs[i] = values[i].front();
+    } else {
+      copied.push_back(i);
+    }
+  }
   const Operands results = actuals(callee.results);
   Operands operands = {fmt::format("({})", fmt::join(results, ", ")), target,
                        fmt::format("({})", fmt::join(inputs, ", "))};
-  if (!prototype.empty()) b.line(fmt::format("{}: {};", operands.emplace_back(b.new_label()), prototype));
-  for (size_t i = 0; i < inputs.size(); ++i) put(b, callee.inputs[i], inputs[i], values[i]);
+  if (!prototype.empty()) operands.push_back(prototype.starts_with('.') ? b.new_label() : prototype);
+  if (prototype.starts_with('.')) b.line(fmt::format("{}: {};", operands.back(), prototype));
+  for (const size_t i : copied) put(b, callee.inputs[i], inputs[i], values[i]);
   b.emit(prototype.empty() && b.is_converged() && b.random.percent(50) ? "call.uni" : "call", operands);
   for (size_t i = 0; i < results.size(); ++i) take(b, callee.results[i], results[i]);
   b.line("}");
@@ -141,6 +167,15 @@ void write_indirect_call(Builder& b) {
     first = new_callee(b);
     second = define(b, first);
   });
+  if (b.random.percent(30)) {
+    const std::string table = b.program.new_name("functions");
+    const char* const space = b.random.pick({"const", "global"});
+    b.program.declarations += fmt::format(".{} .u64 {}[] = {};\n\n", space, table, braced({first.name, second}));
+    const std::string index = b.compute("and.b32", Type::kB32, {b.source_register(Type::kB32), "1"});
+    const std::string entry =
+        b.compute(fmt::format("ld.{}.u64", space), Type::kB64, {fmt::format("{}[{}]", table, index)});
+    return call(b, first, entry, table);
+  }
   const std::string target = b.compute("selp.b64", Type::kB64,
                                        {b.compute("mov.u64", Type::kB64, {first.name}),
                                         b.compute("mov.u64", Type::kB64, {second}), b.source_register(Type::kPred)});
