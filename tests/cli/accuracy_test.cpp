@@ -17,9 +17,9 @@ namespace ptxrun::testing {
 namespace {
 
 using namespace numerics;
-using numerics::value_of;
 using isa::Type;
 using nlohmann::json;
+using numerics::value_of;
 using ::testing::HasSubstr;
 
 /// Returns MPFR's ternary value.

@@ -15,7 +15,8 @@ class LoweredOps : public ::testing::Test {
  protected:
   void lower(std::string_view body) {
     program = compile(std::vector<PtxFile>{{"k.ptx", kernel_with(body)}});
-    kernel = ops::lower_kernel(image.emplace(*program, memory, isa::default_profile().compiler), *program->kernels().front(), {});
+    kernel = ops::lower_kernel(image.emplace(*program, memory, isa::default_profile().compiler),
+                               *program->kernels().front(), {});
   }
 
   /// Runs one thread, and returns the first word of `out`.
