@@ -162,6 +162,9 @@ void write_carry_chain(Builder& b) {
       continue;
     link++ == 0 ? write_instruction(b, mnemonic) : write_guardable(b, mnemonic);
     b.end_statement();
+    // The flag must survive other arithmetic, though the compiler expands some of that into carry chains.
+    if (link < length && b.random.percent(15)) write_integer(b);
+    b.end_statement();
   }
 }
 

@@ -7,7 +7,9 @@
 namespace ptxrun::fuzz {
 namespace {
 
-Formal random_formal(Random& random, bool without_convention) {
+Formal random_formal(Builder& b, bool without_convention) {
+  Random& random = b.random;
+  if (b.mix.provokes_known_bugs && b.program.meets("8.3/70") && random.percent(10)) return {Type::kB128};
   if (without_convention && random.percent(30)) return {random.pick({Type::kPred, Type::kB16})};
   const Type type = random.pick({Type::kB32, Type::kB32, Type::kB64});
   if (random.percent(40)) return {type, random.pick({1U, 2U, 2U, type == Type::kB32 ? 4U : 2U})};
@@ -109,8 +111,8 @@ Callee new_callee(Builder& b) {
   callee.needs_convergence = b.is_converged();
   callee.results.resize(several ? b.random.between(2, 3) : 1);
   callee.inputs.resize(b.random.between(1, 4));
-  for (Formal& formal : callee.results) formal = random_formal(b.random, several);
-  for (Formal& formal : callee.inputs) formal = random_formal(b.random, several);
+  for (Formal& formal : callee.results) formal = random_formal(b, several);
+  for (Formal& formal : callee.inputs) formal = random_formal(b, several);
   callee.name = define(b, callee);
   return b.program.callees.emplace_back(callee);
 }

@@ -38,6 +38,8 @@ std::span<const std::string_view> idioms() {
       "neg.S x,a; setp.C.T p,a,<0|1|-1>; selp.B y,<a,x|x,a>,p",
       "sub.T x,a,b; sub.T y,b,a; setp.C.T p,a,b; selp.B z,x,y,p; add.T w,z,c",
       "sub.T x,a,b; abs.S y,x; add.T z,y,c",
+      "abs.S x,a; <setp.C.X p,x,<0|K>|neg.S y,x; setp.C.X p,y,<0|-1|K>>",
+      "<neg.S|not.B> x,a; <min|max>.T y,x,b; <min|max>.T z,y,c",
       "max.T x,a,b; min.X y,a,b; sub.T z,x,y",
       "setp.C.T p,a,b; selp.B x,<a,b|b,a>,p",
       "setp.C.T p,a,K; selp.B x,<a,K|K,a|a,K+1|K-1,a>,p",
@@ -70,6 +72,7 @@ std::span<const std::string_view> idioms() {
       "cvt.TW.T x,a; cvt.XW.X y,b; shl.BW z,y,W; <or.BW|add.TW> u,x,z; <shr.TW|shl.BW> v,u,N",
       // Scaling, negation and division.
       "<shl.B x,a,N|mul.lo.T x,a,K>; <add|sub>.T y,<x,b|b,x|x,a|x,L>; <shl.B z,y,J|mul.<lo|hi>.T z,y,L>",
+      "shl.B x,a,N; mad.lo.T y,x,K,<L|b>",
       "<neg.S|not.B> x,a; <shl.B|shr.T> y,x,N; <add|sub>.T z,y,b",
       "<neg.S|not.B> x,a; <mul.hi|mul.lo|min|max|div|rem>.T y,x,V",
       "<neg.S|not.B> x,a; <neg.S|not.B> y,b; <min|max|mul.hi|add>.T z,x,y",
@@ -91,8 +94,16 @@ std::span<const std::string_view> idioms() {
       "<<sub.rn|add.rn|mul.rn|min|max>.F x,a,<b|Q|a>|<neg|abs>.F x,a>; setp.D.F p,x,<ZERO|Q|a>",
       "setp.D.F p,a,<b|Q|a>; setp.D.F q,<a|b>,<b|Q|P>; <and|or|xor>.pred r,p,q",
       "selp.F x,<ONE,ZERO|ZERO,ONE|Q,P|Q,ZERO>,p; <<mul.rn|add.rn|min>.F y,x,<a|P>|setp.D.F q,x,<Q|ZERO|P>>",
+      "set.D<|.ftz>.T32.F x,a,<b|ZERO>; <cnot.b32 y,x|setp.C.X32 p,x,<0|-1>|cvt.rn.f32.X32 y,x; cvt.rni.X32.f32 z,y>",
       "div.R.F x,a,<Q|POWER|ONE>",
+      // Pairs of halves.
+      "<<min|max><|.NaN>|<add|mul>.rn>.Hx2 x,a,b; mov.b32 y:z,x; <<min|max><|.NaN>|<add|mul>.rn>.H u,<y|z>,c",
+      "mov.b32 x,<a:Q|Q:a|a:a|a:b|ZERO:a>; <<add|mul>.rn.Hx2 y,x,c|max.Hx2 y,x,c|fma.rn.Hx2 y,c,x,x>",
+      "mov.b32 x:y,a; <neg|abs>.H z,x; mov.b32 u,<z:y|y:z|z:z>; <add.rn|mul.rn|max>.Hx2 v,u,b",
+      "cvt.R.H.f32 x,a; cvt.R.H.f32 y,b; mov.b32 z,x:y; <add.rn|max>.Hx2 u,z,c",
+      "fma.rn<|.ftz>.Hx2 x,a,b,c; max<|.NaN>.Hx2 y,x,ZERO",
       // Conversions.
+      "cvt.<rzi|rni>.T32.f32 x,a; cvt.pack.sat.<s8|u8>.s32.b32 y,x,<x|b>,c",
       "cvt.R.F.T x,a; <cvt.<rzi|rni|rmi>.X.F y,x|setp.D.F p,x,<Q|ZERO>>",
       "cvt.<rzi|rni|rmi|rpi>.T.F x,a; cvt.R.F.X y,x",
       "cvt.<rzi|rni|rmi|rpi>.F.F x,a; cvt.<rzi|rni|rmi|rpi>.T.F y,x",

@@ -50,6 +50,10 @@ class Idiom {
     choose_integers();
     for (const auto& [mnemonic, text] : steps_) {
       const std::vector<std::string_view> names = split(text, ',');
+      if (mnemonic.is(Opcode::kMov)) {
+        move_halves(names.front(), names.back());
+        continue;
+      }
       const std::vector<isa::OperandForm>& forms = mnemonic.form().operands;
       Operands operands(names.size());
       for (size_t i = 1; i < names.size(); ++i) operands[i] = source(names[i], mnemonic.type_of(forms[i]));
@@ -66,6 +70,19 @@ class Idiom {
     Mnemonic mnemonic;
     std::string operands;
   };
+
+  /// Packs or unpacks a pair, whose halves are written `x:y`. The result may hold a computed NaN, so it is not offered.
+  void move_halves(std::string_view to, std::string_view from) {
+    const Type half = isa::type_named(word_for("H")).value();
+    Operands sources;
+    for (const std::string_view name : split(from, ':'))
+      sources.push_back(source(name, contains(from, ":") ? half : Type::kB32));
+    Operands results;
+    for (const std::string_view name : split(to, ':'))
+      results.push_back(registers_[std::string(name)] = b_.temporary(sources.size() == 1 ? half : Type::kB32));
+    b_.emit("mov.b32", sources.size() == 1 ? Operands{braced(results), sources.front()}
+                                           : Operands{results.front(), braced(sources)});
+  }
 
   std::string spell(std::string_view words) {
     Operands spelt;
@@ -84,6 +101,7 @@ class Idiom {
 
   std::string word_for(std::string_view word) {
     if (word == "F") return format_;
+    if (word == "H" || word == "Hx2") return (format_.starts_with('b') ? "bf16" : "f16") + std::string(word.substr(1));
     if (word == "R") return random_.pick({"rn", "rn", "rn", "rz", "rm", "rp"});
     if (word == "C" || (word == "D" && random_.percent(50))) return random_.pick({"eq", "ne", "lt", "le", "gt", "ge"});
     if (word == "D") return random_.pick({"equ", "neu", "ltu", "leu", "gtu", "geu", "num", "nan"});
