@@ -80,25 +80,29 @@ class Counter {
 
 }  // namespace
 
-// The arm reads a value that the branch has tested, so the compiler may put what it has learnt in the value's place.
+// The arm reads a value that the branch has tested, so the compiler may put what it has learnt in the value's place. A
+// second branch on the same operands invites it to thread the jumps.
 void write_known_value(Builder& b) {
+  using enum Type;
   b.prepare_to_nest();
-  const Type type =
-      b.random.pick({Type::kS32, Type::kU32, Type::kS16, Type::kU16, Type::kS64, Type::kU64, Type::kF32, Type::kF64});
-  const std::string value = b.source_register(type);
-  const bool is_ordered = b.random.percent(40);
-  const char* const comparison = is_ordered            ? b.random.pick({"setp.lt", "setp.le", "setp.gt", "setp.ge"})
-                                 : isa::is_float(type) ? b.random.pick({"setp.ne", "setp.neu"})
-                                                       : "setp.ne";
-  const std::string skips = b.compute(typed(comparison, type), Type::kPred, {value, b.source(type)});
-  const std::string past = b.new_label();
-  b.emit(fmt::format("@{} bra", skips), {past});
-  b.nested(false, [&] {
-    if (b.random.percent(20)) b.offer(skips, Type::kPred);
-    b.offer(value, bits_type(type));
-    b.statements(b.random.between(1, 3));
-  });
-  b.place_label(past);
+  Type type = b.random.pick({kS32, kU32, kS16, kU16, kS64, kU64, kF32, kF64});
+  const Operands compared = {b.source_register(type), b.source(type)};
+  for (uint32_t left = b.random.between(1, 2); left > 0; --left) {
+    const char* const comparison = b.random.percent(50)  ? b.random.pick({"setp.lt", "setp.le", "setp.gt", "setp.ge"})
+                                   : isa::is_float(type) ? b.random.pick({"setp.ne", "setp.neu"})
+                                                         : "setp.ne";
+    const std::string skips = b.compute(typed(comparison, type), kPred, compared);
+    const std::string past = b.new_label();
+    b.emit(fmt::format("@{} bra", skips), {past});
+    b.nested(false, [&] {
+      if (b.random.percent(20)) b.offer(skips, kPred);
+      b.offer(compared.front(), bits_type(type));
+      b.statements(b.random.between(1, 3));
+    });
+    b.place_label(past);
+    if (isa::is_integer(type))
+      type = isa::type_with(b.random.pick({isa::TypeKind::kSigned, isa::TypeKind::kUnsigned}), isa::bits_of(type));
+  }
 }
 
 void write_branch(Builder& b) {

@@ -1,5 +1,7 @@
 #include "fuzz/generate/instruction.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -37,6 +39,14 @@ class OperandWriter {
     if (count > 1 && isa::is_float(own_type) && type != own_type) {
       Operands elements(count);
       for (std::string& element : elements) element = b_.source_register(type);
+      return braced(elements);
+    }
+    // ptxas rejects a vector that mixes doubles with singles, and gets the doubles of an atomic wrong.
+    const bool may_hold_doubles =
+        mnemonic_.has(Effect::kAtomic) ? b_.mix.provokes_known_bugs : mnemonic_.is(Opcode::kSt, Opcode::kMov);
+    if (count > 1 && type == Type::kF32 && may_hold_doubles && random_.percent(b_.mix.odd_operands)) {
+      Operands elements(count);
+      for (std::string& element : elements) element = fmt::format("{}.5", random_.below(100));
       return braced(elements);
     }
     if (count > 1) return b_.source_vector(type, count, may_use_vector_register());
@@ -102,6 +112,8 @@ class OperandWriter {
     // The bits of a converted NaN must not be seen, so write_wide_conversion() takes care of such results.
     if (isa::is_float(type) && mnemonic_.is(Opcode::kCvt) && form.kind == OperandForm::Kind::kDestination) return type;
     const uint32_t wider = bits << random_.between(1, 2);
+    const bool is_known_to_fail = wider == 128 && isa::is_signed(type) && form.kind == OperandForm::Kind::kDestination;
+    if (is_known_to_fail && !b_.mix.provokes_known_bugs) return type;
     const bool exists = wider <= 64 || (wider == 128 && count_of(form) == 0 && b_.program.meets("8.3/70"));
     return exists && takes_odd_operands(mnemonic_) && random_.percent(b_.mix.odd_operands / 2)
                ? isa::type_with(isa::TypeKind::kBits, wider)

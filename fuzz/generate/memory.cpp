@@ -86,7 +86,9 @@ void write_atomic(Builder& b) {
       Family::kAtomic, [](const Mnemonic& each) { return each.space() != Space::kShared || !has_cache_hint(each); });
   const Mnemonic mnemonic = b.program.pick(forms);
   const std::string location = address_for(b, mnemonic);
+  b.allows_components = b.mix.provokes_known_bugs && elements_of(mnemonic) == 1;
   write_guardable(b, mnemonic, {{"a", location}});
+  b.allows_components = false;
   Type type = mnemonic.type();
   if (!isa::element_format_of(type)) return;
   // Memory must not keep a NaN's unspecified bits, so the value is loaded and then overwritten.
@@ -139,6 +141,12 @@ void write_hint(Builder& b) {
   GivenOperands given = {{"time", "20"}};
   if (mnemonic.family() == Family::kMemory)
     given["a"] = address(mnemonic.space() == Space::kLocal ? private_memory(b, Space::kLocal) : b.input_buffer());
+  const bool is_plain_prefetch = mnemonic.is(Opcode::kPrefetch) && mnemonic.has(Modifier::kL1, Modifier::kL2);
+  if (is_plain_prefetch && mnemonic.space() == Space::kGeneric && b.mix.provokes_known_bugs) {
+    const std::string name = b.program.new_name("line");
+    b.declare(fmt::format(".shared .b32 {}", name));
+    given["a"] = address(name);
+  }
   write_guardable(b, mnemonic, given);
 }
 

@@ -109,6 +109,11 @@ class Table {
 }  // namespace
 
 void write_variable(Builder& b) {
+  if (b.mix.provokes_known_bugs && b.program.meets("8.3/70") && b.random.percent(20)) {
+    const std::string name = b.program.new_name("wide");
+    b.program.declarations += fmt::format(".const .b128 {}[] = {{{}, 1}};\n\n", name, b.random.bits() / 2);
+    return b.emit("ld.const.b128", {b.result(Type::kB128), address(name)});
+  }
   Table table(b);
   for (uint32_t left = b.random.between(1, 3); left > 0; --left) {
     table.load();

@@ -26,7 +26,7 @@ class KnownBugs : public ::testing::Test {
 };
 
 TEST_F(KnownBugs, NeedTheirSymptomLevelAndOrder) {
-  const std::vector<std::string> instructions = {"abs.s16 r, r", "cvt.s32.s16 r, r"};
+  const std::vector<std::string> instructions = {"abs.s16 r, r", "cvt.u32.s16 r, r"};
   EXPECT_EQ(name_of("wrong code", {"level 4"}, instructions), "short_negation");
   EXPECT_EQ(name_of("wrong code", {"level 4"}, {instructions[1], instructions[0]}), "");
   EXPECT_EQ(name_of("wrong code", {"level 0", "level 4"}, instructions), "");
@@ -45,8 +45,9 @@ TEST_F(KnownBugs, EachCaseIsDocumentedAndMatchesItsOwnPatterns) {
     const std::vector<std::string> instructions = reduce::essential_instructions(launch);
     const std::vector names = {
         name_of("wrong code", {"level 4"}, instructions), name_of("wrong code", {"level 0", "level 4"}, instructions),
-        name_of("fault", {"level 4"}, instructions), name_of("compiler hang", {"level 4"}, instructions)};
-    EXPECT_THAT(names, ::testing::Contains(name));
+        name_of("fault", {"level 4"}, instructions), name_of("compiler hang", {"level 4"}, instructions),
+        name_of("rejection", {"level 0", "level 4"}, instructions)};
+    EXPECT_THAT(names, ::testing::Contains(name)) << ::testing::PrintToString(instructions);
   }
 }
 
