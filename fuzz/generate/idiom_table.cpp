@@ -10,7 +10,7 @@ std::span<const std::string_view> idioms() {
   // clang-format off
   static constexpr auto kIdioms = std::to_array<std::string_view>({
       // Rotations, funnel shifts and bit fields.
-      "shl.B x,a,N; shr.T y,<a|b>,W-N; <or.B|xor.B|add.T> z,x,y",
+      "shl.B x,a,N; shr.T y,<a|b>,W-N; <or.B|xor.B|add.T|sub.T> z,x,y",
       "and.b32 n,c,W-1; sub.u32 m,W,n; shl.B x,a,n; shr.U y,<a|b>,m; or.B z,x,y",
       "neg.s32 d,c; and.b32 m,d,W-1; and.b32 n,c,W-1; shl.B x,a,n; shr.U y,a,m; or.B z,x,y",
       "<shl.B|shr.T> x,a,N; <shl.B|shr.X> y,x,<N|J>",
@@ -95,6 +95,7 @@ std::span<const std::string_view> idioms() {
       "setp.D.F p,a,<b|Q|a>; setp.D.F q,<a|b>,<b|Q|P>; <and|or|xor>.pred r,p,q",
       "selp.F x,<ONE,ZERO|ZERO,ONE|Q,P|Q,ZERO>,p; <<mul.rn|add.rn|min>.F y,x,<a|P>|setp.D.F q,x,<Q|ZERO|P>>",
       "set.D<|.ftz>.T32.F x,a,<b|ZERO>; <cnot.b32 y,x|setp.C.X32 p,x,<0|-1>|cvt.rn.f32.X32 y,x; cvt.rni.X32.f32 z,y>",
+      "<cvt.sat.F.F x,a|add.rn.sat.F x,a,b>; setp.D<|.ftz>.F p,<x,Q|Q,x>",
       "div.R.F x,a,<Q|POWER|ONE>",
       // Pairs of halves.
       "<<min|max><|.NaN>|<add|mul>.rn>.Hx2 x,a,b; mov.b32 y:z,x; <<min|max><|.NaN>|<add|mul>.rn>.H u,<y|z>,c",

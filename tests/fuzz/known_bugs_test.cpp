@@ -43,10 +43,12 @@ TEST_F(KnownBugs, EachCaseIsDocumentedAndMatchesItsOwnPatterns) {
     const Launch launch = prepare(read_case(file));
     if (contains(launch.files.front().text, "crashes on")) continue;  // Those are known by their sites.
     const std::vector<std::string> instructions = reduce::essential_instructions(launch);
-    const std::vector names = {
-        name_of("wrong code", {"level 4"}, instructions), name_of("wrong code", {"level 0", "level 4"}, instructions),
-        name_of("fault", {"level 4"}, instructions), name_of("compiler hang", {"level 4"}, instructions),
-        name_of("rejection", {"level 0", "level 4"}, instructions)};
+    const std::vector names = {name_of("wrong code", {"level 4"}, instructions),
+                               name_of("wrong code", {"level 0", "level 4"}, instructions),
+                               name_of("fault", {"level 4"}, instructions),
+                               name_of("compiler hang", {"level 4"}, instructions),
+                               name_of("compiler crash", {"level 4"}, instructions),
+                               name_of("rejection", {"level 0", "level 4"}, instructions)};
     EXPECT_THAT(names, ::testing::Contains(name)) << ::testing::PrintToString(instructions);
   }
 }
