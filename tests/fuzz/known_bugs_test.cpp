@@ -26,7 +26,7 @@ class KnownBugs : public ::testing::Test {
 };
 
 TEST_F(KnownBugs, NeedTheirSymptomLevelAndOrder) {
-  const std::vector<std::string> instructions = {"abs.s16 r, r", "cvt.s32.s16 r, r"};
+  const std::vector<std::string> instructions = {"abs.s16 r, r", "cvt.u32.s16 r, r"};
   EXPECT_EQ(name_of("wrong code", {"level 4"}, instructions), "short_negation");
   EXPECT_EQ(name_of("wrong code", {"level 4"}, {instructions[1], instructions[0]}), "");
   EXPECT_EQ(name_of("wrong code", {"level 0", "level 4"}, instructions), "");
@@ -43,10 +43,13 @@ TEST_F(KnownBugs, EachCaseIsDocumentedAndMatchesItsOwnPatterns) {
     const Launch launch = prepare(read_case(file));
     if (contains(launch.files.front().text, "crashes on")) continue;  // Those are known by their sites.
     const std::vector<std::string> instructions = reduce::essential_instructions(launch);
-    const std::vector names = {
-        name_of("wrong code", {"level 4"}, instructions), name_of("wrong code", {"level 0", "level 4"}, instructions),
-        name_of("fault", {"level 4"}, instructions), name_of("compiler hang", {"level 4"}, instructions)};
-    EXPECT_THAT(names, ::testing::Contains(name));
+    const std::vector names = {name_of("wrong code", {"level 4"}, instructions),
+                               name_of("wrong code", {"level 0", "level 4"}, instructions),
+                               name_of("fault", {"level 4"}, instructions),
+                               name_of("compiler hang", {"level 4"}, instructions),
+                               name_of("compiler crash", {"level 4"}, instructions),
+                               name_of("rejection", {"level 0", "level 4"}, instructions)};
+    EXPECT_THAT(names, ::testing::Contains(name)) << ::testing::PrintToString(instructions);
   }
 }
 
