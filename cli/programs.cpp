@@ -72,8 +72,8 @@ RunningProgram::RunningProgram(const fs::path& program, const std::vector<std::s
   std::signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_BLOCK, &awaited_, &before);
   std::array<int, 2> failure{};
-  if (pipe2(failure.data(), O_CLOEXEC) != 0 || (child_ = fork()) < 0)
-    throw CannotRunHere(fmt::format("cannot start a process: {}", std::strerror(errno)));
+  child_ = pipe2(failure.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child_ < 0) throw CannotRunHere(fmt::format("cannot start a process: {}", std::strerror(errno)));
   if (child_ == 0) {
     sigprocmask(SIG_SETMASK, &before, nullptr);
     prctl(PR_SET_PDEATHSIG, SIGKILL);

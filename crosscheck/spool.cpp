@@ -41,6 +41,7 @@ constexpr std::string_view kTally = ".tally";
 /// These may be gigabytes, so they are written after the rest, with no copy.
 std::vector<Bytes*> bulk_of(ObservedLaunch& observed) {
   std::vector<Bytes*> bulk;
+  bulk.reserve(observed.launch.buffers.size() + observed.changes.size());
   for (Buffer& buffer : observed.launch.buffers) bulk.push_back(&buffer.data);
   for (Change& change : observed.changes) bulk.push_back(&change.bytes);
   return bulk;

@@ -40,8 +40,7 @@ void copy_sign_extended(std::byte* to, size_t to_size, const std::byte* from, si
 }  // namespace
 
 CallMemory::CallMemory(const Layout& layout, size_t calls) : regions_(layout.regions), calls_(calls) {
-  for (size_t i = 0; i < regions_.size(); ++i) {
-    const Region& region = regions_[i];
+  for (const Region& region : regions_) {
     Bytes& array = arrays_.emplace_back(calls * region.stride(), region.is_written ? kUnwritten : std::byte{0});
     for (const auto& [offset, pointee] : region.pointers) {
       for (size_t call = 0; call < calls; ++call)

@@ -39,8 +39,8 @@ std::vector<uint64_t> special_floats(Format format) {
 std::vector<uint64_t> round_floats(Format format) {
   constexpr int kNearExponents = 150;
   constexpr int kSmallNumbers = 20;
-  std::vector<uint64_t> floats;
-  for (uint32_t bit = 0; bit < format.fraction_bits; ++bit) floats.push_back(uint64_t{1} << bit);
+  std::vector<uint64_t> floats(format.fraction_bits);
+  for (uint32_t bit = 0; bit < format.fraction_bits; ++bit) floats[bit] = uint64_t{1} << bit;
   for (int exponent = -format.bias(); exponent <= format.bias(); ++exponent) {
     if (std::abs(exponent) <= kNearExponents || std::abs(exponent) > format.bias() - 4 || exponent % 64 == 0)
       floats.push_back(from_double(format, std::ldexp(1.0, exponent)));

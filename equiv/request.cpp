@@ -139,7 +139,7 @@ void require_name(std::string_view flag, std::string_view name, const auto& item
 /// Text that gives these bits back, whether or not the type will be known then.
 std::string exact_text(Type type, uint64_t bits) {
   const std::optional<Format> format = float_format_of(type);
-  const std::string text = format_value(type, bits);
+  std::string text = format_value(type, bits);
   if (!format) return text;
   if (format->is_nan(bits) || parse_value(type, text) != bits) return format_bits(type, bits);
   return text.find_first_of(".en") == text.npos ? text + ".0" : text;

@@ -11,9 +11,7 @@ struct SharedGlobal {
 
   /// What to compare for a side that left `value` in it. A table that neither side changes may differ between them, so
   /// an unchanged value counts as A's initial one.
-  const Bytes& result(size_t side, const Bytes& value) const {
-    return value == initial[side].data ? initial[0].data : value;
-  }
+  Bytes result(size_t side, const Bytes& value) const { return value == initial[side].data ? initial[0].data : value; }
 };
 
 /// Those that the surveyed code names. Each is added to the pair's outputs, and a note names any that one side lacks.

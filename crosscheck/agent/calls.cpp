@@ -15,9 +15,10 @@ template <class... Types>
 std::tuple<Types...> first_arguments(const Call& call) {
   size_t offset = 0;
   const auto next = [&]<class T>(std::type_identity<T>) {
-    offset = align_up(offset, alignof(T)) + sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
-    return load_as<T>(static_cast<const std::byte*>(call.packed) + offset -
-                      sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+    using Raw = std::array<std::byte, sizeof(T)>;  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
+    const size_t start = align_up(offset, alignof(T));
+    offset = start + sizeof(Raw);
+    return std::bit_cast<T>(load_as<Raw>(static_cast<const std::byte*>(call.packed) + start));
   };
   return {next(std::type_identity<Types>())...};
 }

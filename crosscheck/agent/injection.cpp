@@ -45,7 +45,9 @@ void on_call(const Subscription& subscription, const CUpti_CallbackData& data) {
     if (interest.before != nullptr) as_agent([&] { in_progress.attendant = interest.before(call).release(); });
     return;
   }
-  if (in_progress.depth == 0 || --in_progress.depth > 0) return;
+  // The call that loaded the agent ends with no beginning.
+  if (in_progress.depth == 0) return;
+  if (--in_progress.depth > 0) return;
   const bool has_succeeded = *static_cast<const CUresult*>(data.functionReturnValue) == CUDA_SUCCESS;
   as_agent([&] {
     if (const std::unique_ptr<Attendant> attendant{std::exchange(in_progress.attendant, nullptr)})

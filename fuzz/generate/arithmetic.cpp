@@ -26,9 +26,16 @@ bool may_be_contracted(const Mnemonic& mnemonic) {
   return mnemonic.is(Opcode::kAdd, Opcode::kSub, Opcode::kMul, Opcode::kMad) && !mnemonic.has(kRn, kRz, kRm, kRp);
 }
 
+/// It is not zero, nor -1, by which the most negative number has no quotient.
 std::string divisor(Builder& b, Type type) {
-  if (b.random.percent(50)) return literal(type, std::max<uint64_t>(b.program.numbers.constant(type), 1));
-  return b.compute(typed("or", bits_type(type)), type, {b.source_register(type), b.random.pick({"1", "2", "64"})});
+  const uint64_t all_ones = low_bits(isa::bits_of(type));
+  if (b.random.percent(50)) {
+    const uint64_t constant = b.program.numbers.constant(type) & all_ones;
+    return literal(type, std::clamp<uint64_t>(constant, 1, isa::is_signed(type) ? all_ones - 1 : all_ones));
+  }
+  std::string nonzero =
+      b.compute(typed("or", bits_type(type)), type, {b.source_register(type), b.random.pick({"1", "2", "64"})});
+  return isa::is_signed(type) ? b.compute(typed("and", bits_type(type)), type, {nonzero, "~4"}) : nonzero;
 }
 
 /// Prefers an instruction that can read the last result.

@@ -23,8 +23,8 @@ InterpreterOptions by_the_manual(ops::Options way = {}) {
 }
 
 std::vector<Departure> kinds_in(const Outcome& outcome) {
-  std::vector<Departure> kinds;
-  for (const DepartureNote& note : outcome.departures) kinds.push_back(note.departure);
+  std::vector<Departure> kinds(outcome.departures.size());
+  std::ranges::transform(outcome.departures, kinds.begin(), &DepartureNote::departure);
   return kinds;
 }
 
