@@ -7,6 +7,7 @@
 
 #include "cli/cases.h"
 #include "fuzz/baseline.h"
+#include "gpu/faced_compiler.h"
 #include "gpu/ptxas.h"
 #include "gpu/verdict/older_version.h"
 #include "grammar/diagnostics.h"
@@ -23,7 +24,7 @@ void tell_of_skipped(std::string_view name, std::string_view reason) {
   std::cerr << fmt::format("ptxrun: skipping {}: {}\n", name, split_once(trim(reason), '\n').first);
 }
 
-std::vector<fuzz::RealKernel> kernels_to_mutate(Flags flags, const std::string& newest_version) {
+std::vector<fuzz::RealKernel> kernels_to_mutate(Flags flags, const std::string& newest_version, bool can_link) {
   for (const std::string& input : flags.fuzz.from) {
     if (!std::filesystem::is_directory(input) && extension_of(input) != ".toml") {
       throw BadInput(
@@ -40,7 +41,9 @@ std::vector<fuzz::RealKernel> kernels_to_mutate(Flags flags, const std::string& 
       if (!seen.insert(weakly_canonical(absolute(named.file))).second) continue;
       Launch launch = prepare(named.launch);
       verify(launch);
-      if (std::optional<Launch> lowered = with_version_at_most(std::move(launch), newest_version)) {
+      if (launch.files.size() > 1 && !can_link) {
+        tell_of_skipped(named.name(), "it has several files, and the driver cannot link the code of a later ptxas");
+      } else if (std::optional<Launch> lowered = with_version_at_most(std::move(launch), newest_version)) {
         kernels.push_back({{named.name(), std::move(*lowered)}, named.launch.print});
       } else {
         tell_of_skipped(named.name(), "the compiler knows PTX only up to " + newest_version);
@@ -77,12 +80,14 @@ CampaignSetup::CampaignSetup(const Flags& flags)
   const fuzz::Subject compiler = subjects_on(gpu).back();
   model_ = modeling(compiler.release, model_);
   newest_version_ = fuzz::newest_version_for(compiler, *profile_);
+  if (const auto linker = gpu != nullptr ? compiler_of(gpu->info()) : std::nullopt)
+    can_link_ = compiler.release <= linker;
   if (compares) fuzz::require_usable_baseline(compiler, *profile_);
 }
 
 fuzz::ProgramSource CampaignSetup::make_source() const {
   if (flags_.fuzz.from.empty()) return fuzz::ProgramSource(*profile_, newest_version_);
-  fuzz::ProgramSource source(kernels_to_mutate(flags_, newest_version_), model_);
+  fuzz::ProgramSource source(kernels_to_mutate(flags_, newest_version_, can_link_), model_);
   for (const mutate::Skipped& each : source.skipped()) tell_of_skipped(each.name, each.reason);
   if (source.originals() == 0) throw BadInput("none of the cases of --from can be mutated");
   return source;

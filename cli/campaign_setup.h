@@ -34,6 +34,7 @@ class CampaignSetup {
   std::string device_ = "the interpreter";
   InterpreterOptions model_;
   std::string newest_version_;  ///< Of the PTX that the tested compiler knows; empty if it does not say.
+  bool can_link_ = true;
 };
 
 }  // namespace ptxrun::cli

@@ -18,13 +18,13 @@ if(PTXRUN_STATIC_RUNTIME)
     set(root "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
     foreach(binary IN ITEMS bin/ptxrun lib/$<TARGET_FILE_NAME:ptxrun_library> lib/ptxrun/$<TARGET_FILE_NAME:cuda>
                             lib/ptxrun/$<TARGET_FILE_NAME:redirect> lib/ptxrun/$<TARGET_FILE_NAME:adapt_command>
-                            lib/ptxrun/$<TARGET_FILE_NAME:line_info> lib/ptxrun/$<TARGET_FILE_NAME:agent>
+                            lib/ptxrun/$<TARGET_FILE_NAME:line_info>
                             lib/ptxrun/stubs/libcuda.so.1 lib/ptxrun/stubs/libnvidia-ml.so.1)
       file(RPATH_REMOVE FILE "${root}/${binary}")
     endforeach()
     file(RPATH_SET FILE "${root}/lib/ptxrun/bin/nvidia-smi" NEW_RPATH $ORIGIN/..)
   ]])
-  foreach(target IN LISTS stand_ins)
+  foreach(target IN LISTS stand_ins ITEMS agent)
     install(CODE "file(RPATH_SET FILE \"\${root}/lib/ptxrun/$<TARGET_FILE_NAME:${target}>\" NEW_RPATH $ORIGIN)")
   endforeach()
 endif()

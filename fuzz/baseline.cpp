@@ -107,7 +107,7 @@ class Contest {
 };
 
 bool has_same_code(const Subject& subject, const Launch& launch) {
-  if (!subject.machine_code) return false;
+  if (!subject.machine_code || !subject.baseline->machine_code) return false;
   const std::optional<Bytes> code = subject.machine_code(launch);
   return code && code == subject.baseline->machine_code(launch);
 }

@@ -151,6 +151,7 @@ TEST_F(Gate, ComparesFaultsAndKernelHangs) {
   const std::string flags = "--from k.toml --count 0 --level 4 --reduce-time 0 --timeout 2 --ptxas ./marks --baseline ";
   EXPECT_THAT(labels_in(fuzz(flags + "./marks --out a", 0, "BUG=fault BUG_IF=marked")), ElementsAre("shared"));
   EXPECT_THAT(labels_in(fuzz(flags + "./right --out b", 1, "BUG=fault BUG_IF=marked")), ElementsAre("new"));
+  EXPECT_THAT(labels_in(fuzz(flags + "driver --out d", 1, "BUG=fault BUG_IF=marked")), ElementsAre("new"));
   EXPECT_EQ(fuzz(flags + "./right --out c", 1, "BUG=kernel_hang BUG_IF=marked")["groups"][0]["symptom"], "kernel hang");
 }
 
@@ -190,6 +191,14 @@ TEST_F(Gate, ExcusesOnlyTheDriverOfTheBaselinesReleaseForSeveralResults) {
   write("k.ptx", read("k.ptx") + ".func (.reg .b32 a, .reg .b32 b) f() { mov.b32 a, 1; mov.b32 b, 2; }");
   EXPECT_THAT(labels_in(fuzz(flags + "./13.0", 0, bug)), ElementsAre("unsure"));
   EXPECT_THAT(labels_in(fuzz(flags + "./12.8", 1, bug)), ElementsAre("new"));
+}
+
+TEST_F(Gate, SkipsACaseOfSeveralFilesThatTheDriverCouldNotLink) {
+  write("later", "#!/bin/bash\n[ $1 = --version ] && echo 'release 13.5, V1' && exit\ncp ${!#} ${@: -2:1}");
+  write("empty.ptx", ".version 8.7\n.target sm_90\n.address_size 64\n");
+  write("two.toml", "ptx = ['k.ptx', 'empty.ptx']\nargs = ['out=u32[1]']\n");
+  expect_failure("chmod +x later; ptxrun fuzz --from k.toml two.toml --count 0 --ptxas ./later --driver $BUGGY", 0,
+                 "skipping two.toml: it has several files");
 }
 
 TEST_F(Gate, GivesAnOldCompilerOnlyPtxThatItKnows) {
