@@ -90,15 +90,17 @@ class GpuSnapshotTaker final : capture::SnapshotTaker {
   }
 
  private:
+  /// The driver finds a variable only by its name.
+  bool has_own_name(const ir::Variable& variable) { return variable.module_scope && uses_of_name_[variable.name] == 1; }
+
   /// An argument may point to a variable that the kernel does not name.
   void find_variables() {
-    std::map<std::string_view, int> uses_of_name;
     const std::vector<const ir::Variable*> variables = static_variables_of(program_);
-    for (const ir::Variable* variable : variables) ++uses_of_name[variable->name];
+    for (const ir::Variable* variable : variables) ++uses_of_name_[variable->name];
     for (const ir::Variable* variable : variables) {
       CUdeviceptr address = 0;
       size_t size = 0;
-      if (!variable->module_scope || uses_of_name[variable->name] > 1 ||
+      if (!has_own_name(*variable) ||
           cuModuleGetGlobal(&address, &size, module_, variable->name.c_str()) != CUDA_SUCCESS ||
           size != variable->size || size == 0)
         continue;
@@ -111,8 +113,8 @@ class GpuSnapshotTaker final : capture::SnapshotTaker {
     if (capture::holds_function_addresses(variable) || variable.space == isa::Space::kOpaque) return;
     if (const auto found = variables_.find(&variable); found != variables_.end()) {
       pointer_to(found->second, found->second.begin, "");
-    } else if (variable.initial.empty() && variable.relocations.empty() && variable.size > 1) {
-      warn(fmt::format("the driver does not show variable '{}', so it starts from zero", variable.name));
+    } else if (!has_own_name(variable) && variable.initial.empty() && variable.relocations.empty()) {
+      throw Unchecked{fmt::format("the driver does not show its variable '{}'", variable.name), true};
     }
   }
 
@@ -163,6 +165,7 @@ class GpuSnapshotTaker final : capture::SnapshotTaker {
   uint64_t room_;
   TextureParameters textures_;
   Allocations allocations_;
+  std::map<std::string_view, int> uses_of_name_;
   std::map<const ir::Variable*, Extent> variables_;
 };
 
