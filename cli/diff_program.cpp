@@ -10,6 +10,7 @@
 #include "dropin/capture/launch_choice.h"
 #include "interp/machine/worker_pool.h"
 #include "support/cache_folder.h"
+#include "support/environment.h"
 #include "support/errors.h"
 #include "support/temporary_folder.h"
 
@@ -22,15 +23,10 @@ constexpr uint64_t kFirstLaunches = 3;
 constexpr uint64_t kLargeLaunchBytes = uint64_t{64} << 20;
 constexpr double kSecondsForLaunch = 60;
 
-std::string variable_named(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 /// CUPTI is no part of the driver. It comes in a toolkit, in a conda environment or in one of NVIDIA's wheels.
 std::vector<std::string> cupti_folders(const Flags& flags) {
-  std::vector<fs::path> prefixes = {variable_named("CUDA_HOME"), variable_named("CUDA_PATH")};
-  const std::string programs = variable_named("PATH");
+  std::vector<fs::path> prefixes = {environment_value("CUDA_HOME"), environment_value("CUDA_PATH")};
+  const std::string programs = environment_value("PATH");
   for (const std::string_view folder : split(programs, ':')) prefixes.push_back(fs::path(folder).parent_path());
   prefixes.emplace_back("/usr/local/cuda");
   std::vector<fs::path> packages = input_options_for(flags, nullptr).package_folders;
@@ -59,7 +55,7 @@ crosscheck::Settings settings_for(const Flags& flags) {
           .large_bytes = is_default ? kLargeLaunchBytes : UINT64_MAX,
           .most_bytes = memory / kCopies,
           .deadline = Seconds(flags.timeout),
-          .cupti = variable_named("PTXRUN_CUPTI"),
+          .cupti = environment_value("PTXRUN_CUPTI"),
           .cupti_folders = cupti_folders(flags)};
 }
 
@@ -78,7 +74,7 @@ crosscheck::Workers::Options worker_options_for(const Flags& flags) {
 /// Only the program gets these variables. Our own worker on the GPU must not be watched.
 RunningProgram start_with_agent(const fs::path& program, const Flags& flags, const fs::path& spool) {
   constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
-  if (!variable_named(kInjection).empty())
+  if (!environment_value(kInjection).empty())
     throw CannotRunHere(fmt::format("{} is set for another tool, and the driver takes only one", kInjection));
   const fs::path agent = own_library("libagent.so");
   const fs::path auditor = own_library("libline_info.so");
@@ -87,7 +83,7 @@ RunningProgram start_with_agent(const fs::path& program, const Flags& flags, con
     set_variable(crosscheck::Spool::kVariable, spool);
     // NVRTC's cubins then keep their PTX. Those in CuPy's usual cache do not, so it gets another.
     add_auditor(auditor);
-    const std::string cupy = variable_named("CUPY_CACHE_DIR");
+    const std::string cupy = environment_value("CUPY_CACHE_DIR");
     const fs::path cache = cupy.empty() ? cache_folder() : fs::path(cupy);
     if (!cache.empty()) set_variable("CUPY_CACHE_DIR", cache / "cupy-with-ptx");
     if (flags.json) dup2(STDERR_FILENO, STDOUT_FILENO);

@@ -35,7 +35,7 @@ uint64_t Domain::whole_number_at(uint64_t index) const {
 
 bool Domain::contains(uint64_t bits) const {
   if (!is_whole_) return with_order(bits) - low_ <= last();
-  const double value = to_double(*float_format_of(type_), bits);
+  const double value = numerics::value_of(*float_format_of(type_), bits);
   return bits != sign_ && value == std::trunc(value) && value >= static_cast<double>(static_cast<int64_t>(low_)) &&
          value <= static_cast<double>(static_cast<int64_t>(high_));
 }

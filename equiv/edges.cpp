@@ -19,7 +19,7 @@ std::vector<uint64_t> readings_of(const Constant& constant, Type type) {
     readings.push_back(constant.bits << (width - own_width));
   }
   const std::optional<Format> own_format = float_format_of(constant.type);
-  const double number = own_format ? to_double(*own_format, constant.bits) : static_cast<double>(integer);
+  const double number = own_format ? numerics::value_of(*own_format, constant.bits) : static_cast<double>(integer);
   if (format) readings.push_back(from_double(*format, number));
   if (!format && std::abs(number) < 0x1p62) readings.push_back(static_cast<uint64_t>(static_cast<int64_t>(number)));
   return readings;
@@ -47,8 +47,8 @@ std::vector<uint64_t> round_floats(Format format) {
   }
   for (int halves = 1; halves <= kSmallNumbers; ++halves) floats.push_back(from_double(format, halves / 2.0));
   for (const Format narrow : {numerics::kF32, numerics::kF16, numerics::kBf16, numerics::kE4m3, numerics::kE5m2}) {
-    const double greatest = to_double(narrow, narrow.greatest());
-    const double half_step = (greatest - to_double(narrow, narrow.greatest() - 1)) / 2;
+    const double greatest = numerics::value_of(narrow, narrow.greatest());
+    const double half_step = (greatest - numerics::value_of(narrow, narrow.greatest() - 1)) / 2;
     floats.insert(floats.end(), {from_double(format, greatest), from_double(format, greatest + half_step)});
   }
   return floats;

@@ -30,11 +30,6 @@ Type element_type_in(Type type) {
   }
 }
 
-double to_double(Format format, uint64_t bits) {
-  if (format == numerics::kF32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  return std::bit_cast<double>(format == numerics::kF64 ? bits : numerics::convert(numerics::kF64, format, bits, {}));
-}
-
 uint64_t from_double(Format format, double value) {
   const auto bits = std::bit_cast<uint64_t>(value);
   return format == numerics::kF64 ? bits : numerics::convert(format, numerics::kF64, bits, {});

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "interp/isa/type.h"
-#include "interp/numerics/float_format.h"
+#include "interp/numerics/float_value.h"
 #include "support/bytes.h"
 
 namespace ptxrun::equiv {
@@ -18,7 +18,6 @@ std::optional<Format> float_format_of(Type type);
 Type element_type_in(Type type);
 inline Type bits_type(uint64_t size) { return isa::type_with(isa::TypeKind::kBits, static_cast<uint32_t>(8 * size)); }
 
-double to_double(Format format, uint64_t bits);
 uint64_t from_double(Format format, double value);
 
 /// Calls `visit` with a zero of the unsigned type of this size, so that a loop is compiled for each size.

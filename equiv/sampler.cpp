@@ -88,8 +88,8 @@ class Draw {
     const Domain& domain = source.input->domain;
     if (source.format && !domain.is_everything() && below(2) == 0) {
       const double share = fraction();
-      const double value = to_double(*source.format, domain.at(0)) * (1 - share) +
-                           to_double(*source.format, domain.at(domain.last())) * share;
+      const double value = numerics::value_of(*source.format, domain.at(0)) * (1 - share) +
+                           numerics::value_of(*source.format, domain.at(domain.last())) * share;
       if (const uint64_t bits = from_double(*source.format, value); domain.contains(bits)) return bits;
     }
     return domain.at(domain.last() == UINT64_MAX ? random_.next() : below(domain.last() + 1));
@@ -154,7 +154,7 @@ class Draw {
   uint64_t earlier(const Source& source) {
     const auto& [from, bits] = earlier_[below(std::min(drawn_, earlier_.size()))];
     if (from->size == source.size) return bits;
-    if (from->format && source.format) return from_double(*source.format, to_double(*from->format, bits));
+    if (from->format && source.format) return from_double(*source.format, numerics::value_of(*from->format, bits));
     return isa::is_signed(from->input->type) ? static_cast<uint64_t>(sign_extend(bits, width_of(*from))) : bits;
   }
 
@@ -167,8 +167,8 @@ class Draw {
     if (way == 3) return a ^ uint64_t { 1 } << below(width_of(source));
     const uint64_t b = below(3) == 0 ? earlier(source) : one_of(below(2) == 0 ? source.edges.tested : source.edges.all);
     if (const std::optional<Format> format = source.format) {
-      const double x = to_double(*format, a);
-      const double y = to_double(*format, b);
+      const double x = numerics::value_of(*format, a);
+      const double y = numerics::value_of(*format, b);
       const std::array results = {-x, y - x, x + y, x - y, x * y, -x * y, y / x, x / y};
       return from_double(*format, results[way - 4]);
     }

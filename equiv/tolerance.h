@@ -17,7 +17,7 @@ inline std::optional<uint64_t> ulps_between(Format format, uint64_t a, uint64_t 
 }
 
 inline double distance_between(Format format, uint64_t a, uint64_t b) {
-  return std::abs(to_double(format, a) - to_double(format, b));
+  return std::abs(numerics::value_of(format, a) - numerics::value_of(format, b));
 }
 
 struct Tolerance {

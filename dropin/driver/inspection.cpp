@@ -14,16 +14,12 @@
 #include "dropin/driver/memory.h"
 #include "dropin/driver/settings.h"
 #include "interp/launch/compiler_choice.h"
+#include "support/environment.h"
 #include "support/source_names.h"
 #include "support/temporary_folder.h"
 
 namespace ptxrun::dropin {
 namespace {
-
-std::string text_in(const std::string& variable) {
-  const char* const text = std::getenv(variable.c_str());
-  return text != nullptr ? text : "";
-}
 
 /// Each word of the command has a variable of its own, so that nothing needs quoting.
 std::vector<std::string> debugger_command() {
@@ -35,7 +31,7 @@ std::vector<std::string> debugger_command() {
 
 /// Decided as the library is loaded, since it must come before any allocation.
 const bool kIsInspecting = [] {
-  if (text_in("PTXRUN_CAPTURE").empty() && debugger_command().empty()) return false;
+  if (environment_value("PTXRUN_CAPTURE").empty() && debugger_command().empty()) return false;
   device_memory().addresses.use_unlikely_addresses();
   return true;
 }();
@@ -44,8 +40,10 @@ bool is_multimem(const ir::Instruction& instruction) { return instruction.mnemon
 
 class Inspector {
  public:
-  Inspector() : choice_(text_in("PTXRUN_KERNEL"), number_in("PTXRUN_SKIP").value_or(0), number_in("PTXRUN_LAUNCHES")) {
-    if (const std::string path = text_in("PTXRUN_CAPTURE"); !path.empty())
+  Inspector()
+      : choice_(environment_value("PTXRUN_KERNEL"), number_in("PTXRUN_SKIP").value_or(0),
+                number_in("PTXRUN_LAUNCHES")) {
+    if (const std::string path = environment_value("PTXRUN_CAPTURE"); !path.empty())
       folder_.emplace(std::filesystem::absolute(path));
   }
 

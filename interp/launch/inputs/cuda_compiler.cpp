@@ -10,6 +10,7 @@
 #include "interp/launch/gpu_choice.h"
 #include "interp/launch/inputs/nvrtc.h"
 #include "support/child_process.h"
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -17,11 +18,6 @@ namespace ptxrun {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string environment_value(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 /// Each toolkit's folder, in the order of preference. NVIDIA's wheels are laid out like toolkits.
 std::vector<fs::path> toolkits_for(const InputOptions& options) {
