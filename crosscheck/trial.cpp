@@ -98,7 +98,7 @@ Judgement Trial::full_judgement() const {
 
 /// A whole program may well read a clock, or hand out work with atomics.
 void Trial::blame_kernel_or_allow(Judgement& judgement) const {
-  sanitize::Sanitizer sanitizer(/*ends_program=*/false);
+  sanitize::Sanitizer sanitizer({.ends_program = false});
   InterpreterOptions sanitized = options_;
   sanitized.observers = sanitizer.observers();
   Interpreter(sanitized).run(launch_, program_);

@@ -51,7 +51,7 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
                                .completes_late = options_.async == ops::AsyncSchedule::kLate,
                                .schedule = machine::Variation(options_.schedule),
                                .variation = machine::Variation(options_.variation),
-                               .observers = {call.observers},
+                               .observers = machine::Observers(call.observers),
                                .host = call.host,
                                .supervisor = call.supervisor,
                                .cores = options_.takes_shortcuts() ? options_.cores : 1,

@@ -38,9 +38,9 @@ Json to_json(const std::vector<DepartureNote>& notes) {
 
 Json to_json(const sanitize::Report& report) {
   Json sides = Json::array();
-  for (const auto& [role, block, thread, frame] : report.sides) {
-    sides.push_back({{"role", role}, {"block", to_json(block)}, {"thread", to_json(thread)}});
-    sides.back().update(to_json(frame));
+  for (const sanitize::Report::Side& side : report.sides) {
+    sides.push_back({{"role", side.role}, {"block", to_json(side.block)}, {"thread", to_json(side.thread)}});
+    sides.back().update(to_json(side.frame));
   }
   return {{"kind", name_of(report.kind)},
           {"message", report.message},

@@ -202,7 +202,8 @@ Module::Findings Module::launch(const ir::Function& routine, const Shape& shape,
   machine::Supervisor supervisor(std::move(settings));
   call.supervisor = &supervisor;
   std::optional<sanitize::Sanitizer> sanitizer;
-  if (options_.sanitizes) call.observers = sanitizer.emplace(options_.reports_leaks).observers();
+  if (options_.sanitizes)
+    call.observers = sanitizer.emplace(sanitize::Options{.ends_program = options_.reports_leaks}).observers();
 
   machine::DepartureLog departures;
   call.departures = &departures;

@@ -37,7 +37,7 @@ add_library(cuda SHARED ${sources})
 ptxrun_compile_together(cuda -O1)
 # These declare the API's names otherwise than cuda.h does for the rest.
 set_source_files_properties(entry_points.cpp versions.cpp graphs/versions.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-ptxrun_headers(driver graphs)
+ptxrun_headers(driver checks graphs order)
 target_link_libraries(cuda PRIVATE ptxrun_driver_headers ptxrun_dropin_headers ptxrun_capture cuda_headers)
 # Symbolic, so that its calls to itself never land in NVIDIA's library when both are loaded. Its threads outlive dlclose.
 target_link_options(cuda PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic

@@ -32,8 +32,6 @@ inline void require(bool condition, CUresult otherwise = CUDA_ERROR_INVALID_VALU
 /// Explains an error on standard error, since a CUresult says so little.
 void complain(std::string_view message);
 void complain_once(const std::string& message);
-/// Complains of a fault or a sanitizer's report, keeps it for a test runner, and lets `ptxrun exec` count it.
-void report_finding(std::string_view report);
 [[noreturn]] void refuse(CUresult result, std::string_view why);
 
 /// What a pointer that must not be null points to.

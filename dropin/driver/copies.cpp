@@ -1,6 +1,7 @@
 // The cuMemcpy calls. Each becomes a copy of a box in three dimensions.
 #include "dropin/driver/arrays.h"
 #include "dropin/driver/batches.h"
+#include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/work.h"
@@ -256,7 +257,7 @@ void perform(const Copy& copy) {
   for (size_t z = 0; z < box[2]; ++z) {
     for (size_t y = 0; y < box[1]; ++y) {
       std::memmove(to.at(y, z), from.at(y, z), box[0]);
-      mark_written(to.address_of(y, z), box[0]);
+      carry_unwritten(to.address_of(y, z), from.address_of(y, z), box[0]);
     }
   }
 }

@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "dropin/driver/checks/findings.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/modules.h"
 #include "dropin/driver/peers.h"

@@ -1,6 +1,7 @@
 // What PyTorch's built-in operators need in order to work on device memory from the host, in stream order.
 #include <algorithm>
 
+#include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/settings.h"
 #include "dropin/driver/tensors.h"
@@ -31,11 +32,10 @@ CUresult ptxrunCaptureOperator(CUstream stream, CUhostFn run, uint64_t id) {
 
 CUresult ptxrunLocate(CUdeviceptr address, size_t size) {
   return after_init([&] {
-    static const bool is_sanitizing = Settings::from_environment().lowering.observed;
     exchange().located = std::bit_cast<uint64_t>(device_bytes(address, size));
     exchange().whole_size = watch_tensor(address);
     // Operators then do not say what they write, and a captured case must not take it for unwritten.
-    if (!is_sanitizing) mark_written(address, size);
+    if (!is_sanitizing()) mark_written(address, size);
   });
 }
 

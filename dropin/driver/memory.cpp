@@ -158,10 +158,6 @@ bool has_synchronous_operations(CUdeviceptr address, const CUctx_st& context) {
   return (context.flags & CU_CTX_SYNC_MEMOPS) != 0 || (allocation != nullptr && allocation->synchronizes_copies);
 }
 
-void mark_written(CUdeviceptr address, size_t size) {
-  if (machine::is_device_address(address)) device_memory().shadow_at(address).mark_written(address, size);
-}
-
 void check_handle_types(CUmemAllocationHandleType types) {
   if ((types & CU_MEM_HANDLE_TYPE_FABRIC) != 0) refuse(CUDA_ERROR_NOT_SUPPORTED, "fabric handles are not implemented");
   require(types <= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);

@@ -4,6 +4,7 @@
 #include <bitset>
 
 #include "dropin/device_count.h"
+#include "dropin/driver/checks/call_site.h"
 #include "dropin/driver/contexts.h"
 #include "dropin/driver/host_memory.h"
 #include "interp/machine/global_memory.h"
@@ -54,6 +55,7 @@ struct Allocation {
   std::pair<CUdeviceptr, size_t> reservation = {address, size};
   unsigned times_opened = 1;
   std::vector<Advice> advice = {};  ///< One for each page, or empty until there is some.
+  CallSite allocated_at = CallSite::current();
 
   bool is_host_memory() const { return kind == Kind::kPinned || kind == Kind::kRegistered; }
   /// Whether only its rights count, and not cuCtxEnablePeerAccess.
@@ -95,8 +97,6 @@ std::byte* any_bytes(CUdeviceptr address, size_t size);
 void require_writable(CUdeviceptr address, size_t size);
 /// Whether a copy or a memset that takes no stream must be over when its call returns, even if it could be later.
 bool has_synchronous_operations(CUdeviceptr address, const CUctx_st& context);
-/// For the sanitizer. It ignores the program's ordinary memory.
-void mark_written(CUdeviceptr address, size_t size);
 
 void check_handle_types(CUmemAllocationHandleType types);
 /// Refuses any location but a device or, with `allows_host`, the host.

@@ -1,6 +1,7 @@
 // The cuMemset calls. Each becomes a memset of a rectangle.
 #include <algorithm>
 
+#include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/work.h"
 

@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "dropin/driver/checks/call_site.h"
 #include "dropin/driver/idleness.h"
 
 namespace ptxrun::dropin {
@@ -131,7 +132,10 @@ void submit(CUstream_st& stream, Task task) {
 void submit_unordered(CUstream_st& stream, Task task) {
   const auto kept = stream.shared_from_this();
   if (stream.tasks.empty()) start_serving(stream);
-  stream.tasks.push_back(std::move(task));
+  stream.tasks.emplace_back([task = std::move(task), site = CallSite::current()] {
+    const CallSite::Scope scope(site);
+    task();
+  });
   scheduler().progress.wait(scheduler().mutex, [&] { return stream.tasks.empty() || stream.is_stalled; });
 }
 

@@ -2,6 +2,7 @@
 #include <thread>
 #include <utility>
 
+#include "dropin/driver/checks/launch_checks.h"
 #include "dropin/driver/departures.h"
 #include "dropin/driver/device_runtime.h"
 #include "dropin/driver/device_timer.h"
@@ -17,37 +18,6 @@
 
 namespace ptxrun::dropin {
 namespace {
-
-CUresult result_of(FaultKind kind) {
-  switch (kind) {
-    case FaultKind::kOutOfBounds:
-    case FaultKind::kStackOverflow: return CUDA_ERROR_ILLEGAL_ADDRESS;
-    case FaultKind::kMisaligned: return CUDA_ERROR_MISALIGNED_ADDRESS;
-    case FaultKind::kTensorMemoryLeak: return CUDA_ERROR_TENSOR_MEMORY_LEAK;
-    case FaultKind::kBadFunctionAddress: return CUDA_ERROR_INVALID_PC;
-    case FaultKind::kDeadlock:
-    case FaultKind::kTimeout:
-    case FaultKind::kInterrupted:
-    case FaultKind::kStepLimit: return CUDA_ERROR_LAUNCH_TIMEOUT;
-    case FaultKind::kAssertion: return CUDA_ERROR_ASSERT;
-    case FaultKind::kIllegalInstruction: return CUDA_ERROR_ILLEGAL_INSTRUCTION;
-    case FaultKind::kUnimplemented: return CUDA_ERROR_NOT_SUPPORTED;
-    case FaultKind::kTrap: break;
-  }
-  return CUDA_ERROR_LAUNCH_FAILED;
-}
-
-std::unique_ptr<sanitize::Sanitizer> borrow_sanitizer(CUmod_st& module) {
-  if (module.sanitizers.empty()) {
-    module.sanitizers.push_back(std::make_unique<sanitize::Sanitizer>(false));
-    module.sanitizers.back()->reports.on_new = [](const sanitize::Report& report) {
-      report_finding(to_string(report));
-    };
-  }
-  auto sanitizer = std::move(module.sanitizers.back());
-  module.sanitizers.pop_back();
-  return sanitizer;
-}
 
 void run_with_children(std::deque<Work> pending, CUctx_st& context);
 
@@ -139,8 +109,8 @@ std::deque<Work> run(const KernelLaunch& launch) {
   launch.function->has_run = true;
   inspect(*launch.function, call);
 
-  auto sanitizer = module.options.observed ? borrow_sanitizer(module) : nullptr;
-  if (sanitizer != nullptr) call.observers = sanitizer->observers();
+  LaunchChecks checks(*launch.function);
+  call.observers = checks.observers();
   machine::DepartureLog departures;
   call.departures = &departures;
   try {
@@ -151,10 +121,9 @@ std::deque<Work> run(const KernelLaunch& launch) {
     flush_printed(context);
     // A kernel that waited for one that faulted is only a victim.
     if (fault.kind == FaultKind::kDeadlock) require_no_fault(context);
-    report_finding(to_string(fault));
-    throw ApiError{result_of(fault.kind)};
+    throw ApiError{checks.fail(fault)};
   }
-  if (sanitizer != nullptr) module.sanitizers.push_back(std::move(sanitizer));
+  checks.finish();
   std::deque<Work> left = std::move(host.runtime.children);
   std::ranges::move(host.runtime.tail, std::back_inserter(left));
   return left;

@@ -13,6 +13,7 @@
 #include "interp/launch/compiler_choice.h"
 #include "interp/launch/gpu_choice.h"
 #include "support/counts.h"
+#include "support/environment.h"
 #include "support/errors.h"
 
 namespace ptxrun::dropin {
@@ -71,6 +72,11 @@ Settings Settings::from_environment() {
           number_in("PTXRUN_MAX_STEPS"),
           seconds_in("PTXRUN_TIMEOUT"),
           !is_set_to("PTXRUN_DEPARTURE_NOTES", "off", "on")};
+}
+
+bool is_sanitizing() {
+  static const bool is_on = environment_value("PTXRUN_SANITIZE") == "on";
+  return is_on;
 }
 
 bool loads_lazily() {

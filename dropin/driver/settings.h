@@ -18,6 +18,9 @@ struct Settings {
   static Settings from_environment();
 };
 
+/// Whether the sanitizer was on when this was first called.
+bool is_sanitizing();
+
 /// Nothing if the variable is not set. Throws BadInput.
 std::optional<uint64_t> number_in(const char* name);
 

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
 

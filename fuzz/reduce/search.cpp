@@ -48,7 +48,7 @@ Measurements measure(const EditableProgram& program, const Launch& printed) {
 
 /// The sanitizer finds undefined values that variations miss, as when the other operand of a `max` hides one.
 bool has_reports(const Launch& launch, const std::shared_ptr<const ir::Program>& compiled, InterpreterOptions options) {
-  const sanitize::Sanitizer sanitizer(false);
+  const sanitize::Sanitizer sanitizer({.ends_program = false});
   options.observers = sanitizer.observers();
   Interpreter(options).run(launch, compiled);
   return !sanitizer.reports.all().empty();

@@ -68,6 +68,21 @@ bool is_in_window(const Block& block, Space space, uint64_t generic_address) {
          (space != Space::kShared || rank_in(generic_address) == block.rank);
 }
 
+void announce(const Step& step, const WarpAccess& access) {
+  const Grid& grid = step.block.grid;
+  const Observers& observers = grid.config.observers;
+  if (!observers) return;
+  const Site& site = *step.block.here().op().site;
+  const uint16_t audience = observers.audience_of(site).accesses;
+  if (grid.nowhere.empty()) [[likely]]
+    return observers.tell_only<&Observer::on_access>(audience, site, step, access);
+  WarpAccess good = access;
+  for (const uint32_t lane : SetBits(access.lanes)) {
+    if (grid.is_nowhere(access.at[lane])) good.lanes &= ~(Lanes{1} << lane);
+  }
+  if (good.lanes != 0) observers.tell_only<&Observer::on_access>(audience, site, step, good);
+}
+
 void announce(const Step& step, uint32_t thread, Direction direction, std::span<std::byte> bytes,
               std::optional<Uint128> stored) {
   if (!step.block.config.observers) return;
@@ -82,7 +97,8 @@ void announce(const Step& step, uint32_t thread, Direction direction, std::span<
 
 void announce(const Step& step, AsyncCopy copy) {
   const Grid& grid = step.block.grid;
-  if (!grid.config.observers) return;
+  if (!grid.config.observers || grid.is_nowhere(copy.to)) return;
+  if (grid.is_nowhere(copy.from)) copy.from = nullptr;
   const auto room_at = [&](const std::byte* at) {
     const auto allocation = grid.config.memory.holding(at);
     return allocation ? allocation->region.size - static_cast<uint64_t>(at - allocation->region.host) : UINT64_MAX;
@@ -160,6 +176,8 @@ Region Accessor::watched_part(const Region& region, uint64_t address, uint32_t b
 }
 
 std::byte* Accessor::shared_at(uint32_t thread, uint64_t address) {
+  // A kernel cannot go on without its mbarrier.
+  must_succeed_ = true;
   if (is_shared(address)) return at(thread, address);
   throw ThreadFault{FaultKind::kOutOfBounds, thread,
                     fmt::format("generic address {:#x} is not in shared memory", address)};
@@ -175,29 +193,47 @@ ThreadFault Accessor::fault(FaultKind kind, uint32_t thread, uint64_t address, u
       is_global ? std::optional(address) : std::nullopt};
 }
 
+void Accessor::raise(ThreadFault fault) const {
+  if (must_succeed_ || !step_.block.config.observers.any_forgives(step_, fault)) throw std::move(fault);
+}
+
+std::byte* Accessor::fail(ThreadFault fault, uint32_t bytes) const {
+  constexpr size_t kMostBytes = size_t{1} << 20;
+  if (allows_failure_) return nullptr;
+  if (bytes > kMostBytes) throw std::move(fault);
+  raise(std::move(fault));
+  // Reads have a half of their own, since a copy may read long after it has found its source.
+  std::vector<std::byte>& nowhere = step_.block.grid.nowhere;
+  nowhere.resize(2 * kMostBytes);
+  if (direction_ == Direction::kRead) return nowhere.data();
+  return static_cast<std::byte*>(std::memset(&nowhere[kMostBytes], 0, bytes));
+}
+
 std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
-  const auto fault = [&](FaultKind kind, std::string_view problem) {
-    return this->fault(kind, thread, address, bytes, problem);
+  const auto refuse = [&](FaultKind kind, std::string_view problem) {
+    return fail(fault(kind, thread, address, bytes, problem), bytes);
   };
   if ((address & (size_ - 1)) != 0)
-    throw fault(FaultKind::kMisaligned, bytes == size_ ? "" : fmt::format(", which must be a multiple of {}", size_));
+    return refuse(FaultKind::kMisaligned, bytes == size_ ? "" : fmt::format(", which must be a multiple of {}", size_));
   if (const auto local = local_address(address)) {
-    if (*local < stack_pointer(thread) || *local > LocalMemory::kTop - bytes) throw fault(FaultKind::kOutOfBounds, "");
+    if (*local < stack_pointer(thread) || *local > LocalMemory::kTop - bytes)
+      return refuse(FaultKind::kOutOfBounds, "");
     if (direction_ == Direction::kAtomic && !can_update_local_memory(step_, thread))
-      throw fault(FaultKind::kIllegalInstruction, ", which is local memory");
+      throw fault(FaultKind::kIllegalInstruction, thread, address, bytes, ", which is local memory");
     return step_.block.local.at(thread, *local);
   }
   const Host* const host = step_.block.config.host;
   if (host != nullptr && (space_ == Space::kGlobal || space_ == Space::kGeneric) && !is_shared(address)) {
     if (const std::string why = host->why_unreachable(address, bytes, direction_ != Direction::kRead); !why.empty())
-      throw ThreadFault{FaultKind::kOutOfBounds, thread,
-                        name_of_access(direction_, bytes, space_, address) + ", " + why};
+      return fail({FaultKind::kOutOfBounds, thread, name_of_access(direction_, bytes, space_, address) + ", " + why},
+                  bytes);
   }
   Region region = region_for(address, bytes);
   const bool is_partial = !region.contains(address, bytes);
   if (is_partial) region = allows_partial_ ? part_inside(address) : Region();
-  if (region.size == 0) throw fault(FaultKind::kOutOfBounds, "");
-  if (!region.writable && direction_ != Direction::kRead) throw fault(FaultKind::kOutOfBounds, ", which is read-only");
+  if (region.size == 0) return refuse(FaultKind::kOutOfBounds, "");
+  if (!region.writable && direction_ != Direction::kRead)
+    return refuse(FaultKind::kOutOfBounds, ", which is read-only");
   if (step_.block.grid.spin_detector != nullptr && region.writable && !is_shared(address)) [[unlikely]]
     region = watched_part(region, address, bytes);
   has_seen_partial_ |= is_partial;

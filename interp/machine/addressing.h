@@ -14,10 +14,7 @@ uint64_t window_of(const Grid& grid, Space space);
 bool is_in_window(const Block& block, Space space, uint64_t generic_address);
 
 /// Tells the observers, if there are any, of an access by the op being run.
-inline void announce(const Step& step, const WarpAccess& access) {
-  if (step.block.config.observers)
-    step.block.config.observers.tell<&Observer::on_access>(*step.block.here().op().site, step, access);
-}
+void announce(const Step& step, const WarpAccess& access);
 /// Announces one thread's access. A write is of at most 16 bytes.
 void announce(const Step& step, uint32_t thread, Direction direction, std::span<std::byte> bytes,
               std::optional<Uint128> stored = {});
@@ -39,12 +36,15 @@ class Accessor {
 
   /// From now on, a load or atomic that lies only partly outside memory gets null. See ops/partial_access.h.
   void allow_partial() { allows_partial_ = direction_ != Direction::kWrite; }
+  /// From now on, a bad access gets null, for a caller that then tries again lane by lane.
+  void allow_failure() { allows_failure_ = true; }
   bool has_seen_partial() const { return has_seen_partial_; }
   uint64_t masked(uint64_t address) const { return address & address_mask_; }
   /// The part of the access at a masked address that is in bounds. It may be empty.
   Region part_inside(uint64_t address) const;
-  ThreadFault out_of_bounds(uint32_t thread, uint64_t address) const {
-    return fault(FaultKind::kOutOfBounds, thread, address, size_, "");
+  /// Throws ThreadFault, unless an observer forgives it.
+  void report_out_of_bounds(uint32_t thread, uint64_t address) const {
+    raise(fault(FaultKind::kOutOfBounds, thread, address, size_, ""));
   }
 
   /// The memory at `address`, which is aligned to the size of the access. Throws ThreadFault.
@@ -64,6 +64,9 @@ class Accessor {
   }
   /// The cached region's memory, and the count of offsets in it at which an access fits. Stacks are never cached.
   std::pair<std::byte*, uint64_t> last_region() const { return {region_.host, offset_limit_}; }
+  bool has_cached(const std::byte* at) const {
+    return std::bit_cast<uintptr_t>(at) - std::bit_cast<uintptr_t>(region_.host) < offset_limit_;
+  }
   uint32_t size() const { return size_; }
   Direction direction() const { return direction_; }
   /// For instructions that take a generic address only if it is one of shared memory.
@@ -75,6 +78,8 @@ class Accessor {
     offset_limit_ = region.size < size_ ? 0 : region.size - size_ + 1;
   }
   std::byte* find(uint32_t thread, uint64_t address, uint32_t bytes);
+  void raise(ThreadFault fault) const;
+  std::byte* fail(ThreadFault fault, uint32_t bytes) const;
   bool is_shared(uint64_t address) const;
   Block* block_at(uint64_t address) const;
   Region region_for(uint64_t address, uint32_t bytes) const;
@@ -88,6 +93,8 @@ class Accessor {
   Space space_;
   Direction direction_;
   bool allows_partial_ = false;
+  bool allows_failure_ = false;
+  bool must_succeed_ = false;
   bool has_seen_partial_ = false;
   uint32_t size_;
   uint64_t address_mask_;

@@ -98,11 +98,14 @@ bool Block::run_ready_threads() {
 }
 
 void Block::tell_before(const Site& site) {
+  const uint16_t audience = config.observers.audience_of(site).before;
+  if (audience == 0) return;
   const ThreadSet& present = scheduler.running().threads;
   const Registers& registers = here_.activation->registers;
-  if (!site.guard) return config.observers.tell<&Observer::before>(site, Step{*this, registers, present});
+  if (!site.guard)
+    return config.observers.tell_only<&Observer::before>(audience, site, Step{*this, registers, present});
   const ThreadSet passing = registers.holding(*site.guard, present);
-  config.observers.tell<&Observer::before>(site, Step{*this, registers, passing});
+  config.observers.tell_only<&Observer::before>(audience, site, Step{*this, registers, passing});
 }
 
 template <bool Observed>

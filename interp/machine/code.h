@@ -2,7 +2,10 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <memory>
 #include <optional>
+#include <typeindex>
 #include <unordered_map>
 #include <vector>
 
@@ -21,6 +24,7 @@ struct Site {
   const Code* code = nullptr;
   uint32_t number = 0;  ///< Its index in Kernel::sites.
   std::optional<Slot> guard;
+  const ir::Function* entry = nullptr;  ///< Of its kernel.
 };
 
 /// Where an argument or result of a call lives: in registers, or else in the function's stack frame.
@@ -105,7 +109,15 @@ struct Kernel {
   std::unordered_map<const ir::Variable*, uint64_t> addresses;
   std::unordered_map<const ir::Register*, Slot> module_registers;
   std::deque<Site> sites;  ///< Empty unless it is observed.
+  mutable std::map<std::type_index, std::shared_ptr<void>> analyses;
 
+  /// What an observer has worked out about the kernel. It is made as `T(kernel)`, once for all its launches.
+  template <class T>
+  T& analysis() const {
+    std::shared_ptr<void>& kept = analyses[typeid(T)];
+    if (kept == nullptr) kept = std::make_shared<T>(*this);
+    return *static_cast<T*>(kept.get());
+  }
   /// For an observed kernel.
   Slot slot_of(const ir::Register& reg, const Code& code) const {
     return reg.module_scope ? module_registers.at(&reg) : code.register_slots[reg.index];

@@ -44,6 +44,12 @@ struct Grid {
   uint64_t printed_bytes = 0;
   std::map<const ir::Function*, ir::UsedBytes> used_bytes = {};  ///< For partial accesses; filled on demand.
 
+  /// Where the accesses go that an observer has forgiven. It is empty until the first.
+  std::vector<std::byte> nowhere = {};
+
+  bool is_nowhere(const std::byte* at) const {
+    return std::bit_cast<uintptr_t>(at) - std::bit_cast<uintptr_t>(nowhere.data()) < nowhere.size();
+  }
   /// In nanoseconds since the launch began. A warp instruction takes one, so that time advances, and runs repeat.
   uint64_t time() const { return steps + slept; }
 };

@@ -49,7 +49,9 @@ Lanes lanes_to_take_together(Lanes lanes, const WarpPointers& pointers) {
 void announce_elements(const Op& op, const Step& step, machine::WarpAccess access, uint32_t elements) {
   constexpr uint32_t kWidestStore = 32;
   std::array<std::byte, size_t{kWarpSize} * kWidestStore> stored;
-  if (access.direction == Direction::kWrite && access.size <= kWidestStore) {
+  if (access.direction == Direction::kWrite && elements == 1 && access.size == op.slots[0].cell_size) {
+    access.stored = step.registers.cells<std::byte>(op.slots[0], access.warp);
+  } else if (access.direction == Direction::kWrite && access.size <= kWidestStore) {
     const size_t size = access.size / elements;
     for (size_t i = 0; i < elements; ++i) {
       const Slot& slot = op.slots[i];

@@ -120,7 +120,7 @@ void lower_atomic(Emitter& e) {
   slots.push_back(e.slot("c"));
   MemoryOperand memory = memory_operand_of(e, operands.size(), slots);
   memory.polls = has_used_result(e);
-  if (e.options().takes_shortcuts() && is_commutative_update(e)) {
+  if (e.options().takes_warps_whole() && is_commutative_update(e)) {
     return with_word(type, [&]<class T> {
       e.emit(commutative_update<T>(e, memory, slots.back()), slots, AtomicAccess{memory, mode});
     });

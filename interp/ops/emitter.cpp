@@ -21,7 +21,8 @@ void add_shared_base(const Op& op, const Step& step, uint64_t offset) {
 }
 
 void tell_after(const Op& op, const Step& step) {
-  step.block.config.observers.tell<&machine::Observer::after>(*op.site, step);
+  const machine::Observers& observers = step.block.config.observers;
+  observers.tell_only<&machine::Observer::after>(observers.audience_of(*op.site).after, *op.site, step);
 }
 
 }  // namespace

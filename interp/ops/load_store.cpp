@@ -28,11 +28,15 @@ void load_uniform(const Op& op, const Step& step, MemoryOperand memory) {
   accessor.allow_partial();
   std::byte* const at = accessor.at(step.threads.first_thread(), memory.offset_in(step));
   if (at == nullptr) return load<T>(op, step, memory);
-  if (op.site != nullptr) [[unlikely]] {
+  if (op.site != nullptr && step.block.config.observers.audience_of(*op.site).accesses != 0) [[unlikely]] {
     WarpPointers pointers;
     pointers.fill(at);
+    // A function's parameter is on the stack.
+    const machine::AccessShape shape =
+        accessor.has_cached(at) ? machine::AccessShape{machine::AccessShape::Pattern::kSame, at, at + accessor.size()}
+                                : machine::AccessShape();
     for (const uint32_t warp : step.threads.warps())
-      announce(step, {Direction::kRead, memory.count * uint32_t{sizeof(T)}, warp, step.threads[warp], pointers});
+      announce(step, {Direction::kRead, accessor.size(), warp, step.threads[warp], pointers, nullptr, shape});
   }
   for (size_t i = 0; i < memory.count; ++i)
     step.registers.fill(op.slots[i], step.threads, static_cast<Uint128>(load_as<T>(at + i * sizeof(T))));

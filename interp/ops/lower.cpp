@@ -111,7 +111,7 @@ class FunctionLowering {
   void assign_site(uint32_t index, std::span<Op> ops) {
     const ir::Instruction* const origin = origin_of(index);
     if (origin_of(index - 1) != origin) {
-      machine::Site site{origin, &code_, static_cast<uint32_t>(kernel_.sites.size()), {}};
+      machine::Site site{origin, &code_, static_cast<uint32_t>(kernel_.sites.size()), {}, kernel_.entry().function};
       if (origin->guard) {
         site.guard = kernel_.slot_of(*origin->guard->reg, code_);
         site.guard->inverted = origin->guard->negated;

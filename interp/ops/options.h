@@ -31,8 +31,10 @@ struct Options {
   uint32_t cores = 1;  ///< The most that a launch may use; 0 for all. Only a run with shortcuts uses several.
 
   /// A run that nothing watches or varies may skip whatever no thread can see. It counts the same steps.
-  bool takes_shortcuts() const {
-    return host_level != HostLevel::kReference && !observed && (schedule | variation | nan_variation) == 0;
+  bool takes_shortcuts() const { return takes_warps_whole() && !observed; }
+  /// Whether a warp's lanes may access memory together, which observers allow too.
+  bool takes_warps_whole() const {
+    return host_level != HostLevel::kReference && (schedule | variation | nan_variation) == 0;
   }
 };
 

@@ -34,7 +34,7 @@ PartialAccess::PartialAccess(const Op& op, const Step& step, const machine::Acce
       inside_(accessor.part_inside(address_)),
       inner_bytes_(static_cast<uint32_t>(low_bits(static_cast<uint32_t>(inside_.size)) << (inside_.base - address_))) {
   const bool is_update = accessor.direction() == Direction::kAtomic;
-  if (!(is_update ? is_harmless_update() : is_harmless_load())) throw accessor.out_of_bounds(thread, address_);
+  if (!(is_update ? is_harmless_update() : is_harmless_load())) accessor.report_out_of_bounds(thread, address_);
   if (is_update) lock_ = std::unique_lock(partial_updates);
   // Observers number an access's bytes from its start. Only a variation begins an allocation inside a word.
   if (inside_.base == address_) announce(step, thread, accessor.direction(), {inside_.host, inside_.size});
@@ -45,7 +45,8 @@ PartialAccess::PartialAccess(const Op& op, const Step& step, const machine::Acce
 void PartialAccess::finish() {
   if (accessor_.direction() != Direction::kAtomic) return;
   for (uint32_t byte = 0; byte < accessor_.size(); ++byte) {
-    if ((inner_bytes_ >> byte & 1) == 0 && copy_[byte] != kFiller) throw accessor_.out_of_bounds(thread_, address_);
+    if ((inner_bytes_ >> byte & 1) == 0 && copy_[byte] != kFiller)
+      return accessor_.report_out_of_bounds(thread_, address_);
   }
   std::copy_n(&copy_[inside_.base - address_], inside_.size, inside_.host);
 }

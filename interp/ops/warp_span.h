@@ -18,6 +18,7 @@ struct WarpSpan {
   };
 
   Pattern pattern;
+  bool is_on_stacks = false;
   std::byte* host;
   alignas(64) WarpCells<uint32_t> offsets;
 
@@ -52,9 +53,9 @@ class WarpSpans {
         size_(size) {
     if (memory.polls) step.block.scheduler.note_polling();
     accessor_.allow_partial();
+    accessor_.allow_failure();
   }
 
-  /// Throws ThreadFault only for the first lane.
   void find(uint32_t warp, Lanes lanes, WarpSpan& span) {
     using enum WarpSpan::Pattern;
     constexpr uint32_t kLast = kWarpSize - 1;
@@ -105,14 +106,15 @@ class WarpSpans {
     span.pattern = bad == 0 ? WarpSpan::Pattern::kScattered : WarpSpan::Pattern::kUnchecked;
   }
 
-  /// The leader's address is in its stack, unless its access is partial. It is enough that the others' are too, and
-  /// that their stacks are as deep.
+  /// The leader's address is in its stack, unless its access is partial or bad. It is enough that the others' are too,
+  /// and that their stacks are as deep.
   void find_on_stacks(uint32_t warp, Lanes lanes, std::byte* first, WarpSpan& span) const {
     using machine::LocalMemory;
     span.pattern = WarpSpan::Pattern::kUnchecked;
     if (first == nullptr) return;
     const Slot& stack_pointer = step_.block.here().activation->code->stack_pointer;
     if (!stack_pointer.is_uniform()) return;
+    span.is_on_stacks = true;
     LocalMemory& local = step_.block.local;
     const uint32_t bottom = step_.registers.read32(stack_pointer, 0);
     span.host = local.at(warp * kWarpSize, bottom);
@@ -129,6 +131,10 @@ class WarpSpans {
   uint32_t size_;
 };
 
+/// Tells the observers.
+void announce_span(const Op& op, const Step& step, Direction direction, uint32_t size, uint32_t elements, uint32_t warp,
+                   const WarpSpan& span);
+
 /// Calls `visit(warp, lanes, span)` for each warp, and runs `Careful` instead for one that has no span.
 template <class Base, auto Careful, class Visit>
 void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& memory, Direction direction, uint32_t size,
@@ -140,15 +146,17 @@ void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& mem
     spans.find(warp, lanes, span);
     if (span.pattern == WarpSpan::Pattern::kUnchecked) [[unlikely]] {
       run_for_lanes(execute<Careful>, op, step, warp, lanes);
-    } else {
-      visit(warp, lanes, span);
+      continue;
     }
+    if (op.site != nullptr) [[unlikely]]
+      announce_span(op, step, direction, size, memory.count, warp, span);
+    visit(warp, lanes, span);
   }
 }
 
 /// Whether spans may be used. They add offsets in the base's width, which is wrong for a 32-bit global address.
 inline bool can_use_spans(const Emitter& e, const MemoryOperand& memory, const Slot& base) {
-  return e.options().takes_shortcuts() &&
+  return e.options().takes_warps_whole() &&
          (base.cell_size == sizeof(uint64_t) || (memory.space != Space::kGeneric && memory.space != Space::kGlobal));
 }
 

@@ -37,8 +37,12 @@ struct Actor {
     return {position.op().site, block.index, thread};
   }
   Report::Side side(Dim3 block_size, std::string role) const {
-    return {std::move(role), block, block_size.position_of(thread),
-            machine::frame_at(*site->code->function, site->instruction)};
+    return {std::move(role),
+            block,
+            block_size.position_of(thread),
+            machine::frame_at(*site->code->function, site->instruction),
+            Report::Side::Actor::kThread,
+            std::string(site->entry->name)};
   }
 };
 

@@ -10,15 +10,31 @@
 
 namespace ptxrun::sanitize {
 
-enum class Kind : uint8_t { kRace, kUninitialized, kUseAfterFree, kLeak, kDivergentBarrier, kMemberMask };
+enum class Kind : uint8_t {
+  kRace,
+  kUninitialized,
+  kUseAfterFree,
+  kLeak,
+  kDivergentBarrier,
+  kMemberMask,
+  kOutOfBounds,
+  kMisaligned,
+};
 
 struct Report {
-  /// One of the instructions involved, and a thread that ran it.
+  /// One of the instructions involved, and a thread that ran it; or a call or an access by the host.
   struct Side {
+    /// How much is known of who acted.
+    enum class Actor : uint8_t { kThread, kLaunch, kHost };
+
     std::string role;  ///< Such as "earlier write" or "malloc".
     Dim3 block;
     Dim3 thread;
+    /// For the host, `function` is the API's call, `file` is the binary that made it, and `source` is the place there.
     Fault::Frame frame;
+    Actor actor = Actor::kThread;  ///< Only a thread has `block` and `thread`.
+    std::string kernel = {};       ///< The entry that was launched; empty for the host.
+    std::string stream = {};       ///< Where it matters, such as "stream 3".
   };
 
   Kind kind = Kind::kRace;

@@ -5,11 +5,16 @@
 
 namespace ptxrun::sanitize {
 
+struct Options {
+  /// No later launch can free what this one leaves allocated, or overwrite what it leaves undefined.
+  bool ends_program = true;
+  bool keeps_going = false;  ///< A bad access is a report and not a fault.
+};
+
 /// All the checks, for one launch after another.
 class Sanitizer {
  public:
-  /// With `ends_program`, no later launch can free what this one leaves allocated.
-  explicit Sanitizer(bool ends_program = true);
+  explicit Sanitizer(const Options& options = {});
   Sanitizer(const Sanitizer&) = delete;
   Sanitizer& operator=(const Sanitizer&) = delete;
 

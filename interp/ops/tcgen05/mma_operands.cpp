@@ -9,14 +9,14 @@ namespace {
 /// While it lives, a launch has no observers.
 class Unobserved {
  public:
-  explicit Unobserved(machine::Grid& grid) : all_(grid.config.observers.all) { hidden_.swap(all_); }
+  explicit Unobserved(machine::Grid& grid) : all_(grid.config.observers) { std::swap(hidden_, all_); }
   Unobserved(const Unobserved&) = delete;
   Unobserved& operator=(const Unobserved&) = delete;
-  ~Unobserved() { hidden_.swap(all_); }
+  ~Unobserved() { std::swap(hidden_, all_); }
 
  private:
-  std::vector<machine::Observer*>& all_;
-  std::vector<machine::Observer*> hidden_;
+  machine::Observers& all_;
+  machine::Observers hidden_;
 };
 
 }  // namespace

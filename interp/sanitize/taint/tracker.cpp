@@ -244,6 +244,6 @@ void TaintTracker::compute_in(const TaintPlan& plan, const Block& block, uint32_
   }
 }
 
-Check taint_tracker(Reports& reports) { return std::make_unique<TaintTracker>(reports); }
+Check taint_tracker(Reports& reports, bool /*ends_program*/) { return std::make_unique<TaintTracker>(reports); }
 
 }  // namespace ptxrun::sanitize

@@ -160,6 +160,19 @@ program_test(Multicast.NeedsSeveralDevices ./multicast unsupported PRINTS "--gpu
 nvcc_program(mistakes mistakes.cu ${ptx})
 nvcc_program(forest forest.cu ${ptx})
 
+# For tests/dropin/checks. A source can ask to be built with -G too, as NAME_debug.
+file(GLOB sanitized CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} sanitized/*.cu)
+foreach(source IN LISTS sanitized)
+  cmake_path(GET source STEM name)
+  nvcc_program(${name} ${source} ${ptx} -lineinfo)
+  add_custom_target(sanitized_${name} DEPENDS ${name})
+  file(STRINGS ${source} wants_debug REGEX "^// Also built with -G\\.")
+  if(wants_debug)
+    nvcc_program(${name}_debug ${source} ${ptx} -G)
+    add_custom_target(sanitized_${name}_debug DEPENDS ${name}_debug)
+  endif()
+endforeach()
+
 # For tests/crosscheck. The mock comes first, so that the runtime's calls of the driver pass through it.
 nvcc_compile(watched.o watched.cu ${ptx} --compress-mode=none -Wno-deprecated-declarations)
 nvcc_link(watched watched.o --no-device-link -cudart shared -Xlinker=--no-as-needed -L$<TARGET_FILE_DIR:mock_cupti> -lmock_cupti

@@ -1,4 +1,6 @@
 // Kernels' faults and the sanitizer's reports, and the test runner's way to collect them.
+#include "dropin/driver/checks/findings.h"
+
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
@@ -35,6 +37,8 @@ void report_finding(std::string_view report) {
     untaken.append(trim(report)).push_back('\n');
   if (const char* const tally = std::getenv("PTXRUN_TALLY")) std::ofstream(tally, std::ios::app) << '\n';
 }
+
+void report_finding(const sanitize::Report& report) { report_finding(to_string(report)); }
 
 }  // namespace ptxrun::dropin
 
