@@ -49,7 +49,7 @@ void Stub::serve(const Target& target, bool sanitize, Channel channel) {
 }
 
 void Stub::set_monitor(std::unique_ptr<Monitor> monitor) {
-  *std::ranges::find(inferior.grid->config.observers.all, monitor_.get()) = monitor.get();
+  inferior.grid->config.observers.replace(monitor_.get(), monitor.get());
   monitor_ = std::move(monitor);
 }
 

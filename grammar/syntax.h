@@ -117,6 +117,14 @@ struct CallPrototype {
 struct SourceLine {
   uint32_t file = 0;
   uint32_t line = 0;
+  uint32_t column = 0;
+
+  auto operator<=>(const SourceLine&) const = default;
+};
+/// A `.loc`.
+struct Location {
+  SourceLine place;
+  std::optional<SourceLine> inlined_at;
 };
 /// A `.loc_intermediate`, whose position ptxrun has no use for.
 struct IntermediateLine {
@@ -128,8 +136,8 @@ struct Pragma {
 struct OpenScope {};
 struct CloseScope {};
 
-using Statement = std::variant<Instruction, Call, Variable, Label, BranchTargets, CallTargets, CallPrototype,
-                               SourceLine, IntermediateLine, Pragma, OpenScope, CloseScope>;
+using Statement = std::variant<Instruction, Call, Variable, Label, BranchTargets, CallTargets, CallPrototype, Location,
+                               IntermediateLine, Pragma, OpenScope, CloseScope>;
 
 struct Function {
   std::string_view linkage;

@@ -234,8 +234,12 @@ std::vector<std::string_view> texts(const std::vector<antlr4::tree::TerminalNode
 Statement build_statement(PtxParser::StatementContext* context) {
   if (auto* found = context->instruction()) return instruction(found);
   if (auto* found = context->sourceLine()) {
-    return SourceLine{static_cast<uint32_t>(integer(found->INTEGER(0))),
-                      static_cast<uint32_t>(integer(found->INTEGER(1)))};
+    const auto numbers = found->INTEGER();
+    const auto place_from = [&](size_t first) {
+      const auto number = [&](size_t index) { return static_cast<uint32_t>(integer(numbers[first + index])); };
+      return SourceLine{number(0), number(1), number(2)};
+    };
+    return Location{place_from(0), numbers.size() > 3 ? std::optional(place_from(numbers.size() - 3)) : std::nullopt};
   }
   if (auto* found = context->intermediateLine()) return IntermediateLine{text(found->start)};
   if (auto* found = context->label()) return label(found);

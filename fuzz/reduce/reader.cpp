@@ -183,7 +183,7 @@ class BodyReader {
     scopes_.pop_back();
     append(Kind::kClose);
   }
-  static void add(const syntax::SourceLine& /*line*/) {}
+  static void add(const syntax::Location& /*location*/) {}
   static void add(const syntax::IntermediateLine& /*line*/) {}
   void add(const syntax::Pragma& pragma) { append(Kind::kDeclaration, declaration_of(pragma)); }
   void add(const syntax::Label& label) { append(Kind::kLabel, {.name = resolve(&Scope::labels, label.name)}); }

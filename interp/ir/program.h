@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <deque>
+#include <forward_list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -100,6 +101,12 @@ struct Operand {
   bool is_destination() const { return form->kind == isa::OperandForm::Kind::kDestination; }
 };
 
+/// A call in the source that the compiler has inlined, which may itself be in inlined code.
+struct InlinedCall {
+  syntax::SourceLine source_line;
+  const InlinedCall* inlined_at = nullptr;
+};
+
 struct Instruction {
   std::string_view text;
   const isa::Mnemonic* mnemonic = nullptr;
@@ -107,6 +114,7 @@ struct Instruction {
   /// One for each operand of the form. For `call`: the results, the callee, the inputs.
   std::vector<Operand> operands;
   syntax::SourceLine source_line;
+  const InlinedCall* inlined_at = nullptr;
 
   const isa::Effects& effects() const { return mnemonic->effects(); }
   bool is(auto... opcodes) const { return mnemonic->is(opcodes...); }
@@ -166,6 +174,7 @@ struct Function {
   std::deque<Variable> variables;
   std::vector<Label> labels;
   std::vector<Instruction> body;
+  std::forward_list<InlinedCall> inlined_calls;
 };
 
 struct Module {

@@ -2,6 +2,7 @@
 // observed has them, so a plain run pays nothing.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -135,6 +136,9 @@ class Observers {
   explicit Observers(std::vector<Observer*> all);
 
   explicit operator bool() const { return !all_.empty(); }
+
+  /// It may be called during an event. The two must have the same interests.
+  void replace(Observer* old, Observer* replacement) { std::ranges::replace(all_, old, replacement); }
 
   template <auto Event, class... Arguments>
   void tell(Arguments&&... arguments) const {
