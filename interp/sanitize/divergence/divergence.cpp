@@ -1,4 +1,4 @@
-// One observer drives all the checks of divergence, because every observer costs a virtual call for each event.
+// One observer drives all the checks of divergence, which share the arrivals that are missing.
 #include "interp/ops/control.h"
 #include "interp/sanitize/checks.h"
 #include "interp/sanitize/divergence/aligned_instructions.h"
@@ -8,19 +8,49 @@
 namespace ptxrun::sanitize {
 namespace {
 
+/// What the checks need to know of each instruction of a kernel.
+struct DivergenceSites {
+  struct Info {
+    UniformOperands operands;
+    isa::Effects effects;
+    bool is_loop_header = false;
+  };
+
+  explicit DivergenceSites(const machine::Kernel& kernel) {
+    for (const Site& site : kernel.sites) all.push_back({{site, kernel}, site.instruction->effects()});
+    if (std::ranges::none_of(all, [](const Info& each) { return each.effects.has(Effect::kAligned); })) return;
+    for (const machine::Code& code : kernel.functions) find_loop_headers(code);
+  }
+
+  void find_loop_headers(const machine::Code& code) {
+    for (uint32_t pc = 0; pc < code.ops.size(); ++pc) {
+      const auto note_target = [&](uint32_t target) {
+        if (target <= pc) all[code.ops[target].site->number].is_loop_header = true;
+      };
+      if (const auto* jump = code.ops[pc].get_if<ops::Jump>()) note_target(jump->target);
+      if (const auto* table = code.ops[pc].get_if<ops::JumpTable>())
+        std::ranges::for_each(*table->targets, note_target);
+    }
+  }
+
+  std::vector<Info> all;
+};
+
 class Divergence final : public machine::Observer {
  public:
   explicit Divergence(Reports& reports) : reports_{reports} {}
 
   void on_launch(Grid& grid) override {
-    const machine::Kernel& kernel = grid.config.kernel;
     blocks_.clear();
     reports_.clusters.clear();
     missing_ = {};
-    sites_.clear();
-    for (const Site& site : kernel.sites) sites_.push_back({{site, kernel}, site.instruction->effects()});
-    if (std::ranges::none_of(sites_, [](const SiteInfo& each) { return each.effects.has(Effect::kAligned); })) return;
-    for (const machine::Code& code : kernel.functions) find_loop_headers(code);
+    sites_ = grid.config.kernel.analysis<DivergenceSites>().all;
+  }
+
+  machine::Interest interest_in(const Site& site) override {
+    const auto& [operands, effects, is_loop_header] = sites_[site.number];
+    return {.before = is_loop_header || operands.may_differ() || effects.has(Effect::kAligned, Effect::kBlock) ||
+                      MissingArrivals::watches(site)};
   }
 
   void on_block_start(Block& block) override {
@@ -59,31 +89,15 @@ class Divergence final : public machine::Observer {
   }
 
  private:
-  struct SiteInfo {
-    UniformOperands operands;
-    isa::Effects effects;
-    bool is_loop_header = false;
-  };
   struct BlockChecks {
     AlignedInstructions aligned;
     BarrierPhases barriers;
     DivergentFaults faults;
   };
 
-  void find_loop_headers(const machine::Code& code) {
-    for (uint32_t pc = 0; pc < code.ops.size(); ++pc) {
-      const auto note_target = [&](uint32_t target) {
-        if (target <= pc) sites_[code.ops[target].site->number].is_loop_header = true;
-      };
-      if (const auto* jump = code.ops[pc].get_if<ops::Jump>()) note_target(jump->target);
-      if (const auto* table = code.ops[pc].get_if<ops::JumpTable>())
-        std::ranges::for_each(*table->targets, note_target);
-    }
-  }
-
   DivergenceReports reports_;
   MissingArrivals missing_;
-  std::vector<SiteInfo> sites_;
+  std::span<const DivergenceSites::Info> sites_;
   std::unordered_map<const Block*, BlockChecks> blocks_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "interp/sanitize/checks.h"
+#include "interp/sanitize/divergence/assumed_members.h"
 #include "interp/sanitize/divergence/missing_arrivals.h"
 
 namespace ptxrun::sanitize {
@@ -28,20 +29,45 @@ Lanes lanes_giving(Lanes members, const ir::Value& mask, const Block& block, uin
   return same & lanes;
 }
 
+struct MaskOperands {
+  struct Operand {
+    const ir::Value* mask;
+    const Site* activemask;  ///< Null unless the result depends on which lanes that happened to find.
+  };
+
+  explicit MaskOperands(const machine::Kernel& kernel) {
+    const auto& assumed = kernel.analysis<AssumedMembers>();
+    for (const Site& site : kernel.sites) {
+      // A barrier has no result. The race detector takes no order from such a one.
+      const bool is_barrier = site.instruction->has(Effect::kBarrier);
+      by_site.push_back({mask_of(*site.instruction), is_barrier ? nullptr : assumed.source_for(site)});
+    }
+  }
+
+  std::vector<Operand> by_site;
+};
+
 class MemberMasks final : public machine::Observer {
  public:
   explicit MemberMasks(Reports& reports) : reports_(reports) {}
 
   void on_launch(Grid& grid) override {
     missing_ = {};
-    masks_.clear();
-    for (const Site& site : grid.config.kernel.sites) masks_.push_back(mask_of(*site.instruction));
+    masks_ = &grid.config.kernel.analysis<MaskOperands>();
+  }
+
+  machine::Interest interest_in(const Site& site) override {
+    return {.before = masks_->by_site[site.number].mask != nullptr || MissingArrivals::watches(site)};
   }
 
   void before(const Site& site, const Step& step) override {
     if (!missing_.empty()) missing_.before(site, step);
-    if (const ir::Value* const mask = masks_[site.number]) {
-      for (const uint32_t warp : step.threads.warps()) arrive(*mask, step.block, warp, step.threads[warp]);
+    const auto& [mask, activemask] = masks_->by_site[site.number];
+    if (mask == nullptr) return;
+    for (const uint32_t warp : step.threads.warps()) {
+      arrive(*mask, step.block, warp, step.threads[warp]);
+      if (activemask != nullptr && machine::count(step.block.alive()[warp]) > 1)
+        report_assumption(*activemask, step.block, first_thread(warp, step.threads[warp]));
     }
   }
 
@@ -67,6 +93,8 @@ class MemberMasks final : public machine::Observer {
 
  private:
   void arrive(const ir::Value& mask, Block& block, uint32_t warp, Lanes present) {
+    if (present == kAllLanes && missing_.empty() && mask.reg == nullptr && static_cast<Lanes>(mask.bits) == kAllLanes)
+      return;
     for (Lanes left = present; left != 0;) {
       const uint32_t thread = first_thread(warp, left);
       const auto members = static_cast<Lanes>(value_of(mask, block, thread));
@@ -134,6 +162,19 @@ class MemberMasks final : public machine::Observer {
     });
   }
 
+  void report_assumption(const Site& activemask, const Block& block, uint32_t thread) {
+    const Actor user = Actor::in(block, thread);
+    reports_.add(Kind::kMemberMask, *user.site, &activemask, [&] {
+      return Report{
+          .message = fmt::format("{} takes its members from activemask, so its result depends on which lanes "
+                                 "happen to be together",
+                                 user.site->instruction->mnemonic->text()),
+          .sides = {user.side(block.config.threads, "use"),
+                    Actor{&activemask, block.index, thread}.side(block.config.threads, "activemask")},
+          .hint = "name the lanes that must take part: compute the mask with __ballot_sync before the branch"};
+    });
+  }
+
   void report_missing(const Block& block, const Actor& waiter, Lanes members, const Actor& missing,
                       const std::string& role, std::string_view fate) {
     reports_.add(Kind::kMemberMask, *waiter.site, missing.site, [&] {
@@ -145,8 +186,8 @@ class MemberMasks final : public machine::Observer {
   }
 
   Reports& reports_;
-  MissingArrivals missing_;              ///< Each one's tag is its mask.
-  std::vector<const ir::Value*> masks_;  ///< By site.
+  MissingArrivals missing_;  ///< Each one's tag is its mask.
+  const MaskOperands* masks_ = nullptr;
 };
 
 }  // namespace

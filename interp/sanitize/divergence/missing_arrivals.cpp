@@ -71,6 +71,8 @@ void MissingArrivals::open(Block& block, MissingArrival arrival) {
   ++count_;
 }
 
+bool MissingArrivals::watches(const Site& site) { return has_output(*site.instruction); }
+
 void MissingArrivals::before(const Site& site, const Step& step) {
   if (!has_output(*site.instruction)) return;
   for (MissingArrival& arrival : in(step.block)) {

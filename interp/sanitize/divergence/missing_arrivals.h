@@ -52,6 +52,8 @@ class MissingArrivals {
     if (!empty()) count_ -= in(block).remove_if(is_over);
   }
 
+  /// Whether before() has to hear of the instruction.
+  static bool watches(const Site& site);
   /// Notes the bypasses that this step proves.
   void before(const Site& site, const Step& step);
   /// Calls `report` for each instruction that some of these threads bypassed.

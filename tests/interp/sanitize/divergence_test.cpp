@@ -82,6 +82,30 @@ const std::vector<Twins> kTwins = {
      kBelow16 + "@p bar.warp.sync <<-1~0xFFFF>>; barrier.sync 0;", 32},
     {"meeting_in_two_places", "waits for something else",
      kBelow16 + "@p bra A; vote.sync.<<any~all>>.pred p, p, -1; bra B; A: vote.sync.all.pred p, p, -1; B:" + kKeep, 32},
+
+    {"reduction_over_activemask", "shfl.sync.bfly.b32 takes its members from activemask.*activemask by.*__ballot_sync",
+     kBelow16 +
+         "vote.sync.ballot.b32 r1, p, -1; @!p ret; <<activemask.b32 r1;~>> shfl.sync.bfly.b32 r0, t, 1, 31, r1;" +
+         kKeep,
+     32},
+    {"leader_is_assumed", "takes its members from activemask",
+     "activemask.b32 r1; bfind.u32 r2, r1; shfl.sync.idx.b32 r0, t, <<0~r2>>, 31, r1;" + kKeep, 32},
+    {"sum_is_stored_by_lane_0", "redux.sync.add.u32 takes its members",
+     "activemask.b32 r1; redux.sync.add.u32 r0, t, r1; bfind.u32 r2, r1; setp.eq.u32 p, t, <<0~r2>>;"
+     "@p st.global.b32 [out], r0;",
+     32},
+    {"ballot_over_activemask", "vote.sync.ballot.b32 takes its members",
+     kBelow16 + "activemask.b32 r1; <<vote.sync.ballot.b32 r0, p, r1;~vote.sync.any.pred p, p, r1;>>" + kKeep, 32},
+    {"activemask_passes_through_calls", "takes its members from activemask.*exchange at.*active at",
+     ".param .b32 mask, lane, value; call (mask), active; ld.param.b32 r1, [mask]; bfind.u32 r2, r1;"
+     "{ .param .b32 members; st.param.b32 [members], r1; st.param.b32 [lane], <<0~r2>>; call (value), exchange, "
+     "(members, lane); }"
+     "ld.param.b32 r0, [value];" +
+         kKeep,
+     32,
+     ".func (.param .b32 d) active() { .reg .b32 r; activemask.b32 r; st.param.b32 [d], r; }"
+     ".func (.param .b32 d) exchange(.param .b32 m, .param .b32 l) { .reg .b32 r, s; ld.param.b32 r, [m];"
+     "ld.param.b32 s, [l]; shfl.sync.idx.b32 r, s, s, 31, r; st.param.b32 [d], r; }"},
 };
 
 using Divergence = ::testing::TestWithParam<Twins>;
