@@ -113,6 +113,11 @@ void run_with_present(const Op& /*op*/, const Step& step, WarpOperation /*operat
 }
 void converge(const Op& /*op*/, const Step& step) { step.block.scheduler.converge(step.threads); }
 
+[[gnu::noinline]] void announce_full_warp(machine::Block& block, uint32_t warp) {
+  const machine::Participants all{block.here(), warp, kAllLanes, kAllLanes};
+  block.config.observers.tell<&machine::Observer::on_collective>(block, std::span(&all, 1));
+}
+
 /// Calls `visit(warp)` for each warp that has all 32 lanes here and in its member mask. The others arrive as usual.
 template <class Visit>
 void for_each_full_warp(const Op& op, const Step& step, const Visit& visit) {
@@ -120,6 +125,8 @@ void for_each_full_warp(const Op& op, const Step& step, const Visit& visit) {
   uint32_t others = 0;
   for (const uint32_t warp : step.threads.warps()) {
     if (has_full_mask && step.threads[warp] == kAllLanes) {
+      if (op.site != nullptr) [[unlikely]]
+        announce_full_warp(step.block, warp);
       visit(warp);
     } else {
       others |= 1U << warp;
@@ -186,7 +193,7 @@ void emit_operation(Emitter& e, WarpOperation::Function function,
   const Slot p = gives_predicate ? results.front() : e.paired_predicate();
   const Slots slots = {d, p, e.slot("a"), e.slot("b"), e.slot("c"), e.slot("members", Type::kB32, kAllLanes)};
   if (!e.has(kSync) && e.options().schedule != 0) e.emit<converge>();
-  const bool is_quick = e.options().takes_shortcuts() && slots[kMembers].is_uniform();
+  const bool is_quick = e.options().takes_warps_whole() && slots[kMembers].is_uniform();
   size_t mode = e.mnemonic()
                     .which({kUp, kDown, kBfly, kIdx, kAll, kAny, kUni, kBallot, kAdd, kMin, kMax, kAnd, kOr, kXor})
                     .value_or(0);

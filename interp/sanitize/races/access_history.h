@@ -46,24 +46,34 @@ class AccessHistory {
   /// 32 words. While all accesses are coalesced, one cell serves them all, and its lanes divide the words in order.
   struct Line {
     ShadowCell whole;
-    bool is_split;
+    uint32_t words;    ///< Once it is split, one more than the index of its words among those of all split lines.
     uint32_t settled;  ///< A bit for each word that needs no further cell.
+
+    bool is_split() const { return words != 0; }
   };
 
+  /// It takes memory only for the parts of the area that are accessed.
   explicit AccessHistory(size_t bytes)
-      : lines_(zeroed<Line>(bytes / kLineBytes + 1)), words_(zeroed<Word>((bytes / kLineBytes + 1) * kLineWords)) {}
-
-  Line& line(size_t index) { return lines_.get()[index]; }
-  Word& operator[](size_t word) {
-    if (!line(word / kLineWords).is_split) [[unlikely]]
-      split(word / kLineWords);
-    return words_.get()[word];
+      : lines_per_chunk_(std::min(bytes / kLineBytes + 1, kChunkLines)),
+        chunks_(static_cast<Line**>(std::calloc(bytes / kLineBytes / kChunkLines + 1, sizeof(Line*))), std::free) {
+    if (chunks_ == nullptr) throw std::bad_alloc();
   }
+
+  Line& line(size_t index) {
+    Line*& chunk = chunks_.get()[index / kChunkLines];
+    if (chunk == nullptr) [[unlikely]]
+      chunk = lines_.emplace_back(lines_per_chunk_).data();
+    return chunk[index % kChunkLines];
+  }
+  Word& operator[](size_t word) { return word_of(line(word / kLineWords), word); }
   /// Null if the word has no cell.
   Word* find(size_t word) {
-    const Line& holder = line(word / kLineWords);
-    return (holder.is_split || holder.whole.lanes != 0) && (*this)[word].latest.lanes != 0 ? &words_.get()[word]
-                                                                                           : nullptr;
+    Line* const chunk = chunks_.get()[word / kLineWords / kChunkLines];
+    if (chunk == nullptr) return nullptr;
+    Line& holder = chunk[word / kLineWords % kChunkLines];
+    if (!holder.is_split() && holder.whole.lanes == 0) return nullptr;
+    Word& found = word_of(holder, word);
+    return found.latest.lanes != 0 ? &found : nullptr;
   }
 
   /// Calls `keep(ShadowCell&)` for each of the word's cells, and drops those for which it is false.
@@ -110,24 +120,25 @@ class AccessHistory {
   }
 
  private:
-  template <class T>
-  using Array = std::unique_ptr<T, decltype(&std::free)>;
+  static constexpr size_t kChunkLines = 1024;
+  static constexpr size_t kSlabLines = 16;
 
-  /// The pages of a large array stay untouched until they are used.
-  template <class T>
-  static Array<T> zeroed(size_t count) {
-    Array<T> array(static_cast<T*>(std::calloc(count, sizeof(T))), std::free);
-    if (array == nullptr) throw std::bad_alloc();
-    return array;
+  Word& word_of(Line& holder, size_t word) {
+    if (!holder.is_split()) [[unlikely]]
+      split(holder);
+    const size_t index = holder.words - 1;
+    return slabs_[index / kSlabLines][index % kSlabLines * kLineWords + word % kLineWords];
   }
 
-  [[gnu::noinline]] void split(size_t index) {
-    const ShadowCell whole = std::exchange(line(index), {{}, true, 0}).whole;
+  [[gnu::noinline]] void split(Line& holder) {
+    if (split_lines_ % kSlabLines == 0) slabs_.emplace_back(kSlabLines * kLineWords);
+    const ShadowCell whole = std::exchange(holder, {{}, ++split_lines_, 0}).whole;
     if (whole.lanes == 0) return;
     const uint32_t words_per_lane = kLineWords / machine::count(whole.lanes);
+    Word* const words = &word_of(holder, 0);
     for (uint32_t i = 0; i < kLineWords; ++i) {
-      ShadowCell& cell = words_.get()[index * kLineWords + i].latest = whole;
-      cell.lanes = (whole.lanes & -whole.lanes) << i / words_per_lane;
+      words[i].latest = whole;
+      words[i].latest.lanes = (whole.lanes & -whole.lanes) << i / words_per_lane;
     }
   }
 
@@ -141,8 +152,12 @@ class AccessHistory {
     return list;
   }
 
-  Array<Line> lines_;
-  Array<Word> words_;
+  size_t lines_per_chunk_;
+  /// Null for a chunk that nothing has accessed. The pages of a large table stay untouched until they are used.
+  std::unique_ptr<Line*, decltype(&std::free)> chunks_;
+  std::vector<std::vector<Line>> lines_;  ///< It owns the chunks.
+  std::vector<std::vector<Word>> slabs_;
+  uint32_t split_lines_ = 0;
   std::vector<std::vector<ShadowCell>> lists_;
   std::vector<uint32_t> unused_;
 };

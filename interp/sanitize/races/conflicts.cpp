@@ -177,6 +177,7 @@ void ConflictChecker::check(AreaHistory& history, size_t offset) {
 }
 
 void ConflictChecker::write(AreaHistory& history, size_t offset, size_t size, Value value) {
+  history.deferred.catch_up(history, block_.barrier_time(), true);
   history.note_write({cell_.agent, cell_.time});
   const auto moved = [](const std::byte* bytes, size_t by) { return bytes != nullptr ? bytes + by : nullptr; };
   for_each_word(offset, size, [&](size_t at) {

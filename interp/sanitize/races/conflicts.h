@@ -1,14 +1,13 @@
 #pragma once
 
 #include "interp/observe/area.h"
-#include "interp/sanitize/races/access_history.h"
-#include "interp/sanitize/races/happens_before.h"
+#include "interp/sanitize/races/deferred_accesses.h"
 
 namespace ptxrun::sanitize {
 
 /// The shadow memory of one allocation, or of one block's shared memory.
 struct AreaHistory {
-  explicit AreaHistory(const observe::Area& area) : reads(area.region.size), writes(area.region.size) {}
+  explicit AreaHistory(const observe::Area& area) : reads(area.region.size), writes(area.region.size), deferred(area) {}
 
   void note_write(Epoch epoch) {
     const bool is_alone = !is_written || (only_writer && only_writer->agent == epoch.agent);
@@ -19,6 +18,7 @@ struct AreaHistory {
 
   AccessHistory reads;
   AccessHistory writes;
+  DeferredAccesses deferred;  ///< They have no cells yet.
   /// The epoch of the latest write, as long as one agent has made them all.
   std::optional<Epoch> only_writer;
   bool is_written = false;

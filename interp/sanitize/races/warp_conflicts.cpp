@@ -2,14 +2,23 @@
 #include "interp/sanitize/races/conflicts.h"
 
 namespace ptxrun::sanitize {
+namespace {
 
-bool ConflictChecker::access_lines(AreaHistory& history, size_t offset, const WarpAccess& access) {
-  if (offset % kLineBytes != 0 || access.size % kWordBytes != 0 || !is_plain()) return false;
+/// Whether each lane of a whole warp is right after the last.
+bool is_run(const WarpAccess& access) {
+  if (access.shape.is_in_one_area()) return access.shape.pattern == machine::AccessShape::Pattern::kRun;
   uintptr_t gaps = 0;
   for (size_t lane = 0; lane < kWarpSize; ++lane)
     gaps |=
         reinterpret_cast<uintptr_t>(access.at[lane]) - lane * access.size - reinterpret_cast<uintptr_t>(access.at[0]);
-  if (gaps != 0) return false;
+  return gaps == 0;
+}
+
+}  // namespace
+
+bool ConflictChecker::access_lines(AreaHistory& history, size_t offset, const WarpAccess& access) {
+  if (offset % kLineBytes != 0 || access.size % kWordBytes != 0 || !is_plain()) return false;
+  if (!is_run(access)) return false;
 
   const bool reads = access.direction == Direction::kRead;
   const uint32_t lanes_per_line = kLineBytes / access.size;
@@ -18,8 +27,9 @@ bool ConflictChecker::access_lines(AreaHistory& history, size_t offset, const Wa
     cell_.lanes = static_cast<Lanes>(low_bits(lanes_per_line)) << first;
     const auto is_ordered = [&](const AccessHistory::Line& line) {
       const ShadowCell& whole = line.whole;
-      return !line.is_split && (whole.lanes == 0 || is_behind_barrier(whole) ||
-                                (whole.agent == cell_.agent && whole.warp == cell_.warp && whole.lanes == cell_.lanes));
+      return !line.is_split() &&
+             (whole.lanes == 0 || is_behind_barrier(whole) ||
+              (whole.agent == cell_.agent && whole.warp == cell_.warp && whole.lanes == cell_.lanes));
     };
     AccessHistory::Line& last_read = history.reads.line(offset / kLineBytes);
     AccessHistory::Line& last_write = history.writes.line(offset / kLineBytes);
@@ -100,6 +110,11 @@ Lanes ConflictChecker::access(AreaHistory& history, const observe::Area& area, c
   const size_t first_offset = area.offset_of(access.at[lowest(lanes)]);
   cell_.warp = owner_of_work(semantics_.queue, access.warp * kWarpSize) / kWarpSize;
   cell_.bytes = (1U << kWordBytes) - 1;
+  cell_.lanes = lanes;
+  if (is_plain() && access.shape.is_in_one_area() &&
+      history.deferred.take(order_, block_.barrier_time(), cell_, access, area.offset_of(access.shape.begin)))
+    return 0;
+  history.deferred.catch_up(history, block_.barrier_time(), !reads);
   if (lanes == kAllLanes && area.holds(access.at.back()) && access_lines(history, first_offset, access)) return 0;
   cell_.lanes = 0;
   const bool is_usual = is_plain() && (access.size | first_offset) % kWordBytes == 0;
