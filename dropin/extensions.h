@@ -51,7 +51,9 @@ CUresult ptxrunLocate(CUdeviceptr address, size_t size);
 
 /// For the sanitizer. Each of `flags` tells whether a byte is unwritten. Null stands for all written.
 CUresult ptxrunGetUnwritten(CUdeviceptr address, size_t size, bool* flags, bool* has_any);
-CUresult ptxrunSetUnwritten(CUdeviceptr address, size_t size, const bool* flags);
+/// `source` is an unwritten byte that they were made from, or null.
+CUresult ptxrunSetUnwritten(CUdeviceptr address, size_t size, const bool* flags, CUdeviceptr source);
+CUresult ptxrunReportUnwritten(const char* what, CUdeviceptr address);
 
 /// The faults and the sanitizer's reports since the last call, valid until the next. Contexts that had a fault work
 /// again, with their memory and modules.

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "dropin/driver/checks/findings.h"
+#include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/modules.h"
 #include "dropin/driver/peers.h"
@@ -59,35 +60,26 @@ class CheckedAccess final : public DeviceAccess {
 
   void note_read(const char* operand, CUdeviceptr address, size_t size) noexcept override {
     if (!is_sanitizing) return;
-    for_each_allocation(address, size, [&](machine::Shadow& shadow, uint64_t begin, uint64_t count) {
-      shadow.for_each_unwritten(begin, count, [&](uint64_t offset, uint64_t /*count*/) {
-        if (!function_.module->reported_operands.insert(operand).second) return;
-        report_finding(fmt::format("{}: {}: read of {} at {:#x}, {}, which nothing has written\n", function_.name,
-                                   name_of(sanitize::Kind::kUninitialized), operand, begin + offset,
-                                   machine::describe_address(device_memory(), begin + offset)));
+    with_memory_left([&] {
+      for_each_unwritten(address, size, [&](uint64_t offset, uint64_t /*count*/) {
+        if (unwritten_operands_.insert(operand).second)
+          report_unwritten(fmt::format("{}, for {},", function_.name, operand), address + offset);
       });
     });
   }
 
   void note_written(CUdeviceptr address, size_t size) noexcept override {
-    for_each_allocation(address, size, [](machine::Shadow& shadow, uint64_t begin, uint64_t count) {
-      shadow.mark_written(begin, count);
-    });
+    with_memory_left([&] { mark_written(address, size); });
   }
 
   void fail(const char* why) noexcept override { end_with(CUDA_ERROR_LAUNCH_FAILED, why); }
 
   CUresult result = CUDA_SUCCESS;
+  bool is_out_of_memory = false;  ///< The sanitizer was, and its exception could not pass through the body.
 
  private:
-  /// A range may cross mappings that adjoin, and each has its own shadow.
-  static void for_each_allocation(uint64_t address, uint64_t size, const auto& visit) {
-    for (const uint64_t end = address + size; address < end;) {
-      const machine::Region region = device_memory().region_near(address);
-      const uint64_t stop = std::min(end, region.base + region.size);
-      visit(device_memory().shadow_at(address), address, stop - address);
-      address = stop;
-    }
+  void with_memory_left(const auto& work) noexcept try { work(); } catch (const std::bad_alloc&) {
+    is_out_of_memory = true;
   }
 
   void end_with(CUresult error, std::string_view message) {
@@ -97,6 +89,7 @@ class CheckedAccess final : public DeviceAccess {
   }
 
   const CUfunc_st& function_;
+  std::set<std::string_view> unwritten_operands_;
 };
 
 CUresult load_host_kernel(CUkernel& kernel, const char* name, size_t size) {
@@ -125,6 +118,7 @@ bool run_if_host_kernel(const KernelLaunch& launch) {
   const DefaultFloatEnvironment environment;
   CheckedAccess device(*launch.function);
   load_as<HostKernelBody*>(launch.arguments[0].data())(launch.arguments[1].data(), device);
+  if (device.is_out_of_memory) throw std::bad_alloc();
   require(device.result == CUDA_SUCCESS, device.result);
   return true;
 }

@@ -11,6 +11,8 @@
 #include <set>
 
 #include "dropin/driver/handles.h"
+#include "interp/sanitize/taint/poison.h"
+#include "interp/sanitize/taint/taint_shadow.h"
 #include "support/text.h"
 
 namespace ptxrun::dropin {
@@ -37,6 +39,19 @@ Pages new_pages(size_t size) {
   return owning(mmap(nullptr, size, kReadWrite, kAnonymous, -1, 0), size);
 }
 
+Pages new_poisoned_pages(size_t size) {
+  constexpr size_t kFileBytes = 4 << 20;
+  static const std::shared_ptr<SharedFile> poison = [] {
+    auto file = SharedFile::create(kFileBytes);
+    sanitize::fill_with_poison({file->map().get(), kFileBytes});
+    return file;
+  }();
+  Pages pages = new_pages(size);
+  for (size_t done = 0; done < size; done += kFileBytes)
+    poison->map_copy_over(pages.get() + done, std::min(kFileBytes, size - done));
+  return pages;
+}
+
 Pages reserve_pages(size_t size) { return owning(mmap(nullptr, size, PROT_NONE, kAnonymous, -1, 0), size); }
 
 SharedFile::SharedFile(int descriptor) : descriptor_(descriptor) {
@@ -57,6 +72,7 @@ std::shared_ptr<SharedFile> SharedFile::create(size_t size, const std::string& t
   auto file = std::make_shared<SharedFile>(memfd_create(("ptxrun=" + tag).c_str(), MFD_CLOEXEC));
   require(ftruncate(file->descriptor_, static_cast<off_t>(size)) == 0, CUDA_ERROR_OUT_OF_MEMORY);
   file->size_ = size;
+  file->is_exposed_ = false;
   the<PrivateFiles>().insert(file->inode_);
   return file;
 }
@@ -73,7 +89,13 @@ std::shared_ptr<SharedFile> SharedFile::import(int descriptor) {
   return std::make_shared<SharedFile>(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
 }
 
+void SharedFile::expose() const {
+  is_exposed_ = true;
+  if (shadow != nullptr) shadow->expose();
+}
+
 int SharedFile::export_descriptor() const {
+  expose();
   the<PrivateFiles>().erase(inode_);
   const int copy = dup(descriptor_);
   require(copy >= 0, CUDA_ERROR_OPERATING_SYSTEM);
@@ -81,6 +103,7 @@ int SharedFile::export_descriptor() const {
 }
 
 SharedFile::Name SharedFile::name() const {
+  expose();
   the<PrivateFiles>().erase(inode_);
   return {getpid(), descriptor_, inode_};
 }
@@ -94,7 +117,14 @@ std::shared_ptr<SharedFile> SharedFile::open(const Name& name) {
   return std::make_shared<SharedFile>(::open(path.c_str(), O_RDWR | O_CLOEXEC));
 }
 
-Pages SharedFile::map() const { return owning(mmap(nullptr, size_, kReadWrite, MAP_SHARED, descriptor_, 0), size_); }
+Pages SharedFile::map() const {
+  expose();
+  return owning(mmap(nullptr, size_, kReadWrite, MAP_SHARED, descriptor_, 0), size_);
+}
+
+void SharedFile::map_copy_over(std::byte* pages, size_t size) const {
+  mapped(mmap(pages, size, kReadWrite, MAP_PRIVATE | MAP_NORESERVE | MAP_FIXED, descriptor_, 0));
+}
 
 Pages SharedFile::map_over(const Pages& reserved, size_t offset, size_t size) const {
   return {mapped(mmap(reserved.get() + offset, size, kReadWrite, MAP_SHARED | MAP_FIXED, descriptor_, 0)),

@@ -5,12 +5,18 @@
 #include <memory>
 #include <string>
 
+namespace ptxrun::sanitize {
+class TaintShadow;
+}
+
 namespace ptxrun::dropin {
 
 using Pages = std::shared_ptr<std::byte>;
 
 /// Zeroed, and followed by a page that nothing else will use.
 Pages new_pages(size_t size);
+/// Like new_pages, but they hold the sanitizer's poison. They take no memory until they are written.
+Pages new_poisoned_pages(size_t size);
 /// Inaccessible pages, for SharedFile::map_over.
 Pages reserve_pages(size_t size);
 
@@ -52,6 +58,12 @@ class SharedFile {
   Pages map() const;
   /// Maps the file over reserved pages, which become inaccessible again when the result is destroyed.
   Pages map_over(const Pages& reserved, size_t offset, size_t size) const;
+  /// Maps it copy-on-write over pages that the caller owns.
+  void map_copy_over(std::byte* pages, size_t size) const;
+  /// Whether it may be written by other ways than the mappings of map_over in this process.
+  bool is_exposed() const { return is_exposed_; }
+
+  std::shared_ptr<sanitize::TaintShadow> shadow;  ///< Those mappings share it.
 
  private:
   struct Name {
@@ -60,11 +72,13 @@ class SharedFile {
     uint64_t inode;
   };
   Name name() const;
+  void expose() const;
   static std::shared_ptr<SharedFile> open(const Name& name);
 
   int descriptor_;
   size_t size_ = 0;
   uint64_t inode_ = 0;
+  mutable bool is_exposed_ = true;
 };
 
 }  // namespace ptxrun::dropin

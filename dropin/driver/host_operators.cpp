@@ -44,24 +44,20 @@ CUresult ptxrunGetUnwritten(CUdeviceptr address, size_t size, bool* flags, bool*
     device_bytes(address, size);
     give(has_any, false);
     if (flags != nullptr) std::fill_n(flags, size, false);
-    device_memory().shadow_at(address).for_each_unwritten(address, size, [&](uint64_t offset, uint64_t count) {
+    for_each_unwritten(address, size, [&](uint64_t offset, uint64_t count) {
       *has_any = true;
       if (flags != nullptr) std::fill_n(flags + offset, count, true);
     });
   });
 }
 
-CUresult ptxrunSetUnwritten(CUdeviceptr address, size_t size, const bool* flags) {
+CUresult ptxrunSetUnwritten(CUdeviceptr address, size_t size, const bool* flags, CUdeviceptr source) {
   return after_init([&] {
     device_bytes(address, size);
-    mark_written(address, size);
-    if (flags == nullptr || !ptxrun::machine::is_device_address(address)) return;
-    const bool* const last = flags + size;
-    for (const bool* begin = std::find(flags, last, true); begin != last;) {
-      const bool* const end = std::find(begin, last, false);
-      device_memory().shadow_at(address).mark_unwritten(address + static_cast<size_t>(begin - flags),
-                                                        static_cast<size_t>(end - begin));
-      begin = std::find(end, last, true);
-    }
+    flags != nullptr ? inherit_unwritten(address, {flags, size}, source) : mark_written(address, size);
   });
+}
+
+CUresult ptxrunReportUnwritten(const char* what, CUdeviceptr address) {
+  return after_init([&] { report_unwritten(what, address); });
 }

@@ -6,7 +6,9 @@
 #include <algorithm>
 
 #include "dropin/driver/capacity.h"
+#include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/pools.h"
+#include "dropin/driver/settings.h"
 #include "dropin/driver/visibility.h"
 #include "interp/machine/address_names.h"
 #include "support/text.h"
@@ -44,7 +46,7 @@ Allocation& allocate_on_device(Kind kind, size_t size, CUcontext context, CUdevi
 
 Allocation& allocate_on_host(Kind kind, size_t size, CUcontext context) {
   require(size <= total_memory() * static_cast<size_t>(installed_devices()), CUDA_ERROR_OUT_OF_MEMORY);
-  const Pages pages = new_pages(size);
+  const Pages pages = kind == Kind::kManaged && is_sanitizing() ? new_poisoned_pages(size) : new_pages(size);
   const auto address = std::bit_cast<CUdeviceptr>(pages.get());
   device_memory().map(address, pages, size, GlobalMemory::Kind::kBuffer,
                       kind == Kind::kManaged ? "managed memory" : "pinned memory");
@@ -60,6 +62,7 @@ void release(const Allocation& allocation) {
   if (allocation.pool != nullptr) allocation.pool->give_back(allocation.size);
   if (allocation.kind != Kind::kVariable && !device_memory().free(address, GlobalMemory::Kind::kBuffer))
     device_memory().free(address, GlobalMemory::Kind::kReadOnly);
+  carried_taints().erase(address);
   if (allocation.kind == Kind::kImported) device_memory().addresses.release(address);
   the<Allocations>().erase(address);
 }
@@ -82,6 +85,7 @@ const SharedFile& share(Allocation& allocation) {
   if (allocation.file == nullptr) {
     allocation.file = new_file_on(allocation.device, allocation.size);
     device_memory().move(allocation.address, allocation.file->map());
+    carried_taints().erase(allocation.address);
   }
   return *allocation.file;
 }

@@ -2,6 +2,7 @@
 #include "dropin/driver/memory.h"
 
 #include "dropin/driver/capacity.h"
+#include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/peers.h"
 #include "dropin/driver/queues.h"
@@ -64,6 +65,7 @@ CUresult cuMemAllocPitch(CUdeviceptr* address, size_t* pitch, size_t width, size
     require(Uint128{width} * height <= device_limits().memory_bytes, CUDA_ERROR_OUT_OF_MEMORY);
     const size_t padded = align_up(width, texture::Image::kAlignment);
     *address = allocate_in_context(padded * height, "cuMemAllocPitch");
+    note_pitch(*address, width, padded);
     *pitch = padded;
   });
 }

@@ -6,13 +6,15 @@
 
 namespace ptxrun::sanitize {
 
+class GlobalTaints;
+
 using Check = std::unique_ptr<machine::Observer>;
 
 /// The observers that find races in memory, in the order in which they must hear each event.
 std::vector<Check> race_checks(Reports& reports);
 Check accumulator_check(Reports& reports);
-/// With `ends_program`, what a launch leaves in buffers and variables is its output.
-Check taint_tracker(Reports& reports, bool ends_program);
+/// Unless its taints are `carried`, what a launch leaves in buffers and variables is its output.
+Check taint_tracker(Reports& reports, GlobalTaints* carried);
 /// Finds use after free, and with `ends_program`, leaks.
 Check heap_check(Reports& reports, bool ends_program);
 Check divergence_check(Reports& reports);

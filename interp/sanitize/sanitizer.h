@@ -5,10 +5,14 @@
 
 namespace ptxrun::sanitize {
 
+class GlobalTaints;
+
 struct Options {
-  /// No later launch can free what this one leaves allocated, or overwrite what it leaves undefined.
+  /// No later launch can free what this one leaves allocated.
   bool ends_program = true;
   bool keeps_going = false;  ///< A bad access is a report and not a fault.
+  /// Keeps the undefined bits of global memory for later launches and copies. Without it, they are reported as outputs.
+  GlobalTaints* carried_taints = nullptr;
 };
 
 /// All the checks, for one launch after another.

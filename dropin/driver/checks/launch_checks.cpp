@@ -1,6 +1,7 @@
 #include "dropin/driver/checks/launch_checks.h"
 
 #include "dropin/driver/checks/findings.h"
+#include "dropin/driver/checks/unwritten.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -26,7 +27,8 @@ CUresult result_of(FaultKind kind) {
 
 std::unique_ptr<sanitize::Sanitizer> borrow_sanitizer(CUmod_st& module) {
   if (module.sanitizers.empty()) {
-    module.sanitizers.push_back(std::make_unique<sanitize::Sanitizer>(sanitize::Options{.ends_program = false}));
+    module.sanitizers.push_back(std::make_unique<sanitize::Sanitizer>(
+        sanitize::Options{.ends_program = false, .carried_taints = &carried_taints()}));
     module.sanitizers.back()->reports.on_new = [](const sanitize::Report& report) { report_finding(report); };
   }
   auto sanitizer = std::move(module.sanitizers.back());

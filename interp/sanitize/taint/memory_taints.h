@@ -1,138 +1,118 @@
 #pragma once
 
-#include "interp/sanitize/shadows.h"
+#include <unordered_set>
+
+#include "interp/observe/area.h"
+#include "interp/sanitize/taint/global_taints.h"
 #include "interp/sanitize/taint/padding.h"
-#include "interp/sanitize/taint/taint.h"
+#include "interp/sanitize/taint/poison.h"
 
 namespace ptxrun::sanitize {
 
-/// The taints of memory in every state space, for one launch. Memory starts out defined, until forget().
+/// The taints of memory in every state space, as one launch sees them. Memory other than global starts out defined.
 class MemoryTaints {
-  class Shadow;
-
  public:
-  /// An address, with its shadow and the thread that accesses it.
+  /// A byte of a shadow, and the thread that accesses it.
   struct Location {
-    Shadow* shadow;
-    uint64_t address;
+    TaintShadow* shadow;
+    uint64_t offset;
     Block* block;
     uint32_t thread;
     const std::byte* host;
+    uint64_t base;  ///< The address of offset 0.
 
-    Location operator+(size_t offset) const { return {shadow, address + offset, block, thread, host + offset}; }
+    uint64_t address() const { return base + offset; }
+    Location operator+(size_t more) const { return {shadow, offset + more, block, thread, host + more, base}; }
+    /// For another thread's pointer into the same area.
+    Location moved_to(uint32_t other, const std::byte* at) const {
+      return {shadow, offset + static_cast<uint64_t>(at - host), block, other, at, base};
+    }
   };
 
-  Location find_local(Block& block, uint32_t thread, uint32_t address) {
-    return {&stack_reaching(block, thread, address), address, &block, thread, block.local.at(thread, address)};
-  }
-  /// The shadow of a thread's stack, grown down to `address`, which the stack itself need not have reached.
-  Shadow& stack_reaching(Block& block, uint32_t thread, uint32_t address) {
-    Shadow& stack = stacks_of(block)[thread];
-    if (address < stack.base) stack.grow_down_to(address);
-    return stack;
-  }
+  /// What the launch leaves in global memory stays in `carried`, unless that is null.
+  MemoryTaints(const machine::LaunchConfig& config, GlobalTaints* carried)
+      : config_(config), globals_(carried != nullptr ? *carried : own_globals_), is_carried_(carried != nullptr) {}
+  ~MemoryTaints() { let_go_of_global_memory(); }
+  MemoryTaints(const MemoryTaints&) = delete;
+  MemoryTaints& operator=(const MemoryTaints&) = delete;
+
   Location find(Block& block, uint32_t thread, const std::byte* at) {
-    if (const auto address = block.local.address_of(thread, at)) return find_local(block, thread, *address);
-    auto* const entry = shadows_.find(block, at);
-    return {&entry->shadow, entry->area.address_of(at), &block, thread, at};
+    for (const Entry* entry : recent_) {
+      if (entry != nullptr && entry->area.holds(at))
+        return {entry->shadow.get(), entry->area.offset_of(at), &block, thread, at, entry->area.region.base};
+    }
+    return look_up(block, thread, at);
+  }
+  Location find_local(Block& block, uint32_t thread, uint32_t address) {
+    return on_stacks(block, thread, block.local.at(thread, address));
+  }
+  /// The stacks of a block are one area.
+  Location on_stacks(Block& block, uint32_t thread, const std::byte* at) {
+    const std::span<const std::byte> stacks = block.local.bytes();
+    if (&block != stacks_owner_ || stacks.size() != current_stacks_->size()) switch_to(block);
+    return {current_stacks_, static_cast<uint64_t>(at - stacks.data()), &block, thread, at, 0};
   }
 
-  /// False if no access in this state space can find a taint.
-  bool may_be_tainted(Block& block, isa::Space space);
   static bool is_defined(const Location& location, size_t size) {
-    return location.shadow->is_defined(location.address, size);
+    return location.shadow->is_defined(location.offset, size);
   }
-
+  static void define(const Location& location, size_t size) { location.shadow->define(location.offset, size); }
+  static void forget(const Location& location, size_t size) { location.shadow->forget(location.offset, size); }
   /// read() and write() take at most 16 bytes.
   Taint read(const Location& location, size_t size, const Site& site);
   void write(const Location& location, size_t size, const Taint& taint, const Site& site);
   void copy(const Location& from, const Location& to, size_t size, const Site& site);
-  static void define(const Location& location, size_t size) { location.shadow->define(location.address, size); }
-  /// Makes memory undefined, as if nothing had ever written it.
-  void forget(const Location& location, size_t size) { forget(*location.shadow, location.address, size); }
-  void forget(Shadow& shadow, uint64_t address, size_t size);
-  /// Drops the shadow of the block from malloc that starts at `host`.
-  void free(const std::byte* host) { shadows_.forget(host); }
 
-  /// Visits each word of a buffer or a global variable in which a thread has left a taint.
-  using OutputVisit = std::function<void(const Actor& writer, uint64_t address, Hole around, const Origin& origin)>;
+  /// These bring the shadow of poisoned memory up to date, before it is read.
+  void find_poison(const Location& start, const WarpAccess& access);
+  void find_poison(const Location& location, size_t size);
+
+  void on_malloc(const Location& block, const Site& site);
+  void on_free(const machine::Region& block);
+  /// While the launch does not run, global memory may be freed, and the host may write what it can reach.
+  void let_go_of_global_memory();
+
+  /// What a report says of an origin.
+  History history_of(const Origin& origin);
+
+  /// Visits each word of an output in which a thread has left a taint. If taints are carried, the only outputs are
+  /// those that the host can read unseen.
+  using OutputVisit = std::function<void(const TaintShadow::Stored& stored, uint64_t address, Hole around)>;
   void for_each_tainted_output(const OutputVisit& visit) const;
 
  private:
-  static constexpr uint64_t kWord = 4;
-
-  /// Where the taint that was last stored in a word came from.
-  struct TaintedWord {
-    Origin origin;
-    Actor writer;
-    uint32_t bytes = 0;  ///< A mask of the bytes stored. Other tainted bytes have never been written.
+  struct Entry {
+    observe::Area area;
+    std::shared_ptr<TaintShadow> shadow;
   };
 
-  /// The undefined bits of each byte of one area, or of one stack.
-  class Shadow {
-   public:
-    /// An empty stack.
-    Shadow() : space(isa::Space::kLocal), base(machine::LocalMemory::kTop) {}
-    explicit Shadow(const observe::Area& area) : space(area.space), base(area.region.base), size_(area.region.size) {}
-
-    bool has_taints() const { return tainted_bytes_ != 0; }
-    uint8_t bits_at(uint64_t address) const { return has_taints() ? load_as<uint8_t>(&bits_[address - base]) : 0; }
-    bool is_defined(uint64_t address, size_t size) const { return !has_taints() || count_tainted(address, size) == 0; }
-    void define(uint64_t address, size_t size) {
-      if (!is_defined(address, size)) fill(address, size, 0);
-    }
-    void fill(uint64_t address, size_t size, uint8_t bits) {
-      if (bits_.empty()) bits_.resize(size_);
-      has_changed = true;
-      tainted_bytes_ += (bits != 0 ? size : 0) - count_tainted(address, size);
-      in_words(address, size, [&](size_t at, auto word) { std::memset(&bits_[at], bits, sizeof word); });
-    }
-    void grow_down_to(uint64_t address);
-    /// Looks only as far as padding could reach.
-    Hole hole_around(uint64_t address) const;
-
-    isa::Space space;
-    uint64_t base;
-    std::map<uint64_t, TaintedWord> tainted_words;  ///< By the word's address.
-    bool is_in_outputs = false;
-    bool has_changed = false;  ///< Since the launch last yielded.
-
-   private:
-    /// Calls `visit(index, word)` with as wide words as fit, so that the usual few bytes need no call or loop.
-    void in_words(uint64_t address, size_t size, const auto& visit) const {
-      size_t at = address - base;
-      for (; size >= kWord; size -= kWord, at += kWord) visit(at, load_as<uint32_t>(&bits_[at]));
-      for (; size > 0; --size, ++at) visit(at, load_as<uint8_t>(&bits_[at]));
-    }
-    size_t count_tainted(uint64_t address, size_t size) const {
-      size_t count = 0;
-      in_words(address, size, [&](size_t /*at*/, uint32_t word) {
-        const uint32_t nonzero = (((word & 0x7F7F'7F7F) + 0x7F7F'7F7F) | word) & 0x8080'8080;
-        count += (nonzero >> 7) * 0x0101'0101 >> 24;
-      });
-      return count;
-    }
-
-    uint64_t size_ = 0;
-    Bytes bits_;  ///< Empty until the first taint.
-    size_t tainted_bytes_ = 0;
-  };
-
-  std::vector<Shadow>& stacks_of(const Block& block) {
-    if (&block != stacks_owner_) switch_to(block);
-    return *current_stacks_;
-  }
+  Location look_up(Block& block, uint32_t thread, const std::byte* at);
   void switch_to(const Block& block);
   Origin origin_of(const Location& location, const Site& site);
+  const std::shared_ptr<const History>& history_of_store(const Origin& origin, const Actor& writer);
+  static void mark_poison(const Location& location, size_t size, PoisonFinder& finder);
 
-  Shadows<Shadow> shadows_;
-  std::unordered_map<const Block*, std::vector<Shadow>> stacks_;
+  const machine::LaunchConfig& config_;
+  GlobalTaints own_globals_;
+  GlobalTaints& globals_;
+  bool is_carried_;
+
+  std::map<const std::byte*, Entry> entries_;  ///< By the start of each area.
+  std::array<const Entry*, 4> recent_{};
+  size_t misses_ = 0;
+  std::map<uint64_t, const TaintShadow*> outputs_;  ///< By address, those in which a taint has been stored.
+
+  std::unordered_map<const Block*, TaintShadow> stacks_;
   const Block* stacks_owner_ = nullptr;
-  std::vector<Shadow>* current_stacks_ = nullptr;
-  std::vector<const Shadow*> outputs_;  ///< The buffers and variables in which a taint has been stored.
-  bool has_tainted_global_ = false;
+  TaintShadow* current_stacks_ = nullptr;
+
+  bool is_guessing_ = false;  ///< The latest poison was found in too few words to be certain.
   /// An address in shared or local memory has to be described while its block or frame still exists.
   std::map<std::pair<const Site*, uint64_t>, std::string> names_;
+  /// By the store, the read, and the allocation that was read or the cause that it held.
+  std::map<std::tuple<const Site*, const Site*, uintptr_t>, std::shared_ptr<const History>> stores_;
+  std::unordered_set<std::shared_ptr<const History>> histories_;  ///< Those that origins point to.
+  std::unordered_map<const Site*, History::Event> mallocs_;
 };
 
 }  // namespace ptxrun::sanitize

@@ -18,8 +18,9 @@ class RegisterTaints {
   /// A block's module-scope registers. One that has no entry has never been written.
   using ModuleRegisters = std::unordered_map<const ir::Register*, Shadow>;
 
-  RegisterTaints(const Block& block, const machine::Code& code, ModuleRegisters& module_registers)
-      : block_(block), module_registers_(module_registers), own_(code.function->registers.size()) {}
+  /// It sets `has_any` when it first holds a taint.
+  RegisterTaints(const Block& block, size_t count, ModuleRegisters& module_registers, bool& has_any)
+      : block_(block), module_registers_(module_registers), has_any_(has_any), own_(count) {}
 
   /// False if it is defined in every thread, as nearly every register is.
   bool may_be_tainted(const ir::Register& reg) const {
@@ -71,6 +72,7 @@ class RegisterTaints {
 
  private:
   Shadow& shadow_of(const ir::Register& reg) {
+    has_any_ = true;
     if (!reg.module_scope)
       return *(own_[reg.index] != nullptr ? own_[reg.index] : own_[reg.index] = std::make_unique<Shadow>());
     const auto [entry, is_new] = module_registers_.try_emplace(&reg);
@@ -80,6 +82,7 @@ class RegisterTaints {
 
   const Block& block_;
   ModuleRegisters& module_registers_;
+  bool& has_any_;
   std::vector<std::unique_ptr<Shadow>> own_;  ///< By index in the function; null until first tainted.
 };
 

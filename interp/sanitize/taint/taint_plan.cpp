@@ -2,8 +2,10 @@
 
 #include <set>
 
+#include "interp/machine/image.h"
 #include "interp/observe/touches.h"
 #include "interp/ops/matrix_rows.h"
+#include "interp/ops/scalar_parameters.h"
 #include "interp/sanitize/taint/register_taints.h"
 #include "support/text.h"
 
@@ -115,16 +117,45 @@ bool fills(const ir::Instruction& instruction, const ir::Variable& variable) {
 
 }  // namespace
 
-TaintPlans::TaintPlans(const machine::Kernel& kernel) : plans_(kernel.sites.size()), unset_(kernel.functions.size()) {
+TaintPlans::TaintPlans(const machine::Kernel& kernel)
+    : program_(kernel.image->program()), plans_(kernel.sites.size()), functions_(kernel.functions.size()) {
   for (const machine::Code& code : kernel.functions) {
     if (code.system_call) continue;
     std::set<uint32_t> offsets;
     for (const machine::Slot& slot : code.maybe_uninitialized) offsets.insert(slot.offset);
     for (const ir::Register& reg : code.function->registers) {
-      if (offsets.contains(code.register_slots[reg.index].offset)) unset_[code.number].push_back(&reg);
+      if (offsets.contains(code.register_slots[reg.index].offset)) functions_[code.number].unset.push_back(&reg);
     }
+    find_scalar_parameters(code);
     find_new_parameters(code, kernel.profile.limits.max_stack_bytes);
+    for (const ir::Instruction& instruction : code.function->body) {
+      uses_carry_flag |= instruction.mnemonic->has(Effect::kCarryIn, Effect::kCarryOut);
+      stores_to_surfaces |= instruction.mnemonic->family() == Family::kTexture && instruction.has(Effect::kStore);
+    }
   }
+}
+
+void TaintPlans::find_scalar_parameters(const machine::Code& code) {
+  FunctionPlan& plan = functions_[code.number];
+  const ir::Function& function = *code.function;
+  plan.register_count = function.registers.size();
+  if (code.frame_offsets.empty()) return;
+  const auto scalars = ops::scalar_parameters(function, ir::build_control_flow(function));
+  for (const ir::Variable& variable : function.variables) {
+    if (!scalars.contains(&variable)) {
+      plan.has_stack_variables |= code.frame_offsets.contains(&variable);
+      continue;
+    }
+    ScalarParameter& scalar = scalars_[&variable];
+    scalar.reg = {variable.name, variable.size == sizeof(uint32_t) ? isa::Type::kB32 : isa::Type::kB64, false,
+                  static_cast<uint32_t>(plan.register_count++)};
+    scalar.value = {.kind = ir::Value::Kind::kSpecial, .reg = &scalar.reg};
+  }
+}
+
+const ir::Register* TaintPlans::register_for(const ir::Variable* variable) const {
+  const auto found = scalars_.find(variable);
+  return found != scalars_.end() ? &found->second.reg : nullptr;
 }
 
 // Parameters share space only if each lives within one basic block, so the first mention is also the first to run.
@@ -145,7 +176,8 @@ void TaintPlans::find_new_parameters(const machine::Code& code, uint32_t max_sta
   std::set<const ir::Variable*> seen;
   for (const ir::Instruction& instruction : code.function->body) {
     ir::for_each_value(instruction, [&](const ir::Value& value, bool is_written) {
-      if (!is_parameter(value.variable) || !seen.insert(value.variable).second) return;
+      if (!is_parameter(value.variable) || scalars_.contains(value.variable) || !seen.insert(value.variable).second)
+        return;
       if (is_written || fills(instruction, *value.variable)) return;
       const auto [first, end] = bytes_of(value.variable);
       if (std::any_of(owners_by_byte.lower_bound(first), owners_by_byte.lower_bound(end),
@@ -155,12 +187,44 @@ void TaintPlans::find_new_parameters(const machine::Code& code, uint32_t max_sta
   }
 }
 
+/// A load or a store of a scalar parameter is a move between registers. False for any other instruction.
+bool TaintPlans::plan_scalar_access(TaintPlan& plan, const ir::Instruction& instruction) const {
+  if (!instruction.is(Opcode::kLd, Opcode::kSt)) return false;
+  const auto found = scalars_.find(instruction.operand("a")->values.front().variable);
+  if (found == scalars_.end()) return false;
+  const ScalarParameter& scalar = found->second;
+  const isa::Type type = instruction.mnemonic->type();
+  const bool loads = instruction.is(Opcode::kLd);
+  plan.action = Action::kCompute;
+  plan.registers.push_back(&scalar.reg);
+  plan.inputs = {{loads ? &scalar.value : &instruction.operand("b")->values.front(), every_bit_of(isa::bits_of(type))}};
+  plan.results = {loads ? instruction.operand("d")->values.front().reg : &scalar.reg};
+  if (instruction.guard) plan.guard = {&*instruction.guard, 1};
+  plan.rule = [type](std::span<const Bits> in, size_t) { return undefined_in_extension(in[0].undefined, type); };
+  plan.only_moves_bits = true;
+  return true;
+}
+
+void TaintPlans::plan_call(TaintPlan& plan, const ir::Instruction& call) const {
+  for (const ir::Operand& operand : call.operands) {
+    const ir::Variable* const variable = operand.present() ? operand.values.front().variable : nullptr;
+    plan.passes_memory |= variable != nullptr && !scalars_.contains(variable);
+  }
+  const ir::Function* const callee = call.operands[call.callee_index()].values.front().function;
+  plan.runs_without_taint |= callee == nullptr || !program_.definition(*callee).is_defined;
+}
+
+const TaintPlan& TaintPlans::add(const Site& site) {
+  return *(plans_[site.number] = std::make_unique<TaintPlan>(make(*site.instruction)));
+}
+
 TaintPlan TaintPlans::make(const ir::Instruction& instruction) const {
   TaintPlan plan;
   plan.action = action_of(instruction);
   ir::for_each_value(instruction, [&](const ir::Value& value, bool /*is_written*/) {
     if (value.reg != nullptr) plan.registers.push_back(value.reg);
   });
+  if (plan_scalar_access(plan, instruction)) return plan;
   if (instruction.guard && plan.action == Action::kCompute) {
     plan.guard = {&*instruction.guard, 1};
   } else if (instruction.guard) {
@@ -172,12 +236,14 @@ TaintPlan TaintPlans::make(const ir::Instruction& instruction) const {
     add_carry_flag(plan, *instruction.mnemonic);
     plan.rule = taint_rule_of(instruction);
     plan.only_moves_bits = only_moves_bits(*instruction.mnemonic);
+    plan.tests_equality =
+        instruction.mnemonic->family() == Family::kCompare && instruction.mnemonic->has(Modifier::kEq, Modifier::kNe);
   }
   if (const auto found = new_parameters_.find(&instruction); found != new_parameters_.end())
     plan.new_parameters = found->second;
-  plan.runs_without_taint = !plan.new_parameters.empty() || plan.action == Action::kCall ||
-                            plan.action == Action::kMma || plan.action == Action::kAllocate ||
-                            plan.action == Action::kDiscard;
+  plan.runs_without_taint = !plan.new_parameters.empty() || plan.action == Action::kMma ||
+                            plan.action == Action::kAllocate || plan.action == Action::kDiscard;
+  if (plan.action == Action::kCall) plan_call(plan, instruction);
   return plan;
 }
 

@@ -40,6 +40,8 @@ struct TaintPlan {
   /// Every register that it mentions. While none is tainted, most instructions have nothing to do.
   std::vector<const ir::Register*> registers;
   bool runs_without_taint = false;
+  bool passes_memory = false;  ///< It is a call with an argument or a result on the stack.
+  bool tests_equality = false;
   std::vector<Input> inputs;                 ///< The operands whose taints it passes on.
   std::vector<const ir::Register*> results;  ///< Null for a sink.
   std::vector<Use> uses;
@@ -51,24 +53,46 @@ struct TaintPlan {
   std::vector<const ir::Variable*> new_parameters;
 };
 
+/// What a call of one function does with taints.
+struct FunctionPlan {
+  std::vector<const ir::Register*> unset;  ///< The registers that it may read before it writes them.
+  size_t register_count = 0;               ///< With those that stand for parameters.
+  bool has_stack_variables = false;
+};
+
 /// Makes the plans of one kernel as they are needed.
 class TaintPlans {
  public:
   explicit TaintPlans(const machine::Kernel& kernel);
 
   const TaintPlan& operator[](const Site& site) {
-    std::optional<TaintPlan>& plan = plans_[site.number];
-    return plan ? *plan : plan.emplace(make(*site.instruction));
+    const std::unique_ptr<TaintPlan>& plan = plans_[site.number];
+    return plan != nullptr ? *plan : add(site);
   }
-  /// The registers that a function may read before it writes them.
-  const std::vector<const ir::Register*>& unset_in(const machine::Code& code) const { return unset_[code.number]; }
+  const FunctionPlan& operator[](const machine::Code& code) const { return functions_[code.number]; }
+  /// A parameter that is only ever passed whole is followed as a register, which is far quicker. Null for any other.
+  const ir::Register* register_for(const ir::Variable* variable) const;
+
+  bool uses_carry_flag = false;
+  bool stores_to_surfaces = false;
 
  private:
+  struct ScalarParameter {
+    ir::Register reg;
+    ir::Value value;
+  };
+
+  const TaintPlan& add(const Site& site);
   TaintPlan make(const ir::Instruction& instruction) const;
+  bool plan_scalar_access(TaintPlan& plan, const ir::Instruction& instruction) const;
+  void plan_call(TaintPlan& plan, const ir::Instruction& call) const;
+  void find_scalar_parameters(const machine::Code& code);
   void find_new_parameters(const machine::Code& code, uint32_t max_stack_bytes);
 
-  std::vector<std::optional<TaintPlan>> plans_;
-  std::vector<std::vector<const ir::Register*>> unset_;
+  const ir::Program& program_;
+  std::vector<std::unique_ptr<TaintPlan>> plans_;
+  std::vector<FunctionPlan> functions_;
+  std::unordered_map<const ir::Variable*, ScalarParameter> scalars_;
   std::unordered_map<const ir::Instruction*, std::vector<const ir::Variable*>> new_parameters_;
 };
 

@@ -1,7 +1,7 @@
 // Every bit of each register and of memory has a shadow bit, which is set while it is undefined. Copies and arithmetic
 // pass the shadow bits on without a report, which comes only when one reaches a use, or is in an output at the end.
-// A tainted register, or word of memory, keeps only one origin. Textures, surfaces and what earlier launches wrote
-// count as defined, and stores that look like a structure's padding are excused.
+// A tainted register, or word of memory, keeps only one origin. Textures and surfaces count as defined, and stores that
+// look like a structure's padding are excused.
 #pragma once
 
 #include "interp/sanitize/taint/memory_taints.h"
@@ -13,17 +13,19 @@ namespace ptxrun::sanitize {
 /// Follows undefined bits through registers and memory, and reports those that reach an address, a branch or an output.
 class TaintTracker final : public machine::Observer {
  public:
-  explicit TaintTracker(Reports& reports) : reports_(reports) {}
+  TaintTracker(Reports& reports, GlobalTaints* carried) : reports_(reports), carried_(carried) {}
 
   // tracker.cpp
   void on_launch(Grid& grid) override;
+  machine::Interest interest_in(const Site& site) override;
   void on_block_start(Block& block) override;
   void on_finish(Grid& grid) override;
   void on_yield(Grid& grid) override;
-  void on_resume(Grid& grid) override;
+  void on_fault(Grid& grid, const Fault& fault) override;
   void before(const Site& site, const Step& step) override;
 
   // tracker_memory.cpp and tracker_calls.cpp
+  void after(const Site& site, const Step& step) override;
   void on_access(const Site& site, const Step& step, const WarpAccess& access) override;
   void on_copy(const Site& site, const Step& step, const machine::AsyncCopy& copy) override;
   void on_call(const Step& step, const Activation& callee, const machine::CallSite& call_site) override;
@@ -45,12 +47,16 @@ class TaintTracker final : public machine::Observer {
   };
   /// What lasts for one launch.
   struct Launch {
-    explicit Launch(Grid& of) : grid(of), plans(of.config.kernel) {}
+    Launch(Grid& of, GlobalTaints* carried)
+        : grid(of),
+          plans(of.config.kernel.analysis<TaintPlans>()),
+          memory(of.config, carried),
+          has_register_taints(plans.uses_carry_flag || !of.config.kernel.module_registers.empty()) {}
 
     Grid& grid;
-    TaintPlans plans;
+    TaintPlans& plans;
     MemoryTaints memory;
-    std::vector<std::pair<MemoryTaints::Location, size_t>> unwritten;  ///< Global memory that starts undefined.
+    bool has_register_taints;  ///< Until some register has been tainted, few instructions have anything to do.
     std::unordered_map<const Block*, BlockState> blocks;
     std::unordered_map<const Activation*, RegisterTaints> calls;
     const Activation* latest_call = nullptr;
@@ -76,15 +82,22 @@ class TaintTracker final : public machine::Observer {
   void define_results(const TaintPlan& plan, const Step& step);
   /// `what` is how `user` uses the value, such as "an address".
   void report(const Actor& user, std::string_view what, const Origin& origin);
+  void check_outputs();
 
   void forget_stack(Block& block, uint32_t thread, uint32_t from, uint64_t to);
   void forget_parameters(const TaintPlan& plan, const Step& step);
-  void allocate(const Site& site, const Step& step);
+  bool may_pass_taints(const Site& call, const machine::Code& callee);
+  void note_stack_tops(const Step& step);
   void discard(const Site& site, const Step& step);
   void check_system_call(const Site& site, const Step& step);
+  bool passes_whole(const TaintPlan& plan, const Location& start, const WarpAccess& access) const;
+  void pass_lane(const TaintPlan& plan, const Site& site, const Location& location, const WarpAccess& access,
+                 uint32_t index);
+  void note_layout(const Site& site, const Location& start, const WarpAccess& access) const;
   void load(const TaintPlan& plan, const Site& site, const Location& location, uint32_t size);
   void store(const TaintPlan& plan, const Site& site, const Location& location, uint32_t size);
   void update(const TaintPlan& plan, const Site& site, const Location& location, uint32_t size);
+  void compare_and_swap(const TaintPlan& plan, const Site& site, const Location& location, uint32_t size);
 
   void move_row(const TaintPlan& plan, const Site& site, const Location& row);
   void move_element(const TaintPlan& plan, const Site& site, const Location& location, uint32_t index);
@@ -96,6 +109,7 @@ class TaintTracker final : public machine::Observer {
   void run_tensor_core(const Site& site, Block& block, const machine::TensorAccess& access);
 
   Reports& reports_;
+  GlobalTaints* carried_;
   std::optional<Launch> launch_;
 
   // The state of the instruction being run.
@@ -105,6 +119,9 @@ class TaintTracker final : public machine::Observer {
   uint32_t accesses_ = 0;      ///< By that warp, so far.
   std::vector<Taint> taints_;  ///< Of its inputs, in one thread.
   std::vector<Bits> bits_;
+  std::vector<uint32_t> stack_tops_;  ///< By thread, before an alloca.
+  /// What the lanes before this one will have swapped into memory.
+  std::vector<std::pair<const std::byte*, Uint128>> swaps_;
 };
 
 }  // namespace ptxrun::sanitize

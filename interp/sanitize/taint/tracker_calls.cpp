@@ -29,12 +29,12 @@ class TaintTracker::Parameter {
  public:
   Parameter(TaintTracker& check, Block& block, const Activation& call, const ir::Operand& actual)
       : Parameter(check, block, call, actual.values.front().variable, actual.type) {
-    if (in_memory()) return;
+    if (in_memory() || !elements_.empty()) return;
     for (const ir::Value& value : actual.values) elements_.push_back(value.reg);
   }
   Parameter(TaintTracker& check, Block& block, const Activation& call, const ir::Parameter& formal)
       : Parameter(check, block, call, formal.variable, formal.type) {
-    elements_ = formal.registers;
+    if (elements_.empty()) elements_ = formal.registers;
   }
 
   Taint read(uint32_t thread, const Site& site) const {
@@ -54,6 +54,14 @@ class TaintTracker::Parameter {
   }
 
   void pass_to(const Parameter& to, const ThreadSet& threads, const Site& site) const {
+    if (!in_memory() && !to.in_memory() && std::ranges::none_of(elements_, [&](const auto* reg) {
+          return reg != nullptr && registers_.may_be_tainted(*reg);
+        })) {
+      for (const ir::Register* reg : to.elements_) {
+        for (const uint32_t warp : threads.warps()) to.registers_.define(reg, warp, threads[warp]);
+      }
+      return;
+    }
     threads.for_each([&](uint32_t thread) {
       if (!in_memory() || !to.in_memory()) return to.write(thread, read(thread, site), site);
       memory_.copy(location(thread), to.location(thread), size_, site);
@@ -67,6 +75,11 @@ class TaintTracker::Parameter {
         block_(block),
         call_(call),
         element_bits_(8 * isa::bytes_of(type)) {
+    if (const ir::Register* const scalar = check.launch_->plans.register_for(variable)) {
+      elements_ = {scalar};
+      element_bits_ = isa::bits_of(scalar->type);
+      return;
+    }
     const auto offset = call.code->frame_offsets.find(variable);
     if (offset == call.code->frame_offsets.end()) return;
     offset_ = offset->second;
@@ -88,13 +101,21 @@ class TaintTracker::Parameter {
   size_t size_ = 0;
 };
 
+bool TaintTracker::may_pass_taints(const Site& call, const machine::Code& callee) {
+  return launch_->has_register_taints || launch_->plans[call].passes_memory ||
+         launch_->plans[callee].has_stack_variables;
+}
+
 void TaintTracker::on_call(const Step& step, const Activation& callee, const machine::CallSite& call_site) {
   Block& block = step.block;
   const Activation& caller = *block.here().activation;
   const Site& site = *block.here().op().site;
   begin_call(block, callee, step.threads);
-  step.threads.for_each(
-      [&](uint32_t thread) { forget_stack(block, thread, frame_of(callee, thread), stack_top_of(caller, thread)); });
+  if (launch_->plans[*callee.code].has_stack_variables) {
+    step.threads.for_each(
+        [&](uint32_t thread) { forget_stack(block, thread, frame_of(callee, thread), stack_top_of(caller, thread)); });
+  }
+  if (!may_pass_taints(site, *callee.code)) return;
   for (size_t i = 0; i < call_site.inputs.size(); ++i) {
     Parameter(*this, block, caller, site.instruction->operands[call_site.results.size() + 1 + i])
         .pass_to({*this, block, callee, callee.code->function->signature.inputs[i]}, step.threads, site);
@@ -105,13 +126,14 @@ void TaintTracker::on_return(const Step& step, const machine::CallSite& call_sit
   Block& block = step.block;
   const Activation& callee = *block.here().activation;
   const Site& call = *machine::Position{callee.caller, callee.call_pc}.op().site;
+  if (!may_pass_taints(call, *callee.code)) return;
   const Site* const ret = block.here().op().site;
   for (size_t i = 0; i < call_site.results.size(); ++i) {
     Parameter(*this, block, callee, callee.code->function->signature.results[i])
         .pass_to({*this, block, *callee.caller, call.instruction->operands[i]}, step.threads,
                  ret != nullptr ? *ret : call);
   }
-  registers_of(block).forget(kCarryFlag, step.threads);
+  if (launch_->plans.uses_carry_flag) registers_of(block).forget(kCarryFlag, step.threads);
 }
 
 void TaintTracker::check_system_call(const Site& site, const Step& step) {
@@ -133,7 +155,7 @@ void TaintTracker::check_system_call(const Site& site, const Step& step) {
 }
 
 void TaintTracker::forget_stack(Block& block, uint32_t thread, uint32_t from, uint64_t to) {
-  if (from < to) launch_->memory.forget(launch_->memory.stack_reaching(block, thread, from), from, to - from);
+  if (from < to) MemoryTaints::forget(launch_->memory.find_local(block, thread, from), to - from);
 }
 
 void TaintTracker::forget_parameters(const TaintPlan& plan, const Step& step) {
@@ -147,15 +169,16 @@ void TaintTracker::forget_parameters(const TaintPlan& plan, const Step& step) {
   }
 }
 
-void TaintTracker::allocate(const Site& site, const Step& step) {
-  const ir::Operand* const alignment = site.instruction->operand("alignment");
-  const uint64_t most_padding = std::max<uint64_t>(alignment != nullptr ? alignment->values.front().bits : 0, 16);
-  const ir::Value& size = site.instruction->operand("size")->values.front();
+void TaintTracker::note_stack_tops(const Step& step) {
+  stack_tops_.resize(step.block.config.threads.volume());
+  step.threads.for_each(
+      [&](uint32_t thread) { stack_tops_[thread] = stack_top_of(*step.block.here().activation, thread); });
+}
+
+/// Only an alloca has this event. The stack has grown by now.
+void TaintTracker::after(const Site& /*site*/, const Step& step) {
   step.threads.for_each([&](uint32_t thread) {
-    const uint32_t top = stack_top_of(*step.block.here().activation, thread);
-    const auto most = std::min<Uint128>(value_of(size, step.block, thread) + most_padding,
-                                        step.block.config.limits().max_stack_bytes);
-    forget_stack(step.block, thread, top - static_cast<uint32_t>(most), top);
+    forget_stack(step.block, thread, stack_top_of(*step.block.here().activation, thread), stack_tops_[thread]);
   });
 }
 

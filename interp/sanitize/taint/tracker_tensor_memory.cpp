@@ -37,8 +37,7 @@ void TaintTracker::on_tensor_access(const Site& site, const Step& step, const Te
   if (plan.action == Action::kMoveCells) return move_cells(plan, site, step.block, access);
   if (plan.action == Action::kTensorCore) return run_tensor_core(site, step.block, access);
   if (!site.instruction->is(Opcode::kTcgen05Alloc)) return;
-  for_each_lane_of(access.writes, launch_->memory, step.block, access.thread,
-                   [&](const Location& lane, size_t size) { launch_->memory.forget(lane, size); });
+  for_each_lane_of(access.writes, launch_->memory, step.block, access.thread, MemoryTaints::forget);
 }
 
 void TaintTracker::move_cells(const TaintPlan& plan, const Site& site, Block& block, const TensorAccess& access) {

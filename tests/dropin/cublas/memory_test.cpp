@@ -95,7 +95,7 @@ TEST_F(Cublas, ReportsAnUnwrittenOperandOnce) {
   for (int i = 0; i < 3; ++i) cublasSgemm(handle, kN, kN, 2, 2, 2, &kOne, a, 2, a, 2, &kOne, unwritten(4), 2);
   EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
   const std::string text = messages();
-  EXPECT_THAT(text, HasSubstr("cublasSgemm_v2: uninitialized value: read of C"));
+  EXPECT_THAT(text, HasSubstr("uninitialized value: cublasSgemm_v2, for C, reads offset 0 of"));
   EXPECT_EQ(text.find("uninitialized"), text.rfind("uninitialized"));
 }
 
@@ -108,7 +108,8 @@ TEST_F(Cublas, ReadsAndWritesOnlyTheStoredTriangle) {
   EXPECT_THAT(download(y, 2), ElementsAre(5, 10));
   cublasSgemv(handle, kN, 2, 2, &kOne, c, 2, a, 1, &kZero, y, 1);
   const std::string text = messages();
-  EXPECT_THAT(text, testing::StartsWith("ptxrun: cublasSgemv_v2: uninitialized value: read of A"));
+  EXPECT_THAT(text, HasSubstr("uninitialized value: cublasSgemv_v2, for A, reads offset 8 of"));
+  EXPECT_THAT(text, testing::Not(HasSubstr("cublasSsymv_v2, for")));
 }
 
 TEST_F(Cublas, WaitsItsTurnInTheStream) {

@@ -112,7 +112,7 @@ def copy_bytes(source: Tensor, target: Tensor) -> None:
     """From a CPU tensor to one of the same type and strides on the device, whose bytes then count as written."""
     if extent := extent_of(source):
         reinterpret(host_view(target), (extent,), (1,), 0).copy_(reinterpret(source, (extent,), (1,), 0))
-        driver.set_unwritten(target.data_ptr(), extent * target.itemsize, None)
+        driver.set_unwritten(target.data_ptr(), extent * target.itemsize, None, 0)
 
 
 def adopt(result: Tensor) -> Tensor:
