@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <utility>
 
 #include "interp/machine/address_names.h"
@@ -159,16 +160,18 @@ void MemoryTaints::mark_poison(const Location& location, size_t size, PoisonFind
 }
 
 void MemoryTaints::find_poison(const Location& start, const WarpAccess& access) {
+  constexpr ptrdiff_t kNearBytes = 256;
   PoisonFinder finder(region_of(start));
-  uint32_t unwritten_lanes = 0;
+  uint32_t near_lanes = 0;
   const std::byte* previous = nullptr;
   for (const uint32_t lane : SetBits(access.lanes)) {
     if (std::exchange(previous, access.at[lane]) == access.at[lane]) continue;
     const Location location = start.moved_to(start.thread, access.at[lane]);
     mark_poison(location, access.size, finder);
-    unwritten_lanes += is_defined(location, access.size) ? 0 : 1;
+    near_lanes += std::abs(access.at[lane] - start.host) < kNearBytes ? 1 : 0;
   }
-  is_guessing_ = unwritten_lanes < PoisonFinder::kWordsForCertainty;
+  // If these were bit fields, the finder would have seen some of them partly written.
+  is_guessing_ = near_lanes < PoisonFinder::kWordsForCertainty;
 }
 
 void MemoryTaints::find_poison(const Location& location, size_t size) {

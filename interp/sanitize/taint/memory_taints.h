@@ -106,7 +106,7 @@ class MemoryTaints {
   const Block* stacks_owner_ = nullptr;
   TaintShadow* current_stacks_ = nullptr;
 
-  bool is_guessing_ = false;  ///< The latest poison was found in too few words to be certain.
+  bool is_guessing_ = false;  ///< The latest poison was found among too few words to be certain.
   /// An address in shared or local memory has to be described while its block or frame still exists.
   std::map<std::pair<const Site*, uint64_t>, std::string> names_;
   /// By the store, the read, and the allocation that was read or the cause that it held.

@@ -9,6 +9,7 @@ namespace ptxrun::sanitize {
 namespace {
 
 constexpr uint64_t kLargestRecord = 128;
+constexpr uint64_t kLargestLoneRecord = 48;
 
 uint64_t length_of(Hole hole) { return hole.end - hole.begin; }
 
@@ -22,8 +23,8 @@ class CopiedHoles {
     if (holes_.empty() || are_ends_of_rows()) return std::nullopt;
     const bool is_plain_array = layout_.has_dense_stores && !layout_.has_other_stores;
     if (is_plain_array || are_every_other_element()) return holes_.front().begin;
-    // Structures that are stored side by side all have padding, or none has.
-    if (holes_.size() > 1 || !layout_.has_dense_stores)
+    // Many elements that are stored side by side all have padding, or none has.
+    if (holes_.size() > 1 || !layout_.has_dense_stores || length_of(range_) <= kLargestLoneRecord)
       std::erase_if(holes_, [&](Hole hole) { return aligns_a_member(hole); });
     if (holes_.empty() || are_optional_fields()) return std::nullopt;
     return holes_.front().begin;
@@ -82,7 +83,6 @@ class CopiedHoles {
   }
 
   bool are_optional_fields() const {
-    constexpr uint64_t kLargestLoneRecord = 48;
     constexpr uint64_t kLargestUnseenRecord = 64;
     constexpr size_t kMostUnseenPatterns = 3;
     const bool starts_written = holes_.front().begin > range_.begin;

@@ -43,7 +43,7 @@ void PoisonFinder::survey(uint64_t window) {
     uint32_t same_bytes = 0;
     for (uint32_t shift = 0; shift < 32; shift += 8) same_bytes += (difference >> shift & 0xFF) == 0 ? 1 : 0;
     matches_ += difference == 0 ? 1 : 0;
-    has_partial_writes_ |= same_bytes == 3 && at + kPoisonWordBytes <= region_.size;
+    has_partial_writes_ |= difference != 0 && same_bytes >= 2 && at + kPoisonWordBytes <= region_.size;
   }
 }
 

@@ -80,6 +80,15 @@ UNWRITTEN = """
         "unwritten_though_joined": lambda: torch.cat([torch.ones(2, device="cuda"), empty()])[2:],
         "unwritten_though_copied": lambda: torch.ones(64, device="cuda").copy_(empty()),
         "unwritten_between_indices": lambda: empty().index_put_((index(1, 2),), torch.ones((), device="cuda")),
+        "unwritten_though_summed": lambda: written(lambda x: x[1:].fill_(1)).sum(),
+        "unwritten_though_multiplied": lambda: empty().view(8, 8) @ torch.ones(8, 8, device="cuda"),
+        "unwritten_on_the_host": lambda: written(lambda x: x[:63].fill_(1)).cpu().cuda(),
+        "unwritten_as_a_number": lambda: torch.full((1,), (empty() + 1)[3].item(), device="cuda"),
+        "unwritten_in_print": lambda: torch.full((1,), len(str(empty())), device="cuda"),
+        "a_part_on_the_host": lambda: written(lambda x: x[::2].fill_(1))[::2].cpu().cuda(),
+        "a_row_summed": lambda: written(lambda x: x[:8].fill_(1)).view(8, 8).sum(1),
+        "not_added": lambda: torch.addmm(empty().view(8, 8), *[torch.ones(8, 8, device="cuda")] * 2, beta=0),
+        "masked": lambda: ((empty() > 0) & torch.zeros(64, dtype=torch.bool, device="cuda")).float(),
         "filled": lambda: written(lambda x: x[::8].fill_(1))[8:],
         "drawn": lambda: empty().normal_(),
         "joined": lambda: torch.cat([torch.ones(2, device="cuda"), empty()]),
@@ -120,7 +129,7 @@ def test_a_fault_fails_its_own_test_alone(python, tmp_path, flags):
 
 def test_the_sanitizer_knows_which_bytes_are_unwritten(python, tmp_path):
     reports = reports_of(python, tmp_path, UNWRITTEN, PTXRUN_SANITIZE="on")
-    assert len(reports) == 16
+    assert len(reports) == 25
     for name, report in reports.items():
         assert ("uninitialized value" in report) if "unwritten" in name else report is None, name
 
