@@ -58,6 +58,7 @@ endforeach()
 
 # These too are loaded at run time.
 find_path(LIBEDIT_INCLUDE_DIR histedit.h REQUIRED)
+find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h REQUIRED)
 find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 
 # conda-forge has no static fmt, and as a header-only library it doubles the time to compile each file that uses it.

@@ -8,20 +8,25 @@ add_dependencies(installables wheel_launcher)
 install(TARGETS wheel_launcher DESTINATION . COMPONENT launcher EXCLUDE_FROM_ALL)
 install(CODE [[file(RPATH_REMOVE FILE "${CMAKE_INSTALL_PREFIX}/launcher")]] COMPONENT launcher EXCLUDE_FROM_ALL)
 
-# It has a folder of its own, since `exec` puts lib/ptxrun on every program's search path.
-find_library(LIBZIP_LIBRARY zip)
-if(LIBZIP_LIBRARY)
-  file(REAL_PATH ${LIBZIP_LIBRARY} libzip)
-  install(FILES ${libzip} DESTINATION lib/carried RENAME libzip.so COMPONENT libzip EXCLUDE_FROM_ALL)
-endif()
-# conda-forge's finds what it needs beside itself. What Debian's needs, auditwheel adds.
-if(LIBZIP_LIBRARY AND PTXRUN_STATIC_RUNTIME)
-  install(CODE "set(libzip [[${libzip}]])" CODE [[
-    file(GET_RUNTIME_DEPENDENCIES LIBRARIES "${libzip}" RESOLVED_DEPENDENCIES_VAR needed
-         PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|dl|m|pthread|rt)\\.so)")
-    foreach(library IN LISTS needed)
-      cmake_path(GET library FILENAME name)
-      file(COPY_FILE "${library}" "${CMAKE_INSTALL_PREFIX}/lib/carried/${name}")
-    endforeach()
-  ]] COMPONENT libzip EXCLUDE_FROM_ALL)
-endif()
+# The libraries that are loaded at run time have a folder of their own, since `exec` puts lib/ptxrun on every program's
+# search path.
+foreach(name IN ITEMS zip dw)
+  string(TOUPPER LIB${name}_LIBRARY found)
+  find_library(${found} ${name})
+  if(NOT ${found})
+    continue()
+  endif()
+  file(REAL_PATH ${${found}} carried)
+  install(FILES ${carried} DESTINATION lib/carried RENAME lib${name}.so COMPONENT carried EXCLUDE_FROM_ALL)
+  # conda-forge's finds what it needs beside itself. What Debian's needs, auditwheel adds.
+  if(PTXRUN_STATIC_RUNTIME)
+    install(CODE "set(carried [[${carried}]])" CODE [[
+      file(GET_RUNTIME_DEPENDENCIES LIBRARIES "${carried}" RESOLVED_DEPENDENCIES_VAR needed
+           PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|dl|m|pthread|rt)\\.so)")
+      foreach(library IN LISTS needed)
+        cmake_path(GET library FILENAME name)
+        file(COPY_FILE "${library}" "${CMAKE_INSTALL_PREFIX}/lib/carried/${name}")
+      endforeach()
+    ]] COMPONENT carried EXCLUDE_FROM_ALL)
+  endif()
+endforeach()
