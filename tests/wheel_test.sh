@@ -3,6 +3,7 @@
 # PYTHON has pip, uv and NumPy.
 set -euxo pipefail
 wheel=$1 python=$2 is_static=$3
+source=$(realpath "$(dirname "$0")/..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # With characters that a shell or a pattern would misread.
@@ -61,13 +62,15 @@ LD_DEBUG=libs LD_DEBUG_OUTPUT=loaded ptxrun run "$saxpy.ptx" --block 2 --arg f32
   --arg 'x=f32[2]:@in.npz' --arg 'y=f32[2]' --arg u32:2 --save y=out.npz
 "$python" -c 'import numpy; assert numpy.load("out.npz")["y"].tolist() == [6, 10]'
 grep 'calling init: .*/lib/carried/libzip.so' loaded.*
+LD_DEBUG=libs LD_DEBUG_OUTPUT=loaded ptxrun run "$source/corpus/nvcc/structures_debug.toml" --sanitize
+grep 'calling init: .*/lib/carried/libdw.so' loaded.*
 if [[ $is_static == ON ]]; then
   # It loads nothing of the machine's but glibc.
   [[ -z $(grep -h 'calling init' loaded.* | grep -vF "$home" | grep -vE '/(ld-linux.*|lib(c|dl|m|pthread|rt)\.so\.[0-9])$') ]]
   # No binary searches a folder of the machine that built it.
-  searched=$(readelf --dynamic {venv,"$package"}/bin/ptxrun "$package"/lib/{,*/}*.so.* "$package"/lib/*/lib{zip,redirect}.so |
+  searched=$(readelf --dynamic {venv,"$package"}/bin/ptxrun "$package"/lib/{,*/}*.so.* "$package"/lib/*/lib{dw,zip,redirect}.so |
     sed -n 's/.*path: \[\(.*\)\]/\1/p' | sort -u)
-  [[ $searched == $'$ORIGIN\n$ORIGIN/.' ]]
+  [[ $searched == $'$ORIGIN\n$ORIGIN/\n$ORIGIN/.' ]]
 fi
 grep -ri 'copyright' "$package"/share/doc/ptxrun/third-party/*antlr* >/dev/null
 

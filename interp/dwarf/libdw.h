@@ -22,8 +22,8 @@ inline void* libdw() {
 }  // namespace ptxrun::dwarf
 
 /// A function of libdw, or of the libelf that it loads.
-#define PTXRUN_DW(name)                                                                                  \
-  ([] {                                                                                                  \
+#define PTXRUN_DW(name)                                                                              \
+  ([] {                                                                                              \
     static const auto kFunction = reinterpret_cast<decltype(&(name))>(dlsym(dwarf::libdw(), #name)); \
-    return kFunction;                                                                                    \
+    return kFunction;                                                                                \
   }())

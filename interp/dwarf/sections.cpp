@@ -50,7 +50,9 @@ class Assembler {
  private:
   Token take() { return std::exchange(next_, lexer_.next_token()); }
   bool accept(std::string_view text) { return next_.text == text && !take().text.empty(); }
-  uint64_t take_integer() { return next_.kind == Token::Kind::kInteger ? syntax::integer_literal(take().text).bits : 0; }
+  uint64_t take_integer() {
+    return next_.kind == Token::Kind::kInteger ? syntax::integer_literal(take().text).bits : 0;
+  }
 
   void read_section(Bytes& section) {
     accept("{");
@@ -142,8 +144,9 @@ Bytes Sections::as_elf() const {
   add_section(0, SHT_STRTAB, std::as_bytes(std::span(names)));
 
   Elf64_Ehdr header{};
-  std::ranges::copy(std::initializer_list<unsigned char>{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                    std::begin(header.e_ident));
+  std::ranges::copy(
+      std::initializer_list<unsigned char>{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+      std::begin(header.e_ident));
   header.e_type = ET_EXEC;
   header.e_machine = EM_CUDA;
   header.e_version = EV_CURRENT;

@@ -15,6 +15,8 @@ Check accumulator_check(Reports& reports);
 Check taint_tracker(Reports& reports, bool ends_program);
 /// Finds use after free, and with `ends_program`, leaks.
 Check heap_check(Reports& reports, bool ends_program);
+/// Finds an index that runs from one variable into another.
+Check overrun_check(Reports& reports);
 Check divergence_check(Reports& reports);
 Check member_mask_check(Reports& reports);
 /// Reports accesses that would be faults, and lets their threads run on.

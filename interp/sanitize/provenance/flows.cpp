@@ -20,10 +20,13 @@ bool is_address(const ir::Operand& operand) {
   return operand.form->kind == isa::OperandForm::Kind::kAddress && operand.present();
 }
 
-bool is_wide_integer(isa::Type type) { return (isa::is_integer(type) || isa::is_bits(type)) && isa::bits_of(type) >= 32; }
+bool is_wide_integer(isa::Type type) {
+  return (isa::is_integer(type) || isa::is_bits(type)) && isa::bits_of(type) >= 32;
+}
 
 bool is_function_parameter(const ir::Variable* variable) {
-  return variable != nullptr && variable->space == isa::Space::kParam && variable->role != ir::Variable::Role::kKernelInput;
+  return variable != nullptr && variable->space == isa::Space::kParam &&
+         variable->role != ir::Variable::Role::kKernelInput;
 }
 
 class FlowFinder {
@@ -99,7 +102,8 @@ class FlowFinder {
       const ir::Value& source = instruction.operands[1].values.front();
       return add({Rule::kShuffle, operand(0), operand(1), kNumber, Time::kAfter, &source});
     }
-    if (!instruction.effects().is_pure(Effect::kCarryIn, Effect::kCarryOut)) return give_results(flows_.unknown, Time::kAfter);
+    if (!instruction.effects().is_pure(Effect::kCarryIn, Effect::kCarryOut))
+      return give_results(flows_.unknown, Time::kAfter);
     if (add_address_arithmetic(instruction)) return;
     Node inputs = kNumber;
     ir::for_each_value(instruction, [&](const ir::Value& value, bool is_written) {
@@ -115,11 +119,14 @@ class FlowFinder {
 
   void give_results(Node from, Time time) {
     ir::for_each_value(*site_->instruction, [&](const ir::Value& value, bool is_written) {
-      if (is_written && value.reg != nullptr) add({Rule::kCopy, node_of(*value.reg, *site_->code), from, kNumber, time});
+      if (is_written && value.reg != nullptr)
+        add({Rule::kCopy, node_of(*value.reg, *site_->code), from, kNumber, time});
     });
   }
 
-  Node operand(size_t index, size_t element = 0) { return node_of(site_->instruction->operands[index].values[element]); }
+  Node operand(size_t index, size_t element = 0) {
+    return node_of(site_->instruction->operands[index].values[element]);
+  }
 
   /// False if the instruction is not one by which an address stays an address.
   bool add_address_arithmetic(const ir::Instruction& instruction) {
@@ -207,7 +214,8 @@ class FlowFinder {
     if (count == 0) return;
     const auto node = [&](const ir::Operand* address) {
       const bool is_checked = address != nullptr && is_address(*address) && address->space != isa::Space::kTensor &&
-                              address->space != isa::Space::kGlobal && !is_surely_inside(instruction, address->values.front());
+                              address->space != isa::Space::kGlobal &&
+                              !is_surely_inside(instruction, address->values.front());
       return is_checked ? node_of(address->values.front()) : kNumber;
     };
     Addresses& addresses = flows_.addresses[site_->number];
@@ -247,14 +255,16 @@ class FlowFinder {
   Parts parts_of(const ir::Parameter& formal, const machine::Code& callee) const {
     Parts parts = parts_of(formal.variable);
     const uint32_t size = isa::bytes_of(formal.type);
-    for (size_t i = 0; i < formal.registers.size(); ++i) parts[{i * size, size}] = node_of(*formal.registers[i], callee);
+    for (size_t i = 0; i < formal.registers.size(); ++i)
+      parts[{i * size, size}] = node_of(*formal.registers[i], callee);
     return parts;
   }
 
   void pass(const Parts& from, const Parts& to, Time time, const machine::Code* callee) {
     for (const auto& [place, node] : to) {
       const auto source = from.find(place);
-      add({Rule::kCopy, node, source != from.end() ? source->second : flows_.unknown, kNumber, time, nullptr, 0, nullptr, callee});
+      add({Rule::kCopy, node, source != from.end() ? source->second : flows_.unknown, kNumber, time, nullptr, 0,
+           nullptr, callee});
     }
   }
 

@@ -60,11 +60,11 @@ struct Flows {
   /// The constant for a value that is not followed, such as one from global memory. It counts as a number, but may be
   /// an address.
   Node unknown;
-  Node stack;                               ///< All that is stored in local memory.
+  Node stack;                                ///< All that is stored in local memory.
   std::vector<const machine::Code*> owners;  ///< By node; null for those two and for origins.
-  std::vector<Flow> all;                    ///< An instruction's are in the order in which they happen.
-  std::vector<Node> stored;  ///< All that `st` writes to memory.
-  std::vector<Addresses> addresses;         ///< By Site::number.
+  std::vector<Flow> all;                     ///< An instruction's are in the order in which they happen.
+  std::vector<Node> stored;                  ///< All that `st` writes to memory.
+  std::vector<Addresses> addresses;          ///< By Site::number.
 };
 
 }  // namespace ptxrun::sanitize::provenance

@@ -16,7 +16,8 @@ using Home = Object::Home;
 /// The name in the source, less the function that it may be declared in.
 std::string source_name_of(const ir::Variable& variable) {
   // A parameter is called FUNCTION_param_N.
-  if (const size_t suffix = variable.name.rfind("_param_"); variable.space == isa::Space::kParam && suffix != std::string::npos)
+  if (const size_t suffix = variable.name.rfind("_param_");
+      variable.space == isa::Space::kParam && suffix != std::string::npos)
     return variable.name.substr(suffix + 1);
   const std::string name = demangled(variable.name);
   const size_t scope = variable.name.starts_with("_ZZ") ? name.rfind("::") : std::string::npos;
@@ -95,8 +96,8 @@ void Objects::add_frame(const machine::Code& code) {
     described = info->variables_in(depot->name);
   }
   for (Depot::Part& part : Depot(function, described).parts) {
-    depot_parts_[{&code, part.offset}] = add({Home::kFrame, code.frame_offsets.at(depot) + part.offset, part.size, depot,
-                                              &code, part.offset, std::move(part.name)});
+    depot_parts_[{&code, part.offset}] = add({Home::kFrame, code.frame_offsets.at(depot) + part.offset, part.size,
+                                              depot, &code, part.offset, std::move(part.name)});
   }
 }
 

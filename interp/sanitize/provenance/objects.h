@@ -57,7 +57,8 @@ class Objects {
 
  private:
   Origin add(Object object);
-  void add_variable(Object::Home home, const ir::Variable& variable, uint64_t address, const machine::Code* code = nullptr);
+  void add_variable(Object::Home home, const ir::Variable& variable, uint64_t address,
+                    const machine::Code* code = nullptr);
   void add_frame(const machine::Code& code);
 
   const machine::Kernel& kernel_;

@@ -49,7 +49,8 @@ class OverrunCheck final : public machine::Observer {
     if (plan.allocated == kNoObject) return;
     const ir::Value& size = site.instruction->operand("size")->values.front();
     step.threads.for_each([&](uint32_t thread) {
-      state_of(step.block).places.begin_alloca(plan.allocated, thread, static_cast<uint64_t>(value_of(size, step.block, thread)));
+      state_of(step.block)
+          .places.begin_alloca(plan.allocated, thread, static_cast<uint64_t>(value_of(size, step.block, thread)));
     });
   }
 
@@ -83,8 +84,10 @@ class OverrunCheck final : public machine::Observer {
     const SitePlan& plan = (*plan_)[site];
     const auto check_end = [&](const Holder& address, Direction direction, const std::byte* at, uint32_t size) {
       if (!address.may_be_object() || at == nullptr) return;
-      const Origin origin = !address.is_tagged() ? address.origin
-                                                 : state_of(step.block).tags.origins(address, copy.thread / kWarpSize)[copy.thread % kWarpSize];
+      const Origin origin =
+          !address.is_tagged()
+              ? address.origin
+              : state_of(step.block).tags.origins(address, copy.thread / kWarpSize)[copy.thread % kWarpSize];
       if (is_object(origin)) check(site, step.block, {direction, copy.thread, at, size}, origin, address);
     };
     check_end(plan.to, Direction::kWrite, copy.to, copy.size);
@@ -150,7 +153,8 @@ class OverrunCheck final : public machine::Observer {
   }
 
   void check(const Site& site, Block& block, const Touch& touch, Origin origin, const Holder& address) {
-    const std::optional<Place> place = state_of(block).places.place_in(origin, touch.thread, touch.at, address.is_passed);
+    const std::optional<Place> place =
+        state_of(block).places.place_in(origin, touch.thread, touch.at, address.is_passed);
     if (!place || place->holds(touch.size) || is_only_widened(site, block.grid, touch, *place, address)) return;
     reports_.add(Kind::kOutOfBounds, site, nullptr, [&] { return report_of(block, touch, *place); });
   }
@@ -160,8 +164,9 @@ class OverrunCheck final : public machine::Observer {
     const std::string verb(kVerbs[static_cast<size_t>(touch.direction)]);
     const Object& object = plan_->objects[place.origin];
     const bool is_unnamed = object.depot_offset && object.source_name.empty();
-    std::string message = fmt::format("{} of {} byte{} at offset {} of {} ({}{} bytes)", verb, touch.size, touch.size == 1 ? "" : "s",
-                                      place.offset, object.name(), is_unnamed ? "at most " : "", place.object_size);
+    std::string message =
+        fmt::format("{} of {} byte{} at offset {} of {} ({}{} bytes)", verb, touch.size, touch.size == 1 ? "" : "s",
+                    place.offset, object.name(), is_unnamed ? "at most " : "", place.object_size);
 
     // An access that begins inside hits what follows the object.
     const uint64_t skipped = place.holds(1) ? place.object_size - static_cast<uint64_t>(place.offset) : 0;
@@ -171,7 +176,9 @@ class OverrunCheck final : public machine::Observer {
       message += fmt::format(", which reaches offset {} of {}", hit->offset, plan_->objects[hit->origin].name());
     return {.message = std::move(message),
             .sides = {Actor::in(block, touch.thread).side(block.config.threads, verb)},
-            .hint = is_unnamed && !object.variable->module->is_for_debugging ? "with -G, local variables have their names and exact sizes" : ""};
+            .hint = is_unnamed && !object.variable->module->is_for_debugging
+                        ? "with -G, local variables have their names and exact sizes"
+                        : ""};
   }
 
   Reports& reports_;

@@ -16,8 +16,8 @@ std::vector<bool> nodes_to_tag(const Flows& flows, const std::vector<PossibleOri
   };
   for (const Addresses& each : flows.addresses) {
     for (const Node node : {each.accessed, each.to, each.from, each.mbarrier}) {
- if (possible[node].has_object()) need(node);
-}
+      if (possible[node].has_object()) need(node);
+    }
   }
   if (pending.empty()) return is_tagged;
 
@@ -51,14 +51,22 @@ Plan::Plan(const machine::Kernel& kernel)
   for (Node node = 0; node < holders.size(); ++node) {
     const machine::Code* const owner = flows.owners[node];
     holders[node] = {is_tagged[node] && owner != nullptr ? columns_[owner->number]++ : Holder::kSettled,
-                     possible[node].settled().value_or(kMixed), possible[node].is_rounded, possible[node].has_unknown, possible[node].is_passed};
+                     possible[node].settled().value_or(kMixed), possible[node].is_rounded, possible[node].has_unknown,
+                     possible[node].is_passed};
   }
   unknown = holders[flows.unknown].origin;
 
   for (const machine::Site& site : kernel.sites) {
     const auto& [accessed, to, from, mbarrier] = flows.addresses[site.number];
-    if (std::ranges::any_of(std::array{accessed, to, from, mbarrier}, [&](Node node) { return holders[node].may_be_object(); }))
-      plan_for(site) = {holders[accessed], holders[to], holders[from], holders[mbarrier], kNoObject, {.accesses = holders[accessed].may_be_object()}, {}};
+    if (std::ranges::any_of(std::array{accessed, to, from, mbarrier},
+                            [&](Node node) { return holders[node].may_be_object(); }))
+      plan_for(site) = {holders[accessed],
+                        holders[to],
+                        holders[from],
+                        holders[mbarrier],
+                        kNoObject,
+                        {.accesses = holders[accessed].may_be_object()},
+                        {}};
     if (!site.instruction->is(Opcode::kAlloca)) continue;
     plan_for(site).allocated = objects.made_by(site);
     plan_for(site).interest = {.before = true, .after = true};
@@ -66,7 +74,8 @@ Plan::Plan(const machine::Kernel& kernel)
   for (const Flow& flow : flows.all) {
     if (!is_tagged[flow.to]) continue;
     SitePlan& plan = plan_for(*flow.site);
-    plan.flows.push_back({flow.rule, flow.time, holders[flow.to], holders[flow.a], holders[flow.b], flow.value, flow.offset, flow.callee});
+    plan.flows.push_back({flow.rule, flow.time, holders[flow.to], holders[flow.a], holders[flow.b], flow.value,
+                          flow.offset, flow.callee});
     plan.interest.before |= flow.time == Flow::Time::kBefore;
     plan.interest.accesses |= flow.time == Flow::Time::kAccess;
     plan.interest.after |= flow.time == Flow::Time::kAfter;

@@ -26,19 +26,24 @@ PossibleOrigins sums_of(const PossibleOrigins& a, const PossibleOrigins& b) {
 
 PossibleOrigins differences_of(const PossibleOrigins& a, const PossibleOrigins& b) {
   PossibleOrigins differences = b.has_number ? a : PossibleOrigins();
-  const bool may_differ = a.has_number || a.has_mixed || (a.has_object() && (a.object != b.object || a.object == kMixed));
+  const bool may_differ =
+      a.has_number || a.has_mixed || (a.has_object() && (a.object != b.object || a.object == kMixed));
   differences.has_mixed |= b.has_mixed || (b.has_object() && may_differ) || (a.has_object() && b.has_unknown);
   differences.has_number |= a.has_object() && b.has_object();
   differences.is_rounded = a.is_rounded || b.is_rounded;
-  differences.is_distance |= b.is_distance || (is_object(a.object) && is_object(b.object) && a.object != b.object && !a.has_number && !b.has_number);
+  differences.is_distance |= b.is_distance || (is_object(a.object) && is_object(b.object) && a.object != b.object &&
+                                               !a.has_number && !b.has_number);
   return differences;
 }
 
 PossibleOrigins scrambles_of(const PossibleOrigins& a, const PossibleOrigins& b) {
-  return {.has_number = a.has_number && b.has_number, .has_mixed = has_address(a) || has_address(b), .is_distance = a.is_distance || b.is_distance};
+  return {.has_number = a.has_number && b.has_number,
+          .has_mixed = has_address(a) || has_address(b),
+          .is_distance = a.is_distance || b.is_distance};
 }
 
-PossibleOrigins result_of(const Flow& flow, const std::vector<PossibleOrigins>& possible, Node unknown, const Objects& objects) {
+PossibleOrigins result_of(const Flow& flow, const std::vector<PossibleOrigins>& possible, Node unknown,
+                          const Objects& objects) {
   PossibleOrigins a = possible[flow.a];
   PossibleOrigins b = possible[flow.b];
   switch (flow.rule) {

@@ -12,7 +12,7 @@ struct PossibleOrigins {
   bool has_unknown = false;  ///< The number may be an address that was not followed.
   bool is_rounded = false;   ///< It may have been rounded down to a multiple of the size of an access.
   bool is_distance = false;  ///< It may be computed from the distance between two objects that the code names.
-  bool is_passed = false;  ///< It may come from another call, so a frame's object need not be the innermost copy.
+  bool is_passed = false;    ///< It may come from another call, so a frame's object need not be the innermost copy.
 
   bool operator==(const PossibleOrigins&) const = default;
   void add(const PossibleOrigins& other);

@@ -32,7 +32,8 @@ WarpOrigins Tags::read(const Holder& holder, const WarpOrigins* columns, uint32_
   return holder.is_tagged() ? columns[size_t{holder.column} * warps_ + warp] : all_of_origin(holder.origin);
 }
 
-void Tags::write(const Holder& holder, WarpOrigins* columns, uint32_t warp, Lanes lanes, const WarpOrigins& origins) const {
+void Tags::write(const Holder& holder, WarpOrigins* columns, uint32_t warp, Lanes lanes,
+                 const WarpOrigins& origins) const {
   WarpOrigins& tags = columns[size_t{holder.column} * warps_ + warp];
   if (lanes == kAllLanes) {
     tags = origins;
@@ -77,7 +78,8 @@ WarpOrigins Tags::shuffled(const TagFlow& flow, uint32_t warp, const WarpOrigins
   const ir::Value& result = block_.here().op().instruction->operands.front().values.front();
   if (result.reg == flow.value->reg) return all_of_origin(kMixed);
   WarpCells<Uint128> offered;
-  for (uint32_t lane = 0; lane < kWarpSize; ++lane) offered[lane] = value_of(*flow.value, block_, warp * kWarpSize + lane);
+  for (uint32_t lane = 0; lane < kWarpSize; ++lane)
+    offered[lane] = value_of(*flow.value, block_, warp * kWarpSize + lane);
   WarpOrigins origins;
   for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
     const Uint128 received = value_of(result, block_, warp * kWarpSize + lane);

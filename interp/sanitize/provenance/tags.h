@@ -13,7 +13,9 @@ class Tags {
   Tags(const Plan& plan, Block& block) : plan_(plan), block_(block), warps_(block.config.warps_per_block()) {}
 
   /// In the function that is running.
-  WarpOrigins origins(const Holder& holder, uint32_t warp) { return read(holder, columns_of(*block_.here().activation), warp); }
+  WarpOrigins origins(const Holder& holder, uint32_t warp) {
+    return read(holder, columns_of(*block_.here().activation), warp);
+  }
 
   /// Follows a flow within the function that is running.
   void follow(const TagFlow& flow, const ThreadSet& threads);

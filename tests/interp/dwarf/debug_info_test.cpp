@@ -16,7 +16,8 @@ std::string compiled_with_nvcc() { return read_file(PTXRUN_SOURCE_DIR "/corpus/n
 
 TEST(Sections, HoldNumbersAndTheValuesOfNames) {
   const std::string text =
-      ".func f() { begin: ret; end: } .section .one { .b8 1, -2 .b16 0x304 later: .b32 .two+5 .b32 later .b32 end-begin }"
+      ".func f() { begin: ret; end: } .section .one { .b8 1, -2 .b16 0x304 later: .b32 .two+5 .b32 later .b32 "
+      "end-begin }"
       ".section .two { .b64 begin .b64 table+6 }";
   const Sections sections(text);
   EXPECT_EQ(as_text(sections.by_name().at(".one")), std::string_view("\1\xFE\4\3\5\0\0\0\4\0\0\0\14\0\0\0", 16));
