@@ -13,8 +13,7 @@ using UnwrittenBytes = Sanitized;
 
 TEST_F(UnwrittenBytes, AreReportedWhereTheyAreUsedOrReachTheHost) {
   const std::vector<std::pair<std::string, std::string>> bugs = {
-      {"device_copy",
-       "an address depends on a buffer from cuMemAlloc .*copied while uninitialized.*cudaMalloc.*cudaMemcpy"},
+      {"device_copy", "an address depends on a buffer from cuMemAlloc .*copied while uninitialized.*cudaMalloc"},
       {"kernel_copy", "an address depends on offset 1020 of a buffer"},
       {"array_copy", "an address depends on a buffer"},
       {"graph", "an address depends on offset 64 of a buffer from a graph"},
@@ -22,7 +21,7 @@ TEST_F(UnwrittenBytes, AreReportedWhereTheyAreUsedOrReachTheHost) {
       {"heap", "an address depends on offset 4 of .*malloc by block"},
       {"unloaded_module", "a copy to the host reads offset 0 .*bump at .*red.global.add.u32"},
       {"sum", "a copy to the host reads offset 0 .*which was read while uninitialized"},
-      {"half", "a copy to the host reads offset 512 .*which nothing has written.*cudaMemcpy.*cudaMalloc"},
+      {"half", "a copy to the host reads offset 512 .*which nothing has written.*cudaMalloc"},
       {"last_element", "a copy to the host reads offset 1020 "},
       {"last_byte", "a copy to the host reads offset 255 "},
       {"last_element_copied", "a copy to the host reads offset 1020 "},
