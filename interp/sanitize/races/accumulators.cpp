@@ -9,22 +9,22 @@
 namespace ptxrun::sanitize {
 namespace {
 
-class Accumulators final : public machine::Observer {
+/// The accumulators that each of a kernel's sites names, and whether it writes them.
+class AccumulatorUses {
  public:
-  explicit Accumulators(Reports& reports) : reports_(reports) {}
+  using Uses = std::map<const ir::Register*, bool>;
 
-  void on_launch(Grid& grid) override {
+  explicit AccumulatorUses(const machine::Kernel& kernel) {
     std::set<const ir::Register*> accumulators;
-    for (const Site& site : grid.config.kernel.sites) {
+    for (const Site& site : kernel.sites) {
       if (!site.instruction->has(Effect::kMma) || !site.instruction->has(Effect::kAsync)) continue;
       for (const ir::Value& value : site.instruction->operands.front().values) accumulators.insert(value.reg);
     }
     accumulators.erase(nullptr);
-    warps_.clear();
-    uses_.assign(accumulators.empty() ? 0 : grid.config.kernel.sites.size(), {});
+    uses_.resize(accumulators.empty() ? 0 : kernel.sites.size());
     for (size_t i = 0; i < uses_.size(); ++i) {
       // Compilers move accumulators that are in flight, and ptxas gives both names one register.
-      const ir::Instruction& instruction = *grid.config.kernel.sites[i].instruction;
+      const ir::Instruction& instruction = *kernel.sites[i].instruction;
       if (instruction.is(Opcode::kMov)) continue;
       ir::for_each_value(instruction, [&](const ir::Value& value, bool is_written) {
         if (accumulators.contains(value.reg)) uses_[i][value.reg] = is_written;
@@ -32,12 +32,28 @@ class Accumulators final : public machine::Observer {
     }
   }
 
+  bool empty() const { return uses_.empty(); }
+  const Uses& at(const Site& site) const { return uses_[site.number]; }
+
+ private:
+  std::vector<Uses> uses_;
+};
+
+class Accumulators final : public machine::Observer {
+ public:
+  explicit Accumulators(Reports& reports) : reports_(reports) {}
+
+  void on_launch(Grid& grid) override {
+    uses_ = &grid.config.kernel.analysis<AccumulatorUses>();
+    warps_.clear();
+  }
+  machine::Interest interest_in(const Site& site) override {
+    return {.before = !uses_->empty() && (site.instruction->has(Effect::kWgmmaQueue) || !uses_->at(site).empty())};
+  }
   void on_block_end(Block& block) override { warps_.erase(&block); }
 
   void before(const Site& site, const Step& step) override {
-    if (uses_.empty()) return;
     const bool uses_queue = site.instruction->has(Effect::kWgmmaQueue);
-    if (!uses_queue && uses_[site.number].empty()) return;
     auto& warps = warps_[&step.block];
     for (const uint32_t warp : step.threads.warps()) {
       if (!uses_queue) {
@@ -67,9 +83,9 @@ class Accumulators final : public machine::Observer {
   }
 
   void check(const Site& site, const Step& step, uint32_t warp, const Warp& state) {
-    for (const auto& [reg, is_written] : uses_[site.number]) {
+    for (const auto& [reg, is_written] : uses_->at(site)) {
       const auto mma = std::ranges::find_if(
-          state.in_flight, [&, reg = reg](const InFlight& each) { return uses_[each.site->number].contains(reg); });
+          state.in_flight, [&, reg = reg](const InFlight& each) { return uses_->at(*each.site).contains(reg); });
       if (mma == state.in_flight.end()) continue;
       const Actor user = Actor::in(step.block, first_thread(warp, step.threads[warp]));
       const Actor issuer{mma->site, user.block, user.thread};
@@ -84,8 +100,7 @@ class Accumulators final : public machine::Observer {
   }
 
   Reports& reports_;
-  /// By site: the accumulators that it names, and whether it writes them.
-  std::vector<std::map<const ir::Register*, bool>> uses_;
+  const AccumulatorUses* uses_ = nullptr;
   std::map<const Block*, std::array<Warp, kMaxWarps>> warps_;
 };
 

@@ -7,6 +7,13 @@ const ThreadClocks& BlockClocks::of(uint32_t thread) const {
   return threads_.empty() || threads_[thread] == nullptr ? kEmpty : *threads_[thread];
 }
 
+Lanes BlockClocks::unobserved(uint32_t thread, Agent agent, uint32_t warp, Lanes lanes, Time time) const {
+  for (const View& view : of(thread).observed) {
+    if (lanes != 0 && view.accesses) lanes = view.accesses.unordered(agent, warp, lanes, time);
+  }
+  return lanes;
+}
+
 void BlockClocks::add_barrier_times(uint32_t warp, View& view) const {
   view.accesses.raise(agent_, barrier_time_);
   if (warp_barrier_times_[warp] > barrier_time_)

@@ -53,6 +53,7 @@ class BlockClocks {
   Agent agent() const { return agent_; }
   Time now() const { return now_; }
   Time barrier_time() const { return barrier_time_; }
+  Time warp_barrier_time(uint32_t warp) const { return warp_barrier_times_[warp]; }
   /// A time for an access that the warp's latest barrier orders before all its lanes.
   Time before_warp_barrier(uint32_t warp) const { return warp_barrier_times_[warp] - 1; }
   /// False while no thread has fenced, and the barriers' times give all the order that there is.
@@ -80,6 +81,9 @@ class BlockClocks {
     lanes = unordered(thread, agent, warp, lanes, time);
     return lanes == 0 || threads_.empty() ? lanes : of(thread).ordered.completed.unordered(agent, warp, lanes, time);
   }
+
+  /// Those of `lanes` whose accesses no fence by `thread` would acquire either, given what it has read so far.
+  Lanes unobserved(uint32_t thread, Agent agent, uint32_t warp, Lanes lanes, Time time) const;
 
   const ThreadClocks& of(uint32_t thread) const;
   /// What a release by the thread passes on.

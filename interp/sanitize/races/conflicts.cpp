@@ -1,6 +1,6 @@
-// Two accesses to a word race if one writes, neither happens before the other, and they are not morally strong, unless
-// both store the same value. An access replaces the earlier ones that it follows, unless it races with less than they
-// do.
+// Two accesses to a word race if one writes, neither happens before the other, and they are not morally strong or are
+// so only by `volatile`, unless both store the same value. An access replaces the earlier ones that it follows, unless
+// it races with less than they do.
 #include "interp/sanitize/races/conflicts.h"
 
 namespace ptxrun::sanitize {
@@ -16,10 +16,14 @@ void ConflictChecker::for_each_word(size_t offset, size_t size, const auto& visi
   }
 }
 
+// A volatile or atomic access bypasses the cache that an acquire would clear, so it needs none after a poll.
 Lanes ConflictChecker::unordered(const ShadowCell& earlier) const {
-  return order_.semantics_at(earlier.site).stores
-             ? block_.unordered(thread_, earlier.agent, earlier.warp, earlier.lanes, earlier.time)
-             : block_.incomplete(thread_, earlier.agent, earlier.warp, earlier.lanes, earlier.time);
+  const Lanes lanes = order_.semantics_at(earlier.site).stores
+                          ? block_.unordered(thread_, earlier.agent, earlier.warp, earlier.lanes, earlier.time)
+                          : block_.incomplete(thread_, earlier.agent, earlier.warp, earlier.lanes, earlier.time);
+  return lanes != 0 && semantics_.has_default_order && block_.has_clocks()
+             ? block_.unobserved(thread_, earlier.agent, earlier.warp, lanes, earlier.time)
+             : lanes;
 }
 
 // Atomic updates are atomic whatever their sizes.
@@ -31,6 +35,13 @@ bool ConflictChecker::is_morally_strong(const ShadowCell& earlier) const {
   const Semantics& other = order_.semantics_at(earlier.site);
   return semantics_.is_strong() && other.is_strong() && !differs_in_size(other) &&
          std::min(semantics_.scope, other.scope) >= order_.distance(earlier.agent, cell_.agent);
+}
+
+bool ConflictChecker::tolerates(const ShadowCell& earlier) const {
+  const Semantics& other = order_.semantics_at(earlier.site);
+  return (is_morally_strong(earlier) && !rely_on_volatile(semantics_, other)) ||
+         (semantics_.guards_swap && other.has(Effect::kCompareAndSwap)) ||
+         (other.guards_swap && semantics_.has(Effect::kCompareAndSwap));
 }
 
 // A strong write comes before whatever follows a read that saw it.
@@ -46,7 +57,10 @@ bool ConflictChecker::is_observed(AreaHistory& history, size_t word, const Shado
 // stronger.
 bool ConflictChecker::replaces(const ShadowCell& earlier) const {
   const Semantics& other = order_.semantics_at(earlier.site);
-  return cell_.covers(earlier) && (!semantics_.is_strong() || (other.is_strong() && other.scope >= semantics_.scope));
+  if (!cell_.covers(earlier)) return false;
+  if (!semantics_.is_strong()) return true;
+  const bool forgets_volatile = other.is_volatile && !semantics_.is_volatile && !semantics_.expects_others;
+  return other.is_strong() && other.scope >= semantics_.scope && !forgets_volatile;
 }
 
 // Every later access is unordered with one whose agent is never ordered, so another cell would show no further race.
@@ -72,7 +86,9 @@ bool ConflictChecker::repeats(const ShadowCell& earlier, Value value) const {
 void ConflictChecker::report(Cause cause, ShadowCell earlier, Lanes lanes, bool earlier_writes, size_t word) const {
   const Semantics& other = order_.semantics_at(earlier.site);
   if (cause == Cause::kUnordered && semantics_.is_strong() && other.is_strong())
-    cause = differs_in_size(other) ? Cause::kMixedSizes : Cause::kNarrowScope;
+    cause = is_morally_strong(earlier) ? Cause::kVolatile
+            : differs_in_size(other)   ? Cause::kMixedSizes
+                                       : Cause::kNarrowScope;
   earlier.lanes = lanes;
   listener_({cause, earlier, earlier_writes, word * kWordBytes + lowest(earlier.bytes & cell_.bytes), cell_.agent},
             thread_);
@@ -84,7 +100,7 @@ void ConflictChecker::check_read(AreaHistory& history, size_t word) {
     return write.is_repeated != 0 && write.covers(cell_) && unordered(write) != write.lanes;
   };
   writes.any(writes[word], [&](const ShadowCell& write) {
-    if ((write.bytes & cell_.bytes) == 0 || is_morally_strong(write)) return false;
+    if ((write.bytes & cell_.bytes) == 0 || tolerates(write)) return false;
     if (const Lanes lanes = unordered(write); lanes != 0) {
       const bool is_safe =
           (write.is_repeated != 0 && writes.any(writes[word], follows_repeat)) || is_observed(history, word, write);
@@ -124,12 +140,13 @@ bool ConflictChecker::check_writes(AreaHistory& history, size_t word, Value valu
   bool is_repeat = false;
   history.writes.filter(history.writes[word], [&](ShadowCell& write) {
     if ((write.bytes & cell_.bytes) == 0) return true;
-    // Strong writes by one instruction of one block, as to a counter, cannot race with each other.
-    if (semantics_.is_strong() && !semantics_.observes && write.site == cell_.site && write.agent == cell_.agent)
+    // Atomics by one instruction of one block, as on a counter, cannot race with each other.
+    if (semantics_.is_strong() && !semantics_.observes && !semantics_.is_volatile && write.site == cell_.site &&
+        write.agent == cell_.agent)
       return write.warp != cell_.warp || write.time == cell_.time || unordered(write) != 0;
     const Lanes lanes = unordered(write);
     if (lanes == 0 || is_observed(history, word, write)) return !replaces(write);
-    if (is_morally_strong(write)) return !(semantics_.observes && replaces(write));
+    if (tolerates(write)) return !(semantics_.observes && replaces(write));
     if (!repeats(write, value)) {
       report(Cause::kUnordered, write, lanes, true, word);
       return write.site != cell_.site;
@@ -146,7 +163,7 @@ void ConflictChecker::check_reads(AreaHistory& history, size_t word) {
     read.is_stale = 1;
     const Lanes lanes = unordered(read);
     if (lanes == 0) return !replaces(read);
-    if (!is_morally_strong(read)) report(Cause::kUnordered, read, lanes, false, word);
+    if (!tolerates(read)) report(Cause::kUnordered, read, lanes, false, word);
     return true;
   });
 }

@@ -27,7 +27,16 @@ struct AreaHistory {
 
 /// An earlier access that the current one races with.
 struct Conflict {
-  enum class Cause : uint8_t { kUnordered, kNarrowScope, kMixedSizes, kNoProxyFence, kNonCoherent };
+  enum class Cause : uint8_t {
+    kUnordered,
+    kVolatile,
+    kNarrowScope,
+    kMixedSizes,
+    kNoProxyFence,
+    kNonCoherent,
+    kUnfencedLock,
+    kUnfencedUnlock,
+  };
 
   Cause cause;
   ShadowCell earlier;  ///< With only the lanes that race.
@@ -67,6 +76,8 @@ class ConflictChecker {
   void write(AreaHistory& history, size_t offset, size_t size, Value value);
   /// Reads or writes for `lanes` in turn, as long as they are in `area`. Returns those that are left.
   Lanes access(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes);
+  /// The same for an atomic update, but faster.
+  Lanes update(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes);
 
  private:
   void for_each_word(size_t offset, size_t size, const auto& visit);
@@ -74,6 +85,9 @@ class ConflictChecker {
   bool access_lines(AreaHistory& history, size_t offset, const WarpAccess& access);
   Lanes read_words(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes);
   bool overwrite(AreaHistory& history, size_t word, const ShadowCell& common);
+  /// The usual cases of an atomic's write_word(). False if it is none of them.
+  bool update_word(AreaHistory& history, size_t word, bool is_private);
+  bool is_like_update(const ShadowCell& earlier) const;
   void read_word(AreaHistory& history, size_t word);
   void write_word(AreaHistory& history, size_t word, Value value);
   void check_read(AreaHistory& history, size_t word);
@@ -90,6 +104,8 @@ class ConflictChecker {
   }
   bool differs_in_size(const Semantics& other) const;
   bool is_morally_strong(const ShadowCell& earlier) const;
+  /// Whether the two may meet with no order.
+  bool tolerates(const ShadowCell& earlier) const;
   bool is_observed(AreaHistory& history, size_t word, const ShadowCell& write) const;
   bool repeats(const ShadowCell& earlier, Value value) const;
   bool replaces(const ShadowCell& earlier) const;

@@ -5,7 +5,9 @@
 
 #include "interp/sanitize/checks.h"
 #include "interp/sanitize/races/early_exits.h"
+#include "interp/sanitize/races/locks.h"
 #include "interp/sanitize/races/tensor_races.h"
+#include "interp/sanitize/races/unused_loads.h"
 #include "interp/sanitize/shadows.h"
 #include "support/errors.h"
 
@@ -14,25 +16,28 @@ namespace {
 
 class RaceDetector final : public machine::Observer {
  public:
-  RaceDetector(HappensBefore& order, EarlyExits& exits, Reports& reports)
-      : order_(order), exits_(exits), reports_(reports) {}
+  RaceDetector(HappensBefore& order, EarlyExits& exits, Flags& flags, UnusedLoads& unused)
+      : order_(order), exits_(exits), flags_(flags), unused_(unused) {}
 
   void on_launch(Grid& grid) override {
     if (grid.config.kernel.sites.size() >> kSiteBits != 0)
       throw CannotRunHere(fmt::format("the sanitizer takes kernels of at most {} instructions", 1 << kSiteBits));
-    in_lockstep_ = grid.config.kernel.entry().function->module->target.architecture.sm < 70;
+    in_lockstep_ = grid.config.kernel.analysis<KernelSemantics>().in_lockstep;
     histories_ = {};
     last_synchronized_ = 0;
+  }
+  machine::Interest interest_in(const Site& site) override {
+    return {.accesses = !order_.semantics_at(site.number).cannot_race};
   }
   void on_finish(Grid& /*grid*/) override { histories_ = {}; }
   void on_block_end(Block& block) override { histories_.forget(block.shared.data()); }
 
   void on_access(const Site& site, const Step& step, const WarpAccess& access) override {
     const Semantics& semantics = order_.semantics_at(site.number);
-    if (semantics.cannot_race) return;
+    if (access.shape.pattern == machine::AccessShape::Pattern::kStacks && !in_lockstep_) return;
     const auto all_bytes = static_cast<uint32_t>(low_bits(access.size));
     uint32_t bytes = semantics.used_bytes & all_bytes;
-    if (bytes == all_bytes || bytes == 0) return check(site, step, access);
+    if (bytes == all_bytes || bytes == 0 || semantics.is_strong()) return check(site, step, access);
     // The compiler has widened the load, so each run of bytes that the program uses is an access of its own.
     while (bytes != 0) {
       const uint32_t offset = lowest(bytes);
@@ -55,7 +60,7 @@ class RaceDetector final : public machine::Observer {
         continue;
       }
       current_ = {&site, &step.block, &entry->area, access.direction};
-      const bool may_order = semantics.is_strong() && !semantics.is_mbarrier &&
+      const bool may_order = semantics.is_strong() && !semantics.is_mbarrier && order_.kernel().has_observers &&
                              (!entry->shadow.released.empty() || semantics.has(Effect::kRelease) || block.has_clocks());
       lanes &=
           ~(may_order ? access_with_ordering(*entry, access, lanes) : access_without_ordering(*entry, access, lanes));
@@ -97,11 +102,58 @@ class RaceDetector final : public machine::Observer {
     Epoch epoch{block.agent(), by_warp ? block.before_warp_barrier(access.warp) : block.now()};
     if (semantics.queue != Queue::kNone)
       epoch = order_.issue(*current_.block, access.warp * kWarpSize + first, semantics.queue, true, nullptr);
-    lanes &= ~ConflictChecker(order_, block, semantics, current_.site->number, epoch, listener_)
-                  .access(entry.shadow, entry.area, access, lanes);
+    ConflictChecker checker(order_, block, semantics, current_.site->number, epoch, listener_);
+    lanes &= ~(semantics.is_strong() ? check_strong(checker, entry, access, lanes)
+                                     : checker.access(entry.shadow, entry.area, access, lanes));
     if (entry.area.owner != nullptr && entry.area.owner != current_.block)
       exits_.note(current_, epoch, access.warp, lanes, access.at[first]);
     return lanes;
+  }
+
+  /// Returns the lanes that are left.
+  Lanes check_strong(ConflictChecker& checker, Entry& entry, const WarpAccess& access, Lanes lanes) {
+    const Semantics& semantics = order_.semantics_at(current_.site->number);
+    const bool is_update = access.direction == Direction::kAtomic;
+    if (only_reads(semantics, access.warp, lanes)) {
+      current_.direction = Direction::kRead;
+      return checker.access(entry.shadow, entry.area, {Direction::kRead, access.size, access.warp, lanes, access.at},
+                            lanes);
+    }
+    current_.direction = access.direction;
+    if (!semantics.is_partial) {
+      return is_update ? checker.update(entry.shadow, entry.area, access, lanes)
+                       : checker.access(entry.shadow, entry.area, access, lanes);
+    }
+    // Only the update knows which bytes are its own, so it stands for its guess too.
+    const uint32_t lane = lowest(lanes);
+    const uint32_t thread = access.warp * kWarpSize + lane;
+    checker.set_thread(thread);
+    for (const uint32_t byte : SetBits(is_update ? changed_bytes(thread, access.size) : 0))
+      checker.write(entry.shadow, entry.area.offset_of(access.at[lane]) + byte, 1, {});
+    return lanes & (lanes - 1);
+  }
+
+  Uint128 operand_of(std::string_view name, uint32_t thread) const {
+    return value_of(current_.site->instruction->operand(name)->values.front(), *current_.block, thread);
+  }
+
+  bool only_reads(const Semantics& semantics, uint32_t warp, Lanes lanes) const {
+    if (!semantics.may_only_read || !semantics.is_poll) return false;
+    for (const uint32_t lane : SetBits(lanes)) {
+      if (operand_of("b", warp * kWarpSize + lane) != 0) return false;
+    }
+    return true;
+  }
+
+  /// A bit for each byte that the current atomic sets out to change.
+  uint32_t changed_bytes(uint32_t thread, uint32_t size) const {
+    const ir::Instruction& atomic = *current_.site->instruction;
+    Uint128 bits = operand_of("b", thread);
+    if (atomic.has(Effect::kCompareAndSwap)) bits ^= operand_of("c", thread);
+    if (atomic.has(Modifier::kAnd)) bits = ~bits;
+    uint32_t bytes = 0;
+    for (uint32_t byte = 0; byte < size; ++byte) bytes |= static_cast<uint8_t>(bits >> 8 * byte) != 0 ? 1U << byte : 0;
+    return bytes;
   }
 
   Lanes access_without_ordering(Entry& entry, const WarpAccess& access, Lanes lanes) {
@@ -121,8 +173,12 @@ class RaceDetector final : public machine::Observer {
       if (writes || access.at[lane] != access.at[first]) lanes &= ~(Lanes{1} << lane);
     }
     const auto location = entry.shadow.released.try_emplace(entry.area.offset_of(access.at[first])).first;
-    if (semantics.observes) order_.read(block, ThreadSet::of(access.warp, lanes), semantics, location->second);
-    check_and_record(entry, access, lanes);
+    if (semantics.observes) {
+      Semantics read = semantics;
+      read.is_ticket = read.is_ticket && !only_reads(semantics, access.warp, lanes);
+      order_.read(block, ThreadSet::of(access.warp, lanes), read, location->second);
+    }
+    for (Lanes left = lanes; left != 0;) left &= ~check_and_record(entry, access, left);
     if (writes)
       order_.write(block, access.warp * kWarpSize + first, semantics, access.direction == Direction::kAtomic,
                    location->second);
@@ -168,13 +224,15 @@ class RaceDetector final : public machine::Observer {
 
   HappensBefore& order_;
   EarlyExits& exits_;
-  Reports& reports_;
+  Flags& flags_;
+  UnusedLoads& unused_;
   Shadows<AreaHistory> histories_;
   bool in_lockstep_ = false;  ///< Before sm_70, every instruction synchronizes its warp.
   uint64_t last_synchronized_ = 0;
   CurrentAccess current_;
   ConflictChecker::Listener listener_ = [this](const Conflict& conflict, uint32_t thread) {
-    report_race(order_, current_, thread, conflict, reports_);
+    const Race race = race_of(current_, thread, conflict);
+    race.cause == Conflict::Cause::kVolatile ? flags_.report_unless_polled(race) : unused_.report_if_used(race);
   };
 };
 
@@ -183,12 +241,19 @@ class RaceDetector final : public machine::Observer {
 std::vector<Check> race_checks(Reports& reports) {
   auto order = std::make_unique<HappensBefore>();
   auto exits = std::make_unique<EarlyExits>(*order, reports);
+  auto flags = std::make_unique<Flags>(*order, reports);
+  auto unused = std::make_unique<UnusedLoads>(*order, reports);
+  auto detector = std::make_unique<RaceDetector>(*order, *exits, *flags, *unused);
   std::vector<Check> checks;
+  // A lock is looked at before it acquires.
+  checks.push_back(lock_check(*order, *flags, reports));
   // An arrival at an mbarrier is recorded before it releases, so that it is among what it releases.
-  checks.push_back(std::make_unique<RaceDetector>(*order, *exits, reports));
+  checks.push_back(std::move(detector));
   checks.push_back(tensor_race_check(*order, reports));
   checks.push_back(std::move(order));
   checks.push_back(std::move(exits));
+  checks.push_back(std::move(flags));
+  checks.push_back(std::move(unused));
   return checks;
 }
 

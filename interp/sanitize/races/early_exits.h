@@ -13,6 +13,7 @@ class EarlyExits final : public machine::Observer {
   void note(const CurrentAccess& access, Epoch epoch, uint32_t warp, Lanes lanes, const std::byte* at);
 
   void on_launch(Grid& /*grid*/) override { owners_.clear(); }
+  machine::Interest interest_in(const Site& /*site*/) override { return {}; }
   void on_exit(Block& block, const ThreadSet& threads) override;
   void on_block_end(Block& block) override;
 

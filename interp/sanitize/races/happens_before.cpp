@@ -6,7 +6,6 @@ namespace {
 constexpr size_t kExpectedThreadsSlot = 2;  ///< The slot of a barrier's op that holds its thread count.
 
 size_t scopes_within(Scope scope) { return static_cast<size_t>(scope) + 1; }
-bool waits_for_cluster(const Semantics& each) { return each.has(Effect::kCluster) && each.has(Effect::kWait); }
 
 /// Arrives at an mbarrier or at the cluster's barrier. With no release, only what a fence has released is passed on.
 void arrive(BlockClocks& block, const ThreadSet& threads, bool releases, Scope reach, ThreadClocks& barrier) {
@@ -21,9 +20,15 @@ void arrive(BlockClocks& block, const ThreadSet& threads, bool releases, Scope r
 
 void HappensBefore::on_launch(Grid& grid) {
   *this = {};
-  semantics_ = semantics_of(grid.config.kernel);
-  for (const Semantics& each : semantics_) scopes_ |= 1U << static_cast<uint32_t>(each.scope);
-  has_cluster_barrier_ = std::ranges::any_of(semantics_, waits_for_cluster);
+  semantics_ = &grid.config.kernel.analysis<KernelSemantics>();
+}
+
+machine::Interest HappensBefore::interest_in(const Site& site) {
+  using enum Effect;
+  const Semantics& semantics = semantics_at(site.number);
+  return {.before = semantics.has(kFence, kProxyFence, kCluster, kCommit, kWait),
+          .after = semantics.has(kWait) && (semantics.is_mbarrier || semantics.has(kCluster)),
+          .accesses = semantics.is_mbarrier};
 }
 
 void HappensBefore::on_block_start(Block& block) {
@@ -48,7 +53,7 @@ HappensBefore::Phases& HappensBefore::cluster_barrier(Block& block) {
 }
 
 SetBits HappensBefore::scopes_in_use(Scope widest) const {
-  return SetBits(scopes_ & ((1U << scopes_within(widest)) - 1));
+  return SetBits(semantics_->scopes & ((1U << scopes_within(widest)) - 1));
 }
 
 uint64_t HappensBefore::scope_instance(Agent agent, size_t scope) const {
@@ -153,7 +158,7 @@ void HappensBefore::use_groups(const Site& site, const Step& step) {
 void HappensBefore::before(const Site& site, const Step& step) {
   using enum Effect;
   const Semantics& semantics = semantics_at(site.number);
-  if (!semantics.has(kFence, kProxyFence, kCluster, kCommit, kWait) || step.threads.empty()) return;
+  if (step.threads.empty()) return;
   BlockClocks& block = clocks_of(step.block);
   if (semantics.queue != Queue::kNone) return use_groups(site, step);
   if (semantics.has(kFence)) return fence(block, step.threads, semantics);
@@ -168,8 +173,7 @@ void HappensBefore::before(const Site& site, const Step& step) {
 
 void HappensBefore::after(const Site& site, const Step& step) {
   const Semantics& semantics = semantics_at(site.number);
-  if (semantics.is_mbarrier && semantics.has(Effect::kWait)) return wait_for_mbarriers(site, step);
-  if (!waits_for_cluster(semantics)) return;
+  if (semantics.is_mbarrier) return wait_for_mbarriers(site, step);
   const ThreadClocks& completed = *cluster_barrier(step.block).completed;
   clocks_of(step.block).update(step.threads, [&](ThreadClocks& clocks) { clocks.join(completed); });
 }
@@ -200,7 +204,6 @@ void HappensBefore::wait_for_mbarriers(const Site& site, const Step& step) {
 
 void HappensBefore::on_access(const Site& site, const Step& step, const WarpAccess& access) {
   const Semantics& semantics = semantics_at(site.number);
-  if (!semantics.is_mbarrier) return;
   BlockState& state = state_of(step.block);
   for (const uint32_t lane : SetBits(access.lanes)) {
     const uint32_t thread = access.warp * kWarpSize + lane;
@@ -226,7 +229,7 @@ void HappensBefore::on_access(const Site& site, const Step& step, const WarpAcce
 
 // A barrier waits for a thread until it arrives or exits.
 void HappensBefore::on_exit(Block& block, const ThreadSet& threads) {
-  if (has_cluster_barrier_) clocks_of(block).release_into(threads, cluster_barrier(block).arrived);
+  if (semantics_->has_cluster_barrier) clocks_of(block).release_into(threads, cluster_barrier(block).arrived);
 }
 
 void HappensBefore::on_collective(Block& block, std::span<const machine::Participants> participants) {

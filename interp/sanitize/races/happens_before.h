@@ -38,7 +38,8 @@ class HappensBefore final : public machine::Observer {
     bool is_never_ordered = false;  ///< It has ended with no such release, so it happens before nothing.
   };
 
-  const Semantics& semantics_at(uint32_t site) const { return semantics_[site]; }
+  const Semantics& semantics_at(uint32_t site) const { return (*semantics_)[site]; }
+  const KernelSemantics& kernel() const { return *semantics_; }
   const AgentInfo& info(Agent agent) const { return agents_[agent]; }
   /// The narrowest scope that holds both.
   Scope distance(Agent a, Agent b) const {
@@ -56,6 +57,7 @@ class HappensBefore final : public machine::Observer {
   void write(BlockClocks& block, uint32_t thread, const Semantics& access, bool is_atomic, ReleaseSequence& location);
 
   void on_launch(Grid& grid) override;
+  machine::Interest interest_in(const Site& site) override;
   void on_block_start(Block& block) override;
   void on_block_end(Block& block) override;
   void before(const Site& site, const Step& step) override;
@@ -123,9 +125,7 @@ class HappensBefore final : public machine::Observer {
   void use_groups(const Site& site, const Step& step);
   void wait_for_mbarriers(const Site& site, const Step& step);
 
-  std::vector<Semantics> semantics_;
-  uint32_t scopes_ = 0;  ///< A bit for each that the kernel names; the others are not tracked.
-  bool has_cluster_barrier_ = false;
+  const KernelSemantics* semantics_ = nullptr;
   std::array<LastRead, kScopes> last_reads_;
   std::vector<AgentInfo> agents_;
   std::unordered_map<const Block*, BlockState> states_;

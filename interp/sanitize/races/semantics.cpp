@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "interp/ir/liveness.h"
 #include "interp/ir/used_bytes.h"
 #include "interp/observe/touches.h"
+#include "interp/sanitize/races/purposes.h"
 
 namespace ptxrun::sanitize {
 namespace {
@@ -33,41 +33,37 @@ Semantics from_effects(const ir::Instruction& instruction) {
   result.cannot_race = space == isa::Space::kConst || space == isa::Space::kParam;
   if (is_data_access && !result.has(kAtomic))
     result.element_size = static_cast<uint8_t>(isa::bytes_of(instruction.mnemonic->type()));
+  if (is_data_access && result.is_strong()) {
+    result.is_volatile = instruction.has(Modifier::kVolatile);
+    result.has_default_order =
+        !instruction.has(Modifier::kRelaxed, Modifier::kAcquire, Modifier::kRelease, Modifier::kAcqRel);
+  }
+  result.expects_others = result.is_strong() && !result.has_default_order;
   return result;
-}
-
-/// The result of an atomic that steps a counter and states no memory order; otherwise null.
-const ir::Register* ticket_of(const ir::Instruction& instruction) {
-  using enum Modifier;
-  const ir::Operand* const result = instruction.has(Effect::kAtomic) ? instruction.operand("d") : nullptr;
-  if (result == nullptr || !instruction.has(kAdd, kInc, kDec) || instruction.has(kRelaxed, kAcquire, kRelease, kAcqRel))
-    return nullptr;
-  const ir::Value& step = instruction.operand("b")->values.front();
-  const bool adds_zero = instruction.has(kAdd) && step.kind == ir::Value::Kind::kConstant && step.bits == 0;
-  return adds_zero ? nullptr : result->values.front().reg;
 }
 
 }  // namespace
 
-std::vector<Semantics> semantics_of(const machine::Kernel& kernel) {
-  std::vector<Semantics> all;
-  all.reserve(kernel.sites.size());
+KernelSemantics::KernelSemantics(const machine::Kernel& kernel)
+    : in_lockstep(kernel.entry().function->module->target.architecture.sm < 70) {
+  sites_.reserve(kernel.sites.size());
   const ir::Function* function = nullptr;
   std::optional<ir::UsedBytes> used;
-  std::optional<ir::Liveness> liveness;  // Few functions need it.
   for (const machine::Site& site : kernel.sites) {
-    if (std::exchange(function, site.code->function) != site.code->function) {
-      used.emplace(*function);
-      liveness.reset();
-    }
-    Semantics& semantics = all.emplace_back(from_effects(*site.instruction));
+    if (std::exchange(function, site.code->function) != site.code->function) used.emplace(*function);
+    Semantics& semantics = sites_.emplace_back(from_effects(*site.instruction));
     if (site.instruction->is(Opcode::kLd) && !semantics.is_strong()) semantics.used_bytes = used->of(*site.instruction);
-    if (const ir::Register* const ticket = ticket_of(*site.instruction)) {
-      if (!liveness) liveness = ir::analyze_liveness(*function, ir::build_control_flow(*function));
-      semantics.is_ticket = ticket->module_scope || liveness->is_read[ticket->index];
-    }
+    has_tensor_memory |= site.instruction->is(Opcode::kTcgen05Alloc);
   }
-  return all;
+  find_purposes(kernel, sites_);
+  for (const Semantics& each : sites_) {
+    scopes |= 1U << static_cast<uint32_t>(each.scope);
+    has_cluster_barrier |= each.has(Effect::kCluster) && each.has(Effect::kWait);
+    has_volatile |= each.is_volatile;
+    has_polls |= each.is_poll;
+    has_locks |= each.may_lock;
+    has_observers |= each.observes && !each.is_mbarrier;
+  }
 }
 
 }  // namespace ptxrun::sanitize

@@ -45,6 +45,7 @@ class TensorRaces final : public machine::Observer {
   TensorRaces(HappensBefore& order, Reports& reports) : order_(order), reports_(reports) {}
 
   void on_launch(Grid& /*grid*/) override { blocks_.clear(); }
+  machine::Interest interest_in(const Site& /*site*/) override { return {.before = order_.kernel().has_tensor_memory}; }
   void on_block_end(Block& block) override { blocks_.erase(&block); }
 
   void before(const Site& site, const Step& step) override {

@@ -268,7 +268,7 @@ TEST(Races, AreReportedOnceWithBothSides) {
             "k.ptx:9: race: read after write, at offset 6 of buffer 'out' (16 bytes)\n"
             "  read by block (0,0,0), thread (0,0,0)\n    k at k.ptx:9: @!p ld.b32 r0, [out+4];\n"
             "  earlier write by block (0,0,0), thread (33,0,0)\n    k at k.ptx:8: @p st.b16 [out+6], 1;\n"
-            "  no barrier, or release and acquire, orders them\n");
+            "  put a barrier between the two, such as __syncthreads()\n");
 }
 
 TEST(Races, AreFindingsOfTheCommandAndOfTheLibrary) {
