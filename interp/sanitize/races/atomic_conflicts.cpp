@@ -52,6 +52,7 @@ inline bool ConflictChecker::update_word(AreaHistory& history, size_t word, bool
 Lanes ConflictChecker::update(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes) {
   if (access.size % kWordBytes != 0 || semantics_.is_mbarrier || semantics_.queue != Queue::kNone)
     return this->access(history, area, access, lanes);
+  history.deferred.catch_up(history, block_.barrier_time(), true);
   history.note_write({cell_.agent, cell_.time});
   const observe::Area own = area;
   const bool is_private = own.owner != nullptr && own.owner->cluster.blocks.size() == 1;

@@ -44,11 +44,15 @@ bool ConflictChecker::tolerates(const ShadowCell& earlier) const {
          (other.guards_swap && semantics_.has(Effect::kCompareAndSwap));
 }
 
-// A strong write comes before whatever follows a read that saw it.
+// A strong write comes before whatever follows a read that saw it. But a volatile read that is no poll saw it by
+// chance.
 bool ConflictChecker::is_observed(AreaHistory& history, size_t word, const ShadowCell& write) const {
-  AccessHistory::Word* const reads = order_.semantics_at(write.site).is_strong() ? history.reads.find(word) : nullptr;
+  const Semantics& writer = order_.semantics_at(write.site);
+  AccessHistory::Word* const reads = writer.is_strong() ? history.reads.find(word) : nullptr;
   return reads != nullptr && history.reads.any(*reads, [&](const ShadowCell& read) {
-    return read.is_stale == 0 && (read.bytes & write.bytes) != 0 && order_.semantics_at(read.site).is_strong() &&
+    const Semantics& reader = order_.semantics_at(read.site);
+    const bool is_by_chance = reader.is_volatile && !reader.is_poll && is_morally_strong(write);
+    return read.is_stale == 0 && (read.bytes & write.bytes) != 0 && reader.observes && !is_by_chance &&
            unordered(read) != read.lanes;
   });
 }

@@ -1,5 +1,7 @@
 #include "interp/sanitize/races/happens_before.h"
 
+#include "interp/sanitize/divergence/assumed_members.h"
+
 namespace ptxrun::sanitize {
 namespace {
 
@@ -21,6 +23,7 @@ void arrive(BlockClocks& block, const ThreadSet& threads, bool releases, Scope r
 void HappensBefore::on_launch(Grid& grid) {
   *this = {};
   semantics_ = &grid.config.kernel.analysis<KernelSemantics>();
+  assumed_members_ = &grid.config.kernel.analysis<AssumedMembers>();
 }
 
 machine::Interest HappensBefore::interest_in(const Site& site) {
@@ -236,6 +239,8 @@ void HappensBefore::on_collective(Block& block, std::span<const machine::Partici
   const machine::Participants& first = participants.front();
   if (!first.position.op().instruction->has(Effect::kBarrier))
     return clocks_of(block).run_collective(first.warp, first.members);
+  // Which lanes `__syncwarp(__activemask())` finds together is a matter of chance.
+  if (assumed_members_->source_for(*first.position.op().site) != nullptr) return;
   if (first.members == kAllLanes) return clocks_of(block).synchronize_warp(first.warp);
   clocks_of(block).synchronize(ThreadSet::of(first.warp, first.members));
 }

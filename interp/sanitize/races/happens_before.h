@@ -9,6 +9,8 @@
 
 namespace ptxrun::sanitize {
 
+class AssumedMembers;
+
 /// The agent that makes an access, and its time then.
 struct Epoch {
   Agent agent;
@@ -126,6 +128,7 @@ class HappensBefore final : public machine::Observer {
   void wait_for_mbarriers(const Site& site, const Step& step);
 
   const KernelSemantics* semantics_ = nullptr;
+  const AssumedMembers* assumed_members_ = nullptr;
   std::array<LastRead, kScopes> last_reads_;
   std::vector<AgentInfo> agents_;
   std::unordered_map<const Block*, BlockState> states_;

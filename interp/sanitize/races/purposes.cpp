@@ -20,11 +20,6 @@ bool only_moves_bits(const ir::Instruction& instruction) {
 
 bool is_constant_value(const ir::Operand& operand) { return operand.values.front().kind == ir::Value::Kind::kConstant; }
 
-bool tests_for_constant(const ir::Instruction& instruction) {
-  return instruction.is(Opcode::kSetp) && instruction.has(Modifier::kEq, Modifier::kNe) &&
-         (is_constant_value(*instruction.operand("a")) || is_constant_value(*instruction.operand("b")));
-}
-
 class PurposeFinder {
  public:
   PurposeFinder(const machine::Kernel& kernel, std::vector<Semantics>& all)
@@ -49,8 +44,8 @@ class PurposeFinder {
   /// What becomes of a value, apart from the branches that it decides.
   struct Fate {
     bool is_used = false;
-    bool is_tested = false;    ///< For equality with a constant.
-    bool is_compared = false;  ///< In any other way.
+    bool is_tested = false;    ///< For equality, or against a constant.
+    bool is_compared = false;  ///< In any other way, as in a search for the greatest.
     bool is_data = false;      ///< It is stored, or is part of an address.
   };
   /// A strong read that waits in no loop itself, and the branches that it decides.
@@ -71,11 +66,13 @@ class PurposeFinder {
       const ir::Instruction& user = *use.instruction;
       fate.is_used |= !user.is(Opcode::kMov);
       if (use.operand == nullptr || user.has(Effect::kBranch, Effect::kSleep) || fate.is_data) return false;
-      if (tests_for_constant(user)) {
-        fate.is_tested = true;
-        return false;
+      if (user.is(Opcode::kSetp)) {
+        const bool is_equality = user.has(Modifier::kEq, Modifier::kNe);
+        const bool has_constant = is_constant_value(*user.operand("a")) || is_constant_value(*user.operand("b"));
+        (is_equality || has_constant ? fate.is_tested : fate.is_compared) = true;
+        // Whether a flag is set may well choose between two results.
+        return !is_equality || !has_constant;
       }
-      fate.is_compared |= user.is(Opcode::kSetp);
       // These updates come to the same end if what they are given is out of date.
       const bool is_corrected = user.has(Effect::kAtomic) && !use.is_operand("a") &&
                                 (is_swap(user) || user.has(Modifier::kMin, Modifier::kMax));

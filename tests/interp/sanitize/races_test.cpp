@@ -119,7 +119,7 @@ class RandomProgram {
         "cvt.u64.u32 d0, r0; add.u64 d0, d0, {}; mad.lo.u32 r1, r3, 100, {}; mul.lo.u32 r1, r1, 0x01010101; mov.b64 "
         "d1, {{r1, r1}}; ",
         count, flip, shift, size, block_stride, is_global ? "out" : "d2", line);
-    body_ += fmt::format(fmt::runtime(writes ? "@p st.{}.b{} [d0], d1;\n" : "@p ld.{}.b{} d1, [d0];\n"),
+    body_ += fmt::format(fmt::runtime(writes ? "@p st.{}.b{} [d0], d1;\n" : "@p ld.{}.b{} d3, [d0];\n"),
                          is_global ? "global" : "shared", 8 * size);
 
     for (uint32_t thread = 0; thread < count; ++thread) known_[thread].set(size_t{thread} * kLines + line);
@@ -216,6 +216,83 @@ TEST(Races, AmongTheLanesOfAWarp) {
   EXPECT_FALSE(races(fmt::format("ld.b32 r0, [out]; {} @p st.b32 [out], 7;", kShuffle)));
   EXPECT_TRUE(races("@p st.b32 [out], 7; bar.warp.sync -1; ld.global.nc.b32 r0, [out];"));
   EXPECT_FALSE(races("@p st.b32 [out], 7; bar.warp.sync -1; ld.global.b32 r0, [out];"));
+}
+
+TEST(Races, AreNotOrderedByABarrierOfTheLanesThatHappenToBeActive) {
+  const auto races = [](std::string_view mask) {
+    const std::string body =
+        fmt::format("setp.eq.u32 p, t, 3; @p st.b32 [out], 7; {} r1{}; bar.warp.sync r1; ld.b32 r0, [out];",
+                    mask.empty() ? "activemask.b32" : "mov.b32", mask);
+    return !races_in(launch_of(kernel_with(body), 32)).empty();
+  };
+  EXPECT_TRUE(races(""));
+  EXPECT_FALSE(races(", -1"));
+}
+
+TEST(Races, OfVolatileLanesDependOnTheTarget) {
+  std::string text = kernel_with(
+      ".shared .b32 s[32]; st.volatile.shared.b32 s[t], t; xor.b32 r0, t, 1; ld.volatile.shared.b32 r1, s[r0];"
+      "st.volatile.shared.b32 s[t], r1;");
+  EXPECT_FALSE(races_in(launch_of(text, 32)).empty());
+  text.replace(text.find("sm_90"), 5, "sm_60");
+  EXPECT_TRUE(races_in(launch_of(text, 32)).empty());
+}
+
+TEST(Races, SpareAFlagThatIsPolledOnlyLater) {
+  const auto races = [](std::string_view polled) {
+    const std::string body = fmt::format(
+        "add.u32 r0, t, 1; st.volatile.b32 [out], r0; st.volatile.b32 [out+4], 1; bar.sync 0;\n"
+        "POLL: ld.volatile.b32 r1, [{}]; setp.lt.u32 p, r1, 1; @p bra POLL;",
+        polled);
+    return !races_in(launch_of(kernel_with(body), 64)).empty();
+  };
+  EXPECT_FALSE(races("out"));
+  EXPECT_TRUE(races("out+4"));
+}
+
+// Each thread loads word t % 4, as in Triton's code for a tile of four, and the first four store it.
+TEST(Races, SpareLoadsThatTheirThreadsDoNotUse) {
+  const auto races = [](std::string_view between, std::string_view after, uint32_t blocks = 1) {
+    const std::string body = fmt::format(
+        ".reg .pred q; .reg .b32 id; mov.u32 id, %ctaid.x; mad.lo.u32 id, id, 64, t; setp.lt.u32 p, id, 4;"
+        "and.b32 r0, t, 3; mad.wide.u32 d0, r0, 4, out; mad.wide.u32 d1, id, 4, out; ld.b32 r1, [d0];"
+        "add.u32 r2, r1, 1; {} @p st.b32 [d0], r2; {}",
+        between, after);
+    return races_in(launch_of(kernel_with(body), 64, blocks, "out=u32[256]"));
+  };
+  EXPECT_TRUE(races("", "").empty());
+  EXPECT_TRUE(races("", "", 3).empty());
+  EXPECT_TRUE(races("setp.eq.u32 q, r1, 9; @q bra ON; mul.lo.u32 r2, r2, r2; ON:", "").empty());
+  EXPECT_TRUE(races("", "shfl.sync.bfly.b32 r3, r1, 2, 31, -1; @p st.b32 [d1+16], r3;").empty());
+  EXPECT_FALSE(races("", "shfl.sync.bfly.b32 r3, r1, 4, 31, -1; @p st.b32 [d1+16], r3;").empty());
+  EXPECT_FALSE(races("", "st.b32 [d1+16], r2;").empty());
+  EXPECT_FALSE(races("", "setp.eq.u32 q, r1, 9; @q bra END; @p st.b32 [d1+16], 1; END:").empty());
+  for (const uint32_t user : {41, 150}) {
+    const auto found = races("", fmt::format("setp.eq.u32 q, id, {}; @q st.b32 [d1], r2;", user), 3);
+    ASSERT_EQ(found.size(), 1);
+    const sanitize::Report::Side& read = found[0].sides[user < 64 ? 1 : 0];
+    EXPECT_EQ(read.block.x * 64 + read.thread.x, user);
+  }
+}
+
+// Many warps and blocks update one word, which is where the detector stops recording them.
+TEST(Races, WithACrowdOfAtomics) {
+  const auto races = [](std::string_view before, std::string_view word, std::string_view after) {
+    const std::string body = fmt::format(
+        ".shared .b32 s; mov.u32 r0, %ctaid.x; mad.lo.u32 r0, r0, 128, t; setp.eq.u32 p, r0, 511; {0}"
+        "red{1}, 1; red{1}, 2; {2}",
+        before, word, after);
+    return !races_in(launch_of(kernel_with(body), 128, 4)).empty();
+  };
+  constexpr const char* kShared = ".shared.add.u32 [s]";
+  constexpr const char* kGlobal = ".add.u32 [out]";
+  EXPECT_FALSE(races("@p st.shared.b32 [s], 0; bar.sync 0;", kShared, "bar.sync 0; ld.shared.b32 r1, [s];"));
+  EXPECT_TRUE(races("@p st.shared.b32 [s], 0; bar.warp.sync -1;", kShared, ""));
+  EXPECT_TRUE(races("", kShared, "bar.warp.sync -1; @p ld.shared.b32 r1, [s];"));
+  EXPECT_FALSE(races("", kGlobal, ""));
+  EXPECT_TRUE(races("", kGlobal, "bar.sync 0; @p ld.b32 r1, [out];"));
+  EXPECT_TRUE(races("", kGlobal, "@p red.cta.add.u32 [out], 1;"));
+  EXPECT_TRUE(races("setp.eq.u32 p, r0, 0; @p ld.b32 r1, [out]; bar.sync 0;", kGlobal, ""));
 }
 
 TEST(Races, AFenceReleasesOnlyWhatItsThreadKnows) {

@@ -60,16 +60,16 @@ PLANTED(wide_store_over_neighbour) {
 
 // Strong accesses race too, unless they overlap completely.
 PLANTED(torn_pair) {
-  volatile int* halves = state;
-  volatile long long* pair = reinterpret_cast<long long*>(state);
   if (tid != 0) return;
   if (bid == 1) {
-    *reinterpret_cast<long long*>(out) = *pair;
+    long long pair;
+    ASM("ld.relaxed.gpu.b64 %0, [%1];" : "=l"(pair) : "l"(state));
+    *reinterpret_cast<long long*>(out) = pair;
   } else if (Bug) {
-    halves[0] = 1;
-    halves[1] = 2;
+    ASM("st.relaxed.gpu.b32 [%0], 1;" ::"l"(state));
+    ASM("st.relaxed.gpu.b32 [%0+4], 2;" ::"l"(state));
   } else {
-    *pair = 0x200000001;
+    ASM("st.relaxed.gpu.b64 [%0], 0x200000001;" ::"l"(state));
   }
 }
 
