@@ -60,7 +60,7 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
       last_mention_(function.registers.size()),
       first_op_(function.registers.size()),
       uses_carry_flag_(!options.takes_shortcuts()) {
-  code.frame_pointer = allocator(options.takes_shortcuts() && !stacks_differ).take(sizeof(uint32_t));
+  code.frame_pointer = allocator(options.takes_warps_whole() && !stacks_differ).take(sizeof(uint32_t));
   code.stack_pointer = allocator(code.frame_pointer.is_uniform()).take(sizeof(uint32_t));
   carry_flag_ = allocator_.take(0);
   place_variables(flow, machine::Variation(options.variation));
