@@ -12,5 +12,7 @@ int main(int, char** argv) {
   cudaMalloc(&to, 64 * sizeof(int));
   fill<<<1, mistake == "unwritten" ? 63 : 64>>>(from);
   shift<<<1, mistake == "overrun" ? 65 : 64>>>(to, from, mistake == "race" ? 31 : 63);
+  int results[64];
+  if (mistake == "unwritten") cudaMemcpy(results, to, sizeof results, cudaMemcpyDeviceToHost);
   std::puts(cudaGetErrorName(cudaDeviceSynchronize()));
 }
