@@ -14,12 +14,12 @@ class AssumedMembers {
 
   /// The `activemask` that the instruction counts on, or null.
   const Site* source_for(const Site& collective) const {
-    const auto found = sources_.find(&collective);
+    const auto found = sources_.find(collective.instruction);
     return found != sources_.end() ? found->second : nullptr;
   }
 
  private:
-  std::unordered_map<const Site*, const Site*> sources_;
+  std::unordered_map<const ir::Instruction*, const Site*> sources_;
 };
 
 }  // namespace ptxrun::sanitize
