@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <set>
+#include <utility>
+
 #include "dropin/driver/checks/findings.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/settings.h"
@@ -76,10 +79,12 @@ void for_each_piece(CUdeviceptr address, uint64_t size, const auto& visit) {
   }
 }
 
-/// The piece's taints. Those of managed memory are found now, and only where too many words match to be chance.
+/// The taints of a piece that is being read. Those of managed memory are found now, and only where too many words match
+/// to be chance.
 std::shared_ptr<const TaintShadow> taints_of(const Piece& piece) {
   constexpr uint64_t kWord = sizeof(uint32_t);
   const std::shared_ptr<TaintShadow>& shadow = piece.shadow();
+  shadow->has_unread_result = false;
   if (!shadow->is_poisoned) return shadow;
   const auto found = std::make_shared<TaintShadow>(isa::Space::kGlobal, shadow->size());
   found->allocation = shadow->allocation;
@@ -221,6 +226,24 @@ void inherit_unwritten(CUdeviceptr address, std::span<const bool> flags, CUdevic
       first = end;
     }
   });
+}
+
+void report_unread_results() try {
+  for (const machine::GlobalMemory::Allocation* allocation : device_memory().list()) {
+    const TaintShadow* const shadow = carried_taints().find(*allocation);
+    if (shadow == nullptr || !shadow->has_unread_result) continue;
+    std::set<const History*> seen;
+    shadow->for_each_run(0, shadow->size(), [&](const TaintShadow::Run& run) {
+      if (run.stored == nullptr || run.stored->origin.is_only_copied) return;
+      if (!seen.insert(run.stored->history.get()).second) return;
+      History history = *run.stored->history;
+      sanitize::Report::Side store = std::exchange(history.last_move, {})();
+      const std::string place = machine::describe_address(device_memory(), allocation->region.base + run.offset);
+      report_finding(history.report("the final result at " + place, std::move(store)));
+    });
+  }
+} catch (...) {
+  result_of_exception();
 }
 
 void report_unwritten(std::string_view what, CUdeviceptr address) {

@@ -20,6 +20,8 @@ void note_pitch(CUdeviceptr address, size_t row_bytes, size_t pitch);
 void for_each_unwritten(CUdeviceptr address, size_t size, const std::function<void(uint64_t, uint64_t)>& visit);
 /// Marks the bytes whose flags are set as made from the undefined byte at `source`, and the others as written.
 void inherit_unwritten(CUdeviceptr address, std::span<const bool> flags, CUdeviceptr source);
+/// At exit, a value computed from undefined bits is an output if its buffer has been neither read nor freed since.
+void report_unread_results();
 /// Reports that the current call uses the undefined byte at `address`. `what` is such as "a copy to the host".
 void report_unwritten(std::string_view what, CUdeviceptr address);
 

@@ -131,6 +131,7 @@ void MemoryTaints::write(const Location& location, size_t size, const Taint& tai
   }
   if (!is_global) return;
   shadow.layout.has_other_stores = true;
+  shadow.has_unread_result |= !stored.origin.is_only_copied;
   if (is_carried_ ? shadow.is_exposed
                   : config_.memory.holding(location.host)->kind != machine::GlobalMemory::Kind::kHeap)
     outputs_.try_emplace(location.base, &shadow);

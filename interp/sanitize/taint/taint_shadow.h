@@ -65,8 +65,9 @@ class TaintShadow {
 
   isa::Space space;
   // The rest are for global memory under a driver.
-  bool is_exposed = false;   ///< Its taints last only while a kernel runs.
-  bool is_poisoned = false;  ///< It is exposed, and its unwritten words hold the pattern of poison.h.
+  bool is_exposed = false;         ///< Its taints last only while a kernel runs.
+  bool is_poisoned = false;        ///< It is exposed, and its unwritten words hold the pattern of poison.h.
+  bool has_unread_result = false;  ///< Nothing has read it since a value computed from undefined bits was stored.
   History::Event allocation;
   StoreLayout layout;
 

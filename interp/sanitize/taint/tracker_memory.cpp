@@ -75,6 +75,7 @@ void TaintTracker::on_access(const Site& site, const Step& step, const WarpAcces
   if (is_in_one_area) {
     if (shadow.is_poisoned && reads) memory.find_poison(start, access);
     if (!shadow.has_taints() && !has_tainted_register_) return;
+    if (access.direction == Direction::kRead) shadow.has_unread_result = false;
     if (access.direction != Direction::kRead && shadow.space == isa::Space::kGlobal) note_layout(site, start, access);
     if (passes_whole(plan, start, access)) return;
   }
@@ -250,6 +251,7 @@ void TaintTracker::on_copy(const Site& site, const Step& step, const machine::As
   if (plan.action == Action::kSend) return update(plan, site, to, copy.size);
   if (copy.from == nullptr) return copy.reduces ? void() : MemoryTaints::define(to, copy.size);
   const Location from = memory.find(step.block, copy.thread, copy.from);
+  from.shadow->has_unread_result = false;
   if (from.shadow->is_poisoned) memory.find_poison(from, copy.size);
   if (!copy.reduces) return memory.copy(from, to, copy.size, site);
   if (MemoryTaints::is_defined(from, copy.size) && MemoryTaints::is_defined(to, copy.size)) return;

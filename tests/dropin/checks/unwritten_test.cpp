@@ -21,6 +21,7 @@ TEST_F(UnwrittenBytes, AreReportedWhereTheyAreUsedOrReachTheHost) {
       {"heap", "an address depends on offset 4 of .*malloc by block"},
       {"unloaded_module", "a copy to the host reads offset 0 .*bump at .*red.global.add.u32"},
       {"sum", "a copy to the host reads offset 0 .*which was read while uninitialized"},
+      {"final_result", "the final result at offset 0 .*atom"},
       {"half", "a copy to the host reads offset 512 .*which nothing has written.*cudaMalloc"},
       {"last_element", "a copy to the host reads offset 1020 "},
       {"last_byte", "a copy to the host reads offset 255 "},

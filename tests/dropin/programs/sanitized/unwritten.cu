@@ -267,6 +267,10 @@ const struct {
     {"sum", [] { float* const total = fresh<float>(1); sum_into(total); download(total, 1); }},
     {"fine_scratch", [] { float* const total = fresh<float>(1); sum_into(total); cudaMemset(total, 0, 4); download(total, 1); }},
 
+    {"final_result", [] { sum_into(fresh<float>(1)); }},
+    {"fine_discarded", [] { float* const total = fresh<float>(1); sum_into(total); cudaFree(total); }},
+    {"fine_unused_results", [] { float* const results = zeroed<float>(); run(kCount, Double{results, filled<float>(100)}); download(results, 100); }},
+
     {"half", [] { download(filled<int>(kCount / 2)); }},
     {"last_element", [] { download(filled<float>(kCount - 1)); }},
     {"last_byte", [] { download(filled<char>(kCount - 1)); }},
