@@ -53,6 +53,8 @@ class ParameterStorage {
   void copy_to(const ParameterStorage& to, const ThreadSet& threads) const {
     if (is_one_cell<uint32_t>() && to.is_one_cell<uint32_t>()) return copy_cells<uint32_t>(to, threads);
     if (is_one_cell<uint64_t>() && to.is_one_cell<uint64_t>()) return copy_cells<uint64_t>(to, threads);
+    if (is_on_stacks<uint32_t>() && to.is_on_stacks<uint32_t>()) return copy_on_stacks<uint32_t>(to, threads);
+    if (is_on_stacks<uint64_t>() && to.is_on_stacks<uint64_t>()) return copy_on_stacks<uint64_t>(to, threads);
     copy_by_thread(to, threads);
   }
 
@@ -71,6 +73,19 @@ class ParameterStorage {
       for (uint32_t lane = 0; lane < kWarpSize; ++lane) values[lane] = source[warp][lane];
       target.set(warp, threads[warp], values);
     }
+  }
+  /// Whether it is one cell at the same address in every stack, as a scalar is under observers.
+  template <class Cell>
+  bool is_on_stacks() const {
+    return in_memory() && location_.size == sizeof(Cell) && activation_.code->frame_pointer.is_uniform();
+  }
+  template <class Cell>
+  [[gnu::noinline]] void copy_on_stacks(const ParameterStorage& to, const ThreadSet& threads) const {
+    const std::byte* const source = memory(0);
+    std::byte* const target = to.memory(0);
+    const size_t stride = block_.local.stack_size();
+    threads.for_each(
+        [=](uint32_t thread) { store_as(target + thread * stride, load_as<Cell>(source + thread * stride)); });
   }
   [[gnu::noinline]] void copy_by_thread(const ParameterStorage& to, const ThreadSet& threads) const {
     threads.for_each([&](uint32_t thread) {

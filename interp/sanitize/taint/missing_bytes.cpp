@@ -1,6 +1,7 @@
 #include "interp/sanitize/taint/missing_bytes.h"
 
 #include <bitset>
+#include <numeric>
 #include <set>
 
 #include "interp/sanitize/taint/padding.h"
@@ -26,7 +27,7 @@ class CopiedHoles {
     // Many elements that are stored side by side all have padding, or none has.
     if (holes_.size() > 1 || !layout_.has_dense_stores || length_of(range_) <= kLargestLoneRecord)
       std::erase_if(holes_, [&](Hole hole) { return aligns_a_member(hole); });
-    if (holes_.empty() || are_optional_fields()) return std::nullopt;
+    if (holes_.empty() || are_optional_fields() || are_ends_of_lists()) return std::nullopt;
     return holes_.front().begin;
   }
 
@@ -95,6 +96,16 @@ class CopiedHoles {
       if (patterns && *patterns <= kMostUnseenPatterns && holes_.size() >= 2 * *patterns) return true;
     }
     return false;
+  }
+
+  /// Each thread has a slot of the same size, and fills as much of it as it needs, as with a list or a string.
+  bool are_ends_of_lists() const {
+    constexpr size_t kFewestLengths = 3;
+    uint64_t slot = length_of(range_);
+    for (const Hole hole : holes_) slot = std::gcd(slot, hole.end - range_.begin);
+    std::set<uint64_t> lengths;
+    for (const Hole hole : holes_) lengths.insert(length_of(hole) % slot);
+    return lengths.size() >= kFewestLengths;
   }
 
   const TaintShadow& shadow_;

@@ -83,7 +83,8 @@ void add_operand(TaintPlan& plan, const ir::Instruction& instruction, const ir::
     if (operand.predicate) plan.results.push_back(operand.predicate->reg);
     return;
   }
-  if (operand.form->name == "policy") return;  // It affects only the caches.
+  // These affect only the caches, and how long a wait may sleep. libcu++ leaves the latter unset in try_wait_for.
+  if (is_one_of(operand.form->name, {"policy", "time"})) return;
   const bool is_address = operand.form->kind == OperandKind::kAddress;
   if (is_address && operand.present()) {
     const ir::Variable* variable = operand.values.front().variable;

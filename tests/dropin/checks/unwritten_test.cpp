@@ -13,7 +13,8 @@ using UnwrittenBytes = Sanitized;
 
 TEST_F(UnwrittenBytes, AreReportedWhereTheyAreUsedOrReachTheHost) {
   const std::vector<std::pair<std::string, std::string>> bugs = {
-      {"device_copy", "an address depends on a buffer from cuMemAlloc .*copied while uninitialized.*cudaMalloc"},
+      {"device_copy",
+       "an address depends on a buffer from cuMemAlloc .*copied while uninitialized.*cudaMalloc.*cudaMemcpy"},
       {"kernel_copy", "an address depends on offset 1020 of a buffer"},
       {"array_copy", "an address depends on a buffer"},
       {"graph", "an address depends on offset 64 of a buffer from a graph"},
@@ -22,13 +23,14 @@ TEST_F(UnwrittenBytes, AreReportedWhereTheyAreUsedOrReachTheHost) {
       {"unloaded_module", "a copy to the host reads offset 0 .*bump at .*red.global.add.u32"},
       {"sum", "a copy to the host reads offset 0 .*which was read while uninitialized"},
       {"final_result", "the final result at offset 0 .*atom"},
-      {"half", "a copy to the host reads offset 512 .*which nothing has written.*cudaMalloc"},
+      {"half", "a copy to the host reads offset 512 .*which nothing has written.*cudaMemcpy.*cudaMalloc"},
       {"last_element", "a copy to the host reads offset 1020 "},
       {"last_byte", "a copy to the host reads offset 255 "},
       {"last_element_copied", "a copy to the host reads offset 1020 "},
       {"every_other", "a copy to the host reads offset 4 "},
       {"last_column", "a copy to the host reads offset 252 "},
       {"last_columns", "a copy to the host reads offset 384 "},
+      {"no_else", "a copy to the host reads offset 0 "},
       {"last_structure", "a copy to the host reads offset 6116 "},
       {"field_of_miss", "a copy to the host reads offset 0 "},
       {"small_atomics", "a copy to the host reads offset 0 "},

@@ -90,6 +90,9 @@ const std::vector<Twins> kUndefinedTwins = {
                "cp.async.bulk.global.shared::cta.bulk_group [out], [s], 16;"},
     {"mbarrier", "an mbarrier depends",
      kShared + "<<~mbarrier.init.shared.b64 [s], 1;>> mbarrier.test_wait.parity.shared.b64 p, [s], 1;"},
+    {"parity_but_not_time_limit", "an operand depends on register 'r1'",
+     kShared + "mbarrier.init.shared.b64 [s], 1; and.b32 r1, r1, 1;"
+               "mbarrier.try_wait.parity.shared.b64 p, [s], <<r1, 1~1, r1>>;"},
     {"printf", "printed text depends on offset 0 of local",
      ".local .b32 l; <<~st.local.b32 [l], t;>> cvta.local.u64 d1, l; cvta.global.u64 d2, format;"
      "call (r0), vprintf, (d2, d1);",
@@ -246,9 +249,9 @@ struct MatrixSetting {
 void check_matrix(const std::string& body, int sums, uint32_t threads, StableRandom& random,
                   const MatrixSetting& setting = {}) {
   const ops::Options options{.profile = isa::profile_named(setting.gpu)};
-  std::string stores;
-  for (int i = 0; i < sums; ++i) stores += fmt::format("st.global.b32 [d0+{}], v{};\n", 4 * i, i);
-  const auto launch_with = [&](uint64_t element, const std::string& value) {
+  std::string all_stores;
+  for (int i = 0; i < sums; ++i) all_stores += fmt::format("st.global.b32 [d0+{}], v{};\n", 4 * i, i);
+  const auto launch_with = [&](uint64_t element, const std::string& value, std::string_view stores) {
     std::string text = kernel_with(fmt::format(
         R"(.shared .align 1024 .b8 s[1024]; .reg .b32 a<8>, b<8>, c<8>, v<8>; .reg .b16 h; mov.u32 r3, s;
         setp.ne.u32 p, t, 0; @p bra GO; mov.b32 r1, r3; add.u32 r2, r3, 1024;
@@ -262,7 +265,7 @@ void check_matrix(const std::string& body, int sums, uint32_t threads, StableRan
   for (int round = 0; round < setting.rounds; ++round) {
     const uint64_t element = random.next() % 512;
     const auto words_with = [&](const std::string& value) {
-      return words_of(Interpreter({options}).run(launch_with(element, value)).buffers.at(0));
+      return words_of(Interpreter({options}).run(launch_with(element, value, all_stores)).buffers.at(0));
     };
     const std::vector<uint32_t> one = words_with("0x" + setting.usual);
     const std::vector<uint32_t> other = words_with("0x" + setting.other);
@@ -277,8 +280,11 @@ void check_matrix(const std::string& body, int sums, uint32_t threads, StableRan
         changed.emplace_back(fmt::format("st.global.b32 [d0+{}], v{};", 4 * i, i), by.front(), by.size());
     }
     std::vector<Store> reported;
-    for (const sanitize::Report& report : reports_of(launch_with(element, "h"), options))
-      reported.emplace_back(report.sides[0].frame.instruction, report.sides[0].thread.x, report.count);
+    // All the uses of one read would share a report, so each store has a launch.
+    for (const std::string_view store : split(trim(all_stores), '\n')) {
+      for (const sanitize::Report& report : reports_of(launch_with(element, "h", store), options))
+        reported.emplace_back(report.sides[0].frame.instruction, report.sides[0].thread.x, report.count);
+    }
     EXPECT_THAT(reported, ::testing::UnorderedElementsAreArray(changed)) << body << "\nelement " << element;
     spoiled += changed.size();
   }

@@ -74,6 +74,19 @@ struct Rows {
   __device__ void operator()(int i) const { to[i / width * pitch + i % width] = i; }
 };
 
+struct Lists {
+  int* to;
+  __device__ void operator()(int i) const {
+    for (int k = 0; k < i * 5 % 11; ++k) to[i * 40 + k] = k;
+  }
+};
+struct Sometimes {
+  int* to;
+  __device__ void operator()(int i) const {
+    if (i * i % 11 > 3) to[i] = i;
+  }
+};
+
 struct Padded {
   char tag;
   double value;
@@ -278,6 +291,8 @@ const struct {
     {"every_other", [] { download(filled<int>(kCount / 2, 2)); }},
     {"last_column", [] { download_rows(fresh<float>(8 * 64), 63, 64); }},
     {"last_columns", [] { download_rows(fresh<float>(8 * 100), 96, 100); }},
+    {"no_else", [] { int* const some = fresh<int>(); run(kCount, Sometimes{some}); download(copied_by_kernel(some)); }},
+    {"fine_lists", [] { int* const lists = fresh<int>(40 * 64); run(64, Lists{lists}); download(lists, 40 * 64); }},
     {"fine_padded_rows", [] { download_rows(fresh<float>(8 * 128), 100, 128); }},
     {"fine_pitch", [] { float* rows; size_t pitch; cudaMallocPitch(&rows, &pitch, 127 * 4, 8); download_rows(rows, 127, pitch / 4); }},
     {"fine_padding", [] { Padded* const all = fresh<Padded>(); run(kCount, SetPadded{all}); download(all); download(all, 1); download(copied(copied_by_kernel(all))); }},
