@@ -53,6 +53,18 @@ struct Flags {
   std::string save_case;
 
   bool sanitize = false;
+  /// What may follow --sanitize.
+  struct Checks {
+    bool keeps_going = false;
+    bool finds_leaks = false;
+    uint64_t schedules = 1;
+    std::optional<uint64_t> max_reports;
+    std::vector<std::string> suppressions;
+    // These are files to write.
+    std::string new_suppressions;
+    std::string json;
+    std::string sarif;
+  } checks;
   bool stats = false;
   struct Trace {
     bool wanted = false;

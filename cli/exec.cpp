@@ -1,7 +1,6 @@
 // Runs a program with our libraries in place of NVIDIA's.
 #include <fmt/format.h>
 #include <paths.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/programs.h"
+#include "cli/sanitized_program.h"
 #include "dropin/capture/case_folder.h"
 #include "dropin/capture/launch_choice.h"
 #include "dropin/static_runtime.h"
@@ -57,7 +57,6 @@ void prepare_environment(const Flags& flags) {
   if (flags.schedule != 0) set_variable("PTXRUN_SCHEDULE", std::to_string(flags.schedule));
   set_variable("PTXRUN_CORES", std::to_string(flags.cores));
   set_variable("PTXRUN_GPUS", std::to_string(flags.gpus));
-  if (flags.sanitize) set_variable("PTXRUN_SANITIZE", "on");
   if (!flags.autotune.empty()) set_variable("PTXRUN_AUTOTUNE", flags.autotune);
 }
 
@@ -126,12 +125,7 @@ ExitStatus exec(const Flags& flags) {
   choose_gpu(flags, fs::absolute(program));
   prepare_inspection(flags);
   if (!flags.sanitize) replace_process(program, flags.inputs);
-
-  // Each of the program's processes adds a byte for each finding.
-  const int tally = memfd_create("findings", MFD_CLOEXEC);
-  set_variable("PTXRUN_TALLY", fmt::format("/proc/{}/fd/{}", getpid(), tally));
-  const int status = RunningProgram(program, flags.inputs).wait_and_share_its_fate();
-  return status == 0 && lseek(tally, 0, SEEK_END) > 0 ? kFinding : static_cast<ExitStatus>(status);
+  return run_sanitized(flags, program);
 }
 
 }  // namespace ptxrun::cli

@@ -43,6 +43,7 @@ void add_ptxas_flag(CLI::App& command, Flags& flags);
 void add_verdict_flags(CLI::App& command, Flags& flags);
 
 // The commands whose flags have a file of their own.
+void add_sanitizer_flags(CLI::App& command, Flags& flags, bool is_for_program);
 void add_equiv_flags(CLI::App& command, Flags& flags);
 void add_fuzz_flags(CLI::App& command, Flags& flags);
 void add_reduce_flags(CLI::App& command, Flags& flags);

@@ -47,7 +47,7 @@ void add_run_flags(CLI::App& command, Flags& flags) {
   add_repeated(command, "--save", flags.save, "NAME=FILE",
                "Save a buffer afterward, as .npy, .npz, .csv, .tsv, .txt, .json or raw");
   command.add_option("--save-case", flags.save_case, "Store this launch as a case")->type_name("FILE");
-  command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values, leaks and misused barriers");
+  add_sanitizer_flags(command, flags, /*is_for_program=*/false);
   command.add_flag("--stats", flags.stats, "Count instructions, divergence, sectors and bank conflicts by line");
   command.add_flag("--trace", flags.trace.wanted, "Write a line for each warp instruction");
   command.add_option("--trace-file", flags.trace.file, "Trace, into this file")->type_name("FILE");
@@ -76,7 +76,7 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   command.add_option("program", flags.inputs, "The program and its arguments")->type_name("WORD")->required();
   add_gpu_flag(command, flags);
   add_interpreter_flags(command, flags);
-  command.add_flag("--sanitize", flags.sanitize, "Report races, uninitialized values and misused barriers");
+  add_sanitizer_flags(command, flags, /*is_for_program=*/true);
   add_number(command, "--gpus", flags.gpus, "N", "How many devices the program sees (default: 1)", 1,
              dropin::kMaxDevices)
       ->envname("PTXRUN_GPUS");
@@ -91,6 +91,7 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   add_folder(command, "--capture", flags.inspect.capture, "Store each launch here as a case");
   CLI::Option* const debug =
       command.add_flag("--debug", flags.inspect.debug, "Stop before each launch, in the debugger");
+  command.get_option("--schedules")->excludes(debug, "--capture");
   add_script_flags(command, flags);
   for (const char* name : {"--batch", "--command", "--ex"}) command.get_option(name)->needs(debug);
   command.add_option("--kernel", flags.kernel, "Capture or debug only kernels whose names match")->type_name("REGEX");

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
+#include <map>
+
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -24,9 +27,31 @@ void spare_sources(std::string_view flag, const fs::path& file,
     throw BadInput(fmt::format("{} would overwrite {}; give it another file", flag, file.string()));
 }
 
+bool is_program(const fs::path& file) {
+  std::string start(4, '\0');
+  std::ifstream(file).read(start.data(), std::ssize(start));
+  return start == "\177ELF" || start.starts_with("#!");
+}
+
+/// `exec --json ./test input` lacks a file, and must not overwrite the program.
+void check_files_of_findings(const Flags& flags) {
+  const Flags::Checks& checks = flags.checks;
+  std::map<fs::path, std::string_view> flags_by_file;
+  for (const auto& [flag, file] : {std::pair("--json", checks.json), {"--junit", flags.junit}, {"--sarif", checks.sarif},
+                                   {"--write-suppressions", checks.new_suppressions}}) {
+    if (file.empty() || (fs::exists(file) && !fs::is_regular_file(file))) continue;
+    if (file != checks.new_suppressions) spare_sources(flag, file, {".ptx", ".toml", ".cu", ".cuh", ".cpp", ".h", ".py"});
+    if (is_program(file))
+      throw BadInput(fmt::format("{} would overwrite the program {}; give it another file", flag, file));
+    if (const auto [other, is_new] = flags_by_file.try_emplace(fs::weakly_canonical(fs::absolute(file)), flag); !is_new)
+      throw BadInput(fmt::format("{} and {} both name {}", other->second, flag, file));
+  }
+}
+
 }  // namespace
 
 void check_output_files(const Flags& flags) {
+  if (flags.sanitize) check_files_of_findings(flags);
   spare_sources("--junit", flags.junit);
   spare_sources("--svg", flags.svg.value_or(""));
   spare_sources("--save-case", flags.save_case, {".ptx", ".cu", ".cuh"});

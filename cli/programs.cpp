@@ -24,6 +24,12 @@ BadInput cannot_run(const fs::path& program, int error) {
   return BadInput{fmt::format("cannot run {}: {}", program.string(), std::strerror(error))};
 }
 
+sigset_t blocked_signals() {
+  sigset_t signals;
+  sigprocmask(SIG_BLOCK, nullptr, &signals);
+  return signals;
+}
+
 }  // namespace
 
 fs::path find_program(const std::string& name) {
@@ -65,12 +71,13 @@ void replace_process(const fs::path& program, std::vector<std::string> words) {
 
 RunningProgram::RunningProgram(const fs::path& program, const std::vector<std::string>& words,
                                const std::function<void()>& prepare) {
-  sigset_t before;
+  // The signals stay blocked here, and a later program must not inherit that.
+  static const sigset_t before = blocked_signals();
   sigemptyset(&awaited_);
   for (const int each : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM})
     sigaddset(&awaited_, each);
   std::signal(SIGCHLD, SIG_DFL);
-  sigprocmask(SIG_BLOCK, &awaited_, &before);
+  sigprocmask(SIG_BLOCK, &awaited_, nullptr);
   std::array<int, 2> failure{};
   child_ = pipe2(failure.data(), O_CLOEXEC) == 0 ? fork() : -1;
   if (child_ < 0) throw CannotRunHere(fmt::format("cannot start a process: {}", std::strerror(errno)));
@@ -95,20 +102,27 @@ void RunningProgram::wait_for(Seconds limit) {
   siginfo_t signal{};
   if (sigtimedwait(&awaited_, &signal, &timeout) > 0 && signal.si_signo != SIGCHLD) {
     is_interrupted_ |= status_.has_value();
+    was_asked_to_end_ |= signal.si_signo != SIGUSR1 && signal.si_signo != SIGUSR2;
     // A signal from the terminal has reached the child already.
     if (!status_ && signal.si_code != SI_KERNEL) kill(child_, signal.si_signo);
   }
   if (int status = 0; !status_ && waitpid(child_, &status, WNOHANG) == child_) status_ = status;
 }
 
-int RunningProgram::wait_and_share_its_fate() {
+int RunningProgram::wait() {
   while (!status_) wait_for(std::chrono::hours(1));
-  const int status = *status_;
+  return *status_;
+}
+
+int share_fate(int status) {
   if (WIFSIGNALED(status)) {
     constexpr rlimit kNoCore = {0, 0};
     setrlimit(RLIMIT_CORE, &kNoCore);
     std::signal(WTERMSIG(status), SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &awaited_, nullptr);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(status));
+    sigprocmask(SIG_UNBLOCK, &fatal, nullptr);
     std::raise(WTERMSIG(status));
   }
   return WEXITSTATUS(status);

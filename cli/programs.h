@@ -37,14 +37,20 @@ class RunningProgram {
   /// Whether a signal has come since the program ended.
   bool is_interrupted() const { return is_interrupted_; }
 
-  /// Returns its exit status. A signal that kills it is raised here too.
-  int wait_and_share_its_fate();
+  /// Whether this process has had a signal that usually ends one.
+  bool was_asked_to_end() const { return was_asked_to_end_; }
+  /// Returns status().
+  int wait();
 
  private:
   sigset_t awaited_{};
   pid_t child_ = 0;
   std::optional<int> status_;
   bool is_interrupted_ = false;
+  bool was_asked_to_end_ = false;
 };
+
+/// Returns the exit status in what waitpid gave. A signal that killed the program is raised here too.
+int share_fate(int status);
 
 }  // namespace ptxrun::cli

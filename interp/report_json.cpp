@@ -3,6 +3,7 @@
 #include "interp/isa/compilers.h"
 #include "interp/launch/launch.h"
 #include "interp/sanitize/report.h"
+#include "support/source_names.h"
 
 namespace ptxrun {
 
@@ -41,6 +42,13 @@ Json to_json(const sanitize::Report& report) {
   for (const sanitize::Report::Side& side : report.sides) {
     sides.push_back({{"role", side.role}, {"block", to_json(side.block)}, {"thread", to_json(side.thread)}});
     sides.back().update(to_json(side.frame));
+    sides.back().update({{"callers", side.callers},
+                         {"actor", std::array{"thread", "launch", "host"}.at(static_cast<size_t>(side.actor))},
+                         {"kernel", side.kernel},
+                         {"kernel_name", demangled(side.kernel)},
+                         {"stream", side.stream},
+                         {"host_function", demangled(side.host_function)}});
+    if (side.actor != sanitize::Report::Side::Actor::kThread) sides.back()["block"] = sides.back()["thread"] = nullptr;
   }
   return {{"kind", name_of(report.kind)},
           {"message", report.message},

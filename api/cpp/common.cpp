@@ -24,7 +24,9 @@ std::pair<Status, std::string> status_and_message(const std::optional<Fault>& fa
                                                   std::span<const sanitize::Report> reports) {
   if (fault && fault->kind == FaultKind::kUnimplemented) return {Status::kCannotRunHere, to_string(*fault)};
   std::string findings;
-  for (const sanitize::Report& report : reports) findings += to_string(report);
+  const size_t shown = std::min<size_t>(reports.size(), sanitize::kUsualMaxReports);
+  for (const sanitize::Report& report : reports.first(shown)) findings += to_string(report);
+  if (shown < reports.size()) findings += "and " + std::to_string(reports.size() - shown) + " more\n";
   if (fault) findings += to_string(*fault);
   return {findings.empty() ? Status::kFine : Status::kFinding, findings};
 }

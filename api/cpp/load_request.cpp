@@ -19,6 +19,7 @@ LoadRequest::LoadRequest(std::span<const detail::Source> sources, const char* co
     if (key == "packages") options.package_folders.emplace_back(value);
     if (key == "module") options.module = parse_number<size_t>(value).value_or(0);
     if (key == "gpu") options.gpu = &isa::profile_named(value);
+    if (key == "suppressions") suppressions.read(value);
     if (key == "loaded") loaded.emplace_back(value);
     if (key == "kept") {
       const auto [index, name] = split_once(value, ' ');

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "interp/launch/inputs/selection.h"
+#include "interp/suppressions.h"
 #include "ptxrun/ptxrun.h"
 
 namespace ptxrun::library {
@@ -12,6 +13,7 @@ namespace ptxrun::library {
 ///   kind, name                               what is wanted
 ///   nvcc, flag, folder, packages, module     the options; `flag` and `packages` may be repeated
 ///   gpu, compiler                            the GPU and the compiler's release that were chosen
+///   suppressions                             a file of them; it may be repeated
 ///   kept                                     the index of a source, a space, and a name for it to keep
 ///   loaded                                   the key of a module that Python already has
 struct LoadRequest {
@@ -22,6 +24,7 @@ struct LoadRequest {
   Wanted wanted = {.links_all = true};
   InputOptions options;
   isa::CompilerRelease compiler = isa::kNewestCompiler;
+  sanitize::Suppressions suppressions;
   std::vector<std::string> loaded;
 };
 

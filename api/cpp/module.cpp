@@ -94,8 +94,8 @@ class Module::Lease {
   std::unique_ptr<Device> device_;
 };
 
-Module::Module(Selection code, const InputOptions& inputs, isa::CompilerRelease compiler, const Options& options)
-    : options_(options), gpu_(isa::default_profile()) {
+Module::Module(Selection code, const InputOptions& inputs, isa::CompilerRelease compiler, const Options& options, sanitize::Suppressions suppressions)
+    : options_(options), suppressions_(std::move(suppressions)), gpu_(isa::default_profile()) {
   {
     const std::lock_guard lock(locks().parser);
     complete_snippets(code, inputs);
@@ -218,6 +218,9 @@ Module::Findings Module::launch(const ir::Function& routine, const Shape& shape,
     findings.fault = std::move(fault);
   }
   if (sanitizer) findings.reports = sanitizer->reports.all();
+  std::erase_if(findings.reports, [&](const sanitize::Report& report) {
+    return suppressions_.applied_to(sanitize::finding_of(report)).is_suppressed();
+  });
   if (const std::vector<DepartureNote> notes = notes_in(departures, gpu_.compiler); !notes.empty()) {
     const std::lock_guard lock(locks().modules);
     findings.warnings = notices_.lines_for(notes);

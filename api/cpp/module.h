@@ -7,7 +7,7 @@
 #include "interp/departure_notes.h"
 #include "interp/ir/link.h"
 #include "interp/launch/inputs/selection.h"
-#include "interp/sanitize/report.h"
+#include "interp/suppressions.h"
 
 namespace ptxrun::library {
 
@@ -18,7 +18,7 @@ class Caller;
 class Module {
  public:
   /// Throws InvalidPtx, WrongGpu or OutOfDeviceMemory.
-  Module(Selection code, const InputOptions& inputs, isa::CompilerRelease compiler, const Options& options);
+  Module(Selection code, const InputOptions& inputs, isa::CompilerRelease compiler, const Options& options, sanitize::Suppressions suppressions);
   ~Module();
 
   const ir::Program& program() const { return *program_; }
@@ -51,6 +51,7 @@ class Module {
   const ir::Function& harness_of(const ir::Function& routine, uint64_t value_bytes);
 
   Options options_;
+  sanitize::Suppressions suppressions_;
   isa::Profile gpu_;
   DepartureNotices notices_;
   std::shared_ptr<const ir::Program> program_;

@@ -1,6 +1,7 @@
 // What the handles of arrays stand for.
 #pragma once
 
+#include "dropin/driver/checks/call_site.h"
 #include "dropin/driver/handles.h"
 #include "dropin/texture_calls.h"
 #include "interp/machine/global_memory.h"
@@ -12,6 +13,7 @@ struct CUarray_st {
   uint64_t address = 0;
   /// Null for a level of a mipmapped array.
   std::unique_ptr<ptxrun::machine::OwnedAllocation> memory;
+  ptxrun::dropin::CallSite allocated_at = ptxrun::dropin::CallSite::current();
 };
 
 struct CUmipmappedArray_st : CUarray_st {

@@ -4,6 +4,8 @@
 #include <cstdlib>
 
 #include "dropin/driver/capacity.h"
+#include "dropin/driver/checks/findings.h"
+#include "dropin/driver/checks/leaks.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/queues.h"
 #include "dropin/driver/settings.h"
@@ -34,10 +36,23 @@ void flush_at_exit(int /*status*/, void* /*unused*/) {
   if (!is_forked_child) run_locked_unless_busy(flush_every_context);
 }
 
+void end_checks(int /*status*/, void* /*unused*/) {
+  if (is_forked_child) return;
+  if (is_initialized && finds_leaks()) run_locked_unless_busy(report_leaks_at_exit);
+  end_findings();
+}
+
+/// The program's static objects may free memory. A handler that is registered while the loader runs the destructors of
+/// libraries comes after all of them.
+[[gnu::destructor]] void end_checks_after_all_else() { on_exit(end_checks, nullptr); }
+
 void initialize() {
   choose_visible_devices();
   // A mistake in the variables is better reported now than at some launch.
   Settings::from_environment();
+  keeps_going();
+  finds_leaks();
+  prepare_findings();
   require(pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; }) == 0, CUDA_ERROR_OUT_OF_MEMORY);
   const char* const blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
   are_launches_blocking = blocking != nullptr && blocking == std::string_view("1");

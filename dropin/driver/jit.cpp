@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "dropin/driver/checks/findings.h"
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/settings.h"
 #include "interp/compile.h"
@@ -37,6 +38,8 @@ void JitOptions::Log::write(std::string_view text) const {
 }
 
 void JitOptions::fail(CUresult result, std::string_view why) const {
+  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+    report_unchecked("a module has no PTX that ptxrun can load, so its kernels did not run");
   if (errors_.buffer == nullptr) refuse(result, why);
   errors_.write(why);
   // No GPU would have said this, so the caller may not expect to show it.

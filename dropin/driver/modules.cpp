@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dropin/driver/checks/launch_checks.h"
 #include "dropin/driver/departures.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/queues.h"
@@ -37,6 +38,7 @@ CUmod_st::CUmod_st(CUctx_st& owner, std::shared_ptr<const Compiled> code, std::s
 }
 
 CUmod_st::~CUmod_st() {
+  forget_sanitizers_of(*this);
   for (const CUdeviceptr address : exposed_) release(*allocation_at(address));
 }
 
@@ -75,8 +77,10 @@ namespace ptxrun::dropin {
 const ir::Function& kernel_named(const Compiled& compiled, const char* name) {
   require(required(name) != '\0');
   const ir::Function* const kernel = compiled.program->function_named(name);
-  if (kernel == nullptr && !compiled.sources.why_missing.empty())
+  if (kernel == nullptr && !compiled.sources.why_missing.empty()) {
     complain("there is no PTX for kernel " + std::string(name) + ", perhaps because " + compiled.sources.why_missing);
+    report_unchecked("there is no PTX for kernel " + std::string(name));
+  }
   require(kernel != nullptr && kernel->is_kernel, CUDA_ERROR_NOT_FOUND);
   return *kernel;
 }

@@ -6,7 +6,6 @@
 #include "dropin/driver/contexts.h"
 #include "dropin/driver/jit.h"
 #include "interp/loaded_program.h"
-#include "interp/sanitize/sanitizer.h"
 
 namespace ptxrun::dropin {
 constexpr uint64_t kMaxThreads = 1024;  ///< The most in one block.
@@ -43,8 +42,6 @@ struct CUmod_st : std::enable_shared_from_this<CUmod_st> {
   std::map<const ptxrun::ir::Function*, CUfunction> functions;
   std::map<std::string, CUtexref> textures;
   std::map<std::string, CUsurfref> surfaces;
-  /// The sanitizers that no launch is using. Launches overlap only where one of them waits.
-  std::vector<std::unique_ptr<ptxrun::sanitize::Sanitizer>> sanitizers;
   std::set<std::string> reported_operands;  ///< For a host kernel: those that the sanitizer has found unwritten.
 
  private:

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "dropin/driver/api.h"
+#include "dropin/driver/checks/findings.h"
 #include "dropin/static_runtime.h"
 #include "support/elf.h"
 #include "support/errors.h"
@@ -86,13 +87,19 @@ std::string explain_static_code(const std::filesystem::path& file) {
                      kHowToLinkTheRuntime);
 }
 
-std::string explain_caller(const std::filesystem::path& file) {
-  const std::string name = file.filename();
+/// Null for any file but one of NVIDIA's libraries.
+const NvidiaLibrary* library_named(const std::string& name) {
   const NvidiaLibrary* library = nullptr;
   // A longer prefix comes after a shorter one.
   for (const NvidiaLibrary& each : kNvidiaLibraries) {
     if (name.starts_with(each.file_prefix)) library = &each;
   }
+  return library;
+}
+
+std::string explain_caller(const std::filesystem::path& file) {
+  const std::string name = file.filename();
+  const NvidiaLibrary* const library = library_named(name);
   if (library == nullptr) return explain_static_code(file);
   if (library->ours.empty())
     return fmt::format("{} ({}) cannot run: it is closed, and ptxrun has no stand-in for it", library->name, name);
@@ -118,8 +125,11 @@ CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
   return at_any_time([&] {
     give(table, nullptr);
     static std::set<std::filesystem::path> explained;
-    if (!is_a_compiler(caller) && explained.insert(caller).second)
+    if (!is_a_compiler(caller) && explained.insert(caller).second) {
       complain("cuGetExportTable is private to NVIDIA's driver: " + explain_caller(caller));
+      if (library_named(caller.filename()) == nullptr)
+        report_unchecked(caller.filename().string() + " cannot use ptxrun's driver, so its kernels did not run");
+    }
     return CUDA_ERROR_NOT_SUPPORTED;
   });
 }

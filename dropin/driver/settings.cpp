@@ -79,6 +79,16 @@ bool is_sanitizing() {
   return is_on;
 }
 
+bool keeps_going() {
+  static const bool is_on = is_set_to("PTXRUN_KEEP_GOING", "on", "off") && is_sanitizing();
+  return is_on;
+}
+
+bool finds_leaks() {
+  static const bool is_on = is_set_to("PTXRUN_LEAKS", "on", "off") && is_sanitizing();
+  return is_on;
+}
+
 bool loads_lazily() {
   const char* const mode = std::getenv("CUDA_MODULE_LOADING");
   return mode == nullptr || mode != std::string_view("EAGER");

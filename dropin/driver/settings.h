@@ -20,6 +20,9 @@ struct Settings {
 
 /// Whether the sanitizer was on when this was first called.
 bool is_sanitizing();
+/// These are false without the sanitizer. They throw BadInput, which cuInit has returned by then.
+bool keeps_going();
+bool finds_leaks();
 
 /// Nothing if the variable is not set. Throws BadInput.
 std::optional<uint64_t> number_in(const char* name);

@@ -15,6 +15,7 @@ struct PhysicalAllocation {
   std::shared_ptr<void> room = {};  ///< Null if it is imported.
   std::shared_ptr<Multicast> multicast = {};
   unsigned references = 1;  ///< Mappings are not counted.
+  CallSite allocated_at = CallSite::current();
 
   /// Whether it is memory that lies on a device.
   bool is_on_device() const { return multicast == nullptr && properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interp/machine/cluster.h"
+#include "interp/sanitize/places.h"
 #include "interp/sanitize/report.h"
 
 namespace ptxrun::sanitize {
@@ -42,7 +43,9 @@ struct Actor {
             block_size.position_of(thread),
             machine::frame_at(*site->code->function, site->instruction),
             Report::Side::Actor::kThread,
-            std::string(site->entry->name)};
+            std::string(site->entry->name),
+            {},
+            callers_of(*site)};
   }
 };
 

@@ -1,35 +1,47 @@
 // Finds uses after free, and leaks, of blocks from malloc. It remembers at most 2^20 freed blocks.
+#include "interp/sanitize/heap.h"
+
 #include <fmt/format.h>
 
+#include "interp/machine/thread_fault.h"
 #include "interp/sanitize/actor.h"
 #include "interp/sanitize/checks.h"
+#include "interp/sanitize/sanitizer.h"
 
 namespace ptxrun::sanitize {
 namespace {
 
 class Heap final : public machine::Observer {
  public:
-  Heap(Reports& reports, bool ends_program) : reports_(reports), ends_program_(ends_program) {}
+  Heap(Reports& reports, const Options& options)
+      : reports_(reports), options_(options), blocks_(options.heap != nullptr ? *options.heap : own_blocks_) {}
+
+  machine::Interest interest_in(const Site& /*site*/) override { return {}; }
 
   void on_launch(Grid& /*grid*/) override {
-    if (!ends_program_) return;
-    live_.clear();
-    freed_.clear();
+    places_.clear();
+    if (options_.ends_program) blocks_ = {};
   }
 
   void on_malloc(const Step& step, uint32_t thread, uint64_t address) override {
-    live_[address] = {step.block.config.memory.region_near(address).size, Event::in(step.block, thread), {}};
+    blocks_.live[address] = {step.block.config.memory.region_near(address).size, event_in(step.block, thread)};
   }
 
   void on_free(const Step& step, uint32_t thread, uint64_t address) override {
-    if (auto block = live_.extract(address)) {
-      block.mapped().free = Event::in(step.block, thread);
-      freed_.insert(std::move(block));
-      if (freed_.size() > kMostRemembered) freed_.erase(freed_.begin());
-    } else if (const auto again = freed_.find(address); again != freed_.end()) {
-      report(Event::in(step.block, thread), "second free", again->second,
+    auto& freed = blocks_.freed;
+    if (auto block = blocks_.live.extract(address)) {
+      block.mapped().free = event_in(step.block, thread);
+      freed.insert(std::move(block));
+      if (freed.size() > kMostRemembered) freed.erase(freed.begin());
+    } else if (const auto again = freed.find(address); again != freed.end()) {
+      report(step.block, thread, "second free", again->second,
              fmt::format("a block of {} bytes is freed twice", again->second.size));
     }
+  }
+
+  bool forgives(const Step& step, const machine::ThreadFault& fault) override {
+    return options_.keeps_going && fault.global_address && step.block.here().op().site != nullptr &&
+           report_if_freed(step.block, fault.thread, *fault.global_address);
   }
 
   // Addresses are used again only after the whole space has been, so any access to a freed block faults.
@@ -39,69 +51,95 @@ class Heap final : public machine::Observer {
     const auto thread = static_cast<uint32_t>(grid.config.threads.index_of(fault.thread));
     for (const ir::Operand& operand : block->here().op().instruction->operands) {
       if (operand.form->kind != isa::OperandForm::Kind::kAddress || !operand.present()) continue;
-      const auto address = static_cast<uint64_t>(value_of(operand.values.front(), *block, thread));
-      const auto after = freed_.upper_bound(address);
-      if (after == freed_.begin()) continue;
-      const auto& [start, freed] = *std::prev(after);
-      if (address - start >= freed.size) continue;
-      report(
-          Event::in(*block, thread), "access", freed,
-          fmt::format("access at offset {} of a block of {} bytes that has been freed", address - start, freed.size));
+      report_if_freed(*block, thread, static_cast<uint64_t>(value_of(operand.values.front(), *block, thread)));
     }
   }
 
   void on_finish(Grid& /*grid*/) override {
-    if (!ends_program_) return;
-    std::map<const Site*, std::pair<uint64_t, uint64_t>> totals;
-    for (const auto& [address, block] : live_) {
-      auto& [count, bytes] = totals[block.malloc.actor.site];
-      ++count;
-      bytes += block.size;
-    }
-    for (const auto& entry : live_) {
-      const Event& malloc = entry.second.malloc;
-      reports_.add(Kind::kLeak, *malloc.actor.site, nullptr, [&] {
-        const auto [count, bytes] = totals[malloc.actor.site];
-        return Report{.message = count == 1
-                                     ? fmt::format("1 block of {} bytes is never freed", bytes)
-                                     : fmt::format("{} blocks, of {} bytes in all, are never freed", count, bytes),
-                      .sides = {malloc.side("malloc")}};
-      });
-    }
+    if (!options_.ends_program) return;
+    Leaks leaks;
+    for (const auto& [address, block] : blocks_.live) leaks.add(block);
+    for (const Report& leak : leaks.reports()) reports_.add(leak);
   }
 
  private:
   static constexpr size_t kMostRemembered = 1 << 20;
 
-  /// A malloc, a free or an access. It may be from an earlier launch, with another block size.
-  struct Event {
-    Actor actor;
-    Dim3 block_size;
+  HeapBlocks::Event event_in(const Block& block, uint32_t thread) {
+    const Actor actor = Actor::in(block, thread);
+    std::shared_ptr<const Report::Side>& place = places_[actor.site];
+    if (place == nullptr) place = std::make_shared<Report::Side>(actor.side(block.config.threads, ""));
+    return {place, block.index, block.config.threads.position_of(thread)};
+  }
 
-    static Event in(const Block& block, uint32_t thread) { return {Actor::in(block, thread), block.config.threads}; }
-    Report::Side side(std::string role) const { return actor.side(block_size, std::move(role)); }
-  };
-  struct Allocation {
-    uint64_t size = 0;
-    Event malloc;
-    Event free;
-  };
+  bool report_if_freed(const Block& block, uint32_t thread, uint64_t address) {
+    const auto after = blocks_.freed.upper_bound(address);
+    if (after == blocks_.freed.begin()) return false;
+    const auto& [start, freed] = *std::prev(after);
+    if (address - start >= freed.size) return false;
+    report(block, thread, "access", freed,
+           fmt::format("access at offset {} of a block of {} bytes that has been freed", address - start, freed.size));
+    return true;
+  }
 
-  void report(const Event& use, std::string role, const Allocation& block, std::string message) {
-    reports_.add(Kind::kUseAfterFree, *use.actor.site, block.free.actor.site, [&] {
+  void report(const Block& block, uint32_t thread, std::string role, const HeapBlocks::Allocation& freed,
+              std::string message) {
+    const Actor user = Actor::in(block, thread);
+    reports_.add(Kind::kUseAfterFree, *user.site, nullptr, [&] {
       return Report{.message = std::move(message),
-                    .sides = {use.side(std::move(role)), block.free.side("free"), block.malloc.side("malloc")}};
+                    .sides = {user.side(block.config.threads, std::move(role)), freed.free.side("free"),
+                              freed.malloc.side("malloc")}};
     });
   }
 
   Reports& reports_;
-  bool ends_program_;
-  std::map<uint64_t, Allocation> live_;  ///< By address, which is also the order of allocation.
-  std::map<uint64_t, Allocation> freed_;
+  Options options_;
+  HeapBlocks own_blocks_;
+  HeapBlocks& blocks_;
+  std::map<const Site*, std::shared_ptr<const Report::Side>> places_;
 };
 
 }  // namespace
 
-Check heap_check(Reports& reports, bool ends_program) { return std::make_unique<Heap>(reports, ends_program); }
+Report::Side HeapBlocks::Event::side(std::string role) const {
+  Report::Side own = *place;
+  own.role = std::move(role);
+  own.block = block;
+  own.thread = thread;
+  return own;
+}
+
+size_t Leaks::index_for(Report::Side allocation, std::string_view noun) {
+  Report report{.kind = Kind::kLeak, .message = "", .sides = {std::move(allocation)}, .count = 0};
+  const auto [entry, is_new] = by_identity_.try_emplace(identity_of(report), totals_.size());
+  if (is_new) totals_.push_back({std::move(report), noun});
+  return entry->second;
+}
+
+void Leaks::add(Report::Side allocation, std::string_view noun, uint64_t bytes) {
+  const size_t index = index_for(std::move(allocation), noun);
+  ++totals_[index].report.count;
+  totals_[index].bytes += bytes;
+}
+
+void Leaks::add(const HeapBlocks::Allocation& block) {
+  const auto [entry, is_new] = by_malloc_.try_emplace(block.malloc.place.get());
+  if (is_new) entry->second = index_for(block.malloc.side("malloc"), "block");
+  ++totals_[entry->second].report.count;
+  totals_[entry->second].bytes += block.size;
+}
+
+std::vector<Report> Leaks::reports() const {
+  std::vector<Report> all;
+  for (const auto& [report, noun, bytes] : totals_) {
+    all.push_back(report);
+    all.back().message = report.count == 1
+                             ? fmt::format("1 {} of {} bytes is never freed", noun, bytes)
+                             : fmt::format("{} {}s, of {} bytes in all, are never freed", report.count, noun, bytes);
+  }
+  return all;
+}
+
+Check heap_check(Reports& reports, const Options& options) { return std::make_unique<Heap>(reports, options); }
 
 }  // namespace ptxrun::sanitize

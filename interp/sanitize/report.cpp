@@ -4,30 +4,47 @@
 
 #include <algorithm>
 
+#include "interp/sanitize/places.h"
+
 namespace ptxrun::sanitize {
 namespace {
+
+std::string callers_in(const Report::Side& side) {
+  constexpr size_t kMostShown = 8;
+  std::string text;
+  size_t shown = 0;
+  for (const std::string& caller : side.callers) {
+    if (!is_in_toolkit(caller) && shown++ < kMostShown) text += fmt::format("    called from {}\n", caller);
+  }
+  return text;
+}
 
 std::string to_string(const Report::Side& side) {
   using enum Report::Side::Actor;
   const Fault::Frame& frame = side.frame;
   const std::string stream = side.stream.empty() ? "" : " in " + side.stream;
-  if (side.actor == kHost)
-    return fmt::format("  {}{}\n    {} at {}\n", side.role, stream, frame.function, frame.source);
+  if (side.actor == kHost) {
+    return fmt::format("  {}{}\n    {} at {}{}\n", side.role, stream, frame.function, frame.source,
+                       side.host_function.empty() ? "" : ", in " + display_name(side.host_function));
+  }
   const std::string actor = side.actor == kLaunch
-                                ? "kernel " + side.kernel
+                                ? "kernel " + display_name(side.kernel)
                                 : fmt::format("block {}, thread {}", coordinates(side.block), coordinates(side.thread));
-  return fmt::format("  {} by {}{}\n    {} at {}:{}{}: {}\n", side.role, actor, stream, frame.function, frame.file,
-                     frame.line, frame.source.empty() ? "" : fmt::format(" ({})", frame.source), frame.instruction);
+  return fmt::format("  {} by {}{}\n    {} at {}:{}{}: {}\n{}", side.role, actor, stream, display_name(frame.function),
+                     frame.file, frame.line, frame.source.empty() ? "" : fmt::format(" ({})", frame.source),
+                     frame.instruction, callers_in(side));
 }
 
 }  // namespace
 
-std::string_view name_of(Kind kind) {
-  constexpr auto kNames =
+std::span<const std::string_view> kind_names() {
+  static constexpr auto kNames =
       std::to_array<std::string_view>({"race", "uninitialized value", "use after free", "leak", "divergent barrier",
                                        "wrong member mask", "out of bounds", "misaligned address"});
-  return kNames[static_cast<size_t>(kind)];
+  return kNames;
 }
+
+std::string_view name_of(Kind kind) { return kind_names()[static_cast<size_t>(kind)]; }
 
 std::string to_string(const Report& report) {
   const auto& first = report.sides.front();
@@ -40,18 +57,34 @@ std::string to_string(const Report& report) {
   return text;
 }
 
-bool Reports::count_again(Kind kind, const machine::Site& site, const machine::Site* other) {
-  const ir::Instruction* const second = other != nullptr ? other->instruction : nullptr;
-  const auto [low, high] = std::minmax(site.instruction, second, std::less());
-  const auto [entry, is_new] = indexes_.try_emplace({kind, low, high}, reports_.size());
-  if (!is_new) ++reports_[entry->second].count;
-  return !is_new;
+void Reports::clear() {
+  reports_.clear();
+  indexes_.clear();
+  by_identity_.clear();
 }
 
-void Reports::add_new(Kind kind, Report report) {
+Reports::Sites Reports::sites_of(Kind kind, const machine::Site& site, const machine::Site* other) {
+  const ir::Instruction* const second = other != nullptr ? other->instruction : nullptr;
+  const auto [low, high] = std::minmax(site.instruction, second, std::less());
+  return {kind, low, high};
+}
+
+bool Reports::count_again(const Sites& sites) {
+  const auto known = indexes_.find(sites);
+  if (known != indexes_.end()) ++reports_[known->second].count;
+  return known != indexes_.end();
+}
+
+size_t Reports::merge(Kind kind, Report report) {
   report.kind = kind;
-  reports_.push_back(std::move(report));
-  if (on_new) on_new(reports_.back());
+  const auto [entry, is_new] = by_identity_.try_emplace(identity_of(report), reports_.size());
+  if (is_new) {
+    reports_.push_back(std::move(report));
+    if (on_new) on_new(reports_.back());
+  } else {
+    reports_[entry->second].count += report.count;
+  }
+  return entry->second;
 }
 
 }  // namespace ptxrun::sanitize

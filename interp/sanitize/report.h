@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <tuple>
 
 #include "interp/machine/code.h"
@@ -35,6 +36,9 @@ struct Report {
     Actor actor = Actor::kThread;  ///< Only a thread has `block` and `thread`.
     std::string kernel = {};       ///< The entry that was launched; empty for the host.
     std::string stream = {};       ///< Where it matters, such as "stream 3".
+    /// The source lines of the calls that lead to `frame.source`, innermost first, as far as they are known.
+    std::vector<std::string> callers = {};
+    std::string host_function = {};  ///< The function of the program that made the host's call, if it has a symbol.
   };
 
   Kind kind = Kind::kRace;
@@ -44,27 +48,41 @@ struct Report {
   uint64_t count = 1;  ///< How often it occurred. The sides are those of the first time.
 };
 
+/// How many reports are shown in full, unless the user chooses another number.
+constexpr uint64_t kUsualMaxReports = 50;
+
+/// In the order of Kind.
+std::span<const std::string_view> kind_names();
 std::string_view name_of(Kind kind);
 std::string to_string(const Report& report);
 
-/// Keeps one report for each kind and pair of sites, in the order found.
+/// Keeps one report for each bug, in the order found. identity_of() in places.h tells bugs apart.
 class Reports {
  public:
   /// `make` returns the Report, and is called only if it is the first for these sites. `other` may be null.
   void add(Kind kind, const machine::Site& site, const machine::Site* other, const auto& make) {
-    if (!count_again(kind, site, other)) add_new(kind, make());
+    const Sites sites = sites_of(kind, site, other);
+    if (!count_again(sites)) indexes_[sites] = merge(kind, make());
   }
+  /// For a report whose sites may be gone.
+  void add(const Report& report) { merge(report.kind, report); }
+  void clear();
 
   const std::vector<Report>& all() const { return reports_; }
   /// Called for each new report, while the machine is still at the offending instruction.
   std::function<void(const Report&)> on_new;
 
  private:
-  bool count_again(Kind kind, const machine::Site& site, const machine::Site* other);
-  void add_new(Kind kind, Report report);
+  using Sites = std::tuple<Kind, const ir::Instruction*, const ir::Instruction*>;
+
+  static Sites sites_of(Kind kind, const machine::Site& site, const machine::Site* other);
+  bool count_again(const Sites& sites);
+  /// Returns the index of the report of that bug.
+  size_t merge(Kind kind, Report report);
 
   std::vector<Report> reports_;
-  std::map<std::tuple<Kind, const ir::Instruction*, const ir::Instruction*>, size_t> indexes_;
+  std::map<Sites, size_t> indexes_;
+  std::map<std::string, size_t> by_identity_;
 };
 
 }  // namespace ptxrun::sanitize

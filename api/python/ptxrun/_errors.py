@@ -1,5 +1,6 @@
 """The exceptions, and the reports that they carry."""
 
+import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,11 +40,14 @@ class Side(Frame):
     role: str
     block: Position
     thread: Position
+    callers: tuple[str, ...] = ()
+    kernel: str = ""
+    kernel_name: str = ""
 
 
 @dataclass(frozen=True)
 class Report:
-    """What the sanitizer found, `count` times at the same instructions. The side at fault comes first."""
+    """What the sanitizer found, `count` times at the same source lines. The side at fault comes first."""
 
     kind: str
     message: str
@@ -129,8 +133,14 @@ def _fault_of(fields: Answer) -> Fault:
     return Fault(**_with_positions({**fields, "stack": tuple(Frame(**each) for each in fields["stack"])}))
 
 
+def _side_of(fields: Answer) -> Side:
+    # The other keys are for the host and its streams, which only whole programs have.
+    own = {each.name: fields[each.name] for each in dataclasses.fields(Side)}
+    return Side(**_with_positions({**own, "callers": tuple(own["callers"])}))
+
+
 def _report_of(fields: Answer) -> Report:
-    return Report(**{**fields, "sides": tuple(Side(**_with_positions(each)) for each in fields["sides"])})
+    return Report(**{**fields, "sides": tuple(map(_side_of, fields["sides"]))})
 
 
 def exception_for(answer: Answer, kernel: str = "") -> Exception:

@@ -110,6 +110,7 @@ def load(
     compiler: str | None = None,
     sanitize: bool = False,
     leaks: bool = False,
+    suppressions: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None = None,
     timeout: float | None = None,
     max_steps: int | None = None,
     cores: int | None = None,
@@ -135,6 +136,10 @@ def load(
         raise ValueError(f"async_ is 'early' or 'late', not {async_!r}")
     if leaks and not sanitize:
         raise ValueError("leaks=True needs sanitize=True")
+    if suppressions is not None and not sanitize:
+        raise ValueError("suppressions needs sanitize=True")
+    if suppressions is None:
+        suppressions = (sanitize and os.environ.get("PTXRUN_SUPPRESSIONS")) or ()
     timeout = _from_environment("PTXRUN_TIMEOUT", float) if timeout is None else timeout
     max_steps = _from_environment("PTXRUN_MAX_STEPS", _count) if max_steps is None else max_steps
     cores = _from_environment("PTXRUN_CORES", _count) if cores is None else cores
@@ -156,6 +161,8 @@ def load(
         raise ValueError("there is no PTX to load")
     flags = shlex.split(nvcc_flags) if isinstance(nvcc_flags, str) else nvcc_flags
     settings = [("flag", each) for each in flags]
+    for path in [suppressions] if isinstance(suppressions, str | os.PathLike) else suppressions:
+        settings.append(("suppressions", os.path.abspath(path)))
     if gpu is not None:
         settings.append(("gpu", gpu))
     if compiler is not None:

@@ -1,59 +1,149 @@
 #include "dropin/driver/checks/call_site.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <fmt/format.h>
+#include <unwind.h>
 
 #include <filesystem>
+#include <set>
+#include <unordered_map>
 #include <utility>
 
+#include "dropin/driver/checks/host_symbols.h"
 #include "dropin/driver/settings.h"
+#include "interp/sanitize/places.h"
+#include "support/text.h"
 
 namespace ptxrun::dropin {
+
+struct CallSite::Stack {
+  /// The starts of the outermost functions of our libraries, from the outside in.
+  std::array<const void*, 3> callees{};
+  /// The program's calls, from the inside out. Without optimization, the first few are in CUDA's wrappers and stubs.
+  std::array<const void*, 6> callers{};
+
+  auto operator<=>(const Stack&) const = default;
+};
+
 namespace {
 
 thread_local const CallSite* site_in_scope = nullptr;
 
-Dl_info place_of(const void* address) {
-  Dl_info place{.dli_fname = "", .dli_fbase = nullptr, .dli_sname = nullptr, .dli_saddr = nullptr};
-  dladdr(address, &place);
-  return place;
-}
+constexpr auto kRuntimeCalls = std::to_array<const char*>({
+#define PTXRUN_CALL(name) #name,
+#include "generated/runtime_calls.inc"
+#undef PTXRUN_CALL
+});
 
 /// Our libraries are all in one folder.
 bool is_in_our_libraries(const void* address) {
-  static const auto folder =
-      std::filesystem::path(place_of(reinterpret_cast<const void*>(&place_of)).dli_fname).parent_path();
-  static std::map<const void*, bool> known;
+  const auto folder_of = [](const void* code) { return std::filesystem::path(binary_place_of(code).path).parent_path(); };
+  static const std::filesystem::path own_folder = folder_of(reinterpret_cast<const void*>(&is_in_our_libraries));
+  static std::unordered_map<const void*, bool> known;
   const auto [entry, is_new] = known.try_emplace(address);
-  if (is_new) entry->second = std::filesystem::path(place_of(address).dli_fname).parent_path() == folder;
+  if (is_new) entry->second = folder_of(address) == own_folder;
   return entry->second;
+}
+
+/// Empty unless a call of the API starts here.
+std::string exported_name_of(const void* function) {
+  Dl_info place{};
+  if (dladdr(function, &place) == 0) return "";
+  if (place.dli_saddr == function) return place.dli_sname;
+  // Many of the runtime's calls are indirect functions, whose symbols lie elsewhere.
+  const std::unique_ptr<void, int (*)(void*)> library(dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD), dlclose);
+  const auto is_it = [&](const char* name) { return library != nullptr && dlsym(library.get(), name) == function; };
+  const auto* const name = std::ranges::find_if(kRuntimeCalls, is_it);
+  return name != kRuntimeCalls.end() ? *name : "";
+}
+
+/// As the program's source spells it.
+std::string api_name_in(std::span<const void* const> callees) {
+  static std::map<const void*, std::string> known;
+  for (const void* function : callees) {
+    const auto [entry, is_new] = known.try_emplace(function);
+    if (is_new) entry->second = exported_name_of(function);
+    std::string_view name = entry->second;
+    if (name.starts_with("__")) name.remove_prefix(2);
+    if (!name.empty()) return std::string(name.substr(0, name.find("_v")));
+  }
+  return "the program";
+}
+
+/// Whether CUDA's headers or nvcc wrote the function. `inner` is the symbol of the one that it calls.
+bool is_wrapper(const HostFrame& frame, std::string_view inner) {
+  const std::string name = sanitize::base_name(frame.symbol);
+  if (name.starts_with("__cuda") || contains(name, "__device_stub_") || sanitize::is_in_toolkit(frame.source) ||
+      name.starts_with("thrust::") || name.starts_with("cub::") ||
+      std::ranges::any_of(kRuntimeCalls, [&](std::string_view call) { return call == name; }))
+    return true;
+  // A kernel's own name stands for a function of the host, which only calls the kernel's stub.
+  const std::string kernel = name.substr(name.rfind(':') + 1);
+  return !kernel.empty() && contains(inner, "__device_stub_") &&
+         (contains(inner, fmt::format("{}{}", kernel.size(), kernel)) ||
+          sanitize::base_name(inner).ends_with("__wrapper__device_stub_" + kernel));
+}
+
+/// The innermost frame that the user wrote, with its address; or else the innermost of all.
+std::pair<const void*, HostFrame> users_frame_among(std::span<const void* const> calls) {
+  std::string_view inner;
+  for (const void* call : calls) {
+    if (call == nullptr) break;
+    for (const HostFrame& frame : host_frames_at(call)) {
+      if (!is_wrapper(frame, inner)) return {call, frame};
+      inner = frame.symbol;
+    }
+  }
+  return {calls.front(), host_frames_at(calls.front()).front()};
 }
 
 }  // namespace
 
 CallSite CallSite::current() {
-  constexpr int kMostFrames = 32;
   if (site_in_scope != nullptr) return *site_in_scope;
   if (!is_sanitizing()) return {};
-  std::array<void*, kMostFrames> frames{};
-  const int count = backtrace(frames.data(), kMostFrames);
-  for (int i = 1; i < count; ++i) {
-    if (is_in_our_libraries(frames[i - 1]) && !is_in_our_libraries(frames[i])) return {frames[i - 1], frames[i]};
-  }
-  return {};
+  struct Walk {
+    Stack stack;
+    size_t callers = 0;
+  } walk;
+  const auto visit = [](_Unwind_Context* frame, void* state) {
+    auto& [stack, callers] = *static_cast<Walk*>(state);
+    // The byte before a return address is in the call, and so on its line.
+    const auto* const call = std::bit_cast<const void*>(_Unwind_GetIP(frame) - 1);
+    if (_Unwind_GetIP(frame) == 0) return _URC_END_OF_STACK;
+    if (callers == 0 && is_in_our_libraries(call)) {
+      stack.callees = {std::bit_cast<const void*>(_Unwind_GetRegionStart(frame)), stack.callees[0], stack.callees[1]};
+    } else if (stack.callees[0] != nullptr) {
+      stack.callers[callers++] = call;
+    }
+    return callers == stack.callers.size() ? _URC_END_OF_STACK : _URC_NO_REASON;
+  };
+  _Unwind_Backtrace(visit, &walk);
+  static std::set<Stack> stacks;
+  return {&*stacks.insert(walk.stack).first, nullptr};
 }
 
 sanitize::Report::Side CallSite::side(std::string role) const {
-  const char* const call = place_of(callee_).dli_sname;
-  const Dl_info caller = place_of(caller_);
-  const uintptr_t offset = std::bit_cast<uintptr_t>(caller_) - std::bit_cast<uintptr_t>(caller.dli_fbase);
+  const auto [address, frame] = users_frame_among(stack_ != nullptr ? std::span<const void* const>(stack_->callers) : std::span(&instruction_, 1));
+  const BinaryPlace place = binary_place_of(address);
+  const std::string name = std::filesystem::path(place.path).filename();
+  const bool is_ctypes = name.starts_with("libffi") || name.starts_with("_ctypes");
   return {.role = std::move(role),
           .block = {},
           .thread = {},
-          .frame = {call != nullptr ? call : "the program", caller.dli_fname, 0, "",
-                    fmt::format("{}+{:#x}", caller.dli_fname, offset)},
-          .actor = sanitize::Report::Side::Actor::kHost};
+          .frame = {stack_ != nullptr ? api_name_in(stack_->callees) : "the program", place.path, 0, "",
+                    is_ctypes               ? "<Python's ctypes>"
+                    : !frame.source.empty() ? frame.source
+                    : place.path.empty()    ? "<unknown code>"
+                                            : fmt::format("{}+{:#x}", place.path, place.offset)},
+          .actor = sanitize::Report::Side::Actor::kHost,
+          .host_function = is_ctypes ? "" : frame.symbol};
+}
+
+std::string CallSite::callee_binary() const { return stack_ != nullptr ? binary_place_of(stack_->callees[0]).path : ""; }
+
+std::string CallSite::caller_binary() const {
+  return binary_place_of(stack_ != nullptr ? stack_->callers[0] : instruction_).path;
 }
 
 CallSite::Scope::Scope(CallSite site) : site_(site), outer_(std::exchange(site_in_scope, &site_)) {}

@@ -14,16 +14,22 @@ class CallSite {
   static CallSite of_instruction(const void* address) { return {nullptr, address}; }
 
   CallSite() = default;
+  /// It runs addr2line for an address that is new, so it is for reports alone.
   sanitize::Report::Side side(std::string role) const;
+  /// The paths of our library that was called, and of the binary that called it.
+  std::string callee_binary() const;
+  std::string caller_binary() const;
   auto operator<=>(const CallSite&) const = default;
 
   class Scope;
 
  private:
-  CallSite(const void* callee, const void* caller) : callee_(callee), caller_(caller) {}
+  struct Stack;
 
-  const void* callee_ = nullptr;  ///< In the outermost function of our libraries.
-  const void* caller_ = nullptr;
+  CallSite(const Stack* stack, const void* instruction) : stack_(stack), instruction_(instruction) {}
+
+  const Stack* stack_ = nullptr;  ///< There is one object for all equal stacks.
+  const void* instruction_ = nullptr;
 };
 
 /// While it lives, current() gives this site in this thread.

@@ -1,23 +1,68 @@
 // Kernels' faults and the sanitizer's reports, and the test runner's way to collect them.
 #include "dropin/driver/checks/findings.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 #include <utility>
 
-#include "dropin/driver/modules.h"
+#include "dropin/driver/checks/call_site.h"
 #include "dropin/driver/queues.h"
+#include "dropin/driver/settings.h"
 #include "dropin/extensions.h"
+#include "interp/finding_log.h"
+#include "interp/summary.h"
+#include "support/environment.h"
+#include "support/errors.h"
 #include "support/text.h"
 
 namespace ptxrun::dropin {
 namespace {
 
+using sanitize::Finding;
+
+/// What the test that is running has met, whether or not an earlier one met it too.
+class Untaken {
+ public:
+  void add(const Finding& finding) {
+    const auto [entry, is_new] = indexes_.try_emplace(finding.identity, met_.size());
+    if (is_new) met_.emplace_back(trim(finding.text), 0);
+    met_[entry->second].second += finding.report.count;
+  }
+
+  std::string text(uint64_t max_reports) const {
+    const size_t shown = max_reports == 0 ? met_.size() : std::min<size_t>(met_.size(), max_reports);
+    std::string all;
+    for (const auto& [report, count] : std::span(met_).first(shown))
+      all += report + (count > 1 ? fmt::format("\n  it happened {} times\n", count) : "\n");
+    return shown < met_.size() ? fmt::format("{}and {} more\n", all, met_.size() - shown) : all;
+  }
+
+ private:
+  std::vector<std::pair<std::string, uint64_t>> met_;
+  std::map<std::string, size_t> indexes_;
+};
+
 struct Findings {
-  std::string untaken;
+  std::optional<sanitize::FindingLog> log;  ///< Only the sanitizer has one.
+  bool is_under_exec = false;
+  sanitize::Suppressions suppressions;
+  uint64_t max_reports = sanitize::kUsualMaxReports;
+  std::atomic<int64_t> open_launches = 0;  ///< Of this process; negative once it is exiting.
+  Untaken untaken;
   std::string taken;
 };
+
+void record(Finding met) {
+  Findings& findings = the<Findings>();
+  met.schedule = number_in("PTXRUN_SCHEDULE").value_or(0);
+  if (met.category == Finding::Category::kFault && keeps_going()) met.category = Finding::Category::kPassedFault;
+  met = findings.suppressions.applied_to(std::move(met));
+  const std::string text = findings.log ? findings.log->add(met, findings.max_reports) : met.text;
+  if (!text.empty()) complain(text);
+  if (!met.is_suppressed()) findings.untaken.add(met);
+}
 
 /// A kernel that has paused may yet fault. One that is meant to outlive the test must not hold up the runner for long.
 void let_work_finish(const CUctx_st& context) {
@@ -30,15 +75,59 @@ void let_work_finish(const CUctx_st& context) {
 
 }  // namespace
 
-void report_finding(std::string_view report) {
-  constexpr size_t kMaxKeptBytes = 1 << 20;
-  complain(report);
-  if (std::string& untaken = the<Findings>().untaken; untaken.size() < kMaxKeptBytes)
-    untaken.append(trim(report)).push_back('\n');
-  if (const char* const tally = std::getenv("PTXRUN_TALLY")) std::ofstream(tally, std::ios::app) << '\n';
+void prepare_findings() {
+  Findings& findings = the<Findings>();
+  if (!is_sanitizing() || findings.log) return;
+  findings.max_reports = number_in("PTXRUN_MAX_REPORTS").value_or(sanitize::kUsualMaxReports);
+  const std::string log = environment_value("PTXRUN_FINDING_LOG");
+  if (!log.empty()) try {
+      findings.log.emplace(std::filesystem::path(log));
+      findings.is_under_exec = true;
+    } catch (const CannotRunHere& error) {
+      complain(fmt::format("`ptxrun exec` will not hear of this process's findings: {}", error.what()));
+    }
+  if (const std::string file = environment_value("PTXRUN_SUPPRESSIONS"); !file.empty() && (log.empty() || findings.log))
+    findings.suppressions.read(file);
+  if (!findings.log) findings.log.emplace();
 }
 
-void report_finding(const sanitize::Report& report) { report_finding(to_string(report)); }
+void report_finding(const sanitize::Report& report) { record(sanitize::finding_of(report)); }
+
+void report_finding(const Fault& fault, const ir::Program& program) { record(sanitize::finding_of(fault, program)); }
+
+void report_finding(std::string_view fault) {
+  record(sanitize::library_fault(fault, CallSite::current().side("call")));
+}
+
+void report_unchecked(std::string_view why) noexcept {
+  try {
+    prepare_findings();
+    if (is_sanitizing()) record(sanitize::unchecked_work(why));
+  } catch (const std::exception&) {
+    // With no memory even for that, a launch that stays open still fails the run.
+    if (auto& log = the<Findings>().log) ++log->open_launches();
+  }
+}
+
+OpenLaunch::OpenLaunch() {
+  Findings& findings = the<Findings>();
+  if (findings.log && findings.open_launches++ >= 0) ++findings.log->open_launches();
+}
+
+OpenLaunch::~OpenLaunch() {
+  Findings& findings = the<Findings>();
+  if (findings.log && findings.open_launches-- > 0) --findings.log->open_launches();
+}
+
+void end_findings() {
+  Findings& findings = the<Findings>();
+  if (!findings.log) return;
+  // A program may choose to exit while a kernel runs.
+  findings.log->open_launches() -= findings.open_launches.exchange(INT64_MIN / 2);
+  if (findings.is_under_exec) return;
+  const std::string text = sanitize::Summary(findings.log->entries(), findings.suppressions).text(findings.max_reports);
+  if (!text.empty()) std::fputs(("ptxrun: " + text).c_str(), stderr);
+}
 
 }  // namespace ptxrun::dropin
 
@@ -47,18 +136,12 @@ using namespace ptxrun::dropin;
 const char* ptxrunTakeFindings() {
   Findings& findings = the<Findings>();
   at_any_time([&] {
-    for (CUcontext context : Handles<CUctx_st>::those([](const CUctx_st& each) { return each.is_alive; })) {
+    for (CUcontext context : live_contexts()) {
       let_work_finish(*context);
       flush_printed(*context);
-      context->sticky_error = CUDA_SUCCESS;
+      context->sticky_error = context->unseen_error = CUDA_SUCCESS;
     }
-    findings.taken = std::exchange(findings.untaken, {});
-    if (findings.taken.empty()) return;
-    // A sanitizer makes each report once, and the next test that meets the same bug must fail too.
-    for (CUmodule module : Handles<CUmod_st>::those([](const auto&) { return true; })) {
-      module->sanitizers.clear();
-      module->reported_operands.clear();
-    }
+    findings.taken = std::exchange(findings.untaken, {}).text(findings.max_reports);
   });
   return findings.taken.c_str();
 }

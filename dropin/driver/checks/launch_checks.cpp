@@ -1,6 +1,8 @@
 #include "dropin/driver/checks/launch_checks.h"
 
-#include "dropin/driver/checks/findings.h"
+#include "dropin/driver/settings.h"
+#include "interp/sanitize/heap.h"
+#include "interp/sanitize/places.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -24,32 +26,76 @@ CUresult result_of(FaultKind kind) {
   return CUDA_ERROR_LAUNCH_FAILED;
 }
 
-std::unique_ptr<sanitize::Sanitizer> borrow_sanitizer(CUmod_st& module) {
-  if (module.sanitizers.empty()) {
-    module.sanitizers.push_back(std::make_unique<sanitize::Sanitizer>(sanitize::Options{.ends_program = false}));
-    module.sanitizers.back()->reports.on_new = [](const sanitize::Report& report) { report_finding(report); };
+/// The sanitizers that no launch is using, the latest last. Each serves one module. A suite may load thousands of those,
+/// so only a few are kept.
+using IdleSanitizers = std::vector<std::pair<const CUmod_st*, std::unique_ptr<sanitize::Sanitizer>>>;
+
+std::unique_ptr<sanitize::Sanitizer> borrow_sanitizer(const CUmod_st& module) {
+  auto& idle = the<IdleSanitizers>();
+  const auto own = std::ranges::find(idle, &module, &IdleSanitizers::value_type::first);
+  if (own == idle.end()) {
+    return std::make_unique<sanitize::Sanitizer>(
+        sanitize::Options{.ends_program = false, .keeps_going = keeps_going(), .heap = &the<sanitize::HeapBlocks>()});
   }
-  auto sanitizer = std::move(module.sanitizers.back());
-  module.sanitizers.pop_back();
+  std::unique_ptr<sanitize::Sanitizer> sanitizer = std::move(own->second);
+  idle.erase(own);
   return sanitizer;
+}
+
+void return_sanitizer(const CUmod_st& module, std::unique_ptr<sanitize::Sanitizer> sanitizer) {
+  constexpr size_t kMostIdle = 32;
+  auto& idle = the<IdleSanitizers>();
+  if (idle.size() == kMostIdle) idle.erase(idle.begin());
+  idle.emplace_back(&module, std::move(sanitizer));
 }
 
 }  // namespace
 
-LaunchChecks::LaunchChecks(const CUfunc_st& function)
-    : module_(*function.module), sanitizer_(module_.options.observed ? borrow_sanitizer(module_) : nullptr) {}
+LaunchChecks::LaunchChecks(const CUfunc_st& function) : function_(function) {
+  if (!function.module->options.observed) return;
+  sanitizer_ = borrow_sanitizer(*function.module);
+  sanitizer_->reports.on_new = [this](const sanitize::Report& report) {
+    reported_counts_.push_back(report.count);
+    report_finding(report);
+  };
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): the sanitizer's memory has been freed before the message needs any.
+LaunchChecks::~LaunchChecks() {
+  if (sanitizer_ == nullptr) return;
+  sanitizer_.reset();
+  if (function_.module->context->sticky_error == CUDA_SUCCESS)
+    report_unchecked("a launch of " + sanitize::display_name(function_.name) + " did not run to its end");
+}
 
 std::vector<machine::Observer*> LaunchChecks::observers() const {
   return sanitizer_ != nullptr ? sanitizer_->observers() : std::vector<machine::Observer*>();
 }
 
+void LaunchChecks::report_repeats() {
+  for (size_t i = 0; i < reported_counts_.size(); ++i) {
+    sanitize::Report repeats = sanitizer_->reports.all()[i];
+    repeats.count -= reported_counts_[i];
+    if (repeats.count != 0) report_finding(repeats);
+  }
+  sanitizer_->reports.clear();
+}
+
 void LaunchChecks::finish() {
-  if (sanitizer_ != nullptr) module_.sanitizers.push_back(std::move(sanitizer_));
+  if (sanitizer_ == nullptr) return;
+  report_repeats();
+  return_sanitizer(*function_.module, std::move(sanitizer_));
 }
 
 CUresult LaunchChecks::fail(const Fault& fault) {
-  report_finding(to_string(fault));
+  if (sanitizer_ != nullptr) report_repeats();
+  sanitizer_.reset();
+  report_finding(fault, function_.module->loaded.program());
   return result_of(fault.kind);
+}
+
+void forget_sanitizers_of(const CUmod_st& module) {
+  std::erase_if(the<IdleSanitizers>(), [&](const auto& idle) { return idle.first == &module; });
 }
 
 }  // namespace ptxrun::dropin

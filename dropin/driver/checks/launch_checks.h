@@ -1,6 +1,8 @@
 #pragma once
 
+#include "dropin/driver/checks/findings.h"
 #include "dropin/driver/modules.h"
+#include "interp/sanitize/sanitizer.h"
 
 namespace ptxrun::dropin {
 
@@ -8,6 +10,10 @@ namespace ptxrun::dropin {
 class LaunchChecks {
  public:
   explicit LaunchChecks(const CUfunc_st& function);
+  /// A launch that has neither finished nor failed was dropped, which fails a sanitized run.
+  ~LaunchChecks();
+  LaunchChecks(const LaunchChecks&) = delete;
+  LaunchChecks& operator=(const LaunchChecks&) = delete;
 
   std::vector<machine::Observer*> observers() const;
   void finish();
@@ -15,8 +21,15 @@ class LaunchChecks {
   CUresult fail(const Fault& fault);
 
  private:
-  CUmod_st& module_;
-  std::unique_ptr<sanitize::Sanitizer> sanitizer_;
+  void report_repeats();
+
+  const CUfunc_st& function_;
+  OpenLaunch open_;
+  std::unique_ptr<sanitize::Sanitizer> sanitizer_;  ///< Null once the launch has ended.
+  std::vector<uint64_t> reported_counts_;           ///< For each report, the count with which it was first passed on.
 };
+
+/// Call it before the module's code goes.
+void forget_sanitizers_of(const CUmod_st& module);
 
 }  // namespace ptxrun::dropin

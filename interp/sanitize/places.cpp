@@ -1,0 +1,167 @@
+#include "interp/sanitize/places.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <filesystem>
+#include <set>
+
+#include "support/source_names.h"
+#include "support/text.h"
+
+namespace ptxrun::sanitize {
+namespace {
+
+void append_line(std::vector<std::string>& lines, const ir::Module& module, syntax::SourceLine place) {
+  const auto file = module.source_files.find(place.file);
+  if (place.line != 0 && file != module.source_files.end())
+    lines.push_back(fmt::format("{}:{}", file->second, place.line));
+}
+
+using CallsByCallee = std::multimap<std::string_view, std::pair<const ir::Function*, const ir::Instruction*>>;
+
+CallsByCallee calls_reached_from(const ir::Function& entry) {
+  CallsByCallee calls;
+  for (std::vector pending = {&entry}; !pending.empty();) {
+    const ir::Function* const function = pending.back();
+    pending.pop_back();
+    for (const ir::Instruction& instruction : function->body) {
+      const ir::Function* const callee = instruction.is_call() ? instruction.callee() : nullptr;
+      if (callee == nullptr) continue;
+      if (!calls.contains(callee->name)) pending.push_back(callee);
+      calls.insert({callee->name, {function, &instruction}});
+    }
+  }
+  return calls;
+}
+
+/// The lines that tell one use of the code from another. A line of the toolkit says little of the user's bug, and a
+/// function from another file counts with the line that calls it.
+std::vector<SourcePlace> telling_places_of(const Report::Side& side) {
+  std::vector<SourcePlace> places = source_places_of(side);
+  const auto is_toolkit = [](const SourcePlace& place) { return is_in_toolkit(place.file); };
+  if (!std::ranges::all_of(places, is_toolkit)) std::erase_if(places, is_toolkit);
+  if (!places.empty()) places.erase(std::ranges::find(places, places.back().file, &SourcePlace::file) + 1, places.end());
+  return places;
+}
+
+/// Unrolled copies of an instruction differ only in the numbers of their registers and in their offsets.
+std::string without_numbers(std::string text) {
+  std::erase_if(text, [](char each) { return contains("0123456789+- ", {&each, 1}); });
+  return text;
+}
+
+/// Such as the variable or the buffer that was accessed.
+std::string names_quoted_in(std::string_view message) {
+  std::string names;
+  const std::vector<std::string_view> parts = split(message, '\'');
+  for (size_t i = 1; i + 1 < parts.size(); i += 2) names += parts[i];
+  return names;
+}
+
+std::string identity_of(const Report::Side& side, const std::vector<SourcePlace>& places, std::string_view message) {
+  std::string text = side.actor == Report::Side::Actor::kHost ? side.frame.function : "";
+  for (const SourcePlace& place : places) text += '\t' + place.text();
+  if (side.actor == Report::Side::Actor::kHost) return text;
+  if (places.empty()) {
+    return fmt::format("{}\t{}\t{}\t{}", base_name(side.kernel), base_name(side.frame.function),
+                       without_numbers(side.frame.instruction), names_quoted_in(message));
+  }
+  // NVRTC's programs may all have one name, and all kernels share the toolkit's lines.
+  const bool is_ambiguous = !places.back().file.starts_with('/') || is_in_toolkit(places.back().file);
+  return is_ambiguous ? text + '\t' + base_name(side.kernel) : text;
+}
+
+}  // namespace
+
+SourcePlace SourcePlace::parse(std::string_view text) {
+  const size_t colon = text.rfind(':');
+  const auto line = colon != text.npos ? parse_number<uint32_t>(text.substr(colon + 1)) : std::nullopt;
+  return {std::filesystem::path(line ? text.substr(0, colon) : text).lexically_normal(), line.value_or(0)};
+}
+
+std::string SourcePlace::text() const { return line != 0 ? fmt::format("{}:{}", file, line) : file; }
+
+std::vector<std::string> inlined_calls_of(const ir::Function& function, const ir::Instruction& instruction) {
+  std::vector<std::string> lines;
+  for (const ir::InlinedCall* call = instruction.inlined_at; call != nullptr; call = call->inlined_at)
+    append_line(lines, *function.module, call->source_line);
+  return lines;
+}
+
+std::vector<std::string> callers_of(const machine::Site& site) {
+  const ir::Function* function = site.code->function;
+  if (site.instruction == nullptr) return {};
+  std::vector<std::string> lines = inlined_calls_of(*function, *site.instruction);
+  if (function == site.entry) return lines;
+  const CallsByCallee calls = calls_reached_from(*site.entry);
+  while (function != site.entry && calls.count(function->name) == 1) {
+    const auto [caller, call] = calls.find(function->name)->second;
+    append_line(lines, *caller->module, call->source_line);
+    std::ranges::move(inlined_calls_of(*caller, *call), std::back_inserter(lines));
+    function = caller;
+  }
+  return lines;
+}
+
+bool is_in_toolkit(std::string_view path) {
+  static constexpr std::array kFolders = {"/usr/include/*",      "/usr/local/cuda*/include/*", "*/targets/*-linux/include/*",
+                                          "*/include/c++/*",     "*-packages/nvidia/*",        "*-packages/triton/*",
+                                          "*-packages/numba/*", "*-packages/numba_cuda/*", "*/lib/clang/*/include/*"};
+  const std::string text(path);
+  return std::ranges::any_of(kFolders, [&](const char* pattern) { return fnmatch(pattern, text.c_str(), 0) == 0; });
+}
+
+std::vector<SourcePlace> source_places_of(const Report::Side& side) {
+  std::vector<SourcePlace> places;
+  if (!side.frame.source.empty()) places.push_back(SourcePlace::parse(side.frame.source));
+  for (const std::string& caller : side.callers) places.push_back(SourcePlace::parse(caller));
+  return places;
+}
+
+SourcePlace own_place_of(const Report::Side& side) {
+  const std::vector<SourcePlace> places = telling_places_of(side);
+  return places.empty() ? SourcePlace{side.frame.file, side.frame.line} : places.front();
+}
+
+std::string base_name(std::string_view symbol) {
+  const std::string signature = demangled(symbol);
+  const std::string_view name = qualified_name_in(signature);
+  return std::string(name.substr(0, name.find_first_of("<[", 1)));
+}
+
+std::string display_name(std::string_view symbol) {
+  constexpr size_t kLongest = 80;
+  const std::string signature = demangled(symbol);
+  if (signature == symbol) return signature;
+  const std::string_view name = qualified_name_in(signature);
+  // Numba puts its flags in ABI tags.
+  if (contains(name, "[abi:")) return base_name(symbol);
+  return name.size() <= kLongest || !contains(name, "<") ? std::string(name) : base_name(symbol) + "<...>";
+}
+
+std::string identity_of(const Report& report) {
+  std::span sides(report.sides.data(), std::min<size_t>(report.sides.size(), 2));
+  // One read of undefined bytes may have any number of uses.
+  const bool is_of_origin = report.kind == Kind::kUninitialized && sides.size() == 2 && sides[1].actor != Report::Side::Actor::kHost;
+  if (is_of_origin)
+    sides = sides.last(1);
+  std::vector<std::vector<SourcePlace>> places(sides.size());
+  std::ranges::transform(sides, places.begin(), telling_places_of);
+  // A bug between two lines of one call of a function is that function's, whoever calls it.
+  if (places.size() == 2 && places[0] != places[1]) {
+    while (places[0].size() > 1 && places[1].size() > 1 && places[0].back() == places[1].back()) {
+      places[0].pop_back();
+      places[1].pop_back();
+    }
+  }
+  // The order of the sides does not count, since that is only which of them ran first.
+  std::set<std::string> parts;
+  for (size_t i = 0; i < sides.size(); ++i)
+    parts.insert(identity_of(sides[i], places[i], is_of_origin ? sides[i].role : report.message));
+  std::string identity(name_of(report.kind));
+  for (const std::string& part : parts) identity += '\n' + part;
+  return identity;
+}
+
+}  // namespace ptxrun::sanitize
