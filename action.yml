@@ -6,7 +6,9 @@ inputs:
     description: A bash script to run under `ptxrun exec`. Without one, ptxrun is only installed.
     default: ""
   flags:
-    description: Flags for `ptxrun exec`, such as --sanitize. They are split at white space, and nothing is expanded.
+    description: >-
+      Flags for `ptxrun exec`, such as `--sanitize --keep-going --suppressions known.toml --sarif findings.sarif`.
+      They are split at white space, and nothing is expanded.
     default: ""
   working-directory:
     description: Where the script runs.

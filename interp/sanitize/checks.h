@@ -6,6 +6,8 @@
 
 namespace ptxrun::sanitize {
 
+struct Options;
+
 using Check = std::unique_ptr<machine::Observer>;
 
 /// The observers that find races in memory, in the order in which they must hear each event.
@@ -14,7 +16,7 @@ Check accumulator_check(Reports& reports);
 /// With `ends_program`, what a launch leaves in buffers and variables is its output.
 Check taint_tracker(Reports& reports, bool ends_program);
 /// Finds use after free, and with `ends_program`, leaks.
-Check heap_check(Reports& reports, bool ends_program);
+Check heap_check(Reports& reports, const Options& options);
 Check divergence_check(Reports& reports);
 Check member_mask_check(Reports& reports);
 /// Reports accesses that would be faults, and lets their threads run on.

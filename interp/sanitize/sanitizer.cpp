@@ -9,7 +9,7 @@ namespace ptxrun::sanitize {
 Sanitizer::Sanitizer(const Options& options) : checks_(race_checks(reports)) {
   checks_.push_back(accumulator_check(reports));
   checks_.push_back(taint_tracker(reports, options.ends_program));
-  checks_.push_back(heap_check(reports, options.ends_program));
+  checks_.push_back(heap_check(reports, options));
   checks_.push_back(divergence_check(reports));
   checks_.push_back(member_mask_check(reports));
   if (options.keeps_going) checks_.push_back(bad_access_check(reports));

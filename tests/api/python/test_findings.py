@@ -39,6 +39,23 @@ def test_a_race_is_reported_by_each_launch():
         assert sum(side.thread[0] for side in report.sides) == 3
 
 
+def test_suppressions(tmp_path, monkeypatch):
+    def launch(**keywords):
+        module = ptxrun.load(ROOT / "examples/missing_barrier.ptx", sanitize=True, **keywords)
+        module["reverse"][1, 4](np.arange(4, dtype=np.uint32))
+
+    for kernel in "reverse", "other":
+        (tmp_path / kernel).write_text(f"[[suppress]]\nkernel = '{kernel}'\n")
+    launch(suppressions=tmp_path / "reverse")
+    launch(suppressions=[tmp_path / "other", str(tmp_path / "reverse")])
+    monkeypatch.setenv("PTXRUN_SUPPRESSIONS", str(tmp_path / "reverse"))
+    launch()
+    with pytest.raises(ptxrun.Finding, match="race"):
+        launch(suppressions=tmp_path / "other")
+    with pytest.raises(ValueError, match="missing"):
+        launch(suppressions=tmp_path / "missing")
+
+
 def test_a_race_between_overlapping_views():
     saxpy = ptxrun.load(SAXPY, sanitize=True)["saxpy"]
     data = np.ones(65, np.float32)
