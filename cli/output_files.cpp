@@ -37,10 +37,13 @@ bool is_program(const fs::path& file) {
 void check_files_of_findings(const Flags& flags) {
   const Flags::Checks& checks = flags.checks;
   std::map<fs::path, std::string_view> flags_by_file;
-  for (const auto& [flag, file] : {std::pair("--json", checks.json), {"--junit", flags.junit}, {"--sarif", checks.sarif},
+  for (const auto& [flag, file] : {std::pair("--json", checks.json),
+                                   {"--junit", flags.junit},
+                                   {"--sarif", checks.sarif},
                                    {"--write-suppressions", checks.new_suppressions}}) {
     if (file.empty() || (fs::exists(file) && !fs::is_regular_file(file))) continue;
-    if (file != checks.new_suppressions) spare_sources(flag, file, {".ptx", ".toml", ".cu", ".cuh", ".cpp", ".h", ".py"});
+    if (file != checks.new_suppressions)
+      spare_sources(flag, file, {".ptx", ".toml", ".cu", ".cuh", ".cpp", ".h", ".py"});
     if (is_program(file))
       throw BadInput(fmt::format("{} would overwrite the program {}; give it another file", flag, file));
     if (const auto [other, is_new] = flags_by_file.try_emplace(fs::weakly_canonical(fs::absolute(file)), flag); !is_new)

@@ -15,7 +15,9 @@
 namespace ptxrun::cli {
 namespace {
 
-std::string path_for_children(const MemoryFile& file) { return fmt::format("/proc/{}/fd/{}", getpid(), file.descriptor()); }
+std::string path_for_children(const MemoryFile& file) {
+  return fmt::format("/proc/{}/fd/{}", getpid(), file.descriptor());
+}
 
 struct ScheduledRuns {
   uint64_t count = 0;
@@ -69,8 +71,9 @@ ExitStatus run_sanitized(const Flags& flags, const std::filesystem::path& progra
   if (flags.checks.keeps_going) set_variable("PTXRUN_KEEP_GOING", "on");
   if (flags.checks.finds_leaks) set_variable("PTXRUN_LEAKS", "on");
 
-  const ScheduledRuns runs = flags.checks.schedules > 1 ? run_each_schedule(flags, program)
-                                                        : ScheduledRuns{1, RunningProgram(program, flags.inputs).wait()};
+  const ScheduledRuns runs = flags.checks.schedules > 1
+                                 ? run_each_schedule(flags, program)
+                                 : ScheduledRuns{1, RunningProgram(program, flags.inputs).wait()};
   // A reader of our output that has gone must not cost the files.
   std::signal(SIGPIPE, SIG_IGN);
   const ExitStatus verdict = output.finish(log.entries(), runs.count, runs.status);

@@ -18,7 +18,8 @@ void add_sanitizer_flags(CLI::App& command, Flags& flags, bool is_for_program) {
   std::vector options = {
       command.add_flag("--keep-going", checks.keeps_going, "Report a bad access, and run on"),
       add_number(command, "--schedules", checks.schedules, "N", "Check N orders of threads and blocks (default 1)", 1),
-      add_repeated(command, "--suppressions", checks.suppressions, "FILE", "Let the findings that this file lists pass"),
+      add_repeated(command, "--suppressions", checks.suppressions, "FILE",
+                   "Let the findings that this file lists pass"),
       add_file(command, "--write-suppressions", checks.new_suppressions, "Add this run's findings to such a file"),
       add_file(command, "--junit", flags.junit, "Write the findings as JUnit XML"),
       add_file(command, "--sarif", checks.sarif, "Write the findings as SARIF, for code scanning")};

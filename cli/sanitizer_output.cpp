@@ -92,7 +92,8 @@ ExitStatus SanitizerOutput::finish(std::span<const sanitize::Finding> entries, u
     attempt([&] { file.write(content), file.commit(); });
   };
   if (json_) store(*json_, indented(json_for_program(summary, flags_, schedules, program_status)));
-  if (junit_) store(*junit_, junit_report("ptxrun.sanitize", junit_cases_for(summary, flags_, schedules, program_status)));
+  if (junit_)
+    store(*junit_, junit_report("ptxrun.sanitize", junit_cases_for(summary, flags_, schedules, program_status)));
   if (sarif_) store(*sarif_, indented(sarif_log_of(summary, program_status == 0)));
   if (const std::string& file = flags_.checks.new_suppressions; !file.empty()) {
     attempt([&] {

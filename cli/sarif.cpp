@@ -92,12 +92,13 @@ class SarifRun {
     if (!is_new) return entry->second;
     std::string id = kind;
     std::ranges::replace(id, ' ', '-');
-    rules_.push_back({{"id", id},
-                      {"shortDescription", sarif_text("CUDA: " + kind)},
-                      {"fullDescription", sarif_text(fmt::format("ptxrun's sanitizer has a finding of kind '{}'.", kind))},
-                      {"help", sarif_text("Run the program under `ptxrun exec --sanitize` to see the threads involved.")},
-                      {"defaultConfiguration", {{"level", "error"}}},
-                      {"properties", {{"tags", Json::array({"correctness", "cuda"})}}}});
+    rules_.push_back(
+        {{"id", id},
+         {"shortDescription", sarif_text("CUDA: " + kind)},
+         {"fullDescription", sarif_text(fmt::format("ptxrun's sanitizer has a finding of kind '{}'.", kind))},
+         {"help", sarif_text("Run the program under `ptxrun exec --sanitize` to see the threads involved.")},
+         {"defaultConfiguration", {{"level", "error"}}},
+         {"properties", {{"tags", Json::array({"correctness", "cuda"})}}}});
     return entry->second;
   }
 

@@ -47,8 +47,11 @@ Finding finding_of(const Report& report) {
 
 Finding finding_of(const Fault& fault, const ir::Program& program) {
   constexpr size_t kMostFrames = 16;
-  Report::Side side{
-      .role = "fault", .block = fault.block, .thread = fault.thread, .frame = fault.stack.front(), .kernel = fault.kernel};
+  Report::Side side{.role = "fault",
+                    .block = fault.block,
+                    .thread = fault.thread,
+                    .frame = fault.stack.front(),
+                    .kernel = fault.kernel};
   for (size_t depth = 0; depth < std::min(fault.stack.size(), kMostFrames); ++depth) {
     const Fault::Frame& frame = fault.stack[depth];
     if (depth != 0 && !frame.source.empty()) side.callers.push_back(frame.source);

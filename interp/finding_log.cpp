@@ -174,7 +174,8 @@ std::vector<Finding> FindingLog::entries() const {
   for (size_t offset = sizeof(Header); offset < header().end;) all.push_back(read_entry(memory_, offset));
   if (header().lost != 0) all.push_back(unchecked_work("there was no room to keep all the findings"));
   if (header().open_launches > 0) {
-    all.push_back(unchecked_work("a process ended in the middle of a launch; it may have been killed for lack of memory"));
+    all.push_back(
+        unchecked_work("a process ended in the middle of a launch; it may have been killed for lack of memory"));
     all.back().report.count = static_cast<uint64_t>(header().open_launches);
   }
   return all;

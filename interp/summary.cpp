@@ -17,6 +17,8 @@ std::string counted(uint64_t count, std::string_view noun) {
 std::string line_for(const Summary::Bug& bug) {
   std::string line = "  " + bug.title();
   if (!bug.kernels.empty()) line += ", in " + display_name(bug.kernels.front());
+  if (const std::string& caller = bug.report.sides.front().host_function; bug.kernels.empty() && !caller.empty())
+    line += ", in " + display_name(caller);
   if (bug.kernels.size() > 1) line += " and " + counted(bug.kernels.size() - 1, "other kernel");
   return line + ", " + counted(bug.report.count, "time");
 }

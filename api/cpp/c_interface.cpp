@@ -156,7 +156,8 @@ const char* ptxrun_load(const ptxrun::detail::Source* sources, size_t count, con
     ptxrun::Selection code = select_code(std::move(request.inputs), request.wanted, request.options);
     Json answer = describe_selection(code);
     if (std::ranges::count(request.loaded, answer["key"].get<std::string>()) != 0) return answer;
-    auto module = std::make_unique<Module>(std::move(code), request.options, request.compiler, *options, std::move(request.suppressions));
+    auto module = std::make_unique<Module>(std::move(code), request.options, request.compiler, *options,
+                                           std::move(request.suppressions));
     if (earlier != nullptr) module->take_variables_from(*earlier);
     answer.update({{"kernels", routine_names(module->program(), true)},
                    {"functions", routine_names(module->program(), false)},

@@ -94,7 +94,8 @@ class Module::Lease {
   std::unique_ptr<Device> device_;
 };
 
-Module::Module(Selection code, const InputOptions& inputs, isa::CompilerRelease compiler, const Options& options, sanitize::Suppressions suppressions)
+Module::Module(Selection code, const InputOptions& inputs, isa::CompilerRelease compiler, const Options& options,
+               sanitize::Suppressions suppressions)
     : options_(options), suppressions_(std::move(suppressions)), gpu_(isa::default_profile()) {
   {
     const std::lock_guard lock(locks().parser);

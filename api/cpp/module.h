@@ -18,7 +18,8 @@ class Caller;
 class Module {
  public:
   /// Throws InvalidPtx, WrongGpu or OutOfDeviceMemory.
-  Module(Selection code, const InputOptions& inputs, isa::CompilerRelease compiler, const Options& options, sanitize::Suppressions suppressions);
+  Module(Selection code, const InputOptions& inputs, isa::CompilerRelease compiler, const Options& options,
+         sanitize::Suppressions suppressions);
   ~Module();
 
   const ir::Program& program() const { return *program_; }

@@ -5,10 +5,12 @@
 #include <utility>
 
 #include "dropin/driver/arrays.h"
+#include "dropin/driver/checks/leaks.h"
 #include "dropin/driver/events.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/modules.h"
+#include "dropin/driver/settings.h"
 #include "dropin/driver/textures.h"
 
 namespace ptxrun::dropin {
@@ -51,6 +53,7 @@ void stop(CUctx_st& context) {
   if (!context.is_alive) return;
   wait_for(context);
   context.is_alive = false;
+  report_leaks_of(context);
   for (CUcontext other : live_contexts()) other->peers.erase(&context);
   unload_modules_of(context);
   destroy_views_of(context);
@@ -83,6 +86,17 @@ CUctx_st& context_of(CUcontext context) {
 }
 
 void require_no_fault(const CUctx_st& context) { require(context.sticky_error == CUDA_SUCCESS, context.sticky_error); }
+
+void fail_work(CUctx_st& context, CUresult error) {
+  (keeps_going() ? context.unseen_error : context.sticky_error) = error;
+  context.passed_faults += keeps_going() ? 1 : 0;
+}
+
+void require_no_failed_work(CUctx_st& context) {
+  require_no_fault(context);
+  const CUresult error = std::exchange(context.unseen_error, CUDA_SUCCESS);
+  require(error == CUDA_SUCCESS, error);
+}
 
 CUctx_st& current_context() {
   CUctx_st& context = context_of(nullptr);
@@ -202,7 +216,12 @@ CUresult cuCtxGetDevice_v2(CUdevice* device, CUcontext context) {
 CUresult cuCtxGetDevice(CUdevice* device) { return cuCtxGetDevice_v2(device, nullptr); }
 
 CUresult cuCtxSynchronize_v2(CUcontext context) {
-  return after_init([&] { forbid_in_capture(context_of(context)), synchronize(context_of(context)); });
+  return after_init([&] {
+    CUctx_st& awaited = context_of(context);
+    forbid_in_capture(awaited);
+    synchronize(awaited);
+    require_no_failed_work(awaited);
+  });
 }
 CUresult cuCtxSynchronize() { return cuCtxSynchronize_v2(nullptr); }
 

@@ -13,6 +13,8 @@ struct CUctx_st {
   unsigned flags = 0;
   uint64_t id = 0;
   CUresult sticky_error = CUDA_SUCCESS;  ///< After a fault, every call fails until the context is reset.
+  CUresult unseen_error = CUDA_SUCCESS;  ///< With --keep-going, it takes that one's place, and only one call fails.
+  uint64_t passed_faults = 0;
   uint64_t launches = 0;
   uint64_t largest_static_stack = 0;      ///< Among the kernels that have run. A GPU raises its stack limit to it.
   std::map<CUlimit, size_t> limits = {};  ///< Those that the program has set.
@@ -34,6 +36,11 @@ CUctx_st& context_of(CUcontext context);
 /// Null if the calling thread has no context, or one that has been destroyed.
 CUcontext live_context_of_thread();
 void require_no_fault(const CUctx_st& context);
+/// For a stream's work that has ended with this error.
+void fail_work(CUctx_st& context, CUresult error);
+/// For a call that has waited for the device. It also refuses, once, with the error of work that --keep-going has
+/// passed.
+void require_no_failed_work(CUctx_st& context);
 void flush_printed(CUctx_st& context);
 size_t limit_of(const CUctx_st& context, CUlimit limit);
 

@@ -138,7 +138,7 @@ CUresult cuEventSynchronize(CUevent event) {
     forbid_unsafe_call();
     wait_on (*event)();
     flush_printed(context);
-    require_no_fault(context);
+    require_no_failed_work(context);
   });
 }
 

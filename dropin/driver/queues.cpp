@@ -53,7 +53,7 @@ void run(CUctx_st& context, const Task& task) {
   try {
     task();
   } catch (...) {
-    context.sticky_error = result_of_exception();
+    fail_work(context, result_of_exception());
   }
 }
 
@@ -214,7 +214,7 @@ void synchronize(CUstream_st& stream) {
   markers.emplace_back(stream);
   wait_for(markers);
   flush_printed(context);
-  require_no_fault(context);
+  require_no_failed_work(context);
 }
 
 }  // namespace ptxrun::dropin

@@ -41,7 +41,8 @@ std::vector<SourcePlace> telling_places_of(const Report::Side& side) {
   std::vector<SourcePlace> places = source_places_of(side);
   const auto is_toolkit = [](const SourcePlace& place) { return is_in_toolkit(place.file); };
   if (!std::ranges::all_of(places, is_toolkit)) std::erase_if(places, is_toolkit);
-  if (!places.empty()) places.erase(std::ranges::find(places, places.back().file, &SourcePlace::file) + 1, places.end());
+  if (!places.empty())
+    places.erase(std::ranges::find(places, places.back().file, &SourcePlace::file) + 1, places.end());
   return places;
 }
 
@@ -105,9 +106,10 @@ std::vector<std::string> callers_of(const machine::Site& site) {
 }
 
 bool is_in_toolkit(std::string_view path) {
-  static constexpr std::array kFolders = {"/usr/include/*",      "/usr/local/cuda*/include/*", "*/targets/*-linux/include/*",
-                                          "*/include/c++/*",     "*-packages/nvidia/*",        "*-packages/triton/*",
-                                          "*-packages/numba/*", "*-packages/numba_cuda/*", "*/lib/clang/*/include/*"};
+  static constexpr std::array kFolders = {
+      "/usr/include/*",     "/usr/local/cuda*/include/*", "*/targets/*-linux/include/*",
+      "*/include/c++/*",    "*-packages/nvidia/*",        "*-packages/triton/*",
+      "*-packages/numba/*", "*-packages/numba_cuda/*",    "*/lib/clang/*/include/*"};
   const std::string text(path);
   return std::ranges::any_of(kFolders, [&](const char* pattern) { return fnmatch(pattern, text.c_str(), 0) == 0; });
 }
@@ -143,9 +145,9 @@ std::string display_name(std::string_view symbol) {
 std::string identity_of(const Report& report) {
   std::span sides(report.sides.data(), std::min<size_t>(report.sides.size(), 2));
   // One read of undefined bytes may have any number of uses.
-  const bool is_of_origin = report.kind == Kind::kUninitialized && sides.size() == 2 && sides[1].actor != Report::Side::Actor::kHost;
-  if (is_of_origin)
-    sides = sides.last(1);
+  const bool is_of_origin =
+      report.kind == Kind::kUninitialized && sides.size() == 2 && sides[1].actor != Report::Side::Actor::kHost;
+  if (is_of_origin) sides = sides.last(1);
   std::vector<std::vector<SourcePlace>> places(sides.size());
   std::ranges::transform(sides, places.begin(), telling_places_of);
   // A bug between two lines of one call of a function is that function's, whoever calls it.

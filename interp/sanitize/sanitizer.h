@@ -10,7 +10,7 @@ struct HeapBlocks;
 struct Options {
   /// No later launch can free what this one leaves allocated, or overwrite what it leaves undefined.
   bool ends_program = true;
-  bool keeps_going = false;  ///< A bad access is a report and not a fault.
+  bool keeps_going = false;    ///< A bad access is a report and not a fault.
   HeapBlocks* heap = nullptr;  ///< A record to share with other sanitizers on the same memory.
 };
 

@@ -26,7 +26,8 @@ class SanitizedRun : public CommandTest {
                                body, path_of("my src/k#1.cu").string()));
   }
   static std::string inlined(int file, int line, int caller) {
-    return fmt::format(".loc 1 {} 0\n.loc {} {} 0, function_name name, inlined_at 1 {} 0\n", caller, file, line, caller);
+    return fmt::format(".loc 1 {} 0\n.loc {} {} 0, function_name name, inlined_at 1 {} 0\n", caller, file, line,
+                       caller);
   }
   static std::string store_at(int word) { return fmt::format("st.global.u32 [%rd1+{}], %r1;\n", 4 * word); }
   size_t count_reports(const std::string& body) const {
@@ -55,8 +56,10 @@ TEST_F(SanitizedRun, GroupsInlinedCodeByTheUsersLines) {
 TEST_F(SanitizedRun, GroupsTheUsesOfOneUninitializedRead) {
   std::string body = ".reg .pred p;\n.loc 1 1 0\nld.shared.u32 %r2, [tile];\n";
   for (int line = 2; line < 5; ++line)
-    body += fmt::format(".loc 1 {0} 0\nadd.u32 %r3, %r2, %r1; and.b32 %r3, %r3, 4; cvt.u64.u32 %rd2, %r3;\n"
-                        "add.u64 %rd2, %rd2, %rd1; red.global.add.u32 [%rd2], {0};\n", line);
+    body += fmt::format(
+        ".loc 1 {0} 0\nadd.u32 %r3, %r2, %r1; and.b32 %r3, %r3, 4; cvt.u64.u32 %rd2, %r3;\n"
+        "add.u64 %rd2, %rd2, %rd1; red.global.add.u32 [%rd2], {0};\n",
+        line);
   EXPECT_EQ(count_reports(body), 1);
 }
 
@@ -66,9 +69,10 @@ TEST_F(SanitizedRun, SuppressesWhatAllOfAnEntryMatches) {
     write("s.toml", "\xEF\xBB\xBF[[suppress]]\r\n" + entry);
     return run_with("--suppressions s.toml").status;
   };
-  for (const char* entry : {"kind = 'race'", "kernel = 'fill'", "kernel = 'ns::fill<4>'", "kernel = '_ZN2ns4fill*'",
-                            "kernel = 'void ns::fill<4>(int*)'", "kernel = 'fi*'", "file = 'k#1.cu'", "file = 'my src/*'",
-                            "file = 'util.h'\nline = 2", "file = '*.cu'\nline = 5\nkind = 'r*'", "file = 'k.ptx'"})
+  for (const char* entry :
+       {"kind = 'race'", "kernel = 'fill'", "kernel = 'ns::fill<4>'", "kernel = '_ZN2ns4fill*'",
+        "kernel = 'void ns::fill<4>(int*)'", "kernel = 'fi*'", "file = 'k#1.cu'", "file = 'my src/*'",
+        "file = 'util.h'\nline = 2", "file = '*.cu'\nline = 5\nkind = 'r*'", "file = 'k.ptx'"})
     EXPECT_EQ(status_with(entry), 0) << entry;
   for (const char* entry : {"kind = 'leak'", "kernel = 'fil'", "kernel = 'fill<8>'", "file = '1.cu'",
                             "file = 'util.h'\nline = 5", "kind = 'race'\nkernel = 'other'"})
@@ -84,8 +88,9 @@ TEST_F(SanitizedRun, AddsSuppressionsToWhatAFileHas) {
   const std::string old = "# Ours.\r\n[[suppress]]\r\nkernel = 'other'  # Harmless.";
   write("s.toml", old);
   for (int time = 0; time < 2; ++time) EXPECT_EQ(run_with("--write-suppressions s.toml").status, 1);
-  EXPECT_THAT(read("s.toml"), ::testing::MatchesRegex("# Ours.\r\n[^#]*# Harmless.\r\n\r\n..suppress..\r\nkind = \"race\"\r\n"
-                                                      "kernel = \"ns::fill\"\r\nfile = \"my src/k#1.cu\"\r\nreason = [^\n]*\n"));
+  EXPECT_THAT(read("s.toml"),
+              ::testing::MatchesRegex("# Ours.\r\n[^#]*# Harmless.\r\n\r\n..suppress..\r\nkind = \"race\"\r\n"
+                                      "kernel = \"ns::fill\"\r\nfile = \"my src/k#1.cu\"\r\nreason = [^\n]*\n"));
   write_kernel(".loc 1 9 0\n" + store_at(0));
   EXPECT_EQ(run_with("--suppressions s.toml").err,
             "ptxrun: summary: 0 findings, 1 suppressed\n  unused suppression at s.toml:2: kernel = \"other\"\n");

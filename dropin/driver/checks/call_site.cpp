@@ -37,7 +37,9 @@ constexpr auto kRuntimeCalls = std::to_array<const char*>({
 
 /// Our libraries are all in one folder.
 bool is_in_our_libraries(const void* address) {
-  const auto folder_of = [](const void* code) { return std::filesystem::path(binary_place_of(code).path).parent_path(); };
+  const auto folder_of = [](const void* code) {
+    return std::filesystem::path(binary_place_of(code).path).parent_path();
+  };
   static const std::filesystem::path own_folder = folder_of(reinterpret_cast<const void*>(&is_in_our_libraries));
   static std::unordered_map<const void*, bool> known;
   const auto [entry, is_new] = known.try_emplace(address);
@@ -124,7 +126,8 @@ CallSite CallSite::current() {
 }
 
 sanitize::Report::Side CallSite::side(std::string role) const {
-  const auto [address, frame] = users_frame_among(stack_ != nullptr ? std::span<const void* const>(stack_->callers) : std::span(&instruction_, 1));
+  const auto [address, frame] = users_frame_among(stack_ != nullptr ? std::span<const void* const>(stack_->callers)
+                                                                    : std::span(&instruction_, 1));
   const BinaryPlace place = binary_place_of(address);
   const std::string name = std::filesystem::path(place.path).filename();
   const bool is_ctypes = name.starts_with("libffi") || name.starts_with("_ctypes");
@@ -140,7 +143,9 @@ sanitize::Report::Side CallSite::side(std::string role) const {
           .host_function = is_ctypes ? "" : frame.symbol};
 }
 
-std::string CallSite::callee_binary() const { return stack_ != nullptr ? binary_place_of(stack_->callees[0]).path : ""; }
+std::string CallSite::callee_binary() const {
+  return stack_ != nullptr ? binary_place_of(stack_->callees[0]).path : "";
+}
 
 std::string CallSite::caller_binary() const {
   return binary_place_of(stack_ != nullptr ? stack_->callers[0] : instruction_).path;

@@ -139,7 +139,7 @@ const char* ptxrunTakeFindings() {
     for (CUcontext context : live_contexts()) {
       let_work_finish(*context);
       flush_printed(*context);
-      context->sticky_error = CUDA_SUCCESS;
+      context->sticky_error = context->unseen_error = CUDA_SUCCESS;
     }
     findings.taken = std::exchange(findings.untaken, {}).text(findings.max_reports);
   });

@@ -39,7 +39,8 @@ std::string ask_addr2line(const BinaryPlace& place) {
   // With no variables, it loads none of the program's preloads, and asks no server for debug information.
   std::array<char*, 1> variables{};
   pid_t child = 0;
-  const int error = posix_spawnp(&child, words.front().c_str(), &actions, nullptr, argv_of(words).data(), variables.data());
+  const int error =
+      posix_spawnp(&child, words.front().c_str(), &actions, nullptr, argv_of(words).data(), variables.data());
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
   std::string answer;
@@ -62,7 +63,7 @@ HostFrame frame_from(std::string_view symbol, std::string_view source) {
 BinaryPlace binary_place_of(const void* address) {
   BinaryPlace place{"", std::bit_cast<uintptr_t>(address)};
   const bool is_found = any_loaded_binary([&](const dl_phdr_info& binary) {
-    const auto holds_it = [&](const ElfW(Phdr)& segment) {
+    const auto holds_it = [&](const ElfW(Phdr) & segment) {
       return segment.p_type == PT_LOAD && place.offset - binary.dlpi_addr - segment.p_vaddr < segment.p_memsz;
     };
     if (std::ranges::none_of(std::span(binary.dlpi_phdr, binary.dlpi_phnum), holds_it)) return false;

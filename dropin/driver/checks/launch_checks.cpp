@@ -26,8 +26,8 @@ CUresult result_of(FaultKind kind) {
   return CUDA_ERROR_LAUNCH_FAILED;
 }
 
-/// The sanitizers that no launch is using, the latest last. Each serves one module. A suite may load thousands of those,
-/// so only a few are kept.
+/// The sanitizers that no launch is using, the latest last. Each serves one module. A suite may load thousands of
+/// those, so only a few are kept.
 using IdleSanitizers = std::vector<std::pair<const CUmod_st*, std::unique_ptr<sanitize::Sanitizer>>>;
 
 std::unique_ptr<sanitize::Sanitizer> borrow_sanitizer(const CUmod_st& module) {

@@ -19,7 +19,8 @@ bool is_left_to_framework(const std::string& caller) {
   if (name.starts_with("libc10") || name.starts_with("libtorch") || contains(caller, "/cupy_backends/") ||
       contains(caller, "/pycuda/"))
     return true;
-  const bool is_binding = contains(caller, "/cuda/bindings/") || name.starts_with("libffi") || name.starts_with("_ctypes");
+  const bool is_binding =
+      contains(caller, "/cuda/bindings/") || name.starts_with("libffi") || name.starts_with("_ctypes");
   return is_binding && has_loaded_library("/numba/");
 }
 

@@ -15,7 +15,11 @@ void run_bodies(const Conditional& conditional, const std::vector<Plan>& bodies,
   }
   // A loop may be polling what the program or another stream will write.
   constexpr uint64_t kRoundsInATurn = 1024;
-  for (uint64_t round = 1; value != 0 && context.sticky_error == CUDA_SUCCESS; ++round) {
+  // The kernel that was to end the loop may have faulted.
+  const auto has_failed = [&, before = context.passed_faults] {
+    return context.sticky_error != CUDA_SUCCESS || context.passed_faults != before;
+  };
+  for (uint64_t round = 1; value != 0 && !has_failed(); ++round) {
     run(bodies.front(), context);
     if (round % kRoundsInATurn == 0) let_others_run();
   }
@@ -40,7 +44,7 @@ void run_step(const Step& step, CUctx_st& context) try {
       },
       step.action);
 } catch (...) {
-  context.sticky_error = result_of_exception();
+  fail_work(context, result_of_exception());
 }
 
 /// Counts each step's unfinished dependencies, to tell which steps may start.

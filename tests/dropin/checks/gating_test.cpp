@@ -36,7 +36,7 @@ TEST_F(Gating, ShowsABugOnceForAllLaunchesInstancesAndProcesses) {
 TEST_F(Gating, TellsTwoCallsOfAHeadersFunctionApart) {
   const Finished finished = sanitize("gated atomics");
   EXPECT_EQ(races_shown_in(finished.err), 2);
-  EXPECT_THAT(finished.err, ContainsRegex("\n  race at [^ ]*gated.cu:20,[^\n]*\n  race at [^ ]*gated.cu:21,"));
+  EXPECT_THAT(finished.err, ContainsRegex("\n  race at [^ ]*gated.cu:19,[^\n]*\n  race at [^ ]*gated.cu:20,"));
 }
 
 TEST_F(Gating, CapsTheOutputButNotTheFiles) {
@@ -47,7 +47,8 @@ TEST_F(Gating, CapsTheOutputButNotTheFiles) {
 }
 
 TEST_F(Gating, SumsUpAProgramThatCrashes) {
-  const Finished finished = sanitize("gated races crash; kill -l $?", "--json out.json --junit out.xml --sarif out.sarif");
+  const Finished finished =
+      sanitize("gated races crash; kill -l $?", "--json out.json --junit out.xml --sarif out.sarif");
   EXPECT_EQ(finished.out, "SEGV\n");
   EXPECT_THAT(finished.err, HasSubstr("summary: 1 finding"));
   EXPECT_EQ(json_in("out.json")["signal"], SIGSEGV);
@@ -80,7 +81,8 @@ TEST_F(Gating, PassesWithTheSuppressionsThatItWroteUntilThereIsANewBug) {
   EXPECT_EQ(known.err, "ptxrun: summary: 0 findings, 10 suppressed\n");
   EXPECT_EQ(known.status, 0);
   const Finished fresh = sanitize("gated races atomics", "--suppressions known.toml");
-  EXPECT_THAT(fresh.err, ContainsRegex("summary: 2 findings, 1 suppressed\n.*unused suppression at known.toml:[0-9]+: kind"));
+  EXPECT_THAT(fresh.err,
+              ContainsRegex("summary: 2 findings, 1 suppressed\n.*unused suppression at known.toml:[0-9]+: kind"));
   EXPECT_EQ(fresh.status, 1);
 }
 
@@ -108,8 +110,8 @@ TEST_F(Gating, GivesEachScheduleTheSameInput) {
 }
 
 TEST_F(Gating, ShowsTheOutputOfTheFirstScheduleThatFails) {
-  const Finished finished = sanitize("sh -c 'echo $PTXRUN_SCHEDULE; test $PTXRUN_SCHEDULE -lt 7 || exit 9'",
-                                     "--schedule 5 --schedules 4");
+  const Finished finished =
+      sanitize("sh -c 'echo $PTXRUN_SCHEDULE; test $PTXRUN_SCHEDULE -lt 7 || exit 9'", "--schedule 5 --schedules 4");
   EXPECT_EQ(finished.out, "5\n7\n");
   EXPECT_THAT(finished.err, HasSubstr("failed with --schedule 7"));
   EXPECT_EQ(finished.status, 9);

@@ -30,7 +30,8 @@ TEST_F(KeepGoing, FailsOnlyTheLaunchThatFaults) {
 
 TEST_F(KeepGoing, ReportsAUseAfterFreeOnceWithItsMalloc) {
   const Finished finished = sanitize("gated use-after-free", "--keep-going");
-  EXPECT_THAT(finished.err, ::testing::ContainsRegex("use_block at .*free_block at .*make_block at .*summary: 1 finding"));
+  EXPECT_THAT(finished.err,
+              ::testing::ContainsRegex("use_block at .*free_block at .*make_block at .*summary: 1 finding"));
 }
 
 TEST_F(KeepGoing, LetsAFaultBeSuppressed) {

@@ -30,7 +30,7 @@ __global__ void spin(volatile int* flag) {
 
 // In the usual order, block 0 has finished before block 1 starts.
 __global__ void second_comes_first(int* state, int* out) {
-  if (atomicAdd(state, 1) == 0 && blockIdx.x != 0) *out = threadIdx.x;
+  if (atomicOr(state, blockIdx.x == 0) == 0 && blockIdx.x != 0) *out = threadIdx.x;
 }
 
 __global__ void make_block(int** slots) { slots[threadIdx.x] = static_cast<int*>(malloc(24)); }
