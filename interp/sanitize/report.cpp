@@ -14,7 +14,8 @@ std::string callers_in(const Report::Side& side) {
   std::string text;
   size_t shown = 0;
   for (const std::string& caller : side.callers) {
-    if (!is_in_toolkit(caller) && shown++ < kMostShown) text += fmt::format("    called from {}\n", SourcePlace::parse(caller).text());
+    if (!is_in_toolkit(caller) && shown++ < kMostShown)
+      text += fmt::format("    called from {}\n", SourcePlace::parse(caller).text());
   }
   return text;
 }
