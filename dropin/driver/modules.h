@@ -1,8 +1,6 @@
 // Code in a context, and libraries of code for every context.
 #pragma once
 
-#include <set>
-
 #include "dropin/driver/contexts.h"
 #include "dropin/driver/jit.h"
 #include "interp/loaded_program.h"
@@ -42,7 +40,6 @@ struct CUmod_st : std::enable_shared_from_this<CUmod_st> {
   std::map<const ptxrun::ir::Function*, CUfunction> functions;
   std::map<std::string, CUtexref> textures;
   std::map<std::string, CUsurfref> surfaces;
-  std::set<std::string> reported_operands;  ///< For a host kernel: those that the sanitizer has found unwritten.
 
  private:
   CUdeviceptr expose(const ptxrun::ir::Variable& variable);

@@ -6,6 +6,7 @@
 
 namespace ptxrun::sanitize {
 
+class GlobalTaints;
 struct Options;
 
 using Check = std::unique_ptr<machine::Observer>;
@@ -13,8 +14,8 @@ using Check = std::unique_ptr<machine::Observer>;
 /// The observers that find races in memory, in the order in which they must hear each event.
 std::vector<Check> race_checks(Reports& reports);
 Check accumulator_check(Reports& reports);
-/// With `ends_program`, what a launch leaves in buffers and variables is its output.
-Check taint_tracker(Reports& reports, bool ends_program);
+/// Unless its taints are `carried`, what a launch leaves in buffers and variables is its output.
+Check taint_tracker(Reports& reports, GlobalTaints* carried);
 /// Finds use after free, and with `ends_program`, leaks.
 Check heap_check(Reports& reports, const Options& options);
 /// Finds an index that runs from one variable into another.

@@ -1,5 +1,6 @@
 #include "dropin/driver/checks/launch_checks.h"
 
+#include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/settings.h"
 #include "interp/sanitize/heap.h"
 #include "interp/sanitize/places.h"
@@ -34,8 +35,10 @@ std::unique_ptr<sanitize::Sanitizer> borrow_sanitizer(const CUmod_st& module) {
   auto& idle = the<IdleSanitizers>();
   const auto own = std::ranges::find(idle, &module, &IdleSanitizers::value_type::first);
   if (own == idle.end()) {
-    return std::make_unique<sanitize::Sanitizer>(
-        sanitize::Options{.ends_program = false, .keeps_going = keeps_going(), .heap = &the<sanitize::HeapBlocks>()});
+    return std::make_unique<sanitize::Sanitizer>(sanitize::Options{.ends_program = false,
+                                                                   .keeps_going = keeps_going(),
+                                                                   .heap = &the<sanitize::HeapBlocks>(),
+                                                                   .carried_taints = &carried_taints()});
   }
   std::unique_ptr<sanitize::Sanitizer> sanitizer = std::move(own->second);
   idle.erase(own);
