@@ -45,6 +45,7 @@ void check_flags(unsigned flags) {
 void start(CUctx_st& context) {
   context = {.device = context.device, .is_alive = true, .flags = context.flags, .id = new_id()};
   context.legacy_stream = new_stream(context, CU_STREAM_DEFAULT);
+  context.legacy_stream->timeline.venue.stream = Venue::Stream::kLegacy;
 }
 
 void stop(CUctx_st& context) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "dropin/driver/handles.h"
+#include "dropin/driver/order/timeline.h"
 
 /// A context. The object outlives cuCtxDestroy, so that a later call can say that it was destroyed.
 struct CUctx_st {
@@ -21,6 +22,7 @@ struct CUctx_st {
   std::set<CUcontext> peers = {};                 ///< Those whose memory it has been given access to.
   std::vector<std::function<bool()>> gates = {};  ///< New work waits until they all hold.
   std::string printed = {};  ///< Kernels' output. As on a GPU, it appears when the program waits for the device.
+  ptxrun::dropin::ContextClocks clocks = {};
 };
 
 namespace ptxrun::dropin {

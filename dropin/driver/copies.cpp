@@ -4,6 +4,8 @@
 #include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
+#include "dropin/driver/order/accesses.h"
+#include "dropin/driver/settings.h"
 #include "dropin/driver/work.h"
 #include "dropin/memcpy_operand.h"
 #include "support/errors.h"
@@ -166,9 +168,12 @@ std::vector<std::shared_ptr<CUstream_st>> other_streams_of(const End& to, const 
 
 /// Makes the later work of one stream follow all that new work in the other would follow.
 void order_after(CUstream_st& later, CUstream_st& earlier) {
-  if (is_ready(earlier)) return;
+  if (is_ready(earlier) && !is_sanitizing()) return;
   submit_nonblocking(earlier, [] {});
-  submit(later, [marker = StreamMarker(earlier)] { wait_for({marker}); });
+  submit(later, [&earlier, marker = StreamMarker(earlier)] {
+    wait_for({marker});
+    follow(earlier);
+  });
 }
 
 /// A call's stream, or nothing for a synchronous call.
@@ -254,12 +259,17 @@ void perform(const Copy& copy) {
   if (is_empty(box)) return;
   const Rows to(destination_of(copy.shape), box);
   const Rows from(source_of(copy.shape), box);
+  Accesses accesses;
+  const size_t size = box[0] * box[1] * box[2];
   for (size_t z = 0; z < box[2]; ++z) {
     for (size_t y = 0; y < box[1]; ++y) {
+      accesses.note(from.address_of(y, z), box[0], use_by_transfer(size, false));
+      accesses.note(to.address_of(y, z), box[0], use_by_transfer(size, true));
       std::memmove(to.at(y, z), from.at(y, z), box[0]);
       carry_unwritten(to.address_of(y, z), from.address_of(y, z), box[0]);
     }
   }
+  accesses.finish();
 }
 
 }  // namespace ptxrun::dropin

@@ -1,6 +1,7 @@
 #include "dropin/driver/events.h"
 
 #include "dropin/driver/graphs/capture.h"
+#include "dropin/driver/settings.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -14,6 +15,19 @@ std::shared_ptr<SharedRecords> records_in(const SharedFile& file) {
 CUevent_st& event_of(CUevent handle) {
   require_no_fault(*object_of(handle).context);
   return *handle;
+}
+
+/// Another process may pass order from one interprocess event to any other, so they all have this clock.
+struct InterprocessClock : VectorClock {};
+
+VectorClock clock_of_task() { return Timeline::current() != nullptr ? Timeline::current()->clock : VectorClock(); }
+
+/// The task orders its caller after what has been recorded by now, which must then be complete.
+Task following(const CUevent_st& event) {
+  if (event.shared != nullptr) return [] { follow(the<InterprocessClock>()); };
+  return [record = event.latest] {
+    if (record != nullptr) follow((*record)->clock);
+  };
 }
 
 std::function<bool()> completion_of(const CUevent_st& event) {
@@ -34,7 +48,10 @@ Task shared_recording_of(const CUevent_st& event) {
     return records->slot_of(number).compare_exchange_strong(vacant, number);
   });
   records->latest = number;
-  return [records, number] { records->slot_of(number) = 0; };
+  return [records, number] {
+    the<InterprocessClock>().join(clock_of_task());
+    records->slot_of(number) = 0;
+  };
 }
 
 }  // namespace
@@ -43,11 +60,14 @@ Task recording_of(CUevent_st& event) {
   event.captured = nullptr;
   if (event.shared != nullptr) return shared_recording_of(event);
   event.latest = std::make_shared<CUevent_st::Record>();
-  return [record = event.latest] { *record = std::chrono::steady_clock::now(); };
+  return [record = event.latest] { *record = {std::chrono::steady_clock::now(), clock_of_task()}; };
 }
 
 Task wait_on(const CUevent_st& event) {
-  return [is_reached = completion_of(event)] { wait_until(is_reached); };
+  return [is_reached = completion_of(event), follow_record = following(event)] {
+    wait_until(is_reached);
+    follow_record();
+  };
 }
 
 void record(CUevent event, CUstream_st& stream) {
@@ -97,6 +117,7 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
     if (!is_complete(*event)) return submit(stream, wait_on(*event));
     // Though it has nothing to wait for, it stands between the earlier and the later work of the blocking streams.
     if (stream.is_legacy() && event->is_recorded()) take_turn(stream);
+    if (is_sanitizing() && event->is_recorded()) submit_note(stream, following(*event));
   });
 }
 
@@ -107,8 +128,9 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
     forbid_in_capture(owner);
     // It gets a stream of its own, since in one of the program's it would hold up later work.
     CUstream_st& own = *new_stream(owner, CU_STREAM_NON_BLOCKING);
-    submit(own, [awaited = pending_work_of(owner), complete = recording_of(*event)] {
+    submit(own, [&owner, awaited = pending_work_of(owner), complete = recording_of(*event)] {
       wait_for(awaited);
+      follow(owner.clocks.finished);
       complete();
     });
     Handles<CUstream_st>::remove(&own);
@@ -119,7 +141,15 @@ CUresult cuCtxWaitEvent(CUcontext context, CUevent event) {
   return after_init([&] {
     CUctx_st& owner = context_of(context);
     forbid_in_capture(owner);
-    if (!is_complete(event_of(event))) owner.gates.push_back(completion_of(*event));
+    const auto gate = [&owner, is_reached = completion_of(event_of(event)), follow_record = following(*event)] {
+      if (!is_reached()) return false;
+      Timeline later_work;
+      const Timeline::Scope scope(&later_work);
+      follow_record();
+      owner.clocks.awaited.join(later_work.clock);
+      return true;
+    };
+    if (!gate()) owner.gates.emplace_back(gate);
   });
 }
 
@@ -127,7 +157,9 @@ CUresult cuEventQuery(CUevent event) {
   return after_init([&] {
     forbid_in_capture(event_of(event));
     forbid_unsafe_call();
-    return is_complete(*event) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    if (!is_complete(*event)) return CUDA_ERROR_NOT_READY;
+    following (*event)();
+    return CUDA_SUCCESS;
   });
 }
 
@@ -152,7 +184,9 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
     }
     require(start->context->device == end->context->device, CUDA_ERROR_INVALID_HANDLE);
     require(is_complete(*start) && is_complete(*end), CUDA_ERROR_NOT_READY);
-    give(milliseconds, std::chrono::duration<double, std::milli>(**end->latest - **start->latest).count());
+    for (CUevent event : {start, end}) following (*event)();
+    give(milliseconds,
+         std::chrono::duration<double, std::milli>((*end->latest)->time - (*start->latest)->time).count());
   });
 }
 

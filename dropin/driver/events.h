@@ -13,8 +13,12 @@ struct CapturedEvent;
 }
 
 struct CUevent_st {
-  /// The time at which one cuEventRecord completed, once it has. A wait keeps the record that was latest at its call.
-  using Record = std::optional<std::chrono::steady_clock::time_point>;
+  struct Completion {
+    std::chrono::steady_clock::time_point time;
+    ptxrun::dropin::VectorClock clock;
+  };
+  /// One cuEventRecord, which is empty until it completes. A wait keeps the record that was latest at its call.
+  using Record = std::optional<Completion>;
 
   /// The records of an interprocess event, which are numbered from 1, in memory that the processes share.
   struct SharedRecords {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "dropin/driver/capacity.h"
+#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/pools.h"
 #include "dropin/driver/visibility.h"
 #include "interp/machine/address_names.h"
@@ -57,6 +58,7 @@ Allocation& adopt(Allocation allocation) {
 
 void release(const Allocation& allocation) {
   const CUdeviceptr address = allocation.address;
+  forget_accesses(address);
   if (allocation.pool != nullptr) allocation.pool->give_back(allocation.size);
   if (allocation.kind != Kind::kVariable && !device_memory().free(address, GlobalMemory::Kind::kBuffer))
     device_memory().free(address, GlobalMemory::Kind::kReadOnly);

@@ -3,6 +3,7 @@
 
 #include "dropin/driver/capacity.h"
 #include "dropin/driver/graphs/capture.h"
+#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/peers.h"
 #include "dropin/driver/queues.h"
 #include "dropin/driver/settings.h"
@@ -85,6 +86,7 @@ CUresult cuMemFree(CUdeviceptr address) {
     if (allocation.kind != Kind::kPooled && allocation.pool == nullptr) return release_when_idle(address, kinds);
     // It is the program that must wait for the work that uses a pool's memory.
     current_context();
+    note_free(address);
     release(allocation);
   });
 }
@@ -167,7 +169,7 @@ CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr address) {
     const ops::Options options = Settings::from_environment().lowering;
     if ((options.observed || options.async == ops::AsyncSchedule::kLate) &&
         required(allocation_at(address)).file == nullptr)
-      wait_for(current_context());
+      wait_for(pending_work_of(current_context()));
     Allocation& allocation = required(allocation_at(address));
     require(allocation.kind == Kind::kDevice);
     share(allocation).name_in(required(handle));

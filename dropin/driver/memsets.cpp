@@ -3,6 +3,7 @@
 
 #include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/memory.h"
+#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/work.h"
 
 namespace ptxrun::dropin {
@@ -39,13 +40,17 @@ void check(const Memset& fill) {
 
 void perform(const Memset& fill) {
   std::byte* const start = span_of(fill).data();
+  const size_t row_bytes = fill.width * fill.elementSize;
+  Accesses accesses;
   for (size_t y = 0; y < fill.height; ++y) {
+    accesses.note(fill.dst + y * fill.pitch, row_bytes, use_by_transfer(row_bytes * fill.height, true));
     std::byte* const row = start + y * fill.pitch;
     if (fill.elementSize == 1) std::memset(row, static_cast<uint8_t>(fill.value), fill.width);
     if (fill.elementSize == 2) std::fill_n(reinterpret_cast<uint16_t*>(row), fill.width, fill.value);
     if (fill.elementSize == 4) std::fill_n(reinterpret_cast<uint32_t*>(row), fill.width, fill.value);
-    mark_written(fill.dst + y * fill.pitch, fill.width * fill.elementSize);
+    mark_written(fill.dst + y * fill.pitch, row_bytes);
   }
+  accesses.finish();
 }
 
 }  // namespace ptxrun::dropin

@@ -5,8 +5,10 @@
 
 #include "dropin/driver/graphs/allocations.h"
 #include "dropin/driver/graphs/capture.h"
+#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/peers.h"
 #include "dropin/driver/queues.h"
+#include "dropin/driver/settings.h"
 
 using namespace ptxrun;
 using namespace ptxrun::dropin;
@@ -101,7 +103,7 @@ bool is_switch(CUmemPool_attribute attribute) {
 
 void allocate_from(CUmemoryPool handle, CUdeviceptr* address, size_t size, CUstream order) {
   Pool& pool = pool_of(handle);
-  const CUstream_st& stream = stream_of(order);
+  CUstream_st& stream = stream_of(order);
   give(address, 0);
   require(!pool.is_imported);
   if (size == 0) return;
@@ -115,6 +117,7 @@ void allocate_from(CUmemoryPool handle, CUdeviceptr* address, size_t size, CUstr
   allocation.handle_types = pool.properties.handleTypes;
   pool.take(size);
   *address = allocation.address;
+  if (is_sanitizing()) on_timeline(stream, [&] { note_allocation(allocation.address); })();
 }
 
 }  // namespace
@@ -240,7 +243,11 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
     if (is_capturing(stream)) return capture_free(stream, address);
     expect_free(address);
     freeable_at(address);
-    submit_nonblocking(stream, [address] { release(freeable_at(address)); });
+    submit_nonblocking(stream, [address] {
+      const Allocation& allocation = freeable_at(address);
+      note_free(address);
+      release(allocation);
+    });
   });
 }
 

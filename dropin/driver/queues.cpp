@@ -10,6 +10,7 @@
 
 #include "dropin/driver/checks/call_site.h"
 #include "dropin/driver/idleness.h"
+#include "dropin/driver/order/host_accesses.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -46,6 +47,7 @@ thread_local CUstream_st* served = nullptr;
 thread_local const CUstream_st* held_up = nullptr;
 
 void stall() {
+  update_guards();
   if (served != nullptr && !std::exchange(served->is_stalled, true)) scheduler().progress.notify_all();
 }
 
@@ -117,11 +119,12 @@ bool is_ready(const CUstream_st& stream) {
 }
 
 void submit_nonblocking(CUstream_st& stream, Task task) {
-  if (is_ready(stream)) return run(*stream.context, task);
+  if (is_ready(stream)) return run(*stream.context, on_timeline(stream, std::move(task)));
   submit(stream, std::move(task));
 }
 
 void submit(CUstream_st& stream, Task task) {
+  task = on_timeline(stream, std::move(task));
   submit_unordered(stream, [task = std::move(task), awaited = awaited_by(stream), gates = stream.context->gates] {
     wait_for(awaited);
     std::ranges::for_each(gates, wait_until);
@@ -137,6 +140,12 @@ void submit_unordered(CUstream_st& stream, Task task) {
     task();
   });
   scheduler().progress.wait(scheduler().mutex, [&] { return stream.tasks.empty() || stream.is_stalled; });
+}
+
+void submit_note(CUstream_st& stream, Task task) {
+  task = on_timeline(stream, std::move(task));
+  if (stream.tasks.empty()) return task();
+  stream.tasks.push_back(std::move(task));
 }
 
 void wait_until(const std::function<bool()>& condition) {
@@ -171,9 +180,13 @@ void run_host_function(const std::function<void()>& code) {
     (*function)();
     return nullptr;
   };
+  // It is one of the host's threads, and may signal the others or wait for them.
+  if (const Timeline* const timeline = Timeline::current()) host_follows(timeline->clock);
+  update_guards();
   pthread_t thread{};
   require(pthread_create(&thread, nullptr, start, &call) == 0, CUDA_ERROR_OPERATING_SYSTEM);
   run_program_code([&] { pthread_join(thread, nullptr); });
+  follow(host_clock());
 }
 
 std::vector<StreamMarker> pending_work_of(const CUctx_st& context) {
@@ -200,6 +213,7 @@ void wait_for(const std::vector<StreamMarker>& markers) {
 
 void wait_for(CUctx_st& context) {
   wait_for(pending_work_of(context));
+  follow(context.clocks.finished);
   flush_printed(context);
 }
 
@@ -213,6 +227,7 @@ void synchronize(CUstream_st& stream) {
   std::vector<StreamMarker> markers = stream.is_legacy() ? awaited_by(stream) : std::vector<StreamMarker>();
   markers.emplace_back(stream);
   wait_for(markers);
+  follow(stream);
   flush_printed(context);
   require_no_fault(context);
 }

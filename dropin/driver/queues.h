@@ -22,6 +22,7 @@ struct CUstream_st : std::enable_shared_from_this<CUstream_st> {
   std::deque<ptxrun::dropin::Task> tasks;  ///< The first is running.
   uint64_t finished = 0;
   bool is_stalled = false;  ///< The first task has had to wait.
+  ptxrun::dropin::Timeline timeline;
 
   bool is_legacy() const { return this == context->legacy_stream; }
   /// Whether its work waits for the other's, with no event between them.
@@ -63,6 +64,8 @@ void submit_nonblocking(CUstream_st& stream, Task task);
 void submit(CUstream_st& stream, Task task);
 /// Like submit, but it waits for no other stream. It is for a part of a task that is running already.
 void submit_unordered(CUstream_st& stream, Task task);
+/// Submits a task that only tells the sanitizer of some order. It makes the stream wait for no other.
+void submit_note(CUstream_st& stream, Task task);
 
 /// Gives up the lock until the condition holds. The program, or another process, may make it so without a call.
 void wait_until(const std::function<bool()>& condition);
@@ -78,6 +81,7 @@ std::vector<StreamMarker> pending_work_of(const CUctx_st& context);
 /// Holds on to the object, without waiting, until the work that is now in the context's streams has been done.
 void keep_for_pending_work(const CUctx_st& context, const std::shared_ptr<void>& object);
 void wait_for(const std::vector<StreamMarker>& markers);
+/// The sanitizer takes this wait, and those below, for order between the work and the caller.
 void wait_for(CUctx_st& context);
 /// These also show what kernels have printed, and refuse with the error of any that faulted.
 void synchronize(CUctx_st& context);

@@ -11,6 +11,7 @@
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/launches.h"
 #include "dropin/driver/multicast.h"
+#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/peers.h"
 #include "dropin/driver/settings.h"
 #include "interp/machine/host.h"
@@ -111,6 +112,7 @@ std::deque<Work> run(const KernelLaunch& launch) {
 
   LaunchChecks checks(*launch.function);
   call.observers = checks.observers();
+  LaunchAccesses accesses(launch.function->name, call.observers);
   machine::DepartureLog departures;
   call.departures = &departures;
   try {
@@ -124,6 +126,7 @@ std::deque<Work> run(const KernelLaunch& launch) {
     throw ApiError{checks.fail(fault)};
   }
   checks.finish();
+  accesses.finish();
   std::deque<Work> left = std::move(host.runtime.children);
   std::ranges::move(host.runtime.tail, std::back_inserter(left));
   return left;

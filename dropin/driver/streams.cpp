@@ -16,6 +16,7 @@ CUstream_st& stream_of_thread(CUctx_st& context) {
   // The key is the context's id, which a reset changes.
   CUstream& stream = of_this_thread<std::map<uint64_t, CUstream>>()[context.id];
   if (stream == nullptr) stream = new_stream(context, CU_STREAM_DEFAULT);
+  stream->timeline.venue.stream = Venue::Stream::kPerThread;
   return *stream;
 }
 
@@ -51,6 +52,9 @@ CUstream new_stream(CUctx_st& context, unsigned flags) {
   const auto stream = std::make_shared<CUstream_st>();
   stream->context = &context;
   stream->flags = flags;
+  stream->timeline.venue = {
+      .stream = flags == CU_STREAM_DEFAULT ? Venue::Stream::kCreated : Venue::Stream::kNonBlocking,
+      .device = context.device};
   stream->attributes[CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY].priority = kNoPolicy;
   stream->attributes[CU_STREAM_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP].memSyncDomainMap = {0, 1};
   return Handles<CUstream_st>::add(stream);
@@ -80,6 +84,8 @@ CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priori
     require(stream != nullptr && flags <= CU_STREAM_NON_BLOCKING);
     *stream = new_stream(current_context(), flags);
     set_priority(**stream, priority);
+    static uint32_t created = 0;
+    (*stream)->timeline.venue.number = ++created;
   });
 }
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) { return cuStreamCreateWithPriority(stream, flags, 0); }
@@ -104,7 +110,9 @@ CUresult cuStreamQuery(CUstream handle) {
     const CUstream_st& stream = stream_of(handle);
     forbid_in_capture(stream);
     forbid_unsafe_call();
-    return (stream.is_legacy() ? is_ready(stream) : stream.tasks.empty()) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    if (!(stream.is_legacy() ? is_ready(stream) : stream.tasks.empty())) return CUDA_ERROR_NOT_READY;
+    follow(stream);
+    return CUDA_SUCCESS;
   });
 }
 

@@ -6,6 +6,7 @@
 #include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
+#include "dropin/driver/order/accesses.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -45,14 +46,23 @@ template <class Word>
 void perform_on(const CUctx_st& context, const Operation& operation) {
   const CUdeviceptr address = operation.waitValue.address;
   const auto value = static_cast<Word>(operation.waitValue.value64);
-  // The kernel that was to write the value may have faulted.
-  if (waits(operation))
-    return wait_until([&] {
+  using sanitize::Reach;
+  using enum sanitize::Use::Type;
+  Accesses accesses;
+  if (waits(operation)) {
+    // The kernel that was to write the value may have faulted.
+    wait_until([&] {
       return context.sticky_error != CUDA_SUCCESS ||
              is_met(word_at<Word>(address).load(), value, operation.waitValue.flags);
     });
-  word_at<Word>(address) = value;
-  mark_written(address, sizeof(Word));
+    accesses.note(address, sizeof(Word), {.type = kWait, .observes = true, .scope = Reach::kSystem});
+  } else {
+    accesses.note(address, sizeof(Word),
+                  {.type = kFlag, .writes = true, .scope = Reach::kSystem, .release = Reach::kSystem});
+    word_at<Word>(address) = value;
+    mark_written(address, sizeof(Word));
+  }
+  accesses.finish();
 }
 
 void perform_all(const CUctx_st& context, const MemoryOperations& operations) {

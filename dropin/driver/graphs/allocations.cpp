@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dropin/driver/capacity.h"
+#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/peers.h"
 #include "dropin/driver/pools.h"
 
@@ -135,10 +136,14 @@ void prepare_for_launch(const GraphAllocations& allocated, const GraphAllocation
 void perform(const Allocate& action) {
   map(*action.allocation);
   device_memory().mark_unwritten(action.allocation->parameters.dptr);
+  note_allocation(action.allocation->parameters.dptr);
   footprint_on(action.allocation->device()).cover_allocated();
 }
 
-void perform(const Free& action) { unmap(*action.allocation); }
+void perform(const Free& action) {
+  if (action.allocation->is_mapped) note_free(action.allocation->parameters.dptr);
+  unmap(*action.allocation);
+}
 
 void expect_free(CUdeviceptr address) {
   if (GraphAllocation* const allocation = graph_allocation_at(address)) allocation->awaits_free = false;

@@ -99,7 +99,9 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
     submit(stream, [plan, context = stream.context, turns = executable.turns, turn = executable.turns->given++] {
       wait_until([&] { return turns->finished == turn; });
       for_each_step(*plan, reset_condition);
+      follow(turns->clock);
       run(*plan, *context);
+      if (const Timeline* const timeline = Timeline::current()) turns->clock = timeline->clock;
       ++turns->finished;
     });
     if (launches_block()) synchronize(stream);

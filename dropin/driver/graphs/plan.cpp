@@ -58,6 +58,8 @@ Plan plan_of(const CUgraph_st& graph, bool is_for_device) {
     if (!condition->has_node)
       throw BadGraph{CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED, nullptr, "a conditional handle has no node"};
   }
+  std::map<CUgraphNode, uint32_t> numbers;
+  for (CUgraphNode node : graph.nodes) numbers.emplace(node, numbers.size());
   std::map<CUgraphNode, size_t> indexes;
   for (CUgraphNode node : in_dependency_order(graph)) {
     if (is_for_device && !is<KernelLaunch, Copy, Memset, ChildGraph>(node->action)) {
@@ -67,6 +69,7 @@ Plan plan_of(const CUgraph_st& graph, bool is_for_device) {
     if (is<KernelLaunch>(node->action)) check_action(node->action);
     indexes[node] = plan.steps.size();
     Step& step = plan.steps.emplace_back(Step{node, node->id, node->action});
+    step.number = numbers.at(node);
     for (const Dependency& each : node->dependencies) step.dependencies.push_back(indexes.at(each.node));
     for (CUgraph body : node->bodies) {
       step.bodies.push_back(plan_of(*body, is_for_device));

@@ -20,6 +20,7 @@ struct Step {
   Action action;
   std::vector<size_t> dependencies = {};  ///< Earlier steps.
   std::vector<Plan> bodies = {};
+  uint32_t number = 0;  ///< Its node's place in the graph, for the sanitizer's reports.
   bool is_enabled = true;
   Task event_task = {};  ///< Set only in a launch's copy of the plan.
 };
@@ -46,6 +47,7 @@ struct CUgraphExec_st {
   struct LaunchOrder {
     uint64_t given = 0;
     uint64_t finished = 0;
+    ptxrun::dropin::VectorClock clock;  ///< Of those that have finished.
   };
 
   ptxrun::dropin::Plan plan;

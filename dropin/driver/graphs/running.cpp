@@ -76,12 +76,46 @@ class ReadySteps {
   size_t running_ = 0;
 };
 
+/// For the sanitizer, each step has a timeline that follows only the graph's start and the step's dependencies.
+class StepTimelines {
+ public:
+  explicit StepTimelines(const std::vector<Step>& steps) : steps_(steps) {
+    static uint64_t launches = 0;
+    if (outer_ == nullptr) return;
+    Timeline start = *outer_;
+    if (start.venue.graph_launch == 0) start.venue.graph_launch = ++launches;
+    timelines_.assign(steps.size(), start);
+  }
+
+  /// Null without the sanitizer.
+  Timeline* start(size_t step) {
+    if (outer_ == nullptr) return nullptr;
+    Timeline& own = timelines_[step];
+    own.venue.node = steps_[step].number;
+    for (const size_t earlier : steps_[step].dependencies) {
+      own.clock.join(timelines_[earlier].clock);
+      own.chain = timelines_[earlier].chain;
+    }
+    return &own;
+  }
+  void finish() {
+    for (const Timeline& each : timelines_) outer_->clock.join(each.clock);
+  }
+
+ private:
+  const std::vector<Step>& steps_;
+  Timeline* outer_ = Timeline::current();
+  std::vector<Timeline> timelines_;
+};
+
 }  // namespace
 
 void run(const Plan& plan, CUctx_st& context) {
   ReadySteps steps(plan.steps);
+  StepTimelines timelines(plan.steps);
   while (steps.has_ready()) {
     const Task task = [&, step = steps.start_oldest()] {
+      const Timeline::Scope scope(timelines.start(step));
       run_step(plan.steps[step], context);
       steps.finish(step);
     };
@@ -96,6 +130,7 @@ void run(const Plan& plan, CUctx_st& context) {
     }
     wait_until([&] { return steps.has_ready() || steps.running() == 0; });
   }
+  timelines.finish();
 }
 
 }  // namespace ptxrun::dropin

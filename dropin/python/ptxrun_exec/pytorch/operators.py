@@ -11,7 +11,7 @@ import torch
 from torch._C import DispatchKey
 
 from ptxrun_exec import driver, notices
-from ptxrun_exec.pytorch import cuda_kernels, device, direct, graphs, memory, precision, several_devices
+from ptxrun_exec.pytorch import cuda_kernels, device, direct, graphs, memory, precision, several_devices, streams
 from ptxrun_exec.pytorch.host_operator import HostOperator
 from ptxrun_exec.pytorch.layouts import is_plain
 from ptxrun_exec.pytorch.schemas import Schema, overload_named, tensors_in
@@ -115,7 +115,7 @@ def _kernel(name: str, key: str) -> Callable[..., Any]:
         with torch._C.DisableTorchFunction(), torch._C._ExcludeDispatchKeyGuard(_AUTOCAST):
             if exchange.is_capturing:
                 return graphs.capture(operator, args, kwargs, stream)
-            return operator.run(args, kwargs)
+            return streams.run(operator, args, kwargs, stream) if streams.IS_CHECKED else operator.run(args, kwargs)
 
     return several_devices.on_own_device(name, kernel) if device.IS_ONE_OF_SEVERAL else kernel
 

@@ -1,0 +1,132 @@
+#include "interp/sanitize/footprints/recorder.h"
+
+#include <utility>
+
+#include "interp/sanitize/actor.h"
+#include "interp/sanitize/footprints/site_uses.h"
+
+namespace ptxrun::sanitize {
+
+void FootprintRecorder::on_launch(Grid& grid) {
+  sites_ = &grid.config.kernel.analysis<SiteUses>();
+  targets_.resize(sites_->slots);
+}
+
+machine::Interest FootprintRecorder::interest_in(const Site& site) {
+  const SiteUse& use = sites_->all[site.number];
+  return {.before = use.fence != Reach::kNone, .accesses = use.may_access_global && use.used_bytes != 0};
+}
+
+void FootprintRecorder::before(const Site& site, const Step& step) {
+  const Reach fence = sites_->all[site.number].fence;
+  if (step.threads.empty()) return;
+  has_acquired_ = true;
+  if (fence <= fence_) return;
+  fence_ = fence;
+  ++generation_;
+}
+
+inline const FootprintRecorder::Target& FootprintRecorder::target_of(const Site& site, Block& block,
+                                                                     Direction direction, const std::byte* at) {
+  Target& target = targets_[sites_->all[site.number].slot];
+  if (target.offset_of(at) >= target.size || target.generation != generation_ || target.direction != direction)
+      [[unlikely]]
+    target = find_target(site, block, direction, at);
+  return target;
+}
+
+FootprintRecorder::Target FootprintRecorder::find_target(const Site& site, Block& block, Direction direction,
+                                                         const std::byte* at) {
+  // An unrolled loop would otherwise have a bitmap for each of its instructions.
+  constexpr size_t kMostNamedSites = 8;
+  if (Block* const owner = block.cluster.owner_of(at))
+    return {owner->shared.data(), owner->shared.size(), nullptr, direction, generation_};
+  const auto* const allocation = block.config.memory.holding(at);
+  if (allocation == nullptr) return {};
+  const machine::Region& region = allocation->region;
+  Target target{region.host, region.size, nullptr, direction, generation_};
+  if (region.base == block.config.parameters) return target;
+
+  const SiteUse& known = sites_->all[site.number];
+  has_acquired_ |= known.acquires;
+  Use use = known.use;
+  use.writes = direction != Direction::kRead;
+  if (site.instruction->has(Effect::kAsync) && direction != Direction::kAtomic) use = {.writes = use.writes};
+  if (direction == Direction::kAtomic && site.instruction->has(Effect::kAsync))
+    use = {.type = Use::Type::kUpdate, .writes = true, .scope = Reach::kSystem};
+  if (use.writes && use.scope != Reach::kNone) use.release = std::max(use.release, fence_);
+
+  std::deque<Draft>& drafts = drafts_[{region.base, use}];
+  auto draft = std::ranges::find(drafts, &site, &Draft::site);
+  if (draft == drafts.end()) {
+    if (drafts.size() <= kMostNamedSites) drafts.push_back({drafts.size() < kMostNamedSites ? &site : nullptr});
+    draft = std::prev(drafts.end());
+  }
+  target.bytes = &draft->bytes;
+  return target;
+}
+
+void FootprintRecorder::on_access(const Site& site, const Step& step, const WarpAccess& access) {
+  using enum machine::AccessShape::Pattern;
+  const machine::AccessShape& shape = access.shape;
+  if (shape.pattern == kStacks) return;
+  const auto all_bytes = static_cast<uint32_t>(low_bits(access.size));
+  const uint32_t used = sites_->all[site.number].used_bytes & all_bytes;
+  if (shape.is_in_one_area()) {
+    const Target& target = target_of(site, step.block, access.direction, shape.begin);
+    if (target.bytes == nullptr) return;
+    const uint64_t begin = target.offset_of(shape.begin);
+    if (used == all_bytes) {
+      if (shape.pattern != kScattered) return target.bytes->add(begin, target.offset_of(shape.end));
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane)
+        target.bytes->add_scattered(begin + shape.offsets[lane], access.size);
+      return;
+    }
+  }
+  for (const uint32_t lane : SetBits(access.lanes)) {
+    const Target& target = target_of(site, step.block, access.direction, access.at[lane]);
+    if (target.bytes == nullptr) continue;
+    const uint64_t begin = target.offset_of(access.at[lane]);
+    if (used == all_bytes) {
+      target.bytes->add(begin, begin + access.size);
+    } else {
+      for (const uint32_t byte : SetBits(used)) target.bytes->add_scattered(begin + byte, 1);
+    }
+  }
+}
+
+void FootprintRecorder::on_copy(const Site& site, const Step& step, const machine::AsyncCopy& copy) {
+  const auto record = [&](Direction direction, const std::byte* at) {
+    // The end in shared memory must not take the place of the other in the cache of targets.
+    if (at == nullptr || step.block.cluster.owner_of(at) != nullptr) return;
+    const Target& target = target_of(site, step.block, direction, at);
+    if (target.bytes != nullptr) target.bytes->add(target.offset_of(at), target.offset_of(at) + copy.size);
+  };
+  record(Direction::kRead, copy.from);
+  record(copy.reduces ? Direction::kAtomic : Direction::kWrite, copy.to);
+}
+
+void FootprintRecorder::on_free(const Step& /*step*/, uint32_t /*thread*/, uint64_t address) {
+  drafts_.erase(drafts_.lower_bound({address, Use()}), drafts_.lower_bound({address + 1, Use()}));
+  freed_.push_back(address);
+  ++generation_;
+}
+
+void FootprintRecorder::end_stretch() {
+  Stretch stretch{{}, std::exchange(freed_, {}), has_acquired_};
+  for (auto& [key, drafts] : drafts_) {
+    for (Draft& draft : drafts) {
+      Footprint& footprint =
+          stretch.footprints.emplace_back(Footprint{key.first, key.second, std::move(draft.bytes).finish()});
+      if (draft.site == nullptr) continue;
+      std::shared_ptr<const Report::Side>& side = sites_->all[draft.site->number].side;
+      if (side == nullptr) side = std::make_shared<Report::Side>(Actor{draft.site, {}, 0}.side({}, ""));
+      footprint.instruction = side;
+    }
+  }
+  drafts_.clear();
+  ++generation_;
+  on_stretch_(std::move(stretch));
+}
+
+}  // namespace ptxrun::sanitize
