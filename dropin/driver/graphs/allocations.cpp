@@ -13,7 +13,7 @@ namespace {
 using ByAddress = std::map<CUdeviceptr, GraphAllocation*>;
 
 /// A GPU keeps what graphs have freed until it is trimmed. This only counts what it would hold.
-struct Footprint {
+struct GraphMemoryUsage {
   uint64_t allocated = 0;
   uint64_t held = 0;
   uint64_t peak_used = 0;
@@ -26,12 +26,12 @@ struct Footprint {
   }
 };
 
-Footprint& footprint_on(CUdevice device) { return the<std::map<CUdevice, Footprint>>()[device]; }
+GraphMemoryUsage& usage_on(CUdevice device) { return the<std::map<CUdevice, GraphMemoryUsage>>()[device]; }
 
 uint64_t& high_mark(CUdevice device, CUgraphMem_attribute attribute) {
   require(attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH || attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH);
-  return attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ? footprint_on(device).peak_used
-                                                      : footprint_on(device).peak_reserved;
+  return attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ? usage_on(device).peak_used
+                                                      : usage_on(device).peak_reserved;
 }
 
 GraphAllocation* graph_allocation_at(CUdeviceptr address) {
@@ -50,7 +50,7 @@ void map(GraphAllocation& allocation) {
   const Pages pages = new_pages(size);
   const auto on_release = [room, pages, kept = allocation.shared_from_this(), size](std::byte*) {
     kept->is_mapped = false;
-    footprint_on(kept->device()).allocated -= size;
+    usage_on(kept->device()).allocated -= size;
   };
   device_memory().map(address, Pages(pages.get(), on_release), size, machine::GlobalMemory::Kind::kBuffer,
                       "a buffer from a graph");
@@ -63,7 +63,7 @@ void map(GraphAllocation& allocation) {
          .device = allocation.device(),
          .rights = rights});
   allocation.is_mapped = true;
-  footprint_on(allocation.device()).allocated += size;
+  usage_on(allocation.device()).allocated += size;
 }
 
 void unmap(const GraphAllocation& allocation) {
@@ -137,7 +137,7 @@ void perform(const Allocate& action) {
   map(*action.allocation);
   device_memory().mark_unwritten(action.allocation->parameters.dptr);
   note_allocation(action.allocation->parameters.dptr);
-  footprint_on(action.allocation->device()).cover_allocated();
+  usage_on(action.allocation->device()).cover_allocated();
 }
 
 void perform(const Free& action) {
@@ -167,20 +167,20 @@ CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr
   return on_device(device, [&] {
     const bool is_current =
         attribute == CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT || attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT;
-    give_as<uint64_t>(value, is_current ? footprint_on(device).held : high_mark(device, attribute));
+    give_as<uint64_t>(value, is_current ? usage_on(device).held : high_mark(device, attribute));
   });
 }
 
 CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void* value) {
   return on_device(device, [&] {
     require(required(static_cast<uint64_t*>(value)) == 0);
-    high_mark(device, attribute) = footprint_on(device).held;
+    high_mark(device, attribute) = usage_on(device).held;
   });
 }
 
 CUresult cuDeviceGraphMemTrim(CUdevice device) {
   return on_device(device, [&] {
-    footprint_on(device).held = 0;
-    footprint_on(device).cover_allocated();
+    usage_on(device).held = 0;
+    usage_on(device).cover_allocated();
   });
 }

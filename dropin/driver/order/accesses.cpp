@@ -31,7 +31,7 @@ void Accesses::add(CUdeviceptr address, size_t size, const Use& use) {
       address = next != nullptr ? next->region.base : end;
       continue;
     }
-    const CUdeviceptr stop = std::min(end, region.base + region.size);
+    const CUdeviceptr stop = std::min<uint64_t>(end, region.base + region.size);
     drafts_[{region.base, use}].add(address - region.base, stop - region.base);
     address = stop;
   }
