@@ -19,7 +19,7 @@ using sanitize::Use;
 
 struct GuardedAllocations {
   std::set<CUdeviceptr> guarded;
-  std::set<CUdeviceptr> to_review;
+  std::set<uint64_t> to_review;
   int pauses = 0;
 };
 
