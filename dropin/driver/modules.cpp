@@ -4,6 +4,7 @@
 
 #include "dropin/driver/departures.h"
 #include "dropin/driver/memory.h"
+#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/queues.h"
 #include "dropin/driver/settings.h"
 #include "dropin/driver/textures.h"
@@ -67,6 +68,7 @@ CUdeviceptr CUmod_st::expose(const ir::Variable& variable) {
   const CUdeviceptr address = loaded.image().generic_address_of(variable);
   if (variable.size == 0 || allocation_at(address) != nullptr) return address;
   adopt({Allocation::Kind::kVariable, address, variable.size, context}).is_managed_variable = variable.is_managed;
+  note_exposure(address);
   return exposed_.emplace_back(address);
 }
 

@@ -119,6 +119,7 @@ bool is_ready(const CUstream_st& stream) {
 }
 
 void submit_nonblocking(CUstream_st& stream, Task task) {
+  const CallSite::Scope scope(CallSite::current());
   if (is_ready(stream)) return run(*stream.context, on_timeline(stream, std::move(task)));
   submit(stream, std::move(task));
 }

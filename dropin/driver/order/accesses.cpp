@@ -72,6 +72,12 @@ void note_free(CUdeviceptr address) {
   if (is_sanitizing()) check_free_by_host(address);
 }
 
+void note_exposure(CUdeviceptr variable) {
+  if (machine::is_device_address(variable) || history_of(variable) == nullptr) return;
+  review_guards_of(variable);
+  update_guards();
+}
+
 void forget_accesses(CUdeviceptr allocation) {
   if (!is_sanitizing()) return;
   drop_history(allocation);

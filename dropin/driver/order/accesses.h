@@ -53,6 +53,8 @@ class LaunchAccesses {
 // These take the address of an allocation, and act on the current timeline. A free may also be the host's.
 void note_allocation(CUdeviceptr address);
 void note_free(CUdeviceptr address);
+/// The program may learn the address of a managed variable after a kernel has used it.
+void note_exposure(CUdeviceptr variable);
 /// It must be called before the memory of any allocation is given back.
 void forget_accesses(CUdeviceptr allocation);
 

@@ -6,6 +6,20 @@
 #include "interp/sanitize/footprints/site_uses.h"
 
 namespace ptxrun::sanitize {
+namespace {
+
+/// A plain load of what the launch also updates atomically is a guess, as for atomicCAS, that is allowed to be stale.
+void strengthen_guesses(std::vector<Footprint>& footprints) {
+  for (const Footprint& update : footprints) {
+    if (update.use.type != Use::Type::kUpdate || !update.use.writes) continue;
+    for (Footprint& load : footprints) {
+      if (load.allocation == update.allocation && load.use == Use() && update.bytes.includes(load.bytes))
+        load.use = {.type = Use::Type::kUpdate, .scope = update.use.scope};
+    }
+  }
+}
+
+}  // namespace
 
 void FootprintRecorder::on_launch(Grid& grid) {
   sites_ = &grid.config.kernel.analysis<SiteUses>();
@@ -124,6 +138,7 @@ void FootprintRecorder::end_stretch() {
       footprint.instruction = side;
     }
   }
+  strengthen_guesses(stretch.footprints);
   drafts_.clear();
   ++generation_;
   on_stretch_(std::move(stretch));

@@ -109,7 +109,9 @@ static void run_captured(cudaStream_t origin) {
   cudaGraphExec_t executable = nullptr;
   EXPECT_OK(cudaStreamEndCapture(origin, &graph));
   EXPECT_OK(cudaGraphInstantiate(&executable, graph));
-  for (cudaStream_t stream : {first, second}) EXPECT_OK(cudaGraphLaunch(executable, stream));
+  EXPECT_OK(cudaGraphLaunch(executable, first));
+  // Launches of one executable graph take turns, in whichever streams.
+  if (!is_racy) EXPECT_OK(cudaGraphLaunch(executable, second));
 }
 
 static void end_with_fault(int, siginfo_t* info, void*) { _exit(info->si_addr == reinterpret_cast<void*>(8) ? 0 : 3); }
@@ -175,8 +177,8 @@ static const std::map<std::string, void (*)()> kScenarios = {
     {"atomics",
      [] {
        for (cudaStream_t stream : {first, second}) {
-         count<<<1, 32, 0, stream>>>();
          multiply<<<1, 1, 0, stream>>>(reinterpret_cast<float*>(data));
+         count<<<1, 32, 0, stream>>>();
        }
        join_unless_racy(second, first);
        EXPECT_OK(cudaMemcpyFromSymbolAsync(pinned(), total, sizeof(int), 0, cudaMemcpyDefault, second));
