@@ -1,9 +1,6 @@
 #include "interp/sanitize/footprints/site_uses.h"
 
-#include <utility>
-
-#include "interp/ir/liveness.h"
-#include "interp/ir/used_bytes.h"
+#include "interp/sanitize/races/semantics.h"
 
 namespace ptxrun::sanitize {
 namespace {
@@ -13,56 +10,29 @@ Reach reach_of(const ir::Instruction& instruction) {
   return instruction.has(Modifier::kSys, Modifier::kVolatile) ? Reach::kSystem : Reach::kDevice;
 }
 
-/// Programs poll with atomicAdd(flag, 0) and the like.
-bool changes_nothing(const ir::Instruction& atomic) {
-  const ir::Operand* const operand = atomic.has(Modifier::kAdd, Modifier::kOr) ? atomic.operand("b") : nullptr;
-  return operand != nullptr && std::ranges::all_of(operand->values, [](const ir::Value& value) {
-           return value.kind == ir::Value::Kind::kConstant && value.bits == 0;
-         });
-}
-
-/// The analyses of one function, of which few kernels need the second.
-struct ResultUses {
-  explicit ResultUses(const ir::Function& of) : function(of), bytes(of) {}
-
-  bool is_result_read(const ir::Instruction& instruction) {
-    const ir::Operand* const result = instruction.operand("d");
-    if (result == nullptr) return false;
-    if (!liveness) liveness = ir::analyze_liveness(function, ir::build_control_flow(function));
-    return std::ranges::any_of(result->values, [&](const ir::Value& value) {
-      return value.reg != nullptr && (value.reg->module_scope || liveness->is_read[value.reg->index]);
-    });
-  }
-
-  const ir::Function& function;
-  ir::UsedBytes bytes;
-  std::optional<ir::Liveness> liveness;
-};
-
-void describe_access(SiteUse& site, const ir::Instruction& instruction, ResultUses& results) {
+void describe_access(SiteUse& site, const ir::Instruction& instruction, const Semantics& semantics) {
   using enum Effect;
+  site.used_bytes = semantics.used_bytes;
+  if (!semantics.is_strong()) return;
   Use& use = site.use;
-  if (instruction.has(kStrong)) {
-    use.scope = reach_of(instruction);
-    if (use.scope == Reach::kNone) return;
-    const bool updates = instruction.has(kAtomic) && !instruction.has(kExchange) && !changes_nothing(instruction);
-    use.type = updates ? Use::Type::kUpdate : Use::Type::kFlag;
-    use.observes = results.is_result_read(instruction);
-    if (instruction.has(kRelease)) use.release = use.scope;
-    // As within a launch, taking a ticket counts as an acquire.
-    const bool is_ticket = updates && use.observes && instruction.has(Modifier::kAdd, Modifier::kInc, Modifier::kDec);
-    site.acquires = instruction.has(kAcquire) || is_ticket;
-  } else if (instruction.is(Opcode::kLd)) {
-    site.used_bytes = results.bytes.of(instruction);
-    // The first guess of an atomicCAS loop may be stale.
-    if (results.bytes.is_compared_by_swap(instruction)) use = {.type = Use::Type::kUpdate, .scope = Reach::kSystem};
+  if (!instruction.has(kStrong)) {
+    // It is the first guess of an atomicCAS loop, which may be stale.
+    use = {.type = Use::Type::kUpdate, .scope = Reach::kSystem};
+    return;
   }
+  use.scope = reach_of(instruction);
+  if (use.scope == Reach::kNone) return;
+  const bool polls = semantics.is_poll && (semantics.may_only_read || semantics.may_lock);
+  use.type = semantics.has(kAtomic) && !semantics.has(kExchange) && !polls ? Use::Type::kUpdate : Use::Type::kFlag;
+  use.observes = semantics.observes;
+  if (semantics.has(kRelease)) use.release = use.scope;
+  site.acquires = semantics.has(kAcquire) || semantics.is_ticket;
 }
 
 }  // namespace
 
 SiteUses::SiteUses(const machine::Kernel& kernel) : all(kernel.sites.size()) {
-  std::optional<ResultUses> results;
+  const KernelSemantics& semantics = kernel.analysis<KernelSemantics>();
   for (const machine::Site& site : kernel.sites) {
     const ir::Instruction& instruction = *site.instruction;
     SiteUse& each = all[site.number];
@@ -71,8 +41,7 @@ SiteUses::SiteUses(const machine::Kernel& kernel) : all(kernel.sites.size()) {
     each.may_access_global = effects.may_access(isa::Space::kGlobal) || effects.may_load(isa::Space::kConst);
     if (!each.may_access_global) continue;
     each.slot = slots++;
-    if (!results || &results->function != site.code->function) results.emplace(*site.code->function);
-    describe_access(each, instruction, *results);
+    describe_access(each, instruction, semantics[site.number]);
   }
   // Programs pair __threadfence_system with plain atomics, which work on a GPU although their scope is the device.
   if (std::ranges::count(all, Reach::kSystem, &SiteUse::fence) == 0) return;
