@@ -35,6 +35,7 @@ static int* allocate_on(int device, size_t count = 1) {
   EXPECT_OK(cudaSetDevice(device));
   EXPECT_OK(cudaMalloc(&memory, count * sizeof(int)));
   EXPECT_OK(cudaMemset(memory, 0, count * sizeof(int)));
+  EXPECT_OK(cudaStreamSynchronize(nullptr));
   return memory;
 }
 

@@ -122,6 +122,7 @@ static void expect_load(const Team& team, const std::string& form, const Operand
   const CUdeviceptr out = team.own[1] + 256;
   team.set(values);
   EXPECT_DRIVER(cuMemsetD8(out, 0, sizeof(Chunk)));
+  EXPECT_DRIVER(cuCtxSynchronize());
   EXPECT_DRIVER(run(1, "multimem.ld_reduce" + form + " " + result.registers + ", [all]; st" + result.type + " [own], " +
                            result.registers + ";", team.all, out));
   expect(chunk_at(out) == expected && team.get() == values, form.c_str(), __LINE__, "wrong");
