@@ -17,14 +17,14 @@ CUevent_st& event_of(CUevent handle) {
   return *handle;
 }
 
-/// Another process may pass order from one interprocess event to any other, so they all have this clock.
+/// Another process may pass order from the host or one interprocess event to any other, so they all have this clock.
 struct InterprocessClock : VectorClock {};
 
 VectorClock clock_of_task() { return Timeline::current() != nullptr ? Timeline::current()->clock : VectorClock(); }
 
 /// The task orders its caller after what has been recorded by now, which must then be complete.
 Task following(const CUevent_st& event) {
-  if (event.shared != nullptr) return [] { follow(the<InterprocessClock>()); };
+  if (event.shared != nullptr) return [] { follow(the<InterprocessClock>()), follow(host_clock()); };
   return [record = event.latest] {
     if (record != nullptr) follow((*record)->clock);
   };

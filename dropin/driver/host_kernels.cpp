@@ -10,6 +10,7 @@
 #include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/modules.h"
+#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/peers.h"
 #include "dropin/driver/settings.h"
 #include "dropin/host_kernel.h"
@@ -27,7 +28,7 @@ struct HostKernels {
 
 class CheckedAccess final : public DeviceAccess {
  public:
-  explicit CheckedAccess(const CUfunc_st& function) : function_(function) {
+  explicit CheckedAccess(const CUfunc_st& function) : accesses(function.name), function_(function) {
     const ops::Options& options = function.module->options;
     is_sanitizing = options.observed;
     cores = options.cores != 0 ? options.cores : machine::available_cores();
@@ -61,6 +62,7 @@ class CheckedAccess final : public DeviceAccess {
   void note_read(const char* operand, CUdeviceptr address, size_t size) noexcept override {
     if (!is_sanitizing) return;
     with_memory_left([&] {
+      accesses.read(address, size);
       for_each_unwritten(address, size, [&](uint64_t offset, uint64_t /*count*/) {
         if (unwritten_operands_.insert(operand).second)
           report_unwritten(fmt::format("{}, for {},", function_.name, operand), address + offset);
@@ -69,11 +71,15 @@ class CheckedAccess final : public DeviceAccess {
   }
 
   void note_written(CUdeviceptr address, size_t size) noexcept override {
-    with_memory_left([&] { mark_written(address, size); });
+    with_memory_left([&] {
+      accesses.write(address, size);
+      mark_written(address, size);
+    });
   }
 
   void fail(const char* why) noexcept override { end_with(CUDA_ERROR_LAUNCH_FAILED, why); }
 
+  Accesses accesses;
   CUresult result = CUDA_SUCCESS;
   bool is_out_of_memory = false;  ///< The sanitizer was, and its exception could not pass through the body.
 
@@ -120,6 +126,7 @@ bool run_if_host_kernel(const KernelLaunch& launch) {
   load_as<HostKernelBody*>(launch.arguments[0].data())(launch.arguments[1].data(), device);
   if (device.is_out_of_memory) throw std::bad_alloc();
   require(device.result == CUDA_SUCCESS, device.result);
+  device.accesses.finish();
   return true;
 }
 

@@ -141,6 +141,7 @@ void submit_unordered(CUstream_st& stream, Task task) {
     task();
   });
   scheduler().progress.wait(scheduler().mutex, [&] { return stream.tasks.empty() || stream.is_stalled; });
+  update_guards();
 }
 
 void submit_note(CUstream_st& stream, Task task) {

@@ -7,6 +7,7 @@
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/order/accesses.h"
+#include "dropin/driver/order/pending_work.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -122,8 +123,13 @@ void enqueue(CUstream_st& stream, Work work) {
   if (is_capturing(stream)) return capture(stream, std::move(work));
   std::visit([](const auto& each) { check(each); }, work);
   const bool never_waits = std::holds_alternative<Copy>(work) || std::holds_alternative<Memset>(work);
+  std::shared_ptr<PendingWork> pending = PendingWork::make();
+  if (pending != nullptr) pending->add(work);
   (never_waits ? submit_nonblocking : submit)(
-      stream, [context = stream.context, work = std::move(work)] { perform(*context, work); });
+      stream, [context = stream.context, work = std::move(work), pending = std::move(pending)]() mutable {
+        const auto until_done = std::move(pending);
+        perform(*context, work);
+      });
 }
 
 void take_turn(CUstream_st& stream) {

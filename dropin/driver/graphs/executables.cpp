@@ -4,6 +4,7 @@
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/graphs/conditions.h"
 #include "dropin/driver/graphs/plan.h"
+#include "dropin/driver/order/pending_work.h"
 
 using namespace ptxrun::dropin;
 
@@ -96,7 +97,11 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
     // A copy, which later updates leave alone.
     const auto plan = std::make_shared<Plan>(executable.plan);
     for_each_step(*plan, bind_event);
-    submit(stream, [plan, context = stream.context, turns = executable.turns, turn = executable.turns->given++] {
+    std::shared_ptr<PendingWork> pending = PendingWork::make();
+    if (pending != nullptr) for_each_step(*plan, [&](const Step& step) { pending->add(step.action); });
+    submit(stream, [plan, context = stream.context, turns = executable.turns, turn = executable.turns->given++,
+                    pending = std::move(pending)]() mutable {
+      const auto until_done = std::move(pending);
       wait_until([&] { return turns->finished == turn; });
       for_each_step(*plan, reset_condition);
       follow(turns->clock);

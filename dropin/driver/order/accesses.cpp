@@ -42,6 +42,7 @@ void Accesses::finish() {
   std::vector<Footprint> footprints;
   for (auto& [key, bytes] : drafts_) footprints.push_back({key.first, key.second, std::move(bytes).finish()});
   drafts_.clear();
+  if (polls_host(footprints)) timeline_->clock.join(host_clock());
   timeline_->clock.join(acquired_by(*timeline_, footprints));
   commit(*timeline_, {std::string(name_), std::string(place_)}, std::move(footprints));
 }
@@ -60,6 +61,7 @@ LaunchAccesses::LaunchAccesses(std::string_view kernel, std::vector<machine::Obs
 void LaunchAccesses::commit_stretch(sanitize::FootprintRecorder::Stretch stretch) {
   // A bad free faults, or with --keep-going does nothing, and then it is harmless to forget.
   std::ranges::for_each(stretch.freed, drop_history);
+  if (polls_host(stretch.footprints)) timeline_->clock.join(host_clock());
   observed_.join(acquired_by(*timeline_, stretch.footprints));
   if (stretch.has_acquired) timeline_->clock.join(observed_);
   commit(*timeline_, {.name = std::string(kernel_), .is_kernel = true}, std::move(stretch.footprints));

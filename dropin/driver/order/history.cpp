@@ -3,6 +3,7 @@
 #include "dropin/driver/memory.h"
 #include "dropin/driver/order/host_accesses.h"
 #include "dropin/driver/order/race_reports.h"
+#include "interp/machine/address_names.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -33,10 +34,10 @@ bool are_in_conflict(const Use& one, const Use& other, Reach distance) {
   return std::min(one.scope, other.scope) < distance;
 }
 
-bool is_signal(const Use& use) { return use.writes && use.scope != Reach::kNone; }
+bool is_signal(const Use& use) { return use.writes && use.scope != Reach::kNone && use.type != Use::Type::kHost; }
 
 /// The start of a launch orders earlier work like a fence, so even a write with no fence passes that on.
-void add_release(VectorClock& clock, const DeviceOperation& operation, bool includes_own_work) {
+void add_release(VectorClock& clock, const WorkItem& operation, bool includes_own_work) {
   clock.join(operation.before);
   if (includes_own_work) clock.add(operation.stamp);
 }
@@ -80,23 +81,7 @@ bool supersedes(const AccessRecord& later, const AccessRecord& earlier) {
          later.footprint.bytes.includes(earlier.footprint.bytes);
 }
 
-void keep(AccessRecord record) {
-  // A loop's records recur within a few of each other, and a longer search would slow every launch.
-  constexpr size_t kMostCompared = 32;
-  AllocationHistory& history = the<Histories>().by_allocation[record.footprint.allocation];
-  drop_settled(history);
-  std::deque<AccessRecord>& records = history.chains[record.operation->stamp.chain];
-  const auto recent = records.end() - static_cast<ptrdiff_t>(std::min(records.size(), kMostCompared));
-  records.erase(std::remove_if(recent, records.end(), [&](const auto& each) { return supersedes(record, each); }),
-                records.end());
-  records.push_back(std::move(record));
-  if (records.size() <= kMostRecords) return;
-  if (const AccessRecord& oldest = records.front(); is_signal(oldest.footprint.use))
-    add_release(history.released, *oldest.operation, true);
-  records.pop_front();
-}
-
-void publish(const DeviceOperation& operation, const Footprint& signal) {
+void publish(const WorkItem& operation, const Footprint& signal) {
   const Use& use = signal.use;
   if (is_file_backed(signal.allocation))
     add_release(the<Histories>().released_through_files, operation, use.release != Reach::kNone);
@@ -111,23 +96,25 @@ void publish(const DeviceOperation& operation, const Footprint& signal) {
 
 /// One missing wait often shows in several buffers and instructions, of which only the first is reported.
 void report_races(const VectorClock& clock, const std::vector<AccessRecord>& records) {
-  std::vector<const DeviceOperation*> reported;
+  std::vector<const WorkItem*> reported;
   for (const AccessRecord& later : records) {
     AllocationHistory* const history = history_of(later.footprint.allocation);
     if (history == nullptr) continue;
     history->for_each_unordered(clock, [&](const AccessRecord& earlier) {
-      const DeviceOperation& other = *earlier.operation;
+      const WorkItem& other = *earlier.operation;
       if (!are_in_conflict(later.footprint.use, earlier.footprint.use,
                            reach_between(later.operation->venue, other.venue)))
         return;
       const auto offset = later.footprint.bytes.first_shared_with(earlier.footprint.bytes);
-      const auto is_alike = [&](const DeviceOperation* each) {
+      const auto is_alike = [&](const WorkItem* each) {
         return each->stamp.chain == other.stamp.chain ||
                (each->call == other.call && each->name == other.name && each->place == other.place);
       };
       if (!offset || std::ranges::any_of(reported, is_alike)) return;
       reported.push_back(&other);
-      report_stream_race(later, earlier, *offset);
+      if (earlier.footprint.use.type != Use::Type::kHost) return report_stream_race(later, earlier, *offset);
+      report_host_race(site_in_program(other.frames), earlier.footprint.use, later,
+                       machine::describe_address(device_memory(), later.footprint.allocation + *offset));
     });
   }
 }
@@ -143,7 +130,6 @@ VectorClock acquired_by(const Timeline& timeline, const std::vector<Footprint>& 
   VectorClock acquired;
   for (const Footprint& poll : footprints) {
     if (!poll.use.observes) continue;
-    if (!machine::is_device_address(poll.allocation)) acquired.join(host_clock());
     if (is_file_backed(poll.allocation)) acquired.join(the<Histories>().released_through_files);
     AllocationHistory* const history = history_of(poll.allocation);
     if (history == nullptr) continue;
@@ -159,12 +145,19 @@ VectorClock acquired_by(const Timeline& timeline, const std::vector<Footprint>& 
   return acquired;
 }
 
-void commit(Timeline& timeline, DeviceOperation operation, std::vector<Footprint> footprints) {
+bool polls_host(const std::vector<Footprint>& footprints) {
+  return std::ranges::any_of(footprints, [](const Footprint& each) {
+    return each.use.observes && each.use.type != Use::Type::kMessage &&
+           (!machine::is_device_address(each.allocation) || is_file_backed(each.allocation));
+  });
+}
+
+void commit(Timeline& timeline, WorkItem operation, std::vector<Footprint> footprints) {
   if (footprints.empty()) return;
   operation.venue = timeline.venue;
   operation.before = timeline.clock;
   operation.stamp = timeline.advance();
-  const auto shared = std::make_shared<const DeviceOperation>(std::move(operation));
+  const auto shared = std::make_shared<const WorkItem>(std::move(operation));
   std::vector<AccessRecord> records;
   records.reserve(footprints.size());
   for (Footprint& each : footprints) records.push_back({shared, std::move(each)});
@@ -174,9 +167,25 @@ void commit(Timeline& timeline, DeviceOperation operation, std::vector<Footprint
     if (footprint.use.type == Use::Type::kWait || footprint.use.type == Use::Type::kFree) continue;
     if (is_signal(footprint.use)) publish(*shared, footprint);
     if (!machine::is_device_address(footprint.allocation)) review_guards_of(footprint.allocation);
-    keep(std::move(record));
+    keep_record(std::move(record));
   }
   sweep_if_due();
+}
+
+void keep_record(AccessRecord record) {
+  // A loop's records recur within a few of each other, and a longer search would slow every launch.
+  constexpr size_t kMostCompared = 32;
+  AllocationHistory& history = the<Histories>().by_allocation[record.footprint.allocation];
+  drop_settled(history);
+  std::deque<AccessRecord>& records = history.chains[record.operation->stamp.chain];
+  const auto recent = records.end() - static_cast<ptrdiff_t>(std::min(records.size(), kMostCompared));
+  records.erase(std::remove_if(recent, records.end(), [&](const auto& each) { return supersedes(record, each); }),
+                records.end());
+  records.push_back(std::move(record));
+  if (records.size() <= kMostRecords) return;
+  if (const AccessRecord& oldest = records.front(); is_signal(oldest.footprint.use))
+    add_release(history.released, *oldest.operation, true);
+  records.pop_front();
 }
 
 void drop_history(CUdeviceptr allocation) { the<Histories>().by_allocation.erase(allocation); }

@@ -9,8 +9,9 @@
 
 namespace ptxrun::dropin {
 
-/// A copy, a memset or the like; or what a kernel did between two of the times when it let other work run.
-struct DeviceOperation {
+/// A copy, a memset or the like; what a kernel did between two of the times when it let other work run; or an access by
+/// the host while work was waiting.
+struct WorkItem {
   std::string name = {};   ///< Of a kernel, a library's routine or PyTorch's operator.
   std::string place = {};  ///< Of the operator: the file and line of Python that called it.
   bool is_kernel = false;
@@ -18,10 +19,11 @@ struct DeviceOperation {
   Venue venue = {};
   Stamp stamp = {};
   VectorClock before = {};
+  std::vector<void*> frames = {};  ///< The stack of the host's access, innermost first.
 };
 
 struct AccessRecord {
-  std::shared_ptr<const DeviceOperation> operation;
+  std::shared_ptr<const WorkItem> operation;
   sanitize::Footprint footprint;
   bool is_reported_to_host = false;
 };
@@ -44,10 +46,13 @@ struct AllocationHistory {
 /// Null if it has none.
 AllocationHistory* history_of(CUdeviceptr allocation);
 
-/// What an operation on the timeline learns through flags that other work or the host has set.
+/// What an operation on the timeline learns through flags that other work has set.
 VectorClock acquired_by(const Timeline& timeline, const std::vector<sanitize::Footprint>& footprints);
+/// Whether they poll memory in which the host, or another process on its word, may have set a flag.
+bool polls_host(const std::vector<sanitize::Footprint>& footprints);
 /// Adds the operation to the timeline, reports its races, and keeps its footprints.
-void commit(Timeline& timeline, DeviceOperation operation, std::vector<sanitize::Footprint> footprints);
+void commit(Timeline& timeline, WorkItem operation, std::vector<sanitize::Footprint> footprints);
+void keep_record(AccessRecord record);
 void drop_history(CUdeviceptr allocation);
 
 }  // namespace ptxrun::dropin

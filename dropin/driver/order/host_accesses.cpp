@@ -1,9 +1,7 @@
 #include "dropin/driver/order/host_accesses.h"
 
-#include <dlfcn.h>
 #include <execinfo.h>
 
-#include <filesystem>
 #include <set>
 #include <utility>
 
@@ -20,6 +18,7 @@ using sanitize::Use;
 struct GuardedAllocations {
   std::set<CUdeviceptr> guarded;
   std::set<uint64_t> to_review;
+  std::map<CUdeviceptr, int> pending_uses;
   int pauses = 0;
 };
 
@@ -29,6 +28,23 @@ void for_each_unawaited(CUdeviceptr allocation, const auto& visit) {
   history->for_each_unordered(host_clock(), [&](AccessRecord& record) {
     if (excludes_host(record.footprint.use) && !record.is_reported_to_host) visit(record);
   });
+}
+
+/// A poll passes on all that the host has done, and a guard would slow each of the host's own.
+bool is_polled(CUdeviceptr allocation) {
+  AllocationHistory* const history = history_of(allocation);
+  return history != nullptr && std::ranges::any_of(history->chains, [](const auto& chain) {
+           return std::ranges::any_of(chain.second, [](const AccessRecord& each) {
+             return each.footprint.use.observes && each.footprint.use.type != Use::Type::kMessage;
+           });
+         });
+}
+
+std::vector<void*> frames_of_thread() {
+  constexpr int kMostFrames = 32;
+  std::vector<void*> frames(kMostFrames);
+  frames.resize(static_cast<size_t>(backtrace(frames.data(), kMostFrames)));
+  return frames;
 }
 
 /// Returns whether it needs any.
@@ -42,25 +58,11 @@ bool update_guards_of(CUdeviceptr address) {
     for (const sanitize::ByteSet::Run& run : record.footprint.bytes.runs())
       add_guard(guards, {address + run.begin(), address + run.end(), record.footprint.use.writes});
   });
+  if (the<GuardedAllocations>().pending_uses.contains(address) && !is_polled(address))
+    add_guard(guards, {address, address + allocation->size, true});
   const bool needs_any = !guards.empty();
   set_guards({address, allocation->size, allocation->kind != Allocation::Kind::kRegistered}, std::move(guards));
   return needs_any;
-}
-
-/// The innermost caller that is neither this library nor one of the system's, such as memcpy or printf.
-CallSite site_in_program(const std::vector<void*>& frames) {
-  const void* interrupted = nullptr;
-  for (size_t i = 0; i < frames.size(); ++i) {
-    Dl_info place{.dli_fname = "", .dli_fbase = nullptr, .dli_sname = nullptr, .dli_saddr = nullptr};
-    dladdr(frames[i], &place);
-    const std::string library = std::filesystem::path(place.dli_fname).filename();
-    const auto is = [&](std::string_view name) { return library.starts_with(name); };
-    // After ours comes the trampoline of the signal, and then the instruction itself in place of a return address.
-    if (is("libcuda.so")) interrupted = i + 2 < frames.size() ? frames[i + 2] : nullptr;
-    if (!std::ranges::any_of(std::array{"libcuda.so", "libc.so", "libc-", "libpthread", "libstdc++", "libasan"}, is))
-      return CallSite::of_instruction(static_cast<const char*>(frames[i]) - (frames[i] == interrupted ? 0 : 1));
-  }
-  return {};
 }
 
 }  // namespace
@@ -68,6 +70,12 @@ CallSite site_in_program(const std::vector<void*>& frames) {
 bool excludes_host(const Use& use) { return use.type == Use::Type::kMessage || use.scope != sanitize::Reach::kSystem; }
 
 void review_guards_of(CUdeviceptr allocation) { the<GuardedAllocations>().to_review.insert(allocation); }
+
+void count_pending_use(CUdeviceptr allocation, int change) {
+  std::map<CUdeviceptr, int>& uses = the<GuardedAllocations>().pending_uses;
+  if ((uses[allocation] += change) == 0) uses.erase(allocation);
+  review_guards_of(allocation);
+}
 
 void review_all_guards() {
   GuardedAllocations& all = the<GuardedAllocations>();
@@ -92,20 +100,22 @@ void resume_guard_updates() {
 }
 
 std::function<void()> check_host_access(CUdeviceptr allocation, uint64_t offset, uint64_t size, bool writes) {
-  constexpr int kMostFrames = 32;
   const auto bytes = sanitize::ByteSet::of_range(offset, offset + size);
   std::optional<AccessRecord> earlier;
   for_each_unawaited(allocation, [&](const AccessRecord& record) {
     if (earlier || !(writes || record.footprint.use.writes)) return;
     if (const auto shared = bytes.first_shared_with(record.footprint.bytes)) earlier = record, offset = *shared;
   });
+  if (!earlier && the<GuardedAllocations>().pending_uses.contains(allocation)) {
+    const Use use{.type = Use::Type::kHost, .writes = writes, .scope = sanitize::Reach::kSystem};
+    WorkItem access{.call = {}, .stamp = advance_host(), .frames = frames_of_thread()};
+    keep_record({std::make_shared<WorkItem>(std::move(access)), {allocation, use, bytes}});
+  }
   if (!earlier) return {};
   // The accesses that follow are the same bug.
   for_each_unawaited(allocation, [](AccessRecord& record) { record.is_reported_to_host = true; });
   update_guards_of(allocation);
-  std::vector<void*> frames(kMostFrames);
-  frames.resize(static_cast<size_t>(backtrace(frames.data(), kMostFrames)));
-  return [=, where = machine::describe_address(device_memory(), allocation + offset)] {
+  return [=, frames = frames_of_thread(), where = machine::describe_address(device_memory(), allocation + offset)] {
     report_host_race(site_in_program(frames), {.writes = writes}, *earlier, where);
   };
 }

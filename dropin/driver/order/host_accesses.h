@@ -12,7 +12,9 @@ namespace ptxrun::dropin {
 /// Whether the host must wait before it touches what was used so.
 bool excludes_host(const sanitize::Use& use);
 
-// These two take effect at the next update.
+// These three take effect at the next update.
+/// While it has pending uses, all of an allocation is guarded, and the host's accesses to it are recorded.
+void count_pending_use(CUdeviceptr allocation, int change);
 void review_guards_of(CUdeviceptr allocation);
 void review_all_guards();
 /// Call it before the program's code can run again.

@@ -1,6 +1,9 @@
 #include "dropin/driver/order/race_reports.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
+
+#include <filesystem>
 
 #include "dropin/driver/checks/findings.h"
 #include "dropin/driver/memory.h"
@@ -32,7 +35,7 @@ std::string venue_name(const Venue& venue) {
 }
 
 Report::Side side_of(const AccessRecord& record, const std::string& prefix) {
-  const DeviceOperation& operation = *record.operation;
+  const WorkItem& operation = *record.operation;
   const std::string role = prefix + role_in_race(record.footprint.use);
   Report::Side side{.role = role, .block = {}, .thread = {}, .frame = {}, .actor = Report::Side::Actor::kHost};
   if (record.footprint.instruction != nullptr) {
@@ -78,6 +81,21 @@ std::string hint_for_streams(const AccessRecord& later, const AccessRecord& earl
 }
 
 }  // namespace
+
+CallSite site_in_program(const std::vector<void*>& frames) {
+  const void* interrupted = nullptr;
+  for (size_t i = 0; i < frames.size(); ++i) {
+    Dl_info place{.dli_fname = "", .dli_fbase = nullptr, .dli_sname = nullptr, .dli_saddr = nullptr};
+    dladdr(frames[i], &place);
+    const std::string library = std::filesystem::path(place.dli_fname).filename();
+    const auto is = [&](std::string_view name) { return library.starts_with(name); };
+    // After ours comes the trampoline of the signal, and then the instruction itself in place of a return address.
+    if (is("libcuda.so")) interrupted = i + 2 < frames.size() ? frames[i + 2] : nullptr;
+    if (!std::ranges::any_of(std::array{"libcuda.so", "libc.so", "libc-", "libpthread", "libstdc++", "libasan"}, is))
+      return CallSite::of_instruction(static_cast<const char*>(frames[i]) - (frames[i] == interrupted ? 0 : 1));
+  }
+  return {};
+}
 
 void report_stream_race(const AccessRecord& later, const AccessRecord& earlier, uint64_t offset) {
   Report report{.kind = sanitize::Kind::kRace,

@@ -10,7 +10,7 @@ namespace ptxrun::dropin {
 namespace {
 
 struct Clocks {
-  VectorClock host;
+  Timeline host;
   std::map<uint64_t, VectorClock> submitted;  ///< For each unfinished task, oldest first: the host's clock at its call.
   std::vector<uint64_t> chain_ends;           ///< The time of each chain's last operation.
   uint64_t time = 0;
@@ -87,10 +87,12 @@ void follow(const CUstream_st& stream) {
   if (stream.is_legacy()) follow(stream.context->clocks.blocking);
 }
 
-const VectorClock& host_clock() { return the<Clocks>().host; }
+const VectorClock& host_clock() { return the<Clocks>().host.clock; }
+
+Stamp advance_host() { return the<Clocks>().host.advance(); }
 
 void host_follows(const VectorClock& clock) {
-  VectorClock& host = the<Clocks>().host;
+  VectorClock& host = the<Clocks>().host.clock;
   if (std::ranges::all_of(clock.latest(), [&](Stamp each) { return host.covers(each); })) return;
   host.join(clock);
   review_all_guards();
@@ -98,7 +100,7 @@ void host_follows(const VectorClock& clock) {
 
 const VectorClock& settled_clock() {
   const Clocks& clocks = the<Clocks>();
-  return clocks.submitted.empty() ? clocks.host : clocks.submitted.begin()->second;
+  return clocks.submitted.empty() ? clocks.host.clock : clocks.submitted.begin()->second;
 }
 
 }  // namespace ptxrun::dropin

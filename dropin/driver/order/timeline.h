@@ -64,6 +64,8 @@ void follow(const CUstream_st& stream);
 
 const VectorClock& host_clock();
 void host_follows(const VectorClock& clock);
+/// Adds an access by the host, which the work that has been submitted by now does not follow.
+Stamp advance_host();
 /// All work that is pending or yet to be submitted is ordered after it.
 const VectorClock& settled_clock();
 

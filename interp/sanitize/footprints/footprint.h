@@ -17,6 +17,7 @@ struct Use {
     kUpdate,   ///< Any other atomic.
     kMessage,  ///< A copy or a memset of a few bytes, with which the host sets or polls a kernel's flag.
     kWait,     ///< A stream waits for a value.
+    kHost,     ///< An instruction of the host, which may be strong for all that is known.
     kAllocate,
     kFree,
   };

@@ -80,6 +80,8 @@ TEST_F(StreamRaces, IncludeTheHost) {
   expect_race("managed-variable", "read by the host after write in the default stream");
   expect_race("registered", "read by the host after write in stream 1");
   expect_race("host-function", "read by the host after write in stream 1");
+  expect_race("behind-slow-kernel", "read by the host after write in stream 1, at offset 20 ");
+  expect_quiet("streams filled-behind-gate");
   expect_quiet("streams callback-signals");
 #if defined(__x86_64__)
   expect_race("managed", "read by the host after write in the default stream, at offset 1024 of managed memory");

@@ -279,6 +279,23 @@ static const std::map<std::string, void (*)()> kScenarios = {
        wait_unless_racy(first);
        EXPECT(look_at(copy + 5) == 0);
      }},
+    {"behind-slow-kernel",
+     [] {
+       int* const halves = pinned(2 * kBytes);
+       // The polling kernel holds up the copy for as long as the host likes.
+       await_flag<<<1, 1, 0, first>>>(flag);
+       download(halves, first);
+       EXPECT(look_at(halves + (is_racy ? 5 : kCount)) == 0);
+       raise_flag<<<1, 1, 0, second>>>(flag);
+     }},
+    {"filled-behind-gate",
+     [] {
+       int *const staging = pinned(), *const gate = pinned();
+       EXPECT_DRIVER(cuStreamWaitValue32(first, reinterpret_cast<CUdeviceptr>(gate), 1, CU_STREAM_WAIT_VALUE_EQ));
+       EXPECT_OK(cudaMemcpyAsync(data, staging, kBytes, cudaMemcpyHostToDevice, first));
+       staging[5] = 1;
+       __atomic_store_n(gate, 1, __ATOMIC_RELEASE);
+     }},
     {"early-refill",
      [] {
        int* const staging = pinned();
