@@ -73,6 +73,9 @@ static __global__ void subscribe_with_fence(const int* from, int* to, volatile i
   __threadfence_system();
   *to = *from;
 }
+static __global__ void doze() {
+  for (int i = 0; i < 50; ++i) __nanosleep(1'000'000);
+}
 static __global__ void raise_flag(volatile int* ready) { *ready = 1; }
 static __global__ void await_flag(int* ready) {
   while (atomicAdd(ready, 0) == 0) {
@@ -282,11 +285,9 @@ static const std::map<std::string, void (*)()> kScenarios = {
     {"behind-slow-kernel",
      [] {
        int* const halves = pinned(2 * kBytes);
-       // The polling kernel holds up the copy for as long as the host likes.
-       await_flag<<<1, 1, 0, first>>>(flag);
+       doze<<<1, 1, 0, first>>>();
        download(halves, first);
        EXPECT(look_at(halves + (is_racy ? 5 : kCount)) == 0);
-       raise_flag<<<1, 1, 0, second>>>(flag);
      }},
     {"filled-behind-gate",
      [] {
