@@ -85,7 +85,7 @@ class FlowFinder {
 
   void add(Flow flow) {
     flow.site = site_;
-    if (flows_.owners[flow.to] != nullptr || flow.to == flows_.stack) flows_.all.push_back(flow);
+    if (flows_.owners[flow.to] != nullptr || flow.to == flows_.memory) flows_.all.push_back(flow);
   }
 
   Node step(Rule rule, Node a, Node b = kNumber) {
@@ -190,9 +190,10 @@ class FlowFinder {
     const std::vector<ir::Value>& elements = instruction.operand(loads ? "d" : "b")->values;
     const uint32_t size = isa::bytes_of(instruction.mnemonic->type());
     const bool is_passed = is_function_parameter(base.variable) && !exposed_.contains(base.variable);
-    const bool may_be_on_stack = address.space == isa::Space::kLocal || address.space == isa::Space::kGeneric;
+    const bool may_be_followed = address.space == isa::Space::kLocal || address.space == isa::Space::kShared ||
+                                 address.space == isa::Space::kGeneric;
     const bool is_kernel_input = base.variable != nullptr && base.variable->role == ir::Variable::Role::kKernelInput;
-    const Node pointer = size == sizeof(uint64_t) && may_be_on_stack ? node_of(base) : kNumber;
+    const Node pointer = size == sizeof(uint64_t) && may_be_followed ? node_of(base) : kNumber;
     for (uint32_t i = 0; i < elements.size(); ++i) {
       const Node element = node_of(elements[i]);
       if (!loads && !is_passed && element != kNumber) flows_.stored.push_back(element);
@@ -201,8 +202,8 @@ class FlowFinder {
         if (is_new) part->second = new_node();
         add(loads ? Flow{Rule::kCopy, element, part->second} : Flow{Rule::kCopy, part->second, element});
       } else if (pointer != kNumber) {
-        add(loads ? Flow{Rule::kLoad, element, pointer, flows_.stack, Time::kAccess, nullptr, i * size}
-                  : Flow{Rule::kStore, flows_.stack, pointer, element, Time::kAccess, &elements[i], i * size});
+        add(loads ? Flow{Rule::kLoad, element, pointer, flows_.memory, Time::kAccess, nullptr, i * size}
+                  : Flow{Rule::kStore, flows_.memory, pointer, element, Time::kAccess, &elements[i], i * size});
       } else if (loads) {
         add({Rule::kCopy, element, is_kernel_input ? kNumber : flows_.unknown, kNumber, Time::kAfter});
       }
@@ -312,7 +313,10 @@ class FlowFinder {
 }  // namespace
 
 Flows::Flows(const machine::Kernel& kernel, const Objects& objects)
-    : unknown(static_cast<Node>(objects.end())), stack(unknown + 1), owners(stack + 1), addresses(kernel.sites.size()) {
+    : unknown(static_cast<Node>(objects.end())),
+      memory(unknown + 1),
+      owners(memory + 1),
+      addresses(kernel.sites.size()) {
   const FlowFinder finder(kernel, objects, *this);
 }
 

@@ -20,8 +20,8 @@ enum class Rule : uint8_t {
   kScramble,  ///< Any other function of `a` and `b`.
   kSelect,    ///< `a` if the predicate `value` holds, and otherwise `b`.
   kShuffle,   ///< Another lane's `a`, which is the register `value`.
-  kLoad,      ///< Eight bytes at `offset` from the address `a`. `b` is Flows::stack.
-  kStore,     ///< `b`, which is the operand `value`, goes to `offset` from the address `a`. `to` is Flows::stack.
+  kLoad,      ///< Eight bytes at `offset` from the address `a`. `b` is Flows::memory.
+  kStore,     ///< `b`, which is the operand `value`, goes to `offset` from the address `a`. `to` is Flows::memory.
 };
 
 constexpr Origin sum_of(Origin a, Origin b) { return a == kNoObject ? b : b == kNoObject ? a : kMixed; }
@@ -60,7 +60,7 @@ struct Flows {
   /// The constant for a value that is not followed, such as one from global memory. It counts as a number, but may be
   /// an address.
   Node unknown;
-  Node stack;                                ///< All that is stored in local memory.
+  Node memory;                               ///< All that is stored in local and shared memory.
   std::vector<const machine::Code*> owners;  ///< By node; null for those two and for origins.
   std::vector<Flow> all;                     ///< An instruction's are in the order in which they happen.
   std::vector<Node> stored;                  ///< All that `st` writes to memory.

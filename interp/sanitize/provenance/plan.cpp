@@ -30,9 +30,9 @@ std::vector<bool> nodes_to_tag(const Flows& flows, const std::vector<PossibleOri
       if (flow->rule != Rule::kLoad && flow->rule != Rule::kStore) need(flow->a);
       if (flow->rule != Rule::kLoad) need(flow->b);
       // Memory is never settled, since not every load finds what was stored.
-      if (flow->rule == Rule::kLoad && !is_tagged[flows.stack]) {
-        is_tagged[flows.stack] = true;
-        pending.push_back(flows.stack);
+      if (flow->rule == Rule::kLoad && !is_tagged[flows.memory]) {
+        is_tagged[flows.memory] = true;
+        pending.push_back(flows.memory);
       }
     }
   }

@@ -5,9 +5,10 @@
 namespace ptxrun::sanitize::provenance {
 namespace {
 
-/// Whether an address can be known to lie in local memory.
-bool may_be_local(const PossibleOrigins& address, const Objects& objects) {
-  return address.object == kMixed || (address.has_object() && objects[address.object].is_local());
+/// Whether an address can be known to lie in local or shared memory.
+bool may_be_followed(const PossibleOrigins& address, const Objects& objects) {
+  if (!is_object(address.object)) return address.has_object();
+  return objects[address.object].is_local() || objects[address.object].is_shared();
 }
 
 bool has_address(const PossibleOrigins& origins) { return origins.has_object() || origins.has_mixed; }
@@ -54,11 +55,11 @@ PossibleOrigins result_of(const Flow& flow, const std::vector<PossibleOrigins>& 
     case Rule::kScramble: return scrambles_of(a, b);
     case Rule::kSelect: a.add(b); return a;
     case Rule::kLoad:
-      if (!may_be_local(a, objects)) return possible[unknown];
+      if (!may_be_followed(a, objects)) return possible[unknown];
       b.add(possible[unknown]);
       b.is_passed = true;
       return b;
-    case Rule::kStore: return may_be_local(a, objects) ? b : PossibleOrigins();
+    case Rule::kStore: return may_be_followed(a, objects) ? b : PossibleOrigins();
     default: a.is_passed |= flow.callee != nullptr; return a;
   }
 }

@@ -99,6 +99,11 @@ void Tags::pass(const TagFlow& flow, const Activation& from, const Activation& t
 }
 
 Tags::Stored* Tags::stored_at(uint32_t thread, const std::byte* at) {
+  if (block_.cluster.owner_of(at) == &block_) {
+    const size_t word = static_cast<size_t>(at - block_.shared.data()) / sizeof(uint64_t);
+    if (shared_.size() <= word) shared_.resize(word + 1);
+    return &shared_[word];
+  }
   const std::optional<uint32_t> address = block_.local.address_of(thread, at);
   if (!address) return nullptr;
   const size_t threads = size_t{warps_} * kWarpSize;
@@ -111,7 +116,9 @@ void Tags::follow(const TagFlow& flow, const WarpAccess& access) {
   WarpOrigins* const columns = columns_of(*block_.here().activation);
   const bool stores = flow.rule == Rule::kStore;
   WarpOrigins origins = stores ? read(flow.b, columns, access.warp) : all_of_origin(plan_.unknown);
-  const bool is_followed = !access.shape.is_in_one_area() && flow.offset + sizeof(uint64_t) <= access.size;
+  const bool is_elsewhere = access.shape.is_in_one_area() && block_.cluster.owner_of(access.shape.begin) != &block_;
+  // A partial access, or a store with sinks, is shorter than its instruction says.
+  const bool is_followed = !is_elsewhere && flow.offset + sizeof(uint64_t) <= access.size;
   for (const uint32_t lane : SetBits(is_followed ? access.lanes : 0)) {
     const uint32_t thread = access.warp * kWarpSize + lane;
     const std::byte* const at = access.at[lane] + flow.offset;

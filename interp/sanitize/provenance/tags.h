@@ -25,7 +25,7 @@ class Tags {
   void follow(const TagFlow& flow, const WarpAccess& access);
 
  private:
-  /// What was last seen to be stored in eight bytes of a stack. Its origin holds only while the value is still there,
+  /// What was last seen to be stored in eight bytes of memory. Its origin holds only while the value is still there,
   /// so narrower stores need not be watched.
   struct Stored {
     uint64_t value : 48 = 0;
@@ -37,7 +37,7 @@ class Tags {
   void write(const Holder& holder, WarpOrigins* columns, uint32_t warp, Lanes lanes, const WarpOrigins& origins) const;
   WarpOrigins selected(const TagFlow& flow, uint32_t warp, WarpOrigins a, const WarpOrigins& b) const;
   WarpOrigins shuffled(const TagFlow& flow, uint32_t warp, const WarpOrigins& a) const;
-  /// Null if it is not on the thread's stack.
+  /// Null if it is neither on the thread's stack nor in the block's shared memory.
   Stored* stored_at(uint32_t thread, const std::byte* at);
 
   const Plan& plan_;
@@ -46,6 +46,7 @@ class Tags {
   /// Each column has an element for each warp. A block reuses an activation only for the same function.
   std::unordered_map<const Activation*, std::vector<WarpOrigins>> columns_;
   std::pair<const Activation*, WarpOrigins*> recent_;
+  std::vector<Stored> shared_;
   std::vector<Stored> stacks_;  ///< By depth, then by thread.
 };
 

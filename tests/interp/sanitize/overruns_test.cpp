@@ -132,6 +132,10 @@ const std::vector<Twins> kOverrunTwins = {
      kTwoArrays + ".local .align 16 .u64 both[2]; cvta.shared.u64 d0, a; cvta.shared.u64 d1, b; st.local.v2.u64 "
                   "[both], {d1, d0};"
                   "ld.local.u64 d2, [both]; st.u32 [d2], t; ld.local.u64 d2, [both+8]; st.u32 [d2+<<64~60>>], t;"},
+    {"pointer_in_shared_memory", kFromAToB + ".*thread .32,0,0",
+     kTwoArrays + "setp.eq.u32 p, t, 0; cvta.shared.u64 d0, a; @p st.shared.u64 [b+8], d0; bar.sync 0;"
+                  "setp.eq.u32 p, t, 32; ld.shared.u64 d1, [b+8]; @p st.u32 [d1+<<64~60>>], t;",
+     33},
     {"pointer_overwritten_in_halves", kFromAToB,
      kTwoArrays + ".local .u64 kept; cvta.shared.u64 d0, a; st.local.u64 [kept], d0; add.u32 r0, r3, 4;"
                   "<<~st.local.u32 [kept], r0;>> ld.local.u64 d0, [kept]; st.u32 [d0+<<64~0>>], t;"},
