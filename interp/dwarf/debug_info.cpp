@@ -29,18 +29,25 @@ void for_each_entry(Dwarf* dwarf, const auto& visit) {
   }
 }
 
-/// Nothing unless its location is an address, perhaps plus a constant.
-std::optional<uint64_t> address_of(Dwarf_Die& variable) {
-  Dwarf_Attribute location;
+struct Location {
+  uint64_t address = 0;
+  uint64_t member_offset = 0;
+};
+
+/// Zeros unless its location is an address plus constants, of which the first is part of the address.
+Location location_of(Dwarf_Die& variable) {
+  Dwarf_Attribute attribute;
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
-  if (PTXRUN_DW(dwarf_attr)(&variable, DW_AT_location, &location) == nullptr ||
-      PTXRUN_DW(dwarf_getlocation)(&location, &operations, &count) != 0 || count == 0 ||
-      operations[0].atom != DW_OP_addr)
-    return std::nullopt;
-  if (count == 1) return operations[0].number;
-  if (count == 2 && operations[1].atom == DW_OP_plus_uconst) return operations[0].number + operations[1].number;
-  return std::nullopt;
+  if (PTXRUN_DW(dwarf_attr)(&variable, DW_AT_location, &attribute) == nullptr ||
+      PTXRUN_DW(dwarf_getlocation)(&attribute, &operations, &count) != 0)
+    return {};
+  Location location;
+  for (size_t i = 0; i < count; ++i) {
+    if (operations[i].atom != (i == 0 ? DW_OP_addr : DW_OP_plus_uconst)) return {};
+    (i < 2 ? location.address : location.member_offset) += operations[i].number;
+  }
+  return location;
 }
 
 /// Zero if it is unknown.
@@ -80,11 +87,12 @@ void DebugInfo::find_variables() {
   for_each_entry(dwarf_.get(), [&](Dwarf_Die& entry) {
     const int tag = PTXRUN_DW(dwarf_tag)(&entry);
     if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) return;
-    const std::optional<SymbolOffset> place = sections_.symbol_at(address_of(entry).value_or(0));
+    const Location location = location_of(entry);
+    const std::optional<SymbolOffset> place = sections_.symbol_at(location.address);
     const uint64_t size = place ? size_of(entry) : 0;
     if (size == 0) return;
     const char* const name = PTXRUN_DW(dwarf_diename)(&entry);
-    variables_[place->symbol].push_back({name != nullptr ? name : "", place->offset, size});
+    variables_[place->symbol].push_back({name != nullptr ? name : "", place->offset, size, location.member_offset});
   });
 }
 

@@ -19,6 +19,8 @@ struct Variable {
   std::string name;  ///< Empty for an anonymous union.
   uint64_t offset = 0;
   uint64_t size = 0;
+  /// For a structured binding, `offset` is that of the whole structure, and this is the rest of the way.
+  uint64_t member_offset = 0;
 };
 
 /// It holds what could be read: nothing if the module has no DWARF, if that is broken, or if libdw is not installed.

@@ -10,7 +10,8 @@ namespace {
 
 /// The variables that begin at one offset.
 struct Sharers {
-  uint64_t size = 0;  ///< Of the largest.
+  uint64_t size = 0;         ///< Of the largest.
+  bool has_members = false;  ///< Of a structure whose own size is not given.
   std::set<std::string_view> names;
 };
 
@@ -50,21 +51,23 @@ Depot::Depot(const ir::Function& function, std::span<const dwarf::Variable> desc
     if (variable.offset >= whole.size || variable.size > whole.size - variable.offset) continue;
     Sharers& sharers = named[variable.offset];
     sharers.size = std::max(sharers.size, variable.size);
+    sharers.has_members |= variable.member_offset != 0;
     if (!variable.name.empty()) sharers.names.insert(variable.name);
     starts.insert(variable.offset);
   }
 
-  starts.erase(whole.size);
   for (const uint64_t start : starts) {
-    Part& part = parts.emplace_back(Part{start, *taken.upper_bound(start) - start});
-    const auto found = named.find(start);
-    if (found == named.end()) continue;
+    if (start == whole.size) break;
+    const Sharers& sharers = named[start];
+    const uint64_t end = start + std::max<uint64_t>(sharers.size, 1);
+    const uint64_t next = *starts.lower_bound(end);
+    // Clang leaves out an offset of 0, so there the members of a structured binding look like variables.
+    const uint64_t limit = start == 0 ? *taken.lower_bound(end) : next;
     // A size that leaves bytes unexplained may be wrong, or a larger temporary may share the offset.
-    const uint64_t end = start + found->second.size;
-    const auto next = starts.lower_bound(end);
-    if (!taken.contains(start) || is_padding(end, next != starts.end() ? *next : whole.size, whole.alignment))
-      part.size = found->second.size;
-    part.name = fmt::to_string(fmt::join(found->second.names, "' or '"));
+    const bool is_exact =
+        sharers.size != 0 && !sharers.has_members && limit == next && is_padding(end, next, whole.alignment);
+    parts.push_back(
+        {start, (is_exact ? end : limit) - start, fmt::to_string(fmt::join(sharers.names, "' or '")), is_exact});
   }
 }
 

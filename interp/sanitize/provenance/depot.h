@@ -13,8 +13,9 @@ class Depot {
  public:
   struct Part {
     uint64_t offset = 0;
-    uint64_t size = 0;  ///< Without a name, it includes any padding.
-    std::string name = {};
+    uint64_t size = 0;
+    std::string name;
+    bool is_exact = false;  ///< Otherwise the size includes any padding, and any variable that nothing tells of.
   };
 
   /// Null if the function has none.

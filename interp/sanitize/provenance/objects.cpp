@@ -97,7 +97,7 @@ void Objects::add_frame(const machine::Code& code) {
   }
   for (Depot::Part& part : Depot(function, described).parts) {
     depot_parts_[{&code, part.offset}] = add({Home::kFrame, code.frame_offsets.at(depot) + part.offset, part.size,
-                                              depot, &code, part.offset, std::move(part.name)});
+                                              depot, &code, part.offset, std::move(part.name), part.is_exact});
   }
 }
 

@@ -33,6 +33,7 @@ struct Object {
   /// For a part of a depot: its offset there, and any name that debug information gives it.
   std::optional<uint64_t> depot_offset = {};
   std::string source_name = {};
+  bool has_exact_size = true;
 
   bool is_shared() const { return home <= Home::kDynamicShared; }
   bool is_local() const { return home >= Home::kStackTop; }

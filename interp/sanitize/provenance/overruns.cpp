@@ -163,10 +163,9 @@ class OverrunCheck final : public machine::Observer {
     constexpr std::array<std::string_view, 3> kVerbs = {"read", "write", "atomic update"};
     const std::string verb(kVerbs[static_cast<size_t>(touch.direction)]);
     const Object& object = plan_->objects[place.origin];
-    const bool is_unnamed = object.depot_offset && object.source_name.empty();
     std::string message =
         fmt::format("{} of {} byte{} at offset {} of {} ({}{} bytes)", verb, touch.size, touch.size == 1 ? "" : "s",
-                    place.offset, object.name(), is_unnamed ? "at most " : "", place.object_size);
+                    place.offset, object.name(), object.has_exact_size ? "" : "at most ", place.object_size);
 
     // An access that begins inside hits what follows the object.
     const uint64_t skipped = place.holds(1) ? place.object_size - static_cast<uint64_t>(place.offset) : 0;
@@ -176,7 +175,7 @@ class OverrunCheck final : public machine::Observer {
       message += fmt::format(", which reaches offset {} of {}", hit->offset, plan_->objects[hit->origin].name());
     return {.message = std::move(message),
             .sides = {Actor::in(block, touch.thread).side(block.config.threads, verb)},
-            .hint = is_unnamed && !object.variable->module->is_for_debugging
+            .hint = !object.has_exact_size && !object.variable->module->is_for_debugging
                         ? "with -G, local variables have their names and exact sizes"
                         : ""};
   }

@@ -174,29 +174,55 @@ TEST(Overruns, AreFoundInKernelParameters) {
                                      "reaches offset 0 of parameter 'param_1'"));
 }
 
-/// Stores at offsets 12 and 16 of the depot's first array. DWARF 2 calls that `v`, and gives it `size` bytes.
-Launch with_debug_information(int size, int version = 2) {
-  std::string text = kernel_with(kDepot + "st.u32 [d0+12], t; st.u32 [d0+16], t;");
+/// A variable in DWARF: its letter, its size, and the constants that its location adds to the depot's address.
+struct Described {
+  char name;
+  int size;
+  std::vector<int> offsets;
+};
+
+/// Stores to the last word of the depot's first array, in d0, and of its second, in d1; then to the word after the
+/// first.
+Launch with_debug_information(const std::vector<Described>& variables, int version = 2) {
+  std::string text = kernel_with(kDepot + "st.u32 [d0+12], t; st.b32 [d1+12], t; st.s32 [d0+16], t;");
   text.replace(text.find("sm_90"), 5, "sm_90, debug");
   // A unit with children; a variable with a name, a type and a location; a base type with a size.
   text += ".section .debug_abbrev { .b8 1,17,1,0,0, 2,52,0,3,8,73,19,2,10,0,0, 3,36,0,11,11,0,0, 0 }";
-  return launch_of(
-      text +
-      fmt::format(".section .debug_info {{ .b32 30 .b16 {} .b32 .debug_abbrev .b8 8, 1, 3, {}, 2, 118, 0 .b32 12 "
-                  ".b8 11, 3 .b64 __local_depot0 .b8 35, 0, 0 }}",
-                  version, size));
+  std::string entries;
+  size_t end = 12;
+  for (const auto& [name, size, offsets] : variables) {
+    entries += fmt::format(".b8 3, {}, 2, {}, 0 .b32 {} .b8 {}, 3 .b64 __local_depot0 ", size, int{name}, end,
+                           9 + 2 * offsets.size());
+    for (const int offset : offsets) entries += fmt::format(".b8 35, {} ", offset);
+    end += 19 + 2 * offsets.size();
+  }
+  return launch_of(text + fmt::format(".section .debug_info {{ .b32 {} .b16 {} .b32 .debug_abbrev .b8 8, 1 {} .b8 0 }}",
+                                      end - 3, version, entries));
 }
 
 TEST(Overruns, TakeNamesAndSizesFromDebugInformation) {
-  using ::testing::HasSubstr;
-  EXPECT_THAT(overruns_of(with_debug_information(12)),
+  EXPECT_THAT(overruns_of(with_debug_information({{'v', 12, {0}}, {'w', 16, {16}}})),
               ::testing::ElementsAre("write of 4 bytes at offset 12 of local variable 'v' (12 bytes)",
-                                     HasSubstr("offset 16 of local variable 'v'")));
+                                     "write of 4 bytes at offset 16 of local variable 'v' (12 bytes), which reaches "
+                                     "offset 0 of local variable 'w'"));
 }
 
-TEST(Overruns, DistrustDebugInformationThatCannotBeRight) {
-  for (const Launch& launch : {with_debug_information(4), with_debug_information(200), with_debug_information(12, 99)})
-    EXPECT_THAT(overruns_of(launch), ::testing::ElementsAre(::testing::ContainsRegex("offset 16 of .*16 bytes")));
+TEST(Overruns, EndAnUnnamedVariableAtTheNextThatIsDescribed) {
+  EXPECT_THAT(
+      overruns_of(with_debug_information({{'w', 4, {28}}})),
+      ::testing::Contains(::testing::ContainsRegex("offset 12 of .*depot0.16 .at most 12 bytes.*local variable 'w'")));
+}
+
+TEST(Overruns, DistrustDebugInformationThatMayNotGiveTheWholeSize) {
+  for (const Launch& launch : {
+           with_debug_information({{'v', 4, {0}}}),
+           with_debug_information({{'v', 200, {0}}}),
+           with_debug_information({{'v', 12, {0}}}, 99),
+           // Clang describes structured bindings so.
+           with_debug_information({{'a', 12, {}}, {'b', 4, {12}}, {'c', 12, {16}}, {'d', 2, {16, 12}}}),
+       })
+    EXPECT_THAT(overruns_of(launch),
+                ::testing::ElementsAre(::testing::ContainsRegex("offset 16 of .*at most 16 bytes")));
 }
 
 }  // namespace
