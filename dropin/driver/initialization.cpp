@@ -6,6 +6,7 @@
 #include "dropin/driver/capacity.h"
 #include "dropin/driver/checks/findings.h"
 #include "dropin/driver/checks/leaks.h"
+#include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/queues.h"
 #include "dropin/driver/settings.h"
@@ -38,6 +39,7 @@ void flush_at_exit(int /*status*/, void* /*unused*/) {
 
 void end_checks(int /*status*/, void* /*unused*/) {
   if (is_forked_child) return;
+  if (is_initialized && is_sanitizing()) run_locked_unless_busy(report_unread_results);
   if (is_initialized && finds_leaks()) run_locked_unless_busy(report_leaks_at_exit);
   end_findings();
 }
