@@ -6,6 +6,7 @@
 #include "interp/sanitize/checks.h"
 #include "interp/sanitize/races/early_exits.h"
 #include "interp/sanitize/races/locks.h"
+#include "interp/sanitize/races/look_back.h"
 #include "interp/sanitize/races/tensor_races.h"
 #include "interp/sanitize/races/unused_loads.h"
 #include "interp/sanitize/shadows.h"
@@ -16,8 +17,8 @@ namespace {
 
 class RaceDetector final : public machine::Observer {
  public:
-  RaceDetector(HappensBefore& order, EarlyExits& exits, Flags& flags, UnusedLoads& unused)
-      : order_(order), exits_(exits), flags_(flags), unused_(unused) {}
+  RaceDetector(HappensBefore& order, EarlyExits& exits, Flags& flags, UnusedLoads& unused, const LookBack& look_back)
+      : order_(order), exits_(exits), flags_(flags), unused_(unused), look_back_(look_back) {}
 
   void on_launch(Grid& grid) override {
     if (grid.config.kernel.sites.size() >> kSiteBits != 0)
@@ -226,12 +227,14 @@ class RaceDetector final : public machine::Observer {
   EarlyExits& exits_;
   Flags& flags_;
   UnusedLoads& unused_;
+  const LookBack& look_back_;
   Shadows<AreaHistory> histories_;
   bool in_lockstep_ = false;  ///< Before sm_70, every instruction synchronizes its warp.
   uint64_t last_synchronized_ = 0;
   CurrentAccess current_;
   ConflictChecker::Listener listener_ = [this](const Conflict& conflict, uint32_t thread) {
     const Race race = race_of(current_, thread, conflict);
+    if (look_back_.explains(race, conflict.earlier.time)) return;
     race.cause == Conflict::Cause::kVolatile ? flags_.report_unless_polled(race) : unused_.report_if_used(race);
   };
 };
@@ -243,7 +246,8 @@ std::vector<Check> race_checks(Reports& reports) {
   auto exits = std::make_unique<EarlyExits>(*order, reports);
   auto flags = std::make_unique<Flags>(*order, reports);
   auto unused = std::make_unique<UnusedLoads>(*order, reports);
-  auto detector = std::make_unique<RaceDetector>(*order, *exits, *flags, *unused);
+  auto look_back = std::make_unique<LookBack>(*order);
+  auto detector = std::make_unique<RaceDetector>(*order, *exits, *flags, *unused, *look_back);
   std::vector<Check> checks;
   // A lock is looked at before it acquires.
   checks.push_back(lock_check(*order, *flags, reports));
@@ -254,6 +258,7 @@ std::vector<Check> race_checks(Reports& reports) {
   checks.push_back(std::move(exits));
   checks.push_back(std::move(flags));
   checks.push_back(std::move(unused));
+  checks.push_back(std::move(look_back));
   return checks;
 }
 

@@ -35,6 +35,7 @@ class PurposeFinder {
       if (has_swaps) judge_guess(*site.instruction, semantics);
     }
     for (const Decider& decider : deciders_) judge_beside_waits(decider);
+    find_flag_accesses();
     find_partial_updates();
   }
 
@@ -144,6 +145,22 @@ class PurposeFinder {
     }
     semantics.expects_others |= std::ranges::any_of(
         spins_, [&](const Branches::Loop* spin) { return runs_in(*spin, *decider.site->instruction); });
+  }
+
+  /// A volatile access that has the very address of a poll is to a flag, even in a run that skips the poll.
+  void find_flag_accesses() {
+    const auto address_of = [](const machine::Site& site) {
+      const ir::Value& address = site.instruction->operand("a")->values.front();
+      return std::tuple(address.reg, address.variable, address.bits);
+    };
+    std::set<std::tuple<const ir::Register*, const ir::Variable*, uint64_t>> polled;
+    for (const machine::Site& site : kernel_.sites) {
+      if (all_[site.number].is_poll) polled.insert(address_of(site));
+    }
+    for (const machine::Site& site : kernel_.sites) {
+      Semantics& semantics = all_[site.number];
+      semantics.expects_others |= semantics.is_volatile && polled.contains(address_of(site));
+    }
   }
 
   bool decides_swap(const Use& branch) {

@@ -250,6 +250,33 @@ TEST(Races, SpareAFlagThatIsPolledOnlyLater) {
   EXPECT_TRUE(races("out+4"));
 }
 
+TEST(Races, SpareAFlagWhosePollIsSkipped) {
+  const auto races = [](std::string_view polled) {
+    const std::string body = fmt::format(
+        "st.volatile.b32 [out], t; setp.lt.u32 p, t, 99; @p exit;\n"
+        "POLL: ld.volatile.b32 r1, [{}]; setp.ne.u32 p, r1, t; @p bra POLL;",
+        polled);
+    return !races_in(launch_of(kernel_with(body), 64)).empty();
+  };
+  EXPECT_FALSE(races("out"));
+  EXPECT_TRUE(races("out+4"));
+}
+
+TEST(Races, SpareALookBackThatWorksInPlace) {
+  const auto races = [](std::string_view before_signal, std::string_view before_poll, std::string_view after_poll) {
+    const std::string body = fmt::format(
+        "mov.u32 r0, %ctaid.x; setp.eq.u32 p, r0, 1; @p bra SECOND;\n"
+        "ld.b32 r2, [out]; {} setp.eq.u32 p, t, 0; @p st.relaxed.gpu.b32 [out+4], 1; exit;\n"
+        "SECOND: {} POLL: ld.relaxed.gpu.b32 r1, [out+4]; setp.eq.u32 p, r1, 0; @p bra POLL; {}",
+        before_signal, before_poll, after_poll);
+    return !races_in(launch_of(kernel_with(body), 64, 2)).empty();
+  };
+  EXPECT_FALSE(races("bar.sync 0;", "", "st.b32 [out], 5;"));
+  EXPECT_TRUE(races("", "", "st.b32 [out], 5;"));
+  EXPECT_TRUE(races("bar.sync 0;", "st.b32 [out], 5;", ""));
+  EXPECT_TRUE(races("st.b32 [out+8], 5; bar.sync 0;", "", "ld.b32 r2, [out+8];"));
+}
+
 // Each thread loads word t % 4, as in Triton's code for a tile of four, and the first four store it.
 TEST(Races, SpareLoadsThatTheirThreadsDoNotUse) {
   const auto races = [](std::string_view between, std::string_view after, uint32_t blocks = 1) {
