@@ -14,7 +14,8 @@ void add_cell(AccessHistory& history, size_t index, const ShadowCell& cell) {
 
 /// False unless the run fills lines that have no cell yet, so that it takes one cell for each.
 bool add_as_lines(AccessHistory& history, const AccessLog::Entry& run) {
-  if (run.pattern != AccessLog::Pattern::kRun || run.begin % kLineBytes != 0 || run.size % kWordBytes != 0)
+  if (run.pattern != AccessLog::Pattern::kRun || run.begin % kLineBytes != 0 || run.size % kWordBytes != 0 ||
+      run.used_bytes != kAllBytes)
     return false;
   const size_t first = run.begin / kLineBytes;
   const size_t count = run.run_bytes() / kLineBytes;
@@ -32,7 +33,7 @@ bool add_as_lines(AccessHistory& history, const AccessLog::Entry& run) {
 
 }  // namespace
 
-void AccessLog::add(const ShadowCell& cell, const WarpAccess& access, size_t begin) {
+void AccessLog::add(const ShadowCell& cell, const WarpAccess& access, size_t begin, uint32_t used_bytes) {
   const Pattern pattern = access.shape.pattern;
   if (pattern == Pattern::kRun && !entries_.empty()) {
     Entry& last = entries_.back();
@@ -42,8 +43,8 @@ void AccessLog::add(const ShadowCell& cell, const WarpAccess& access, size_t beg
       return;
     }
   }
-  entries_.push_back({cell, begin, static_cast<uint32_t>(scatters_.size()), pattern, static_cast<uint8_t>(access.size),
-                      1, access.direction != Direction::kRead});
+  entries_.push_back({cell, begin, static_cast<uint32_t>(scatters_.size()), used_bytes, pattern,
+                      static_cast<uint8_t>(access.size), 1, access.direction != Direction::kRead});
   if (pattern == Pattern::kScattered)
     scatters_.push_back(load_as<WarpCells<uint32_t>>(std::bit_cast<const std::byte*>(access.shape.offsets)));
 }
@@ -56,12 +57,14 @@ void AccessLog::move_to(AccessHistory& reads, AccessHistory& writes) {
       ShadowCell cell = entry.cell;
       cell.warp = thread / kWarpSize;
       cell.lanes = lane_bit(thread);
+      uint32_t used = entry.used_bytes;
       for (const size_t end = offset + entry.size; offset < end;) {
         const size_t count = std::min(end - offset, kWordBytes - offset % kWordBytes);
-        cell.bytes = ((1U << count) - 1) << offset % kWordBytes;
+        cell.bytes = (used & ((1U << count) - 1)) << offset % kWordBytes;
+        used = std::rotr(used, static_cast<int>(count));
         // A write is logged only after accesses that it follows.
         if (entry.writes && count == kWordBytes) history.clear(history[offset / kWordBytes]);
-        add_cell(history, offset / kWordBytes, cell);
+        if (cell.bytes != 0) add_cell(history, offset / kWordBytes, cell);
         offset += count;
       }
     });

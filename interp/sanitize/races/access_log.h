@@ -1,6 +1,7 @@
 #pragma once
 
 #include "interp/sanitize/races/access_history.h"
+#include "interp/sanitize/races/semantics.h"
 
 namespace ptxrun::sanitize {
 
@@ -10,9 +11,10 @@ class AccessLog {
   using Pattern = machine::AccessShape::Pattern;
 
   struct Entry {
-    ShadowCell cell;   ///< With all the lanes of the first warp.
-    size_t begin;      ///< The lowest offset in the area.
-    uint32_t scatter;  ///< For kScattered, the index of its lanes' offsets.
+    ShadowCell cell;      ///< With all the lanes of the first warp.
+    size_t begin;         ///< The lowest offset in the area.
+    uint32_t scatter;     ///< For kScattered, the index of its lanes' offsets.
+    uint32_t used_bytes;  ///< As in Semantics.
     Pattern pattern;
     uint8_t size;
     uint8_t warps;  ///< A run goes on through the warps that follow.
@@ -22,7 +24,7 @@ class AccessLog {
   };
 
   /// The access has a shape, which starts at `begin`.
-  void add(const ShadowCell& cell, const WarpAccess& access, size_t begin);
+  void add(const ShadowCell& cell, const WarpAccess& access, size_t begin, uint32_t used_bytes);
   void clear() {
     entries_.clear();
     scatters_.clear();

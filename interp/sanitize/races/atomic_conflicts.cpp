@@ -45,6 +45,9 @@ inline bool ConflictChecker::update_word(AreaHistory& history, size_t word, bool
     history.writes.filter(writes, [&](const ShadowCell& write) { return is_recent(write) || !is_like_update(write); });
     history.writes.add(writes, cell_);
     writes.latest.is_stale = 1;
+    if (!is_private) return true;
+    if (history.crowded_since.size() <= word) history.crowded_since.resize(word + 1);
+    history.crowded_since[word] = block_.barrier_time() + 1;
   }
   return true;
 }
@@ -58,6 +61,16 @@ Lanes ConflictChecker::update(AreaHistory& history, const observe::Area& area, c
   const bool is_private = own.owner != nullptr && own.owner->cluster.blocks.size() == 1;
   const bool may_settle = own.owner == nullptr && semantics_.scope == Scope::kDevice && !semantics_.observes;
   const size_t words = access.size / kWordBytes;
+  if (is_private && words == 1 && !semantics_.observes && !history.crowded_since.empty()) {
+    const std::span<const Time> crowded = history.crowded_since;
+    const Time interval = block_.barrier_time() + 1;
+    Lanes spared = 0;
+    for (const uint32_t lane : SetBits(lanes)) {
+      const size_t word = own.offset_of(access.at[lane]) / kWordBytes;
+      spared |= static_cast<Lanes>(word < crowded.size() && crowded[word] == interval) << lane;
+    }
+    lanes &= ~spared;
+  }
   cell_.warp = access.warp;
   cell_.bytes = (1U << kWordBytes) - 1;
   for (; lanes != 0 && own.holds(access.at[lowest(lanes)]); lanes &= lanes - 1) {

@@ -28,7 +28,7 @@ inline bool BarrierInterval::claim(uint32_t thread, size_t offset, uint32_t size
   return (conflicts & kSeveralThreads) == 0;
 }
 
-bool BarrierInterval::take(const ShadowCell& cell, const WarpAccess& access, size_t begin) {
+bool BarrierInterval::take(const ShadowCell& cell, const WarpAccess& access, size_t begin, uint32_t used_bytes) {
   constexpr size_t kMostBytes = size_t{1} << 20;
   if (has_given_up_ || log.bytes() > kMostBytes) return false;
   const bool writes = access.direction != Direction::kRead;
@@ -42,7 +42,7 @@ bool BarrierInterval::take(const ShadowCell& cell, const WarpAccess& access, siz
     const size_t offset = begin + static_cast<size_t>(access.at[lane] - access.shape.begin);
     is_safe &= claim(access.warp * kWarpSize + lane, offset, access.size, writes);
   }
-  if (is_safe) log.add(cell, access, begin);
+  if (is_safe) log.add(cell, access, begin, used_bytes);
   return is_safe;
 }
 

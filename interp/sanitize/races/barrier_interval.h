@@ -14,7 +14,7 @@ class BarrierInterval {
   /// Comes before each access.
   void follow(Time barrier_time);
   /// False if the access needs its cells now, as do those in `log`. Its shape starts at `begin`.
-  bool take(const ShadowCell& cell, const WarpAccess& access, size_t begin);
+  bool take(const ShadowCell& cell, const WarpAccess& access, size_t begin, uint32_t used_bytes);
   /// The rest of the interval is checked with cells.
   void give_up() { has_given_up_ = true; }
 

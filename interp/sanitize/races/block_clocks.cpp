@@ -30,9 +30,18 @@ void BlockClocks::add_own_accesses(const ThreadSet& threads, View& view) {
   }
 }
 
-View BlockClocks::view_of(uint32_t thread) {
-  View view = of(thread).ordered;
-  add_own_accesses(ThreadSet::only(thread), view);
+View BlockClocks::gather_views(const ThreadSet& threads, const auto& view_in) const {
+  View view;
+  const ThreadClocks* last = nullptr;
+  threads.for_each([&](uint32_t thread) {
+    if (&of(thread) != last) view.join(view_in(*(last = &of(thread))));
+  });
+  return view;
+}
+
+View BlockClocks::view_of(const ThreadSet& threads) {
+  View view = gather_views(threads, [](const ThreadClocks& clocks) -> const View& { return clocks.ordered; });
+  add_own_accesses(threads, view);
   return view;
 }
 
@@ -65,25 +74,27 @@ void BlockClocks::fence(const ThreadSet& threads, size_t scopes) {
   for (const uint32_t warp : threads.warps()) fence_together(ThreadSet::of(warp, threads[warp]));
 }
 
-View BlockClocks::fenced(uint32_t thread, size_t scope) const {
-  View view = of(thread).fenced[scope];
-  if (!fenced_at_[scope].empty())
-    view.accesses.raise(agent_, thread / kWarpSize, lane_bit(thread), fenced_at_[scope][thread]);
+View BlockClocks::fenced(const ThreadSet& threads, size_t scope) const {
+  View view = gather_views(threads, [&](const ThreadClocks& clocks) -> const View& { return clocks.fenced[scope]; });
+  add_fenced_accesses(threads, scope, view);
   return view;
 }
 
-void BlockClocks::gather_fences(const ThreadSet& threads, ThreadClocks& into) const {
-  for (size_t scope = 0; scope < kScopes && !fenced_at_[scope].empty(); ++scope) {
-    for (const uint32_t warp : threads.warps()) {
-      const Time* const times = &fenced_at_[scope][size_t{warp} * kWarpSize];
-      for (Lanes left = threads[warp], same = 0; left != 0; left &= ~same) {
-        const Time time = times[lowest(left)];
-        same = 0;
-        for (const uint32_t lane : SetBits(left)) same |= times[lane] == time ? Lanes{1} << lane : 0;
-        into.fenced[scope].accesses.raise(agent_, warp, same, time);
-      }
+void BlockClocks::add_fenced_accesses(const ThreadSet& threads, size_t scope, View& view) const {
+  if (fenced_at_[scope].empty()) return;
+  for (const uint32_t warp : threads.warps()) {
+    const Time* const times = &fenced_at_[scope][size_t{warp} * kWarpSize];
+    for (Lanes left = threads[warp], same = 0; left != 0; left &= ~same) {
+      const Time time = times[lowest(left)];
+      same = 0;
+      for (const uint32_t lane : SetBits(left)) same |= times[lane] == time ? Lanes{1} << lane : 0;
+      view.accesses.raise(agent_, warp, same, time);
     }
   }
+}
+
+void BlockClocks::gather_fences(const ThreadSet& threads, ThreadClocks& into) const {
+  for (size_t scope = 0; scope < kScopes; ++scope) add_fenced_accesses(threads, scope, into.fenced[scope]);
 }
 
 void BlockClocks::release_into(const ThreadSet& threads, ThreadClocks& into) {

@@ -86,15 +86,15 @@ class BlockClocks {
   Lanes unobserved(uint32_t thread, Agent agent, uint32_t warp, Lanes lanes, Time time) const;
 
   const ThreadClocks& of(uint32_t thread) const;
-  /// What a release by the thread passes on.
-  View view_of(uint32_t thread);
+  /// What a release by the threads passes on.
+  View view_of(const ThreadSet& threads);
   /// Joins the threads' clocks, and their own accesses so far, into `into`.
   void release_into(const ThreadSet& threads, ThreadClocks& into);
 
   /// Runs a release fence for the first `scopes` scopes.
   void fence(const ThreadSet& threads, size_t scopes);
-  /// What a strong write by the thread releases, thanks to a fence.
-  View fenced(uint32_t thread, size_t scope) const;
+  /// What a strong write by the threads releases, thanks to a fence.
+  View fenced(const ThreadSet& threads, size_t scope) const;
 
   /// Calls `change(ThreadClocks&)`, once for each run of threads that share their clocks.
   void update(const ThreadSet& threads, const auto& change) {
@@ -131,6 +131,9 @@ class BlockClocks {
   void add_barrier_times(uint32_t warp, View& view) const;
   void add_own_accesses(const ThreadSet& threads, View& view);
   void gather(const ThreadSet& threads, ThreadClocks& into) const;
+  /// The join of one view of each of the threads.
+  View gather_views(const ThreadSet& threads, const auto& view_in) const;
+  void add_fenced_accesses(const ThreadSet& threads, size_t scope, View& view) const;
   void gather_fences(const ThreadSet& threads, ThreadClocks& into) const;
   /// Gives each of the threads the join of all their clocks.
   void join_clocks(const ThreadSet& threads, bool with_fences);

@@ -22,6 +22,9 @@ struct AreaHistory {
   /// The epoch of the latest write, as long as one agent has made them all.
   std::optional<Epoch> only_writer;
   bool is_written = false;
+  /// For shared memory that one block has alone, by word: one more than the time of the barrier since which two warps
+  /// have updated it. It is empty until they have.
+  std::vector<Time> crowded_since;
   std::unordered_map<size_t, ReleaseSequence> released;  ///< By offset.
 };
 
@@ -78,6 +81,8 @@ class ConflictChecker {
   Lanes access(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes);
   /// The same for an atomic update, but faster.
   Lanes update(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes);
+  /// Only logs an access that cannot have raced so far. False if it has to be checked.
+  bool defer(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes);
 
  private:
   void for_each_word(size_t offset, size_t size, const auto& visit);

@@ -33,7 +33,7 @@ bool DeferredAccesses::take(const HappensBefore& order, Time barrier_time, const
   auto* const interval = std::get_if<BarrierInterval>(&kept_);
   if (interval == nullptr) return false;
   interval->follow(barrier_time);
-  return interval->take(cell, access, begin);
+  return interval->take(cell, access, begin, order.semantics_at(cell.site).used_bytes);
 }
 
 void DeferredAccesses::move_to(AreaHistory& history, Time barrier_time, bool writes) {

@@ -31,7 +31,7 @@ void DeferredReads::settle(const HappensBefore& order) {
     if (settled_ == nullptr) throw std::bad_alloc();
   }
   log.filter(entries_settled_, [&](const AccessLog::Entry& entry) {
-    if (!order.info(entry.cell.agent).is_never_ordered) return true;
+    if (!order.info(entry.cell.agent).is_never_ordered || entry.used_bytes != kAllBytes) return true;
     if (entry.pattern == AccessLog::Pattern::kRun) return settle_range(entry.begin, entry.run_bytes());
     if (entry.pattern == AccessLog::Pattern::kSame) return settle_range(entry.begin, entry.size);
     bool is_needed = false;
@@ -68,7 +68,7 @@ bool DeferredReads::take(const HappensBefore& order, const ShadowCell& cell, con
   if (is_settled(access, begin)) return true;
   // Beyond this, cells would take less memory.
   is_full_ = log.bytes() > std::clamp(8 * area_bytes_, kLeastRoom, kMostRoom);
-  if (!is_full_) log.add(cell, access, begin);
+  if (!is_full_) log.add(cell, access, begin, order.semantics_at(cell.site).used_bytes);
   return !is_full_;
 }
 

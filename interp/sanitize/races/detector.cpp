@@ -36,9 +36,9 @@ class RaceDetector final : public machine::Observer {
   void on_access(const Site& site, const Step& step, const WarpAccess& access) override {
     const Semantics& semantics = order_.semantics_at(site.number);
     if (access.shape.pattern == machine::AccessShape::Pattern::kStacks && !in_lockstep_) return;
-    const auto all_bytes = static_cast<uint32_t>(low_bits(access.size));
-    uint32_t bytes = semantics.used_bytes & all_bytes;
-    if (bytes == all_bytes || bytes == 0 || semantics.is_strong()) return check(site, step, access);
+    uint32_t bytes = semantics.used_bytes & static_cast<uint32_t>(low_bits(access.size));
+    if (semantics.used_bytes == kAllBytes) return check(site, step, access);
+    if (defer(site, step, access)) return;
     // The compiler has widened the load, so each run of bytes that the program uses is an access of its own.
     while (bytes != 0) {
       const uint32_t offset = lowest(bytes);
@@ -93,6 +93,14 @@ class RaceDetector final : public machine::Observer {
 
  private:
   using Entry = Shadows<AreaHistory>::Entry;
+
+  /// False if the read has to be checked now.
+  bool defer(const Site& site, const Step& step, const WarpAccess& access) {
+    Entry* const entry =
+        access.shape.is_in_one_area() && !in_lockstep_ ? histories_.find(step.block, access.shape.begin) : nullptr;
+    return entry != nullptr && checker_for(step, access.warp * kWarpSize, site, order_.semantics_at(site.number))
+                                   .defer(entry->shadow, entry->area, access, access.lanes);
+  }
 
   /// This and the next two take as many of `lanes` as they can at once, and return them.
   Lanes check_and_record(Entry& entry, const WarpAccess& access, Lanes lanes) {
@@ -164,25 +172,26 @@ class RaceDetector final : public machine::Observer {
     return lanes;
   }
 
-  /// Lanes that write go one by one, since each may acquire from the one before it.
+  /// Lanes that write go one by one, since each may acquire from the one before it. But those that step one counter
+  /// together may do so in any order, and each is taken to acquire from all.
   Lanes access_with_ordering(Entry& entry, const WarpAccess& access, Lanes lanes) {
     const Semantics& semantics = order_.semantics_at(current_.site->number);
     BlockClocks& block = order_.clocks_of(*current_.block);
     const bool writes = access.direction != Direction::kRead;
+    const bool is_atomic = access.direction == Direction::kAtomic;
+    const bool are_together = !writes || (is_atomic && !semantics.has(Effect::kExchange, Effect::kCompareAndSwap));
     const uint32_t first = lowest(lanes);
     for (const uint32_t lane : SetBits(lanes & (lanes - 1))) {
-      if (writes || access.at[lane] != access.at[first]) lanes &= ~(Lanes{1} << lane);
+      if (!are_together || access.at[lane] != access.at[first]) lanes &= ~(Lanes{1} << lane);
     }
+    const ThreadSet threads = ThreadSet::of(access.warp, lanes);
     const auto location = entry.shadow.released.try_emplace(entry.area.offset_of(access.at[first])).first;
-    if (semantics.observes) {
-      Semantics read = semantics;
-      read.is_ticket = read.is_ticket && !only_reads(semantics, access.warp, lanes);
-      order_.read(block, ThreadSet::of(access.warp, lanes), read, location->second);
-    }
+    Semantics read = semantics;
+    read.is_ticket = read.is_ticket && !only_reads(semantics, access.warp, lanes);
+    if (semantics.observes) order_.read(block, threads, read, location->second);
     for (Lanes left = lanes; left != 0;) left &= ~check_and_record(entry, access, left);
-    if (writes)
-      order_.write(block, access.warp * kWarpSize + first, semantics, access.direction == Direction::kAtomic,
-                   location->second);
+    if (writes) order_.write(block, threads, semantics, is_atomic, location->second);
+    if (writes && semantics.observes && machine::count(lanes) > 1) order_.read(block, threads, read, location->second);
     if (location->second.by_scope_instance.empty()) entry.shadow.released.erase(location);
     return lanes;
   }

@@ -12,7 +12,7 @@ size_t scopes_within(Scope scope) { return static_cast<size_t>(scope) + 1; }
 /// Arrives at an mbarrier or at the cluster's barrier. With no release, only what a fence has released is passed on.
 void arrive(BlockClocks& block, const ThreadSet& threads, bool releases, Scope reach, ThreadClocks& barrier) {
   if (releases) return block.release_into(threads, barrier);
-  threads.for_each([&](uint32_t thread) { barrier.ordered.join(block.fenced(thread, static_cast<size_t>(reach))); });
+  barrier.ordered.join(block.fenced(threads, static_cast<size_t>(reach)));
   ThreadClocks unreleased;
   block.release_into(threads, unreleased);
   barrier.ordered.join_as_completed(unreleased.ordered);
@@ -85,19 +85,19 @@ void HappensBefore::read(BlockClocks& block, const ThreadSet& threads, const Sem
   }
 }
 
-void HappensBefore::write(BlockClocks& block, uint32_t thread, const Semantics& access, bool is_atomic,
+void HappensBefore::write(BlockClocks& block, const ThreadSet& threads, const Semantics& access, bool is_atomic,
                           ReleaseSequence& location) {
-  const uint64_t writer = uint64_t{block.agent()} * kMaxWarps * kWarpSize + thread;
+  const uint64_t writer = uint64_t{block.agent()} * kMaxWarps * kWarpSize + threads.first_thread();
   // Only atomics, and the releasing thread's own writes, continue a release sequence.
   if (!is_atomic && location.last_releaser != writer) location.by_scope_instance.clear();
   View own;
   if (access.has(Effect::kRelease)) {
-    own = block.view_of(thread);
+    own = block.view_of(threads);
     location.last_releaser = writer;
     agents_[info(block.agent()).cluster].has_released |= access.scope == Scope::kDevice;
   }
   for (const uint32_t scope : scopes_in_use(access.scope)) {
-    const View view = access.has(Effect::kRelease) ? own : block.fenced(thread, scope);
+    const View view = access.has(Effect::kRelease) ? own : block.fenced(threads, scope);
     if (view) location.by_scope_instance[scope_instance(block.agent(), scope)].join(view);
   }
 }
@@ -169,8 +169,9 @@ void HappensBefore::before(const Site& site, const Step& step) {
     return arrive(block, step.threads, semantics.has(kRelease), Scope::kCluster, cluster_barrier(step.block).arrived);
   if (!semantics.has(kProxyFence) || !semantics.has(kAsyncProxy)) return;
   step.threads.for_each([&](uint32_t thread) {
-    block.update(ThreadSet::only(thread),
-                 [&](ThreadClocks& clocks) { clocks.ordered.proxy_fenced.join(block.view_of(thread).accesses); });
+    block.update(ThreadSet::only(thread), [&](ThreadClocks& clocks) {
+      clocks.ordered.proxy_fenced.join(block.view_of(ThreadSet::only(thread)).accesses);
+    });
   });
 }
 

@@ -56,7 +56,8 @@ class HappensBefore final : public machine::Observer {
 
   /// The acquiring and the releasing half of a strong access.
   void read(BlockClocks& block, const ThreadSet& threads, const Semantics& access, const ReleaseSequence& location);
-  void write(BlockClocks& block, uint32_t thread, const Semantics& access, bool is_atomic, ReleaseSequence& location);
+  void write(BlockClocks& block, const ThreadSet& threads, const Semantics& access, bool is_atomic,
+             ReleaseSequence& location);
 
   void on_launch(Grid& grid) override;
   machine::Interest interest_in(const Site& site) override;

@@ -111,7 +111,7 @@ class LockCheck final : public machine::Observer {
   }
 
   void try_locks(const Site& site, Block& block, const WarpAccess& access) {
-    std::vector<const std::byte*> taken;
+    WarpCells<const std::byte*> taken{};
     for (const uint32_t lane : SetBits(access.lanes)) {
       const std::byte* const lock = access.at[lane];
       const uint64_t present = word_at(lock, access.size);
@@ -119,7 +119,7 @@ class LockCheck final : public machine::Observer {
                                                 (present == 1 || present == low_bits(8 * access.size)));
       if (!may_be_free || std::ranges::count(taken, lock) != 0 || value_left(site, block, access, lane) == present)
         continue;
-      taken.push_back(lock);
+      taken[lane] = lock;
       const uint32_t thread = access.warp * kWarpSize + lane;
       const BlockClocks& clocks = order_.clocks_of(block);
       std::vector<Section>& sections = held_.try_emplace(&block, block.config.threads.volume()).first->second[thread];

@@ -5,6 +5,7 @@
 #include "interp/ir/used_bytes.h"
 #include "interp/observe/touches.h"
 #include "interp/sanitize/races/purposes.h"
+#include "support/bytes.h"
 
 namespace ptxrun::sanitize {
 namespace {
@@ -52,11 +53,19 @@ KernelSemantics::KernelSemantics(const machine::Kernel& kernel)
   for (const machine::Site& site : kernel.sites) {
     if (std::exchange(function, site.code->function) != site.code->function) used.emplace(*function);
     Semantics& semantics = sites_.emplace_back(from_effects(*site.instruction));
-    if (site.instruction->is(Opcode::kLd) && !semantics.is_strong()) semantics.used_bytes = used->of(*site.instruction);
+    if (site.instruction->is(Opcode::kLd)) {
+      const uint32_t bytes = used->of(*site.instruction);
+      const auto size =
+          static_cast<uint32_t>(semantics.element_size * site.instruction->operands.front().values.size());
+      if (bytes != 0 && bytes != low_bits(size)) semantics.used_bytes = bytes;
+    }
     has_tensor_memory |= site.instruction->is(Opcode::kTcgen05Alloc);
   }
   find_purposes(kernel, sites_);
-  for (const Semantics& each : sites_) {
+  bool can_guard_data = false;  // Without this, all that a lock guards races whichever thread comes first.
+  for (Semantics& each : sites_) {
+    if (each.is_strong()) each.used_bytes = kAllBytes;
+    can_guard_data |= each.is_volatile || each.has(Effect::kAcquire);
     scopes |= 1U << static_cast<uint32_t>(each.scope);
     has_cluster_barrier |= each.has(Effect::kCluster) && each.has(Effect::kWait);
     has_volatile |= each.is_volatile;
@@ -64,6 +73,7 @@ KernelSemantics::KernelSemantics(const machine::Kernel& kernel)
     has_locks |= each.may_lock;
     has_observers |= each.observes && !each.is_mbarrier;
   }
+  has_locks &= can_guard_data;
 }
 
 }  // namespace ptxrun::sanitize

@@ -11,6 +11,8 @@ constexpr size_t kScopes = 3;
 /// The kinds of asynchronous work. A copy that signals an mbarrier joins no group, but has a kind too.
 enum class Queue : uint8_t { kNone, kCopies, kBulkCopies, kWgmma, kTensorCore };
 
+constexpr uint32_t kAllBytes = ~0U;
+
 /// What an instruction is to PTX's memory model: its effects, and what the race detector derives from them.
 struct Semantics : isa::Effects {
   Queue queue = Queue::kNone;  ///< Of the work that it issues, commits or waits for.
@@ -19,9 +21,10 @@ struct Semantics : isa::Effects {
   bool stores = false;       ///< The thread itself stores data, so other threads need a release to see it.
   bool observes = false;     ///< It is a strong read whose value the thread uses, unlike that of `red`.
   bool is_ticket = false;  ///< It takes a number from an atomic counter with no stated order, and is taken to acquire.
-  bool cannot_race = false;   ///< It accesses parameters or constants.
-  uint8_t element_size = 0;   ///< Of a load or store; zero for an atomic.
-  uint32_t used_bytes = ~0U;  ///< Of a weak load: a bit for each byte that the program can use.
+  bool cannot_race = false;  ///< It accesses parameters or constants.
+  uint8_t element_size = 0;  ///< Of a load or store; zero for an atomic.
+  /// Of a weak load that the compiler has widened: a bit for each byte that the program can use.
+  uint32_t used_bytes = kAllBytes;
 
   bool is_volatile = false;
   /// It is volatile, or an atomic that states no memory order. Such code counts on a poll to order what follows it.

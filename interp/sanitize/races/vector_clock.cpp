@@ -1,10 +1,23 @@
 #include "interp/sanitize/races/vector_clock.h"
 
+#include <atomic>
+#include <utility>
+
 namespace ptxrun::sanitize {
 
 /// A leaf, at height 0, or else a branch.
 struct VectorClock::Node {
+  static uint64_t new_lineage() {
+    static std::atomic<uint64_t> count;
+    return count.fetch_add(1, std::memory_order_relaxed);
+  }
+
   uint32_t height = 0;
+  /// Times only grow, so of two nodes in one line of copies, the later generation is their join. The first copy of a
+  /// node continues its line, and any other starts a new one.
+  uint64_t lineage = new_lineage();
+  uint64_t generation = 0;
+  bool has_heir = false;
 };
 
 namespace {
@@ -50,7 +63,13 @@ Lanes not_past(const Leaf* leaf, Lanes lanes, Time time) {
 /// The node itself if nothing else shares it, and otherwise a copy that takes its place.
 template <class Kind>
 Kind& to_change(Tree& tree) {
-  if (tree.use_count() > 1) tree = std::make_shared<Kind>(static_cast<const Kind&>(*tree));
+  if (tree.use_count() > 1) {
+    Node& original = *tree;
+    tree = std::make_shared<Kind>(static_cast<const Kind&>(original));
+    original.has_heir = true;
+    ++tree->generation;
+  }
+  if (std::exchange(tree->has_heir, false)) tree->lineage = Node::new_lineage();
   return static_cast<Kind&>(*tree);
 }
 
@@ -76,16 +95,20 @@ void join_into(Tree& into, const Tree& from) {
     into = from;
     return;
   }
+  if (into->lineage == from->lineage) {
+    if (into->generation < from->generation) into = from;
+    return;
+  }
   grow(into, from->height);
   if (into->height == 0) {
     const auto& ours = as_leaf(*into).times;
     const auto& theirs = as_leaf(*from).times;
-    Leaf both;
-    std::ranges::transform(ours, theirs, both.times.begin(), [](Time x, Time y) { return std::max(x, y); });
-    if (both.times == theirs) {
+    WarpCells<Time> both;
+    std::ranges::transform(ours, theirs, both.begin(), [](Time x, Time y) { return std::max(x, y); });
+    if (both == theirs) {
       into = from;
-    } else if (both.times != ours) {
-      to_change<Leaf>(into) = both;
+    } else if (both != ours) {
+      to_change<Leaf>(into).times = both;
     }
     return;
   }

@@ -105,15 +105,18 @@ inline bool ConflictChecker::overwrite(AreaHistory& history, size_t word, const 
   return true;
 }
 
-Lanes ConflictChecker::access(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes) {
-  const bool reads = access.direction == Direction::kRead;
-  const size_t first_offset = area.offset_of(access.at[lowest(lanes)]);
+bool ConflictChecker::defer(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes) {
   cell_.warp = owner_of_work(semantics_.queue, access.warp * kWarpSize) / kWarpSize;
   cell_.bytes = (1U << kWordBytes) - 1;
   cell_.lanes = lanes;
-  if (is_plain() && access.shape.is_in_one_area() &&
-      history.deferred.take(order_, block_.barrier_time(), cell_, access, area.offset_of(access.shape.begin)))
-    return 0;
+  return is_plain() && access.shape.is_in_one_area() &&
+         history.deferred.take(order_, block_.barrier_time(), cell_, access, area.offset_of(access.shape.begin));
+}
+
+Lanes ConflictChecker::access(AreaHistory& history, const observe::Area& area, const WarpAccess& access, Lanes lanes) {
+  if (defer(history, area, access, lanes)) return 0;
+  const bool reads = access.direction == Direction::kRead;
+  const size_t first_offset = area.offset_of(access.at[lowest(lanes)]);
   history.deferred.catch_up(history, block_.barrier_time(), !reads);
   if (lanes == kAllLanes && area.holds(access.at.back()) && access_lines(history, first_offset, access)) return 0;
   cell_.lanes = 0;
