@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "dropin/driver/checks/launch_checks.h"
 #include "dropin/driver/departures.h"
 #include "dropin/driver/memory.h"
+#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/queues.h"
 #include "dropin/driver/settings.h"
 #include "dropin/driver/textures.h"
@@ -37,6 +39,7 @@ CUmod_st::CUmod_st(CUctx_st& owner, std::shared_ptr<const Compiled> code, std::s
 }
 
 CUmod_st::~CUmod_st() {
+  forget_sanitizers_of(*this);
   for (const CUdeviceptr address : exposed_) release(*allocation_at(address));
 }
 
@@ -67,6 +70,7 @@ CUdeviceptr CUmod_st::expose(const ir::Variable& variable) {
   const CUdeviceptr address = loaded.image().generic_address_of(variable);
   if (variable.size == 0 || allocation_at(address) != nullptr) return address;
   adopt({Allocation::Kind::kVariable, address, variable.size, context}).is_managed_variable = variable.is_managed;
+  note_exposure(address);
   return exposed_.emplace_back(address);
 }
 
@@ -75,8 +79,10 @@ namespace ptxrun::dropin {
 const ir::Function& kernel_named(const Compiled& compiled, const char* name) {
   require(required(name) != '\0');
   const ir::Function* const kernel = compiled.program->function_named(name);
-  if (kernel == nullptr && !compiled.sources.why_missing.empty())
+  if (kernel == nullptr && !compiled.sources.why_missing.empty()) {
     complain("there is no PTX for kernel " + std::string(name) + ", perhaps because " + compiled.sources.why_missing);
+    report_unchecked("there is no PTX for kernel " + std::string(name));
+  }
   require(kernel != nullptr && kernel->is_kernel, CUDA_ERROR_NOT_FOUND);
   return *kernel;
 }

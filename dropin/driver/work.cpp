@@ -6,6 +6,8 @@
 #include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
+#include "dropin/driver/order/accesses.h"
+#include "dropin/driver/order/pending_work.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -45,14 +47,23 @@ template <class Word>
 void perform_on(const CUctx_st& context, const Operation& operation) {
   const CUdeviceptr address = operation.waitValue.address;
   const auto value = static_cast<Word>(operation.waitValue.value64);
-  // The kernel that was to write the value may have faulted.
-  if (waits(operation))
-    return wait_until([&] {
+  using sanitize::Reach;
+  using enum sanitize::Use::Type;
+  Accesses accesses;
+  if (waits(operation)) {
+    // The kernel that was to write the value may have faulted.
+    wait_until([&] {
       return context.sticky_error != CUDA_SUCCESS ||
              is_met(word_at<Word>(address).load(), value, operation.waitValue.flags);
     });
-  word_at<Word>(address) = value;
-  mark_written(address, sizeof(Word));
+    accesses.note(address, sizeof(Word), {.type = kWait, .observes = true, .scope = Reach::kSystem});
+  } else {
+    accesses.note(address, sizeof(Word),
+                  {.type = kFlag, .writes = true, .scope = Reach::kSystem, .release = Reach::kSystem});
+    word_at<Word>(address) = value;
+    mark_written(address, sizeof(Word));
+  }
+  accesses.finish();
 }
 
 void perform_all(const CUctx_st& context, const MemoryOperations& operations) {
@@ -112,8 +123,13 @@ void enqueue(CUstream_st& stream, Work work) {
   if (is_capturing(stream)) return capture(stream, std::move(work));
   std::visit([](const auto& each) { check(each); }, work);
   const bool never_waits = std::holds_alternative<Copy>(work) || std::holds_alternative<Memset>(work);
+  std::shared_ptr<PendingWork> pending = PendingWork::make();
+  if (pending != nullptr) pending->add(work);
   (never_waits ? submit_nonblocking : submit)(
-      stream, [context = stream.context, work = std::move(work)] { perform(*context, work); });
+      stream, [context = stream.context, work = std::move(work), pending = std::move(pending)]() mutable {
+        const auto until_done = std::move(pending);
+        perform(*context, work);
+      });
 }
 
 void take_turn(CUstream_st& stream) {

@@ -7,6 +7,7 @@
 namespace ptxrun::sanitize {
 
 class GlobalTaints;
+struct Options;
 
 using Check = std::unique_ptr<machine::Observer>;
 
@@ -16,7 +17,7 @@ Check accumulator_check(Reports& reports);
 /// Unless its taints are `carried`, what a launch leaves in buffers and variables is its output.
 Check taint_tracker(Reports& reports, GlobalTaints* carried);
 /// Finds use after free, and with `ends_program`, leaks.
-Check heap_check(Reports& reports, bool ends_program);
+Check heap_check(Reports& reports, const Options& options);
 /// Finds an index that runs from one variable into another.
 Check overrun_check(Reports& reports);
 Check divergence_check(Reports& reports);

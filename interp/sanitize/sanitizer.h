@@ -6,11 +6,13 @@
 namespace ptxrun::sanitize {
 
 class GlobalTaints;
+struct HeapBlocks;
 
 struct Options {
   /// No later launch can free what this one leaves allocated.
   bool ends_program = true;
-  bool keeps_going = false;  ///< A bad access is a report and not a fault.
+  bool keeps_going = false;    ///< A bad access is a report and not a fault.
+  HeapBlocks* heap = nullptr;  ///< A record to share with other sanitizers on the same memory.
   /// Keeps the undefined bits of global memory for later launches and copies. Without it, they are reported as outputs.
   GlobalTaints* carried_taints = nullptr;
 };
