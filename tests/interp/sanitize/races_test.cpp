@@ -308,7 +308,7 @@ TEST(Races, SpareTheBytesThatAWidenedLoadDoesNotUse) {
       const std::string body = fmt::format(
           ".shared .align 8 .b8 s[512]; mov.u64 d2, s; mad.wide.u32 d0, t, 8, {1}; xor.b64 d1, d0, 256;"
           "ld.{0}.v2.b32 {{r0, r1}}, [d0]; shr.u32 r2, r1, 24; st.{0}.b8 [d1+{2}], t; bar.sync 0; st.b32 [out+512], "
-          "r1;",
+          "r2;",
           space, space[0] == 's' ? "d2" : "out", offset);
       return std::ranges::any_of(
           races_in(launch_of(kernel_with(body), 64, 1, "out=u32[256]")),
