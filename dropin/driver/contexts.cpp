@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "dropin/driver/arrays.h"
+#include "dropin/driver/checks/findings.h"
 #include "dropin/driver/checks/leaks.h"
 #include "dropin/driver/events.h"
 #include "dropin/driver/graphs/capture.h"
@@ -89,6 +90,7 @@ CUctx_st& context_of(CUcontext context) {
 void require_no_fault(const CUctx_st& context) { require(context.sticky_error == CUDA_SUCCESS, context.sticky_error); }
 
 void fail_work(CUctx_st& context, CUresult error) {
+  if (error == CUDA_ERROR_OUT_OF_MEMORY) report_unchecked("work in a stream was dropped for lack of memory");
   (keeps_going() ? context.unseen_error : context.sticky_error) = error;
   context.passed_faults += keeps_going() ? 1 : 0;
 }

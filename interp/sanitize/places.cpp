@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "grammar/lexer.h"
 #include "support/source_names.h"
 #include "support/text.h"
 
@@ -46,17 +47,33 @@ std::vector<SourcePlace> telling_places_of(const Report::Side& side) {
   return places;
 }
 
-/// Unrolled copies of an instruction differ only in the numbers of their registers and in their offsets.
-std::string without_numbers(std::string text) {
-  std::erase_if(text, [](char each) { return contains("0123456789+- ", {&each, 1}); });
-  return text;
+/// What the copies of an access have in common, whether a loop was unrolled or a template has several instances: all
+/// but the guard, the types, the offsets and the compiler's registers.
+std::string form_of(std::string_view instruction) {
+  const auto is_digit = [](char each) { return each >= '0' && each <= '9'; };
+  if (instruction.starts_with('@')) instruction = split_once(instruction, ' ').second;
+  const auto [mnemonic, operands] = split_once(instruction, ' ');
+  std::string form;
+  for (const std::string_view part : split(mnemonic, '.')) {
+    if (std::ranges::none_of(part, is_digit)) form += fmt::format("{}.", part);
+  }
+  syntax::Lexer lexer(operands);
+  for (auto token = lexer.next_token(); token.kind != syntax::Token::Kind::kEnd; token = lexer.next_token()) {
+    // A mangled name has its template's arguments.
+    if (token.kind == syntax::Token::Kind::kName && !token.text.starts_with('%') && !token.text.starts_with("_Z"))
+      std::ranges::remove_copy_if(token.text, std::back_inserter(form), is_digit);
+  }
+  return form;
 }
 
 /// Such as the variable or the buffer that was accessed.
 std::string names_quoted_in(std::string_view message) {
   std::string names;
   const std::vector<std::string_view> parts = split(message, '\'');
-  for (size_t i = 1; i + 1 < parts.size(); i += 2) names += parts[i];
+  for (size_t i = 1; i + 1 < parts.size(); i += 2) {
+    const std::string name = demangled(parts[i]);
+    names += name.substr(name.rfind(':') + 1);
+  }
   return names;
 }
 
@@ -66,7 +83,7 @@ std::string identity_of(const Report::Side& side, const std::vector<SourcePlace>
   if (side.actor == Report::Side::Actor::kHost) return text;
   if (places.empty()) {
     return fmt::format("{}\t{}\t{}\t{}", base_name(side.kernel), base_name(side.frame.function),
-                       without_numbers(side.frame.instruction), names_quoted_in(message));
+                       form_of(side.frame.instruction), names_quoted_in(message));
   }
   // NVRTC's programs may all have one name, and all kernels share the toolkit's lines.
   const bool is_ambiguous = !places.back().file.starts_with('/') || is_in_toolkit(places.back().file);
@@ -137,6 +154,7 @@ std::string display_name(std::string_view symbol) {
   const std::string signature = demangled(symbol);
   if (signature == symbol) return signature;
   const std::string_view name = qualified_name_in(signature);
+  if (name.ends_with("}::operator")) return "a lambda in " + base_name(symbol).substr(0, name.find("::{"));
   // Numba puts its flags in ABI tags.
   if (contains(name, "[abi:")) return base_name(symbol);
   return name.size() <= kLongest || !contains(name, "<") ? std::string(name) : base_name(symbol) + "<...>";

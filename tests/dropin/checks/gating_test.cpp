@@ -36,7 +36,7 @@ TEST_F(Gating, ShowsABugOnceForAllLaunchesInstancesAndProcesses) {
 TEST_F(Gating, TellsTwoCallsOfAHeadersFunctionApart) {
   const Finished finished = sanitize("gated atomics");
   EXPECT_EQ(races_shown_in(finished.err), 2);
-  EXPECT_THAT(finished.err, ContainsRegex("\n  race at [^ ]*gated.cu:19,[^\n]*\n  race at [^ ]*gated.cu:20,"));
+  EXPECT_THAT(finished.err, ContainsRegex("\n  race at [^ ]*gated.cu:20,[^\n]*\n  race at [^ ]*gated.cu:21,"));
 }
 
 TEST_F(Gating, CapsTheOutputButNotTheFiles) {
@@ -121,6 +121,20 @@ TEST_F(Gating, FailsIfAChildIsKilledInALaunch) {
   const Finished finished = sanitize("sh -c 'gated killed; true'");
   EXPECT_THAT(finished.err, HasSubstr("not checked: a process ended in the middle of a launch"));
   EXPECT_EQ(finished.status, 3);
+}
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_F(Gating, FailsIfTheSanitizerRunsOutOfMemory) {
+  const Finished finished = sanitize("gated starved");
+  EXPECT_THAT(finished.err, ContainsRegex("not fully checked\n.*out of memory"));
+  EXPECT_EQ(finished.status, 3);
+}
+#endif
+
+TEST_F(Gating, LetsAProgramAskForMoreMemoryThanThereIs) {
+  const Finished finished = sanitize("gated too-large");
+  EXPECT_EQ(finished.out + finished.err, "cudaErrorMemoryAllocation\n");
+  EXPECT_EQ(finished.status, 0);
 }
 
 TEST_F(Gating, FailsIfAChildsKernelsCannotRun) {

@@ -1,5 +1,6 @@
 // gated SCENARIO...: programs with known bugs, for the tests of reports, suppressions, leaks and --keep-going.
 #include <cuda.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cassert>
@@ -22,6 +23,7 @@ __global__ void narrow_twice(int* counts) {
 
 __global__ void fill(int* out, int value) { out[threadIdx.x] = value; }
 __global__ void peek(int* out, const int* in, int index) { *out = in[index]; }
+__global__ void bump_pages(int* out) { ++out[(blockIdx.x * blockDim.x + threadIdx.x) * 1024]; }
 __global__ void insist(int value) { assert(value != 0); }
 __global__ void spin(volatile int* flag) {
   for (*flag = 1; *flag != 2;) {
@@ -85,6 +87,16 @@ void killed_in_a_launch() {
   raise(SIGKILL);
 }
 
+// No memory is left for the shadows of a launch that updates each page of a large buffer.
+void starved() {
+  int* large = nullptr;
+  cudaMalloc(&large, 1 << 28);
+  bump_pages<<<1, 1>>>(buffer.data);
+  const rlimit nothing_more = {0, RLIM_INFINITY};
+  setrlimit(RLIMIT_AS, &nothing_more);
+  bump_pages<<<256, 256>>>(large);
+}
+
 void allocate_each_kind(bool frees) {
   float *first[3], *second, *managed, *pinned, *pooled, *pitched;
   for (float*& each : first) cudaMalloc(&each, 100);
@@ -124,6 +136,8 @@ int main(int count, char** words) {
       {"assertion", failed_assertion},
       {"late-race", late_race},
       {"killed", killed_in_a_launch},
+      {"starved", starved},
+      {"too-large", [] { int* none = nullptr; show(cudaMalloc(&none, size_t{1} << 50)); }},
       {"crash", [] { raise(SIGSEGV); }},
       {"leaks", [] { allocate_each_kind(false); }},
       {"frees", [] { allocate_each_kind(true); }},
