@@ -69,7 +69,7 @@ def _first_unwritten(*values: Any) -> int:
         if flags.any():
             place = torch.unravel_index(flags.reshape(-1).byte().argmax(), flags.shape) if flags.dim() else ()
             offset = sum(int(index) * stride for index, stride in zip(place, tensor.stride(), strict=True))
-            return tensor.data_ptr() + offset * tensor.itemsize
+            return int(tensor.data_ptr() + offset * tensor.itemsize)
     return 0
 
 
