@@ -62,22 +62,11 @@ class OverrunCheck final : public machine::Observer {
   }
 
   void on_access(const Site& site, const Step& step, const WarpAccess& access) override {
-    const SitePlan& plan = (*plan_)[site];
-    BlockState& state = state_of(step.block);
-    if (!plan.accessed.is_tagged()) {
-      check(site, step.block, access, access.lanes, plan.accessed.origin);
-    } else {
-      const WarpOrigins origins = state.tags.origins(plan.accessed, access.warp);
-      for (Lanes left = access.lanes; left != 0;) {
-        const Origin origin = origins[lowest(left)];
-        const Lanes alike = lanes_with(origin, origins) & left;
-        check(site, step.block, access, alike, origin);
-        left &= ~alike;
-      }
-    }
-    for (const TagFlow& flow : plan.flows) {
-      if (flow.time == Flow::Time::kAccess) state.tags.follow(flow, access);
-    }
+    const SharedRange safe = plan_->safe_range(site);
+    const Bytes& shared = step.block.shared;
+    if (distance_from(shared.data(), access.shape.begin) < safe.begin ||
+        distance_from(shared.data(), access.shape.end) - 1 >= std::min<uint64_t>(safe.end, shared.size()))
+      check_and_follow(site, step, access);
   }
 
   void on_copy(const Site& site, const Step& step, const machine::AsyncCopy& copy) override {
@@ -141,6 +130,25 @@ class OverrunCheck final : public machine::Observer {
   void follow(const SitePlan& plan, Flow::Time time, const Step& step) {
     for (const TagFlow& flow : plan.flows) {
       if (flow.time == time) state_of(step.block).tags.follow(flow, step.threads);
+    }
+  }
+
+  [[gnu::noinline]] void check_and_follow(const Site& site, const Step& step, const WarpAccess& access) {
+    const SitePlan& plan = (*plan_)[site];
+    BlockState& state = state_of(step.block);
+    if (!plan.accessed.is_tagged()) {
+      check(site, step.block, access, access.lanes, plan.accessed.origin);
+    } else {
+      const WarpOrigins origins = state.tags.origins(plan.accessed, access.warp);
+      for (Lanes left = access.lanes; left != 0;) {
+        const Origin origin = origins[lowest(left)];
+        const Lanes alike = lanes_with(origin, origins) & left;
+        check(site, step.block, access, alike, origin);
+        left &= ~alike;
+      }
+    }
+    for (const TagFlow& flow : plan.flows) {
+      if (flow.time == Flow::Time::kAccess) state.tags.follow(flow, access);
     }
   }
 

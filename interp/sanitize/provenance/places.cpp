@@ -3,10 +3,6 @@
 namespace ptxrun::sanitize::provenance {
 namespace {
 
-uint64_t distance_from(const std::byte* start, const std::byte* at) {
-  return std::bit_cast<uintptr_t>(at) - std::bit_cast<uintptr_t>(start);
-}
-
 /// How far the place is from its object.
 uint64_t distance_of(const Place& place) {
   const auto offset = static_cast<uint64_t>(place.offset);

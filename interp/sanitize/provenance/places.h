@@ -6,6 +6,11 @@
 
 namespace ptxrun::sanitize::provenance {
 
+/// It is huge if `at` lies before `start`.
+inline uint64_t distance_from(const std::byte* start, const std::byte* at) {
+  return std::bit_cast<uintptr_t>(at) - std::bit_cast<uintptr_t>(start);
+}
+
 /// Some bytes, as seen from the start of an object.
 struct Place {
   Origin origin = kNoObject;

@@ -39,10 +39,21 @@ std::vector<bool> nodes_to_tag(const Flows& flows, const std::vector<PossibleOri
   return is_tagged;
 }
 
+SharedRange shared_range_of(Origin origin, const Objects& objects, const machine::Kernel& kernel) {
+  if (!is_object(origin) || !objects[origin].is_shared()) return {};
+  const Object& object = objects[origin];
+  const auto begin = static_cast<uint32_t>(object.address - kernel.shared_begin);
+  return {begin, object.home == Object::Home::kDynamicShared ? UINT32_MAX : begin + static_cast<uint32_t>(object.size)};
+}
+
 }  // namespace
 
 Plan::Plan(const machine::Kernel& kernel)
-    : objects(kernel), plans_(1), indexes_(kernel.sites.size()), columns_(kernel.functions.size()) {
+    : objects(kernel),
+      plans_(1),
+      indexes_(kernel.sites.size()),
+      safe_ranges_(kernel.sites.size()),
+      columns_(kernel.functions.size()) {
   const Flows flows(kernel, objects);
   const std::vector<PossibleOrigins> possible = find_possible_origins(flows, objects);
   const std::vector<bool> is_tagged = nodes_to_tag(flows, possible);
@@ -67,6 +78,7 @@ Plan::Plan(const machine::Kernel& kernel)
                         kNoObject,
                         {.accesses = holders[accessed].may_be_object()},
                         {}};
+    safe_ranges_[site.number] = shared_range_of(holders[accessed].origin, objects, kernel);
     if (!site.instruction->is(Opcode::kAlloca)) continue;
     plan_for(site).allocated = objects.made_by(site);
     plan_for(site).interest = {.before = true, .after = true};
@@ -76,6 +88,7 @@ Plan::Plan(const machine::Kernel& kernel)
     SitePlan& plan = plan_for(*flow.site);
     plan.flows.push_back({flow.rule, flow.time, holders[flow.to], holders[flow.a], holders[flow.b], flow.value,
                           flow.offset, flow.callee});
+    if (flow.time == Flow::Time::kAccess) safe_ranges_[flow.site->number] = {};
     plan.interest.before |= flow.time == Flow::Time::kBefore;
     plan.interest.accesses |= flow.time == Flow::Time::kAccess;
     plan.interest.after |= flow.time == Flow::Time::kAfter;

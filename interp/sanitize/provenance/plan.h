@@ -45,12 +45,20 @@ struct SitePlan {
   std::vector<TagFlow> flows;
 };
 
+/// Offsets in a block's shared memory.
+struct SharedRange {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+};
+
 /// An analysis of a machine::Kernel.
 class Plan {
  public:
   explicit Plan(const machine::Kernel& kernel);
 
   const SitePlan& operator[](const machine::Site& site) const { return plans_[indexes_[site.number]]; }
+  /// An access inside this needs nothing done. It is empty but for the usual site, which has one shared array.
+  SharedRange safe_range(const machine::Site& site) const { return safe_ranges_[site.number]; }
   uint32_t columns_in(const machine::Code& code) const { return columns_[code.number]; }
 
   const Objects objects;
@@ -59,9 +67,10 @@ class Plan {
  private:
   SitePlan& plan_for(const machine::Site& site);
 
-  std::vector<SitePlan> plans_;    ///< The first is that of the sites with nothing to do.
-  std::vector<uint32_t> indexes_;  ///< By Site::number.
-  std::vector<uint32_t> columns_;  ///< By Code::number.
+  std::vector<SitePlan> plans_;           ///< The first is that of the sites with nothing to do.
+  std::vector<uint32_t> indexes_;         ///< By Site::number.
+  std::vector<SharedRange> safe_ranges_;  ///< By Site::number.
+  std::vector<uint32_t> columns_;         ///< By Code::number.
 };
 
 }  // namespace ptxrun::sanitize::provenance
