@@ -177,7 +177,7 @@ Finding Suppressions::applied_to(Finding finding) const {
 }
 
 void check_suppressions_can_be_added(const std::filesystem::path& path) {
-  if (!is_fifo(path)) OutputFile{path};
+  if (!is_fifo(path)) std::ignore = OutputFile(path);
   if (!is_regular_file(path)) return;
   Suppressions().read(path);
   try {

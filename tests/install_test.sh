@@ -33,7 +33,7 @@ completions() {
   echo "${COMPREPLY[*]}"
 }
 [[ $(completions re) == 'record replay reduce' ]]
-[[ $(completions run --sa) == '--save --save-case --sanitize' ]]
+[[ $(completions run --sa) == '--save --save-case --sanitize --sarif' ]]
 [[ $(completions run sa) == '' ]]
 
 "$cmake" -S "$examples/googletest" -B example -Dptxrun_ROOT="$home" "${@:4}"

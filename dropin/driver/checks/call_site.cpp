@@ -19,8 +19,8 @@ namespace ptxrun::dropin {
 struct CallSite::Stack {
   /// The starts of the outermost functions of our libraries, from the outside in.
   std::array<const void*, 3> callees{};
-  /// The program's calls, from the inside out. Without optimization, the first few are in CUDA's wrappers and stubs.
-  std::array<const void*, 6> callers{};
+  /// The program's calls, from the inside out. Without optimization, a dozen may be in CUDA's stubs or in Thrust.
+  std::array<const void*, 14> callers{};
 
   auto operator<=>(const Stack&) const = default;
 };
@@ -72,12 +72,14 @@ std::string api_name_in(std::span<const void* const> callees) {
   return "the program";
 }
 
+bool is_in_stub_file(const HostFrame& frame) { return contains(frame.source, ".cudafe1.stub.c:"); }
+
 /// Whether CUDA's headers or nvcc wrote the function. `inner` is the symbol of the one that it calls.
 bool is_wrapper(const HostFrame& frame, std::string_view inner) {
   const std::string name = sanitize::base_name(frame.symbol);
   if (name.starts_with("__cuda") || contains(name, "__device_stub_") || sanitize::is_in_toolkit(frame.source) ||
-      name.starts_with("thrust::") || name.starts_with("cub::") ||
-      std::ranges::any_of(kRuntimeCalls, [&](std::string_view call) { return call == name; }))
+      name.starts_with("thrust::") || name.starts_with("cub::") || name.starts_with("std::") ||
+      is_in_stub_file(frame) || std::ranges::any_of(kRuntimeCalls, [&](std::string_view call) { return call == name; }))
     return true;
   // A kernel's own name stands for a function of the host, which only calls the kernel's stub.
   const std::string kernel = name.substr(name.rfind(':') + 1);
@@ -91,8 +93,10 @@ std::pair<const void*, HostFrame> users_frame_among(std::span<const void* const>
   std::string_view inner;
   for (const void* call : calls) {
     if (call == nullptr) break;
+    // addr2line may give an inlined stub its caller's name.
+    bool has_inlined_stub = false;
     for (const HostFrame& frame : host_frames_at(call)) {
-      if (!is_wrapper(frame, inner)) return {call, frame};
+      if (!std::exchange(has_inlined_stub, is_in_stub_file(frame)) && !is_wrapper(frame, inner)) return {call, frame};
       inner = frame.symbol;
     }
   }
