@@ -153,6 +153,7 @@ bool hook_library(const dl_phdr_info& library, int memory) {
   HookedLibraries& all = the<HookedLibraries>();
   const auto* const symbols = dynamic_table<Elf64_Sym>(library, DT_SYMTAB);
   const char* const names = dynamic_table<char>(library, DT_STRTAB);
+  bool is_loaded = true;
   for (const auto& [table, bytes] : {std::pair(DT_JMPREL, DT_PLTRELSZ), {DT_RELA, DT_RELASZ}}) {
     const std::span relocations(dynamic_table<Elf64_Rela>(library, table),
                                 dynamic_value(library, bytes) / sizeof(Elf64_Rela));
@@ -163,11 +164,14 @@ bool hook_library(const dl_phdr_info& library, int memory) {
       if (hook == all.hooks.end()) continue;
       const uintptr_t slot = library.dlpi_addr + relocation.r_offset;
       const uintptr_t target = *std::bit_cast<const uintptr_t*>(slot);
-      if (target == 0 || (library.dlpi_addr != 0 && is_inside(library, library.dlpi_addr + target))) return false;
-      all.has_failed |= pwrite(memory, &hook->second, sizeof hook->second, static_cast<off_t>(slot)) < 0;
+      if (target == 0 || (library.dlpi_addr != 0 && is_inside(library, library.dlpi_addr + target))) {
+        is_loaded = false;
+      } else {
+        all.has_failed |= pwrite(memory, &hook->second, sizeof hook->second, static_cast<off_t>(slot)) < 0;
+      }
     }
   }
-  return true;
+  return is_loaded;
 }
 
 }  // namespace

@@ -106,7 +106,8 @@ void report_stream_race(const AccessRecord& later, const AccessRecord& earlier, 
                 .sides = {side_of(later, ""), side_of(earlier, "earlier ")},
                 .hint = hint_for_streams(later, earlier)};
   add_launch(report, later, "launch");
-  add_launch(report, earlier, "earlier launch");
+  if (report.sides.size() == 2 || later.operation->call != earlier.operation->call)
+    add_launch(report, earlier, "earlier launch");
   report_finding(report);
 }
 

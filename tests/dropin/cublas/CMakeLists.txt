@@ -1,6 +1,6 @@
 # Both programs link to ptxrun's libraries. With NVIDIA's on the search path, cublas_survey runs on a GPU.
 add_executable(cublas_survey survey.cpp handles.cpp lt.cpp routines.cpp types.cpp)
-add_executable(test_cublas memory_test.cpp gpus_test.cpp)
+add_executable(test_cublas memory_test.cpp gpus_test.cpp streams_test.cpp)
 target_link_libraries(test_cublas PRIVATE GTest::gmock GTest::gtest_main)
 foreach(target IN ITEMS cublas_survey test_cublas)
   target_link_libraries(${target} PRIVATE ptxrun_options cublas_headers cublas_13 cublasLt_13 cudart)
