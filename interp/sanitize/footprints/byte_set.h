@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "support/bytes.h"
@@ -58,6 +59,13 @@ class ByteSet::Builder {
   void add_scattered(uint64_t begin, uint32_t size) {
     if (begin % kLineBytes + size > kLineBytes) return mark(begin, begin + size);
     bytes_of(begin / kLineBytes) |= low_bits(size) << begin % kLineBytes;
+  }
+  /// Adds `size` bytes at each of the offsets from `base`.
+  template <size_t Count>
+  void add_scattered(uint64_t base, std::span<const uint32_t, Count> offsets, uint32_t size) {
+    // The lines are seldom in the cache, and would otherwise be fetched one after another.
+    for (const uint32_t offset : offsets) __builtin_prefetch(&bytes_of((base + offset) / kLineBytes), 1);
+    for (const uint32_t offset : offsets) add_scattered(base + offset, size);
   }
   ByteSet finish() &&;
 

@@ -82,6 +82,7 @@ FootprintRecorder::Target FootprintRecorder::find_target(const Site& site, Block
 
 void FootprintRecorder::on_access(const Site& site, const Step& step, const WarpAccess& access) {
   using enum machine::AccessShape::Pattern;
+  constexpr ptrdiff_t kNearBytes = 1 << 16;
   const machine::AccessShape& shape = access.shape;
   if (shape.pattern == kStacks) return;
   const auto all_bytes = static_cast<uint32_t>(low_bits(access.size));
@@ -92,8 +93,16 @@ void FootprintRecorder::on_access(const Site& site, const Step& step, const Warp
     const uint64_t begin = target.offset_of(shape.begin);
     if (used == all_bytes) {
       if (shape.pattern != kScattered) return target.bytes->add(begin, target.offset_of(shape.end));
-      for (uint32_t lane = 0; lane < kWarpSize; ++lane)
-        target.bytes->add_scattered(begin + shape.offsets[lane], access.size);
+      if (shape.end - shape.begin > kNearBytes)
+        return target.bytes->add_scattered(begin, std::span<const uint32_t, kWarpSize>(shape.offsets, kWarpSize),
+                                           access.size);
+      // Neighbouring lanes often repeat an address or make a run, as the rows of a tile do.
+      for (uint32_t lane = 0; lane < kWarpSize;) {
+        const uint32_t first = shape.offsets[lane];
+        uint32_t last = first;
+        while (++lane < kWarpSize && shape.offsets[lane] - last <= access.size) last = shape.offsets[lane];
+        target.bytes->add_scattered(begin + first, last - first + access.size);
+      }
       return;
     }
   }

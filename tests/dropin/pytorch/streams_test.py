@@ -61,7 +61,7 @@ def test_a_missing_wait_is_a_race(python, tmp_path):
     cases = list(ElementTree.parse(tmp_path / "report.xml").iter("testcase"))
     assert len(cases) == 10
     for case in cases:
-        report = "".join(each.get("message") for each in case if each.tag in ("failure", "error"))
+        report = "".join(each.text or "" for each in case if each.tag in ("failure", "error"))
         if "[races]" in case.get("name"):
             assert ": race: " in report and "test_user.py:" in report, case.get("name")
         else:
