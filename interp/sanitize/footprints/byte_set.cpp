@@ -50,6 +50,7 @@ std::optional<uint64_t> ByteSet::first_shared_with(const ByteSet& other) const {
 }
 
 bool ByteSet::includes(const ByteSet& other) const {
+  if (runs_ == other.runs_) return true;
   for (const Run& run : other.runs_) {
     uint64_t line = run.first_line;
     for (auto each = first_run_from(line); line < run.end_line; line = each++->end_line) {

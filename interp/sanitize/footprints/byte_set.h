@@ -24,6 +24,7 @@ class ByteSet {
     uint64_t end_line;
     uint64_t bytes;
 
+    bool operator==(const Run&) const = default;
     uint64_t begin() const { return first_line * kLineBytes + static_cast<uint64_t>(std::countr_zero(bytes)); }
     uint64_t end() const { return end_line * kLineBytes - static_cast<uint64_t>(std::countl_zero(bytes)); }
   };
@@ -58,7 +59,9 @@ class ByteSet::Builder {
   /// Like add, and faster for a few bytes that are unlikely to adjoin the last.
   void add_scattered(uint64_t begin, uint32_t size) {
     if (begin % kLineBytes + size > kLineBytes) return mark(begin, begin + size);
-    bytes_of(begin / kLineBytes) |= low_bits(size) << begin % kLineBytes;
+    uint64_t& line = bytes_of(begin / kLineBytes);
+    // Most accesses repeat earlier ones, and a store would hold up the next lane's loads.
+    if (const uint64_t bytes = low_bits(size) << begin % kLineBytes; (bytes & ~line) != 0) line |= bytes;
   }
   /// Adds `size` bytes at each of the offsets from `base`.
   template <size_t Count>

@@ -40,6 +40,16 @@ TEST(ByteSet, AgreesWithASetOfOffsets) {
   }
 }
 
+TEST(ByteSet, TakesAWarpsOffsetsAtOnce) {
+  constexpr std::array<uint32_t, 3> kOffsets = {1 << 21, 0, 60};
+  ByteSet::Builder builder;
+  builder.add_scattered(2, std::span(kOffsets), 4);
+  const ByteSet set = std::move(builder).finish();
+  EXPECT_TRUE(set.includes(ByteSet::of_range(62, 66)));
+  EXPECT_EQ(set.first_shared_with(ByteSet::of_range(6, 62)), std::nullopt);
+  EXPECT_EQ(set.first_shared_with(ByteSet::of_range(66, 1 << 22)), (1 << 21) + 2);
+}
+
 TEST(ByteSet, KeepsAnInterleavedPatternInOneRun) {
   ByteSet::Builder builder;
   for (uint64_t at = 0; at < 1 << 16; at += 8) builder.add(at, at + 4);

@@ -43,7 +43,8 @@ def _with_memory(*values: Any) -> Iterator[Tensor]:
 
 def _layout(tensor: Tensor, writes: bool) -> list[int]:
     """As dropin/driver/order/operators.cpp reads it."""
-    row, axes = tensor.itemsize, []
+    row = tensor.itemsize
+    axes: list[int] = []
     for stride, count in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
         step = stride * tensor.itemsize
         if step <= row:
