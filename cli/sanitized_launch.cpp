@@ -20,21 +20,15 @@ std::string SanitizedLaunch::add(sanitize::Finding finding) {
 
 std::vector<machine::Observer*> SanitizedLaunch::start_schedule() {
   ++schedules_;
-  reported_counts_.clear();
   sanitizer_.emplace(sanitize::Options{.keeps_going = flags_.checks.keeps_going});
   sanitizer_->reports.on_new = [this](const sanitize::Report& report) {
-    reported_counts_.push_back(report.count);
     std::cerr << add(sanitize::finding_of(report));
   };
   return sanitizer_->observers();
 }
 
 std::string SanitizedLaunch::end_schedule(const Outcome& outcome) {
-  for (size_t i = 0; i < reported_counts_.size(); ++i) {
-    sanitize::Report repeats = sanitizer_->reports.all()[i];
-    repeats.count -= reported_counts_[i];
-    add(sanitize::finding_of(repeats));
-  }
+  for (const sanitize::Report& repeat : sanitizer_->reports.repeats()) add(sanitize::finding_of(repeat));
   if (!outcome.fault) return "";
   if (outcome.fault->kind == FaultKind::kUnimplemented) return add(sanitize::unchecked_work(outcome.fault->message));
   return add(sanitize::finding_of(*outcome.fault, *compile_with_cache(launch_.files)));

@@ -33,7 +33,6 @@ class SanitizedLaunch {
   SanitizerOutput output_;
   sanitize::FindingLog log_;
   std::optional<sanitize::Sanitizer> sanitizer_;
-  std::vector<uint64_t> reported_counts_;
   uint64_t schedules_ = 0;  ///< How many have started.
   bool has_mentioned_difference_ = false;
   std::optional<InteractiveRun> interactive_;

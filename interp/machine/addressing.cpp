@@ -73,7 +73,7 @@ void announce(const Step& step, const WarpAccess& access) {
   const Observers& observers = grid.config.observers;
   if (!observers) return;
   const Site& site = *step.block.here().op().site;
-  const uint16_t audience = observers.audience_of(site).accesses;
+  const uint32_t audience = observers.audience_of(site).accesses;
   if (grid.nowhere.empty()) [[likely]]
     return observers.tell_only<&Observer::on_access>(audience, site, step, access);
   WarpAccess good = access;

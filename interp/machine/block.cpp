@@ -98,7 +98,7 @@ bool Block::run_ready_threads() {
 }
 
 void Block::tell_before(const Site& site) {
-  const uint16_t audience = config.observers.audience_of(site).before;
+  const uint32_t audience = config.observers.audience_of(site).before;
   if (audience == 0) return;
   const ThreadSet& present = scheduler.running().threads;
   const Registers& registers = here_.activation->registers;

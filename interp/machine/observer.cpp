@@ -13,7 +13,7 @@ Observers::Audience Observers::ask(const Site& site) const {
   Audience audience{.is_known = true};
   for (size_t index = 0; index < all_.size(); ++index) {
     const Interest interest = all_[index]->interest_in(site);
-    const auto own = static_cast<uint16_t>(1U << index);
+    const uint32_t own = 1U << index;
     if (interest.before) audience.before |= own;
     if (interest.after) audience.after |= own;
     if (interest.accesses) audience.accesses |= own;

@@ -121,14 +121,14 @@ class Observer {
   virtual void on_mbarrier_phase(Block& /*owner*/, const std::byte* /*mbarrier*/) {}
 };
 
-/// The observers of one launch, of which there are at most 16.
+/// The observers of one launch, of which there are at most 32.
 class Observers {
  public:
   /// For each frequent event of an instruction, a bit for each observer that wants it.
   struct Audience {
-    uint16_t before = 0;
-    uint16_t after = 0;
-    uint16_t accesses = 0;
+    uint32_t before = 0;
+    uint32_t after = 0;
+    uint32_t accesses = 0;
     bool is_known = false;
   };
 
@@ -145,7 +145,7 @@ class Observers {
     for (Observer* observer : all_) (observer->*Event)(arguments...);
   }
   template <auto Event, class... Arguments>
-  void tell_only(uint16_t audience, Arguments&&... arguments) const {
+  void tell_only(uint32_t audience, Arguments&&... arguments) const {
     for (const uint32_t index : SetBits(audience)) (all_[index]->*Event)(arguments...);
   }
   Audience audience_of(const Site& site) const {

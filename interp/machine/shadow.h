@@ -6,7 +6,7 @@
 
 namespace ptxrun::machine {
 
-/// Which bytes of one allocation hold no value yet. It carries the sanitizer's knowledge from one launch to the next.
+/// Which bytes of one allocation hold no value yet. The sanitizer takes them over when it first meets the allocation.
 /// Its ranges are never empty and never overlap. All addresses are the device's.
 class Shadow {
  public:

@@ -4,6 +4,7 @@
 
 #include "interp/machine/address_names.h"
 #include "interp/machine/cluster.h"
+#include "support/source_names.h"
 
 namespace ptxrun::observe {
 namespace {
@@ -20,7 +21,7 @@ std::string describe_shared(const machine::Kernel& kernel, uint64_t address) {
       found = variable;
   }
   if (found == nullptr) return fmt::format("shared address {:#x}", address);
-  return fmt::format("offset {} of shared variable '{}'", address - kernel.addresses.at(found), found->name);
+  return fmt::format("offset {} of shared variable '{}'", address - kernel.addresses.at(found), source_name_of(*found));
 }
 
 std::string describe_local(const Block& block, uint32_t thread, uint32_t address) {
@@ -54,6 +55,16 @@ std::optional<Area> tensor_area_of(Block& block, const std::byte* at) {
 }
 
 }  // namespace
+
+std::string source_name_of(const ir::Variable& variable) {
+  // A parameter is called FUNCTION_param_N.
+  if (const size_t suffix = variable.name.rfind("_param_");
+      variable.space == isa::Space::kParam && suffix != std::string::npos)
+    return variable.name.substr(suffix + 1);
+  const std::string name = demangled(variable.name);
+  const size_t scope = variable.name.starts_with("_ZZ") ? name.rfind("::") : std::string::npos;
+  return scope != std::string::npos ? name.substr(scope + 2) : name;
+}
 
 std::optional<Area> area_of(Block& block, const std::byte* at) {
   const machine::Grid& grid = block.grid;

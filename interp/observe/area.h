@@ -22,6 +22,9 @@ struct Area {
 /// reads.
 std::optional<Area> area_of(machine::Block& block, const std::byte* at);
 
+/// The name in the source, less the function that it may be declared in.
+std::string source_name_of(const ir::Variable& variable);
+
 /// Such as "offset 8 of shared variable 'tile'" or "offset 4 of buffer 'x' (64 bytes)".
 std::string describe(machine::Block& block, uint32_t thread, const std::byte* at);
 

@@ -32,7 +32,7 @@ struct Options {
 
   /// A run that nothing watches or varies may skip whatever no thread can see. It counts the same steps.
   bool takes_shortcuts() const { return takes_warps_whole() && !observed; }
-  /// Whether a warp's lanes may access memory together, which observers allow too.
+  /// Whether a warp's lanes may access memory and exchange values together, which observers allow too.
   bool takes_warps_whole() const {
     return host_level != HostLevel::kReference && (schedule | variation | nan_variation) == 0;
   }

@@ -1,2 +1,2 @@
-ptxrun_layer(sanitize USES dwarf observe ops FOLDERS divergence footprints provenance races taint)
+ptxrun_layer(sanitize USES dwarf observe ops FOLDERS divergence flow footprints provenance races taint)
 ptxrun_compile_together(ptxrun_sanitize)

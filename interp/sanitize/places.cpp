@@ -70,10 +70,7 @@ std::string form_of(std::string_view instruction) {
 std::string names_quoted_in(std::string_view message) {
   std::string names;
   const std::vector<std::string_view> parts = split(message, '\'');
-  for (size_t i = 1; i + 1 < parts.size(); i += 2) {
-    const std::string name = demangled(parts[i]);
-    names += name.substr(name.rfind(':') + 1);
-  }
+  for (size_t i = 1; i + 1 < parts.size(); i += 2) names += parts[i];
   return names;
 }
 

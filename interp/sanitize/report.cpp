@@ -60,8 +60,17 @@ std::string to_string(const Report& report) {
 
 void Reports::clear() {
   reports_.clear();
+  first_counts_.clear();
   indexes_.clear();
   by_identity_.clear();
+}
+
+std::vector<Report> Reports::repeats() const {
+  std::vector<Report> repeated;
+  for (size_t i = 0; i < reports_.size(); ++i) {
+    if (reports_[i].count != first_counts_[i]) repeated.emplace_back(reports_[i]).count -= first_counts_[i];
+  }
+  return repeated;
 }
 
 Reports::Sites Reports::sites_of(Kind kind, const machine::Site& site, const machine::Site* other) {
@@ -80,6 +89,7 @@ size_t Reports::merge(Kind kind, Report report) {
   report.kind = kind;
   const auto [entry, is_new] = by_identity_.try_emplace(identity_of(report), reports_.size());
   if (is_new) {
+    first_counts_.push_back(report.count);
     reports_.push_back(std::move(report));
     if (on_new) on_new(reports_.back());
   } else {

@@ -67,6 +67,8 @@ class Reports {
   /// For a report whose sites may be gone.
   void add(const Report& report) { merge(report.kind, report); }
   void clear();
+  /// The reports that have occurred again since `on_new` was told of them, with only those further times as the count.
+  std::vector<Report> repeats() const;
 
   const std::vector<Report>& all() const { return reports_; }
   /// Called for each new report, while the machine is still at the offending instruction.
@@ -81,6 +83,7 @@ class Reports {
   size_t merge(Kind kind, Report report);
 
   std::vector<Report> reports_;
+  std::vector<uint64_t> first_counts_;  ///< By report.
   std::map<Sites, size_t> indexes_;
   std::map<std::string, size_t> by_identity_;
 };

@@ -26,6 +26,10 @@ class Shadows {
     return recent_[misses_++ % recent_.size()] = &entries_.try_emplace(area->region.host, *area).first->second;
   }
 
+  void for_each(const auto& visit) const {
+    for (const auto& [host, entry] : entries_) visit(entry.shadow);
+  }
+
   /// Drops the shadow of the memory that starts at `host`, when that is freed or another block takes it over.
   void forget(const std::byte* host) {
     if (entries_.erase(host) != 0) recent_ = {};

@@ -57,10 +57,7 @@ void return_sanitizer(const CUmod_st& module, std::unique_ptr<sanitize::Sanitize
 LaunchChecks::LaunchChecks(const CUfunc_st& function) : function_(function) {
   if (!function.module->options.observed) return;
   sanitizer_ = borrow_sanitizer(*function.module);
-  sanitizer_->reports.on_new = [this](const sanitize::Report& report) {
-    reported_counts_.push_back(report.count);
-    report_finding(report);
-  };
+  sanitizer_->reports.on_new = [](const sanitize::Report& report) { report_finding(report); };
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the sanitizer's memory has been freed before the message needs any.
@@ -76,11 +73,7 @@ std::vector<machine::Observer*> LaunchChecks::observers() const {
 }
 
 void LaunchChecks::report_repeats() {
-  for (size_t i = 0; i < reported_counts_.size(); ++i) {
-    sanitize::Report repeats = sanitizer_->reports.all()[i];
-    repeats.count -= reported_counts_[i];
-    if (repeats.count != 0) report_finding(repeats);
-  }
+  for (const sanitize::Report& repeat : sanitizer_->reports.repeats()) report_finding(repeat);
   sanitizer_->reports.clear();
 }
 

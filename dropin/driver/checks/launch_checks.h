@@ -26,7 +26,6 @@ class LaunchChecks {
   const CUfunc_st& function_;
   OpenLaunch open_;
   std::unique_ptr<sanitize::Sanitizer> sanitizer_;  ///< Null once the launch has ended.
-  std::vector<uint64_t> reported_counts_;           ///< For each report, the count with which it was first passed on.
 };
 
 /// Call it before the module's code goes.

@@ -1,6 +1,6 @@
 #include "interp/sanitize/divergence/assumed_members.h"
 
-#include "interp/sanitize/races/value_flow.h"
+#include "interp/sanitize/flow/value_flow.h"
 
 namespace ptxrun::sanitize {
 namespace {

@@ -5,24 +5,13 @@
 #include <limits>
 
 #include "interp/machine/image.h"
+#include "interp/observe/area.h"
 #include "interp/sanitize/provenance/depot.h"
-#include "support/source_names.h"
 
 namespace ptxrun::sanitize::provenance {
 namespace {
 
 using Home = Object::Home;
-
-/// The name in the source, less the function that it may be declared in.
-std::string source_name_of(const ir::Variable& variable) {
-  // A parameter is called FUNCTION_param_N.
-  if (const size_t suffix = variable.name.rfind("_param_");
-      variable.space == isa::Space::kParam && suffix != std::string::npos)
-    return variable.name.substr(suffix + 1);
-  const std::string name = demangled(variable.name);
-  const size_t scope = variable.name.starts_with("_ZZ") ? name.rfind("::") : std::string::npos;
-  return scope != std::string::npos ? name.substr(scope + 2) : name;
-}
 
 }  // namespace
 
@@ -39,7 +28,7 @@ std::string Object::name() const {
                                 : home == Home::kConstant               ? "constant variable"
                                 : variable->space == isa::Space::kParam ? "parameter"
                                                                         : "local variable";
-  return fmt::format("{} '{}'", kind, source_name_of(*variable));
+  return fmt::format("{} '{}'", kind, observe::source_name_of(*variable));
 }
 
 Objects::Objects(const machine::Kernel& kernel) : kernel_(kernel), objects_(kMixed + 1) {

@@ -7,6 +7,7 @@
 #include "interp/sanitize/races/early_exits.h"
 #include "interp/sanitize/races/locks.h"
 #include "interp/sanitize/races/look_back.h"
+#include "interp/sanitize/races/round_trips.h"
 #include "interp/sanitize/races/tensor_races.h"
 #include "interp/sanitize/races/unused_loads.h"
 #include "interp/sanitize/shadows.h"
@@ -26,7 +27,9 @@ class RaceDetector final : public machine::Observer {
     in_lockstep_ = grid.config.kernel.analysis<KernelSemantics>().in_lockstep;
     histories_ = {};
     last_synchronized_ = 0;
+    round_trips_.on_launch();
   }
+  void on_resume(Grid& /*grid*/) override { round_trips_.on_resume(); }
   machine::Interest interest_in(const Site& site) override {
     return {.accesses = !order_.semantics_at(site.number).cannot_race};
   }
@@ -61,6 +64,9 @@ class RaceDetector final : public machine::Observer {
         continue;
       }
       current_ = {&site, &step.block, &entry->area, access.direction};
+      const ReleaseSequence* const returned =
+          semantics.is_poll ? round_trips_.seen_by_poll(entry->area, histories_) : nullptr;
+      if (returned != nullptr) order_.read(block, ThreadSet::of(access.warp, lanes), semantics, *returned);
       const bool may_order = semantics.is_strong() && !semantics.is_mbarrier && order_.kernel().has_observers &&
                              (!entry->shadow.released.empty() || semantics.has(Effect::kRelease) || block.has_clocks());
       lanes &=
@@ -238,6 +244,7 @@ class RaceDetector final : public machine::Observer {
   UnusedLoads& unused_;
   const LookBack& look_back_;
   Shadows<AreaHistory> histories_;
+  RoundTrips round_trips_;
   bool in_lockstep_ = false;  ///< Before sm_70, every instruction synchronizes its warp.
   uint64_t last_synchronized_ = 0;
   CurrentAccess current_;

@@ -25,6 +25,9 @@ inline uint32_t owner_of_work(Queue queue, uint32_t thread) {
 
 /// What the strong writes to one location have released, as an acquire at each scope sees it.
 struct ReleaseSequence {
+  /// The only instance of the widest scope.
+  static constexpr auto kWholeDevice = static_cast<uint64_t>(Scope::kDevice);
+
   std::unordered_map<uint64_t, View> by_scope_instance;
   uint64_t last_releaser = 0;
 };

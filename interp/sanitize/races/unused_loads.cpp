@@ -1,7 +1,7 @@
 #include "interp/sanitize/races/unused_loads.h"
 
 #include "interp/observe/touches.h"
-#include "interp/sanitize/races/value_flow.h"
+#include "interp/sanitize/flow/value_flow.h"
 
 namespace ptxrun::sanitize {
 

@@ -72,6 +72,8 @@ TEST_F(StreamRaces, LetFlagsPassOrder) {
     expect_race(scenario, "read in stream 2 after write in stream 1");
   expect_race("host-polls", "read by the host after write in stream 1, at offset 4 ");
   expect_quiet("streams flag-by-copy");
+  for (const char* scenario : {"round-trip", "round-trip-by-host"})
+    expect_race(scenario, "read after write, at offset 0");
 }
 
 TEST_F(StreamRaces, IncludeTheHost) {

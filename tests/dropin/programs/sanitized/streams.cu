@@ -73,6 +73,25 @@ static __global__ void subscribe_with_fence(const int* from, int* to, volatile i
   __threadfence_system();
   *to = *from;
 }
+/// Block 0 sets the first flag, and block 1 waits for the second, which someone else sets in between.
+static __global__ void send_and_receive(int* own, int* to, volatile int* flags, bool fences) {
+  if (blockIdx.x == 0) {
+    *own = 7;
+    if (fences) __threadfence_system();
+    flags[0] = 1;
+    return;
+  }
+  while (flags[1] == 0) {
+  }
+  __threadfence_system();
+  *to = *own;
+}
+static __global__ void pass_on(volatile int* flags) {
+  while (flags[0] == 0) {
+  }
+  __threadfence_system();
+  flags[1] = 1;
+}
 static __global__ void doze() {
   for (int i = 0; i < 50; ++i) __nanosleep(1'000'000);
 }
@@ -244,6 +263,21 @@ static const std::map<std::string, void (*)()> kScenarios = {
      [] {
        subscribe_with_fence<<<1, 1, 0, second>>>(data, result, flag);
        publish_with_fence<<<1, 1, 0, first>>>(data, flag, !is_racy);
+     }},
+    {"round-trip",
+     [] {
+       send_and_receive<<<2, 1, 0, first>>>(data, result, flag, !is_racy);
+       pass_on<<<1, 1, 0, second>>>(flag);
+     }},
+    {"round-trip-by-host",
+     [] {
+       volatile int* flags = nullptr;
+       EXPECT_OK(cudaMallocHost(&flags, 2 * sizeof(int)));
+       flags[0] = flags[1] = 0;
+       send_and_receive<<<2, 1, 0, first>>>(data, result, flags, !is_racy);
+       while (flags[0] == 0) {
+       }
+       flags[1] = 1;
      }},
     {"signal-kernels",
      [] {

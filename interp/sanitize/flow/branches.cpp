@@ -1,4 +1,4 @@
-#include "interp/sanitize/races/branches.h"
+#include "interp/sanitize/flow/branches.h"
 
 #include <set>
 

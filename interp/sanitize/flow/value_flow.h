@@ -6,7 +6,7 @@
 #include <set>
 
 #include "interp/machine/code.h"
-#include "interp/sanitize/races/branches.h"
+#include "interp/sanitize/flow/branches.h"
 
 namespace ptxrun::sanitize {
 

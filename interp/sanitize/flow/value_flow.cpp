@@ -1,6 +1,6 @@
 // Loads and stores become copies once it is known which variables their addresses point at, which is found as in
 // Andersen's analysis.
-#include "interp/sanitize/races/value_flow.h"
+#include "interp/sanitize/flow/value_flow.h"
 
 #include "interp/machine/image.h"
 
