@@ -248,6 +248,11 @@ static void expect_sums(CUdeviceptr own, uint32_t ranks) {
 
 static void check_all_reduce() {
   const Team team;
+  for (int rank = 0; rank < kDevices; ++rank) {
+    EXPECT_OK(cudaSetDevice(rank));
+    EXPECT_DRIVER(cuMemsetD32(team.own[rank] + 4096, 0, 1));
+    EXPECT_OK(cudaDeviceSynchronize());
+  }
   for (int rank = 0; rank < kDevices; ++rank) launch(rank, all_reduce_by(rank, kDevices), team.all, team.own[rank], 64);
   for (int rank = 0; rank < kDevices; ++rank) EXPECT_OK(cudaSetDevice(rank)), expect_sums(team.own[rank], kDevices);
 }
