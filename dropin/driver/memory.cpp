@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "dropin/driver/capacity.h"
-#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/checks/unwritten.h"
+#include "dropin/driver/order/accesses.h"
 #include "dropin/driver/pools.h"
 #include "dropin/driver/settings.h"
 #include "dropin/driver/visibility.h"

@@ -61,6 +61,7 @@ class Reports {
  public:
   /// `make` returns the Report, and is called only if it is the first for these sites. `other` may be null.
   void add(Kind kind, const machine::Site& site, const machine::Site* other, const auto& make) {
+    ++additions_;
     const Sites sites = sites_of(kind, site, other);
     if (!count_again(sites)) indexes_[sites] = merge(kind, make());
   }
@@ -71,6 +72,8 @@ class Reports {
   std::vector<Report> repeats() const;
 
   const std::vector<Report>& all() const { return reports_; }
+  /// It grows whenever a check meets a bug at a site.
+  uint64_t additions() const { return additions_; }
   /// Called for each new report, while the machine is still at the offending instruction.
   std::function<void(const Report&)> on_new;
 
@@ -84,6 +87,7 @@ class Reports {
 
   std::vector<Report> reports_;
   std::vector<uint64_t> first_counts_;  ///< By report.
+  uint64_t additions_ = 0;
   std::map<Sites, size_t> indexes_;
   std::map<std::string, size_t> by_identity_;
 };

@@ -30,8 +30,7 @@ GraphMemoryUsage& usage_on(CUdevice device) { return the<std::map<CUdevice, Grap
 
 uint64_t& high_mark(CUdevice device, CUgraphMem_attribute attribute) {
   require(attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH || attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH);
-  return attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ? usage_on(device).peak_used
-                                                      : usage_on(device).peak_reserved;
+  return attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ? usage_on(device).peak_used : usage_on(device).peak_reserved;
 }
 
 GraphAllocation* graph_allocation_at(CUdeviceptr address) {

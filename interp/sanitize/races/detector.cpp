@@ -18,8 +18,9 @@ namespace {
 
 class RaceDetector final : public machine::Observer {
  public:
-  RaceDetector(HappensBefore& order, EarlyExits& exits, Flags& flags, UnusedLoads& unused, const LookBack& look_back)
-      : order_(order), exits_(exits), flags_(flags), unused_(unused), look_back_(look_back) {}
+  RaceDetector(HappensBefore& order, EarlyExits& exits, Flags& flags, UnusedLoads& unused, const LookBack& look_back,
+               const Reports& reports)
+      : order_(order), exits_(exits), flags_(flags), unused_(unused), look_back_(look_back), reports_(reports) {}
 
   void on_launch(Grid& grid) override {
     if (grid.config.kernel.sites.size() >> kSiteBits != 0)
@@ -27,6 +28,7 @@ class RaceDetector final : public machine::Observer {
     in_lockstep_ = grid.config.kernel.analysis<KernelSemantics>().in_lockstep;
     histories_ = {};
     last_synchronized_ = 0;
+    races_by_site_.clear();
     round_trips_.on_launch();
   }
   void on_resume(Grid& /*grid*/) override { round_trips_.on_resume(); }
@@ -37,6 +39,21 @@ class RaceDetector final : public machine::Observer {
   void on_block_end(Block& block) override { histories_.forget(block.shared.data()); }
 
   void on_access(const Site& site, const Step& step, const WarpAccess& access) override {
+    // A race costs many times what an access does, and more of them would only raise a count.
+    constexpr uint64_t kMostRaces = 1 << 16;
+    if (site.number < races_by_site_.size() && races_by_site_[site.number] >= kMostRaces) return;
+    const uint64_t before = reports_.additions();
+    check_used_bytes(site, step, access);
+    // Other accesses may depend on the order that this one gives.
+    const Semantics& semantics = order_.semantics_at(site.number);
+    if (reports_.additions() == before || in_lockstep_ || semantics.has(Effect::kWarp, Effect::kWarpgroup) ||
+        (semantics.is_strong() && (!semantics.is_volatile || order_.kernel().has_polls)))
+      return;
+    if (site.number >= races_by_site_.size()) races_by_site_.resize(site.number + 1);
+    races_by_site_[site.number] += reports_.additions() - before;
+  }
+
+  void check_used_bytes(const Site& site, const Step& step, const WarpAccess& access) {
     const Semantics& semantics = order_.semantics_at(site.number);
     if (access.shape.pattern == machine::AccessShape::Pattern::kStacks && !in_lockstep_) return;
     uint32_t bytes = semantics.used_bytes & static_cast<uint32_t>(low_bits(access.size));
@@ -243,9 +260,11 @@ class RaceDetector final : public machine::Observer {
   Flags& flags_;
   UnusedLoads& unused_;
   const LookBack& look_back_;
+  const Reports& reports_;
   Shadows<AreaHistory> histories_;
   RoundTrips round_trips_;
-  bool in_lockstep_ = false;  ///< Before sm_70, every instruction synchronizes its warp.
+  std::vector<uint64_t> races_by_site_;  ///< In this launch, for the sites that give no order.
+  bool in_lockstep_ = false;             ///< Before sm_70, every instruction synchronizes its warp.
   uint64_t last_synchronized_ = 0;
   CurrentAccess current_;
   ConflictChecker::Listener listener_ = [this](const Conflict& conflict, uint32_t thread) {
@@ -263,7 +282,7 @@ std::vector<Check> race_checks(Reports& reports) {
   auto flags = std::make_unique<Flags>(*order, reports);
   auto unused = std::make_unique<UnusedLoads>(*order, reports);
   auto look_back = std::make_unique<LookBack>(*order);
-  auto detector = std::make_unique<RaceDetector>(*order, *exits, *flags, *unused, *look_back);
+  auto detector = std::make_unique<RaceDetector>(*order, *exits, *flags, *unused, *look_back, reports);
   std::vector<Check> checks;
   // A lock is looked at before it acquires.
   checks.push_back(lock_check(*order, *flags, reports));

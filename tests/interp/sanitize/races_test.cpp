@@ -250,6 +250,16 @@ TEST(Races, SpareAFlagThatIsPolledOnlyLater) {
   EXPECT_TRUE(races("out+4"));
 }
 
+TEST(Races, AreNotCountedWithoutEndAndHideNoOthers) {
+  const std::string body =
+      "mov.b32 r0, 0; AGAIN: st.b32 [out], t; add.u32 r0, r0, 1; setp.lt.u32 p, r0, 20000; @p bra AGAIN;\n"
+      "setp.eq.u32 p, t, 0; @p st.b32 [out+4], 1; ld.b32 r1, [out+4]; setp.eq.u32 p, r1, 9; @p trap;";
+  const std::vector<sanitize::Report> races = races_in(launch_of(kernel_with(body), 32));
+  ASSERT_EQ(races.size(), 2);
+  EXPECT_GE(races[0].count, 1 << 16);
+  EXPECT_LT(races[0].count, 1 << 17);
+}
+
 TEST(Races, SpareAFlagWhosePollIsSkipped) {
   const auto races = [](std::string_view polled) {
     const std::string body = fmt::format(
