@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "bench/launcher.h"
+#include "interp/sanitize/footprints/recorder.h"
 #include "interp/sanitize/sanitizer.h"
 
 namespace ptxrun::bench {
@@ -15,7 +16,11 @@ constexpr int kRuns = 3;
 double seconds_to_run(const Workload& workload, const std::shared_ptr<const ir::Program>& program, bool sanitizes) {
   if (!sanitizes) return interpret(program, workload, workload.random_input(), {}).seconds;
   const sanitize::Sanitizer sanitizer;
-  const Timed timed = interpret(program, workload, workload.random_input(), {.observed = true}, sanitizer.observers());
+  // Under `exec`, a launch also records what it uses, for the check of streams.
+  sanitize::FootprintRecorder recorder([](const sanitize::FootprintRecorder::Stretch& /*stretch*/) {});
+  std::vector<machine::Observer*> observers = sanitizer.observers();
+  observers.push_back(&recorder);
+  const Timed timed = interpret(program, workload, workload.random_input(), {.observed = true}, observers);
   if (!sanitizer.reports.all().empty()) throw std::runtime_error(to_string(sanitizer.reports.all().front()));
   return timed.seconds;
 }

@@ -55,7 +55,7 @@ Suppression read_suppression(const TomlFile& file, const toml::node& table) {
   for (const auto& [key, value] : *table.as_table()) {
     if (const auto pattern = patterns.find(key.str()); pattern != patterns.end()) {
       *pattern->second = file.as_text(value, key.str());
-      if (pattern->second->empty() || contains(*pattern->second, {"", 1}))
+      if (pattern->second->empty() || std::ranges::count(*pattern->second, '\0') != 0)
         file.fail(value, fmt::format("'{}' takes a name or a pattern, such as \"*\"", key.str()));
     } else if (key == "line") {
       entry.line = value.value_exact<int64_t>() > 0 ? value.value_or(uint32_t{0}) : 0;

@@ -77,7 +77,9 @@ class CheckedAccess final : public DeviceAccess {
     });
   }
 
-  void fail(const char* why) noexcept override { end_with(CUDA_ERROR_LAUNCH_FAILED, why); }
+  void fail(const char* why) noexcept override {
+    with_memory_left([&] { end_with(CUDA_ERROR_LAUNCH_FAILED, why); });
+  }
 
   Accesses accesses;
   CUresult result = CUDA_SUCCESS;

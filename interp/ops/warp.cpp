@@ -113,20 +113,23 @@ void run_with_present(const Op& /*op*/, const Step& step, WarpOperation /*operat
 }
 void converge(const Op& /*op*/, const Step& step) { step.block.scheduler.converge(step.threads); }
 
-[[gnu::noinline]] void announce_full_warp(machine::Block& block, uint32_t warp) {
-  const machine::Participants all{block.here(), warp, kAllLanes, kAllLanes};
-  block.config.observers.tell<&machine::Observer::on_collective>(block, std::span(&all, 1));
+[[gnu::noinline]] void announce_full_warps(const Step& step) {
+  for (const uint32_t warp : step.threads.warps()) {
+    const machine::Participants all{step.block.here(), warp, kAllLanes, kAllLanes};
+    if (step.threads[warp] == kAllLanes)
+      step.block.config.observers.tell<&machine::Observer::on_collective>(step.block, std::span(&all, 1));
+  }
 }
 
 /// Calls `visit(warp)` for each warp that has all 32 lanes here and in its member mask. The others arrive as usual.
 template <class Visit>
 void for_each_full_warp(const Op& op, const Step& step, const Visit& visit) {
   const bool has_full_mask = step.registers.read32(op.slots[kMembers], 0) == kAllLanes;
+  if (has_full_mask && op.site != nullptr) [[unlikely]]
+    announce_full_warps(step);
   uint32_t others = 0;
   for (const uint32_t warp : step.threads.warps()) {
     if (has_full_mask && step.threads[warp] == kAllLanes) {
-      if (op.site != nullptr) [[unlikely]]
-        announce_full_warp(step.block, warp);
       visit(warp);
     } else {
       others |= 1U << warp;

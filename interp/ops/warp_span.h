@@ -148,8 +148,9 @@ void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& mem
       run_for_lanes(execute<Careful>, op, step, warp, lanes);
       continue;
     }
+    // The copy lets a run with no observers keep the span in registers.
     if (op.site != nullptr) [[unlikely]]
-      announce_span(op, step, direction, size, memory.count, warp, span);
+      announce_span(op, step, direction, size, memory.count, warp, WarpSpan(span));
     visit(warp, lanes, span);
   }
 }

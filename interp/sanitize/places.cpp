@@ -148,7 +148,7 @@ std::string base_name(std::string_view symbol) {
 
 std::string display_name(std::string_view symbol) {
   constexpr size_t kLongest = 80;
-  const std::string signature = demangled(symbol);
+  std::string signature = demangled(symbol);
   if (signature == symbol) return signature;
   const std::string_view name = qualified_name_in(signature);
   if (name.ends_with("}::operator")) return "a lambda in " + base_name(symbol).substr(0, name.find("::{"));

@@ -40,6 +40,7 @@ void Accesses::add(CUdeviceptr address, size_t size, const Use& use) {
 void Accesses::finish() {
   if (drafts_.empty()) return;
   std::vector<Footprint> footprints;
+  footprints.reserve(drafts_.size());
   for (auto& [key, bytes] : drafts_) footprints.push_back({key.first, key.second, std::move(bytes).finish()});
   drafts_.clear();
   if (polls_host(footprints)) timeline_->clock.join(host_clock());

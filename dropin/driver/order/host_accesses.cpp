@@ -73,7 +73,8 @@ void review_guards_of(CUdeviceptr allocation) { the<GuardedAllocations>().to_rev
 
 void count_pending_use(CUdeviceptr allocation, int change) {
   std::map<CUdeviceptr, int>& uses = the<GuardedAllocations>().pending_uses;
-  if ((uses[allocation] += change) == 0) uses.erase(allocation);
+  uses[allocation] += change;
+  if (uses[allocation] == 0) uses.erase(allocation);
   review_guards_of(allocation);
 }
 

@@ -37,7 +37,8 @@ class Protections {
     for (auto next = from_.upper_bound(begin); begin < end; ++next) {
       const uint64_t stop = next != from_.end() ? std::min(end, next->first) : end;
       visit(begin, stop, std::prev(next)->second);
-      if ((begin = stop) == end) return;
+      if (stop == end) return;
+      begin = stop;
     }
   }
   void set(uint64_t begin, uint64_t end, int protection) {

@@ -100,7 +100,7 @@ void FootprintRecorder::on_access(const Site& site, const Step& step, const Warp
       for (uint32_t lane = 0; lane < kWarpSize;) {
         const uint32_t first = shape.offsets[lane];
         uint32_t last = first;
-        while (++lane < kWarpSize && shape.offsets[lane] - last <= access.size) last = shape.offsets[lane];
+        for (++lane; lane < kWarpSize && shape.offsets[lane] - last <= access.size; ++lane) last = shape.offsets[lane];
         target.bytes->add_scattered(begin + first, last - first + access.size);
       }
       return;

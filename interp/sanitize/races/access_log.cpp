@@ -45,8 +45,7 @@ void AccessLog::add(const ShadowCell& cell, const WarpAccess& access, size_t beg
   }
   entries_.push_back({cell, begin, static_cast<uint32_t>(scatters_.size()), used_bytes, pattern,
                       static_cast<uint8_t>(access.size), 1, access.direction != Direction::kRead});
-  if (pattern == Pattern::kScattered)
-    scatters_.push_back(load_as<WarpCells<uint32_t>>(std::bit_cast<const std::byte*>(access.shape.offsets)));
+  if (pattern == Pattern::kScattered) std::copy_n(access.shape.offsets, kWarpSize, scatters_.emplace_back().begin());
 }
 
 void AccessLog::move_to(AccessHistory& reads, AccessHistory& writes) {

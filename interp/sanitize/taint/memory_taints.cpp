@@ -56,7 +56,9 @@ MemoryTaints::Location MemoryTaints::look_up(Block& block, uint32_t thread, cons
   if (std::bit_cast<uintptr_t>(at) - std::bit_cast<uintptr_t>(stacks.data()) < stacks.size())
     return on_stacks(block, thread, at);
   auto entry = entries_.upper_bound(at);
-  if (entry == entries_.begin() || !(--entry)->second.area.holds(at)) {
+  const bool has_earlier = entry != entries_.begin();
+  if (has_earlier) --entry;
+  if (!has_earlier || !entry->second.area.holds(at)) {
     const observe::Area area = *observe::area_of(block, at);
     Entry made{area, area.space == isa::Space::kGlobal ? globals_.shadow_of(config_.memory, *config_.memory.holding(at))
                                                        : std::make_shared<TaintShadow>(area.space, area.region.size)};

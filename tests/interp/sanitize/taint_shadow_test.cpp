@@ -28,8 +28,8 @@ TEST(TaintShadow, AgreesWithAnArray) {
         shadow.copy(offset, shadow, from, size, [](const TaintShadow::Run& run) {
           return run.stored != nullptr ? std::optional(*run.stored) : std::nullopt;
         });
-        const std::vector<Byte> before = expected;
-        std::ranges::copy(std::span(before).subspan(from, size), first);
+        const std::span source = std::span(expected).subspan(from, size);
+        std::ranges::copy(std::vector(source.begin(), source.end()), first);
       } else {
         const uint8_t bits = std::to_array<uint8_t>({0, 0xFF, 0xFF, 0x30})[random.next() % 4];
         const bool is_stored = bits != 0 && random.next() % 2 == 0;
