@@ -74,6 +74,11 @@ void bound_threads(Function& kernel, Dim3 block) {
     kernel.directives.push_back(fmt::format(".maxntid {}", block.volume()));
 }
 
+/// These names promise the sanitizer that each offset added to them begins a local variable. Mutations break that.
+void rename_depot_pointers(reduce::EditableProgram& program) {
+  for (Function* function : program.functions()) reduce::rename(*function, {{"%SP", "%SP0"}, {"%SPL", "%SPL0"}});
+}
+
 /// The manual allows nothing between a call and the passing of its values, and new code may change the carry.
 void close_places(const reduce::Flow& flow, std::vector<Place>& places) {
   for (uint32_t i = 0; i < flow.end(); ++i) {
@@ -208,6 +213,7 @@ std::unique_ptr<Study> study(Launch launch, InterpreterOptions options) {
   const isa::Profile& chosen = options.lowering.profile;
   pin_roundings(program, *checked, launch.gpu != nullptr ? launch.gpu->with_compiler_of(chosen) : chosen);
   drop_unused_functions(program);
+  rename_depot_pointers(program);
   bound_threads(program.kernel(), launch.block);
   launch.files = reduce::print(program).files;
   // The profile is by instruction, so each must run as it is written. Pinning has added some.
