@@ -51,10 +51,10 @@ void perform_on(const CUctx_st& context, const Operation& operation) {
   using enum sanitize::Use::Type;
   Accesses accesses;
   if (waits(operation)) {
-    // The kernel that was to write the value may have faulted.
-    wait_until([&] {
-      return context.sticky_error != CUDA_SUCCESS ||
-             is_met(word_at<Word>(address).load(), value, operation.waitValue.flags);
+    // The kernel that was to write the value may have faulted, and with --keep-going the context lives on.
+    wait_until([&, faults = context.passed_faults] {
+      return context.sticky_error != CUDA_SUCCESS || context.unseen_error != CUDA_SUCCESS ||
+             context.passed_faults != faults || is_met(word_at<Word>(address).load(), value, operation.waitValue.flags);
     });
     accesses.note(address, sizeof(Word), {.type = kWait, .observes = true, .scope = Reach::kSystem});
   } else {

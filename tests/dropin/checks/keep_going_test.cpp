@@ -28,6 +28,12 @@ TEST_F(KeepGoing, FailsOnlyTheLaunchThatFaults) {
   EXPECT_EQ(finished.status, 1);
 }
 
+TEST_F(KeepGoing, EndsAWaitForAValueThatAFailedLaunchWasToWrite) {
+  const Finished finished = sanitize("gated failed-writer", "--keep-going");
+  EXPECT_EQ(finished.out, "cudaErrorAssert\n");
+  EXPECT_EQ(finished.status, 1);
+}
+
 TEST_F(KeepGoing, ReportsAUseAfterFreeOnceWithItsMalloc) {
   const Finished finished = sanitize("gated use-after-free", "--keep-going");
   EXPECT_THAT(finished.err,

@@ -25,6 +25,10 @@ __global__ void fill(int* out, int value) { out[threadIdx.x] = value; }
 __global__ void peek(int* out, const int* in, int index) { *out = in[index]; }
 __global__ void bump_pages(int* out) { ++out[(blockIdx.x * blockDim.x + threadIdx.x) * 1024]; }
 __global__ void insist(int value) { assert(value != 0); }
+__global__ void insist_and_set(volatile int* flag, int value) {
+  assert(value != 0);
+  *flag = value;
+}
 __global__ void spin(volatile int* flag) {
   for (*flag = 1; *flag != 2;) {
   }
@@ -128,12 +132,21 @@ void use_after_free() {
   use_block<<<1, 1>>>(slots());
 }
 
+void wait_for_failed_writer() {
+  cudaStream_t waiting = nullptr;
+  cudaStreamCreateWithFlags(&waiting, cudaStreamNonBlocking);
+  cuStreamWaitValue32(waiting, reinterpret_cast<CUdeviceptr>(buffer.data), 1, CU_STREAM_WAIT_VALUE_EQ);
+  insist_and_set<<<1, 1>>>(buffer.data, 0);
+  show(cudaDeviceSynchronize());
+}
+
 int main(int count, char** words) {
   const std::map<std::string, void (*)()> scenarios = {
       {"races", races},
       {"atomics", [] { narrow_twice<<<2, 1>>>(buffer.data); }},
       {"overrun", overrun},
       {"assertion", failed_assertion},
+      {"failed-writer", wait_for_failed_writer},
       {"late-race", late_race},
       {"killed", killed_in_a_launch},
       {"starved", starved},
