@@ -27,11 +27,12 @@ Reach reach_between(const Venue& one, const Venue& other) {
 }
 
 /// Whether two uses of one byte race if nothing orders them.
-bool are_in_conflict(const Use& one, const Use& other, Reach distance) {
+bool are_in_conflict(const Use& later, const Use& earlier, Reach distance) {
   using enum Use::Type;
-  if (!(one.writes || other.writes) || one.type == kWait || other.type == kWait) return false;
-  if (one.type == kMessage || other.type == kMessage) return one.type != kFlag && other.type != kFlag;
-  return std::min(one.scope, other.scope) < distance;
+  if (!(later.writes || earlier.writes) || later.type == kWait || earlier.type == kWait) return false;
+  if (later.type == kRepeat && earlier.writes && (earlier.type == kPlain || earlier.type == kRepeat)) return false;
+  if (later.type == kMessage || earlier.type == kMessage) return later.type != kFlag && earlier.type != kFlag;
+  return std::min(later.scope, earlier.scope) < distance;
 }
 
 bool is_signal(const Use& use) { return use.writes && use.scope != Reach::kNone && use.type != Use::Type::kHost; }

@@ -13,6 +13,7 @@ enum class Reach : uint8_t { kNone, kDevice, kSystem };
 struct Use {
   enum class Type : uint8_t {
     kPlain,
+    kRepeat,   ///< A plain store to one place of the value that it holds, as when a second kernel sets an error flag.
     kFlag,     ///< A strong load, store or exchange.
     kUpdate,   ///< Any other atomic.
     kMessage,  ///< A copy or a memset of a few bytes, with which the host sets or polls a kernel's flag.

@@ -1,5 +1,6 @@
 #include "interp/sanitize/footprints/recorder.h"
 
+#include <cstring>
 #include <utility>
 
 #include "interp/sanitize/actor.h"
@@ -17,6 +18,19 @@ void strengthen_guesses(std::vector<Footprint>& footprints) {
         load.use = {.type = Use::Type::kUpdate, .scope = update.use.scope};
     }
   }
+}
+
+/// Whether all the lanes store to one place, and store what it holds.
+bool repeats_a_store(const WarpAccess& access) {
+  if (access.direction != Direction::kWrite || access.stored == nullptr || access.lanes == 0) return false;
+  const std::byte* const place = access.at[std::countr_zero(access.lanes)];
+  for (const uint32_t lane : SetBits(access.lanes)) {
+    if (access.at[lane] != place) return false;
+  }
+  uint32_t changes = 0;
+  for (const uint32_t lane : SetBits(access.lanes))
+    changes += std::memcmp(place, access.stored + size_t{lane} * access.size, access.size) != 0 ? 1 : 0;
+  return changes == 0;
 }
 
 }  // namespace
@@ -41,30 +55,32 @@ void FootprintRecorder::before(const Site& site, const Step& step) {
 }
 
 inline const FootprintRecorder::Target& FootprintRecorder::target_of(const Site& site, Block& block,
-                                                                     Direction direction, const std::byte* at) {
+                                                                     Direction direction, const std::byte* at,
+                                                                     bool repeats) {
   Target& target = targets_[sites_->all[site.number].slot];
-  if (target.offset_of(at) >= target.size || target.generation != generation_ || target.direction != direction)
-      [[unlikely]]
-    target = find_target(site, block, direction, at);
+  if (target.offset_of(at) >= target.size || target.generation != generation_ || target.direction != direction ||
+      target.repeats != repeats) [[unlikely]]
+    target = find_target(site, block, direction, at, repeats);
   return target;
 }
 
 FootprintRecorder::Target FootprintRecorder::find_target(const Site& site, Block& block, Direction direction,
-                                                         const std::byte* at) {
+                                                         const std::byte* at, bool repeats) {
   // An unrolled loop would otherwise have a bitmap for each of its instructions.
   constexpr size_t kMostNamedSites = 8;
   if (Block* const owner = block.cluster.owner_of(at))
-    return {owner->shared.data(), owner->shared.size(), nullptr, direction, generation_};
+    return {owner->shared.data(), owner->shared.size(), nullptr, direction, generation_, repeats};
   const auto* const allocation = block.config.memory.holding(at);
   if (allocation == nullptr) return {};
   const machine::Region& region = allocation->region;
-  Target target{region.host, region.size, nullptr, direction, generation_};
+  Target target{region.host, region.size, nullptr, direction, generation_, repeats};
   if (region.base == block.config.parameters) return target;
 
   const SiteUse& known = sites_->all[site.number];
   has_acquired_ |= known.acquires;
   Use use = known.use;
   use.writes = direction != Direction::kRead;
+  if (repeats && use.type == Use::Type::kPlain) use.type = Use::Type::kRepeat;
   if (site.instruction->has(Effect::kAsync) && direction != Direction::kAtomic) use = {.writes = use.writes};
   if (direction == Direction::kAtomic && site.instruction->has(Effect::kAsync))
     use = {.type = Use::Type::kUpdate, .writes = true, .scope = Reach::kSystem};
@@ -87,8 +103,9 @@ void FootprintRecorder::on_access(const Site& site, const Step& step, const Warp
   if (shape.pattern == kStacks) return;
   const auto all_bytes = static_cast<uint32_t>(low_bits(access.size));
   const uint32_t used = sites_->all[site.number].used_bytes & all_bytes;
+  const bool repeats = repeats_a_store(access);
   if (shape.is_in_one_area()) {
-    const Target& target = target_of(site, step.block, access.direction, shape.begin);
+    const Target& target = target_of(site, step.block, access.direction, shape.begin, repeats);
     if (target.bytes == nullptr) return;
     const uint64_t begin = target.offset_of(shape.begin);
     if (used == all_bytes) {
@@ -107,7 +124,7 @@ void FootprintRecorder::on_access(const Site& site, const Step& step, const Warp
     }
   }
   for (const uint32_t lane : SetBits(access.lanes)) {
-    const Target& target = target_of(site, step.block, access.direction, access.at[lane]);
+    const Target& target = target_of(site, step.block, access.direction, access.at[lane], repeats);
     if (target.bytes == nullptr) continue;
     const uint64_t begin = target.offset_of(access.at[lane]);
     if (used == all_bytes) {

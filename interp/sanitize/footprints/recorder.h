@@ -44,6 +44,7 @@ class FootprintRecorder final : public machine::Observer {
     ByteSet::Builder* bytes = nullptr;  ///< Null where nothing is recorded.
     machine::Direction direction = machine::Direction::kRead;
     uint32_t generation = 0;
+    bool repeats = false;
 
     uint64_t offset_of(const std::byte* at) const {
       return reinterpret_cast<uintptr_t>(at) - reinterpret_cast<uintptr_t>(host);
@@ -51,9 +52,9 @@ class FootprintRecorder final : public machine::Observer {
   };
 
   const Target& target_of(const machine::Site& site, machine::Block& block, machine::Direction direction,
-                          const std::byte* at);
+                          const std::byte* at, bool repeats = false);
   Target find_target(const machine::Site& site, machine::Block& block, machine::Direction direction,
-                     const std::byte* at);
+                     const std::byte* at, bool repeats);
   void end_stretch();
 
   std::function<void(Stretch)> on_stretch_;

@@ -67,6 +67,10 @@ TEST_F(StreamRaces, CoverEachKindOfAccess) {
   expect_race("free-by-host", "free by the host after write in stream 1");
 }
 
+TEST_F(StreamRaces, LetKernelsStoreOneValueToOneVariable) {
+  expect_race("error-flag", "write in stream . after write in stream .");
+}
+
 TEST_F(StreamRaces, LetFlagsPassOrder) {
   for (const char* scenario : {"producer-first", "consumer-first", "signal-kernels", "kernel-polls"})
     expect_race(scenario, "read in stream 2 after write in stream 1");

@@ -31,6 +31,9 @@ static __global__ void produce(int* to) { to[threadIdx.x] = 7; }
 static __global__ void consume(const int* from, int* to) { to[threadIdx.x] = from[threadIdx.x]; }
 static __global__ void fill_bytes(char* to, int stride) { to[threadIdx.x * stride] = 1; }
 static __global__ void scale(int* to) { to[threadIdx.x] = factor; }
+static __global__ void complain(int* error, int code) {
+  if (threadIdx.x % 5 == 3) *error = code;
+}
 static __global__ void count() { atomicAdd(&total, 1); }
 static __global__ void give_answer() { answer = 42; }
 static __global__ void add_three(const int4* from, int* to) { *to = from->x + from->y + from->z; }
@@ -258,6 +261,11 @@ static const std::map<std::string, void (*)()> kScenarios = {
      [] {
        publish<<<1, 1, 0, first>>>(data, flag, !is_racy);
        subscribe<<<1, 1, 0, second>>>(data, result, flag);
+     }},
+    {"error-flag",
+     [] {
+       complain<<<2, 64, 0, first>>>(flag, 1);
+       complain<<<2, 64, 0, second>>>(flag, is_racy ? 2 : 1);
      }},
     {"consumer-first",
      [] {
