@@ -86,6 +86,7 @@ class CheckedAccess final : public DeviceAccess {
   bool is_out_of_memory = false;  ///< The sanitizer was, and its exception could not pass through the body.
 
  private:
+  // NOLINTNEXTLINE(bugprone-exception-escape): a bad setting has already made cuInit fail.
   void with_memory_left(const auto& work) noexcept try { work(); } catch (const std::bad_alloc&) {
     is_out_of_memory = true;
   }
