@@ -28,6 +28,21 @@ uint64_t take_position(std::string_view& text, std::string_view what, Dim3 exten
 
 }  // namespace
 
+Commands joined(Commands first, const Commands& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+ThreadView in_block(const ThreadView& view) {
+  if (view.block == nullptr) throw BadInput("no block is running: the kernel has ended");
+  return view;
+}
+
+ThreadView in_frame(const ThreadView& view) {
+  if (in_block(view).position.activation == nullptr) throw BadInput("this thread has exited");
+  return view;
+}
+
 const Command& take_command(const Commands& commands, std::string_view& line, std::string_view kind) {
   const auto ends_name = [](unsigned char c) { return std::isalnum(c) == 0 && c < 0x80 && c != '-' && c != '_'; };
   const std::string_view word(line.begin(), std::find_if(line.begin() + (line.empty() ? 0 : 1), line.end(), ends_name));

@@ -31,7 +31,12 @@ const Commands& breakpoint_commands();
 const Commands& data_commands();
 const Commands& focus_commands();
 const Commands& info_commands();
+const Commands& position_topics();
+const Commands& listing_commands();
 const Commands& settings();
+/// All settings but `set variable`.
+const Commands& session_settings();
+Commands joined(Commands first, const Commands& second);
 
 // These throw BadInput.
 
@@ -39,6 +44,10 @@ const Commands& settings();
 /// like.
 const Command& take_command(const Commands& commands, std::string_view& line, std::string_view kind);
 void run_command(const Command& command, Console& console, std::string_view arguments);
+
+/// These give the view back, if its block is resident, and if its thread has not exited.
+ThreadView in_block(const ThreadView& view);
+ThreadView in_frame(const ThreadView& view);
 
 /// Takes the first word off `text`.
 std::string_view take_word(std::string_view& text);

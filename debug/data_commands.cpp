@@ -1,4 +1,4 @@
-// Commands that show and change values and text.
+// Commands that show and change values.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -55,51 +55,6 @@ void undisplay(Console& console, std::string_view arguments) {
   }
 }
 
-/// Unlike a breakpoint's, this line need not have code.
-Line line_named(Console& console, std::string_view location, std::string_view file) {
-  location = trim(location);
-  const size_t colon = location.rfind(':');
-  const bool has_file = colon != std::string_view::npos;
-  if (const auto number = parse_number<uint32_t>(location.substr(has_file ? colon + 1 : 0)))
-    return {has_file ? file_named(console.session.program(), location.substr(0, colon)) : file, *number};
-  return console.line_of(console.locations_at(location).front());
-}
-
-void list(Console& console, std::string_view arguments) {
-  Listing& listing = console.listing;
-  const Frame here = console.session.here();
-  const std::string_view file = listing.listed_file().value_or(console.line_of(here).file);
-  if (is_one_of(arguments, {"", "+", "-"})) {
-    console.out << listing.more(arguments == "-" ? Direction::kBackward : Direction::kForward, console.line_of(here));
-  } else if (is_one_of(arguments, {".", "ptx"})) {
-    console.out << listing.around(arguments == "." ? console.line_of(here) : ptx_line(here));
-  } else if (arguments == "source") {
-    if (!source_line(here)) throw BadInput("this instruction has no .loc; nvcc writes them with -lineinfo");
-    console.out << listing.around(*source_line(here));
-  } else if (const auto [from, to] = split_once(arguments, ','); from.size() == arguments.size()) {
-    console.out << listing.around(line_named(console, from, file));
-  } else if (from.empty()) {
-    const Line last = line_named(console, to, file);
-    console.out << listing.between({last.file, std::max(last.number, listing.length) - listing.length + 1},
-                                   last.number);
-  } else {
-    const Line first = line_named(console, from, file);
-    console.out << (to.empty() ? listing.from(first)
-                               : listing.between(first, line_named(console, to, first.file).number));
-  }
-}
-
-bool is_on(std::string_view word) {
-  if (!is_one_of(word, {"", "on", "off"})) throw BadInput(fmt::format("'{}' is neither 'on' nor 'off'", word));
-  return word != "off";
-}
-
-void set_stepping(Console& console, std::string_view word) {
-  if (!is_one_of(word, {"ptx", "source"})) throw BadInput("'set stepping' takes 'ptx' or 'source'");
-  console.granularity = word == "ptx" ? Granularity::kPtxLine : Granularity::kSourceLine;
-  console.listing.forget_position();
-}
-
 void set(Console& console, std::string_view arguments) {
   std::string_view rest = required(arguments, "an assignment or a setting");
   const std::string_view word = take_word(rest);
@@ -119,19 +74,12 @@ void info(Console& console, std::string_view arguments) {
 }  // namespace
 
 const Commands& settings() {
-  static const Commands commands = {
-      {"variable var", "TARGET = VALUE", "Change a register or memory; 'variable' may be left out",
-       [](Console& console, std::string_view rest) { assign(console, rest); }, Command::Takes::kExpression},
-      {"sanitize", "on|off", "Stop at races, uninitialized values, leaks and misused barriers",
-       [](Console& console, std::string_view word) { console.session.set_sanitizing(is_on(word)); }},
-      {"stepping", "ptx|source", "Which lines 'step', 'next', 'list' and bare numbers go by", set_stepping},
-      {"listsize", "N", "How many lines 'list' shows",
-       [](Console& console, std::string_view count) {
-         console.listing.length = std::max(number_in(count, "a count"), 1U);
-       }},
-      {"pagination confirm height width print breakpoint", "...", "Nothing; for scripts that were written for gdb",
-       [](Console&, std::string_view) {}},
-  };
+  static const Commands commands = joined(
+      {
+          {"variable var", "TARGET = VALUE", "Change a register or memory; 'variable' may be left out",
+           [](Console& console, std::string_view rest) { assign(console, rest); }, Command::Takes::kExpression},
+      },
+      session_settings());
   return commands;
 }
 
@@ -146,12 +94,6 @@ const Commands& data_commands() {
       {"display disp", "[/FORMAT] [EXPRESSION]", "Print it at every stop", display, kExpression},
       {"undisplay", "[N...]", "Stop that", undisplay},
       {"set", "TARGET = VALUE | SETTING", "Change a register, memory or a setting", set, kExpression, {}, settings},
-      {"list l", "[LOCATION | FIRST,LAST | - | ptx | source]", "Show lines of PTX or of its source", list, kLocation,
-       Command::OnEnter::kGoOn},
-      {"directory", "FOLDER", "Look there too for source files",
-       [](Console& console, std::string_view folder) {
-         console.listing.folders.emplace_back(required(folder, "a folder"));
-       }},
       {"info i", "TOPIC", "Show breakpoints, registers, threads and more", info, kNothing, {}, info_commands},
   };
   return commands;

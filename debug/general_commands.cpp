@@ -14,10 +14,11 @@ struct Group {
   std::string_view title;
   const Commands& (*commands)();
 };
-constexpr std::array<Group, 5> kGroups = {{{"Running, forward and backward", running_commands},
+constexpr std::array<Group, 6> kGroups = {{{"Running, forward and backward", running_commands},
                                            {"Breakpoints", breakpoint_commands},
                                            {"Threads and frames", focus_commands},
-                                           {"Values and text", data_commands},
+                                           {"Values", data_commands},
+                                           {"Text", listing_commands},
                                            {"Others", general_commands}}};
 
 void list_commands(std::ostream& out, const Commands& commands, std::string_view prefix) {

@@ -47,7 +47,8 @@ ThreadId Inferior::thread_to_show(ThreadId preferred) const {
 
 ThreadView Inferior::view(Focus focus) {
   machine::Block* const own = find(focus.thread.block);
-  return own != nullptr ? view_of(symbols, *own, focus.thread.thread, focus.frame) : ThreadView{&symbols, grid};
+  return own != nullptr ? view_of(symbols, *own, focus.thread.thread, focus.frame, focus.inlined)
+                        : ThreadView{&symbols, grid};
 }
 
 ThreadView Inferior::view_at_depth(ThreadId thread, uint32_t depth) {

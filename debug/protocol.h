@@ -35,13 +35,16 @@ struct ThreadId {
 /// The thread and the frame that commands apply to.
 struct Focus {
   ThreadId thread;
-  uint32_t frame = 0;  ///< 0 is the innermost.
+  uint32_t frame = 0;    ///< Counts only calls that were not inlined. 0 is the innermost.
+  uint32_t inlined = 0;  ///< As in a Frame.
 };
 
 /// An instruction in its function: a frame of a backtrace, or the location of a breakpoint.
 struct Frame {
   const ir::Function* function = nullptr;
   const ir::Instruction* instruction = nullptr;  ///< Null at the end of a function that has no `ret`.
+  /// How many of the inlined calls that hold the instruction this is outside of. With 0, it is in the innermost.
+  uint32_t inlined = 0;
 
   bool operator==(const Frame&) const = default;
 };
@@ -99,6 +102,7 @@ struct Breakpoint {
   struct Scope {
     ThreadId thread;
     uint32_t depth = 0;
+    uint32_t inlined = 0;  ///< As in a Frame.
   };
 
   uint32_t id = 0;

@@ -23,6 +23,12 @@ class Session {
   bool met_finding() const { return met_finding_; }
   bool met_unimplemented() const { return met_unimplemented_; }
 
+  /// Whether steps, bare line numbers and messages go by the source, where it has lines, and not by the PTX.
+  bool shows_source() const { return shows_source_; }
+  void set_shows_source(bool wanted) { shows_source_ = wanted; }
+  /// "k.cu:5: a = b + c;", or with PTX "k.ptx:12 (k.cu:5): add.u32 a, b, c;"
+  std::string describe(Frame frame) const { return describe_instruction(frame); }
+
   bool is_sanitizing() const { return is_sanitizing_; }
   void set_sanitizing(bool wanted);
 
@@ -96,6 +102,7 @@ class Session {
   Target target_;
   Timeline::Print print_;
   bool is_sanitizing_;
+  bool shows_source_ = false;
   std::unique_ptr<Timeline> timeline_;
   Shape shape_;
   Focus focus_;

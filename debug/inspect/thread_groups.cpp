@@ -82,11 +82,11 @@ std::vector<Position> call_stack(Position position) {
   return stack;
 }
 
-ThreadView view_of(Symbols& symbols, Block& block, uint32_t thread, size_t frame) {
+ThreadView view_of(Symbols& symbols, Block& block, uint32_t thread, size_t frame, uint32_t inlined) {
   Position position = group_of(block, thread).position;
   for (; frame > 0 && position.activation != nullptr && position.activation->caller != nullptr; --frame)
     position = position.caller();
-  return {&symbols, &block.grid, &block, thread, position};
+  return {&symbols, &block.grid, &block, thread, position, inlined};
 }
 
 ThreadView seen_from(const ThreadView& view, uint32_t thread) {
@@ -95,6 +95,7 @@ ThreadView seen_from(const ThreadView& view, uint32_t thread) {
   const machine::Activation* call = other.position.activation;
   while (call != nullptr && call != view.position.activation) call = call->caller;
   other.position = call != nullptr ? view.position : Position();
+  other.inlined = view.inlined;
   return other;
 }
 

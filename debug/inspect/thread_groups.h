@@ -33,7 +33,7 @@ std::string format_warps(const ThreadView& view);
 /// `position`, and the calls that led there.
 std::vector<machine::Position> call_stack(machine::Position position);
 /// The view from one of a thread's frames, of which 0 is the innermost. A larger number gives the outermost.
-ThreadView view_of(Symbols& symbols, machine::Block& block, uint32_t thread, size_t frame = 0);
+ThreadView view_of(Symbols& symbols, machine::Block& block, uint32_t thread, size_t frame = 0, uint32_t inlined = 0);
 /// The same position, seen from another thread of the block. It has no activation unless that thread is in the call.
 ThreadView seen_from(const ThreadView& view, uint32_t thread);
 

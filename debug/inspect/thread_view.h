@@ -30,6 +30,8 @@ struct ThreadView {
   uint32_t thread = 0;
   /// Where the thread is, or one of the calls that led there. It has no activation once the thread has exited.
   machine::Position position = {};
+  /// How many of the inlined calls at that position the view is outside of. With 0, it is in the innermost.
+  uint32_t inlined = 0;
 
   /// These are null without an activation.
   const ir::Function* function() const {

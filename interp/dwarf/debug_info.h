@@ -33,6 +33,8 @@ class DebugInfo {
 
   /// The source's variables in the PTX variable of this name, such as `__local_depot0`. They may overlap.
   std::span<const Variable> variables_in(std::string_view symbol) const;
+  /// For libdw. Null if nothing could be read.
+  Dwarf* handle() const { return dwarf_.get(); }
 
  private:
   void find_variables();
