@@ -10,6 +10,7 @@ namespace ptxrun {
 namespace machine {
 class Observer;
 class Supervisor;
+struct Kernel;
 }  // namespace machine
 
 struct InterpreterOptions {
@@ -22,6 +23,8 @@ struct InterpreterOptions {
   std::vector<uint64_t> sample = {};  ///< Unless it is empty, only the clusters with these linear indexes run.
   /// Where a GPU had each buffer, so that the kernel sees the same addresses. Variables are placed as usual.
   std::vector<uint64_t> buffer_addresses = {};
+  /// If it is set, the kernel is counted in the counters that this returns. See machine/counters.h.
+  std::function<std::span<uint64_t>(const machine::Kernel&)> counters_for = {};
 };
 
 /// The options, with this release as their compiler if there is one.

@@ -35,6 +35,7 @@ struct KernelCall {
   std::optional<uint64_t> stack_limit = {};  ///< cudaLimitStackSize
   std::span<const uint64_t> sample = {};     ///< See LaunchConfig.
   machine::DepartureLog* departures = nullptr;
+  std::span<uint64_t> counters = {};  ///< See machine/counters.h. The program must have been loaded as counted.
 };
 
 /// A call's sizes in blocks, after the kernel's directives are applied.

@@ -92,7 +92,7 @@ bool Block::run_ready_threads() {
   return locating_faults([&] {
     bool ran = false;
     const bool observed = !config.kernel.sites.empty();
-    for (; scheduler.choose(); ran = true) observed ? run_group<true>() : run_group<false>();
+    for (; scheduler.choose(); ran = true) observed ? run_group<true, false>() : run_group<false, false>();
     return ran;
   });
 }
@@ -108,7 +108,7 @@ void Block::tell_before(const Site& site) {
   config.observers.tell_only<&Observer::before>(audience, site, Step{*this, registers, passing});
 }
 
-template <bool Observed>
+template <bool Observed, bool Counted>
 void Block::run_group() {
   Group& group = scheduler.running();
   const Registers& registers = group.position.activation->registers;

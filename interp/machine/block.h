@@ -67,7 +67,7 @@ class Block {
   AsyncWork async;
 
  private:
-  template <bool Observed>
+  template <bool Observed, bool Counted>
   void run_group();
   void tell_before(const Site& site);
   void check_progress();

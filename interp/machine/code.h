@@ -60,6 +60,7 @@ struct Code {
   std::vector<ParameterLocation> inputs;
   std::deque<CallSite> call_sites;
   std::deque<std::vector<uint32_t>> jump_tables;
+  uint32_t first_counter = 0;  ///< In a counted kernel. See counters.h.
 
   uint32_t register_bytes = 0;  ///< For one warp.
   uint32_t uniform_bytes = 0;
@@ -108,7 +109,8 @@ struct Kernel {
   /// The address of each shared variable, kernel parameter and module-scope local variable, in its own state space.
   std::unordered_map<const ir::Variable*, uint64_t> addresses;
   std::unordered_map<const ir::Register*, Slot> module_registers;
-  std::deque<Site> sites;  ///< Empty unless it is observed.
+  std::deque<Site> sites;      ///< Empty unless it is observed.
+  uint32_t counter_count = 0;  ///< Zero unless it is counted.
   mutable std::map<std::type_index, std::shared_ptr<void>> analyses;
 
   /// What an observer has worked out about the kernel. It is made as `T(kernel)`, once for all its launches.

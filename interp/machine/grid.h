@@ -42,6 +42,7 @@ struct Grid {
   bool preempts = false;                  ///< Threads that poll are deferred at random ops, not only at back edges.
   SpinDetector* spin_detector = nullptr;  ///< Set only while the detector is watching the ops.
   uint64_t printed_bytes = 0;
+  uint64_t* counters = nullptr;  ///< This worker's own; null unless the launch is counted.
   std::map<const ir::Function*, ir::UsedBytes> used_bytes = {};  ///< For partial accesses; filled on demand.
 
   /// Where the accesses go that an observer has forgiven. It is empty until the first.

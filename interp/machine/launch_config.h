@@ -40,6 +40,7 @@ struct LaunchConfig {
   uint64_t workspace = 0;              ///< For a cooperative launch, the address of the memory that its barriers use.
   DepartureLog* departures = nullptr;  ///< Null when nobody asks where the compiler contradicts the manual.
   std::span<const uint64_t> sample = {};  ///< Unless it is empty, only the clusters with these linear indexes run.
+  std::span<uint64_t> counters = {};      ///< Unless it is empty, the launch adds to these. See counters.h.
 
   const isa::Limits& limits() const { return kernel.profile.limits; }
   Dim3 cluster_size() const { return cluster.value_or(Dim3()); }

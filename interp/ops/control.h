@@ -11,6 +11,7 @@ struct Jump {
 };
 struct JumpTable {
   const std::vector<uint32_t>* targets;  ///< In Code::jump_tables.
+  uint32_t first_counter = 0;            ///< In a counted kernel, each target has a counter.
 };
 struct Exit {};
 

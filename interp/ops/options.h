@@ -26,6 +26,7 @@ struct Options {
   uint64_t variation = 0;      ///< Of the values that PTX leaves undefined. Broken assumptions then fault.
   uint64_t nan_variation = 0;  ///< Of the sign and payload of NaN results.
   bool observed = false;       ///< See machine/observer.h.
+  bool counted = false;        ///< See machine/counters.h.
   /// Function addresses are those that the program has when it is loaded alone, as a stored case is.
   bool stands_alone = false;
   uint32_t cores = 1;  ///< The most that a launch may use; 0 for all. Only a run with shortcuts uses several.
