@@ -18,6 +18,8 @@ class SanitizedLaunch {
   std::vector<machine::Observer*> start_schedule();
   /// Takes the options and the outcome of the first schedule. Returns the keys to add to the command's JSON.
   Json run_other_schedules(InterpreterOptions options, const Outcome& first);
+  /// Reports and faults, of all the schedules so far.
+  std::vector<sanitize::Finding> findings() const { return log_.entries(); }
   ExitStatus finish();
 
  private:
