@@ -66,6 +66,9 @@ struct Flags {
     std::string sarif;
   } checks;
   bool stats = false;
+  // These are files to write.
+  std::string coverage;
+  std::string report;
   struct Trace {
     bool wanted = false;
     std::string file;

@@ -31,7 +31,7 @@ std::string SanitizedLaunch::end_schedule(const Outcome& outcome) {
   for (const sanitize::Report& repeat : sanitizer_->reports.repeats()) add(sanitize::finding_of(repeat));
   if (!outcome.fault) return "";
   if (outcome.fault->kind == FaultKind::kUnimplemented) return add(sanitize::unchecked_work(outcome.fault->message));
-  return add(sanitize::finding_of(*outcome.fault, *compile_with_cache(launch_.files)));
+  return add(sanitize::finding_of(*outcome.fault));
 }
 
 void SanitizedLaunch::mention_difference(const Outcome& first, const Outcome& other) {

@@ -33,7 +33,7 @@ Json json_for_program(const Summary& summary, const Flags& flags, uint64_t sched
 }
 
 JunitCase junit_case_for(const Summary::Bug& bug, JunitCase::Result result, uint64_t schedules) {
-  return {.name = bug.title() + (bug.kernels.empty() ? "" : ", in " + sanitize::display_name(bug.kernels.front())),
+  return {.name = bug.title() + (bug.kernels.empty() ? "" : ", in " + display_name(bug.kernels.front())),
           .result = result,
           .type = bug.kind,
           .message = result == JunitCase::Result::kSkipped ? "suppressed" : bug.report.message,

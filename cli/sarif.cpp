@@ -116,7 +116,7 @@ class SarifRun {
     if (place.line != 0) physical["region"] = {{"startLine", place.line}};
     Json location = {{"physicalLocation", std::move(physical)}, {"message", sarif_text(side.role)}};
     if (const std::string& symbol = side.kernel.empty() ? side.host_function : side.kernel; !symbol.empty()) {
-      const Json function = {{"fullyQualifiedName", sanitize::display_name(symbol)}, {"kind", "function"}};
+      const Json function = {{"fullyQualifiedName", display_name(symbol)}, {"kind", "function"}};
       location["logicalLocations"] = Json::array({function});
     }
     return location;
@@ -129,7 +129,7 @@ class SarifRun {
       const sanitize::SourcePlace place = sanitize::own_place_of(side);
       const fs::path file = place.line != 0 ? place.file : side.frame.file;
       parts.insert(fmt::format("{}\n{}\n{}", file.filename().string(), text_at(place),
-                               sanitize::base_name(side.kernel.empty() ? side.host_function : side.kernel)));
+                               base_name(side.kernel.empty() ? side.host_function : side.kernel)));
     }
     StableHash hash;
     for (const std::string& part : parts) hash.add(as_bytes(part));

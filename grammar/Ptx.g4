@@ -77,7 +77,8 @@ branchTargets : '.branchtargets' declarator (',' declarator)* ';' ;
 callTargets   : '.calltargets' NAME (',' NAME)* ';' ;
 callPrototype : '.callprototype' results=parameters? SINK inputs=parameters? functionDirective* ';' ;
 sourceLine
-    : '.loc' INTEGER INTEGER INTEGER (',' NAME (NAME | DOT_WORD) ('+' INTEGER)? ',' NAME INTEGER INTEGER INTEGER)?
+    : '.loc' INTEGER INTEGER INTEGER
+      (',' NAME function=(NAME | DOT_WORD) ('+' INTEGER)? ',' NAME INTEGER INTEGER INTEGER)?
     ;
 intermediateLine : '.loc_intermediate' INTEGER INTEGER INTEGER ;
 

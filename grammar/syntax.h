@@ -125,6 +125,10 @@ struct SourceLine {
 struct Location {
   SourceLine place;
   std::optional<SourceLine> inlined_at;
+  /// Where the inlined function's name is in .debug_str: a label or the section's name, and an offset from that.
+  std::string_view name_label = {};
+  uint32_t name_offset = 0;
+  std::string_view directive = {};
 };
 /// A `.loc_intermediate`, whose position ptxrun has no use for.
 struct IntermediateLine {

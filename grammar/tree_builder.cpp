@@ -239,7 +239,12 @@ Statement build_statement(PtxParser::StatementContext* context) {
       const auto number = [&](size_t index) { return static_cast<uint32_t>(integer(numbers[first + index])); };
       return SourceLine{number(0), number(1), number(2)};
     };
-    return Location{place_from(0), numbers.size() > 3 ? std::optional(place_from(numbers.size() - 3)) : std::nullopt};
+    Location location{.place = place_from(0), .inlined_at = {}, .directive = text(found->start)};
+    if (found->function == nullptr) return location;
+    location.inlined_at = place_from(numbers.size() - 3);
+    location.name_label = text(found->function);
+    location.name_offset = numbers.size() > 6 ? static_cast<uint32_t>(integer(numbers[3])) : 0;
+    return location;
   }
   if (auto* found = context->intermediateLine()) return IntermediateLine{text(found->start)};
   if (auto* found = context->label()) return label(found);

@@ -8,19 +8,6 @@
 namespace ptxrun::sanitize {
 namespace {
 
-/// A fault's frames do not say where their code was inlined.
-std::vector<std::string> inlined_calls_at(const Fault::Frame& frame, const ir::Program& program) {
-  for (const auto& module : program.modules()) {
-    const auto function = std::ranges::find(module->functions, frame.function, &ir::Function::name);
-    if (module->source->name() != frame.file || function == module->functions.end()) continue;
-    for (const ir::Instruction& instruction : function->body) {
-      if (module->source->position_of(instruction.text).line == frame.line)
-        return inlined_calls_of(*function, instruction);
-    }
-  }
-  return {};
-}
-
 Finding fault_finding(std::string_view kind, const Report& report, std::string text) {
   return {Finding::Category::kFault, std::string(kind), report, std::move(text),
           fmt::format("{}\n{}", kind, identity_of(report))};
@@ -45,18 +32,16 @@ Finding finding_of(const Report& report) {
           identity_of(report)};
 }
 
-Finding finding_of(const Fault& fault, const ir::Program& program) {
+Finding finding_of(const Fault& fault) {
   constexpr size_t kMostFrames = 16;
   Report::Side side{.role = "fault",
                     .block = fault.block,
                     .thread = fault.thread,
                     .frame = fault.stack.front(),
-                    .kernel = fault.kernel};
-  for (size_t depth = 0; depth < std::min(fault.stack.size(), kMostFrames); ++depth) {
-    const Fault::Frame& frame = fault.stack[depth];
-    if (depth != 0 && !frame.source.empty()) side.callers.push_back(frame.source);
-    std::ranges::move(inlined_calls_at(frame, program), std::back_inserter(side.callers));
-  }
+                    .kernel = fault.kernel,
+                    .launch_site = fault.launch_site};
+  for (size_t depth = 1; depth < std::min(fault.stack.size(), kMostFrames); ++depth)
+    std::ranges::copy(fault.stack[depth].source_frames, std::back_inserter(side.callers));
   return fault_finding(name_of(fault.kind), {.message = fault.message, .sides = {std::move(side)}}, to_string(fault));
 }
 

@@ -33,8 +33,7 @@ struct Finding {
 constexpr std::string_view kLibraryFault = "library fault";
 
 Finding finding_of(const Report& report);
-/// `program` is the one that was running.
-Finding finding_of(const Fault& fault, const ir::Program& program);
+Finding finding_of(const Fault& fault);
 Finding library_fault(std::string_view message, Report::Side call);
 Finding unchecked_work(std::string_view why);
 

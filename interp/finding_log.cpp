@@ -16,16 +16,20 @@
 namespace ptxrun {
 
 // Each binds every member, so that a new one cannot be forgotten.
+auto members_of(wire::Is<SourceFrame> auto& frame) {
+  auto& [function, file, line, column, is_inlined, is_approximate] = frame;
+  return std::tie(function, file, line, column, is_inlined, is_approximate);
+}
 auto members_of(wire::Is<Fault::Frame> auto& frame) {
-  auto& [function, file, line, instruction, source] = frame;
-  return std::tie(function, file, line, instruction, source);
+  auto& [function, file, line, instruction, source, source_frames] = frame;
+  return std::tie(function, file, line, instruction, source, source_frames);
 }
 
 namespace sanitize {
 
 auto members_of(wire::Is<Report::Side> auto& side) {
-  auto& [role, block, thread, frame, actor, kernel, stream, callers, host_function] = side;
-  return std::tie(role, block, thread, frame, actor, kernel, stream, callers, host_function);
+  auto& [role, block, thread, frame, actor, kernel, stream, callers, host_function, launch_site] = side;
+  return std::tie(role, block, thread, frame, actor, kernel, stream, callers, host_function, launch_site);
 }
 auto members_of(wire::Is<Report> auto& report) {
   auto& [kind, message, sides, hint, count] = report;

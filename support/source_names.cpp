@@ -91,6 +91,32 @@ std::string_view qualified_name_in(std::string_view signature) {
   return signature;
 }
 
+std::string base_name(std::string_view symbol) {
+  const std::string signature = demangled(symbol);
+  const std::string_view name = qualified_name_in(signature);
+  return std::string(name.substr(0, name.find_first_of("<[", 1)));
+}
+
+std::string display_name(std::string_view symbol) {
+  constexpr size_t kLongest = 80;
+  std::string signature = demangled(symbol);
+  if (signature == symbol) return signature;
+  const std::string_view name = qualified_name_in(signature);
+  if (name.ends_with("}::operator")) return "a lambda in " + base_name(symbol).substr(0, name.find("::{"));
+  // Numba puts its flags in ABI tags.
+  if (contains(name, "[abi:")) return base_name(symbol);
+  return name.size() <= kLongest || !contains(name, "<") ? std::string(name) : base_name(symbol) + "<...>";
+}
+
+std::string display_signature(std::string_view symbol) {
+  constexpr size_t kLongest = 100;
+  std::string name = display_name(symbol);
+  const std::string signature = demangled(symbol);
+  const std::string_view qualified = qualified_name_in(signature);
+  const std::string_view whole(qualified.begin(), std::string_view(signature).end());
+  return name == qualified && whole.size() <= kLongest ? std::string(whole) : name;
+}
+
 std::vector<std::string_view> symbols_named(std::string_view name, std::span<const std::string_view> symbols) {
   std::vector<std::string_view> found;
   std::set<std::string_view> seen;

@@ -12,6 +12,12 @@ namespace ptxrun {
 std::string demangled(std::string_view symbol);
 /// A demangled name less its result and its parameters: "ns::scale<4>".
 std::string_view qualified_name_in(std::string_view signature);
+/// A symbol as C++ names it, with no result, parameters or template arguments: "ns::scale".
+std::string base_name(std::string_view symbol);
+/// The same with its template arguments, if they are short.
+std::string display_name(std::string_view symbol);
+/// The same with its parameters too, if they are short: "ns::scale<4>(float*)".
+std::string display_signature(std::string_view symbol);
 
 /// The symbols that `name` stands for: itself if it is among them, and otherwise those whose demangled name it is, with
 /// or without namespaces, template arguments and parameters. An empty name stands for all.

@@ -8,6 +8,7 @@
 #include "interp/ir/directives.h"
 #include "interp/ir/form_matches.h"
 #include "interp/ir/instruction_rules.h"
+#include "interp/ir/line_tracker.h"
 #include "interp/ir/operands.h"
 
 namespace ptxrun::ir {
@@ -92,19 +93,7 @@ class BodyChecker {
     open_.pop_back();
   }
   void add(const syntax::Variable& declaration) { declare_variable(context_, declaration); }
-  /// `inlined_at` names the latest `.loc` with that position.
-  void add(const syntax::Location& location) {
-    source_line_ = location.place;
-    inlined_at_ = nullptr;
-    if (location.inlined_at) {
-      const InlinedCall*& call = calls_[{*location.inlined_at, callers_[*location.inlined_at]}];
-      if (call == nullptr)
-        call =
-            &function_.inlined_calls.emplace_front(InlinedCall{*location.inlined_at, callers_[*location.inlined_at]});
-      inlined_at_ = call;
-    }
-    callers_[location.place] = inlined_at_;
-  }
+  void add(const syntax::Location& location) { lines_.add(location); }
   void add(const syntax::IntermediateLine& line) { context_.require("9.4", line.text, line.text); }
   void add(const syntax::Pragma& pragma) { check_pragma(context_, pragma); }
   void add(const syntax::Label& /*label*/) {
@@ -157,8 +146,7 @@ class BodyChecker {
   Instruction start(std::string_view text, const std::optional<syntax::Scalar>& guard) const {
     Instruction instruction;
     instruction.text = text;
-    instruction.source_line = source_line_;
-    instruction.inlined_at = inlined_at_;
+    lines_.apply_to(instruction);
     if (guard) instruction.guard = check_guard(context_, *guard);
     return instruction;
   }
@@ -222,10 +210,7 @@ class BodyChecker {
   std::vector<size_t> open_ = {0};
   size_t last_opened_ = 0;
   size_t labels_passed_ = 0;
-  syntax::SourceLine source_line_;
-  const InlinedCall* inlined_at_ = nullptr;
-  std::map<syntax::SourceLine, const InlinedCall*> callers_;  ///< Of the latest `.loc` with each position.
-  std::map<std::pair<syntax::SourceLine, const InlinedCall*>, const InlinedCall*> calls_;
+  LineTracker lines_{context_.module, function_};
 };
 
 }  // namespace

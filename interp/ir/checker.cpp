@@ -60,6 +60,10 @@ class ModuleChecker {
     const bool is_start = std::exchange(diagnostics_, &diagnostics) == nullptr;
     const size_t first = module_.functions.size();
     if (is_start) attempt([&] { header(items); });
+    // The files come first, since a comment on a `.loc` may refer to one by name.
+    for (const syntax::Item& item : items) {
+      if (const auto* file = std::get_if<syntax::SourceFile>(&item)) attempt([&] { add_file(*file); });
+    }
     for (syntax::Item& item : items) {
       attempt([&] { std::visit([this](const auto& each) { this->add(each); }, item); });
       item = {};
@@ -166,7 +170,8 @@ class ModuleChecker {
     embedded_sources_.push_back(section);
   }
 
-  void add(const syntax::SourceFile& file) {
+  void add(const syntax::SourceFile& /*file*/) {}
+  void add_file(const syntax::SourceFile& file) {
     if (!module_.source_files.emplace(file.index, without_escapes(file.path)).second) {
       throw SourceError{file.path, fmt::format("file number {} is already taken", file.index)};
     }

@@ -5,10 +5,11 @@
 #include <array>
 #include <cstddef>
 #include <deque>
-#include <forward_list>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -105,6 +106,11 @@ struct Operand {
 struct InlinedCall {
   syntax::SourceLine source_line;
   const InlinedCall* inlined_at = nullptr;
+  // Where the callee's name is in .debug_str, as in syntax::Location. The label is empty if the PTX does not say.
+  std::string_view name_label = {};
+  uint32_t name_offset = 0;
+
+  auto operator<=>(const InlinedCall&) const = default;
 };
 
 struct Instruction {
@@ -174,7 +180,14 @@ struct Function {
   std::deque<Variable> variables;
   std::vector<Label> labels;
   std::vector<Instruction> body;
-  std::forward_list<InlinedCall> inlined_calls;
+  std::set<InlinedCall> inlined_calls;
+};
+
+/// A module's .debug_str, which holds the names of inlined functions. It is read when a name is first needed.
+struct DebugStrings {
+  std::once_flag is_read;
+  std::string bytes;
+  std::unordered_map<std::string_view, size_t> labels;
 };
 
 struct Module {
@@ -188,6 +201,7 @@ struct Module {
   std::deque<Variable> variables;
   std::deque<Function> functions;
   std::map<uint32_t, std::string_view> source_files;
+  std::unique_ptr<DebugStrings> debug_strings = std::make_unique<DebugStrings>();
   std::vector<std::string_view> event_labels;  ///< Those of the .metadata_section.
   /// The forms that each mnemonic in the source matches. Instructions point into this.
   std::unordered_map<std::string_view, std::vector<isa::Mnemonic>> mnemonics;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "interp/ir/source_frames.h"
 #include "interp/machine/cluster.h"
 #include "support/text.h"
 
@@ -33,11 +34,10 @@ Fault::Frame frame_at(const ir::Function& function, const ir::Instruction* instr
                      module.source->position_of(text).line,
                      single_spaced(text),
                      {}};
-  if (instruction != nullptr && instruction->source_line.line != 0) {
-    if (const auto file = module.source_files.find(instruction->source_line.file); file != module.source_files.end()) {
-      frame.source = fmt::format("{}:{}", file->second, instruction->source_line.line);
-    }
-  }
+  if (instruction == nullptr) return frame;
+  frame.source_frames = ir::nearest_source_frames(function, *instruction);
+  if (!frame.source_frames.empty() && instruction->source_line.line != 0)
+    frame.source = frame.source_frames.front().place();
   return frame;
 }
 

@@ -1,23 +1,16 @@
 #include "interp/sanitize/places.h"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <filesystem>
 #include <set>
 
 #include "grammar/lexer.h"
-#include "support/source_names.h"
+#include "interp/ir/source_frames.h"
 #include "support/text.h"
 
 namespace ptxrun::sanitize {
 namespace {
-
-void append_line(std::vector<std::string>& lines, const ir::Module& module, syntax::SourceLine place) {
-  const auto file = module.source_files.find(place.file);
-  if (place.line != 0 && file != module.source_files.end())
-    lines.push_back(fmt::format("{}:{}", file->second, place.line));
-}
 
 using CallsByCallee = std::multimap<std::string_view, std::pair<const ir::Function*, const ir::Instruction*>>;
 
@@ -97,64 +90,35 @@ SourcePlace SourcePlace::parse(std::string_view text) {
 
 std::string SourcePlace::text() const { return line != 0 ? fmt::format("{}:{}", file, line) : file; }
 
-std::vector<std::string> inlined_calls_of(const ir::Function& function, const ir::Instruction& instruction) {
-  std::vector<std::string> lines;
-  for (const ir::InlinedCall* call = instruction.inlined_at; call != nullptr; call = call->inlined_at)
-    append_line(lines, *function.module, call->source_line);
-  return lines;
-}
-
-std::vector<std::string> callers_of(const machine::Site& site) {
+std::vector<SourceFrame> callers_of(const machine::Site& site) {
   const ir::Function* function = site.code->function;
-  if (site.instruction == nullptr) return {};
-  std::vector<std::string> lines = inlined_calls_of(*function, *site.instruction);
-  if (function == site.entry) return lines;
+  if (function == site.entry) return {};
   const CallsByCallee calls = calls_reached_from(*site.entry);
+  std::vector<SourceFrame> frames;
   while (function != site.entry && calls.count(function->name) == 1) {
     const auto [caller, call] = calls.find(function->name)->second;
-    append_line(lines, *caller->module, call->source_line);
-    std::ranges::move(inlined_calls_of(*caller, *call), std::back_inserter(lines));
+    std::ranges::move(ir::source_frames_of(*caller, *call), std::back_inserter(frames));
     function = caller;
   }
-  return lines;
+  return frames;
 }
 
-bool is_in_toolkit(std::string_view path) {
-  static constexpr std::array kFolders = {
-      "/usr/include/*",     "/usr/local/cuda*/include/*", "*/targets/*-linux/include/*",
-      "*/include/c++/*",    "*-packages/nvidia/*",        "*-packages/triton/*",
-      "*-packages/numba/*", "*-packages/numba_cuda/*",    "*/lib/clang/*/include/*"};
-  const std::string text(path);
-  return std::ranges::any_of(kFolders, [&](const char* pattern) { return fnmatch(pattern, text.c_str(), 0) == 0; });
+std::vector<SourceFrame> source_frames_of(const Report::Side& side) {
+  std::vector<SourceFrame> frames = side.frame.source_frames;
+  frames.insert(frames.end(), side.callers.begin(), side.callers.end());
+  return frames;
 }
 
 std::vector<SourcePlace> source_places_of(const Report::Side& side) {
+  if (side.actor == Report::Side::Actor::kHost) return {SourcePlace::parse(side.frame.source)};
   std::vector<SourcePlace> places;
-  if (!side.frame.source.empty()) places.push_back(SourcePlace::parse(side.frame.source));
-  for (const std::string& caller : side.callers) places.push_back(SourcePlace::parse(caller));
+  for (const SourceFrame& frame : source_frames_of(side)) places.push_back(SourcePlace::parse(frame.place()));
   return places;
 }
 
 SourcePlace own_place_of(const Report::Side& side) {
   const std::vector<SourcePlace> places = telling_places_of(side);
   return places.empty() ? SourcePlace{side.frame.file, side.frame.line} : places.front();
-}
-
-std::string base_name(std::string_view symbol) {
-  const std::string signature = demangled(symbol);
-  const std::string_view name = qualified_name_in(signature);
-  return std::string(name.substr(0, name.find_first_of("<[", 1)));
-}
-
-std::string display_name(std::string_view symbol) {
-  constexpr size_t kLongest = 80;
-  std::string signature = demangled(symbol);
-  if (signature == symbol) return signature;
-  const std::string_view name = qualified_name_in(signature);
-  if (name.ends_with("}::operator")) return "a lambda in " + base_name(symbol).substr(0, name.find("::{"));
-  // Numba puts its flags in ABI tags.
-  if (contains(name, "[abi:")) return base_name(symbol);
-  return name.size() <= kLongest || !contains(name, "<") ? std::string(name) : base_name(symbol) + "<...>";
 }
 
 std::string identity_of(const Report& report) {

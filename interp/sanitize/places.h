@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interp/sanitize/report.h"
+#include "support/source_names.h"
 
 namespace ptxrun::sanitize {
 
@@ -16,22 +17,16 @@ struct SourcePlace {
   auto operator<=>(const SourcePlace&) const = default;
 };
 
-/// The source lines at which the instruction was inlined, innermost first.
-std::vector<std::string> inlined_calls_of(const ir::Function& function, const ir::Instruction& instruction);
-/// Those, and then the calls of its function, for as long as the kernel has only one call that it can have come by.
-std::vector<std::string> callers_of(const machine::Site& site);
+/// The frames of the calls that lead to the site's function, for as long as the kernel has only one call that it can
+/// have come by.
+std::vector<SourceFrame> callers_of(const machine::Site& site);
 
-/// Whether a path is that of a header or library of CUDA, the system, Triton or Numba.
-bool is_in_toolkit(std::string_view path);
-/// The side's source line and its callers', innermost first.
+/// The frames of a side in a kernel and of its callers, innermost first.
+std::vector<SourceFrame> source_frames_of(const Report::Side& side);
+/// Their lines, or the place of the host's call.
 std::vector<SourcePlace> source_places_of(const Report::Side& side);
 /// The place to show a user: the innermost line of their own source, or else the best that is known.
 SourcePlace own_place_of(const Report::Side& side);
-
-/// A symbol as C++ names it, with no result, parameters or template arguments: "ns::scale".
-std::string base_name(std::string_view symbol);
-/// The same with its template arguments, if they are short.
-std::string display_name(std::string_view symbol);
 
 /// Equal for reports of one bug, whichever launch, module or process they come from.
 std::string identity_of(const Report& report);

@@ -36,9 +36,10 @@ struct Report {
     Actor actor = Actor::kThread;  ///< Only a thread has `block` and `thread`.
     std::string kernel = {};       ///< The entry that was launched; empty for the host.
     std::string stream = {};       ///< Where it matters, such as "stream 3".
-    /// The source lines of the calls that lead to `frame.source`, innermost first, as far as they are known.
-    std::vector<std::string> callers = {};
+    /// The calls that lead to `frame`, innermost first, as far as they are known.
+    std::vector<SourceFrame> callers = {};
     std::string host_function = {};  ///< The function of the program that made the host's call, if it has a symbol.
+    SourceFrame launch_site = {};    ///< Where the host launched the kernel. It has no file if that is unknown.
   };
 
   Kind kind = Kind::kRace;

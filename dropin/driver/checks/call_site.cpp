@@ -76,8 +76,8 @@ bool is_in_stub_file(const HostFrame& frame) { return contains(frame.source, ".c
 
 /// Whether CUDA's headers or nvcc wrote the function. `inner` is the symbol of the one that it calls.
 bool is_wrapper(const HostFrame& frame, std::string_view inner) {
-  const std::string name = sanitize::base_name(frame.symbol);
-  if (name.starts_with("__cuda") || contains(name, "__device_stub_") || sanitize::is_in_toolkit(frame.source) ||
+  const std::string name = base_name(frame.symbol);
+  if (name.starts_with("__cuda") || contains(name, "__device_stub_") || is_in_toolkit(frame.source) ||
       name.starts_with("thrust::") || name.starts_with("cub::") || name.starts_with("std::") ||
       is_in_stub_file(frame) || std::ranges::any_of(kRuntimeCalls, [&](std::string_view call) { return call == name; }))
     return true;
@@ -85,7 +85,7 @@ bool is_wrapper(const HostFrame& frame, std::string_view inner) {
   const std::string kernel = name.substr(name.rfind(':') + 1);
   return !kernel.empty() && contains(inner, "__device_stub_") &&
          (contains(inner, fmt::format("{}{}", kernel.size(), kernel)) ||
-          sanitize::base_name(inner).ends_with("__wrapper__device_stub_" + kernel));
+          base_name(inner).ends_with("__wrapper__device_stub_" + kernel));
 }
 
 /// The innermost frame that the user wrote, with its address; or else the innermost of all.

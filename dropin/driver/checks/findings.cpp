@@ -93,7 +93,7 @@ void prepare_findings() {
 
 void report_finding(const sanitize::Report& report) { record(sanitize::finding_of(report)); }
 
-void report_finding(const Fault& fault, const ir::Program& program) { record(sanitize::finding_of(fault, program)); }
+void report_finding(const Fault& fault) { record(sanitize::finding_of(fault)); }
 
 void report_finding(std::string_view fault) {
   record(sanitize::library_fault(fault, CallSite::current().side("call")));

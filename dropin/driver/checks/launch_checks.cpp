@@ -65,7 +65,7 @@ LaunchChecks::~LaunchChecks() {
   if (sanitizer_ == nullptr) return;
   sanitizer_.reset();
   if (function_.module->context->sticky_error == CUDA_SUCCESS)
-    report_unchecked("a launch of " + sanitize::display_name(function_.name) + " did not run to its end");
+    report_unchecked("a launch of " + display_name(function_.name) + " did not run to its end");
 }
 
 std::vector<machine::Observer*> LaunchChecks::observers() const {
@@ -86,7 +86,7 @@ void LaunchChecks::finish() {
 CUresult LaunchChecks::fail(const Fault& fault) {
   if (sanitizer_ != nullptr) report_repeats();
   sanitizer_.reset();
-  report_finding(fault, function_.module->loaded.program());
+  report_finding(fault);
   return result_of(fault.kind);
 }
 
