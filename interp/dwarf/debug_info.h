@@ -35,6 +35,7 @@ class DebugInfo {
   std::span<const Variable> variables_in(std::string_view symbol) const;
   /// For libdw. Null if nothing could be read.
   Dwarf* handle() const { return dwarf_.get(); }
+  const Sections& sections() const { return sections_; }
 
  private:
   void find_variables();
