@@ -23,12 +23,6 @@ void check_argument_types(const Launch& launch, const ir::Program& program) {
   }
 }
 
-std::shared_ptr<const ir::Program> program_for(const Launch& launch) {
-  std::shared_ptr<const ir::Program> program = compile_with_cache(launch.files);
-  check_argument_types(launch, *program);
-  return program;
-}
-
 /// A launch's buffers and objects, in the interpreter's memory.
 class Uploads {
  public:
@@ -167,6 +161,12 @@ KernelCall call_of(const Launch& launch, std::span<const Bytes> arguments) {
 
 }  // namespace
 
+std::shared_ptr<const ir::Program> program_for(const Launch& launch) {
+  std::shared_ptr<const ir::Program> program = compile_with_cache(launch.files);
+  check_argument_types(launch, *program);
+  return program;
+}
+
 Outcome Interpreter::run(const Launch& launch) { return run(launch, program_for(launch)); }
 
 Outcome Interpreter::run_in_place(Launch& launch) const { return run(launch, program_for(launch), launch.buffers); }
@@ -179,6 +179,7 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
   if (launch.portable_addresses) memory.addresses.use_unlikely_addresses();
   Uploads uploads(launch, own, options_.buffer_addresses, memory);
   lowering.observed = !options_.observers.empty();
+  lowering.counted = options_.counters_for != nullptr;
   LoadedProgram loaded(std::move(program), memory, lowering);
   check_bindings(loaded.program(), launch);
   const BufferAddresses addresses = uploads.complete(loaded.image());
@@ -200,6 +201,7 @@ Outcome Interpreter::run(const Launch& launch, std::shared_ptr<const ir::Program
     if (std::ranges::count(kernel.signature.inputs, isa::Space::kShared, &ir::Parameter::pointee) != 0)
       call.shared_bytes =
           allocate_shared_pointers(launch, kernel, loaded.lowered(kernel).dynamic_shared_offset, arguments);
+    if (lowering.counted) call.counters = options_.counters_for(loaded.lowered(kernel));
     loaded.launch(kernel, call);
     outcome.buffers = uploads.download();
     outcome.globals = read_globals(launch.globals, loaded.image(), memory);

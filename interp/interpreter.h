@@ -47,6 +47,9 @@ class Interpreter final : public Device {
   InterpreterOptions options_;
 };
 
+/// The launch's code, checked against its arguments. Throws InvalidPtx or BadInput.
+std::shared_ptr<const ir::Program> program_for(const Launch& launch);
+
 /// Checks the launch's PTX and arguments without running it, names its kernel if it has only one, and lists its
 /// globals. Throws InvalidPtx or BadInput.
 void verify(Launch& launch);

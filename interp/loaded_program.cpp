@@ -57,6 +57,7 @@ void LoadedProgram::launch(const ir::Function& kernel, const KernelCall& call) {
                                .cores = options_.takes_shortcuts() ? options_.cores : 1,
                                .departures = call.departures};
   config.sample = call.sample;
+  config.counters = call.counters;
   // A GPU's frames are known only roughly, so recursion must be far beyond the limit to count.
   if (call.stack_limit) config.stack_limit = 2 * *call.stack_limit + code.static_stack_bytes();
   std::optional<machine::OwnedAllocation> workspace;

@@ -24,6 +24,23 @@ Region bounds_of(Bytes& shared, const Kernel& kernel) {
   return {kernel.shared_begin + skipped, shared.size() - skipped, shared.data() + skipped};
 }
 
+/// ThreadSet::size() for the threads that have a bit in `mask_of(warp)`. Most warps are whole or empty.
+template <class Mask>
+uint32_t count_where(const ThreadSet& threads, const Mask& mask_of) {
+  uint32_t total = 0;
+  for (const uint32_t warp : threads.warps()) {
+    const Lanes lanes = threads[warp] & mask_of(warp);
+    total += lanes == kAllLanes ? kWarpSize : lanes == 0 ? 0 : count(lanes);
+  }
+  return total;
+}
+
+uint32_t count_holding(const Registers& registers, const Slot& predicate, const ThreadSet& threads) {
+  const Column<Lanes> masks = registers.column<Lanes>(predicate);
+  const Lanes inversion = predicate.inverted ? kAllLanes : 0;
+  return count_where(threads, [&](uint32_t warp) { return *masks[warp] ^ inversion; });
+}
+
 }  // namespace
 
 Fault::Frame frame_at(const ir::Function& function, const ir::Instruction* instruction) {
@@ -92,6 +109,10 @@ bool Block::run_ready_threads() {
   return locating_faults([&] {
     bool ran = false;
     const bool observed = !config.kernel.sites.empty();
+    if (config.kernel.counter_count != 0) [[unlikely]] {
+      for (; scheduler.choose(); ran = true) observed ? run_group<true, true>() : run_group<false, true>();
+      return ran;
+    }
     for (; scheduler.choose(); ran = true) observed ? run_group<true, false>() : run_group<false, false>();
     return ran;
   });
@@ -114,15 +135,19 @@ void Block::run_group() {
   const Registers& registers = group.position.activation->registers;
   const Op* const ops = group.position.activation->code->ops.data();
   const uint32_t warps = group.threads.warp_count();
+  uint64_t* const counters = grid.counters;
+  const uint32_t size = Counted ? count_where(group.threads, [](uint32_t /*warp*/) { return kAllLanes; }) : 0;
   do {
     here_ = group.position;
     const Op& op = ops[group.position.pc];
     if (Observed && op.begins_site) tell_before(*op.site);
     ++group.position.pc;
-    if (!Observed || !op.ends_site) grid.steps += warps;
+    if (!(Observed || Counted) || !op.ends_site) grid.steps += warps;
     if (grid.steps > grid.next_check) [[unlikely]]
       check_progress();
+    if (Counted) counters[op.arrivals] += size;
     if (!op.guard) {
+      if (Counted && op.passes != 0) counters[op.passes] += count_holding(registers, op.slots.back(), group.threads);
       op.run({*this, registers, op.is_uniform ? kOneWarp : group.threads});
       continue;
     }
@@ -134,6 +159,8 @@ void Block::run_group() {
       passing |= group.threads[warp] & (*masks[warp] ^ inversion);
       failing |= group.threads[warp] & ~(*masks[warp] ^ inversion);
     }
+    if (Counted && passing != 0)
+      counters[op.passes] += failing == 0 ? size : count_holding(registers, *op.guard, group.threads);
     if (failing == 0) {
       op.run({*this, registers, group.threads});
     } else if (passing != 0) {

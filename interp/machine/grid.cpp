@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <list>
+#include <mutex>
 #include <utility>
 
 #include "interp/machine/address_space.h"
@@ -144,6 +146,31 @@ void run_worker(Grid& grid) {
   }
 }
 
+/// Counters for the workers beyond the first, so that no two share one. They are added to the launch's at the end.
+class SpareCounters {
+ public:
+  explicit SpareCounters(const LaunchConfig& config) : sums_(config.counters), size_(config.kernel.counter_count) {}
+  SpareCounters(const SpareCounters&) = delete;
+  SpareCounters& operator=(const SpareCounters&) = delete;
+  ~SpareCounters() {
+    for (const std::vector<uint64_t>& each : taken_) std::ranges::transform(sums_, each, sums_.begin(), std::plus());
+  }
+
+  uint64_t* take() {
+    // The margin keeps two workers' counters out of one cache line.
+    constexpr size_t kMargin = 16;
+    if (size_ == 0) return nullptr;
+    const std::scoped_lock lock(mutex_);
+    return taken_.emplace_back(size_ + kMargin).data();
+  }
+
+ private:
+  std::span<uint64_t> sums_;
+  size_t size_;
+  std::mutex mutex_;
+  std::list<std::vector<uint64_t>> taken_;
+};
+
 }  // namespace
 
 void check_in(Grid& grid, const Supervisor::Locate& locate) {
@@ -179,10 +206,13 @@ void run(LaunchConfig config) {
   grid.next_check = std::min(grid.step_deadline, kStepsBetweenChecks);
   grid.config.observers.tell<&Observer::on_launch>(grid);
 
+  SpareCounters spare(grid.config);
+  grid.counters = grid.config.counters.empty() ? spare.take() : grid.config.counters.data();
   std::optional<Grid> for_workers;
   WorkerPool pool(grid.config.clusters_to_run(), grid.config.cores, batch_size_of(grid.config), [&] {
     Grid own = *for_workers;
     own.is_concurrent = true;
+    own.counters = spare.take();
     run_worker(own);
   });
   grid.pool = &pool;

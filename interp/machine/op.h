@@ -76,7 +76,7 @@ class Op {
   const Site* site = nullptr;  ///< Null unless the kernel is observed, and for a jump that the source only implies.
   bool is_uniform = false;     ///< All its slots are uniform, so it is run for one warp on behalf of all.
   bool begins_site = false;
-  bool ends_site = false;  ///< It only tells the observers that its instruction is done, and counts as no step.
+  bool ends_site = false;  ///< It is only there for observers or counters, and counts as no step.
   // In a counted kernel, the indexes of two counters, or 0 for none. See counters.h.
   uint32_t arrivals = 0;  ///< Of the threads that come to the op.
   uint32_t passes = 0;    ///< Of those that pass its guard or, if it has none, for which its last slot holds.

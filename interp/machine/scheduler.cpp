@@ -6,10 +6,10 @@
 namespace ptxrun::machine {
 namespace {
 
-/// Ops that only tell observers are free, so that a seed gives the same turns with and without them.
+/// Ops that only serve observers or counters are free, so that a seed gives the same turns with and without them.
 uint32_t pc_after(Position from, uint32_t steps) {
   const Code& code = *from.activation->code;
-  if (code.register_slots.empty()) return from.pc + steps;
+  if (code.register_slots.empty() && code.first_counter == 0) return from.pc + steps;
   uint32_t pc = from.pc;
   for (; pc < code.ops.size() && (steps > 0 || code.ops[pc].ends_site); ++pc) steps -= code.ops[pc].ends_site ? 0 : 1;
   return pc;

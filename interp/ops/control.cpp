@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "interp/machine/block.h"
+#include "interp/machine/counters.h"
 #include "interp/ops/families.h"
 
 namespace ptxrun::ops {
@@ -15,6 +16,7 @@ void jump_by_index(const Op& op, const Step& step, JumpTable table) {
       throw ThreadFault{FaultKind::kOutOfBounds, threads.first_thread(),
                         fmt::format("index {} in a list of {} labels", index, targets.size())};
     }
+    if (table.first_counter != 0) step.block.grid.counters[table.first_counter + index] += threads.size();
     step.block.scheduler.branch(threads, targets[index]);
   });
 }
@@ -22,7 +24,16 @@ void jump_by_index(const Op& op, const Step& step, JumpTable table) {
 void lower_branch(Emitter& e) {
   const std::vector<uint32_t>& labels = e.instruction().operands.back().labels;
   if (e.is(Opcode::kBra)) return e.emit<jump>({}, {labels.front()});
-  e.emit<jump_by_index>(e.all_slots(), {&e.code().jump_tables.emplace_back(labels)});
+  JumpTable table{&e.code().jump_tables.emplace_back(labels)};
+  if (e.options().counted) {
+    // The instruction may be a contracted copy, which has the text of the source's.
+    const ir::Function& function = *e.code().function;
+    const auto own = std::ranges::find(function.body, e.instruction().text.data(),
+                                       [](const ir::Instruction& each) { return each.text.data(); });
+    table.first_counter = e.code().first_counter +
+                          machine::first_target_counter(function, static_cast<size_t>(own - function.body.begin()));
+  }
+  e.emit<jump_by_index>(e.all_slots(), table);
 }
 
 /// A warp sleeps for the longest time that any of its lanes asks for.

@@ -1,6 +1,6 @@
 // Basic blocks are laid out so that only loops jump backward, which lets the scheduler reconverge threads by running
 // the lowest position first. Ops point to instructions of the source, never to those of a contracted copy, and a kernel
-// that is lowered as observed counts the same steps as one that is not.
+// that is lowered as observed or counted takes the same steps as one that is not.
 #include "interp/ops/lower.h"
 
 #include <fmt/format.h>
@@ -9,6 +9,7 @@
 
 #include "interp/compiler/contraction.h"
 #include "interp/machine/block.h"
+#include "interp/machine/counters.h"
 #include "interp/ops/assumptions.h"
 #include "interp/ops/block_order.h"
 #include "interp/ops/control.h"
@@ -28,6 +29,8 @@ void report_unimplemented(const Op& op, const Step& step) {
                                     ? "that ptxrun cannot run yet"
                                     : fmt::format("for another GPU than {}; --gpu chooses one", profile.id))};
 }
+
+void do_nothing(const Op& /*op*/, const Step& /*step*/) {}
 
 bool uses_stack_pointer(const ir::Instruction& instruction) { return instruction.has(Effect::kStack); }
 
@@ -103,6 +106,13 @@ class FunctionLowering {
       if (origin_of(index + 1) != origin_of(index) && !instruction.transfers_control()) emitter.end_site();
       assign_site(index, std::span(code_.ops).subspan(first_op));
     }
+    if (options_.counted && origin_of(index - 1) != origin_of(index)) {
+      if (code_.ops.size() == first_op) {
+        emitter.emit<do_nothing>();
+        code_.ops.back().ends_site = true;
+      }
+      assign_counters(*origin_of(index), std::span(code_.ops).subspan(first_op));
+    }
     // A rewritten function ends with the lowering, so ops may keep no pointer into it.
     for (Op& op : std::span(code_.ops).subspan(first_op)) op.instruction = origin_of(index);
     frame_.end_instruction(index);
@@ -120,6 +130,16 @@ class FunctionLowering {
       ops.front().begins_site = true;
     }
     for (Op& op : ops) op.site = &kernel_.sites.back();
+  }
+
+  void assign_counters(const ir::Instruction& origin, std::span<Op> ops) const {
+    const auto index = static_cast<size_t>(&origin - code_.function->body.data());
+    ops.front().arrivals = code_.first_counter + machine::arrivals_counter(index);
+    const auto decider = std::ranges::find_if(ops, [&](const Op& op) {
+      if (origin.guard) return op.guard.has_value();
+      return origin.is(Opcode::kSelp) && op.slots.size() == origin.operands.size() && op.slots.back().is_predicate();
+    });
+    if (decider != ops.end()) decider->passes = code_.first_counter + machine::passes_counter(index);
   }
 
   Lowering lowering_of(const ir::Instruction& instruction) const {
@@ -162,7 +182,10 @@ std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const
   const KernelLayout layout(image, entry, *kernel);
   const bool stacks_differ = kernel->has_instruction(uses_stack_pointer);
   BlockOrder block_order;
+  kernel->counter_count = options.counted ? 1 : 0;
   for (machine::Code& code : kernel->functions) {
+    code.first_counter = kernel->counter_count;
+    if (options.counted) kernel->counter_count += machine::counter_count(*code.function);
     kernel->sees_block_order |= code.system_call && code.system_call != ir::SystemCall::kAssertFail;
     if (code.system_call) continue;
     const auto contracted =
