@@ -76,7 +76,8 @@ debug::Finding finding_in(std::string_view text) {
   for (size_t i = 0; i < lines.size(); ++i) {
     if (const size_t end = lines[i].find("]: interpreter "); end != std::string_view::npos && finding.element.empty())
       finding.element = trim(lines[i].substr(0, end + 1));
-    const std::string_view location = after(lines[i], "first difference: ");
+    const std::string_view location =
+        after(lines[i], trim(lines[i]).starts_with("instruction: ") ? "instruction: " : "first difference: ");
     if (location.empty() || i + 1 == lines.size() || !trim(lines[i + 1]).starts_with("block (")) continue;
     finding.location = location.substr(0, location.find(": "));
     finding.block = position_after(lines[i + 1], "block (");

@@ -28,8 +28,10 @@ auto members_of(wire::Is<Fault::Frame> auto& frame) {
 namespace sanitize {
 
 auto members_of(wire::Is<Report::Side> auto& side) {
-  auto& [role, block, thread, frame, actor, kernel, stream, callers, host_function, launch_site] = side;
-  return std::tie(role, block, thread, frame, actor, kernel, stream, callers, host_function, launch_site);
+  auto& [role, block, thread, frame, actor, kernel, stream, callers, host_function, launch_site, possible_callers] =
+      side;
+  return std::tie(role, block, thread, frame, actor, kernel, stream, callers, host_function, launch_site,
+                  possible_callers);
 }
 auto members_of(wire::Is<Report> auto& report) {
   auto& [kind, message, sides, hint, count] = report;

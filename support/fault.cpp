@@ -22,7 +22,7 @@ std::vector<std::string> describe_frames(const Fault& fault) {
     if (frame.source_frames.empty()) lines.push_back(display_signature(frame.function) + (has_ptx ? " at " + ptx : ""));
     for (const SourceFrame& source : frame.source_frames) {
       lines.push_back(describe(source));
-      if (has_ptx && &source == frame.source_frames.data()) lines.back() += "\n     " + ptx;
+      if (has_ptx && &source == frame.source_frames.data()) lines.back() += "\n     instruction: " + ptx;
     }
   }
   return lines;

@@ -93,6 +93,20 @@ std::string quote_own_line(std::span<const SourceFrame> frames, std::string_view
   return text.empty() ? "" : fmt::format("{}{} | {}\n", indent, own->line, text);
 }
 
+std::string describe_calls(std::span<const SourceFrame> frames, std::string_view indent) {
+  constexpr size_t kMostCallers = 8;
+  const SourceFrame* const own = own_frame_among(frames);
+  std::string text =
+      fmt::format("{}{}\n{}", indent, describe(*own), quote_own_line(frames, fmt::format("{}  ", indent)));
+  if (own != frames.data()) text += fmt::format("{}inside {}\n", indent, describe(own[-1]));
+  size_t shown = 0;
+  for (const SourceFrame& caller : frames.subspan(static_cast<size_t>(own - frames.data()) + 1)) {
+    if (!is_in_toolkit(caller.file) && shown++ < kMostCallers)
+      text += fmt::format("{}called from {}\n", indent, describe(caller));
+  }
+  return text;
+}
+
 bool shows_ptx(std::string_view ptx_file) {
   return !ptx_file.starts_with('<') || environment_value("PTXRUN_SHOW_PTX") == "on";
 }

@@ -43,6 +43,10 @@ std::string describe(const SourceFrame& frame);
 /// A whole line with the number and text of the user's own frame, as in "12 | x[i] = 0;". Empty if there is no text.
 std::string quote_own_line(std::span<const SourceFrame> frames, std::string_view indent);
 
+/// Whole lines for a stack that is not empty: the user's own frame with its text, the toolkit's function that it calls,
+/// and the user's calls that lead to it.
+std::string describe_calls(std::span<const SourceFrame> frames, std::string_view indent);
+
 /// Whether messages quote this PTX even where its source lines are known. They do if it is a file of the user's, whose
 /// name does not start with '<', or if PTXRUN_SHOW_PTX is on.
 bool shows_ptx(std::string_view ptx_file);

@@ -4,6 +4,7 @@
 
 #include "interp/isa/type.h"
 #include "support/dim3.h"
+#include "support/source_frame.h"
 
 namespace ptxrun {
 
@@ -32,6 +33,8 @@ struct FirstDifference {
   isa::Type type = isa::Type::kB32;
   uint64_t expected = 0;
   uint64_t actual = 0;
+  /// The instruction's source line and the calls that lead to it, innermost first.
+  std::vector<SourceFrame> source_frames = {};
 };
 
 std::string_view name_of(FirstDifference::Kind kind);

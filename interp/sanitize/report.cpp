@@ -9,22 +9,15 @@
 namespace ptxrun::sanitize {
 namespace {
 
-/// The frames from the user's own outward, after the toolkit's function that it calls.
-std::string frames_in(std::span<const SourceFrame> frames, const Fault::Frame& ptx) {
-  constexpr size_t kMostCallers = 8;
-  const SourceFrame* const own = own_frame_among(frames);
-  std::string text = fmt::format("    {}
-{}", describe(*own), quote_own_line(frames, "      "));
-  if (own != frames.data()) text += fmt::format("    inside {}
-", describe(own[-1]));
-  if (shows_ptx(ptx.file)) text += fmt::format("      {}:{}: {}
-", ptx.file, ptx.line, ptx.instruction);
-  size_t shown = 0;
-  for (const SourceFrame& caller : frames.subspan(static_cast<size_t>(own - frames.data()) + 1)) {
-    if (!is_in_toolkit(caller.file) && shown++ < kMostCallers)
-      text += fmt::format("    called from {}
-", describe(caller));
-  }
+std::string lines_of(const Report::Side& side) {
+  const Fault::Frame& frame = side.frame;
+  const std::vector<SourceFrame> frames = source_frames_of(side);
+  if (frames.empty()) return fmt::format("    {} at {}\n", display_name(frame.function), describe_line(frame));
+  std::string text = describe_calls(frames, "    ");
+  for (const SourceFrame& caller : side.possible_callers)
+    text += fmt::format("    perhaps called from {}\n", describe(caller));
+  if (shows_ptx(frame.file))
+    text += fmt::format("    instruction: {}:{}: {}\n", frame.file, frame.line, frame.instruction);
   return text;
 }
 
@@ -34,23 +27,14 @@ std::string to_string(const Report::Side& side, bool shows_launch_site) {
   const std::string stream = side.stream.empty() ? "" : " in " + side.stream;
   if (side.actor == kHost) {
     const SourcePlace place = SourcePlace::parse(frame.source);
-    return fmt::format(
-        "  {}{}
-            {} at{} {} {} ", side.role, stream, frame.function, short_path(frame.source),
-            side.host_function.empty()
-            ? ""
-            : ", in " + display_name(side.host_function),
-        quote_own_line(std::array{SourceFrame{"", place.file, place.line}}, "      "));
+    return fmt::format("  {}{}\n    {} at {}{}\n{}", side.role, stream, frame.function, short_path(frame.source),
+                       side.host_function.empty() ? "" : ", in " + display_name(side.host_function),
+                       quote_own_line(std::array{SourceFrame{"", place.file, place.line}}, "      "));
   }
   const std::string actor = side.actor == kLaunch
                                 ? "kernel " + display_name(side.kernel)
                                 : fmt::format("block {}, thread {}", coordinates(side.block), coordinates(side.thread));
-  const std::vector<SourceFrame> frames = source_frames_of(side);
-  return fmt::format("  {} by {}{}
-{}{}", side.role, actor, stream,
-                     frames.empty() ? fmt::format("    {} at {}
-", display_name(frame.function), describe_line(frame))
-                                    : frames_in(frames, frame),
+  return fmt::format("  {} by {}{}\n{}{}", side.role, actor, stream, lines_of(side),
                      shows_launch_site ? describe_launch_site(side.launch_site, "    ") : "");
 }
 
@@ -71,12 +55,10 @@ std::string to_string(const Report& report) {
   const std::string place = first.actor == Report::Side::Actor::kHost ? short_path(first.frame.source)
                             : frames.empty()                          ? own_place_of(first.frame)
                                                                       : own_frame_among(frames)->short_place();
-  std::string text = fmt::format("{}: {}: {}
-", place, name_of(report.kind), report.message);
+  std::string text = fmt::format("{}: {}: {}\n", place, name_of(report.kind), report.message);
   // Where all the sides are in one launch, it is named once.
-  const bool has_one_launch =
-      std::ranges::all_of(report.sides, [&](const Report::Side& side) {
-    return side.launch_site == first.launch_site; });
+  const bool has_one_launch = std::ranges::all_of(
+      report.sides, [&](const Report::Side& side) { return side.launch_site == first.launch_site; });
   for (const Report::Side& side : report.sides) text += to_string(side, !has_one_launch);
   if (has_one_launch) text += describe_launch_site(first.launch_site, "  ");
   if (!report.hint.empty()) text += fmt::format("  {}\n", report.hint);

@@ -40,6 +40,8 @@ struct Report {
     std::vector<SourceFrame> callers = {};
     std::string host_function = {};  ///< The function of the program that made the host's call, if it has a symbol.
     SourceFrame launch_site = {};    ///< Where the host launched the kernel. It has no file if that is unknown.
+    /// For an earlier access in a function of the toolkit that was not inlined, if several of the user's lines call it.
+    std::vector<SourceFrame> possible_callers = {};
   };
 
   Kind kind = Kind::kRace;
