@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "cli/cases.h"
+#include "cli/diff_page.h"
 #include "cli/releases.h"
 #include "cli/report.h"
 #include "gpu/recording.h"
@@ -24,10 +25,7 @@ Launch recorded_launch(const Recording& recording, const Case& described) {
   }
 }
 
-}  // namespace
-
-ExitStatus diff(const Flags& flags) {
-  if (flags.all_ptxas.size() > 1) return diff_releases(flags);
+ExitStatus diff_cases(const Flags& flags, DiffPage& page) {
   Gpu gpu = gpu_for(flags);
   const Judge judge(gpu, judge_options_for(flags));
   Report report(flags, "diff");
@@ -36,13 +34,25 @@ ExitStatus diff(const Flags& flags) {
     try {
       launch = prepare(named.launch);
     } catch (const WrongGpu&) {
-      report.add(named.name(), {Verdict::kNotImplemented, fmt::format("its code is not for {}", gpu.info().name)});
+      const std::string why = fmt::format("its code is not for {}", gpu.info().name);
+      report.add(named.name(), {Verdict::kNotImplemented, why});
+      page.add_unchecked(named.name(), why);
       continue;
     }
     verify(launch);
-    report.add(named.name(), judge.judge(launch));
+    const Judgement judgement = judge.judge(launch);
+    report.add(named.name(), judgement);
+    page.add(named.name(), launch, judgement);
   }
   return report.finish();
+}
+
+}  // namespace
+
+ExitStatus diff(const Flags& flags) {
+  DiffPage page(flags);
+  return page.write_after(
+      [&] { return flags.all_ptxas.size() > 1 ? diff_releases(flags, page) : diff_cases(flags, page); });
 }
 
 ExitStatus replay(const Flags& flags) {

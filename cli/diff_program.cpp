@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/cases.h"
+#include "cli/diff_page.h"
 #include "cli/program_report.h"
 #include "cli/programs.h"
 #include "crosscheck/workers.h"
@@ -64,7 +65,8 @@ crosscheck::Workers::Options worker_options_for(const Flags& flags) {
   return {.check = {.judge = judge_options_for(flags),
                     .samples = !flags.inspect.all,
                     .capture = flags.inspect.capture,
-                    .mismatches = flags.out.empty() ? "mismatches" : flags.out},
+                    .mismatches = flags.out.empty() ? "mismatches" : flags.out,
+                    .gathers_evidence = !flags.report.empty()},
           .jobs = flags.jobs.value_or(std::max(machine::available_cores(), 2U) - 1),
           .time_limit = has_time_limit ? std::optional(Seconds(flags.time.value_or(kSecondsForLaunch))) : std::nullopt,
           .driver = {flags.driver},
@@ -108,7 +110,11 @@ ExitStatus diff_program(const Flags& flags) {
   spool.write(settings_for(flags));
 
   ProgramReport report(flags);
-  crosscheck::Workers workers(spool, options, [&](const crosscheck::Result& result) { report.add(result); });
+  DiffPage page(flags);
+  crosscheck::Workers workers(spool, options, [&](const crosscheck::Result& result) {
+    report.add(result);
+    page.add(result);
+  });
   RunningProgram program = start_with_agent(path, flags, fs::absolute(folder.path()));
   constexpr std::chrono::milliseconds kPeriod(10);
   while (workers.advance(/*may_use_gpu=*/program.status().has_value()) || !program.status()) {
@@ -117,7 +123,10 @@ ExitStatus diff_program(const Flags& flags) {
     workers.give_up();
     break;
   }
-  return report.finish(spool.tallies(), program.status().value_or(0), workers.time_spent());
+  const std::vector<crosscheck::Tally> tallies = spool.tallies();
+  const int status = program.status().value_or(0);
+  page.add_ending(tallies, status);
+  return page.write_after([&] { return report.finish(tallies, status, workers.time_spent()); });
 }
 
 }  // namespace ptxrun::cli

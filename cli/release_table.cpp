@@ -9,6 +9,11 @@
 namespace ptxrun::cli {
 namespace {
 
+bool is_untested(const ReleaseJudgement& judged, const Releases& releases) {
+  return judged.is_too_old || judged.judgement.verdict == Verdict::kNotImplemented ||
+         (is_fine(judged.judgement.verdict) && !releases.why_no_gpu().empty());
+}
+
 class ReleaseTable {
  public:
   ReleaseTable(const Flags& flags, const Releases& releases)
@@ -27,9 +32,9 @@ class ReleaseTable {
       failures_[i] += judged[i].fails() ? 1 : 0;
 
       using enum JunitCase::Result;
-      const bool is_untested = judged[i].is_too_old || judgement.verdict == Verdict::kNotImplemented ||
-                               (is_fine(judgement.verdict) && !releases_.why_no_gpu().empty());
-      const JunitCase::Result result = is_untested ? kSkipped : is_fine(judgement.verdict) ? kPassed : kFailed;
+      const JunitCase::Result result = is_untested(judged[i], releases_) ? kSkipped
+                                       : is_fine(judgement.verdict)      ? kPassed
+                                                                         : kFailed;
       if (result != kPassed && status_ != kFinding) status_ = result == kFailed ? kFinding : kCannotRunHere;
       junit_cases_.push_back({fmt::format("{} with {}", name, releases_.all()[i].name), result,
                               std::string(name_of(judgement.verdict)), row.back(),
@@ -78,7 +83,7 @@ class ReleaseTable {
 
 }  // namespace
 
-ExitStatus diff_releases(const Flags& flags) {
+ExitStatus diff_releases(const Flags& flags, DiffPage& page) {
   Gpu gpu = gpu_for(flags);
   const Flags on_device = for_device(flags, gpu);
   const std::vector<NamedCase> cases = cases_of(on_device);
@@ -93,10 +98,20 @@ ExitStatus diff_releases(const Flags& flags) {
       for (ReleaseJudgement& each : untested)
         each.judgement = {Verdict::kNotImplemented, "its code is for another GPU"};
       table.add(named.name(), untested);
+      page.add_unchecked(named.name(), untested.front().judgement.reason);
       continue;
     }
     verify(launch);
-    table.add(named.name(), releases.judge_each(launch));
+    const std::vector<ReleaseJudgement> judged = releases.judge_each(launch);
+    table.add(named.name(), judged);
+    for (size_t i = 0; i < judged.size(); ++i) {
+      const std::string& release = releases.all()[i].name;
+      if (is_untested(judged[i], releases)) {
+        page.add_unchecked(fmt::format("{} with {}", named.name(), release), releases.summary_of(judged[i]));
+      } else {
+        page.add(named.name(), *judged[i].launch, judged[i].judgement, release);
+      }
+    }
   }
   return table.finish();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cases.h"
+#include "cli/diff_page.h"
 #include "cli/output.h"
 #include "gpu/verdict/compile_only.h"
 #include "gpu/verdict/releases.h"
@@ -40,6 +41,6 @@ class Releases {
 };
 
 /// Prints a table of the cases' verdicts under each release.
-ExitStatus diff_releases(const Flags& flags);
+ExitStatus diff_releases(const Flags& flags, DiffPage& page);
 
 }  // namespace ptxrun::cli

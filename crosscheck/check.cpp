@@ -71,6 +71,9 @@ class LaunchChecker {
     }
     if (result_.why_skipped.empty() && !is_fine(result_.verdict) && !result_.needs_gpu) store();
     progress_(result_);
+    if (!needs_sanitizer_) return;
+    result_.evidence.sides = report::sides_from_sanitizer(launch_, interpreter_);
+    progress_(result_);
   }
 
   void check_on_gpu(Gpu& gpu) {
@@ -91,7 +94,10 @@ class LaunchChecker {
       result_.details +=
           fmt::format("  compiled again by {} and run alone: {}\n",
                       options_.judge.ptxas.empty() ? "the driver" : options_.judge.ptxas, judgement.summary());
-      if (judgement.first_difference) result_.details += to_string(*judgement.first_difference);
+      if (judgement.first_difference) {
+        result_.details += to_string(*judgement.first_difference);
+        result_.evidence.sides = report::sides_of(*judgement.first_difference, launch_.kernel);
+      }
     } catch (const CannotRunHere& error) {
       store();
       result_.details += fmt::format("  it could not run alone: {}\n", error.what());
@@ -168,6 +174,10 @@ class LaunchChecker {
     if (judgement.expected.finished()) result_.details += indented(judgement.expected.message);
     for (const std::string& line : DepartureNotices().lines_for(judgement.expected.departures))
       result_.details += indented(line);
+    if (!options_.gathers_evidence) return;
+    result_.evidence = report::evidence_of(judgement, launch_);
+    result_.files = is_fine(judgement.verdict) ? std::vector<PtxFile>() : launch_.files;
+    needs_sanitizer_ = report::needs_sanitizer(judgement);
   }
 
   /// Nothing if the fault is the kernel's own, and not for want of something that the snapshot lacks.
@@ -230,6 +240,7 @@ class LaunchChecker {
   std::shared_ptr<const ir::Program> program_;
   bool calls_indirectly_ = false;
   bool calls_printf_ = false;
+  bool needs_sanitizer_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "crosscheck/spool.h"
 #include "gpu/verdict/judge.h"
+#include "report/evidence.h"
 
 namespace ptxrun::crosscheck {
 
@@ -11,6 +12,7 @@ struct CheckOptions {
   bool samples = true;                    ///< Of a huge grid, only some blocks run.
   std::filesystem::path capture = {};     ///< Where every launch is stored, unless it is empty.
   std::filesystem::path mismatches = {};  ///< Where the launches that are not fine are, otherwise.
+  bool gathers_evidence = false;
 };
 
 struct Result {
@@ -24,6 +26,9 @@ struct Result {
   std::string problem = {};  ///< Why it could not be stored.
   bool is_sampled = false;
   bool needs_gpu = false;  ///< It is not final before check_on_gpu().
+  // These are for --report. The files are there only with a finding.
+  report::Evidence evidence = {};
+  std::vector<PtxFile> files = {};
 };
 
 /// Checking may take too long, so it gives its best result so far, each time that changes.

@@ -8,13 +8,16 @@
 #include <algorithm>
 #include <csignal>
 
+#include "gpu/messages.h"
 #include "support/wire.h"
 
 namespace ptxrun::crosscheck {
 
 auto members_of(wire::Is<Result> auto& result) {
-  auto& [kernel, title, why_skipped, verdict, reason, details, stored, problem, is_sampled, needs_gpu] = result;
-  return std::tie(kernel, title, why_skipped, verdict, reason, details, stored, problem, is_sampled, needs_gpu);
+  auto& [kernel, title, why_skipped, verdict, reason, details, stored, problem, is_sampled, needs_gpu, evidence,
+         files] = result;
+  return std::tie(kernel, title, why_skipped, verdict, reason, details, stored, problem, is_sampled, needs_gpu,
+                  evidence, files);
 }
 
 namespace {

@@ -90,6 +90,9 @@ target_compile_definitions(saxpy_example PRIVATE SAXPY_PTX="")
 if(Python3_FOUND)
   add_test(NAME Editor COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/debug/editor_test.py $<TARGET_FILE:ptxrun>)
   set_tests_properties(Editor PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+  add_test(NAME Report COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/report/page_test.py $<TARGET_FILE:ptxrun>
+           $<TARGET_FILE:buggy_driver> $<TARGET_FILE:mock_cupti>)
+  set_tests_properties(Report PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 LABELS report)
   add_subdirectory(dropin/frameworks)
 endif()
 

@@ -1,0 +1,32 @@
+# Writes `output`: the HTML among `parts`, with their styles and scripts in it, and the hashes by which its
+# Content-Security-Policy allows those and nothing else.
+
+function(join_parts result extension)
+  list(FILTER parts INCLUDE REGEX "\\.${extension}$")
+  foreach(part IN LISTS parts)
+    file(READ ${part} text)
+    string(APPEND joined "${text}")
+  endforeach()
+  set(${result} "${joined}" PARENT_SCOPE)
+endfunction()
+
+function(base64_sha256 result text)
+  set(alphabet ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/)
+  string(SHA256 hex "${text}")
+  foreach(index RANGE 42)
+    math(EXPR start "${index} / 2 * 3")
+    string(SUBSTRING ${hex}00 ${start} 3 twelve_bits)
+    math(EXPR value "0x${twelve_bits} >> (6 - ${index} % 2 * 6) & 63")
+    string(SUBSTRING ${alphabet} ${value} 1 digit)
+    string(APPEND encoded ${digit})
+  endforeach()
+  set(${result} ${encoded}= PARENT_SCOPE)
+endfunction()
+
+join_parts(page html)
+join_parts(style css)
+join_parts(script js)
+base64_sha256(style_hash "${style}")
+base64_sha256(script_hash "${script}")
+string(CONFIGURE "${page}" page @ONLY)
+file(WRITE ${output} "${page}")
