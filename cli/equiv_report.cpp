@@ -52,12 +52,10 @@ std::string describe_item(const Item& item, const Bytes& data) {
 }
 
 std::string describe_fault(const Fault& fault) {
-  const Fault::Frame& frame = fault.stack.front();
   const std::string thread =
       fault.kernel.empty() ? ""
                            : fmt::format(", block {}, thread {}", coordinates(fault.block), coordinates(fault.thread));
-  return fmt::format("{}:{}{}{}: {}: {}", frame.file, frame.line,
-                     frame.source.empty() ? "" : fmt::format(" ({})", frame.source), thread, name_of(fault.kind),
+  return fmt::format("{}{}: {}: {}", own_place_of(fault), thread, name_of(fault.kind),
                      split_once(fault.message, '\n').first);
 }
 

@@ -37,7 +37,8 @@ Json json_of(const FirstDifference& difference) {
                  {"instruction", difference.instruction},
                  {"block", to_json(difference.block)},
                  {"thread", to_json(difference.thread)},
-                 {"execution", difference.execution}});
+                 {"execution", difference.execution},
+                 {"source_frames", to_json(difference.source_frames)}});
   }
   if (difference.kind == kValue) {
     json.update({{"register", difference.reg},

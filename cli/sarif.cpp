@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <fstream>
 #include <set>
 
 #include "interp/sanitize/places.h"
@@ -39,14 +38,9 @@ std::string percent_encoded(std::string_view path) {
 Json sarif_text(std::string_view text) { return {{"text", text}}; }
 
 /// Empty if the file cannot be read.
-std::string text_at(const sanitize::SourcePlace& place) {
-  std::error_code ignored;
-  std::ifstream file(fs::is_regular_file(place.file, ignored) ? place.file : "");
-  std::string line;
-  for (uint32_t number = 0; number < place.line; ++number) {
-    if (!std::getline(file, line)) return "";
-  }
-  return std::string(trim(without_file_marks(line)));
+std::string_view text_at(const sanitize::SourcePlace& place) {
+  const std::vector<std::string>& lines = source_lines(place.file);
+  return place.line != 0 && place.line <= lines.size() ? trim(lines[place.line - 1]) : "";
 }
 
 class SarifRun {

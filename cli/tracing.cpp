@@ -66,7 +66,7 @@ Json json_of(const observe::TraceLine& line) {
                {"warp", line.warp},
                {"lanes", list_of(line.lanes)},
                {"guarded_off", list_of(line.guarded_off)}};
-  json.update(to_json(*line.frame));
+  json.update(to_json(line.instruction->frame));
   json["state"] = name_of(line.state);
   Json& registers = json["registers"] = Json::object();
   for (const auto& reg : line.registers) registers[std::string(reg.name)] = values_to_json(reg.type, reg.values);

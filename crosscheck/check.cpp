@@ -173,7 +173,7 @@ class LaunchChecker {
   /// Nothing if the fault is the kernel's own, and not for want of something that the snapshot lacks.
   std::string why_not_comparable(const Fault& fault) const {
     if (fault.kind == FaultKind::kUnimplemented)
-      return fmt::format("line {} is not implemented: {}", fault.stack.front().line, fault.stack.front().instruction);
+      return fmt::format("{} is not implemented: {}", line_named(fault), fault.stack.front().instruction);
     if (fault.kind == FaultKind::kBadFunctionAddress && calls_indirectly_)
       return "it calls through a pointer in memory";
     if (fault.kind == FaultKind::kIllegalInstruction && contains(fault.message, "tensor map"))

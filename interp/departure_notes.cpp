@@ -91,9 +91,8 @@ std::string to_string(const DepartureNote& note) {
   if (subject.ends_with(';')) subject.remove_suffix(1);
   const bool is_variable = place.function.empty();
   const bool is_operand = !is_variable && note.departure == isa::Departure::kF32Literal;
-  return fmt::format("{}:{}{}: compiler {} contradicts the manual: {} {} {}, not {}, because {}", place.file,
-                     place.line, place.source.empty() ? "" : fmt::format(" ({})", place.source), note.release,
-                     is_variable ? std::string(subject) : fmt::format("'{}'", subject),
+  return fmt::format("{}: compiler {} contradicts the manual: {} {} {}, not {}, because {}", own_place_of(place),
+                     note.release, is_variable ? std::string(subject) : fmt::format("'{}'", subject),
                      is_variable  ? "starts as"
                      : is_operand ? "reads"
                                   : "gives",

@@ -20,11 +20,16 @@ Json to_json(const SourceFrame& frame) {
           {"in_toolkit", is_in_toolkit(frame.file)}};
 }
 
+Json to_json(const std::vector<SourceFrame>& frames) {
+  Json list = Json::array();
+  for (const SourceFrame& frame : frames) list.push_back(to_json(frame));
+  return list;
+}
+
 Json to_json(const Fault::Frame& frame) {
-  Json source_frames = Json::array();
-  for (const SourceFrame& each : frame.source_frames) source_frames.push_back(to_json(each));
-  return {{"function", frame.function},       {"file", frame.file},     {"line", frame.line},
-          {"instruction", frame.instruction}, {"source", frame.source}, {"source_frames", std::move(source_frames)}};
+  return {{"function", frame.function}, {"file", frame.file},
+          {"line", frame.line},         {"instruction", frame.instruction},
+          {"source", frame.source},     {"source_frames", to_json(frame.source_frames)}};
 }
 
 Json to_json(const Fault& fault) {

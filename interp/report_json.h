@@ -17,6 +17,7 @@ using Json = nlohmann::ordered_json;
 Json to_json(Dim3 position);
 /// Null for a frame that has no file.
 Json to_json(const SourceFrame& frame);
+Json to_json(const std::vector<SourceFrame>& frames);
 Json to_json(const Fault::Frame& frame);
 Json to_json(const Fault& fault);
 Json to_json(const std::vector<DepartureNote>& notes);

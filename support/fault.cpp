@@ -74,6 +74,10 @@ std::string own_place_of(const Fault& fault) {
   return frames.empty() ? own_place_of(fault.stack.front()) : own_frame_among(frames)->short_place();
 }
 
+std::string line_named(const Fault& fault) {
+  return source_frames_of(fault).empty() ? fmt::format("line {}", fault.stack.front().line) : own_place_of(fault);
+}
+
 std::string describe_line(const Fault::Frame& frame) {
   const SourceFrame* const own = own_frame_among(frame.source_frames);
   if (own == nullptr || shows_ptx(frame.file)) {

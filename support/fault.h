@@ -58,6 +58,8 @@ std::vector<SourceFrame> source_frames_of(const Fault& fault);
 /// The line to show a user, as in "k.cu:12": the innermost of their own source, or else that of the PTX.
 std::string own_place_of(const Fault::Frame& frame);
 std::string own_place_of(const Fault& fault);
+/// The same within a sentence, where the PTX's name is left out: "k.cu:12" or "line 40".
+std::string line_named(const Fault& fault);
 /// An instruction for a person: "k.cu:12: x[i] = 0;", "k.ptx:40 (k.cu:12): st.u32 [a], 0;" or, with no source lines,
 /// "k.ptx:40: st.u32 [a], 0;".
 std::string describe_line(const Fault::Frame& frame);

@@ -22,7 +22,7 @@ std::string cause_of(const Reruns::Choice& choice) {
 std::string effect_of(const Comparison& comparison, const Outcome& other) {
   if (other.fault) {
     const Fault& fault = *other.fault;
-    return fmt::format("line {} faults ({}: {})", fault.stack.front().line, name_of(fault.kind),
+    return fmt::format("{} faults ({}: {})", line_named(fault), name_of(fault.kind),
                        split_once(fault.message, '\n').first);
   }
   if (!comparison.buffers.empty()) {

@@ -7,6 +7,9 @@
 #include "gpu/verdict/log_comparison.h"
 #include "gpu/verdict/rounding.h"
 #include "interp/compile.h"
+#include "interp/ir/callers.h"
+#include "interp/ir/source_frames.h"
+#include "interp/kernel_arguments.h"
 #include "interp/launch/values.h"
 
 namespace ptxrun {
@@ -21,7 +24,7 @@ constexpr uint32_t kMostEntriesPerThread = 1U << 18;
 constexpr uint32_t kThreadsMeasured = 1U << 16;
 constexpr uint64_t kStepsPerProbedStep = 32;
 
-FirstDifference describe(const LogDifference& found, const Launch& launch) {
+FirstDifference describe(const LogDifference& found, const Launch& launch, const ir::Program& program) {
   const Probe& probe = *found.probe;
   const Source& source = *probe.function->module->source;
   const auto block_threads = static_cast<uint32_t>(launch.block.volume());
@@ -32,6 +35,9 @@ FirstDifference describe(const LogDifference& found, const Launch& launch) {
                              .block = launch.grid.position_of(found.thread / block_threads),
                              .thread = launch.block.position_of(found.thread % block_threads),
                              .execution = found.execution};
+  difference.source_frames = ir::nearest_source_frames(*probe.function, *probe.instruction);
+  const ir::Function& kernel = find_kernel(program, launch.kernel);
+  std::ranges::move(ir::callers_of(*probe.function, kernel).certain, std::back_inserter(difference.source_frames));
   if (found.kind == LogDifference::Kind::kPath) return difference;
   const bool is_half = probe.reg->type == isa::Type::kB128;
   difference.kind = Differs::kValue;
@@ -64,7 +70,7 @@ class ProbeSearch {
     if (probes.empty()) return {Differs::kNoRegister};
     plan_logs(probes, wrong);
     if (const std::optional<LogDifference> found = search(probes)) {
-      FirstDifference difference = describe(*found, launch_);
+      FirstDifference difference = describe(*found, launch_, expectation_.program());
       if (was_hidden_) difference.note = "watching every instruction hides the bug, so it may begin earlier";
       return difference;
     }

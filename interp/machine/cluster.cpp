@@ -190,12 +190,12 @@ Fault Cluster::deadlock(std::string_view remark) const {
     spins |= !block.scheduler.deferred().empty();
     all.resize(std::min(all.size(), std::max<size_t>(kMostListed / blocks.size(), 1)));
     for (const Blocked& each : all) {
-      const uint32_t line = frame_at(each.position).line;
+      const std::string line = line_named(block.locate({FaultKind::kDeadlock, 0, ""}, each.position));
       lines +=
           fmt::format("\n  thread {}{} {}", coordinates(grid_.config.threads.position_of(each.threads.first_thread())),
                       grid_.config.cluster ? fmt::format(" of rank {}", block.rank) : "",
-                      each.reason.empty() ? fmt::format("spins at line {}", line)
-                                          : fmt::format("waits at line {} for {}", line, each.reason));
+                      each.reason.empty() ? fmt::format("spins at {}", line)
+                                          : fmt::format("waits at {} for {}", line, each.reason));
     }
   }
   return locate(FaultKind::kDeadlock,

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/errors.h"
+#include "support/source_names.h"
 #include "support/text.h"
 
 namespace ptxrun::observe {
@@ -106,13 +107,17 @@ machine::ThreadSet TraceFilter::threads_taken(Dim3 block_size) const {
 
 bool TraceFilter::takes_instruction(const Fault::Frame& frame, std::string_view mnemonic) const {
   const auto has_source = [&](const Lines& lines) {
-    const size_t colon = frame.source.rfind(':');
-    return colon != std::string::npos &&
-           lines.hold(frame.source.substr(0, colon), parse_number<uint32_t>(frame.source.substr(colon + 1)).value());
+    return std::ranges::any_of(frame.source_frames, [&](const SourceFrame& each) {
+      return !each.is_approximate && lines.hold(each.file, each.line);
+    });
   };
   return none_or_any(ptx_lines_, [&](const Lines& lines) { return lines.hold(frame.file, frame.line); }) &&
          none_or_any(source_lines_, has_source) &&
-         none_or_any(functions_, [&](const std::string& name) { return name == frame.function; }) &&
+         none_or_any(functions_,
+                     [&](const std::string& name) {
+                       return name == frame.function ||
+                              !symbols_named(name, std::array{std::string_view(frame.function)}).empty();
+                     }) &&
          none_or_any(mnemonics_, [&](const std::string& wanted) { return is_within(wanted, mnemonic); });
 }
 

@@ -71,12 +71,12 @@ std::string_view space_of(const Touch& touch) {
 }
 
 std::string to_string(const TraceLine& line) {
-  const Fault::Frame& frame = *line.frame;
+  const auto& [frame, place, source] = *line.instruction;
   std::string text =
       fmt::format("block {} warp {} lanes {}", coordinates(line.block), line.warp, machine::format_lanes(line.lanes));
   if (line.guarded_off != 0) text += " off " + machine::format_lanes(line.guarded_off);
   text += fmt::format(" | {}:{}", frame.file, frame.line);
-  if (!frame.source.empty()) text += fmt::format(" ({})", frame.source);
+  if (!place.empty()) text += fmt::format(" ({})", place);
   text += ": " + frame.instruction;
   if (line.state != TraceLine::State::kDone) text += fmt::format(" | {}", name_of(line.state));
   for (const TraceLine::Register& reg : line.registers) {
@@ -89,6 +89,7 @@ std::string to_string(const TraceLine& line) {
                         to_string(touch.lanes), touch.first_column);
     if (touch.columns > 1) text += fmt::format("-{}", touch.first_column + touch.columns - 1);
   }
+  if (!source.empty()) text += " | source: " + source;
   return text + '\n';
 }
 

@@ -4,6 +4,14 @@
 
 namespace ptxrun::observe {
 
+struct TracedInstruction {
+  /// In a function of the toolkit, its source frames go on to the user's call.
+  Fault::Frame frame;
+  // The user's own line, as "k.cu:12", and its text. Either may be empty.
+  std::string place = {};
+  std::string text = {};
+};
+
 /// One instruction of one warp.
 struct TraceLine {
   enum class State : uint8_t {
@@ -19,7 +27,7 @@ struct TraceLine {
     std::vector<Uint128> values;  ///< One for each of `lanes`.
   };
 
-  const Fault::Frame* frame = nullptr;
+  const TracedInstruction* instruction = nullptr;
   Dim3 block;
   uint32_t warp = 0;
   machine::Lanes lanes = 0;

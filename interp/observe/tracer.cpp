@@ -1,5 +1,6 @@
 #include "interp/observe/tracer.h"
 
+#include "interp/ir/source_frames.h"
 #include "interp/machine/tensor_access.h"
 
 namespace ptxrun::observe {
@@ -45,11 +46,11 @@ void add_stored(TraceLine& line, const Site& site, const Step& step) {
 
 void Tracer::on_launch(machine::Grid& grid) {
   threads_ = filter_.threads_taken(grid.config.threads);
-  frames_.clear();
+  instructions_.clear();
+  is_own_.clear();
   for (const Site& site : grid.config.kernel.sites) {
-    const Fault::Frame frame = machine::frame_at(*site.code->function, site.instruction);
-    const bool is_traced = filter_.takes_instruction(frame, site.instruction->mnemonic->text());
-    frames_.push_back(is_traced ? std::optional(frame) : std::nullopt);
+    const std::vector<SourceFrame> frames = ir::nearest_source_frames(*site.code->function, *site.instruction);
+    is_own_.push_back(!std::ranges::all_of(frames, is_in_toolkit, &SourceFrame::file));
   }
 }
 
@@ -59,7 +60,7 @@ void Tracer::on_fault(machine::Grid& grid, const Fault& fault) {
   const uint64_t warp = grid.config.threads.index_of(fault.thread) / machine::kWarpSize;
   const auto has_faulted = [&](const TraceLine& line) {
     const Fault::Frame& frame = fault.stack.at(0);
-    return line.frame->line == frame.line && line.frame->instruction == frame.instruction &&
+    return line.instruction->frame.line == frame.line && line.instruction->frame.instruction == frame.instruction &&
            line.block == fault.block && line.warp == warp;
   };
   if (const auto faulted = std::ranges::find_if(lines_, has_faulted); faulted != lines_.end()) {
@@ -124,16 +125,39 @@ void Tracer::touch(const Site& site, const Step& step, uint32_t warp, const auto
   if (line != lines.end()) add_touches(line->touches, step.block, event);
 }
 
-bool Tracer::takes(const Site& site, const machine::Block& block) const {
-  return frames_[site.number] && filter_.takes_block(block.index);
+const TracedInstruction* Tracer::traced(const Site& site, const machine::Block& block) {
+  // Recursion may be deep, and the toolkit's calls are not.
+  constexpr uint32_t kMostCalls = 64;
+  const Site* own = &site;
+  machine::Position at = block.here();
+  for (uint32_t i = 0; i < kMostCalls && !is_own_[own->number] && at.activation->caller != nullptr; ++i) {
+    at = at.caller();
+    own = at.op().site;
+  }
+  const auto [entry, is_new] = instructions_.try_emplace({&site, own});
+  std::optional<TracedInstruction>& instruction = entry->second;
+  if (is_new) {
+    Fault::Frame frame = machine::frame_at(*site.code->function, site.instruction);
+    if (own != &site) std::ranges::move(machine::frame_at(at).source_frames, std::back_inserter(frame.source_frames));
+    if (!filter_.takes_instruction(frame, site.instruction->mnemonic->text())) return nullptr;
+    instruction = TracedInstruction{frame};
+    if (const SourceFrame* const line = own_frame_among(frame.source_frames); line != nullptr && !line->is_approximate)
+      instruction = TracedInstruction{frame, line->short_place(), source_text(line->file, line->line)};
+  }
+  return instruction ? &*instruction : nullptr;
+}
+
+bool Tracer::takes(const Site& site, const machine::Block& block) {
+  return filter_.takes_block(block.index) && traced(site, block) != nullptr;
 }
 
 void Tracer::open(const Site& site, const Step& step, const machine::ThreadSet& present, State state) {
   site_ = &site;
   block_ = &step.block;
   const machine::ThreadSet shown = present.common_with(threads_);
+  const TracedInstruction* const instruction = traced(site, step.block);
   for (const uint32_t warp : shown.warps()) {
-    lines_.push_back({&frames_[site.number].value(), step.block.index, warp, shown[warp] & step.threads[warp],
+    lines_.push_back({instruction, step.block.index, warp, shown[warp] & step.threads[warp],
                       shown[warp] & ~step.threads[warp], state});
   }
 }

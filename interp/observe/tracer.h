@@ -24,7 +24,9 @@ class Tracer final : public machine::Observer {
                         const machine::TensorAccess& access) override;
 
  private:
-  bool takes(const machine::Site& site, const machine::Block& block) const;
+  /// The site as the block has come to it. Null if the filters leave it out.
+  const TracedInstruction* traced(const machine::Site& site, const machine::Block& block);
+  bool takes(const machine::Site& site, const machine::Block& block);
   void open(const machine::Site& site, const machine::Step& step, const machine::ThreadSet& present,
             TraceLine::State state);
   /// The open lines if they hold the step's threads. Otherwise it flushes them, and opens new ones.
@@ -35,7 +37,9 @@ class Tracer final : public machine::Observer {
   TraceFilter filter_;
   std::function<void(const TraceLine&)> write_;
   machine::ThreadSet threads_;
-  std::vector<std::optional<Fault::Frame>> frames_;  ///< Of the sites that are traced.
+  std::vector<bool> is_own_;  ///< By site: whether it has a line of the user's own source.
+  /// By the site, and the user's call that it is inside if it is not their own.
+  std::map<std::pair<const machine::Site*, const machine::Site*>, std::optional<TracedInstruction>> instructions_;
 
   // The instruction being run, for each of its warps.
   const machine::Site* site_ = nullptr;

@@ -1,6 +1,7 @@
 // What all the checks share: the machine's basic names, and how to identify a thread and read its operands.
 #pragma once
 
+#include "interp/ir/callers.h"
 #include "interp/machine/cluster.h"
 #include "interp/sanitize/places.h"
 #include "interp/sanitize/report.h"
@@ -38,14 +39,14 @@ struct Actor {
     return {position.op().site, block.index, thread};
   }
   Report::Side side(Dim3 block_size, std::string role) const {
-    return {std::move(role),
-            block,
-            block_size.position_of(thread),
-            machine::frame_at(*site->code->function, site->instruction),
-            Report::Side::Actor::kThread,
-            std::string(site->entry->name),
-            {},
-            callers_of(*site)};
+    ir::Callers callers = ir::callers_of(*site->code->function, *site->entry);
+    return {.role = std::move(role),
+            .block = block,
+            .thread = block_size.position_of(thread),
+            .frame = machine::frame_at(*site->code->function, site->instruction),
+            .kernel = std::string(site->entry->name),
+            .callers = std::move(callers.certain),
+            .possible_callers = std::move(callers.possible)};
   }
 };
 

@@ -24,5 +24,7 @@ Check divergence_check(Reports& reports);
 Check member_mask_check(Reports& reports);
 /// Reports accesses that would be faults, and lets their threads run on.
 Check bad_access_check(Reports& reports);
+/// Not a check: it completes the reports of the others.
+Check call_stacks(Reports& reports);
 
 }  // namespace ptxrun::sanitize

@@ -6,28 +6,10 @@
 #include <set>
 
 #include "grammar/lexer.h"
-#include "interp/ir/source_frames.h"
 #include "support/text.h"
 
 namespace ptxrun::sanitize {
 namespace {
-
-using CallsByCallee = std::multimap<std::string_view, std::pair<const ir::Function*, const ir::Instruction*>>;
-
-CallsByCallee calls_reached_from(const ir::Function& entry) {
-  CallsByCallee calls;
-  for (std::vector pending = {&entry}; !pending.empty();) {
-    const ir::Function* const function = pending.back();
-    pending.pop_back();
-    for (const ir::Instruction& instruction : function->body) {
-      const ir::Function* const callee = instruction.is_call() ? instruction.callee() : nullptr;
-      if (callee == nullptr) continue;
-      if (!calls.contains(callee->name)) pending.push_back(callee);
-      calls.insert({callee->name, {function, &instruction}});
-    }
-  }
-  return calls;
-}
 
 /// The lines that tell one use of the code from another. A line of the toolkit says little of the user's bug, and a
 /// function from another file counts with the line that calls it.
@@ -89,19 +71,6 @@ SourcePlace SourcePlace::parse(std::string_view text) {
 }
 
 std::string SourcePlace::text() const { return line != 0 ? fmt::format("{}:{}", file, line) : file; }
-
-std::vector<SourceFrame> callers_of(const machine::Site& site) {
-  const ir::Function* function = site.code->function;
-  if (function == site.entry) return {};
-  const CallsByCallee calls = calls_reached_from(*site.entry);
-  std::vector<SourceFrame> frames;
-  while (function != site.entry && calls.count(function->name) == 1) {
-    const auto [caller, call] = calls.find(function->name)->second;
-    std::ranges::move(ir::source_frames_of(*caller, *call), std::back_inserter(frames));
-    function = caller;
-  }
-  return frames;
-}
 
 std::vector<SourceFrame> source_frames_of(const Report::Side& side) {
   std::vector<SourceFrame> frames = side.frame.source_frames;

@@ -17,10 +17,6 @@ struct SourcePlace {
   auto operator<=>(const SourcePlace&) const = default;
 };
 
-/// The frames of the calls that lead to the site's function, for as long as the kernel has only one call that it can
-/// have come by.
-std::vector<SourceFrame> callers_of(const machine::Site& site);
-
 /// The frames of a side in a kernel and of its callers, innermost first.
 std::vector<SourceFrame> source_frames_of(const Report::Side& side);
 /// Their lines, or the place of the host's call.

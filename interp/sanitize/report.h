@@ -66,7 +66,10 @@ class Reports {
   void add(Kind kind, const machine::Site& site, const machine::Site* other, const auto& make) {
     ++additions_;
     const Sites sites = sites_of(kind, site, other);
-    if (!count_again(sites)) indexes_[sites] = merge(kind, make());
+    if (count_again(sites)) return;
+    Report report = make();
+    if (complete) complete(report.sides.front());
+    indexes_[sites] = merge(kind, std::move(report));
   }
   /// For a report whose sites may be gone.
   void add(const Report& report) { merge(report.kind, report); }
@@ -79,6 +82,8 @@ class Reports {
   uint64_t additions() const { return additions_; }
   /// Called for each new report, while the machine is still at the offending instruction.
   std::function<void(const Report&)> on_new;
+  /// Called before that with the offending side, of which the machine may know more than the check.
+  std::function<void(Report::Side&)> complete;
 
  private:
   using Sites = std::tuple<Kind, const ir::Instruction*, const ir::Instruction*>;

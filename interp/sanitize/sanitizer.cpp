@@ -8,6 +8,7 @@ namespace ptxrun::sanitize {
 
 Sanitizer::Sanitizer(const Options& options) : checks_(race_checks(reports)) {
   checks_.insert(checks_.begin(), overrun_check(reports));  // First, since an overrun may cause the other reports.
+  checks_.push_back(call_stacks(reports));
   checks_.push_back(accumulator_check(reports));
   checks_.push_back(taint_tracker(reports, options.carried_taints));
   checks_.push_back(heap_check(reports, options));

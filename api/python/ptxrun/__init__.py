@@ -16,6 +16,7 @@ from ._errors import (
     NoCompiler,
     Report,
     Side,
+    SourceFrame,
     Unimplemented,
 )
 from ._module import Module, load
@@ -39,6 +40,7 @@ __all__ = [
     "Parameter",
     "Report",
     "Side",
+    "SourceFrame",
     "Strided",
     "Unimplemented",
     "Variables",

@@ -2,23 +2,44 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 Position = tuple[int, int, int]
 Answer = dict[str, Any]
+_Record = TypeVar("_Record", bound="DataclassInstance")
 
 _FINDING, _BAD_INPUT = 1, 2
 
 
 @dataclass(frozen=True)
+class SourceFrame:
+    """A function and a line of its source. If `inlined` is set, the compiler has put it into the next frame."""
+
+    function: str
+    file: str
+    line: int
+    column: int
+    inlined: bool
+    approximate: bool
+    in_toolkit: bool
+
+
+@dataclass(frozen=True)
 class Frame:
-    """A line of PTX. `source` is the line of its source, such as "k.cu:12", if `.loc` gives one."""
+    """A line of PTX. `source` is the line of its source, such as "k.cu:12", if `.loc` gives one.
+
+    `source_frames` has that line and the calls by which it was inlined, innermost first.
+    """
 
     function: str
     file: str
     line: int
     instruction: str
     source: str
+    source_frames: tuple[SourceFrame, ...] = dataclasses.field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -31,6 +52,8 @@ class Fault:
     block: Position
     thread: Position
     stack: tuple[Frame, ...]
+    place: str = ""
+    kernel_name: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +66,7 @@ class Side(Frame):
     callers: tuple[str, ...] = ()
     kernel: str = ""
     kernel_name: str = ""
+    place: str = ""
 
 
 @dataclass(frozen=True)
@@ -92,6 +116,7 @@ class Finding(Error):
         self.message: str = first.message
         self.file: str = frame.file
         self.line: int = frame.line
+        self.place: str = actor.place
         self.kernel: str = kernel
         self.block: Position = actor.block
         self.thread: Position = actor.thread
@@ -125,28 +150,23 @@ class UnknownName(Error, KeyError):
     """A KeyError whose text is not put in quotes."""
 
 
-def _with_positions(fields: Answer) -> Answer:
-    return {**fields, "block": tuple(fields["block"]), "thread": tuple(fields["thread"])}
-
-
-def _fault_of(fields: Answer) -> Fault:
-    return Fault(**_with_positions({**fields, "stack": tuple(Frame(**each) for each in fields["stack"])}))
-
-
-def _side_of(fields: Answer) -> Side:
+def _build(kind: type[_Record], fields: Answer) -> _Record:
     # The other keys are for the host and its streams, which only whole programs have.
-    own = {each.name: fields[each.name] for each in dataclasses.fields(Side)}
-    return Side(**_with_positions({**own, "callers": tuple(own["callers"])}))
+    own = {each.name: fields[each.name] for each in dataclasses.fields(kind)}
+    for name, part in ("stack", Frame), ("source_frames", SourceFrame):
+        if name in own:
+            own[name] = [_build(part, each) for each in own[name]]
+    return kind(**{name: tuple(value) if isinstance(value, list) else value for name, value in own.items()})
 
 
 def _report_of(fields: Answer) -> Report:
-    return Report(**{**fields, "sides": tuple(map(_side_of, fields["sides"]))})
+    return Report(**{**fields, "sides": tuple(_build(Side, each) for each in fields["sides"])})
 
 
 def exception_for(answer: Answer, kernel: str = "") -> Exception:
     """For an answer of the library that has a `status`."""
     text = answer["error"].rstrip("\n")
-    fault = _fault_of(answer["fault"]) if "fault" in answer else None
+    fault = _build(Fault, answer["fault"]) if "fault" in answer else None
     if answer["status"] == _FINDING:
         return Finding(text, kernel, fault, tuple(map(_report_of, answer["reports"])))
     if "is_compile_error" in answer:
