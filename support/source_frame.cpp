@@ -67,9 +67,11 @@ const SourceFrame* own_frame_among(std::span<const SourceFrame> frames) {
 
 const std::vector<std::string>& source_lines(const std::string& file) {
   static std::mutex mutex;
-  static auto& known = *new std::map<std::string, std::vector<std::string>>;  // Kernels may fault during exit.
+  // A file may be edited while a notebook or an editor's session lives on. Kernels may fault during exit.
+  static auto& known = *new std::map<std::pair<std::string, std::filesystem::file_time_type>, std::vector<std::string>>;
+  std::error_code is_missing;
   const std::scoped_lock lock(mutex);
-  const auto [entry, is_new] = known.try_emplace(file);
+  const auto [entry, is_new] = known.try_emplace({file, std::filesystem::last_write_time(file, is_missing)});
   if (is_new) entry->second = read_source_lines(file);
   return entry->second;
 }

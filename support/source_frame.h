@@ -33,7 +33,7 @@ bool is_in_toolkit(std::string_view path);
 /// The innermost frame outside the toolkit, or else the outermost. Null if there is none.
 const SourceFrame* own_frame_among(std::span<const SourceFrame> frames);
 
-/// The lines of a source file as it was when first asked for, without their endings. Empty if it cannot be read.
+/// The lines of a source file, without their endings. Empty if it cannot be read. The result lives for good.
 const std::vector<std::string>& source_lines(const std::string& file);
 /// One of those without its indentation, and safe for a terminal. Empty if there is none.
 std::string source_text(const std::string& file, uint32_t line);
