@@ -29,20 +29,20 @@ void for_each_entry(Dwarf* dwarf, const auto& visit) {
   }
 }
 
-struct Location {
+struct SymbolAddress {
   uint64_t address = 0;
   uint64_t member_offset = 0;
 };
 
 /// Zeros unless its location is an address plus constants, of which the first is part of the address.
-Location location_of(Dwarf_Die& variable) {
+SymbolAddress address_of(Dwarf_Die& variable) {
   Dwarf_Attribute attribute;
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
   if (PTXRUN_DW(dwarf_attr)(&variable, DW_AT_location, &attribute) == nullptr ||
       PTXRUN_DW(dwarf_getlocation)(&attribute, &operations, &count) != 0)
     return {};
-  Location location;
+  SymbolAddress location;
   for (size_t i = 0; i < count; ++i) {
     if (operations[i].atom != (i == 0 ? DW_OP_addr : DW_OP_plus_uconst)) return {};
     (i < 2 ? location.address : location.member_offset) += operations[i].number;
@@ -87,7 +87,7 @@ void DebugInfo::find_variables() {
   for_each_entry(dwarf_.get(), [&](Dwarf_Die& entry) {
     const int tag = PTXRUN_DW(dwarf_tag)(&entry);
     if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) return;
-    const Location location = location_of(entry);
+    const SymbolAddress location = address_of(entry);
     const std::optional<SymbolOffset> place = sections_.symbol_at(location.address);
     const uint64_t size = place ? size_of(entry) : 0;
     if (size == 0) return;

@@ -1,6 +1,8 @@
 #include "interp/ir/source_frames.h"
 
 #include "grammar/lexer.h"
+#include "interp/dwarf/declarations.h"
+#include "interp/ir/source_declarations.h"
 #include "support/text.h"
 
 namespace ptxrun::ir {
@@ -46,22 +48,38 @@ std::string python_function_at(const std::string& file, uint32_t line) {
   return "";
 }
 
+/// With `nvcc -G` and `clang -g`, only the DWARF says what was inlined.
+std::vector<const dwarf::Scope*> scopes_beyond_loc(const Module& module, const Instruction& instruction) {
+  if (instruction.inlined_at != nullptr || instruction.source_line.line == 0) return {};
+  const dwarf::Declarations* const declarations = declarations_of(module);
+  return declarations != nullptr ? declarations->scopes_at(instruction.text) : std::vector<const dwarf::Scope*>();
+}
+
 }  // namespace
 
 std::vector<SourceFrame> source_frames_of(const Function& function, const Instruction& instruction) {
   const Module& module = *function.module;
   std::vector<SourceFrame> frames;
   syntax::SourceLine place = instruction.source_line;
-  for (const InlinedCall* call = instruction.inlined_at;; place = call->source_line, call = call->inlined_at) {
-    if (const auto file = module.source_files.find(place.file); place.line != 0 && file != module.source_files.end()) {
-      SourceFrame& frame =
-          frames.emplace_back(SourceFrame{call != nullptr ? callee_of(*call, module) : std::string(function.name),
-                                          std::string(file->second), place.line, place.column, call != nullptr});
-      if (frame.function.empty() && frame.file.ends_with(".py"))
-        frame.function = python_function_at(frame.file, frame.line);
-    }
-    if (call == nullptr) return frames;
+  const auto add_frame = [&](std::string name, bool is_inlined) {
+    const auto file = module.source_files.find(place.file);
+    if (place.line == 0 || file == module.source_files.end()) return;
+    SourceFrame& frame = frames.emplace_back(
+        SourceFrame{std::move(name), std::string(file->second), place.line, place.column, is_inlined});
+    if (frame.function.empty() && frame.file.ends_with(".py"))
+      frame.function = python_function_at(frame.file, frame.line);
+  };
+  for (const InlinedCall* call = instruction.inlined_at; call != nullptr; call = call->inlined_at) {
+    add_frame(callee_of(*call, module), true);
+    place = call->source_line;
   }
+  for (const dwarf::Scope* scope : scopes_beyond_loc(module, instruction)) {
+    if (scope->kind != dwarf::Scope::Kind::kInlinedCall) continue;
+    add_frame(scope->symbol, true);
+    place = scope->call;
+  }
+  add_frame(std::string(function.name), false);
+  return frames;
 }
 
 std::vector<SourceFrame> nearest_source_frames(const Function& function, const Instruction& instruction) {
