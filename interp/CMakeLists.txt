@@ -8,6 +8,7 @@ add_subdirectory(compiler)
 add_subdirectory(machine)
 add_subdirectory(ops)
 add_subdirectory(observe)
+add_subdirectory(coverage)
 add_subdirectory(sanitize)
 
 ptxrun_layer(interpreter USES ops sanitize launch)

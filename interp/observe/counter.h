@@ -1,38 +1,56 @@
 #pragma once
 
-#include "interp/observe/statistics.h"
-#include "interp/observe/touches.h"
+#include <map>
+
+#include "interp/observe/requests.h"
+#include "interp/observe/tally.h"
 
 namespace ptxrun::observe {
 
-/// Collects the Statistics of a launch, up to its end or its fault.
+/// Collects the Counts and the worst requests of one kernel's instructions.
 class Counter final : public machine::Observer {
  public:
-  const Statistics& statistics() const { return statistics_; }
+  /// Comes before the first launch.
+  void prepare(const machine::Kernel& kernel, std::span<const Part> parts);
+  /// Adds what it has collected to a tally of the same parts, and forgets it.
+  void move_into(Tally& tally);
 
-  void on_launch(machine::Grid& grid) override;
-  void on_finish(machine::Grid& grid) override;
-  void on_fault(machine::Grid& grid, const Fault& fault) override;
+  machine::Interest interest_in(const machine::Site& site) override;
   void before(const machine::Site& site, const machine::Step& step) override;
   void on_access(const machine::Site& site, const machine::Step& step, const machine::WarpAccess& access) override;
   void on_copy(const machine::Site& site, const machine::Step& step, const machine::AsyncCopy& copy) override;
 
  private:
-  struct Tally {
-    bool is_branch = false;
-    bool makes_requests = false;
+  struct Collected {
     Counts counts;
+    std::unique_ptr<WorstRequests> worst;
+  };
+  struct CountedFunction {
+    size_t first = 0;                                   ///< The number of its first instruction.
+    bool is_of_toolkit = false;
+    std::map<const ir::Instruction*, size_t> by_call;  ///< The same in its other parts.
+  };
+  /// One warp's touches, which may be announced a lane at a time.
+  struct OpenRequest {
+    const ir::Instruction* instruction = nullptr;
+    size_t number = 0;
+    Dim3 block;
+    uint32_t warp = 0;
+    std::vector<Touch> touches;
   };
 
-  /// The list in which to gather a warp's touches, which may be announced a lane at a time.
-  std::vector<Touch>& request_of(const machine::Site& site, uint32_t warp);
+  /// The instruction's number among those of all the parts.
+  size_t number_of(const machine::Site& site, const machine::Step& step) const;
+  std::vector<Touch>& request_of(const machine::Site& site, const machine::Step& step, uint32_t warp);
   void count_request();
+  void keep_if_worst(Request::Space space, Cost cost, uint32_t lanes_per_group);
 
-  std::vector<Tally> tallies_;  ///< By site.
-  const machine::Site* requester_ = nullptr;
-  uint32_t requesting_warp_ = 0;
-  std::vector<Touch> request_;
-  Statistics statistics_;
+  std::vector<CountedFunction> functions_;  ///< By Code::number.
+  std::vector<bool> is_branch_;             ///< By Site::number.
+  std::vector<Collected> collected_;
+  std::vector<size_t> used_;  ///< The instructions that have run.
+  OpenRequest request_;
+  std::vector<Touch> in_space_;  ///< Those of its touches that are being counted.
 };
 
 }  // namespace ptxrun::observe

@@ -8,6 +8,11 @@
 #include "support/dim3.h"
 #include "support/source_frame.h"
 
+namespace ptxrun::ir {
+class Program;
+struct Function;
+}  // namespace ptxrun::ir
+
 namespace ptxrun::observe {
 
 /// One warp's accesses to one state space, in one instruction.
@@ -63,12 +68,17 @@ struct KernelProfile {
   uint64_t launches = 0;
   std::vector<Shape> shapes;  ///< The most frequent first. Only a few are kept, so they may not add up to `launches`.
   Counts totals;
-  std::vector<FunctionProfile> functions;  ///< The entry, and then the functions that it can call.
+  /// The entry, and then the functions that it can call. One of the toolkit's is here once for each of the user's calls
+  /// that led to it, and its instructions' frames then end with those of that call.
+  std::vector<FunctionProfile> functions;  
 };
 
 struct Profile {
   /// Those that were launched, by falling warp instructions. Two have one symbol where their PTX differs.
   std::vector<KernelProfile> kernels;
 };
+
+/// For a kernel that has not run.
+KernelProfile blank_profile_of(const ir::Program& program, const ir::Function& entry);
 
 }  // namespace ptxrun::observe

@@ -15,8 +15,10 @@ constexpr uint32_t kBankBytes = 4;
 /// The numbers of the aligned units that are touched.
 std::vector<uint64_t> units_of(std::span<const Touch> touches, uint32_t unit_bytes) {
   std::vector<uint64_t> units;
+  units.reserve(touches.size());
+  const int shift = std::countr_zero(unit_bytes);
   for (const Touch& touch : touches) {
-    for (uint64_t unit = touch.address / unit_bytes; unit * unit_bytes < touch.address + touch.size; ++unit)
+    for (uint64_t unit = touch.address >> shift; unit << shift < touch.address + touch.size; ++unit)
       units.push_back(unit);
   }
   return units;
@@ -24,7 +26,7 @@ std::vector<uint64_t> units_of(std::span<const Touch> touches, uint32_t unit_byt
 
 std::vector<uint64_t> distinct_units_of(std::span<const Touch> touches, uint32_t unit_bytes) {
   std::vector<uint64_t> units = units_of(touches, unit_bytes);
-  std::ranges::sort(units);
+  if (!std::ranges::is_sorted(units)) std::ranges::sort(units);
   units.erase(std::unique(units.begin(), units.end()), units.end());
   return units;
 }
@@ -57,12 +59,16 @@ Cost sectors_of(std::span<const Touch> touches) {
           static_cast<uint32_t>((bytes + kSectorBytes - 1) / kSectorBytes)};
 }
 
-Cost wavefronts_of(std::span<const Touch> touches, uint32_t bytes_per_lane, Sharing sharing) {
-  uint32_t lanes_per_pass = kBanks * kBankBytes / std::max(bytes_per_lane, kBankBytes);
-  if (lanes_per_pass < kWarpSize && sharing == Sharing::kPairs && (pair_up(touches, 1) || pair_up(touches, 2)))
-    lanes_per_pass *= 2;
+uint32_t lanes_per_group(std::span<const Touch> touches, uint32_t bytes_per_lane, Sharing sharing) {
+  const uint32_t lanes = kBanks * kBankBytes / std::max(bytes_per_lane, kBankBytes);
+  const bool pairs_up = lanes < kWarpSize && sharing == Sharing::kPairs && (pair_up(touches, 1) || pair_up(touches, 2));
+  return pairs_up ? 2 * lanes : lanes;
+}
+
+Cost wavefronts_of(std::span<const Touch> touches, uint32_t lanes_per_pass, Sharing sharing) {
   Cost cost;
   std::vector<Touch> pass;
+  pass.reserve(touches.size());
   for (uint32_t number = 0; number < kWarpSize / lanes_per_pass; ++number) {
     pass.clear();
     std::ranges::copy_if(touches, std::back_inserter(pass),

@@ -47,6 +47,10 @@ inline constexpr std::array<NamedCount, 11> kCounts = {{
     {"bank_conflicts", "conflicts", &Counts::bank_conflicts},
 }};
 
+struct KernelProfile;
+struct Profile;
+
+/// A kernel's counts by line.
 struct Statistics {
   struct Line {
     std::string file;
@@ -58,9 +62,14 @@ struct Statistics {
   Counts totals;
   // The lines that ran, in order.
   std::vector<Line> ptx_lines;
-  std::vector<Line> source_lines;
+  std::vector<Line> source_lines;  ///< Code of the toolkit counts at the user's line that led to it.
 };
 
+Statistics statistics_of(const KernelProfile& kernel);
+
+/// The totals and every line.
 std::string to_string(const Statistics& statistics);
+/// The totals of each kernel, and the costliest lines of the costliest. Its length is bounded.
+std::string summary_by_kernel(const Profile& profile);
 
 }  // namespace ptxrun::observe

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "interp/compiler/contraction.h"
 #include "interp/machine/block.h"
@@ -106,12 +107,12 @@ class FunctionLowering {
       if (origin_of(index + 1) != origin_of(index) && !instruction.transfers_control()) emitter.end_site();
       assign_site(index, std::span(code_.ops).subspan(first_op));
     }
-    if (options_.counted && origin_of(index - 1) != origin_of(index)) {
+    if (options_.counted) {
       if (code_.ops.size() == first_op) {
         emitter.emit<do_nothing>();
         code_.ops.back().ends_site = true;
       }
-      assign_counters(*origin_of(index), std::span(code_.ops).subspan(first_op));
+      assign_counters(index, std::span(code_.ops).subspan(first_op));
     }
     // A rewritten function ends with the lowering, so ops may keep no pointer into it.
     for (Op& op : std::span(code_.ops).subspan(first_op)) op.instruction = origin_of(index);
@@ -132,14 +133,18 @@ class FunctionLowering {
     for (Op& op : ops) op.site = &kernel_.sites.back();
   }
 
-  void assign_counters(const ir::Instruction& origin, std::span<Op> ops) const {
-    const auto index = static_cast<size_t>(&origin - code_.function->body.data());
-    ops.front().arrivals = code_.first_counter + machine::arrivals_counter(index);
+  void assign_counters(uint32_t index, std::span<Op> ops) {
+    const ir::Instruction& origin = *origin_of(index);
+    const auto in_source = static_cast<size_t>(&origin - code_.function->body.data());
+    if (origin_of(index - 1) != &origin) {
+      ops.front().arrivals = code_.first_counter + machine::arrivals_counter(in_source);
+      passes_counter_ = code_.first_counter + machine::passes_counter(in_source);
+    }
     const auto decider = std::ranges::find_if(ops, [&](const Op& op) {
       if (origin.guard) return op.guard.has_value();
       return origin.is(Opcode::kSelp) && op.slots.size() == origin.operands.size() && op.slots.back().is_predicate();
     });
-    if (decider != ops.end()) decider->passes = code_.first_counter + machine::passes_counter(index);
+    if (decider != ops.end()) decider->passes = std::exchange(passes_counter_, 0);
   }
 
   Lowering lowering_of(const ir::Instruction& instruction) const {
@@ -157,6 +162,7 @@ class FunctionLowering {
   const Options& options_;
   ir::ControlFlow flow_;
   Frame frame_;
+  uint32_t passes_counter_ = 0;  ///< Of the source's current instruction, until one of its ops has taken it.
 };
 
 }  // namespace
