@@ -8,7 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/programs.h"
-#include "cli/sanitized_program.h"
+#include "cli/watched_program.h"
 #include "dropin/capture/case_folder.h"
 #include "dropin/capture/launch_choice.h"
 #include "dropin/static_runtime.h"
@@ -124,8 +124,8 @@ ExitStatus exec(const Flags& flags) {
   }
   choose_gpu(flags, fs::absolute(program));
   prepare_inspection(flags);
-  if (!flags.sanitize) replace_process(program, flags.inputs);
-  return run_sanitized(flags, program);
+  if (!watches_program(flags)) replace_process(program, flags.inputs);
+  return run_watched(flags, program);
 }
 
 }  // namespace ptxrun::cli

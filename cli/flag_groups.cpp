@@ -50,6 +50,12 @@ CLI::Option* add_repeated(CLI::App& command, const char* name, std::vector<std::
   return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
 }
 
+CLI::Option* add_file(CLI::App& command, const char* name, std::string& file, const char* help) {
+  return command.add_option(name, file, help)->type_name("FILE")->check([](const std::string& text) {
+    return text.empty() || text == "-" || text.starts_with("--") ? "needs a file" : "";
+  });
+}
+
 void add_gpu_flag(CLI::App& command, Flags& flags, const char* help) {
   command.add_option("--gpu", flags.gpu, help)->type_name("NAME")->check(refusal_by<isa::profile_named>);
 }

@@ -25,6 +25,8 @@ CLI::Option* add_seconds(CLI::App& command, const char* name, auto& seconds, con
 /// Takes one value each time it is given, so that it does not swallow the file names after it.
 CLI::Option* add_repeated(CLI::App& command, const char* name, std::vector<std::string>& values, const char* type,
                           const char* help);
+/// For a file to write.
+CLI::Option* add_file(CLI::App& command, const char* name, std::string& file, const char* help);
 
 void add_gpu_flag(CLI::App& command, Flags& flags,
                   const char* help = "The GPU to emulate, as in a100, b200 or sm_89 (default: PTXRUN_GPU, or h100)");

@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include "cli/flag_groups.h"
+#include "cli/programs.h"
 #include "dropin/device_count.h"
 #include "support/errors.h"
 #include "support/text.h"
@@ -38,6 +39,22 @@ CLI::Option* add_folder(CLI::App& command, const char* name, std::string& folder
   });
 }
 
+void add_show_ptx_flag(CLI::App& command) {
+  command.add_flag_callback(
+      "--show-ptx", [] { set_variable("PTXRUN_SHOW_PTX", "on"); }, "Quote PTX even where its source lines are known");
+}
+
+void add_report_flag(CLI::App& command, Flags& flags) {
+  add_file(command, "--report", flags.report, "Write a page that shows the source, its counts and the findings")
+      ->type_name("FILE.html");
+}
+
+void add_counting_flags(CLI::App& command, Flags& flags) {
+  command.add_flag("--stats", flags.stats, "Count instructions, divergence, sectors and bank conflicts by line");
+  add_file(command, "--coverage", flags.coverage, "Write line, branch and function coverage in lcov's format");
+  add_report_flag(command, flags);
+}
+
 void add_run_flags(CLI::App& command, Flags& flags) {
   add_launch_flags(command, flags);
   add_gpu_flag(command, flags);
@@ -48,7 +65,7 @@ void add_run_flags(CLI::App& command, Flags& flags) {
                "Save a buffer afterward, as .npy, .npz, .csv, .tsv, .txt, .json or raw");
   command.add_option("--save-case", flags.save_case, "Store this launch as a case")->type_name("FILE");
   add_sanitizer_flags(command, flags, /*is_for_program=*/false);
-  command.add_flag("--stats", flags.stats, "Count instructions, divergence, sectors and bank conflicts by line");
+  add_counting_flags(command, flags);
   command.add_flag("--trace", flags.trace.wanted, "Write a line for each warp instruction");
   command.add_option("--trace-file", flags.trace.file, "Trace, into this file")->type_name("FILE");
   add_repeated(command, "--trace-filter", flags.trace.filters, "KEY=VALUE",
@@ -77,6 +94,7 @@ void add_exec_flags(CLI::App& command, Flags& flags) {
   add_gpu_flag(command, flags);
   add_interpreter_flags(command, flags);
   add_sanitizer_flags(command, flags, /*is_for_program=*/true);
+  add_counting_flags(command, flags);
   add_number(command, "--gpus", flags.gpus, "N", "How many devices the program sees (default: 1)", 1,
              dropin::kMaxDevices)
       ->envname("PTXRUN_GPUS");
@@ -168,6 +186,7 @@ void add_diff_flags(CLI::App& command, Flags& flags) {
       ->description("The kernel, if there are several; for a program, a pattern for the kernels to check");
   add_interpreter_flags(command, flags);
   add_verdict_flags(command, flags);
+  add_report_flag(command, flags);
   for (CLI::Option* option :
        {add_number(command, "--launches", flags.inspect.launches, "N", "Check N launches of each kernel (default 3)",
                    1),
@@ -232,6 +251,7 @@ void add_commands(CLI::App& app, Flags& flags, Command& chosen) {
     CLI::App& command = *app.add_subcommand(each.name, each.help)->callback([&chosen, &each] { chosen = each.run; });
     command.add_flag("--json", flags.json, "Write the result as JSON");
     each.add_flags(command, flags);
+    if (is_one_of(each.name, {"run", "exec", "call", "debug", "diff", "replay", "equiv"})) add_show_ptx_flag(command);
   }
 }
 
@@ -263,6 +283,7 @@ Flags with_debug_words(Flags flags, const std::vector<std::string>& words) {
   CLI::App command;
   command.set_help_flag();
   add_debug_flags(command, flags);
+  add_show_ptx_flag(command);
   std::vector<std::string> backward = words;
   respell_gdb_flags(backward);
   respell_nvcc_flags(backward);

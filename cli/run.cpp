@@ -1,14 +1,23 @@
 #include <iostream>
 
 #include "cli/cases.h"
+#include "cli/measuring.h"
 #include "cli/output.h"
+#include "cli/report_page.h"
 #include "cli/sanitized_launch.h"
 #include "cli/saves.h"
 #include "cli/tracing.h"
-#include "interp/observe/counter.h"
 #include "support/errors.h"
 
 namespace ptxrun::cli {
+namespace {
+
+std::vector<sanitize::Finding> fault_in(const Outcome& outcome) {
+  if (!outcome.fault) return {};
+  return {sanitize::finding_of(*outcome.fault)};
+}
+
+}  // namespace
 
 ExitStatus run(const Flags& flags) {
   std::vector<NamedCase> cases = cases_of(flags);
@@ -29,12 +38,13 @@ ExitStatus run(const Flags& flags) {
   options = modeling(described.compiler, options);
   options.lowering.cores = flags.cores;
   if (checks) options.observers = checks->start_schedule();
-  observe::Counter counter;
-  if (flags.stats) options.observers.push_back(&counter);
   std::optional<TraceWriter> trace;
   if (flags.trace.wanted || !flags.trace.file.empty() || !flags.trace.filters.empty())
     options.observers.push_back(&trace.emplace(flags, cases.front()).observer());
-  const Outcome outcome = Interpreter(options).run_in_place(launch);
+  Measurements measurements;
+  const Outcome outcome = wants_counts(flags)
+                              ? run_measured(launch, options, wants_profile(flags), measurements, launch.buffers)
+                              : Interpreter(options).run_in_place(launch);
   if (trace) trace->finish();
 
   std::vector<NamedValues> shown;
@@ -46,10 +56,16 @@ ExitStatus run(const Flags& flags) {
     }
   }
   Json more = checks ? checks->run_other_schedules(options, outcome) : Json::object();
-  if (flags.stats && flags.json) more["stats"] = to_json(counter.statistics());
+  const observe::Profile profile = wants_profile(flags) ? measurements.profile() : observe::Profile();
+  const observe::Statistics statistics =
+      flags.stats && !profile.kernels.empty() ? statistics_of(profile.kernels.front()) : observe::Statistics();
+  if (flags.stats && flags.json) more["stats"] = to_json(statistics);
   const ExitStatus status = show_outcome(flags, outcome, shown, more);
-  if (flags.stats && !flags.json) std::cout << to_string(counter.statistics());
-  return checks ? checks->finish() : status;
+  if (flags.stats && !flags.json) std::cout << to_string(statistics);
+  const ExitStatus verdict = checks ? checks->finish() : status;
+  if (!flags.coverage.empty()) write_coverage(flags, measurements);
+  if (!flags.report.empty()) write_report_page(flags, profile, checks ? checks->findings() : fault_in(outcome));
+  return verdict;
 }
 
 }  // namespace ptxrun::cli

@@ -1,15 +1,6 @@
 #include "cli/flag_groups.h"
 
 namespace ptxrun::cli {
-namespace {
-
-CLI::Option* add_file(CLI::App& command, const char* name, std::string& file, const char* help) {
-  return command.add_option(name, file, help)->type_name("FILE")->check([](const std::string& text) {
-    return text.empty() || text == "-" || text.starts_with("--") ? "needs a file" : "";
-  });
-}
-
-}  // namespace
 
 void add_sanitizer_flags(CLI::App& command, Flags& flags, bool is_for_program) {
   Flags::Checks& checks = flags.checks;

@@ -1,5 +1,5 @@
-// Calls beyond NVIDIA's interfaces, for dropin/python/ptxrun_exec. They are private, and change together with that
-// package.
+// Calls beyond NVIDIA's interfaces, for our runtime and dropin/python/ptxrun_exec. They are private, and change
+// together with those.
 #pragma once
 
 #include <cuda.h>
@@ -54,6 +54,9 @@ CUresult ptxrunGetUnwritten(CUdeviceptr address, size_t size, bool* flags, bool*
 /// `source` is an unwritten byte that they were made from, or null.
 CUresult ptxrunSetUnwritten(CUdeviceptr address, size_t size, const bool* flags, CUdeviceptr source);
 CUresult ptxrunReportUnwritten(const char* what, CUdeviceptr address);
+
+/// For coverage: the program has this code, which it may never load.
+CUresult ptxrunRegisterImage(const void* image);
 
 /// The faults and the sanitizer's reports since the last call, valid until the next. Contexts that had a fault work
 /// again, with their memory and modules.

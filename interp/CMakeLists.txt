@@ -11,7 +11,7 @@ add_subdirectory(observe)
 add_subdirectory(coverage)
 add_subdirectory(sanitize)
 
-ptxrun_layer(interpreter USES ops sanitize launch)
+ptxrun_layer(interpreter USES ops sanitize coverage launch)
 target_link_libraries(ptxrun_interpreter PUBLIC nlohmann_json::nlohmann_json)
 ptxrun_compile_together(ptxrun_interpreter)
 set_source_files_properties(compile.cpp PROPERTIES COMPILE_DEFINITIONS PTXRUN_VERSION="${PROJECT_VERSION}")

@@ -1,4 +1,5 @@
 // A library becomes a module in each context that uses it.
+#include "dropin/driver/metering.h"
 #include "dropin/driver/modules.h"
 #include "dropin/driver/settings.h"
 #include "interp/globals.h"
@@ -44,6 +45,7 @@ namespace {
 
 /// With options it is compiled at once, since the caller's log buffer may be gone later.
 CUlibrary new_library(Sources sources, const JitOptions& options, unsigned option_count) {
+  note_for_coverage(sources);
   if (option_count == 0 && loads_lazily()) return Handles<CUlib_st>::add({.sources = std::move(sources)});
   return Handles<CUlib_st>::add({.code = compile_for_device(std::move(sources), options)});
 }

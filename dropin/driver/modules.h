@@ -40,6 +40,7 @@ struct CUmod_st : std::enable_shared_from_this<CUmod_st> {
   std::map<const ptxrun::ir::Function*, CUfunction> functions;
   std::map<std::string, CUtexref> textures;
   std::map<std::string, CUsurfref> surfaces;
+  std::string stored_as;  ///< Its key in the folder of tallies, once a launch has been counted.
 
  private:
   CUdeviceptr expose(const ptxrun::ir::Variable& variable);

@@ -10,6 +10,7 @@
 #include "dropin/driver/idleness.h"
 #include "dropin/driver/inspection.h"
 #include "dropin/driver/launches.h"
+#include "dropin/driver/metering.h"
 #include "dropin/driver/multicast.h"
 #include "dropin/driver/order/accesses.h"
 #include "dropin/driver/peers.h"
@@ -113,6 +114,8 @@ std::deque<Work> run(const KernelLaunch& launch) {
   LaunchChecks checks(*launch.function);
   call.observers = checks.observers();
   LaunchAccesses accesses(launch.function->name, call.observers);
+  // It ends before the supervisor does, which lets a signal through that may end the process.
+  const MeteredLaunch metered_launch(*launch.function, call);
   machine::DepartureLog departures;
   call.departures = &departures;
   try {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 #include <list>
 #include <map>
 #include <memory>
@@ -12,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "dropin/extensions.h"
 #include "dropin/runtime/call.h"
 #include "support/demangle.h"
 
@@ -181,6 +183,7 @@ using namespace ptxrun::runtime;
 extern "C" {
 
 void** __cudaRegisterFatBinary(void* image) {
+  if (std::getenv("PTXRUN_TALLY_FOLDER") != nullptr) ptxrunRegisterImage(image);
   const LockedRegistry registry;
   registry->discard_retired();  // The program is not exiting, so dlclose retired them.
   Binary& binary = registry->binaries.emplace_back();

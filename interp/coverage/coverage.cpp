@@ -171,14 +171,22 @@ Coverage coverage_of(std::span<const ir::Module* const> modules, const CountersB
   return std::move(collector.coverage);
 }
 
-void add_if_missing(Coverage& coverage, const UncompiledFunction& function) {
-  if (function.lines.empty() || is_in_toolkit(function.file)) return;
-  const auto [first, last] = std::ranges::minmax(function.lines);
-  if (first == 0 || last > source_lines(function.file).size()) return;
-  FileCoverage& file = coverage.files[absolute_path(function.file)];
-  if (file.lines.lower_bound(first) != file.lines.upper_bound(last)) return;
-  for (const uint32_t line : function.lines) file.lines.try_emplace(line);
-  file.add({function.name, {function.name}, first, last, 0});
+void add_missing(Coverage& coverage, std::span<const UncompiledFunction> functions) {
+  // A kernel that was compiled without lines has run, and may have called any function near it.
+  std::set<std::string> unknown_files;
+  for (const UncompiledFunction& function : functions) {
+    const auto is_its_symbol = [&](const std::string& symbol) { return contains(symbol, function.name); };
+    if (std::ranges::any_of(coverage.kernels_without_lines, is_its_symbol)) unknown_files.insert(function.file);
+  }
+  for (const auto& [path, name, lines] : functions) {
+    if (lines.size() < 2 || is_in_toolkit(path) || unknown_files.contains(path) ||
+        lines.back() > source_lines(path).size())
+      continue;
+    FileCoverage& file = coverage.files[absolute_path(path)];
+    if (file.lines.lower_bound(lines.front()) != file.lines.upper_bound(lines.back())) continue;
+    for (const uint32_t line : std::span(lines).subspan(1)) file.lines.try_emplace(line);
+    file.add({name, {name}, lines[1], lines.back(), 0});
+  }
 }
 
 }  // namespace ptxrun::coverage

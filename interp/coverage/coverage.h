@@ -50,9 +50,9 @@ Coverage coverage_of(std::span<const ir::Module* const> modules, const CountersB
 struct UncompiledFunction {
   std::string file;
   std::string name;
-  std::vector<uint32_t> lines;  ///< That of its name, and then those of its statements.
+  std::vector<uint32_t> lines;  ///< That of its first decorator, and then those of its name and its statements.
 };
-/// Adds it as never run, unless some of its lines are there.
-void add_if_missing(Coverage& coverage, const UncompiledFunction& function);
+/// Adds those that have no line there yet, as never run.
+void add_missing(Coverage& coverage, std::span<const UncompiledFunction> functions);
 
 }  // namespace ptxrun::coverage

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <utility>
 
-#include "interp/observe/counter.h"
+#include "interp/measurements.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "tests/common/kernels.h"
@@ -25,9 +25,9 @@ using ::testing::HasSubstr;
 constexpr uint32_t kFirstLine = 7;
 
 observe::Statistics statistics_of(const Launch& launch) {
-  observe::Counter counter;
-  Interpreter({.observers = {&counter}}).run(launch);
-  return counter.statistics();
+  Measurements measurements;
+  run_measured(launch, {}, /*takes_profile=*/true, measurements);
+  return observe::statistics_of(measurements.profile().kernels.at(0));
 }
 
 Counts counts_on(uint32_t number, const observe::Statistics& statistics) {
