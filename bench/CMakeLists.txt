@@ -12,6 +12,9 @@ set_source_files_properties(eigen_gemm.cpp PROPERTIES COMPILE_OPTIONS "-O2;${fma
 add_executable(bench_sanitize sanitize.cpp)
 target_link_libraries(bench_sanitize PRIVATE bench_workloads)
 
+add_executable(bench_coverage coverage.cpp)
+target_link_libraries(bench_coverage PRIVATE bench_workloads)
+
 add_executable(bench_speed speed.cpp pocl.cpp)
 target_link_libraries(bench_speed PRIVATE bench_workloads)
 option(PTXRUN_BENCH_POCL "Time PoCL too; needs OpenCL's headers and loader" OFF)
