@@ -76,13 +76,13 @@ __global__ void loops(int* out, const int* in, int n, int m) {  // calls 32
     atomicAdd(out + t, i);       // runs 40
   }
   int left = t;
-  while (left > 3) {  // runs 48 ways 28 20
-    out[t] += left;   // runs 28
+  while (left > 3) {  // runs 52 ways 32 20
+    out[t] += left;   // runs 32
     left /= 2;
   }
   do {
-    out[t] += in[left];  // runs 67
-  } while (--left >= 0);  // runs 67
+    out[t] += in[left];  // runs 64
+  } while (--left >= 0);  // runs 64
 }
 
 __global__ void selects(float* out, const float* in) {  // calls 32
