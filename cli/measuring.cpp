@@ -63,7 +63,8 @@ std::string some_of(const std::set<std::string>& items, std::string (*shown)(std
   for (const std::string& item : items) {
     if (first.size() < kMost) first.push_back(shown(item));
   }
-  return fmt::format("{}{}", fmt::join(first, ", "), items.size() > kMost ? fmt::format(" and {} more", items.size() - kMost) : "");
+  return fmt::format("{}{}", fmt::join(first, ", "),
+                     items.size() > kMost ? fmt::format(" and {} more", items.size() - kMost) : "");
 }
 
 void mention_gaps(const coverage::Coverage& covered, const std::vector<std::string>& problems) {
@@ -74,7 +75,8 @@ void mention_gaps(const coverage::Coverage& covered, const std::vector<std::stri
         some_of(covered.kernels_without_lines, display_name));
   }
   if (!covered.unreadable_files.empty())
-    std::cerr << fmt::format("ptxrun: coverage leaves out {}, which cannot be read\n", some_of(covered.unreadable_files, short_path));
+    std::cerr << fmt::format("ptxrun: coverage leaves out {}, which cannot be read\n",
+                             some_of(covered.unreadable_files, short_path));
   if (!covered.changed_files.empty()) {
     std::cerr << fmt::format("ptxrun: the code has lines beyond the end of {}; compile it again\n",
                              some_of(covered.changed_files, short_path));
@@ -100,9 +102,10 @@ void write_coverage(const Flags& flags, const Measurements& measurements, const 
   write_file(flags.coverage, to_lcov(covered));
   mention_gaps(covered, problems);
   const auto [lines, branches, functions] = totals_of(covered);
-  std::cerr << (lines.found == 0 ? fmt::format("ptxrun: {} is empty, since no device code had source lines\n", flags.coverage)
-                                 : fmt::format("ptxrun: covered {}, {} and {}\n", in_words(lines, "lines"),
-                                               in_words(branches, "branches"), in_words(functions, "functions")));
+  std::cerr << (lines.found == 0
+                    ? fmt::format("ptxrun: {} is empty, since no device code had source lines\n", flags.coverage)
+                    : fmt::format("ptxrun: covered {}, {} and {}\n", in_words(lines, "lines"),
+                                  in_words(branches, "branches"), in_words(functions, "functions")));
 }
 
 ProgramMeter::ProgramMeter(const Flags& flags) : flags_(flags) {

@@ -41,8 +41,8 @@ void check_files_of_results(const Flags& flags) {
   std::map<fs::path, std::string_view> flags_by_file;
   for (const auto& [flag, file] : {std::pair("--json", checks.json),
                                    {"--junit", flags.sanitize ? flags.junit : ""},
-{"--coverage", flags.coverage},
-{"--report", flags.report},
+                                   {"--coverage", flags.coverage},
+                                   {"--report", flags.report},
                                    {"--sarif", checks.sarif},
                                    {"--write-suppressions", checks.new_suppressions}}) {
     if (file.empty() || (fs::exists(file) && !fs::is_regular_file(file))) continue;

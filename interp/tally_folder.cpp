@@ -45,7 +45,8 @@ std::string describe_parts(const std::string& key, const ir::Program& program, s
   std::vector<StoredPart> stored;
   for (const observe::Part& part : parts) {
     if (numbers.emplace(part.function, functions.size()).second) {
-      const auto module = std::ranges::find(program.modules(), part.function->module, &std::unique_ptr<ir::Module>::get);
+      const auto module =
+          std::ranges::find(program.modules(), part.function->module, &std::unique_ptr<ir::Module>::get);
       functions.push_back({static_cast<size_t>(module - program.modules().begin()), std::string(part.function->name)});
     }
     stored.push_back({numbers[part.function], part.caller != nullptr ? numbers.at(part.caller) + 1 : 0, part.call});
@@ -80,7 +81,8 @@ void create_once(const fs::path& path, std::initializer_list<std::string_view> c
 std::shared_ptr<std::byte> map_whole(const fs::path& path) {
   const int descriptor = open(path.c_str(), O_RDWR | O_CLOEXEC);
   const auto size = static_cast<size_t>(lseek(descriptor, 0, SEEK_END));
-  void* const memory = descriptor < 0 ? MAP_FAILED : mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  void* const memory =
+      descriptor < 0 ? MAP_FAILED : mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   const int error = errno;
   close(descriptor);
   if (memory == MAP_FAILED) throw BadInput(fmt::format("cannot map {}: {}", path.string(), std::strerror(error)));

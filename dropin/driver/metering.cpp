@@ -26,7 +26,9 @@ void complain_of_lost_counts(const std::exception& error) {
 }
 
 void store_if_it_has_lines(const Sources& sources) {
-  const auto has_lines = [](const PtxFile& file) { return !file.name.starts_with('<') || contains(file.text, ".file"); };
+  const auto has_lines = [](const PtxFile& file) {
+    return !file.name.starts_with('<') || contains(file.text, ".file");
+  };
   if (std::ranges::none_of(sources.files, has_lines)) return;
   Sources linked = sources;
   link_grid_groups(linked);
@@ -97,7 +99,8 @@ using namespace ptxrun::dropin;
 
 // It is called under the loader's lock, so it must not take the driver's.
 CUresult ptxrunRegisterImage(const void* image) try {
-  if (metering().covers && may_have_lines(*static_cast<const FatbinWrapper*>(image))) store_if_it_has_lines(sources_at(image));
+  if (metering().covers && may_have_lines(*static_cast<const FatbinWrapper*>(image)))
+    store_if_it_has_lines(sources_at(image));
   return CUDA_SUCCESS;
 } catch (const std::exception&) {
   return CUDA_ERROR_INVALID_IMAGE;  // The cause is reported if the program loads it.

@@ -34,7 +34,8 @@ CUmod_st::CUmod_st(CUctx_st& owner, std::shared_ptr<const Compiled> code, std::s
       compiled(std::move(code)),
       options(options_for(compiled->sources)),
       sibling(std::move(first)),
-      loaded(compiled->program, device_memory(), metered(options), sibling != nullptr ? &sibling->loaded.image() : nullptr) {
+      loaded(compiled->program, device_memory(), metered(options),
+             sibling != nullptr ? &sibling->loaded.image() : nullptr) {
   note_for_coverage(compiled->sources);
   loaded.image().assign_to(owner.device);
   mention_departures(notes_on_initializers(loaded.program(), options.profile.compiler));

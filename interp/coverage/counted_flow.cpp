@@ -51,7 +51,8 @@ std::vector<uint64_t> CountedFlow::target_counts(uint32_t instruction) const {
 uint32_t CountedFlow::writer_before(uint32_t instruction, const ir::Register* reg) const {
   for (uint32_t i = instruction; reg != nullptr && i-- > blocks_[block_of(instruction)].begin;) {
     bool writes = false;
-    ir::for_each_value(at(i), [&](const ir::Value& value, bool is_written) { writes |= is_written && value.reg == reg; });
+    ir::for_each_value(at(i),
+                       [&](const ir::Value& value, bool is_written) { writes |= is_written && value.reg == reg; });
     if (writes) return i;
   }
   return kNone;

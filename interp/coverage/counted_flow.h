@@ -29,9 +29,9 @@ class CountedFlow {
     uint32_t header = 0;  ///< Its first block.
     uint32_t last = 0;
     uint32_t parent = kNone;
-    uint32_t latch = 0;          ///< The last block that goes back to the header.
-    uint32_t test = kNone;       ///< The conditional branch at its bottom.
-    uint64_t back_count = 0;     ///< How often threads went back to the header.
+    uint32_t latch = 0;       ///< The last block that goes back to the header.
+    uint32_t test = kNone;    ///< The conditional branch at its bottom.
+    uint64_t back_count = 0;  ///< How often threads went back to the header.
 
     bool has(uint32_t block) const { return header <= block && block <= last; }
   };

@@ -53,7 +53,7 @@ bool Decisions::begins_copy(uint32_t line, uint32_t first, uint32_t last, uint32
 bool Decisions::compare_alike(uint32_t a, uint32_t b) const {
   const auto comparison_of = [&](uint32_t i) {
     const ir::Instruction& own = flow_.at(i);
-    const ir::Register* const predicate = own.guard                ? own.guard->reg
+    const ir::Register* const predicate = own.guard               ? own.guard->reg
                                           : own.is(Opcode::kSelp) ? own.operands.back().values.front().reg
                                                                   : nullptr;
     const uint32_t writer = flow_.writer_before(i, predicate);

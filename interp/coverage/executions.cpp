@@ -27,8 +27,8 @@ uint64_t Executions::follow(const Instructions& marks, const Boundaries& boundar
   }
   // An optimizer follows a loop with a copy of it, and leaves nothing of one execution to be done after it.
   const auto ends_execution = [&](uint32_t from, uint32_t to) {
-    for (uint32_t loop = flow_.blocks()[from].loop; optimizations_.any() && loop != kNone && !flow_.loops()[loop].has(to);
-         loop = flow_.loops()[loop].parent) {
+    for (uint32_t loop = flow_.blocks()[from].loop;
+         optimizations_.any() && loop != kNone && !flow_.loops()[loop].has(to); loop = flow_.loops()[loop].parent) {
       if (is_boundary.contains(loop) && is_boundary[loop]) return true;
     }
     return false;
@@ -120,7 +120,8 @@ uint64_t Executions::in_optimized_code(uint32_t scope) const {
   }
   uint64_t count = 0;
   for (const auto& [loop, own] : by_unrolled_loop)
-    count += loop != kNone ? in_unrolled_loop(scope, own, optimizations_.unrolling_of(loop)) : in_straight_copies(scope, own);
+    count += loop != kNone ? in_unrolled_loop(scope, own, optimizations_.unrolling_of(loop))
+                           : in_straight_copies(scope, own);
   // What was dropped may be another version of the loop, and the only one that ran.
   return count != 0 ? without_speculation(count, marks) : most_at_once;
 }
@@ -179,7 +180,8 @@ uint64_t Executions::in_straight_copies(uint32_t scope, const Instructions& mark
   for (uint32_t at = scope; at != kNone && !is_in_loop && marks.size() > 1; at = scopes_[at].parent) {
     if (!scopes_[at].is_line()) continue;
     const SourceHints hints = scopes_[at].hints();
-    is_in_loop = optimizations_.works_on_tiles() ? hints.is_under({"static_range"}) : hints.is_under({"for", "while", "do"});
+    is_in_loop =
+        optimizations_.works_on_tiles() ? hints.is_under({"static_range"}) : hints.is_under({"for", "while", "do"});
   }
   if (!is_in_loop) return count;
 

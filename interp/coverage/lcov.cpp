@@ -43,7 +43,8 @@ std::string branch_records(uint32_t number, const FileCoverage::Line& line) {
   size_t block = 0;
   for (const auto& [place, outcomes] : line.decisions) {
     for (size_t i = 0; i < outcomes.size(); ++i)
-      text += fmt::format("BRDA:{},{},{},{}\n", number, block, i, was_made(outcomes) ? fmt::to_string(outcomes[i]) : "-");
+      text +=
+          fmt::format("BRDA:{},{},{},{}\n", number, block, i, was_made(outcomes) ? fmt::to_string(outcomes[i]) : "-");
     ++block;
   }
   return text;

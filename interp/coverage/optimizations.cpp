@@ -8,9 +8,10 @@ namespace ptxrun::coverage {
 Optimizations::Optimizations(const CountedFlow& flow, const Scopes& scopes)
     : flow_(flow),
       scopes_(scopes),
-      works_on_tiles_(std::ranges::any_of(scopes.all(), [](const Scope& scope) { return scope.file.ends_with(".py"); }) &&
-                      std::ranges::any_of(flow.function().module->functions,
-                                          [](const ir::Function& each) { return each.required_threads.has_value(); })),
+      works_on_tiles_(
+          std::ranges::any_of(scopes.all(), [](const Scope& scope) { return scope.file.ends_with(".py"); }) &&
+          std::ranges::any_of(flow.function().module->functions,
+                              [](const ir::Function& each) { return each.required_threads.has_value(); })),
       unrollings_(flow.loops().size(), 1),
       recurs_(scopes.all().size()) {
   if (!any()) return;
@@ -112,7 +113,8 @@ void Optimizations::find_speculation() {
     if (!condition.hints().chooses()) continue;
     for (const size_t side : {size_t{1}, size_t{2}}) {
       const uint64_t users = side == 1 ? flow_.passes(choice) : flow_.fails(choice);
-      std::vector<std::pair<uint32_t, const ir::Register*>> pending = {{choice, selp.operands[side].values.front().reg}};
+      std::vector<std::pair<uint32_t, const ir::Register*>> pending = {
+          {choice, selp.operands[side].values.front().reg}};
       while (!pending.empty()) {
         const auto [reader, reg] = pending.back();
         pending.pop_back();

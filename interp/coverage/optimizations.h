@@ -19,7 +19,9 @@ class Optimizations {
   /// Triton repeats each operation for each of a thread's elements, which is no sign of a loop.
   bool works_on_tiles() const { return works_on_tiles_; }
 
-  Operation operation_of(uint32_t instruction) const { return {scopes_.line_of(instruction), flow_.at(instruction).mnemonic}; }
+  Operation operation_of(uint32_t instruction) const {
+    return {scopes_.line_of(instruction), flow_.at(instruction).mnemonic};
+  }
   /// How many iterations of the source one iteration of this loop does.
   uint32_t unrolling_of(uint32_t loop) const { return unrollings_[loop]; }
   /// Whether the instruction's line does some operation again, after another line has come in between.

@@ -17,7 +17,9 @@ bool is_glue(const ir::Instruction& instruction) {
 /// the line above it in the PTX, which most of those paths have not run. Returns the first instruction after such glue.
 uint32_t end_of_borrowed_line(const CountedFlow& flow, const CountedFlow::Block& block) {
   if (block.begin == 0) return 0;
-  const auto is_on_line_above = [&](uint32_t i) { return flow.at(i).source_line == flow.at(block.begin - 1).source_line; };
+  const auto is_on_line_above = [&](uint32_t i) {
+    return flow.at(i).source_line == flow.at(block.begin - 1).source_line;
+  };
   uint32_t end = block.begin;
   for (; end < block.end && is_on_line_above(end); ++end) {
     if (!is_glue(flow.at(end))) return block.begin;

@@ -10,9 +10,9 @@ namespace ptxrun::coverage {
 /// were inlined there.
 struct Scope {
   uint32_t parent = kNone;
-  std::string file;       ///< Of a line.
-  uint32_t line = 0;      ///< Zero for a body.
-  std::string function;   ///< Of a body.
+  std::string file;      ///< Of a line.
+  uint32_t line = 0;     ///< Zero for a body.
+  std::string function;  ///< Of a body.
   /// In the order of the flow, with those of the scopes below.
   std::vector<uint32_t> instructions = {};
 

@@ -31,7 +31,8 @@ bool has_any(std::string_view code, Words words) {
 
 }  // namespace
 
-SourceHints::SourceHints(const std::string& file, uint32_t line) : file_(file), line_(line), code_(code_at(file, line)) {}
+SourceHints::SourceHints(const std::string& file, uint32_t line)
+    : file_(file), line_(line), code_(code_at(file, line)) {}
 
 bool SourceHints::has_word(Words words) const { return has_any(code_, words); }
 

@@ -172,10 +172,12 @@ void Counter::keep_if_worst(Request::Space space, Cost cost, uint32_t lanes_per_
   if (worst == nullptr) worst = std::make_unique<WorstRequests>();
   FlatRequest& kept = (*worst)[static_cast<size_t>(space)];
   if (!kept.yields_to(cost.actual, cost.ideal)) return;
-  kept = {space, kind_of(in_space_[0].direction), request_.block, request_.warp, cost.actual, cost.ideal, lanes_per_group};
+  kept = {space,          kind_of(in_space_[0].direction), request_.block, request_.warp, cost.actual, cost.ideal,
+          lanes_per_group};
   coalesce(in_space_);
   for (const Touch& touch : in_space_) {
-    if (kept.access_count < kept.accesses.size()) kept.accesses[kept.access_count++] = {touch.lane, touch.size, touch.address};
+    if (kept.access_count < kept.accesses.size())
+      kept.accesses[kept.access_count++] = {touch.lane, touch.size, touch.address};
   }
 }
 

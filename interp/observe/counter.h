@@ -26,7 +26,7 @@ class Counter final : public machine::Observer {
     std::unique_ptr<WorstRequests> worst;
   };
   struct CountedFunction {
-    size_t first = 0;                                   ///< The number of its first instruction.
+    size_t first = 0;  ///< The number of its first instruction.
     bool is_of_toolkit = false;
     std::map<const ir::Instruction*, size_t> by_call;  ///< The same in its other parts.
   };

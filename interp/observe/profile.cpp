@@ -22,7 +22,8 @@ std::string_view ptx_of(const ir::Function& function) {
       function.body.empty() ? text.npos : text.substr(0, offset_of(function.body[0].text.data())).rfind('\n');
   size_t begin = offset_of(function.name.data());
   for (const std::string_view keyword : {".entry", ".func"}) {
-    const size_t between = name == text.npos || name < begin ? text.npos : text.substr(begin, name - begin).rfind(keyword);
+    const size_t between =
+        name == text.npos || name < begin ? text.npos : text.substr(begin, name - begin).rfind(keyword);
     if (between != text.npos) begin += between;
   }
   begin = offset_of(source.line_of(text.substr(begin, 1)).data());
@@ -33,7 +34,8 @@ FunctionProfile blank_profile_of(const Part& part) {
   const ir::Function& function = *part.function;
   const Source& source = *function.module->source;
   const std::string_view ptx = ptx_of(function);
-  FunctionProfile profile{std::string(function.name), source.name(), source.position_of(ptx).line, std::string(ptx), {}};
+  FunctionProfile profile{
+      std::string(function.name), source.name(), source.position_of(ptx).line, std::string(ptx), {}};
   const bool has_lines =
       std::ranges::any_of(function.body, [](const ir::Instruction& each) { return each.source_line.line != 0; });
   const std::vector<SourceFrame> callers = part.caller != nullptr

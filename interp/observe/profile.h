@@ -70,7 +70,7 @@ struct KernelProfile {
   Counts totals;
   /// The entry, and then the functions that it can call. One of the toolkit's is here once for each of the user's calls
   /// that led to it, and its instructions' frames then end with those of that call.
-  std::vector<FunctionProfile> functions;  
+  std::vector<FunctionProfile> functions;
 };
 
 struct Profile {

@@ -79,7 +79,8 @@ std::string tables_of(const Statistics& statistics, size_t most_rows) {
   };
   std::vector<Row> ptx;
   for (const Statistics::Line& line : statistics.ptx_lines) {
-    if (statistics.source_lines.empty() || shows_ptx(line.file)) ptx.push_back(row_of(line.file, line, line.instructions));
+    if (statistics.source_lines.empty() || shows_ptx(line.file))
+      ptx.push_back(row_of(line.file, line, line.instructions));
   }
   std::vector<Row> source;
   for (const Statistics::Line& line : statistics.source_lines)

@@ -47,7 +47,11 @@ def _watch(module: Any, folder: Path, *, may_have_instances: bool) -> None:
 
     def note(instance: Any) -> None:
         function = getattr(instance, attribute, None)
-        if inspect.isfunction(function) and str(function.__module__).partition(".")[0] not in ("triton", "numba", "torch"):
+        if inspect.isfunction(function) and str(function.__module__).partition(".")[0] not in (
+            "triton",
+            "numba",
+            "torch",
+        ):
             _note(function, folder)
 
     @functools.wraps(construct)

@@ -101,8 +101,9 @@ TEST_F(Coverage, ChangesNoClockAndIsTheSameInAnyKindOfRun) {
 }
 
 TEST_F(Coverage, AddsUpTheCountsOfAllCores) {
-  output_of("ptxrun run \"$SOURCE/examples/saxpy.ptx\" --grid 8192 --block 256 --cores 4 --arg f32:2 "
-            "--arg 'f32[2000000]' --arg 'f32[2000000]' --arg u32:2000000 --coverage c.info");
+  output_of(
+      "ptxrun run \"$SOURCE/examples/saxpy.ptx\" --grid 8192 --block 256 --cores 4 --arg f32:2 "
+      "--arg 'f32[2000000]' --arg 'f32[2000000]' --arg u32:2000000 --coverage c.info");
   const Tracefile file = covered();
   EXPECT_EQ(file.calls.at("saxpy"), "2097152");
   EXPECT_EQ(file.ways.begin()->second, "97152 2000000");
@@ -149,9 +150,10 @@ class CudaCoverage : public Coverage {
   }
 
   void build(const std::string& name, const std::string& flags) const {
-    output_of(fmt::format("cp \"$SOURCE/tests/interp/coverage/{0}.cu\" . && nvcc -arch=compute_90 -cudart shared {1} "
-                          "{0}.cu -o {0}",
-                          name, flags));
+    output_of(
+        fmt::format("cp \"$SOURCE/tests/interp/coverage/{0}.cu\" . && nvcc -arch=compute_90 -cudart shared {1} "
+                    "{0}.cu -o {0}",
+                    name, flags));
   }
 
   /// Holds the coverage of counts.cu to its comments.
