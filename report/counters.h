@@ -31,7 +31,7 @@ inline std::vector<PageCounter> page_counters() {
   return all;
 }
 
-inline Json json_of(const observe::Counts& counts) {
+inline Json counters_of(const observe::Counts& counts) {
   Json json;
   for (const PageCounter& counter : page_counters()) json[std::string(counter.name)] = counter.of(counts);
   return json;

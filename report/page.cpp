@@ -56,7 +56,7 @@ Json json_of(const PageKernel& kernel, const std::string& name, const Listing& l
                {"launches", profile.launches},
                {"shapes", std::move(shapes)},
                {"is_counted", kernel.is_counted},
-               {"counts", json_of(profile.totals)},
+               {"counts", counters_of(profile.totals)},
                {"instructions", instructions},
                {"instructions_run", instructions_run}};
   if (!listing.rows().empty()) json["block"] = data.add_block(listing.to_json());

@@ -44,7 +44,7 @@ Json json_of(const RankedLine& line, const PageCounter& measure, std::span<const
   const size_t kernel = std::ranges::max_element(line.by_kernel, {}, amount_in)->first;
   Json json = {{"kernel", kernel},
                {"kernels", std::ranges::count_if(line.by_kernel, amount_in)},
-               {"counts", json_of(line.total)}};
+               {"counts", counters_of(line.total)}};
   if (const Listing::Frame* const frame = line.frame) {
     json.update(
         {{"file", frame->file}, {"line", frame->line}, {"text", source_text(files.path_of(frame->file), frame->line)}});
