@@ -69,7 +69,7 @@ set_source_files_properties(redirect.cpp PROPERTIES COMPILE_DEFINITIONS "PTXRUN_
 
 add_library(redirect MODULE redirect.cpp line_info.cpp build_hook.cpp)
 add_dependencies(redirect adapt_command)
-target_link_libraries(redirect PRIVATE ptxrun_options ptxrun_dropin_headers ${CMAKE_DL_LIBS})
+target_link_libraries(redirect PRIVATE ptxrun_options ptxrun_dropin_headers ptxrun_support_headers ${CMAKE_DL_LIBS})
 target_sources(redirect PRIVATE curand_path.cpp)
 # It is loaded into any program, so it cannot need a sanitizer's runtime.
 target_compile_options(redirect PRIVATE -fno-sanitize=all)
@@ -78,7 +78,7 @@ set_target_properties(redirect PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BIN
 
 # `diff` leaves NVIDIA's libraries in place, and needs only the PTX that they compile.
 add_library(line_info MODULE line_info.cpp)
-target_link_libraries(line_info PRIVATE ptxrun_options)
+target_link_libraries(line_info PRIVATE ptxrun_options ptxrun_support_headers)
 target_compile_options(line_info PRIVATE -fno-sanitize=all)
 target_link_options(line_info PRIVATE LINKER:--as-needed -fno-sanitize=all)
 set_target_properties(line_info PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ptxrun)

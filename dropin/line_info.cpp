@@ -1,6 +1,8 @@
-// For LD_AUDIT: adds -lineinfo to what a program asks of NVRTC and nvJitLink, so that their cubins keep the PTX.
+// For LD_AUDIT: adds -lineinfo to what a program asks of NVRTC and nvJitLink, so that their cubins keep the PTX. PTX
+// that it gives to nvJitLink keeps its source lines and variables too.
 #include <alloca.h>
 #include <link.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +10,8 @@
 #include <bit>
 #include <span>
 #include <string_view>
+
+#include "support/kept_lines.h"
 
 namespace {
 
@@ -18,6 +22,12 @@ bool takes_options(std::string_view symbol) {
   return symbol == "nvrtcCompileProgram" || symbol == "nvJitLinkCreate" || symbol.starts_with("__nvJitLinkCreate_");
 }
 
+using AddData = int(void* handle, int type, const void* data, size_t size, const char* name);
+
+bool takes_data(std::string_view symbol) {
+  return symbol == "nvJitLinkAddData" || symbol.starts_with("__nvJitLinkAddData_");
+}
+
 bool keeps_ptx(const char* option) {
   constexpr std::array<std::string_view, 5> kThose = {"-lineinfo", "--generate-line-info", "-G", "--device-debug",
                                                       "-g"};
@@ -25,7 +35,7 @@ bool keeps_ptx(const char* option) {
 }
 
 /// A program may load several versions of each library.
-constexpr size_t kMaxFunctions = 16;
+constexpr size_t kMaxFunctions = 32;
 std::array<std::atomic<uintptr_t>, kMaxFunctions> originals;
 
 template <size_t kIndex>
@@ -40,8 +50,27 @@ int with_line_info(void* handle, int count, const char* const* options) {
   return original(handle, count + 1, all);
 }
 
+template <size_t kIndex>
+int with_lines_kept(void* handle, int type, const void* data, size_t size, const char* name) {
+  constexpr int kPtxInput = 2;
+  auto* const original = std::bit_cast<AddData*>(originals[kIndex].load());
+  const size_t room = 2 * size + 1;
+  void* const pages = type == kPtxInput && data != nullptr
+                          ? mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                          : MAP_FAILED;
+  if (pages == MAP_FAILED) return original(handle, type, data, size, name);
+  size_t written = 0;
+  ptxrun::mark_lines_to_keep({static_cast<const char*>(data), size}, [&](std::string_view part) {
+    std::ranges::copy(part, static_cast<char*>(pages) + written);
+    written += part.size();
+  });
+  const int result = original(handle, type, pages, written, name);
+  munmap(pages, room);
+  return result;
+}
+
 constexpr auto kWrappers = []<size_t... kIndices>(std::index_sequence<kIndices...>) {
-  return std::array{with_line_info<kIndices>...};
+  return std::array{std::pair(&with_line_info<kIndices>, &with_lines_kept<kIndices>)...};
 }(std::make_index_sequence<kMaxFunctions>());
 
 }  // namespace
@@ -58,11 +87,12 @@ extern "C" unsigned la_objopen(link_map* library, Lmid_t /*scope*/, uintptr_t* /
 
 extern "C" uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, uintptr_t* /*user*/, uintptr_t* /*definer*/,
                                   unsigned* /*flags*/, const char* name) {
-  if (!takes_options(name)) return symbol->st_value;
+  if (!takes_options(name) && !takes_data(name)) return symbol->st_value;
   for (size_t i = 0; i < kMaxFunctions; ++i) {
     uintptr_t held = 0;
     if (originals[i].compare_exchange_strong(held, symbol->st_value) || held == symbol->st_value)
-      return std::bit_cast<uintptr_t>(kWrappers[i]);
+      return takes_data(name) ? std::bit_cast<uintptr_t>(kWrappers[i].second)
+                              : std::bit_cast<uintptr_t>(kWrappers[i].first);
   }
   return symbol->st_value;
 }

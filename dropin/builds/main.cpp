@@ -20,6 +20,7 @@ using dropin::BuildTool;
 Words adapt(BuildTool tool, Words words) {
   if (tool == BuildTool::kNvcc) return adapt_nvcc(std::move(words));
   if (tool == BuildTool::kClang) return adapt_clang(std::move(words));
+  if (tool == BuildTool::kPtxas) return adapt_ptxas(std::move(words));
   return adapt_linker(std::move(words));
 }
 

@@ -6,6 +6,7 @@
 #include "dropin/builds/commands.h"
 #include "dropin/builds/response_files.h"
 #include "interp/isa/profile.h"
+#include "support/environment.h"
 #include "support/text.h"
 
 namespace ptxrun::builds {
@@ -14,6 +15,8 @@ namespace {
 /// What nvcc's options say of the device code. Architectures are such as "90a".
 struct DeviceOptions {
   bool has_line_info = false;
+  bool has_host_debug_info = false;
+  std::string host_compiler;
   bool has_one_target = false;
   bool optimizes_at_link_time = false;
   std::string arch;
@@ -45,6 +48,10 @@ void DeviceOptions::read(const Words& words, bool is_from_file) {
     };
     if (is_one_of(option, {"-lineinfo", "--generate-line-info", "-G", "--device-debug"})) {
       has_line_info = true;
+    } else if (is_one_of(option, {"-g", "--debug"})) {
+      has_host_debug_info = true;
+    } else if (is_one_of(option, {"-ccbin", "--compiler-bindir"})) {
+      host_compiler = value();
     } else if (is_one_of(option,
                          {"-ptx", "--ptx", "-cubin", "--cubin", "-ltoir", "--ltoir", "-optix-ir", "--optix-ir"})) {
       has_one_target = true;
@@ -81,10 +88,11 @@ Words words_in_variable(const char* name) {
 
 Words adapt_nvcc(Words words) {
   DeviceOptions options;
+  options.host_compiler = environment_value("NVCC_CCBIN");
   for (const Words& part : {words_in_variable("NVCC_PREPEND_FLAGS"), words, words_in_variable("NVCC_APPEND_FLAGS")})
     options.read(part);
 
-  // The PTX that -lineinfo leaves in a cubin has lost its lines, so the PTX itself is asked for too. That costs
+  // The PTX that -lineinfo leaves in a cubin has lost some of its lines, so the PTX itself is asked for too. That costs
   // nothing, since nvcc makes it on the way to machine code, and it ignores a target that is named twice.
   const char* const gpu_name = std::getenv("PTXRUN_GPU");
   const isa::Profile* const chosen = isa::find_profile(gpu_name != nullptr ? gpu_name : "");
@@ -101,6 +109,10 @@ Words adapt_nvcc(Words words) {
   }
   if (options.optimizes_at_link_time) name_native_target(words, fmt::format("sm_{}", device));
   if (!options.has_line_info) added.emplace_back("-lineinfo");
+  // Line tables alone, which tell where a kernel was launched. A level of the user's comes later, and so it wins.
+  // NVIDIA's own host compiler has no such option.
+  if (!options.has_host_debug_info && !contains(options.host_compiler, "nvc++")) added.emplace_back("-Xcompiler=-g1");
+  if (!options.has_one_target) setenv(kPtxIsEmbedded, "1", 1);
   words.insert(words.begin(), added.begin(), added.end());
   return words;
 }

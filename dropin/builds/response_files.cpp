@@ -66,16 +66,21 @@ Words expand_response_files(const Words& words) {
   return all;
 }
 
+std::string make_inherited_file(std::string_view content) {
+  std::string path = fmt::format("/proc/self/fd/{}", memfd_create("input", 0));
+  if (!(std::ofstream(path) << content).flush())
+    throw CannotRunHere(fmt::format("cannot write a file for a build tool: {}", std::strerror(errno)));
+  return path;
+}
+
 std::string make_response_file(const Words& words) {
-  const std::string path = fmt::format("/proc/self/fd/{}", memfd_create("arguments", 0));
-  std::ofstream file(path);
+  std::string text;
   for (const std::string& word : words) {
-    file << '"';
-    for (const char each : word) file << (each == '"' || each == '\\' ? "\\" : "") << each;
-    file << "\"\n";
+    text += '"';
+    for (const char each : word) text.append(each == '"' || each == '\\' ? "\\" : "").push_back(each);
+    text += "\"\n";
   }
-  if (!file.flush()) throw CannotRunHere(fmt::format("cannot write a response file: {}", std::strerror(errno)));
-  return '@' + path;
+  return '@' + make_inherited_file(text);
 }
 
 }  // namespace ptxrun::builds

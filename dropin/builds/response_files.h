@@ -13,7 +13,9 @@ Words split_words(std::string_view text);
 Words words_in_file(std::string_view path);
 /// Replaces each @FILE with the words in it, as GCC and LLVM do.
 Words expand_response_files(const Words& words);
-/// Returns @FILE for a file of these words, which this process can read after an exec.
+/// Returns the path of a file with this content, which this process can read after an exec.
+std::string make_inherited_file(std::string_view content);
+/// Returns @FILE for such a file of these words.
 std::string make_response_file(const Words& words);
 
 }  // namespace ptxrun::builds

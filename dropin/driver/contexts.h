@@ -46,4 +46,15 @@ void require_no_failed_work(CUctx_st& context);
 void flush_printed(CUctx_st& context);
 size_t limit_of(const CUctx_st& context, CUlimit limit);
 
+/// Tells whether work has failed since it was made, even if --keep-going has let the context live on.
+class FailureWatch {
+ public:
+  explicit FailureWatch(const CUctx_st& context) : context_(context), passed_before_(context.passed_faults) {}
+  bool has_failed() const { return context_.sticky_error != CUDA_SUCCESS || context_.passed_faults != passed_before_; }
+
+ private:
+  const CUctx_st& context_;
+  uint64_t passed_before_;
+};
+
 }  // namespace ptxrun::dropin

@@ -8,9 +8,9 @@
 #include <thread>
 #include <utility>
 
-#include "dropin/driver/checks/call_site.h"
 #include "dropin/driver/idleness.h"
 #include "dropin/driver/order/host_accesses.h"
+#include "dropin/driver/settings.h"
 
 namespace ptxrun::dropin {
 namespace {
@@ -46,6 +46,16 @@ thread_local CUstream_st* served = nullptr;
 /// In a host function, the stream that waits for it.
 thread_local const CUstream_st* held_up = nullptr;
 
+/// The call that submitted a task. A walk of its stack takes microseconds, so it is put off until the task asks for it,
+/// or outlives the call.
+struct Submitter {
+  std::optional<CallSite> site;
+  bool is_asked = false;
+};
+
+/// On a stream's thread, that of the task that it is running.
+thread_local const std::shared_ptr<Submitter>* submitter_of_task = nullptr;
+
 void stall() {
   update_guards();
   if (served != nullptr && !std::exchange(served->is_stalled, true)) scheduler().progress.notify_all();
@@ -73,6 +83,7 @@ void run(CUctx_st& context, const Task& task) {
     all.unserved.pop_front();
     for (served = stream.get(); !stream->tasks.empty(); ++stream->finished) {
       run(*stream->context, stream->tasks.front());
+      submitter_of_task = nullptr;
       stream->tasks.pop_front();
       stream->is_stalled = false;
       all.progress.notify_all();
@@ -136,11 +147,23 @@ void submit(CUstream_st& stream, Task task) {
 void submit_unordered(CUstream_st& stream, Task task) {
   const auto kept = stream.shared_from_this();
   if (stream.tasks.empty()) start_serving(stream);
-  stream.tasks.emplace_back([task = std::move(task), site = CallSite::current()] {
+  const bool is_part_of_task = submitter_of_task != nullptr;
+  const auto submitter = is_part_of_task ? *submitter_of_task : std::make_shared<Submitter>();
+  stream.tasks.emplace_back([task = std::move(task), site = CallSite::current(), submitter] {
     const CallSite::Scope scope(site);
+    submitter_of_task = &submitter;
     task();
   });
-  scheduler().progress.wait(scheduler().mutex, [&] { return stream.tasks.empty() || stream.is_stalled; });
+  const auto tell_site = [&] {
+    if (is_part_of_task || submitter->site || is_sanitizing()) return;
+    submitter->site = CallSite::of_this_thread();
+    scheduler().progress.notify_all();
+  };
+  scheduler().progress.wait(scheduler().mutex, [&] {
+    if (submitter->is_asked) tell_site();
+    return stream.tasks.empty() || stream.is_stalled;
+  });
+  if (!stream.tasks.empty()) tell_site();
   update_guards();
 }
 
@@ -148,6 +171,16 @@ void submit_note(CUstream_st& stream, Task task) {
   task = on_timeline(stream, std::move(task));
   if (stream.tasks.empty()) return task();
   stream.tasks.push_back(std::move(task));
+}
+
+CallSite site_of_submitter() {
+  if (is_sanitizing()) return CallSite::current();
+  if (submitter_of_task == nullptr) return CallSite::of_this_thread();
+  Submitter& submitter = **submitter_of_task;
+  submitter.is_asked = true;
+  scheduler().progress.notify_all();
+  scheduler().progress.wait(scheduler().mutex, [&] { return submitter.site.has_value(); });
+  return *submitter.site;
 }
 
 void wait_until(const std::function<bool()>& condition) {

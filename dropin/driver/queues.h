@@ -7,6 +7,7 @@
 #include <deque>
 #include <functional>
 
+#include "dropin/driver/checks/call_site.h"
 #include "dropin/driver/contexts.h"
 
 namespace ptxrun::dropin {
@@ -66,6 +67,10 @@ void submit(CUstream_st& stream, Task task);
 void submit_unordered(CUstream_st& stream, Task task);
 /// Submits a task that only tells the sanitizer of some order. It makes the stream wait for no other.
 void submit_note(CUstream_st& stream, Task task);
+
+/// The call that submitted the running task. Without the sanitizer, that call may still be waiting, and then this gives
+/// up the lock while that thread walks its stack.
+CallSite site_of_submitter();
 
 /// Gives up the lock until the condition holds. The program, or another process, may make it so without a call.
 void wait_until(const std::function<bool()>& condition);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "dropin/driver/checks/launch_sites.h"
 #include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/graphs/capture.h"
 #include "dropin/driver/memory.h"
@@ -52,9 +53,9 @@ void perform_on(const CUctx_st& context, const Operation& operation) {
   Accesses accesses;
   if (waits(operation)) {
     // The kernel that was to write the value may have faulted, and with --keep-going the context lives on.
-    wait_until([&, faults = context.passed_faults] {
-      return context.sticky_error != CUDA_SUCCESS || context.unseen_error != CUDA_SUCCESS ||
-             context.passed_faults != faults || is_met(word_at<Word>(address).load(), value, operation.waitValue.flags);
+    wait_until([&, watch = FailureWatch(context)] {
+      return watch.has_failed() || context.unseen_error != CUDA_SUCCESS ||
+             is_met(word_at<Word>(address).load(), value, operation.waitValue.flags);
     });
     accesses.note(address, sizeof(Word), {.type = kWait, .observes = true, .scope = Reach::kSystem});
   } else {
@@ -112,6 +113,9 @@ void perform(CUctx_st& context, const Work& work) {
       [&]<class Kind>(const Kind& each) {
         if constexpr (std::is_same_v<Kind, MemoryOperations>) {
           perform_all(context, each);
+        } else if constexpr (std::is_same_v<Kind, KernelLaunch>) {
+          const NodeScope scope(each.node_site);
+          perform(each);
         } else {
           perform(each);
         }

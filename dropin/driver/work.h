@@ -18,6 +18,7 @@ struct KernelLaunch {
   uint32_t shared_bytes = 0;
   std::vector<Bytes> arguments;
   LaunchAttributes attributes = {};
+  CallSite node_site = {};  ///< In a graph, the call that made or last changed its node.
 
   /// An attribute that has not been set is all zeros.
   CUlaunchAttributeValue attribute(CUlaunchAttributeID id) const {

@@ -10,5 +10,7 @@ ptxrun = ptxrun_exec:activate_pytorch
 ptxrun = ptxrun_exec.pytest_plugin
 ]])
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/ptxrun_exec ${folder}/ptxrun_exec SYMBOLIC)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sitecustomize.py ${folder}/sitecustomize.py SYMBOLIC)
 
 install(DIRECTORY ptxrun_exec ${metadata} DESTINATION lib/ptxrun/python PATTERN __pycache__ EXCLUDE)
+install(FILES sitecustomize.py DESTINATION lib/ptxrun/python)

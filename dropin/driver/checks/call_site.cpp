@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "dropin/driver/checks/host_symbols.h"
+#include "dropin/driver/checks/python_frames.h"
 #include "dropin/driver/settings.h"
 #include "interp/sanitize/places.h"
 #include "support/text.h"
@@ -103,11 +104,28 @@ std::pair<const void*, HostFrame> users_frame_among(std::span<const void* const>
   return {calls.front(), host_frames_at(calls.front()).front()};
 }
 
+/// "main.cu:12", or without lines the like of "/bin/main+0x1234".
+std::string place_of_host_frame(const HostFrame& frame, const BinaryPlace& place) {
+  if (!frame.source.empty()) return frame.source;
+  return place.path.empty() ? "<unknown code>" : fmt::format("{}+{:#x}", place.path, place.offset);
+}
+
+bool is_part_of_python(const std::string& binary) {
+  const std::string name = std::filesystem::path(binary).filename();
+  return std::ranges::any_of(std::array{"libffi", "_ctypes", "_cffi", "python", "libpython"},
+                             [&](const char* start) { return name.starts_with(start); });
+}
+
 }  // namespace
 
 CallSite CallSite::current() {
   if (site_in_scope != nullptr) return *site_in_scope;
-  if (!is_sanitizing()) return {};
+  return is_sanitizing() ? of_this_thread() : CallSite();
+}
+
+CallSite CallSite::of_python() { return {nullptr, nullptr, users_python_frame()}; }
+
+CallSite CallSite::of_this_thread() {
   struct Walk {
     Stack stack;
     size_t callers = 0;
@@ -126,25 +144,39 @@ CallSite CallSite::current() {
   };
   _Unwind_Backtrace(visit, &walk);
   static std::set<Stack> stacks;
-  return {&*stacks.insert(walk.stack).first, nullptr};
+  return {&*stacks.insert(walk.stack).first, nullptr, users_python_frame()};
+}
+
+std::span<const void* const> CallSite::calls() const {
+  return stack_ != nullptr ? std::span<const void* const>(stack_->callers) : std::span(&instruction_, 1);
 }
 
 sanitize::Report::Side CallSite::side(std::string role) const {
-  const auto [address, frame] = users_frame_among(stack_ != nullptr ? std::span<const void* const>(stack_->callers)
-                                                                    : std::span(&instruction_, 1));
+  const auto [address, frame] = users_frame_among(calls());
   const BinaryPlace place = binary_place_of(address);
-  const std::string name = std::filesystem::path(place.path).filename();
-  const bool is_ctypes = name.starts_with("libffi") || name.starts_with("_ctypes");
+  // An extension's own line tells which of its calls is meant.
+  const bool names_python = python_ != nullptr && (frame.source.empty() || is_part_of_python(place.path));
   return {.role = std::move(role),
           .block = {},
           .thread = {},
           .frame = {stack_ != nullptr ? api_name_in(stack_->callees) : "the program", place.path, 0, "",
-                    is_ctypes               ? "<Python's ctypes>"
-                    : !frame.source.empty() ? frame.source
-                    : place.path.empty()    ? "<unknown code>"
-                                            : fmt::format("{}+{:#x}", place.path, place.offset)},
+                    names_python ? python_->place() : place_of_host_frame(frame, place)},
           .actor = sanitize::Report::Side::Actor::kHost,
-          .host_function = is_ctypes ? "" : frame.symbol};
+          .host_function = names_python ? python_->function : frame.symbol};
+}
+
+SourceFrame CallSite::launch_site() const {
+  if (python_ != nullptr) return *python_;
+  if (stack_ == nullptr) return {};
+  // A kernel may repeat a report in each of many launches.
+  static std::map<const Stack*, SourceFrame> known;
+  const auto [entry, is_new] = known.try_emplace(stack_);
+  if (is_new) {
+    const auto [address, frame] = users_frame_among(calls());
+    const auto place = sanitize::SourcePlace::parse(place_of_host_frame(frame, binary_place_of(address)));
+    entry->second = {frame.symbol, place.file, place.line};
+  }
+  return entry->second;
 }
 
 std::string CallSite::callee_binary() const {

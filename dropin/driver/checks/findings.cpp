@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "dropin/driver/checks/call_site.h"
+#include "dropin/driver/checks/launch_sites.h"
 #include "dropin/driver/queues.h"
 #include "dropin/driver/settings.h"
 #include "dropin/extensions.h"
@@ -15,6 +15,7 @@
 #include "interp/summary.h"
 #include "support/environment.h"
 #include "support/errors.h"
+#include "support/source_names.h"
 #include "support/text.h"
 
 namespace ptxrun::dropin {
@@ -45,10 +46,11 @@ class Untaken {
 };
 
 struct Findings {
-  std::optional<sanitize::FindingLog> log;  ///< Only the sanitizer has one.
+  std::optional<sanitize::FindingLog> log;  ///< The sanitizer's, or that of `exec --report`.
   bool is_under_exec = false;
   sanitize::Suppressions suppressions;
   uint64_t max_reports = sanitize::kUsualMaxReports;
+  uint64_t schedule = 0;
   std::atomic<int64_t> open_launches = 0;  ///< Of this process; negative once it is exiting.
   Untaken untaken;
   std::string taken;
@@ -56,10 +58,12 @@ struct Findings {
 
 void record(Finding met) {
   Findings& findings = the<Findings>();
-  met.schedule = number_in("PTXRUN_SCHEDULE").value_or(0);
+  met.schedule = findings.schedule;
   if (met.category == Finding::Category::kFault && keeps_going()) met.category = Finding::Category::kPassedFault;
   met = findings.suppressions.applied_to(std::move(met));
-  const std::string text = findings.log ? findings.log->add(met, findings.max_reports) : met.text;
+  const std::string news = findings.log ? findings.log->add(met, findings.max_reports) : "";
+  // Without the sanitizer there is no summary, so each fault is shown each time.
+  const std::string& text = is_sanitizing() ? news : met.text;
   if (!text.empty()) complain(text);
   if (!met.is_suppressed()) findings.untaken.add(met);
 }
@@ -77,26 +81,39 @@ void let_work_finish(const CUctx_st& context) {
 
 void prepare_findings() {
   Findings& findings = the<Findings>();
-  if (!is_sanitizing() || findings.log) return;
-  findings.max_reports = number_in("PTXRUN_MAX_REPORTS").value_or(sanitize::kUsualMaxReports);
+  if (findings.log) return;
+  findings.schedule = number_in("PTXRUN_SCHEDULE").value_or(0);
   const std::string log = environment_value("PTXRUN_FINDING_LOG");
+  if (!is_sanitizing() && log.empty()) return;
+  findings.max_reports = number_in("PTXRUN_MAX_REPORTS").value_or(sanitize::kUsualMaxReports);
   if (!log.empty()) try {
       findings.log.emplace(std::filesystem::path(log));
       findings.is_under_exec = true;
     } catch (const CannotRunHere& error) {
       complain(fmt::format("`ptxrun exec` will not hear of this process's findings: {}", error.what()));
     }
+  if (!is_sanitizing()) return;
   if (const std::string file = environment_value("PTXRUN_SUPPRESSIONS"); !file.empty() && (log.empty() || findings.log))
     findings.suppressions.read(file);
   if (!findings.log) findings.log.emplace();
 }
 
-void report_finding(const sanitize::Report& report) { record(sanitize::finding_of(report)); }
+void report_finding(sanitize::Report report) {
+  add_earlier_launches(report);
+  record(sanitize::finding_of(report));
+}
 
-void report_finding(const Fault& fault) { record(sanitize::finding_of(fault)); }
+void report_finding(Fault fault) {
+  fault.launch_site = site_of_launch().launch_site();
+  record(sanitize::finding_of(fault));
+}
 
 void report_finding(std::string_view fault) {
-  record(sanitize::library_fault(fault, CallSite::current().side("call")));
+  const sanitize::Report::Side call = site_of_launch().side("call");
+  Finding finding = sanitize::library_fault(fault, call);
+  finding.text += fmt::format("  called at {}{}\n", short_path(call.frame.source),
+                              call.host_function.empty() ? "" : ", in " + display_name(call.host_function));
+  record(std::move(finding));
 }
 
 void report_unchecked(std::string_view why) noexcept {

@@ -10,8 +10,8 @@ void prepare_findings();
 
 /// These complain of a finding, keep it for a test runner, and let `ptxrun exec` count it. Call them each time that a
 /// bug is met: they group, suppress and cap what is shown.
-void report_finding(const sanitize::Report& report);
-void report_finding(const Fault& fault);
+void report_finding(sanitize::Report report);
+void report_finding(Fault fault);
 /// For a fault in a call of one of our libraries.
 void report_finding(std::string_view fault);
 /// Fails a sanitized run, because work that the program asked for was dropped. Without the sanitizer it does nothing.

@@ -1,5 +1,6 @@
 #include "dropin/driver/checks/launch_checks.h"
 
+#include "dropin/driver/checks/launch_sites.h"
 #include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/settings.h"
 #include "interp/sanitize/heap.h"
@@ -52,12 +53,18 @@ void return_sanitizer(const CUmod_st& module, std::unique_ptr<sanitize::Sanitize
   idle.emplace_back(&module, std::move(sanitizer));
 }
 
+void report_of_running_launch(sanitize::Report report) {
+  add_running_launch(report);
+  report_finding(std::move(report));
+}
+
 }  // namespace
 
 LaunchChecks::LaunchChecks(const CUfunc_st& function) : function_(function) {
   if (!function.module->options.observed) return;
   sanitizer_ = borrow_sanitizer(*function.module);
-  sanitizer_->reports.on_new = [](const sanitize::Report& report) { report_finding(report); };
+  sanitizer_->reports.on_new = report_of_running_launch;
+  note_launch_of(function.name);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the sanitizer's memory has been freed before the message needs any.
@@ -73,7 +80,7 @@ std::vector<machine::Observer*> LaunchChecks::observers() const {
 }
 
 void LaunchChecks::report_repeats() {
-  for (const sanitize::Report& repeat : sanitizer_->reports.repeats()) report_finding(repeat);
+  for (const sanitize::Report& repeat : sanitizer_->reports.repeats()) report_of_running_launch(repeat);
   sanitizer_->reports.clear();
 }
 

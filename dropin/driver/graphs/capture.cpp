@@ -44,6 +44,7 @@ void append(const CUstream_st& stream, Action action) {
   Dependencies dependencies = frontier.dependencies();
   if (auto* const launch = std::get_if<KernelLaunch>(&action)) {
     launch->attributes.insert(stream.attributes.begin(), stream.attributes.end());
+    launch->node_site = CallSite::of_this_thread();
     mark_programmatic(*launch, dependencies);
   }
   try {

@@ -13,7 +13,9 @@ KernelLaunch launch_in(const CUDA_KERNEL_NODE_PARAMS_v3& node) {
   CUfunction function = node.func != nullptr ? node.func : reinterpret_cast<CUfunction>(node.kern);
   require(function != nullptr, CUDA_ERROR_INVALID_HANDLE);
   if (node.func == nullptr) function = &function_of(function, &context_of(node.ctx));
-  return launch_of(config, function, node.kernelParams, node.extra);
+  KernelLaunch launch = launch_of(config, function, node.kernelParams, node.extra);
+  launch.node_site = CallSite::of_this_thread();
+  return launch;
 }
 
 /// The action of a node that owns no graph and no memory.
@@ -182,7 +184,7 @@ CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode to, CUgraphNode from) {
 
 CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* parameters) {
   return after_init([&] {
-    auto& [function, grid, block, shared_bytes, arguments, attributes] = as<KernelLaunch>(node_of(node).action);
+    auto& [function, grid, block, shared_bytes, arguments, attributes, site] = as<KernelLaunch>(node_of(node).action);
     node->argument_pointers.clear();
     for (ptxrun::Bytes& argument : arguments) node->argument_pointers.push_back(argument.data());
     required(parameters) = {function.get(),

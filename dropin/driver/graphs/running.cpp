@@ -16,10 +16,8 @@ void run_bodies(const Conditional& conditional, const std::vector<Plan>& bodies,
   // A loop may be polling what the program or another stream will write.
   constexpr uint64_t kRoundsInATurn = 1024;
   // The kernel that was to end the loop may have faulted.
-  const auto has_failed = [&, before = context.passed_faults] {
-    return context.sticky_error != CUDA_SUCCESS || context.passed_faults != before;
-  };
-  for (uint64_t round = 1; value != 0 && !has_failed(); ++round) {
+  const FailureWatch watch(context);
+  for (uint64_t round = 1; value != 0 && !watch.has_failed(); ++round) {
     run(bodies.front(), context);
     if (round % kRoundsInATurn == 0) let_others_run();
   }

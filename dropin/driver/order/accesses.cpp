@@ -1,5 +1,6 @@
 #include "dropin/driver/order/accesses.h"
 
+#include "dropin/driver/checks/launch_sites.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/order/host_accesses.h"
 #include "dropin/driver/order/page_guards.h"
@@ -65,7 +66,8 @@ void LaunchAccesses::commit_stretch(sanitize::FootprintRecorder::Stretch stretch
   if (polls_host(stretch.footprints)) timeline_->clock.join(host_clock());
   observed_.join(acquired_by(*timeline_, stretch.footprints));
   if (stretch.has_acquired) timeline_->clock.join(observed_);
-  commit(*timeline_, {.name = std::string(kernel_), .is_kernel = true}, std::move(stretch.footprints));
+  commit(*timeline_, {.name = std::string(kernel_), .is_kernel = true, .launch = site_of_launch()},
+         std::move(stretch.footprints));
 }
 
 void note_allocation(CUdeviceptr address) { note_whole(address, Use::Type::kAllocate); }

@@ -114,7 +114,7 @@ void report_races(const VectorClock& clock, const std::vector<AccessRecord>& rec
       if (!offset || std::ranges::any_of(reported, is_alike)) return;
       reported.push_back(&other);
       if (earlier.footprint.use.type != Use::Type::kHost) return report_stream_race(later, earlier, *offset);
-      report_host_race(site_in_program(other.frames), earlier.footprint.use, later,
+      report_host_race(site_in_program(other.frames, other.call), earlier.footprint.use, later,
                        machine::describe_address(device_memory(), later.footprint.allocation + *offset));
     });
   }

@@ -16,6 +16,7 @@ struct WorkItem {
   std::string place = {};  ///< Of the operator: the file and line of Python that called it.
   bool is_kernel = false;
   CallSite call = CallSite::current();
+  CallSite launch = {};  ///< Of a kernel. In a graph it differs from `call`, which launched the graph.
   Venue venue = {};
   Stamp stamp = {};
   VectorClock before = {};

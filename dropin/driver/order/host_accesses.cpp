@@ -109,15 +109,16 @@ std::function<void()> check_host_access(CUdeviceptr allocation, uint64_t offset,
   });
   if (!earlier && the<GuardedAllocations>().pending_uses.contains(allocation)) {
     const Use use{.type = Use::Type::kHost, .writes = writes, .scope = sanitize::Reach::kSystem};
-    WorkItem access{.call = {}, .stamp = advance_host(), .frames = frames_of_thread()};
+    WorkItem access{.call = CallSite::of_python(), .stamp = advance_host(), .frames = frames_of_thread()};
     keep_record({std::make_shared<WorkItem>(std::move(access)), {allocation, use, bytes}});
   }
   if (!earlier) return {};
   // The accesses that follow are the same bug.
   for_each_unawaited(allocation, [](AccessRecord& record) { record.is_reported_to_host = true; });
   update_guards_of(allocation);
-  return [=, frames = frames_of_thread(), where = machine::describe_address(device_memory(), allocation + offset)] {
-    report_host_race(site_in_program(frames), {.writes = writes}, *earlier, where);
+  return [=, frames = frames_of_thread(), python = CallSite::of_python(),
+          where = machine::describe_address(device_memory(), allocation + offset)] {
+    report_host_race(site_in_program(frames, python), {.writes = writes}, *earlier, where);
   };
 }
 

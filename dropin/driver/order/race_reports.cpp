@@ -42,6 +42,7 @@ Report::Side side_of(const AccessRecord& record, const std::string& prefix) {
     side = *record.footprint.instruction;
     side.role = role;
     side.actor = Report::Side::Actor::kLaunch;
+    side.launch_site = operation.launch.launch_site();
   } else if (!operation.place.empty()) {
     side.frame = {operation.name, "python", 0, "", operation.place};
   } else if (operation.is_kernel) {
@@ -55,9 +56,10 @@ Report::Side side_of(const AccessRecord& record, const std::string& prefix) {
   return side;
 }
 
-/// An instruction does not tell which of its kernel's launches was meant.
+/// A node's launch site does not tell which of its graph's launches was meant.
 void add_launch(Report& report, const AccessRecord& record, const std::string& role) {
-  if (record.footprint.instruction != nullptr) report.sides.push_back(record.operation->call.side(role));
+  if (record.footprint.instruction != nullptr && record.operation->venue.graph_launch != 0)
+    report.sides.push_back(record.operation->call.side(role));
 }
 
 std::string hint_for_streams(const AccessRecord& later, const AccessRecord& earlier) {
@@ -82,7 +84,7 @@ std::string hint_for_streams(const AccessRecord& later, const AccessRecord& earl
 
 }  // namespace
 
-CallSite site_in_program(const std::vector<void*>& frames) {
+CallSite site_in_program(const std::vector<void*>& frames, const CallSite& python) {
   const void* interrupted = nullptr;
   for (size_t i = 0; i < frames.size(); ++i) {
     Dl_info place{.dli_fname = "", .dli_fbase = nullptr, .dli_sname = nullptr, .dli_saddr = nullptr};
@@ -92,9 +94,9 @@ CallSite site_in_program(const std::vector<void*>& frames) {
     // After ours comes the trampoline of the signal, and then the instruction itself in place of a return address.
     if (is("libcuda.so")) interrupted = i + 2 < frames.size() ? frames[i + 2] : nullptr;
     if (!std::ranges::any_of(std::array{"libcuda.so", "libc.so", "libc-", "libpthread", "libstdc++", "libasan"}, is))
-      return CallSite::of_instruction(static_cast<const char*>(frames[i]) - (frames[i] == interrupted ? 0 : 1));
+      return python.at_instruction(static_cast<const char*>(frames[i]) - (frames[i] == interrupted ? 0 : 1));
   }
-  return {};
+  return python;
 }
 
 void report_stream_race(const AccessRecord& later, const AccessRecord& earlier, uint64_t offset) {

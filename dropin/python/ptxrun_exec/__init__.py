@@ -10,8 +10,7 @@ def is_under_exec() -> bool:
 def activate_pytorch() -> None:
     """PyTorch calls this at the end of its import, once for each distribution that declares it."""
     if is_under_exec():
-        from ptxrun_exec import autotuning, pytorch, source_lines
+        from ptxrun_exec import autotuning, pytorch
 
         if pytorch.install():
             autotuning.install()
-            source_lines.install()

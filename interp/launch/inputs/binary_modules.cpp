@@ -76,12 +76,12 @@ std::string BinaryModule::name() const {
   return number == 0 ? file->name() : fmt::format("{}, module {}", file->name(), number);
 }
 
-EmbeddedPtx BinaryModule::ptx(const isa::Profile* gpu) const {
+EmbeddedPtx BinaryModule::ptx(const isa::Profile* gpu, SourceLines lines) const {
   EmbeddedPtx found = reading(*file, [&] {
-    if (is_cubin(file->content())) return ptx_in_cubin(file->content(), "it");
+    if (is_cubin(file->content())) return ptx_in_cubin(file->content(), "it", lines);
     std::optional<EmbeddedPtx> for_first;
     for (const isa::Profile* each : gpus_to_try(gpu)) {
-      EmbeddedPtx for_each = ptx_in_fatbin(entries, "", *each);
+      EmbeddedPtx for_each = ptx_in_fatbin(entries, "", *each, lines);
       if (!for_each.files.empty()) return for_each;
       if (!for_first) for_first = std::move(for_each);
       // A later GPU would only unpack the same machine code again.

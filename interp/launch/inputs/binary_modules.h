@@ -17,7 +17,7 @@ struct BinaryModule {
   /// "libk.so, module 3"
   std::string name() const;
   /// What the GPU would run. If it is null, that is the first of gpus_to_try() that would run any.
-  EmbeddedPtx ptx(const isa::Profile* gpu) const;
+  EmbeddedPtx ptx(const isa::Profile* gpu, SourceLines lines = SourceLines::kAsFound) const;
   /// The PTX that is nearest to the GPU's, or null.
   const fatbin::Entry* other_ptx(const isa::Profile* gpu) const;
   /// The names of the kernels in the machine code that is nearest to the GPU's.

@@ -132,7 +132,11 @@ class ModuleSearch {
 
   std::vector<PtxFile> files(const InputOptions& options) const {
     std::vector<PtxFile> all = given_.ptx.files;
-    for (const UnpackedModule* each : linked_) std::ranges::copy(each->ptx.files, std::back_inserter(all));
+    for (const UnpackedModule* each : linked_) {
+      std::ranges::copy(
+          each->ptx.is_from_cubin ? each->module->ptx(gpu_, SourceLines::kRecovered).files : each->ptx.files,
+          std::back_inserter(all));
+    }
     if (options.warn && !linked_.empty() && !linked_.front()->ptx.mismatch.empty())
       options.warn(linked_.front()->ptx.mismatch);
     return all;

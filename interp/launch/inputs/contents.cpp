@@ -60,7 +60,8 @@ void for_each_module(InputFile file, const InputOptions& options, Inventory inve
     const std::vector<BinaryModule> modules = modules_in_binary(file, options.module);
     bool has_visited = false;
     for (const BinaryModule& module : modules) {
-      EmbeddedPtx ptx = module.ptx(options.gpu);
+      EmbeddedPtx ptx =
+          module.ptx(options.gpu, inventory == Inventory::kAllPtx ? SourceLines::kRecovered : SourceLines::kAsFound);
       if (ptx.files.empty() && inventory == Inventory::kUsablePtx) continue;
       visit(contents_of_binary(module, std::move(ptx), options.gpu));
       has_visited = true;

@@ -23,7 +23,7 @@ struct ModuleContents {
 
 enum class Inventory : uint8_t {
   kUsablePtx,   ///< Only what ptxrun would run. It is an error if a binary has none.
-  kAllPtx,      ///< Also the modules of a binary that ptxrun cannot run.
+  kAllPtx,      ///< Also the modules of a binary that ptxrun cannot run. Only this recovers cubins' lines.
   kEverything,  ///< Also the functions of CUDA source that the compiler would drop.
 };
 

@@ -6,37 +6,55 @@
 #include <algorithm>
 
 #include "interp/launch/gpu_choice.h"
+#include "interp/launch/inputs/line_recovery.h"
 #include "support/binary.h"
 #include "support/elf.h"
+#include "support/kept_lines.h"
 
 namespace ptxrun {
 namespace {
 
 constexpr std::string_view kVersionDirective = "\n.version ";
 
-/// With -lineinfo or -G, a cubin has the lines of its PTX in sections, each line ending in NUL. A linker may have
+/// Each line of the section ends in NUL.
+std::string text_of_lines(std::string_view section) {
+  std::string text;
+  text.reserve(section.size());
+  while (!section.empty()) {
+    const auto [line, rest] = split_once(section, '\0');
+    text.append(line.substr(line.starts_with(kKeepMark) ? kKeepMark.size() : 0)).push_back('\n');
+    section = rest;
+  }
+  return text;
+}
+
+/// With -lineinfo or -G, a cubin has the lines of its PTX in sections. A linker may have
 /// joined several files in one section.
-std::vector<PtxFile> files_in_cubin(std::string_view cubin, const std::string& name) {
-  std::vector<std::string_view> texts;
-  for (const elf::Section& section : elf::sections_of(cubin)) {
-    if (section.name.starts_with(".nv_debug_ptx_txt") && !section.data.empty()) texts.push_back(section.data);
+EmbeddedPtx files_in_cubin(std::string_view file, const std::string& name, SourceLines lines) {
+  const std::vector<elf::Section> sections = elf::sections_of(file);
+  std::vector<elf::Section> texts;
+  for (const elf::Section& section : sections) {
+    if (section.name.starts_with(cubin::kPtxSection) && !section.data.empty()) texts.push_back(section);
   }
   // With overlapping sections, a small file could unpack to any size.
-  std::vector<std::string_view> by_address = texts;
-  std::ranges::sort(by_address, {}, &std::string_view::data);
-  if (std::ranges::adjacent_find(by_address, [](auto a, auto b) { return a.end() > b.begin(); }) != by_address.end())
+  std::vector<elf::Section> by_address = texts;
+  std::ranges::sort(by_address, {}, [](const elf::Section& each) { return each.data.data(); });
+  if (std::ranges::adjacent_find(by_address, [](auto a, auto b) { return a.data.end() > b.data.begin(); }) !=
+      by_address.end())
     throw BadInput("a cubin's sections overlap");
 
-  std::vector<PtxFile> files;
-  for (const std::string_view section : texts) {
-    std::string text(section);
-    std::ranges::replace(text, '\0', '\n');
+  std::vector<cubin::PtxCopy> copies;
+  for (const elf::Section& section : texts) {
+    const std::string text = text_of_lines(section.data);
     for (size_t start = 0, end = 0; start < text.size(); start = end) {
       end = text.find(kVersionDirective, text.find(".target", start));
-      files.push_back({name, text.substr(start, end - start)});
+      copies.push_back({start == 0 && end == text.npos ? section.name : "", text.substr(start, end - start)});
     }
   }
-  return files;
+  if (lines == SourceLines::kRecovered) cubin::recover_source_lines(copies, sections);
+  EmbeddedPtx found{.is_from_cubin = true};
+  for (cubin::PtxCopy& copy : copies) found.files.push_back({name, std::move(copy.text)});
+  return found;
 }
 
 /// Machine code runs only within the major version that it was made for.
@@ -54,7 +72,8 @@ std::string how_to_add_ptx(const fatbin::Entry* native, const isa::Profile& gpu)
 
 }  // namespace
 
-EmbeddedPtx ptx_in_fatbin(std::vector<fatbin::Entry> entries, const std::string& name, const isa::Profile& gpu) {
+EmbeddedPtx ptx_in_fatbin(std::vector<fatbin::Entry> entries, const std::string& name, const isa::Profile& gpu,
+                          SourceLines lines) {
   // The code that is nearest to what the GPU would run comes first.
   std::ranges::stable_sort(entries, std::greater(), [](const fatbin::Entry& entry) {
     const auto [sm, suffix] = entry.target;
@@ -72,7 +91,7 @@ EmbeddedPtx ptx_in_fatbin(std::vector<fatbin::Entry> entries, const std::string&
     const std::string own_name = entry.source.empty() ? name : fmt::format("<PTX of {}>", entry.source);
     EmbeddedPtx found;
     if (entry.kind == fatbin::Kind::kPtx) found.files = {{own_name, std::string(up_to_nul(entry.unpack()))}};
-    if (entry.kind == fatbin::Kind::kCubin) found.files = files_in_cubin(entry.unpack(), own_name);
+    if (entry.kind == fatbin::Kind::kCubin) found = files_in_cubin(entry.unpack(), own_name, lines);
     if (found.files.empty()) {
       if (native == nullptr && runs_natively(entry, gpu)) native = &entry;
       continue;
@@ -94,8 +113,8 @@ EmbeddedPtx ptx_in_fatbin(std::vector<fatbin::Entry> entries, const std::string&
                           gpu.architecture.sm, other_gpu, how_to_add_ptx(native, gpu))};
 }
 
-EmbeddedPtx ptx_in_cubin(std::string_view cubin, const std::string& name) {
-  if (auto files = files_in_cubin(cubin, name); !files.empty()) return {std::move(files)};
+EmbeddedPtx ptx_in_cubin(std::string_view cubin, const std::string& name, SourceLines lines) {
+  if (EmbeddedPtx found = files_in_cubin(cubin, name, lines); !found.files.empty()) return found;
   return {.why_missing = fmt::format(
               "{} is machine code with no PTX in it. ptxrun runs PTX: load that in place of the cubin, or add "
               "-lineinfo, which keeps the PTX in a cubin",
