@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <climits>
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -58,7 +57,7 @@ struct Python {
   int (*line_in_code)(PythonObject, int) = python_symbol<decltype(line_in_code)>("PyCode_Addr2Line");
 
   std::wstring text_of(PythonObject string) const {
-    std::array<wchar_t, PATH_MAX> text;
+    std::array<wchar_t, 1024> text;  // A signal handler may have little stack.
     return {text.data(), static_cast<size_t>(std::max<ssize_t>(copy_text(string, text.data(), text.size()), 0))};
   }
   int line_of(PythonObject frame, PythonObject code) const {

@@ -82,9 +82,10 @@ const Place* place_of(const Stretch& stretch, std::span<const Sighting> sighting
   }
   if (place == nullptr || !is_inherited) return place;
   // Compilers give line 0 to what they have moved to the start of a block.
-  if (place->inlined_at == nullptr) return !stretch.starts_block || place == previous ? place : nullptr;
-  // Another inlined copy would have begun with two `.loc`s or more. A blank line or a comment precedes each block.
-  return place == previous && stretch.blank_lines <= (stretch.starts_block ? 2 : 1) ? place : nullptr;
+  if (place->inlined_at == nullptr)
+    return !stretch.starts_block || previous == nullptr || place == previous ? place : nullptr;
+  // Any `.loc` may have moved to another inlined copy. There was none if a block has only its usual blank line.
+  return place == previous && stretch.starts_block && stretch.blank_lines == 1 ? place : nullptr;
 }
 
 /// Writes directives, and then the files and the names of functions to which they refer.

@@ -116,7 +116,7 @@ class LineProgram {
 
   void advance(uint64_t instructions) { row_.address += instructions * header_.instruction_bytes; }
   void add_row() {
-    if (row_.call > sequence_.rows.size() || (!sequence_.rows.empty() && row_.address < sequence_.rows.back().address))
+    if (!sequence_.rows.empty() && row_.address < sequence_.rows.back().address)
       throw BadInput("the rows of a line table are out of order");
     sequence_.rows.push_back(row_);
   }

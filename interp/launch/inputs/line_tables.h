@@ -15,7 +15,7 @@ struct LineRow {
   uint64_t address = 0;  ///< From the start of its function.
   uint32_t file = 1;     ///< From 1.
   uint32_t line = 1;
-  uint32_t call = 0;    ///< In inlined code, the row of the call in this sequence, from 1.
+  uint32_t call = 0;    ///< In inlined code, the number of the call's row in this sequence.
   uint32_t callee = 0;  ///< In inlined code, where the function's name starts among this table's debug strings.
 };
 

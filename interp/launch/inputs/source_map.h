@@ -41,6 +41,8 @@ class SourceMap {
   std::span<const Sighting> sightings_in(std::string_view section) const;
 
  private:
+  /// By row, and null where the table cannot be trusted.
+  std::vector<const Place*> places_of(const LineSequence& sequence, const LineTable& table);
   void join(const LineSequence& to_ptx, const LineSequence& to_source, const LineTable& table,
             std::vector<Sighting>& sightings);
 

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "tests/dropin/programs/expect.cuh"
+#include "tests/dropin/programs/follow.cuh"
 
 constexpr int kCalls = 24;
 constexpr int kEvents = 3;
@@ -159,13 +160,6 @@ class Program {
   /// Two branches that join. One may wait for an event from outside the graph, and the other may record another.
   void add_graph(int stream) {
     const cudaStream_t left = streams[kNonBlocking], right = streams[kOtherNonBlocking];
-    const auto follow = [](cudaStream_t later, cudaStream_t earlier) {
-      cudaEvent_t edge = nullptr;
-      EXPECT_OK(cudaEventCreate(&edge));
-      EXPECT_OK(cudaEventRecord(edge, earlier));
-      EXPECT_OK(cudaStreamWaitEvent(later, edge));
-      EXPECT_OK(cudaEventDestroy(edge));
-    };
     Flags& order = model_.enter(stream);
     Flags right_order = order;
     const int awaited = below(2), recorded = 1 - awaited;  // Graphs do not take the interprocess event.

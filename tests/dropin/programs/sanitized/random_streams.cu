@@ -10,6 +10,7 @@
 #include <random>
 
 #include "tests/dropin/programs/expect.cuh"
+#include "tests/dropin/programs/follow.cuh"
 
 constexpr int kCalls = 40;
 constexpr int kMostBuffers = 2 * kCalls + 1;
@@ -74,12 +75,6 @@ class Program {
   /// Two branches, which an edge may put in a row.
   void add_graph(int stream) {
     const cudaStream_t left = streams[kNonBlocking], right = streams[kOtherNonBlocking];
-    const auto follow = [](cudaStream_t later, cudaStream_t earlier) {
-      cudaEvent_t edge = nullptr;
-      EXPECT_OK(cudaEventCreate(&edge));
-      EXPECT_OK(cudaEventRecord(edge, earlier));
-      EXPECT_OK(cudaStreamWaitEvent(later, edge));
-    };
     Written& order = enter(stream);
     Written right_order = order;
     EXPECT_OK(cudaStreamBeginCapture(left, cudaStreamCaptureModeRelaxed));
