@@ -133,6 +133,39 @@ TEST_F(Builds, WithClangKeepPtxAndLines) {
   EXPECT_THAT(succeed(clang + "-S -o - count.cpp"), Not(HasSubstr(".loc")));
 }
 
+TEST_F(Builds, SayWhereEachKernelWasLaunched) {
+  succeed("ptxrun exec -- \"$CUDACXX\" -O2 launches.cu -o launches");
+  const auto marked = [&](const std::string& mark) {
+    const std::string line = succeed("grep -n '// " + mark + "$' launches.cu");
+    return HasSubstr("launched at launches.cu:" + line.substr(0, line.find(':')) + ", in ");
+  };
+  for (const char* flags : {"", "--sanitize"}) {
+    for (const std::string way : {"plain", "thread", "late", "graph"}) {
+      EXPECT_THAT(run(std::string("ptxrun exec ") + flags + " -- ./launches " + way).err,
+                  marked(way == "thread" ? "called" : way))
+          << way << flags;
+    }
+  }
+  for (const std::string way : {"race", "streams", "unwritten"})
+    EXPECT_THAT(run("ptxrun exec --sanitize -- ./launches " + way).err, marked(way)) << way;
+  EXPECT_THAT(run("ptxrun exec --sanitize -- ./launches streams").err, marked("earlier"));
+  EXPECT_THAT(succeed("strip -g launches && ptxrun exec -- ./launches plain"),
+              ContainsRegex("launched at launches\\+0x[0-9a-f]+, in main\n"));
+}
+
+TEST_F(Builds, KeepAllOfThePtxInACubin) {
+  write("k.cu", "__global__ void fill(int* to) { int my_own = 3; *to = my_own; }");
+  succeed("ptxrun exec -- \"$CUDACXX\" -G -arch=sm_90 -cubin k.cu && \"$CUDACXX\" -G -arch=sm_90 -ptx k.cu");
+  const std::string directives = R"( | grep -E '^\s*\.(loc|file|b8|b32|b64)\s' | tr -d ' \t')";
+  EXPECT_THAT(succeed("cat k.ptx" + directives), HasSubstr(".b8109,121,95,111,119,110"));
+  EXPECT_EQ(succeed("ptxrun list k.cubin --ptx" + directives), succeed("cat k.ptx" + directives));
+  // Its messages are those of the user's file.
+  succeed("sed 's/ret;/return;/' k.ptx >wrong.ptx");
+  const std::string ptxas = "\"${CUDACXX%/*}/ptxas\" -arch sm_90 wrong.ptx";
+  EXPECT_THAT(run(ptxas).err, HasSubstr("wrong.ptx, line"));
+  EXPECT_EQ(run("ptxrun exec -- " + ptxas).err, run(ptxas).err);
+}
+
 /// A toolkit of our own making, whose static runtime finds no device. Its shared one has no link without a version.
 class Links : public Builds {
  protected:

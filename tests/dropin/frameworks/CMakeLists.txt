@@ -42,6 +42,7 @@ python_test(Frameworks.CudaBindingsSanitized
             ${ptxrun} exec --sanitize -- ${python} ${CMAKE_CURRENT_SOURCE_DIR}/cuda_bindings_test.py -k pool)
 framework_test(Numba numba_test.py)
 framework_test(Triton triton_test.py)
+framework_test(SourceLines source_lines_test.py)
 framework_test(PyCuda pycuda_test.py PYCUDA_DEFAULT_NVCC_FLAGS=-lineinfo)
 # It is not among the requirements, since pip would have to compile it.
 set_tests_properties(Frameworks.PyCuda PROPERTIES SKIP_RETURN_CODE 77)

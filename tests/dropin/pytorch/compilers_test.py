@@ -95,3 +95,33 @@ def test_an_extension_mixes_its_kernel_with_operators(tmp_path):
     )
     x = torch.randn(50)
     assert_close(torch.ops.ptxrun_test.reversed_exp(x.cuda()).cpu(), x.exp().flip(0) + 1)
+
+
+BACKWARD = """
+    import torch, kernels
+
+    class Overrun(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            return x.clone()
+
+        @staticmethod
+        def backward(context, gradient):
+            kernels.scale[(64,)](gradient, gradient, 8192, 2.0, 128)
+            return gradient
+
+    Overrun.apply(torch.ones(4, device="cuda", requires_grad=True)).backward(torch.ones(4, device="cuda"))
+"""
+
+COMPILED = """
+    import torch
+
+    take = torch.compile(lambda x, index: x[index] + 1)
+    take(torch.ones(4, device="cuda"), torch.tensor([1, 9], device="cuda")).cpu()
+"""
+
+
+@pytest.mark.only_on_ptxrun
+def test_a_fault_names_the_users_launch(python):
+    assert "launched at script.py:11, in backward\n" in python(BACKWARD).stderr
+    assert "launched at script.py:5\n" in python(COMPILED).stderr
