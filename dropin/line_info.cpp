@@ -54,19 +54,19 @@ template <size_t kIndex>
 int with_lines_kept(void* handle, int type, const void* data, size_t size, const char* name) {
   constexpr int kPtxInput = 2;
   auto* const original = std::bit_cast<AddData*>(originals[kIndex].load());
-  const size_t room = 2 * size + 1;
-  void* const pages = type == kPtxInput && data != nullptr
-                          ? mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+  if (type != kPtxInput || data == nullptr) return original(handle, type, data, size, name);
+  const std::string_view ptx(static_cast<const char*>(data), size);
+  // The copy is never freed, since with -lto nvJitLink reads it only later.
+  void* const pages = ptx.find(".file") != ptx.npos
+                          ? mmap(nullptr, 2 * size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                           : MAP_FAILED;
   if (pages == MAP_FAILED) return original(handle, type, data, size, name);
   size_t written = 0;
-  ptxrun::mark_lines_to_keep({static_cast<const char*>(data), size}, [&](std::string_view part) {
+  ptxrun::mark_lines_to_keep(ptx, [&](std::string_view part) {
     std::ranges::copy(part, static_cast<char*>(pages) + written);
     written += part.size();
   });
-  const int result = original(handle, type, pages, written, name);
-  munmap(pages, room);
-  return result;
+  return original(handle, type, pages, written, name);
 }
 
 constexpr auto kWrappers = []<size_t... kIndices>(std::index_sequence<kIndices...>) {

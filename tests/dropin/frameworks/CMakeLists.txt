@@ -43,7 +43,7 @@ python_test(Frameworks.CudaBindingsSanitized
 framework_test(Numba numba_test.py)
 framework_test(Triton triton_test.py)
 framework_test(SourceLines source_lines_test.py)
-framework_test(PyCuda pycuda_test.py PYCUDA_DEFAULT_NVCC_FLAGS=-lineinfo)
+framework_test(PyCuda pycuda_test.py)
 # It is not among the requirements, since pip would have to compile it.
 set_tests_properties(Frameworks.PyCuda PROPERTIES SKIP_RETURN_CODE 77)
 
