@@ -18,14 +18,19 @@ Process::Process(Channel channel) : channel_(channel) {
 
 void Process::run(TimeSlice slice) {
   send([](Stub& stub, TimeSlice asked) { stub.run(asked); }, slice);
-  progress_ = receive<Progress>();
+  update(receive<Progress>());
 }
 
 void Process::check_now() {
-  progress_ = call([](Stub& stub) {
+  update(call([](Stub& stub) {
     stub.monitor().on_tick();
     return stub.take_progress();
-  });
+  }));
+}
+
+void Process::update(Progress progress) {
+  copied = std::min(copied + progress.faulted - progress_.faulted, progress.resident);
+  progress_ = std::move(progress);
 }
 
 std::unique_ptr<Process> Process::fork() {

@@ -33,6 +33,10 @@ class Process {
   const Progress& progress() const { return progress_; }
   Tick tick() const { return progress_.tick; }
 
+  /// The checkpoint that it last shared all its pages with, and at most how many bytes it has copied since.
+  const Process* base = nullptr;
+  uint64_t copied = 0;
+
  private:
   /// A function has the same address in a fork, so a request is simply its address.
   template <class Work, class... Arguments>
@@ -54,6 +58,7 @@ class Process {
     [[maybe_unused]] std::string_view rest = reply;
     if constexpr (!std::is_void_v<Result>) return wire::take<Result>(rest);
   }
+  void update(Progress progress);
   std::string receive_reply() const;
   void hang_up() const;
 

@@ -108,7 +108,8 @@ struct Breakpoint {
   uint32_t id = 0;
   Kind kind = Kind::kCode;
   std::string text = {};  ///< The location or expression, as it was given.
-  std::vector<Frame> locations = {};
+  std::string threads = {};  ///< The same for the threads that it is for.
+  std::vector<Frame> locations = {};  ///< None if it is pending, because they are in some other launch.
   std::vector<TypedCell> watched = {};
   std::optional<Scope> computed_in = {};  ///< Where to evaluate `text`, if it is computed from those cells.
   Filter only = {};
@@ -121,7 +122,7 @@ struct Breakpoint {
   /// "Temporary breakpoint 1", "Watchpoint 2"
   std::string title() const;
 };
-PTXRUN_WIRE_MEMBERS(Breakpoint, id, kind, text, locations, watched, computed_in, only, condition, enabled, temporary,
+PTXRUN_WIRE_MEMBERS(Breakpoint, id, kind, text, threads, locations, watched, computed_in, only, condition, enabled, temporary,
                     ignore, hits)
 
 enum class Direction : uint8_t { kForward, kBackward };
@@ -151,7 +152,9 @@ struct Hit {
   std::vector<Frame> culprits = {};
   std::optional<Cell> source = {};  ///< Where that value was moved from.
   Bytes source_value = {};
+  /// The frame that the stop is in, as Frame::inlined counts. With none, it is the user's innermost.
+  std::optional<uint32_t> inlined = {};
 };
-PTXRUN_WIRE_MEMBERS(Hit, tick, thread, stop, culprits, source, source_value)
+PTXRUN_WIRE_MEMBERS(Hit, tick, thread, stop, culprits, source, source_value, inlined)
 
 }  // namespace ptxrun::debug

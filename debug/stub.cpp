@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -83,6 +84,10 @@ void Stub::fork_child() {
 Progress Stub::take_progress() {
   progress_.tick = inferior.tick;
   progress_.has_ended = inferior.has_ended;
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  progress_.faulted = static_cast<uint64_t>(usage.ru_minflt * getpagesize());
+  progress_.resident = static_cast<uint64_t>(usage.ru_maxrss) << 10;
   Progress taken = progress_;
   taken.hit = monitor_->found;
   progress_.printed_before += std::exchange(progress_.printed, {}).size();

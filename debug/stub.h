@@ -38,11 +38,13 @@ struct Progress {
   Tick tick = 0;
   bool has_ended = false;
   Seconds age{};  ///< How long it took to get here from the start.
+  uint64_t faulted = 0;  ///< The bytes of the pages that this process has touched for the first time, or copied.
+  uint64_t resident = 0;  ///< The most bytes that it has had in memory.
   uint64_t printed_before = 0;
   std::string printed = {};
   std::optional<Hit> hit = {};
 };
-PTXRUN_WIRE_MEMBERS(Progress, tick, has_ended, age, printed_before, printed, hit)
+PTXRUN_WIRE_MEMBERS(Progress, tick, has_ended, age, faulted, resident, printed_before, printed, hit)
 
 /// Counts ticks. It pauses the kernel by staying inside an event, where it serves requests until one tells it to run.
 class Stub final : public machine::Observer {

@@ -4,9 +4,8 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 
-#include "debug/process.h"
+#include "debug/checkpoints.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
@@ -59,21 +58,23 @@ class Timeline {
   void record(const std::vector<Edit>& edits);
   const std::vector<Edit>& edits() const { return edits_; }
 
+  const Checkpoints& checkpoints() const { return *checkpoints_; }
+  /// How many bytes the checkpoints may take.
+  void set_budget(uint64_t bytes);
+  /// A search leaves checkpoints for the move that usually follows. If none does, this gives up those that cost too much.
+  void keep_to_budget() { checkpoints_->thin_out(*current_, *current_); }
+
  private:
   std::unique_ptr<Process> replay_to(Tick tick);
   void run_to(Process& process, Tick tick);
   void run_slice(Process& process, Tick until);
-  void add_checkpoint(Process& process);
-  void thin_out(Seconds newest);
-  Process& checkpoint_at_or_before(Tick tick) const;
 
   ChildProcess first_process_;
   Print print_;
-  std::map<Tick, std::unique_ptr<Process>> checkpoints_;
+  std::optional<Checkpoints> checkpoints_;
   std::unique_ptr<Process> current_;
   std::vector<Edit> edits_;
   uint64_t printed_ = 0;
-  Seconds spacing_;
 };
 
 }  // namespace ptxrun::debug
