@@ -10,7 +10,10 @@
 #include "cli/output.h"
 #include "debug/console.h"
 #include "debug/dap/adapter.h"
+#include "debug/handover.h"
 #include "debug/line_editor.h"
+#include "dropin/capture/debugger.h"
+#include "support/environment.h"
 #include "support/files.h"
 #include "support/temporary_folder.h"
 
@@ -29,24 +32,31 @@ class CommandReader {
   CommandReader(const Flags& flags, const DebugLaunch& opened)
       : flags_(flags),
         session_(debug::target_for(opened.launch, opened.options), flags.sanitize,
-                 [this](std::string_view printed) { out() << printed << std::flush; }),
-        console_(session_, out()) {
+                 [this](std::string_view printed) { out_ << printed << std::flush; }),
+        console_(session_, out_) {
     console_.finding = opened.finding;
     console_.results = opened.print;
-    if (opened.is_compiled) console_.granularity = debug::Granularity::kSourceLine;
+    // A finding is about instructions.
+    if (opened.finding) session_.show_ptx();
+    if (!notes_file_.empty()) console_.program.emplace();
+    is_holding_ = console_.program.has_value();
+    out_.rdbuf(flags.json || is_holding_ ? captured_.rdbuf() : std::cout.rdbuf());
   }
 
   ExitStatus run() {
+    const std::string notes = console_.program ? read_file(notes_file_) : "";
     if (console_.finding) execute("finding");
-    for (const Flags::Debug::Input& input : flags_.debug.inputs) {
-      if (!console_.has_quit) execute(command_for(input));
+    if (notes.starts_with(kRunning)) {
+      debug::take_over(console_, std::string_view(notes).substr(kRunning.size()));
+      console_.program->was_running = true;
+      execute("continue");
+    } else {
+      for (const Flags::Debug::Input& input : flags_.debug.inputs) {
+        if (!console_.has_quit) execute(command_for(input));
+      }
     }
-    const bool is_batch = flags_.debug.batch || flags_.json;
-    if (isatty(STDIN_FILENO) != 0) {
-      if (!is_batch) read_terminal();
-    } else if (!is_batch || flags_.debug.inputs.empty()) {
-      read_input(!is_batch);
-    }
+    if (!console_.has_quit) read_commands();
+    if (console_.program) leave_launch(notes.empty());
     const ExitStatus status = has_erred_                     ? kBadInput
                               : session_.met_finding()       ? kFinding
                               : session_.met_unimplemented() ? kCannotRunHere
@@ -56,7 +66,46 @@ class CommandReader {
   }
 
  private:
-  std::ostream& out() { return flags_.json ? captured_ : std::cout; }
+  /// The notes that a launch's debugger leaves begin with one of these. The first is followed by a handover.
+  static constexpr std::string_view kRunning = "running\n";
+  static constexpr std::string_view kStopping = "stopping\n";
+
+  void read_commands() {
+    release_output();
+    if (console_.program) console_.program->is_at_prompt = true;
+    const bool is_batch = flags_.debug.batch || flags_.json;
+    if (isatty(STDIN_FILENO) != 0) {
+      if (!is_batch) read_terminal();
+    } else if (!is_batch || flags_.debug.inputs.empty()) {
+      read_input(!is_batch);
+    }
+  }
+
+  /// Nothing is said of a program's launch until it is known that the debugger stops in it.
+  void release_output() {
+    if (!std::exchange(is_holding_, false)) return;
+    std::cerr << fmt::format("ptxrun: debugging {}; the program goes on when you quit\n", launch_title_);
+    out_.rdbuf(std::cout.rdbuf());
+    out_ << std::exchange(captured_, {}).str() << std::flush;
+  }
+
+  void leave_launch(bool is_first) {
+    using enum Console::Program::Next;
+    const auto [is_at_prompt, was_running, next] = *console_.program;
+    if (next != kRunToBreakpoint) release_output();
+    if (next == kDetach) return static_cast<void>(std::filesystem::remove(notes_file_));
+    if (next == kRunToBreakpoint && (is_at_prompt || is_first)) {
+      std::cerr << (is_at_prompt
+                        ? "ptxrun: the program goes on to its next breakpoint\n"
+                        : fmt::format("ptxrun: {} meets no breakpoint; the program goes on until a launch does\n",
+                                      launch_title_));
+    }
+    // Each launch runs -ex and -x anew, so only what was done at the prompt needs handing over.
+    const bool hands_over = next == kRunToBreakpoint && (is_at_prompt || was_running);
+    write_file(notes_file_,
+               hands_over ? std::string(kRunning) + debug::handover_from(console_) : std::string(kStopping));
+  }
+
   std::string prompt() const { return console_.awaits_end ? "> " : "(ptxrun) "; }
 
   /// An error ends its command or script, and not the session.
@@ -66,13 +115,16 @@ class CommandReader {
     try {
       (console_.*how)(line);
     } catch (const BadInput& error) {
+      release_output();
       std::cerr << "error: " << error.what() << '\n';
       entry["error"] = error.what();
       has_erred_ = true;
     }
+    if (console_.last_stop) release_output();
     std::cout.flush();
+    if (!flags_.json) return;
     entry["output"] = std::exchange(captured_, {}).str();
-    if (flags_.json) commands_.push_back(std::move(entry));
+    commands_.push_back(std::move(entry));
   }
 
   void read_terminal() {
@@ -112,30 +164,30 @@ class CommandReader {
   }
 
   const Flags& flags_;
+  const std::string launch_title_ = environment_value(capture::kDebuggedLaunchVariable);
+  const std::string notes_file_ = environment_value(capture::kDebuggerNotesVariable);
+  bool is_holding_ = false;
   std::ostringstream captured_;
+  std::ostream out_{nullptr};
   debug::Session session_;
   Console console_;
   Json commands_ = Json::array();
   bool has_erred_ = false;
 };
 
-/// An editor shows only files, so PTX that came from source or a binary is written to one.
-void give_files_to(std::vector<PtxFile>& modules, const std::filesystem::path& folder) {
-  for (size_t i = 0; i < modules.size(); ++i) {
-    if (!modules[i].name.starts_with("<PTX of ")) continue;
-    modules[i].name = folder / fmt::format("module{}.ptx", i + 1);
-    write_file(modules[i].name, modules[i].text);
-  }
-}
-
 debug::dap::Debuggee debuggee_for(const Flags& flags, std::deque<TemporaryFolder>& folders) {
   if (flags.inputs.empty()) throw BadInput("the launch request needs a 'program': a file of code, a case or a finding");
   if (std::ranges::count(flags.inputs, "-") != 0) throw BadInput("standard input is the editor's, so it holds no PTX");
   DebugLaunch opened = open_for_debugging(flags);
-  if (opened.is_compiled || opened.is_extracted) give_files_to(opened.launch.files, folders.emplace_back().path());
   const auto launch = std::make_shared<const Launch>(std::move(opened.launch));
   debug::dap::Debuggee debuggee{launch, debug::target_for(*launch, opened.options), flags.sanitize, opened.finding};
-  debuggee.is_from_source = opened.is_compiled;
+  for (size_t i = 0; i < launch->files.size(); ++i) {
+    const PtxFile& module = launch->files[i];
+    if (!module.name.starts_with("<PTX of ")) continue;
+    if (debuggee.ptx_files.empty()) folders.emplace_back();
+    write_file(debuggee.ptx_files[module.name] = folders.back().path() / fmt::format("module{}.ptx", i + 1),
+               module.text);
+  }
   std::ranges::transform(flags.debug.inputs, std::back_inserter(debuggee.commands), command_for);
   return debuggee;
 }

@@ -11,6 +11,7 @@
 #include "gpu/verdict/expectation.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/source_names.h"
 
 namespace ptxrun::cli {
 namespace {
@@ -53,6 +54,21 @@ SavedReport report_from_gpu(Gpu& gpu, const Flags& flags, const Launch& launch) 
   return {"", details + conclusions_of(judgement), judgement.level == 0};
 }
 
+/// A capture stores PTX as data/HASH.ptx. The user never saw that file, so it is named as PTX from a binary is, and
+/// messages then give its source lines.
+void name_captured_modules(Launch& launch) {
+  constexpr size_t kHashDigits = 16;
+  for (size_t i = 0; i < launch.files.size(); ++i) {
+    PtxFile& module = launch.files[i];
+    const fs::path path = module.name;
+    const std::string hash = path.stem();
+    if (path.parent_path().filename() == "data" && hash.size() == kHashDigits && parse_number<uint64_t>(hash, 16) &&
+        contains(module.text, ".file"))
+      module.name =
+          fmt::format("<PTX of {}{}>", base_name(launch.kernel), i == 0 ? "" : fmt::format(", part {}", i + 1));
+  }
+}
+
 }  // namespace
 
 DebugLaunch open_for_debugging(const Flags& flags) {
@@ -74,11 +90,9 @@ DebugLaunch open_for_debugging(const Flags& flags) {
   if (flags.cross_check) described = for_device(described, gpu);
   NamedCase named = only_case(described);
   use_recorded_device(named, described);
-  const Selection& code = named.launch.code.emplace(read_code(named.launch));
+  named.launch.code = read_code(named.launch);
   DebugLaunch opened{
       prepare(named.launch), modeling(named.launch.compiler, interpreter_options_for(flags)), named.launch.print, {}};
-  opened.is_compiled = code.is_compiled;
-  opened.is_extracted = code.is_extracted;
   verify(opened.launch);
   for (const std::string& name : opened.print) buffer_named(opened.launch, name);
   const fs::path readme = named.file.parent_path() / "README.md";
@@ -91,6 +105,7 @@ DebugLaunch open_for_debugging(const Flags& flags) {
   if (report.text.empty() && !named.file.empty() && fs::exists(recording_of(named.file)))
     report.text = differences_from_recording(recording_of(named.file), opened);
   if (!report.text.empty()) opened.finding = finding_in(fmt::format("{} on the GPU:\n{}", named.name(), report.text));
+  if (!opened.finding && !named.file.empty()) name_captured_modules(opened.launch);
   return opened;
 }
 

@@ -12,8 +12,6 @@ struct DebugLaunch {
   InterpreterOptions options;
   std::vector<std::string> print;
   std::optional<debug::Finding> finding;
-  bool is_compiled = false;   ///< The user gave CUDA source.
-  bool is_extracted = false;  ///< The user gave a binary.
 };
 
 /// The inputs may also be a folder, a recording, a reducer's README.md, or the saved output of diff.

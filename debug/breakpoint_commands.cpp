@@ -14,7 +14,7 @@ constexpr std::string_view kId = "a breakpoint's number";
 /// "SUBJECT [block B] [warp W] [lane L] [thread T] [if CONDITION]"
 struct Request {
   std::string_view subject;
-  Breakpoint::Filter only = {};
+  std::string_view threads = {};
   std::string_view condition = {};
 };
 
@@ -26,34 +26,62 @@ bool begins_clause(std::string_view text) {
          (is_one_of(word, {"block", "warp", "lane", "thread"}) && rest.find_first_of("(0123456789") == 0);
 }
 
-Request parse_request(const Shape& shape, std::string_view arguments) {
+Request parse_request(std::string_view arguments) {
   std::string_view rest = arguments;
   while (!rest.empty() && !begins_clause(rest)) take_word(rest);
-  Request request{trim(arguments.substr(0, arguments.size() - rest.size())), take_filter(shape, rest)};
+  Request request{trim(arguments.substr(0, arguments.size() - rest.size())), rest};
+  // Any launch might do, so only the syntax counts here.
+  constexpr Dim3 kAny = {1U << 31, 1U << 16, 1U << 16};
+  take_filter({nullptr, kAny, {1U << 10, 1U << 10, 1U << 10}}, rest);
+  request.threads = trim(request.threads.substr(0, request.threads.size() - rest.size()));
   if (rest.empty()) return request;
   if (!begins_clause(rest)) throw BadInput(fmt::format("'{}' is not a condition, which begins with 'if'", rest));
   request.condition = required(trim(rest.substr(2)), "a condition after 'if'");
   return request;
 }
 
+void bind(const Console& console, Breakpoint& breakpoint) {
+  std::string_view threads = breakpoint.threads;
+  breakpoint.only = take_filter(console.session.shape(), threads);
+  breakpoint.locations = console.locations_at(breakpoint.text);
+}
+
 template <bool Temporary>
 void set_breakpoint(Console& console, std::string_view arguments) {
-  const auto [location, only, condition] = parse_request(console.session.shape(), arguments);
-  const Breakpoint& made = console.session.add({.text = std::string(location),
-                                                .locations = console.locations_at(location),
-                                                .only = only,
-                                                .temporary = Temporary},
-                                               condition);
-  const Frame first = made.locations.front();
-  console.out << fmt::format("{} in {} at {}{}\n", made.title(), plain_name(*first.function), describe_lines(first),
-                             made.locations.size() > 1 ? fmt::format(" ({} locations)", made.locations.size()) : "");
+  const auto [location, threads, condition] = parse_request(arguments);
+  Breakpoint wanted{.text = std::string(location), .threads = std::string(threads), .temporary = Temporary};
+  std::string obstacle;
+  if (console.program) {
+    // A bare number must mean the same file in later launches.
+    const Line here = console.places().line_of(console.session.here());
+    if (parse_number<uint32_t>(location)) wanted.text = fmt::format("{}:{}", short_path(here.file), location);
+    obstacle = bind_in_launch(console, wanted);
+  } else {
+    bind(console, wanted);
+  }
+  if (wanted.locations.empty()) {
+    if (!condition.empty()) std::ignore = Expression(condition);
+    Breakpoint& made = console.session.add(std::move(wanted), {});
+    made.condition = condition;
+    console.out << fmt::format("{} at {} is pending until a later launch: {}\n", made.title(), made.text, obstacle);
+    return;
+  }
+  if (location.empty() || location.starts_with('+') || location.starts_with('-')) {
+    const Line line = console.places().line_of(wanted.locations.front());
+    wanted.text = fmt::format("{}:{}", short_path(line.file), line.number);
+  }
+  const Breakpoint& made = console.session.add(std::move(wanted), condition);
+  const std::vector<std::string> locations = describe_locations(console.places(), made);
+  console.out << fmt::format("{} in {}{}\n", made.title(), locations.front(),
+                             locations.size() > 1 ? fmt::format(" ({} locations)", locations.size()) : "");
 }
 
 template <Kind Which>
 void set_watchpoint(Console& console, std::string_view arguments) {
   // Memory is always watched by its address, so gdb's -location changes nothing.
   if (std::string_view rest = arguments; is_one_of(take_word(rest), {"-l", "-location"})) arguments = rest;
-  const auto [expression, only, condition] = parse_request(console.session.shape(), arguments);
+  auto [expression, threads, condition] = parse_request(arguments);
+  const Breakpoint::Filter only = take_filter(console.session.shape(), threads);
   const ThreadId chosen = chosen_by(only, console.session);
   Breakpoint& made =
       console.session.add_watchpoint(std::string(required(expression, "an expression")), Which, condition);
@@ -91,7 +119,8 @@ void clear(Console& console, std::string_view location) {
     if (is_there) console.out << fmt::format("Deleted breakpoint {}\n", each.id);
     return is_there;
   });
-  if (removed == 0) throw BadInput(fmt::format("there is no breakpoint at {}", describe_lines(locations.front())));
+  if (removed == 0)
+    throw BadInput(fmt::format("there is no breakpoint at {}", console.places().lines_of(locations.front())));
 }
 
 template <bool Enabled>
@@ -121,6 +150,24 @@ void begin_actions(Console& console, std::string_view arguments) {
 }
 
 }  // namespace
+
+std::string bind_in_launch(const Console& console, Breakpoint& breakpoint) try {
+  breakpoint.locations.clear();
+  bind(console, breakpoint);
+  return "";
+} catch (const BadInput& error) {
+  // The list of this launch's files is of no use here.
+  return std::string(split_once(error.what(), ';').first);
+}
+
+std::vector<std::string> describe_locations(const Places& places, const Breakpoint& breakpoint) {
+  std::vector<std::string> described;
+  for (const Frame location : breakpoint.locations) {
+    std::string text = places.function_at(location);
+    if (!places.shows_source() || std::ranges::count(described, text) == 0) described.push_back(std::move(text));
+  }
+  return described;
+}
 
 const Commands& breakpoint_commands() {
   using enum Command::Takes;

@@ -57,6 +57,11 @@ std::vector<uint32_t> numbers_in(std::string_view text, std::string_view what);
 std::string_view required(std::string_view arguments, std::string_view what);
 /// Takes any number of `block B`, `warp W`, `lane L` and `thread T` off the front of `text`.
 Breakpoint::Filter take_filter(const Shape& shape, std::string_view& text);
+/// Finds the locations and the threads of a breakpoint on code from their text. If the launch lacks them, the
+/// breakpoint has no locations, and the result says why.
+std::string bind_in_launch(const Console& console, Breakpoint& breakpoint);
+/// Each as "scale at k.cu:5". With no PTX shown, the pieces of one line count as one.
+std::vector<std::string> describe_locations(const Places& places, const Breakpoint& breakpoint);
 /// The focus, with whatever the filter names changed.
 ThreadId chosen_by(const Breakpoint::Filter& filter, const Session& session);
 

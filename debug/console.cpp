@@ -37,7 +37,7 @@ void Console::dispatch(std::string_view line) {
     --depth_;
     throw;
   }
-  --depth_;
+  if (--depth_ == 0) session.timeline().keep_to_budget();
   repeated_ = command.on_empty_line == Command::OnEnter::kRepeat ? line
               : command.on_empty_line != Command::OnEnter::kGoOn ? ""
               : arguments == "-"                                 ? line
@@ -71,7 +71,7 @@ bool Console::is_command(std::string_view line) const try {
   return false;
 }
 
-void Console::announce(const Stop& stop) {
+void Console::announce(const Stop& stop, bool with_ptx) {
   last_stop = stop;
   due_actions_.emplace();
   for (const uint32_t id : stop.breakpoints)
@@ -82,7 +82,7 @@ void Console::announce(const Stop& stop) {
   if (stop.reason == StopReason::kInterrupt) out << "Interrupted.\n";
   if (stop.reason == StopReason::kEnd) show_results();
   if (stop.reason != StopReason::kEnd)
-    show_location(stop.title.empty() ? "" : stop.title + ", ", stop.reason != StopReason::kStep);
+    show_location(stop.title.empty() ? "" : stop.title + ", ", stop.reason != StopReason::kStep, with_ptx);
   if (stop.has_return_value) out << stop.message;
   show_displays();
 }
@@ -96,28 +96,41 @@ void Console::show_results() {
   for (const std::string& name : results) out << fmt::format("{} = {}\n", name, ask(buffer, name));
 }
 
-void Console::show_frame() { show_location(fmt::format("#{:<2} ", session.focus().frame), true); }
+void Console::show_frame() {
+  show_location(fmt::format("#{:<2} ", session.number_in(session.stack_of(session.focus().thread))), true);
+}
 
-void Console::show_location(std::string_view prefix, bool even_if_same) {
-  const Focus focus = session.focus();
-  const std::vector<Frame> stack = session.backtrace(focus.thread);
+std::string Console::describe_call(const Places& places, const StackFrame& frame) const {
+  return places.function_at(frame.frame);
+}
+
+void Console::show_location(std::string_view prefix, bool even_if_same, bool with_ptx) {
+  const ThreadId thread = session.focus().thread;
+  const std::vector<StackFrame> stack = session.stack_of(thread);
   listing.forget_position();
   if (stack.empty()) {
-    out << fmt::format("[{} has exited]\n", session.shape().name_of(focus.thread));
+    out << fmt::format("[{} has exited]\n", session.shape().name_of(thread));
     return;
   }
-  const Frame frame = stack[focus.frame];
-  const Call call{focus.thread, frame.function, stack.size() - focus.frame};
+  Places shown = places();
+  shown.hides_ptx &= !with_ptx;
+  const size_t number = session.number_in(stack);
+  const Frame frame = stack[number].frame;
+  const Call call{thread, shown.function_of(frame), stack.size() - number};
+  const std::optional<Line> source = shown.shown_source(frame);
+  const bool is_new_line = std::exchange(shown_source_, source) != source;
   const bool has_header = std::exchange(shown_call_, call) != call || even_if_same;
   if (has_header)
-    out << fmt::format("{}{} at {}, {}\n", prefix, plain_name(*frame.function), describe_lines(frame),
-                       session.shape().name_of(focus.thread));
-  const std::optional<Line> source = source_line(frame);
-  if ((std::exchange(shown_source_, source) != source || has_header) && source) {
-    const std::optional<std::string_view> text = listing.text_of(*source);
-    if (text || !has_header)
-      out << fmt::format("{}:{}{}{}\n", std::filesystem::path(source->file).filename().string(), source->number,
-                         text ? "\t" : "", text.value_or(""));
+    out << fmt::format("{}{}, {}\n", prefix, describe_call(shown, stack[number]), session.shape().name_of(thread));
+  const std::optional<std::string_view> text = source ? listing.text_of(*source) : std::nullopt;
+  if (shown.shows_source()) {
+    if (source)
+      out << fmt::format("{}\t{}\n", source->number, text ? std::string(*text) : "in " + short_path(source->file));
+    return;
+  }
+  if (source && (is_new_line || has_header) && (text || !has_header)) {
+    out << fmt::format("{}:{}{}{}\n", std::filesystem::path(source->file).filename().string(), source->number,
+                       text ? "\t" : "", text.value_or(""));
   }
   const Line line = ptx_line(frame);
   out << (frame.instruction != nullptr ? fmt::format("{}\t{}\n", line.number, listing.text_of(line).value_or(""))
@@ -146,13 +159,9 @@ void Console::show_displays() {
   for (const auto& [number, text] : displays) show_display(number, false);
 }
 
-Line Console::line_of(Frame frame) const {
-  return granularity == Granularity::kSourceLine ? source_line(frame).value_or(ptx_line(frame)) : ptx_line(frame);
-}
-
 std::vector<Frame> Console::locations_at(std::string_view location) const {
   const Frame here = session.here();
-  if (!location.empty()) return resolve(session.program(), location, line_of(here));
+  if (!location.empty()) return session.resolve(location, places().line_of(here), program.has_value());
   if (here.instruction == nullptr) throw BadInput("there is no instruction here");
   return {here};
 }

@@ -13,7 +13,8 @@ namespace ptxrun::debug {
 /// Runs commands on a Session. Its public data is the state that lasts from one command to the next.
 class Console {
  public:
-  Console(Session& debugged, std::ostream& output) : session(debugged), out(output), listing(debugged.program()) {}
+  Console(Session& debugged, std::ostream& output)
+      : session(debugged), out(output), listing(debugged.program(), debugged.places()) {}
 
   /// Runs one line. Throws BadInput.
   void execute(std::string_view line);
@@ -29,15 +30,16 @@ class Console {
   std::vector<std::string> complete(std::string_view line) const;
   static size_t word_start(std::string_view line);
 
-  /// Says why the kernel has stopped, and where.
-  void announce(const Stop& stop);
+  /// Says why the kernel has stopped, and where. A step by instructions shows the PTX in any session.
+  void announce(const Stop& stop, bool with_ptx = false);
   /// Prints the focus's frame and line.
   void show_frame();
   void show_display(uint32_t number, bool with_error);
   void show_displays();
 
-  /// The frame's line in the PTX or in its source, whichever `granularity` selects.
-  Line line_of(Frame frame) const;
+  const Places& places() const { return session.places(); }
+  /// "scale at k.cu:5", with the frame's arguments if the source describes them.
+  std::string describe_call(const Places& places, const StackFrame& frame) const;
   /// Resolves a location. An empty one stands for the focus's instruction.
   std::vector<Frame> locations_at(std::string_view location) const;
   template <class Query, class... Arguments>
@@ -50,7 +52,16 @@ class Console {
   Listing listing;
   std::optional<Stop> last_stop;  ///< Each command that moves in time sets it.
   bool has_quit = false;
-  Granularity granularity = Granularity::kPtxLine;  ///< Used by `step` and `next`.
+  bool wants_ptx = false;  ///< The user has said `set stepping ptx`.
+  /// Under `exec --debug`, where the launch is one of many.
+  struct Program {
+    enum class Next : uint8_t { kStopAtLaunch, kRunToBreakpoint, kDetach };
+
+    bool is_at_prompt = false;  ///< The commands of -ex and -x are over.
+    bool was_running = false;   ///< An earlier launch's debugger has handed over to this one.
+    Next next = Next::kStopAtLaunch;
+  };
+  std::optional<Program> program;
   std::optional<Finding> finding;
   std::vector<std::string> results;  ///< The buffers to show when the kernel finishes.
   std::vector<Hit> origins;          ///< The steps that the last `why` listed.
@@ -61,10 +72,10 @@ class Console {
 
  private:
   /// A thread's call, by its function and depth.
-  using Call = std::tuple<ThreadId, const ir::Function*, size_t>;
+  using Call = std::tuple<ThreadId, std::string, size_t>;
 
   void show_results();
-  void show_location(std::string_view prefix, bool even_if_same);
+  void show_location(std::string_view prefix, bool even_if_same, bool with_ptx = false);
 
   std::string repeated_;
   std::optional<std::vector<std::string>> due_actions_;  ///< Those of the breakpoints at the last stop.

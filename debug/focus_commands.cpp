@@ -53,7 +53,7 @@ void apply(Console& console, std::string_view arguments) {
     for (const uint32_t thread : threads) {
       if (thread >= session.shape().threads.volume()) throw BadInput(fmt::format("there is no thread {}", thread));
       if (session.backtrace({old.thread.block, thread}).empty()) continue;
-      session.select({{old.thread.block, thread}});
+      session.select(session.focus_on({old.thread.block, thread}));
       console.out << fmt::format("Thread {}:\n", coordinates(session.shape().threads.position_of(thread)));
       console.dispatch(command);
       if (session.timeline().now() != now) return;
@@ -70,41 +70,61 @@ void choose_thread(Console& console, std::string_view arguments) {
   take_word(rest) == "apply" ? apply(console, rest) : choose_by(console, "thread", arguments);
 }
 
-std::vector<Frame> stack_of(Console& console) {
-  std::vector<Frame> stack = console.session.backtrace(console.session.focus().thread);
+std::vector<StackFrame> stack_of(Console& console) {
+  std::vector<StackFrame> stack = console.session.stack_of(console.session.focus().thread);
   if (stack.empty())
     throw BadInput(console.session.has_ended() ? "no stack: the kernel has ended" : "no stack: this thread has exited");
   return stack;
 }
 
+/// `info locals` for a frame that is not the chosen one.
+void show_locals(Console& console, Focus frame) {
+  const Focus old = console.session.focus();
+  console.session.select(frame);
+  try {
+    console.dispatch("info locals");
+  } catch (const BadInput& error) {
+    console.out << fmt::format("<{}>\n", error.what());
+  }
+  console.session.select(old);
+}
+
 void backtrace(Console& console, std::string_view arguments) {
-  const std::vector<Frame> stack = stack_of(console);
+  const std::vector<StackFrame> stack = stack_of(console);
+  std::string_view rest = arguments;
+  const bool is_full = is_one_of(take_word(rest), {"full", "-full"});
+  if (is_full) arguments = rest;
   const bool is_outermost = arguments.starts_with('-');
   const size_t count =
-      arguments.empty() || arguments == "full"
-          ? stack.size()
-          : std::min<size_t>(number_in(arguments.substr(is_outermost ? 1 : 0), "a count"), stack.size());
-  for (size_t i = is_outermost ? stack.size() - count : 0, end = i + count; i < end; ++i)
-    console.out << fmt::format("#{:<2} {} at {}\n", i, plain_name(*stack[i].function), describe_instruction(stack[i]));
+      arguments.empty() ? stack.size()
+                        : std::min<size_t>(number_in(arguments.substr(is_outermost ? 1 : 0), "a count"), stack.size());
+  const Places& places = console.places();
+  for (size_t i = is_outermost ? stack.size() - count : 0, end = i + count; i < end; ++i) {
+    const std::string text = places.text_of(stack[i].frame);
+    console.out << fmt::format("#{:<2} {}{}{}\n", i, console.describe_call(places, stack[i]), text.empty() ? "" : ": ",
+                               text);
+    if (is_full && places.shows_source() && is_own(stack[i].frame)) show_locals(console, stack[i].focus);
+  }
 }
 
 void choose_frame(Console& console, std::string_view arguments) {
-  const size_t depth = stack_of(console).size();
-  const uint32_t number = arguments.empty() ? console.session.focus().frame : number_in(arguments, "a frame's number");
-  if (number >= depth) throw BadInput(fmt::format("there is no frame {}: the outermost is {}", number, depth - 1));
-  console.session.select({console.session.focus().thread, number});
+  const std::vector<StackFrame> stack = stack_of(console);
+  const size_t number = arguments.empty() ? console.session.number_in(stack) : number_in(arguments, "a frame's number");
+  if (number >= stack.size())
+    throw BadInput(fmt::format("there is no frame {}: the outermost is {}", number, stack.size() - 1));
+  console.session.select(stack[number].focus);
   console.show_frame();
 }
 
 template <int Sign>
 void shift_frame(Console& console, std::string_view arguments) {
-  const auto outermost = static_cast<int64_t>(stack_of(console).size()) - 1;
-  const int64_t old = console.session.focus().frame;
+  const std::vector<StackFrame> stack = stack_of(console);
+  const int64_t outermost = std::ssize(stack) - 1;
+  const auto old = static_cast<int64_t>(console.session.number_in(stack));
   if (old == (Sign > 0 ? outermost : 0))
     throw BadInput(fmt::format("this is the {} frame", Sign > 0 ? "outermost" : "innermost"));
   const int64_t count = arguments.empty() ? 1 : number_in(arguments, "a count");
-  console.session.select(
-      {console.session.focus().thread, static_cast<uint32_t>(std::clamp<int64_t>(old + Sign * count, 0, outermost))});
+  console.session.select(stack[static_cast<size_t>(std::clamp<int64_t>(old + Sign * count, 0, outermost))].focus);
   console.show_frame();
 }
 
@@ -124,7 +144,7 @@ const Commands& focus_commands() {
       {"thread t", "[N|(X,Y,Z)] | apply all|N... COMMAND", "Choose a thread of the block, or run a command for several",
        choose_thread},
       {"cuda", "[THREADS]", "The same as in cuda-gdb: cuda block (1,0,0) thread (5,0,0)", choose},
-      {"backtrace bt where", "[N]", "Show the thread's calls", backtrace},
+      {"backtrace bt where", "[full] [N]", "Show the thread's calls; with 'full', their variables too", backtrace},
       {"frame f", "[N]", "Choose or show a frame", choose_frame},
       {"up", "[N]", "Choose the caller's frame", shift_frame<1>, kNothing, kRepeat},
       {"down", "[N]", "Choose the callee's frame", shift_frame<-1>, kNothing, kRepeat},

@@ -80,7 +80,8 @@ void LineTable::find_loops() {
   for (const uint32_t block : order_) {
     for (const uint32_t next : flow_.blocks[block].successors) {
       predecessors_[next].push_back(block);
-      if (position_[next] <= position_[block]) loops_[position_[next]] = {position_[block], flow_.blocks[block].end - 1};
+      if (position_[next] <= position_[block])
+        loops_[position_[next]] = {position_[block], flow_.blocks[block].end - 1};
     }
   }
   // An inner loop may end after the last block that goes back to the outer one's header.
@@ -94,7 +95,10 @@ void LineTable::find_loops() {
 void LineTable::skip_prologue() {
   const Row& head = *row_at_.front();
   const auto has_column = [](const Row& row) { return row.place.column != 0; };
-  const bool has_head = head.level == 0 && !has_column(head) && std::ranges::any_of(rows_, has_column);
+  // Lines that come from a cubin have no columns.
+  const std::string text = is_python_ ? source_text(head.place.file, head.place.line) : "";
+  const bool has_head = head.level == 0 && (text.starts_with("def ") || text.starts_with('@') ||
+                                            (!has_column(head) && std::ranges::any_of(rows_, has_column)));
   const auto runs_into = [&](uint32_t index) {
     const uint32_t block = block_of(index);
     return flow_.blocks[block].begin != index ||
@@ -181,7 +185,8 @@ uint32_t LineTable::calls_entered_at(uint32_t index) const {
 }
 
 const std::vector<uint32_t>& LineTable::starts(Region region) const {
-  const auto [entry, is_new] = starts_.try_emplace({region.is_call, region.is_call ? region.row->call : region.row->line});
+  const auto [entry, is_new] =
+      starts_.try_emplace({region.is_call, region.is_call ? region.row->call : region.row->line});
   if (!is_new) return entry->second;
   std::vector<bool> has_part(flow_.blocks.size());
   std::vector<uint32_t> firsts;

@@ -5,43 +5,33 @@
 #include <algorithm>
 
 #include "support/errors.h"
-#include "support/files.h"
+#include "support/text.h"
 
 namespace ptxrun::debug {
 
 namespace fs = std::filesystem;
 
 std::optional<fs::path> Listing::path_of(std::string_view file) const {
-  std::vector<fs::path> candidates = {file};
-  std::vector<fs::path> roots(folders.begin(), folders.end());
-  for (const auto& module : program_.modules()) roots.push_back(fs::path(module->source->name()).parent_path());
-  roots.emplace_back(".");
-  for (const fs::path& root : roots)
-    candidates.insert(candidates.end(), {root / file, root / fs::path(file).filename()});
-  std::error_code unreadable;
-  for (const fs::path& candidate : candidates) {
-    if (fs::is_regular_file(candidate, unreadable)) return candidate;
+  if (const auto written = ptx_files.find(file); written != ptx_files.end()) return written->second;
+  for (const auto& module : program_.modules()) {
+    if (std::optional<fs::path> path = places_.path_of(file, *module)) return path;
   }
   return std::nullopt;
 }
 
-std::optional<std::string> Listing::read(std::string_view file) const {
+const std::vector<std::string>* Listing::lines_of(std::string_view file) {
   for (const auto& module : program_.modules()) {
-    if (module->source->name() == file) return std::string(module->source->text());
+    if (module->source->name() != file) continue;
+    const auto [entry, is_new] = ptx_lines_.try_emplace(file);
+    if (!is_new) return &entry->second;
+    const std::string_view text = module->source->text();
+    for (const std::string_view line : split(text, '\n'))
+      entry->second.emplace_back(line.substr(0, line.find_last_not_of('\r') + 1));
+    if (text.ends_with('\n')) entry->second.pop_back();
+    return &entry->second;
   }
   const std::optional<fs::path> path = path_of(file);
-  return path ? std::optional(std::string(without_file_marks(read_file(*path)))) : std::nullopt;
-}
-
-const std::vector<std::string>* Listing::lines_of(std::string_view file) {
-  if (const auto known = files_.find(file); known != files_.end()) return &known->second;
-  const std::optional<std::string> text = read(file);
-  if (!text) return nullptr;
-  std::vector<std::string>& lines = files_[file];
-  for (const std::string_view line : split(*text, '\n'))
-    lines.emplace_back(line.substr(0, line.find_last_not_of('\r') + 1));
-  if (text->ends_with('\n')) lines.pop_back();
-  return &lines;
+  return path ? &source_lines(*path) : nullptr;
 }
 
 std::optional<std::string_view> Listing::text_of(Line line) {

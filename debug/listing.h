@@ -10,7 +10,7 @@ namespace ptxrun::debug {
 /// The text of a program's PTX and source files, and where `list` is in it.
 class Listing {
  public:
-  explicit Listing(const ir::Program& program) : program_(program) {}
+  Listing(const ir::Program& program, const Places& places) : program_(program), places_(places) {}
 
   /// Where the file is now, which need not be where it was compiled.
   std::optional<std::filesystem::path> path_of(std::string_view file) const;
@@ -29,14 +29,15 @@ class Listing {
   std::optional<std::string_view> listed_file() const { return first_ ? std::optional(first_->file) : std::nullopt; }
 
   uint32_t length = 10;
-  std::vector<std::string> folders;  ///< Where else to look for source files.
+  /// The files that PTX has been written to for an editor, by its name.
+  std::map<std::string, std::filesystem::path, std::less<>> ptx_files;
 
  private:
   const std::vector<std::string>* lines_of(std::string_view file);
-  std::optional<std::string> read(std::string_view file) const;
 
   const ir::Program& program_;
-  std::map<std::string_view, std::vector<std::string>> files_;
+  const Places& places_;
+  std::map<std::string_view, std::vector<std::string>> ptx_lines_;
   std::optional<Line> first_;
   uint32_t last_ = 0;
 };

@@ -15,19 +15,20 @@ Line line_named(Console& console, std::string_view location, std::string_view fi
   const bool has_file = colon != std::string_view::npos;
   if (const auto number = parse_number<uint32_t>(location.substr(has_file ? colon + 1 : 0)))
     return {has_file ? file_named(console.session.program(), location.substr(0, colon)) : file, *number};
-  return console.line_of(console.locations_at(location).front());
+  return console.places().line_of(console.locations_at(location).front());
 }
 
 void list(Console& console, std::string_view arguments) {
   Listing& listing = console.listing;
   const Frame here = console.session.here();
-  const std::string_view file = listing.listed_file().value_or(console.line_of(here).file);
+  const std::string_view file = listing.listed_file().value_or(console.places().line_of(here).file);
   if (is_one_of(arguments, {"", "+", "-"})) {
-    console.out << listing.more(arguments == "-" ? Direction::kBackward : Direction::kForward, console.line_of(here));
+    console.out << listing.more(arguments == "-" ? Direction::kBackward : Direction::kForward,
+                                console.places().line_of(here));
   } else if (is_one_of(arguments, {".", "ptx"})) {
-    console.out << listing.around(arguments == "." ? console.line_of(here) : ptx_line(here));
+    console.out << listing.around(arguments == "." ? console.places().line_of(here) : ptx_line(here));
   } else if (arguments == "source") {
-    if (!source_line(here)) throw BadInput("this instruction has no .loc; nvcc writes them with -lineinfo");
+    if (!source_line(here)) throw BadInput("this function has no .loc lines; nvcc writes them with -lineinfo");
     console.out << listing.around(*source_line(here));
   } else if (const auto [from, to] = split_once(arguments, ','); from.size() == arguments.size()) {
     console.out << listing.around(line_named(console, from, file));
@@ -51,7 +52,7 @@ const Commands& listing_commands() {
        Command::OnEnter::kGoOn},
       {"directory", "FOLDER", "Look there too for source files",
        [](Console& console, std::string_view folder) {
-         console.listing.folders.emplace_back(required(folder, "a folder"));
+         console.session.add_folder(std::string(required(folder, "a folder")));
        }},
   };
   return commands;

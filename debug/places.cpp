@@ -59,6 +59,10 @@ std::string full_name(const ir::Function& function) { return demangle(std::strin
 
 std::string plain_name(const ir::Function& function) { return std::string(qualified_name_in(full_name(function))); }
 
+Frame Places::frame_for(machine::Position position) const {
+  return shows_source() ? own_frame(position) : own_frame(frame_of(position));
+}
+
 Line Places::line_of(Frame frame) const {
   return steps_by_source ? source_line(frame).value_or(ptx_line(frame)) : ptx_line(frame);
 }
@@ -89,14 +93,17 @@ std::string Places::function_at(Frame frame) const {
   return lines.empty() ? function_of(frame) : fmt::format("{} at {}", function_of(frame), lines);
 }
 
-std::string Places::quote(Frame frame) const {
-  if (!shows_source())
-    return fmt::format("{}: {}", lines_of(frame), machine::frame_at(*frame.function, frame.instruction).instruction);
+std::string Places::text_of(Frame frame) const {
+  if (!shows_source()) return machine::frame_at(*frame.function, frame.instruction).instruction;
   const std::optional<Line> line = source_line(frame);
-  if (!line) return function_of(frame);
-  const std::optional<std::filesystem::path> path = path_of(line->file, *frame.function->module);
-  const std::string text = path ? source_text(*path, line->number) : "";
-  return text.empty() ? lines_of(frame) : fmt::format("{}: {}", lines_of(frame), text);
+  const std::optional<std::filesystem::path> path = line ? path_of(line->file, *frame.function->module) : std::nullopt;
+  return path ? source_text(*path, line->number) : "";
+}
+
+std::string Places::quote(Frame frame) const {
+  const std::string lines = lines_of(frame);
+  const std::string text = text_of(frame);
+  return lines.empty() ? function_of(frame) : text.empty() ? lines : fmt::format("{}: {}", lines, text);
 }
 
 std::optional<std::filesystem::path> Places::path_of(std::string_view file, const ir::Module& module) const {

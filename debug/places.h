@@ -44,6 +44,8 @@ struct Places {
   bool shows_source() const { return steps_by_source && hides_ptx; }
   Granularity granularity() const { return steps_by_source ? Granularity::kSourceLine : Granularity::kPtxLine; }
 
+  /// The one frame that stands for a thread's position. With PTX, it is in the innermost call.
+  Frame frame_for(machine::Position position) const;
   /// The line that steps go by.
   Line line_of(Frame frame) const;
   /// The frame's source line, if it is to be shown. Beside PTX, a neighbor's line is not.
@@ -53,6 +55,8 @@ struct Places {
   std::string lines_of(Frame frame) const;
   /// "scale at k.cu:5"
   std::string function_at(Frame frame) const;
+  /// The source line or the instruction. Empty if that cannot be read.
+  std::string text_of(Frame frame) const;
   /// "k.cu:5: a = b + c;", or with PTX "k.ptx:12 (k.cu:5): add.u32 a, b, c;"
   std::string quote(Frame frame) const;
 

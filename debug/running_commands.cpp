@@ -12,13 +12,40 @@ using enum Calls;
 
 uint32_t count_in(std::string_view arguments) { return arguments.empty() ? 1 : number_in(arguments, "a count"); }
 
+void leave_launch(Console& console, Console::Program::Next next) {
+  console.program->next = next;
+  console.has_quit = true;
+}
+
+/// As in gdb, a program runs until it meets a breakpoint, so a launch that meets none is left behind.
+void run_forward(Console& console) {
+  Session& session = console.session;
+  constexpr auto kRunOn = Console::Program::Next::kRunToBreakpoint;
+  if (console.program && console.program->is_at_prompt && session.has_ended()) return leave_launch(console, kRunOn);
+  const auto is_awaited = [](const Breakpoint& each) { return each.enabled && each.kind == Breakpoint::Kind::kCode; };
+  const Stop stop = session.resume(kForward);
+  if (console.program && stop.reason == StopReason::kEnd && !console.last_stop &&
+      (console.program->was_running || std::ranges::any_of(session.breakpoints(), is_awaited)))
+    return leave_launch(console, kRunOn);
+  console.announce(stop);
+}
+
+void detach(Console& console, std::string_view /*arguments*/) {
+  if (!console.program) throw BadInput("there is no program to detach from; 'quit' leaves the debugger");
+  leave_launch(console, Console::Program::Next::kDetach);
+}
+
 void run(Console& console, std::string_view /*arguments*/) {
   console.origins.clear();
   console.session.restart();
-  console.announce(console.session.resume(kForward));
+  run_forward(console);
 }
 
-void start(Console& console, std::string_view /*arguments*/) { console.announce(console.session.start()); }
+template <bool ByInstruction>
+void start(Console& console, std::string_view /*arguments*/) {
+  console.announce(console.session.start(ByInstruction ? Granularity::kInstruction : console.places().granularity()),
+                   ByInstruction);
+}
 
 template <Direction Towards>
 void resume(Console& console, std::string_view arguments) {
@@ -30,7 +57,7 @@ void resume(Console& console, std::string_view arguments) {
           console.last_stop && std::ranges::count(console.last_stop->breakpoints, breakpoint.id) != 0;
       if (count > 1 && is_stopped_at) breakpoint.ignore = count - 1;
     }
-    return console.announce(session.resume(kForward));
+    return run_forward(console);
   }
   Stop stop = session.resume(kBackward);
   for (uint32_t i = 1; i < count && !stop.breakpoints.empty(); ++i) stop = session.resume(kBackward);
@@ -41,8 +68,9 @@ template <Direction Towards, Calls Depth, bool ByInstruction = false>
 void step(Console& console, std::string_view arguments) {
   Stop stop;
   for (uint32_t left = count_in(arguments); left > 0 && stop.reason == StopReason::kStep; --left)
-    stop = console.session.step(Towards, ByInstruction ? Granularity::kInstruction : console.granularity, Depth);
-  console.announce(stop);
+    stop = console.session.step(Towards, ByInstruction ? Granularity::kInstruction : console.places().granularity(),
+                                Depth);
+  console.announce(stop, ByInstruction);
 }
 
 template <Direction Towards>
@@ -80,9 +108,9 @@ void go_to_finding(Console& console, std::string_view /*arguments*/) {
   if (!finding.location.empty()) {
     const ThreadId thread{session.shape().blocks.index_of(finding.block),
                           static_cast<uint32_t>(session.shape().threads.index_of(finding.thread))};
-    return console.announce(session.reach(resolve(session.program(), finding.location, {}), thread, finding.execution));
+    return console.announce(session.reach(session.resolve(finding.location, {}), thread, finding.execution));
   }
-  if (finding.element.empty()) return console.announce(session.start());
+  if (finding.element.empty()) return console.announce(session.start(Granularity::kInstruction));
   const Stop end = session.run_to_end();
   if (end.reason != StopReason::kEnd) return console.announce(end);
   why(console, "::" + finding.element);
@@ -96,7 +124,8 @@ const Commands& running_commands() {
   constexpr auto kRepeat = Command::OnEnter::kRepeat;
   static const Commands commands = {
       {"run r", "", "Run the kernel from its start", run},
-      {"start starti", "", "Go to the kernel's first instruction", start},
+      {"start", "", "Go to the kernel's first line", start<false>},
+      {"starti", "", "Go to its first instruction", start<true>},
       {"kill", "", "Put the kernel back at its start",
        [](Console& console, std::string_view) { console.session.restart(); }},
       {"continue c cont fg", "[N]", "Run on; with N, to the Nth hit of this breakpoint", resume<kForward>, kNothing,
@@ -123,6 +152,7 @@ const Commands& running_commands() {
       {"why", "EXPRESSION", "Say which instruction and thread produced a register or memory", why, kExpression},
       {"origin", "[N]", "Go to step N of the last 'why', or to its last", origin},
       {"finding", "", "Go to where the GPU first differs", go_to_finding},
+      {"detach", "", "Under exec --debug, let the program run to its end", detach},
       {"record", "[full]", "Nothing: going back always works", [](Console&, std::string_view) {}},
   };
   return commands;

@@ -1,5 +1,5 @@
 // Turns the user's moves into runs and searches on the timeline. The session holds no state of the machine, but asks
-// the current process. A move that ends at a hit puts the focus on the innermost frame of the thread that made it.
+// the current process. A move that ends at a hit puts the focus on the thread that made it.
 #include "debug/session.h"
 
 #include <fmt/format.h>
@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "debug/inspect/memory.h"
-#include "debug/inspect/thread_groups.h"
 #include "debug/stopper.h"
 #include "interp/machine/cluster.h"
 
@@ -30,6 +29,9 @@ Session::Session(Target target, bool sanitize, Timeline::Print print)
       is_sanitizing_(sanitize),
       timeline_(std::make_unique<Timeline>(target_, sanitize, print_)),
       shape_(query([](Inferior& inferior) { return inferior.shape(); })) {
+  const std::string_view ptx = shape_.kernel->module->source->name();
+  places_.steps_by_source = ptx.starts_with('<') && tables_.of(*shape_.kernel).has_lines();
+  places_.hides_ptx = places_.steps_by_source && !shows_ptx(ptx);
   focus_on_running();
 }
 
@@ -52,10 +54,16 @@ Stop Session::restart() {
   return {StopReason::kStart};
 }
 
-Stop Session::start() {
+Stop Session::start(Granularity granularity) {
   restart();
   is_fresh_ = false;
-  return {StopReason::kStart};
+  if (granularity != Granularity::kSourceLine) return {StopReason::kStart};
+  const LineTable& table = tables_.of(*shape_.kernel);
+  if (table.body_start() == 0) return {StopReason::kStart};
+  std::vector<Breakpoint> none;
+  const StepRequest request{.thread = focus_.thread, .locations = {table.frame_at(table.body_start(), 0)}};
+  Stop stop = move(Direction::kForward, request, none);
+  return stop.reason == StopReason::kStep ? Stop{StopReason::kStart} : stop;
 }
 
 Stop Session::resume(Direction direction) {
@@ -65,16 +73,47 @@ Stop Session::resume(Direction direction) {
 
 Stop Session::step(Direction direction, Granularity granularity, Calls calls) {
   StepRequest request = request_for_focus();
-  const bool lacks_source = granularity == Granularity::kSourceLine && !source_line(request.start);
-  request.granularity = lacks_source ? Granularity::kPtxLine : granularity;
+  request.granularity = granularity;
   request.calls = calls;
+  if (granularity != Granularity::kSourceLine) return move(direction, request, breakpoints_);
+  const LineTable& table = tables_.of(request.start.function != nullptr ? *request.start.function : *shape_.kernel);
+  // With no PTX to show, a step leaves a function that has no lines.
+  if (!table.has_lines() && !shows_source()) request.granularity = Granularity::kPtxLine;
+  if (table.has_lines() && request.start.function != nullptr && number_in(stack_of(focus_.thread)) == 0 &&
+      (direction == Direction::kBackward || calls == Calls::kStepInto)) {
+    if (const std::optional<Frame> frame = step_in_place(table, request.start, direction)) {
+      stop_in(focus_.thread, frame->inlined, false);
+      return {};
+    }
+  }
   return move(direction, request, breakpoints_);
 }
 
 Stop Session::finish(Direction direction) {
   StepRequest request = request_for_focus();
+  if (places_.steps_by_source && request.start.function != nullptr) {
+    const LineTable& table = tables_.of(*request.start.function);
+    if (const LineTable::Row* const row = table.row_of(request.start); row != nullptr && row->level > 0)
+      return finish_inlined(direction, std::move(request), table, *row);
+  }
   if (request.depth == 0) throw BadInput("'finish' has no meaning in the outermost frame");
   request.shows_result = direction == Direction::kForward;
+  return move(direction, request, breakpoints_);
+}
+
+Stop Session::finish_inlined(Direction direction, StepRequest request, const LineTable& table,
+                             const LineTable::Row& row) {
+  if (direction == Direction::kForward) {
+    request.granularity = Granularity::kSourceLine;
+    request.leaves_start = true;
+    return move(direction, request, breakpoints_);
+  }
+  for (const uint32_t index : table.starts_of_call(row)) {
+    request.locations.push_back(table.frame_at(index, row.level - 1));
+    if (focus_.frame != 0 || index != table.index_of(request.start)) continue;
+    stop_in(focus_.thread, request.locations.back().inlined, false);
+    return {};
+  }
   return move(direction, request, breakpoints_);
 }
 
@@ -82,7 +121,8 @@ Stop Session::advance_to(std::vector<Frame> locations, Calls calls) {
   StepRequest request = request_for_focus();
   request.calls = calls;
   request.only_later_lines = locations.empty();
-  if (locations.empty()) request.granularity = Granularity::kPtxLine;
+  const bool has_lines = request.start.function != nullptr && source_line(request.start);
+  if (locations.empty()) request.granularity = has_lines ? places_.granularity() : Granularity::kPtxLine;
   request.locations = std::move(locations);
   return move(Direction::kForward, request, breakpoints_);
 }
@@ -104,7 +144,7 @@ Stop Session::reach(std::vector<Frame> locations, ThreadId thread, uint64_t exec
 
 Stop Session::go_to(const Hit& hit) {
   timeline_->go_to(hit.tick);
-  focus_ = {hit.thread};
+  stop_in(hit.thread, hit.inlined, true);
   is_fresh_ = false;
   reports_shown_ = reports_made();
   return hit.stop;
@@ -112,7 +152,7 @@ Stop Session::go_to(const Hit& hit) {
 
 std::optional<Stop> Session::switch_to(ThreadId thread) {
   if (std::ranges::count(resident_blocks(), thread.block) != 0) {
-    focus_ = {thread};
+    focus_ = focus_on(thread);
     return std::nullopt;
   }
   const bool has_run = query(
@@ -120,14 +160,16 @@ std::optional<Stop> Session::switch_to(ThreadId thread) {
       thread.block);
   const StepRequest last_instruction{thread, 0, Granularity::kInstruction, Calls::kStepInto};
   StepRequest request = last_instruction;
-  if (const std::vector<Frame> stack = backtrace(focus_.thread); !stack.empty())
-    request = {.thread = thread, .calls = Calls::kStepInto, .locations = {stack.front()}};
+  if (const std::vector<StackFrame> stack = stack_of(focus_.thread); !stack.empty())
+    request = {.thread = thread, .calls = Calls::kStepInto, .locations = {stack.front().frame}};
 
   std::vector<Breakpoint> none;
   Stop stop = move(has_run ? Direction::kBackward : Direction::kForward, request, none);
   if (stop.reason == StopReason::kStart || stop.reason == StopReason::kExit || stop.reason == StopReason::kEnd)
     stop = move(Direction::kBackward, last_instruction, none);
   if (stop.reason == StopReason::kStep) {
+    stop_.is_chosen = stop_.is_chosen && is_own(stop_.frame);
+    focus_ = focus_on(thread);
     stop.message = fmt::format("[Block {} {}]\n", coordinates(shape_.blocks.position_of(thread.block)),
                                has_run ? "had finished, so this is earlier" : "had not started, so this is later");
   }
@@ -142,20 +184,6 @@ std::vector<uint64_t> Session::resident_blocks() const {
     }
     return blocks;
   });
-}
-
-std::vector<Frame> Session::backtrace(ThreadId thread) const {
-  return ask({thread}, [](const ThreadView& view) {
-    std::vector<Frame> frames;
-    for (const machine::Position position : call_stack(view.position)) frames.push_back(frame_of(position));
-    return frames;
-  });
-}
-
-Frame Session::here() const {
-  const std::vector<Frame> stack = backtrace(focus_.thread);
-  if (focus_.frame < stack.size()) return stack[focus_.frame];
-  return {shape_.kernel, shape_.kernel->body.empty() ? nullptr : &shape_.kernel->body.front()};
 }
 
 std::string Session::assign(Focus focus, const std::string& assignment, std::optional<Format> printed_as) {
@@ -184,7 +212,7 @@ StepRequest Session::request_for_focus() const {
   if (stack.empty()) return {focus_.thread};
   return {.thread = focus_.thread,
           .depth = static_cast<uint32_t>(stack.size() - 1 - focus_.frame),
-          .start = stack[focus_.frame]};
+          .start = {stack[focus_.frame].function, stack[focus_.frame].instruction, focus_.inlined}};
 }
 
 Stop Session::move(Direction direction, const std::optional<StepRequest>& request,
@@ -192,7 +220,8 @@ Stop Session::move(Direction direction, const std::optional<StepRequest>& reques
   if (direction == Direction::kForward && request && request->thread == focus_.thread && !has_ended() &&
       backtrace(focus_.thread).empty())
     throw BadInput("this thread has exited; choose another, or continue");
-  const MonitorFactory monitor = monitor_of<Stopper>(breakpoints, request, focus_.thread, reports_shown_);
+  const MonitorFactory monitor =
+      monitor_of<Stopper>(breakpoints, request, focus_.thread, reports_shown_, &tables_, places_);
   Stop stop = direction == Direction::kForward ? move_forward(monitor, request.has_value(), breakpoints)
                                                : move_backward(monitor, request.has_value());
   std::erase_if(breakpoints, [&](const Breakpoint& each) {
@@ -211,8 +240,10 @@ Stop Session::move_forward(const MonitorFactory& monitor, bool is_step, std::vec
     focus_on_running();
     return {StopReason::kInterrupt};
   }
+  const bool has_culprit = hit->stop.reason == StopReason::kReport || hit->stop.reason == StopReason::kFault;
   focus_ = {hit->thread};
-  if (hit->stop.reason == StopReason::kReport || hit->stop.reason == StopReason::kFault) return_to_culprit(*hit);
+  if (has_culprit) return_to_culprit(*hit);
+  stop_in(hit->thread, hit->inlined, has_culprit);
   return hit->stop;
 }
 
@@ -232,7 +263,8 @@ void Session::return_to_culprit(const Hit& hit) {
   };
   if (query(is_about_to_run, hit.thread, hit.culprits)) return;
   const StepRequest request{.thread = hit.thread, .calls = Calls::kStepInto, .locations = hit.culprits};
-  const MonitorFactory monitor = monitor_of<Stopper>(std::vector<Breakpoint>(), request, hit.thread, size_t{0});
+  const MonitorFactory monitor =
+      monitor_of<Stopper>(std::vector<Breakpoint>(), request, hit.thread, size_t{0}, &tables_, places_);
   const std::optional<Hit> culprit = timeline_->search_back(monitor, timeline_->now());
   if (culprit && culprit->stop.reason == StopReason::kStep) timeline_->go_to(culprit->tick);
 }
@@ -254,8 +286,8 @@ size_t Session::reports_made() const {
 }
 
 void Session::focus_on_running() {
-  focus_ = {
-      query([](Inferior& inferior, ThreadId preferred) { return inferior.thread_to_show(preferred); }, focus_.thread)};
+  const auto running = [](Inferior& inferior, ThreadId preferred) { return inferior.thread_to_show(preferred); };
+  stop_in(query(running, focus_.thread), std::nullopt, false);
 }
 
 }  // namespace ptxrun::debug

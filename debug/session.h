@@ -2,11 +2,16 @@
 #pragma once
 
 #include "debug/locations.h"
+#include "debug/step_request.h"
 #include "debug/timeline.h"
 
 namespace ptxrun::debug {
 
-struct StepRequest;
+/// A row of a backtrace.
+struct StackFrame {
+  Focus focus;
+  Frame frame;
+};
 
 /// The breakpoints, the focus and the Timeline of one launch. It begins before the kernel's first instruction. The
 /// thread that makes it must outlive it, and `interrupt_requested` stops a kernel that is running. Everything here
@@ -23,19 +28,26 @@ class Session {
   bool met_finding() const { return met_finding_; }
   bool met_unimplemented() const { return met_unimplemented_; }
 
-  /// Whether steps, bare line numbers and messages go by the source, where it has lines, and not by the PTX.
-  bool shows_source() const { return shows_source_; }
-  void set_shows_source(bool wanted) { shows_source_ = wanted; }
-  /// "k.cu:5: a = b + c;", or with PTX "k.ptx:12 (k.cu:5): add.u32 a, b, c;"
-  std::string describe(Frame frame) const { return describe_instruction(frame); }
+  /// A session starts with the source, and no PTX, if its kernel has lines and its PTX is no file of the user's.
+  const Places& places() const { return places_; }
+  bool shows_source() const { return places_.shows_source(); }
+  void step_by_source(bool wanted);
+  void show_ptx() { places_.hides_ptx = false; }
+  void add_folder(std::string folder) { places_.folders.push_back(std::move(folder)); }
+  /// "k.cu:5: a = b + c;", or with PTX "k.ptx:12 (k.cu:5): add.u32 a, b, c;". It names the user's own line.
+  std::string describe(Frame frame) const { return places_.quote(own_frame(frame)); }
+  /// Takes a location as a Resolver does. Those in the kernel itself come first.
+  std::vector<Frame> resolve(std::string_view location, Line here, bool is_partial = false) const;
+  /// The functions that were inlined into others.
+  std::vector<SourceFrame> inlined_functions() const;
 
   bool is_sanitizing() const { return is_sanitizing_; }
   void set_sanitizing(bool wanted);
 
   /// Goes back to the first instruction, and drops all edits. A breakpoint there will stop resume().
   Stop restart();
-  /// Restarts, and counts that as the stop at the first instruction.
-  Stop start();
+  /// Restarts, and counts that as the stop at the first instruction. By source lines, it also runs the prologue.
+  Stop start(Granularity granularity);
   Stop resume(Direction direction);
   // These follow the focus, from its chosen frame.
   Stop step(Direction direction, Granularity granularity, Calls calls);
@@ -55,8 +67,15 @@ class Session {
   /// The thread's block must be resident.
   void select(Focus focus) { focus_ = focus; }
   std::vector<uint64_t> resident_blocks() const;
-  /// Innermost first. Empty if the thread has exited, or its block is not resident.
+  /// The calls that were not inlined, innermost first. Empty if the thread has exited, or its block is not resident.
   std::vector<Frame> backtrace(ThreadId thread) const;
+  /// The frames that the user sees. By source lines they include inlined calls, but as in gdb not those that are only
+  /// about to begin: a thread is at the line of such a call until `step` enters it.
+  std::vector<StackFrame> stack_of(ThreadId thread) const;
+  /// The focus's index in a stack of its thread.
+  size_t number_in(const std::vector<StackFrame>& stack) const;
+  /// The frame that a thread has when it is chosen: by source lines, the user's innermost.
+  Focus focus_on(ThreadId thread) const;
   /// The focus's chosen frame; or the start of the kernel, if it has none.
   Frame here() const;
 
@@ -78,9 +97,11 @@ class Session {
   /// In order of their ids.
   std::vector<Breakpoint>& breakpoints() { return breakpoints_; }
   Breakpoint& breakpoint(uint32_t id);
-  /// Takes a location as resolve() does. A bare line number counts in the PTX.
+  /// A bare line number counts in the PTX.
   Breakpoint& add_breakpoint(std::string_view location, std::string_view condition = {});
   Breakpoint& add(Breakpoint breakpoint, std::string_view condition);
+  /// Takes one from another session, with its id and condition as they are.
+  void adopt(Breakpoint breakpoint);
   /// Watches what the expression stands for when seen from the focus.
   Breakpoint& add_watchpoint(const std::string& expression, Breakpoint::Kind kind, std::string_view condition = {});
   void remove(uint32_t id) {
@@ -91,6 +112,7 @@ class Session {
  private:
   Process& current() const { return timeline_->current(); }
   StepRequest request_for_focus() const;
+  Stop finish_inlined(Direction direction, StepRequest request, const LineTable& table, const LineTable::Row& row);
   Stop move(Direction direction, const std::optional<StepRequest>& request, std::vector<Breakpoint>& breakpoints);
   Stop move_forward(const MonitorFactory& monitor, bool is_step, std::vector<Breakpoint>& breakpoints);
   Stop move_backward(const MonitorFactory& monitor, bool is_step);
@@ -98,14 +120,22 @@ class Session {
   void return_to_culprit(const Hit& hit);
   size_t reports_made() const;
   void focus_on_running();
+  void stop_in(ThreadId thread, std::optional<uint32_t> inlined, bool shows_all);
+  bool is_at_stop(Frame top) const { return stop_.frame.instruction == top.instruction; }
 
   Target target_;
   Timeline::Print print_;
   bool is_sanitizing_;
-  bool shows_source_ = false;
+  Places places_;
+  LineTables tables_;
   std::unique_ptr<Timeline> timeline_;
   Shape shape_;
   Focus focus_;
+  /// The innermost frame that the last stop shows, for all threads at its instruction.
+  struct {
+    Frame frame = {};
+    bool is_chosen = false;  ///< A step or a breakpoint asked for it, so it has the focus even if it is the toolkit's.
+  } stop_;
   std::vector<Breakpoint> breakpoints_;
   uint32_t last_id_ = 0;
   bool is_fresh_ = true;      ///< Nothing has stopped at the first instruction, so a breakpoint there still will.

@@ -13,10 +13,6 @@ Breakpoint& Session::breakpoint(uint32_t id) {
   return *found;
 }
 
-Breakpoint& Session::add_breakpoint(std::string_view location, std::string_view condition) {
-  return add({.text = std::string(location), .locations = resolve(program(), location, ptx_line(here()))}, condition);
-}
-
 Breakpoint& Session::add_watchpoint(const std::string& expression, Breakpoint::Kind kind, std::string_view condition) {
   const auto bind = [](Inferior& inferior, Focus from, Breakpoint made) {
     const ThreadView view = inferior.view(from);

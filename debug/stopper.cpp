@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "debug/inspect/thread_groups.h"
 #include "debug/locations.h"
@@ -11,30 +12,37 @@
 namespace ptxrun::debug {
 
 Stopper::Stopper(Inferior& inferior, std::vector<Breakpoint> breakpoints, std::optional<StepRequest> request,
-                 ThreadId focus, size_t reports_shown)
+                 ThreadId focus, size_t reports_shown, const LineTables* tables, Places places)
     : inferior_(inferior),
       breakpoints_(std::move(breakpoints)),
       request_(std::move(request)),
       focus_(focus),
-      reports_shown_(reports_shown) {
-  std::multimap<const ir::Instruction*, ActiveBreakpoint*> by_instruction;
+      reports_shown_(reports_shown),
+      tables_(*tables),
+      places_(std::move(places)) {
+  std::multimap<const ir::Instruction*, Trigger> by_instruction;
   for (Breakpoint& breakpoint : breakpoints_) {
     if (!breakpoint.enabled) continue;
     ActiveBreakpoint& active = active_.emplace_back(ActiveBreakpoint{breakpoint});
     if (!breakpoint.condition.empty()) active.condition.emplace(breakpoint.condition);
-    for (const Frame& frame : breakpoint.locations) by_instruction.emplace(frame.instruction, &active);
+    std::set<const ir::Instruction*> seen;
+    for (const Frame& frame : breakpoint.locations) {
+      if (seen.insert(frame.instruction).second)
+        by_instruction.emplace(frame.instruction, Trigger{&active, frame.inlined});
+    }
     if (breakpoint.kind == Breakpoint::Kind::kCode) continue;
     active.watcher.emplace(inferior, breakpoint);
     watchpoints_.push_back(&active);
   }
-  active_by_site_.resize(inferior.grid->config.kernel.sites.size());
+  triggers_by_site_.resize(inferior.grid->config.kernel.sites.size());
   for (const machine::Site& site : inferior.grid->config.kernel.sites) {
     for (auto [each, end] = by_instruction.equal_range(site.instruction); each != end; ++each)
-      active_by_site_[site.number].push_back(each->second);
+      triggers_by_site_[site.number].push_back(each->second);
   }
   if (request_) {
     machine::Block* const block = inferior.find(request_->thread.block);
     has_moved_ = block == nullptr || group_of(*block, request_->thread.thread).state == ThreadGroup::State::kBlocked;
+    if (request_->granularity == Granularity::kSourceLine) line_step_.emplace(tables_, *request_);
   }
 }
 
@@ -43,7 +51,7 @@ void Stopper::on_tick() {
   for (ActiveBreakpoint* active : watchpoints_) check_watchpoint(*active);
   has_new_results_ = false;
   if (inferior_.site != nullptr) {
-    for (ActiveBreakpoint* active : active_by_site_[inferior_.site->number]) check_breakpoint(*active);
+    for (const Trigger trigger : triggers_by_site_[inferior_.site->number]) check_breakpoint(trigger);
   }
   if (request_) check_step();
   if (inferior_.has_ended && !found) offer({inferior_.tick, inferior_.last_to_exit, {StopReason::kEnd}});
@@ -83,34 +91,53 @@ void Stopper::check_step() {
     return offer({inferior_.tick, inferior_.thread_to_show(focus_), {StopReason::kExit, message}});
   }
   if (!inferior_.is_about_to_run(request.thread) || !(has_moved_ || is_backward())) return;
-  const Frame frame = inferior_.frame();
-  const uint32_t depth = inferior_.depth();
-  const auto ends_step = [&] {
-    if (!request.granularity || (depth > request.depth && request.calls == Calls::kStepOver)) return false;
-    if (request.only_later_lines && frame.instruction <= request.start.instruction) return false;
-    const bool is_on_same_line =
-        request.granularity == Granularity::kSourceLine && source_line(frame) == source_line(request.start);
-    return begins_step(frame, *request.granularity) && !(is_on_same_line && depth == request.depth);
-  };
-  const bool is_at_location = (depth == request.depth || request.calls == Calls::kStepInto) &&
-                              std::ranges::count(request.locations, frame) != 0;
-  if (depth < request.depth || is_at_location || ends_step())
-    offer({inferior_.tick, request.thread, {.message = result_, .has_return_value = !result_.empty()}});
+  if (const std::optional<uint32_t> inlined = end_of_step()) {
+    offer({.tick = inferior_.tick,
+           .thread = request.thread,
+           .stop = {.message = result_, .has_return_value = !result_.empty()},
+           .inlined = inlined});
+  }
 }
 
-void Stopper::check_breakpoint(ActiveBreakpoint& active) {
+/// The frame that the step ends in, if it ends here.
+std::optional<uint32_t> Stopper::end_of_step() {
+  const StepRequest& request = *request_;
+  Frame frame = inferior_.frame();
+  const uint32_t depth = inferior_.depth();
+  if (line_step_) return line_step_->end_at(frame, depth, is_backward() ? Direction::kBackward : Direction::kForward);
+  const bool is_in_reach = depth <= request.depth || request.calls == Calls::kStepInto;
+  const auto location = std::ranges::find(request.locations, frame.instruction, &Frame::instruction);
+  if (is_in_reach && location != request.locations.end()) return location->inlined;
+  const auto ends_step = [&] {
+    if (!request.granularity || !is_in_reach) return false;
+    if (request.only_later_lines && frame.instruction <= request.start.instruction) return false;
+    return begins_step(frame, *request.granularity);
+  };
+  if (depth >= request.depth && !ends_step()) return std::nullopt;
+  if (places_.steps_by_source) {
+    const LineTable& table = tables_.of(*frame.function);
+    frame.inlined = table.calls_entered_at(table.index_of(frame));
+  }
+  return own_frame(frame).inlined;
+}
+
+void Stopper::check_breakpoint(Trigger trigger) {
+  ActiveBreakpoint& active = *trigger.active;
   const uint64_t block = inferior_.index_of(*inferior_.block);
   if (active.breakpoint.only.block.value_or(block) != block) return;
   std::optional<ThreadId> chosen;
-  if (inferior_.is_about_to_run(focus_) && admits(active, focus_)) chosen = focus_;
+  if (inferior_.is_about_to_run(focus_) && admits(active, focus_, trigger.inlined)) chosen = focus_;
   inferior_.running().for_each([&](uint32_t thread) {
-    if (!chosen && admits(active, {block, thread})) chosen = {block, thread};
+    if (!chosen && admits(active, {block, thread}, trigger.inlined)) chosen = {block, thread};
   });
   if (!chosen || !counts(active.breakpoint)) return;
-  offer(
-      {inferior_.tick,
-       *chosen,
-       {StopReason::kBreakpoint, std::exchange(active.error, {}), {active.breakpoint.id}, active.breakpoint.title()}});
+  offer({.tick = inferior_.tick,
+         .thread = *chosen,
+         .stop = {StopReason::kBreakpoint,
+                  std::exchange(active.error, {}),
+                  {active.breakpoint.id},
+                  active.breakpoint.title()},
+         .inlined = trigger.inlined});
 }
 
 void Stopper::check_watchpoint(ActiveBreakpoint& active) {
@@ -125,23 +152,32 @@ void Stopper::check_watchpoint(ActiveBreakpoint& active) {
   message += old_value == new_value ? fmt::format("Value = {}\n", new_value)
                                     : fmt::format("Old value = {}\nNew value = {}\n", old_value, new_value);
   message += fmt::format("{} by {}{}\n", is_read ? "Read" : "Written", inferior_.shape().name_of(execution.thread),
-                         execution.frame.function != nullptr ? " at " + describe_instruction(execution.frame) : "");
+                         execution.frame.function != nullptr ? " at " + describe(execution) : "");
   // Going backward, the stop is before the access.
   offer({is_backward() ? execution.tick : inferior_.tick,
          execution.thread,
          {StopReason::kWatchpoint, message, {active.breakpoint.id}}});
 }
 
-bool Stopper::admits(ActiveBreakpoint& active, ThreadId thread) {
+/// The toolkit's functions are real calls under -G, and the thread is then still in the user's call of one.
+std::string Stopper::describe(const Watcher::Execution& execution) {
+  const Frame frame = own_frame(execution.frame);
+  if (!places_.shows_source() || is_own(frame)) return places_.quote(frame);
+  const machine::Position position = inferior_.view({execution.thread}).position;
+  return places_.quote(position.activation != nullptr ? own_frame(position) : frame);
+}
+
+bool Stopper::admits(ActiveBreakpoint& active, ThreadId thread, uint32_t inlined) {
   const auto& [block, warp, lane, number] = active.breakpoint.only;
   const auto rules_out = [](const auto& wanted, uint64_t actual) { return wanted && *wanted != actual; };
   if (rules_out(block, thread.block) || rules_out(number, thread.thread) ||
       rules_out(warp, thread.thread / kWarpSize) || rules_out(lane, thread.thread % kWarpSize))
     return false;
+  if (!active.condition) return true;
   try {
-    return !active.condition ||
-           active.condition->holds(active.watcher ? inferior_.view({thread})
-                                                  : inferior_.view_here(*inferior_.block, thread.thread));
+    ThreadView view = active.watcher ? inferior_.view({thread}) : inferior_.view_here(*inferior_.block, thread.thread);
+    view.inlined = inlined;
+    return active.condition->holds(view);
   } catch (const BadInput& error) {
     active.error = fmt::format("The condition of breakpoint {} failed: {}\n", active.breakpoint.id, error.what());
     return true;

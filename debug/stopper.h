@@ -5,31 +5,18 @@
 
 #include <deque>
 
+#include "debug/line_step.h"
 #include "debug/stub.h"
 #include "debug/watcher.h"
 
 namespace ptxrun::debug {
-
-/// Where `step`, `finish` and the like are to stop one thread. It also stops on leaving the call at `depth`, and on
-/// exiting.
-struct StepRequest {
-  ThreadId thread;
-  uint32_t depth = 0;
-  std::optional<Granularity> granularity = {};
-  Calls calls = Calls::kStepOver;
-  Frame start = {};
-  bool only_later_lines = false;
-  bool shows_result = false;
-  std::vector<Frame> locations = {};
-};
-PTXRUN_WIRE_MEMBERS(StepRequest, thread, depth, granularity, calls, start, only_later_lines, shows_result, locations)
 
 /// The Monitor of every command that runs the kernel.
 class Stopper final : public Monitor {
  public:
   /// Where several threads would do, `focus` is preferred. The first `reports_shown` reports do not stop it.
   Stopper(Inferior& inferior, std::vector<Breakpoint> breakpoints, std::optional<StepRequest> request, ThreadId focus,
-          size_t reports_shown);
+          size_t reports_shown, const LineTables* tables, Places places);
 
   /// They have the hit and ignore counts that the run has left.
   const std::vector<Breakpoint>& breakpoints() const { return breakpoints_; }
@@ -59,11 +46,19 @@ class Stopper final : public Monitor {
     std::string error = {};  ///< Why its condition could not be evaluated.
   };
 
+  /// One of a breakpoint's locations.
+  struct Trigger {
+    ActiveBreakpoint* active;
+    uint32_t inlined;
+  };
+
   void report_failure();
   void check_step();
-  void check_breakpoint(ActiveBreakpoint& active);
+  std::optional<uint32_t> end_of_step();
+  void check_breakpoint(Trigger trigger);
   void check_watchpoint(ActiveBreakpoint& active);
-  bool admits(ActiveBreakpoint& active, ThreadId thread);
+  bool admits(ActiveBreakpoint& active, ThreadId thread, uint32_t inlined = 0);
+  std::string describe(const Watcher::Execution& execution);
   bool counts(Breakpoint& breakpoint) const;
   Hit hit_caused_by(Stop stop, Dim3 block, Dim3 thread, const Fault::Frame& frame) const;
   void offer(Hit hit);
@@ -71,16 +66,19 @@ class Stopper final : public Monitor {
   Inferior& inferior_;
   std::vector<Breakpoint> breakpoints_;
   std::deque<ActiveBreakpoint> active_;
-  std::vector<std::vector<ActiveBreakpoint*>> active_by_site_;
+  std::vector<std::vector<Trigger>> triggers_by_site_;
   std::vector<ActiveBreakpoint*> watchpoints_;
   /// Since the last tick, a return, a collective or a barrier may have written registers. Its `after` comes later.
   bool has_new_results_ = false;
   std::optional<StepRequest> request_;
+  std::optional<LineStep> line_step_;
   bool has_moved_ = false;  ///< The stepping thread has begun the instruction that it was stopped at.
   bool has_exited_ = false;
   std::string result_;
   ThreadId focus_;
   size_t reports_shown_;
+  const LineTables& tables_;
+  Places places_;
 };
 
 }  // namespace ptxrun::debug

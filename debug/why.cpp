@@ -59,7 +59,7 @@ void trace(Session& session, Cell cell, Explanation& explanation) {
       return;
     }
     explanation.steps.push_back({hit->tick, hit->thread, {}});
-    text += fmt::format("{:>2}. {}\n    {} {}\n", explanation.steps.size(), describe_instruction(hit->culprits.front()),
+    text += fmt::format("{:>2}. {}\n    {} {}\n", explanation.steps.size(), session.describe(hit->culprits.front()),
                         session.shape().name_of(hit->thread), hit->stop.message);
     if (!hit->source) return;
     cell = *hit->source;

@@ -136,12 +136,11 @@ class Adapter {
     }
 
     Debuggee debuggee = open_(words);
-    const bool shows_source = arguments.contains("view") ? view == "source" : debuggee.is_from_source;
     launched_ = std::make_unique<LaunchSession>(editor_, std::move(debuggee), settings);
     launch_arguments_ = arguments;
     Console& console = launched_->console();
-    console.listing.folders = folders;
-    console.granularity = shows_source ? Granularity::kSourceLine : Granularity::kPtxLine;
+    for (const std::string& folder : folders) console.session.add_folder(folder);
+    if (arguments.contains("view")) console.session.step_by_source(view == "source");
     editor_.after_response = [this, changed = editor_.breakpoints.move_to(console)] {
       for (const Json& state : changed)
         editor_.connection.announce("breakpoint", {{"reason", "changed"}, {"breakpoint", state}});

@@ -1,6 +1,9 @@
 // The Debug Adapter Protocol: docs/guides/editors.md.
 #pragma once
 
+#include <filesystem>
+#include <map>
+
 #include "debug/finding.h"
 #include "debug/target.h"
 
@@ -12,7 +15,8 @@ struct Debuggee {
   bool sanitize = false;
   std::optional<Finding> finding = {};
   std::vector<std::string> commands = {};  ///< These run before the kernel does.
-  bool is_from_source = false;             ///< The user gave CUDA source, so that is what is shown at first.
+  /// An editor shows only files, so these hold the PTX that came from source or a binary, by its name.
+  std::map<std::string, std::filesystem::path, std::less<>> ptx_files = {};
 };
 
 /// Takes the words that a `launch` request adds to the command line. Throws BadInput, InvalidPtx or CannotRunHere.

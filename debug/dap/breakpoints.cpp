@@ -87,9 +87,9 @@ Breakpoint& Breakpoints::bind_to_line(Entry& entry, const std::string& condition
     return std::filesystem::equivalent(console_->listing.path_of(each).value_or(""), entry.file, unreadable);
   });
   const std::string_view file = found != files.end() ? *found : file_named(session.program(), entry.file);
-  Breakpoint& made = session.add({.text = fmt::format("{}:{}", file, number),
-                                  .locations = resolve(session.program(), std::to_string(number), {file})},
-                                 condition);
+  Breakpoint& made = session.add(
+      {.text = fmt::format("{}:{}", file, number), .locations = session.resolve(std::to_string(number), {file})},
+      condition);
   const Frame first = made.locations.front();
   const bool is_in_ptx = ptx_line(first).file == file;
   entry.granularity = is_in_ptx ? Granularity::kPtxLine : Granularity::kSourceLine;

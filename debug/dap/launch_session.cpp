@@ -33,7 +33,10 @@ LaunchSession::LaunchSession(Editor& editor, Debuggee debuggee, Settings setting
       debuggee_(std::move(debuggee)),
       settings_(settings),
       session_(debuggee_.target, debuggee_.sanitize || editor.wants_sanitizer,
-               [&editor](std::string_view text) { editor.write("stdout", text); }) {}
+               [&editor](std::string_view text) { editor.write("stdout", text); }) {
+  console_.listing.ptx_files = debuggee_.ptx_files;
+  if (debuggee_.finding) session_.show_ptx();
+}
 
 void LaunchSession::begin() {
   console_.finding = debuggee_.finding;
@@ -44,7 +47,8 @@ void LaunchSession::begin() {
   editor_.write("console", take_output());
   if (console_.last_stop) return announce(*console_.last_stop);
   if (settings_.is_plain_run) session_.breakpoints().clear();
-  settings_.stops_on_entry && !settings_.is_plain_run ? announce(session_.start()) : run_on();
+  settings_.stops_on_entry && !settings_.is_plain_run ? announce(session_.start(session_.places().granularity()))
+                                                      : run_on();
 }
 
 void LaunchSession::update_sanitizer() {
@@ -94,7 +98,7 @@ void LaunchSession::announce(const Stop& stop) {
   if (is_fault && settings_.is_plain_run) return end();
 
   const Breakpoints::Hits hits = editor_.breakpoints.hits_at(stop);
-  console_.granularity = hits.granularity.value_or(console_.granularity);
+  if (hits.granularity) session_.step_by_source(hits.granularity == Granularity::kSourceLine);
   console_.last_stop = stop_ = stop;
   stop_tick_ = tick;
   views_.forget();
@@ -129,16 +133,17 @@ Json LaunchSession::reverse_continue(const Json& /*arguments*/) {
 
 Json LaunchSession::step(const Json& arguments, Direction direction, Calls calls) {
   const bool by_instruction = member<std::string>(arguments, "granularity") == "instruction";
-  const Granularity granularity = by_instruction ? Granularity::kInstruction : console_.granularity;
-  choose(session_, {thread_with(arguments.at("threadId"), session_.shape())});
+  const Granularity granularity = by_instruction ? Granularity::kInstruction : session_.places().granularity();
+  choose(session_, session_.focus_on(thread_with(arguments.at("threadId"), session_.shape())));
   move_after_response([=, this] { return session_.step(direction, granularity, calls); });
   return {};
 }
 
 Json LaunchSession::step_out(const Json& arguments) {
   const ThreadId thread = thread_with(arguments.at("threadId"), session_.shape());
-  if (session_.backtrace(thread).size() < 2) throw BadInput("the thread is in no call to step out of");
-  choose(session_, {thread});
+  choose(session_, session_.focus_on(thread));
+  if (const std::vector<StackFrame> stack = session_.stack_of(thread); session_.number_in(stack) + 1 >= stack.size())
+    throw BadInput("the thread is in no call to step out of");
   move_after_response([this] { return session_.finish(Direction::kForward); });
   return {};
 }
@@ -167,7 +172,7 @@ Json LaunchSession::evaluate(const Json& arguments) {
   const std::string line = arguments.at("expression");
   choose(session_, views_.focus_in(arguments));
   const auto shown = [this] {
-    return std::tuple(session_.focus().thread, session_.timeline().now(), console_.granularity);
+    return std::tuple(session_.focus().thread, session_.timeline().now(), session_.places().granularity());
   };
   editor_.after_response = [this, shown, before = shown(), edits = session_.timeline().edits().size()] {
     editor_.write("console", take_output());

@@ -8,7 +8,6 @@
 #include "debug/inspect/printing.h"
 #include "debug/inspect/tensor_memory.h"
 #include "debug/inspect/thread_groups.h"
-#include "debug/locations.h"
 
 namespace ptxrun::debug::dap {
 namespace {
@@ -86,20 +85,6 @@ std::vector<Variable> lanes_of(const ThreadView& view, const std::string& expres
   return variables;
 }
 
-std::vector<Variable> divergence_of(const ThreadView& view) {
-  std::vector<Variable> variables;
-  if (view.block == nullptr) return variables;
-  for (const ThreadGroup& group : groups_of(*view.block)) {
-    if (group.threads[view.warp()] == 0) continue;
-    const machine::Position at = group.position;
-    const std::string lines =
-        at.activation != nullptr ? describe_lines({at.activation->code->function, at.op().instruction}) + ", " : "";
-    variables.push_back(
-        {"lanes " + machine::format_lanes(group.threads[view.warp()]), "", lines + describe_state(group)});
-  }
-  return variables;
-}
-
 /// A row for each lane of each run of allocated columns.
 std::vector<Variable> tensor_lanes_of(const ThreadView& view, const Format& how) {
   std::vector<Variable> variables;
@@ -135,7 +120,7 @@ std::vector<Variable> children_of(const ThreadView& view, Children children, con
     case Children::kGlobals: return describe(view, globals_of(view), "::", how);
     case Children::kSpecialRegisters: return describe(view, special_registers_of(view), "", how);
     case Children::kTensorMemory: return tensor_lanes_of(view, how);
-    default: return divergence_of(view);
+    default: return {};  // The rows of kDivergence name places, so Views makes them.
   }
 }
 

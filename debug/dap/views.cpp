@@ -4,6 +4,7 @@
 
 #include "debug/inspect/expression.h"
 #include "debug/inspect/memory.h"
+#include "debug/inspect/thread_groups.h"
 #include "interp/launch/values.h"
 
 namespace ptxrun::debug::dap {
@@ -25,6 +26,20 @@ std::vector<uint32_t> representatives(const ThreadView& view) {
     if (warp == view.warp() || threads.empty() || threads.back() / kWarpSize != warp) threads.push_back(thread);
   });
   return threads;
+}
+
+/// The rows of the Warp scope.
+std::vector<Variable> lanes_by_position(const ThreadView& view, const Places& places) {
+  std::vector<Variable> variables;
+  if (view.block == nullptr) return variables;
+  for (const ThreadGroup& group : groups_of(*view.block)) {
+    if (group.threads[view.warp()] == 0) continue;
+    const std::string lines =
+        group.position.activation != nullptr ? places.lines_of(places.frame_for(group.position)) + ", " : "";
+    variables.push_back(
+        {"lanes " + machine::format_lanes(group.threads[view.warp()]), "", lines + describe_state(group)});
+  }
+  return variables;
 }
 
 std::string base64(std::span<const std::byte> bytes) {
@@ -105,26 +120,40 @@ Json Views::threads(const Json& /*arguments*/) {
 
 Json Views::stack_trace(const Json& arguments) {
   const ThreadId thread = thread_with(arguments.at("threadId"), session_.shape());
-  std::vector<Frame> stack = session_.backtrace(thread);
+  std::vector<StackFrame> stack = session_.stack_of(thread);
   // Something must stand for a kernel that has finished, or the editor would not ask for its buffers.
   const bool has_exited = stack.empty();
-  if (has_exited) stack.push_back({session_.shape().kernel, nullptr});
+  if (has_exited) stack.push_back({{thread}, own_frame({session_.shape().kernel, nullptr})});
+  const Places& places = session_.places();
+  const Focus chosen = session_.focus_on(thread);
   const auto first = member<uint32_t>(arguments, "startFrame");
   const auto levels = member<uint32_t>(arguments, "levels");
   Json frames = Json::array();
   for (uint32_t i = first; i < stack.size() && (levels == 0 || i - first < levels); ++i) {
-    Line line = console_.line_of(stack[i]);
-    if (source_of(line.file, console_).is_null()) line = ptx_line(stack[i]);
-    const std::optional<Line> other = line == ptx_line(stack[i]) ? source_line(stack[i]) : ptx_line(stack[i]);
-    const std::string remark =
-        has_exited ? " (not running)"
-        : other    ? fmt::format(" ({}:{})", std::filesystem::path(other->file).filename().string(), other->number)
-                   : "";
-    frames.push_back({{"id", number({{thread, i}})},
-                      {"name", plain_name(*stack[i].function) + remark},
+    const auto& [focus, frame] = stack[i];
+    Line line = places.line_of(frame);
+    if (source_of(line.file, console_).is_null()) line = ptx_line(frame);
+    const std::optional<Line> other = line == ptx_line(frame) ? places.shown_source(frame)
+                                      : places.shows_source() ? std::nullopt
+                                                              : std::optional(ptx_line(frame));
+    std::string name = places.function_of(frame);
+    if (has_exited) {
+      name += " (not running)";
+    } else if (other) {
+      const std::filesystem::path path = console_.listing.path_of(other->file).value_or(other->file);
+      name += fmt::format(" ({}:{})", path.filename().string(), other->number);
+    }
+    frames.push_back({{"id", number({focus})},
+                      {"name", name},
                       {"line", line.number - 1 + numbering_.first_line},
                       {"column", numbering_.first_column}});
-    if (const Json source = source_of(line.file, console_); !source.is_null()) frames.back()["source"] = source;
+    Json source = source_of(line.file, console_);
+    // An editor opens the first frame that is not played down.
+    if (std::pair(focus.frame, focus.inlined) < std::pair(chosen.frame, chosen.inlined)) {
+      frames.back()["presentationHint"] = "subtle";
+      if (!source.is_null()) source["presentationHint"] = "deemphasize";
+    }
+    if (!source.is_null()) frames.back()["source"] = source;
   }
   return {{"stackFrames", frames}, {"totalFrames", stack.size()}};
 }
@@ -153,6 +182,8 @@ Json Views::scopes(const Json& arguments) {
 
 std::vector<Variable> Views::children(const Reference& parent, Page page, const Format& how) const {
   if (parent.children == Children::kNone) throw BadInput("that is a frame, whose variables are in its scopes");
+  if (parent.children == Children::kDivergence)
+    return session_.ask(parent.focus, [](const auto&... all) { return lanes_by_position(all...); }, session_.places());
   return session_.ask(
       parent.focus, [](const auto&... all) { return children_of(all...); }, parent.children, parent.expression, page,
       how);
@@ -244,7 +275,8 @@ Json Views::data_breakpoint_info(const Json& arguments) try {
     return std::holds_alternative<MemoryRange>(lvalues.back());
   };
   const bool is_memory = session_.ask(focus, is_in_memory, expression);
-  return {{"dataId", fmt::format("{} {} {}", id_of(focus.thread, session_.shape()), focus.frame, expression)},
+  return {{"dataId",
+           fmt::format("{} {}.{} {}", id_of(focus.thread, session_.shape()), focus.frame, focus.inlined, expression)},
           {"description", expression.substr(expression.starts_with("::") ? 2 : 0)},
           {"accessTypes", is_memory ? Json{"write", "read", "readWrite"} : Json{"write"}}};
 } catch (const BadInput& error) {
@@ -254,7 +286,9 @@ Json Views::data_breakpoint_info(const Json& arguments) try {
 std::pair<Focus, std::string> Views::watched_by(const std::string& data_id, const Shape& shape) {
   const auto [thread, rest] = split_once(data_id, ' ');
   const auto [frame, expression] = split_once(rest, ' ');
-  return {{thread_with(parse_number<int64_t>(thread).value_or(0), shape), parse_number<uint32_t>(frame).value_or(0)},
+  const auto [call, inlined] = split_once(frame, '.');
+  return {{thread_with(parse_number<int64_t>(thread).value_or(0), shape), parse_number<uint32_t>(call).value_or(0),
+           parse_number<uint32_t>(inlined).value_or(0)},
           std::string(expression)};
 }
 

@@ -26,9 +26,10 @@ ThreadGroup group_of(machine::Block& block, uint32_t thread);
 /// "running", "ready", "waiting for barrier 0, which 1 of 2 warps have reached".
 std::string describe_state(const ThreadGroup& group);
 /// For `info lanes`: a line for each group of the warp's lanes, with its line and state. A star marks the view's.
-std::string format_divergence(const ThreadView& view);
+/// With `in_source`, the line is the user's innermost, and no line of PTX is named.
+std::string format_divergence(const ThreadView& view, bool in_source = false);
 /// For `info warps`: those lines for the whole block. Neighbouring warps with equal lines share them.
-std::string format_warps(const ThreadView& view);
+std::string format_warps(const ThreadView& view, bool in_source = false);
 
 /// `position`, and the calls that led there.
 std::vector<machine::Position> call_stack(machine::Position position);

@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "debug/inspect/thread_groups.h"
+#include "support/source_frame.h"
+#include "support/source_names.h"
 
 namespace ptxrun::debug {
 namespace {
@@ -12,17 +14,29 @@ using machine::Lanes;
 using machine::Position;
 using State = ThreadGroup::State;
 
-std::string format_location(Position position) {
+std::string format_source_location(Position position) {
+  std::vector<SourceFrame> frames;
+  for (const Position call : call_stack(position))
+    std::ranges::copy(machine::frame_at(call).source_frames, std::back_inserter(frames));
+  const SourceFrame* const own = own_frame_among(frames);
+  if (own == nullptr) return "in " + display_name(position.activation->code->function->name);
+  return own->short_place() + (own != &frames.back() ? " in " + display_name(own->function) : "");
+}
+
+std::string format_location(Position position, bool in_source) {
+  if (in_source) return format_source_location(position);
   const Fault::Frame frame = machine::frame_at(position);
   const std::string inside = position.activation->caller != nullptr ? " in " + frame.function : "";
   if (position.op().instruction == nullptr) return "the end of " + frame.function;
-  return fmt::format("line {}{}{}", frame.line, inside, frame.source.empty() ? "" : " (" + frame.source + ")");
+  const SourceFrame* const own = own_frame_among(frame.source_frames);
+  return fmt::format("line {}{}{}", frame.line, inside,
+                     own == nullptr || own->is_approximate ? "" : " (" + own->place() + ")");
 }
 
 /// "lanes 0-15", "line 12", "running".
 using Row = std::vector<std::string>;
 
-std::vector<Row> rows_of(const std::vector<ThreadGroup>& groups, uint32_t warp) {
+std::vector<Row> rows_of(const std::vector<ThreadGroup>& groups, uint32_t warp, bool in_source) {
   std::vector<const ThreadGroup*> current;
   for (const ThreadGroup& group : groups) {
     if (group.threads[warp] != 0) current.push_back(&group);
@@ -32,7 +46,8 @@ std::vector<Row> rows_of(const std::vector<ThreadGroup>& groups, uint32_t warp) 
   for (const ThreadGroup* group : current) {
     const Lanes lanes = group->threads[warp];
     rows.push_back({fmt::format("lane{} {}", machine::count(lanes) > 1 ? "s" : "", machine::format_lanes(lanes)),
-                    group->state == State::kExited ? "" : format_location(group->position), describe_state(*group)});
+                    group->state == State::kExited ? "" : format_location(group->position, in_source),
+                    describe_state(*group)});
   }
   return rows;
 }
@@ -61,9 +76,9 @@ size_t chosen_row(const std::vector<ThreadGroup>& groups, const ThreadView& view
 
 }  // namespace
 
-std::string format_divergence(const ThreadView& view) {
+std::string format_divergence(const ThreadView& view, bool in_source) {
   const std::vector<ThreadGroup> groups = groups_of(*view.block);
-  const std::vector<Row> table = rows_of(groups, view.warp());
+  const std::vector<Row> table = rows_of(groups, view.warp(), in_source);
   std::vector<Position> positions;
   for (const ThreadGroup& each : groups) {
     const bool counts = each.threads[view.warp()] != 0 && each.state != State::kExited;
@@ -75,14 +90,14 @@ std::string format_divergence(const ThreadView& view) {
   return fmt::format("Warp {} {}.\n{}", view.warp(), summary, format_table(table, chosen_row(groups, view)));
 }
 
-std::string format_warps(const ThreadView& view) {
+std::string format_warps(const ThreadView& view, bool in_source) {
   const std::vector<ThreadGroup> groups = groups_of(*view.block);
   const uint32_t warps = view.grid->config.warps_per_block();
   std::vector<Row> table;
   size_t chosen = 0;
   for (uint32_t first = 0, end = 1; first < warps; first = end++) {
-    const std::vector<Row> rows = rows_of(groups, first);
-    while (end < warps && rows_of(groups, end) == rows) ++end;
+    const std::vector<Row> rows = rows_of(groups, first, in_source);
+    while (end < warps && rows_of(groups, end, in_source) == rows) ++end;
     if (view.warp() >= first && view.warp() < end) chosen = table.size() + chosen_row(groups, view);
     const std::string name =
         end - first > 1 ? fmt::format("warps {}-{}", first, end - 1) : fmt::format("warp {}", first);

@@ -49,7 +49,7 @@ class Inspector {
 
   void inspect(const CUfunc_st& function, const KernelCall& call) {
     ++launches_;
-    if (choice_.takes(function.name)) take(function, call);
+    if ((folder_ || debugger_.is_attached()) && choice_.takes(function.name)) take(function, call);
     // Only the sanitizer follows what kernels write.
     if (function.module->options.observed) return;
     for (const auto* allocation : device_memory().list())
@@ -68,19 +68,17 @@ class Inspector {
     std::optional<TemporaryFolder> temporary;
     const std::filesystem::path file = folder_ ? folder_->add(snapshot, title, compiler_in_environment())
                                                : capture::CaseFolder(temporary.emplace().path()).add(snapshot, title);
-    if (!debugger_.empty()) {
-      std::fflush(stdout);
-      complain(fmt::format("debugging {}: {}<<<{}, {}>>>; the program goes on when you quit", launch,
-                           capture::short_name_of(function.name), coordinates(call.grid), coordinates(call.block)));
-    }
     for (const std::string& warning : snapshot.warnings)
       complain(fmt::format("warning: {}: {}", folder_ ? file.string() : launch, warning));
-    if (!debugger_.empty()) capture::run_debugger(debugger_, file);
+    if (!debugger_.is_attached()) return;
+    std::fflush(stdout);
+    debugger_.debug(file, fmt::format("{}: {}<<<{}, {}>>>", launch, capture::short_name_of(function.name),
+                                      coordinates(call.grid), coordinates(call.block)));
   }
 
   capture::LaunchChoice choice_;
   std::optional<capture::CaseFolder> folder_;
-  std::vector<std::string> debugger_ = debugger_command();
+  capture::Debugger debugger_{debugger_command()};
   uint64_t launches_ = 0;
 };
 
