@@ -4,8 +4,8 @@
 #include <regex>
 
 #include "tests/common/kernels.h"
-#include "tests/common/shell.h"
 #include "tests/common/tensor_example.h"
+#include "tests/debug/session_test.h"
 
 namespace ptxrun::testing {
 namespace {
@@ -48,28 +48,13 @@ again: .loc 1 3 0
 }
 )";
 
-class Debugger : public ::testing::Test, public Scratch {
+class Debugger : public SessionTest {
  protected:
   Debugger() {
     write("sums.ptx", kSums);
     write("sums.cu", "first\r\nsecond\r\nthird\r\nfourth");
   }
 
-  /// Each of `parts` must come after the one before it.
-  std::string expect(const std::string& launch, std::string_view commands, const std::vector<std::string>& parts,
-                     int status = 0) const {
-    write("script", commands);
-    const Finished finished = run("ptxrun debug " + launch + " --batch <script 2>&1");
-    EXPECT_EQ(finished.status, status) << finished.out;
-    size_t at = 0;
-    for (const std::string& part : parts) {
-      at = finished.out.find(part, at);
-      EXPECT_NE(at, std::string::npos) << "no '" << part << "' at its place in:\n" << finished.out;
-      if (at == std::string::npos) break;
-      at += part.size();
-    }
-    return finished.out;
-  }
   std::string expect_of(std::string_view body, const std::string& flags, std::string_view commands,
                         const std::vector<std::string>& parts, int status = 0) const {
     write("k.ptx", kernel_with(body));
