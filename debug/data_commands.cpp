@@ -32,11 +32,11 @@ void examine(Console& console, std::string_view arguments) {
       console.session.focus(), std::string(arguments));
 }
 
+template <bool IsDefined>
 void show_type(Console& console, std::string_view expression) {
-  const auto type_of = [](const ThreadView& view, const std::string& text) {
-    return Expression(text).evaluate(view).type.name();
-  };
-  console.out << "type = " << console.ask(type_of, std::string(required(expression, "an expression"))) << '\n';
+  const auto ask = [](const ThreadView& view, const std::string& text) { return describe_type(view, text, IsDefined); };
+  const std::string type = console.ask(ask, std::string(required(expression, "an expression or a type")));
+  console.out << "type = " << type << '\n';
 }
 
 void display(Console& console, std::string_view arguments) {
@@ -76,7 +76,7 @@ void info(Console& console, std::string_view arguments) {
 const Commands& settings() {
   static const Commands commands = joined(
       {
-          {"variable var", "TARGET = VALUE", "Change a register or memory; 'variable' may be left out",
+          {"variable var", "TARGET = VALUE", "Change a variable, a register or memory; 'variable' may be left out",
            [](Console& console, std::string_view rest) { assign(console, rest); }, Command::Takes::kExpression},
       },
       session_settings());
@@ -90,10 +90,17 @@ const Commands& data_commands() {
        "Show a value: /x in hexadecimal, /f32 as a type, /w for the warp, /m as a matrix", print_value, kExpression},
       {"x", "[/FORMAT] ADDRESS", "Show memory of any state space: x/4f32 y, x/8xw shared 0x400", examine, kExpression,
        Command::OnEnter::kGoOn},
-      {"whatis ptype", "EXPRESSION", "Show a value's type", show_type, kExpression},
+      {"whatis", "EXPRESSION | TYPE", "Show a value's type", show_type<false>, kExpression},
+      {"ptype", "EXPRESSION | TYPE", "The same, with its members", show_type<true>, kExpression},
       {"display disp", "[/FORMAT] [EXPRESSION]", "Print it at every stop", display, kExpression},
       {"undisplay", "[N...]", "Stop that", undisplay},
-      {"set", "TARGET = VALUE | SETTING", "Change a register, memory or a setting", set, kExpression, {}, settings},
+      {"set",
+       "TARGET = VALUE | SETTING",
+       "Change a variable, a register, memory or a setting",
+       set,
+       kExpression,
+       {},
+       settings},
       {"info i", "TOPIC", "Show breakpoints, registers, threads and more", info, kNothing, {}, info_commands},
   };
   return commands;

@@ -6,14 +6,24 @@
 
 #include "debug/inspect/memory.h"
 #include "debug/inspect/named_values.h"
+#include "debug/inspect/source_places.h"
 #include "debug/inspect/thread_groups.h"
+#include "interp/dwarf/declarations.h"
 #include "interp/machine/addressing.h"
 #include "interp/machine/cluster.h"
 #include "interp/observe/area.h"
 
 namespace ptxrun::debug {
 
-PTXRUN_WIRE_MEMBERS(Value, type, bits, lvalue, parts, origin)
+PTXRUN_WIRE_MEMBERS(Value, type, bits, lvalue, parts, origin, held, is_lost)
+
+namespace {
+
+bool declares(const ir::Function& function, const ir::Register& reg) {
+  return reg.index < function.registers.size() && &function.registers[reg.index] == &reg;
+}
+
+}  // namespace
 
 Cell register_cell(const ir::Register& reg, ThreadId thread, uint32_t depth) {
   return {Space::kRegister, 0, isa::bytes_of(reg.type), thread, &reg, reg.module_scope ? 0 : depth};
@@ -21,9 +31,7 @@ Cell register_cell(const ir::Register& reg, ThreadId thread, uint32_t depth) {
 
 Bytes read_register(const machine::Kernel& kernel, const machine::Activation& call, const Cell& cell) {
   const ir::Register& reg = *cell.reg;
-  const auto& declared = call.code->function->registers;
-  if (!reg.module_scope && (call.depth != cell.depth || reg.index >= declared.size() || &declared[reg.index] != &reg))
-    return {};
+  if (!reg.module_scope && (call.depth != cell.depth || !declares(*call.code->function, reg))) return {};
   Bytes bytes;
   append_bits(bytes, call.registers.read(kernel.slot_of(reg, *call.code), cell.owner.thread) >> 8 * cell.address,
               cell.size);
@@ -128,6 +136,25 @@ std::string Inferior::name_of(const Cell& cell) {
   if (!symbol) return fmt::format("{} [{:#x}]", isa::name_of(cell.space), cell.address);
   return fmt::format("{} [{}{}]", isa::name_of(cell.space), symbol->name,
                      symbol->offset != 0 ? fmt::format("+{}", symbol->offset) : "");
+}
+
+std::optional<std::string> Inferior::source_name_of(const Cell& cell) {
+  if (cell.is_register()) {
+    // A register belongs to one function, whose call may be yet to begin.
+    for (const machine::Code& code : grid->config.kernel.functions) {
+      if (!declares(*code.function, *cell.reg)) continue;
+      if (const auto* variable = variable_in(*cell.reg, *code.function, symbols)) return variable->name;
+    }
+    return std::nullopt;
+  }
+  if (cell.space == Space::kTensor) return name_of(cell);
+  const ThreadView from = cell.is_in_block() ? view({cell.owner}) : ThreadView{&symbols, grid};
+  const MemoryRange range{cell.space, cell.address, cell.size, cell.owner.thread};
+  if (auto expression = source_expression_for(from, range)) return expression;
+  if (cell.space == Space::kLocal || cell.space == Space::kParam) return std::nullopt;
+  std::string name = name_of(cell);
+  if (const auto symbol = symbolize(from, range)) replace_all(name, symbol->name, variable_name(symbol->name));
+  return name;
 }
 
 Bytes Inferior::read(const Cell& cell) {

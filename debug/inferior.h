@@ -56,6 +56,8 @@ struct Inferior {
   std::span<std::byte> memory_of(const Cell& cell) const;
   /// "%r1", "shared [tile+8]", "tmem(5, 3)"
   std::string name_of(const Cell& cell);
+  /// "sum", "tile[2][3]". Nothing for a temporary of the compiler's.
+  std::optional<std::string> source_name_of(const Cell& cell);
 
   /// Empty while the cell does not exist.
   Bytes read(const Cell& cell);

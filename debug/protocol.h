@@ -102,7 +102,9 @@ struct Breakpoint {
   struct Scope {
     ThreadId thread;
     uint32_t depth = 0;
-    uint32_t inlined = 0;  ///< As in a Frame.
+    Frame frame = {};  ///< Where its names were looked up.
+    bool follows_steps =
+        false;  ///< It has variables of the source, which move, so each step of the thread may change it.
   };
 
   uint32_t id = 0;

@@ -21,14 +21,36 @@ Breakpoint& Session::add_watchpoint(const std::string& expression, Breakpoint::K
   const auto bind = [](Inferior& inferior, Focus from, Breakpoint made) {
     const ThreadView view = inferior.view(from);
     const Expression parsed(made.text);
-    made.watched = inferior.cells_of(view, parsed.evaluate(view));
-    if (!made.watched.empty()) return made;
-    made.computed_in = {from.thread, view.position.activation != nullptr ? view.position.activation->depth : 0};
-    for (const Lvalue& each : parsed.lvalues_read(view)) made.watched.push_back({inferior.cell_of(view, each), {}});
+    const NameContext names = view.names();
+    Breakpoint::Scope scope{from.thread,
+                            view.position.activation != nullptr ? view.position.activation->depth : 0,
+                            {names.function, names.instruction, names.inlined}};
+    const bool uses_source = view.position.activation != nullptr && parsed.uses_source(view);
+    try {
+      const Value value = parsed.evaluate(view);
+      made.watched = inferior.cells_of(view, value);
+      // The memory of a call's frame is another's once the call has returned.
+      const auto stays = [&](const TypedCell& each) {
+        return !each.cell.is_register() && (each.cell.space != Space::kLocal || scope.depth == 0);
+      };
+      if (!made.watched.empty() && value.type.bit_width == 0 &&
+          (!uses_source || std::ranges::all_of(made.watched, stays)))
+        return made;
+      made.watched.clear();
+      for (const Lvalue& each : parsed.lvalues_read(view)) {
+        if (!uses_source || std::holds_alternative<MemoryRange>(each))
+          made.watched.push_back({inferior.cell_of(view, each), {}});
+      }
+    } catch (const OptimizedOut&) {
+      if (!uses_source) throw;
+    }
+    scope.follows_steps = uses_source;
+    made.computed_in = scope;
     return made;
   };
   const Breakpoint made = query(bind, focus_, Breakpoint{.kind = kind, .text = expression});
-  if (made.watched.empty()) throw BadInput(fmt::format("'{}' depends on no register and no memory", expression));
+  if (made.watched.empty() && !made.computed_in->follows_steps)
+    throw BadInput(fmt::format("'{}' depends on no register and no memory", expression));
   if (kind != Breakpoint::Kind::kWrite && std::ranges::all_of(made.watched, &Cell::is_register, &TypedCell::cell))
     throw BadInput("reads can be watched only in memory");
   return add(made, condition);
@@ -43,7 +65,8 @@ Breakpoint& Session::add(Breakpoint breakpoint, std::string_view condition) {
 void Session::set_condition(Breakpoint& breakpoint, std::string_view condition) const {
   const auto check = [](const ThreadView& view, const std::string& text, const std::vector<Frame>& locations) {
     const Expression parsed(text);
-    for (const Frame& frame : locations) parsed.check_names(*view.symbols, *frame.function, frame.instruction);
+    for (const Frame& frame : locations)
+      parsed.check_names(*view.symbols, {frame.function, frame.instruction, frame.inlined});
   };
   const std::string text(trim(condition));
   if (!text.empty())

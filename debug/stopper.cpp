@@ -213,8 +213,7 @@ void Stopper::on_return(const machine::Step& step, const machine::CallSite& /*ca
       !inferior_.holds(step.block, step.threads, request_->thread))
     return;
   const ThreadView view = inferior_.view_here(step.block, request_->thread.thread);
-  for (const ir::Parameter& result : callee.code->function->signature.results)
-    result_ += "Value returned is " + print(view, result.name);
+  result_ += print_results(view);
 }
 
 void Stopper::on_exit(machine::Block& block, const machine::ThreadSet& threads) {

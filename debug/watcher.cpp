@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "debug/inspect/memory.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
@@ -12,9 +13,21 @@ using Kind = Breakpoint::Kind;
 /// Up to this size, memory is compared at every tick, which also shows the writes that have no event.
 constexpr uint64_t kMaxAlwaysCompared = 256;
 
+/// What a change is shown as: a number, or a record of the source.
 ValueType element_type(ValueType type) {
-  while (!type.is_scalar() && !type.is_pointer()) type = type.element();
+  while (!type.is_scalar() && !type.is_pointer() && !type.is_record()) type = type.element();
   return type;
+}
+
+/// "element 5", or for an array of arrays "element [1][2]".
+std::string element_name(const ValueType& array, uint64_t offset, uint64_t element_size) {
+  if (!array.element().is_array()) return "element " + std::to_string(offset / element_size);
+  std::string name = "element ";
+  for (ValueType type = array; type.is_array(); type = type.element()) {
+    name += '[' + std::to_string(offset / type.element().size()) + ']';
+    offset %= type.element().size();
+  }
+  return name;
 }
 
 }  // namespace
@@ -35,16 +48,31 @@ void Watcher::refresh() {
   computed_ = compute();
 }
 
+void Watcher::recompute() {
+  // A variable that is out of reach for a while still has its last value.
+  if (std::optional<std::string> now = compute(); now || !follows_steps()) computed_ = std::move(now);
+}
+
 std::optional<std::string> Watcher::compute() try {
   if (!expression_) return std::nullopt;
-  const ThreadView view = inferior_.view_at_depth(watchpoint_.computed_in->thread, watchpoint_.computed_in->depth);
-  return format(view, expression_->evaluate(view));
+  const Breakpoint::Scope& scope = *watchpoint_.computed_in;
+  ThreadView view = inferior_.view_at_depth(scope.thread, scope.depth);
+  if (follows_steps()) {
+    if (view.function() != scope.frame.function) return std::nullopt;
+    std::tie(view.names_at, view.inlined) = std::pair(scope.frame.instruction, scope.frame.inlined);
+  }
+  const Value value = expression_->evaluate(view);
+  return value.is_lost ? std::nullopt : std::optional(format(view, value));
 } catch (const BadInput&) {
   return std::nullopt;  // Its thread is not in that call now.
 }
 
 void Watcher::before(const machine::Step& step) {
   last_run_ = {{inferior_.index_of(step.block), inferior_.running().first_thread()}, inferior_.frame(), inferior_.tick};
+  if (follows_steps() && inferior_.is_about_to_run(watchpoint_.computed_in->thread)) {
+    last_step_ = {watchpoint_.computed_in->thread, inferior_.frame(), inferior_.tick};
+    has_stepped_ = true;
+  }
   for (Watched& watched : watched_) {
     if (!watched.cell.is_register() || !inferior_.is_about_to_run(watched.cell.owner)) continue;
     watched.last_run = {watched.cell.owner, inferior_.frame(), inferior_.tick};
@@ -52,7 +80,7 @@ void Watcher::before(const machine::Step& step) {
     if (now.empty() || now == watched.old) continue;
     // A new call has begun, with whatever its registers held.
     watched.old = watched.latest = std::move(now);
-    computed_ = compute();
+    recompute();
   }
 }
 
@@ -143,7 +171,7 @@ std::optional<Watcher::Change> Watcher::take_change(bool rereads_registers, cons
         watched.cell.is_register() ? watched.latest : inferior_.memory_of(watched.cell);
     if (watched.old.size() != now.size()) {
       watched.old.assign(now.begin(), now.end());
-      computed_ = compute();
+      recompute();
     }
     const auto examine = [&](const Access& access, bool is_access) {
       const std::span seen = now.subspan(access.offset, access.size);
@@ -164,6 +192,9 @@ std::optional<Watcher::Change> Watcher::take_change(bool rereads_registers, cons
     }
     watched.accesses.clear();
   }
+  const bool may_differ = std::exchange(has_stepped_, false) || rereads_registers;
+  if (may_differ && last_step_ && !first && watchpoint_.kind != Kind::kRead)
+    first = computed_change(*last_step_, std::nullopt, admits);
   return first;
 }
 
@@ -176,23 +207,31 @@ void Watcher::keep_last_writes(std::vector<Access>& accesses) {
   std::erase_if(accesses, [](const Access& each) { return each.size == 0; });
 }
 
+std::optional<Watcher::Change> Watcher::computed_change(const Execution& execution, std::optional<bool> is_read,
+                                                        const Admits& admits) {
+  std::optional<std::string> now = compute();
+  if (!now && follows_steps()) return std::nullopt;
+  std::optional<std::string> old = std::exchange(computed_, std::move(now));
+  if (!old && follows_steps()) old = kOptimizedOut;
+  const bool counts = old && computed_ && (old != computed_ || (is_read && watchpoint_.kind != Kind::kWrite));
+  if (!counts || !admits(execution.thread)) return std::nullopt;
+  return Change{execution, "", *old, *computed_, is_read.value_or(false)};
+}
+
 std::optional<Watcher::Change> Watcher::describe(const Watched& watched, std::span<const std::byte> now,
                                                  const Access& access, uint64_t offset, const Admits& admits) {
-  if (expression_) {
-    const std::optional<std::string> old = std::exchange(computed_, compute());
-    const bool counts = old && computed_ && (old != computed_ || watchpoint_.kind != Kind::kWrite);
-    if (!counts || !admits(access.execution.thread)) return std::nullopt;
-    return Change{access.execution, "", *old, *computed_, access.is_read};
-  }
+  if (expression_) return computed_change(access.execution, access.is_read, admits);
   if (!admits(access.execution.thread)) return std::nullopt;
   const ValueType type = element_type(watched.type);
   const uint64_t index = (access.offset + offset) / type.size();
   const auto value_in = [&](std::span<const std::byte> bytes) {
     const std::span element = bytes.subspan(index * type.size());
-    return format({&inferior_.symbols, inferior_.grid},
-                  {type, load_bits(element.first(std::min<size_t>(type.size(), element.size())))});
+    const std::span own = element.first(std::min<size_t>(type.size(), element.size()));
+    return format({&inferior_.symbols, inferior_.grid}, type.source != nullptr
+                                                            ? value_from(type, HeldBytes(own.begin(), own.end()))
+                                                            : Value{type, load_bits(own)});
   };
-  const std::string part = watched.type.is_array() ? "element " + std::to_string(index)
+  const std::string part = watched.type.is_array() ? element_name(watched.type, access.offset + offset, type.size())
                            : watched_.size() > 1   ? inferior_.name_of(watched.cell)
                                                    : "";
   return Change{access.execution, part, value_in(watched.old), value_in(now), access.is_read};

@@ -67,7 +67,11 @@ class Watcher {
   /// Describes the change to the element at `offset` in the access.
   std::optional<Change> describe(const Watched& watched, std::span<const std::byte> now, const Access& access,
                                  uint64_t offset, const Admits& admits);
+  /// Evaluates the expression again. `is_read` is nothing unless that is because of an access.
+  std::optional<Change> computed_change(const Execution& execution, std::optional<bool> is_read, const Admits& admits);
   std::optional<std::string> compute();
+  void recompute();
+  bool follows_steps() const { return watchpoint_.computed_in && watchpoint_.computed_in->follows_steps; }
 
   Inferior& inferior_;
   const Breakpoint& watchpoint_;
@@ -75,6 +79,8 @@ class Watcher {
   Execution last_run_;
   std::optional<Expression> expression_;
   std::optional<std::string> computed_;
+  std::optional<Execution> last_step_;  ///< Of the thread whose steps are followed.
+  bool has_stepped_ = false;
 };
 
 }  // namespace ptxrun::debug

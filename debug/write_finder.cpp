@@ -89,9 +89,10 @@ void WriteFinder::on_load(const Executor& executor, const machine::WarpAccess& a
     const auto earlier = std::find_if(updated_.rbegin(), updated_.rend(),
                                       [&](const auto& each) { return each.first == access.at[lane]; });
     if (earlier != updated_.rend()) {
-      return wrote(executor, fmt::format("got what thread {} had just left in {}",
-                                         coordinates(inferior_.grid->config.threads.position_of(earlier->second)),
-                                         inferior_.name_of(*piece_at(executor, access.at[lane], access.size).cell)));
+      return wrote(executor,
+                   fmt::format("got what thread {} had just left in {}",
+                               coordinates(inferior_.grid->config.threads.position_of(earlier->second)),
+                               name_of(*piece_at(executor, access.at[lane], access.size).cell).value_or("it")));
     }
     from = {piece_at(executor, access.at[lane], access.size)};
   }
@@ -211,26 +212,34 @@ Uint128 WriteFinder::value_of(const Executor& executor, const ir::Register& reg)
   return load_bits(read_register(inferior_.grid->config.kernel, call, register_cell(reg, id_of(executor), call.depth)));
 }
 
+std::optional<std::string> WriteFinder::name_of(const Cell& cell) const {
+  return is_in_source_ ? inferior_.source_name_of(cell) : inferior_.name_of(cell);
+}
+
 std::string WriteFinder::describe_inputs(const Executor& executor) const {
   constexpr size_t kMaxShown = 8;
   std::vector<std::string> inputs;
   for (const ir::Operand& operand : executor.instruction().operands) {
     if (operand.is_destination() && !operand.form->has(isa::OperandForm::kRead)) continue;
     for (const ir::Value& value : operand.values) {
+      const bool is_address = operand.form->kind == isa::OperandForm::Kind::kAddress;
+      if (is_in_source_ && is_address) continue;
+      // The instruction is not shown then, so its constants are.
+      if (is_in_source_ && value.kind == ir::Value::Kind::kConstant)
+        inputs.push_back(format_value(operand.type, value.bits));
       if (value.reg == nullptr) continue;
-      const bool is_typed = operand.form->kind != isa::OperandForm::Kind::kAddress &&
-                            isa::bits_of(operand.type) == isa::bits_of(value.reg->type);
+      const bool is_typed = !is_address && isa::bits_of(operand.type) == isa::bits_of(value.reg->type);
       const Type type = is_typed && !isa::is_bits(operand.type) ? operand.type : value.reg->type;
-      const std::string input =
-          fmt::format("{} = {}", value.reg->name, format_value(type, value_of(executor, *value.reg)));
-      if (std::ranges::count(inputs, input) == 0) inputs.push_back(input);
+      const std::optional<std::string> name = name_of(register_cell(*value.reg, id_of(executor), 0));
+      const std::string input = (name ? *name + " = " : "") + format_value(type, value_of(executor, *value.reg));
+      if (!name || std::ranges::count(inputs, input) == 0) inputs.push_back(input);
     }
   }
   if (inputs.size() > kMaxShown) {
     inputs.resize(kMaxShown);
     inputs.emplace_back("...");
   }
-  return inputs.empty() ? "" : fmt::format(", with {}", fmt::join(inputs, ", "));
+  return inputs.empty() ? "" : fmt::format("{} {}", is_in_source_ ? " from" : ", with", fmt::join(inputs, ", "));
 }
 
 WriteFinder::Pieces WriteFinder::pieces_of(const Executor& executor, const ir::Operand* operand) const {
@@ -292,8 +301,12 @@ void WriteFinder::moved(const Executor& executor, std::string_view verb, const P
                            : source.size == 1        ? fmt::format("byte {} of it", first)
                                                      : fmt::format("bytes {}-{} of it", first, first + source.size - 1);
   const bool is_anothers = source.is_register() && source.owner != id_of(executor);
-  wrote(executor, fmt::format("{} {} from {}{}", verb, what, inferior_.name_of(source),
-                              is_anothers ? fmt::format(" of lane {}", source.owner.thread % kWarpSize) : ""));
+  const std::string lane = is_anothers ? fmt::format("lane {}", source.owner.thread % kWarpSize) : "";
+  const std::optional<std::string> name = name_of(source);
+  // Loads, stores and moves of registers are all assignments in the source.
+  if (is_in_source_ && is_one_of(verb, {"loaded", "stored", "copied"})) verb = name ? "copied" : "got";
+  const std::string origin = name ? *name + (is_anothers ? " of " + lane : "") : lane;
+  wrote(executor, fmt::format("{} {}{}", verb, what, origin.empty() ? "" : " from " + origin));
   found->source = source;
   found->source_value = inferior_.read(source);
 }

@@ -10,9 +10,9 @@ namespace ptxrun::debug {
 /// block or call that the cell belongs to.
 class WriteFinder final : public Monitor {
  public:
-  /// `value` is what the cell is known to hold afterward.
-  WriteFinder(Inferior& inferior, const Cell& cell, Bytes value)
-      : inferior_(inferior), cell_(cell), value_(std::move(value)) {}
+  /// `value` is what the cell is known to hold afterward. With `is_in_source`, messages name no register.
+  WriteFinder(Inferior& inferior, const Cell& cell, Bytes value, bool is_in_source)
+      : inferior_(inferior), cell_(cell), value_(std::move(value)), is_in_source_(is_in_source) {}
 
   void on_block_start(machine::Block& block) override;
   void before(const machine::Site& site, const machine::Step& step) override;
@@ -50,6 +50,7 @@ class WriteFinder final : public Monitor {
   Piece piece_at(const Executor& executor, const std::byte* at, uint64_t size) const;
   const ir::Operand* moved_operand(const Executor& executor) const;
   Uint128 value_of(const Executor& executor, const ir::Register& reg) const;
+  std::optional<std::string> name_of(const Cell& cell) const;
   std::string describe_inputs(const Executor& executor) const;
 
   void on_load(const Executor& executor, const machine::WarpAccess& access);
@@ -72,6 +73,7 @@ class WriteFinder final : public Monitor {
   Inferior& inferior_;
   Cell cell_;
   Bytes value_;
+  bool is_in_source_;
   /// The addresses that the atomic instruction being run has updated so far, and for which threads.
   std::vector<std::pair<const std::byte*, uint32_t>> updated_;
 };

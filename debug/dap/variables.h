@@ -10,8 +10,11 @@ enum class Children : uint8_t {
   kNone,
   // Of an expression.
   kElements,
+  kMembers,  ///< Of a record, or of what a pointer points to.
   kLanes,
   // Of a frame.
+  kSourceLocals,
+  kSourceArguments,
   kRegisters,
   kParameters,
   kVariables,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "debug/inspect/expression.h"
+#include "debug/inspect/listings.h"
 #include "debug/inspect/memory.h"
 #include "interp/launch/values.h"
 
@@ -137,12 +138,17 @@ Json Views::scopes(const Json& arguments) {
                 {"presentationHint", hint},
                 {"expensive", false}};
   };
-  Json scopes = {scope("Registers", Children::kRegisters, "registers"),
-                 scope("Parameters", Children::kParameters, "arguments"),
-                 scope("Local and shared", Children::kVariables, "locals"),
-                 scope("Buffers and globals", Children::kGlobals, "globals"),
-                 scope("Special registers", Children::kSpecialRegisters, "registers"),
-                 scope("Warp", Children::kDivergence, "warp")};
+  const bool is_in_source = session_.ask(focus, [](const ThreadView& view) { return has_source_frame(view); });
+  Json scopes = is_in_source ? Json{scope("Locals", Children::kSourceLocals, "locals"),
+                                    scope("Arguments", Children::kSourceArguments, "arguments"),
+                                    scope("Buffers and globals", Children::kGlobals, "globals"),
+                                    scope("Registers", Children::kRegisters, "registers")}
+                             : Json{scope("Registers", Children::kRegisters, "registers"),
+                                    scope("Parameters", Children::kParameters, "arguments"),
+                                    scope("Local and shared", Children::kVariables, "locals"),
+                                    scope("Buffers and globals", Children::kGlobals, "globals")};
+  scopes.push_back(scope("Special registers", Children::kSpecialRegisters, "registers"));
+  scopes.push_back(scope("Warp", Children::kDivergence, "warp"));
   const auto has_tensor_memory = [](const ThreadView& view) {
     return view.block != nullptr && view.block->tensor_memory.is_in_use();
   };
@@ -240,6 +246,7 @@ Json Views::data_breakpoint_info(const Json& arguments) try {
                                        : std::pair(focus_in(arguments), arguments.at("name").get<std::string>());
   const auto is_in_memory = [](const ThreadView& view, const std::string& text) {
     const std::vector<Lvalue> lvalues = Expression(text).lvalues_read(view);
+    if (lvalues.empty() && Expression(text).uses_source(view)) return false;
     if (lvalues.empty()) throw BadInput(fmt::format("'{}' depends on no register and no memory", text));
     return std::holds_alternative<MemoryRange>(lvalues.back());
   };

@@ -1,2 +1,2 @@
-ptxrun_layer(inspect USES interpreter)
+ptxrun_layer(inspect USES interpreter dwarf)
 ptxrun_compile_together(ptxrun_inspect -O1)

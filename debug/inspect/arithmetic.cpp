@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "debug/inspect/source_types.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
@@ -21,11 +22,16 @@ bool is_address(const Value& value) { return value.type.is_array() || value.type
 Type bits_type(Type type) { return isa::type_with(TypeKind::kBits, std::max(padded_bits(type), 8U)); }
 
 void require_number(const Value& value) {
+  if (value.is_lost) throw OptimizedOut();
+  if (value.type.is_record())
+    throw BadInput(fmt::format("a {} is not one number: choose a member; the source's operators cannot be called",
+                               value.type.name()));
   if (!value.type.is_scalar() && !is_address(value))
     throw BadInput(fmt::format("a {} is not one number: choose a component, as in .x or [0]", value.type.name()));
 }
 
 double real_of(const Value& value) {
+  require_number(value);
   if (holds_real(value)) return to_double(value.type.scalar, value.bits);
   return isa::is_signed(value.type.scalar) ? static_cast<double>(integer_of(value))
                                            : static_cast<double>(static_cast<Uint128>(integer_of(value)));
@@ -113,7 +119,7 @@ Value apply_to_integers(Operator op, const Value& a, const Value& b) {
 }
 
 Value offset_pointer(Operator op, const Value& pointer, const Value& other) {
-  const auto stride = static_cast<int64_t>(pointer.type.element().size());
+  const auto stride = std::max<int64_t>(static_cast<int64_t>(pointer.type.element().size()), 1);
   if (op == kSubtract && is_address(other))
     return scalar(Type::kS64, static_cast<int64_t>(pointer.bits - decayed(other).bits) / stride);
   if (is_address(other)) throw BadInput("two pointers cannot be added");
@@ -124,7 +130,10 @@ Value offset_pointer(Operator op, const Value& pointer, const Value& other) {
 }  // namespace
 
 Value decayed(const Value& value) {
-  return value.type.is_array() ? pointer_to(value.type.element(), std::get<MemoryRange>(*value.lvalue)) : value;
+  if (!value.type.is_array()) return value;
+  if (value.is_lost) throw OptimizedOut();
+  if (!value.lvalue) throw BadInput("only an array in memory has an address");
+  return pointer_to(value.type.element(), std::get<MemoryRange>(*value.lvalue));
 }
 
 bool is_true(const Value& value) { return holds_real(value) ? real_of(value) != 0 : integer_of(value) != 0; }
@@ -142,6 +151,7 @@ Int128 integer_of(const Value& value) {
 }
 
 MemoryRange range_at(const Value& value, uint32_t thread) {
+  require_number(value);
   const Value target = decayed(value);
   if (target.type.is_pointer()) return {target.type.space, static_cast<uint64_t>(target.bits), 0, thread};
   const auto address = static_cast<uint64_t>(integer_of(target));
@@ -164,7 +174,13 @@ Value convert(const Value& value, Type type) {
   return scalar(type, from_double(type, real_of(value)));
 }
 
+Value convert(const Value& value, const ValueType& type) {
+  const bool is_bool = type.declared != nullptr && underlying(type)->kind == dwarf::SourceType::Kind::kBool;
+  return {type, convert(value, is_bool ? Type::kPred : type.is_pointer() ? Type::kU64 : type.scalar).bits};
+}
+
 Value apply(Operator op, const Value& a) {
+  require_number(a);
   if (op == kNot) return truth(!is_true(a));
   if (op == kComplement) return scalar(promoted(a), ~operand_of(a));
   Value negated = holds_real(a) ? scalar(a.type.scalar, from_double(a.type.scalar, -real_of(a)))

@@ -22,6 +22,8 @@ Int128 integer_of(const Value& value);
 MemoryRange range_at(const Value& value, uint32_t thread);
 /// A cast. It keeps the number, unless either type is only bits or is packed: then it keeps the bits.
 Value convert(const Value& value, Type type);
+/// The same, to a scalar or a pointer that may be of the source.
+Value convert(const Value& value, const ValueType& type);
 
 Value apply(Operator op, const Value& a);
 Value apply(Operator op, const Value& a, const Value& b);

@@ -21,9 +21,15 @@ class Expression {
   bool is_assignment() const;
 
   /// For a condition, before the kernel gets there: every name must be known at this instruction.
-  void check_names(const Symbols& symbols, const ir::Function& function, const ir::Instruction* instruction) const;
+  void check_names(const Symbols& symbols, const NameContext& context) const;
 
+  /// Whether it names a variable of the source.
+  bool uses_source(const ThreadView& view) const;
+
+  /// A reference stands for what it refers to.
   Value evaluate(const ThreadView& view) const;
+  /// The same, but a reference stays one.
+  Value evaluate_as_declared(const ThreadView& view) const;
   bool holds(const ThreadView& view) const;
   /// The registers and the memory that it stands for, for `why`: several for a vector register, none for `a + b`.
   std::vector<Lvalue> lvalues(const ThreadView& view) const;
@@ -38,5 +44,9 @@ class Expression {
   std::string text_;
   std::shared_ptr<const Node> root_;
 };
+
+/// The same frame of another thread of the block, wherever in it that thread is, with the names that `view` has. It has
+/// no activation unless that thread is in the call.
+ThreadView in_other_thread(const ThreadView& view, uint32_t thread);
 
 }  // namespace ptxrun::debug

@@ -7,16 +7,13 @@
 #include "debug/inspect/arithmetic.h"
 #include "debug/inspect/memory.h"
 #include "debug/inspect/named_values.h"
+#include "debug/inspect/source_format.h"
 #include "debug/inspect/tensor_memory.h"
 #include "interp/launch/values.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
 namespace {
-
-// gdb has these limits too.
-constexpr uint64_t kMaxElements = 200;
-constexpr uint64_t kMinRepeats = 10;
 
 Format take_format(std::string_view& arguments, bool is_for_print) {
   Format format;
@@ -54,12 +51,6 @@ Format take_format(std::string_view& arguments, bool is_for_print) {
   return format;
 }
 
-std::string escaped(uint8_t c, char quote) {
-  if (c == '\n' || c == '\t') return c == '\n' ? "\\n" : "\\t";
-  if (c < ' ' || c > '~') return fmt::format("\\{:03o}", c);
-  return fmt::format("{}{}", c == '\\' || c == static_cast<uint8_t>(quote) ? "\\" : "", static_cast<char>(c));
-}
-
 Int128 signed_value(Uint128 bits, uint32_t width) {
   return static_cast<Int128>(bits << (128 - width)) >> (128 - width);
 }
@@ -84,6 +75,8 @@ class Formatter {
 
  private:
   std::string text(const Value& value, bool is_alone) const {
+    if (value.type.source != nullptr)
+      return format_source(view_, value, how_, remarks_ ? Detail::kListed : Detail::kBrief);
     const bool wants_bits = how_.letter != 0 && contains("xzot", {&how_.letter, 1});
     if (value.type.is_array() || !value.parts.empty() || (length_of(value) != 0 && !wants_bits)) return elements(value);
     if (!value.type.is_pointer()) return number(value, is_alone && remarks_);
@@ -175,12 +168,19 @@ class Formatter {
 Format take_print_format(std::string_view& arguments) { return take_format(arguments, true); }
 Format take_examine_format(std::string_view& arguments) { return take_format(arguments, false); }
 
-std::string format(const ThreadView& view, const Value& value, const Format& how) {
-  return Formatter(view, how, true).whole(value);
+std::string format(const ThreadView& view, const Value& value, const Format& how, Detail detail) {
+  if (value.type.source != nullptr && !how.type) return format_source(view, value, how, detail);
+  return Formatter(view, how, detail != Detail::kBrief).whole(value);
 }
 
 std::string format_briefly(const ThreadView& view, const Value& value, const Format& how) {
-  return Formatter(view, how, false).whole(value);
+  return format(view, value, how, Detail::kBrief);
+}
+
+std::string escaped(uint8_t c, char quote) {
+  if (c == '\n' || c == '\t') return c == '\n' ? "\\n" : "\\t";
+  if (c < ' ' || c > '~') return fmt::format("\\{:03o}", c);
+  return fmt::format("{}{}", c == '\\' || c == static_cast<uint8_t>(quote) ? "\\" : "", static_cast<char>(c));
 }
 
 std::string format_string(std::span<const std::byte> bytes, size_t& length) {

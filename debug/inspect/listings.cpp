@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "debug/inspect/named_values.h"
+#include "debug/inspect/source_types.h"
+#include "debug/inspect/source_values.h"
+#include "interp/ir/source_declarations.h"
 
 namespace ptxrun::debug {
 namespace {
@@ -22,17 +25,63 @@ bool is_naturally_before(const Named& a, const Named& b) {
 }
 
 /// Adds the variables of module scope that lie in these state spaces.
-void add_statics(const ThreadView& view, std::initializer_list<Space> spaces, std::vector<Named>& named) {
+void add_statics(const ThreadView& view, std::initializer_list<Space> spaces, bool skips_described,
+                 std::vector<Named>& named) {
   for (const auto& module : view.symbols->program->modules()) {
     for (const ir::Variable& variable : module->variables) {
       const bool is_new = std::ranges::count(named, variable.name, &Named::name) == 0;
+      if (skips_described && has_source_variables(*module)) continue;
       if (is_new && std::ranges::count(spaces, variable.space) != 0 && range_of(variable, view))
         named.push_back({variable.name, value_of(&variable, view)});
     }
   }
 }
 
+Named listed(const SourceName& name, const ThreadView& view) try {
+  return {name.variable->name, source_value_of(name, view)};
+} catch (const BadInput& error) {
+  return {name.variable->name, lost_value(type_of(*name.variable->type)), false, error.what()};
+}
+
+std::vector<Named> source_variables_of(const ThreadView& view, dwarf::SourceVariable::Role role) {
+  std::vector<Named> named;
+  for (const dwarf::Scope* scope : scopes_of(view.names())) {
+    std::vector<const dwarf::SourceVariable*> variables;
+    for (const dwarf::SourceVariable& variable : scope->variables) {
+      if (variable.role == role && !variable.name.empty()) variables.push_back(&variable);
+    }
+    // nvcc lists those in memory first.
+    if (role == dwarf::SourceVariable::Role::kLocal)
+      std::ranges::stable_sort(variables, {}, &dwarf::SourceVariable::line);
+    for (const dwarf::SourceVariable* variable : variables) {
+      named.push_back(listed({variable, view.function()->module}, view));
+      named.back().is_hidden = is_hidden(*variable, view.names());
+    }
+  }
+  return named;
+}
+
 }  // namespace
+
+bool has_source_frame(const ThreadView& view) { return !scopes_of(view.names()).empty(); }
+
+std::vector<Named> source_locals_of(const ThreadView& view) {
+  return source_variables_of(view, dwarf::SourceVariable::Role::kLocal);
+}
+
+std::vector<Named> source_arguments_of(const ThreadView& view) {
+  return source_variables_of(view, dwarf::SourceVariable::Role::kParameter);
+}
+
+std::string describe_arguments(const ThreadView& view) {
+  std::string text;
+  for (const Named& each : source_arguments_of(view)) {
+    const ValueType type = is_reference(each.value.type) ? each.value.type.element() : each.value.type;
+    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", each.name,
+                        type.is_aggregate() ? "..." : format_listed(view, each));
+  }
+  return text;
+}
 
 std::vector<Named> registers_of(const ThreadView& view) {
   std::vector<Named> named;
@@ -63,7 +112,7 @@ std::vector<Named> variables_of(const ThreadView& view) {
     const bool is_result = (*variable)->role == ir::Variable::Role::kResult;
     if ((*variable)->space != Space::kParam || is_result) named.push_back({name, value_of(meaning, view)});
   }
-  if (view.function() != nullptr) add_statics(view, {Space::kShared, Space::kLocal}, named);
+  if (view.function() != nullptr) add_statics(view, {Space::kShared, Space::kLocal}, false, named);
   return named;
 }
 
@@ -72,7 +121,14 @@ std::vector<Named> globals_of(const ThreadView& view) {
   for (const Buffer& buffer : view.symbols->buffers) {
     if (buffer.variable.empty()) named.push_back({buffer.name, value_of(BufferName{&buffer}, view)});
   }
-  add_statics(view, {Space::kGlobal, Space::kConst}, named);
+  add_statics(view, {Space::kGlobal, Space::kConst}, true, named);
+  for (const auto& module : view.symbols->program->modules()) {
+    if (!has_source_variables(*module)) continue;
+    for (const dwarf::SourceVariable& variable : ir::declarations_of(*module)->globals()) {
+      if (std::ranges::count(named, variable.name, &Named::name) == 0)
+        named.push_back(listed({&variable, module.get()}, view));
+    }
+  }
   return named;
 }
 
@@ -91,10 +147,10 @@ std::string format_registers(const ThreadView& view, std::span<const Named> regi
   size_t name_width = 0;
   size_t bits_width = 0;
   std::vector<std::string> bits;
-  for (const auto& [name, value] : registers) {
-    bits.push_back(format(view, value, {'x'}));
-    name_width = std::max(name_width, name.size());
-    if (value.parts.empty()) bits_width = std::max(bits_width, bits.back().size());
+  for (const Named& each : registers) {
+    bits.push_back(format(view, each.value, {'x'}));
+    name_width = std::max(name_width, each.name.size());
+    if (each.value.parts.empty()) bits_width = std::max(bits_width, bits.back().size());
   }
   std::string text;
   for (size_t i = 0; i < registers.size(); ++i) {
@@ -105,9 +161,16 @@ std::string format_registers(const ThreadView& view, std::span<const Named> regi
   return text;
 }
 
+std::string format_listed(const ThreadView& view, const Named& named, const Format& how) try {
+  if (!named.error.empty()) throw BadInput(named.error);
+  return format(view, named.value, how, Detail::kListed);
+} catch (const BadInput& error) {
+  return fmt::format("<error: {}>", error.what());
+}
+
 std::string format_named(const ThreadView& view, std::span<const Named> values) {
   std::string text;
-  for (const auto& [name, value] : values) text += fmt::format("{} = {}\n", name, format(view, value));
+  for (const Named& each : values) text += fmt::format("{} = {}\n", each.name, format_listed(view, each));
   return text;
 }
 

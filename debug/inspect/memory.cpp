@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "debug/inspect/arithmetic.h"
+#include "debug/inspect/source_types.h"
 #include "debug/inspect/tensor_memory.h"
 #include "interp/machine/address_names.h"
 #include "interp/machine/addressing.h"
@@ -20,6 +21,8 @@ using machine::Region;
 
 /// A longer array goes into the history as a pointer.
 constexpr uint64_t kLongestSnapshot = 1024;
+/// A larger value of the source goes there unread.
+constexpr uint64_t kLargestSourceSnapshot = 1 << 16;
 
 /// The state space that an address really lies in, and what it is there.
 MemoryRange resolved(const machine::Grid& grid, MemoryRange range) {
@@ -91,6 +94,30 @@ Value part_of(const Value& whole, Type type, uint32_t first_bit) {
 
 uint32_t width_of(const ValueType& type) { return type.is_pointer() ? 64 : padded_bits(type.scalar); }
 
+/// A scalar or a pointer, from the bits of the bytes that it lies in.
+Uint128 bits_for(const ValueType& type, Uint128 stored) {
+  if (type.is_pointer()) return stored;
+  if (type.bit_width != 0) {
+    const auto field = static_cast<uint64_t>(truncated(stored >> type.first_bit, type.bit_width));
+    stored = isa::is_signed(type.scalar) ? static_cast<Uint128>(sign_extend(field, type.bit_width)) : field;
+  }
+  return truncated(stored, isa::bits_of(type.scalar));
+}
+
+/// Some of the bytes of an array or a record.
+Value part_at(const ThreadView& view, const Value& whole, const ValueType& type, uint64_t offset) {
+  if (whole.is_lost) return lost_value(type);
+  if (whole.type.is_scalar()) {
+    Value part = part_of(whole, type.scalar, 0);
+    part.type = type;
+    return offset == 0 && type.is_scalar() ? part : lost_value(type);
+  }
+  if (!whole.lvalue) return value_from(type, std::span(whole.held).subspan(std::min(offset, whole.held.size())));
+  MemoryRange range = std::get<MemoryRange>(*whole.lvalue);
+  range.address += offset;
+  return load(view, type, range);
+}
+
 }  // namespace
 
 std::optional<Located> locate_rest(const ThreadView& view, const MemoryRange& range) {
@@ -122,17 +149,34 @@ uint64_t generic_address(const ThreadView& view, const MemoryRange& range) {
 
 Value load(const ThreadView& view, const ValueType& type, MemoryRange range) {
   range.size = type.size();
-  if (type.is_array()) return {type, 0, range};
+  if (type.is_aggregate()) return {type, 0, range};
   const Located located = locate(view, range);
-  if (type.is_pointer()) return {type, load_bits(located.bytes), located.range};
-  if (type.is_scalar()) return {type, truncated(load_bits(located.bytes), isa::bits_of(type.scalar)), located.range};
+  if (type.is_pointer() || type.is_scalar()) return {type, bits_for(type, load_bits(located.bytes)), located.range};
   Value vector{type, 0, located.range};
   for (uint32_t i = 0; i < type.components; ++i, range.address += type.element().size())
     vector.parts.push_back(load(view, type.element(), range));
   return vector;
 }
 
+Value value_from(const ValueType& type, std::span<const std::optional<std::byte>> bytes) {
+  if (bytes.size() < type.size()) return lost_value(type);
+  bytes = bytes.first(type.size());
+  const auto missing = static_cast<size_t>(std::ranges::count(bytes, std::optional<std::byte>()));
+  if (missing != 0 && (missing == bytes.size() || !type.is_aggregate())) return lost_value(type);
+  if (type.is_aggregate()) return {.type = type, .held = {bytes.begin(), bytes.end()}};
+  Uint128 stored = 0;
+  for (size_t i = bytes.size(); i-- > 0;) stored = stored << 8 | static_cast<uint8_t>(*bytes[i]);
+  return {type, bits_for(type, stored)};
+}
+
+Value member_at(const ThreadView& view, const Value& record, const dwarf::SourceType::Member& member) {
+  ValueType type = type_of(*member.type);
+  if (type.is_scalar()) std::tie(type.first_bit, type.bit_width) = std::pair(member.first_bit, member.bit_width);
+  return member.offset ? part_at(view, record, type, *member.offset) : lost_value(type);
+}
+
 uint64_t length_of(const Value& value) {
+  if (value.type.is_record() && value.parts.empty()) return underlying(value.type)->members.size();
   if (value.type.is_array()) return *value.type.length;
   if (!value.type.is_scalar()) return value.parts.size();
   const std::optional<Type> part = unpacked(value.type.scalar);
@@ -140,23 +184,24 @@ uint64_t length_of(const Value& value) {
 }
 
 Value element_of(const ThreadView& view, const Value& value, uint64_t index) {
-  if (value.type.is_array()) {
-    MemoryRange range = std::get<MemoryRange>(*value.lvalue);
-    range.address += index * value.type.element().size();
-    return load(view, value.type.element(), range);
-  }
+  if (value.type.is_array() && (value.lvalue || index < length_of(value)))
+    return part_at(view, value, value.type.element(), index * value.type.element().size());
   if (index >= length_of(value)) {
     throw BadInput(fmt::format("a value of type {} has {} components", value.type.name(),
                                length_of(value) == 0 ? "no" : fmt::format("only {}", length_of(value))));
   }
   if (!value.parts.empty()) return value.parts[index];
+  if (value.type.is_record()) return member_at(view, value, underlying(value.type)->members[index]);
   const Type part = *unpacked(value.type.scalar);
   return part_of(value, part, static_cast<uint32_t>(index) * padded_bits(part));
 }
 
 Value reinterpret(const ThreadView& view, const Value& value, Type type) {
   const uint32_t width = padded_bits(type);
-  if (value.type.is_array()) {
+  if (value.is_lost) throw OptimizedOut();
+  if (value.type.is_aggregate()) {
+    if (!value.lvalue)
+      throw BadInput(fmt::format("a {} that is not in memory cannot be read as another type", value.type.name()));
     if (width < 8) throw BadInput(fmt::format("an array cannot have elements of type {}", isa::name_of(type)));
     return load(view, {.scalar = type, .length = value.type.size() / (width / 8)},
                 std::get<MemoryRange>(*value.lvalue));
@@ -182,6 +227,13 @@ Value reinterpret(const ThreadView& view, const Value& value, Type type) {
 }
 
 Value snapshot(const ThreadView& view, const Value& value) {
+  if (value.type.source != nullptr) {
+    if (value.type.is_aggregate() && (!value.lvalue || value.type.size() - 1 >= kLargestSourceSnapshot)) return value;
+    Value copy{.type = value.type, .bits = value.bits, .is_lost = value.is_lost};
+    const Bytes bytes = value.type.is_aggregate() ? bytes_of(view, value) : Bytes();
+    copy.held.assign(bytes.begin(), bytes.end());
+    return copy;
+  }
   if (value.type.is_array() && (length_of(value) > kLongestSnapshot || length_of(value) == 0)) return decayed(value);
   if (!value.type.is_array() && value.parts.empty()) return {value.type, value.bits, {}, {}, value.origin};
   std::vector<Value> parts;
@@ -191,7 +243,9 @@ Value snapshot(const ThreadView& view, const Value& value) {
 }
 
 Bytes bytes_of(const ThreadView& view, const Value& value) {
-  if (value.type.is_array()) {
+  if (value.type.is_aggregate() && !value.lvalue)
+    throw BadInput(fmt::format("the {} is not in memory", value.type.name()));
+  if (value.type.is_aggregate()) {
     const std::span bytes = locate(view, std::get<MemoryRange>(*value.lvalue)).bytes;
     return {bytes.begin(), bytes.end()};
   }
@@ -204,8 +258,12 @@ Bytes bytes_of(const ThreadView& view, const Value& value) {
 void store(const ThreadView& view, const Value& target, const Value& value) {
   for (size_t i = 0; i < value.parts.size(); ++i) store(view, element_of(view, target, i), value.parts[i]);
   if (!value.parts.empty()) return;
-  if (const auto* memory = std::get_if<MemoryRange>(&*target.lvalue))
-    return store_bits(locate(view, *memory).bytes, value.bits);
+  if (const auto* memory = std::get_if<MemoryRange>(&*target.lvalue)) {
+    const std::span bytes = locate(view, *memory).bytes;
+    if (target.type.bit_width == 0) return store_bits(bytes, value.bits);
+    const Uint128 field = truncated(~Uint128{0}, target.type.bit_width) << target.type.first_bit;
+    return store_bits(bytes, (load_bits(bytes) & ~field) | (value.bits << target.type.first_bit & field));
+  }
   const auto& reg = std::get<RegisterRef>(*target.lvalue);
   const machine::Registers& registers = reg.activation->registers;
   const Uint128 kept =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "debug/inspect/thread_view.h"
+#include "interp/dwarf/source_type.h"
 
 namespace ptxrun::debug {
 
@@ -18,7 +19,10 @@ uint64_t generic_address(const ThreadView& view, const MemoryRange& range);
 
 /// The value of this type at the start of `range`, whose size is ignored.
 Value load(const ThreadView& view, const ValueType& type, MemoryRange range);
-/// How many elements an array, a vector, a list or a packed value has; zero for anything else.
+/// The value that these bytes begin with. Those that are missing are optimized out.
+Value value_from(const ValueType& type, std::span<const std::optional<std::byte>> bytes);
+Value member_at(const ThreadView& view, const Value& record, const dwarf::SourceType::Member& member);
+/// How many elements an array, a vector, a list, a record or a packed value has; zero for anything else.
 uint64_t length_of(const Value& value);
 Value element_of(const ThreadView& view, const Value& value, uint64_t index);
 /// The same bits as one or more values of another type.

@@ -5,9 +5,12 @@
 #include <algorithm>
 
 #include "debug/inspect/memory.h"
+#include "debug/inspect/source_types.h"
+#include "debug/inspect/source_values.h"
 #include "interp/machine/image.h"
 #include "interp/ops/special_registers.h"
 #include "support/errors.h"
+#include "support/source_names.h"
 
 namespace ptxrun::debug {
 namespace {
@@ -46,7 +49,19 @@ Value read(const isa::SpecialRegister& special, uint8_t component, const ThreadV
 
 Value read(const SpecialName& name, const ThreadView& view) {
   const auto component = [&](uint8_t number) { return read(*name.special, number, view); };
-  return name.special->is_vector ? list_of({component(0), component(1), component(2)}) : component(name.number);
+  if (!name.special->is_vector) return component(name.number);
+  const Value vector = list_of({component(0), component(1), component(2)});
+  return name.is_in_source ? as_uint3(vector) : vector;
+}
+
+Value read(const SourceName& name, const ThreadView& view) { return source_value_of(name, view); }
+
+Value read(const UntypedArray& array, const ThreadView& view) {
+  block_for(array.variable->name, view);
+  const std::optional<MemoryRange> range = range_of(*array.variable, view);
+  const Value pointer = pointer_to(type_of(*source_type_named("void", *array.variable->module)),
+                                   {Space::kGeneric, range ? generic_address(view, *range) : 0});
+  return range ? pointer : lost_value(pointer.type);
 }
 
 Value read(Ordinal ordinal, const ThreadView& view) {
@@ -122,8 +137,10 @@ Value value_of(const Meaning& meaning, const ThreadView& view) {
 }
 
 std::optional<Value> component_of(const Meaning& meaning, uint32_t component, const ThreadView& view) {
-  if (const auto* name = std::get_if<SpecialName>(&meaning); name != nullptr && name->special->is_vector)
-    return read(*name->special, static_cast<uint8_t>(component), view);
+  if (const auto* name = std::get_if<SpecialName>(&meaning); name != nullptr && name->special->is_vector) {
+    const Value value = read(*name->special, static_cast<uint8_t>(component), view);
+    return name->is_in_source ? in_c_type(value) : value;
+  }
   const auto* registers = std::get_if<RegisterName>(&meaning);
   if (registers == nullptr || registers->size() == 1 || component >= registers->size()) return std::nullopt;
   return read((*registers)[component], view);
@@ -151,6 +168,12 @@ std::optional<MemoryRange> range_of(const ir::Variable& declared, const ThreadVi
 
 std::string SymbolicAddress::text() const {
   return offset != 0 ? fmt::format("<{}+{}>", name, offset) : fmt::format("<{}>", name);
+}
+
+std::string variable_name(std::string_view symbol) {
+  std::string name = demangled(symbol);
+  replace_all(name, "(anonymous namespace)::", "");
+  return symbol.starts_with("_ZZ") && contains(name, "::") ? name.substr(name.rfind("::") + 2) : name;
 }
 
 std::optional<SymbolicAddress> symbolize(const ThreadView& view, const MemoryRange& range) {

@@ -21,6 +21,8 @@ struct SymbolicAddress {
   /// "<y+12>"
   std::string text() const;
 };
+/// What the source calls a variable of the PTX: "tile" for `_ZZ6kernelvE4tile`.
+std::string variable_name(std::string_view symbol);
 /// The buffer or variable that the range starts in.
 std::optional<SymbolicAddress> symbolize(const ThreadView& view, const MemoryRange& range);
 

@@ -7,7 +7,9 @@
 #include <unordered_map>
 
 #include "debug/inspect/registers.h"
+#include "interp/ir/source_declarations.h"
 #include "support/errors.h"
+#include "support/source_names.h"
 
 namespace ptxrun::debug {
 namespace {
@@ -114,14 +116,47 @@ std::optional<Meaning> mangled(std::string_view name, Locals names, const ir::Fu
   return names.size() == 1 ? std::optional(names.front().second) : std::nullopt;
 }
 
-[[noreturn]] void fail_to_find(std::string_view name, const Symbols& symbols, const ir::Function& function) {
-  const std::vector<std::string> names = names_in_scope(symbols, function);
-  const std::vector<std::string_view> candidates(names.begin(), names.end());
-  std::string_view guess = closest_spelling(name, candidates);
-  if (guess.empty()) guess = closest_spelling(fmt::format("%{}", name), candidates);
-  std::string message = fmt::format("there is no '{}' in {}", name, function.name);
-  if (!guess.empty()) message += fmt::format("; did you mean '{}'?", guess);
+[[noreturn]] void fail_to_find(std::string_view name, const Symbols& symbols, const NameContext& context) {
+  const std::vector<const dwarf::Scope*> scopes = scopes_of(context);
+  const std::vector<std::string> all = names_in_scope(symbols, context);
+  const std::vector<std::string> own =
+      scopes.empty() || name.starts_with('%') ? all : source_names_in(symbols, context);
+  const std::string as_register = fmt::format("%{}", name);
+  std::string_view guess = closest_spelling(name, std::vector<std::string_view>(own.begin(), own.end()));
+  if (scopes.empty() && guess.empty())
+    guess = closest_spelling(as_register, std::vector<std::string_view>(all.begin(), all.end()));
+  if (!scopes.empty() && std::ranges::count(all, as_register) != 0) {
+    throw BadInput(fmt::format("there is no '{}' in {}; for the register, write '{}'", name,
+                               display_name(scopes.back()->symbol), as_register));
+  }
+  std::string message = fmt::format("there is no '{}' in {}", name,
+                                    display_name(scopes.empty() ? context.function->name : scopes.back()->symbol));
+  if (!guess.empty()) {
+    message += fmt::format("; did you mean '{}'?", guess);
+  } else if (!has_source_variables(*context.function->module) && !context.function->module->source_files.empty()) {
+    message += context.function->module->is_for_debugging
+                   ? "; the source's variables need libdw, and they are lost from a cubin that was not built under "
+                     "'ptxrun exec'"
+                   : "; the source's variables need a build with nvcc -G, clang -g or Numba's debug=True";
+  }
   throw BadInput(message);
+}
+
+/// A variable of the PTX that was found by the name that it has in the source.
+Meaning in_source_terms(const ir::Variable& variable) {
+  const dwarf::Declarations& declarations = *ir::declarations_of(*variable.module);
+  for (const dwarf::Scope& function : declarations.functions()) {
+    for (const dwarf::SourceVariable* each : variables_within(function, true)) {
+      if (each->locations.size() == 1 && each->locations.front().location.front().name == variable.name)
+        return SourceName{each, variable.module};
+    }
+  }
+  return &variable;
+}
+
+bool is_untyped_array(const Meaning& meaning) {
+  const auto* variable = std::get_if<const ir::Variable*>(&meaning);
+  return variable != nullptr && (*variable)->space == Space::kShared && (*variable)->size == 0;
 }
 
 }  // namespace
@@ -143,33 +178,53 @@ Locals locals_at(const ir::Function& function, const ir::Instruction* here) {
   return visible;
 }
 
-Meaning meaning_of(std::string_view name, const Symbols& symbols, const ir::Function& function,
-                   const ir::Instruction* here) {
+Meaning meaning_of(std::string_view name, const Symbols& symbols, const NameContext& context) {
   if (is_history(name) || symbols.variables.contains(name)) return SessionName{std::string(name)};
   // `%tid` is the special register even where another is called `tid`.
   if (isa::special_register_named(name) != nullptr) return *built_in(name);
+  const ir::Function& function = *context.function;
   const bool is_global = name.starts_with("::");
+  const bool is_marked = name.starts_with('$') || name.starts_with('%');
+  const bool is_buffer = std::ranges::count(symbols.buffers, name.substr(is_global ? 2 : 0), &Buffer::name) != 0;
+  if (!is_marked && !(is_global && is_buffer)) {
+    if (auto meaning = source_meaning_of(name, symbols, context))
+      return std::visit([](auto& each) { return Meaning(std::move(each)); }, *meaning);
+    if (!is_buffer || context.instruction != nullptr) reject_out_of_scope(name, context);
+  }
+  // Where the source has names, a register needs its `%`, so that a variable that is missing is not taken for one.
+  const bool is_in_source = !is_marked && scope_of(function) != nullptr;
   if (is_global) name.remove_prefix(2);
-  Locals names = is_global ? Locals() : locals_at(function, here);
+  Locals names = is_global ? Locals() : locals_at(function, context.instruction);
   std::ranges::move(module_names(symbols, function), std::back_inserter(names));
 
-  const std::string bare(name.substr(name.starts_with('$') || name.starts_with('%') ? 1 : 0));
-  for (const std::string& spelling : {std::string(name), '%' + bare, bare}) {
+  const std::string bare(name.substr(is_marked ? 1 : 0));
+  const std::string marked = is_in_source ? bare : '%' + bare;
+  for (const std::string& spelling : {std::string(name), marked, bare}) {
     const auto declared = std::ranges::find(names, spelling, &Locals::value_type::first);
     const auto buffer = std::ranges::find(symbols.buffers, spelling, &Buffer::name);
     // A buffer is often named after the parameter that points to it, and says more.
     if (buffer != symbols.buffers.end() && (declared == names.end() || is_kernel_pointer(declared->second)))
       return BufferName{&*buffer};
-    if (declared != names.end()) return declared->second;
+    if (declared == names.end()) continue;
+    if (is_in_source && is_untyped_array(declared->second))
+      return UntypedArray{std::get<const ir::Variable*>(declared->second)};
+    return declared->second;
   }
-  for (const std::string& spelling : {'%' + bare, bare}) {
-    if (auto meaning = built_in(spelling)) return *std::move(meaning);
+  for (const std::string& spelling : {marked, bare}) {
+    std::optional<Meaning> meaning = built_in(spelling);
+    if (!meaning) continue;
+    if (auto* special = std::get_if<SpecialName>(&*meaning)) special->is_in_source = is_in_source;
+    return *std::move(meaning);
   }
-  if (auto meaning = mangled(name, std::move(names), function)) return *std::move(meaning);
-  fail_to_find(name, symbols, function);
+  std::optional<Meaning> meaning = mangled(name, std::move(names), function);
+  if (!meaning) fail_to_find(name, symbols, context);
+  const auto* variable = std::get_if<const ir::Variable*>(&*meaning);
+  return variable != nullptr && has_source_variables(*(*variable)->module) ? in_source_terms(**variable)
+                                                                           : *std::move(meaning);
 }
 
-std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Function& function) {
+std::vector<std::string> names_in_scope(const Symbols& symbols, const NameContext& context) {
+  const ir::Function& function = *context.function;
   std::vector<std::string> names = {"%tid",    "%ntid", "%ctaid", "%nctaid",    "%laneid",
                                     "%warpid", "%smid", "%clock", "%clusterid", "%cluster_ctarank"};
   for (const auto& [alias, special] : kAliases) names.emplace_back(alias);
@@ -179,6 +234,7 @@ std::vector<std::string> names_in_scope(const Symbols& symbols, const ir::Functi
   for (const auto& [name, meaning] : module_names(symbols, function)) names.push_back(name);
   for (const Buffer& buffer : symbols.buffers) names.push_back(buffer.name);
   for (const auto& [name, value] : symbols.variables) names.push_back(name);
+  std::ranges::move(source_names_in(symbols, context), std::back_inserter(names));
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;

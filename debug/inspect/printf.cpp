@@ -9,6 +9,8 @@
 
 #include "debug/inspect/arithmetic.h"
 #include "debug/inspect/expression.h"
+#include "debug/inspect/format.h"
+#include "debug/inspect/memory.h"
 #include "support/errors.h"
 
 namespace ptxrun::debug {
@@ -22,11 +24,12 @@ Value take_value(const ThreadView& view, std::string_view& text) {
     depth += contains("([{", text.substr(end, 1)) ? 1 : contains(")]}", text.substr(end, 1)) ? -1 : 0;
   const Expression expression(text.substr(1, end - 1));
   text.remove_prefix(end);
-  return decayed(expression.evaluate(view));
+  return expression.evaluate(view);
 }
 
 /// `flags` has the width and the precision too. The value's own type says how long it is.
-std::string converted(const Value& value, std::string_view flags, char letter) {
+std::string converted(const ThreadView& view, const Value& given, std::string_view flags, char letter) {
+  const Value value = decayed(given);
   const auto written = [&](std::string_view length, auto number) {
     std::array<char, 512> text{};
     const int size =
@@ -34,9 +37,16 @@ std::string converted(const Value& value, std::string_view flags, char letter) {
     if (static_cast<size_t>(size) >= text.size()) throw BadInput(fmt::format("'%{}{}' is too wide", flags, letter));
     return std::string(text.data());
   };
+  if (letter == 's') {
+    MemoryRange first = range_at(value, view.thread);
+    first.size = 1;
+    const std::string_view rest = as_text(locate_rest(view, locate(view, first).range)->bytes);
+    return written("", std::string(rest.substr(0, std::min(rest.find('\0'), kMaxElements))).c_str());
+  }
   if (contains("aefgAEFG", {&letter, 1}))
     return written("", std::bit_cast<double>(static_cast<uint64_t>(convert(value, Type::kF64).bits)));
   const auto number = static_cast<long long>(integer_of(value));
+  if (letter == 'p') return fmt::format("{:#x}", value.bits);
   if (letter == 'c') return written("", static_cast<int>(number));
   if (letter == 'd' || letter == 'i') return written("ll", number);
   return written("ll", static_cast<unsigned long long>(value.bits));
@@ -67,9 +77,9 @@ std::string formatted(const ThreadView& view, std::string_view arguments) {
     rest.remove_prefix(percent + 1);
     const std::string_view flags = rest.substr(0, rest.find_first_not_of("-+ #0123456789."));
     const size_t letter = rest.find_first_not_of("hlz", flags.size());
-    if (letter == std::string_view::npos || !contains("%cdiouxXaefgAEFG", rest.substr(letter, 1)))
-      throw BadInput("'printf' converts numbers, with %d, %u, %x, %o, %c, %f, %e, %g or %a");
-    text += rest[letter] == '%' ? "%" : converted(take_value(view, values), flags, rest[letter]);
+    if (letter == std::string_view::npos || !contains("%cdiopsuxXaefgAEFG", rest.substr(letter, 1)))
+      throw BadInput("'printf' converts values with %d, %u, %x, %o, %c, %s, %p, %f, %e, %g or %a");
+    text += rest[letter] == '%' ? "%" : converted(view, take_value(view, values), flags, rest[letter]);
     rest.remove_prefix(letter + 1);
   }
   if (!values.empty()) throw BadInput(fmt::format("the format has no place for '{}'", values));

@@ -6,6 +6,8 @@
 
 #include "debug/inspect/matrices.h"
 #include "debug/inspect/memory.h"
+#include "debug/inspect/source_types.h"
+#include "debug/inspect/source_values.h"
 #include "debug/inspect/thread_groups.h"
 #include "support/errors.h"
 
@@ -48,14 +50,13 @@ std::string format_grid(ThreadView view, const Expression& expression, const For
   Lanes failed = 0;
   std::string failure;
   for (const uint32_t lane : machine::SetBits(alive)) {
-    const ThreadView own = seen_from(view, first + lane);
+    const ThreadView own = in_other_thread(view, first + lane);
     if (own.position.activation == nullptr) {
       outside |= 1U << lane;
       cells[lane].text = ".";
       continue;
     }
-    const std::vector<machine::Position> stack = call_stack(group_of(*view.block, own.thread).position);
-    cells[lane].is_elsewhere = std::ranges::count(stack, view.position) == 0;
+    cells[lane].is_elsewhere = own.position != view.position;
     if (cells[lane].is_elsewhere) elsewhere |= 1U << lane;
     try {
       cells[lane].text = format_briefly(own, expression.evaluate(own), how);
@@ -78,23 +79,54 @@ std::string format_grid(ThreadView view, const Expression& expression, const For
   return text;
 }
 
+/// "$1 = 42"
+std::string recorded(const ThreadView& view, const Value& value, const Format& how) {
+  const std::string text = format(view, value, how);
+  view.symbols->history.push_back(snapshot(view, value));
+  return fmt::format("${} = {}\n", view.symbols->history.size(), text);
+}
+
 }  // namespace
 
 std::string show(const ThreadView& view, std::string_view expression, const Format& how) {
   switch (how.layout) {
     case Format::Layout::kWarp: return format_grid(view, Expression(expression), how);
     case Format::Layout::kMatrix: return format_matrices(view, trim(expression), how);
-    default: return format(view, Expression(expression).evaluate(view), how);
+    default: return format(view, Expression(expression).evaluate_as_declared(view), how);
   }
 }
 
 std::string print(const ThreadView& view, std::string_view arguments) {
   const Format how = take_print_format(arguments);
   if (how.layout != Format::Layout::kThread) return show(view, arguments, how).substr(1) + '\n';
-  const Value value = Expression(arguments.empty() ? "$" : arguments).evaluate(view);
-  const std::string text = format(view, value, how);
-  view.symbols->history.push_back(snapshot(view, value));
-  return fmt::format("${} = {}\n", view.symbols->history.size(), text);
+  return recorded(view, Expression(arguments.empty() ? "$" : arguments).evaluate_as_declared(view), how);
+}
+
+std::string print_results(const ThreadView& view) {
+  constexpr std::string_view kLead = "Value returned is ";
+  if (const std::optional<Value> result = source_result_of(view))
+    return std::string(kLead) + recorded(view, *result, {});
+  std::string text;
+  for (const ir::Parameter& result : view.function()->signature.results)
+    text += std::string(kLead) + print(view, result.name);
+  return text;
+}
+
+std::string describe_type(const ThreadView& view, const std::string& text, bool is_defined) {
+  ValueType type;
+  try {
+    type = Expression(text).evaluate_as_declared(view).type;
+  } catch (const BadInput& error) {
+    try {
+      type = Expression(fmt::format("({} *)0", text)).evaluate(view).type.element();
+    } catch (const BadInput&) {
+      throw error;
+    }
+    // As in gdb, the name of a typedef gives what it stands for.
+    if (type.declared != nullptr && type.declared->kind == dwarf::SourceType::Kind::kTypedef)
+      type = type_of(*type.declared->target);
+  }
+  return type.source != nullptr ? source_name(type, is_defined) : type.name();
 }
 
 }  // namespace ptxrun::debug

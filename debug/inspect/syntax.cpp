@@ -131,6 +131,14 @@ class Parser {
     return take_length(length);
   }
 
+  /// As in `geo::origin`.
+  std::string_view qualified_word() {
+    const std::string_view first = word();
+    while (!first.empty() && rest_.size() > 2 && rest_.starts_with("::") && continues_name(rest_[2]) && take("::"))
+      word();
+    return {first.data(), rest_.data()};
+  }
+
   /// Backtracks unless `read` gives something.
   template <class Read>
   auto attempt(const Read& read) {
@@ -174,7 +182,10 @@ class Parser {
     if (take("+")) return unary();
     if (take("*")) return node(Kind::kDereference, unary());
     if (take("&")) return node(Kind::kAddress, unary());
-    if (const auto type = attempt([&] { return cast(); })) return with_type(node(Kind::kCast, unary()), *type);
+    if (std::optional<Node> made = attempt([&] { return cast(); })) {
+      made->operands.push_back(unary());
+      return *std::move(made);
+    }
     if (const auto space = attempt([&] { return space_prefix(); }))
       return with_type(node(Kind::kInSpace, unary()), {.space = *space});
     return postfix(primary());
@@ -227,21 +238,48 @@ class Parser {
     return ValueType{*type, vector.empty() ? 1U : vector == "v2" ? 2U : 4U};
   }
 
-  /// `(f32)`, `(unsigned long)`, `(@shared float *)`.
-  std::optional<ValueType> parenthesized_type() {
-    if (!take("(")) return std::nullopt;
-    const std::optional<Space> space = attempt([&] { return space_name(); });
-    std::optional<ValueType> type = element_type();
-    if (!type) return std::nullopt;
-    type->space = space.value_or(kUnnamedSpace);
-    while (type->indirections < 8 && take("*")) ++type->indirections;
-    return take(")") ? type : std::nullopt;
+  /// A name that only the source can know, such as `geo::Box<int>`.
+  std::optional<ValueType> source_type() {
+    do {
+      const std::string_view name = word();
+      if (name.empty() || is_digit(name[0]) || name[0] == '%' || name[0] == '$') return std::nullopt;
+      for (int depth = take("<") ? 1 : 0; depth > 0; rest_.remove_prefix(1)) {
+        if (rest_.empty() || contains("()|&?", rest_.substr(0, 1))) return std::nullopt;
+        depth += rest_[0] == '<' ? 1 : rest_[0] == '>' ? -1 : 0;
+      }
+    } while (take("::"));
+    return ValueType{.components = 0};
   }
 
-  /// A register may be called `f32`, so it is a cast only if an operand follows.
-  std::optional<ValueType> cast() {
-    const std::optional<ValueType> type = parenthesized_type();
-    return starts_operand("%(*&-+~![{.@:'") ? type : std::nullopt;
+  void skip_qualifiers() {
+    while (attempt([&] { return is_one_of(word(), {"const", "volatile", "struct", "class", "union", "enum"}); })) {
+    }
+  }
+
+  /// `(f32)`, `(unsigned long)`, `(@shared float *)` or `(const Vec *)`, as a cast that has no operand yet.
+  std::optional<Node> parenthesized_type() {
+    if (!take("(")) return std::nullopt;
+    Node made{Kind::kCast};
+    made.is_const = trim(rest_).starts_with("const ");
+    const std::optional<Space> space = attempt([&] { return space_name(); });
+    skip_qualifiers();
+    const char* const start = trim(rest_).data();
+    std::optional<ValueType> type = attempt([&] { return element_type(); });
+    if (!type) type = source_type();
+    if (!type) return std::nullopt;
+    const std::string_view name = trim({start, rest_.data()});
+    if (!isa::type_named(name) && !contains(name, ".")) made.name = name;
+    type->space = space.value_or(kUnnamedSpace);
+    for (skip_qualifiers(); type->indirections < 8 && take("*"); skip_qualifiers()) ++type->indirections;
+    return take(")") ? std::optional(with_type(std::move(made), *type)) : std::nullopt;
+  }
+
+  /// A register may be called `f32`, so it is a cast only if an operand follows. After a name that is no known type,
+  /// that must not begin like an operator.
+  std::optional<Node> cast() {
+    std::optional<Node> type = parenthesized_type();
+    if (!type || trim(rest_).starts_with("!=") || trim(rest_).starts_with("->")) return std::nullopt;
+    return starts_operand(type->value.type.is_record() ? "(~!'" : "%(*&-+~![{.@:'") ? std::move(type) : std::nullopt;
   }
 
   Node postfix(Node operand) {
@@ -249,24 +287,16 @@ class Parser {
       if (take("[")) {
         operand = node(Kind::kIndex, std::move(operand), choice());
         expect("]");
-      } else if (take(".")) {
-        operand = member(std::move(operand), word());
+      } else if (const bool is_arrow = take("->"); is_arrow || take(".")) {
+        operand = node(Kind::kMember, std::move(operand));
+        operand.name = word();
+        operand.is_arrow = is_arrow;
+        if (operand.name.empty()) fail("a member");
       } else {
         return operand;
       }
     }
     throw BadInput("the expression is too long");
-  }
-
-  static Node member(Node operand, std::string_view name) {
-    if (const auto type = isa::type_named(name))
-      return with_type(node(Kind::kReinterpret, std::move(operand)), {*type});
-    const size_t component = std::string_view("xyzwrgba").find(name);
-    if (name.size() != 1 || component == std::string_view::npos)
-      throw BadInput(fmt::format("'.{}' is neither a component, such as .x, nor a type, such as .f32", name));
-    Node made = node(Kind::kMember, std::move(operand));
-    made.component = component % 4;
-    return made;
   }
 
   Node primary() {
@@ -281,7 +311,7 @@ class Parser {
     if (!rest_.empty() && is_digit(rest_[rest_.size() > 1 && rest_[0] == '.' ? 1 : 0])) return number();
     const std::string prefix = take("::") ? "::" : "";
     const std::string_view start = rest_;
-    const std::string_view name = word();
+    const std::string_view name = qualified_word();
     if (name.empty() || name == "%") {
       rest_ = start;
       fail("a value");
@@ -308,8 +338,10 @@ class Parser {
   }
 
   Node size() {
-    if (const auto type = attempt([&] { return parenthesized_type(); })) return literal(Type::kU64, type->size());
-    return node(Kind::kSize, unary());
+    const std::optional<Node> type = attempt([&] { return parenthesized_type(); });
+    if (!type) return node(Kind::kSize, unary());
+    if (!type->value.type.is_record()) return literal(Type::kU64, type->value.type.size());
+    return node(Kind::kSize, Node{.kind = Kind::kName, .name = type->name});
   }
 
   Node call(std::string_view name) {

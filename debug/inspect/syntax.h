@@ -1,7 +1,7 @@
 // The tree of an expression.
 #pragma once
 
-#include <unordered_map>
+#include <map>
 
 #include "debug/inspect/arithmetic.h"
 #include "debug/inspect/names.h"
@@ -15,7 +15,7 @@ struct Node {
   enum class Kind : uint8_t {
     kLiteral,
     kName,
-    kMember,  ///< `a.x`
+    kMember,  ///< `a.x`, `a.f32` or `a->x`, which only the type of `a` tells apart.
     kIndex,
     kList,
     kUnary,
@@ -26,7 +26,7 @@ struct Node {
     kDereference,
     kAddress,
     kCast,
-    kReinterpret,  ///< `a.f32`
+    kReinterpret,  ///< `__float_as_int(a)`
     kInSpace,      ///< `shared a`
     kRepeat,       ///< `a@4`
     kSize,
@@ -39,12 +39,13 @@ struct Node {
 
   Kind kind = Kind::kLiteral;
   std::vector<Node> operands = {};
-  Value value = {};  ///< A literal's value, or the type or state space of a cast.
-  std::string name = {};
+  Value value = {};       ///< A literal's value, or the type or state space of a cast.
+  std::string name = {};  ///< Also that of a member, or that of a cast's type if the source may have it.
   std::optional<Operator> op = {};
-  uint32_t component = 0;
+  bool is_arrow = false;
+  bool is_const = false;  ///< The cast says `const`, which is a state space in PTX and a qualifier in the source.
   /// What the name stands for at each instruction where it has been evaluated.
-  mutable std::unordered_map<const void*, Meaning> meanings = {};
+  mutable std::map<NameContext, Meaning> meanings = {};
 };
 
 /// Throws BadInput.

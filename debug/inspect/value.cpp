@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "debug/inspect/source_types.h"
 #include "interp/numerics/soft_float.h"
 #include "interp/ops/modifiers.h"
 
@@ -41,17 +42,22 @@ uint32_t encode_tiny(Type type, double number) {
 }  // namespace
 
 ValueType ValueType::element() const {
-  if (is_array()) return {scalar, components, indirections};
-  if (indirections > 0) return {scalar, components, static_cast<uint8_t>(indirections - 1)};
-  return {scalar};
+  if (!is_array() && indirections == 0) return {scalar};
+  const auto left = static_cast<uint8_t>(indirections - (is_array() ? 0 : 1));
+  if (source != nullptr && left == 0) return type_of(*source);
+  return {.scalar = scalar, .components = components, .indirections = left, .source = source};
 }
 
 uint64_t ValueType::size() const {
-  const uint64_t one = indirections > 0 ? sizeof(uint64_t) : (uint64_t{padded_bits(scalar)} * components + 7) / 8;
+  if (bit_width != 0) return (first_bit + bit_width + 7U) / 8;
+  const uint64_t one = indirections > 0    ? sizeof(uint64_t)
+                       : source != nullptr ? source->size
+                                           : (uint64_t{padded_bits(scalar)} * components + 7) / 8;
   return one * length.value_or(1);
 }
 
 std::string ValueType::name() const {
+  if (source != nullptr) return source_name(*this);
   std::string text;
   if (is_pointer() && space != Space::kGeneric && space != Space::kGlobal)
     text = fmt::format("{} ", isa::name_of(space));
@@ -67,7 +73,11 @@ Value list_of(std::vector<Value> parts) {
 }
 
 Value pointer_to(ValueType type, const MemoryRange& range) {
-  return {{type.scalar, type.components, static_cast<uint8_t>(type.indirections + 1), range.space}, range.address};
+  type = as_base(type);
+  ++type.indirections;
+  type.space = range.space;
+  type.length.reset();
+  return {type, range.address};
 }
 
 std::optional<Type> unpacked(Type type) {

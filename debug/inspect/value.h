@@ -7,6 +7,12 @@
 #include <vector>
 
 #include "interp/machine/call_tree.h"
+#include "support/errors.h"
+
+namespace ptxrun::dwarf {
+struct SourceType;
+struct SourceVariable;
+}  // namespace ptxrun::dwarf
 
 namespace ptxrun::debug {
 
@@ -38,22 +44,38 @@ struct MemoryRange {
 /// Where a value is stored. It is valid only while the machine is paused.
 using Lvalue = std::variant<RegisterRef, MemoryRange>;
 
-/// A PTX type, or a vector of it; or a pointer to that; or an array of any of these.
+/// A PTX type, a vector of it, or a type of the source; or a pointer to that; or an array of any of these.
 struct ValueType {
   Type scalar = Type::kB32;
-  uint32_t components = 1;
+  uint32_t components = 1;  ///< Zero for a type of the source that is no number, such as a structure.
   uint8_t indirections = 0;
   Space space = Space::kGeneric;  ///< The state space of an address, be it a pointer or an integer.
   std::optional<uint64_t> length = {};
+  /// The type of the source that `indirections` and `length` apply to. With neither, it is no pointer and no array.
+  const dwarf::SourceType* source = nullptr;
+  const dwarf::SourceType* declared = nullptr;  ///< The whole type, unless `&`, `@` or a cast has derived it.
+  uint8_t first_bit = 0;                        ///< Of a bit-field.
+  uint8_t bit_width = 0;
 
   bool is_array() const { return length.has_value(); }
   bool is_pointer() const { return !is_array() && indirections > 0; }
   bool is_scalar() const { return !is_array() && indirections == 0 && components == 1; }
+  bool is_record() const { return !is_array() && indirections == 0 && components == 0; }
+  bool is_aggregate() const { return is_array() || is_record(); }
   /// The type of an array's or a vector's elements, or of what a pointer points to.
   ValueType element() const;
   uint64_t size() const;
   /// "f32", "f32[16]", "shared v4.u32 *".
   std::string name() const;
+};
+
+/// Bytes of which some may be optimized out.
+using HeldBytes = std::vector<std::optional<std::byte>>;
+
+constexpr std::string_view kOptimizedOut = "<optimized out>";
+/// A value that is optimized out was needed.
+struct OptimizedOut : BadInput {
+  OptimizedOut() : BadInput("the value is optimized out here, or is not yet assigned") {}
 };
 
 struct Value {
@@ -67,15 +89,18 @@ struct Value {
 
   ValueType type;
   Uint128 bits = 0;  ///< Only a scalar or a pointer has these.
-  /// An array always has one, and is read only when an element is wanted. A vector register has none, though each of
+  /// An array or a record that has one is read only when a part is wanted. A vector register has none, though each of
   /// its parts does.
   std::optional<Lvalue> lvalue = {};
   std::vector<Value> parts = {};  ///< The elements of a vector, or of a list in braces.
   Origin origin = Origin::kTyped;
+  HeldBytes held = {};   ///< The contents of an array or a record of the source that has no lvalue.
+  bool is_lost = false;  ///< It is optimized out.
 };
 
 inline Uint128 truncated(Uint128 bits, uint32_t width) { return bits & ~Uint128{0} >> (128 - width); }
 inline Value scalar(Type type, Uint128 bits) { return {{type}, truncated(bits, isa::bits_of(type))}; }
+inline Value lost_value(const ValueType& type) { return {.type = type, .is_lost = true}; }
 /// A single part is returned as it is.
 Value list_of(std::vector<Value> parts);
 Value pointer_to(ValueType type, const MemoryRange& range);
