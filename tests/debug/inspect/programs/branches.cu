@@ -7,7 +7,7 @@ extern "C" __global__ void test(int* data, int n) {
   if (tid < n) {
     value = data[tid];
   } else {
-    // print value; sum
+    // print value => 137; sum => 0.5
     sum += value;
     value = 7;
   }
@@ -23,7 +23,7 @@ extern "C" __global__ void test(int* data, int n) {
   switch (tid % 3) {
     case 0: value = -1; break;
     case 1:
-      // print tid; value; sum
+      // print tid; value => 49; sum
       value += 2;
       break;
     default: value = -2;

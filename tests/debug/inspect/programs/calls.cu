@@ -9,7 +9,7 @@ __device__ int factorial(int depth, long long salt) {
   if (depth == 1) {
     // print depth; twice; salt
     // up
-    // print depth; twice; salt
+    // print depth; twice; salt => 61
     // up
     // print depth; twice
     return 1;

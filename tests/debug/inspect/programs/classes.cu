@@ -14,7 +14,8 @@ class Particle : public Named, public Weighted {
   }
   __device__ float momentum(const float& scale) const {
     float product = weight * speed_;
-    // print *this; id; weight; speed_; this->speed_; scale + 1; product
+    // print *this => {<Named> = {id = 37}, <Weighted> = {weight = 18.5}, speed_ = 5}
+    // print id => 37; weight => 18.5; speed_ => 5; this->speed_ => 5; scale + 1; product
     // up
     // print particle; tid; base->weight; *base
     return product * scale;

@@ -23,6 +23,7 @@ extern "C" __global__ void test(int* data, int n) {
   int** handle = &corner;
   advance(cursor, table[1]);
   // print table; table[1]; zeros; *cursor; cursor - data; mine + 1; &mine == data + tid; first.next->value; last
-  // print **handle; corner - &table[0][0]; corner == &table[1][2]; data[2]@3; *(short *)cursor; *cursor@2
+  // print **handle; corner - &table[0][0] => 5; corner == &table[1][2] => true; *(short *)cursor => 42
+  // print data[2]@3; *cursor@2
   data[128 + tid] = mine + first.next->value + **handle + zeros[n];
 }

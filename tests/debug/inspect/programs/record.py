@@ -2,7 +2,8 @@
 """Asks cuda-gdb what the `// print` comments in these programs ask, and writes its answers to gpu.txt.
 
 It needs nvcc, cuda-gdb and a GPU. Each row has the program, the line to stop at, the number of frames to go up, the
-expression and its value, as thread 37 of block 1 sees them when it first comes to that line.
+expression and its value, as thread 37 of block 1 sees them when it first comes to that line. Where
+cuda-gdb 13.0 has no value or a wrong one, the comment gives the value that follows from the source, after `=>`.
 """
 
 import re
@@ -43,14 +44,15 @@ def rows_for(source: Path) -> list[str]:
             stop = f"break {source.name}:{line} if blockIdx.x == 1 && threadIdx.x == 37"
             commands = ["set breakpoint pending on", stop, "run"]
             for frame, expression in asked:
-                commands += [f"frame {frame}", r"echo \n@", f"print {expression}"]
+                commands += [f"frame {frame}", r"echo \n@", f"print {expression.partition(' => ')[0]}"]
             words = [word for command in [*commands, "kill"] for word in ("-ex", command)]
             output = subprocess.check_output(
                 ["timeout", "30", "cuda-gdb", "-q", "-batch", *words, program], stderr=subprocess.STDOUT, text=True
             )
             answers = re.findall(r"^@(?:\$\d+ = )?(.*)", output, re.MULTILINE)
             for (frame, expression), answer in zip(asked, answers, strict=True):
-                rows.append(f"{source.stem}\t{line}\t{frame}\t{expression}\t{in_gdb_form(answer)}\n")
+                text, _, given = expression.partition(" => ")
+                rows.append(f"{source.stem}\t{line}\t{frame}\t{text}\t{given or in_gdb_form(answer)}\n")
     return rows
 
 

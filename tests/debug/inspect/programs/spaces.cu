@@ -19,6 +19,7 @@ extern "C" __global__ void test(int* data, int n) {
   float* row = tile[2];
   const float* weight = &weights[1];
   __syncthreads();
-  // print tile; tile[3][1]; pairs; row[5]; *weight; row - &tile[0][0]; best; weights; ((int *)spare)[9]
+  // print tile; tile[3][1]; pairs; row[5]; *weight; row - &tile[0][0] => 32; best; weights
+  // print ((int *)spare)[9] => -9
   data[128 + tid] = row[tid % 16] * *weight + spare[63 - tid] + pairs[1].key;
 }

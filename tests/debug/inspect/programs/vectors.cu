@@ -14,5 +14,6 @@ extern "C" __global__ void test(int* data, int n) {
   dim3 shape(n, 2);
   const char* text = n > 0 ? "positive" : "not";
   // print half; halves; brain; floats; loaded; bytes; shape; floats.w + loaded.y; *(int4 *)data; text[1]
-  data[128 + tid] = __half2float(half + halves.x) + __bfloat162float(brain) + floats.y + loaded.z + bytes.x + shape.y + *text;
+  data[128 + tid] = floats.y + loaded.z + bytes.x + shape.y + *text;
+  data[192 + tid] = __half2float(half + halves.x) + __bfloat162float(brain);
 }
