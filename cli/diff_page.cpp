@@ -13,7 +13,7 @@
 namespace ptxrun::cli {
 namespace {
 
-using Standing = report::PageVerdict::Standing;
+using PageStanding = report::PageVerdict::Standing;
 
 observe::KernelProfile uncounted_profile_of(std::span<const PtxFile> files, const std::string& kernel) {
   const std::unique_ptr<ir::Program> program = compile(files);
@@ -64,7 +64,7 @@ void DiffPage::add(const std::string& name, const Launch& launch, const Judgemen
 }
 
 void DiffPage::add_unchecked(const std::string& name, const std::string& why) {
-  if (!flags_.report.empty()) verdicts_.push_back({.name = name, .standing = Standing::kUnchecked, .summary = why});
+  if (!flags_.report.empty()) verdicts_.push_back({.name = name, .standing = PageStanding::kUnchecked, .summary = why});
 }
 
 size_t DiffPage::kernel_for(const crosscheck::Result& result) {
@@ -84,7 +84,7 @@ size_t DiffPage::kernel_for(const crosscheck::Result& result) {
 void DiffPage::add_grouped(report::PageVerdict verdict) {
   if (!verdict.kernel) return verdicts_.push_back(std::move(verdict));
   profiles_[*verdict.kernel].launches += verdict.launches;
-  if (verdict.standing == Standing::kFinding) return verdicts_.push_back(std::move(verdict));
+  if (verdict.standing == PageStanding::kFinding) return verdicts_.push_back(std::move(verdict));
   const auto [group, is_new] = groups_.try_emplace({*verdict.kernel, verdict.summary}, verdicts_.size());
   if (is_new) return verdicts_.push_back(std::move(verdict));
   verdicts_[group->second].launches += verdict.launches;
@@ -95,7 +95,7 @@ void DiffPage::add(const crosscheck::Result& result) {
   const std::optional<size_t> kernel = result.kernel.empty() ? std::nullopt : std::optional(kernel_for(result));
   if (!result.why_skipped.empty()) {
     return add_grouped({.name = display_signature(result.kernel),
-                        .standing = Standing::kUnchecked,
+                        .standing = PageStanding::kUnchecked,
                         .summary = fmt::format("skipped ({})", result.why_skipped),
                         .kernel = kernel});
   }
@@ -119,7 +119,7 @@ void DiffPage::add_ending(std::span<const crosscheck::Tally> tallies, int progra
     if (!tally.problem.empty()) ending_ += fmt::format(" A process was not checked: {}.", tally.problem);
     for (const auto& [kernel, reason, launches] : tally.skipped) {
       add_grouped({.name = display_signature(kernel),
-                   .standing = Standing::kUnchecked,
+                   .standing = PageStanding::kUnchecked,
                    .summary = fmt::format("skipped ({})", reason),
                    .launches = launches,
                    .kernel = kernel.empty() ? std::nullopt : std::optional(kernel_for({.kernel = kernel}))});

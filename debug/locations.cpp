@@ -154,7 +154,8 @@ bool Resolver::is_in_same_function(uint32_t number, Frame next) const {
   };
   if (std::ranges::any_of(table.rows(), is_earlier)) return true;
   // An inlined function has no row for its head, so only the text shows whether another function ends before it.
-  const std::vector<std::string>& lines = source_lines(places.path_of(place.file, *next.function->module).value_or(""));
+  const std::string path = places.path_of(place.file, *next.function->module).value_or("");
+  const std::vector<std::string>& lines = source_lines(path);
   if (place.line > lines.size()) return false;
   const std::span between = std::span(lines).subspan(number - 1, place.line - number);
   if (!place.file.ends_with(".py"))

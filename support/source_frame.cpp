@@ -34,6 +34,29 @@ std::vector<std::string> read_source_lines(const std::string& file) try {
   return {};
 }
 
+bool has_path_of_toolkit(const std::string& path) {
+  static constexpr std::array kFolders = {"/usr/include/*",
+                                          "/usr/lib/gcc/*",
+                                          "/usr/local/cuda*/include/*",
+                                          "*/targets/*-linux/include/*",
+                                          "*/include/c++/*",
+                                          "*/include/cccl/*",
+                                          "*/lib/clang/*/include/*",
+                                          "*-packages/nvidia/*",
+                                          "*-packages/triton/*",
+                                          "*/python/triton/language/*",
+                                          "*-packages/torch/_inductor/runtime/*",
+                                          "*-packages/torch/include/*",
+                                          "*-packages/numba/*",
+                                          "*-packages/numba_cuda/*"};
+  if (std::ranges::any_of(kFolders, [&](const char* each) { return fnmatch(each, path.c_str(), 0) == 0; })) return true;
+  // A toolkit may be installed anywhere.
+  const size_t include = path.rfind("/include/");
+  std::error_code is_missing;
+  return include != path.npos && std::filesystem::exists(path.substr(0, include) + "/include/cuda_runtime.h", is_missing) &&
+         std::filesystem::exists(path.substr(0, include) + "/include/crt/host_defines.h", is_missing);
+}
+
 std::string with_line(const std::string& file, uint32_t line) {
   return line != 0 ? fmt::format("{}:{}", file, line) : file;
 }
@@ -52,12 +75,13 @@ std::string short_path(std::string_view file) {
 }
 
 bool is_in_toolkit(std::string_view path) {
-  static constexpr std::array kFolders = {
-      "/usr/include/*",     "/usr/local/cuda*/include/*", "*/targets/*-linux/include/*",
-      "*/include/c++/*",    "*-packages/nvidia/*",        "*-packages/triton/*",
-      "*-packages/numba/*", "*-packages/numba_cuda/*",    "*/lib/clang/*/include/*"};
-  const std::string text(path);
-  return std::ranges::any_of(kFolders, [&](const char* pattern) { return fnmatch(pattern, text.c_str(), 0) == 0; });
+  static std::mutex mutex;
+  // Each instruction of a trace or a line table asks. Kernels may fault during exit.
+  static auto& known = *new std::map<std::string, bool, std::less<>>;
+  const std::scoped_lock lock(mutex);
+  auto entry = known.find(path);
+  if (entry == known.end()) entry = known.emplace(path, has_path_of_toolkit(std::string(path))).first;
+  return entry->second;
 }
 
 const SourceFrame* own_frame_among(std::span<const SourceFrame> frames) {

@@ -134,9 +134,12 @@ Json Views::stack_trace(const Json& arguments) {
     const auto& [focus, frame] = stack[i];
     Line line = places.line_of(frame);
     if (source_of(line.file, console_).is_null()) line = ptx_line(frame);
-    const std::optional<Line> other = line == ptx_line(frame) ? places.shown_source(frame)
-                                      : places.shows_source() ? std::nullopt
-                                                              : std::optional(ptx_line(frame));
+    std::optional<Line> other;
+    if (line == ptx_line(frame)) {
+      other = places.shown_source(frame);
+    } else if (!places.shows_source()) {
+      other = ptx_line(frame);
+    }
     std::string name = places.function_of(frame);
     if (has_exited) {
       name += " (not running)";

@@ -14,10 +14,11 @@ class _Watcher:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if self._is_waiting and name in ("triton", "numba"):
             self._is_waiting = False
-            from ptxrun_exec import is_under_exec, source_lines
+            from ptxrun_exec import is_under_exec, source_lines, uncompiled
 
             if is_under_exec():
                 source_lines.install()
+                uncompiled.install()
 
 
 def _run_the_one_that_this_hides() -> None:

@@ -106,7 +106,7 @@ PythonAuthor author_of_python_file(const std::string& path) {
   };
   if (path == "<string>") return PythonAuthor::kUnknown;
   // Inductor names its files by a hash, wherever its cache is.
-  static const std::string kInductors = "*/??/c" + std::string(51, '?') + ".py";
+  static const std::string kInductors = R"(*/??/c)" + std::string(51, '?') + ".py";
   if (matches({kInductors.c_str()})) return PythonAuthor::kGenerator;
   const bool is_pythons = matches({"*/lib*/python3*/*"}) && !contains(path, "-packages/");
   const bool is_installed = matches({"*-packages/torch/*", "*-packages/functorch/*", "*-packages/tinygrad/*",

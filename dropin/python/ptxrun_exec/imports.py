@@ -14,7 +14,7 @@ Adapter = Callable[[Any], None]
 
 class _Finder(importlib.abc.MetaPathFinder):
     def __init__(self) -> None:
-        self.adapters: dict[str, Adapter] = {}
+        self.adapters: dict[str, list[Adapter]] = {}
         self._finding: set[str] = set()
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
@@ -30,7 +30,8 @@ class _Finder(importlib.abc.MetaPathFinder):
 
             def execute_and_adapt(module: ModuleType) -> None:
                 execute(module)
-                self.adapters[name](module)
+                for adapt in self.adapters[name]:
+                    adapt(module)
 
             spec.loader.exec_module = execute_and_adapt  # type: ignore[method-assign]
         return spec
@@ -45,4 +46,4 @@ def after_import(name: str, adapt: Adapter) -> None:
         return
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
-    _finder.adapters[name] = adapt
+    _finder.adapters.setdefault(name, []).append(adapt)

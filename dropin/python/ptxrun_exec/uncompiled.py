@@ -2,11 +2,9 @@
 
 import ast
 import functools
-import gc
 import hashlib
 import inspect
 import os
-import sys
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +14,7 @@ from ptxrun_exec.imports import after_import
 
 # Each module's class, and the attribute that holds the user's function.
 _CLASSES = {"triton.runtime.jit": ("JITFunction", "fn"), "numba.cuda.dispatcher": ("CUDADispatcher", "py_func")}
+_FRAMEWORKS = ("triton", "numba", "torch")
 
 
 def _does_nothing(statement: ast.stmt) -> bool:
@@ -40,34 +39,23 @@ def _note(function: Callable[..., Any], folder: Path) -> None:
         return  # It has no source, or `exec` has ended.
 
 
-def _watch(module: Any, folder: Path, *, may_have_instances: bool) -> None:
+def _watch(module: Any, folder: Path) -> None:
     name, attribute = _CLASSES[module.__name__]
     kind = getattr(module, name)
     construct = kind.__init__
 
-    def note(instance: Any) -> None:
-        function = getattr(instance, attribute, None)
-        if inspect.isfunction(function) and str(function.__module__).partition(".")[0] not in (
-            "triton",
-            "numba",
-            "torch",
-        ):
-            _note(function, folder)
-
     @functools.wraps(construct)
     def construct_and_note(self: Any, *arguments: Any, **keywords: Any) -> None:
         construct(self, *arguments, **keywords)
-        note(self)
+        function = getattr(self, attribute, None)
+        if inspect.isfunction(function) and str(function.__module__).partition(".")[0] not in _FRAMEWORKS:
+            _note(function, folder)
 
     kind.__init__ = construct_and_note
-    for each in gc.get_objects() if may_have_instances else ():
-        if issubclass(type(each), kind):
-            note(each)
 
 
-@functools.cache
 def install() -> None:
     folder = os.environ.get("PTXRUN_TALLY_FOLDER")
     if folder and os.environ.get("PTXRUN_TALLY_COVERAGE") == "on":
         for name in _CLASSES:
-            after_import(name, functools.partial(_watch, folder=Path(folder), may_have_instances=name in sys.modules))
+            after_import(name, functools.partial(_watch, folder=Path(folder)))

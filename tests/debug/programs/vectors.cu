@@ -13,7 +13,7 @@ extern "C" __global__ void test(int* data, int n) {
   uchar2 bytes = make_uchar2(tid, 255);
   dim3 shape(n, 2);
   const char* text = n > 0 ? "positive" : "not";
-  // print half; halves; brain; floats; loaded; bytes; shape; floats.w + loaded.y; *(int4 *)data; text[1]
+  // print half; halves; brain; floats; loaded; bytes; shape; floats.w + loaded.y; *(int4 *)data => {x = 0, y = 1, z = 2, w = 3}; text[1]
   data[128 + tid] = floats.y + loaded.z + bytes.x + shape.y + *text;
   data[192 + tid] = __half2float(half + halves.x) + __bfloat162float(brain);
 }

@@ -1,0 +1,6 @@
+run
+print bin
+print student
+print/w student.score
+why bin
+quit

@@ -1,0 +1,69 @@
+// The source's variables in the debugger. The expected values are cuda-gdb's, or follow from the programs' text.
+#include <fmt/format.h>
+
+#include <map>
+
+#include "support/text.h"
+#include "tests/debug/session_test.h"
+
+namespace ptxrun::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr std::string_view kPrograms = "$SOURCE/tests/debug/programs";
+/// As programs/prelude.h launches them.
+constexpr std::string_view kLaunch = "k.ptx --kernel test --grid 2 --block 64 --shared 256 --arg 's32[256]:iota' --arg s32:5";
+
+class SourceVariables : public SessionTest {
+ protected:
+  void SetUp() override {
+    if (run("command -v nvcc").status != 0) GTEST_SKIP() << "there is no nvcc";
+  }
+
+  void compile(std::string_view program, std::string_view command = "nvcc -G -arch=sm_90 -ptx") const {
+    output_of(fmt::format("{} \"{}/{}.cu\" -o k.ptx", command, kPrograms, program));
+  }
+  /// The commands run where thread 37 of block 1 first comes to the place.
+  std::string expect_at(std::string_view place, std::string_view commands, const std::vector<std::string>& parts,
+                        int status = 0) const {
+    return expect(std::string(kLaunch), fmt::format("set stepping source\ntbreak {} if block == 1 && thread == 37\nrun\n{}", place, commands), parts, status);
+  }
+
+  /// Asks each question of the program's rows in gpu.txt.
+  void expect_recorded_answers(std::string_view program) const {
+    const std::string recording = output_of(fmt::format("cat \"{}/gpu.txt\"", kPrograms));
+    std::map<std::string_view, std::pair<std::string, std::vector<std::string>>> by_line;
+    for (const std::string_view row : split(recording, '\n')) {
+      const std::vector<std::string_view> fields = split(row, '\t');
+      if (fields.empty() || fields[0] != program) continue;
+      auto& [commands, answers] = by_line[fields[1]];
+      commands += fmt::format("frame {}\nprint {}\n", fields[2], fields[3]);
+      answers.push_back(fmt::format("${} = {}\n", answers.size() + 1, fields[4]));
+    }
+    ASSERT_FALSE(by_line.empty());
+    for (const auto& [line, asked] : by_line) expect_at(fmt::format("{}.cu:{}", program, line), asked.first, asked.second);
+  }
+};
+
+class RecordedProgram : public SourceVariables, public ::testing::WithParamInterface<std::string> {};
+
+TEST_P(RecordedProgram, BuiltByNvccShowsWhatCudaGdbDoes) {
+  compile(GetParam());
+  expect_recorded_answers(GetParam());
+}
+
+TEST_P(RecordedProgram, BuiltByClangShowsTheSame) {
+  if (run("command -v clang++").status != 0) GTEST_SKIP() << "there is no clang";
+  if (GetParam() == "vectors") GTEST_SKIP() << "it needs CUDA's headers";
+  compile(GetParam(), "clang++ -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc -nocudalib -Xclang -target-feature -Xclang +ptx70 -w -g -O0 -S");
+  expect_recorded_answers(GetParam());
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, RecordedProgram,
+                         ::testing::Values("branches", "calls", "classes", "enums", "pointers", "records", "scalars", "spaces", "templates", "vectors"),
+                         [](const auto& each) { return each.param; });
+
+}  // namespace
+}  // namespace ptxrun::testing
