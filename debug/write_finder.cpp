@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "debug/places.h"
 #include "interp/launch/values.h"
 
 namespace ptxrun::debug {
@@ -277,7 +278,8 @@ WriteFinder::Piece WriteFinder::piece_at(const Executor& executor, const std::by
 }
 
 void WriteFinder::wrote(const Executor& executor, std::string action) {
-  found = Hit{inferior_.tick, id_of(executor), {StopReason::kStep, std::move(action)}, {frame_of(executor.position)}};
+  const Frame frame = is_in_source_ ? own_frame(executor.position) : frame_of(executor.position);
+  found = Hit{inferior_.tick, id_of(executor), {StopReason::kStep, std::move(action)}, {frame}};
 }
 
 void WriteFinder::moved(const Executor& executor, std::string_view verb, const Pieces& to, const Pieces& from) {

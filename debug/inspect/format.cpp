@@ -178,7 +178,7 @@ std::string format_briefly(const ThreadView& view, const Value& value, const For
 }
 
 std::string escaped(uint8_t c, char quote) {
-  if (c == '\n' || c == '\t') return c == '\n' ? "\\n" : "\\t";
+  if (c >= '\a' && c <= '\r') return fmt::format("\\{}", "abtnvfr"[c - '\a']);
   if (c < ' ' || c > '~') return fmt::format("\\{:03o}", c);
   return fmt::format("{}{}", c == '\\' || c == static_cast<uint8_t>(quote) ? "\\" : "", static_cast<char>(c));
 }

@@ -1,6 +1,7 @@
 #include "dropin/capture/kernel_needs.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -29,6 +30,22 @@ bool may_load_pointer(const ir::Instruction& instruction) {
          !isa::is_float(result->type);
 }
 
+/// The type of number that each register is computed with, where that is as wide as the register.
+std::map<const ir::Register*, isa::Type> number_types_in(const ir::Function& function) {
+  std::map<const ir::Register*, isa::Type> types;
+  for (const ir::Instruction& instruction : function.body) {
+    for (const ir::Operand& operand : instruction.operands) {
+      if (instruction.is_call() || instruction.is(Opcode::kMov) || isa::is_bits(operand.type)) continue;
+      for (const ir::Value& value : operand.values) {
+        if (value.reg != nullptr && operand.form->kind != isa::OperandForm::Kind::kAddress &&
+            isa::bits_of(value.reg->type) == isa::bits_of(operand.type))
+          types.emplace(value.reg, operand.type);
+      }
+    }
+  }
+  return types;
+}
+
 /// Visits each function and variable that a kernel can reach, once.
 class NeedsFinder {
  public:
@@ -40,11 +57,30 @@ class NeedsFinder {
       const ir::Function* const function = unread_.back();
       unread_.pop_back();
       for (const ir::Instruction& instruction : function->body) read(instruction);
+      read_element_types(*function);
     }
     if (types_.size() == 1) needs_.element = *types_.begin();
+    if (uses_.size() == 1 && isa::is_float(*uses_.begin()) &&
+        std::ranges::all_of(types_, [&](isa::Type each) { return isa::bits_of(each) == isa::bits_of(*uses_.begin()); }))
+      needs_.element = *uses_.begin();
   }
 
  private:
+  /// LLVM loads and stores floats as bits, so only the arithmetic on those registers tells what they are.
+  void read_element_types(const ir::Function& function) {
+    const auto number_types = number_types_in(function);
+    for (const ir::Instruction& instruction : function.body) {
+      if (!accesses_global_elements(instruction)) continue;
+      types_.insert(instruction.mnemonic->type());
+      for (const ir::Operand& operand : instruction.operands) {
+        if (operand.form->kind == isa::OperandForm::Kind::kAddress) continue;
+        for (const ir::Value& value : operand.values) {
+          if (const auto found = number_types.find(value.reg); found != number_types.end()) uses_.insert(found->second);
+        }
+      }
+    }
+  }
+
   void add(const ir::Function& declared) {
     const ir::Function& function = program_.definition(declared);
     if (seen_.insert(&function).second) unread_.push_back(&function);
@@ -80,7 +116,6 @@ class NeedsFinder {
     needs_.uses_multimem |= instruction.mnemonic->family() == Family::kMultimem;
     needs_.uses_tensor_maps |= uses_tensor_map(instruction);
     needs_.may_follow_pointers |= may_load_pointer(instruction) || uses_tensor_map(instruction);
-    if (accesses_global_elements(instruction)) types_.insert(instruction.mnemonic->type());
     if (!instruction.is_call() || names_function || std::exchange(needs_.calls_indirectly, true)) return;
     for (const ir::Function* function : program_.address_taken()) add(*function);
   }
@@ -90,6 +125,7 @@ class NeedsFinder {
   std::set<const void*> seen_;
   std::vector<const ir::Function*> unread_;
   std::set<isa::Type> types_;
+  std::set<isa::Type> uses_;
 };
 
 }  // namespace

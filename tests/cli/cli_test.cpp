@@ -256,6 +256,7 @@ TEST_F(Cli, DocumentedExamplesGiveTheirOutput) {
   output_of("ln -s \"$SOURCE/examples\" \"$SOURCE/corpus\" .");
   size_t examples = 0;
   for (const std::filesystem::path& page : pages_of_the_manual()) {
+    if (page.filename() == "tutorial.md") continue;  // It needs nvcc and Triton, and has tutorial_test.py.
     const std::string text = read_file(page);
     std::vector<std::pair<std::string, std::string>> transcripts;
     bool in_console = false;

@@ -36,7 +36,7 @@ int main() { k<<<1, 1>>>(nullptr); }
   EXPECT_EQ(output_of("ptxrun run " + input + "--arg 'o=s32[1]' --print o --save-case k.toml"), "o = [4123]\n");
   EXPECT_FALSE(exists(path_of("ran")));
   // The stored case needs no compiler, and still knows the source's lines.
-  expect_failure("ptxrun run k.toml --nvcc /absent --arg 'o=s32[0]'", 1, folder + "/k.txt:4)");
+  expect_failure("ptxrun run k.toml --nvcc /absent --arg 'o=s32[0]'", 1, folder + "/k.txt:4");
   EXPECT_EQ(output_of("ptxrun list --ptx " + input), read("k.0.ptx"));
 }
 

@@ -1,7 +1,7 @@
 // The memory that checkpoints take, as Linux counts it over all of the debugger's processes.
 #include <fmt/format.h>
 
-#include "tests/debug/session_test.h"
+#include "tests/common/debug_session.h"
 
 namespace ptxrun::testing {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "tests/common/kernels.h"
 #include "tests/common/tensor_example.h"
-#include "tests/debug/session_test.h"
+#include "tests/common/debug_session.h"
 
 namespace ptxrun::testing {
 namespace {

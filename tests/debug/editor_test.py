@@ -6,6 +6,7 @@ Usage: editor_test.py PTXRUN [unittest's arguments]
 import base64
 import json
 import queue
+import shutil
 import struct
 import subprocess
 import sys
@@ -235,6 +236,23 @@ class EditorTest(unittest.TestCase):
         self.move("continue", "pause")
         self.assertRegex(self.children(self.scope("Buffers and globals"))["y"]["value"], r"^\{7, 8, 4, 6, ")
         self.assertIn("at this stop", self.refusal("variables", variablesReference=lanes))
+
+    @unittest.skipUnless(shutil.which("nvcc"), "there is no nvcc")
+    def test_shows_and_changes_the_variables_of_the_source(self) -> None:
+        for name in "records.cu", "prelude.h":
+            shutil.copy(Path(__file__).parent / "programs" / name, self.folder)
+        self.connect()
+        words = ["-Xnvcc", "-G", "--block", "4", "--arg", "s32[4]", "--arg", "s32:5"]
+        self.ask("launch", program="records.cu", cwd=str(self.folder), args=words)
+        self.break_at({"line": 34, "condition": "copy.x == 2"}, file="records.cu")
+        self.assertEqual(self.move("configurationDone", "breakpoint"), ("records.cu", 34))
+        self.assertEqual(self.children(self.scope("Arguments"))["n"]["value"], "5")
+        local = self.children(self.scope("Locals"))
+        self.assertEqual(self.children(local["tid"])["lane 3"]["value"], "3")
+        corner = self.children(self.children(local["shape"])["corners"])["[1]"]
+        self.assertEqual((corner["type"], corner["value"]), ("Point", "{x = 2, y = -0.25}"))
+        self.ask("setVariable", variablesReference=corner["variablesReference"], name="y", value="8")
+        self.assertEqual(self.value("shape.corners[1].y * n"), "40")
 
     def test_shows_tensor_memory_while_it_is_allocated(self) -> None:
         example = Path(__file__).parents[2] / "examples" / "tensor_memory.ptx"

@@ -3,7 +3,7 @@
 
 #include <regex>
 
-#include "tests/debug/session_test.h"
+#include "tests/common/debug_session.h"
 
 namespace ptxrun::testing {
 namespace {

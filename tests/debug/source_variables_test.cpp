@@ -4,7 +4,7 @@
 #include <map>
 
 #include "support/text.h"
-#include "tests/debug/session_test.h"
+#include "tests/common/debug_session.h"
 
 namespace ptxrun::testing {
 namespace {
@@ -46,6 +46,50 @@ class SourceVariables : public SessionTest {
     for (const auto& [line, asked] : by_line) expect_at(fmt::format("{}.cu:{}", program, line), asked.first, asked.second);
   }
 };
+
+TEST_F(SourceVariables, ANameOfTheSourceWinsOverARegistersAndKeepsToItsScope) {
+  compile("branches");
+  expect_at("branches.cu:18", "info locals\ninfo args\nprint %tid.x\nwhatis sum\n",
+            {"tid = 7\ni = 3\n", "tid = 37\n", "value = 7\n", "n = 5\n", "$1 = 37\n", "type = float\n"});
+  expect_at("branches.cu:32", "print i\n", {"'i' is not in scope here; it is declared at line 14"}, 2);
+  expect_at("branches.cu:32", "print ntid\n", {"for the register, write '%ntid'"}, 2);
+}
+
+TEST_F(SourceVariables, AreShownAcrossAWarpAndUsedInConditions) {
+  compile("branches");
+  expect_at("branches.cu:7", "print/w value\nprint lane(2, tid)\nbreak branches.cu:21 if i == 2 && value == 3\nrun\nprint sum\nprint threadIdx.x\n",
+            {"lane  0: 132  133  134", "$1 = 34\n", "$2 = 4.5\n", "$3 = 3\n"});
+}
+
+TEST_F(SourceVariables, AreWatchedThroughEveryRegisterThatHoldsThem) {
+  compile("branches");
+  expect_at("branches.cu:7", "watch sum\ncontinue\ncontinue\ncontinue\nreverse-continue\n",
+            {"Old value = 0.5\nNew value = 137.5\n", "branches.cu:11", "Old value = 137.5\nNew value = 138.5\n", "branches.cu:21",
+             "New value = 141.5\n"});
+}
+
+TEST_F(SourceVariables, AreSetForTheKernelToo) {
+  compile("branches");
+  expect_at("branches.cu:32", "set var value = 1000\nnext\nprint data[128 + 64 + 37]\n", {"$1 = 1155\n"});
+}
+
+TEST_F(SourceVariables, FinishShowsAResultInItsType) {
+  compile("classes");
+  expect_at("momentum", "info args\nfinish\nptype particle\n",
+            {"scale = @0x", ": 3\n", "Value returned is $1 = 277.5\n", "public Named, public Weighted {", "float speed_;"});
+}
+
+TEST_F(SourceVariables, WhyNamesVariablesAndTheirLines) {
+  const std::string said = expect(
+      fmt::format("\"{}/spaces.cu\" -Xnvcc -G --kernel test --block 64 --shared 256 --arg 's32[256]:iota' --arg s32:5", kPrograms),
+      "break 24\nrun\nwhy pairs[1].value\n", {"pairs[1].value = 1e+10\n", "spaces.cu:18: if (tid < 2)", "thread (1,0,0)", "best.value"});
+  EXPECT_THAT(said, Not(HasSubstr("%")));
+}
+
+TEST_F(SourceVariables, SayHowToGetThemWhereTheCodeHasNone) {
+  compile("branches", "nvcc -lineinfo -arch=sm_90 -ptx");
+  expect_at("branches.cu:32", "print value\n", {"there is no 'value'", "nvcc -G"}, 2);
+}
 
 class RecordedProgram : public SourceVariables, public ::testing::WithParamInterface<std::string> {};
 

@@ -43,6 +43,9 @@ python_test(Frameworks.CudaBindingsSanitized
 framework_test(Numba numba_test.py)
 framework_test(Triton triton_test.py)
 framework_test(SourceLines source_lines_test.py)
+set(command $<IF:$<BOOL:${PTXRUN_WHEEL_VENV}>,${ptxrun},$<TARGET_FILE:ptxrun>>)
+python_test(Frameworks.Tools ${python} ${CMAKE_CURRENT_SOURCE_DIR}/tools_test.py ${command})
+python_test(Tutorial ${python} ${CMAKE_CURRENT_SOURCE_DIR}/tutorial_test.py ${command})
 framework_test(PyCuda pycuda_test.py)
 # It is not among the requirements, since pip would have to compile it.
 set_tests_properties(Frameworks.PyCuda PROPERTIES SKIP_RETURN_CODE 77)

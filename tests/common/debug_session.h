@@ -3,11 +3,11 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/common/shell.h"
+#include "tests/common/commands.h"
 
 namespace ptxrun::testing {
 
-class SessionTest : public ::testing::Test, public Scratch {
+class SessionTest : public CommandTest {
  protected:
   /// Each of `parts` must come after the one before it.
   std::string expect_output(const std::string& command, const std::vector<std::string>& parts, int status = 0) const {
