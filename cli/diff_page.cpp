@@ -54,7 +54,7 @@ void DiffPage::add(const std::string& name, const Launch& launch, const Judgemen
                               .summary = judgement.summary(),
                               .details = details_of(judgement.comparison, judgement.expected, judgement.actual),
                               .kernel = kernels_.size() - 1,
-                              .evidence = report::evidence_of(judgement, launch)};
+                              .evidence = report::evidence_of(judgement, launch, judgement.expected, judgement.actual)};
   for (const std::string& line : DepartureNotices().lines_for(judgement.expected.departures))
     verdict.details += fmt::format("  {}\n", line);
   if (judgement.first_difference) verdict.details += to_string(*judgement.first_difference);

@@ -150,7 +150,7 @@ class LaunchChecker {
       if (!why.empty()) return true;
     }
     Judgement judgement = trial.first_judgement();
-    take(judgement);
+    take(judgement, trial.expected(), trial.actual());
     const bool is_open = judgement.verdict == kMiscompile || judgement.verdict == kGpuFault;
     if (!is_open && (!is_fine(judgement.verdict) || trial.expected().departures.empty())) return true;
     Result meanwhile = result_;
@@ -160,12 +160,13 @@ class LaunchChecker {
       meanwhile.needs_gpu = false;
     }
     progress_(meanwhile);
-    take(trial.full_judgement());
+    judgement = trial.full_judgement();
+    take(judgement, judgement.expected, judgement.actual);
     progress_(result_);
     return true;
   }
 
-  void take(const Judgement& judgement) {
+  void take(const Judgement& judgement, const Outcome& expected, const Outcome& actual) {
     result_.why_skipped.clear();
     result_.verdict = judgement.verdict;
     result_.reason = judgement.reason;
@@ -175,7 +176,7 @@ class LaunchChecker {
     for (const std::string& line : DepartureNotices().lines_for(judgement.expected.departures))
       result_.details += indented(line);
     if (!options_.gathers_evidence) return;
-    result_.evidence = report::evidence_of(judgement, launch_);
+    result_.evidence = report::evidence_of(judgement, launch_, expected, actual);
     result_.files = is_fine(judgement.verdict) ? std::vector<PtxFile>() : launch_.files;
     needs_sanitizer_ = report::needs_sanitizer(judgement);
   }

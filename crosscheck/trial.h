@@ -13,6 +13,7 @@ class Trial {
   Trial(const Launch& launch, std::shared_ptr<const ir::Program> program, InterpreterOptions options, Outcome actual);
 
   const Outcome& expected() const { return expected_; }
+  const Outcome& actual() const { return actual_; }
   /// False for a sample whose results all depend on other blocks too.
   bool proves_anything() const {
     return options_.sample.empty() || !expected_.finished() || footprint_.has_own_results();

@@ -26,8 +26,8 @@ class Checkpoints {
   /// Whether `runner` has run for long enough that a checkpoint would not slow it much.
   bool is_due(const Process& runner) const;
   void add(Process& runner);
-  /// Drops checkpoints until they are within the budget, keeping those near `runner` and `current`. These two, which may
-  /// be one, are the only processes that will run again.
+  /// Drops checkpoints until they are within the budget, keeping those near `runner` and `current`. These two, which
+  /// may be one, are the only processes that will run again.
   void thin_out(Process& runner, Process& current);
   /// Drops those at `tick` or later, but for the first.
   void drop_from(Tick tick, Process& current);

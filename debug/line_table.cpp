@@ -196,6 +196,7 @@ const std::vector<uint32_t>& LineTable::starts(Region region) const {
       if (has_part[block]) firsts.push_back(i);
     }
   }
+  if (!function_.module->is_for_debugging) drop_hoisted(region, firsts, has_part);
   std::erase_if(firsts, [&](uint32_t index) { return !is_reached_afresh(region, block_of(index), has_part); });
   std::vector<uint32_t>& found = entry->second;
   std::ranges::copy_if(firsts, std::back_inserter(found),
@@ -205,6 +206,29 @@ const std::vector<uint32_t>& LineTable::starts(Region region) const {
   std::ranges::sort(found);
   found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
+}
+
+/// What an optimizer has moved out of a loop, such as a read of `%tid`, is no pass through the region.
+void LineTable::drop_hoisted(Region region, std::vector<uint32_t>& firsts, std::vector<bool>& has_part) const {
+  const auto does_work = [&](uint32_t first) {
+    for (uint32_t i = first; i < flow_.blocks[block_of(first)].end; ++i) {
+      const ir::Instruction& instruction = function_.body[i];
+      if (is_code_[i] && holds(region, i) && (is_never_recomputed(instruction) || instruction.transfers_control()))
+        return true;
+    }
+    return false;
+  };
+  const auto work = std::ranges::find_if(firsts, does_work);
+  if (work == firsts.end()) return;
+  uint32_t header = 0;
+  for (const auto& [first, loop] : loops_) {
+    if (first <= position_[block_of(*work)] && position_[block_of(*work)] <= loop.last && !holds(region, loop.latch))
+      header = first;
+  }
+  std::erase_if(firsts, [&](uint32_t index) {
+    has_part[block_of(index)] = position_[block_of(index)] >= header;
+    return !has_part[block_of(index)];
+  });
 }
 
 /// Whether a thread can come to the block without passing through the region, from the function's entry or from the top

@@ -71,6 +71,7 @@ class LineTable {
   std::vector<const Row*> rows_before(uint32_t index) const;
   bool holds(Region region, uint32_t index) const;
   const std::vector<uint32_t>& starts(Region region) const;
+  void drop_hoisted(Region region, std::vector<uint32_t>& firsts, std::vector<bool>& has_part) const;
   bool is_reached_afresh(Region region, uint32_t block, const std::vector<bool>& has_part) const;
   bool leads_straight_to(Region region, uint32_t index, const std::vector<uint32_t>& others) const;
   void add_unrolled_copies(Region region, std::vector<uint32_t>& found) const;

@@ -109,8 +109,8 @@ struct Breakpoint {
 
   uint32_t id = 0;
   Kind kind = Kind::kCode;
-  std::string text = {};  ///< The location or expression, as it was given.
-  std::string threads = {};  ///< The same for the threads that it is for.
+  std::string text = {};              ///< The location or expression, as it was given.
+  std::string threads = {};           ///< The same for the threads that it is for.
   std::vector<Frame> locations = {};  ///< None if it is pending, because they are in some other launch.
   std::vector<TypedCell> watched = {};
   std::optional<Scope> computed_in = {};  ///< Where to evaluate `text`, if it is computed from those cells.
@@ -124,8 +124,8 @@ struct Breakpoint {
   /// "Temporary breakpoint 1", "Watchpoint 2"
   std::string title() const;
 };
-PTXRUN_WIRE_MEMBERS(Breakpoint, id, kind, text, threads, locations, watched, computed_in, only, condition, enabled, temporary,
-                    ignore, hits)
+PTXRUN_WIRE_MEMBERS(Breakpoint, id, kind, text, threads, locations, watched, computed_in, only, condition, enabled,
+                    temporary, ignore, hits)
 
 enum class Direction : uint8_t { kForward, kBackward };
 enum class Granularity : uint8_t { kInstruction, kPtxLine, kSourceLine };

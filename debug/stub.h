@@ -37,8 +37,8 @@ struct TimeSlice {
 struct Progress {
   Tick tick = 0;
   bool has_ended = false;
-  Seconds age{};  ///< How long it took to get here from the start.
-  uint64_t faulted = 0;  ///< The bytes of the pages that this process has touched for the first time, or copied.
+  Seconds age{};          ///< How long it took to get here from the start.
+  uint64_t faulted = 0;   ///< The bytes of the pages that this process has touched for the first time, or copied.
   uint64_t resident = 0;  ///< The most bytes that it has had in memory.
   uint64_t printed_before = 0;
   std::string printed = {};

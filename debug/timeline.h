@@ -61,7 +61,8 @@ class Timeline {
   const Checkpoints& checkpoints() const { return *checkpoints_; }
   /// How many bytes the checkpoints may take.
   void set_budget(uint64_t bytes);
-  /// A search leaves checkpoints for the move that usually follows. If none does, this gives up those that cost too much.
+  /// A search leaves checkpoints for the move that usually follows. If none does, this gives up those that cost too
+  /// much.
   void keep_to_budget() { checkpoints_->thin_out(*current_, *current_); }
 
  private:

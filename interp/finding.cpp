@@ -24,7 +24,8 @@ std::string Finding::title() const {
   if (report.sides.empty()) return fmt::format("{}: {}", kind, report.message);
   const SourcePlace first = own_place_of(report.sides.front());
   const SourcePlace second = report.sides.size() > 1 ? own_place_of(report.sides[1]) : first;
-  return fmt::format("{} at {}{}", kind, short_path(first.text()), second != first ? " and " + short_path(second.text()) : "");
+  return fmt::format("{} at {}{}", kind, short_path(first.text()),
+                     second != first ? " and " + short_path(second.text()) : "");
 }
 
 Finding finding_of(const Report& report) {

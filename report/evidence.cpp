@@ -5,12 +5,12 @@
 
 namespace ptxrun::report {
 
-Evidence evidence_of(const Judgement& judgement, const Launch& launch) {
+Evidence evidence_of(const Judgement& judgement, const Launch& launch, const Outcome& expected, const Outcome& actual) {
   Evidence evidence;
   for (const BufferDifference& difference : judgement.comparison.buffers) {
     const Buffer& buffer = *difference.buffer;
-    evidence.buffers.push_back(map_differences(buffer, *result_for(buffer, launch, judgement.expected),
-                                               *result_for(buffer, launch, judgement.actual)));
+    evidence.buffers.push_back(
+        map_differences(buffer, *result_for(buffer, launch, expected), *result_for(buffer, launch, actual)));
   }
   if (judgement.first_difference) evidence.sides = sides_of(*judgement.first_difference, launch.kernel);
   if (judgement.expected.fault) evidence.sides = sides_of(sanitize::finding_of(*judgement.expected.fault).report);

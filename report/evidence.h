@@ -17,7 +17,8 @@ auto members_of(wire::Is<Evidence> auto& evidence) {
   return std::tie(buffers, sides);
 }
 
-Evidence evidence_of(const Judgement& judgement, const Launch& launch);
+/// The outcomes are those that were compared. A judgement's own may lack their buffers.
+Evidence evidence_of(const Judgement& judgement, const Launch& launch, const Outcome& expected, const Outcome& actual);
 
 /// Whether the verdict blames the kernel, and does not say where.
 bool needs_sanitizer(const Judgement& judgement);

@@ -53,7 +53,8 @@ bool has_path_of_toolkit(const std::string& path) {
   // A toolkit may be installed anywhere.
   const size_t include = path.rfind("/include/");
   std::error_code is_missing;
-  return include != path.npos && std::filesystem::exists(path.substr(0, include) + "/include/cuda_runtime.h", is_missing) &&
+  return include != path.npos &&
+         std::filesystem::exists(path.substr(0, include) + "/include/cuda_runtime.h", is_missing) &&
          std::filesystem::exists(path.substr(0, include) + "/include/crt/host_defines.h", is_missing);
 }
 

@@ -67,7 +67,11 @@ Locals module_names(const Symbols& symbols, const ir::Function& function) {
   Locals names;
   const auto add = [&](const ir::Module& module) {
     add_registers(names, module.registers, {});
-    for (const ir::Variable& variable : module.variables) names.emplace_back(variable.name, &variable);
+    for (const ir::Variable& variable : module.variables) {
+      // clang leaves a byte that stands for each of threadIdx and its kin, and holds nothing.
+      if (variable.size != 1 || !is_one_of(variable.name, {"threadIdx", "blockIdx", "blockDim", "gridDim"}))
+        names.emplace_back(variable.name, &variable);
+    }
   };
   add(*function.module);
   for (const auto& module : symbols.program->modules()) {

@@ -32,7 +32,7 @@ Words adapt_clang(Words words) {
   const Words all = expand_response_files(words);
   // The driver runs itself with -cc1 for each of its steps.
   if (all.empty() || all.front().starts_with("-cc1") || !compiles_cuda(all)) return words;
-  Words added = {"--start-no-unused-arguments", "--cuda-include-ptx=all"};
+  Words added = {"--start-no-unused-arguments", "--cuda-include-ptx=all", "-Xarch_host", "-fno-optimize-sibling-calls"};
   if (!asks_for_lines(all))
     added.insert(added.end(), {"-Xarch_device", "-gline-directives-only", "-Xarch_host", "-gline-tables-only"});
   added.emplace_back("--end-no-unused-arguments");

@@ -110,8 +110,12 @@ Words adapt_nvcc(Words words) {
   if (options.optimizes_at_link_time) name_native_target(words, fmt::format("sm_{}", device));
   if (!options.has_line_info) added.emplace_back("-lineinfo");
   // Line tables alone, which tell where a kernel was launched. A level of the user's comes later, and so it wins.
-  // NVIDIA's own host compiler has no such option.
-  if (!options.has_host_debug_info && !contains(options.host_compiler, "nvc++")) added.emplace_back("-Xcompiler=-g1");
+  // NVIDIA's own host compiler has no such options.
+  if (!contains(options.host_compiler, "nvc++")) {
+    if (!options.has_host_debug_info) added.emplace_back("-Xcompiler=-g1");
+    // A function that ends with a launch would jump to it, and be gone from the stack.
+    added.emplace_back("-Xcompiler=-fno-optimize-sibling-calls");
+  }
   if (!options.has_one_target) setenv(kPtxIsEmbedded, "1", 1);
   words.insert(words.begin(), added.begin(), added.end());
   return words;

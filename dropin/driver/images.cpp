@@ -25,6 +25,10 @@ constexpr std::string_view kLinkedImageAtLevel0 = "ptxrun linked image 1, level 
 constexpr std::string_view kUnnamed = "<module>";
 
 Sources sources_of(EmbeddedPtx found) {
+  // A binary's path would pass for that of a file of PTX, with lines that the user can look up.
+  for (PtxFile& file : found.files) {
+    if (!file.name.starts_with('<')) file.name = fmt::format("<PTX of {}>", file.name);
+  }
   return {.files = std::move(found.files),
           .why_missing = std::move(found.why_missing),
           .mismatch = std::move(found.mismatch)};

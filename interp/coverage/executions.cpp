@@ -8,6 +8,16 @@ namespace ptxrun::coverage {
 
 using Loop = CountedFlow::Loop;
 
+namespace {
+
+bool is_arithmetic(const ir::Instruction& instruction) {
+  return instruction.effects().is_pure() &&
+         !instruction.is(Opcode::kMov, Opcode::kCvt, Opcode::kCvta, Opcode::kCvtaTo) &&
+         (is_source_work(instruction) || isa::bits_of(instruction.mnemonic->type()) == 32);
+}
+
+}  // namespace
+
 uint64_t Executions::follow(const Instructions& marks, const Boundaries& boundaries) const {
   if (marks.empty()) return 0;
   std::map<uint32_t, uint64_t> begun;  // For each block, how many of the threads that enter it have begun.
@@ -126,28 +136,37 @@ uint64_t Executions::in_optimized_code(uint32_t scope) const {
   return count != 0 ? without_speculation(count, marks) : most_at_once;
 }
 
+uint32_t Executions::depth_of(uint32_t scope, uint32_t instruction) const {
+  uint32_t depth = 0;
+  for (uint32_t loop = flow_.loop_of(instruction); loop != kNone; loop = flow_.loops()[loop].parent)
+    depth += repeats(scope, flow_.loops()[loop]) ? 1 : 0;
+  return depth;
+}
+
 Executions::Instructions Executions::marks_of(uint32_t scope) const {
   const Instructions& all = scopes_[scope].instructions;
-  for (const auto is_wanted : {is_pinned, is_source_work}) {
+  const auto those_that = [&](const auto& is_wanted) {
     Instructions marks;
     std::ranges::copy_if(all, std::back_inserter(marks), [&](uint32_t i) { return is_wanted(flow_.at(i)); });
-    if (!marks.empty()) return marks;
-  }
-  return all;
+    return marks;
+  };
+  const auto deepest_of = [&](const Instructions& marks) {
+    uint32_t deepest = 0;
+    for (const uint32_t mark : marks) deepest = std::max(deepest, depth_of(scope, mark));
+    return deepest;
+  };
+  // A loop may keep a variable in a register, so that only the line's arithmetic is left inside it.
+  const Instructions pinned = those_that(is_pinned);
+  if (!pinned.empty() &&
+      (optimizations_.works_on_tiles() || deepest_of(pinned) >= deepest_of(those_that(is_arithmetic))))
+    return pinned;
+  const Instructions work = those_that(pinned.empty() ? is_source_work : is_arithmetic);
+  return work.empty() ? all : work;
 }
 
 // What lies outside the deepest loops was hoisted from them, unless it is all of the work, as a peeled iteration is.
 void Executions::drop_hoisted(uint32_t scope, Instructions& marks) const {
-  std::map<uint32_t, uint32_t> depths = {{kNone, 0}};
-  const std::function<uint32_t(uint32_t)> depth_of_loop = [&](uint32_t number) {
-    if (!depths.contains(number)) {
-      const Loop& loop = flow_.loops()[number];
-      const uint32_t depth = depth_of_loop(loop.parent) + (repeats(scope, loop) ? 1 : 0);
-      depths[number] = depth;
-    }
-    return depths[number];
-  };
-  const auto depth_of = [&](uint32_t i) { return depth_of_loop(flow_.loop_of(i)); };
+  const auto depth_of = [&](uint32_t i) { return this->depth_of(scope, i); };
   const uint32_t deepest = depth_of(std::ranges::max(marks, {}, depth_of));
   std::set<Operation> inside;
   std::set<Operation> outside;
@@ -234,7 +253,9 @@ std::optional<Executions::LoopTest> Executions::loop_test_on(uint32_t line) cons
     if (is_inside ? is_for : is_conditional_branch(flow_.at(i))) first_tests.push_back(i);
   }
   if (!is_for && !(is_guarded && own.hints().has_word({"while"}))) return std::nullopt;
-  test.tests = follow(first_tests, {[&](const Loop& loop) { return !is_own(loop) && repeats(line, loop); }});
+  const uint64_t entries =
+      follow(first_tests, {[&](const Loop& loop) { return !is_own(loop) && repeats(line, loop); }});
+  test.tests = entries;
 
   for (const uint32_t number : test.loops) {
     const Loop& loop = flow_.loops()[number];
@@ -246,6 +267,9 @@ std::optional<Executions::LoopTest> Executions::loop_test_on(uint32_t line) cons
     test.tests += left_over;
     test.iterations += left_over;
   }
+  // A `do` loop makes no test before its first iteration.
+  if (own.hints().ends_do_loop())
+    test = {test.loops, test.tests - entries, test.iterations - std::min(entries, test.iterations)};
   return test;
 }
 

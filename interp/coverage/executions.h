@@ -42,6 +42,8 @@ class Executions {
   bool repeats(uint32_t scope, const CountedFlow::Loop& loop) const;
   /// The innermost loop around the instruction that repeats the scope, or kNone.
   uint32_t loop_around(uint32_t scope, uint32_t instruction) const;
+  /// How many such loops are around it.
+  uint32_t depth_of(uint32_t scope, uint32_t instruction) const;
   Boundaries loops_of(uint32_t scope) const;
 
   uint64_t in_optimized_code(uint32_t scope) const;

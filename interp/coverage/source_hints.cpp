@@ -41,6 +41,8 @@ bool SourceHints::is_only_a_label() const {
   return has_word({"case", "default"}) && (code.ends_with(':') || code.ends_with('{')) && !contains(code, ";");
 }
 
+bool SourceHints::ends_do_loop() const { return trim(code_).starts_with('}') && has_word({"while"}); }
+
 bool SourceHints::chooses() const { return has_word({"if", "elif", "where"}) || contains(code_, "?"); }
 
 bool SourceHints::may_branch() const {

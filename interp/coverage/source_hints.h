@@ -17,6 +17,8 @@ class SourceHints {
   bool has_word(Words words) const;
   /// It has a `case` or `default` label and no statement.
   bool is_only_a_label() const;
+  /// It is the `} while (...);` of a `do`.
+  bool ends_do_loop() const;
   /// It has `if`, `?:` or the like.
   bool chooses() const;
   /// It has a condition or a loop, or a macro that may hide one.

@@ -207,7 +207,7 @@ struct Module {
   std::map<uint32_t, std::string_view> source_files;
   std::unique_ptr<DebugStrings> debug_strings = std::make_unique<DebugStrings>();
   mutable std::shared_ptr<const dwarf::Declarations> declarations;  ///< Null until the DWARF is first needed.
-  std::vector<std::string_view> event_labels;  ///< Those of the .metadata_section.
+  std::vector<std::string_view> event_labels;                       ///< Those of the .metadata_section.
   /// The forms that each mnemonic in the source matches. Instructions point into this.
   std::unordered_map<std::string_view, std::vector<isa::Mnemonic>> mnemonics;
 };

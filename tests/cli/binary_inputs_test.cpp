@@ -79,7 +79,7 @@ TEST_F(BinaryInputs, NamesMayRepeatAmongModules) {
   expect_failure(kRun + "--module 5", 2, "code has no module 5, only 4");
   expect_failure(kRun, 2, "choose a kernel with --kernel; the kernels are: same, own");
   output_of("ptxrun check code");
-  expect_failure("ptxrun run code --module 3 --arg 'u32[0]'", 1, "<PTX of code, module 3>:10: out of bounds");
+  expect_failure("ptxrun run code --module 3 --arg 'u32[0]' --show-ptx", 1, "<PTX of code, module 3>:10: st.global");
   EXPECT_EQ(output_of("ptxrun list code --module 3 --ptx | sed -n 10p"), "  st.global.u32 [p], 3;\n");
 }
 

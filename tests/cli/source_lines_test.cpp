@@ -84,7 +84,7 @@ TEST_F(SourceLines, AFaultLeadsWithTheInnermostFrameOutsideTheToolkit) {
 TEST_F(SourceLines, SourceFilesMayBeSavedInAnyUsualWay) {
   write_kernel(kInlinedAtomic);
   write("plain", kCountSource);
-  for (const char* save : {R"((printf '\357\273\277'; sed 's/$/\r/' plain))", R"(tr '\n' '\r' <plain)",
+  for (const char* save : {R"(sed '1s/^/\xEF\xBB\xBF/; s/$/\r/' plain)", R"(tr '\n' '\r' <plain)",
                            "iconv -t UTF-16 plain", "head -n 2 plain | head -c -1"}) {
     output_of(fmt::format("{} >k.cu", save));
     EXPECT_THAT(errors_of(), HasSubstr("\n  2 | atomicAdd(&bins[4], 1);\n")) << save;
@@ -99,7 +99,8 @@ TEST_F(SourceLines, SourceFilesMayBeSavedInAnyUsualWay) {
 
 TEST_F(SourceLines, TritonsCommentsSayWhatWasInlined) {
   write("my k.py", "@jit\ndef total(x):\n    return tl.sum(x)\n@jit\ndef kernel(x):\n    total(x)\n");
-  write_kernel(".loc 3 263 15 // standard.py:263:15 @[ my k.py:3:11 @[ my k.py:6 ] ]\nld.u32 %r1, [%rd1+16];\n", "my k.py");
+  write_kernel(".loc 3 263 15 // standard.py:263:15 @[ my k.py:3:11 @[ my k.py:6 ] ]\nld.u32 %r1, [%rd1+16];\n",
+               "my k.py");
   EXPECT_THAT(errors_of(), AllOf(StartsWith("my k.py:3: out of bounds"), HasSubstr("\n  3 | return tl.sum(x)\n"),
                                  EndsWith("  #1 total at my k.py:3 (inlined)\n  #2 histogram(int*) at my k.py:6\n")));
 }
@@ -113,7 +114,8 @@ TEST_F(SourceLines, TracesShowAndFilterByTheCallingLine) {
   write("k.cu", kCountSource);
   write_kernel(kInlinedAtomic);
   for (const char* filter : {"source=k.cu:5", "source=k.cu:2", "source=atomics.hpp:107"}) {
-    EXPECT_THAT(output_of(fmt::format("ptxrun run k.ptx --arg 's32[5]' --trace-filter {} --trace-filter function=histogram", filter)),
+    EXPECT_THAT(output_of(fmt::format(
+                    "ptxrun run k.ptx --arg 's32[5]' --trace-filter {} --trace-filter function=histogram", filter)),
                 AllOf(StartsWith("block (0,0,0) warp 0 lanes 0 | k.ptx:11 (k.cu:2): atom"),
                       EndsWith(" | source: atomicAdd(&bins[4], 1);\n")));
   }
@@ -132,7 +134,8 @@ setp.eq.u32 %p, %r2, 0;
 .loc 1 5 1
 @!%p call _Z3putPi, (%rd1);
 )",
-               "k.cu", ".func _Z3putPi(.reg .b64 at) { .reg .b32 t;\n.loc 2 9 1\nmov.u32 t, %tid.x; st.u32 [at], t; ret; }\n");
+               "k.cu",
+               ".func _Z3putPi(.reg .b64 at) { .reg .b32 t;\n.loc 2 9 1\nmov.u32 t, %tid.x; st.u32 [at], t; ret; }\n");
   EXPECT_THAT(errors_of("--block 2 --sanitize"),
               AllOf(StartsWith("k.cu:5: race: "), HasSubstr("histogram(int*) at k.cu:5\n    inside put(int*) at "),
                     HasSubstr("perhaps called from histogram(int*) at k.cu:2\n")));
@@ -142,8 +145,9 @@ setp.eq.u32 %p, %r2, 0;
 
 TEST_F(SourceLines, AVerdictLeadsWithTheSourceAndOpensInTheDebugger) {
   write("k.cu", kCountSource);
-  write_kernel(".loc 1 5 3\n.loc 1 2 3, function_name $L__info_string0, inlined_at 1 5 3\n"
-               "popc.b32 %r1, %r2;\nst.u32 [%rd1], %r1;\n");
+  write_kernel(
+      ".loc 1 5 3\n.loc 1 2 3, function_name $L__info_string0, inlined_at 1 5 3\n"
+      "popc.b32 %r1, %r2;\nst.u32 [%rd1], %r1;\n");
   run("BUG=replace BUG_OLD=popc BUG_NEW=clz ptxrun diff k.ptx --arg 's32[1]' --driver $BUGGY >said.txt");
   EXPECT_THAT(read("said.txt"), HasSubstr(R"(  first difference: k.cu:2
     count(int*) at k.cu:2 (inlined)
@@ -159,8 +163,9 @@ TEST_F(SourceLines, PtxThatTheUserNeverSawIsShownOnlyOnRequest) {
   write("k.cu", kCountSource);
   const std::string launch = "ptxrun run k.cu --kernel histogram --arg 's32[4]'";
   for (const char* flags : {"", " -Xnvcc -G"}) {
-    EXPECT_THAT(run(launch + flags).err, AllOf(StartsWith("k.cu:2: out of bounds"), HasSubstr("atomicAdd(int*, int) at /"),
-                                               EndsWith("histogram(int*) at k.cu:5\n"), Not(HasSubstr("PTX"))));
+    EXPECT_THAT(run(launch + flags).err,
+                AllOf(StartsWith("k.cu:2: out of bounds"), HasSubstr("atomicAdd(int*, int) at /"),
+                      EndsWith("histogram(int*) at k.cu:5\n"), Not(HasSubstr("PTX"))));
   }
   EXPECT_THAT(run(launch + " --show-ptx").err, HasSubstr("instruction: <PTX of k.cu>:"));
 }

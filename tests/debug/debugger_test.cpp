@@ -3,9 +3,9 @@
 
 #include <regex>
 
+#include "tests/common/debug_session.h"
 #include "tests/common/kernels.h"
 #include "tests/common/tensor_example.h"
-#include "tests/common/debug_session.h"
 
 namespace ptxrun::testing {
 namespace {

@@ -206,7 +206,7 @@ class PythonStepping : public SessionTest {
 
 TEST_F(PythonStepping, GoesByPythonLinesInACapturedCase) {
   EXPECT_EQ(lines_in(expect("case.toml", "start\nn\nn\nn\nrn\nrn", {})), "10 11 12 13 12 11");
-  EXPECT_EQ(lines_in(expect("case.toml", "b k.py:12\nrun\ns\ns\ns\nrs\nrs\nrs", {})), "12 5 6 13 6 5 12");
+  EXPECT_EQ(lines_in(expect("case.toml", "tb k.py:12\nrun\ns\ns\ns\nrs\nrs\nrs", {})), "12 5 6 13 6 5 12");
   expect_no_ptx(expect(
       "case.toml", "b below_top\nb k.py:10\nrun\nc\nbt\nc\nwhy v[0]\ninfo functions",
       {"Breakpoint 2, center at k.py:10", "#0  below_top at k.py:5: top = tl.max(v, axis=0)\n#1  center at k.py:12",

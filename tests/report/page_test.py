@@ -249,12 +249,12 @@ class Findings(PageTest):
         self.run_strided(99, "--sanitize", status=1)
         self.assertIn("race", browser.text("#summary-findings"))
         lines = browser.each("#source .row:has(.badge)", "dataset.line")
-        self.assertLessEqual({"3", "8"}, set(lines))
+        self.assertLessEqual({"4", "8"}, set(lines))
         self.assertIn("st.shared.u32 [tile], t;", "".join(browser.each("#ptx .row:has(.badge)")))
         browser.click("[data-view=findings]")
-        browser.enter("#findings .filter", "race k.cu:3 k.cu:8")
+        browser.enter("#findings .filter", "race k.cu:4 k.cu:8")
         card = "#findings .finding:first-child"
-        self.assertCountEqual(browser.each(f"{card} .here .line-number"), ["3", "8"])
+        self.assertCountEqual(browser.each(f"{card} .here .line-number"), ["4", "8"])
         browser.click(f"{card} .side:last-child a")
         self.assertEqual(str(self.chosen_line()), browser.each(f"{card} .here .line-number")[1])
 

@@ -24,7 +24,8 @@ struct Stretch {
 
 struct Layout {
   std::vector<Stretch> stretches;
-  size_t debug_strings = 0;  ///< How many labels its `.debug_str` has.
+  size_t debug_strings = 0;        ///< How many labels its `.debug_str` has.
+  std::string_view debug_section;  ///< All of that section.
   bool has_lines = false;
 };
 
@@ -55,6 +56,7 @@ Layout layout_of(std::string_view text) {
     if (token == "{") {
       is_between_statements |= depth++ == 0;
     } else if (token == "}") {
+      if (section == ".debug_str") layout.debug_section = {layout.debug_section.begin(), token.end()};
       if (depth > 0 && --depth == 0) next = {.starts_function = true}, section = {};
     } else {
       if (is_between_statements) next.starts_block = false;
@@ -65,6 +67,7 @@ Layout layout_of(std::string_view text) {
       if (token == ";" && !next.starts_function) layout.stretches.back().last_line = line;
       if (token == ":" && section == ".debug_str") ++layout.debug_strings;
       if (previous == ".section") section = token;
+      if (previous == ".section" && token == ".debug_str") layout.debug_section = previous;
       layout.has_lines |= token == ".loc" || token == ".file";
     }
   }
@@ -145,8 +148,8 @@ class DirectiveWriter {
   std::set<uint32_t> callees_;
 };
 
-std::string with_source_lines(std::string_view text, std::span<const Stretch> stretches,
-                              std::span<const Sighting> sightings, std::string_view strings) {
+std::string with_source_lines(std::string_view text, const Layout& layout, std::span<const Sighting> sightings,
+                              std::string_view strings) {
   std::string result;
   DirectiveWriter writer(result, strings);
   const auto first_from = [&](uint32_t line) {
@@ -154,7 +157,7 @@ std::string with_source_lines(std::string_view text, std::span<const Stretch> st
   };
   const Place* previous = nullptr;
   size_t copied = 0;
-  for (const Stretch& stretch : stretches) {
+  for (const Stretch& stretch : layout.stretches) {
     if (stretch.starts_function) writer.start_function(), previous = nullptr;
     if (stretch.last_line == 0) continue;
     const Place* const place =
@@ -165,6 +168,11 @@ std::string with_source_lines(std::string_view text, std::span<const Stretch> st
     if (place != nullptr) previous = place;
   }
   result += text.substr(copied);
+  // The old section has only labels left, and `ptxas -c` fails on a second one after that.
+  if (const std::string_view old = layout.debug_section; !old.empty() && old.data() >= text.data() + copied) {
+    const auto first = result.end() - (text.end() - old.begin());
+    std::replace_if(first, first + std::ssize(old), [](char each) { return each != '\n'; }, ' ');
+  }
   writer.finish();
   return result;
 }
@@ -197,8 +205,7 @@ void recover_source_lines(std::span<PtxCopy> copies, std::span<const elf::Sectio
   const std::vector<std::string_view> strings = strings_by_file(sections, layouts);
   for (size_t i = 0; i < copies.size(); ++i) {
     if (!has_sightings(copies[i]) || layouts[i].has_lines) continue;
-    copies[i].text =
-        with_source_lines(copies[i].text, layouts[i].stretches, map.sightings_in(copies[i].section), strings[i]);
+    copies[i].text = with_source_lines(copies[i].text, layouts[i], map.sightings_in(copies[i].section), strings[i]);
   }
 } catch (const BadInput&) {
   return;  // The code runs as well without them.

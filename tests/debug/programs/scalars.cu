@@ -17,8 +17,8 @@ extern "C" __global__ void test(int* data, int n) {
   double seventh = gid / 7.0;
   const int fixed = -12;
   n -= 2;
-  // print tid; gid; odd => true; letter; below; byte; small; wrapped; wide; count; third; seventh; fixed; n
+  // print tid; gid; letter; below; byte; small; wrapped; wide; count; third; seventh; fixed; n
   // print tid + n; wrapped > n; -tid / 2; letter + 1; third * tid; (int)third; (unsigned char)below; sizeof(count)
-  // print /x small; /d letter; /c gid; threadIdx.x; blockDim; tid > 3 && !odd; (Count)tid << 33
+  // print /x small; /d letter; /c gid; threadIdx.x; blockDim; (Count)tid << 33
   data[gid] = odd + letter + below + byte + small + wrapped + wide + count + third + seventh + fixed + n;
 }

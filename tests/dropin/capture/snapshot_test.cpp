@@ -110,7 +110,8 @@ TEST_F(Snapshot, KeepsTheAlignmentOfHostMemoryAndJoinsMappings) {
 }
 
 TEST_F(Snapshot, TakesBitsForFloatsIfOnlyFloatArithmeticUsesThem) {
-  for (const auto& [use, type] : {std::pair("add.f32 r1, r0, r0;", "f32"), {"add.s32 r1, r0, 1;", "b32"}, {"cvt.rn.f32.s32 r1, r0;", "b32"}}) {
+  for (const auto& [use, type] :
+       {std::pair("add.f32 r1, r0, r0;", "f32"), {"add.s32 r1, r0, 1;", "b32"}, {"cvt.rn.f32.s32 r1, r0;", "b32"}}) {
     load({kernel_with(fmt::format("ld.b32 r0, [out]; {} st.b32 [out], r1;", use))});
     EXPECT_THAT(store({bytes_of({upload(Bytes(8))})}), HasSubstr(fmt::format("arg0={}[2]", type))) << use;
   }

@@ -37,7 +37,8 @@ TEST_F(KeepGoing, EndsAWaitForAValueThatAFailedLaunchWasToWrite) {
 TEST_F(KeepGoing, ReportsAUseAfterFreeOnceWithItsMalloc) {
   const Finished finished = sanitize("gated use-after-free", "--keep-going");
   EXPECT_THAT(finished.err,
-              ::testing::ContainsRegex("use_block at .*free_block at .*make_block at .*summary: 1 finding"));
+              ::testing::ContainsRegex(
+                  "use_block.int... at .*free_block.int... at .*make_block.int... at .*summary: 1 finding"));
 }
 
 TEST_F(KeepGoing, LetsAFaultBeSuppressed) {

@@ -29,7 +29,7 @@ TEST_F(Leaks, AreGroupedByTheCallThatAllocated) {
     EXPECT_THAT(finished.err, ContainsRegex(std::string(size) + " bytes[^\n]*\n  allocation\n    " + call +
                                             " at [^\n]*, in allocate_each_kind\n"));
   }
-  EXPECT_THAT(finished.err, ContainsRegex("3 blocks, of 72 bytes in all[^\n]*\n[^\n]*\n    make_block at"));
+  EXPECT_THAT(finished.err, ContainsRegex("3 blocks, of 72 bytes in all[^\n]*\n[^\n]*\n    make_block.int... at"));
   EXPECT_THAT(finished.err, HasSubstr("summary: 9 findings\n"));
 }
 

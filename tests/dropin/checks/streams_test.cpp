@@ -33,10 +33,11 @@ class StreamRaces : public Sanitized {
 TEST_F(StreamRaces, NameBothKernelsAndTheMissingWait) {
   EXPECT_THAT(
       sanitize("streams kernels racy").err,
-      AllOf(HasSubstr("race: read in stream 2 after write in stream 1, at offset 0 of a buffer"),
-            ContainsRegex("read by kernel [^\n]*consume[^\n]* in stream 2\n[^\n]*streams.cu:[0-9]+[^\n]*ld.global"),
-            ContainsRegex("write by kernel [^\n]*produce[^\n]* in stream 1\n[^\n]*streams.cu:[0-9]+[^\n]*st.global"),
-            HasSubstr("cudaStreamWaitEvent")));
+      AllOf(
+          HasSubstr("race: read in stream 2 after write in stream 1, at offset 0 of a buffer"),
+          ContainsRegex("read by kernel [^\n]*consume[^\n]* in stream 2\n[^\n]*streams.cu:[0-9]+\n[^\n]*void consume"),
+          ContainsRegex("write by kernel [^\n]*produce[^\n]* in stream 1\n[^\n]*streams.cu:[0-9]+\n[^\n]*void produce"),
+          HasSubstr("cudaStreamWaitEvent")));
 }
 
 TEST_F(StreamRaces, FollowTheOrderThatTheApiPromises) {

@@ -103,6 +103,7 @@ class SourceLines(unittest.TestCase):
         self.expect("cuMemAllocManaged at ", "allocation")
 
     def test_triton_and_its_cache(self) -> None:
+        self.NAME = "sums.py"  # Triton writes the name into its PTX, where ptxas takes only ASCII.
         # The cubin is made as it is outside `exec`.
         self.run_script(TRITON, PTXRUN_BUILDS="off")
         self.expect_kernels_lines()

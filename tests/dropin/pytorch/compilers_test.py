@@ -124,4 +124,6 @@ COMPILED = """
 @pytest.mark.only_on_ptxrun
 def test_a_fault_names_the_users_launch(python):
     assert "launched at script.py:11, in backward\n" in python(BACKWARD).stderr
-    assert "launched at script.py:5\n" in python(COMPILED).stderr
+    errors = python(COMPILED).stderr
+    assert "launched at script.py:4, in <lambda>\n" in errors
+    assert "instruction:" not in errors

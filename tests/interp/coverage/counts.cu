@@ -31,7 +31,7 @@ __global__ void branches(int* out, const int* in, int n) {  // calls 32
   const int t = threadIdx.x;                                // runs 32
   if (t >= n)                                               // runs 32 debug ways 12 20
     return;                                                 // debug runs 12
-  if (t < 8 && in[t] > 2)                                   // runs 20 ways 8 12
+  if (t < 8 && in[t] > 2)                                   // runs 20 debug ways 8 12
     atomicAdd(out, 1);                                      // runs 5
   else
     out[1 + t] = 2;  // runs 15
@@ -69,9 +69,9 @@ __global__ void loops(int* out, const int* in, int n, int m) {  // calls 32
     out[32 * i + t] = value + sum;  // runs 80
   }
   for (int i = 0; i < m; ++i) {  // debug runs 80 ways 80 0
-    if (in[i] == 1)              // runs 80 ways 20 60
+    if (in[i] == 1)              // runs 80 debug ways 20 60
       continue;                  // debug runs 20
-    if (in[i] == 3)              // runs 60 ways 20 40
+    if (in[i] == 3)              // runs 60 debug ways 20 40
       break;                     // debug runs 20
     atomicAdd(out + t, i);       // runs 40
   }

@@ -24,8 +24,10 @@ SourceChains chains_in(const ir::Module& module) {
       text = single_spaced(instruction.text);
       chain.clear();
       if (instruction.source_line.line == 0) continue;
-      for (const SourceFrame& frame : ir::source_frames_of(function, instruction))
-        chain += fmt::format("{} at {}; ", frame.function, frame.place());
+      std::vector<SourceFrame> frames = ir::source_frames_of(function, instruction);
+      // A cubin has no columns, so it cannot tell a function from a call of it on the same line.
+      frames.erase(frames.begin(), std::unique(frames.rbegin(), frames.rend(), [](const auto& a, const auto& b) { return a.place() == b.place(); }).base());
+      for (const SourceFrame& frame : frames) chain += fmt::format("{} at {}; ", frame.function, frame.place());
     }
   }
   return chains;
@@ -66,8 +68,8 @@ class CubinLines : public ::testing::Test, public Scratch {
 };
 
 TEST_F(CubinLines, AreThoseOfThePtx) {
-  for (const auto& [file, flags] : {std::pair("corpus/nvcc/structures.ptx", "-lineinfo"),
-                                    {"tests/interp/sanitize/planted/correct_cub.ptx", "-lineinfo"},
+  for (const auto& [file, flags] : {std::pair("tests/interp/sanitize/planted/warp_races.ptx", "-lineinfo"),
+                                    {"tests/interp/sanitize/planted/ordering.ptx", "-lineinfo"},
                                     {"tests/interp/sanitize/planted/shared_races.ptx", "-lineinfo"},
                                     {"tests/interp/sanitize/planted/heap.ptx", "-lineinfo -c"}}) {
     SCOPED_TRACE(file);

@@ -17,12 +17,14 @@ TEST(Faults, NameTheKernelLineBlockThreadAndCalls) {
       kernel_with("mov.u32 r0, %ctaid.x; mad.lo.u32 r0, r0, 3, t; mad.wide.u32 d0, r0, 4, out;\ncall put, (d0);",
                   ".func put(.reg .b64 to) { .loc 1 42 1 st.global.u32 [to], 1; } .file 1 \"put.cu\""),
       3, 2));
-  EXPECT_EQ(to_string(fault),
-            "k.ptx:4: out of bounds: write of 4 bytes at global address 0x100000000010, 0 bytes past the end of buffer "
-            "'out' (16 bytes)\n"
-            "  in kernel k, block (1,0,0), thread (1,0,0)\n"
-            "  #0 put at k.ptx:4 (put.cu:42): st.global.u32 [to], 1;\n"
-            "  #1 k at k.ptx:8: call put, (d0);\n");
+  EXPECT_EQ(
+      to_string(fault),
+      "put.cu:42: out of bounds: write of 4 bytes at global address 0x100000000010, 0 bytes past the end of buffer "
+      "'out' (16 bytes)\n"
+      "  in kernel k, block (1,0,0), thread (1,0,0)\n"
+      "  #0 put at put.cu:42\n"
+      "     instruction: k.ptx:4: st.global.u32 [to], 1;\n"
+      "  #1 k at k.ptx:8: call put, (d0);\n");
 }
 
 TEST(Faults, StopEveryKindOfBadKernel) {

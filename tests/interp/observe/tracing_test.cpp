@@ -169,8 +169,10 @@ TEST_F(Tracing, ShowsLanesResultsAndAddresses) {
   const std::string trace = launch("--block 4 --print x --trace").out;
   EXPECT_THAT(trace, HasSubstr("block (0,0,0) warp 0 lanes 0-3 | k.ptx:8 (src/k.cu:3): setp.lt.u32 p, t, 3; | "
                                "p = [1, 1, 1, 0]\n"));
-  EXPECT_THAT(trace, HasSubstr("lanes 0-2 off 3 | k.ptx:10 (src/k.cu:4): @p call (r0), twice, (t); | pending\n"
-                               "block (0,0,0) warp 0 lanes 0-2 | k.ptx:4: mul.lo.s32 r, x, -2; | r = [0, -2, -4]\n"));
+  EXPECT_THAT(
+      trace,
+      HasSubstr("lanes 0-2 off 3 | k.ptx:10 (src/k.cu:4): @p call (r0), twice, (t); | pending\n"
+                "block (0,0,0) warp 0 lanes 0-2 | k.ptx:4 (src/k.cu:4): mul.lo.s32 r, x, -2; | r = [0, -2, -4]\n"));
   EXPECT_THAT(trace, HasSubstr("twice, (t); | resumed | r0 = [0, -2, -4]\n"));
   EXPECT_THAT(trace, EndsWith("[out], r0; | r0 = [0, -2, -4] | write global 4 bytes at "
                               "[0x100000000000, 0x100000000004, 0x100000000008]\nx = [0, -2, -4]\n"));
@@ -234,7 +236,8 @@ TEST_F(Tracing, CombinesWithStatisticsAndSanitizersInJson) {
   EXPECT_EQ(stats["lines"][0]["instruction"], "mul.lo.s32 r, x, -2;");
   EXPECT_EQ(stats["source_lines"][1]["file"], "src/k.cu");
   EXPECT_EQ(stats["source_lines"][1]["line"], 4);
-  EXPECT_EQ(stats["source_lines"][1]["thread_instructions"], 2 * 3 * 4);
+  // The function has no lines, so its instruction counts at the call.
+  EXPECT_EQ(stats["source_lines"][1]["thread_instructions"], 2 * (3 * 4 + 3));
   EXPECT_TRUE(result.contains("reports"));
 
   const json store = json::parse(run("tail -n 1 t").out);
