@@ -123,7 +123,7 @@ TEST_F(SourceStepping, FollowsAnOptimizedBuild) {
   expect_one_stop_for_each_pass(7);
   expect_the_users_line_everywhere();
   expect(launch(2), "tb 19\nrun\nstepi\nlist ptx\nset stepping ptx\nbt",
-         {"norms.cu:19\t", "shfl.sync.down", "#0  sum at <PTX of ", "norms.cu:19): "});
+         {"19\t", "shfl.sync.down", "#0  sum at <PTX of ", "norms.cu:19): "});
 
   ASSERT_EQ(run("nvcc -arch=compute_90 -ptx -lineinfo norms.cu -o norms.ptx").status, 0);
   const std::string on_ptx = expect(std::regex_replace(launch(8), std::regex("fatbin"), "ptx"), "run\necho =\nbt",

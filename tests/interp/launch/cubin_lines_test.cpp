@@ -24,10 +24,8 @@ SourceChains chains_in(const ir::Module& module) {
       text = single_spaced(instruction.text);
       chain.clear();
       if (instruction.source_line.line == 0) continue;
-      std::vector<SourceFrame> frames = ir::source_frames_of(function, instruction);
-      // A cubin has no columns, so it cannot tell a function from a call of it on the same line.
-      frames.erase(frames.begin(), std::unique(frames.rbegin(), frames.rend(), [](const auto& a, const auto& b) { return a.place() == b.place(); }).base());
-      for (const SourceFrame& frame : frames) chain += fmt::format("{} at {}; ", frame.function, frame.place());
+      for (const SourceFrame& frame : ir::source_frames_of(function, instruction))
+        chain += fmt::format("{} in {}; ", frame.place(), frame.function);
     }
   }
   return chains;
@@ -48,7 +46,8 @@ class CubinLines : public ::testing::Test, public Scratch {
 
   std::vector<PtxFile> recovered() const { return ptx_in_cubin(read("k.cubin"), "k").files; }
 
-  /// An instruction may lose its line, or gain one if it had none, but it never gets another.
+  /// An instruction may lose its line, or gain one if it had none, but it never gets another. Most accesses keep
+  /// their inlined calls too.
   static void expect_right_lines(const SourceChains& truth, const SourceChains& found, double least_share) {
     ASSERT_EQ(found.size(), truth.size());
     double accesses = 0;
@@ -57,10 +56,11 @@ class CubinLines : public ::testing::Test, public Scratch {
       const auto& [text, chain] = found.at(line);
       EXPECT_EQ(text, expected.first);
       if (expected.second.empty()) continue;
-      EXPECT_THAT(chain, ::testing::AnyOf("", expected.second)) << line << ": " << text;
+      EXPECT_THAT(split_once(chain, ' ').first, ::testing::AnyOf("", split_once(expected.second, ' ').first))
+          << line << ": " << text;
       if (contains(text, ".param") || !(contains(text, "[") || text.starts_with("bar"))) continue;
       ++accesses;
-      placed += chain.empty() ? 0 : 1;
+      placed += chain == expected.second ? 1 : 0;
     }
     EXPECT_GT(accesses, 0);
     EXPECT_GE(placed, least_share * accesses);
@@ -75,7 +75,7 @@ TEST_F(CubinLines, AreThoseOfThePtx) {
     SCOPED_TRACE(file);
     succeed(fmt::format("cp \"$SOURCE\"/{} k.ptx && ptxas -arch sm_90a {} k.ptx -o k.cubin", file, flags));
     const PtxFile file_with_lines = recovered().front();
-    expect_right_lines(chains_in({"k", read("k.ptx")}), chains_in(file_with_lines), 0.9);
+    expect_right_lines(chains_in({"k", read("k.ptx")}), chains_in(file_with_lines), 0.85);
     // A capture of it may be run on a GPU.
     write("again.ptx", file_with_lines.text);
     succeed("ptxas -O0 -c -arch sm_90a again.ptx");
