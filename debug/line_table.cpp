@@ -292,7 +292,9 @@ void LineTable::add_unrolled_copies(Region region, std::vector<uint32_t>& found)
     const ptrdiff_t count = std::ranges::count_if(run, is_ending);
     ptrdiff_t passed = 0;
     for (size_t i = 0; count % period == 0 && i < run.size(); ++i) {
-      if (is_ending(run[i]) && ++passed % period == 0 && passed < count) found.push_back(run[i + 1]);
+      if (!is_ending(run[i])) continue;
+      ++passed;
+      if (passed % period == 0 && passed < count) found.push_back(run[i + 1]);
     }
   }
 }

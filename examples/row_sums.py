@@ -6,7 +6,7 @@ import triton.language as tl
 
 
 @triton.jit
-def row_sums(matrix, sums, width, BLOCK: tl.constexpr):
+def row_sums(matrix: tl.tensor, sums: tl.tensor, width: tl.tensor, BLOCK: tl.constexpr) -> None:
     row = tl.program_id(0)
     columns = tl.arange(0, BLOCK)
     values = tl.load(matrix + row * width + columns)

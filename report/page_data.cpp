@@ -56,8 +56,9 @@ std::string compressed(std::string_view text) {
   if (text.size() > LZ4_MAX_INPUT_SIZE) throw BadInput("a kernel or a source file is too large for the report");
   const auto size = static_cast<int>(text.size());
   std::string packed(static_cast<size_t>(LZ4_compressBound(size)), '\0');
+  const char* const source = text.data();
   packed.resize(
-      static_cast<size_t>(LZ4_compress_HC(text.data(), packed.data(), size, static_cast<int>(packed.size()), kLevel)));
+      static_cast<size_t>(LZ4_compress_HC(source, packed.data(), size, static_cast<int>(packed.size()), kLevel)));
   return packed;
 }
 

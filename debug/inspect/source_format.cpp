@@ -196,7 +196,7 @@ class SourceFormatter {
 }  // namespace
 
 std::string format_source(const ThreadView& view, const Value& value, const Format& how, Detail detail) {
-  const std::string text = SourceFormatter(view, how, detail == Detail::kBrief).text(value);
+  std::string text = SourceFormatter(view, how, detail == Detail::kBrief).text(value);
   const bool is_address = value.type.is_pointer() && !value.is_lost && (how.letter == 0 || is_reference(value.type));
   if (detail != Detail::kFull || !is_address) return text;
   const ValueType target = value.type.element();

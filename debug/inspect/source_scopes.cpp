@@ -72,13 +72,14 @@ const SourceVariable* local_named(std::string_view name, std::span<const Scope* 
 
 /// The names that lead from an object to its member. A lambda has the members of the object whose `this` it captures.
 std::vector<std::string> path_to_member(const dwarf::SourceType& object, std::string_view name) {
-  const auto record_of = [](const dwarf::SourceType& type) -> const dwarf::SourceType& {
-    return type.underlying().kind == dwarf::SourceType::Kind::kPointer ? *type.underlying().target : type;
+  const auto member_of = [](const dwarf::SourceType& type, std::string_view member) {
+    const bool is_pointer = type.underlying().kind == dwarf::SourceType::Kind::kPointer;
+    return (is_pointer ? *type.underlying().target : type).member_named(member);
   };
-  if (record_of(object).member_named(name)) return {std::string(name)};
+  if (member_of(object, name)) return {std::string(name)};
   for (const char* captured : {"this", "__this"}) {
-    const auto member = record_of(object).member_named(captured);
-    if (member && record_of(*member->type).member_named(name)) return {captured, std::string(name)};
+    const auto member = member_of(object, captured);
+    if (member && member_of(*member->type, name)) return {captured, std::string(name)};
   }
   return {};
 }

@@ -136,7 +136,7 @@ class Parser {
     const std::string_view first = word();
     while (!first.empty() && rest_.size() > 2 && rest_.starts_with("::") && continues_name(rest_[2]) && take("::"))
       word();
-    return {first.data(), rest_.data()};
+    return {first.begin(), rest_.begin()};
   }
 
   /// Backtracks unless `read` gives something.
@@ -267,7 +267,7 @@ class Parser {
     std::optional<ValueType> type = attempt([&] { return element_type(); });
     if (!type) type = source_type();
     if (!type) return std::nullopt;
-    const std::string_view name = trim({start, rest_.data()});
+    const std::string_view name = trim({start, rest_.begin()});
     if (!isa::type_named(name) && !contains(name, ".")) made.name = name;
     type->space = space.value_or(kUnnamedSpace);
     for (skip_qualifiers(); type->indirections < 8 && take("*"); skip_qualifiers()) ++type->indirections;

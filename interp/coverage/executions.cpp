@@ -27,7 +27,8 @@ uint64_t Executions::follow(const Instructions& marks, const Boundaries& boundar
     marks_in[flow_.block_of(mark)].push_back(mark);
     for (uint32_t number = flow_.loop_of(mark); number != kNone && !is_boundary.contains(number);) {
       const Loop& loop = flow_.loops()[number];
-      if (!(is_boundary[number] = boundaries.is_loop(loop))) {
+      is_boundary[number] = boundaries.is_loop(loop);
+      if (!is_boundary[number]) {
         begun[loop.header] += loop.back_count;
         Instructions& at_header = marks_in[loop.header];
         at_header.insert(at_header.begin(), flow_.blocks()[loop.header].begin);
@@ -156,7 +157,7 @@ Executions::Instructions Executions::marks_of(uint32_t scope) const {
     return deepest;
   };
   // A loop may keep a variable in a register, so that only the line's arithmetic is left inside it.
-  const Instructions pinned = those_that(is_pinned);
+  Instructions pinned = those_that(is_pinned);
   if (!pinned.empty() &&
       (optimizations_.works_on_tiles() || deepest_of(pinned) >= deepest_of(those_that(is_arithmetic))))
     return pinned;

@@ -6,6 +6,7 @@ namespace ptxrun::ir {
 
 /// `inlined_at` names the latest `.loc` with that position.
 void LineTracker::add(const syntax::Location& location) {
+  if (is_in_inline_assembly(location.directive.begin())) return;
   source_line_ = location.place;
   if (location.inlined_at) {
     inlined_at_ =
@@ -16,6 +17,16 @@ void LineTracker::add(const syntax::Location& location) {
     inlined_at_ = calls_in_comment(split_once(rest.substr(0, 4096), '\n').first);
   }
   callers_[location.place] = inlined_at_;
+}
+
+/// LLVM 22 gives each line of an `asm` statement a `.loc` one source line further down, as if the source had that text.
+/// Triton's loads and stores are such statements.
+bool LineTracker::is_in_inline_assembly(const char* directive) {
+  const std::string_view passed(last_directive_ != nullptr ? last_directive_ : directive, directive);
+  last_directive_ = directive;
+  if (const size_t at = passed.rfind(" inline asm"); at != passed.npos)
+    is_in_assembly_ = passed.substr(0, at).ends_with("// begin");
+  return is_in_assembly_;
 }
 
 /// Triton 3.6 writes no `inlined_at`, but only a comment: `// c.py:5:1 @[ b.py:3:8 @[ a.py:9:2 ] ]`.

@@ -16,6 +16,7 @@ class LineTracker {
   }
 
  private:
+  bool is_in_inline_assembly(const char* directive);
   const InlinedCall* keep(const InlinedCall& call) { return &*function_.inlined_calls.insert(call).first; }
   const InlinedCall* calls_in_comment(std::string_view line);
   std::optional<syntax::SourceLine> place_named(std::string_view text) const;
@@ -25,6 +26,8 @@ class LineTracker {
   syntax::SourceLine source_line_;
   const InlinedCall* inlined_at_ = nullptr;
   std::map<syntax::SourceLine, const InlinedCall*> callers_;  ///< Of the latest `.loc` with each position.
+  const char* last_directive_ = nullptr;
+  bool is_in_assembly_ = false;
 };
 
 }  // namespace ptxrun::ir

@@ -47,6 +47,7 @@ std::vector<const ir::Function*> functions_called_from(const ir::Function& funct
 
 std::vector<Part> parts_of(const machine::Kernel& kernel, bool splits_by_call) {
   std::vector<Part> parts;
+  parts.reserve(kernel.functions.size());
   for (const machine::Code& code : kernel.functions) parts.push_back({code.function});
   if (!splits_by_call) return parts;
   const ir::Program& program = kernel.image->program();

@@ -62,6 +62,7 @@ uint64_t cost_of(const Counts& counts) {
 void shorten(std::vector<Row>& rows, size_t most, std::string_view what) {
   if (rows.size() <= most || rows.size() == most + 1) return;
   std::vector<Row*> by_cost;
+  by_cost.reserve(rows.size());
   for (Row& row : rows) by_cost.push_back(&row);
   std::ranges::stable_sort(by_cost, std::greater(), [](const Row* row) { return cost_of(row->counts); });
   Row rest{{}, fmt::format("{} other {}", rows.size() - most, what)};
@@ -83,6 +84,7 @@ std::string tables_of(const Statistics& statistics, size_t most_rows) {
       ptx.push_back(row_of(line.file, line, line.instructions));
   }
   std::vector<Row> source;
+  source.reserve(statistics.source_lines.size());
   for (const Statistics::Line& line : statistics.source_lines)
     source.push_back(row_of(short_path(line.file), line, source_text(line.file, line.line)));
   shorten(ptx, most_rows, "lines");

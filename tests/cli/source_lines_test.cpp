@@ -105,6 +105,24 @@ TEST_F(SourceLines, TritonsCommentsSayWhatWasInlined) {
                                  EndsWith("  #1 total at my k.py:3 (inlined)\n  #2 histogram(int*) at my k.py:6\n")));
 }
 
+TEST_F(SourceLines, InlineAssemblyHasTheLineOfItsStatement) {
+  write_kernel(R"(.loc 1 2 9
+// begin inline asm
+.loc 1 2 9
+mov.u32 %r1, 0;
+.loc 1 3 9
+ld.u32 %r1, [%rd1+16];
+// end inline asm
+.loc 1 5 1
+st.u32 [%rd1+20], %r1;
+)");
+  EXPECT_THAT(errors_of(), StartsWith("k.cu:2: out of bounds"));
+  EXPECT_THAT(run("ptxrun run k.ptx --arg 's32[5]'").err, StartsWith("k.cu:5: out of bounds"));
+  if (run("command -v ptxas").status != 0) return;
+  output_of("sed -i '1i // Generated' k.ptx && ptxrun exec -- ptxas -arch sm_90 k.ptx -o k.cubin");
+  EXPECT_THAT(run("ptxrun run k.cubin --arg 's32[4]'").err, StartsWith("k.cu:2: out of bounds"));
+}
+
 TEST_F(SourceLines, AnInstructionWithNoLineIsNearItsNeighbor) {
   write_kernel(".loc 1 5 3\nmov.u32 %r1, 1;\n.loc 1 0 3\nst.u32 [%rd1+16], %r1;\n");
   EXPECT_THAT(errors_of(), AllOf(StartsWith("k.cu:5: out of bounds"), HasSubstr("#0 histogram(int*) near k.cu:5\n")));

@@ -57,7 +57,8 @@ Layout layout_of(std::string_view text) {
       is_between_statements |= depth++ == 0;
     } else if (token == "}") {
       if (section == ".debug_str") layout.debug_section = {layout.debug_section.begin(), token.end()};
-      if (depth > 0 && --depth == 0) next = {.starts_function = true}, section = {};
+      if (depth == 1) next = {.starts_function = true}, section = {};
+      if (depth > 0) --depth;
     } else {
       if (is_between_statements) next.starts_block = false;
       next.starts_block |= token == "bra" || token == "bra.uni" || token == ":";
