@@ -5,6 +5,7 @@
 #include "interp/machine/address_names.h"
 #include "interp/machine/cluster.h"
 #include "interp/machine/host.h"
+#include "interp/machine/speculation.h"
 #include "interp/machine/spin_detector.h"
 
 namespace ptxrun::machine {
@@ -113,6 +114,17 @@ void announce(const Step& step, AsyncCopy copy) {
   } while (left != 0);
 }
 
+RangeLog* log_for(const Grid& grid, const Region& region) {
+  if (grid.speculator == nullptr) return nullptr;
+  const GlobalMemory::Allocation& allocation = *grid.config.memory.at_or_before(region.base);
+  // What the host has seen cannot be undone.
+  const bool is_seen_by_host = allocation.is_mapped || allocation.kind == GlobalMemory::Kind::kManagedVariable;
+  if (is_seen_by_host && grid.config.kernel.may_signal_host) throw Misspeculation{Misspeculation::Remedy::kStopForLaunch};
+  // Read-only memory that is mapped may be a view of memory that is not.
+  if (!region.writable && !allocation.is_mapped) return nullptr;
+  return &grid.speculator->accesses.of({region.host, region.size});
+}
+
 bool Accessor::is_shared(uint64_t address) const {
   return space_ == Space::kShared || space_ == Space::kCluster ||
          (space_ == Space::kGeneric && is_in_window(step_.block, Space::kCluster, address));
@@ -152,8 +164,7 @@ Region Accessor::region_for(uint64_t address, uint32_t bytes) const {
   }
   switch (space_) {
     case Space::kConst: return rebased(grid.config.memory.region_near(grid.config.kernel.constant_bank), 0);
-    case Space::kParam:
-      return rebased(grid.config.memory.region_near(grid.config.parameters), grid.config.kernel.parameter_base);
+    case Space::kParam: return grid.parameters;
     default: return grid.config.memory.region_spanning(address, bytes);
   }
 }
@@ -210,6 +221,17 @@ std::byte* Accessor::fail(ThreadFault fault, uint32_t bytes) const {
 }
 
 std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
+  if ((space_ == Space::kGlobal || space_ == Space::kGeneric) && (address & (size_ - 1)) == 0 &&
+      step_.block.grid.spin_detector == nullptr) {
+    if (const RegionCache::Entry* const known = cache().find(address, bytes)) {
+      remember(known->region, known->log);
+      return noted(known->region.at(address), bytes);
+    }
+  }
+  return look_up(thread, address, bytes);
+}
+
+[[gnu::noinline]] std::byte* Accessor::look_up(uint32_t thread, uint64_t address, uint32_t bytes) {
   const auto refuse = [&](FaultKind kind, std::string_view problem) {
     return fail(fault(kind, thread, address, bytes, problem), bytes);
   };
@@ -223,7 +245,8 @@ std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
     return step_.block.local.at(thread, *local);
   }
   const Host* const host = step_.block.config.host;
-  if (host != nullptr && (space_ == Space::kGlobal || space_ == Space::kGeneric) && !is_shared(address)) {
+  const bool is_global = (space_ == Space::kGlobal || space_ == Space::kGeneric) && !is_shared(address);
+  if (host != nullptr && is_global) {
     if (const std::string why = host->why_unreachable(address, bytes, direction_ != Direction::kRead); !why.empty())
       return fail({FaultKind::kOutOfBounds, thread, name_of_access(direction_, bytes, space_, address) + ", " + why},
                   bytes);
@@ -234,12 +257,19 @@ std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
   if (region.size == 0) return refuse(FaultKind::kOutOfBounds, "");
   if (!region.writable && direction_ != Direction::kRead)
     return refuse(FaultKind::kOutOfBounds, ", which is read-only");
-  if (step_.block.grid.spin_detector != nullptr && region.writable && !is_shared(address)) [[unlikely]]
+  const Grid& grid = step_.block.grid;
+  RangeLog* const log = is_global ? log_for(grid, is_partial ? grid.config.memory.region_near(region.base) : region) : nullptr;
+  if (is_global && !is_partial && grid.spin_detector == nullptr) cache().add({region, log});
+  if (grid.spin_detector != nullptr && region.writable && !is_shared(address)) [[unlikely]]
     region = watched_part(region, address, bytes);
   has_seen_partial_ |= is_partial;
-  if (is_partial) return nullptr;
-  remember(region);
-  return region.at(address);
+  if (is_partial) {
+    if (log != nullptr && direction_ != Direction::kRead) throw Misspeculation{};
+    if (log != nullptr) log->note(Use::kRead, region.host, region.size);
+    return nullptr;
+  }
+  remember(region, log);
+  return noted(region.at(address), bytes);
 }
 
 std::string Accessor::describe(uint32_t thread, uint64_t address) const {

@@ -1,6 +1,7 @@
 // From an address in a state space to host memory, with every bound checked.
 #pragma once
 
+#include "interp/machine/access_log.h"
 #include "interp/machine/block.h"
 
 namespace ptxrun::machine {
@@ -21,6 +22,9 @@ void announce(const Step& step, uint32_t thread, Direction direction, std::span<
 /// Announces a copy, in parts that each lie within one allocation.
 void announce(const Step& step, AsyncCopy copy);
 
+/// Null unless the grid speculates, and the region of global memory can be written. Throws Misspeculation.
+RangeLog* log_for(const Grid& grid, const Region& region);
+
 /// Translates and checks one op's addresses. It caches the last Region, which nearly always serves the next thread.
 class Accessor {
  public:
@@ -32,12 +36,15 @@ class Accessor {
         address_mask_(space == Space::kGeneric || space == Space::kGlobal ? ~uint64_t{0} : kWindowSize - 1) {
     const Region& bounds = step.block.shared_bounds;
     if (space == Space::kShared) remember({step.block.shared_base() + bounds.base, bounds.size, bounds.host});
+    if (space == Space::kParam && direction == Direction::kRead) remember(step.block.grid.parameters);
   }
 
   /// From now on, a load or atomic that lies only partly outside memory gets null. See ops/partial_access.h.
   void allow_partial() { allows_partial_ = direction_ != Direction::kWrite; }
   /// From now on, a bad access gets null, for a caller that then tries again lane by lane.
   void allow_failure() { allows_failure_ = true; }
+  /// From now on, atomics on logged memory count as deferred, and the caller must defer them.
+  void defer_updates() { defers_updates_ = true; }
   bool has_seen_partial() const { return has_seen_partial_; }
   uint64_t masked(uint64_t address) const { return address & address_mask_; }
   /// The part of the access at a masked address that is in bounds. It may be empty.
@@ -52,18 +59,28 @@ class Accessor {
     address &= address_mask_;
     const uint64_t offset = address - region_.base;
     if (offset < offset_limit_ && (address & (size_ - 1)) == 0) [[likely]]
-      return region_.host + offset;
+      return noted(region_.host + offset, size_);
     return find(thread, address, size_);
   }
   /// Like at(), for any count of bytes, with the size of the access as their alignment. Null if there are none.
   std::byte* range(uint32_t thread, uint64_t address, uint32_t bytes) {
     address &= address_mask_;
     if (bytes == 0) return nullptr;
-    return region_.contains(address, bytes) && (address & (size_ - 1)) == 0 ? region_.at(address)
+    return region_.contains(address, bytes) && (address & (size_ - 1)) == 0 ? noted(region_.at(address), bytes)
                                                                             : find(thread, address, bytes);
   }
   /// The cached region's memory, and the count of offsets in it at which an access fits. Stacks are never cached.
   std::pair<std::byte*, uint64_t> last_region() const { return {region_.host, offset_limit_}; }
+  /// If so, whoever uses that region without at() or range() must call noted() first.
+  bool is_logged() const { return log_ != nullptr; }
+  /// Throws Misspeculation.
+  std::byte* noted(std::byte* at, size_t bytes) const {
+    if (log_ == nullptr) [[likely]] return at;
+    const bool is_deferred = direction_ == Direction::kAtomic && defers_updates_;
+    // An atomic's read adds no conflict to those of its write.
+    log_->note(direction_ == Direction::kRead ? Use::kRead : is_deferred ? Use::kDeferredUpdate : Use::kWrite, at, bytes);
+    return at;
+  }
   bool has_cached(const std::byte* at) const {
     return std::bit_cast<uintptr_t>(at) - std::bit_cast<uintptr_t>(region_.host) < offset_limit_;
   }
@@ -73,11 +90,14 @@ class Accessor {
   std::byte* shared_at(uint32_t thread, uint64_t address);
 
  private:
-  void remember(const Region& region) {
+  void remember(const Region& region, RangeLog* log = nullptr) {
     region_ = region;
+    log_ = log != nullptr && (direction_ != Direction::kRead || log->wants_reads()) ? log : nullptr;
     offset_limit_ = region.size < size_ ? 0 : region.size - size_ + 1;
   }
   std::byte* find(uint32_t thread, uint64_t address, uint32_t bytes);
+  std::byte* look_up(uint32_t thread, uint64_t address, uint32_t bytes);
+  RegionCache& cache() const { return step_.block.grid.regions[direction_ == Direction::kRead ? 0 : 1]; }
   void raise(ThreadFault fault) const;
   std::byte* fail(ThreadFault fault, uint32_t bytes) const;
   bool is_shared(uint64_t address) const;
@@ -94,12 +114,14 @@ class Accessor {
   Direction direction_;
   bool allows_partial_ = false;
   bool allows_failure_ = false;
+  bool defers_updates_ = false;
   bool must_succeed_ = false;
   bool has_seen_partial_ = false;
   uint32_t size_;
   uint64_t address_mask_;
   Region region_;
   uint64_t offset_limit_ = 0;
+  RangeLog* log_ = nullptr;
 };
 
 }  // namespace ptxrun::machine

@@ -1,24 +1,21 @@
-// The entry to the machine. run() gives each worker of a WorkerPool a Grid, which runs Clusters of Blocks. In a Block,
+// The entry to the machine. run() gives each host thread, or worker, a Grid, which runs Clusters of Blocks. In a Block,
 // the Scheduler picks a Group of threads, and the Ops of the kernel's Code run for that group on its Registers.
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "interp/ir/used_bytes.h"
+#include "interp/machine/cluster_queue.h"
 #include "interp/machine/launch_config.h"
+#include "interp/machine/region_cache.h"
 #include "interp/machine/supervisor.h"
 
 namespace ptxrun::machine {
 
 class MemorySnapshot;
 class SpinDetector;
-class WorkerPool;
-
-/// The clusters that one worker has taken and not yet started.
-struct ClusterBatch {
-  uint64_t next = 0;
-  uint64_t end = 0;
-};
+struct Speculator;
 
 /// One host thread's share of a launch: its resident clusters, its clock and its step count.
 struct Grid {
@@ -27,11 +24,14 @@ struct Grid {
   std::array<std::vector<uint32_t>, 3> thread_coordinates = {};  ///< %tid of each thread of a block.
   const MemorySnapshot* memory_at_start = nullptr;               ///< Null except under a variation.
 
-  WorkerPool* pool = nullptr;
-  bool is_concurrent = false;  ///< Other workers are running blocks too.
+  Region parameters = {};  ///< By .param address.
+  /// For reads and for writes. They are emptied whenever allocations may have changed.
+  std::array<RegionCache, 2> regions = {};
+
+  ClusterQueue* queue = nullptr;
+  Speculator* speculator = nullptr;  ///< Null unless other workers may be running blocks too.
   ClusterBatch batch = {};
   std::vector<Cluster*> resident = {};
-  uint64_t oldest_cluster = 0;  ///< The linear index of the first resident cluster.
 
   uint64_t steps = 0;                     ///< The warp instructions run so far.
   uint64_t step_deadline = 0;             ///< The launch faults when `steps` exceeds this.
@@ -58,7 +58,19 @@ struct Grid {
 /// A launch is taken to hang when this many warp instructions pass with no block finishing.
 constexpr uint64_t kWatchdogSteps = 1'000'000'000;
 
-/// The periodic work of a running launch: starts more workers, answers the supervisor, and lets the host run.
+/// About a tenth of a millisecond.
+constexpr uint64_t kStepsBetweenChecks = 1 << 15;
+
+Grid grid_for(LaunchConfig config);
+
+/// Nothing unless the size of a batch can change the results.
+std::optional<uint64_t> fixed_batch_size(const LaunchConfig& config);
+
+/// Runs the grid's batch and more from the queue, until that is empty or `goes_on` says no. It is asked whenever all
+/// that was taken has finished. `made` owns the Cluster objects, which are reused. Throws Fault and Misspeculation.
+void run_clusters(Grid& grid, ClusterQueue& queue, std::deque<Cluster>& made, const std::function<bool()>& goes_on);
+
+/// The periodic work of a running launch: answers the supervisor, and lets the host run.
 void check_in(Grid& grid, const Supervisor::Locate& locate);
 
 /// Takes a cluster that has not started, so that it never will, and returns the index of its first block.

@@ -9,7 +9,6 @@
 namespace ptxrun::machine {
 namespace {
 
-constexpr uint64_t kMaxPrintedBytes = uint64_t{1} << 30;
 
 /// Formats a device printf. Its arguments lie in one buffer, each aligned to its size.
 class Printer {
@@ -21,7 +20,7 @@ class Printer {
     while (!format.empty()) {
       text += take(format, format.find('%'));
       if (!format.empty()) text += conversion(format);
-      if (step_.block.grid.printed_bytes + text.size() > kMaxPrintedBytes)
+      if (step_.block.grid.printed_bytes + text.size() > kMostPrintedBytes)
         throw ThreadFault{FaultKind::kStepLimit, thread_, "the kernel printed more than 1 GiB"};
     }
     return text;

@@ -12,7 +12,11 @@ uint64_t run_system_call(const Code& callee, const Step& step, uint32_t thread, 
   if (SpinDetector* const detector = step.block.grid.spin_detector) detector->note_progress();
   if (callee.system_call != ir::SystemCall::kDeviceRuntime)
     return run_system_call(*callee.system_call, step, thread, arguments);
-  if (Host* const host = step.block.config.host) return host->call(callee.function->name, step, thread, arguments);
+  if (Host* const host = step.block.config.host) {
+    const uint64_t result = host->call(callee.function->name, step, thread, arguments);
+    step.block.grid.regions = {};
+    return result;
+  }
   throw ThreadFault{FaultKind::kUnimplemented, thread,
                     fmt::format("{} works only under 'ptxrun exec'", callee.function->name)};
 }
@@ -35,6 +39,7 @@ uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread,
       if (argument(0) != 0) step.block.config.observers.tell<&Observer::on_free>(step, thread, argument(0));
       // Work that has yet to complete may point into the block.
       for (Cluster* cluster : step.block.grid.resident) cluster->complete_async_work();
+      step.block.grid.regions = {};
       if (argument(0) == 0 || memory.free(argument(0), GlobalMemory::Kind::kHeap)) return 0;
       throw ThreadFault{FaultKind::kOutOfBounds, thread,
                         fmt::format("free of {:#x}, which is not a live block from malloc", argument(0))};

@@ -11,6 +11,8 @@ uint64_t run_system_call(const Code& callee, const Step& step, uint32_t thread, 
 /// This overload takes any call but one to the device runtime.
 uint64_t run_system_call(ir::SystemCall call, const Step& step, uint32_t thread, std::span<const Uint128> arguments);
 
+constexpr uint64_t kMostPrintedBytes = uint64_t{1} << 30;
+
 // These two are in printf.cpp.
 /// Reads from a generic address up to a NUL, or `most` characters.
 std::string read_string(const Step& step, uint32_t thread, uint64_t address, size_t most = std::string::npos);

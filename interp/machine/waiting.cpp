@@ -19,12 +19,13 @@ constexpr uint64_t kStepsOfPersistentKernel = 1 << 23;
 constexpr uint64_t kPollingRoundTime = 32'000;
 
 /// Yielding gives up the host's lock, which also keeps memory in place for the other workers.
-bool can_yield(const Grid& grid) { return grid.config.host != nullptr && !grid.is_concurrent; }
+bool can_yield(const Grid& grid) { return grid.config.host != nullptr && grid.speculator == nullptr; }
 
 /// Calls `wait`, in which the host may run other work.
 void yield_in(Grid& grid, const auto& wait) {
   grid.config.observers.tell<&Observer::on_yield>(grid);
   wait(*grid.config.host);
+  grid.regions = {};
   grid.config.observers.tell<&Observer::on_resume>(grid);
 }
 

@@ -2,9 +2,7 @@
 
 #include <sched.h>
 
-#include <algorithm>
-
-#include "interp/machine/grid.h"
+#include "support/float_environment.h"
 
 namespace ptxrun::machine {
 
@@ -13,51 +11,50 @@ uint32_t available_cores() {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? static_cast<uint32_t>(CPU_COUNT(&allowed)) : 1;
 }
 
-bool WorkerPool::refill(ClusterBatch& batch) {
-  constexpr uint64_t kLargestBatch = 64;
-  constexpr uint64_t kBatchesPerCore = 16;
-  if (batch.next == batch.end) {
-    const uint64_t end = end_;
-    const uint64_t left = end - std::min<uint64_t>(untaken_, end);
-    const uint64_t size = batch_size_.value_or(std::clamp<uint64_t>(left / cores_ / kBatchesPerCore, 1, kLargestBatch));
-    batch.next = untaken_.fetch_add(size);
-    batch.end = batch.next + size;
+WorkerPool::~WorkerPool() {
+  {
+    const std::scoped_lock lock(mutex_);
+    is_closing_ = true;
   }
-  return batch.next < end_;
+  has_tasks_.notify_all();
+  for (std::thread& helper : helpers_) helper.join();
 }
 
-void WorkerPool::start_worker() {
-  const std::lock_guard lock(mutex_);
-  if (workers_.size() + 1 >= cores_ || untaken_ >= end_) return;
-  try {
-    workers_.push_back(std::async(std::launch::async, [this] {
-      start_worker();
-      start_worker();
-      work_();
-    }));
-  } catch (const std::system_error&) {
-    // The process is at its limit of threads, and those that it has will do the work.
-    return;
-  }
-}
-
-void WorkerPool::fail(uint64_t cluster, std::exception_ptr failure) {
-  const std::lock_guard lock(mutex_);
-  if (failure_ != nullptr && is_cancelled(cluster)) return;
-  end_ = cluster;
-  failure_ = std::move(failure);
-}
-
-void WorkerPool::finish(const std::function<void()>& meanwhile) {
+void WorkerPool::run(uint32_t count, const std::function<void(uint32_t)>& task) {
   constexpr std::chrono::milliseconds kPeriod(10);
-  for (size_t i = 0;; ++i) {
-    std::unique_lock lock(mutex_);
-    if (i == workers_.size()) break;
-    const std::future<void> worker = std::move(workers_[i]);
+  std::unique_lock lock(mutex_);
+  task_ = &task;
+  count_ = count;
+  taken_ = done_ = 0;
+  has_tasks_.notify_all();
+  take_tasks(lock);
+  while (!is_done_.wait_for(lock, kPeriod, [&] { return done_ == count_; })) {
     lock.unlock();
-    while (worker.wait_for(kPeriod) == std::future_status::timeout) meanwhile();
+    meanwhile_();
+    lock.lock();
   }
-  if (failure_ != nullptr) std::rethrow_exception(failure_);
+}
+
+void WorkerPool::hire(uint32_t helpers) try {
+  while (helpers_.size() < helpers) {
+    helpers_.emplace_back([this] {
+      const DefaultFloatEnvironment environment;
+      std::unique_lock lock(mutex_);
+      for (take_tasks(lock); !is_closing_; take_tasks(lock)) has_tasks_.wait(lock, [&] { return is_closing_ || taken_ < count_; });
+    });
+  }
+} catch (const std::system_error&) {
+  return;  // The threads that there are will do the work.
+}
+
+void WorkerPool::take_tasks(std::unique_lock<std::mutex>& lock) {
+  while (taken_ < count_) {
+    const uint32_t number = taken_++;
+    lock.unlock();
+    (*task_)(number);
+    lock.lock();
+    if (++done_ == count_) is_done_.notify_one();
+  }
 }
 
 }  // namespace ptxrun::machine

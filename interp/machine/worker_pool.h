@@ -1,50 +1,44 @@
-// Workers take clusters in the order of their indexes, and each cluster goes to one worker. A launch ends as it would
-// on one core: of several failures the lowest cluster's counts, and no later cluster starts once it is known.
 #pragma once
 
-#include <atomic>
-#include <exception>
+#include <condition_variable>
 #include <functional>
-#include <future>
 #include <mutex>
-#include <optional>
+#include <thread>
 #include <vector>
 
 namespace ptxrun::machine {
 
-struct ClusterBatch;
-
 /// The cores that this process may use.
 uint32_t available_cores();
 
-/// The host threads, or workers, that run one launch. The thread that launched it is the first.
+/// The host threads that help with one launch. The thread that launched it works too, and takes whatever they do not.
 class WorkerPool {
  public:
-  /// Each further worker runs `work`, which must not throw. With no `batch_size`, batches shrink as the work runs out.
-  WorkerPool(uint64_t clusters, uint32_t cores, std::optional<uint64_t> batch_size, std::function<void()> work)
-      : cores_(cores), batch_size_(batch_size), work_(std::move(work)), end_(clusters) {}
+  /// `meanwhile` is called now and then while that thread waits for the others.
+  explicit WorkerPool(std::function<void()> meanwhile) : meanwhile_(std::move(meanwhile)) {}
+  ~WorkerPool();
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
 
-  /// Refills the batch if it is empty. False if there is nothing left for this worker to start.
-  bool refill(ClusterBatch& batch);
-  /// Starts another worker, if there is a core and work for it. Each starts two more, so that none waits long.
-  void start_worker();
-
-  /// Records a failure, unless an earlier cluster has failed.
-  void fail(uint64_t cluster, std::exception_ptr failure);
-  /// Whether an earlier cluster has failed.
-  bool is_cancelled(uint64_t cluster) const { return cluster >= end_; }
-  /// Waits for the other workers, calling `meanwhile` now and then, and throws the failure if there was one.
-  void finish(const std::function<void()>& meanwhile);
+  /// Calls `task` once with each number below `count`, and returns when all are done. This thread does task 0. No task
+  /// may throw.
+  void run(uint32_t count, const std::function<void(uint32_t)>& task);
+  /// Starts helpers until there are so many, or the process is at its limit of threads. Task 0 may call it.
+  void hire(uint32_t helpers);
 
  private:
-  uint32_t cores_;
-  std::optional<uint64_t> batch_size_;
-  std::function<void()> work_;
-  std::atomic<uint64_t> untaken_ = 0;
-  std::atomic<uint64_t> end_;
+  void take_tasks(std::unique_lock<std::mutex>& lock);
+
+  std::function<void()> meanwhile_;
   std::mutex mutex_;
-  std::exception_ptr failure_;
-  std::vector<std::future<void>> workers_;
+  std::condition_variable has_tasks_;
+  std::condition_variable is_done_;
+  const std::function<void(uint32_t)>* task_ = nullptr;
+  uint32_t count_ = 0;
+  uint32_t taken_ = 0;
+  uint32_t done_ = 0;
+  bool is_closing_ = false;
+  std::vector<std::thread> helpers_;
 };
 
 }  // namespace ptxrun::machine

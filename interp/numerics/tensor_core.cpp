@@ -5,6 +5,7 @@
 #include <functional>
 #include <numeric>
 
+#include "interp/numerics/dense_tile.h"
 #include "interp/numerics/float_unit.h"
 #include "interp/numerics/fused_sum.h"
 #include "interp/numerics/grouped_sum.h"
@@ -134,6 +135,10 @@ void integer_mma(const Factors& factors, Matrix& sums, const MmaMode& mode) {
 }  // namespace
 
 void multiply_accumulate(const Factors& factors, Matrix& sums, const MmaMode& mode) {
+  if (!multiply_by_tiles(factors, sums, mode)) multiply_without_tiles(factors, sums, mode);
+}
+
+void multiply_without_tiles(const Factors& factors, Matrix& sums, const MmaMode& mode) {
   switch (mode.method) {
     case Method::kGrouped: return add_scaled_groups(factors, sums, mode);
     case Method::kFused: return fused(factors, sums, mode);

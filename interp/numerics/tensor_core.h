@@ -35,6 +35,8 @@ struct MmaMode {
 
 /// Replaces C with D. The count of its columns is a multiple of 8.
 void multiply_accumulate(const Factors& factors, Matrix& sums, const MmaMode& mode);
+/// The same without the fast path of dense_tile.h.
+void multiply_without_tiles(const Factors& factors, Matrix& sums, const MmaMode& mode);
 
 /// A tf32 lies in the upper bits of its word. This moves each element to the lower ones, where a Format has its bits.
 inline void unpack_tf32(Matrix& words) {

@@ -8,7 +8,7 @@ template <class Base>
 bool follow_first(const machine::Accessor& accessor, const Base* bases, WarpPointers& pointers) {
   const auto [region, starts] = accessor.last_region();
   const uint64_t first = reinterpret_cast<uintptr_t>(pointers[0]) - reinterpret_cast<uintptr_t>(region);
-  if (first >= starts) return false;
+  if (first >= starts || accessor.is_logged()) return false;
   uint64_t distances = 0;
   uint64_t signs = 0;  // Baseline vectors cannot compare 64 bits.
   WarpCells<uint64_t> offsets;

@@ -14,6 +14,7 @@ struct MemoryOperand {
   uint8_t count = 1;  ///< Elements of the vector.
   bool polls = false;
   bool names_shared_variable = false;
+  bool is_deferrable = false;  ///< It is an atomic that defers its updates of global memory while the grid speculates.
 
   uint64_t offset_in(const Step& step) const { return offset + (names_shared_variable ? step.block.shared_base() : 0); }
   std::string text() const { return std::string(isa::name_of(space)) + "+" + std::to_string(offset); }
@@ -51,6 +52,7 @@ void for_each_warp_access(const Op& op, const Step& step, const MemoryOperand& m
   if (memory.polls) step.block.scheduler.note_polling();
   machine::Accessor accessor(step, memory.space, direction, memory.count * element_size);
   accessor.allow_partial();
+  if (memory.is_deferrable) accessor.defer_updates();
   const Slot& base = op.slots.back();
   const uint64_t offset = memory.offset_in(step);
   for (const uint32_t warp : step.threads.warps()) {

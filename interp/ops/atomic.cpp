@@ -1,9 +1,9 @@
 #include "interp/numerics/atomic.h"
 
-#include <atomic>
-
 #include "interp/machine/cluster.h"
+#include "interp/machine/speculation.h"
 #include "interp/numerics/bits.h"
+#include "interp/numerics/host_float.h"
 #include "interp/numerics/integer.h"
 #include "interp/ops/block_order.h"
 #include "interp/ops/families.h"
@@ -15,7 +15,8 @@ namespace {
 
 using numerics::AtomicMode;
 
-struct AtomicAccess {
+/// As an Update, it is that of an element in global memory.
+struct AtomicAccess : machine::Update {
   MemoryOperand memory;
   AtomicMode mode;
   bool keeps_subnormals = false;  ///< .noftz.f32 adds as shared memory does.
@@ -23,23 +24,43 @@ struct AtomicAccess {
   std::string text() const { return memory.text(); }
 };
 
+/// Null unless updates of global memory are to be deferred.
+machine::DeferredEffects* deferred_effects(const Step& step, const MemoryOperand& memory) {
+  machine::Speculator* const speculator = step.block.grid.speculator;
+  return speculator != nullptr && memory.is_deferrable ? &speculator->effects : nullptr;
+}
+
+template <class T>
+void apply_in_mode(const machine::Update& self, std::byte* at, uint64_t operand) {
+  const auto& access = static_cast<const AtomicAccess&>(self);
+  store_as(at, static_cast<T>(numerics::atomic_update(load_as<T>(at), operand, 0, access.mode, access.keeps_subnormals)));
+}
+
+template <class T, T Combine(T, T)>
+void apply_combination(const machine::Update& /*self*/, std::byte* at, uint64_t operand) {
+  store_as(at, Combine(load_as<T>(at), static_cast<T>(operand)));
+}
+
 /// slots: the results, b's elements, c and the address.
 template <class T>
 void update(const Op& op, const Step& step, AtomicAccess access) {
   const size_t count = access.memory.count;
+  machine::DeferredEffects* const deferred = deferred_effects(step, access.memory);
   const auto visit = [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
     for (const uint32_t lane : lanes) {
       const uint32_t thread = warp * kWarpSize + lane;
-      const bool is_like_shared =
-          access.mode.is_float && (access.keeps_subnormals || step.block.cluster.owner_of(at[lane]) != nullptr ||
-                                   step.block.local.address_of(thread, at[lane]));
-      std::array<T, 8> old;
+      const bool is_global = step.block.cluster.owner_of(at[lane]) == nullptr && !step.block.local.address_of(thread, at[lane]);
+      std::array<T, 8> old{};
       for (size_t i = 0; i < count; ++i) {
         std::byte* const element = at[lane] + i * sizeof(T);
+        const Uint128 operand = step.registers.read(op.slots[count + i], thread);
+        if (deferred != nullptr && is_global) {
+          deferred->add(op.get<AtomicAccess>(), element, static_cast<uint64_t>(operand));
+          continue;
+        }
         old[i] = load_as<T>(element);
-        store_as(element, static_cast<T>(numerics::atomic_update(
-                              old[i], step.registers.read(op.slots[count + i], thread),
-                              step.registers.read(op.slots[2 * count], thread), access.mode, is_like_shared)));
+        store_as(element, static_cast<T>(numerics::atomic_update(old[i], operand, step.registers.read(op.slots[2 * count], thread),
+                                                                 access.mode, access.keeps_subnormals || !is_global)));
       }
       for (size_t i = 0; i < count; ++i) step.registers.write(op.slots[i], thread, old[i]);
     }
@@ -47,65 +68,58 @@ void update(const Op& op, const Step& step, AtomicAccess access) {
   for_each_warp_access(op, step, access.memory, Direction::kAtomic, sizeof(T), visit);
 }
 
-/// The update is atomic on the host too, since other workers may be running blocks.
-template <class T, T Combine(T, T)>
-T exchange_atomically(std::byte* at, T operand) {
-  const std::atomic_ref word(*reinterpret_cast<T*>(at));
-  T old = word.load(std::memory_order_relaxed);
-  while (!word.compare_exchange_weak(old, Combine(old, operand), std::memory_order_relaxed)) {
-  }
-  return old;
-}
-
-template <class T, T Combine(T, T)>
-void update_integers_by_lanes(const Op& op, const Step& step, AtomicAccess access) {
-  const auto visit = [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
-    for (const uint32_t lane : lanes)
-      step.registers.cells<T>(op.slots[0], warp)[lane] =
-          exchange_atomically<T, Combine>(at[lane], step.registers.cells<T>(op.slots[1], warp)[lane]);
-  };
-  for_each_warp_access(op, step, access.memory, Direction::kAtomic, sizeof(T), visit);
-}
-
-template <class T, T Combine(T, T), class Base>
-void update_integers(const Op& op, const Step& step, AtomicAccess access) {
+/// The commonest updates of one word. `Elsewhere` is for shared and local memory.
+template <class T, T InGlobal(T, T), T Elsewhere(T, T), class Base>
+void update_words(const Op& op, const Step& step, AtomicAccess access) {
   const MemoryOperand memory = access.memory;
-  const bool is_contended = step.block.grid.is_concurrent && memory.space != Space::kShared;
+  machine::DeferredEffects* const deferred = deferred_effects(step, memory);
   const auto [results, operands] = step.registers.columns<T, 2>(op.slots.data());
   const auto visit = [&, results = results, operands = operands](uint32_t warp, Lanes lanes, const WarpSpan& span) {
     T* const old = results[warp];
     const T* const b = operands[warp];
-    if (is_contended) {
-      for (const uint32_t lane : SetBits(lanes))
-        old[lane] = exchange_atomically<T, Combine>(span.at(lane, sizeof(T)), b[lane]);
-      return;
+    const auto combine_by = [&](auto combine) {
+      span.for_each(lanes, sizeof(T), [&](uint32_t lane, std::byte* at) {
+        const T before = load_as<T>(at);
+        store_as(at, combine(before, b[lane]));
+        old[lane] = before;
+      });
+    };
+    const bool is_global = memory.space == Space::kGlobal || (memory.space == Space::kGeneric && !span.is_on_stacks &&
+                                                              step.block.cluster.owner_of(span.host) == nullptr);
+    if (is_global && deferred != nullptr) {
+      for (const uint32_t lane : SetBits(lanes)) deferred->add(op.get<AtomicAccess>(), span.at(lane, sizeof(T)), static_cast<uint64_t>(b[lane]));
+    } else if (is_global || InGlobal == Elsewhere) {
+      combine_by([](T x, T y) { return InGlobal(x, y); });
+    } else {
+      combine_by([](T x, T y) { return Elsewhere(x, y); });
     }
-    span.for_each(lanes, sizeof(T), [&](uint32_t lane, std::byte* at) {
-      const T before = load_as<T>(at);
-      store_as(at, Combine(before, b[lane]));
-      old[lane] = before;
-    });
   };
-  for_each_warp_span<Base, update_integers_by_lanes<T, Combine>>(op, step, memory, Direction::kAtomic, sizeof(T),
-                                                                 visit);
+  for_each_warp_span<Base, update<std::make_unsigned_t<T>>>(op, step, memory, Direction::kAtomic, sizeof(T), visit);
 }
 
-template <class T, T Combine(T, T)>
-Handler<AtomicAccess> integer_update(const Emitter& e, const MemoryOperand& memory, const Slot& base) {
-  if (!can_use_spans(e, memory, base)) return kHandler<update_integers_by_lanes<T, Combine>>;
-  return base.cell_size == sizeof(uint32_t) ? vectorized<update_integers<T, Combine, uint32_t>>(e.options())
-                                            : vectorized<update_integers<T, Combine, uint64_t>>(e.options());
+template <class T, T InGlobal(T, T), T Elsewhere(T, T) = InGlobal>
+void emit_word_update(Emitter& e, const Slots& slots, AtomicAccess access) {
+  access.apply = apply_combination<T, InGlobal>;
+  e.emit(slots.back().cell_size == sizeof(uint32_t) ? vectorized<update_words<T, InGlobal, Elsewhere, uint32_t>>(e.options())
+                                                    : vectorized<update_words<T, InGlobal, Elsewhere, uint64_t>>(e.options()),
+         slots, access);
 }
 
 template <class T>
-Handler<AtomicAccess> commutative_update(const Emitter& e, const MemoryOperand& memory, const Slot& base) {
+void emit_commutative_update(Emitter& e, const Slots& slots, const AtomicAccess& access) {
   using enum Modifier;
   using namespace numerics;
   using Bits = std::make_unsigned_t<T>;
-  constexpr std::array kByOperation = {integer_update<Bits, add>,           integer_update<T, extreme<T, false>>,
-                                       integer_update<T, extreme<T, true>>, integer_update<Bits, bit_and>,
-                                       integer_update<Bits, bit_or>,        integer_update<Bits, bit_xor>};
-  return kByOperation[*e.mnemonic().which({kAdd, kMin, kMax, kAnd, kOr, kXor})](e, memory, base);
+  constexpr std::array kByOperation = {emit_word_update<Bits, add>,           emit_word_update<T, extreme<T, false>>,
+                                       emit_word_update<T, extreme<T, true>>, emit_word_update<Bits, bit_and>,
+                                       emit_word_update<Bits, bit_or>,        emit_word_update<Bits, bit_xor>};
+  kByOperation[*e.mnemonic().which({kAdd, kMin, kMax, kAnd, kOr, kXor})](e, slots, access);
+}
+
+/// Global memory flushes subnormals. A sum that is subnormal is exact, so flushing it afterward is the same.
+uint32_t add_flushing(uint32_t old, uint32_t operand) {
+  const auto flushed = [](uint32_t bits) { return numerics::host::is_subnormal(bits) ? bits & 0x8000'0000 : bits; };
+  return flushed(numerics::host::add(flushed(old), flushed(operand)));
 }
 
 }  // namespace
@@ -120,18 +134,20 @@ void lower_atomic(Emitter& e) {
   slots.push_back(e.slot("c"));
   MemoryOperand memory = memory_operand_of(e, operands.size(), slots);
   memory.polls = has_used_result(e);
-  if (e.options().takes_warps_whole() && is_commutative_update(e)) {
-    return with_word(type, [&]<class T> {
-      e.emit(commutative_update<T>(e, memory, slots.back()), slots, AtomicAccess{memory, mode});
-    });
-  }
-
   const uint32_t bits = isa::bits_of(type);
+  memory.is_deferrable = !memory.polls && bits <= 64 && !e.has(Modifier::kCas);
+  AtomicAccess access{{}, memory, mode, type == Type::kF32 && e.has(Modifier::kNoftz)};
+  if (can_use_spans(e, memory, slots.back()) && operands.size() == 1) {
+    if (is_commutative_update(e)) return with_word(type, [&]<class T> { emit_commutative_update<T>(e, slots, access); });
+    if (type == Type::kF32 && e.has(Modifier::kAdd) && !access.keeps_subnormals)
+      return emit_word_update<uint32_t, add_flushing, numerics::host::add<uint32_t>>(e, slots, access);
+  }
+  access.apply = bits == 16 ? apply_in_mode<uint16_t> : bits == 32 ? apply_in_mode<uint32_t> : apply_in_mode<uint64_t>;
   e.emit(bits == 16   ? in_scheduled_order<update<uint16_t>>(e)
          : bits == 32 ? in_scheduled_order<update<uint32_t>>(e)
          : bits == 64 ? in_scheduled_order<update<uint64_t>>(e)
                       : in_scheduled_order<update<Uint128>>(e),
-         slots, AtomicAccess{memory, mode, type == Type::kF32 && e.has(Modifier::kNoftz)});
+         slots, access);
 }
 
 Lowerings atomic_lowerings() { return {{Opcode::kAtom, lower_atomic}, {Opcode::kRed, lower_atomic}}; }

@@ -30,6 +30,18 @@ bool BlockOrder::is_seen_by(Emitter& e) {
   return update != first_update_;
 }
 
+bool needs_one_core(const Emitter& e) {
+  return reads_clock(e.instruction()) || e.has(Effect::kSleep) || e.mnemonic().family() == Family::kMultimem ||
+         (e.mnemonic().family() == Family::kTexture && e.has(Effect::kStore, Effect::kAtomic));
+}
+
+bool may_signal_host(Emitter& e) {
+  if (e.has(Modifier::kSys)) return true;
+  if (!e.mnemonic().effects().may_access(Space::kGlobal)) return false;
+  return e.mnemonic().family() == Family::kAtomic ? has_used_result(e) || e.has(Modifier::kExch, Modifier::kCas)
+                                                  : e.has(Effect::kStrong, Effect::kUncached);
+}
+
 bool is_commutative_update(const Emitter& e) {
   using enum Modifier;
   return e.mnemonic().family() == Family::kAtomic && !is_floating(e.type()) &&
@@ -38,7 +50,8 @@ bool is_commutative_update(const Emitter& e) {
 
 bool has_used_result(Emitter& e) {
   const ir::Operand* result = e.instruction().operand("d");
-  return result != nullptr && result->values.front().reg != nullptr && e.frame().is_read(*result->values.front().reg);
+  const auto is_read = [&](const ir::Value& value) { return value.reg != nullptr && e.frame().is_read(*value.reg); };
+  return result != nullptr && std::ranges::any_of(result->values, is_read);
 }
 
 }  // namespace ptxrun::ops

@@ -5,7 +5,7 @@
 
 namespace ptxrun::ops {
 
-/// Is shown each instruction of a kernel. If none sees the order of blocks, they can run on several cores at once.
+/// Is shown each instruction of a kernel.
 class BlockOrder {
  public:
   /// Whether it lets a kernel with no data race wait for another block, or tell in which order they ran.
@@ -17,6 +17,10 @@ class BlockOrder {
 
   std::optional<Update> first_update_;
 };
+
+/// Whether it depends on the time, or writes memory in a way that a speculating worker does not log.
+bool needs_one_core(const Emitter& emitter);
+bool may_signal_host(Emitter& emitter);
 
 /// Whether it is an `atom` or `red` that adds, compares or combines the bits of one integer of 32 or 64 bits.
 bool is_commutative_update(const Emitter& emitter);

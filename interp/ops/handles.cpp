@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "interp/machine/address_names.h"
+#include "interp/machine/addressing.h"
 #include "interp/machine/block.h"
 #include "interp/machine/host.h"
 #include "interp/machine/spin_detector.h"
@@ -73,6 +74,7 @@ const texture::Texture& Handles::of(uint32_t thread) {
   }
   if (machine::SpinDetector* const detector = step_.block.grid.spin_detector)
     detector->watch({descriptor.address, descriptor.image.bytes(), texels.at(descriptor.address)});
+  if (machine::RangeLog* const log = machine::log_for(step_.block.grid, texels)) log->allow_any_read();
   handle_ = handle;
   return texture_ = {descriptor, texels.at(descriptor.address)};
 }

@@ -98,6 +98,8 @@ class FunctionLowering {
       lower_with_undefined_results(emitter, lowering);
       compare_with_manual();
       kernel_.sees_block_order |= block_order_.is_seen_by(emitter);
+      kernel_.needs_one_core |= needs_one_core(emitter);
+      kernel_.may_signal_host |= may_signal_host(emitter);
       kernel_.cancels_clusters |= instruction.is(Opcode::kClusterlaunchcontrolTryCancelAsync);
       for (Op& op : std::span(code_.ops).subspan(first_op)) op.is_uniform = is_uniform;
     } catch (const Unimplemented&) {
@@ -192,7 +194,10 @@ std::unique_ptr<machine::Kernel> lower_kernel(const machine::Image& image, const
   for (machine::Code& code : kernel->functions) {
     code.first_counter = kernel->counter_count;
     if (options.counted) kernel->counter_count += machine::counter_count(*code.function);
-    kernel->sees_block_order |= code.system_call && code.system_call != ir::SystemCall::kAssertFail;
+    if (code.system_call && code.system_call != ir::SystemCall::kAssertFail) {
+      kernel->sees_block_order = true;
+      kernel->needs_one_core |= code.system_call != ir::SystemCall::kPrintf;
+    }
     if (code.system_call) continue;
     const auto contracted =
         options.profile.compiler.contracts ? compiler::contract(*code.function, options.profile) : nullptr;

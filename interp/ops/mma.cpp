@@ -3,6 +3,7 @@
 #include <bit>
 #include <utility>
 
+#include "interp/ops/fragment_tiles.h"
 #include "interp/ops/modifiers.h"
 #include "support/text.h"
 
@@ -37,6 +38,31 @@ void multiply(const Op& op, const Step& step, Mma mma) {
   });
 }
 
+/// The same for up to two tiles of sums, as in wmma.
+void multiply_tiles(const Op& op, const Step& step, Mma mma) {
+  const size_t down = mma.shape.m / numerics::kTileRows;
+  const size_t across = mma.shape.n / numerics::kTileColumns;
+  for_each_whole_warp(step, [&](uint32_t warp) {
+    std::span rest = op.slots;
+    const auto take = [&](size_t count) { return WarpVector{step.registers, std::exchange(rest, rest.subspan(count)).first(count), warp}; };
+    const WarpVector d = take(4 * down * across);
+    const WarpVector a = take(4 * down);
+    const WarpVector b = take(2 * across);
+    const WarpVector c = take(4 * down * across);
+    numerics::LeftTile left;
+    numerics::RightTile right;
+    // The results may replace any operand.
+    std::array<numerics::SumTile, 2> sums;
+    for (size_t i = 0; i < down * across; ++i) {
+      if (i < down) read_tile(a, i, left), decode(left, mma.mode);
+      if (i < across) read_tile(b, i, right), decode(right, mma.mode);
+      read_tile(c, i, sums[i]);
+      multiply_accumulate(left, right, sums[i], mma.mode);
+    }
+    for (size_t i = 0; i < down * across; ++i) write_tile(d, i, sums[i]);
+  });
+}
+
 }  // namespace
 
 MmaShape shape_of(const isa::Mnemonic& mnemonic) {
@@ -65,6 +91,10 @@ uint32_t scales_per_row(const isa::Mnemonic& mnemonic) {
 
 Quads quads_of(const isa::Mnemonic& mnemonic) {
   return {mnemonic.layout(0) == Modifier::kRow, mnemonic.layout(1) == Modifier::kCol};
+}
+
+bool Mma::suits_tiles() const {
+  return !sparse && scales == 0 && shape.m % numerics::kTileRows == 0 && numerics::suits_tiles(mode, shape.k);
 }
 
 void Mma::run(numerics::Factors factors, numerics::Matrix& sums) const {
@@ -114,7 +144,7 @@ void emit_mma(Emitter& e, const Mma& mma, Slots a, Slots b) {
   for (const Slots& more : {a, b, e.slots("c"), e.slots("metadata"), e.slots("selector"), e.slots("scale_a"),
                             e.slots("pick_a"), e.slots("scale_b"), e.slots("pick_b")})
     slots.insert(slots.end(), more.begin(), more.end());
-  e.emit<multiply>(slots, mma);
+  e.emit(mma.suits_tiles() ? vectorized<multiply_tiles>(e.options()) : kHandler<multiply>, slots, mma);
 }
 
 }  // namespace ptxrun::ops

@@ -37,6 +37,8 @@ struct Mma {
   Fragment c() const { return Fragment::sums(shape.m, shape.n, c_bits); }
   Fragment d() const { return Fragment::sums(shape.m, shape.n, d_bits); }
 
+  /// Whether numerics/dense_tile.h can compute it.
+  bool suits_tiles() const;
   /// Takes the factors as they lie in registers or memory.
   void run(numerics::Factors factors, numerics::Matrix& sums) const;
 };

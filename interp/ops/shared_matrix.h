@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interp/machine/block.h"
-#include "interp/numerics/matrix.h"
+#include "interp/numerics/dense_tile.h"
 #include "interp/ops/emitter.h"
 
 namespace ptxrun::ops {
@@ -45,6 +45,8 @@ class SharedMatrix {
                const MatrixExtent& extent);
 
   numerics::Matrix read() const;
+  /// The words of 8 rows of 32 bytes, by rows. Only elements of 16 bits may be transposed.
+  void read_words(uint32_t first_row, uint32_t* words) const;
   /// Calls `visit(row, column, bytes)` for each element, with the bytes that hold any of its bits.
   void for_each_element(const std::function<void(uint32_t, uint32_t, std::span<const std::byte>)>& visit) const;
 

@@ -2,6 +2,23 @@
 
 namespace ptxrun::ops {
 
+void note_span(const machine::Accessor& accessor, Lanes lanes, const WarpSpan& span) {
+  if (span.pattern == WarpSpan::Pattern::kRun) accessor.noted(span.host, size_t{kWarpSize} * accessor.size());
+  if (span.pattern != WarpSpan::Pattern::kScattered) return;
+  // Neighbouring lanes often make a run, as the rows of a tile do.
+  uint32_t start = span.offsets[machine::lowest(lanes)];
+  uint32_t end = start + accessor.size();
+  for (const uint32_t lane : SetBits(lanes)) {
+    const uint32_t offset = span.offsets[lane];
+    if (offset < start || offset > end) {
+      accessor.noted(span.host + start, end - start);
+      start = end = offset;
+    }
+    end = std::max(end, offset + accessor.size());
+  }
+  accessor.noted(span.host + start, end - start);
+}
+
 void announce_span(const Op& op, const Step& step, Direction direction, uint32_t size, uint32_t elements, uint32_t warp,
                    const WarpSpan& span) {
   using Pattern = machine::AccessShape::Pattern;

@@ -41,6 +41,8 @@ struct WarpSpan {
   }
 };
 
+void note_span(const machine::Accessor& accessor, Lanes lanes, const WarpSpan& span);
+
 /// Finds the spans of one op's warps. `Base` is the cell of the address.
 template <class Base>
 class WarpSpans {
@@ -54,6 +56,13 @@ class WarpSpans {
     if (memory.polls) step.block.scheduler.note_polling();
     accessor_.allow_partial();
     accessor_.allow_failure();
+    if (memory.is_deferrable) accessor_.defer_updates();
+  }
+
+  /// Marks what a span that has just been found will access, if the grid speculates.
+  void note(Lanes lanes, const WarpSpan& span) const {
+    if (accessor_.is_logged() && !span.is_on_stacks) [[unlikely]]
+      note_span(accessor_, lanes, WarpSpan(span));
   }
 
   void find(uint32_t warp, Lanes lanes, WarpSpan& span) {
@@ -148,6 +157,7 @@ void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& mem
       run_for_lanes(execute<Careful>, op, step, warp, lanes);
       continue;
     }
+    spans.note(lanes, span);
     // The copy lets a run with no observers keep the span in registers.
     if (op.site != nullptr) [[unlikely]]
       announce_span(op, step, direction, size, memory.count, warp, WarpSpan(span));

@@ -1,0 +1,45 @@
+#include "interp/machine/deferred_effects.h"
+
+#include <algorithm>
+
+namespace ptxrun::machine {
+
+void DeferredEffects::begin_batch(uint64_t first_cluster) {
+  batches_.push_back({first_cluster, text_.size()});
+  for (const std::vector<Entry>& share : shares_) starts_.push_back(share.size());
+}
+
+void DeferredEffects::clear() {
+  for (std::vector<Entry>& share : shares_) share.clear();
+  text_.clear();
+  batches_.clear();
+  starts_.clear();
+  bytes_ = 0;
+}
+
+DeferredEffects::InOrder::InOrder(std::span<const DeferredEffects* const> workers) {
+  for (const DeferredEffects* worker : workers) {
+    for (size_t i = 0; worker->bytes_ != 0 && i < worker->batches_.size(); ++i) batches_.emplace_back(worker, i);
+  }
+  std::ranges::sort(batches_, {}, [](const auto& each) { return each.first->batches_[each.second].first_cluster; });
+}
+
+void DeferredEffects::InOrder::apply_share(uint32_t share) const {
+  for (const auto& [worker, batch] : batches_) {
+    const std::vector<Entry>& entries = worker->shares_[share];
+    const size_t own = batch * worker->shares_.size() + share;
+    const size_t next = own + worker->shares_.size();
+    const size_t end = next < worker->starts_.size() ? worker->starts_[next] : entries.size();
+    for (size_t i = worker->starts_[own]; i < end; ++i) entries[i].update->apply(*entries[i].update, entries[i].at, entries[i].operand);
+  }
+}
+
+void DeferredEffects::InOrder::print(const std::function<void(std::string_view)>& to) const {
+  for (const auto& [worker, batch] : batches_) {
+    const size_t start = worker->batches_[batch].text_start;
+    const size_t end = batch + 1 < worker->batches_.size() ? worker->batches_[batch + 1].text_start : worker->text_.size();
+    if (end != start) to(std::string_view(worker->text_).substr(start, end - start));
+  }
+}
+
+}  // namespace ptxrun::machine
