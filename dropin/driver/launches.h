@@ -11,6 +11,9 @@ KernelLaunch launch_of(const CUlaunchConfig& config, CUfunction function, void**
 /// The result refers to the launch's arguments.
 KernelCall call_of(const KernelLaunch& launch);
 
+/// Whether it is small enough to gain from running on the calling thread, and has no way to wait for other work.
+bool can_run_in_call(const KernelLaunch& launch);
+
 /// How many blocks a multiprocessor would keep resident.
 uint64_t resident_blocks(const CUfunc_st& function, uint64_t threads, size_t dynamic_bytes);
 

@@ -129,6 +129,8 @@ bool is_ready(const CUstream_st& stream) {
   return stream.tasks.empty() && awaited_by(stream).empty() && stream.context->gates.empty();
 }
 
+bool is_on_stream_thread() { return served != nullptr; }
+
 void submit_nonblocking(CUstream_st& stream, Task task) {
   const CallSite::Scope scope(CallSite::current());
   if (is_ready(stream)) return run(*stream.context, on_timeline(stream, std::move(task)));

@@ -58,6 +58,8 @@ void run_locked_unless_busy(void (*work)());
 /// Whether work for this stream could start at once.
 bool is_ready(const CUstream_st& stream);
 
+bool is_on_stream_thread();
+
 /// Submits a task that never waits. It runs on the calling thread if the stream is ready. What a task throws becomes
 /// the context's sticky error.
 void submit_nonblocking(CUstream_st& stream, Task task);

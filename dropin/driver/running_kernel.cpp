@@ -28,12 +28,15 @@ class KernelHost final : public machine::Host {
  public:
   explicit KernelHost(CUmod_st& module) : runtime(module), context_(*module.context) { follow_bindings(); }
 
+  // A launch that runs in its call is not in its stream's queue, so it must keep the lock that holds later work back.
   void let_others_run() override {
+    if (!is_on_stream_thread()) return;
     run_children();
     dropin::let_others_run();
     follow_bindings();
   }
   void share_time() override {
+    if (!is_on_stream_thread()) return;
     run_children();
     dropin::let_others_run(std::chrono::milliseconds(20));
     follow_bindings();
@@ -150,6 +153,14 @@ void run_with_children(std::deque<Work> pending, CUctx_st& context) {
 }
 
 }  // namespace
+
+bool can_run_in_call(const KernelLaunch& launch) {
+  constexpr uint64_t kMostBlocks = 16;
+  const CUfunc_st& function = *launch.function;
+  // Under -G, even a plain load in a loop may be a wait.
+  return function.has_run && launch.grid.volume() <= kMostBlocks && !is_sanitizing() && !is_inspecting() &&
+         !function.kernel.module->is_for_debugging && !function.code().sees_block_order;
+}
 
 void perform(const KernelLaunch& launch) { run_with_children(run(launch), *launch.function->module->context); }
 

@@ -6,6 +6,7 @@
 #include "dropin/driver/checks/launch_sites.h"
 #include "dropin/driver/checks/unwritten.h"
 #include "dropin/driver/graphs/capture.h"
+#include "dropin/driver/launches.h"
 #include "dropin/driver/memory.h"
 #include "dropin/driver/order/accesses.h"
 #include "dropin/driver/order/pending_work.h"
@@ -126,7 +127,10 @@ void perform(CUctx_st& context, const Work& work) {
 void enqueue(CUstream_st& stream, Work work) {
   if (is_capturing(stream)) return capture(stream, std::move(work));
   std::visit([](const auto& each) { check(each); }, work);
-  const bool never_waits = std::holds_alternative<Copy>(work) || std::holds_alternative<Memset>(work);
+  const auto* const launch = std::get_if<KernelLaunch>(&work);
+  const bool never_waits = launch != nullptr
+                               ? can_run_in_call(*launch)
+                               : std::holds_alternative<Copy>(work) || std::holds_alternative<Memset>(work);
   std::shared_ptr<PendingWork> pending = PendingWork::make();
   if (pending != nullptr) pending->add(work);
   (never_waits ? submit_nonblocking : submit)(

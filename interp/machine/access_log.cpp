@@ -1,5 +1,6 @@
 #include "interp/machine/access_log.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace ptxrun::machine {
@@ -12,7 +13,8 @@ T acquired(T& shared) {
   return std::atomic_ref(shared).load(std::memory_order_acquire);
 }
 
-/// Other workers may be writing bytes of their own there. That is harmless, since a copy that is kept precedes them all.
+/// Other workers may be writing bytes of their own there. That is harmless, since a copy that is kept precedes them
+/// all.
 [[gnu::no_sanitize("thread")]] void copy_page(std::span<const std::byte> from, SavedPage& to) {
 #ifdef __SANITIZE_THREAD__
   for (size_t i = 0; i < from.size(); ++i) to.begin()[i] = *static_cast<const volatile std::byte*>(from.data() + i);
@@ -26,7 +28,8 @@ bool has_conflict_in(LoggedPage& page) {
   uint32_t all_uses = 0;
   for (PageMarks* marks = first; marks != nullptr; marks = marks->next) all_uses |= acquired(marks->uses);
   const bool may_race = first->next != nullptr && (all_uses & bit_of(Use::kWrite)) != 0;
-  const bool may_miss_update = (all_uses & bit_of(Use::kDeferredUpdate)) != 0 && all_uses != bit_of(Use::kDeferredUpdate);
+  const bool may_miss_update =
+      (all_uses & bit_of(Use::kDeferredUpdate)) != 0 && all_uses != bit_of(Use::kDeferredUpdate);
   if (!may_race && !may_miss_update) return false;
 
   PageMarks::Bits accessed{};
@@ -37,7 +40,9 @@ bool has_conflict_in(LoggedPage& page) {
     const uint32_t uses = acquired(marks->uses);
     for (size_t i = 0; i < accessed.size(); ++i) {
       const auto word_of = [&](Use use) {
-        return (uses & bit_of(use)) == 0 ? 0 : std::atomic_ref(marks->bits[static_cast<size_t>(use)][i]).load(std::memory_order_relaxed);
+        return (uses & bit_of(use)) == 0
+                   ? 0
+                   : std::atomic_ref(marks->bits[static_cast<size_t>(use)][i]).load(std::memory_order_relaxed);
       };
       const uint64_t own_writes = word_of(Use::kWrite);
       const uint64_t own = word_of(Use::kRead) | own_writes;
@@ -48,7 +53,8 @@ bool has_conflict_in(LoggedPage& page) {
     }
   }
   uint64_t conflicts = 0;
-  for (size_t i = 0; i < accessed.size(); ++i) conflicts |= (accessed_by_two[i] & written[i]) | (accessed[i] & updated[i]);
+  for (size_t i = 0; i < accessed.size(); ++i)
+    conflicts |= (accessed_by_two[i] & written[i]) | (accessed[i] & updated[i]);
   return conflicts != 0;
 }
 
@@ -161,7 +167,8 @@ bool AccessLog::is_full() const {
   constexpr uint64_t kMostInCache = 4 << 20;
   constexpr uint64_t kMostInMemory = 64 << 20;
   const uint64_t saved = saved_.used * sizeof(SavedPage);
-  return (saved >= kMostInCache && 2 * bytes_written_in_runs_ >= saved) || saved + marks_.used * sizeof(PageMarks) >= kMostInMemory;
+  return (saved >= kMostInCache && 2 * bytes_written_in_runs_ >= saved) ||
+         saved + marks_.used * sizeof(PageMarks) >= kMostInMemory;
 }
 
 }  // namespace ptxrun::machine

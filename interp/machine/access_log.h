@@ -129,7 +129,8 @@ class RangeLog {
  private:
   static void mark(PageMarks& marks, Use use, size_t offset, size_t size) {
     const std::atomic_ref word(marks.bits[static_cast<size_t>(use)][offset / 64]);
-    word.store(word.load(std::memory_order_relaxed) | ~uint64_t{0} >> (64 - size) << offset % 64, std::memory_order_relaxed);
+    word.store(word.load(std::memory_order_relaxed) | ~uint64_t{0} >> (64 - size) << offset % 64,
+               std::memory_order_relaxed);
   }
   void note_by_words(Use use, size_t offset, size_t size);
   PageMarks& open(Use use, size_t offset);

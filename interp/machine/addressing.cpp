@@ -119,7 +119,8 @@ RangeLog* log_for(const Grid& grid, const Region& region) {
   const GlobalMemory::Allocation& allocation = *grid.config.memory.at_or_before(region.base);
   // What the host has seen cannot be undone.
   const bool is_seen_by_host = allocation.is_mapped || allocation.kind == GlobalMemory::Kind::kManagedVariable;
-  if (is_seen_by_host && grid.config.kernel.may_signal_host) throw Misspeculation{Misspeculation::Remedy::kStopForLaunch};
+  if (is_seen_by_host && grid.config.kernel.may_signal_host)
+    throw Misspeculation{Misspeculation::Remedy::kStopForLaunch};
   // Read-only memory that is mapped may be a view of memory that is not.
   if (!region.writable && !allocation.is_mapped) return nullptr;
   return &grid.speculator->accesses.of({region.host, region.size});
@@ -258,7 +259,8 @@ std::byte* Accessor::find(uint32_t thread, uint64_t address, uint32_t bytes) {
   if (!region.writable && direction_ != Direction::kRead)
     return refuse(FaultKind::kOutOfBounds, ", which is read-only");
   const Grid& grid = step_.block.grid;
-  RangeLog* const log = is_global ? log_for(grid, is_partial ? grid.config.memory.region_near(region.base) : region) : nullptr;
+  RangeLog* const log =
+      is_global ? log_for(grid, is_partial ? grid.config.memory.region_near(region.base) : region) : nullptr;
   if (is_global && !is_partial && grid.spin_detector == nullptr) cache().add({region, log});
   if (grid.spin_detector != nullptr && region.writable && !is_shared(address)) [[unlikely]]
     region = watched_part(region, address, bytes);

@@ -75,10 +75,14 @@ class Accessor {
   bool is_logged() const { return log_ != nullptr; }
   /// Throws Misspeculation.
   std::byte* noted(std::byte* at, size_t bytes) const {
-    if (log_ == nullptr) [[likely]] return at;
+    if (log_ == nullptr) [[likely]]
+      return at;
     const bool is_deferred = direction_ == Direction::kAtomic && defers_updates_;
     // An atomic's read adds no conflict to those of its write.
-    log_->note(direction_ == Direction::kRead ? Use::kRead : is_deferred ? Use::kDeferredUpdate : Use::kWrite, at, bytes);
+    log_->note(direction_ == Direction::kRead ? Use::kRead
+               : is_deferred                  ? Use::kDeferredUpdate
+                                              : Use::kWrite,
+               at, bytes);
     return at;
   }
   bool has_cached(const std::byte* at) const {

@@ -72,11 +72,12 @@ Block::Block(Grid& own_grid, Cluster& own_cluster, uint32_t own_rank)
       collectives(*this),
       mbarriers(*this),
       tensor_memory(*this),
-      async(config.completes_late) {}
+      async(config.completes_late),
+      all_threads_(ThreadSet::first(static_cast<uint32_t>(config.threads.volume()))) {}
 
 void Block::start(Dim3 block_index) {
   index = block_index;
-  alive_ = ThreadSet::first(static_cast<uint32_t>(config.threads.volume()));
+  alive_ = all_threads_;
   config.variation.fill(shared, grid.steps);
   local.clear();
   calls.clear(config.variation);
@@ -97,6 +98,11 @@ void Block::start(Dim3 block_index) {
   registers.fill(entry.frame_pointer, alive_, frame);
   registers.fill(entry.stack_pointer, alive_, frame);
   preset_registers(*here_.activation, alive_);
+  if (!std::exchange(has_started_, true)) {
+    for (const Op& op : entry.ops) {
+      if (op.is_hoisted) op.run({*this, registers, op.is_uniform ? kOneWarp : alive_});
+    }
+  }
   scheduler.resume(here_, alive_);
 }
 
@@ -148,7 +154,7 @@ void Block::run_group() {
     if (Counted) counters[op.arrivals] += size;
     if (!op.guard) {
       if (Counted && op.passes != 0) counters[op.passes] += count_holding(registers, op.slots.back(), group.threads);
-      op.run({*this, registers, op.is_uniform ? kOneWarp : group.threads});
+      if (!op.is_hoisted) op.run({*this, registers, op.is_uniform ? kOneWarp : group.threads});
       continue;
     }
     const Column<Lanes> masks = registers.column<Lanes>(*op.guard);

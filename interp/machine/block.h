@@ -72,7 +72,9 @@ class Block {
   void tell_before(const Site& site);
   void check_progress();
 
+  ThreadSet all_threads_;
   ThreadSet alive_;
+  bool has_started_ = false;
   Position here_;
   uint64_t round_start_ = 0;  ///< In steps.
 };

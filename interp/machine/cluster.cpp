@@ -8,16 +8,19 @@
 namespace ptxrun::machine {
 
 Cluster::Cluster(Grid& grid)
-    : grid_(grid), barrier_(grid.config.cluster_size().volume()), order_(grid.config.schedule.order(barrier_.size())) {
+    : grid_(grid),
+      extent_(grid.config.clusters()),
+      barrier_(grid.config.cluster_size().volume()),
+      order_(grid.config.schedule.order(barrier_.size())) {
   for (uint32_t rank = 0; rank < barrier_.size(); ++rank) blocks.emplace_back(grid, *this, rank);
 }
 
 void Cluster::start(uint64_t linear_index) {
   const Dim3 size = grid_.config.cluster_size();
-  index = grid_.config.clusters().position_of(linear_index);
+  index = extent_.position_of(linear_index);
+  if (std::exchange(has_used_barrier_, false)) std::ranges::fill(barrier_, BarrierState());
   for (Block& block : blocks) {
-    barrier_[block.rank] = {};
-    const Dim3 within = size.position_of(block.rank);
+    const Dim3 within = block.rank == 0 ? Dim3{0, 0, 0} : size.position_of(block.rank);
     block.start({index.x * size.x + within.x, index.y * size.y + within.y, index.z * size.z + within.z});
   }
   for (Block& block : blocks) grid_.config.observers.tell<&Observer::on_block_start>(block);
@@ -108,7 +111,12 @@ Block* Cluster::owner_of(const std::byte* at) {
   return nullptr;
 }
 
+void Cluster::on_exit() {
+  if (has_used_barrier_ || grid_.config.observers) release_if_all_arrived();
+}
+
 void Cluster::arrive(Block& block, const ThreadSet& threads) {
+  has_used_barrier_ = true;
   BarrierState& state = barrier_[block.rank];
   if (const ThreadSet twice = threads.common_with(state.arrived); !twice.empty()) {
     throw illegal_instruction(twice.first_thread(),
@@ -120,6 +128,7 @@ void Cluster::arrive(Block& block, const ThreadSet& threads) {
 }
 
 void Cluster::wait(Block& block, const ThreadSet& threads) {
+  has_used_barrier_ = true;
   BarrierState& state = barrier_[block.rank];
   ThreadSet early = threads;
   early.remove(state.released);

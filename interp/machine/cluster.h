@@ -46,7 +46,7 @@ class Cluster {
   void arrive(Block& block, const ThreadSet& threads);
   void wait(Block& block, const ThreadSet& threads);
   /// Threads that have exited are no longer waited for.
-  void on_exit() { release_if_all_arrived(); }
+  void on_exit();
 
   Dim3 index;
   std::deque<Block> blocks;  ///< By rank.
@@ -67,7 +67,9 @@ class Cluster {
   std::vector<Blocked> stopped(const Block& block) const;
 
   Grid& grid_;
+  Dim3 extent_;  ///< Of the grid, in clusters.
   std::vector<BarrierState> barrier_;
+  bool has_used_barrier_ = false;
   std::vector<uint32_t> order_;  ///< The ranks, in the order in which their blocks run.
 };
 

@@ -17,7 +17,8 @@ struct ClusterBatch {
 /// Hands out a range of clusters in batches, in the order of their indexes, to any number of workers.
 class ClusterQueue {
  public:
-  ClusterQueue(uint64_t first, uint64_t end, uint64_t batch_size) : untaken_(first), end_(end), batch_size_(batch_size) {}
+  ClusterQueue(uint64_t first, uint64_t end, uint64_t batch_size)
+      : untaken_(first), end_(end), batch_size_(batch_size) {}
 
   /// Refills the batch if it is empty. False if there is nothing left for this worker to start.
   bool refill(ClusterBatch& batch) {

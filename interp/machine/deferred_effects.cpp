@@ -30,14 +30,16 @@ void DeferredEffects::InOrder::apply_share(uint32_t share) const {
     const size_t own = batch * worker->shares_.size() + share;
     const size_t next = own + worker->shares_.size();
     const size_t end = next < worker->starts_.size() ? worker->starts_[next] : entries.size();
-    for (size_t i = worker->starts_[own]; i < end; ++i) entries[i].update->apply(*entries[i].update, entries[i].at, entries[i].operand);
+    for (size_t i = worker->starts_[own]; i < end; ++i)
+      entries[i].update->apply(*entries[i].update, entries[i].at, entries[i].operand);
   }
 }
 
 void DeferredEffects::InOrder::print(const std::function<void(std::string_view)>& to) const {
   for (const auto& [worker, batch] : batches_) {
     const size_t start = worker->batches_[batch].text_start;
-    const size_t end = batch + 1 < worker->batches_.size() ? worker->batches_[batch + 1].text_start : worker->text_.size();
+    const size_t end =
+        batch + 1 < worker->batches_.size() ? worker->batches_[batch + 1].text_start : worker->text_.size();
     if (end != start) to(std::string_view(worker->text_).substr(start, end - start));
   }
 }

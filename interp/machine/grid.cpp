@@ -24,8 +24,8 @@ constexpr uint64_t kInterleavedClusters = 4;
 /// Enough for every block that can be resident to have started, and for most waits inside a grid to end.
 constexpr uint64_t kPatientRounds = 64;
 
-/// Blocks of a kernel that cannot see their order have no way to wait for each other but a race. So more start only when
-/// a block has polled for this many rounds, or is stuck.
+/// Blocks of a kernel that cannot see their order have no way to wait for each other but a race. So more start only
+/// when a block has polled for this many rounds, or is stuck.
 constexpr uint64_t kRoundsAlone = 4096;
 
 /// The most steps between checks while threads are being preempted.
@@ -180,7 +180,8 @@ std::optional<Dim3> cancel_cluster(Grid& grid) {
 void run(LaunchConfig config) {
   const DefaultFloatEnvironment environment;
   const bool is_cooperative = config.workspace != 0;
-  if (config.kernel.needs_one_core || is_cooperative || config.max_steps || config.clusters_to_run() == 1) config.cores = 1;
+  if (config.kernel.needs_one_core || is_cooperative || config.max_steps || config.clusters_to_run() == 1)
+    config.cores = 1;
   if (config.cores == 0) config.cores = available_cores();
   Grid grid = grid_for(std::move(config));
   std::optional<MemorySnapshot> snapshot;
@@ -188,7 +189,8 @@ void run(LaunchConfig config) {
   grid.config.observers.tell<&Observer::on_launch>(grid);
 
   std::vector<uint64_t> unwanted(grid.config.counters.empty() ? grid.config.kernel.counter_count : 0);
-  if (grid.config.kernel.counter_count != 0) grid.counters = unwanted.empty() ? grid.config.counters.data() : unwanted.data();
+  if (grid.config.kernel.counter_count != 0)
+    grid.counters = unwanted.empty() ? grid.config.counters.data() : unwanted.data();
   if (grid.config.cores == 1) return run_in_order(grid);
   run_on_cores(grid, static_cast<uint32_t>(std::min<uint64_t>(grid.config.cores, grid.config.clusters_to_run())));
 }

@@ -27,6 +27,7 @@ struct Grid {
   Region parameters = {};  ///< By .param address.
   /// For reads and for writes. They are emptied whenever allocations may have changed.
   std::array<RegionCache, 2> regions = {};
+  std::array<uintptr_t, 64> last_accesses = {};  ///< For prefetching. Ops share these by their addresses.
 
   ClusterQueue* queue = nullptr;
   Speculator* speculator = nullptr;  ///< Null unless other workers may be running blocks too.

@@ -75,6 +75,7 @@ class Op {
   const ir::Instruction* instruction = nullptr;  ///< The one that it was lowered from.
   const Site* site = nullptr;  ///< Null unless the kernel is observed, and for a jump that the source only implies.
   bool is_uniform = false;     ///< All its slots are uniform, so it is run for one warp on behalf of all.
+  bool is_hoisted = false;     ///< It is run for all threads before the first block, and later only counts as a step.
   bool begins_site = false;
   bool ends_site = false;  ///< It is only there for observers or counters, and counts as no step.
   // In a counted kernel, the indexes of two counters, or 0 for none. See counters.h.

@@ -9,7 +9,6 @@
 namespace ptxrun::machine {
 namespace {
 
-
 /// Formats a device printf. Its arguments lie in one buffer, each aligned to its size.
 class Printer {
  public:

@@ -18,7 +18,8 @@ class RegionCache {
 
   const Entry* find(uint64_t address, uint64_t bytes) const {
     for (const Entry& entry : entries_) {
-      if (address - entry.region.base < entry.region.size) return entry.region.contains(address, bytes) ? &entry : nullptr;
+      if (address - entry.region.base < entry.region.size)
+        return entry.region.contains(address, bytes) ? &entry : nullptr;
     }
     return nullptr;
   }

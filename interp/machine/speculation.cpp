@@ -1,5 +1,7 @@
 #include "interp/machine/speculation.h"
 
+#include <utility>
+
 #include "interp/machine/cluster.h"
 #include "interp/machine/system_calls.h"
 #include "interp/machine/worker_pool.h"
@@ -39,7 +41,8 @@ class Speculation {
         batches = std::min(2 * batches, kMostBatches);
         penalty = std::max(penalty / 2, kFirstPenalty);
       } else if (epoch.remedy != Remedy::kRetry) {
-        run_in_order(epoch.remedy == Remedy::kStopForLaunch ? end_ : epoch.end, penalty * std::max(epoch.longest, kStepsBetweenChecks));
+        run_in_order(epoch.remedy == Remedy::kStopForLaunch ? end_ : epoch.end,
+                     penalty * std::max(epoch.longest, kStepsBetweenChecks));
         batches = kFirstBatches;
         penalty = std::min(4 * penalty, kMostPenalty);
       }
@@ -72,16 +75,19 @@ class Speculation {
   void run_in_order(uint64_t least_end, uint64_t least_steps) {
     const uint64_t start = grid_.steps;
     ClusterQueue queue(next_, end_, fixed_batch_size(grid_.config).value_or(1));
-    run_clusters(grid_, queue, clusters_, [&] { return queue.taken() < least_end || grid_.steps - start < least_steps; });
+    run_clusters(grid_, queue, clusters_,
+                 [&] { return queue.taken() < least_end || grid_.steps - start < least_steps; });
     next_ = queue.taken();
   }
 
   Epoch run_epoch(uint64_t batches) {
     const uint64_t steps_per_cluster = next_ != 0 ? std::max<uint64_t>(grid_.steps / next_, 1) : kStepsInBatch;
-    const uint64_t batch_size = fixed_batch_size(grid_.config).value_or(std::max<uint64_t>(kStepsInBatch / steps_per_cluster, 1));
+    const uint64_t batch_size =
+        fixed_batch_size(grid_.config).value_or(std::max<uint64_t>(kStepsInBatch / steps_per_cluster, 1));
     ClusterQueue queue(next_, std::min(next_ + batches * batch_size * workers_.size(), end_), batch_size);
     // Threads take about as long to start as the steps between two checks take to run.
-    if (grid_.steps >= kStepsBetweenChecks) hire(std::min<Uint128>(Uint128{end_ - next_} * steps_per_cluster / kStepsBetweenChecks, workers_.size()));
+    if (grid_.steps >= kStepsBetweenChecks)
+      hire(std::min<Uint128>(Uint128{end_ - next_} * steps_per_cluster / kStepsBetweenChecks, workers_.size()));
     has_failed_ = false;
     for_each_worker([&](Worker& worker, uint32_t /*number*/) { speculate(worker, queue); });
     if (!has_failed_) {
@@ -172,7 +178,8 @@ class Speculation {
     if (&worker == &workers_.front() && grid_.steps < kStepsBetweenChecks) hire(workers_.size());
     // A block that has read another's store too early might never end.
     ++worker.checks;
-    if (worker.checks >= kChecksBeforeAudit && std::has_single_bit(worker.checks) && worker.speculator.accesses.has_conflict())
+    if (worker.checks >= kChecksBeforeAudit && std::has_single_bit(worker.checks) &&
+        worker.speculator.accesses.has_conflict())
       throw Misspeculation{};
   }
 
@@ -180,7 +187,8 @@ class Speculation {
     std::optional<Fault> first;
     for (const Worker& worker : workers_) {
       const Dim3 blocks = grid_.config.blocks;
-      if (worker.stop && (!first || blocks.index_of(worker.stop->block) < blocks.index_of(first->block))) first = worker.stop;
+      if (worker.stop && (!first || blocks.index_of(worker.stop->block) < blocks.index_of(first->block)))
+        first = worker.stop;
     }
     return first;
   }

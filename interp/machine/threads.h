@@ -51,6 +51,7 @@ class ThreadSet {
 
   bool operator==(const ThreadSet&) const = default;
   bool empty() const { return warps_ == 0; }
+  bool is_one() const { return std::has_single_bit(warps_) && std::has_single_bit(lanes_[lowest(warps_)]); }
   /// The warps that have a thread in the set.
   SetBits warps() const { return SetBits(warps_); }
   uint32_t warp_count() const { return count(warps_); }

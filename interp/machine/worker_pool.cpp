@@ -5,6 +5,21 @@
 #include "support/float_environment.h"
 
 namespace ptxrun::machine {
+namespace {
+
+/// A thread that sleeps may wake on its waker's core, and stay there for milliseconds. Most waits are shorter than
+/// that.
+void spin_until(std::unique_lock<std::mutex>& lock, const auto& is_over) {
+  constexpr std::chrono::milliseconds kLongest(2);
+  if (is_over()) return;
+  lock.unlock();
+  for (const auto end = std::chrono::steady_clock::now() + kLongest;
+       !is_over() && std::chrono::steady_clock::now() < end;)
+    std::this_thread::yield();
+  while (!lock.try_lock()) std::this_thread::yield();
+}
+
+}  // namespace
 
 uint32_t available_cores() {
   cpu_set_t allowed;
@@ -28,7 +43,9 @@ void WorkerPool::run(uint32_t count, const std::function<void(uint32_t)>& task) 
   taken_ = done_ = 0;
   has_tasks_.notify_all();
   take_tasks(lock);
-  while (!is_done_.wait_for(lock, kPeriod, [&] { return done_ == count_; })) {
+  const auto is_over = [&] { return done_ == count_; };
+  spin_until(lock, is_over);
+  while (!is_done_.wait_for(lock, kPeriod, is_over)) {
     lock.unlock();
     meanwhile_();
     lock.lock();
@@ -40,7 +57,11 @@ void WorkerPool::hire(uint32_t helpers) try {
     helpers_.emplace_back([this] {
       const DefaultFloatEnvironment environment;
       std::unique_lock lock(mutex_);
-      for (take_tasks(lock); !is_closing_; take_tasks(lock)) has_tasks_.wait(lock, [&] { return is_closing_ || taken_ < count_; });
+      const auto is_wanted = [&] { return is_closing_ || taken_ < count_; };
+      for (take_tasks(lock); !is_closing_; take_tasks(lock)) {
+        spin_until(lock, is_wanted);
+        has_tasks_.wait(lock, is_wanted);
+      }
     });
   }
 } catch (const std::system_error&) {
@@ -52,7 +73,7 @@ void WorkerPool::take_tasks(std::unique_lock<std::mutex>& lock) {
     const uint32_t number = taken_++;
     lock.unlock();
     (*task_)(number);
-    lock.lock();
+    while (!lock.try_lock()) std::this_thread::yield();
     if (++done_ == count_) is_done_.notify_one();
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -34,10 +35,11 @@ class WorkerPool {
   std::condition_variable has_tasks_;
   std::condition_variable is_done_;
   const std::function<void(uint32_t)>* task_ = nullptr;
-  uint32_t count_ = 0;
-  uint32_t taken_ = 0;
-  uint32_t done_ = 0;
-  bool is_closing_ = false;
+  // These change only under the lock, but a thread that spins reads them without it.
+  std::atomic<uint32_t> count_ = 0;
+  std::atomic<uint32_t> taken_ = 0;
+  std::atomic<uint32_t> done_ = 0;
+  std::atomic<bool> is_closing_ = false;
   std::vector<std::thread> helpers_;
 };
 

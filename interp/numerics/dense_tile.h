@@ -1,7 +1,7 @@
 // The commonest mma, with no Matrix in the way: dense factors of floats, and 16 by 8 sums of f32.
 //
-// Each row of a factor is 32 bytes along K, in words as registers and shared memory hold them. A vector of the host holds
-// the 16 rows of one column of sums. The rare tile that this cannot vouch for goes to multiply_without_tiles().
+// Each row of a factor is 32 bytes along K, in words as registers and shared memory hold them. A vector of the host
+// holds the 16 rows of one column of sums. The rare tile that this cannot vouch for goes to multiply_without_tiles().
 #pragma once
 
 #include <array>

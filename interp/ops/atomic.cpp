@@ -33,7 +33,8 @@ machine::DeferredEffects* deferred_effects(const Step& step, const MemoryOperand
 template <class T>
 void apply_in_mode(const machine::Update& self, std::byte* at, uint64_t operand) {
   const auto& access = static_cast<const AtomicAccess&>(self);
-  store_as(at, static_cast<T>(numerics::atomic_update(load_as<T>(at), operand, 0, access.mode, access.keeps_subnormals)));
+  store_as(at,
+           static_cast<T>(numerics::atomic_update(load_as<T>(at), operand, 0, access.mode, access.keeps_subnormals)));
 }
 
 template <class T, T Combine(T, T)>
@@ -49,7 +50,8 @@ void update(const Op& op, const Step& step, AtomicAccess access) {
   const auto visit = [&](uint32_t warp, SetBits lanes, const WarpPointers& at) {
     for (const uint32_t lane : lanes) {
       const uint32_t thread = warp * kWarpSize + lane;
-      const bool is_global = step.block.cluster.owner_of(at[lane]) == nullptr && !step.block.local.address_of(thread, at[lane]);
+      const bool is_global =
+          step.block.cluster.owner_of(at[lane]) == nullptr && !step.block.local.address_of(thread, at[lane]);
       std::array<T, 8> old{};
       for (size_t i = 0; i < count; ++i) {
         std::byte* const element = at[lane] + i * sizeof(T);
@@ -59,7 +61,8 @@ void update(const Op& op, const Step& step, AtomicAccess access) {
           continue;
         }
         old[i] = load_as<T>(element);
-        store_as(element, static_cast<T>(numerics::atomic_update(old[i], operand, step.registers.read(op.slots[2 * count], thread),
+        store_as(element, static_cast<T>(numerics::atomic_update(old[i], operand,
+                                                                 step.registers.read(op.slots[2 * count], thread),
                                                                  access.mode, access.keeps_subnormals || !is_global)));
       }
       for (size_t i = 0; i < count; ++i) step.registers.write(op.slots[i], thread, old[i]);
@@ -87,7 +90,8 @@ void update_words(const Op& op, const Step& step, AtomicAccess access) {
     const bool is_global = memory.space == Space::kGlobal || (memory.space == Space::kGeneric && !span.is_on_stacks &&
                                                               step.block.cluster.owner_of(span.host) == nullptr);
     if (is_global && deferred != nullptr) {
-      for (const uint32_t lane : SetBits(lanes)) deferred->add(op.get<AtomicAccess>(), span.at(lane, sizeof(T)), static_cast<uint64_t>(b[lane]));
+      for (const uint32_t lane : SetBits(lanes))
+        deferred->add(op.get<AtomicAccess>(), span.at(lane, sizeof(T)), static_cast<uint64_t>(b[lane]));
     } else if (is_global || InGlobal == Elsewhere) {
       combine_by([](T x, T y) { return InGlobal(x, y); });
     } else {
@@ -100,8 +104,9 @@ void update_words(const Op& op, const Step& step, AtomicAccess access) {
 template <class T, T InGlobal(T, T), T Elsewhere(T, T) = InGlobal>
 void emit_word_update(Emitter& e, const Slots& slots, AtomicAccess access) {
   access.apply = apply_combination<T, InGlobal>;
-  e.emit(slots.back().cell_size == sizeof(uint32_t) ? vectorized<update_words<T, InGlobal, Elsewhere, uint32_t>>(e.options())
-                                                    : vectorized<update_words<T, InGlobal, Elsewhere, uint64_t>>(e.options()),
+  e.emit(slots.back().cell_size == sizeof(uint32_t)
+             ? vectorized<update_words<T, InGlobal, Elsewhere, uint32_t>>(e.options())
+             : vectorized<update_words<T, InGlobal, Elsewhere, uint64_t>>(e.options()),
          slots, access);
 }
 
@@ -138,7 +143,8 @@ void lower_atomic(Emitter& e) {
   memory.is_deferrable = !memory.polls && bits <= 64 && !e.has(Modifier::kCas);
   AtomicAccess access{{}, memory, mode, type == Type::kF32 && e.has(Modifier::kNoftz)};
   if (can_use_spans(e, memory, slots.back()) && operands.size() == 1) {
-    if (is_commutative_update(e)) return with_word(type, [&]<class T> { emit_commutative_update<T>(e, slots, access); });
+    if (is_commutative_update(e))
+      return with_word(type, [&]<class T> { emit_commutative_update<T>(e, slots, access); });
     if (type == Type::kF32 && e.has(Modifier::kAdd) && !access.keeps_subnormals)
       return emit_word_update<uint32_t, add_flushing, numerics::host::add<uint32_t>>(e, slots, access);
   }

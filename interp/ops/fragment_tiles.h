@@ -25,13 +25,16 @@ inline void join_quads(const uint32_t* from, size_t stride, uint32_t* upper, uin
   std::copy_n(both.begin() + kWarpSize, kWarpSize, lower);
 }
 
-inline uint32_t* cells_of(const WarpVector& vector, size_t index) { return vector.registers.cells<uint32_t>(vector.slots[index], vector.warp); }
+inline uint32_t* cells_of(const WarpVector& vector, size_t index) {
+  return vector.registers.cells<uint32_t>(vector.slots[index], vector.warp);
+}
 
 // For each of these, `number` counts the fragment's tiles. A factor's is left to be decoded.
 
 inline void read_tile(const WarpVector& a, size_t number, numerics::LeftTile& tile) {
   for (size_t half = 0; half < 2; ++half)
-    split_quads(cells_of(a, 4 * number + 2 * half), cells_of(a, 4 * number + 2 * half + 1), &tile.words[4 * half * numerics::kTileRows], numerics::kTileRows);
+    split_quads(cells_of(a, 4 * number + 2 * half), cells_of(a, 4 * number + 2 * half + 1),
+                &tile.words[4 * half * numerics::kTileRows], numerics::kTileRows);
 }
 
 inline void read_tile(const WarpVector& b, size_t number, numerics::RightTile& tile) {
@@ -44,12 +47,14 @@ inline void read_tile(const WarpVector& b, size_t number, numerics::RightTile& t
 
 inline void read_tile(const WarpVector& c, size_t number, numerics::SumTile& tile) {
   for (size_t parity = 0; parity < 2; ++parity)
-    split_quads(cells_of(c, 4 * number + parity), cells_of(c, 4 * number + 2 + parity), &tile.words[parity * numerics::kTileRows], size_t{2} * numerics::kTileRows);
+    split_quads(cells_of(c, 4 * number + parity), cells_of(c, 4 * number + 2 + parity),
+                &tile.words[parity * numerics::kTileRows], size_t{2} * numerics::kTileRows);
 }
 
 inline void write_tile(const WarpVector& d, size_t number, const numerics::SumTile& tile) {
   for (size_t parity = 0; parity < 2; ++parity)
-    join_quads(&tile.words[parity * numerics::kTileRows], size_t{2} * numerics::kTileRows, cells_of(d, 4 * number + parity), cells_of(d, 4 * number + 2 + parity));
+    join_quads(&tile.words[parity * numerics::kTileRows], size_t{2} * numerics::kTileRows,
+               cells_of(d, 4 * number + parity), cells_of(d, 4 * number + 2 + parity));
 }
 
 }  // namespace ptxrun::ops

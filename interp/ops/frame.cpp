@@ -66,7 +66,8 @@ Frame::Frame(const ir::Function& function, const ir::ControlFlow& flow, machine:
   place_variables(flow, machine::Variation(options.variation));
   if (options.takes_shortcuts()) place_scalar_parameters(flow);
   // A uniform register has one copy for the block, which threads at other positions may still need.
-  is_pinned_ = uniformity_.registers;
+  for (size_t reg = 0; reg < is_pinned_.size(); ++reg)
+    is_pinned_[reg] = uniformity_.registers[reg] || uniformity_.invariant_registers[reg];
 
   // These take their slots first, so that no short-lived register shares one.
   for (const auto& live : liveness_.live_in) {

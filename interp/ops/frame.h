@@ -1,6 +1,6 @@
 // Two values share a slot only if no thread can need both at once. A register that is live across basic blocks, is
-// uniform, or is a parameter or an asynchronous result is pinned: it keeps its slot throughout. Any other holds a slot
-// from its first mention in a basic block to its last, and a temporary holds one for one instruction.
+// uniform or invariant, or is a parameter or an asynchronous result is pinned: it keeps its slot throughout. Any other
+// holds a slot from its first mention in a basic block to its last, and a temporary holds one for one instruction.
 #pragma once
 
 #include <map>
@@ -43,6 +43,7 @@ class Frame {
   void begin_block(const ir::BasicBlock& block);
   /// Returns whether the instruction is uniform. Then so are its temporaries.
   bool begin_instruction(uint32_t index) { return is_uniform_now_ = uniformity_.instructions[index]; }
+  bool is_invariant(uint32_t index) const { return uniformity_.invariant_instructions[index]; }
   void end_instruction(uint32_t index);
   /// Completes the Code's description of its frame.
   void finish();

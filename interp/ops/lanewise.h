@@ -66,6 +66,7 @@ struct Output {
   };
   Output(const Slot* slot, const Registers& registers) : column(registers.column<Cell<T>>(*slot)) {}
   void store(uint32_t warp, Lanes lanes, const Warp& values) const { column.set(warp, lanes, values.cells); }
+  void store_one(uint32_t warp, uint32_t lane, T value) const { column[warp][lane] = static_cast<Cell<T>>(value); }
   machine::Column<Cell<T>> column;
 };
 template <>
@@ -77,6 +78,9 @@ struct Output<bool> {
   Output(const Slot* slot, const Registers& registers) : column(registers.column<Lanes>(*slot)) {}
   void store(uint32_t warp, Lanes lanes, const Warp& values) const {
     *column[warp] = (*column[warp] & ~lanes) | (values.mask & lanes);
+  }
+  void store_one(uint32_t warp, uint32_t lane, bool value) const {
+    store(warp, Lanes{1} << lane, {-static_cast<Lanes>(value)});
   }
   machine::Column<Lanes> column;
 };
@@ -94,6 +98,10 @@ struct Output<std::pair<First, Second>> {
   void store(uint32_t warp, Lanes lanes, const Warp& values) const {
     first.store(warp, lanes, values.first);
     second.store(warp, lanes, values.second);
+  }
+  void store_one(uint32_t warp, uint32_t lane, std::pair<First, Second> value) const {
+    first.store_one(warp, lane, value.first);
+    second.store_one(warp, lane, value.second);
   }
   Output<First> first;
   Output<Second> second;
@@ -129,6 +137,11 @@ struct Shape<Function, Result (*)(Arguments...), std::index_sequence<Index...>> 
     const std::tuple inputs{Input<Arguments>(op, kResults + Index, step.registers)...};
     const Output<Result> output(op.slots.data(), step.registers);
     const ThreadSet& threads = step.threads;
+    if (threads.is_one()) {
+      const uint32_t warp = threads.first_thread() / kWarpSize;
+      const uint32_t lane = threads.first_thread() % kWarpSize;
+      return output.store_one(warp, lane, Function(std::get<Index>(inputs)[warp](lane)...));
+    }
     for (const uint32_t warp : threads.warps()) {
       typename Output<Result>::Warp values;
       const std::tuple cells{std::get<Index>(inputs)[warp]...};

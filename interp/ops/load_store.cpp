@@ -1,6 +1,7 @@
 #include "interp/ops/families.h"
 #include "interp/ops/lanewise.h"
 #include "interp/ops/warp_span.h"
+#include "interp/ops/word_access.h"
 
 namespace ptxrun::ops {
 namespace {
@@ -118,6 +119,8 @@ std::optional<Handler<MemoryOperand>> by_spans(const Emitter& e, const MemoryOpe
     }
   };
   if (!can_use_spans(e, memory, base)) return std::nullopt;
+  if (sizeof(T) == sizeof(uint32_t) && memory.count == 1) handler = word_access_handler(e.options(), Way, base);
+  if (handler) return handler;
   offer.template operator()<1>();
   offer.template operator()<2>();
   offer.template operator()<4>();
@@ -162,6 +165,18 @@ std::optional<Slot> parameter_register(Emitter& e) {
 }
 
 }  // namespace
+
+void load_any_words(const Op& op, const Step& step) {
+  with_cell(op.slots.back().cell_size, [&]<class Base> {
+    numerics::compiled_for<execute<load_spans<uint32_t, Base, 1>>>(HostLevel::kAvx512)(op, step);
+  });
+}
+
+void store_any_words(const Op& op, const Step& step) {
+  with_cell(op.slots.back().cell_size, [&]<class Base> {
+    numerics::compiled_for<execute<store_spans<uint32_t, Base, 1>>>(HostLevel::kAvx512)(op, step);
+  });
+}
 
 void lower_load(Emitter& e) {
   Slots slots = e.slots("d");

@@ -101,7 +101,10 @@ class FunctionLowering {
       kernel_.needs_one_core |= needs_one_core(emitter);
       kernel_.may_signal_host |= may_signal_host(emitter);
       kernel_.cancels_clusters |= instruction.is(Opcode::kClusterlaunchcontrolTryCancelAsync);
-      for (Op& op : std::span(code_.ops).subspan(first_op)) op.is_uniform = is_uniform;
+      for (Op& op : std::span(code_.ops).subspan(first_op)) {
+        op.is_uniform = is_uniform;
+        op.is_hoisted = frame_.is_invariant(index);
+      }
     } catch (const Unimplemented&) {
       emitter.emit<report_unimplemented>();
     }

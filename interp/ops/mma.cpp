@@ -44,7 +44,9 @@ void multiply_tiles(const Op& op, const Step& step, Mma mma) {
   const size_t across = mma.shape.n / numerics::kTileColumns;
   for_each_whole_warp(step, [&](uint32_t warp) {
     std::span rest = op.slots;
-    const auto take = [&](size_t count) { return WarpVector{step.registers, std::exchange(rest, rest.subspan(count)).first(count), warp}; };
+    const auto take = [&](size_t count) {
+      return WarpVector{step.registers, std::exchange(rest, rest.subspan(count)).first(count), warp};
+    };
     const WarpVector d = take(4 * down * across);
     const WarpVector a = take(4 * down);
     const WarpVector b = take(2 * across);

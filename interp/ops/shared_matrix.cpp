@@ -35,9 +35,11 @@ MatrixDescriptor MatrixDescriptor::of_tcgen05(uint64_t bits, uint32_t thread) {
 uint32_t MatrixDescriptor::address_of(uint32_t line, uint32_t chunk, bool transposed) const {
   // The width and the lines are powers of two, and this is too hot for divisions.
   const uint32_t log_lines = swizzles_pairs && transposed ? 2 : 3;
-  const uint32_t down = (line & ((1U << log_lines) - 1)) * width * kChunkBytes + (line >> log_lines) * (transposed && width == 1 ? leading : stride);
-  uint32_t across = start + (width > 1 ? (chunk & (width - 1)) * kChunkBytes + (chunk >> std::countr_zero(width)) * leading
-                                       : chunk * (transposed ? stride : leading));
+  const uint32_t down = (line & ((1U << log_lines) - 1)) * width * kChunkBytes +
+                        (line >> log_lines) * (transposed && width == 1 ? leading : stride);
+  uint32_t across =
+      start + (width > 1 ? (chunk & (width - 1)) * kChunkBytes + (chunk >> std::countr_zero(width)) * leading
+                         : chunk * (transposed ? stride : leading));
   if (is_leading_absolute && across / kWidestLineBytes != start / kWidestLineBytes)
     across = leading + across % kWidestLineBytes;
   const uint32_t address = (across + down) & 0x3FFFF;
@@ -77,8 +79,8 @@ SharedMatrix::SharedMatrix(const Step& step, uint32_t thread, const machine::Blo
   const int log_count = std::countr_zero(count);
   chunks_.reserve(extent.rows * extent.columns / count);
   for_each_chunk([&](uint32_t row, uint32_t k) {
-    const uint32_t address =
-        extent.transposed ? descriptor.address_of(k, row >> log_count, true) : descriptor.address_of(row, k >> log_count, false);
+    const uint32_t address = extent.transposed ? descriptor.address_of(k, row >> log_count, true)
+                                               : descriptor.address_of(row, k >> log_count, false);
     std::byte* const chunk = accessor.at(thread, owner.shared_base() + address);
     chunks_.push_back(chunk);
     if (step.block.config.observers) announce(step, thread, Direction::kRead, {chunk, count * extent.bits / 8});
@@ -125,7 +127,8 @@ void SharedMatrix::read_words(uint32_t first_row, uint32_t* words) const {
   for (size_t word = 0; word < numerics::kTileWords; ++word) {
     const auto low = load_as<std::array<uint16_t, 8>>(chunks[2 * word]);
     const auto high = load_as<std::array<uint16_t, 8>>(chunks[2 * word + 1]);
-    for (size_t row = 0; row < low.size(); ++row) words[row * numerics::kTileWords + word] = low[row] | uint32_t{high[row]} << 16;
+    for (size_t row = 0; row < low.size(); ++row)
+      words[row * numerics::kTileWords + word] = low[row] | uint32_t{high[row]} << 16;
   }
 }
 

@@ -31,6 +31,16 @@ bool has_one_address(const ir::Variable& variable) {
          variable.space == ir::Space::kShared || variable.space == ir::Space::kConst;
 }
 
+/// It also runs for threads that never come to it, so it must be unable to fault or to note a departure.
+bool can_be_hoisted(const ir::Instruction& instruction) {
+  using enum Opcode;
+  if (!is_a_pure_function(instruction)) return false;
+  return instruction.is(kLd) ||
+         (std::ranges::none_of(instruction.mnemonic->types(), isa::is_float) && !instruction.has(Modifier::kSat) &&
+          instruction.is(kMov, kAdd, kSub, kMul, kMad, kNeg, kMin, kMax, kAnd, kOr, kXor, kNot, kShl, kShr, kSetp,
+                         kSelp, kCvt, kCvta, kCvtaTo));
+}
+
 std::vector<uint32_t> count_writes(const ir::Function& function, const ir::Liveness& liveness) {
   std::vector<uint32_t> writes(function.registers.size());
   for (const ir::Instruction& instruction : function.body) {
@@ -70,6 +80,37 @@ Uniformity::Uniformity(const ir::Function& function, const ir::ControlFlow& flow
       instructions[i] = true;
       ir::for_each_value(function.body[i], [&](const Value& value, bool is_written) {
         if (is_written && value.reg != nullptr) registers[value.reg->index] = true;
+      });
+    }
+  }
+  if (function.is_kernel) find_invariants(function, flow, writes);
+}
+
+void Uniformity::find_invariants(const ir::Function& function, const ir::ControlFlow& flow,
+                                 const std::vector<uint32_t>& writes) {
+  // Each keeps a slot of its own, and too many of those would leave the cache.
+  constexpr uint32_t kMostPerThread = 128;
+  uint32_t per_thread = 0;
+  const auto allows = [&](const Value& value, bool is_written) {
+    using enum isa::Special;
+    if (value.reg != nullptr && (value.reg->module_scope ||
+                                 !(is_written ? writes[value.reg->index] == 1 : invariant_registers[value.reg->index])))
+      return false;
+    if (value.special != nullptr)
+      return value.special->id == kTid || value.special->id == kLaneid || value.special->id == kNtid ||
+             value.special->id == kNctaid;
+    return !value.is_f32_literal && (value.variable == nullptr || has_one_address(*value.variable));
+  };
+  for (const uint32_t block : ir::reconvergent_order(flow)) {
+    for (uint32_t i = flow.blocks[block].begin; i < flow.blocks[block].end; ++i) {
+      bool is_invariant = instructions[i] || per_thread < kMostPerThread;
+      ir::for_each_value(function.body[i],
+                         [&](const Value& value, bool is_written) { is_invariant &= allows(value, is_written); });
+      if (!is_invariant || !can_be_hoisted(function.body[i])) continue;
+      invariant_instructions[i] = true;
+      per_thread += instructions[i] ? 0 : 1;
+      ir::for_each_value(function.body[i], [&](const Value& value, bool is_written) {
+        if (is_written && value.reg != nullptr) invariant_registers[value.reg->index] = true;
       });
     }
   }

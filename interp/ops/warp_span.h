@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "interp/ops/access.h"
 
@@ -40,6 +41,23 @@ struct WarpSpan {
     }
   }
 };
+
+/// An op's threads access memory in a burst, which the host's own prefetcher does not foresee. This guesses, from where
+/// the op's first thread was last time, how far from its accesses those of a later turn will be. Zero for no guess.
+inline ptrdiff_t distance_to_prefetch(const Op& op, const Step& step, const MemoryOperand& memory,
+                                      const std::byte* first) {
+  if (memory.space != Space::kGlobal && memory.space != Space::kGeneric) return 0;
+  auto& all = step.block.grid.last_accesses;
+  const auto now = std::bit_cast<uintptr_t>(first);
+  return static_cast<ptrdiff_t>(
+      2 * (now - std::exchange(all[std::bit_cast<uintptr_t>(&op) / sizeof(Op) % all.size()], now)));
+}
+
+inline void prefetch(const std::byte* run, ptrdiff_t distance, uint32_t bytes) {
+  for (uint32_t offset = 0; offset < bytes; offset += sizeof(machine::CacheLine))
+    __builtin_prefetch(
+        std::bit_cast<const void*>(std::bit_cast<uintptr_t>(run) + static_cast<uintptr_t>(distance) + offset));
+}
 
 void note_span(const machine::Accessor& accessor, Lanes lanes, const WarpSpan& span);
 
@@ -149,6 +167,7 @@ template <class Base, auto Careful, class Visit>
 void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& memory, Direction direction, uint32_t size,
                         const Visit& visit) {
   WarpSpans<Base> spans(op, step, memory, direction, size);
+  std::optional<ptrdiff_t> ahead;
   for (const uint32_t warp : step.threads.warps()) {
     const Lanes lanes = step.threads[warp];
     WarpSpan span;
@@ -158,6 +177,10 @@ void for_each_warp_span(const Op& op, const Step& step, const MemoryOperand& mem
       continue;
     }
     spans.note(lanes, span);
+    if (span.pattern == WarpSpan::Pattern::kRun) {
+      if (!ahead) ahead = distance_to_prefetch(op, step, memory, span.host);
+      if (*ahead != 0) prefetch(span.host, *ahead, kWarpSize * size);
+    }
     // The copy lets a run with no observers keep the span in registers.
     if (op.site != nullptr) [[unlikely]]
       announce_span(op, step, direction, size, memory.count, warp, WarpSpan(span));

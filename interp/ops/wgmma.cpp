@@ -22,9 +22,13 @@ struct WarpgroupMma {
 enum SlotIndex : uint8_t { kB, kAccumulate, kMetadata, kSelector, kSums };
 
 /// Checks the addresses, and tells the observers.
-SharedMatrix matrix_in_shared(const Step& step, uint32_t warp, const Slot& descriptor, uint32_t first_row, const Fragment& fragment, bool transposed) {
+SharedMatrix matrix_in_shared(const Step& step, uint32_t warp, const Slot& descriptor, uint32_t first_row,
+                              const Fragment& fragment, bool transposed) {
   const uint32_t thread = warp * kWarpSize;
-  return {step, thread, step.block, MatrixDescriptor::of_wgmma(step.registers.read64(descriptor, thread)),
+  return {step,
+          thread,
+          step.block,
+          MatrixDescriptor::of_wgmma(step.registers.read64(descriptor, thread)),
           {first_row, fragment.rows, fragment.columns, fragment.bits, transposed}};
 }
 
@@ -70,11 +74,14 @@ void multiply_tiles(const Op& op, const Step& step, WarpgroupMma group) {
   for_each_whole_warp(step, [&](uint32_t warp) {
     numerics::LeftTile left;
     if (a_slots.size() == 1) {
-      const SharedMatrix a = matrix_in_shared(step, warp, a_slots.front(), warp % 4 * kRowsPerWarp, mma.a(), group.transpose_a);
+      const SharedMatrix a =
+          matrix_in_shared(step, warp, a_slots.front(), warp % 4 * kRowsPerWarp, mma.a(), group.transpose_a);
       decltype(left.words) by_rows;
-      for (uint32_t row = 0; row < kRowsPerWarp; row += 8) a.read_words(row, &by_rows[size_t{row} * numerics::kTileWords]);
+      for (uint32_t row = 0; row < kRowsPerWarp; row += 8)
+        a.read_words(row, &by_rows[size_t{row} * numerics::kTileWords]);
       for (size_t row = 0; row < kRowsPerWarp; ++row) {
-        for (size_t word = 0; word < numerics::kTileWords; ++word) left.words[word * kRowsPerWarp + row] = by_rows[row * numerics::kTileWords + word];
+        for (size_t word = 0; word < numerics::kTileWords; ++word)
+          left.words[word * kRowsPerWarp + row] = by_rows[row * numerics::kTileWords + word];
       }
     } else {
       read_tile({step.registers, a_slots, warp}, 0, left);
@@ -111,7 +118,8 @@ void lower_mma(Emitter& e) {
   Slots slots = {e.slot("b"), e.slot("accumulate"), e.slot("metadata"), e.slot("selector")};
   for (const Slots& more : {e.slots("d"), e.slots("a")}) slots.insert(slots.end(), more.begin(), more.end());
   const bool takes_tiles = mma.suits_tiles() && e.options().async == AsyncSchedule::kEarly;
-  e.emit(takes_tiles ? vectorized<multiply_tiles>(e.options()) : kHandler<issue>, slots, WarpgroupMma{mma, constant("transpose_a") != 0, constant("transpose_b") != 0});
+  e.emit(takes_tiles ? vectorized<multiply_tiles>(e.options()) : kHandler<issue>, slots,
+         WarpgroupMma{mma, constant("transpose_a") != 0, constant("transpose_b") != 0});
 }
 
 void commit(const Op& /*op*/, const Step& step) {
