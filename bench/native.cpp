@@ -1,6 +1,7 @@
 #include "bench/native.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -102,6 +103,45 @@ void native::softmax(const Word* in, Word* out, int n) {
     for (int i = 0; i < n; ++i) most = std::max(most, real(in[i]));
     for (int i = 0; i < n; ++i) total += real(out[i] = word(std::exp(real(in[i]) - most)));
     for (int i = 0; i < n; ++i) out[i] = word(real(out[i]) / total);
+  }
+}
+
+void native::stencil(const Word* in, Word* out, int n) {
+  const auto at = [&](int x, int y) { return real(in[y * n + x]); };
+  for (int y = 0; y < n; ++y)
+    for (int x = 0; x < n; ++x) {
+      const float around = at(std::max(x - 1, 0), y) + at(std::min(x + 1, n - 1), y) + at(x, std::max(y - 1, 0)) +
+                           at(x, std::min(y + 1, n - 1));
+      out[y * n + x] = word(fmaf(0.125f, around, 0.5f * at(x, y)));
+    }
+}
+
+void native::scatter(const Word* in, Word* out, int n) {
+  std::fill_n(out, 65536, 0);
+  for (int i = 0; i < n; ++i) {
+    Word& sum = out[static_cast<int>(real(in[i]) * 65536)];
+    sum = word(real(sum) + real(in[n + i]));
+  }
+}
+
+void native::local_arrays(const Word* in, Word* out, int n) {
+  for (int i = 0; i < n; ++i) {
+    std::array<Word, 16> sorted;
+    for (int count = 0; count < 16; ++count) {
+      const Word next = in[count * n + i];
+      int at = count;
+      for (; at > 0 && sorted[at - 1] > next; --at) sorted[at] = sorted[at - 1];
+      sorted[at] = next;
+    }
+    out[i] = sorted[in[i] % 16];
+  }
+}
+
+void native::busy_thread(const Word* in, Word* out, int n) {
+  for (int block = 0; block < 64; ++block) {
+    Word state = 0;
+    for (int i = 0; i < n; ++i) state = (state ^ state >> 15) * 0x01000193u + in[block * n + i];
+    for (int thread = 0; thread < 256; ++thread) out[block * 256 + thread] = state + thread;
   }
 }
 

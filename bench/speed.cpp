@@ -40,15 +40,20 @@ double compare(const std::shared_ptr<const ir::Program>& program, const Workload
 
 void run(std::string_view only) {
   const auto is_wanted = [&](const Workload& workload) { return only.empty() || only == workload.kernel; };
-  if (std::ranges::none_of(kWorkloads, is_wanted) && std::ranges::none_of(kLearningWorkloads, is_wanted) &&
-      !is_wanted(kTcgen05Workload))
+  if (std::ranges::none_of(kWorkloads, is_wanted) && std::ranges::none_of(kPatternWorkloads, is_wanted) &&
+      std::ranges::none_of(kLearningWorkloads, is_wanted) && !is_wanted(kTcgen05Workload))
     throw std::runtime_error(fmt::format("there is no kernel '{}'", only));
   fmt::print("{:<13}{:>10}{:>10}{:>8}{:>8}{:>4} cores\n", "kernel", "native ms", "ptxrun ms", "ratio", "PoCL",
              machine::available_cores());
-  const auto kernels = program_in("kernels.ptx");
-  double logs = 0;
-  for (const Workload& workload : kWorkloads) logs += is_wanted(workload) ? std::log(compare(kernels, workload)) : 0;
-  if (only.empty()) fmt::print("{:<33}{:8.2f}\n", "geometric mean", std::exp(logs / kWorkloads.size()));
+  const auto compare_all = [&](std::string_view file, std::span<const Workload> workloads) {
+    const auto program = program_in(file);
+    double logs = 0;
+    for (const Workload& workload : workloads) logs += is_wanted(workload) ? std::log(compare(program, workload)) : 0;
+    if (only.empty())
+      fmt::print("{:<33}{:8.2f}\n", "geometric mean", std::exp(logs / static_cast<double>(workloads.size())));
+  };
+  compare_all("kernels.ptx", kWorkloads);
+  compare_all("patterns.ptx", kPatternWorkloads);
   const auto learning = program_in("learning.ptx");
   for (const Workload& workload : kLearningWorkloads) {
     if (is_wanted(workload)) compare(learning, workload);

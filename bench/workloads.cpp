@@ -13,15 +13,14 @@ namespace ptxrun::bench {
 
 std::vector<Word> Workload::random_input() const {
   std::mt19937 random(1);
-  const auto sixteenths = [&] {
-    return numerics::host::narrowed<numerics::kF16>(static_cast<float>(random() % 64) / 16 - 2);
-  };
+  std::normal_distribution<float> normal;
+  const auto half = [&] { return numerics::host::narrowed<numerics::kF16>(normal(random)); };
   std::vector<Word> words(input_words);
   for (Word& word : words) {
     switch (input) {
       case Input::kWords: word = random(); break;
       case Input::kFloats: word = std::bit_cast<Word>(static_cast<float>(random() >> 8) * 0x1p-24F); break;
-      case Input::kHalves: word = sixteenths(), word = word << 16 | sixteenths();
+      case Input::kHalves: word = half(), word = word << 16 | half();
     }
   }
   return words;
@@ -29,7 +28,8 @@ std::vector<Word> Workload::random_input() const {
 
 void Workload::check(const std::vector<Word>& output, const std::vector<Word>& expected) const {
   const auto is_close = [&](Word got, Word wanted) {
-    return got == wanted || std::fabs(std::bit_cast<float>(got) / std::bit_cast<float>(wanted) - 1) < tolerance;
+    const float scale = input == Input::kHalves ? 1 : std::fabs(std::bit_cast<float>(wanted));
+    return got == wanted || std::fabs(std::bit_cast<float>(got) - std::bit_cast<float>(wanted)) < tolerance * scale;
   };
   if (!std::ranges::equal(output, expected, is_close)) throw std::runtime_error(fmt::format("{} is wrong", kernel));
 }

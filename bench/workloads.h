@@ -1,4 +1,4 @@
-// The launches of kernels.cu and learning.cu.
+// The launches of kernels.cu, patterns.cu and learning.cu.
 #pragma once
 
 #include <array>
@@ -14,7 +14,7 @@ namespace ptxrun::bench {
 enum class Input : uint8_t {
   kWords,
   kFloats,  ///< In [0, 1).
-  kHalves,  ///< Sixteenths, whose products add up exactly in any order.
+  kHalves,  ///< Of the standard normal distribution.
 };
 
 struct Workload {
@@ -26,7 +26,8 @@ struct Workload {
   uint32_t input_words;
   uint32_t output_words;
   Input input = Input::kWords;
-  float tolerance = 0;  ///< Relative, where the kernel's arithmetic is approximate.
+  /// Where the kernel's arithmetic is approximate. It is relative, but for kHalves, whose sums cancel.
+  float tolerance = 0;
 
   std::vector<Word> random_input() const;
   /// Throws unless the output is the native one.
@@ -49,13 +50,20 @@ constexpr std::array<Workload, 10> kWorkloads = {{
     {"nbody", native::nbody, 4096, {16}, kRow, 8192, 4096, Input::kFloats},
 }};
 
+constexpr std::array<Workload, 4> kPatternWorkloads = {{
+    {"stencil", native::stencil, 2048, {64, 256}, {32, 8}, 1 << 22, 1 << 22, Input::kFloats},
+    {"scatter", native::scatter, 1 << 23, {1 << 15}, kRow, 2 << 23, 1 << 16, Input::kFloats},
+    {"local_arrays", native::local_arrays, 1 << 18, {1 << 10}, kRow, 16 << 18, 1 << 18},
+    {"busy_thread", native::busy_thread, 1 << 15, {64}, kRow, 64 << 15, 64 << 8},
+}};
+
 constexpr std::array<Workload, 3> kLearningWorkloads = {{
-    {"mma_gemm", native::eigen_gemm, 512, {8, 8}, {128}, 1 << 18, 1 << 18, Input::kHalves},
-    {"wgmma_gemm", native::eigen_gemm, 512, {8, 8}, {128}, 1 << 18, 1 << 18, Input::kHalves},
+    {"mma_gemm", native::eigen_gemm, 512, {8, 8}, {128}, 1 << 18, 1 << 18, Input::kHalves, 1e-3F},
+    {"wgmma_gemm", native::eigen_gemm, 512, {8, 8}, {128}, 1 << 18, 1 << 18, Input::kHalves, 1e-3F},
     {"softmax", native::softmax, 2048, {256}, kRow, 1 << 22, 1 << 22, Input::kFloats, 1e-4F},
 }};
 
-constexpr Workload kTcgen05Workload = {"tcgen05_gemm", native::eigen_gemm, 512, {8, 8}, {128}, 1 << 18,
-                                       1 << 18,        Input::kHalves};
+constexpr Workload kTcgen05Workload = {"tcgen05_gemm", native::eigen_gemm, 512,  {8, 8}, {128}, 1 << 18,
+                                       1 << 18,        Input::kHalves,     1e-3F};
 
 }  // namespace ptxrun::bench

@@ -83,6 +83,7 @@ std::vector<Subject> interpreter_subjects(const InterpreterOptions& model, bool 
       interpreter_subject("reference path", {.profile = profile, .host_level = ops::HostLevel::kReference}),
       interpreter_subject("portable path", {.profile = profile, .host_level = ops::HostLevel::kPortable}),
       interpreter_subject("narrower vectors", {.profile = profile, .host_level = narrower}),
+      interpreter_subject("several cores", {.profile = profile, .cores = 4}),
       interpreter_subject("late schedule", {.profile = profile, .async = ops::AsyncSchedule::kLate}),
       interpreter_subject("another schedule", {.profile = profile, .schedule = 1}),
       interpreter_subject("other open values",

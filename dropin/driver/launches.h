@@ -11,7 +11,7 @@ KernelLaunch launch_of(const CUlaunchConfig& config, CUfunction function, void**
 /// The result refers to the launch's arguments.
 KernelCall call_of(const KernelLaunch& launch);
 
-/// Whether it is small enough to gain from running on the calling thread, and has no way to wait for other work.
+/// Whether it is sure to end soon, whatever other work does, so that the calling thread may run it.
 bool can_run_in_call(const KernelLaunch& launch);
 
 /// How many blocks a multiprocessor would keep resident.

@@ -152,14 +152,28 @@ void run_with_children(std::deque<Work> pending, CUctx_st& context) {
   }
 }
 
+/// Whether a thread runs each instruction at most once.
+struct Straightness {
+  explicit Straightness(const machine::Kernel& kernel) : is_straight(kernel.functions.size() == 1) {
+    const ir::Function& entry = *kernel.entry().function;
+    for (size_t i = 0; i < entry.body.size(); ++i) {
+      for (const ir::Operand& operand : entry.body[i].operands) {
+        for (const uint32_t label : operand.labels) is_straight &= entry.labels[label].position > i;
+      }
+    }
+  }
+
+  bool is_straight;
+};
+
 }  // namespace
 
 bool can_run_in_call(const KernelLaunch& launch) {
   constexpr uint64_t kMostBlocks = 16;
   const CUfunc_st& function = *launch.function;
-  // Under -G, even a plain load in a loop may be a wait.
-  return function.has_run && launch.grid.volume() <= kMostBlocks && !is_sanitizing() && !is_inspecting() &&
-         !function.kernel.module->is_for_debugging && !function.code().sees_block_order;
+  if (!function.has_run || launch.grid.volume() > kMostBlocks || is_sanitizing() || is_inspecting()) return false;
+  const machine::Kernel& kernel = function.code();
+  return !kernel.needs_one_core && kernel.analysis<Straightness>().is_straight;
 }
 
 void perform(const KernelLaunch& launch) { run_with_children(run(launch), *launch.function->module->context); }

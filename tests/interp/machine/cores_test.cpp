@@ -1,5 +1,6 @@
 // Launches that are long enough for further workers to start.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <numeric>
@@ -79,6 +80,72 @@ TEST(Cores, BlocksThatCanSeeTheirOrderKeepIt) {
         fmt::format("setp.ne.u32 p, t, 0; @p exit; {} st.global.u32 [d0], r1;", take_ticket), ".global .u32 next;");
     EXPECT_EQ(words_of(outcome.buffers.at(0)), block_numbers()) << take_ticket;
   }
+}
+
+TEST(Cores, FloatUpdatesAreAppliedInOrder) {
+  // Each sum rounds, so another order would give other bits.
+  const char* const terms = R"(.reg .f32 x; .reg .f64 y; mad.lo.u32 r1, r0, 32, t; mul.lo.u32 r1, r1, 2654435761;
+    cvt.rn.f32.s32 x, r1; cvt.f64.f32 y, x; div.rn.f64 y, y, 3.0; and.b32 r2, t, 3; mad.wide.u32 d1, r2, 64, out;)";
+  std::vector<float> singles(4);
+  std::vector<double> doubles(4);
+  for (uint32_t thread = 0; thread < kManyBlocks * 32; ++thread) {
+    const auto term = static_cast<float>(static_cast<int32_t>(thread * 2654435761U));
+    singles[thread % 4] += term;
+    doubles[thread % 4] += static_cast<double>(term) / 3;
+  }
+  const Bytes sums =
+      on_four_cores(fmt::format("{} red.global.add.f32 [d1], x; atom.add.f64 y, [d1+8], y;", terms)).buffers.at(0);
+  for (size_t i = 0; i < singles.size(); ++i) {
+    EXPECT_EQ(load_as<float>(&sums[64 * i]), singles[i]);
+    EXPECT_EQ(load_as<double>(&sums[64 * i + 8]), doubles[i]);
+  }
+}
+
+TEST(Cores, ALoadSeesEveryEarlierUpdate) {
+  const Outcome outcome = on_four_cores(
+      "setp.ne.u32 p, t, 0; @p exit; ld.global.u32 r1, [next]; red.global.add.u32 [next], 1; st.global.u32 [d0], r1;",
+      ".global .u32 next;");
+  EXPECT_EQ(words_of(outcome.buffers.at(0)), block_numbers());
+}
+
+TEST(Cores, TextIsPrintedInOrder) {
+  const Outcome outcome = on_four_cores(
+      R"(setp.ne.u32 p, t, 0; @p exit; .local .align 8 .b8 values[8]; st.local.u32 [values], r0;
+      cvta.global.u64 d1, format; cvta.local.u64 d2, values; call (r1), vprintf, (d1, d2);)",
+      ".extern .func (.param .b32 n) vprintf(.param .b64 f, .param .b64 v); .global .b8 format[4] = {37, 100, 32, 0};");
+  EXPECT_EQ(outcome.printed, fmt::format("{} ", fmt::join(block_numbers(), " ")));
+}
+
+// These are apart from the others because their workers do race, which ThreadSanitizer would report.
+
+TEST(RacyBlocks, GiveTheResultOfTheirOrder) {
+  uint32_t hash = 0;
+  for (const uint32_t block : block_numbers()) hash = hash * 31 + block;
+  for (int run = 0; run < 5; ++run) {
+    const Outcome outcome =
+        on_four_cores("ld.global.u32 r1, [out]; mad.lo.u32 r1, r1, 31, r0; st.global.u32 [out], r1;");
+    EXPECT_EQ(words_of(outcome.buffers.at(0))[0], hash);
+  }
+}
+
+TEST(RacyBlocks, LeaveNoTraceOfAFailedAttempt) {
+  // All add to a word of their own, and a few also read their neighbour's.
+  std::vector<uint32_t> expected(kManyBlocks);
+  for (const uint32_t block : block_numbers())
+    expected[block] = block + 1 + (block % 97 == 96 ? expected[block - 1] : 0);
+  for (int run = 0; run < 5; ++run) {
+    const Outcome outcome = on_four_cores(R"(ld.global.u32 r1, [d0]; add.u32 r1, r1, r0; add.u32 r1, r1, 1;
+      rem.u32 r2, r0, 97; setp.eq.u32 p, r2, 96; @p ld.global.u32 r2, [d0+-4]; @p add.u32 r1, r1, r2;
+      st.global.u32 [d0], r1;)");
+    EXPECT_EQ(words_of(outcome.buffers.at(0)), expected);
+  }
+}
+
+TEST(RacyBlocks, DoNotFaultOnWhatTheyReadTooEarly) {
+  const Outcome outcome = on_four_cores(R"(setp.eq.u32 p, r0, 0; @p bra OWN; ld.global.u32 r1, [d0+-4];
+    add.u32 r1, r1, 1; setp.ne.u32 p, r1, r0; @p trap; OWN: st.global.u32 [d0], r0;)");
+  ASSERT_TRUE(outcome.finished()) << outcome.message;
+  EXPECT_EQ(words_of(outcome.buffers.at(0)), block_numbers());
 }
 
 }  // namespace

@@ -182,6 +182,23 @@ TEST(TensorCore, StepsFollowTheModel) {
   }
 }
 
+TEST(TensorCore, DenseTilesFollowTheModel) {
+  const auto expect_tiles = [](Format a, Format b, TensorAdder adder, uint32_t k) {
+    expect_model({fused_mode(a, b, kF32, adder), k, 0, false, 16, 8}, 150);
+    expect_model({fused_mode(a, b, kF32, adder), k, 0, false, 32, 24}, 10);
+  };
+  for (const Format half : {kF16, kBf16}) {
+    expect_tiles(half, half, {8, 24, -132, -20}, 16);
+    expect_tiles(half, half, {16, 25, -133, -21}, 16);
+  }
+  expect_tiles(kTf32, kTf32, {4, 24, -132, -20}, 8);
+  expect_tiles(kTf32, kTf32, {8, 25, -133, -21}, 8);
+  for (const auto& [a, b] : {std::pair(kE4m3, kE4m3), {kE4m3, kE5m2}, {kE5m2, kE5m2}}) {
+    for (const TensorAdder adder : {TensorAdder{16, 13, -132, -20}, {32, 13, -133, -21}, kBlackwellNarrowAdder})
+      expect_tiles(a, b, adder, 32);
+  }
+}
+
 TEST(TensorCore, NarrowFormatsFollowTheModel) {
   for (const Format a : {kE5m2, kE4m3, kE3m2, kE2m3, kE2m1}) {
     for (const Format b : {kE5m2, kE4m3, kE3m2, kE2m3, kE2m1}) {
