@@ -78,7 +78,7 @@ void LoggedRanges::correct_misjudged() {
 }
 
 void RangeLog::allow_any_read() {
-  if (!range_.settles_as(LoggedRange::State::kOnlyRead)) throw Misspeculation{Misspeculation::Remedy::kStopForLaunch};
+  if (!settles_as(LoggedRange::State::kOnlyRead)) throw Misspeculation{Misspeculation::Remedy::kStopForLaunch};
 }
 
 void RangeLog::note_by_words(Use use, size_t offset, size_t size) {
@@ -93,7 +93,8 @@ void RangeLog::note_by_words(Use use, size_t offset, size_t size) {
 }
 
 PageMarks& RangeLog::open(Use use, size_t offset) {
-  if (use != Use::kRead && !range_.settles_as(LoggedRange::State::kWritten)) {
+  using enum LoggedRange::State;
+  if (use == Use::kRead ? range_.settle(kReadSoFar) == kOnlyUpdated : !settles_as(kWritten)) {
     range_.was_misjudged = true;
     throw Misspeculation{Misspeculation::Remedy::kRetry};
   }

@@ -72,22 +72,31 @@ class PageTable {
   std::unique_ptr<Entry, Free> entries_;
 };
 
-/// The host memory of one allocation. Most are only read, so once one has been read often, its reads go unmarked.
+/// The host memory of one allocation. Most have only one Use, and reads or updates need no marks while that lasts.
 struct LoggedRange {
-  enum class State : uint8_t { kUndecided, kOnlyRead, kWritten };
+  enum class State : uint8_t {
+    kUnused,
+    kReadSoFar,    ///< Reads are marked, since it may yet be written.
+    kOnlyRead,     ///< Nothing is marked.
+    kOnlyUpdated,  ///< Nothing is marked.
+    kWritten,      ///< Everything is marked.
+  };
 
   explicit LoggedRange(std::span<std::byte> own) : bytes(own), pages(own.size()) {}
 
-  /// Whether it is in the state, which it takes if it is undecided.
-  bool settles_as(State wanted) {
+  /// Takes the state if its uses so far allow that. Returns the state that it then has.
+  State settle(State wanted) {
     State now = state.load(std::memory_order_relaxed);
-    return (now == State::kUndecided && state.compare_exchange_strong(now, wanted)) || now == wanted;
+    while (now != wanted && (now == State::kUnused || (now == State::kReadSoFar && wanted != State::kOnlyUpdated))) {
+      if (state.compare_exchange_strong(now, wanted)) return wanted;
+    }
+    return now;
   }
 
   std::span<std::byte> bytes;
   PageTable<LoggedPage> pages;
-  std::atomic<State> state = State::kUndecided;
-  std::atomic<bool> was_misjudged = false;  ///< It was taken for only read, and then a worker wanted to write it.
+  std::atomic<State> state = State::kUnused;
+  std::atomic<bool> was_misjudged = false;  ///< It went unmarked, and then a worker had another Use for it.
 };
 
 /// The ranges that a launch has used.
@@ -113,8 +122,9 @@ class RangeLog {
   /// For each op that reads the range: whether it must call note().
   bool wants_reads() {
     constexpr uint64_t kReadsBeforeDeciding = 1024;
-    return ++reads_ < kReadsBeforeDeciding || !range_.settles_as(LoggedRange::State::kOnlyRead);
+    return ++reads_ < kReadsBeforeDeciding || !settles_as(LoggedRange::State::kOnlyRead);
   }
+  bool wants_updates() { return !settles_as(LoggedRange::State::kOnlyUpdated); }
   /// For reads that cannot be marked, such as a texture's. Throws Misspeculation if the range is written.
   void allow_any_read();
   /// Before the access. Throws Misspeculation.
@@ -127,6 +137,7 @@ class RangeLog {
   }
 
  private:
+  bool settles_as(LoggedRange::State state) { return range_.settle(state) == state; }
   static void mark(PageMarks& marks, Use use, size_t offset, size_t size) {
     const std::atomic_ref word(marks.bits[static_cast<size_t>(use)][offset / 64]);
     word.store(word.load(std::memory_order_relaxed) | ~uint64_t{0} >> (64 - size) << offset % 64,

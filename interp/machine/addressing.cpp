@@ -187,10 +187,7 @@ Region Accessor::watched_part(const Region& region, uint64_t address, uint32_t b
   return part;
 }
 
-std::byte* Accessor::shared_at(uint32_t thread, uint64_t address) {
-  // A kernel cannot go on without its mbarrier.
-  must_succeed_ = true;
-  if (is_shared(address)) return at(thread, address);
+void Accessor::refuse_unshared(uint32_t thread, uint64_t address) {
   throw ThreadFault{FaultKind::kOutOfBounds, thread,
                     fmt::format("generic address {:#x} is not in shared memory", address)};
 }

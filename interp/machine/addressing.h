@@ -77,10 +77,9 @@ class Accessor {
   std::byte* noted(std::byte* at, size_t bytes) const {
     if (log_ == nullptr) [[likely]]
       return at;
-    const bool is_deferred = direction_ == Direction::kAtomic && defers_updates_;
     // An atomic's read adds no conflict to those of its write.
     log_->note(direction_ == Direction::kRead ? Use::kRead
-               : is_deferred                  ? Use::kDeferredUpdate
+               : is_deferred()                ? Use::kDeferredUpdate
                                               : Use::kWrite,
                at, bytes);
     return at;
@@ -91,14 +90,24 @@ class Accessor {
   uint32_t size() const { return size_; }
   Direction direction() const { return direction_; }
   /// For instructions that take a generic address only if it is one of shared memory.
-  std::byte* shared_at(uint32_t thread, uint64_t address);
+  std::byte* shared_at(uint32_t thread, uint64_t address) {
+    // A kernel cannot go on without its mbarrier.
+    must_succeed_ = true;
+    if (space_ != Space::kShared && !is_shared(address)) refuse_unshared(thread, address);
+    return at(thread, address);
+  }
 
  private:
   void remember(const Region& region, RangeLog* log = nullptr) {
     region_ = region;
-    log_ = log != nullptr && (direction_ != Direction::kRead || log->wants_reads()) ? log : nullptr;
+    log_ = log != nullptr && wants_marks(*log) ? log : nullptr;
     offset_limit_ = region.size < size_ ? 0 : region.size - size_ + 1;
   }
+  bool is_deferred() const { return direction_ == Direction::kAtomic && defers_updates_; }
+  bool wants_marks(RangeLog& log) const {
+    return direction_ == Direction::kRead ? log.wants_reads() : !is_deferred() || log.wants_updates();
+  }
+  [[noreturn]] static void refuse_unshared(uint32_t thread, uint64_t address);
   std::byte* find(uint32_t thread, uint64_t address, uint32_t bytes);
   std::byte* look_up(uint32_t thread, uint64_t address, uint32_t bytes);
   RegionCache& cache() const { return step_.block.grid.regions[direction_ == Direction::kRead ? 0 : 1]; }

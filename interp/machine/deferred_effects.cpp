@@ -6,11 +6,11 @@ namespace ptxrun::machine {
 
 void DeferredEffects::begin_batch(uint64_t first_cluster) {
   batches_.push_back({first_cluster, text_.size()});
-  for (const std::vector<Entry>& share : shares_) starts_.push_back(share.size());
+  for (const Share& share : shares_) starts_.push_back(share.size);
 }
 
 void DeferredEffects::clear() {
-  for (std::vector<Entry>& share : shares_) share.clear();
+  for (Share& share : shares_) share.size = 0;
   text_.clear();
   batches_.clear();
   starts_.clear();
@@ -26,10 +26,10 @@ DeferredEffects::InOrder::InOrder(std::span<const DeferredEffects* const> worker
 
 void DeferredEffects::InOrder::apply_share(uint32_t share) const {
   for (const auto& [worker, batch] : batches_) {
-    const std::vector<Entry>& entries = worker->shares_[share];
+    const Entry* const entries = worker->shares_[share].entries.data();
     const size_t own = batch * worker->shares_.size() + share;
     const size_t next = own + worker->shares_.size();
-    const size_t end = next < worker->starts_.size() ? worker->starts_[next] : entries.size();
+    const size_t end = next < worker->starts_.size() ? worker->starts_[next] : worker->shares_[share].size;
     for (size_t i = worker->starts_[own]; i < end; ++i)
       entries[i].update->apply(*entries[i].update, entries[i].at, entries[i].operand);
   }

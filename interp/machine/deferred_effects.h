@@ -18,17 +18,20 @@ struct Update {
 /// One worker's effects in one epoch. Updates are sorted into shares by address, which can be applied side by side.
 class DeferredEffects {
  public:
-  explicit DeferredEffects(uint32_t shares) : shares_(shares) {}
+  explicit DeferredEffects(uint32_t shares) : shares_(shares), share_count_(shares) {}
 
   /// What follows is of the batch that starts with this cluster.
   void begin_batch(uint64_t first_cluster);
-  /// Throws Misspeculation if there is no room.
+  /// Throws Misspeculation if there is no room for so many calls of add().
+  void expect_updates(uint32_t count) { grow_by(count * sizeof(Entry)); }
   void add(const Update& update, std::byte* at, uint64_t operand) {
     constexpr uint64_t kGolden = 0x9E37'79B9'7F4A'7C15;
     // Elements of one cache line have one share.
     const uint64_t hash = (std::bit_cast<uintptr_t>(at) >> 6) * kGolden >> 32;
-    shares_[hash * shares_.size() >> 32].push_back({&update, at, operand});
-    grow_by(sizeof(Entry));
+    Share& share = shares_[hash * share_count_ >> 32];
+    if (share.size == share.capacity) [[unlikely]]
+      share.grow();
+    share.entries[share.size++] = {&update, at, operand};
   }
   void print(std::string_view text) {
     text_ += text;
@@ -60,6 +63,14 @@ class DeferredEffects {
     std::byte* at;
     uint64_t operand;
   };
+  /// Its size changes with each update, so it must be in no other worker's cache line.
+  struct alignas(64) Share {
+    std::vector<Entry> entries;
+    size_t size = 0;
+    size_t capacity = 0;
+
+    [[gnu::noinline]] void grow() { entries.resize(capacity = 2 * capacity + 64); }
+  };
   struct Batch {
     uint64_t first_cluster;
     size_t text_start;
@@ -70,7 +81,8 @@ class DeferredEffects {
     if (bytes_ > kMostInMemory) throw Misspeculation{Misspeculation::Remedy::kStopForLaunch};
   }
 
-  std::vector<std::vector<Entry>> shares_;
+  std::vector<Share> shares_;
+  uint32_t share_count_;
   std::string text_;
   std::vector<Batch> batches_;
   std::vector<size_t> starts_;  ///< In each share, for each batch.

@@ -57,6 +57,7 @@ void update(const Op& op, const Step& step, AtomicAccess access) {
         std::byte* const element = at[lane] + i * sizeof(T);
         const Uint128 operand = step.registers.read(op.slots[count + i], thread);
         if (deferred != nullptr && is_global) {
+          deferred->expect_updates(1);
           deferred->add(op.get<AtomicAccess>(), element, static_cast<uint64_t>(operand));
           continue;
         }
@@ -76,12 +77,17 @@ template <class T, T InGlobal(T, T), T Elsewhere(T, T), class Base>
 void update_words(const Op& op, const Step& step, AtomicAccess access) {
   const MemoryOperand memory = access.memory;
   machine::DeferredEffects* const deferred = deferred_effects(step, memory);
+  const bool keeps_results = memory.polls || op.site != nullptr;
   const auto [results, operands] = step.registers.columns<T, 2>(op.slots.data());
   const auto visit = [&, results = results, operands = operands](uint32_t warp, Lanes lanes, const WarpSpan& span) {
     T* const old = results[warp];
     const T* const b = operands[warp];
     const auto combine_by = [&](auto combine) {
-      span.for_each(lanes, sizeof(T), [&](uint32_t lane, std::byte* at) {
+      if (!keeps_results) {
+        return span.for_each(lanes, sizeof(T),
+                             [=](uint32_t lane, std::byte* at) { store_as(at, combine(load_as<T>(at), b[lane])); });
+      }
+      span.for_each(lanes, sizeof(T), [=](uint32_t lane, std::byte* at) {
         const T before = load_as<T>(at);
         store_as(at, combine(before, b[lane]));
         old[lane] = before;
@@ -90,8 +96,10 @@ void update_words(const Op& op, const Step& step, AtomicAccess access) {
     const bool is_global = memory.space == Space::kGlobal || (memory.space == Space::kGeneric && !span.is_on_stacks &&
                                                               step.block.cluster.owner_of(span.host) == nullptr);
     if (is_global && deferred != nullptr) {
-      for (const uint32_t lane : SetBits(lanes))
-        deferred->add(op.get<AtomicAccess>(), span.at(lane, sizeof(T)), static_cast<uint64_t>(b[lane]));
+      deferred->expect_updates(machine::count(lanes));
+      span.for_each(lanes, sizeof(T), [deferred, b, own = &op.get<AtomicAccess>()](uint32_t lane, std::byte* at) {
+        deferred->add(*own, at, static_cast<uint64_t>(b[lane]));
+      });
     } else if (is_global || InGlobal == Elsewhere) {
       combine_by([](T x, T y) { return InGlobal(x, y); });
     } else {
@@ -124,6 +132,10 @@ void emit_commutative_update(Emitter& e, const Slots& slots, const AtomicAccess&
 /// Global memory flushes subnormals. A sum that is subnormal is exact, so flushing it afterward is the same.
 uint32_t add_flushing(uint32_t old, uint32_t operand) {
   const auto flushed = [](uint32_t bits) { return numerics::host::is_subnormal(bits) ? bits & 0x8000'0000 : bits; };
+  // Next to an operand of 2^-64 or more, a subnormal is lost in rounding, and the sum is zero or normal.
+  constexpr uint32_t kLeastSafeExponent = 63;
+  if ((operand >> 23 & 0xFF) >= kLeastSafeExponent) [[likely]]
+    return numerics::host::add(old, operand);
   return flushed(numerics::host::add(flushed(old), flushed(operand)));
 }
 

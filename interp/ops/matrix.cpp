@@ -75,6 +75,35 @@ void move_rows(const Op& op, const Step& step, RowAccess access) {
   });
 }
 
+/// The commonest ldmatrix, of 16-bit elements from 32-bit addresses, when nothing observes it.
+template <bool Transposes>
+void load_matrices(const Op& op, const Step& step, RowAccess access) {
+  constexpr uint32_t kRowBytes = RowLayout::kRowBytes;
+  constexpr size_t kSide = 8;
+  const auto bases = step.registers.column<uint32_t>(op.slots.back());
+  const uint64_t offset = access.memory.offset_in(step);
+  machine::Accessor accessor(step, access.memory.space, Direction::kRead, kRowBytes);
+  for_each_whole_warp(step, [&](uint32_t warp) {
+    WarpPointers rows;
+    const uint32_t* const addresses = bases[warp];
+    for (uint32_t lane = 0; lane < access.checked_addresses; ++lane)
+      rows[lane] = accessor.shared_at(warp * kWarpSize + lane, addresses[lane] + offset);
+    for (size_t matrix = 0; matrix < access.memory.count; ++matrix) {
+      std::byte* const cells = step.registers.cells<std::byte>(op.slots[matrix], warp);
+      std::array<uint16_t, kSide * kSide> stored;
+      std::array<uint16_t, kSide * kSide> transposed;
+      std::byte* const to = Transposes ? reinterpret_cast<std::byte*>(stored.data()) : cells;
+      for (size_t row = 0; row < kSide; ++row) std::memcpy(to + row * kRowBytes, rows[matrix * kSide + row], kRowBytes);
+      if (!Transposes) continue;
+      for (size_t row = 0; row < kSide; ++row) {
+        for (size_t column = 0; column < kSide; ++column)
+          transposed[column * kSide + row] = stored[row * kSide + column];
+      }
+      std::memcpy(cells, transposed.data(), sizeof transposed);
+    }
+  });
+}
+
 /// Before sm_80, the manual wants a valid ldmatrix address from every lane, and ptxas gives mma.m8n8k4 to the tensor
 /// core.
 bool is_before_sm_80(const Emitter& e) { return e.options().profile.architecture.sm < 80; }
@@ -85,6 +114,13 @@ void lower_rows(Emitter& e) {
   const RowLayout layout(e.mnemonic());
   const RowAccess access{memory_operand_of(e, slots.size(), slots), layout,
                          is_before_sm_80(e) ? kWarpSize : layout.addresses()};
+  const Slot& base = slots.back();
+  if (Way == Direction::kRead && layout.element_bytes == 2 && e.options().takes_shortcuts() &&
+      base.cell_size == sizeof(uint32_t)) {
+    return e.emit(layout.transposes ? vectorized<load_matrices<true>>(e.options())
+                                    : vectorized<load_matrices<false>>(e.options()),
+                  slots, access);
+  }
   layout.element_bytes == 2 ? e.emit<move_rows<Way, 2>>(slots, access) : e.emit<move_rows<Way, 1>>(slots, access);
 }
 

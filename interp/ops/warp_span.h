@@ -29,15 +29,16 @@ struct WarpSpan {
   /// Calls `visit(lane, pointer)` for each of `lanes`, in order.
   template <class Visit>
   void for_each(Lanes lanes, uint32_t size, const Visit& visit) const {
+    std::byte* const start = host;  // The compiler must assume that `visit` writes to the span.
     if (pattern == Pattern::kRun) {
-      for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, host + size_t{lane} * size);
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, start + size_t{lane} * size);
     } else if (pattern == Pattern::kSame) {
-      for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, host);
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, start);
     } else if (lanes == kAllLanes) {
 #pragma GCC unroll 8
-      for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, host + offsets[lane]);
+      for (uint32_t lane = 0; lane < kWarpSize; ++lane) visit(lane, start + offsets[lane]);
     } else {
-      for (const uint32_t lane : SetBits(lanes)) visit(lane, host + offsets[lane]);
+      for (const uint32_t lane : SetBits(lanes)) visit(lane, start + offsets[lane]);
     }
   }
 };
