@@ -83,7 +83,7 @@ PTXRUN_AVX512 WarpWords offsets_from(const uint64_t* bases, uint64_t origin) {
 }
 
 template <Direction Way, class Base>
-PTXRUN_AVX512 void access_words(const Op& op, const Step& step) {
+PTXRUN_AVX512 [[gnu::always_inline]] inline void access_words(const Op& op, const Step& step) {
   constexpr bool kLoads = Way == Direction::kRead;
   constexpr machine::Executor kInGeneral = kLoads ? load_any_words : store_any_words;
   const MemoryOperand& memory = op.get<MemoryOperand>();
@@ -156,8 +156,18 @@ PTXRUN_AVX512 void access_words(const Op& op, const Step& step) {
   }
 }
 
-template <Direction Way, class Base>
-constexpr Handler<MemoryOperand> kWordAccess{access_words<Way, Base>, signature_of<access_words<Way, Base>>()};
+template <class Base>
+PTXRUN_AVX512 void load_words(const Op& op, const Step& step) {
+  access_words<Direction::kRead, Base>(op, step);
+}
+
+template <class Base>
+PTXRUN_AVX512 void store_words(const Op& op, const Step& step) {
+  access_words<Direction::kWrite, Base>(op, step);
+}
+
+template <machine::Executor Function>
+constexpr Handler<MemoryOperand> kWordAccess{Function, signature_of<Function>()};
 
 }  // namespace
 
@@ -166,8 +176,8 @@ std::optional<Handler<MemoryOperand>> word_access_handler(const Options& options
   if (options.host_level != HostLevel::kAvx512 || !options.takes_shortcuts()) return std::nullopt;
   const bool is_wide = base.cell_size == sizeof(uint64_t);
   if (direction == Direction::kRead)
-    return is_wide ? kWordAccess<Direction::kRead, uint64_t> : kWordAccess<Direction::kRead, uint32_t>;
-  return is_wide ? kWordAccess<Direction::kWrite, uint64_t> : kWordAccess<Direction::kWrite, uint32_t>;
+    return is_wide ? kWordAccess<load_words<uint64_t>> : kWordAccess<load_words<uint32_t>>;
+  return is_wide ? kWordAccess<store_words<uint64_t>> : kWordAccess<store_words<uint32_t>>;
 }
 
 }  // namespace ptxrun::ops
