@@ -77,12 +77,14 @@ void LoggedRanges::correct_misjudged() {
   }
 }
 
+RangeLog::RangeLog(AccessLog& log, LoggedRange& range)
+    : log_(log), range_(range), marks_(range.bytes.size()), bytes_written_in_runs_(log.bytes_written_in_runs_) {}
+
 void RangeLog::allow_any_read() {
   if (!settles_as(LoggedRange::State::kOnlyRead)) throw Misspeculation{Misspeculation::Remedy::kStopForLaunch};
 }
 
 void RangeLog::note_by_words(Use use, size_t offset, size_t size) {
-  if (use == Use::kWrite) log_.bytes_written_in_runs_ += size;
   for (const size_t end = offset + size; offset < end;) {
     PageMarks* marks = marks_.at(offset);
     if (marks == nullptr || (marks->uses & bit_of(use)) == 0) marks = &open(use, offset);
@@ -132,34 +134,40 @@ RangeLog& AccessLog::of(std::span<std::byte> allocation) {
 }
 
 bool AccessLog::has_conflict() const {
-  return std::ranges::any_of(marks_.taken(), [](const auto& marks) { return has_conflict_in(*marks->page); });
+  return std::ranges::any_of(marks_.taken(), [](const PageMarks& marks) { return has_conflict_in(*marks.page); });
+}
+
+bool AccessLog::has_conflict_in_share() const {
+  return std::ranges::any_of(
+      marks_.taken(), [](const PageMarks& marks) { return marks.next == nullptr && has_conflict_in(*marks.page); });
 }
 
 void AccessLog::undo() const {
-  for (const auto& marks : marks_.taken()) {
-    if ((marks->uses & bit_of(Use::kWrite)) == 0) continue;
-    const PageMarks::Bits& written = marks->bits[static_cast<size_t>(Use::kWrite)];
-    const SavedPage& saved = *marks->page->saved;
+  for (const PageMarks& marks : marks_.taken()) {
+    if ((marks.uses & bit_of(Use::kWrite)) == 0) continue;
+    const PageMarks::Bits& written = marks.bits[static_cast<size_t>(Use::kWrite)];
+    const SavedPage& saved = *marks.page->saved;
     for (size_t i = 0; i < written.size(); ++i) {
       if (written[i] == ~uint64_t{0}) {
-        std::memcpy(marks->start + 64 * i, &saved[64 * i], 64);
+        std::memcpy(marks.start + 64 * i, &saved[64 * i], 64);
         continue;
       }
       for (uint64_t left = written[i]; left != 0; left &= left - 1) {
         const size_t offset = 64 * i + static_cast<size_t>(std::countr_zero(left));
-        marks->start[offset] = saved[offset];
+        marks.start[offset] = saved[offset];
       }
     }
   }
 }
 
 void AccessLog::clear() {
-  for (const auto& marks : marks_.taken()) {
-    *marks->entry = nullptr;
-    std::atomic_ref(marks->page->marks).store(nullptr, std::memory_order_relaxed);
-    std::atomic_ref(marks->page->saved).store(nullptr, std::memory_order_relaxed);
+  for (const PageMarks& marks : marks_.taken()) {
+    *marks.entry = nullptr;
+    std::atomic_ref(marks.page->marks).store(nullptr, std::memory_order_relaxed);
+    std::atomic_ref(marks.page->saved).store(nullptr, std::memory_order_relaxed);
   }
-  marks_.used = saved_.used = 0;
+  marks_.clear();
+  saved_.clear();
   bytes_written_in_runs_ = 0;
 }
 
@@ -167,9 +175,9 @@ void AccessLog::clear() {
 bool AccessLog::is_full() const {
   constexpr uint64_t kMostInCache = 4 << 20;
   constexpr uint64_t kMostInMemory = 64 << 20;
-  const uint64_t saved = saved_.used * sizeof(SavedPage);
+  const uint64_t saved = saved_.size() * sizeof(SavedPage);
   return (saved >= kMostInCache && 2 * bytes_written_in_runs_ >= saved) ||
-         saved + marks_.used * sizeof(PageMarks) >= kMostInMemory;
+         saved + marks_.size() * sizeof(PageMarks) >= kMostInMemory;
 }
 
 }  // namespace ptxrun::machine

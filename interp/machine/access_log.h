@@ -7,12 +7,12 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
-#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <span>
-#include <vector>
+
+#include "interp/machine/recycling_pool.h"
 
 namespace ptxrun::machine {
 
@@ -117,7 +117,7 @@ class AccessLog;
 /// One worker's marks in one range.
 class RangeLog {
  public:
-  RangeLog(AccessLog& log, LoggedRange& range) : log_(log), range_(range), marks_(range.bytes.size()) {}
+  RangeLog(AccessLog& log, LoggedRange& range);
 
   /// For each op that reads the range: whether it must call note().
   bool wants_reads() {
@@ -130,13 +130,17 @@ class RangeLog {
   /// Before the access. Throws Misspeculation.
   void note(Use use, const std::byte* at, size_t size) {
     const auto offset = static_cast<size_t>(at - range_.bytes.data());
+    if (use == Use::kWrite && size > sizeof(uint64_t)) bytes_written_in_runs_ += size;
     PageMarks* const marks = marks_.at(offset);
-    if (marks == nullptr || (marks->uses >> static_cast<uint32_t>(use) & 1) == 0 || offset % 64 + size > 64)
-      return note_by_words(use, offset, size);
-    mark(*marks, use, offset % kLoggedPageSize, size);
+    const bool is_open = marks != nullptr && (marks->uses >> static_cast<uint32_t>(use) & 1) != 0;
+    if (is_open && offset % 64 + size <= 64) return mark(*marks, use, offset % kLoggedPageSize, size);
+    if (!is_open || size != kWarpOfWords || offset % kWarpOfWords != 0) return note_by_words(use, offset, size);
+    for (size_t done = 0; done < kWarpOfWords; done += 64) mark(*marks, use, offset % kLoggedPageSize + done, 64);
   }
 
  private:
+  static constexpr size_t kWarpOfWords = 128;
+
   bool settles_as(LoggedRange::State state) { return range_.settle(state) == state; }
   static void mark(PageMarks& marks, Use use, size_t offset, size_t size) {
     const std::atomic_ref word(marks.bits[static_cast<size_t>(use)][offset / 64]);
@@ -149,6 +153,7 @@ class RangeLog {
   AccessLog& log_;
   LoggedRange& range_;
   PageTable<PageMarks*> marks_;
+  uint64_t& bytes_written_in_runs_;  ///< The log's.
   uint64_t reads_ = 0;
 };
 
@@ -163,6 +168,8 @@ class AccessLog {
   /// Whether another worker has used a byte in a way that does not commute with this one's use. While workers run, it
   /// may miss a conflict, but never makes one up.
   bool has_conflict() const;
+  /// The same for a share of its pages, once no worker runs. The workers' shares cover each page once.
+  bool has_conflict_in_share() const;
   /// Puts back the bytes that this worker has written. No worker may be running, nor have cleared its log.
   void undo() const;
   void clear();
@@ -173,24 +180,11 @@ class AccessLog {
  private:
   friend RangeLog;
 
-  /// Hands out objects that are not initialized, and uses them again after clear().
-  template <class T>
-  struct Pool {
-    std::vector<std::unique_ptr<T>> all;
-    size_t used = 0;
-
-    T& take() {
-      if (used == all.size()) all.push_back(std::make_unique_for_overwrite<T>());
-      return *all[used++];
-    }
-    std::span<const std::unique_ptr<T>> taken() const { return {all.data(), used}; }
-  };
-
   LoggedRanges& ranges_;
   std::map<std::pair<const std::byte*, size_t>, RangeLog*> by_allocation_;
   std::map<const LoggedRange*, RangeLog> by_range_;
-  Pool<PageMarks> marks_;
-  Pool<SavedPage> saved_;
+  RecyclingPool<PageMarks> marks_;
+  RecyclingPool<SavedPage> saved_;
   uint64_t bytes_written_in_runs_ = 0;
 };
 

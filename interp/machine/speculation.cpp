@@ -92,7 +92,7 @@ class Speculation {
     for_each_worker([&](Worker& worker, uint32_t /*number*/) { speculate(worker, queue); });
     if (!has_failed_) {
       for_each_worker([&](Worker& worker, uint32_t /*number*/) {
-        if (worker.speculator.accesses.has_conflict()) worker.remedy = Remedy::kRunInOrder;
+        if (worker.speculator.accesses.has_conflict_in_share()) worker.remedy = Remedy::kRunInOrder;
       });
     }
 

@@ -19,29 +19,33 @@ struct WarpWords {
   __m512i low;
   __m512i high;
 
+  PTXRUN_AVX512 static WarpWords at(const void* first, const void* second) {
+    return {_mm512_loadu_si512(first), _mm512_loadu_si512(second)};
+  }
   PTXRUN_AVX512 static WarpWords at(const void* words) {
-    return {_mm512_loadu_si512(words), _mm512_loadu_si512(static_cast<const std::byte*>(words) + kRunBytes / 2)};
+    return at(words, static_cast<const std::byte*>(words) + kRunBytes / 2);
   }
   /// Idle lanes touch no memory.
   PTXRUN_AVX512 static WarpWords at(const std::byte* words, Lanes lanes) {
     return {_mm512_maskz_loadu_epi32(static_cast<__mmask16>(lanes), words),
             _mm512_maskz_loadu_epi32(static_cast<__mmask16>(lanes >> 16), words + kRunBytes / 2)};
   }
+  PTXRUN_AVX512 void store_halves(void* first, void* second) const {
+    _mm512_storeu_si512(first, low);
+    _mm512_storeu_si512(second, high);
+  }
   PTXRUN_AVX512 void store(void* to, Lanes lanes = kAllLanes) const {
     std::byte* const second = static_cast<std::byte*>(to) + kRunBytes / 2;
-    if (lanes == kAllLanes) {
-      _mm512_storeu_si512(to, low);
-      _mm512_storeu_si512(second, high);
-      return;
-    }
+    if (lanes == kAllLanes) return store_halves(to, second);
     _mm512_mask_storeu_epi32(to, static_cast<__mmask16>(lanes), low);
     _mm512_mask_storeu_epi32(second, static_cast<__mmask16>(lanes >> 16), high);
   }
 
-  PTXRUN_AVX512 WarpWords minus(uint32_t value) const {
-    const __m512i all = _mm512_set1_epi32(static_cast<int>(value));
-    return {_mm512_sub_epi32(low, all), _mm512_sub_epi32(high, all)};
+  PTXRUN_AVX512 WarpWords minus(uint32_t from_low, uint32_t from_high) const {
+    return {_mm512_sub_epi32(low, _mm512_set1_epi32(static_cast<int>(from_low))),
+            _mm512_sub_epi32(high, _mm512_set1_epi32(static_cast<int>(from_high)))};
   }
+  PTXRUN_AVX512 WarpWords minus(uint32_t value) const { return minus(value, value); }
   /// The lanes that have any of these bits.
   PTXRUN_AVX512 Lanes having(uint32_t bits) const {
     const __m512i all = _mm512_set1_epi32(static_cast<int>(bits));
@@ -82,6 +86,25 @@ PTXRUN_AVX512 WarpWords offsets_from(const uint64_t* bases, uint64_t origin) {
   return {sixteen_offsets_from(bases, origin), sixteen_offsets_from(bases + kWarpSize / 2, origin)};
 }
 
+/// Whether each lane's address is `Stride` after the last one's.
+template <uint32_t Stride, class Base>
+PTXRUN_AVX512 bool steps_by(const Base* bases) {
+  static constexpr auto kDistances = [] {
+    WarpCells<Base> distances{};
+    for (uint32_t lane = 0; lane < kWarpSize; ++lane) distances[lane] = Base{lane} * Stride;
+    return distances;
+  }();
+  if (bases[kWarpSize - 1] - bases[0] != kDistances.back()) return false;
+  using Vector [[gnu::vector_size(64), gnu::aligned(4), gnu::may_alias]] = Base;
+  Vector differences{};
+  for (size_t lane = 0; lane < kWarpSize; lane += sizeof(Vector) / sizeof(Base)) {
+    differences |= *reinterpret_cast<const Vector*>(bases + lane) ^
+                   (*reinterpret_cast<const Vector*>(&kDistances[lane]) + bases[0]);
+  }
+  const auto bits = reinterpret_cast<__m512i>(differences);
+  return _mm512_test_epi32_mask(bits, bits) == 0;
+}
+
 template <Direction Way, class Base>
 PTXRUN_AVX512 [[gnu::always_inline]] inline void access_words(const Op& op, const Step& step) {
   constexpr bool kLoads = Way == Direction::kRead;
@@ -115,6 +138,20 @@ PTXRUN_AVX512 [[gnu::always_inline]] inline void access_words(const Op& op, cons
 
   for (const uint32_t warp : step.threads.warps()) {
     const Lanes lanes = step.threads[warp];
+    // A whole warp's run or broadcast needs only its ends checked.
+    if (const Base start = bases[warp][0] - origin; lanes == kAllLanes && start < end && start % kWord == 0) {
+      if (start + kRunBytes - kWord < end && steps_by<kWord>(bases[warp])) {
+        std::byte* const run = accessor.noted(host + start, kRunBytes);
+        if (ahead != 0) prefetch(run, ahead, kRunBytes);
+        kLoads ? WarpWords::at(run).store(values[warp]) : WarpWords::at(values[warp]).store(run);
+        continue;
+      }
+      if (kLoads && steps_by<0>(bases[warp])) {
+        const __m512i word = _mm512_set1_epi32(load_as<int32_t>(accessor.noted(host + start, kWord)));
+        WarpWords{word, word}.store(values[warp]);
+        continue;
+      }
+    }
     const uint32_t leader = machine::lowest(lanes);
     const auto own = static_cast<uint32_t>(bases[warp][leader] - origin);
     const WarpWords offsets = offsets_from(bases[warp], origin);
@@ -123,19 +160,21 @@ PTXRUN_AVX512 [[gnu::always_inline]] inline void access_words(const Op& op, cons
       continue;
     }
     const uint32_t run_start = own - leader * kWord;
-    if ((offsets.minus(run_start).out_of_step() & lanes) == 0 && run_start < end &&
-        (!is_logged || lanes == kAllLanes)) {
-      std::byte* const run = accessor.noted(host + run_start, kRunBytes);
-      if (ahead != 0) prefetch(run, ahead, kRunBytes);
-      if (kLoads) {
-        (lanes == kAllLanes ? WarpWords::at(run) : WarpWords::at(run, lanes)).store(values[warp], lanes);
-      } else {
-        WarpWords::at(values[warp]).store(run, lanes);
-      }
+    if (lanes != kAllLanes && !is_logged && run_start < end && (offsets.minus(run_start).out_of_step() & lanes) == 0) {
+      std::byte* const run = host + run_start;
+      kLoads ? WarpWords::at(run, lanes).store(values[warp], lanes) : WarpWords::at(values[warp]).store(run, lanes);
+      continue;
+    }
+    // In a block that is 16 threads wide, each half of a warp has a row of its own.
+    const auto second = static_cast<uint32_t>(bases[warp][kWarpSize / 2] - origin);
+    if (lanes == kAllLanes && offsets.minus(own, second - kRunBytes / 2).out_of_step() == 0) {
+      std::byte* const low = accessor.noted(host + own, kRunBytes / 2);
+      std::byte* const high = accessor.noted(host + second, kRunBytes / 2);
+      kLoads ? WarpWords::at(low, high).store(values[warp]) : WarpWords::at(values[warp]).store_halves(low, high);
       continue;
     }
     if (kLoads && !is_logged) {
-      // Broadcasts, and the rows of small tiles, lie within one run's worth of bytes.
+      // The rows of small tiles lie within one run's worth of bytes.
       uint32_t start = own & ~(kRunBytes - 1);
       bool is_near = (offsets.minus(start).not_below(kRunBytes) & lanes) == 0;
       if (!is_near) start = own, is_near = (offsets.minus(start).not_below(kRunBytes) & lanes) == 0;

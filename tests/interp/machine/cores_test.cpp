@@ -108,6 +108,13 @@ TEST(Cores, ALoadSeesEveryEarlierUpdate) {
   EXPECT_EQ(words_of(outcome.buffers.at(0)), block_numbers());
 }
 
+TEST(Cores, ALateLoadSeesTheUpdatesOfMemoryThatWasOnlyUpdated) {
+  const Outcome outcome = on_four_cores(R"(red.global.add.u32 [total], 1; setp.ne.u32 p, r0, 300; @p exit;
+    bar.sync 0; ld.global.u32 r1, [total]; st.global.u32 [out], r1;)",
+                                        ".global .u32 total;");
+  EXPECT_EQ(words_of(outcome.buffers.at(0))[0], 301 * 32);
+}
+
 TEST(Cores, TextIsPrintedInOrder) {
   const Outcome outcome = on_four_cores(
       R"(setp.ne.u32 p, t, 0; @p exit; .local .align 8 .b8 values[8]; st.local.u32 [values], r0;

@@ -71,6 +71,17 @@ TEST(Shortcuts, AddressesThatAreAlmostInARowReachTheirOwnCells) {
   }
 }
 
+TEST(Shortcuts, EachHalfOfAWarpMayHaveARowOfItsOwn) {
+  for (const uint32_t pitch : {0, 1, 16, 17, 40}) {
+    // Where rows overlap, the threads that share a cell store the same value.
+    expect_in_each_thread(fmt::format(R"(.shared .align 4 .u32 cells[120]; mov.u32 r3, cells;
+      shr.u32 r1, t, 4; and.b32 r2, t, 15; mad.lo.u32 r1, r1, {}, r2; mad.lo.u32 r2, r1, 4, r3;
+      st.shared.u32 [r2], r1; bar.sync 0; ld.shared.u32 r0, [r2];)",
+                                      pitch),
+                          [=](uint32_t t, uint32_t /*b*/) { return t / 16 * pitch + t % 16; });
+  }
+}
+
 TEST(Shortcuts, ARowThatLeavesItsBufferFaultsInTheFirstThreadOutside) {
   for (const char* access : {"ld.global.u32 r0, [d0];", "st.global.u32 [d0], t;", "red.global.add.u32 [d0], t;"}) {
     for (const ops::HostLevel level : levels_with_shortcuts()) {
