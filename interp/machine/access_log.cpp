@@ -13,8 +13,7 @@ T acquired(T& shared) {
   return std::atomic_ref(shared).load(std::memory_order_acquire);
 }
 
-/// Other workers may be writing bytes of their own there. That is harmless, since a copy that is kept precedes them
-/// all.
+/// Other workers may be writing their own bytes there. That is harmless, since the copy that is kept is earlier.
 [[gnu::no_sanitize("thread")]] void copy_page(std::span<const std::byte> from, SavedPage& to) {
 #ifdef __SANITIZE_THREAD__
   for (size_t i = 0; i < from.size(); ++i) to.begin()[i] = *static_cast<const volatile std::byte*>(from.data() + i);

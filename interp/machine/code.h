@@ -102,8 +102,8 @@ struct Kernel {
   uint32_t parameter_bytes = 0;
   uint64_t constant_bank = 0;  ///< The generic address of .const address 0.
 
-  bool sees_block_order =
-      false;  ///< Even with no race, its blocks can tell in which order they run, or wait for each other.
+  /// Even with no race, its blocks can tell in which order they run, or wait for each other.
+  bool sees_block_order = false;
   bool needs_one_core = false;    ///< It does something that a Speculation cannot undo or put in order.
   bool may_signal_host = false;   ///< It has strong accesses, by which it may talk to the host through mapped memory.
   bool cancels_clusters = false;  ///< It uses cluster launch control.

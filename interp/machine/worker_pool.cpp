@@ -7,8 +7,7 @@
 namespace ptxrun::machine {
 namespace {
 
-/// A thread that sleeps may wake on its waker's core, and stay there for milliseconds. Most waits are shorter than
-/// that.
+/// A thread that sleeps may wake on its waker's core and stay there for milliseconds, which outlasts most waits.
 void spin_until(std::unique_lock<std::mutex>& lock, const auto& is_over) {
   constexpr std::chrono::milliseconds kLongest(2);
   if (is_over()) return;

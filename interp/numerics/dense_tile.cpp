@@ -230,8 +230,8 @@ void multiply_matrices(const Factors& factors, Matrix& sums, const MmaMode& mode
                  : pack_words<4>(elements, width, words, stride);
   };
   const uint32_t left_count = sums.rows / kTileRows;
-  const auto lefts = std::make_unique_for_overwrite<LeftTile[]>(
-      left_count);  // NOLINT(modernize-avoid-c-arrays): a vector would clear them.
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a vector would clear them.
+  const auto lefts = std::make_unique_for_overwrite<LeftTile[]>(left_count);
   for (uint32_t row = 0; row < sums.rows; ++row)
     pack(factors.a, row, &lefts[row / kTileRows].words[row % kTileRows], kTileRows);
   for (uint32_t i = 0; i < left_count; ++i) decode(lefts[i], mode);
