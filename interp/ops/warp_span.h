@@ -23,9 +23,6 @@ struct WarpSpan {
   std::byte* host;
   alignas(64) WarpCells<uint32_t> offsets;
 
-  std::byte* at(uint32_t lane, uint32_t size) const {
-    return host + (pattern == Pattern::kRun ? lane * size : pattern == Pattern::kSame ? 0 : offsets[lane]);
-  }
   /// Calls `visit(lane, pointer)` for each of `lanes`, in order.
   template <class Visit>
   void for_each(Lanes lanes, uint32_t size, const Visit& visit) const {
